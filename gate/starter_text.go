@@ -2,7 +2,6 @@ package gate
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -87,7 +86,7 @@ func (d *draft) write() string {
 	if slices.ContainsFunc(d.seen.Effects.Connects, func(c sandbox.Connect) bool { return c.Blocked }) {
 		d.line(`# network = "host"  # it tried to connect: "host" lets that through, "none" tests it cut off`)
 	}
-	if format.Guess(d.seen.Stdout.Data) == "nagios" && d.healthy {
+	if format.Lookup(format.Guess(d.seen.Stdout.Data)).StatusExits != nil && d.healthy {
 		d.line("exit = %d  # the state that it was in", d.seen.Exit)
 	}
 	files := slices.DeleteFunc(slices.Clone(d.seen.Files), func(f sandbox.File) bool {
@@ -158,7 +157,7 @@ func (d *draft) output(table, path string, data []byte) {
 	if d.line("\n[%s]", table); len(bytes.TrimSpace(data)) == 0 {
 		return
 	}
-	name, document := recognise(path, data)
+	name, document := format.Recognise(path, data)
 	if name == "" {
 		d.line("format = \"text\"  # it must not be blank; add contains or matches to say more")
 		return
@@ -188,33 +187,6 @@ func (d *draft) output(table, path string, data []byte) {
 			d.list("assert", filled, "the lists that held something")
 		}
 	}
-}
-
-// recognise goes further than a run's guess, since a person will read the
-// result. A clear sign or a file's name stands even if the output does not parse.
-func recognise(path string, data []byte) (string, *format.Document) {
-	if name := cmp.Or(check.FormatOfFile(path), format.Guess(data)); name != "" {
-		document, _ := format.Parse(name, data, format.Options{})
-		return name, document
-	}
-	var candidates []string
-	if bytes.HasPrefix(data, []byte("{")) {
-		candidates = append(candidates, "jsonl")
-	}
-	if bytes.Contains(data, []byte(".value ")) || bytes.Contains(data, []byte("graph_title ")) {
-		candidates = append(candidates, "munin")
-	}
-	candidates = append(candidates, "prometheus", "influx")
-	// A header has names, with no spaces after its commas as prose has.
-	if header, _, _ := bytes.Cut(data, []byte("\n")); bytes.Contains(header, []byte(",")) && !bytes.Contains(header, []byte(", ")) && !bytes.ContainsAny(header, "0123456789") {
-		candidates = append(candidates, "csv")
-	}
-	for _, name := range candidates {
-		if document, err := format.Parse(name, data, format.Options{}); err == nil && !document.Empty {
-			return name, document
-		}
-	}
-	return "", nil
 }
 
 func (d *draft) stubs() {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gate/gate/gate/internal/expr"
+	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/sandbox"
 )
 
@@ -104,9 +105,9 @@ func (o Output) usesData() bool {
 // Problem says why the output's keys make no sense together, if they do not.
 func (o Output) Problem() string {
 	switch {
-	case len(o.Columns) > 0 && o.Format != "csv":
+	case len(o.Columns) > 0 && !format.Lookup(o.Format).TakesColumns:
 		return `columns needs format = "csv"`
-	case len(o.Require) > 0 && o.Format == "text":
+	case len(o.Require) > 0 && format.Lookup(o.Format).Unstructured:
 		return "require needs a format with names in it; for text, use contains"
 	case o.Empty && o.Format == "" && o.Path == "" && !o.isStdout():
 		return `empty only allows an output to hold no data; to demand silence, use assert = 'text == ""'`

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/sandbox"
 )
 
@@ -94,7 +95,7 @@ func identities(v *view) (keys []string, ok bool) {
 	if document == nil || !v.present() || v.truncated {
 		return nil, false
 	}
-	if keys = document.Keys(); v.Format == "text" {
+	if keys = document.Keys(); format.Lookup(v.Format).Unstructured {
 		keys = strings.Split(strings.TrimSpace(string(v.mask(v.data))), "\n")
 	} else if len(v.Ignore) > 0 {
 		keys = slices.Clone(keys)
@@ -181,7 +182,7 @@ func (j *judge) checkBaseline() {
 	}
 	for _, write := range j.Baseline.Result.Effects.Writes {
 		isOutput := slices.ContainsFunc(j.views, func(v *view) bool { return v.file.Real == write.Path && v.Format != "" })
-		if name := FormatOfFile(write.Path); name != "" && !isOutput && write.Op != sandbox.OpRemove && compared {
+		if name := format.OfFile(write.Path); name != "" && !isOutput && write.Op != sandbox.OpRemove && compared {
 			path := j.Show(write.Path)
 			j.add("baseline", path, Warn, "%s writes this file, and it was not compared", j.Baseline.Name).Hint =
 				fmt.Sprintf("state file.%s.format = %q", TOML(path), name)
@@ -207,9 +208,9 @@ func (j *judge) checkFault() {
 		}
 		before, _ := identities(healthy)
 		after, _ := identities(v)
-		if v.Format != "text" {
+		if !format.Lookup(v.Format).Unstructured {
 			lost = append(lost, without(before, after)...)
-			hasSeries = hasSeries || len(before) > 0 && v.Format != "nagios"
+			hasSeries = hasSeries || len(before) > 0 && !v.reportsStatus()
 		}
 	}
 	called := slices.ContainsFunc(j.Result.Effects.Calls, func(c sandbox.Call) bool { return c.Program == j.Fault.Program })
@@ -223,7 +224,7 @@ func (j *judge) checkFault() {
 		j.pass("faults", "", "%s, and the script said so", what)
 	case len(lost) > 0:
 		j.add("faults", "", Warn, "%s, yet the leg exited 0 with an empty stderr, and lost %s", what, Some(lost)).Hint = hint
-	case !hasSeries && j.Fault.Kind == FaultKinds[0] && (j.views[0].Format == "nagios" || bytes.Equal(j.Result.Stdout.Data, j.Healthy.Stdout.Data)):
+	case !hasSeries && j.Fault.Kind == FaultKinds[0] && (j.views[0].reportsStatus() || bytes.Equal(j.Result.Stdout.Data, j.Healthy.Stdout.Data)):
 		j.add("faults", "", Warn, "%s, yet the leg exited 0 with an empty stderr; stdout: %s", what, sample(j.views[0].data)).Hint = hint
 	default:
 		j.pass("faults", "", "%s, and nothing was lost", what)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gate/gate/gate/internal/ansi"
+	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/sandbox"
 )
 
@@ -139,7 +140,7 @@ func (j *judge) checkEscapes(v *view) {
 		return
 	}
 	status, what := Warn, "an escape sequence"
-	if v.Format != "" && v.Format != "text" {
+	if v.Format != "" && !format.Lookup(v.Format).Unstructured {
 		status = Fail
 	}
 	if finding.Remains {
@@ -158,7 +159,7 @@ func (j *judge) checkMode(v *view) {
 	switch {
 	case v.file.Mode&0o002 != 0:
 		j.add("mode", v.Name, Warn, "%s lets anyone write it", mode).Hint = "os.chmod() it to 0o644"
-	case v.file.Mode&0o004 == 0 && (document != nil && document.Metrics || strings.HasSuffix(v.Path, ".prom")):
+	case v.file.Mode&0o004 == 0 && (document != nil && document.Metrics || format.IsTextfile(v.Path)):
 		j.add("mode", v.Name, Warn, "%s keeps an agent of another account from reading these metrics", mode).Hint =
 			"tempfile makes files at 0600: os.chmod() it to 0o644 before the rename"
 	default:

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/gate/gate/gate/internal/ansi"
+	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/sandbox"
 )
 
@@ -17,11 +18,11 @@ import (
 
 // ExpectedExits is the plan's `exit`, or the default for the format of stdout.
 func ExpectedExits(stated []int, stdoutFormat string) []int {
-	switch {
-	case stated != nil:
+	if stated != nil {
 		return stated
-	case stdoutFormat == "nagios":
-		return []int{0, 1, 2}
+	}
+	if exits := format.Lookup(stdoutFormat).StatusExits; exits != nil {
+		return exits
 	}
 	return []int{0}
 }

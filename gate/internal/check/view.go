@@ -2,9 +2,7 @@ package check
 
 import (
 	"bytes"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"golang.org/x/text/encoding/charmap"
 
@@ -93,7 +91,7 @@ func (v *view) parse() (*format.Document, error) {
 	if !v.parsed && v.Format != "" {
 		v.parsed = true
 		v.document, v.parseErr = format.Parse(v.Format, v.data, format.Options{
-			Columns: v.Columns, Exit: v.exit, Textfile: strings.HasSuffix(v.Path, ".prom"),
+			Columns: v.Columns, Exit: v.exit, Textfile: format.IsTextfile(v.Path),
 		})
 	}
 	return v.document, v.parseErr
@@ -125,8 +123,5 @@ func (l Leg) Contents(result *sandbox.Result) []Content {
 	return contents
 }
 
-// FormatOfFile is the format that a file's name promises, if it promises one.
-func FormatOfFile(path string) string {
-	formats := map[string]string{".prom": "prometheus", ".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv"}
-	return formats[strings.ToLower(filepath.Ext(path))]
-}
+// reportsStatus reports whether the output is a status line, whose exit code is part of the data.
+func (v *view) reportsStatus() bool { return format.Lookup(v.Format).StatusExits != nil }

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/sandbox"
 )
 
@@ -168,7 +169,7 @@ func (j *judge) checkAtomic() {
 	var exposed []string
 	for _, write := range j.Result.Effects.Writes {
 		// The textfile collector reads a .prom file from the moment that it is there.
-		if write.InPlace && (write.Op == sandbox.OpModify || strings.HasSuffix(write.Path, ".prom")) &&
+		if write.InPlace && (write.Op == sandbox.OpModify || format.IsTextfile(write.Path)) &&
 			!strings.HasSuffix(write.Path, ".lock") && !strings.HasSuffix(write.Path, ".pid") {
 			exposed = append(exposed, j.Show(write.Path))
 		}

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -8,6 +9,18 @@ import (
 	"slices"
 	"strings"
 )
+
+var csvFormat = Format{
+	Name: "csv", TakesColumns: true, parse: parseCSV, allowsBOM: true, extensions: []string{".csv"},
+	possible: startsWithHeader,
+}
+
+// startsWithHeader looks for names with commas between them. Prose would have a space after each comma.
+func startsWithHeader(raw []byte) bool {
+	header, _, _ := bytes.Cut(raw, []byte("\n"))
+	return bytes.Contains(header, []byte(",")) && !bytes.Contains(header, []byte(", ")) &&
+		!bytes.ContainsAny(header, "0123456789")
+}
 
 func parseCSV(text string, o Options) (*Document, error) {
 	reader := csv.NewReader(strings.NewReader(text))

@@ -65,52 +65,32 @@ func (d *Document) Keys() []string {
 	return d.catalog.keys()
 }
 
-// Names returns the formats that Parse knows.
-func Names() []string {
-	return []string{"text", "json", "jsonl", "csv", "prometheus", "nagios", "munin", "influx"}
-}
-
 const bom = "\ufeff"
 
 // Parse reads raw in the named format. An error begins with the line at fault.
 // Blank input is an Empty document in every format.
 func Parse(name string, raw []byte, o Options) (*Document, error) {
-	var parse func(string, Options) (*Document, error)
-	skipsBOM := false
-	switch name {
-	case "text":
-		text := string(raw)
-		return &Document{Data: text, Empty: blank(strings.TrimPrefix(text, bom))}, nil
-	case "json":
-		parse = parseJSON
-	case "jsonl":
-		parse = parseJSONLines
-	case "csv":
-		parse, skipsBOM = parseCSV, true
-	case "prometheus":
-		parse = parsePrometheus
-	case "nagios":
-		parse, skipsBOM = parseNagios, true
-	case "munin":
-		parse = parseMunin
-	case "influx":
-		parse = parseInflux
-	default:
+	f := Lookup(name)
+	if f.parse == nil {
 		return nil, fmt.Errorf("unknown format %q; the formats are %s", name, strings.Join(Names(), ", "))
 	}
-
-	// The one copy: parsed strings are slices of it wherever they need no unescaping.
-	text, hasBOM := strings.CutPrefix(string(raw), bom)
+	// This is the only copy: parsed strings are slices of it wherever they need no unescaping.
+	text := string(raw)
+	if f.Unstructured {
+		return f.parse(text, o)
+	}
+	text, hasBOM := strings.CutPrefix(text, bom)
 	if err := checkUTF8(text); err != nil {
 		return nil, err
 	}
 	if blank(text) {
-		return parse("", o)
+		return f.parse("", o)
 	}
-	if hasBOM && !skipsBOM {
-		return nil, atLine(1, fmt.Errorf("starts with a byte order mark (BOM), which %s does not allow; write utf-8, not utf-8-sig", name))
+	if hasBOM && !f.allowsBOM {
+		return nil, atLine(1, fmt.Errorf(
+			"starts with a byte order mark (BOM), which %s does not allow; write utf-8, not utf-8-sig", name))
 	}
-	return parse(text, o)
+	return f.parse(text, o)
 }
 
 func checkUTF8(text string) error {

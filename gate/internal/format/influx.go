@@ -8,6 +8,8 @@ import (
 	"strings"
 )
 
+var influxFormat = Format{Name: "influx", parse: parseInflux, possible: always}
+
 // maxNameBytes bounds the series names of one output, each of which repeats its measurement.
 const maxNameBytes = 128 << 20
 

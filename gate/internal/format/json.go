@@ -1,6 +1,7 @@
 package format
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,6 +11,19 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 )
+
+var jsonFormat = Format{Name: "json", parse: parseJSON, extensions: []string{".json"}, certain: looksLikeJSON}
+
+func looksLikeJSON(raw []byte) bool {
+	if raw = bytes.TrimSpace(raw); len(raw) == 0 || raw[0] != '{' && raw[0] != '[' {
+		return false
+	}
+	if json.Valid(raw) {
+		return true
+	}
+	raw = bytes.ReplaceAll(raw, []byte("NaN"), []byte("0"))
+	return json.Valid(bytes.ReplaceAll(raw, []byte("Infinity"), []byte("0")))
+}
 
 // maxDepth is about where Python's json module gives up.
 const maxDepth = 1000

@@ -1,6 +1,14 @@
 package format
 
-import "errors"
+import (
+	"bytes"
+	"errors"
+)
+
+var jsonLinesFormat = Format{
+	Name: "jsonl", parse: parseJSONLines, extensions: []string{".jsonl", ".ndjson"},
+	possible: func(raw []byte) bool { return bytes.HasPrefix(raw, []byte("{")) },
+}
 
 func parseJSONLines(text string, _ Options) (*Document, error) {
 	var reader jsonReader

@@ -1,10 +1,18 @@
 package format
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strings"
 )
+
+var muninFormat = Format{
+	Name: "munin", parse: parseMunin,
+	possible: func(raw []byte) bool {
+		return bytes.Contains(raw, []byte(".value ")) || bytes.Contains(raw, []byte("graph_title "))
+	},
+}
 
 func parseMunin(text string, _ Options) (*Document, error) {
 	series := newSeriesList()

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"regexp"
@@ -9,6 +10,17 @@ import (
 	"sync"
 	"unicode"
 )
+
+var nagiosFormat = Format{
+	Name: "nagios", StatusExits: []int{0, 1, 2}, parse: parseNagios, allowsBOM: true, certain: startsWithStatus,
+}
+
+func startsWithStatus(raw []byte) bool {
+	first, _, _ := bytes.Cut(raw, []byte("\n"))
+	summary, perfdata, _ := strings.Cut(string(first), "|")
+	found, ok := findStatus(summary)
+	return ok && (found.delimited() || strings.Contains(perfdata, "="))
+}
 
 // statusWords is indexed by exit code.
 var statusWords = []string{"OK", "WARNING", "CRITICAL", "UNKNOWN"}

@@ -1,16 +1,40 @@
 package format
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 )
+
+var prometheusFormat = Format{
+	Name: "prometheus", parse: parsePrometheus, extensions: []string{".prom"},
+	certain: hasFamilyComment, possible: always,
+}
+
+var familyComment = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^# (HELP [a-zA-Z_:"]|TYPE \S+ [a-z]+\s*$)`)
+})
+
+func hasFamilyComment(raw []byte) bool {
+	for line := range bytes.Lines(raw) {
+		if line[0] == '#' && familyComment().Match(line) {
+			return true
+		}
+	}
+	return false
+}
+
+// IsTextfile reports whether node_exporter's textfile collector would read a file of this name.
+func IsTextfile(path string) bool { return strings.HasSuffix(path, ".prom") }
 
 // parsePrometheus reads the text twice. expfmt is the judge of syntax, but it folds histograms,
 // loses the order of lines and accepts repeated series, so the samples are read here.

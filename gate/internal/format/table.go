@@ -1,0 +1,96 @@
+package format
+
+import (
+	"bytes"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// table lists every format. To add one, define its Format in a file of its own and list it here.
+// Guess and Recognise try the formats in this order.
+var table = []*Format{
+	&textFormat,
+	&jsonFormat,
+	&jsonLinesFormat,
+	&prometheusFormat,
+	&nagiosFormat,
+	&muninFormat,
+	&influxFormat,
+	&csvFormat,
+}
+
+// Format describes one format, so that no other package needs to know a format by its name.
+type Format struct {
+	// Name is the value of a plan's `format`.
+	Name string
+	// Unstructured is true if the output is only text, which holds no names and may hold any bytes.
+	Unstructured bool
+	// TakesColumns is true if a plan's `columns` applies.
+	TakesColumns bool
+	// StatusExits lists the exit codes that report a state and not a failure, if the format has such codes.
+	StatusExits []int
+
+	parse      func(text string, o Options) (*Document, error)
+	allowsBOM  bool
+	extensions []string
+	// certain reports whether output is clearly meant to be in this format, even if it has a fault.
+	certain func(raw []byte) bool
+	// possible reports whether output should count as this format if it also parses.
+	possible func(raw []byte) bool
+}
+
+func always([]byte) bool { return true }
+
+// Names returns the name of every format.
+func Names() []string {
+	names := make([]string, len(table))
+	for i, f := range table {
+		names[i] = f.Name
+	}
+	return names
+}
+
+// Lookup returns the named format, or the zero Format if there is none.
+func Lookup(name string) Format { return find(func(f *Format) bool { return f.Name == name }) }
+
+func find(matches func(*Format) bool) Format {
+	if i := slices.IndexFunc(table, matches); i >= 0 {
+		return *table[i]
+	}
+	return Format{}
+}
+
+// OfFile returns the name of the format that a file's extension implies, or "".
+func OfFile(path string) string {
+	extension := strings.ToLower(filepath.Ext(path))
+	return find(func(f *Format) bool { return slices.Contains(f.extensions, extension) }).Name
+}
+
+// Guess names the format that raw clearly is, or returns "". It looks past faults such as a BOM or
+// a NaN, so that Parse gets to report them.
+func Guess(raw []byte) string {
+	raw = bytes.TrimPrefix(raw, []byte(bom))
+	return find(func(f *Format) bool { return f.certain != nil && f.certain(raw) }).Name
+}
+
+// Recognise accepts weaker signs than Guess does, for a starter plan that a person will review. The path is empty
+// for a stream. A clear sign or a file's extension decides the name even if the document does not parse.
+func Recognise(path string, raw []byte) (name string, document *Document) {
+	if name = OfFile(path); name == "" {
+		name = Guess(raw)
+	}
+	if name != "" {
+		document, _ = Parse(name, raw, Options{})
+		return name, document
+	}
+	for _, f := range table {
+		if f.possible == nil || !f.possible(raw) {
+			continue
+		}
+		if document, err := Parse(f.Name, raw, Options{}); err == nil && !document.Empty {
+			return f.Name, document
+		}
+	}
+	return "", nil
+}
