@@ -90,6 +90,7 @@ func (t *Target) spec(leg *legPlan, script string, source []byte) sandbox.Spec {
 	spec := sandbox.Spec{
 		Script: script, As: leg.as, Dir: t.Dir, Env: leg.environment(), Stdin: leg.stdin, Umask: 0o022,
 		Timeout: leg.timeout, RunFor: leg.runFor, Runs: leg.runs, HostNetwork: leg.network == "host",
+		Caches:   []sandbox.Cache{{Folder: "__pycache__", Extension: ".pyc"}},
 		Writable: slices.Concat(t.Live, t.globs(leg.writes).Bases()), Given: slices.Clip(leg.given), Limits: leg.limits,
 	}
 	for _, stub := range leg.stubs {

@@ -2,9 +2,7 @@ package sandbox
 
 import (
 	"errors"
-	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -12,7 +10,10 @@ import (
 
 // unavailable names the likely cause of a level's failure on this host.
 func unavailable(level Level, cause error) error {
-	return &UnavailableError{level, cause.Error(), advise(level, cause, setting)}
+	return &UnavailableError{
+		Level: level, Reason: cause.Error(),
+		Advice: advise(level, cause, setting),
+	}
 }
 
 func setting(path string) string {
@@ -43,53 +44,4 @@ func advise(level Level, cause error, setting func(path string) string) string {
 			"add `--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`"
 	}
 	return "it needs user namespaces and Linux 5.11 or later; or run the gate as root"
-}
-
-// openDoors says what a level leaves open on this kernel, and what it changes for a command.
-func openDoors(level Level, traced, hostNetwork bool) []string {
-	var doors []string
-	if !traced {
-		doors = append(doors, Untraced)
-	}
-	if hostNetwork && level != None {
-		doors = append(doors, "the host's network was open: what was sent on it was real")
-	}
-	switch level {
-	case None:
-		return append(doors, noIsolation)
-	case Landlock:
-		doors = append(doors, "the run was in a copy of the working folder; System V IPC, message queues and other processes' priorities were the host's")
-		if version, _ := landlockVersion(); version < 6 && traced {
-			doors = append(doors, "this kernel's Landlock does not hold signals in, and only those sent by kill(2) were stopped")
-		}
-	default:
-		view := "the sandbox showed only its own processes and a few devices"
-		if !hostNetwork {
-			view += ", and no network but lo"
-		}
-		doors = append(doors, view+"; df showed its cap, and root had few privileges")
-	}
-	switch {
-	case traced:
-		return doors
-	case level == Full:
-		return append(doors, "with no tracer, FIFOs, locks and Unix sockets stayed open on any mount that takes no overlay")
-	}
-	open := []string{"FIFOs", "locks", "Unix sockets"}
-	if level == Landlock {
-		open = untracedLandlockDoors(hostNetwork)
-	}
-	return append(doors, fmt.Sprintf("with no tracer these stayed open to the host: %s", strings.Join(open, ", ")))
-}
-
-func untracedLandlockDoors(hostNetwork bool) []string {
-	version, _ := landlockVersion()
-	open := []string{"reading FIFOs", "locks"}
-	for door, closedAt := range map[string]int{"truncation": 3, "TCP": 4, "signals": 6, "abstract sockets": 6, "Unix sockets": 9, "UDP": 10} {
-		if version < closedAt && !(hostNetwork && (door == "TCP" || door == "UDP")) {
-			open = append(open, door)
-		}
-	}
-	slices.Sort(open)
-	return open
 }

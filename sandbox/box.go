@@ -5,24 +5,25 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/gate/gate/sandbox/internal/helper"
+	"github.com/gate/gate/sandbox/internal/hostfs"
+	"github.com/gate/gate/sandbox/internal/rootfs"
 )
 
-const (
-	maxReruns = 8
-	// patience bounds the helper's own work, which a dead mount can stall for ever.
-	patience = 2 * time.Minute
-)
+const maxReruns = 8
 
 // Box is one sandbox. It runs its command once.
 type Box struct {
 	pool    *Pool
-	request request
-	helper  *os.Process
-	wire    *wire
+	request helper.Request
+	process *os.Process
+	conn    *helper.Conn
 }
 
 // start launches the helper and waits until it has set the sandbox up.
@@ -33,7 +34,7 @@ func (b *Box) start(ctx context.Context) error {
 		return fmt.Errorf("cannot make a socket for the sandbox: %w", err)
 	}
 	defer theirs.Close()
-	b.helper, err = os.StartProcess(helperProgram(b.request.Layout), []string{"gate", helperFlag}, &os.ProcAttr{
+	b.process, err = os.StartProcess(helperProgram(b.request.Layout), []string{"gate", helper.Flag}, &os.ProcAttr{
 		Env:   []string{"GOTRACEBACK=crash", "GOMAXPROCS=2"},
 		Files: []*os.File{theirs, nil, os.Stderr},
 		Sys:   helperAttributes(level, b.request.Spec.HostNetwork),
@@ -41,24 +42,18 @@ func (b *Box) start(ctx context.Context) error {
 	if err != nil {
 		ours.Close()
 		errno, _ := errors.AsType[syscall.Errno](err)
-		if level.copies() || errno == unix.EAGAIN || errno == unix.ENOMEM || errno == unix.EMFILE {
+		if level.UsesCopy() || errno == unix.EAGAIN || errno == unix.ENOMEM || errno == unix.EMFILE {
 			return fmt.Errorf("cannot start the sandbox's helper: %w", errno)
 		}
 		return unavailable(level, fmt.Errorf("cannot make namespaces: %w", errno))
 	}
 	theirs.Close()
-	b.wire = newWire(ours)
-	_, err = b.exchange(ctx, patience, func() error { return b.wire.encoder.Encode(b.request) })
-	if err != nil {
+	b.conn = helper.NewConn(ours)
+	if err := b.conn.SetUp(ctx, b.request); err != nil {
 		b.Close()
-		if f, ok := errors.AsType[*failure](err); ok && f.Level {
-			return unavailable(level, f)
-		}
-		return err
+		return explain(level, err)
 	}
-	b.pool.mu.Lock()
-	b.pool.created++
-	b.pool.mu.Unlock()
+	b.pool.count(func(p *Pool) { p.created++ })
 	return nil
 }
 
@@ -67,54 +62,33 @@ func socketPair() (ours, theirs *os.File, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	// Not blocking, so that deadlines work.
+	// Deadlines work only on a socket that does not block.
 	if err := unix.SetNonblock(fds[0], true); err != nil {
 		return nil, nil, err
 	}
 	return os.NewFile(uintptr(fds[0]), "sandbox"), os.NewFile(uintptr(fds[1]), "sandbox"), nil
 }
 
-func (b *Box) exchange(ctx context.Context, limit time.Duration, send func() error) (*Result, error) {
-	socket := b.wire.socket
-	socket.SetDeadline(time.Now().Add(limit))
-	defer context.AfterFunc(ctx, func() { socket.SetDeadline(time.Unix(1, 0)) })()
-	var answer reply
-	err := send()
-	if err == nil {
-		answer, err = b.wire.receiveReply()
-	}
-	switch {
-	case ctx.Err() != nil:
-		return nil, context.Cause(ctx)
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		return nil, errors.New("the sandbox stopped answering; look for a dead network mount")
-	case err != nil:
-		return nil, fmt.Errorf("the sandbox's helper died (%w); see whether the host ran out of memory", err)
-	case answer.Failure != nil:
-		return nil, answer.Failure
-	}
-	return answer.Result, nil
-}
-
 // Run runs the command. An error is the sandbox's, never the command's.
 //
-// At the User level, a write that meets a read-only folder gets that folder a
-// layer, and the command is run again from the start in a new sandbox.
+// At the User level, if a write meets a read-only folder, that folder gets a layer and the command is run again
+// from the start in a new sandbox.
 func (b *Box) Run(ctx context.Context) (*Result, error) {
 	for reruns := 0; ; reruns++ {
-		spec := &b.request.Spec
-		limit := time.Duration(max(spec.Runs, 1)) * (max(spec.Timeout, spec.RunFor) + termGrace + orphanGrace)
-		result, err := b.exchange(ctx, max(limit, limit+patience), func() error {
-			_, err := b.wire.socket.Write([]byte{1})
-			return err
-		})
+		request := &b.request
+		result, err := b.conn.Run(ctx, request.Spec)
 		if err != nil {
 			return nil, err
 		}
-		askHost(b.request.Level, &result.Effects)
-		// What went out on the host's network must not go out twice.
-		if reruns == maxReruns || spec.HostNetwork || !b.request.widen(result.Effects.Denied) {
-			result.Open = append(result.Open, b.request.Layout.Open...)
+		askHost(request.Level, &result.Effects)
+		rerun := false
+		// What was sent on the host's network must not be sent twice.
+		if request.Level == User && reruns < maxReruns && !request.Spec.HostNetwork {
+			request.Spec, request.Layout, rerun = rootfs.Widen(request.Spec, request.Layout, result.Effects.Denied)
+		}
+		if !rerun {
+			general := caveats(request.Level, result.Traced, request.Spec.HostNetwork)
+			result.Open = slices.Concat(general, result.Open, request.Layout.Caveats)
 			return result, nil
 		}
 		b.Close()
@@ -124,42 +98,44 @@ func (b *Box) Run(ctx context.Context) (*Result, error) {
 	}
 }
 
-// Close ends the sandbox, in the background; Pool.Close waits for that.
+// Close removes the sandbox in the background. Pool.Close waits for that to finish.
 func (b *Box) Close() {
-	if b.wire == nil {
+	if b.conn == nil {
 		return
 	}
-	// The socket is a lifeline: at end-of-file the helper cleans up and exits.
-	b.wire.socket.Close()
-	b.wire = nil
-	helper, home, pool := b.helper, b.request.Layout.Home, b.pool
-	pool.teardown.Go(func() {
-		if err := reap(helper, home); err != nil {
-			pool.mu.Lock()
-			pool.left = append(pool.left, err.Error())
-			pool.mu.Unlock()
-		}
-	})
+	b.conn.Close()
+	b.conn = nil
+	process, home, pool := b.process, b.request.Layout.Home, b.pool
+	pool.count(func(p *Pool) { p.teardown.Add(1) })
+	go func() {
+		err := reap(process, home)
+		pool.count(func(p *Pool) {
+			if err != nil {
+				p.left = append(p.left, err.Error())
+			}
+			p.teardown.Done()
+		})
+	}()
 }
 
-func reap(helper *os.Process, home string) error {
+func reap(process *os.Process, home string) error {
 	const grace = 10 * time.Second
 	gone := make(chan struct{})
 	go func() {
-		helper.Wait()
+		process.Wait()
 		close(gone)
 	}()
-	defer time.AfterFunc(grace, func() { helper.Kill() }).Stop()
+	defer time.AfterFunc(grace, func() { process.Kill() }).Stop()
 	select {
 	case <-gone:
 	case <-time.After(2 * grace):
-		return fmt.Errorf("process %d does not die; look for a dead network mount", helper.Pid)
+		return fmt.Errorf("process %d does not die; look for a dead network mount", process.Pid)
 	}
 	if home == "" {
 		return nil
 	}
 	// A helper that was killed has left its folder.
-	if err := removeTree(home); err != nil {
+	if err := hostfs.RemoveTree(home); err != nil {
 		return fmt.Errorf("cannot remove %s: %w", home, err)
 	}
 	return nil

@@ -1,22 +1,14 @@
 package sandbox
 
 import (
-	"fmt"
 	"io/fs"
 	"os"
 	"slices"
-	"strconv"
-	"strings"
-	"syscall"
 
 	"golang.org/x/sys/unix"
-)
 
-// Prefixes of the entries that the helper leaves for askHost to settle.
-const (
-	unixScheme   = "unix:"
-	maybeHidden  = "\x00hidden "
-	maybeOutside = "\x00signal "
+	"github.com/gate/gate/sandbox/internal/hostfs"
+	"github.com/gate/gate/sandbox/internal/model"
 )
 
 // askHost settles what only the host can tell: whether an error that the
@@ -26,40 +18,30 @@ func askHost(level Level, effects *Effects) {
 		denial := &effects.Denied[i]
 		switch {
 		case denial.Errno == unix.EROFS && denial.BySandbox:
-			denial.BySandbox = unix.Access(nearestExisting(denial.Path), unix.W_OK) != unix.EROFS
+			denial.BySandbox = unix.Access(hostfs.NearestExisting(denial.Path), unix.W_OK) != unix.EROFS
 		case denial.Errno == unix.EACCES && level == User && os.Geteuid() == 0:
 			// In a user namespace root has no power over other owners' files.
 			denial.BySandbox = true
 		}
 	}
 	for i := range effects.Connects {
-		connect := &effects.Connects[i]
-		if path, ok := strings.CutPrefix(connect.Address, unixScheme+"/"); ok && connect.Blocked {
-			info, err := os.Stat("/" + path)
+		if connect := &effects.Connects[i]; connect.Endpoint.Kind == EndpointUnix && connect.Blocked {
+			info, err := os.Stat(connect.Endpoint.Name)
 			connect.Blocked = err == nil && info.Mode().Type() == fs.ModeSocket
 		}
 	}
-	var hindered []string
-	for _, entry := range effects.Hindered {
-		if path, ok := strings.CutPrefix(entry, maybeHidden); ok {
-			if _, err := os.Stat(path); err != nil {
-				continue
-			}
-			entry = fmt.Sprintf("the sandbox hid %s", path)
-		} else if number, ok := strings.CutPrefix(entry, maybeOutside); ok {
-			pid, _ := strconv.Atoi(number)
-			if pid != -1 && unix.Kill(pid, 0) == unix.ESRCH {
-				continue
-			}
-			entry = fmt.Sprintf("the sandbox blocked a signal to process %d", pid)
-		}
-		hindered = append(hindered, entry)
-	}
-	slices.Sort(hindered)
-	effects.Hindered = hindered
+	effects.Obstacles = slices.DeleteFunc(effects.Obstacles, absentOnHostToo)
+	model.Describe(effects)
 }
 
-func owner(info fs.FileInfo) (uid, gid int) {
-	stat := info.Sys().(*syscall.Stat_t)
-	return int(stat.Uid), int(stat.Gid)
+// absentOnHostToo reports whether the host also lacks a path or a process that the command could not find.
+func absentOnHostToo(o Obstacle) bool {
+	switch o.Kind {
+	case ObstacleHiddenPath:
+		_, err := os.Stat(o.Path)
+		return err != nil
+	case ObstacleBlockedSignal:
+		return o.PID != -1 && unix.Kill(o.PID, 0) == unix.ESRCH
+	}
+	return false
 }

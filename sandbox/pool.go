@@ -6,51 +6,64 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
+
+	"github.com/gate/gate/sandbox/internal/helper"
+	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/internal/rootfs"
 )
 
-// Pool makes sandboxes of one level, and sees that none is left behind.
+// Pool makes sandboxes of one level, and makes sure that none is left behind. It is safe for concurrent use.
 type Pool struct {
-	choosing sync.Mutex // held while Auto is being settled
+	choice   *levelChoice
+	parent   *Pool
 	teardown sync.WaitGroup
 
 	mu      sync.Mutex
-	level   Level
 	created int
 	left    []string
 }
 
-// UnavailableError says that this host cannot give a level, and what to try.
-type UnavailableError struct {
-	Level  Level
-	Reason string
-	Advice string
+// levelChoice is the level that a pool and its children share.
+type levelChoice struct {
+	probing sync.Mutex // held while Auto is being resolved
+	level   atomic.Pointer[Level]
 }
 
-func (e *UnavailableError) Error() string {
-	return fmt.Sprintf("isolation %s is not available: %s; %s", e.Level, e.Reason, e.Advice)
+// NewPool returns a pool of the given level. It probes nothing and makes no sandbox until Prepare is called.
+func NewPool(level Level) *Pool {
+	p := &Pool{choice: &levelChoice{}}
+	p.choice.level.Store(&level)
+	return p
 }
 
-// NewPool makes no sandbox, and probes nothing, until Prepare is called.
-func NewPool(level Level) *Pool { return &Pool{level: level} }
+// Child returns a pool that shares this one's level, and whose Close covers only its own sandboxes.
+// They are counted in this pool too.
+func (p *Pool) Child() *Pool { return &Pool{choice: p.choice, parent: p} }
 
-// Level is the level in use. It stays Auto until a sandbox has been made.
-func (p *Pool) Level() Level {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.level
+// count applies an update to this pool and to each pool above it.
+func (p *Pool) count(update func(*Pool)) {
+	for ; p != nil; p = p.parent {
+		p.mu.Lock()
+		update(p)
+		p.mu.Unlock()
+	}
 }
+
+// Level returns the level in use. It stays Auto until a sandbox has been made.
+func (p *Pool) Level() Level { return *p.choice.level.Load() }
 
 // Prepare sets a sandbox up, ready to run. The caller must close it.
 func (p *Pool) Prepare(ctx context.Context, spec Spec) (*Box, error) {
 	if !dispatched.Load() {
 		return nil, errors.New("sandbox.Dispatch must be called first thing in main")
 	}
-	p.choosing.Lock()
+	p.choice.probing.Lock()
 	if level := p.Level(); level != Auto {
-		p.choosing.Unlock()
+		p.choice.probing.Unlock()
 		return p.open(ctx, level, spec)
 	}
-	defer p.choosing.Unlock()
+	defer p.choice.probing.Unlock()
 
 	// Set-up can fail at its last step, so the only sure probe is the whole of it.
 	var reasons []string
@@ -61,26 +74,37 @@ func (p *Pool) Prepare(ctx context.Context, spec Spec) (*Box, error) {
 			continue
 		}
 		if err == nil {
-			p.mu.Lock()
-			p.level = level
-			p.mu.Unlock()
+			p.choice.level.Store(&level)
 		}
 		return box, err
 	}
-	return nil, &UnavailableError{Auto, strings.Join(reasons, "; "),
-		"`gate doctor` says how to get a level; `--isolation none` runs with no protection"}
+	return nil, &UnavailableError{
+		Level: Auto, Reason: strings.Join(reasons, "; "),
+		Advice: "`gate doctor` says how to get a level; `--isolation none` runs with no protection",
+	}
 }
 
 func (p *Pool) open(ctx context.Context, level Level, spec Spec) (*Box, error) {
-	plan, err := layOut(level, spec)
-	if err != nil {
+	if err := supported(level); err != nil {
 		return nil, err
 	}
-	box := &Box{pool: p, request: request{level, spec, plan}}
+	layout, err := rootfs.Plan(level, spec)
+	if err != nil {
+		return nil, explain(level, err)
+	}
+	box := &Box{pool: p, request: helper.Request{Level: level, Spec: spec, Layout: layout}}
 	if err := box.start(ctx); err != nil {
 		return nil, err
 	}
 	return box, nil
+}
+
+// explain turns an error that rules out a whole level into an UnavailableError.
+func explain(level Level, err error) error {
+	if setup, ok := errors.AsType[*model.SetupError](err); ok && setup.LevelUnavailable {
+		return unavailable(level, setup)
+	}
+	return err
 }
 
 // Close waits until every closed sandbox is gone. It returns how many were

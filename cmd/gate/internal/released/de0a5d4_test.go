@@ -430,7 +430,7 @@ var _ sandbox.Op = sandbox.OpModify
 var _ sandbox.Op = sandbox.OpRemove
 var _ sandbox.Op = sandbox.OpRename
 
-func _(v sandbox.Pool) {
+func _(v *sandbox.Pool) {
 	var _ func() (created int, left []string) = v.Close
 	var _ func() sandbox.Level = v.Level
 	var _ func(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, error) = v.Prepare

@@ -1,0 +1,124 @@
+package sandbox
+
+import (
+	"github.com/gate/gate/sandbox/internal/hostfs"
+	"github.com/gate/gate/sandbox/internal/model"
+)
+
+// This file holds every name that the package exports from the packages beneath it.
+
+type (
+	// Level is a kind of isolation.
+	Level = model.Level
+	// Spec says what to run, and in what environment.
+	Spec = model.Spec
+	// Window is the size of a terminal.
+	Window = model.Window
+	// Account is a user to run as.
+	Account = model.Account
+	// Watch selects the files that are listed in Effects.Opened.
+	Watch = model.Watch
+	// Cache describes files that an interpreter writes for its own use.
+	Cache = model.Cache
+	// Given puts a file or folder into the sandbox, or hides one.
+	Given = model.Given
+	// Stub replaces a program.
+	Stub = model.Stub
+	// Limits are the caps on a command.
+	Limits = model.Limits
+	// Stop is the reason why the sandbox ended a command.
+	Stop = model.Stop
+	// Result describes the last run of a command, with the effects of all its runs.
+	Result = model.Result
+	// Stream is captured output.
+	Stream = model.Stream
+	// File is a path as the command left it.
+	File = model.File
+	// Effects is what a command and its children did or tried.
+	Effects = model.Effects
+	// Rewriter has a function for each kind of string in Effects.
+	Rewriter = model.Rewriter
+	// Op is a kind of change to a path.
+	Op = model.Op
+	// Write is a change that was there when the command ended.
+	Write = model.Write
+	// Denial is a write that failed.
+	Denial = model.Denial
+	// Connect is an attempt to reach, or to listen on, an address.
+	Connect = model.Connect
+	// Endpoint is the address of a socket.
+	Endpoint = model.Endpoint
+	// EndpointKind is a kind of address.
+	EndpointKind = model.EndpointKind
+	// Obstacle is a way in which the sandbox treated a command differently from the host.
+	Obstacle = model.Obstacle
+	// ObstacleKind is a kind of obstacle.
+	ObstacleKind = model.ObstacleKind
+	// Call is one start of a stubbed program.
+	Call = model.Call
+	// UnavailableError says that this host cannot provide a level, and what to try.
+	UnavailableError = model.UnavailableError
+)
+
+// The levels of isolation, strongest first. Auto is the strongest that works, and is never None.
+const (
+	Auto     = model.Auto
+	Full     = model.Full
+	User     = model.User
+	Landlock = model.Landlock
+	None     = model.None
+)
+
+// The reasons to stop a command: its timeout, or one of its Limits.
+const (
+	StopDeadline = model.StopDeadline
+	StopOutput   = model.StopOutput
+	StopDisk     = model.StopDisk
+	StopMemory   = model.StopMemory
+	StopTasks    = model.StopTasks
+)
+
+// The kinds of change to a path.
+const (
+	OpCreate   = model.OpCreate
+	OpModify   = model.OpModify
+	OpRemove   = model.OpRemove
+	OpRename   = model.OpRename
+	OpMetadata = model.OpMetadata
+)
+
+// The kinds of address.
+const (
+	EndpointInternet = model.EndpointInternet
+	EndpointListener = model.EndpointListener
+	EndpointUnix     = model.EndpointUnix
+	EndpointAbstract = model.EndpointAbstract
+)
+
+// The kinds of obstacle.
+const (
+	ObstacleHiddenPath     = model.ObstacleHiddenPath
+	ObstacleBlockedSignal  = model.ObstacleBlockedSignal
+	ObstacleClosedFIFO     = model.ObstacleClosedFIFO
+	ObstacleAwaitedFIFO    = model.ObstacleAwaitedFIFO
+	ObstacleClosedDevice   = model.ObstacleClosedDevice
+	ObstacleSetuid         = model.ObstacleSetuid
+	ObstacleForeignProgram = model.ObstacleForeignProgram
+	ObstaclePrivateMemory  = model.ObstaclePrivateMemory
+)
+
+// ScriptPath is a placeholder in Spec.Args for the path at which the command finds Spec.Script.
+const ScriptPath = model.ScriptPath
+
+// AwaitedFIFO starts the entry of Effects.Hindered for an ObstacleAwaitedFIFO. The path follows it.
+const AwaitedFIFO = model.AwaitedFIFO
+
+// Resolve follows the links in an absolute path as far as it exists, a dangling last link included.
+// Effects hold their paths in this form.
+func Resolve(path string) string { return hostfs.Resolve(path) }
+
+// Within reports whether path is dir or lies beneath it. Both must be clean, and no link is followed.
+func Within(path, dir string) bool { return hostfs.Within(path, dir) }
+
+// Relative returns the part of path that follows dir, which is empty for dir itself, and whether path is Within dir.
+func Relative(path, dir string) (rest string, ok bool) { return hostfs.Relative(path, dir) }

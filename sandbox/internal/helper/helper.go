@@ -1,0 +1,132 @@
+// Package helper is the process that lives in a sandbox, and the protocol between it and its parent.
+//
+// The parent sends a Request. The helper builds the workspace, starts the command stopped, and replies. When the
+// parent sends the start message, the command runs, and the helper replies with the result. When the parent closes
+// the socket or dies, the helper kills what it started, cleans up and exits.
+package helper
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gate/gate/sandbox/internal/hostfs"
+	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/internal/rootfs"
+	"github.com/gate/gate/sandbox/internal/stub"
+	"github.com/gate/gate/sandbox/internal/trace"
+)
+
+// Flag is the only argument of this program when it is started as a helper.
+const Flag = "--sandbox-helper"
+
+// helper is the state of the process that owns one sandbox.
+type helper struct {
+	Request
+	space   rootfs.Workspace
+	seen    *trace.Recorder
+	abandon chan struct{} // closed when the parent has gone
+}
+
+// Serve is the main function of a helper. Its standard input is the socket to the parent. It returns the exit code.
+func Serve() int {
+	// Only the closing of the socket ends a helper, since dying of a signal would skip the clean-up.
+	// A handler, unlike SIG_IGN, is not passed on to the command.
+	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM)
+	unix.Umask(0o022)
+	h := &helper{abandon: make(chan struct{})}
+	// The socket must not block, or the wait on it would hold a thread that the runtime keeps polling.
+	unix.SetNonblock(0, true)
+	parent := NewConn(os.NewFile(0, "parent"))
+	if parent.decoder.Decode(&h.Request) != nil {
+		return 1
+	}
+	h.seen = trace.NewRecorder(h.Spec.Caches)
+	if h.Layout.Home != "" {
+		defer hostfs.RemoveTree(h.Layout.Home)
+	}
+	start := make(chan struct{})
+	go func() {
+		if _, err := parent.reader.ReadByte(); err == nil {
+			close(start)
+			parent.reader.ReadByte()
+		}
+		close(h.abandon)
+	}()
+
+	first, err := h.setUp()
+	if err != nil {
+		parent.sendReply(reply{Failure: asSetupError(err)})
+		return 1
+	}
+	parent.sendReply(reply{})
+	select {
+	case <-start:
+	case <-h.abandon:
+		h.discard(first)
+		return 0
+	}
+	result, err := h.runAll(first)
+	parent.sendReply(reply{Result: result, Failure: asSetupError(err)})
+	return 0
+}
+
+func asSetupError(err error) *model.SetupError {
+	if err == nil {
+		return nil
+	}
+	inner, _ := errors.AsType[*model.SetupError](err)
+	errno, _ := errors.AsType[syscall.Errno](err)
+	return &model.SetupError{Message: err.Error(), Errno: errno, LevelUnavailable: inner != nil && inner.LevelUnavailable}
+}
+
+func (h *helper) setUp() (first *tree, err error) {
+	if err := prepareHelper(h.Level); err != nil {
+		return nil, err
+	}
+	if h.space, err = rootfs.Build(h.Level, h.Spec, &h.Layout, h.abandon); err == nil {
+		err = h.prepareScratch()
+	}
+	if err != nil {
+		return nil, err
+	}
+	unix.Umask(h.Spec.Umask)
+	return h.startHeld()
+}
+
+func (h *helper) runAll(next *tree) (result *model.Result, err error) {
+	for run := 1; ; run++ {
+		if result, err = h.runOnce(next); err != nil {
+			return nil, err
+		}
+		result.Run = run
+		expected := result.Lasted || h.Spec.RunFor == 0 && slices.Contains(h.Spec.Accept, result.Exit)
+		if run >= h.Spec.Runs || result.Stopped != "" || !expected || outputContains(result, h.Spec.Alarm) {
+			break
+		}
+		if next, err = h.startHeld(); err != nil {
+			return nil, err
+		}
+	}
+	at := h.space.Places()
+	result.Effects = h.seen.Effects(h.space)
+	result.Files = h.collectAll(result.Effects.Writes)
+	if len(h.Spec.Stubs) > 0 {
+		var whole bool
+		result.Effects.Calls, whole = stub.ReadCalls(filepath.Join(at.Scratch, stub.CallLog))
+		result.Effects.Overflow = result.Effects.Overflow || !whole
+	}
+	result.Scratch, result.Mirror = at.Scratch, at.Mirror
+	result.Open = slices.Concat(at.Caveats, h.seen.Caveats())
+	return result, nil
+}
+
+func outputContains(r *model.Result, text string) bool {
+	return text != "" && (bytes.Contains(r.Stdout.Data, []byte(text)) || bytes.Contains(r.Stderr.Data, []byte(text)))
+}

@@ -1,0 +1,122 @@
+package helper
+
+import (
+	"errors"
+	"os"
+	"runtime"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gate/gate/sandbox/internal/confine"
+	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/internal/rootfs"
+	"github.com/gate/gate/sandbox/internal/trace"
+)
+
+// launchTraced tries to start the command under the tracer. Under strace -f,
+// or a strict Yama or seccomp policy, ptrace is refused.
+func (h *helper) launchTraced(t *tree) {
+	if t.traced = trace.Supported; t.traced && h.launch(t) != nil {
+		t.traced = false
+	}
+}
+
+// launch confines one thread, from which the command inherits its
+// confinement. That cannot be undone, so the thread is never unlocked, and
+// dies with its goroutine. It also waits for the command, as ptrace requires.
+func (h *helper) launch(t *tree) error {
+	started := make(chan error)
+	var work func()
+	work = func() {
+		runtime.LockOSThread()
+		if unix.Gettid() == os.Getpid() {
+			// The main thread stands for the process, in signals and in /proc.
+			go work()
+			select {}
+		}
+		err := h.confineThread(t.traced, t.files.terminals)
+		if err == nil {
+			err = h.forkExec(t)
+		}
+		started <- err
+		if err == nil {
+			h.wait(t)
+		}
+	}
+	go work()
+	return <-started
+}
+
+func (h *helper) traceView() trace.Sandbox {
+	return trace.Sandbox{Level: h.Level, Spec: &h.Spec, Layout: &h.Layout, Workspace: h.space, Recorder: h.seen}
+}
+
+func (h *helper) wait(t *tree) {
+	defer close(t.empty)
+	t.peak = trace.Wait(h.traceView(), trace.Command{
+		PID: t.pid, Traced: t.traced, Start: t.released,
+		Ended:        sendOnce(t.ended),
+		TooManyTasks: func() { t.stop(model.StopTasks) },
+	})
+}
+
+// sendOnce ignores every status after the first, since a descendant may later get the command's process id.
+func sendOnce(ended chan<- syscall.WaitStatus) func(syscall.WaitStatus) {
+	var once sync.Once
+	return func(status syscall.WaitStatus) { once.Do(func() { ended <- status }) }
+}
+
+func (h *helper) forkExec(t *tree) (err error) {
+	attributes := h.attributes(t.files)
+	if attributes.Sys.Ptrace = t.traced; !t.traced && h.Level.UsesCopy() {
+		// With no tracer and no pid namespace, nothing else ends the command if the helper is killed.
+		attributes.Sys.Pdeathsig = unix.SIGKILL
+	}
+	if t.pid, err = syscall.ForkExec(h.Spec.Args[0], h.Spec.Args, attributes); err != nil {
+		return h.startError(err)
+	}
+	if h.Level == model.Landlock {
+		// No tmpfs bounds a copy, and between two polls a file can grow a long way.
+		size := uint64(h.Spec.Limits.Disk) + rootfs.MaxCopiedBytes
+		unix.Prlimit(t.pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: size}, nil)
+	}
+	if !t.traced {
+		return nil
+	}
+	// It has stopped at the end of its execve.
+	var status syscall.WaitStatus
+	for {
+		if _, err = syscall.Wait4(t.pid, &status, unix.WALL, nil); err != unix.EINTR {
+			break
+		}
+	}
+	err = errors.Join(err, unix.PtraceSetOptions(t.pid, trace.Options))
+	if err != nil {
+		unix.Tgkill(t.pid, t.pid, unix.SIGKILL)
+		syscall.Wait4(t.pid, &status, unix.WALL, nil)
+	}
+	return err
+}
+
+func (h *helper) confineThread(traced bool, terminals []string) error {
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return model.LevelError("set no_new_privs", err)
+	}
+	if h.Level == model.Landlock {
+		if err := confine.WithLandlock(h.Layout.Home, terminals, h.Spec.HostNetwork); err != nil {
+			return model.LevelError("apply Landlock", err)
+		}
+	}
+	if err := confine.DropCapabilities(); err != nil {
+		return model.LevelError("drop capabilities", err)
+	}
+	switch {
+	case traced:
+		return trace.InstallFilter()
+	case h.Level == model.Landlock:
+		return model.LevelError("apply seccomp", trace.GuardMetadata(h.traceView()))
+	}
+	return nil
+}

@@ -1,0 +1,212 @@
+package helper
+
+import (
+	"errors"
+	"fmt"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gate/gate/sandbox/internal/hostfs"
+	"github.com/gate/gate/sandbox/internal/model"
+)
+
+const (
+	// termGrace is the time from SIGTERM to SIGKILL, at the end of RunFor.
+	termGrace = 2 * time.Second
+	// orphanGrace lets a helper process that follows its parent out, as
+	// multiprocessing's does, not be taken for an orphan.
+	orphanGrace = 500 * time.Millisecond
+	pollPeriod  = 25 * time.Millisecond
+)
+
+// tree is a running command and all that it has started.
+type tree struct {
+	pid    int
+	traced bool
+	files  *streams
+	// released is closed when a traced command, held before its first instruction, may go.
+	released chan struct{}
+	stops    chan model.Stop
+	ended    chan syscall.WaitStatus // of the command itself
+	empty    chan struct{}           // closed when no process is left
+	// peak is the most memory that any one process held. It is final once empty is closed.
+	peak int64
+}
+
+func (t *tree) stop(why model.Stop) {
+	select {
+	case t.stops <- why:
+	default:
+	}
+}
+
+// process is a living member of a tree.
+type process struct {
+	pid, threads int
+	name         string
+	resident     int64
+}
+
+// startHeld does all of a run's start that can come before the start message, so
+// that it can be done while another command runs. Only a tracer can hold a
+// command: where there is none, nothing is started yet.
+func (h *helper) startHeld() (t *tree, err error) {
+	t = &tree{released: make(chan struct{}), stops: make(chan model.Stop, 1), ended: make(chan syscall.WaitStatus, 1), empty: make(chan struct{})}
+	if t.files, err = openStreams(&h.Spec, func() { t.stop(model.StopOutput) }); err != nil {
+		return nil, err
+	}
+	h.launchTraced(t)
+	return t, nil
+}
+
+// discard ends a command that was never released.
+func (h *helper) discard(t *tree) {
+	if t.traced {
+		unix.Kill(t.pid, unix.SIGKILL)
+		close(t.released)
+		<-t.empty
+	}
+}
+
+func (h *helper) runOnce(t *tree) (*model.Result, error) {
+	close(t.released)
+	if !t.traced {
+		if err := h.launch(t); err != nil {
+			return nil, err
+		}
+	}
+	t.files.release()
+	go h.watchCaps(t)
+
+	result := &model.Result{Traced: t.traced}
+	status, err := h.supervise(t, result)
+	if err != nil {
+		return nil, err
+	}
+	result.Stdout, result.Stderr = t.files.finish()
+	if result.Exit = status.ExitStatus(); status.Signaled() {
+		result.Signal = status.Signal()
+	}
+	// A short command can pass a cap and end between two polls.
+	switch {
+	case result.Stopped != "":
+	case result.Stdout.Truncated || result.Stderr.Truncated:
+		result.Stopped = model.StopOutput
+	case t.peak > h.Spec.Limits.Memory:
+		result.Stopped = model.StopMemory
+	case h.space.Used() > h.Spec.Limits.Disk:
+		result.Stopped = model.StopDisk
+	}
+	return result, nil
+}
+
+func (h *helper) attributes(files *streams) *syscall.ProcAttr {
+	sys := &syscall.SysProcAttr{Setsid: true, Setctty: h.Spec.TTY, Ctty: 1}
+	if user := h.Spec.User; user != nil {
+		sys.Credential = &syscall.Credential{Uid: user.UID, Gid: user.GID, Groups: user.Groups}
+	}
+	return &syscall.ProcAttr{Dir: h.space.Inside(hostfs.Resolve(h.Spec.Dir)), Env: h.Spec.Env, Files: files.descriptors(), Sys: sys}
+}
+
+func (h *helper) startError(err error) error {
+	advice := ""
+	if errors.Is(err, unix.EACCES) {
+		advice = "; the account that it runs as must be able to reach both"
+	}
+	return fmt.Errorf("cannot start %s in %s: %w%s", h.Spec.Args[0], h.Spec.Dir, err, advice)
+}
+
+// supervise returns when every process of the tree has ended.
+func (h *helper) supervise(t *tree, result *model.Result) (status syscall.WaitStatus, err error) {
+	defer h.killTree(t)
+	limit := h.Spec.Timeout
+	if h.Spec.RunFor > 0 {
+		limit = h.Spec.RunFor
+	}
+	deadline := time.After(limit)
+	for {
+		select {
+		case status = <-t.ended:
+			h.noteOrphans(t, result)
+			return status, nil
+		case <-h.abandon:
+			return status, errors.New("the run was abandoned")
+		case result.Stopped = <-t.stops:
+		case <-deadline:
+			if h.Spec.RunFor == 0 {
+				result.Stopped = model.StopDeadline
+			} else if !result.Lasted {
+				result.Lasted = true
+				unix.Kill(t.pid, unix.SIGTERM)
+				deadline = time.After(termGrace)
+				continue
+			}
+		}
+		h.killTree(t)
+		return <-t.ended, nil
+	}
+}
+
+func (h *helper) noteOrphans(t *tree, result *model.Result) {
+	select {
+	case <-t.empty:
+	case <-h.abandon:
+	case result.Stopped = <-t.stops:
+	case <-time.After(orphanGrace):
+		// The signal that ends RunFor went to the command alone; a supervisor's goes to all.
+		if !result.Lasted {
+			for _, orphan := range h.processes(t) {
+				h.seen.AddOrphan(orphan.name)
+			}
+		}
+	}
+}
+
+// killTree repeats itself, since a process may fork as it is being killed.
+func (h *helper) killTree(t *tree) {
+	for pause := time.Duration(0); ; pause = 10 * time.Millisecond {
+		select {
+		case <-t.empty:
+			return
+		default:
+		}
+		select {
+		case <-t.empty:
+			return
+		case <-time.After(pause):
+			h.killAll(t)
+		}
+	}
+}
+
+// watchCaps polls, because a cgroup would be a change to the host, and an
+// rlimit is per process and gives the command an error that it may swallow.
+func (h *helper) watchCaps(t *tree) {
+	limits := h.Spec.Limits
+	for pause := pollPeriod; ; {
+		select {
+		case <-t.empty:
+			return
+		case <-time.After(pause):
+		}
+		began := time.Now()
+		members := h.processes(t)
+		var tasks int
+		var resident int64
+		for _, member := range members {
+			tasks += member.threads
+			resident += member.resident
+		}
+		switch {
+		case tasks > limits.Tasks:
+			t.stop(model.StopTasks)
+		case resident > limits.Memory && h.proportionalMemory(members) > limits.Memory:
+			t.stop(model.StopMemory)
+		case h.space.Used() > limits.Disk:
+			t.stop(model.StopDisk)
+		}
+		pause = min(max(pollPeriod, 10*time.Since(began)), time.Second)
+	}
+}

@@ -1,0 +1,72 @@
+package helper
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gate/gate/sandbox/internal/hostfs"
+	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/internal/rootfs"
+	"github.com/gate/gate/sandbox/internal/stub"
+)
+
+// prepareScratch fills the scratch folder, and writes the sandbox's paths into the spec.
+func (h *helper) prepareScratch() error {
+	spec, at := &h.Spec, h.space.Places()
+	tmp := filepath.Join(at.Scratch, "tmp")
+	if err := os.MkdirAll(tmp, 0o755); err != nil {
+		return err
+	}
+	if err := rootfs.Chown(tmp, spec.User); err != nil {
+		return err
+	}
+	if spec.Dir == "" {
+		spec.Dir = tmp
+	}
+	if _, set := model.Getenv(spec, "TMPDIR"); !set {
+		spec.Env = append(spec.Env, "TMPDIR="+tmp)
+	}
+	if len(spec.Stubs) > 0 {
+		log := filepath.Join(at.Scratch, stub.CallLog)
+		if err := errors.Join(os.WriteFile(log, nil, 0o644), rootfs.Chown(log, spec.User)); err != nil {
+			return err
+		}
+		path, _ := model.Getenv(spec, "PATH")
+		spec.Env = slices.DeleteFunc(spec.Env, func(v string) bool { return strings.HasPrefix(v, "PATH=") })
+		spec.Env = append(spec.Env, strings.TrimSuffix("PATH="+filepath.Join(at.Tools, "bin")+":"+path, ":"))
+	}
+	if spec.Script == "" {
+		return nil
+	}
+	script := h.scriptPath()
+	if spec.As != "" {
+		link := filepath.Join(at.Scratch, "as", spec.As)
+		if err := errors.Join(os.Mkdir(filepath.Dir(link), 0o755), os.Symlink(script, link)); err != nil {
+			return err
+		}
+		script = link
+	}
+	for i, arg := range spec.Args {
+		spec.Args[i] = strings.ReplaceAll(arg, model.ScriptPath, script)
+	}
+	return nil
+}
+
+// scriptPath keeps the script's own name where it can, since a script may read it.
+func (h *helper) scriptPath() string {
+	named := h.Spec.Script
+	if !h.Level.UsesCopy() {
+		return named
+	}
+	target := h.space.Inside(hostfs.Resolve(named))
+	if path := h.space.Inside(hostfs.ResolveParent(named)); hostfs.Resolve(path) == target {
+		return path
+	}
+	if h.Spec.As == "" {
+		h.Spec.As = filepath.Base(named)
+	}
+	return target
+}

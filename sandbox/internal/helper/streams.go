@@ -1,0 +1,140 @@
+package helper
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/creack/pty"
+	"golang.org/x/sys/unix"
+
+	"github.com/gate/gate/sandbox/internal/hostfs"
+	"github.com/gate/gate/sandbox/internal/model"
+)
+
+// streams are a command's standard files. They are always the helper's own
+// pipes or terminals, so that >/dev/stdout cannot truncate the operator's log.
+type streams struct {
+	theirs    [3]*os.File
+	ours      [2]*os.File
+	captured  [2]model.Stream
+	terminals []string
+	reading   sync.WaitGroup
+}
+
+func openStreams(spec *model.Spec, overflow func()) (*streams, error) {
+	s := &streams{}
+	for i := range s.ours {
+		var err error
+		if spec.TTY {
+			// A terminal each, so that checks can still tell the streams apart.
+			s.ours[i], s.theirs[i+1], err = openTerminal(spec.Window)
+		} else {
+			s.ours[i], s.theirs[i+1], err = os.Pipe()
+		}
+		if err != nil {
+			return nil, fmt.Errorf("cannot open the command's output: %w", err)
+		}
+		if spec.TTY {
+			s.terminals = append(s.terminals, s.theirs[i+1].Name())
+		}
+		if user := spec.User; user != nil {
+			// Or it could not open /dev/stdout.
+			s.theirs[i+1].Chown(int(user.UID), int(user.GID))
+		}
+		s.reading.Go(func() {
+			if s.captured[i] = readBounded(s.ours[i], spec.Limits.Output); s.captured[i].Truncated {
+				overflow()
+			}
+		})
+	}
+	return s, s.openInput(spec)
+}
+
+func openTerminal(size model.Window) (ours, theirs *os.File, err error) {
+	if ours, theirs, err = pty.Open(); err != nil {
+		return nil, nil, err
+	}
+	return ours, theirs, pty.Setsize(theirs, &pty.Winsize{Cols: uint16(size.Columns), Rows: uint16(size.Rows)})
+}
+
+func (s *streams) openInput(spec *model.Spec) (err error) {
+	if len(spec.Stdin) == 0 {
+		if !spec.TTY {
+			s.theirs[0], err = os.Open(os.DevNull)
+			return err
+		}
+		// An end-of-file is typed ahead, so that "no input" does not hang.
+		_, typeErr := s.ours[0].Write([]byte{4})
+		s.theirs[0], err = os.OpenFile(s.terminals[0], os.O_RDWR|unix.O_NOCTTY, 0)
+		return errors.Join(typeErr, err)
+	}
+	var feed *os.File
+	if s.theirs[0], feed, err = os.Pipe(); err != nil {
+		return err
+	}
+	if user := spec.User; user != nil {
+		feed.Chown(int(user.UID), int(user.GID))
+	}
+	go func() {
+		feed.Write(spec.Stdin) // a command need not read its input
+		feed.Close()
+	}()
+	return nil
+}
+
+func (s *streams) descriptors() []uintptr {
+	return []uintptr{s.theirs[0].Fd(), s.theirs[1].Fd(), s.theirs[2].Fd()}
+}
+
+// release closes the helper's hold on the command's ends.
+func (s *streams) release() {
+	for _, file := range s.theirs {
+		file.Close()
+	}
+}
+
+// finish returns what was captured, once the command's processes are gone.
+func (s *streams) finish() (stdout, stderr model.Stream) {
+	// With no isolation, a process out of reach may still hold a pipe.
+	for _, file := range s.ours {
+		file.SetReadDeadline(time.Now().Add(5 * time.Second))
+		defer file.Close()
+	}
+	s.reading.Wait()
+	return s.captured[0], s.captured[1]
+}
+
+// readBounded reads until the end, or one byte past the limit. Any error is
+// the end: a terminal's is EIO.
+func readBounded(source io.Reader, limit int64) model.Stream {
+	var data []byte
+	for {
+		if len(data) == cap(data) {
+			data = slices.Grow(data, int(min(max(3*int64(len(data)), 4096), limit+1-int64(len(data)))))
+		}
+		size, err := source.Read(data[len(data):cap(data)])
+		data = data[:len(data)+size]
+		if int64(len(data)) > limit {
+			return model.Stream{Data: data[:limit], Truncated: true}
+		}
+		if err != nil {
+			return model.Stream{Data: data, Truncated: errors.Is(err, os.ErrDeadlineExceeded)}
+		}
+	}
+}
+
+// closeInheritedOnExec keeps the operator's open files from the command.
+func closeInheritedOnExec(descriptorDir string) {
+	names, _ := hostfs.ListNames(descriptorDir)
+	for _, name := range names {
+		if fd, err := strconv.Atoi(name); err == nil && fd > 2 {
+			unix.CloseOnExec(fd)
+		}
+	}
+}

@@ -1,0 +1,131 @@
+package helper
+
+import (
+	"bufio"
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/internal/rootfs"
+)
+
+// Request is the parent's first message. Its second, the start message, is a single byte.
+type Request struct {
+	Level  model.Level
+	Spec   model.Spec
+	Layout rootfs.Layout
+}
+
+// reply answers each of the parent's two messages. Errors are sent this way so
+// that they cannot be taken for the command's own exit code.
+type reply struct {
+	Failure *model.SetupError
+	Result  *model.Result
+	Sizes   []int // the sizes of the streams, whose bytes follow unencoded so that they are held only once
+}
+
+// Conn is one end of the socket between parent and helper. It carries gob,
+// since JSON would alter paths that are not UTF-8.
+type Conn struct {
+	socket  *os.File
+	reader  *bufio.Reader
+	encoder *gob.Encoder
+	decoder *gob.Decoder
+}
+
+// NewConn takes over a socket.
+func NewConn(socket *os.File) *Conn {
+	reader := bufio.NewReader(socket)
+	return &Conn{socket, reader, gob.NewEncoder(socket), gob.NewDecoder(reader)}
+}
+
+func (w *Conn) sendReply(r reply) error {
+	var blobs [][]byte
+	for _, stream := range r.streams() {
+		blobs = append(blobs, stream.Data)
+		r.Sizes = append(r.Sizes, len(stream.Data))
+		stream.Data = nil
+	}
+	if err := w.encoder.Encode(r); err != nil {
+		return err
+	}
+	for _, blob := range blobs {
+		if len(blob) == 0 {
+			continue
+		}
+		if _, err := w.socket.Write(blob); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Conn) receiveReply() (reply, error) {
+	var r reply
+	if err := w.decoder.Decode(&r); err != nil {
+		return r, err
+	}
+	for i, stream := range r.streams() {
+		stream.Data = make([]byte, r.Sizes[i])
+		if _, err := io.ReadFull(w.reader, stream.Data); err != nil {
+			return r, err
+		}
+	}
+	return r, nil
+}
+
+func (r reply) streams() []*model.Stream {
+	if r.Result == nil {
+		return nil
+	}
+	return r.Result.Streams()
+}
+
+// SetUp sends the request, and waits until the helper has built the sandbox.
+func (w *Conn) SetUp(ctx context.Context, request Request) error {
+	_, err := w.exchange(ctx, patience, func() error { return w.encoder.Encode(request) })
+	return err
+}
+
+// Run sends the start message, and waits for the result of the spec that was set up.
+func (w *Conn) Run(ctx context.Context, spec model.Spec) (*model.Result, error) {
+	limit := time.Duration(max(spec.Runs, 1)) * (max(spec.Timeout, spec.RunFor) + termGrace + orphanGrace)
+	// The max guards against overflow.
+	return w.exchange(ctx, max(limit, limit+patience), func() error {
+		_, err := w.socket.Write([]byte{1})
+		return err
+	})
+}
+
+// Close closes the socket, which makes the helper clean up and exit.
+func (w *Conn) Close() { w.socket.Close() }
+
+// patience bounds the helper's own work, which a dead network mount can stall for ever.
+const patience = 2 * time.Minute
+
+func (w *Conn) exchange(ctx context.Context, limit time.Duration, send func() error) (*model.Result, error) {
+	socket := w.socket
+	socket.SetDeadline(time.Now().Add(limit))
+	defer context.AfterFunc(ctx, func() { socket.SetDeadline(time.Unix(1, 0)) })()
+	var answer reply
+	err := send()
+	if err == nil {
+		answer, err = w.receiveReply()
+	}
+	switch {
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return nil, errors.New("the sandbox stopped answering; look for a dead network mount")
+	case err != nil:
+		return nil, fmt.Errorf("the sandbox's helper died (%w); see whether the host ran out of memory", err)
+	case answer.Failure != nil:
+		return nil, answer.Failure
+	}
+	return answer.Result, nil
+}

@@ -1,0 +1,119 @@
+package model
+
+import "syscall"
+
+// Effects is what a command and its children did or tried. Paths are the host's, with links resolved,
+// and each list is sorted.
+type Effects struct {
+	Writes    []Write    `json:"writes"`
+	Denied    []Denial   `json:"denied"`
+	Programs  []string   `json:"programs"`
+	Missing   []string   `json:"missing"` // programs that it looked for and did not find
+	Connects  []Connect  `json:"connects"`
+	Orphans   []string   `json:"orphans"`    // the names of processes that outlived the command
+	Opened    []string   `json:"opened"`     // the files that Spec.Watch selects
+	Calls     []Call     `json:"stub_calls"` // calls of stubs, in order
+	Obstacles []Obstacle `json:"obstacles"`
+	Hindered  []string   `json:"hindered"` // the String of each of Obstacles
+	Overflow  bool       `json:"overflow"` // a list reached its limit, and is incomplete
+}
+
+// Op is a kind of change to a path.
+type Op string
+
+// The kinds of change. OpMetadata covers modes, owners, times, attributes and link counts.
+const (
+	OpCreate   Op = "create"
+	OpModify   Op = "modify"
+	OpRemove   Op = "remove"
+	OpRename   Op = "rename"
+	OpMetadata Op = "metadata"
+)
+
+// Write is a change that was there when the command ended.
+type Write struct {
+	Path    string `json:"path"`
+	Op      Op     `json:"op"`
+	Folder  bool   `json:"folder"`
+	InPlace bool   `json:"in_place"` // its content was written at this name, not renamed into place
+	Host    bool   `json:"host"`     // it reached the host
+}
+
+// Denial is a write that failed.
+type Denial struct {
+	Path      string        `json:"path"`
+	Op        Op            `json:"op"`
+	Errno     syscall.Errno `json:"errno"`
+	Folder    bool          `json:"folder"`
+	Exclusive bool          `json:"exclusive"`  // it asked for a new name, as temporary files do
+	BySandbox bool          `json:"by_sandbox"` // the host would have allowed it
+	Own       bool          `json:"own"`        // it was aimed at the command's own process, or at a file that it made
+	OpenOnly  bool          `json:"open_only"`  // it was an open for reading and writing, which alone changes nothing
+}
+
+// Connect is an attempt to reach, or to listen on, an address.
+type Connect struct {
+	Address  string   `json:"address"` // the String of Endpoint
+	Blocked  bool     `json:"blocked"`
+	Endpoint Endpoint `json:"endpoint"`
+}
+
+// Call is one start of a stubbed program.
+type Call struct {
+	Program string   `json:"program"`
+	Args    []string `json:"args"`
+	Stub    int      `json:"stub"` // the index of the stub that answered, or -1
+}
+
+// Rewriter has a function for each kind of string in Effects.
+type Rewriter struct {
+	Path    func(string) string // an absolute path
+	Program func(string) string // an absolute path or a bare name
+	Text    func(string) string // any other bytes that came from the command
+}
+
+// Rewrite returns a copy of the effects with every string rewritten, and every other field unchanged.
+// None of its lists is nil.
+func (e Effects) Rewrite(r Rewriter) Effects {
+	each := func(list []string, rewrite func(string) string) []string {
+		return edited(list, func(s *string) { *s = rewrite(*s) })
+	}
+	e.Writes = edited(e.Writes, func(w *Write) { w.Path = r.Path(w.Path) })
+	e.Denied = edited(e.Denied, func(d *Denial) { d.Path = r.Path(d.Path) })
+	e.Programs, e.Missing = each(e.Programs, r.Program), each(e.Missing, r.Program)
+	e.Orphans, e.Opened = each(e.Orphans, r.Text), each(e.Opened, r.Path)
+	e.Calls = edited(e.Calls, func(c *Call) { c.Program, c.Args = r.Program(c.Program), each(c.Args, r.Text) })
+	e.Connects = edited(e.Connects, func(c *Connect) {
+		if c.Endpoint.Kind == EndpointUnix {
+			c.Endpoint.Name = r.Path(c.Endpoint.Name)
+		} else {
+			c.Endpoint.Name = r.Text(c.Endpoint.Name)
+		}
+	})
+	e.Obstacles = edited(e.Obstacles, func(o *Obstacle) {
+		if o.Path != "" {
+			o.Path = r.Path(o.Path)
+		}
+	})
+	Describe(&e)
+	return e
+}
+
+func edited[T any](list []T, edit func(*T)) []T {
+	list = append([]T{}, list...)
+	for i := range list {
+		edit(&list[i])
+	}
+	return list
+}
+
+// Describe derives Hindered and each Address from the values that they describe.
+func Describe(e *Effects) {
+	for i := range e.Connects {
+		e.Connects[i].Address = e.Connects[i].Endpoint.String()
+	}
+	e.Hindered = make([]string, len(e.Obstacles))
+	for i, obstacle := range e.Obstacles {
+		e.Hindered[i] = obstacle.String()
+	}
+}

@@ -1,0 +1,83 @@
+package model
+
+import "fmt"
+
+// Obstacle is a way in which the sandbox treated a command differently from the host, other than a denied write
+// or a blocked connection.
+type Obstacle struct {
+	Kind ObstacleKind `json:"kind"`
+	Path string       `json:"path,omitempty"`
+	PID  int          `json:"pid,omitempty"`
+}
+
+// ObstacleKind says what the sandbox did. Its values are stored in kept evidence.
+type ObstacleKind string
+
+// The kinds of obstacle. Obstacle.String describes each.
+const (
+	ObstacleHiddenPath     ObstacleKind = "hidden-path"
+	ObstacleBlockedSignal  ObstacleKind = "blocked-signal"
+	ObstacleClosedFIFO     ObstacleKind = "closed-fifo"
+	ObstacleAwaitedFIFO    ObstacleKind = "awaited-fifo"
+	ObstacleClosedDevice   ObstacleKind = "closed-device"
+	ObstacleSetuid         ObstacleKind = "setuid"
+	ObstacleForeignProgram ObstacleKind = "foreign-program"
+	ObstaclePrivateMemory  ObstacleKind = "private-memory"
+)
+
+// AwaitedFIFO starts the description of an ObstacleAwaitedFIFO. The path follows it.
+const AwaitedFIFO = "it was killed as it waited for a writer, since the sandbox closed the FIFO "
+
+// String describes the obstacle in a sentence.
+func (o Obstacle) String() string {
+	switch o.Kind {
+	case ObstacleHiddenPath:
+		return "the sandbox hid " + o.Path
+	case ObstacleBlockedSignal:
+		return fmt.Sprintf("the sandbox blocked a signal to process %d", o.PID)
+	case ObstacleClosedFIFO:
+		return "the sandbox closed the FIFO " + o.Path
+	case ObstacleAwaitedFIFO:
+		return AwaitedFIFO + o.Path
+	case ObstacleClosedDevice:
+		return "the sandbox closed the device " + o.Path
+	case ObstacleSetuid:
+		return fmt.Sprintf("the sandbox ran %s without its setuid rights", o.Path)
+	case ObstacleForeignProgram:
+		return "the sandbox killed a program for another architecture, which it cannot confine"
+	case ObstaclePrivateMemory:
+		return "the sandbox denied all changes to a process that kept its memory from the tracer"
+	}
+	return "the sandbox differed from the host"
+}
+
+// Endpoint is the address of a socket.
+type Endpoint struct {
+	Kind EndpointKind `json:"kind"`
+	// Name is an IP address with its port, a path, or the name of an abstract socket.
+	Name string `json:"name"`
+}
+
+// EndpointKind is a kind of address. Its values are stored in kept evidence.
+type EndpointKind string
+
+// The kinds of address. EndpointListener is an internet address that the command wanted to listen on.
+const (
+	EndpointInternet EndpointKind = "internet"
+	EndpointListener EndpointKind = "listener"
+	EndpointUnix     EndpointKind = "unix"
+	EndpointAbstract EndpointKind = "abstract"
+)
+
+// String gives the address as a verdict does, such as 127.0.0.1:5432 or unix:/run/db.sock.
+func (e Endpoint) String() string {
+	switch e.Kind {
+	case EndpointListener:
+		return "listen:" + e.Name
+	case EndpointUnix:
+		return "unix:" + e.Name
+	case EndpointAbstract:
+		return "unix:@" + e.Name
+	}
+	return e.Name
+}

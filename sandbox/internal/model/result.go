@@ -1,0 +1,84 @@
+package model
+
+import (
+	"bytes"
+	"io/fs"
+	"syscall"
+)
+
+// Stop is the reason why the sandbox ended a command.
+type Stop string
+
+// The command reached its timeout, or one of its Limits.
+const (
+	StopDeadline Stop = "deadline"
+	StopOutput   Stop = "output"
+	StopDisk     Stop = "disk"
+	StopMemory   Stop = "memory"
+	StopTasks    Stop = "tasks"
+)
+
+// Result describes the last run of a command, with the effects of all its runs.
+// The JSON names, here and in Effects, are those of kept evidence, which stores the fields marked "-" separately.
+type Result struct {
+	Run     int            `json:"run"`  // which run this was, from 1
+	Exit    int            `json:"exit"` // -1 if a signal ended it
+	Signal  syscall.Signal `json:"signal"`
+	Stopped Stop           `json:"stopped"` // empty if it ended by itself
+	Lasted  bool           `json:"lasted"`  // it was still running when RunFor ended
+
+	Stdout  Stream  `json:"-"`
+	Stderr  Stream  `json:"-"`
+	Files   []File  `json:"-"` // those of Spec.Collect in their order, then any others
+	Effects Effects `json:"-"`
+
+	// Traced is false where ptrace is refused. Only the final changes to files are known then.
+	Traced bool `json:"traced"`
+	// Open says, in sentences for people, what this sandbox could not block or see.
+	Open []string `json:"not_proven"`
+	// Scratch is the sandbox's own folder. It may appear in the command's output.
+	Scratch string `json:"scratch,omitempty"`
+	// Mirror is the prefix under which the sandbox keeps its copy, if it has one. It too may appear in the output.
+	Mirror string `json:"mirror,omitempty"`
+}
+
+// Streams returns stdout, stderr, and the content of each file.
+func (r *Result) Streams() []*Stream {
+	streams := []*Stream{&r.Stdout, &r.Stderr}
+	for i := range r.Files {
+		streams = append(streams, &r.Files[i].Stream)
+	}
+	return streams
+}
+
+// NormalizePaths rewrites the output of a command that ran in a copy, so that the paths in it are the ones that it
+// would have printed at a level that mounts.
+func (r *Result) NormalizePaths() {
+	if r.Mirror == "" {
+		return
+	}
+	for _, stream := range r.Streams() {
+		for _, swap := range [][2]string{{r.Mirror, ""}, {r.Scratch, ScratchPath}} {
+			if bytes.Contains(stream.Data, []byte(swap[0])) {
+				stream.Data = bytes.ReplaceAll(stream.Data, []byte(swap[0]), []byte(swap[1]))
+			}
+		}
+	}
+	r.Mirror, r.Scratch = "", ScratchPath
+}
+
+// Stream is captured output.
+type Stream struct {
+	Data      []byte
+	Truncated bool
+}
+
+// File is a path as the command left it.
+type File struct {
+	Stream  `json:"-"`
+	Path    string      `json:"asked_as,omitempty"` // as it was asked for
+	Real    string      `json:"path"`               // the path with its links resolved
+	Exists  bool        `json:"exists"`
+	Mode    fs.FileMode `json:"mode"`
+	Problem string      `json:"problem"` // why it has no Data although it exists
+}

@@ -1,0 +1,125 @@
+// Package model defines the values that go into a sandbox and come out of it. Package sandbox exports them as
+// aliases; they are declared here so that the packages beneath it can use them too.
+package model
+
+import (
+	"io/fs"
+	"strings"
+	"time"
+)
+
+// Level is a kind of isolation.
+type Level string
+
+const (
+	// Auto is the strongest of Full, User and Landlock that works. It is never None.
+	Auto Level = "auto"
+	// Full mounts a throwaway layer over the whole file tree. It needs root.
+	Full Level = "full"
+	// User mounts throwaway layers over chosen folders, and makes the rest read-only.
+	User Level = "user"
+	// Landlock runs in a copy of the working folder, and denies other writes.
+	Landlock Level = "landlock"
+	// None runs in a copy of the working folder. Other writes are real.
+	None Level = "none"
+)
+
+// UsesCopy reports whether the level cannot mount anything, and so works in a copy of the working folder.
+func (l Level) UsesCopy() bool { return l == Landlock || l == None }
+
+// ScriptPath is a placeholder for use in Spec.Args. The sandbox replaces it with the path at which the command
+// finds Spec.Script, which depends on the level.
+const ScriptPath = "\x00script\x00"
+
+// ScratchPath is the sandbox's own writable folder at the levels that mount. It is the same in every sandbox, so
+// output that mentions it is reproducible. It is in /tmp so that a rename out of TMPDIR works as on the host.
+const ScratchPath = "/tmp/.gate"
+
+// Spec says what to run, and in what environment. Its paths are absolute.
+type Spec struct {
+	Args   []string // Args[0] is the program's path
+	Script string   // the file that ScriptPath stands for
+	As     string   // if set, ScriptPath is a link of this name to Script
+	Dir    string   // if empty, the command starts in its TMPDIR
+	Env    []string // the whole environment, except that the sandbox adds TMPDIR and puts the stubs on PATH
+	Stdin  []byte
+	Umask  int
+	TTY    bool
+	Window Window
+	User   *Account
+
+	Timeout time.Duration
+	RunFor  time.Duration // if set, the command gets SIGTERM after this long, and Timeout does not apply
+	Runs    int           // the command runs up to this many times, and each run sees the files of the last
+	Accept  []int         // if a run exits with any other code, the remaining runs are skipped
+	Alarm   string        // if a run's output contains this text, the remaining runs are skipped
+
+	HostNetwork bool
+	Writable    []string // where writes are expected; at the User level, naming them here avoids a rerun
+	Given       []Given
+	Stubs       []Stub
+	Limits      Limits
+
+	Collect []string // files to return as the command left them
+	// CollectWritten is how many bytes to return of the other files that the command wrote.
+	CollectWritten int64
+	Watch          Watch
+	// Caches describes files that the command's interpreter writes for its own use. They are not reported as writes.
+	Caches []Cache
+}
+
+// Window is the size of a terminal.
+type Window struct{ Columns, Rows int }
+
+// Account is a user to run as.
+type Account struct {
+	UID, GID uint32
+	Groups   []uint32
+}
+
+// Watch selects the files that are listed in Effects.Opened when the command opens them.
+type Watch struct {
+	Dir      string
+	Suffixes []string
+}
+
+// Cache matches every folder with the name Folder, and the files in it whose names contain Extension.
+type Cache struct{ Folder, Extension string }
+
+// Given puts a file or folder into the sandbox, or hides one.
+type Given struct {
+	Path   string
+	From   string // a file or folder to copy; if empty, Data is the content
+	Data   []byte
+	Folder bool // an empty folder, in place of Data
+	Absent bool
+	Age    time.Duration
+	Mode   *fs.FileMode // nil keeps the mode of From
+}
+
+// Stub replaces a program. The first stub that matches a call answers it.
+type Stub struct {
+	Program  string // a name on PATH, or an absolute path
+	When     string // the arguments joined by spaces, with * matching anything
+	Out, Err []byte
+	Status   int
+	Delay    time.Duration
+}
+
+// Limits are the caps on a command. Each must be positive.
+type Limits struct {
+	Output int64 // bytes of each stream, and of each collected file
+	Disk   int64
+	Memory int64
+	Tasks  int // processes and threads at one time
+}
+
+// Getenv returns the value of a variable in a spec's environment.
+func Getenv(spec *Spec, name string) (value string, set bool) {
+	for _, entry := range spec.Env {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value, true
+		}
+	}
+	return "", false
+}

@@ -1,0 +1,89 @@
+package rootfs
+
+import (
+	"bytes"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/gate/gate/sandbox/internal/hostfs"
+	"github.com/gate/gate/sandbox/internal/model"
+)
+
+// MaxWrites bounds the paths that are tracked and reported, so that no command can use up the memory.
+const MaxWrites = 100_000
+
+// Compare says how a path changed, if it did. Opening a file for writing
+// copies it into a layer, so being there is not yet a change. Either info may
+// be nil, as may the touch; sameContent is called only when all else is equal.
+func Compare(path string, before, after fs.FileInfo, t *Touch, sameContent func() bool) (model.Write, bool) {
+	if t == nil {
+		t = &Touch{}
+	}
+	write := model.Write{Path: path}
+	switch {
+	case before == nil && after == nil:
+		return write, false
+	case after == nil:
+		write.Op, write.Folder = model.OpRemove, before.IsDir()
+		if t.Moved {
+			write.Op = model.OpRename
+		}
+		return write, true
+	}
+	write.Folder, write.InPlace = after.IsDir(), t.InPlace
+	if before == nil {
+		write.Op = model.OpCreate
+		if t.Rewrote {
+			write.Op = model.OpModify // a later run overwrote what an earlier one made
+		}
+		return write, true
+	}
+	oldUID, oldGID := hostfs.Owner(before)
+	newUID, newGID := hostfs.Owner(after)
+	retimed := !before.ModTime().Equal(after.ModTime())
+	switch {
+	case before.Mode().Type() != after.Mode().Type(), t.Replaced, t.Rewrote:
+		write.Op = model.OpModify
+	case !after.IsDir() && (before.Size() != after.Size() || retimed && !t.Metadata || !sameContent()):
+		write.Op = model.OpModify
+	case t.Moved: // a folder, and it or another is back at this name
+		write.Op = model.OpRename
+	case t.Metadata || before.Mode() != after.Mode() || oldUID != newUID || oldGID != newGID:
+		write.Op = model.OpMetadata
+	}
+	return write, write.Op != ""
+}
+
+// sameContent compares two files or links of one type and size.
+func sameContent(a, b string, mode fs.FileMode) bool {
+	if mode.Type() == fs.ModeSymlink {
+		targetA, errA := os.Readlink(a)
+		targetB, errB := os.Readlink(b)
+		return errA == nil && errB == nil && targetA == targetB
+	}
+	if !mode.IsRegular() {
+		return true
+	}
+	fileA, err := hostfs.OpenQuietly(a)
+	if err != nil {
+		return false
+	}
+	defer fileA.Close()
+	fileB, err := hostfs.OpenQuietly(b)
+	if err != nil {
+		return false
+	}
+	defer fileB.Close()
+	bufferA, bufferB := make([]byte, 64<<10), make([]byte, 64<<10)
+	for {
+		sizeA, errA := io.ReadFull(fileA, bufferA)
+		sizeB, errB := io.ReadFull(fileB, bufferB)
+		if errA != errB || !bytes.Equal(bufferA[:sizeA], bufferB[:sizeB]) {
+			return false
+		}
+		if errA != nil {
+			return true
+		}
+	}
+}

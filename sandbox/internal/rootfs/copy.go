@@ -1,0 +1,278 @@
+package rootfs
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/otiai10/copy"
+	"golang.org/x/sys/unix"
+
+	"github.com/gate/gate/sandbox/internal/hostfs"
+	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/internal/stub"
+)
+
+// A copy costs far more than a layer, so its size is capped.
+const (
+	// MaxCopiedBytes is the size of the largest folder that is copied into a sandbox.
+	MaxCopiedBytes = 256 << 20
+	maxCopiedFiles = 20_000
+	maxSiblings    = 500
+)
+
+var errTooLarge = fmt.Errorf("it holds over %d files or %d MiB", maxCopiedFiles, MaxCopiedBytes>>20)
+
+// copySpace is a workspace for hosts that allow no mounts. Folders are copied
+// to their own paths beneath a mirror, so that relative paths keep their meaning.
+type copySpace struct {
+	at     Places
+	home   string
+	copied []string
+	before map[string]fs.FileInfo // by inside path
+	given  []model.Given
+	base   int64 // bytes in use before the command started
+}
+
+func newCopy(level model.Level, spec model.Spec, layout *Layout, abandon <-chan struct{}) (Workspace, error) {
+	home := layout.Home
+	c := &copySpace{home: home, before: map[string]fs.FileInfo{}}
+	c.at = Places{Scratch: home + "/own", Tools: home + "/own", Mirror: home + "/root", Proc: "/proc"}
+	if err := errors.Join(os.Mkdir(home, 0o700), os.Mkdir(c.at.Scratch, 0o755), os.Mkdir(c.at.Mirror, 0o755)); err != nil {
+		return nil, fmt.Errorf("cannot make the sandbox's folder: %w; set TMPDIR to a folder with room", err)
+	}
+	c.given = givenPaths(spec, c.at.Tools, c.at.Scratch)
+	for _, dir := range layout.Copied {
+		err := fitsCopy(dir)
+		switch {
+		case err == nil:
+			c.copied = append(c.copied, dir)
+		case level == model.None || len(c.given) > 0:
+			return nil, fmt.Errorf("isolation %s works in a copy of %s, and %w; work from a smaller folder", level, dir, err)
+		default:
+			c.at.Caveats = append(c.at.Caveats, fmt.Sprintf("the working folder was not copied, since %v: writes in it were denied", err))
+		}
+	}
+	for _, dir := range c.copied {
+		if err := c.copyIn(dir, abandon); err != nil {
+			return nil, fmt.Errorf("cannot copy %s into the sandbox: %w; set TMPDIR to a folder with room", dir, err)
+		}
+	}
+	for _, dir := range c.copied {
+		c.linkSiblings(dir)
+	}
+	if err := c.placeAllGiven(); err != nil {
+		return nil, err
+	}
+	if len(spec.Stubs) > 0 {
+		err := errors.Join(os.Symlink(layout.Executable, filepath.Join(c.at.Tools, stub.Executable)),
+			placeNamedStubs(c.at.Tools, c.at, spec.Stubs))
+		if err != nil {
+			return nil, err
+		}
+	}
+	walkOwn(c.at.Mirror, false, func(path string, info fs.FileInfo) { c.before[path] = info })
+	c.base = c.Used()
+	return c, nil
+}
+
+func isSandbox(path string) bool { return strings.HasPrefix(filepath.Base(path), homePrefix) }
+
+func fitsCopy(dir string) error {
+	if dir == "/" {
+		return errTooLarge
+	}
+	var files, size int64
+	return filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
+		if err != nil {
+			return nil
+		}
+		if info.IsDir() && path != dir && isSandbox(path) {
+			return filepath.SkipDir
+		}
+		if files++; info.Mode().IsRegular() {
+			size += info.Size()
+		}
+		if files > maxCopiedFiles || size > MaxCopiedBytes {
+			return errTooLarge
+		}
+		return nil
+	})
+}
+
+func (c *copySpace) copyIn(dir string, abandon <-chan struct{}) error {
+	if err := os.MkdirAll(filepath.Dir(c.at.Mirror+dir), 0o755); err != nil {
+		return err
+	}
+	return copy.Copy(dir, c.at.Mirror+dir, copy.Options{
+		PreserveTimes: true,
+		PermissionControl: func(info fs.FileInfo, dest string) (func(*error), error) {
+			finish := func(err *error) {
+				if *err == nil {
+					// Only root can keep the owner. The setuid bit is never kept.
+					uid, gid := hostfs.Owner(info)
+					os.Lchown(dest, uid, gid)
+					*err = os.Chmod(dest, info.Mode()&^fs.ModeSetuid)
+				}
+			}
+			if info.IsDir() {
+				return finish, os.MkdirAll(dest, 0o700)
+			}
+			return finish, nil
+		},
+		Skip: func(info fs.FileInfo, source, dest string) (bool, error) {
+			select {
+			case <-abandon:
+				return true, errors.New("the run was abandoned")
+			default:
+			}
+			switch {
+			case info.IsDir() && isSandbox(source):
+				return true, nil
+			case info.Mode().Type() == fs.ModeSymlink:
+				return true, c.copyLink(source, dest)
+			case hostfs.Special(info.Mode()) || unix.Access(source, unix.R_OK) != nil:
+				// What cannot be copied is reached where it stands, under the rules for the host.
+				return true, os.Symlink(source, dest)
+			}
+			return false, nil
+		},
+		OnError: func(source, _ string, err error) error {
+			if _, gone := os.Lstat(source); err != nil && errors.Is(gone, fs.ErrNotExist) {
+				return nil
+			}
+			return err
+		},
+	})
+}
+
+// copyLink keeps an absolute link from leading out of the copy to the original.
+func (c *copySpace) copyLink(source, dest string) error {
+	target, err := os.Readlink(source)
+	if err != nil {
+		return err
+	}
+	if filepath.IsAbs(target) {
+		if moved := c.Inside(hostfs.ResolveParent(target)); hostfs.Within(moved, c.at.Mirror) {
+			target = moved
+		}
+	}
+	return os.Symlink(target, dest)
+}
+
+// linkSiblings makes a path such as ../lib lead to the host's, as it would have.
+func (c *copySpace) linkSiblings(dir string) {
+	for dir != "/" {
+		dir = filepath.Dir(dir)
+		names, _ := hostfs.ListNames(dir)
+		if len(names) > maxSiblings {
+			continue
+		}
+		for _, name := range names {
+			if path := filepath.Join(dir, name); !isSandbox(path) {
+				os.Symlink(path, c.at.Mirror+path) // fails, rightly, on the way down to a copy
+			}
+		}
+	}
+}
+
+func (c *copySpace) placeAllGiven() error {
+	for _, given := range c.given {
+		dest := c.Inside(given.Path)
+		if !hostfs.Within(hostfs.ResolveParent(dest), c.at.Mirror) {
+			return fmt.Errorf("cannot put %s into the sandbox: its folder could not be copied", given.Path)
+		}
+		if err := errors.Join(hostfs.RemoveTree(dest), placeGiven(given, dest, "", nil)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// walkOwn visits a tree of the helper's own, following no link. With force it
+// opens the folders that the command closed.
+func walkOwn(path string, force bool, visit func(string, fs.FileInfo)) {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return
+	}
+	visit(path, info)
+	if !info.IsDir() {
+		return
+	}
+	if force && info.Mode()&0o500 != 0o500 {
+		os.Chmod(path, 0o700)
+	}
+	names, _ := hostfs.ListNames(path)
+	for _, name := range names {
+		walkOwn(path+"/"+name, force, visit)
+	}
+}
+
+func (*copySpace) TrackProcess(int, bool) {}
+
+func (c *copySpace) Places() Places { return c.at }
+
+func (c *copySpace) Inside(path string) string {
+	if slices.ContainsFunc(c.copied, func(dir string) bool { return hostfs.Within(path, dir) }) && !hostfs.Within(path, c.home) {
+		return c.at.Mirror + path
+	}
+	return path
+}
+
+func (c *copySpace) Outside(path string) string {
+	if hostfs.Within(path, c.at.Mirror) {
+		return filepath.Join("/", path[len(c.at.Mirror):])
+	}
+	return path
+}
+
+func (c *copySpace) Isolated(path string) bool { return hostfs.Within(path, c.home) }
+
+func (c *copySpace) Used() int64 {
+	var total int64
+	walkOwn(c.home, false, func(_ string, info fs.FileInfo) {
+		if info.Mode().IsRegular() {
+			total += hostfs.Allocated(info)
+		}
+	})
+	return total - c.base
+}
+
+func (c *copySpace) Changes(history History) []model.Write {
+	var writes []model.Write
+	note := func(path string, before, after fs.FileInfo) {
+		t, host := history.Touched[path], c.Outside(path)
+		same := func() bool {
+			untouched := hostfs.ChangeTime(before) == hostfs.ChangeTime(after)
+			if t == nil || untouched && !t.Opened {
+				return untouched
+			}
+			// A write through mmap can escape ctime. The original shows it, if it still is one.
+			original, err := os.Lstat(host)
+			if err != nil || !original.ModTime().Equal(before.ModTime()) {
+				return untouched || t.Metadata
+			}
+			return sameContent(host, path, after.Mode())
+		}
+		if write, ok := Compare(host, before, after, t, same); ok {
+			writes = append(writes, write)
+		}
+	}
+	present := map[string]bool{}
+	walkOwn(c.at.Mirror, true, func(path string, info fs.FileInfo) {
+		present[path] = true
+		note(path, c.before[path], info)
+	})
+	for path, before := range c.before {
+		// A removed folder speaks for what was in it.
+		if !present[path] && present[filepath.Dir(path)] {
+			note(path, before, nil)
+		}
+	}
+	return writes
+}

@@ -1,0 +1,84 @@
+package rootfs
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/otiai10/copy"
+
+	"github.com/gate/gate/sandbox/internal/hostfs"
+	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/internal/stub"
+)
+
+// placeGiven puts the given content at dest, which must not exist yet. The host's
+// tree is at hostRoot.
+func placeGiven(g model.Given, dest, hostRoot string, user *model.Account) error {
+	if g.Absent {
+		return nil
+	}
+	err := os.MkdirAll(filepath.Dir(dest), 0o755)
+	switch {
+	case err != nil:
+	case g.Folder:
+		err = os.Mkdir(dest, 0o755)
+	case g.From == "":
+		err = os.WriteFile(dest, g.Data, 0o644)
+	default:
+		err = copy.Copy(hostRoot+g.From, dest, copy.Options{
+			Skip: func(info fs.FileInfo, _, _ string) (bool, error) { return hostfs.Special(info.Mode()), nil },
+		})
+	}
+	if err == nil {
+		err = stampGiven(g, dest, user)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot put %s into the sandbox: %w", g.Path, err)
+	}
+	return nil
+}
+
+func stampGiven(g model.Given, dest string, user *model.Account) error {
+	modified := time.Now().Add(-g.Age)
+	err := filepath.Walk(dest, func(path string, info fs.FileInfo, err error) error {
+		if err != nil || info.Mode().Type() == fs.ModeSymlink {
+			return err
+		}
+		if err := Chown(path, user); err != nil {
+			return err
+		}
+		if err := os.Chmod(path, info.Mode().Perm()); err != nil { // drops setuid
+			return err
+		}
+		return os.Chtimes(path, modified, modified)
+	})
+	if err != nil || g.Mode == nil {
+		return err
+	}
+	return os.Chmod(dest, *g.Mode)
+}
+
+// Chown gives a path to the account that the command runs as. It does nothing if that is nil.
+func Chown(path string, a *model.Account) error {
+	if a == nil {
+		return nil
+	}
+	return os.Lchown(path, int(a.UID), int(a.GID))
+}
+
+// placeNamedStubs fills the folder that comes first on PATH. The command will find dir at at.Tools.
+func placeNamedStubs(dir string, at Places, stubs []model.Stub) error {
+	for _, program := range stub.Programs(stubs) {
+		if filepath.IsAbs(program) {
+			continue
+		}
+		file := stub.File(program, stubs, at.Tools, at.Scratch)
+		if err := placeGiven(file, filepath.Join(dir, "bin", program), "", nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}

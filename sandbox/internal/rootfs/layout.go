@@ -1,0 +1,158 @@
+package rootfs
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gate/gate/sandbox/internal/hostfs"
+	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/internal/stub"
+)
+
+// Layout is the parent's plan for the workspace that the helper will build.
+type Layout struct {
+	Executable string   // this program, which also serves as each stub
+	Mounts     []string // the host's mount points, parents first
+	Caveats    []string // sentences for Result.Open
+
+	// These are for the levels that use a copy.
+	Home   string   // the folder to make, and to remove afterwards
+	Copied []string // the folders to copy into it
+
+	// These are for the levels that mount.
+	ReadOnly   []string // the mounts that are read-only on the host too
+	Scratch    string   // the value of Places.Scratch
+	Layers     []layer
+	Bound      []string      // mounts that are shown read-only, with no layer
+	BoundGiven []model.Given // given paths that no layer covers
+}
+
+// layer is one overlay.
+type layer struct {
+	Root     standIn
+	ReadOnly bool
+	NoExec   bool
+	StandIns []standIn // parents before their children
+	Given    []model.Given
+}
+
+// standIn is a file or folder that the helper makes to take the place of the host's.
+type standIn struct {
+	Path     string
+	Mode     uint32
+	UID, GID int
+	Modified int64
+}
+
+// homePrefix starts the name of each folder that a sandbox makes on the host.
+const homePrefix = "gate-sandbox-"
+
+var executable = sync.OnceValues(os.Executable)
+
+// Plan decides what the helper is to build.
+func Plan(level model.Level, spec model.Spec) (Layout, error) {
+	var plan Layout
+	if spec.User != nil && level != model.Full {
+		return plan, fmt.Errorf("`user` needs isolation full, and this is %s; run as root, or run the gate as that user", level)
+	}
+	var err error
+	if plan.Executable, err = executable(); err != nil {
+		return plan, fmt.Errorf("cannot find this program's own file: %w", err)
+	}
+	if level.UsesCopy() {
+		plan.Mounts = mountPoints()
+		err = plan.chooseCopies(level, spec)
+	} else {
+		err = plan.chooseLayers(level, spec)
+	}
+	return plan, err
+}
+
+// MountOf is the host's mount that holds a path.
+func (l *Layout) MountOf(path string) (found string) {
+	for _, mount := range l.Mounts {
+		if hostfs.Within(path, mount) {
+			found = mount
+		}
+	}
+	return found
+}
+
+// givenPaths lists everything that is put into the sandbox, outer paths first.
+// Stubs at absolute paths are among them.
+func givenPaths(spec model.Spec, tools, scratch string) []model.Given {
+	all := slices.Clone(spec.Given)
+	for _, program := range stub.Programs(spec.Stubs) {
+		if filepath.IsAbs(program) {
+			all = append(all, stub.File(program, spec.Stubs, tools, scratch))
+		}
+	}
+	for i := range all {
+		// Links under /proc lead somewhere else for each process.
+		if !hostfs.Within(all[i].Path, "/proc") {
+			all[i].Path = hostfs.ResolveParent(all[i].Path)
+		}
+		if all[i].From != "" {
+			all[i].From = hostfs.Resolve(all[i].From)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b model.Given) int { return strings.Compare(a.Path, b.Path) })
+	return all
+}
+
+func (l *Layout) chooseCopies(level model.Level, spec model.Spec) error {
+	dir := hostfs.Resolve(spec.Dir)
+	if spec.Dir != "" {
+		l.Copied = []string{dir}
+	}
+	script := hostfs.Resolve(spec.Script)
+	for _, given := range givenPaths(spec, "", "") {
+		switch {
+		case slices.ContainsFunc(l.Copied, func(dir string) bool { return hostfs.Within(given.Path, dir) }):
+		case given.Path != script:
+			return fmt.Errorf("isolation %s cannot put anything at %s, which is outside %s; "+
+				"use isolation full or user (see `gate doctor`), or stub the program by its name", level, given.Path, dir)
+		case spec.Dir != "" && hostfs.Within(dir, filepath.Dir(script)):
+			l.Copied[0] = filepath.Dir(script)
+		default:
+			l.Copied = append(l.Copied, filepath.Dir(script))
+		}
+	}
+	base, err := temporaryBase(slices.Concat(l.Copied, spec.Writable))
+	l.Home = filepath.Join(base, homePrefix+strings.ToLower(rand.Text()[:12]))
+	return err
+}
+
+// temporaryBase prefers a folder that programs can be run from, that a
+// shebang can name, and that is not itself copied or watched.
+func temporaryBase(avoid []string) (string, error) {
+	best, bestFaults := "", 0
+	for _, dir := range []string{os.TempDir(), "/tmp", "/var/tmp", "/dev/shm"} {
+		if !filepath.IsAbs(dir) || unix.Access(dir, unix.W_OK|unix.X_OK) != nil {
+			continue
+		}
+		dir = hostfs.Resolve(dir)
+		faults := 0
+		if hostfs.NoExec(dir) || strings.ContainsAny(dir, " \t\n:") {
+			faults += 2
+		}
+		if slices.ContainsFunc(avoid, func(other string) bool { return hostfs.Within(dir, other) }) {
+			faults++
+		}
+		if best == "" || faults < bestFaults {
+			best, bestFaults = dir, faults
+		}
+	}
+	if best == "" {
+		return "", errors.New("no temporary folder can be written; set TMPDIR to one that can")
+	}
+	return best, nil
+}

@@ -1,0 +1,219 @@
+package rootfs
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gate/gate/sandbox/internal/hostfs"
+	"github.com/gate/gate/sandbox/internal/model"
+)
+
+// While the new root is built, the helper stands in a tmpfs of its own, with
+// the host's tree beneath. All that a command writes lives in that tmpfs, and
+// so vanishes with the namespace, even after SIGKILL.
+const (
+	hostTree = "/host"
+	newTree  = "/new"
+	hardened = unix.MS_NOSUID | unix.MS_NODEV
+)
+
+// rootSpace is a workspace made of overlays, at the host's own paths.
+type rootSpace struct {
+	level    model.Level
+	spec     model.Spec
+	layout   *Layout // shared with the tracer, which must learn of each overlay that the kernel refuses
+	at       Places
+	store    string // the helper's tmpfs, by a name that outlives the pivot
+	base     int64
+	overlays []overlay
+
+	rebuilt    []string // folders replaced by a tmpfs that holds bind mounts of their entries
+	procMirror string   // a folder in the store; empty while /proc is the real one
+}
+
+func newRoot(level model.Level, spec model.Spec, layout *Layout) (Workspace, error) {
+	s := &rootSpace{level: level, spec: spec, layout: layout}
+	s.at = Places{Scratch: layout.Scratch, Tools: mountedTools, Proc: "/proc"}
+	steps := []func() error{s.enterStore, s.mountBase, s.mountKernelTrees, s.mountLayers, s.bindAllGiven, s.pivot}
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	if !spec.HostNetwork {
+		return s, model.LevelError("bring up lo", raiseLoopback())
+	}
+	return s, nil
+}
+
+func (s *rootSpace) enterStore() error {
+	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
+		return model.LevelError("make the mounts private", err)
+	}
+	// Any folder would do, as the pivot uncovers it again; /proc is one that is always there.
+	if err := unix.Mount("gate", "/proc", "tmpfs", hardened, "mode=0755,nr_inodes=1m,"+sizeOption(s.spec.Limits.Disk+MaxCopiedBytes)); err != nil {
+		return model.LevelError("mount a tmpfs", err)
+	}
+	err := errors.Join(os.Mkdir("/proc"+hostTree, 0o755), os.Mkdir("/proc"+newTree, 0o755),
+		unix.PivotRoot("/proc", "/proc"+hostTree), unix.Chdir("/"))
+	if err != nil {
+		return model.LevelError("change the root", err)
+	}
+	s.store, err = pin("/")
+	return err
+}
+
+func sizeOption(bytes int64) string { return fmt.Sprintf("size=%d", bytes) }
+
+// pin opens a path for good, and returns the end of a name for it that holds
+// no character of its own, and that still works once the host's tree is detached.
+func pin(path string) (string, error) {
+	fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return "", &os.PathError{Op: "open", Path: strings.TrimPrefix(path, hostTree), Err: err}
+	}
+	return fmt.Sprintf("/self/fd/%d", fd), nil
+}
+
+func (s *rootSpace) mountBase() error {
+	if s.level == model.User {
+		return model.LevelError("show the host read-only", bindReadOnly(hostTree, newTree, unix.MS_REC))
+	}
+	return model.LevelError("mount an overlay over /", s.mountOverlay(&s.layout.Layers[0]))
+}
+
+func (s *rootSpace) mountLayers() error {
+	type pending struct {
+		path  string
+		layer *layer
+	}
+	var all []pending
+	for i := range s.layout.Layers {
+		if l := &s.layout.Layers[i]; l.Root.Path != "/" {
+			all = append(all, pending{l.Root.Path, l})
+		}
+	}
+	for _, path := range s.layout.Bound {
+		all = append(all, pending{path, nil})
+	}
+	slices.SortFunc(all, func(a, b pending) int { return strings.Compare(a.path, b.path) })
+	for _, m := range all {
+		if info, err := os.Lstat(newTree + m.path); err != nil || info.Mode().Type() == os.ModeSymlink {
+			continue // a given folder has taken its place
+		}
+		if m.layer != nil {
+			err := s.mountOverlay(m.layer)
+			if _, refused := errors.AsType[*overlayRefusal](err); !refused {
+				if err != nil {
+					return err
+				}
+				continue
+			}
+			if hostfs.Within(s.at.Scratch, m.path) {
+				return model.LevelError("mount an overlay over "+m.path, err)
+			}
+			s.layout.Bound = append(s.layout.Bound, m.path)
+			s.layout.BoundGiven = append(s.layout.BoundGiven, m.layer.Given...)
+		}
+		if s.level == model.Full || m.path == "/dev/shm" {
+			if err := bindReadOnly(hostTree+m.path, newTree+m.path, 0); err != nil {
+				return model.LevelError("show "+m.path+" read-only", err)
+			}
+		}
+	}
+	return nil
+}
+
+func (s *rootSpace) pivot() error {
+	// The cap is on what the command writes. The margin lets it be seen to pass the cap.
+	s.base = usedBytes("/")
+	if err := unix.Mount("", "/", "", unix.MS_REMOUNT|hardened, sizeOption(s.base+s.spec.Limits.Disk+64<<10)); err != nil {
+		return model.LevelError("cap the tmpfs", err)
+	}
+	err := errors.Join(unix.Chdir(newTree), unix.PivotRoot(".", "."), unix.Unmount(".", unix.MNT_DETACH), unix.Chdir("/"))
+	if err != nil {
+		return model.LevelError("enter the new root", err)
+	}
+	if s.at.Scratch == spareScratch {
+		return nil
+	}
+	// One that is there already is an outer sandbox's, or the host's, and only this view of it goes.
+	if err := errors.Join(os.RemoveAll(s.at.Scratch), os.MkdirAll(s.at.Scratch, 0o755)); err != nil {
+		return model.LevelError("make a private folder in /tmp", err)
+	}
+	return nil
+}
+
+func bindReadOnly(source, target string, flags uintptr) error {
+	if err := unix.Mount(source, target, "", unix.MS_BIND|flags, ""); err != nil {
+		return err
+	}
+	return restrict(target, flags&unix.MS_REC != 0, hardened)
+}
+
+// restrict makes a mount read-only, and adds MS_NOSUID and MS_NODEV if they are in flags.
+func restrict(path string, recursive bool, flags uintptr) error {
+	var at uint
+	if recursive {
+		at = unix.AT_RECURSIVE
+	}
+	// These three attributes have the values of the mount flags.
+	err := unix.MountSetattr(unix.AT_FDCWD, path, at, &unix.MountAttr{Attr_set: uint64(unix.MS_RDONLY | flags)})
+	if err != unix.ENOSYS {
+		return err
+	}
+	// Before Linux 5.12 each mount is remounted, keeping the flags that may be locked.
+	mounts, err := visibleMounts(hostTree + "/proc/self/mountinfo")
+	for _, m := range mounts {
+		if m.path != path && !(recursive && hostfs.Within(m.path, path)) {
+			continue
+		}
+		kept := flags
+		for name, flag := range map[string]uintptr{"nosuid": unix.MS_NOSUID, "nodev": unix.MS_NODEV, "noexec": unix.MS_NOEXEC} {
+			if slices.Contains(m.options, name) {
+				kept |= flag
+			}
+		}
+		// A mount that the helper cannot reach is one that the command cannot reach.
+		if failed := unix.Mount("", m.path, "", unix.MS_REMOUNT|unix.MS_BIND|unix.MS_RDONLY|kept, ""); failed != unix.EACCES {
+			err = errors.Join(err, failed)
+		}
+	}
+	return err
+}
+
+func raiseLoopback() error {
+	socket, err := unix.Socket(unix.AF_UNIX, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(socket)
+	request, err := unix.NewIfreq("lo")
+	if err != nil {
+		return err
+	}
+	request.SetUint16(unix.IFF_UP)
+	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
+}
+
+func usedBytes(path string) int64 {
+	var stat unix.Statfs_t
+	if unix.Statfs(path, &stat) != nil {
+		return 0
+	}
+	return int64(stat.Blocks-stat.Bfree) * int64(stat.Bsize)
+}
+
+func (s *rootSpace) Places() Places           { return s.at }
+func (*rootSpace) Inside(path string) string  { return path }
+func (*rootSpace) Outside(path string) string { return path }
+func (s *rootSpace) Used() int64              { return usedBytes(s.at.Proc+s.store) - s.base }
+
+func (s *rootSpace) Isolated(path string) bool {
+	return hostfs.Within(path, "/dev") && !hostfs.Within(path, "/dev/shm") || s.layout.layerOver(path) != nil
+}

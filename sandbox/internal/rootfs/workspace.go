@@ -1,0 +1,65 @@
+// Package rootfs builds the file tree that a command runs in, and finds what the command changed there.
+//
+// The parent process calls Plan, because inside a user namespace the helper could not see who owns a file. The
+// helper then calls Build. The levels Full and User use overlays, and the levels Landlock and None use a copy.
+package rootfs
+
+import (
+	"io/fs"
+	"time"
+
+	"github.com/gate/gate/sandbox/internal/model"
+)
+
+// Workspace is the file tree that a command runs in.
+type Workspace interface {
+	Places() Places
+	// Inside returns where the command finds a host path.
+	Inside(path string) string
+	// Outside is the reverse of Inside.
+	Outside(path string) string
+	// Isolated reports whether nothing done at an inside path can reach the host.
+	Isolated(path string) bool
+	// Used returns the number of bytes that the command has written.
+	Used() int64
+	// TrackProcess tells the workspace that a task has started or ended, in case it keeps its own /proc.
+	TrackProcess(tid int, alive bool)
+	// Changes compares the tree with what was there before. Every process must have ended.
+	Changes(history History) []model.Write
+}
+
+// Places are the sandbox's own folders, as the command sees them.
+type Places struct {
+	Scratch string // writable: it holds TMPDIR, the link of Spec.As, and the log of stub calls
+	Tools   string // executable: it holds the stubs
+	Mirror  string // the prefix of the copy, if there is one
+	Proc    string // where the real /proc is
+	// Caveats are sentences for Result.Open.
+	Caveats []string
+}
+
+// History is what the tracer saw done to files, which a comparison of before and after cannot always show.
+type History struct {
+	Started time.Time
+	Touched map[string]*Touch // by inside path
+}
+
+// Touch is the history of one path.
+type Touch struct {
+	Before   fs.FileInfo // what was there at the first Touch, or nil
+	Opened   bool        // it was opened for writing
+	InPlace  bool        // its present content was written from the start, at this name
+	Rewrote  bool        // that write destroyed content that was there
+	Replaced bool        // it was replaced by a rename, or made again after a removal
+	Moved    bool
+	Metadata bool
+}
+
+// Build makes the workspace, in the helper's process. If the kernel refuses an overlay, Build records that in the
+// layout. It gives up if the abandon channel is closed.
+func Build(level model.Level, spec model.Spec, layout *Layout, abandon <-chan struct{}) (Workspace, error) {
+	if level.UsesCopy() {
+		return newCopy(level, spec, layout, abandon)
+	}
+	return newRoot(level, spec, layout)
+}

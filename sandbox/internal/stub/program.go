@@ -1,0 +1,149 @@
+// Package stub answers in place of the programs that a command runs.
+package stub
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/gob"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gate/gate/sandbox/internal/hostfs"
+	"github.com/gate/gate/sandbox/internal/model"
+)
+
+const (
+	// Flag is the first argument of this program when it is started as a stub.
+	Flag = "--sandbox-stub"
+	// CallLog is the file, in the scratch folder, to which each stub adds a line.
+	CallLog = "calls"
+	// Executable is the name of this program in the folder of tools.
+	Executable = "gate"
+	// maxCalls bounds the distinct calls that are reported.
+	maxCalls = 10_000
+	// unmatchedStatus is a shell's code for a program that it found and could not run.
+	unmatchedStatus = 126
+)
+
+// stubScript follows the shebang of a stub's file. The shebang names this
+// program, so a call costs no interpreter's start.
+type stubScript struct {
+	Program string
+	Log     string
+	Stubs   map[int]model.Stub
+	Count   int
+}
+
+// Programs lists the programs that have stubs, each once.
+func Programs(stubs []model.Stub) []string {
+	var programs []string
+	for _, stub := range stubs {
+		if !slices.Contains(programs, stub.Program) {
+			programs = append(programs, stub.Program)
+		}
+	}
+	return programs
+}
+
+// File returns the executable file that answers for a program, given the sandbox's folders of tools and scratch.
+func File(program string, stubs []model.Stub, tools, scratch string) model.Given {
+	script := stubScript{program, filepath.Join(scratch, CallLog), map[int]model.Stub{}, len(stubs)}
+	for i, stub := range stubs {
+		if stub.Program == program {
+			script.Stubs[i] = stub
+		}
+	}
+	content := bytes.NewBufferString(fmt.Sprintf("#!%s %s\n", filepath.Join(tools, Executable), Flag))
+	gob.NewEncoder(content).Encode(script) // cannot fail on this type, into memory
+	return model.Given{Path: program, Data: content.Bytes(), Mode: new(fs.FileMode(0o755))}
+}
+
+// Answer is the main function of a stub's process. It takes the stub's file and the arguments of the call,
+// and returns the exit code.
+func Answer(path string, args []string) int {
+	script, err := readStubScript(path)
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "gate: cannot read the stub %s: %v\n", path, err)
+		return unmatchedStatus
+	}
+	joined, index := strings.Join(args, " "), -1
+	for i := range script.Count {
+		if stub, ok := script.Stubs[i]; ok && matchStars(stub.When, joined) {
+			index = i
+			break
+		}
+	}
+	if log, err := os.OpenFile(script.Log, os.O_WRONLY|os.O_APPEND, 0); err == nil {
+		// One write, so that calls made at once do not mix.
+		fmt.Fprintf(log, "%d %q\n", index, strings.Join(append([]string{script.Program}, args...), "\x00"))
+	}
+	if index < 0 {
+		fmt.Fprintf(os.Stderr, "gate: no stub of %s matches %q\n", script.Program, joined)
+		return unmatchedStatus
+	}
+	stub := script.Stubs[index]
+	time.Sleep(stub.Delay)
+	os.Stdout.Write(stub.Out)
+	os.Stderr.Write(stub.Err)
+	return stub.Status
+}
+
+func readStubScript(path string) (script stubScript, err error) {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return script, err
+	}
+	_, body, _ := bytes.Cut(content, []byte("\n"))
+	return script, gob.NewDecoder(bytes.NewReader(body)).Decode(&script)
+}
+
+// matchStars matches a pattern in which * stands for any text, slashes too.
+func matchStars(pattern, text string) bool {
+	parts := strings.Split(pattern, "*")
+	text, ok := strings.CutPrefix(text, parts[0])
+	if !ok || len(parts) == 1 {
+		return ok && text == ""
+	}
+	for _, part := range parts[1 : len(parts)-1] {
+		if _, text, ok = strings.Cut(text, part); !ok {
+			return false
+		}
+	}
+	return strings.HasSuffix(text, parts[len(parts)-1])
+}
+
+// ReadCalls returns each distinct call in a log once, and whether the list is complete.
+func ReadCalls(path string) (calls []model.Call, whole bool) {
+	log, err := hostfs.OpenQuietly(path)
+	if err != nil {
+		return nil, false
+	}
+	defer log.Close()
+	lines := bufio.NewScanner(log)
+	lines.Buffer(nil, 16<<20)
+	seen := map[string]bool{}
+	for lines.Scan() {
+		if seen[lines.Text()] {
+			continue
+		}
+		if len(seen) == maxCalls {
+			return calls, false
+		}
+		seen[lines.Text()] = true
+		number, quoted, _ := strings.Cut(lines.Text(), " ")
+		index, numberErr := strconv.Atoi(number)
+		text, quoteErr := strconv.Unquote(quoted)
+		if numberErr != nil || quoteErr != nil {
+			return calls, false
+		}
+		words := strings.Split(text, "\x00")
+		calls = append(calls, model.Call{Program: words[0], Args: words[1:], Stub: index})
+	}
+	return calls, lines.Err() == nil
+}

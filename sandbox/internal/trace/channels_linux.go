@@ -1,0 +1,163 @@
+package trace
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"net/netip"
+	"os"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gate/gate/sandbox/internal/hostfs"
+	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/internal/rootfs"
+)
+
+// This file handles the host channels: sockets, signals and locks, which can disturb a host without writing a file.
+
+func (t *tracer) onSocket(c *call) {
+	pointer, size := c.args[2], c.args[3]
+	switch c.action {
+	case actSendTo:
+		pointer, size = c.args[5], c.args[6]
+	case actSendMessage:
+		header := c.memory(pointer, 12)
+		if len(header) < 12 {
+			return
+		}
+		pointer, size = binary.NativeEndian.Uint64(header), uint64(binary.NativeEndian.Uint32(header[8:]))
+	}
+	if size = min(uint64(uint32(size)), unix.SizeofSockaddrUnix); pointer == 0 || size < 3 {
+		return
+	}
+	raw := c.memory(pointer, int(size))
+	if len(raw) < 3 {
+		t.unreadable(c)
+		return
+	}
+	switch family := binary.NativeEndian.Uint16(raw); {
+	case family == unix.AF_UNIX && raw[2] == 0:
+		t.onAbstractSocket(c, string(bytes.TrimRight(raw[3:], "\x00")))
+	case family == unix.AF_UNIX:
+		path, _, _ := bytes.Cut(raw[2:], []byte{0})
+		t.onPathSocket(c, string(path))
+	case family == unix.AF_INET && len(raw) >= 8:
+		t.onInternet(c, netip.AddrPortFrom(netip.AddrFrom4([4]byte(raw[4:8])), binary.BigEndian.Uint16(raw[2:])))
+	case family == unix.AF_INET6 && len(raw) >= 24:
+		t.onInternet(c, netip.AddrPortFrom(netip.AddrFrom16([16]byte(raw[8:24])).Unmap(), binary.BigEndian.Uint16(raw[2:])))
+	}
+}
+
+func (t *tracer) connected(kind model.EndpointKind, name string, blocked bool) {
+	t.seen.connects.add(model.Connect{Endpoint: model.Endpoint{Kind: kind, Name: name}, Blocked: blocked})
+}
+
+func (t *tracer) networkOpen() bool { return t.spec.HostNetwork || !t.guards() }
+
+func (t *tracer) onInternet(c *call, address netip.AddrPort) {
+	// Port 0 is no service: bound, it asks for any port; connected, it is glibc sorting addresses.
+	// Sent to, it is a ping.
+	switch {
+	case address.Port() == 0 && (c.action == actBind || c.action == actConnect):
+	case c.action == actBind:
+		if t.level == model.Landlock && !t.networkOpen() {
+			c.refuse(unix.EACCES)
+			t.connected(model.EndpointListener, address.String(), true)
+		}
+	case t.networkOpen():
+		t.connected(model.EndpointInternet, address.String(), false)
+	case t.level == model.Landlock:
+		c.refuse(unix.ENETUNREACH)
+		t.connected(model.EndpointInternet, address.String(), true)
+	case !t.ownPort(address):
+		t.connected(model.EndpointInternet, address.String(), true)
+	}
+}
+
+// ownPort reports whether the command itself has a socket at an address. In
+// its own network namespace, any socket is its own.
+func (t *tracer) ownPort(address netip.AddrPort) bool {
+	if !address.Addr().IsLoopback() && !address.Addr().IsUnspecified() {
+		return false
+	}
+	port := fmt.Sprintf(":%04X", address.Port())
+	for _, table := range []string{"tcp", "tcp6", "udp", "udp6"} {
+		if t.listening[port] {
+			break
+		}
+		sockets, _ := os.ReadFile(t.at.Proc + "/self/net/" + table)
+		for line := range strings.Lines(string(sockets)) {
+			if fields := strings.Fields(line); len(fields) > 1 && strings.HasSuffix(fields[1], port) {
+				t.listening[port] = true
+			}
+		}
+	}
+	return t.listening[port]
+}
+
+func (t *tracer) onAbstractSocket(c *call, address string) {
+	switch {
+	case c.action == actBind:
+		t.abstract[address] = len(t.abstract) < MaxListed
+	case t.abstract[address]:
+	case t.networkOpen():
+		t.connected(model.EndpointAbstract, address, false)
+	default:
+		c.refuse(unix.ECONNREFUSED)
+		t.connected(model.EndpointAbstract, address, true)
+	}
+}
+
+func (t *tracer) onPathSocket(c *call, name string) {
+	path, ok := t.anchor(c.tid, unix.AT_FDCWD, name)
+	if !ok {
+		t.unreadable(c)
+		return
+	}
+	path = t.resolved(c.tid, path, c.action != actBind)
+	if c.action == actBind {
+		a := newAttempt(path, model.OpCreate, true)
+		a.done = func(*rootfs.Touch) {}
+		t.watch(c, false, a)
+		return
+	}
+	// The C library tries these at every look-up of a user or host, and does without them.
+	routine := strings.Contains(path, "/nscd/") || hostfs.Within(path, "/run/systemd/userdb")
+	if !routine && !hostfs.Within(path, t.at.Scratch) && t.seen.touched(path) == nil {
+		t.connected(model.EndpointUnix, t.space.Outside(path), t.guards())
+	}
+	// An overlay gives a socket an inode of its own; a read-only mount does not.
+	if t.guards() && !t.space.Isolated(path) && unix.Access(path, unix.F_OK) == nil {
+		c.refuse(unix.ECONNREFUSED)
+	}
+}
+
+func (t *tracer) onKill(c *call) {
+	pid := int(int32(c.args[1]))
+	if !t.guards() || pid == 0 || pid != -1 && t.seen.ours[max(pid, -pid)] {
+		return
+	}
+	if pid == os.Getpid() && int32(c.args[2]) == 0 {
+		c.skip(c.tid, 0) // it only asks whether its parent is alive
+		return
+	}
+	// A process that is not there gives the same error as one that is hidden.
+	c.refuse(unix.ESRCH)
+	// The parent drops this obstacle if the host has no such process either.
+	t.seen.obstacles.add(model.Obstacle{Kind: model.ObstacleBlockedSignal, PID: pid})
+}
+
+// onLock grants, without taking it, a lock on a file of the host's: as on an
+// overlay, the command neither waits for the live collector nor holds it up.
+func (t *tracer) onLock(c *call) {
+	if !t.guards() {
+		return
+	}
+	if path, ok := t.named(c, c.file); !ok {
+		t.unreadable(c)
+	} else if !t.space.Isolated(path) && !t.unnamed(path) {
+		c.skip(c.tid, 0)
+	}
+}

@@ -1,0 +1,111 @@
+package trace
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gate/gate/sandbox/internal/hostfs"
+	"github.com/gate/gate/sandbox/internal/model"
+)
+
+// This file decides whether a write failed because of the sandbox, or would have failed on the host too.
+
+// denied records a failed call. Given the call, on its way out, it may put the
+// host's errno in place of the sandbox's, so that the command takes the path
+// that it would take in production.
+func (t *tracer) denied(c *call, errno syscall.Errno, attempts []*attempt) {
+	switch errno {
+	case unix.EROFS, unix.EACCES, unix.EPERM, unix.EXDEV, unix.EOVERFLOW, unix.ENOSPC, unix.EDQUOT, unix.EFBIG, unix.EBUSY, unix.EIO:
+	case unix.EINVAL, unix.EOPNOTSUPP: // from a chown to an unmapped id, or an xattr on tmpfs
+		if attempts[0].op != model.OpMetadata || t.level.UsesCopy() {
+			return
+		}
+	default:
+		return
+	}
+	var onHost syscall.Errno
+	for _, a := range attempts {
+		if onHost == 0 && !t.unnamed(a.path) {
+			onHost = a.hostErrno(len(attempts) == 1)
+		}
+	}
+	if c != nil && onHost != 0 && (errno == unix.EROFS || errno == unix.EOVERFLOW) {
+		errno = onHost
+		c.setResult(c.tid, -int64(errno))
+	}
+	if onHost == unix.ENOENT || onHost == unix.ENOTDIR || onHost == unix.EEXIST || errno == unix.EXDEV && t.crossesHostMounts(attempts) {
+		return
+	}
+	bySandbox := onHost == 0 && t.level != model.None
+	switch errno {
+	case unix.EACCES:
+		bySandbox = bySandbox && t.level == model.Landlock && !t.space.Isolated(attempts[0].path) || bySandbox && len(attempts) > 1 && t.level != model.Full
+	case unix.EPERM:
+		bySandbox = bySandbox && (c == nil || os.Geteuid() == 0 && t.spec.User == nil)
+	}
+	for _, a := range attempts {
+		touch := t.seen.touched(a.path)
+		made := touch != nil && touch.Before == nil && a.before != nil
+		// A file made in this run is a temporary one, or is listed as left. Of a rename, the target speaks.
+		if made && (!bySandbox || len(attempts) > 1 && a == attempts[0]) || !t.counts(a.path) {
+			continue
+		}
+		path, setting := t.ownSetting(a.path)
+		t.seen.denied.add(model.Denial{
+			Path: t.space.Outside(path), Op: a.op, Errno: errno, Folder: a.folder,
+			Exclusive: a.exclusive, BySandbox: bySandbox, Own: made || setting, OpenOnly: a.openOnly,
+		})
+	}
+}
+
+// ownSetting reports whether a path is in the /proc folder of one of the
+// command's processes, and if so names it without the pid, which varies.
+func (t *tracer) ownSetting(path string) (string, bool) {
+	rest, inProc := strings.CutPrefix(path, t.at.Proc+"/")
+	name, rest, _ := strings.Cut(rest, "/")
+	if pid, _ := strconv.Atoi(name); !inProc || !t.seen.ours[pid] || strings.HasPrefix(rest, "net/") {
+		return path, false
+	}
+	return "/proc/self/" + filepath.Base(rest), true
+}
+
+// hostErrno is the error that the attempt would meet with no sandbox, or zero.
+// access(2) answers for the file's permissions before it does for a read-only
+// mount, and Landlock does not mediate it.
+func (a *attempt) hostErrno(alone bool) syscall.Errno {
+	path := a.path
+	if a.byName {
+		path = filepath.Dir(path)
+	}
+	err := unix.Access(path, unix.W_OK)
+	switch {
+	case err == unix.ENOENT || err == unix.ENOTDIR:
+		return err.(syscall.Errno)
+	case a.before == nil && a.op != model.OpCreate:
+		return unix.ENOENT
+	case a.before != nil && a.op == model.OpCreate:
+		return unix.EEXIST
+	case a.op == model.OpMetadata && !alone:
+		return 0
+	case a.op == model.OpMetadata:
+		if uid, _ := hostfs.Owner(a.before); uid != os.Geteuid() && err == unix.EACCES {
+			return unix.EPERM
+		}
+	case err == unix.EACCES:
+		return unix.EACCES
+	}
+	return 0
+}
+
+// crossesHostMounts reports whether a rename or link would give EXDEV on the host too.
+func (t *tracer) crossesHostMounts(attempts []*attempt) bool {
+	if len(attempts) < 2 || t.level == model.Full || t.level == model.None {
+		return true
+	}
+	return t.layout.MountOf(t.space.Outside(attempts[0].path)) != t.layout.MountOf(t.space.Outside(attempts[1].path))
+}

@@ -1,0 +1,191 @@
+package trace
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gate/gate/sandbox/internal/hostfs"
+	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/internal/rootfs"
+)
+
+// onRead looks at a file that is being opened to be read.
+func (t *tracer) onRead(c *call) {
+	path, ok := t.named(c, c.file)
+	if !ok {
+		return
+	}
+	t.noteHidden(path)
+	watch := t.spec.Watch
+	watched := slices.ContainsFunc(watch.Suffixes, func(suffix string) bool { return strings.HasSuffix(path, suffix) })
+	if watched {
+		if host := t.space.Outside(filepath.Clean(path)); hostfs.Within(host, watch.Dir) && unix.Access(path, unix.F_OK) == nil {
+			t.seen.opened.add(host)
+		}
+	}
+	if watched || !t.guards() {
+		return
+	}
+	if t.level == model.Full && len(t.layout.Bound) == 0 {
+		// No FIFO here is the host's. One that the command waits on is named if the wait is fatal.
+		c.reading = path
+		return
+	}
+	if info, err := os.Stat(path); err == nil && info.Mode().Type() == fs.ModeNamedPipe {
+		t.onSpecialFile(c, t.resolved(c.tid, path, true), nil)
+	}
+}
+
+// noteAwaitedFIFO meets a task that was killed, perhaps as it waited for a writer that the sandbox keeps away.
+func (t *tracer) noteAwaitedFIFO(task *task) {
+	if info, err := os.Stat(task.reading); err != nil || info.Mode().Type() != fs.ModeNamedPipe {
+		return
+	}
+	if path := t.resolved(task.tid, task.reading, true); t.counts(path) && t.seen.touched(path) == nil {
+		t.seen.obstacle(model.ObstacleAwaitedFIFO, path)
+	}
+}
+
+// onSpecialFile meets the opening of a FIFO or a device, or of nothing at all.
+func (t *tracer) onSpecialFile(c *call, path string, info fs.FileInfo) {
+	if info == nil {
+		if info, _ = os.Lstat(path); info == nil {
+			t.noteHidden(path)
+			return
+		}
+	}
+	if !t.guards() || t.unnamed(path) {
+		return
+	}
+	switch {
+	case info.Mode().Type() != fs.ModeNamedPipe:
+		c.atExit = func(c *call) {
+			if c.errno() == unix.EACCES && unix.Access(path, unix.W_OK) == nil {
+				t.seen.obstacle(model.ObstacleClosedDevice, t.space.Outside(path))
+			}
+		}
+	case !t.space.Isolated(path), t.seen.touched(path) == nil && !hostfs.Within(path, t.at.Scratch):
+		// Neither a read-only mount nor Landlock keeps a reader from a FIFO. An
+		// overlay's is a new one, whose opening would wait for ever for the other end.
+		c.refuse(unix.EACCES)
+		t.seen.obstacle(model.ObstacleClosedFIFO, t.space.Outside(path))
+	}
+}
+
+// noteHidden marks a device or process that the command wants, and that the host may have.
+func (t *tracer) noteHidden(path string) {
+	if t.level.UsesCopy() || path == "/dev/log" || hostfs.Within(path, t.at.Scratch) {
+		return
+	}
+	rest, inProc := strings.CutPrefix(path, "/proc/")
+	name, _, _ := strings.Cut(rest, "/")
+	if pid, err := strconv.Atoi(name); inProc && err == nil && !t.seen.ours[pid] {
+		path = "/proc/" + name
+	} else if !hostfs.Within(path, "/dev") || !rootfs.KernelPath(path) || hostfs.Within(path, "/dev/fd") {
+		return
+	}
+	gone := slices.ContainsFunc(t.spec.Given, func(g model.Given) bool { return hostfs.Within(path, g.Path) })
+	if !gone && unix.Access(path, unix.F_OK) == unix.ENOENT {
+		t.seen.obstacle(model.ObstacleHiddenPath, path)
+	}
+}
+
+// onSearch sees a program being run or looked for. Shells and shutil.which
+// look with stat, and never reach execve if they find nothing.
+func (t *tracer) onSearch(c *call) {
+	path, ok := t.named(c, c.file)
+	if !ok {
+		return
+	}
+	if c.action == actLook {
+		t.noteHidden(path)
+		if c.args[c.rights]&unix.W_OK != 0 && !t.level.UsesCopy() {
+			t.answerAsHost(c, path)
+		}
+		dir, name := filepath.Split(path)
+		if !strings.HasSuffix(dir, "/bin/") && !strings.HasSuffix(dir, "/sbin/") || strings.Contains(name, ".") {
+			return
+		}
+	}
+	path = filepath.Clean(path)
+	c.program = path
+	if unix.Access(path, unix.F_OK) == nil {
+		t.seen.found.add(filepath.Base(path))
+	} else {
+		t.seen.missing.add(t.programName(path))
+	}
+}
+
+// answerAsHost keeps a read-only mount of the sandbox's out of the answer to "may I write
+// here?". A command that asks first would skip its write, and so pass.
+func (t *tracer) answerAsHost(c *call, path string) {
+	c.atExit = func(c *call) {
+		if c.errno() != unix.EROFS {
+			return
+		}
+		// Elsewhere EROFS comes after the permissions, but this /proc and /dev are not the host's.
+		path := t.resolved(c.tid, path, true)
+		if (!rootfs.KernelPath(path) || t.commandUID() == 0) && !slices.Contains(t.layout.ReadOnly, t.layout.MountOf(path)) {
+			c.setResult(c.tid, 0)
+		}
+	}
+}
+
+// programName is the bare name for a program on PATH that is missing or is a stub.
+func (t *tracer) programName(path string) string {
+	search, _ := model.Getenv(t.spec, "PATH")
+	if slices.Contains(filepath.SplitList(search), filepath.Dir(path)) {
+		// Only a search begins at the start of PATH; elsewhere the name may be a whole path.
+		name := filepath.Base(path)
+		if strings.HasPrefix(search+":", filepath.Dir(path)+":") || t.seen.missing.members[name] {
+			return name
+		}
+	}
+	return t.space.Outside(path)
+}
+
+func (t *tracer) onExec(task *task) {
+	// A thread that calls execve takes over its leader's id.
+	if former, err := unix.PtraceGetEventMsg(task.tid); err == nil && int(former) != task.tid {
+		if thread := t.tasks[int(former)]; thread != nil {
+			task.program = thread.program
+		}
+		t.drop(int(former))
+	}
+	path := task.program
+	task.program, task.atExit = "", nil
+	if path == "" {
+		if path, _ = os.Readlink(fmt.Sprintf("%s/%d/exe", t.at.Proc, task.tid)); path == "" {
+			return
+		}
+	}
+	if hostfs.Within(path, t.at.Tools) {
+		t.seen.programs.add(filepath.Base(path))
+		return
+	}
+	t.seen.programs.add(t.space.Outside(path))
+	var stat unix.Stat_t
+	if unix.Stat(path, &stat) == nil && stat.Mode&unix.S_ISUID != 0 && int(stat.Uid) != t.commandUID() {
+		t.seen.obstacle(model.ObstacleSetuid, t.space.Outside(path))
+	}
+}
+
+func (t *tracer) commandUID() int {
+	if t.spec.User != nil {
+		return int(t.spec.User.UID)
+	}
+	if uid := os.Geteuid(); uid != overflowID || t.level != model.User {
+		return uid
+	}
+	return -1
+}
+
+// overflowID is what every other owner's id reads as in a user namespace.
+const overflowID = 65534

@@ -1,0 +1,152 @@
+// Package trace watches a command's system calls with ptrace and seccomp. It records what the command tried, and
+// blocks the calls that could reach the host through a channel that no mount or Landlock rule covers.
+package trace
+
+import (
+	"cmp"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gate/gate/sandbox/internal/hostfs"
+	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/internal/rootfs"
+)
+
+// MaxListed bounds each list that is recorded, so that no command can use up the memory.
+const MaxListed = 10_000
+
+// boundedSet is a set that stops growing at MaxListed members.
+type boundedSet[T comparable] struct {
+	members  map[T]bool
+	overflow bool
+}
+
+func (s *boundedSet[T]) add(member T) {
+	if s.members == nil {
+		s.members = map[T]bool{}
+	}
+	if len(s.members) < MaxListed {
+		s.members[member] = true
+	} else if !s.members[member] {
+		s.overflow = true
+	}
+}
+
+func (s *boundedSet[T]) sorted(compare func(a, b T) int) []T {
+	return slices.SortedFunc(maps.Keys(s.members), compare)
+}
+
+// Recorder collects what the tracer sees, over all the runs in one sandbox.
+type Recorder struct {
+	history rootfs.History
+	caches  []model.Cache
+	// ours holds every id that the command has had, because a zombie can be signalled,
+	// and a later run may find an earlier one's pid file.
+	ours         map[int]bool
+	tooManyPaths bool
+
+	denied    boundedSet[model.Denial]
+	connects  boundedSet[model.Connect]
+	obstacles boundedSet[model.Obstacle]
+
+	programs, missing, found, opened, orphans, caveats boundedSet[string]
+}
+
+// NewRecorder returns a Recorder that leaves out the writes to these caches.
+func NewRecorder(caches []model.Cache) *Recorder {
+	return &Recorder{
+		history: rootfs.History{Started: time.Now(), Touched: map[string]*rootfs.Touch{}},
+		caches:  caches, ours: map[int]bool{},
+	}
+}
+
+// AddOrphan records the name of a process that outlived the command.
+func (r *Recorder) AddOrphan(name string) { r.orphans.add(name) }
+
+// Caveats returns sentences that say what the tracer could not see.
+func (r *Recorder) Caveats() []string { return r.caveats.sorted(strings.Compare) }
+
+func (r *Recorder) obstacle(kind model.ObstacleKind, path string) {
+	r.obstacles.add(model.Obstacle{Kind: kind, Path: path})
+}
+
+// touched returns the history of a path, or nil if the command has not written there.
+func (r *Recorder) touched(path string) *rootfs.Touch { return r.history.Touched[path] }
+
+// touch returns the history of a path, and starts one if there is none.
+func (r *Recorder) touch(path string, before fs.FileInfo) *rootfs.Touch {
+	t := r.touched(path)
+	if t == nil {
+		t = &rootfs.Touch{Before: before}
+		if len(r.history.Touched) < rootfs.MaxWrites {
+			r.history.Touched[path] = t
+		} else {
+			r.tooManyPaths = true
+		}
+	}
+	return t
+}
+
+// forget drops a temporary file that is gone, so that any number of them may come and go.
+func (r *Recorder) forget(path string) {
+	if t := r.touched(path); t != nil && t.Before == nil {
+		delete(r.history.Touched, path)
+	}
+}
+
+func (r *Recorder) isCache(path string) bool {
+	dir, name := filepath.Split(path)
+	return slices.ContainsFunc(r.caches, func(c model.Cache) bool {
+		return name == c.Folder || filepath.Base(dir) == c.Folder && strings.Contains(name, c.Extension)
+	})
+}
+
+// hostWrites lists the changes that were made where nothing protected the host.
+func (r *Recorder) hostWrites(space rootfs.Workspace) []model.Write {
+	var writes []model.Write
+	for path, t := range r.history.Touched {
+		if space.Isolated(path) {
+			continue
+		}
+		after, _ := os.Lstat(path)
+		// The old bytes are gone, so a new ctime is taken to mean new bytes.
+		same := func() bool { return t.Metadata || hostfs.ChangeTime(t.Before) == hostfs.ChangeTime(after) }
+		if write, ok := rootfs.Compare(path, t.Before, after, t, same); ok {
+			write.Host = true
+			writes = append(writes, write)
+		}
+	}
+	return writes
+}
+
+// Effects joins what was recorded with the changes in the workspace. Every process must have ended.
+func (r *Recorder) Effects(space rootfs.Workspace) model.Effects {
+	writes := append(space.Changes(r.history), r.hostWrites(space)...)
+	writes = slices.DeleteFunc(writes, func(w model.Write) bool { return r.isCache(w.Path) })
+	slices.SortFunc(writes, func(a, b model.Write) int { return strings.Compare(a.Path, b.Path) })
+	return model.Effects{
+		Writes: writes[:min(len(writes), rootfs.MaxWrites)],
+		Denied: r.denied.sorted(func(a, b model.Denial) int {
+			return cmp.Or(strings.Compare(a.Path, b.Path), cmp.Compare(a.Op, b.Op), cmp.Compare(a.Errno, b.Errno))
+		}),
+		Connects: r.connects.sorted(func(a, b model.Connect) int {
+			return strings.Compare(a.Endpoint.String(), b.Endpoint.String())
+		}),
+		Obstacles: r.obstacles.sorted(func(a, b model.Obstacle) int {
+			return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Path, b.Path), cmp.Compare(a.PID, b.PID))
+		}),
+		Programs: r.programs.sorted(strings.Compare),
+		Missing: slices.DeleteFunc(r.missing.sorted(strings.Compare), func(program string) bool {
+			return r.found.members[filepath.Base(program)]
+		}),
+		Orphans: r.orphans.sorted(strings.Compare),
+		Opened:  r.opened.sorted(strings.Compare),
+		Overflow: r.tooManyPaths || len(writes) > rootfs.MaxWrites ||
+			r.denied.overflow || r.connects.overflow || r.obstacles.overflow || r.opened.overflow,
+	}
+}

@@ -1,0 +1,198 @@
+package trace
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gate/gate/sandbox/internal/hostfs"
+	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/internal/rootfs"
+)
+
+// attempt is one path that a call is about to change.
+type attempt struct {
+	path      string
+	op        model.Op
+	before    fs.FileInfo
+	folder    bool
+	exclusive bool
+	openOnly  bool
+	// byName is true where the right to do it is the folder's, not the file's.
+	byName bool
+	done   func(*rootfs.Touch)
+}
+
+func newAttempt(path string, op model.Op, byName bool) *attempt {
+	before, _ := os.Lstat(path)
+	return &attempt{path: path, op: op, before: before, folder: before != nil && before.IsDir(), byName: byName}
+}
+
+func (t *tracer) onOpen(c *call) {
+	flags := c.args[c.flags]
+	switch c.action {
+	case actCreat:
+		flags = unix.O_WRONLY | unix.O_CREAT | unix.O_TRUNC
+	case actOpenHow:
+		how := c.memory(flags, 8)
+		if len(how) < 8 {
+			return
+		}
+		flags = binary.NativeEndian.Uint64(how)
+	}
+	if flags&unix.O_PATH != 0 {
+		return
+	}
+	if flags&writingOpenFlags == 0 {
+		t.onRead(c)
+		return
+	}
+	exclusive := flags&(unix.O_CREAT|unix.O_EXCL) == unix.O_CREAT|unix.O_EXCL
+	path, ok := t.locate(c, c.file, flags&unix.O_NOFOLLOW == 0 && !exclusive)
+	if !ok {
+		t.unreadable(c)
+		return
+	}
+	a := newAttempt(path, model.OpModify, false)
+	if flags&unix.O_TMPFILE == unix.O_TMPFILE {
+		// It has no name, so it can only be a temporary file.
+		a = &attempt{path: filepath.Join(path, "(unnamed file)")}
+		exclusive = true
+	} else if a.before == nil && flags&unix.O_CREAT == 0 || a.before != nil && hostfs.Special(a.before.Mode()) {
+		t.onSpecialFile(c, path, a.before)
+		return
+	}
+	if a.before == nil {
+		a.op, a.byName, a.exclusive = model.OpCreate, true, exclusive
+	}
+	a.openOnly = a.before != nil && flags&(unix.O_ACCMODE|unix.O_TRUNC|unix.O_APPEND) == unix.O_RDWR
+	fromStart := flags&unix.O_APPEND == 0 && (flags&unix.O_TRUNC != 0 || a.before == nil)
+	a.done = func(t *rootfs.Touch) {
+		t.Opened = true
+		t.InPlace = t.InPlace || fromStart
+		t.Rewrote = t.Rewrote || fromStart && a.before != nil && a.before.Size() > 0
+		t.Replaced = t.Replaced || a.before == nil && t.Before != nil
+	}
+	// Before ABI 3, Landlock lets a read-only open truncate.
+	t.watch(c, flags&unix.O_TRUNC != 0 && a.before != nil, a)
+}
+
+// follows reports whether a change is to what a last link leads to.
+func (c *call) follows() bool { return !c.noFollow && c.args[c.flags]&unix.AT_SYMLINK_NOFOLLOW == 0 }
+
+func (t *tracer) onChange(c *call) {
+	path, ok := t.locate(c, c.file, c.follows())
+	if !ok {
+		t.unreadable(c)
+		return
+	}
+	var a *attempt
+	switch c.action {
+	case actMakeFolder, actMakeNode:
+		a = newAttempt(path, model.OpCreate, true)
+		a.folder = c.action == actMakeFolder
+		a.done = func(t *rootfs.Touch) { t.Replaced = t.Before != nil && !t.Before.IsDir() }
+	case actRemove:
+		a = newAttempt(path, model.OpRemove, true)
+		a.done = func(touch *rootfs.Touch) {
+			touch.Moved, touch.InPlace, touch.Rewrote = false, false, false
+			t.seen.forget(path)
+		}
+	case actTruncate:
+		a = newAttempt(path, model.OpModify, false)
+		a.done = func(t *rootfs.Touch) { t.InPlace, t.Rewrote = true, true }
+	default:
+		a = newAttempt(path, model.OpMetadata, false)
+		a.done = func(t *rootfs.Touch) { t.Metadata = true }
+	}
+	t.watch(c, !a.byName, a)
+}
+
+func (t *tracer) onNewName(c *call) {
+	from, fromOK := t.locate(c, c.file, c.action == actLink && c.args[c.flags]&unix.AT_SYMLINK_FOLLOW != 0)
+	to, toOK := t.locate(c, c.to, false)
+	if !fromOK || !toOK {
+		t.unreadable(c)
+		return
+	}
+	source, target := newAttempt(from, model.OpRename, true), newAttempt(to, model.OpCreate, true)
+	if source.before == nil && !t.unnamed(from) {
+		t.watch(c, false, source)
+		return
+	}
+	target.folder = source.folder
+	target.done = func(t *rootfs.Touch) {
+		t.InPlace, t.Rewrote = false, false
+		t.Replaced = t.Before != nil && !t.Before.IsDir()
+	}
+	if c.action == actLink {
+		// The file's link count and ctime change.
+		source.op, source.byName = model.OpMetadata, false
+		source.done = func(t *rootfs.Touch) { t.Metadata = true }
+	} else {
+		source.done = func(touch *rootfs.Touch) {
+			touch.Moved = true
+			t.seen.forget(from)
+		}
+		if target.before != nil {
+			target.op = model.OpModify
+		}
+	}
+	t.watch(c, false, source, target)
+}
+
+// unreadable meets a call whose path cannot be read. Mostly the kernel will refuse it too.
+func (t *tracer) unreadable(c *call) {
+	if t.level == model.Landlock {
+		if _, err := os.Readlink(fmt.Sprintf("%s/%d/cwd", t.at.Proc, c.tid)); errors.Is(err, fs.ErrPermission) {
+			t.seen.obstacle(model.ObstaclePrivateMemory, "")
+		}
+		c.refuse(unix.EPERM)
+		return
+	}
+	c.atExit = func(c *call) {
+		if c.errno() == 0 {
+			t.seen.caveats.add("a process kept its memory from the tracer, and its attempts were not seen")
+		}
+	}
+}
+
+// watch records how the attempts of one call turn out. If the call is one that
+// Landlock does not cover, it is denied here.
+func (t *tracer) watch(c *call, beyondLandlock bool, attempts ...*attempt) {
+	first := attempts[0]
+	if beyondLandlock && t.level == model.Landlock && !t.space.Isolated(first.path) && !t.unnamed(first.path) {
+		errno := unix.EACCES
+		if first.before == nil {
+			_, err := os.Lstat(first.path)
+			errno, _ = errors.AsType[syscall.Errno](err)
+		} else if first.op == model.OpMetadata {
+			errno = unix.EPERM
+		}
+		c.refuse(errno)
+		t.denied(nil, errno, attempts)
+		return
+	}
+	c.atExit = func(c *call) {
+		if errno := c.errno(); errno != 0 {
+			t.denied(c, errno, attempts)
+			return
+		}
+		for _, a := range attempts {
+			if t.counts(a.path) {
+				a.done(t.seen.touch(a.path, a.before))
+			}
+		}
+	}
+}
+
+// counts reports whether a write to the path is any of the caller's business.
+func (t *tracer) counts(path string) bool {
+	return !hostfs.Within(path, t.at.Scratch) && !t.unnamed(path) && !t.seen.isCache(path) && !hostfs.Within(path, "/dev/pts") && path != os.DevNull
+}

@@ -1,0 +1,59 @@
+package sandbox
+
+import (
+	"os"
+	"runtime"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gate/gate/sandbox/internal/rootfs"
+	"github.com/gate/gate/sandbox/internal/trace"
+)
+
+func supported(level Level) error {
+	switch {
+	case level == Full && os.Geteuid() != 0:
+		return &UnavailableError{
+			Level: Full, Reason: "it needs root",
+			Advice: "run the gate with sudo, or use `--isolation user`",
+		}
+	case level != None && !trace.Supported:
+		return &UnavailableError{
+			Level: level, Reason: "the gate knows no system calls for " + runtime.GOARCH,
+			Advice: "use amd64 or arm64",
+		}
+	}
+	return nil
+}
+
+// helperProgram works even if the file has been replaced since this program started.
+func helperProgram(rootfs.Layout) string { return "/proc/self/exe" }
+
+// helperAttributes gives the helper a session of its own, out of the way of the terminal's signals.
+func helperAttributes(level Level, hostNetwork bool) *syscall.SysProcAttr {
+	sys := &syscall.SysProcAttr{Setsid: true}
+	if level.UsesCopy() {
+		return sys
+	}
+	sys.Cloneflags = unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC
+	if !hostNetwork {
+		sys.Cloneflags |= unix.CLONE_NEWNET
+	}
+	if level == User {
+		// Full has no user namespace, which would break folder renames and submounts.
+		uid, gid := os.Geteuid(), os.Getegid()
+		sys.Cloneflags |= unix.CLONE_NEWUSER
+		sys.UidMappings = []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}}
+		sys.GidMappings = []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}}
+		sys.AmbientCaps = []uintptr{
+			unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SYS_PTRACE, unix.CAP_SETPCAP,
+			unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER,
+		}
+	}
+	return sys
+}
+
+func closeOnExecSocketPair() ([2]int, error) {
+	return unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+}
