@@ -1,4 +1,4 @@
-package subject
+package python
 
 import (
 	"context"
@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/gate/gate/subject/internal/content"
 )
 
 // Read asks the subject's interpreter whether it would start the file at path.
@@ -97,12 +99,12 @@ func (r *reader) read(ctx context.Context, path string) (*Reading, error) {
 		return nil, err
 	}
 	c, err := r.content(path)
-	reading := &Reading{Path: path, Bytes: c.size, SHA256: c.sha256}
+	reading := &Reading{Path: path, Bytes: c.Size, SHA256: c.SHA256}
 	if err != nil {
-		reading.Refusal = fileRefusal(path, err)
+		reading.Refusal = content.Refusal(path, err)
 		return reading, nil
 	}
-	s := parseShebang(c.data)
+	s := parseShebang(c.Data)
 	if r.options.Python == "" && s.otherLanguage() {
 		reading.Refusal = languageRefusal(s)
 		return reading, nil
@@ -140,11 +142,11 @@ func (r *reader) read(ctx context.Context, path string) (*Reading, error) {
 	return reading, nil
 }
 
-func (r *reader) content(path string) (content, error) {
+func (r *reader) content(path string) (content.Content, error) {
 	if r.options.Source != nil {
-		return contentOf(r.options.Source)
+		return content.Of(r.options.Source)
 	}
-	return load(path)
+	return content.Load(path)
 }
 
 func (r *reader) probe(ctx context.Context, program string, flags []string) (*probe, error) {

@@ -1,4 +1,4 @@
-package subject
+package python
 
 import (
 	"fmt"
@@ -68,7 +68,7 @@ func TestNothingRunsAndNothingIsCreated(t *testing.T) {
 			Python: p.Path, Strings: true, Markers: []string{"mkdir"},
 			Env: []string{"PYTHONPATH=" + root, "PYTHONHOME=" + root, "PYTHONSTARTUP=subject.py", "TMPDIR=" + root},
 		})
-		if got[0].Refusal != nil || got[1].Refusal != nil || got[2].code() != "undecodable" {
+		if got[0].Refusal != nil || got[1].Refusal != nil || codeOf(got[2]) != "undecodable" {
 			t.Errorf("%s: got %+v, %+v, %+v", p.Path, got[0].Refusal, got[1].Refusal, got[2].Refusal)
 		}
 		if diff := cmp.Diff(before, listTree(t, root)); diff != "" {
@@ -86,7 +86,7 @@ func TestCrashIsOneFilesRefusal(t *testing.T) {
 	if diff := cmp.Diff([]*Reading{read(t, good, o), read(t, bad, o), got[0]}, got); diff != "" {
 		t.Error(diff)
 	}
-	if got[0].Refusal != nil || got[1].code() != "syntax" || !strings.Contains(got[1].Refusal.Reason, "crashed") {
+	if got[0].Refusal != nil || codeOf(got[1]) != "syntax" || !strings.Contains(got[1].Refusal.Reason, "crashed") {
 		t.Errorf("got %+v and %+v", got[0].Refusal, got[1].Refusal)
 	}
 }
@@ -115,7 +115,7 @@ func TestFallbackWithoutCtypes(t *testing.T) {
 	if got := readText(t, "x = '/a'\n", o); !got.Fallback || got.Refusal != nil || len(got.Strings) != 1 {
 		t.Errorf("got %+v", got)
 	}
-	if got := readText(t, "\n# caf\xe9\n", o); got.code() != "undecodable" || !strings.Contains(got.Refusal.Reason, "line 2") {
+	if got := readText(t, "\n# caf\xe9\n", o); codeOf(got) != "undecodable" || !strings.Contains(got.Refusal.Reason, "line 2") {
 		t.Errorf("got %+v", got.Refusal)
 	}
 }
@@ -138,7 +138,7 @@ func TestUnusableInterpreters(t *testing.T) {
 func TestLegEnvironmentBearsOnCompiling(t *testing.T) {
 	t.Parallel()
 	o := Options{Python: python3(t).Path, Env: []string{"PYTHONWARNINGS=error"}}
-	if got := readText(t, `x = "\d"`, o); got.code() != "syntax" {
+	if got := readText(t, `x = "\d"`, o); codeOf(got) != "syntax" {
 		t.Errorf("got %+v", got.Refusal)
 	}
 	home := "HOME=" + os.Getenv("HOME")

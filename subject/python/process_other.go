@@ -1,13 +1,11 @@
 //go:build !linux
 
-package subject
+package python
 
 import (
 	"os"
 	"syscall"
 )
-
-const noAtime = 0
 
 // There is no such signal here. The probe ends when its stdin closes, or else by
 // the alarm that it sets itself.

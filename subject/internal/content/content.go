@@ -1,4 +1,5 @@
-package subject
+// Package content reads and hashes a subject's bytes, whatever its language.
+package content
 
 import (
 	"bytes"
@@ -15,54 +16,57 @@ import (
 	"syscall"
 )
 
-const maxBytes = 64 << 20
+// MaxBytes is the size of the largest subject that is read.
+const MaxBytes = 64 << 20
 
 var (
 	errTooLarge = errors.New("larger than the limit of 64 MiB")
 	errSpecial  = errors.New("not a regular file or a folder")
 )
 
-// content is a subject as it was at one moment. The interpreter is given these
+// Content is a subject as it was at one moment. The interpreter is given these
 // very bytes, so the digest is that of what was judged.
-type content struct {
-	data   []byte // nil for a folder
-	folder bool
-	size   int64
-	sha256 string
+type Content struct {
+	Data   []byte // nil for a folder
+	Folder bool
+	Size   int64
+	SHA256 string
 }
 
-func contentOf(data []byte) (content, error) {
-	if len(data) > maxBytes {
-		return content{size: int64(len(data))}, errTooLarge
+// Of describes bytes that are already in memory.
+func Of(data []byte) (Content, error) {
+	if len(data) > MaxBytes {
+		return Content{Size: int64(len(data))}, errTooLarge
 	}
 	sum := sha256.Sum256(data)
-	return content{data: data, size: int64(len(data)), sha256: hex.EncodeToString(sum[:])}, nil
+	return Content{Data: data, Size: int64(len(data)), SHA256: hex.EncodeToString(sum[:])}, nil
 }
 
-func load(path string) (content, error) {
-	file, info, err := open(path)
+// Load reads a file, or hashes a folder.
+func Load(path string) (Content, error) {
+	file, info, err := Open(path)
 	if err != nil {
-		return content{}, err
+		return Content{}, err
 	}
 	defer file.Close()
 	if info.IsDir() {
-		size, sum, err := digestFolder(path, maxBytes)
-		return content{folder: true, size: size, sha256: sum}, err
+		size, sum, err := digestFolder(path, MaxBytes)
+		return Content{Folder: true, Size: size, SHA256: sum}, err
 	}
-	if info.Size() > maxBytes {
-		return content{size: info.Size()}, errTooLarge
+	if info.Size() > MaxBytes {
+		return Content{Size: info.Size()}, errTooLarge
 	}
 	// The size is only a guess: the file may be growing, or in /proc.
 	data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
-	if _, err := data.ReadFrom(io.LimitReader(file, maxBytes+1)); err != nil {
-		return content{}, err
+	if _, err := data.ReadFrom(io.LimitReader(file, MaxBytes+1)); err != nil {
+		return Content{}, err
 	}
-	return contentOf(data.Bytes())
+	return Of(data.Bytes())
 }
 
-// open opens a regular file or a folder and nothing else, since merely opening
+// Open opens a regular file or a folder and nothing else, since merely opening
 // a FIFO or a device has effects.
-func open(path string) (*os.File, fs.FileInfo, error) {
+func Open(path string) (*os.File, fs.FileInfo, error) {
 	special := &fs.PathError{Op: "open", Path: path, Err: errSpecial}
 	info, err := os.Stat(path)
 	if err != nil {
@@ -104,7 +108,7 @@ func Digest(path string) (bytes int64, sha256 string, err error) {
 }
 
 func digestFile(path string, limit int64) (int64, string, error) {
-	file, info, err := open(path)
+	file, info, err := Open(path)
 	if err != nil {
 		return 0, "", err
 	}
@@ -136,7 +140,7 @@ type listing struct {
 }
 
 func (l *listing) addFolder(prefix string) error {
-	folder, _, err := open(l.root + prefix)
+	folder, _, err := Open(l.root + prefix)
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package subject
+package python
 
 import (
 	"bytes"
@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"syscall"
 	"time"
+
+	"github.com/gate/gate/subject/internal/content"
 )
 
 // startTied starts a process that does not outlive the gate or its context. The
@@ -48,7 +50,7 @@ func (t *tail) Write(p []byte) (int, error) {
 func describeExit(cmd *exec.Cmd, stderr tail) string {
 	lines := bytes.Split(bytes.TrimSpace(stderr), []byte("\n"))
 	if last := lines[len(lines)-1]; len(last) > 0 {
-		return fmt.Sprintf("%s: %s", cmd.ProcessState, oneLine(string(last)))
+		return fmt.Sprintf("%s: %s", cmd.ProcessState, content.OneLine(string(last)))
 	}
 	return cmd.ProcessState.String()
 }

@@ -1,4 +1,4 @@
-package subject
+package python
 
 import (
 	"bytes"
@@ -12,6 +12,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/subject/internal/content"
 )
 
 const nameAPython = "name a Python 2.7, or 3.6 or later, with --python or the plan's `python`"
@@ -46,7 +49,7 @@ func newChooser(named string) (*chooser, error) {
 func lookUp(program string) (string, error) {
 	path, err := exec.LookPath(program)
 	if err != nil {
-		return "", fmt.Errorf("no interpreter %q: %w; %s", program, innermost(err), nameAPython)
+		return "", fmt.Errorf("no interpreter %q: %w; %s", program, content.Innermost(err), nameAPython)
 	}
 	return filepath.Abs(path)
 }
@@ -100,7 +103,7 @@ func trustedInterpreter(program, subject string) (interpreter, bool) {
 func inSubjectFolder(resolved, subject string) bool {
 	parent, _ := filepath.Split(subject)
 	for _, folder := range []string{resolve(parent + "."), filepath.Dir(resolve(subject))} {
-		if relative, err := filepath.Rel(folder, resolved); err == nil && filepath.IsLocal(relative) {
+		if sandbox.Within(resolved, folder) {
 			return true
 		}
 	}
@@ -147,7 +150,7 @@ func isShim(program string) bool {
 	if !isPythonName(resolve(program)) {
 		return true
 	}
-	file, _, err := open(program)
+	file, _, err := content.Open(program)
 	if err != nil {
 		return false
 	}
@@ -181,7 +184,7 @@ func askShim(ctx context.Context, shim string) (string, error) {
 			err = errors.New(describeExit(cmd, stderr))
 		}
 	}
-	return "", fmt.Errorf("%s does not start a Python (%w); %s", shim, innermost(err), nameAPython)
+	return "", fmt.Errorf("%s does not start a Python (%w); %s", shim, content.Innermost(err), nameAPython)
 }
 
 // probeEnv keeps what bears on compiling. A list of what to drop would never be
@@ -221,12 +224,4 @@ func (i interpreter) describe(probed Python) Python {
 		probed.SysPath = append(probed.SysPath, packages)
 	}
 	return probed
-}
-
-// innermost drops the wrappers that repeat a path.
-func innermost(err error) error {
-	for errors.Unwrap(err) != nil {
-		err = errors.Unwrap(err)
-	}
-	return err
 }

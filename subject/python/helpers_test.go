@@ -1,4 +1,4 @@
-package subject
+package python
 
 import (
 	"os"
@@ -12,6 +12,9 @@ import (
 )
 
 func inCI() bool { return os.Getenv("CI") == "true" }
+
+// sweeping is true under `make test-all`, which tries every interpreter on the machine.
+func sweeping() bool { return os.Getenv("GATE_TEST_ALL") != "" }
 
 // lacking skips a test for want of something that CI must have.
 func lacking(t testing.TB, what string) {
@@ -28,10 +31,10 @@ func identify(program string) (Python, bool) {
 		`import sys; print("%d.%d.%d " % sys.version_info[:3] + sys.executable)`).Output()
 	version, path, _ := strings.Cut(strings.TrimSpace(string(out)), " ")
 	p := Python{Path: path, Version: version}
-	return p, err == nil && (strings.HasPrefix(version, "2.7.") || p.atLeast(6))
+	return p, err == nil && (strings.HasPrefix(version, "2.7.") || atLeast(p, 6))
 }
 
-func (p Python) atLeast(minor int) bool {
+func atLeast(p Python, minor int) bool {
 	parts := strings.Split(p.Version, ".")
 	if parts[0] != "3" {
 		return false
@@ -52,8 +55,11 @@ func python3(t testing.TB) Python {
 }
 
 // allPythons lists those on PATH, in pyenv's versions folder and in
-// $GATE_TEST_PYTHONS.
+// $GATE_TEST_PYTHONS. Without the sweep it lists only the default one.
 var allPythons = sync.OnceValue(func() (found []Python) {
+	if p, ok := defaultPython(); ok && !sweeping() {
+		return []Python{p}
+	}
 	pyenv := os.Getenv("PYENV_ROOT")
 	if pyenv == "" {
 		pyenv = filepath.Join(os.Getenv("HOME"), ".pyenv")
@@ -137,7 +143,7 @@ func readAll(t testing.TB, paths []string, o Options) (readings []*Reading) {
 }
 
 // code is the refusal's code, or "" if there is none.
-func (r *Reading) code() string {
+func codeOf(r *Reading) string {
 	if r.Refusal == nil {
 		return ""
 	}

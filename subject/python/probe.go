@@ -1,4 +1,4 @@
-package subject
+package python
 
 import (
 	"bufio"
@@ -14,6 +14,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/gate/gate/subject/internal/content"
 )
 
 //go:embed probe/*.py
@@ -105,7 +107,7 @@ func (p *probe) spawn() (err error) {
 	p.buffered = bufio.NewReader(p.answers)
 	p.cmd.Stdin, p.cmd.ExtraFiles = theirRequests, []*os.File{p.source, theirAnswers}
 	if p.exited, err = startTied(p.cmd); err != nil {
-		return innermost(err)
+		return content.Innermost(err)
 	}
 	p.confined = confine(p.cmd.Process.Pid, p.limits.memory)
 	return nil

@@ -1,4 +1,4 @@
-package subject
+package python
 
 import (
 	"os"
@@ -6,8 +6,6 @@ import (
 
 	"golang.org/x/sys/unix"
 )
-
-const noAtime = unix.O_NOATIME
 
 func dieWithParent(attr *syscall.SysProcAttr) { attr.Pdeathsig = syscall.SIGKILL }
 

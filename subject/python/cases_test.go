@@ -1,4 +1,4 @@
-package subject
+package python
 
 import (
 	"errors"
@@ -31,7 +31,7 @@ func writeCases(t testing.TB, p Python) []string {
 func reallyStarts(t testing.TB, p Python, path string) bool {
 	t.Helper()
 	cmd := exec.Command(p.Path, "-B", path)
-	if !thorough(t, p) {
+	if !sweeping() {
 		cmd = exec.Command(p.Path, "-BS", path)
 	}
 	cmd.Env, cmd.Dir = []string{}, filepath.Dir(path)
@@ -43,16 +43,10 @@ func reallyStarts(t testing.TB, p Python, path string) bool {
 	return regexp.MustCompile(`File "` + regexp.QuoteMeta(filepath.Dir(path)) + `.*", line \d+, in <module>`).Match(out)
 }
 
-// thorough is false where a test saves time, nearly all of which goes on starting
-// interpreters: on every Python but the default one, unless CI=true.
-func thorough(t testing.TB, p Python) bool {
-	return inCI() || resolve(p.Path) == resolve(python3(t).Path)
-}
-
 // beyondTheFallback is true of accidents in how old tokenizers buffer and decode.
 func beyondTheFallback(p Python, name string) bool {
-	return !p.atLeast(10) && strings.HasPrefix(name, "long_first_line") ||
-		!p.atLeast(6) && slices.Contains([]string{
+	return !atLeast(p, 10) && strings.HasPrefix(name, "long_first_line") ||
+		!atLeast(p, 6) && slices.Contains([]string{
 			"bad_comment_utf8_alias_cookie.py", "codec_hex.py", "codec_unicode_escape_cr.py",
 		}, name)
 }
@@ -69,7 +63,7 @@ func TestAgreesWithTheInterpreter(t *testing.T) {
 
 		for i, path := range paths {
 			name, starts, alone := filepath.Base(path), reallyStarts(t, p, path), batch[i]
-			if thorough(t, p) || i%20 == 0 {
+			if sweeping() || i%20 == 0 {
 				alone = read(t, path, o)
 			}
 			if starts != (alone.Refusal == nil) {
@@ -79,7 +73,7 @@ func TestAgreesWithTheInterpreter(t *testing.T) {
 				t.Errorf("%s: want a hint, and one line with no path; got %+v", name, r)
 			}
 			family, _, _ := strings.Cut(name, "_")
-			if want, known := codeOfFamily[family]; known && !starts && p.atLeast(6) && alone.code() != want {
+			if want, known := codeOfFamily[family]; known && !starts && atLeast(p, 6) && codeOf(alone) != want {
 				t.Errorf("%s: wrong code in %+v", name, alone.Refusal)
 			}
 			if diff := cmp.Diff(alone, batch[i]); diff != "" {
@@ -124,7 +118,7 @@ func listStandardLibrary(t testing.TB, p Python) (paths []string) {
 	must(t, err)
 	root := strings.TrimSpace(string(out))
 	must(t, filepath.WalkDir(root, func(path string, entry os.DirEntry, err error) error {
-		if strings.HasSuffix(path, "-packages") || !inCI() && path == root+"/test" {
+		if strings.HasSuffix(path, "-packages") || !sweeping() && path == root+"/test" {
 			return filepath.SkipDir
 		}
 		if err == nil && entry.Type().IsRegular() && strings.HasSuffix(path, ".py") {
@@ -140,8 +134,8 @@ func listStandardLibrary(t testing.TB, p Python) (paths []string) {
 
 func TestStandardLibraryIsNotRefused(t *testing.T) {
 	onEveryPython(t, func(t *testing.T, p Python) {
-		if !thorough(t, p) {
-			t.Skip("only the default python3, unless CI=true")
+		if !sweeping() {
+			t.Skip("the sweep of the standard library is part of make test-all")
 		}
 		paths := listStandardLibrary(t, p)
 		for _, r := range readAll(t, paths, Options{Python: p.Path}) {
@@ -150,7 +144,7 @@ func TestStandardLibraryIsNotRefused(t *testing.T) {
 				continue
 			}
 			// compile() is laxer than a real start: on Python 2 it needs no cookie.
-			if r.code() != "undecodable" || reallyStarts(t, p, r.Path) {
+			if codeOf(r) != "undecodable" || reallyStarts(t, p, r.Path) {
 				t.Errorf("%s: %+v", r.Path, r.Refusal)
 			}
 		}

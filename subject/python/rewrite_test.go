@@ -1,4 +1,4 @@
-package subject
+package python
 
 import (
 	"archive/zip"
@@ -9,18 +9,8 @@ import (
 	"testing"
 )
 
-// onUnlikePythons leaves out versions whose syntax trees are like the default's.
-func onUnlikePythons(t *testing.T, test func(*testing.T, Python)) {
-	onEveryPython(t, func(t *testing.T, p Python) {
-		if !thorough(t, p) && p.atLeast(7) {
-			t.Skip("only the default python3 and the oldest, unless CI=true")
-		}
-		test(t, p)
-	})
-}
-
 func TestPrologue(t *testing.T) {
-	onUnlikePythons(t, func(t *testing.T, p Python) {
+	onEveryPython(t, func(t *testing.T, p Python) {
 		// The bar marks the offset.
 		for _, marked := range []string{
 			"|",
@@ -49,7 +39,7 @@ func TestPrologue(t *testing.T) {
 }
 
 func TestRecode(t *testing.T) {
-	onUnlikePythons(t, func(t *testing.T, p Python) {
+	onEveryPython(t, func(t *testing.T, p Python) {
 		output := func(source []byte) string {
 			out, err := exec.Command(p.Path, "-S", write(t, filepath.Join(t.TempDir(), "a.py"), string(source))).CombinedOutput()
 			must(t, err)

@@ -1,4 +1,4 @@
-package subject
+package python
 
 import (
 	"bytes"
@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"unicode/utf8"
+
+	"github.com/gate/gate/subject/internal/content"
 )
 
 // Prologue returns the offset at which a line of ASCII, holding a top-level
@@ -172,7 +174,7 @@ func newEditor(ctx context.Context, source []byte, p Python) (*editor, error) {
 
 func (e *editor) checkStarts(source []byte) (encoding string, err error) {
 	var reading Reading
-	switch err := examine(e.probe, &reading, content{data: source}, Options{}); {
+	switch err := examine(e.probe, &reading, content.Content{Data: source}, Options{}); {
 	case err != nil:
 		return "", err
 	case reading.Refusal != nil:

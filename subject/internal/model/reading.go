@@ -1,10 +1,6 @@
-// Package subject finds the interpreter for a Python script, and asks that
-// interpreter whether it would start the script. None of the script runs.
-//
-// What `python FILE` would start is never refused for its content, and what it
-// would not start always is. Versions differ on this, even patch releases, so
-// no rule in this package decides it.
-package subject
+// Package model defines the values that package subject shares with each language.
+// Package subject exports them as aliases.
+package model
 
 // Python is the interpreter that read a subject.
 type Python struct {
@@ -14,7 +10,7 @@ type Python struct {
 	SysPath []string // its sys.path, without the subject's folder
 }
 
-// A Refusal says why a subject is turned away.
+// A Refusal says why a subject is rejected.
 type Refusal struct {
 	// Code is not-found, unreadable, too-large, not-python, undecodable,
 	// syntax or marker.
@@ -59,4 +55,9 @@ type Options struct {
 	Source []byte
 	// Strings asks for Reading.Strings.
 	Strings bool
+}
+
+// Refuse makes a Refusal.
+func Refuse(code, reason, hint string) *Refusal {
+	return &Refusal{Code: code, Reason: reason, Hint: hint}
 }

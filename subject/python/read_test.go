@@ -1,4 +1,4 @@
-package subject
+package python
 
 import (
 	"context"
@@ -16,6 +16,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/gate/gate/subject/internal/content"
 )
 
 func TestReadingOfAPlainScript(t *testing.T) {
@@ -38,7 +40,7 @@ func TestReadingOfAPlainScript(t *testing.T) {
 	if paths := got.Python.SysPath; len(paths) == 0 || slices.Contains(paths, "") || slices.Contains(paths, filepath.Dir(path)) {
 		t.Errorf("SysPath = %q", paths)
 	}
-	if size, sum, err := Digest(path); size != got.Bytes || sum != got.SHA256 || err != nil {
+	if size, sum, err := content.Digest(path); size != got.Bytes || sum != got.SHA256 || err != nil {
 		t.Errorf("Digest = %d, %s, %v", size, sum, err)
 	}
 }
@@ -73,7 +75,7 @@ func TestRefusalsOfContentGiveTheLine(t *testing.T) {
 			r.options.Source = []byte(text)
 			got, err := r.read(t.Context(), "subject.py")
 			must(t, err)
-			if got.code() != code || !strings.Contains(got.Refusal.Reason, "line 3") {
+			if codeOf(got) != code || !strings.Contains(got.Refusal.Reason, "line 3") {
 				t.Errorf("%q: got %+v, want %s on line 3", text, got.Refusal, code)
 			}
 			if got.SHA256 == "" || got.Python.Version != p.Version {
@@ -109,14 +111,14 @@ func TestRefusalsOfFiles(t *testing.T) {
 	}
 	for path, code := range want {
 		got := read(t, path, Options{})
-		if got.code() != code || strings.Contains(got.Refusal.Reason, path) || got.Refusal.Hint == "" {
+		if codeOf(got) != code || strings.Contains(got.Refusal.Reason, path) || got.Refusal.Hint == "" {
 			t.Errorf("%s: got %+v, want %s", path, got.Refusal, code)
 		}
 	}
-	if got := read(t, "any.py", Options{Source: make([]byte, maxBytes+1)}); got.code() != "too-large" {
+	if got := read(t, "any.py", Options{Source: make([]byte, content.MaxBytes+1)}); codeOf(got) != "too-large" {
 		t.Errorf("a Source past the limit: got %+v", got.Refusal)
 	}
-	if _, _, err := Digest(fifo); !errors.Is(err, errSpecial) {
+	if _, _, err := content.Digest(fifo); err == nil {
 		t.Errorf("Digest of a FIFO: %v", err)
 	}
 }
@@ -127,14 +129,14 @@ func TestMarkersAreSoughtInDecodedText(t *testing.T) {
 		folder := t.TempDir()
 		plain := write(t, filepath.Join(folder, "app/__main__.py"), text)
 		subjects := []string{plain}
-		if p.atLeast(6) { // Python 2's loaders do not decode
+		if atLeast(p, 6) { // Python 2's loaders do not decode
 			archive := filepath.Join(folder, "app.zip")
 			must(t, exec.Command(p.Path, "-Sm", "zipfile", "-c", archive, plain).Run())
 			subjects = append(subjects, filepath.Dir(plain), archive)
 		}
 		o := Options{Python: p.Path, Markers: []string{"5 €'\npath", "--deploy"}}
 		for _, got := range readAll(t, subjects, o) {
-			if got.code() != "marker" || got.Refusal.Reason != `its source does not contain "--deploy"` {
+			if codeOf(got) != "marker" || got.Refusal.Reason != `its source does not contain "--deploy"` {
 				t.Errorf("%s: got %+v", got.Path, got.Refusal)
 			}
 		}
@@ -178,7 +180,7 @@ func TestStringsAreBounded(t *testing.T) {
 
 func TestNestingLimitIsTheInterpretersOwn(t *testing.T) {
 	onEveryPython(t, func(t *testing.T, p Python) {
-		if !p.atLeast(6) || p.atLeast(12) {
+		if !atLeast(p, 6) || atLeast(p, 12) {
 			t.Skip("its limit is the C stack's, which the probe shares")
 		}
 		sum := func(terms int) string { return "a = 1\nx = a" + strings.Repeat("+a", terms) }
@@ -208,7 +210,7 @@ func TestFolderDigest(t *testing.T) {
 		"file %x __main__.py\x00link lib/a.py\x00alias\x00file %x lib/a.py\x00",
 		sha256.Sum256([]byte("pass\n")), sha256.Sum256(nil))))
 
-	size, sum, err := Digest(folder)
+	size, sum, err := content.Digest(folder)
 	if size != 5 || sum != want || err != nil {
 		t.Errorf("Digest = %d, %s, %v; want 5, %s", size, sum, err, want)
 	}
@@ -252,7 +254,7 @@ func BenchmarkStandardLibrary(b *testing.B) {
 		}
 	})
 	b.Run("compileall", func(b *testing.B) {
-		if !p.atLeast(8) {
+		if !atLeast(p, 8) {
 			b.Skip("it would write into the library")
 		}
 		for b.Loop() {

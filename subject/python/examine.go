@@ -1,4 +1,4 @@
-package subject
+package python
 
 import (
 	"bytes"
@@ -7,11 +7,13 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/gate/gate/subject/internal/content"
 )
 
 // examine fills in the parts of a reading that the interpreter knows.
-func examine(p *probe, reading *Reading, c content, o Options) error {
-	if err := p.give(c.data); err != nil {
+func examine(p *probe, reading *Reading, c content.Content, o Options) error {
+	if err := p.give(c.Data); err != nil {
 		return err
 	}
 	packed, err := unpack(p, reading.Path, c)
@@ -20,7 +22,7 @@ func examine(p *probe, reading *Reading, c content, o Options) error {
 		return nil
 	}
 	if err == nil && !packed {
-		err = examineSource(p, reading, c.data)
+		err = examineSource(p, reading, c.Data)
 	}
 	if err != nil || reading.Refusal != nil {
 		return err
@@ -38,7 +40,7 @@ func examine(p *probe, reading *Reading, c content, o Options) error {
 	if packed {
 		text, err = only(p.call("container", "main_source"))
 	} else {
-		text, err = decode(p, c.data, reading.Encoding)
+		text, err = decode(p, c.Data, reading.Encoding)
 	}
 	if err == nil {
 		reading.Refusal = markerRefusal(text, o.Markers)
@@ -47,11 +49,11 @@ func examine(p *probe, reading *Reading, c content, o Options) error {
 }
 
 // unpack loads the subject if it is a folder, a zip archive or bytecode.
-func unpack(p *probe, path string, c content) (packed bool, err error) {
+func unpack(p *probe, path string, c content.Content) (packed bool, err error) {
 	kind := "file"
-	if c.folder {
+	if c.Folder {
 		kind = "folder"
-	} else if !mayBePacked(path, c.data) {
+	} else if !mayBePacked(path, c.Data) {
 		return false, nil
 	}
 	form, err := only(p.call("container", "unpack", kind, absolute(path)))

@@ -1,65 +1,45 @@
-package subject
+package python
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
-	"unicode"
+
+	"github.com/gate/gate/subject/internal/content"
+	"github.com/gate/gate/subject/internal/model"
 )
 
-func fileRefusal(path string, err error) *Refusal {
-	reason := innermost(err).Error()
-	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path != path {
-		reason = oneLine(strings.TrimPrefix(failed.Path, path+"/")) + " in this folder: " + reason
-	}
-	switch {
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
-		return &Refusal{"not-found", reason, "check the path, and the target if it is a link"}
-	case errors.Is(err, errTooLarge):
-		return &Refusal{"too-large", reason, "check that this is the script; if so, move its data into a separate file"}
-	case errors.Is(err, errSpecial):
-		return &Refusal{"unreadable", reason, "save the script to a file, and name that file"}
-	}
-	return &Refusal{"unreadable", reason, "check that this user can read it, and reach it through every folder and link"}
-}
-
 func languageRefusal(s shebang) *Refusal {
-	return &Refusal{
-		"not-python",
-		fmt.Sprintf("its shebang names %s, which is not a Python", oneLine(s.program)),
-		"if it is Python all the same, name the interpreter with --python or the plan's `python`",
-	}
+	return model.Refuse("not-python", fmt.Sprintf("its shebang names %s, which is not a Python", content.OneLine(s.program)),
+		"if it is Python all the same, name the interpreter with --python or the plan's `python`")
 }
 
 func containerRefusal(e *exception) *Refusal {
 	switch {
 	case e.aboutEncoding():
-		return &Refusal{"undecodable", "in __main__.py: " + e.reason(), "save __main__.py as UTF-8"}
+		return model.Refuse("undecodable", "in __main__.py: "+e.reason(), "save __main__.py as UTF-8")
 	case e.line > 0:
-		return &Refusal{"syntax", "in __main__.py: " + e.reason(), "mend that line, or name the Python it was written for with --python"}
+		return model.Refuse("syntax", "in __main__.py: "+e.reason(), "fix that line, or name the Python it was written for with --python")
 	case strings.Contains(e.text, ".pyc"):
-		return &Refusal{"not-python", e.reason(), "gate its source, or name the Python that compiled it with --python"}
+		return model.Refuse("not-python", e.reason(), "gate its source, or name the Python that compiled it with --python")
 	}
-	return &Refusal{"not-python", e.reason(), "a folder or a zip archive needs a readable __main__.py at its top"}
+	return model.Refuse("not-python", e.reason(), "a folder or a zip archive needs a readable __main__.py at its top")
 }
 
 func syntaxRefusal(e *exception, version string) *Refusal {
-	hint := "mend that line"
+	hint := "fix that line"
 	if e.line <= 0 {
 		hint = "simplify the most deeply nested code"
 	}
-	return &Refusal{"syntax", e.reason(), fmt.Sprintf(
-		"%s; or, if it was not written for Python %s, name another with --python", hint, version)}
+	return model.Refuse("syntax", e.reason(), fmt.Sprintf(
+		"%s; or, if it was not written for Python %s, name another with --python", hint, version))
 }
 
 func crashRefusal(c *crash) *Refusal {
-	return &Refusal{"syntax", c.Error() + " while compiling it",
-		"simplify the longest or most deeply nested expression, or name a newer Python with --python"}
+	return model.Refuse("syntax", c.Error()+" while compiling it",
+		"simplify the longest or most deeply nested expression, or name a newer Python with --python")
 }
 
 // encodingRefusal takes the offset of the first byte that codec rejects, or -1.
@@ -84,12 +64,12 @@ func encodingRefusal(e *exception, source []byte, codec string, badByte int) *Re
 		} else if codec == "ascii" {
 			hint = "Python 2 needs its encoding declared on line 1 or 2, as in `# coding: utf-8`"
 		}
-		hint = fmt.Sprintf("byte 0x%02x on line %d is not %s: %s", source[badByte], located.line, oneLine(codec), hint)
+		hint = fmt.Sprintf("byte 0x%02x on line %d is not %s: %s", source[badByte], located.line, content.OneLine(codec), hint)
 	case declared.name != "":
 		hint = "make its `coding` line name a text encoding that this Python has, such as utf-8"
 		located.line = lineAt(source, declared.lineStart)
 	}
-	return &Refusal{"undecodable", located.reason(), hint}
+	return model.Refuse("undecodable", located.reason(), hint)
 }
 
 // markerRefusal is nil if text has every marker, whatever its line endings.
@@ -105,8 +85,8 @@ func markerRefusal(text string, markers []string) *Refusal {
 	if missing == nil {
 		return nil
 	}
-	return &Refusal{"marker", "its source does not contain " + strings.Join(missing, " or "),
-		"check that this is the right script, or change the plan's `markers`"}
+	return model.Refuse("marker", "its source does not contain "+strings.Join(missing, " or "),
+		"check that this is the right script, or change the plan's `markers`")
 }
 
 // aboutEncoding picks between two refusal codes. The interpreter calls nearly
@@ -125,26 +105,9 @@ func (e *exception) aboutEncoding() bool {
 func (e *exception) reason() string {
 	text, _, _ := strings.Cut(e.text, "; see http")
 	text = strings.NewReplacer(" in file <subject>", "", "/proc/self/fd/3", "the archive", "/dev/fd/3", "the archive").Replace(text)
-	reason := strings.TrimSuffix(e.kind+": "+oneLine(text), ": ")
+	reason := strings.TrimSuffix(e.kind+": "+content.OneLine(text), ": ")
 	if e.line > 0 && !strings.Contains(text, fmt.Sprintf(" on line %d,", e.line)) {
 		reason += fmt.Sprintf(" (line %d)", e.line)
 	}
 	return reason
-}
-
-// oneLine makes text that the subject had a hand in safe to print, and short.
-func oneLine(text string) string {
-	const limit = 300
-	var line strings.Builder
-	for _, r := range text {
-		switch {
-		case line.Len() >= limit:
-			return line.String() + "..."
-		case unicode.IsPrint(r):
-			line.WriteRune(r)
-		default:
-			line.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return line.String()
 }

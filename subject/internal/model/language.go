@@ -1,0 +1,76 @@
+package model
+
+// Setting is something about a process's environment for which an interpreter may need variables of its own.
+type Setting int
+
+const (
+	// NoCacheWrites keeps the interpreter from saving compiled code. Every leg has it.
+	NoCacheWrites Setting = iota
+	// ObeyLocale makes the interpreter take LC_ALL=C to mean ASCII.
+	ObeyLocale
+	// LocaleConsole undoes any variable that overrides the locale for the standard streams.
+	LocaleConsole
+	// Latin1Console makes the standard streams strict ISO-8859-1, whether or not such a locale is installed.
+	Latin1Console
+)
+
+// Crash is an uncaught error that the interpreter reported.
+type Crash struct {
+	Message  string // the error's own line
+	Location string // the last place in the script's own code
+	Cause    Cause
+	Name     string // the file or variable that Cause is about
+}
+
+// Cause is what a crash shows to be wrong, where the script's logic may not be at fault.
+type Cause int
+
+// The causes of a crash. UnknownCause is any other.
+const (
+	UnknownCause Cause = iota
+	MissingModule
+	MissingFile
+	MissingVariable
+	BadEncoding
+	NoPermission
+)
+
+// Phrases are the words that differ from language to language in hints and in error messages.
+type Phrases struct {
+	// Each of these completes a hint.
+	InstallModule    string // how to supply a missing module
+	SetMode          string // how to give a file the mode 0644
+	PrivateTemporary string // why a new file has the mode 0600, and how to change that
+	Rename           string // how to rename a file over another
+	EndLines         string // how to end lines with LF alone
+	IgnoredVariables string // what makes the interpreter ignore the variables that set its encoding
+
+	// Each of these lists words that are in the interpreter's message for one kind of error.
+	NetworkError, NoSuchFile, ChildFailed []string
+}
+
+// Alteration is a change to a script, from which a suite builds one of its standard cases.
+type Alteration struct {
+	Kind AlterationKind
+	Path string // the file to write; in the kinds that create one, it may start with ~/
+}
+
+// AlterationKind says how a script is altered.
+type AlterationKind int
+
+// The first three kinds save the same program in another way, and the next two keep it from starting.
+// The others add code that runs before the script's own.
+const (
+	SaveWithBOM AlterationKind = iota
+	SaveAsLatin1
+	SaveWithCRLF
+	AddBadByte
+	AddSyntaxError
+	RaiseError
+	SleepForADay
+	ExitAtOnce
+	CreateFile
+	CreateFileIgnoringErrors
+	CreateFileInChild
+	AppendToFile
+)

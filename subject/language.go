@@ -1,0 +1,89 @@
+// Package subject holds all that depends on the language of a script, behind the interface [Language].
+//
+// Reading a subject finds its interpreter, and asks that interpreter whether it would start the script. None of
+// the script runs. What the interpreter would start is never refused for its content, and what it would not start
+// always is. Versions differ on this, even patch releases, so no rule in this package decides it.
+package subject
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+
+	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/subject/python"
+)
+
+// languages lists every language. To add one, implement Language in a package of its own and list it here.
+// The first is the default.
+var languages = []Language{python.Language{}}
+
+// Default returns the language of a script that shows no sign of being in another.
+func Default() Language { return languages[0] }
+
+// LanguageOf returns the language of the script at path.
+func LanguageOf(path string) Language { return languages[max(claimant(path), 0)] }
+
+// HasScriptName reports whether a file's extension is that of a script in any language.
+func HasScriptName(path string) bool { return claimant(path) >= 0 }
+
+func claimant(path string) int {
+	return slices.IndexFunc(languages, func(l Language) bool {
+		return slices.Contains(l.Extensions(), filepath.Ext(path))
+	})
+}
+
+// Language is everything that the gate needs to know about one language.
+type Language interface {
+	// Extensions lists the usual endings of a script's name, with their dots.
+	Extensions() []string
+	// Read asks the interpreter whether it would start the file at path. If it would not, the Reading has a
+	// Refusal. An error means that it could not be asked: there is no usable interpreter, or it hit a limit.
+	Read(ctx context.Context, path string, o Options) (*Reading, error)
+	// SameInterpreter reports whether two absolute paths start one interpreter with the same packages.
+	SameInterpreter(a, b string) bool
+	// Editor returns a function that makes altered copies of a source that was read as r.
+	Editor(ctx context.Context, r *Reading, source []byte) func(Alteration) ([]byte, error)
+
+	Launcher
+	Diagnoser
+}
+
+// Launcher is the part of a Language that says how to run a script.
+type Launcher interface {
+	// Command returns the interpreter and its flags. The script's path and arguments follow them.
+	Command(r *Reading, unbuffered bool) []string
+	// ProbeCommand returns a command that starts the interpreter as Command does, and describes its environment
+	// in lines of NAME=VALUE. The names are encoding and errors (of stdout), terminal and lang (True or False),
+	// and path (the last two folders of PATH).
+	ProbeCommand(r *Reading) []string
+	// Variables returns the changes to the environment that a setting needs: NAME=VALUE sets, and NAME removes.
+	Variables(Setting) []string
+	// HashSeed returns the variables that fix the order of hashed collections.
+	HashSeed(seed int) []string
+	// Caches describes the files that the interpreter writes for its own use.
+	Caches() []sandbox.Cache
+	// Watch selects the files that may be modules of the script.
+	Watch(r *Reading) sandbox.Watch
+	// Modules returns the script's own modules, sorted, given the watched files that it opened.
+	Modules(r *Reading, opened []string) []string
+}
+
+// Diagnoser is the part of a Language that reads what its interpreter printed. Colour must be removed first.
+type Diagnoser interface {
+	// CrashMarker is text that is in the output of every run that crashed.
+	CrashMarker() string
+	// FindCrash returns the last crash that an output reports.
+	FindCrash(output []byte) (Crash, bool)
+	// IsCrashMessage reports whether a line looks like the last line of a crash.
+	IsCrashMessage(line string) bool
+	// ScriptStarted reports whether the stderr of a crash shows that the script's own code had begun to run.
+	ScriptStarted(stderr []byte) bool
+	// LastError returns the part of an output's end that says what went wrong last. It leaves out errors that no
+	// system call could have caused.
+	LastError(tail string) string
+	// Spellings lists the ways in which the interpreter may print a path, in any environment.
+	Spellings(path string) []string
+	// Phrases returns the language's own words for hints and errors.
+	Phrases() Phrases
+}

@@ -1,0 +1,87 @@
+// Package python implements subject.Language for CPython 2.7, and 3.6 and later.
+package python
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/subject/internal/model"
+)
+
+// These are the types of the same names in package subject.
+type (
+	Python  = model.Python
+	Options = model.Options
+	Reading = model.Reading
+	Refusal = model.Refusal
+)
+
+// Language is Python. Package subject documents its methods.
+type Language struct{}
+
+// Extensions lists the ending of a source file's name.
+func (Language) Extensions() []string { return []string{".py"} }
+
+// Read calls the function Read.
+func (Language) Read(ctx context.Context, path string, o Options) (*Reading, error) {
+	return Read(ctx, path, o)
+}
+
+// SameInterpreter follows links, but keeps virtual environments apart, since each has packages of its own.
+func (Language) SameInterpreter(a, b string) bool {
+	environment := func(python string) string {
+		marker := sandbox.Resolve(filepath.Join(python, "../../pyvenv.cfg"))
+		if _, err := os.Stat(marker); err != nil {
+			return ""
+		}
+		return marker
+	}
+	return sandbox.Resolve(a) == sandbox.Resolve(b) && environment(a) == environment(b)
+}
+
+// Command returns the interpreter with the shebang's flags.
+func (Language) Command(r *Reading, unbuffered bool) []string {
+	command := append([]string{r.Python.Path}, r.Python.Flags...)
+	if unbuffered {
+		command = append(command, "-u")
+	}
+	return command
+}
+
+// environmentProbe runs on Python 2 and 3. Its text is part of the digest in kept evidence, so it must not change.
+const environmentProbe = `import codecs, os, sys
+out = sys.stdout
+path = os.environ.get("PATH", "").split(":")
+print("encoding=" + codecs.lookup(out.encoding or "ascii").name)
+print("errors=" + (out.errors or "strict"))
+print("terminal=%s" % (os.isatty(1) and os.isatty(2)))
+print("path=" + ":".join(path[-2:]))
+print("lang=%s" % ("LANG" in os.environ))
+`
+
+// ProbeCommand returns a command that describes the environment as Python sees it.
+func (l Language) ProbeCommand(r *Reading) []string {
+	return append(l.Command(r, false), "-c", environmentProbe)
+}
+
+// Variables returns Python's own variables for a setting.
+func (Language) Variables(setting model.Setting) []string {
+	switch setting {
+	case model.NoCacheWrites:
+		return []string{"PYTHONDONTWRITEBYTECODE=1"}
+	case model.ObeyLocale:
+		// From Python 3.7, LC_ALL=C alone still gives UTF-8.
+		return []string{"PYTHONUTF8=0", "PYTHONCOERCECLOCALE=0"}
+	case model.LocaleConsole:
+		return []string{"PYTHONIOENCODING"}
+	case model.Latin1Console:
+		return []string{"PYTHONIOENCODING=iso-8859-1:strict"}
+	}
+	return nil
+}
+
+// HashSeed fixes the order of sets.
+func (Language) HashSeed(seed int) []string { return []string{fmt.Sprintf("PYTHONHASHSEED=%d", seed)} }

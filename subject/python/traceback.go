@@ -1,0 +1,169 @@
+package python
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
+
+	"github.com/gate/gate/subject/internal/model"
+)
+
+// This file reads what Python prints when a script goes wrong.
+
+const tracebackHeader = "Traceback (most recent call last):"
+
+// lazyPattern compiles on first use, because package initialisation runs again in every sandbox's helper.
+func lazyPattern(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+var (
+	// The header alone may be only a mention. A traceback in a JSON log has \n for its line ends.
+	tracebackStart = lazyPattern(`^Traceback \(most recent call last\):(\r?\n|\\n).{0,80}?File `)
+	moduleFrame    = lazyPattern(`(?m)^  File ".*", line \d+, in <module>\r?$`)
+	exceptionLine  = lazyPattern(`^[\w.]*(Error|Exception)(:|$)`)
+	quotedName     = lazyPattern(`: u?'([^']+)'$`)
+)
+
+// CrashMarker is the first line of a traceback.
+func (Language) CrashMarker() string { return tracebackHeader + "\n" }
+
+// IsCrashMessage recognises the line that names an exception.
+func (Language) IsCrashMessage(line string) bool { return exceptionLine().MatchString(line) }
+
+// ScriptStarted looks for a frame of the script's top level, which an error at start-up lacks.
+func (Language) ScriptStarted(stderr []byte) bool { return moduleFrame().Match(stderr) }
+
+// FindCrash reads the last traceback in an output.
+func (Language) FindCrash(output []byte) (crash model.Crash, found bool) {
+	for end := len(output); !found; {
+		if end = bytes.LastIndex(output[:end], []byte(tracebackHeader)); end < 0 {
+			return crash, false
+		}
+		if found = tracebackStart().Match(output[end:min(len(output), end+256)]); found {
+			output = output[end:]
+		}
+	}
+	text := string(output[:min(len(output), 256<<10)])
+	if strings.HasPrefix(text[len(tracebackHeader):], `\n`) {
+		text = strings.NewReplacer(`\n`, "\n", `\"`, `"`).Replace(text)
+	}
+	_, text, _ = strings.Cut(text, "\n")
+	for line := range strings.Lines(text) {
+		trimmed := strings.Trim(line, " |\r\n")
+		if strings.HasPrefix(trimmed, "File ") {
+			// The script's own last frame says more than the library's.
+			if !strings.Contains(trimmed, "/lib/python") && !strings.Contains(trimmed, `"<`) || crash.Location == "" {
+				crash.Location = trimmed
+			}
+		} else if !strings.HasPrefix(strings.TrimPrefix(line, "  | "), "  ") && trimmed != "" {
+			crash.Message = trimmed
+			break
+		}
+	}
+	crash.Cause, crash.Name = causeOf(crash.Message)
+	return crash, true
+}
+
+func causeOf(exception string) (cause model.Cause, name string) {
+	if match := quotedName().FindStringSubmatch(exception); match != nil {
+		name = match[1]
+	}
+	switch {
+	case strings.Contains(exception, "No module named"):
+		return model.MissingModule, ""
+	case strings.Contains(exception, "No such file or directory") && name != "":
+		return model.MissingFile, name
+	case strings.HasPrefix(exception, "KeyError") && name != "" && name == strings.ToUpper(name):
+		return model.MissingVariable, name
+	case strings.HasPrefix(exception, "Unicode"):
+		return model.BadEncoding, ""
+	case strings.Contains(exception, "Permission denied"):
+		return model.NoPermission, ""
+	}
+	return model.UnknownCause, ""
+}
+
+// LastError returns the last exception with those that directly caused it, or else the last line.
+func (Language) LastError(tail string) string {
+	const causedBy = "The above exception was the direct cause of the following exception:"
+	var parts []string
+	for {
+		start := strings.LastIndex(tail, tracebackHeader)
+		if start < 0 {
+			parts = append(parts, tail[strings.LastIndexByte(tail, '\n')+1:])
+			break
+		}
+		// What follows the frames is the exception, which may take several lines.
+		exception := tail[start:]
+		for line := range strings.Lines(tail[start:]) {
+			if !strings.HasPrefix(line, " ") && !strings.HasPrefix(line, tracebackHeader) {
+				break
+			}
+			exception = exception[len(line):]
+		}
+		if !isLogicError(exception) {
+			parts = append(parts, exception)
+		}
+		// If it was raised from another error, or because a child failed, what came before it counts too.
+		earlier, chained := strings.CutSuffix(strings.TrimSpace(tail[:start]), causedBy)
+		if !chained && !strings.Contains(exception, "CalledProcessError") {
+			break
+		}
+		tail = strings.TrimSpace(earlier)
+	}
+	return strings.Join(parts, "\n")
+}
+
+// isLogicError reports whether an exception is one that no system call raises, whatever names it quotes.
+func isLogicError(exception string) bool {
+	class, _, _ := strings.Cut(exception, ":")
+	return slices.Contains([]string{
+		"KeyError", "NameError", "UnboundLocalError", "AttributeError", "TypeError", "IndexError", "ValueError",
+	}, class)
+}
+
+// Spellings gives a path as it is, as Python prints it on an ASCII console, and as it prints it on a Latin-1 one.
+// The last is given both as raw bytes and decoded.
+func (Language) Spellings(path string) []string {
+	var ascii, latin []byte
+	for _, b := range []byte(path) {
+		if b < utf8.RuneSelf {
+			ascii = append(ascii, b)
+		} else {
+			ascii = fmt.Appendf(ascii, `\udc%02x`, b)
+		}
+	}
+	for _, r := range path {
+		if r <= unicode.MaxLatin1 {
+			latin = append(latin, byte(r))
+		} else {
+			latin = append(latin, strings.Trim(strconv.QuoteRuneToASCII(r), "'")...)
+		}
+	}
+	decoded, _ := charmap.ISO8859_1.NewDecoder().Bytes(latin)
+	return slices.Compact([]string{path, string(ascii), string(latin), string(decoded)})
+}
+
+// Phrases returns Python's words for hints and errors.
+func (Language) Phrases() model.Phrases {
+	return model.Phrases{
+		InstallModule:    "install that module for this interpreter, or name another with --python",
+		SetMode:          "os.chmod() it to 0o644",
+		PrivateTemporary: "tempfile makes files at 0600: os.chmod() it to 0o644 before the rename",
+		Rename:           "os.replace() it",
+		EndLines:         `end lines with LF; for the csv module, pass lineterminator="\n"`,
+		IgnoredVariables: "look for -E or -I on the shebang, or a sitecustomize that sets the encoding",
+		NetworkError:     []string{"max retries exceeded", "timeouterror", "connectionerror", "connecterror", "urlopen error", "gaierror"},
+		NoSuchFile:       []string{"errno 2]"},
+		ChildFailed:      []string{"non-zero exit status"},
+	}
+}
