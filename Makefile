@@ -1,7 +1,7 @@
 GO      ?= go
 PREFIX  ?= /usr/local
 COMMIT  := $(shell git describe --always --dirty 2>/dev/null)
-LDFLAGS := -s -w -X github.com/gate/gate/gate.commit=$(COMMIT)
+LDFLAGS := -s -w -X github.com/gate/gate/gate/verdict.commit=$(COMMIT)
 BINARY  := out/bin/gate
 EXAMPLE := fixtures/example
 DIST    := out/dist

@@ -5,10 +5,11 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox"
 )
 
-// Ability is what this host makes of one level of isolation.
+// Ability says whether one level of isolation works on this host.
 type Ability struct {
 	Level  sandbox.Level
 	Works  bool
@@ -44,7 +45,7 @@ func tryLevel(ctx context.Context, level sandbox.Level) (*sandbox.Result, error)
 	defer pool.Close()
 	box, err := pool.Prepare(ctx, sandbox.Spec{
 		Args: []string{"/bin/sh", "-c", `: >"$TMPDIR/probe"`}, Umask: 0o022,
-		Timeout: emptyPlan("").defaults.timeout, Limits: defaultLimits,
+		Timeout: plan.DefaultLeg().Timeout, Limits: plan.DefaultLeg().Limits,
 	})
 	if err != nil {
 		return nil, err

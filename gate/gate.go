@@ -1,18 +1,17 @@
-// Package gate judges a Python collector: it reads the script as CPython does,
-// runs a plan's legs in throwaway sandboxes, censuses the live files before and
-// after, and gives a verdict. It also installs what passed.
+// Package gate judges a collector: it reads the script as its interpreter does, runs a plan's legs in throwaway
+// sandboxes, censuses the live files before and after, and gives a verdict. It also installs what passed.
 //
-// A program that calls [Run] must call sandbox.Dispatch first thing in main.
+// A program that calls [Run], [Init], [Examine] or a [Session] must call sandbox.Dispatch first thing in main.
 package gate
 
 import (
 	"context"
-	"fmt"
-	"os"
-	"runtime"
 	"time"
 
+	"github.com/gate/gate/gate/internal/check"
+	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/subject"
 )
 
 // Options say what to gate. Paths start at the current folder, and the zero
@@ -22,18 +21,20 @@ type Options struct {
 	Plan     string // by default gate.toml beside the subject, else in the current folder
 	Python   string
 	Baseline string
-	Live     []string // added to the plan's
-	Args     []string // if not nil, these replace the plan's top-level args
-	Legs     []string
+	Live     []string      // added to the plan's
+	Args     []string      // if not nil, these replace the plan's top-level args
+	Legs     []string      // if not empty, only these legs and the admission legs are run
 	Timeout  time.Duration // for every leg
 
+	// Isolation and Jobs are for Run and Init. A Session has its own, so there they must be left zero.
 	Isolation sandbox.Level
 	Jobs      int
-	Repeat    int
-	Strict    bool
-	Update    bool   // rewrite golden files
-	Keep      string // a folder to save the evidence in
-	Replay    string // a folder of saved evidence, to judge in place of running
+
+	Repeat int    // how many times each leg is run
+	Strict bool   // turn warnings into failures
+	Update bool   // rewrite golden files
+	Keep   string // a folder to save the evidence in
+	Replay string // a folder of saved evidence, to judge in place of running
 
 	Fixture *Fixture
 
@@ -55,56 +56,23 @@ type Fixture struct {
 	QuickCensus bool
 }
 
-// TimeFormat is how the gate dates things.
-const TimeFormat = "2006-01-02T15:04:05.000000Z"
-
-// Run gates a subject. Refusals and errors are verdicts too. If ctx is
-// cancelled, Run cleans up and returns an error verdict.
+// Run gates one subject, in a session of its own. Refusals and errors are verdicts too.
+// If ctx is cancelled, Run cleans up and returns an error verdict.
 func Run(ctx context.Context, o Options) *Verdict {
-	r := newRun(o)
-	r.execute(ctx)
-	return r.verdict
+	s := sessionFor(&o)
+	defer s.Close()
+	return s.Run(ctx, o)[0]
 }
 
-// Failure is the verdict for an error that came before any run.
-func Failure(err error) *Verdict {
-	v := newVerdict(time.Now())
-	v.Error = &Problem{validText(err.Error())}
-	v.Recompute()
-	return v
+// sessionFor returns a session with the isolation and the jobs of the options, and takes those out of them.
+func sessionFor(o *Options) *Session {
+	s := NewSession(o.Isolation, o.Jobs)
+	o.Isolation, o.Jobs = "", 0
+	return s
 }
 
-func newVerdict(started time.Time) *Verdict {
-	host, _ := os.Hostname()
-	return &Verdict{
-		Schema: Schema, Gate: ThisBuild(), Subject: Subject{Imports: []Import{}},
-		Checks: []Check{}, Legs: []Leg{}, Live: Live{Changes: []LiveChange{}}, NotProven: []string{},
-		Run: &RunDetails{At: started.UTC().Format(TimeFormat), Host: validText(host), Busy: []LiveChange{}, Varied: []Variation{}, Updated: []string{}},
-	}
-}
+// CheckIDs lists the id of every check that a verdict can hold.
+func CheckIDs() []string { return check.IDs() }
 
-func newRun(o Options) *run {
-	if o.Jobs <= 0 {
-		o.Jobs = min(runtime.NumCPU(), 16)
-	}
-	if o.Isolation == "" {
-		o.Isolation = sandbox.Auto
-	}
-	if o.Fixture == nil {
-		o.Fixture = &Fixture{}
-	}
-	started := time.Now()
-	return &run{Options: o, started: started, verdict: newVerdict(started), notProven: map[string]bool{}}
-}
-
-func (r *run) debugf(format string, args ...any) {
-	if r.Debug != nil {
-		r.Debug(fmt.Sprintf(format, args...))
-	}
-}
-
-// timed is deferred at the start of a phase.
-func (r *run) timed(phase string) func() {
-	began := time.Now()
-	return func() { r.debugf("%s took %v", phase, time.Since(began).Round(10*time.Microsecond)) }
-}
+// Environment returns the variables that a leg gets when its plan adds none.
+func Environment() []string { return plan.Leg{}.Environment(subject.Default()) }

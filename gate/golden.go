@@ -8,61 +8,49 @@ import (
 	"slices"
 
 	"github.com/gate/gate/gate/internal/check"
+	"github.com/gate/gate/gate/internal/files"
 )
 
 // goldenUpdate is what --update will put in a golden file, once the verdict is decided.
 type goldenUpdate struct {
 	leg     string
-	content []byte
+	content check.Content
 	changed bool
 }
 
-func readGoldens(outputs []check.Output) map[string][]byte {
-	goldens := map[string][]byte{}
-	for _, output := range outputs {
-		if info, err := os.Stat(output.Golden); err == nil && info.Mode().IsRegular() {
-			if content, err := os.ReadFile(output.Golden); err == nil {
-				goldens[output.Golden] = content
-			}
-		}
-	}
-	return goldens
-}
-
-func (r *run) planGoldens(leg legRun, contents []check.Content, goldens map[string][]byte) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+func goldenUpdates(leg string, contents []check.Content, goldens map[string][]byte) (updates []goldenUpdate) {
 	for _, content := range contents {
-		if content.Golden == "" {
-			continue
+		if content.Golden != "" {
+			old, found := goldens[content.Golden]
+			updates = append(updates, goldenUpdate{leg, content, !found || content.Differs(old)})
 		}
-		if other, taken := r.goldens[content.Golden]; taken {
-			if content.Differs(other.content) {
-				names := slices.Sorted(slices.Values([]string{other.leg, leg.name}))
-				return fmt.Errorf("--update: the legs %q and %q give different text for %s; give each its own golden file",
-					names[0], names[1], r.target.Show(content.Golden))
-			}
-			continue
-		}
-		old, found := goldens[content.Golden]
-		r.goldens[content.Golden] = goldenUpdate{leg.name, content.Data, !found || content.Differs(old)}
 	}
-	return nil
+	return updates
 }
 
+// writeGoldens writes nothing if two legs disagree about one file, or if the subject was refused.
 func (r *run) writeGoldens() error {
-	for _, path := range slices.Sorted(maps.Keys(r.goldens)) {
-		update := r.goldens[path]
-		if !update.changed || r.verdict.Refusal != nil {
+	byPath := map[string]goldenUpdate{}
+	for _, update := range r.goldens {
+		path := update.content.Golden
+		if first, taken := byPath[path]; !taken {
+			byPath[path] = update
+		} else if update.content.Differs(first.content.Data) {
+			return fmt.Errorf("--update: the legs %q and %q give different text for %s; give each its own golden file",
+				first.leg, update.leg, r.plan.Show(path))
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(byPath)) {
+		if !byPath[path].changed || r.verdict.Refusal != nil {
 			continue
 		}
 		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 			return err
 		}
-		if err := SaveFile(path, update.content); err != nil {
+		if err := files.Save(path, byPath[path].content.Data); err != nil {
 			return err
 		}
-		r.verdict.Run.Updated = append(r.verdict.Run.Updated, r.target.Show(path))
+		r.verdict.Run.Updated = append(r.verdict.Run.Updated, r.plan.Show(path))
 	}
 	return nil
 }

@@ -4,199 +4,177 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gate/gate/gate/internal/check"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/gate/internal/evidence"
+	"github.com/gate/gate/gate/internal/judge"
+	"github.com/gate/gate/gate/internal/pathset"
+	"github.com/gate/gate/gate/internal/runner"
+	"github.com/gate/gate/subject"
 )
 
-// legRun is a leg of the plan, or one that its `under` or `faults` adds.
-type legRun struct {
-	*legPlan
-	name  string
-	room  string
-	fault check.Fault
-	// healthy is shared by the fault legs of one leg.
-	healthy *sharedRun
+// runLegs runs the admission legs and then, if they admit the subject, the others.
+func (r *run) runLegs(ctx context.Context, jobRunner *runner.Runner) error {
+	batch := &legBatch{
+		runner: jobRunner, options: r.options, parallel: r.session.limit.Parallel(),
+		closed: r.plan.Globs(r.plan.Busy), total: len(r.jobs),
+	}
+	for _, path := range append(r.plan.OwnFiles(), r.plan.Live...) {
+		batch.closed.Add(path)
+	}
+	for _, admission := range []bool{true, false} {
+		outcomes, err := batch.runAll(ctx, selectJobs(r.jobs, admission))
+		if err != nil {
+			return err
+		}
+		for _, outcome := range outcomes {
+			r.verdict.Legs = append(r.verdict.Legs, outcome.leg)
+			r.verdict.Run.Varied = append(r.verdict.Run.Varied, outcome.varied...)
+			r.findings.Add(outcome.findings)
+			r.goldens = append(r.goldens, outcome.goldens...)
+		}
+		if admission && !r.admit() {
+			return nil
+		}
+	}
+	r.checkStubsWereCalled()
+	return nil
 }
 
-type sharedRun struct {
-	once   sync.Once
-	result *sandbox.Result
-	err    error
-}
-
-func (l legRun) added() bool { return l.room != "" || l.fault.Program != "" }
-
-func expand(leg *legPlan) []legRun {
-	legs := []legRun{{legPlan: leg, name: leg.name}}
-	for _, room := range leg.rooms {
-		legs = append(legs, legRun{legPlan: leg, name: fmt.Sprintf("%s[%s]", leg.name, room), room: room})
-	}
-	if !leg.faults || leg.admission {
-		return legs
-	}
-	healthy := &sharedRun{}
-	var programs []string
-	for _, stub := range leg.stubs {
-		if slices.Contains(programs, stub.Program) {
+// admit reports whether the other legs may run. It refuses the subject if an admission leg failed.
+func (r *run) admit() bool {
+	for _, leg := range r.verdict.Legs {
+		i := slices.IndexFunc(leg.Checks, func(c Check) bool { return c.Status == StatusFail })
+		if i < 0 {
 			continue
 		}
-		programs = append(programs, stub.Program)
-		for _, kind := range check.FaultKinds {
-			legs = append(legs, legRun{
-				legPlan: leg, name: fmt.Sprintf("%s[%s %s]", leg.name, stub.shown, kind),
-				fault: check.Fault{Program: stub.Program, Kind: kind}, healthy: healthy,
-			})
+		name := leg.Checks[i].ID
+		if on := leg.Checks[i].On; on != "" {
+			name += " on " + on
 		}
+		detail, _, _ := strings.Cut(leg.Checks[i].Detail, "\n")
+		r.refuse(subject.Refusal{
+			Code: "admission", Reason: fmt.Sprintf("the leg %q failed %s: %s", leg.Name, name, detail),
+			Hint: "the plan admits only a script that passes this leg: fix the script, or `--json -` shows all of its checks",
+		})
+		return false
 	}
-	return legs
+	if slices.ContainsFunc(r.verdict.Legs, func(leg Leg) bool { return leg.Status == StatusUnknown }) {
+		r.notProven("an admission leg was inconclusive, so no other leg was run")
+		return false
+	}
+	return true
 }
 
-// runLegs runs the admission legs or the others, and reports them in the plan's order.
-func (r *run) runLegs(ctx context.Context, admission bool) error {
-	legs := slices.DeleteFunc(slices.Clone(r.legs), func(leg legRun) bool { return leg.admission != admission })
-	if len(legs) == 0 {
-		return nil
+func (r *run) checkStubsWereCalled() {
+	if r.verdict.Partial {
+		return
 	}
-	defer r.timed(fmt.Sprintf("running %d legs", len(legs)))()
-	judged := make([]judgedLeg, len(legs))
+	done := map[int]bool{}
+	for _, id := range r.findings.CalledStubs {
+		done[id] = true
+	}
+	for _, job := range r.jobs {
+		for _, stub := range job.Leg.Stubs {
+			if !done[stub.ID] {
+				done[stub.ID] = true
+				r.addChecks(job.Leg.Severity, check.UncalledStub(r.plan.Show(stub.Program), stub.Where))
+			}
+		}
+	}
+}
+
+// legBatch takes jobs through the pipeline, in parallel: job, evidence, checks, leg.
+type legBatch struct {
+	runner   *runner.Runner
+	options  Options
+	parallel int
+	closed   *pathset.Set // the live and the busy paths, which legs may not write
+
+	mu              sync.Mutex
+	finished, total int
+}
+
+// legOutcome is all that one job adds to a verdict.
+type legOutcome struct {
+	leg      Leg
+	varied   []Variation
+	findings runner.Findings
+	goldens  []goldenUpdate
+}
+
+// runAll returns the outcomes in the order of the jobs.
+func (b *legBatch) runAll(ctx context.Context, jobs []runner.Job) ([]legOutcome, error) {
+	if len(jobs) == 0 {
+		return nil, nil
+	}
+	defer evidence.Logger(b.options.Debug).Timed(fmt.Sprintf("running %d legs", len(jobs)))()
+	outcomes := make([]legOutcome, len(jobs))
 	group, ctx := errgroup.WithContext(ctx)
-	// Twice the jobs, so that the next sandbox is being prepared while a leg runs.
-	group.SetLimit(2 * r.Jobs)
-	for i, leg := range legs {
+	group.SetLimit(b.parallel)
+	for i, job := range jobs {
 		group.Go(func() (err error) {
-			if judged[i], err = r.runLeg(ctx, leg); err != nil && len(r.legs) > 1 {
-				err = fmt.Errorf("leg %q: %w", leg.name, err)
+			if ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
+			defer b.reportProgress()
+			if outcomes[i], err = b.runOne(ctx, job); err != nil && b.total > 1 {
+				err = fmt.Errorf("leg %q: %w", job.Name(), err)
 			}
 			return err
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	for _, leg := range judged {
-		r.verdict.Legs = append(r.verdict.Legs, leg.Leg)
-		r.verdict.Run.Varied = append(r.verdict.Run.Varied, leg.varied...)
-	}
-	return nil
+	return outcomes, group.Wait()
 }
 
-type judgedLeg struct {
-	Leg
-	varied []Variation
-}
-
-func (r *run) runLeg(ctx context.Context, leg legRun) (judgedLeg, error) {
-	if ctx.Err() != nil {
-		return judgedLeg{}, context.Cause(ctx)
-	}
-	defer r.legFinished()
-	spec := r.specFor(leg)
-	evidence, err := r.gather(ctx, leg, spec)
-	if stale, ok := errors.AsType[staleRecord](err); ok {
-		c := check.Check{ID: "replay", Status: check.Unknown, Detail: string(stale), Hint: "record it again with --keep"}
-		return judgedLeg{Leg: r.showLeg(leg, &sandbox.Result{Exit: -1}, []check.Check{c})}, nil
-	}
-	if err != nil {
-		return judgedLeg{}, err
-	}
-	if r.observe != nil {
-		r.observe(evidence.Result)
-	}
-	expected := r.expectations(leg)
-	judged := judgedLeg{Leg: r.showLeg(leg, evidence.Result, check.Judge(expected, evidence))}
-	if r.Repeat > 1 {
-		if err := r.repeat(ctx, leg, spec, expected, evidence, &judged); err != nil {
-			return judged, err
-		}
-	}
-	if r.Update && !leg.added() && (judged.Status == StatusPass || judged.Status == StatusWarn) {
-		err = r.planGoldens(leg, expected.Contents(evidence.Result), evidence.Goldens)
-	}
-	return judged, err
-}
-
-func (r *run) legFinished() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.finished++; r.Progress != nil {
-		r.Progress("legs", r.finished, len(r.legs))
+func (b *legBatch) reportProgress() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.finished++; b.options.Progress != nil {
+		b.options.Progress("legs", b.finished, b.total)
 	}
 }
 
-func (r *run) expectations(leg legRun) check.Leg {
-	expected := check.Leg{
-		Exit: leg.exit, Timeout: leg.timeout, RunFor: leg.runFor, Runs: leg.runs, Limits: leg.limits,
-		Network: leg.network, Room: leg.room, Fault: leg.fault, Outputs: leg.outputs, Live: r.closed,
-		Severity: leg.severity, Strict: r.Strict, Update: r.Update,
-		Level: r.source.level(), Root: leg.user == nil && os.Geteuid() == 0 || leg.user != nil && leg.user.Uid == "0",
-		Show: r.target.Show,
-		Locate: func(program string) string {
-			path, _ := exec.LookPath(program)
-			return path
-		},
+func (b *legBatch) runOne(ctx context.Context, job runner.Job) (outcome legOutcome, err error) {
+	first, err := b.runner.CollectEvidence(ctx, job)
+	expected := b.runner.Expectations(job)
+	expected.Live, expected.Strict, expected.Update = b.closed, b.options.Strict, b.options.Update
+	judged := judge.New(job, expected)
+	if stale, ok := errors.AsType[*evidence.StaleError](err); ok {
+		return legOutcome{leg: judged.WithoutEvidence(check.StaleRecord(stale))}, nil
+	} else if err != nil {
+		return outcome, err
 	}
-	if leg.writes != nil {
-		expected.Writes = r.target.globs(leg.writes)
-	}
-	return expected
-}
+	judged.Add(1, first)
+	outcome.findings = b.runner.Findings(job, first)
 
-// repeat runs a leg again and again. The worst result counts, the earliest among equals.
-func (r *run) repeat(ctx context.Context, leg legRun, spec sandbox.Spec, expected check.Leg, first check.Evidence, judged *judgedLeg) error {
-	type difference struct {
-		round int
-		diff  string
-	}
-	original := expected.Contents(first.Result)
-	differences := make([]difference, len(original))
 	var mu sync.Mutex
-	worstRound, troubled := 1, 0
-	if judged.Status != StatusPass {
-		troubled++
-	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(2 * r.Jobs)
-	for round := 2; round <= r.Repeat && ctx.Err() == nil; round++ {
-		group.Go(func() (err error) {
-			evidence := first
-			if evidence.Result, err = r.obtain(ctx, leg, fmt.Sprintf("repeat %d", round), spec); err != nil {
+	group.SetLimit(b.parallel)
+	for round := 2; round <= b.options.Repeat && ctx.Err() == nil; round++ {
+		group.Go(func() error {
+			again, err := b.runner.Repeat(ctx, job, first, round)
+			if err != nil {
 				return err
 			}
-			again := r.showLeg(leg, evidence.Result, check.Judge(expected, evidence))
+			judged.Add(round, again)
 			mu.Lock()
 			defer mu.Unlock()
-			if again.Status != StatusPass {
-				troubled++
-			}
-			if worse(again.Status, judged.Status) != judged.Status || again.Status == judged.Status && round < worstRound {
-				judged.Leg, worstRound = again, round
-			}
-			for _, content := range expected.Contents(evidence.Result) {
-				i := slices.IndexFunc(original, func(c check.Content) bool { return c.Name == content.Name })
-				if i >= 0 && (differences[i].round == 0 || round < differences[i].round) && !slices.Equal(original[i].Data, content.Data) {
-					differences[i] = difference{round, check.Diff("run 1", fmt.Sprintf("run %d", round), original[i].Data, content.Data)}
-				}
-			}
+			outcome.findings.Add(b.runner.Findings(job, again))
 			return nil
 		})
 	}
 	if err := group.Wait(); err != nil {
-		return err
+		return outcome, err
 	}
-	for i, d := range differences {
-		if d.round != 0 {
-			judged.varied = append(judged.varied, Variation{judged.Name, original[i].Name, r.scrubber(&leg).Replace(d.diff)})
-		}
+	outcome.leg, outcome.varied = judged.Leg()
+	if status := outcome.leg.Status; b.options.Update && !job.Origin.Added() && (status == StatusPass || status == StatusWarn) {
+		outcome.goldens = goldenUpdates(job.Name(), judged.Contents(), first.Goldens)
 	}
-	if i := slices.IndexFunc(judged.Checks, func(c Check) bool { return c.Status == judged.Status }); troubled > 0 && troubled < r.Repeat && i >= 0 {
-		judged.Checks[i].Detail += fmt.Sprintf("\n(%d of %d runs did not pass)", troubled, r.Repeat)
-	}
-	return nil
+	return outcome, nil
 }

@@ -5,74 +5,77 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/user"
 	"path/filepath"
 	"slices"
-	"strings"
-	"sync"
-	"unicode/utf8"
 
-	"github.com/gate/gate/census"
-	"github.com/gate/gate/gate/internal/check"
+	"github.com/gate/gate/gate/internal/files"
+	"github.com/gate/gate/gate/internal/pathset"
+	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/runner"
+	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/subject"
 )
 
-// Target is what a set of options comes to, once the plan is found and loaded.
-// Its paths are absolute.
+// Target is the subject and the plan that a set of options selects. Its paths are absolute.
 type Target struct {
 	Subject string
 	Plan    string   // empty if there is none
 	Dir     string   // the plan's folder, else the current one
 	Live    []string // those that the plan and the options name
-	plan    *plan
+	plan    *plan.Plan
 }
 
-// Locate finds the subject and the plan, and validates the plan. It runs nothing.
-func Locate(o Options) (*Target, error) { return locate(o, "") }
+// ErrNoSubject is the error of Locate when neither the options nor the plan name a subject.
+var ErrNoSubject = errors.New(
+	"no subject: name a script, as in `gate run collector.py`, or set `subject` in gate.toml")
 
-// locate, given a folder, takes it for that of a plan that is not yet written.
-func locate(o Options, folder string) (*Target, error) {
+// Locate finds the subject and the plan, and validates the plan. It runs nothing.
+func Locate(o Options) (*Target, error) { return NewSession("", 0).Locate(o) }
+
+// Locate is the function Locate, except that it does not read a plan that the session has already read.
+func (s *Session) Locate(o Options) (*Target, error) {
+	p, err := s.findPlan(o, "")
+	if err != nil {
+		return nil, err
+	}
+	return &Target{Subject: p.Subject, Plan: p.Path, Dir: p.Dir, Live: slices.Clone(p.Live), plan: p}, nil
+}
+
+// findPlan returns the plan with the options applied. If emptyIn is set, it is an empty plan in that folder.
+func (s *Session) findPlan(o Options, emptyIn string) (*plan.Plan, error) {
 	here, err := os.Getwd()
 	if err != nil {
 		return nil, fmt.Errorf("cannot find the current folder: %w", err)
 	}
 	here = sandbox.Resolve(here)
-	p := emptyPlan(cmp.Or(folder, here))
-	if path := cmp.Or(o.Plan, findPlan(o.Subject)); path != "" && folder == "" {
-		if p, err = loadPlan(path); err != nil {
+	p := plan.Empty(cmp.Or(emptyIn, here))
+	if path := cmp.Or(o.Plan, defaultPlan(o.Subject)); path != "" && emptyIn == "" {
+		if p, err = s.loadPlan(path); err != nil {
 			return nil, err
 		}
 	}
-	t := &Target{Subject: p.subject, Plan: p.path, Dir: p.dir, Live: slices.Clone(p.live), plan: p}
-	if o.Subject != "" {
-		t.Subject = fromCommandLine(here, o.Subject)
-	}
-	if t.Subject == "" {
-		return nil, errors.New("no subject: name a script, as in `gate run collector.py`, or set `subject` in gate.toml")
-	}
-	for _, path := range o.Live {
+	absolute := func(path string) string {
 		if path == "" {
-			return nil, errors.New("--live needs a path, and got an empty one")
+			return ""
 		}
-		t.Live = append(t.Live, fromCommandLine(here, path))
+		return files.FromCommandLine(here, path)
 	}
-	if o.Baseline != "" {
-		p.baseline = fromCommandLine(here, o.Baseline)
+	p = p.With(plan.Overrides{
+		Subject: absolute(o.Subject), Baseline: absolute(o.Baseline), Live: quote.Each(o.Live, absolute),
+		Python: o.Python, Args: o.Args, Timeout: o.Timeout,
+	})
+	switch {
+	case p.Subject == "":
+		return nil, ErrNoSubject
+	case slices.Contains(o.Live, ""):
+		return nil, errors.New("--live needs a path, and got an empty one")
 	}
-	return t, nil
+	return p, nil
 }
 
-// fromCommandLine resolves the folder, so that a path reached through a link is still seen to be in the plan's.
-func fromCommandLine(here, path string) string {
-	if !filepath.IsAbs(path) {
-		path = here + "/" + path
-	}
-	dir, name := filepath.Split(strings.TrimRight(path, "/"))
-	return filepath.Join(sandbox.Resolve(dir), name)
-}
-
-func findPlan(subject string) string {
-	for _, path := range []string{filepath.Join(filepath.Dir(subject), defaultPlanName), defaultPlanName} {
+func defaultPlan(subject string) string {
+	for _, path := range []string{filepath.Join(filepath.Dir(subject), plan.DefaultName), plan.DefaultName} {
 		if _, err := os.Lstat(path); err == nil {
 			return path
 		}
@@ -80,21 +83,15 @@ func findPlan(subject string) string {
 	return ""
 }
 
-// Busy reports whether the plan says that others change a path.
-func (t *Target) Busy(path string) bool { return t.globs(t.plan.busy).Covers(path) }
-
-func (t *Target) globs(globs []string) *check.Paths {
-	paths := &check.Paths{}
-	for _, glob := range globs {
-		paths.AddGlob(glob, t.Dir, homeFolder())
-	}
-	return paths
-}
+// Busy reports whether the plan says that other processes change a path.
+func (t *Target) Busy(path string) bool { return t.plan.Globs(t.plan.Busy).Covers(path) }
 
 // Guards reports whether a path is live, or is the subject, the plan or the baseline.
-func (t *Target) Guards(path string) bool {
-	guarded := &check.Paths{}
-	for _, input := range append(t.Censused(), t.plan.baseline) {
+func (t *Target) Guards(path string) bool { return guards(t.plan, path) }
+
+func guards(p *plan.Plan, path string) bool {
+	guarded := &pathset.Set{}
+	for _, input := range slices.Concat(p.OwnFiles(), p.Live, []string{p.Baseline}) {
 		if input != "" {
 			guarded.Add(input)
 		}
@@ -104,50 +101,15 @@ func (t *Target) Guards(path string) bool {
 }
 
 // Censused returns the live paths, with the subject and the plan, which are always live.
-func (t *Target) Censused() []string { return append(t.ownFiles(), t.Live...) }
+func (t *Target) Censused() []string { return append(t.plan.OwnFiles(), t.Live...) }
 
-func (t *Target) ownFiles() []string {
-	if t.Plan == "" {
-		return []string{t.Subject}
-	}
-	return []string{t.Subject, t.Plan}
-}
+// Show gives a path as a verdict does: escaped, and relative to Dir if it is inside it.
+func (t *Target) Show(path string) string { return quote.Path(t.Dir, path) }
 
-// Show gives a path as a verdict does.
-func (t *Target) Show(path string) string { return showPath(t.Dir, path) }
-
-func showPath(dir, path string) string {
-	if path == dir {
-		return "."
-	}
-	if dir != "/" {
-		path = strings.TrimPrefix(path, dir+"/")
-	}
-	return census.EscapePath(path)
-}
-
-func contains(dir, path string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
-}
-
-// validText keeps a byte that is not UTF-8 from being lost in JSON.
-func validText(text string) string {
-	if utf8.ValidString(text) {
-		return text
-	}
-	return strings.ReplaceAll(census.EscapePath(text), `\\`, `\`)
-}
-
-var operator = sync.OnceValue(func() *user.User {
-	if account, err := user.Current(); err == nil {
-		return account
-	}
-	return &user.User{Username: fmt.Sprint(os.Getuid()), HomeDir: "/"}
-})
-
-func homeFolder() string {
-	if home := os.Getenv("HOME"); filepath.IsAbs(home) {
-		return filepath.Clean(home)
-	}
-	return operator().HomeDir
+// Spec describes a sandbox like that of a leg with the plan's defaults, for running any command.
+// In args, sandbox.ScriptPath stands for the subject, whose file holds source if that is not nil.
+func (t *Target) Spec(args []string, source []byte) sandbox.Spec {
+	spec := runner.BaseSpec(t.plan, &t.plan.Defaults, subject.LanguageOf(t.Subject), t.Subject, source)
+	spec.Args, spec.RunFor, spec.Runs, spec.As = args, 0, 1, ""
+	return spec
 }

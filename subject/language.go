@@ -40,6 +40,8 @@ type Language interface {
 	// Read asks the interpreter whether it would start the file at path. If it would not, the Reading has a
 	// Refusal. An error means that it could not be asked: there is no usable interpreter, or it hit a limit.
 	Read(ctx context.Context, path string, o Options) (*Reading, error)
+	// Caveats says, in sentences for people, where a reading is less certain than usual.
+	Caveats(r *Reading) []string
 	// SameInterpreter reports whether two absolute paths start one interpreter with the same packages.
 	SameInterpreter(a, b string) bool
 	// Editor returns a function that makes altered copies of a source that was read as r.

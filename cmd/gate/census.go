@@ -11,6 +11,7 @@ import (
 	"github.com/gate/gate/census"
 	"github.com/gate/gate/cmd/gate/internal/report"
 	"github.com/gate/gate/gate"
+	"github.com/gate/gate/sandbox"
 )
 
 type censusCommand struct {
@@ -40,7 +41,7 @@ func (c *censusCommand) Run(s *session) error {
 		return err
 	}
 	if saved := resolved(c.JSON); holdsOtherData(c.JSON) && slices.ContainsFunc(paths, func(path string) bool {
-		return strings.HasPrefix(saved+"/", strings.TrimSuffix(resolved(path), "/")+"/")
+		return sandbox.Within(saved, resolved(path))
 	}) {
 		return overLive(c.JSON)
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"reflect"
@@ -13,6 +14,7 @@ import (
 	"github.com/gate/gate/fixtures"
 	"github.com/gate/gate/gate"
 	"github.com/gate/gate/gate/tomlfile"
+	"github.com/gate/gate/subject"
 )
 
 type commandLine struct {
@@ -127,9 +129,9 @@ func (s *session) usageError(args []string, err error) error {
 			advice = fmt.Sprintf("see `gate %s --help`", name)
 		}
 	}
-	if slices.Contains(takesScriptArgs, name) && (strings.HasPrefix(err.Error(), "unknown flag") || strings.HasPrefix(err.Error(), "unexpected argument")) {
+	if slices.Contains(takesScriptArgs, name) && stoppedAtUnknownArgument(err) {
 		advice = "the script's own arguments go after --; " + advice
-	} else if _, missing := os.Stat(name); missing == nil && strings.HasSuffix(name, ".py") {
+	} else if _, missing := os.Stat(name); missing == nil && subject.HasScriptName(name) {
 		advice = fmt.Sprintf("to gate it, use `gate run %s`", name)
 	}
 	err = fmt.Errorf("%w; %s", err, advice)
@@ -139,4 +141,19 @@ func (s *session) usageError(args []string, err error) error {
 		s.deliver("-", func() ([]byte, error) { return gate.EncodeJSON(result) })
 	}
 	return err
+}
+
+// stoppedAtUnknownArgument reports whether the parser met a flag or an argument that the command does not take,
+// as opposed to a known flag with a bad value.
+func stoppedAtUnknownArgument(err error) bool {
+	failure, ok := errors.AsType[*kong.ParseError](err)
+	if !ok || failure.Context == nil || failure.Context.Error == nil {
+		return false
+	}
+	path := failure.Context.Path
+	unread := path[len(path)-1].Remainder()
+	return len(unread) > 0 && !slices.ContainsFunc(failure.Context.Flags(), func(flag *kong.Flag) bool {
+		name, _, _ := strings.Cut(unread[0], "=")
+		return name == "--"+flag.Name || flag.Short != 0 && strings.HasPrefix(name, "-"+string(flag.Short))
+	})
 }

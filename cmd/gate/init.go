@@ -42,6 +42,6 @@ func (c *initCommand) Run(s *session) error {
 	}
 	out.Line("the observed run was not healthy, so the plan needs your hand:")
 	out.Leg(verdict.Legs[0], outputFlags{}.view())
-	out.Line("next: mend that, then `gate run --plan %s`", starter.Path)
+	out.Line("next: fix that, then `gate run --plan %s`", starter.Path)
 	return nil
 }

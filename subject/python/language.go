@@ -30,6 +30,14 @@ func (Language) Read(ctx context.Context, path string, o Options) (*Reading, err
 	return Read(ctx, path, o)
 }
 
+// Caveats says so if the interpreter's own tokenizer could not be used.
+func (Language) Caveats(r *Reading) []string {
+	if !r.Fallback {
+		return nil
+	}
+	return []string{"the interpreter has no ctypes, so compile() read the subject in place of its file tokenizer"}
+}
+
 // SameInterpreter follows links, but keeps virtual environments apart, since each has packages of its own.
 func (Language) SameInterpreter(a, b string) bool {
 	environment := func(python string) string {

@@ -1,11 +1,12 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
+	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/sandbox"
 )
 
@@ -15,32 +16,39 @@ type obstacle struct {
 	signs []string // what an error says that the obstacle caused
 }
 
-var networkSigns = []string{
-	"network is unreachable", "connection refused", "name resolution", "name or service not known", "no address associated",
-	"cannot assign requested address", "max retries exceeded", "could not resolve", "unknown host", "no route to host",
-	"timed out", "timeout", "timeouterror", "connect", "connected", "connecting", "connection", "connectionerror", "connecterror",
-	"urlopen error", "gaierror", "unreachable", "no response", "cannot talk to",
+// networkSigns lists the words by which programs and libraries report that they could not connect.
+func (j *judge) networkSigns() []string {
+	return append([]string{
+		"network is unreachable", "connection refused", "name resolution", "name or service not known",
+		"no address associated", "cannot assign requested address", "could not resolve", "unknown host",
+		"no route to host", "timed out", "timeout", "connect", "connected", "connecting", "connection",
+		"unreachable", "no response", "cannot talk to",
+	}, j.Language.Phrases().NetworkError...)
 }
 
 func (j *judge) checkNetwork() {
 	var blocked []string
-	signs := networkSigns
+	signs, onlyUnix := j.networkSigns(), true
 	for _, connect := range j.Result.Effects.Connects {
 		if !connect.Blocked {
 			continue
 		}
 		blocked = append(blocked, connect.Address)
-		switch {
-		case strings.HasPrefix(connect.Address, "unix:/dev/"), strings.HasPrefix(connect.Address, "unix:") && j.Level != sandbox.Full:
-			signs = append(slices.Clip(signs), "errno 2]")
-		case strings.HasPrefix(connect.Address, "listen:"):
-			signs = append(slices.Clip(signs), "permission denied")
+		onlyUnix = onlyUnix && connect.Endpoint.Kind == sandbox.EndpointUnix
+		switch connect.Endpoint.Kind {
+		case sandbox.EndpointUnix, sandbox.EndpointAbstract:
+			// The socket's file may be missing from the sandbox, and not only closed.
+			if j.Level != sandbox.Full || sandbox.Within(connect.Endpoint.Name, "/dev") {
+				signs = append(signs, j.Language.Phrases().NoSuchFile...)
+			}
+		case sandbox.EndpointListener:
+			signs = append(signs, "permission denied")
 		}
 	}
 	if len(blocked) == 0 {
 		return
 	}
-	text := "the sandbox blocked a connection to " + Some(blocked)
+	text := "the sandbox blocked a connection to " + quote.Some(blocked)
 	if j.Network == "none" {
 		j.add("network", "", Warn, "%s, as the plan asks", text).Hint = `if that is expected, add severity.network = "off"`
 		return
@@ -48,7 +56,7 @@ func (j *judge) checkNetwork() {
 	c := j.add("network", "", Unknown, "%s", text)
 	c.optional = true
 	c.Hint = `state network = "host" to let it through for real, or network = "none" to test it cut off`
-	if !slices.ContainsFunc(blocked, func(address string) bool { return !strings.HasPrefix(address, "unix:/") }) {
+	if onlyUnix {
 		c.Hint = `a daemon's socket is always closed: stub the program that calls it, or state network = "none" to test it cut off`
 	}
 	if j.Severity["network"] == "" {
@@ -59,11 +67,11 @@ func (j *judge) checkNetwork() {
 func (j *judge) capReached() (text, key string) {
 	switch j.Result.Stopped {
 	case sandbox.StopOutput:
-		return "it printed more than " + size(j.Limits.Output), "max_output"
+		return "it printed more than " + quote.Size(j.Limits.Output), "max_output"
 	case sandbox.StopDisk:
-		return "it wrote more than " + size(j.Limits.Disk), "max_disk"
+		return "it wrote more than " + quote.Size(j.Limits.Disk), "max_disk"
 	case sandbox.StopMemory:
-		return "it used more than " + size(j.Limits.Memory) + " of memory", "max_memory"
+		return "it used more than " + quote.Size(j.Limits.Memory) + " of memory", "max_memory"
 	case sandbox.StopTasks:
 		return fmt.Sprintf("it had more than %d processes and threads", j.Limits.Tasks), "max_processes"
 	}
@@ -75,15 +83,11 @@ func (j *judge) checkSandbox() {
 	if text, key := j.capReached(); text != "" {
 		j.add("sandbox", "", Unknown, "the leg was stopped at a cap: %s", text).Hint = "if that is normal for it, raise " + key
 	}
-	hindered := j.Result.Effects.Hindered
-	for _, text := range hindered[:min(len(hindered), maxNamed)] {
-		j.add("sandbox", "", Unknown, "%s", clip(text)).Hint = "stand in for it with `given` or a [[stub]]"
-		signs := []string{"no such process", "not permitted", "new privileges", "permission denied", "non-zero exit status"}
-		if i := strings.IndexByte(text, '/'); i >= 0 {
-			path, _, _ := strings.Cut(text[i:], " ")
-			signs = append(signs, path)
-		}
-		j.obstacles = append(j.obstacles, obstacle{clip(text), signs})
+	met := j.Result.Effects.Obstacles
+	for _, o := range met[:min(len(met), quote.MaxNamed)] {
+		j.add("sandbox", "", Unknown, "%s", quote.Clip(o.String())).Hint = "replace it with `given` or a [[stub]]"
+		signs := []string{"no such process", "not permitted", "new privileges", "permission denied", o.Path}
+		j.obstacles = append(j.obstacles, obstacle{quote.Clip(o.String()), append(signs, j.Language.Phrases().ChildFailed...)})
 	}
 
 	// These leave no trace but the error itself.
@@ -96,14 +100,14 @@ func (j *judge) checkSandbox() {
 		}
 	}
 	confined := j.Level != sandbox.None
-	silent(confined, "the sandbox has room for only "+size(j.Limits.Disk), "raise max_disk", "no space left on device", "file too large")
+	silent(confined, "the sandbox has room for only "+quote.Size(j.Limits.Disk), "raise max_disk", "no space left on device", "file too large")
 	silent(j.Root, "root has few privileges in a sandbox", "stub the program that needs them", "operation not permitted")
 	silent(j.Root && (j.Level == sandbox.Full || j.Level == sandbox.User), "process 1 is the sandbox's own, and is closed even to root",
-		`lay samples in its place, as in given."/proc/1/maps" = "samples/maps"`, "/proc/1/")
-	silent(j.Level == sandbox.User && os.Geteuid() == 0, "in a user namespace, root cannot use other owners' files or ids", "use isolation full",
+		`put samples in its place, as in given."/proc/1/maps" = "samples/maps"`, "/proc/1/")
+	silent(j.Level == sandbox.User && j.GateIsRoot, "in a user namespace, root cannot use other owners' files or ids", "use isolation full",
 		"permission denied", "invalid argument")
 	silent(confined && !j.Result.Traced, "with no tracer, the sandbox's denials cannot be told from the host's", "run the gate where ptrace is allowed",
-		append([]string{"read-only file system", "permission denied", "not permitted", "cross-device", "value too large", "readonly database", "unable to open database"}, networkSigns...)...)
+		append([]string{"read-only file system", "permission denied", "not permitted", "cross-device", "value too large", "readonly database", "unable to open database"}, j.networkSigns()...)...)
 }
 
 func (j *judge) failed() bool {
@@ -133,47 +137,12 @@ func hasWords(text, words string) bool {
 	return false
 }
 
-// slipOfTheScript reports whether an exception is one that no system call raises, whatever names it quotes.
-func slipOfTheScript(exception string) bool {
-	class, _, _ := strings.Cut(exception, ":")
-	return slices.Contains([]string{"KeyError", "NameError", "UnboundLocalError", "AttributeError", "TypeError", "IndexError", "ValueError"}, class)
-}
-
-// lastError is, in lower case, the last thing that the subject complained of.
+// lastError returns, in lower case, the last error that the subject reported.
 func (j *judge) lastError() string {
-	text := tail(j.views[1].data)
-	if text == "" {
-		text = tail(j.views[0].data)
-	}
-	var parts []string
-	for {
-		start := strings.LastIndex(text, TracebackHeader)
-		if start < 0 {
-			parts = append(parts, text[strings.LastIndexByte(text, '\n')+1:])
-			break
-		}
-		// What follows the frames is the exception, which may take several lines.
-		exception := text[start:]
-		for line := range strings.Lines(text[start:]) {
-			if !strings.HasPrefix(line, " ") && !strings.HasPrefix(line, TracebackHeader) {
-				break
-			}
-			exception = exception[len(line):]
-		}
-		if !slipOfTheScript(exception) {
-			parts = append(parts, exception)
-		}
-		// An error raised from another, or for a child that failed, is that earlier one's.
-		earlier, chained := strings.CutSuffix(strings.TrimSpace(text[:start]), "The above exception was the direct cause of the following exception:")
-		if !chained && !strings.Contains(exception, "CalledProcessError") {
-			break
-		}
-		text = strings.TrimSpace(earlier)
-	}
-	return strings.ToLower(strings.Join(parts, "\n"))
+	return strings.ToLower(j.Language.LastError(cmp.Or(quote.Tail(j.views[1].data), quote.Tail(j.views[0].data))))
 }
 
-// blame keeps the sandbox's limits from being laid to the script, and the script's faults to the sandbox.
+// blame turns a failure into an unknown if an obstacle caused it. Otherwise it only mentions the obstacle.
 func (j *judge) blame() {
 	capped, _ := j.capReached()
 	if capped == "" && len(j.obstacles) == 0 {
@@ -181,9 +150,11 @@ func (j *judge) blame() {
 	}
 	last := j.lastError()
 	culprit := slices.IndexFunc(j.obstacles, func(o obstacle) bool { return o.caused(last) })
-	// A leg that is killed as it waits has no last word.
+	// A leg that is killed as it waits reports no error.
 	starved := j.Result.Stopped == sandbox.StopDeadline &&
-		slices.ContainsFunc(j.Result.Effects.Hindered, func(text string) bool { return strings.HasPrefix(text, sandbox.AwaitedFIFO) })
+		slices.ContainsFunc(j.Result.Effects.Obstacles, func(o sandbox.Obstacle) bool {
+			return o.Kind == sandbox.ObstacleAwaitedFIFO
+		})
 	mentioned := false
 	for i := range j.checks {
 		c := &j.checks[i]

@@ -5,76 +5,66 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gate/gate/gate/internal/format"
+	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
 )
 
-// The checks on what an output holds, once it is parsed.
+// This file holds the checks on the data in an output, once it is parsed.
 
-// expects reports whether the plan says anything that a script that did nothing would fail.
-func (l Leg) expects() bool {
-	return slices.ContainsFunc(l.Outputs, Output.expects) || l.Exit != nil && !slices.Contains(l.Exit, 0)
-}
-
-func (j *judge) checkFormat(v *view) *format.Document {
-	document, err := v.parse()
-	name := v.Format
-	if v.guessed {
-		name += " (guessed)"
-	}
-	switch {
+func (j *judge) checkFormat(v *view) {
+	switch document, err := v.parse(); {
+	case err != nil && v.guessed:
+		j.add("format", v.Name, Fail, "not valid %s (guessed): %s", v.Format, quote.Clip(err.Error())).Hint =
+			`fix what the script prints there; if the guess is wrong, state stdout.format = "text"`
 	case err != nil:
-		c := j.add("format", v.Name, Fail, "not valid %s: %s", name, clip(err.Error()))
-		if c.Hint = "mend what the script prints there"; v.guessed {
-			c.Hint += `; if the guess is wrong, state stdout.format = "text"`
-		}
-	case document != nil:
-		j.pass("format", v.Name, "valid %s", name)
+		j.add("format", v.Name, Fail, "not valid %s: %s", v.Format, quote.Clip(err.Error())).Hint =
+			"fix what the script prints there"
+	case document == nil:
+	case v.guessed:
+		j.pass("format", v.Name, "%s", verdict.GuessedDetail(v.Format)).Guessed = v.Format
+	default:
+		j.pass("format", v.Name, "valid %s", v.Format)
 	}
-	return document
 }
 
 func (j *judge) checkData(v *view) {
-	document := j.checkFormat(v)
-	switch {
+	switch document, _ := v.parse(); {
 	case document == nil:
-		if v.Format == "" && v.Empty {
-			j.pass("empty", v.Name, "it may hold no data")
-		}
 	case !document.Empty:
 		j.pass("data", v.Name, "holds data")
-	case v.Empty:
-		j.pass("empty", v.Name, "holds no data, which the plan allows")
-	default:
-		c := j.add("data", v.Name, Fail, "holds no data: %s", sample(v.data))
-		c.Hint = "look for an error that the script swallowed; if no data is right here, state " + v.key("empty") + " = true"
+	case !v.Empty:
+		c := j.add("data", v.Name, Fail, "holds no data: %s", quote.Sample(v.data))
+		c.Hint = "look for an error that the script swallowed; if no data is right here, state " +
+			v.key("empty") + " = true"
 		if v.guessed && !j.expects() {
 			c.Status, c.optional = Unknown, true
 		}
 	}
-	j.checkRequired(v, document)
-	j.checkAssertions(v, document)
 }
 
-// key is how a plan names one of the output's keys.
-func (o Output) key(name string) string {
-	if o.Path != "" {
-		return "file." + TOML(o.Name) + "." + name
+func (j *judge) checkEmpty(v *view) {
+	switch document, _ := v.parse(); {
+	case !v.Empty:
+	case v.Format == "":
+		j.pass("empty", v.Name, "it may hold no data")
+	case document != nil && document.Empty:
+		j.pass("empty", v.Name, "holds no data, which the plan allows")
 	}
-	return o.Name + "." + name
 }
 
 // lacksDocument reports, as a check, why there is no `data`.
 func (j *judge) lacksDocument(id string, v *view) *Check {
 	if v.Format != "" {
-		return j.add(id, v.Name, Unknown, "not judged, since the output does not parse")
+		return j.notJudged(id, v.Name, verdict.DoesNotParse)
 	}
-	c := j.add(id, v.Name, Fail, "the output shows no clear sign of a format: %s", sample(v.data))
+	c := j.add(id, v.Name, Fail, "the output shows no clear sign of a format: %s", quote.Sample(v.data))
 	c.Hint = "if it is as it should be, state " + v.key("format")
 	return c
 }
 
-func (j *judge) checkRequired(v *view, document *format.Document) {
+func (j *judge) checkRequired(v *view) {
+	document, _ := v.parse()
 	if len(v.Require) == 0 {
 		return
 	}
@@ -84,17 +74,18 @@ func (j *judge) checkRequired(v *view, document *format.Document) {
 	}
 	missing := slices.DeleteFunc(slices.Clone(v.Require), document.Has)
 	if len(missing) == 0 {
-		j.pass("require", v.Name, "has %s", Some(v.Require))
+		j.pass("require", v.Name, "has %s", quote.Some(v.Require))
 		return
 	}
 	has := "it has none at all"
 	if names := document.Required(); len(names) > 0 {
-		has = "it has " + Some(names)
+		has = "it has " + quote.Some(names)
 	}
-	j.add("require", v.Name, Fail, "lacks %s; %s", Some(missing), has).Hint = "look for an error that the script swallowed, or for a new name"
+	j.add("require", v.Name, Fail, "lacks %s; %s", quote.Some(missing), has).Hint = "look for an error that the script swallowed, or for a new name"
 }
 
-func (j *judge) checkAssertions(v *view, document *format.Document) {
+func (j *judge) checkAssertions(v *view) {
+	document, _ := v.parse()
 	names := map[string]any{}
 	if document != nil {
 		names["data"] = document.Data
@@ -115,25 +106,25 @@ func (j *judge) checkAssertions(v *view, document *format.Document) {
 			names["lines"] = lines
 		}
 		var c *Check
-		source := Visible(strings.Join(strings.Split(strings.TrimSpace(assertion.String()), "\n"), " "))
+		source := quote.Visible(strings.Join(strings.Split(strings.TrimSpace(assertion.String()), "\n"), " "))
 		switch outcome := assertion.Eval(names); {
 		case outcome.Holds:
 			c = j.pass("assert", v.Name, "%s", source)
 		case outcome.Exhausted:
-			c = j.add("assert", v.Name, Unknown, "%s could not be worked out: %s", source, clip(outcome.Err.Error()))
+			c = j.add("assert", v.Name, Unknown, "%s could not be worked out: %s", source, quote.Clip(outcome.Err.Error()))
 			c.Hint = "say the same in a simpler expression"
 		case outcome.Err != nil:
-			c = j.add("assert", v.Name, Fail, "%s raised %s", source, clip(outcome.Err.Error()))
+			c = j.add("assert", v.Name, Fail, "%s raised %s", source, quote.Clip(outcome.Err.Error()))
 			if outcome.Parts != "" {
-				c.Detail += ", with " + Visible(outcome.Parts)
+				c.Detail += ", with " + quote.Visible(outcome.Parts)
 			}
 		case outcome.Parts != "":
-			c = j.add("assert", v.Name, Fail, "%s, with %s", source, Visible(outcome.Parts))
+			c = j.add("assert", v.Name, Fail, "%s, with %s", source, quote.Visible(outcome.Parts))
 		default:
 			c = j.add("assert", v.Name, Fail, "%s is false", source)
 		}
 		if c.Where = assertion.Where; c.Status == Fail {
-			c.Hint = "mend the script or the assertion; `--keep DIR`, then `--replay DIR`, tries assertions without a run"
+			c.Hint = "fix the script or the assertion; `--keep DIR`, then `--replay DIR`, tries assertions without a run"
 		}
 	}
 }
@@ -147,13 +138,13 @@ func (j *judge) checkSomethingWasChecked() {
 	wrote := slices.ContainsFunc(j.Result.Effects.Writes, func(w sandbox.Write) bool { return !w.Folder })
 	switch {
 	case len(bytes.TrimSpace(stdout.data)) > 0:
-		if len(stdout.stated()) == 0 {
-			j.add("data", "stdout", Warn, "nothing checks what it printed: %s", sample(stdout.data)).Hint =
+		if !stdout.hasStatedCheck() {
+			j.add("data", "stdout", Warn, "nothing checks what it printed: %s", quote.Sample(stdout.data)).Hint =
 				"state stdout.format or stdout.contains in a plan; `gate init` writes one"
 		}
 	case !wrote:
 		c := j.add("data", "stdout", Unknown, "it printed nothing on stdout and wrote nothing, so nothing shows that it works")
-		if last := LastLine(j.views[1].data); last != "" {
+		if last := quote.LastLine(j.views[1].data); last != "" {
 			c.Detail += `; stderr ends "` + last + `"`
 		}
 		c.optional, c.Hint = true, "give it what it needs (arguments go after --); if silence is right, state stdout.empty = true"

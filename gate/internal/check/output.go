@@ -9,58 +9,16 @@ import (
 
 	"github.com/gate/gate/gate/internal/ansi"
 	"github.com/gate/gate/gate/internal/format"
+	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/sandbox"
 )
 
-// stated lists the checks that an output's keys ask for.
-func (o Output) stated() []string {
-	var ids []string
-	for _, key := range []struct {
-		id  string
-		set bool
-	}{
-		{"contains", len(o.Contains) > 0}, {"lacks", len(o.Lacks) > 0}, {"matches", len(o.Matches) > 0}, {"golden", o.Golden != ""},
-		{"format", o.Format != ""}, {"require", len(o.Require) > 0}, {"assert", len(o.Asserts) > 0}, {"stable", o.Stable},
-	} {
-		if key.set {
-			ids = append(ids, key.id)
-		}
-	}
-	return ids
-}
-
-func (j *judge) checkOutput(v *view) {
-	why := ""
-	switch {
-	case j.Result.Stopped != "":
-		if why = notJudged; v.Path != "" {
-			j.add("exists", v.Name, Unknown, notJudged)
-		}
-	case v.Path != "" && !j.checkExists(v):
-		why = "not judged, since the leg left no such file"
-	case v.truncated:
-		why = "not judged, since it is over max_output, " + size(j.Limits.Output)
-	}
-	if why != "" {
-		for _, id := range v.stated() {
-			if id != "format" || !v.guessed {
-				j.add(id, v.Name, Unknown, "%s", why)
-			}
-		}
+func (j *judge) checkExists(v *view) {
+	if !v.isFile() {
 		return
 	}
-	j.checkText(v)
-	j.checkGolden(v)
-	j.checkData(v)
-	j.checkStable(v)
-	j.checkEscapes(v)
-	j.checkMode(v)
-}
-
-func (j *judge) checkExists(v *view) bool {
 	denied := slices.ContainsFunc(j.Result.Effects.Denied, func(d sandbox.Denial) bool {
-		_, above := beneath(v.file.Real, d.Path)
-		return d.BySandbox && (above || filepath.Dir(d.Path) == filepath.Dir(v.file.Real))
+		return d.BySandbox && (sandbox.Within(v.file.Real, d.Path) || filepath.Dir(d.Path) == filepath.Dir(v.file.Real))
 	})
 	const hint = "see that the leg's args make the script write this path, which starts at the plan's folder"
 	switch {
@@ -75,33 +33,38 @@ func (j *judge) checkExists(v *view) bool {
 	default:
 		j.add("exists", v.Name, Fail, "it is there, but the leg did not write it").Hint = hint
 	}
-	return v.present()
 }
 
 const seeOutput = "`--keep DIR` saves the whole output"
 
-func (j *judge) checkText(v *view) {
+func (j *judge) checkContains(v *view) {
 	for _, text := range v.Contains {
 		if bytes.Contains(v.data, []byte(text)) {
-			j.pass("contains", v.Name, "has %s", quote(text))
+			j.pass("contains", v.Name, "has %s", quote.Text(text))
 		} else {
-			j.add("contains", v.Name, Fail, "expected %s, but %s", quote(text), sample(v.data)).Hint = seeOutput
+			j.add("contains", v.Name, Fail, "expected %s, but %s", quote.Text(text), quote.Sample(v.data)).Hint = seeOutput
 		}
 	}
+}
+
+func (j *judge) checkLacks(v *view) {
 	for _, text := range v.Lacks {
 		if offset := bytes.Index(v.data, []byte(text)); offset < 0 {
-			j.pass("lacks", v.Name, "has no %s", quote(text))
+			j.pass("lacks", v.Name, "has no %s", quote.Text(text))
 		} else {
-			number, line := lineAt(v.data, offset)
-			j.add("lacks", v.Name, Fail, "expected no %s, but line %d is %s", quote(text), number, quote(line)).Hint = seeOutput
+			number, line := quote.LineAt(v.data, offset)
+			j.add("lacks", v.Name, Fail, "expected no %s, but line %d is %s", quote.Text(text), number, quote.Text(line)).Hint = seeOutput
 		}
 	}
+}
+
+func (j *judge) checkMatches(v *view) {
 	for _, pattern := range v.Matches {
-		source := quote(strings.TrimPrefix(pattern.String(), Multiline))
+		source := quote.Text(strings.TrimPrefix(pattern.String(), Multiline))
 		if pattern.Match(v.data) {
 			j.pass("matches", v.Name, "matches %s", source)
 		} else {
-			j.add("matches", v.Name, Fail, "expected a match for %s, but %s", source, sample(v.data)).Hint = seeOutput
+			j.add("matches", v.Name, Fail, "expected a match for %s, but %s", source, quote.Sample(v.data)).Hint = seeOutput
 		}
 	}
 }
@@ -111,18 +74,18 @@ func (j *judge) checkGolden(v *view) {
 		return
 	}
 	golden, found := j.Goldens[v.Golden]
-	name := j.Show(v.Golden)
+	name := j.show(v.Golden)
 	switch want, got := v.mask(golden), v.mask(v.data); {
 	case found && bytes.Equal(want, got):
 		j.pass("golden", v.Name, "equals %s", name)
-	case j.Update && len(v.data) == 0 && !v.Empty && (v.isStdout() || v.Path != ""):
+	case j.Update && len(v.data) == 0 && !v.Empty && v.Kind != Stderr:
 		j.add("golden", v.Name, Fail, "it is empty, so %s is not rewritten", name).Hint = "if that is right, state " + v.key("empty") + " = true"
 	case j.Update:
 		j.pass("golden", v.Name, "%s is rewritten, if nothing else in this leg fails", name)
 	case !found:
 		j.add("golden", v.Name, Fail, "%s cannot be read", name).Hint = "`gate run --update` writes it"
 	default:
-		j.add("golden", v.Name, Fail, "differs from %s\n%s", name, Diff(name, v.Name, want, got)).Hint =
+		j.add("golden", v.Name, Fail, "differs from %s\n%s", name, quote.Diff(name, v.Name, want, got)).Hint =
 			"if the change is right, `gate run --update` rewrites it; `ignore` masks what may vary"
 	}
 }
@@ -131,7 +94,7 @@ func (j *judge) checkGolden(v *view) {
 func (c Content) Differs(golden []byte) bool { return !bytes.Equal(c.mask(golden), c.mask(c.Data)) }
 
 func (j *judge) checkEscapes(v *view) {
-	if v.Path != "" || j.Room == "tty" || len(v.data) == 0 {
+	if v.isFile() || j.Environment.Terminal || len(v.data) == 0 {
 		return
 	}
 	finding, found := ansi.Find(v.data)
@@ -146,22 +109,22 @@ func (j *judge) checkEscapes(v *view) {
 	if finding.Remains {
 		what = "the remains of a colour sequence"
 	}
-	j.add("escapes", v.Name, status, "line %d holds %s, %s, though it is piped", finding.Line, what, quote(finding.Text)).Hint =
-		"use colour only when the stream's isatty() is true"
+	j.add("escapes", v.Name, status, "line %d holds %s, %s, though it is piped", finding.Line, what, quote.Text(finding.Text)).Hint =
+		"use colour only when the stream is a terminal"
 }
 
 func (j *judge) checkMode(v *view) {
-	if v.Path == "" {
+	if !v.isFile() {
 		return
 	}
 	document, _ := v.parse()
 	mode := fmt.Sprintf("mode %04o", v.file.Mode.Perm())
 	switch {
 	case v.file.Mode&0o002 != 0:
-		j.add("mode", v.Name, Warn, "%s lets anyone write it", mode).Hint = "os.chmod() it to 0o644"
+		j.add("mode", v.Name, Warn, "%s lets anyone write it", mode).Hint = j.Language.Phrases().SetMode
 	case v.file.Mode&0o004 == 0 && (document != nil && document.Metrics || format.IsTextfile(v.Path)):
 		j.add("mode", v.Name, Warn, "%s keeps an agent of another account from reading these metrics", mode).Hint =
-			"tempfile makes files at 0600: os.chmod() it to 0o644 before the rename"
+			j.Language.Phrases().PrivateTemporary
 	default:
 		j.pass("mode", v.Name, "%s", mode)
 	}

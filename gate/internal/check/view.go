@@ -4,9 +4,6 @@ import (
 	"bytes"
 	"slices"
 
-	"golang.org/x/text/encoding/charmap"
-
-	"github.com/gate/gate/gate/internal/ansi"
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/sandbox"
 )
@@ -28,21 +25,18 @@ type view struct {
 
 // viewsOf returns stdout, stderr, and then the leg's files.
 func (l Leg) viewsOf(result *sandbox.Result) []*view {
-	views := []*view{{Output: Output{Name: "stdout"}}, {Output: Output{Name: "stderr"}}}
+	views := []*view{{Output: Output{Kind: Stdout, Name: "stdout"}}, {Output: Output{Kind: Stderr, Name: "stderr"}}}
 	for _, output := range l.Outputs {
-		switch {
-		case output.isStdout():
-			views[0].Output = output
-		case output.Path == "":
-			views[1].Output = output
-		default:
+		if output.Kind == File {
 			views = append(views, fileView(output, result))
+		} else {
+			views[output.Kind].Output = output
 		}
 	}
 	for i, stream := range []sandbox.Stream{result.Stdout, result.Stderr} {
 		// No check passes on a stream that was cut, so no screen is rebuilt from it.
 		if views[i].data, views[i].truncated = stream.Data, stream.Truncated; !stream.Truncated {
-			views[i].data = l.asSeen(stream.Data)
+			views[i].data = l.Environment.Decode(stream.Data)
 		}
 	}
 	stdout := views[0]
@@ -58,17 +52,6 @@ func (l Leg) viewsOf(result *sandbox.Result) []*view {
 	return views
 }
 
-func (l Leg) asSeen(raw []byte) []byte {
-	switch l.Room {
-	case "tty":
-		return ansi.Screen(raw)
-	case "latin-1":
-		text, _ := charmap.ISO8859_1.NewDecoder().Bytes(raw) // every byte is a character
-		return text
-	}
-	return raw
-}
-
 func fileView(output Output, result *sandbox.Result) *view {
 	v := &view{Output: output}
 	if i := slices.IndexFunc(result.Files, func(f sandbox.File) bool { return f.Path == output.Path }); i >= 0 {
@@ -81,9 +64,11 @@ func fileView(output Output, result *sandbox.Result) *view {
 	return v
 }
 
+func (v *view) isFile() bool { return v.Kind == File }
+
 // present reports whether there is an output to judge.
 func (v *view) present() bool {
-	return v.Path == "" || v.file.Exists && v.file.Problem == "" && v.written
+	return !v.isFile() || v.file.Exists && v.file.Problem == "" && v.written
 }
 
 // parse returns nil for an output with no format.

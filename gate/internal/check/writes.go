@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/gate/internal/format"
+	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/sandbox"
 )
 
@@ -24,8 +24,8 @@ var infinitive = map[sandbox.Op]string{
 	sandbox.OpRename: "rename", sandbox.OpMetadata: "change the metadata of",
 }
 
-// rule says how a write stands with the plan, and why.
-func (j *judge) rule(path string, op sandbox.Op) (Status, string) {
+// classifyWrite reports whether the plan allows the write and, if it does not, why.
+func (j *judge) classifyWrite(path string, op sandbox.Op) (Status, string) {
 	takesAway := op == sandbox.OpRemove || op == sandbox.OpRename
 	switch live := j.Live.Covers(path) || takesAway && j.Live.Beneath(path); {
 	case j.Writes.Covers(path):
@@ -40,7 +40,7 @@ func (j *judge) rule(path string, op sandbox.Op) (Status, string) {
 
 func (j *judge) checkWrites() {
 	effects := j.Result.Effects
-	// A new folder is spoken for by what is in it, allowed or not.
+	// A new folder is not judged by itself if something was written in it.
 	holders := map[string]bool{}
 	for _, write := range effects.Writes {
 		holders[filepath.Dir(write.Path)] = true
@@ -48,25 +48,25 @@ func (j *judge) checkWrites() {
 	var found []Check
 	var unlisted []string
 	for _, write := range effects.Writes {
-		status, why := j.rule(write.Path, write.Op)
+		status, why := j.classifyWrite(write.Path, write.Op)
 		c := Check{ID: "writes", Status: status, firm: true}
 		switch {
 		case write.Host:
 			c.Status, c.fixed = Fail, true
-			c.Detail = fmt.Sprintf("%s %s on the host itself, as there was no isolation", pastTense[write.Op], j.Show(write.Path))
+			c.Detail = fmt.Sprintf("%s %s on the host itself, as there was no isolation", pastTense[write.Op], j.show(write.Path))
 			c.Hint = "look at that path now; `gate doctor` says how to get isolation"
 		case status == Pass, write.Folder && write.Op == sandbox.OpCreate && (holders[write.Path] || j.Writes.Beneath(write.Path)):
 			continue
 		default:
-			c.Detail = fmt.Sprintf("%s %s, %s (redirected; the host is unchanged)", pastTense[write.Op], j.Show(write.Path), why)
-			unlisted = append(unlisted, j.Show(write.Path))
+			c.Detail = fmt.Sprintf("%s %s, %s (redirected; the host is unchanged)", pastTense[write.Op], j.show(write.Path), why)
+			unlisted = append(unlisted, j.show(write.Path))
 		}
 		found = append(found, c)
 	}
 	for _, denial := range effects.Denied {
 		if c, counts := j.judgeDenial(denial); counts {
 			if found = append(found, c); c.Status != Unknown {
-				unlisted = append(unlisted, j.Show(denial.Path))
+				unlisted = append(unlisted, j.show(denial.Path))
 			}
 		}
 	}
@@ -74,14 +74,14 @@ func (j *judge) checkWrites() {
 }
 
 func (j *judge) judgeDenial(d sandbox.Denial) (c Check, counts bool) {
-	status, why := j.rule(d.Path, d.Op)
-	attempt := fmt.Sprintf("%s %s", infinitive[d.Op], j.Show(d.Path))
+	status, why := j.classifyWrite(d.Path, d.Op)
+	attempt := fmt.Sprintf("%s %s", infinitive[d.Op], j.show(d.Path))
 	if d.BySandbox && (status != Fail || j.mightNotCount(d)) {
 		text := fmt.Sprintf("the sandbox denied an attempt to %s (%s)", attempt, unix.ErrnoName(d.Errno))
 		j.obstacles = append(j.obstacles, obstacle{text, []string{
 			d.Errno.Error(), filepath.Base(d.Path), "readonly database", "unable to open database", "disk I/O error",
 		}})
-		return Check{ID: "writes", Status: Unknown, Detail: text + ", so what it would have done is not known", Hint: j.wayRound(d)}, true
+		return Check{ID: "writes", Status: Unknown, Detail: text + ", so what it would have done is not known", Hint: j.workaroundHint(d)}, true
 	}
 	if status == Pass {
 		return c, false
@@ -104,7 +104,7 @@ func (j *judge) mightNotCount(d sandbox.Denial) bool {
 	dir := filepath.Dir(d.Path)
 	inTemporaryFolder := dir == "/dev/shm" || (d.Exclusive || d.Folder) && (dir == "/tmp" || dir == "/var/tmp")
 	return d.Op == sandbox.OpCreate && (d.Folder && j.Writes.Beneath(d.Path) ||
-		j.Writes.beside(d.Path) && j.looksTemporary(d) || inTemporaryFolder && !j.Live.Covers(d.Path))
+		j.Writes.Beside(d.Path) && j.looksTemporary(d) || inTemporaryFolder && !j.Live.Covers(d.Path))
 }
 
 // looksTemporary goes by how temporary files are made and named, as a denied one has no end to be seen.
@@ -112,20 +112,17 @@ func (j *judge) looksTemporary(d sandbox.Denial) bool {
 	name := strings.ToLower(filepath.Base(d.Path))
 	return d.Exclusive || name[0] == '.' ||
 		slices.ContainsFunc([]string{"tmp", "temp", ".new", ".part", ".lock", "~"}, func(mark string) bool { return strings.Contains(name, mark) }) ||
-		!d.Folder && slices.ContainsFunc(j.Writes.entries, func(e entry) bool {
-			stem, _, _ := strings.Cut(strings.ToLower(filepath.Base(e.base)), ".")
-			return e.glob != "" || stem != "" && strings.HasPrefix(name, stem)
-		})
+		!d.Folder && j.Writes.Resembles(name)
 }
 
-func (j *judge) wayRound(d sandbox.Denial) string {
+func (j *judge) workaroundHint(d sandbox.Denial) string {
 	switch {
 	case d.Errno == unix.ENOSPC:
 		return "raise max_disk: a file that is opened for writing is first copied whole"
-	case strings.HasPrefix(d.Path, "/proc/"), strings.HasPrefix(d.Path, "/sys/"):
+	case sandbox.Within(d.Path, "/proc"), sandbox.Within(d.Path, "/sys"):
 		return "/proc and /sys are read-only at every level; have the script skip that write for this leg"
 	case j.Level == sandbox.Full:
-		return "no layer can be laid there; point the script at another path for this leg"
+		return "no layer can be mounted there; point the script at another path for this leg"
 	case j.Level == sandbox.User && j.Network == "host":
 		return "name that folder in `writes`, as a leg with the host's network is not run twice; or run the gate as root"
 	}
@@ -148,10 +145,10 @@ func (j *judge) reportWrites(found []Check, unlisted []string) {
 			last++
 		}
 		remedy := "allow it: writes = "
-		if j.Writes != nil && len(j.Writes.entries) > 0 {
+		if !j.Writes.Empty() {
 			remedy = "add to `writes`: "
 		}
-		found[last].Hint = "stop the script from writing there or, if it is meant, " + remedy + TOMLList(unlisted[:min(len(unlisted), maxNamed)])
+		found[last].Hint = "stop the script from writing there or, if it is meant, " + remedy + quote.TOMLList(unlisted[:min(len(unlisted), quote.MaxNamed)])
 	}
 	j.checks = append(j.checks, found...)
 	switch {
@@ -162,22 +159,5 @@ func (j *judge) reportWrites(found []Check, unlisted []string) {
 		j.pass("writes", "", "none")
 	default:
 		j.pass("writes", "", "all are in `writes`")
-	}
-}
-
-func (j *judge) checkAtomic() {
-	var exposed []string
-	for _, write := range j.Result.Effects.Writes {
-		// The textfile collector reads a .prom file from the moment that it is there.
-		if write.InPlace && (write.Op == sandbox.OpModify || format.IsTextfile(write.Path)) &&
-			!strings.HasSuffix(write.Path, ".lock") && !strings.HasSuffix(write.Path, ".pid") {
-			exposed = append(exposed, j.Show(write.Path))
-		}
-	}
-	if len(exposed) > 0 {
-		j.add("atomic", "", Warn, "%s was overwritten in place, so a reader could see half of it", Some(exposed)).Hint =
-			"write a temporary file in the same folder, then os.replace() it"
-	} else if j.Result.Traced && len(j.Result.Effects.Writes) > 0 && j.Result.Stopped == "" {
-		j.pass("atomic", "", "nothing was overwritten in place")
 	}
 }

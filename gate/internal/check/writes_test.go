@@ -6,11 +6,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/gate/gate/gate/internal/pathset"
 	"github.com/gate/gate/sandbox"
 )
 
 func judgeOfWrites(effects sandbox.Effects) *judge {
-	leg := Leg{Writes: &Paths{}, Live: &Paths{}, Show: func(path string) string { return path }}
+	leg := Leg{Writes: &pathset.Set{}, Live: &pathset.Set{}, Dir: "/"}
 	leg.Writes.Add("/live/out.json")
 	leg.Live.Add("/live")
 	j := &judge{Leg: leg, Evidence: Evidence{Result: &sandbox.Result{Effects: effects}}}

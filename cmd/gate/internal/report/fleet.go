@@ -71,7 +71,7 @@ func firstReason(v *gate.Verdict) string {
 	}
 	status := map[gate.Outcome]gate.Status{gate.Pass: gate.StatusWarn, gate.Fail: gate.StatusFail, gate.Inconclusive: gate.StatusUnknown}[v.Verdict]
 	mark := map[gate.Status]string{gate.StatusWarn: "[warn] "}[status]
-	causes := func(c gate.Check) bool { return c.Status == status && !strings.HasPrefix(c.Detail, "not judged") }
+	causes := func(c gate.Check) bool { return c.Status == status && c.NotJudged == 0 }
 	for _, leg := range v.Legs {
 		if i := slices.IndexFunc(leg.Checks, causes); i >= 0 {
 			return mark + leg.Name + ": " + headline(describe(leg.Checks[i]))
@@ -96,7 +96,7 @@ func (s *Stream) evidence(v *gate.Verdict, maxLegs int, hints bool) {
 func evidenceLines(v *gate.Verdict, maxLegs int, hints bool) (lines []string) {
 	add := func(prefix string, checks []gate.Check) {
 		for _, c := range checks {
-			if c.Status == gate.StatusPass || strings.HasPrefix(c.Detail, "not judged") {
+			if c.Status == gate.StatusPass || c.NotJudged != 0 {
 				continue
 			}
 			if lines = append(lines, fmt.Sprintf("[%s] %s%s", c.Status, prefix, describe(c))); hints && c.Hint != "" {

@@ -263,7 +263,7 @@ func liveTroubles(live *fixtures.Live) (troubles []gate.Check) {
 	if live.Delta != 0 {
 		var changed []string
 		for _, c := range live.Changes[:min(len(live.Changes), maxNamed)] {
-			changed = append(changed, strings.TrimSuffix(fmt.Sprintf("%s %s (%s)", c.Path, c.Kind, strings.Join(c.Fields, ", ")), " ()"))
+			changed = append(changed, c.String())
 		}
 		troubles = append(troubles, gate.Check{
 			ID: "live", Status: gate.StatusFail, Detail: "between the first case and the last, " + strings.Join(changed, ", "),

@@ -148,8 +148,8 @@ func heading(v *gate.Verdict, view View) string {
 
 func guessNote(leg gate.Leg) string {
 	for _, check := range leg.Checks {
-		if name, guessed := strings.CutSuffix(check.Detail, " (guessed)"); guessed && check.ID == "format" {
-			return fmt.Sprintf("  (stdout guessed to be %s)", strings.TrimPrefix(name, "valid "))
+		if check.Guessed != "" {
+			return fmt.Sprintf("  (stdout guessed to be %s)", check.Guessed)
 		}
 	}
 	return ""
@@ -178,7 +178,7 @@ func (s *Stream) checks(checks []gate.Check, view View) {
 	for _, check := range checks {
 		switch {
 		case check.Status == gate.StatusPass && !view.Verbose:
-		case check.Status == gate.StatusUnknown && strings.HasPrefix(check.Detail, "not judged"):
+		case check.NotJudged != 0:
 			if unjudged[check.Detail] == nil {
 				reasons = append(reasons, check.Detail)
 			}

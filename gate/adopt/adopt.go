@@ -1,0 +1,167 @@
+// Package adopt installs exactly the bytes that passed, verifies an installed file, and rolls an adoption back.
+package adopt
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/gate/gate/gate/internal/files"
+	"github.com/gate/gate/gate/verdict"
+)
+
+// Site says which file [Adopt] or [Rollback] is to change, and where its history is kept.
+type Site struct {
+	Dest   string
+	State  string // by default gate under XDG_STATE_HOME, else under ~/.local/state
+	DryRun bool   // stop after Preview, with nothing written
+
+	// Waiting, if not nil, is called once if another process holds Dest's folder.
+	Waiting func(folder string)
+	// Preview, if not nil, is shown the change before it is made. Its error stops the change.
+	Preview func(*Replacement) error
+}
+
+// Replacement is a change to a file in production.
+type Replacement struct {
+	Path     string   // absolute, with links followed
+	Old, New *Content // nil where there is no file
+	Mode     uint32   // as chmod takes it
+	// Added and Removed count lines. They mean nothing if Binary is set.
+	Added, Removed int
+	Binary         bool
+	Warnings       []string
+
+	// Kept and Receipt are files in the state folder, set once the change is made.
+	Kept, Receipt string
+}
+
+// Content identifies the bytes of a file.
+type Content struct {
+	SHA256 string `json:"sha256"`
+	Bytes  int64  `json:"bytes"`
+}
+
+// Unchanged reports whether the file already is as it should be.
+func (r *Replacement) Unchanged() bool { return r.Old.digest() == r.New.digest() }
+
+func (c *Content) digest() string {
+	if c == nil {
+		return ""
+	}
+	return c.SHA256
+}
+
+// Adopt installs the script at path, if the verdict is a whole pass of its bytes.
+// However it ends, site.Dest is wholly old or wholly new, and [Rollback] can bring back the old.
+func Adopt(ctx context.Context, v *verdict.Verdict, path string, site Site) (*Replacement, error) {
+	if err := requireFullPass(v); err != nil {
+		return nil, err
+	}
+	script, err := holdFile(path, 0)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w; name the script that passed, as one file", path, files.Cause(err))
+	}
+	if err := requireDigest(v, path, script.SHA256); err != nil {
+		return nil, err
+	}
+	dest, err := openDestination(ctx, site)
+	if err != nil {
+		return nil, err
+	}
+	defer dest.close()
+	if err := requireModules(v, dest.path); err != nil {
+		return nil, err
+	}
+	change := dest.describe(script)
+	change.Warnings = slices.Concat(hostWarnings(ctx, v, dest.path, script.data), evidenceWarnings(v), change.Warnings)
+	if proceed, err := site.preview(ctx, change); !proceed {
+		return change, err
+	}
+
+	entry := adoptionEntry{dest.state.nextNumber(), time.Now().UTC().Format(verdict.TimeFormat), change.Old, script.Content}
+	saved, err := files.EncodeJSON(v)
+	if err != nil {
+		return nil, err
+	}
+	receipt, err := encodeReceipt(v, saved, dest.path, entry)
+	if err != nil {
+		return nil, err
+	}
+	records := map[string][]byte{entry.file(verdictSuffix): saved, pendingReceipt: receipt}
+	if dest.old != nil {
+		records[entry.file(replacedSuffix)], change.Kept = dest.old.data, dest.state.path(entry.file(replacedSuffix))
+	}
+	change.Receipt = dest.state.path(entry.file(receiptSuffix))
+	return change, dest.transact(ctx, script, dest.state.after(adoptStep, entry), records)
+}
+
+func (s Site) preview(ctx context.Context, change *Replacement) (proceed bool, err error) {
+	if err = ctx.Err(); err == nil && s.Preview != nil {
+		err = s.Preview(change)
+	}
+	return err == nil && !s.DryRun && !change.Unchanged(), err
+}
+
+// maxHeldBytes is the limit on a subject, and so on what one replaces.
+const maxHeldBytes = 64 << 20
+
+// heldFile is a file that was read once, so that what is hashed is what is written.
+type heldFile struct {
+	Content
+	data []byte
+	info fs.FileInfo
+}
+
+func holdFile(path string, flags int) (*heldFile, error) {
+	// Opening a device can act on it, and opening a FIFO can block.
+	notFile := errors.New("it is not a regular file")
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, notFile
+	}
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|flags, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, notFile
+	}
+	data, err := io.ReadAll(io.LimitReader(file, maxHeldBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > maxHeldBytes {
+		return nil, fmt.Errorf("it is over the limit of %d MiB", maxHeldBytes>>20)
+	}
+	return &heldFile{Content{fmt.Sprintf("%x", sha256.Sum256(data)), int64(len(data))}, data, info}, nil
+}
+
+func (f *heldFile) content() *Content {
+	if f == nil {
+		return nil
+	}
+	return &f.Content
+}
+
+func (f *heldFile) bytes() []byte {
+	if f == nil {
+		return nil
+	}
+	return f.data
+}
+
+func unixStat(info fs.FileInfo) *syscall.Stat_t { return info.Sys().(*syscall.Stat_t) }
+
+func chmodBits(info fs.FileInfo) uint32 { return uint32(unixStat(info).Mode) & 0o7777 }

@@ -1,0 +1,178 @@
+package adopt
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+// How new bytes get their name.
+//
+// The kernel can replace a file only by renaming another, so the new one needs
+// a name, with its final mode, for a moment. That name is never in the folder
+// that a scheduler reads: it is in a stage, a private folder on the same mount.
+const (
+	stageName  = ".gate-stage~" // run-parts, cron and shell globs all pass over such a name
+	stagedName = "new"
+)
+
+// put is atomic. If next is nil it removes the file.
+func (d *destination) put(next *heldFile) error {
+	// Asked first, or a lesser obstacle that is met on the way would be named in its place.
+	if err := unix.Faccessat(int(d.folder.Fd()), ".", unix.W_OK, 0); err == unix.EACCES {
+		return err
+	}
+	if next == nil {
+		if err := d.untouched(); err != nil {
+			return err
+		}
+		return unix.Unlinkat(int(d.folder.Fd()), filepath.Base(d.path), 0)
+	}
+	// A first install is made in its own folder, to inherit that folder's group and ACL.
+	if state, err := os.Open(d.state.dir); err == nil {
+		defer state.Close()
+		if d.old != nil && sameDevice(state, d.old.info) {
+			// One device may still be two mounts.
+			if err := d.putThrough(state, next); !errors.Is(err, unix.EXDEV) {
+				return err
+			}
+		}
+	}
+	return d.putThrough(d.folder, next)
+}
+
+func sameDevice(folder *os.File, file os.FileInfo) bool {
+	info, err := folder.Stat()
+	return err == nil && unixStat(info).Dev == unixStat(file).Dev
+}
+
+// putThrough makes its stage in parent, and as late as it can.
+func (d *destination) putThrough(parent *os.File, next *heldFile) error {
+	folder, name := int(d.folder.Fd()), filepath.Base(d.path)
+	file := openNameless(folder)
+	if file != nil {
+		defer file.Close()
+		if err := d.fill(file, next); err != nil {
+			return err
+		}
+		if d.old == nil {
+			if err := linkNameless(file, folder, name); err != unix.EEXIST {
+				return err
+			}
+		}
+	}
+	stage, err := makeStage(int(parent.Fd()))
+	if err != nil {
+		return err
+	}
+	defer unix.Close(stage)
+	if file != nil {
+		err = linkNameless(file, stage, stagedName)
+	} else {
+		err = d.fillNamed(stage, next)
+	}
+	if err == nil {
+		err = d.untouched()
+	}
+	if err != nil {
+		return err
+	}
+	return unix.Renameat(stage, stagedName, folder, name)
+}
+
+func (d *destination) fillNamed(stage int, next *heldFile) error {
+	fd, err := unix.Openat(stage, stagedName, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
+	if err != nil {
+		return err
+	}
+	file := os.NewFile(uintptr(fd), d.path)
+	defer file.Close()
+	return d.fill(file, next)
+}
+
+// fill sets the mode last, since a change of owner or ACL can alter it.
+func (d *destination) fill(file *os.File, next *heldFile) error {
+	if _, err := file.Write(next.data); err != nil {
+		return err
+	}
+	if d.old != nil {
+		if err := d.copyOwner(file); err != nil {
+			return err
+		}
+		if err := copyAttributes(d.path, int(file.Fd())); err != nil {
+			return err
+		}
+	}
+	mode := d.modeFor(next)
+	if err := unix.Fchmod(int(file.Fd()), mode); err != nil {
+		return err
+	}
+	// The kernel drops setgid, with no error, for an account outside the group.
+	if info, err := file.Stat(); err == nil && d.old != nil && chmodBits(info) != mode {
+		return advisedError(fmt.Sprintf("its mode %04o cannot be kept; use root, or an account in its group", mode))
+	}
+	return file.Sync()
+}
+
+func (d *destination) copyOwner(file *os.File) error {
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	want, got := unixStat(d.old.info), unixStat(info)
+	if want.Uid == got.Uid && want.Gid == got.Gid {
+		return nil
+	}
+	if err = file.Chown(int(want.Uid), int(want.Gid)); errors.Is(err, unix.EPERM) || errors.Is(err, unix.EINVAL) {
+		return advisedError(fmt.Sprintf("its owner %d:%d cannot be kept; use that account, or root", want.Uid, want.Gid))
+	}
+	return err
+}
+
+func makeStage(parent int) (int, error) {
+	if err := unix.Mkdirat(parent, stageName, 0o700); err == unix.EEXIST {
+		return -1, advisedError(stageName + " is in the way, in its folder or the state folder; remove that, and try again")
+	} else if err != nil {
+		return -1, err
+	}
+	return openStage(parent)
+}
+
+// openStage takes no other account's folder, in which the staged file could be swapped.
+func openStage(parent int) (int, error) {
+	stage, err := unix.Openat(parent, stageName, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return -1, err
+	}
+	var stat unix.Stat_t
+	if err = unix.Fstat(stage, &stat); err == nil && int(stat.Uid) != os.Geteuid() {
+		err = advisedError(stageName + " in its folder belongs to another account; remove that, and adopt as the folder's owner")
+	}
+	if err != nil {
+		unix.Close(stage)
+		return -1, err
+	}
+	return stage, nil
+}
+
+// removeStages is safe under the lock. What it cannot remove, makeStage reports.
+func (d *destination) removeStages() {
+	removeStage(int(d.folder.Fd()))
+	if state, err := os.Open(d.state.dir); err == nil {
+		removeStage(int(state.Fd()))
+		state.Close()
+	}
+}
+
+func removeStage(parent int) {
+	stage, err := unix.Openat(parent, stageName, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return
+	}
+	unix.Unlinkat(stage, stagedName, 0)
+	unix.Close(stage)
+	unix.Unlinkat(parent, stageName, unix.AT_REMOVEDIR)
+}

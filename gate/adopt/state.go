@@ -1,0 +1,245 @@
+package adopt
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/gate/gate/census"
+	"github.com/gate/gate/gate/internal/files"
+	"github.com/gate/gate/sandbox"
+)
+
+// What is kept for one destination. A change first writes the history that it
+// will lead to as pendingFile. Whether that then counts is told by the
+// destination's own bytes, so no instant of death leaves the two at odds.
+const (
+	stateSchema    = "gate.state/1"
+	historyFile    = "history.json"
+	pendingFile    = "pending.json"
+	pendingReceipt = "pending.receipt"
+
+	// These follow an adoption's number.
+	receiptSuffix   = "receipt.json"
+	verdictSuffix   = "verdict.json"
+	replacedSuffix  = "replaced"
+	withdrawnSuffix = "withdrawn" // what its rollback took out
+
+	adoptStep    = "adopt"
+	rollbackStep = "rollback"
+)
+
+type adoptionHistory struct {
+	Schema    string          `json:"schema"`
+	Dest      string          `json:"dest"`
+	Last      historyStep     `json:"last"`
+	Adoptions []adoptionEntry `json:"adoptions"` // those not rolled back, oldest first
+}
+
+type historyStep struct {
+	Command string `json:"command"`
+	adoptionEntry
+}
+
+type adoptionEntry struct {
+	Number int      `json:"number"`
+	At     string   `json:"at"`
+	Old    *Content `json:"old"`
+	New    Content  `json:"new"`
+}
+
+func (e adoptionEntry) file(suffix string) string { return fmt.Sprintf("%04d.%s", e.Number, suffix) }
+
+// tookEffect judges a step that was cut short. If the file has since been
+// edited there is no telling, and the answer is the one that keeps the adoption on record.
+func (s historyStep) tookEffect(now *Content) bool {
+	return (now.digest() == s.Old.digest()) == (s.Command == rollbackStep)
+}
+
+type stateFolder struct {
+	root, dir string
+	history   *adoptionHistory
+	landed    *adoptionHistory // the pending history, if it took effect
+	doubtful  bool             // whether it did cannot be told, so it gets no receipt
+	resumed   bool             // a rollback had taken effect, and was cut short
+}
+
+// openStateFolder only reads.
+func openStateFolder(root, dest string, now *Content) (*stateFolder, error) {
+	if root == "" {
+		if root = os.Getenv("XDG_STATE_HOME"); !filepath.IsAbs(root) {
+			root = filepath.Join(files.Home(), ".local/state")
+		}
+		root = filepath.Join(root, "gate")
+	}
+	root, err := files.FollowLinks(root)
+	if err != nil {
+		return nil, err
+	}
+	if root == filepath.Dir(dest) || sandbox.Within(root, dest) {
+		return nil, fmt.Errorf("the state cannot be kept in %s, where the script stands; name another folder with --state", root)
+	}
+	s := &stateFolder{root: root, dir: filepath.Join(root, stateName(dest))}
+	if s.history, err = s.read(historyFile); err != nil {
+		return nil, err
+	} else if s.history == nil {
+		s.history = &adoptionHistory{Schema: stateSchema, Dest: census.EscapePath(dest)}
+	}
+	pending, err := s.read(pendingFile)
+	if pending != nil && pending.Last.tookEffect(now) {
+		s.history, s.landed, s.resumed = pending, pending, pending.Last.Command == rollbackStep
+		s.doubtful = !s.resumed && now.digest() != pending.Last.New.SHA256
+	}
+	return s, err
+}
+
+// stateName starts with something that a person knows, and is unique by its digest.
+func stateName(dest string) string {
+	readable := strings.Map(func(r rune) rune {
+		if r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' || r == '.' || r == '-' {
+			return r
+		}
+		return '_'
+	}, strings.TrimLeft(filepath.Base(dest), "."))
+	digest := sha256.Sum256([]byte(dest))
+	return fmt.Sprintf("%.64s-%x", readable, digest[:8])
+}
+
+func (s *stateFolder) path(name string) string { return filepath.Join(s.dir, name) }
+
+// read returns nil if there is no such file.
+func (s *stateFolder) read(name string) (*adoptionHistory, error) {
+	file, err := holdFile(s.path(name), 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w; name with --state a folder that this account owns", s.path(name), files.Cause(err))
+	}
+	var history adoptionHistory
+	err = json.Unmarshal(file.data, &history)
+	switch {
+	case history.Schema != stateSchema && strings.HasPrefix(history.Schema, "gate.state/"):
+		return nil, fmt.Errorf("%s is in the format %q, and this gate reads %q; use the gate that wrote it", s.path(name), history.Schema, stateSchema)
+	case err != nil || history.Schema != stateSchema || history.Last.Command != adoptStep && history.Last.Command != rollbackStep:
+		return nil, fmt.Errorf("%s is damaged; move it away to start a new history, and find earlier versions beside it as *.%s", s.path(name), replacedSuffix)
+	}
+	return &history, nil
+}
+
+// nextNumber also passes over the files of a history that was moved away.
+func (s *stateFolder) nextNumber() int {
+	highest := s.history.Last.Number
+	entries, _ := os.ReadDir(s.dir)
+	for _, entry := range entries {
+		digits, _, _ := strings.Cut(entry.Name(), ".")
+		if number, err := strconv.Atoi(digits); err == nil {
+			highest = max(highest, number)
+		}
+	}
+	return highest + 1
+}
+
+// after gives the history that a step leads to.
+func (s *stateFolder) after(command string, entry adoptionEntry) *adoptionHistory {
+	adoptions := slices.Clone(s.history.Adoptions)
+	if command == adoptStep {
+		adoptions = append(adoptions, entry)
+	} else {
+		adoptions = adoptions[:len(adoptions)-1]
+	}
+	return &adoptionHistory{stateSchema, s.history.Dest, historyStep{command, entry}, adoptions}
+}
+
+// prepare makes the records durable, and then the pending history that relies on them.
+func (s *stateFolder) prepare(pending *adoptionHistory, records map[string][]byte) error {
+	text, err := files.EncodeJSON(pending)
+	if err != nil {
+		return err
+	}
+	if err := makeDurableFolder(s.dir); err != nil {
+		return err
+	}
+	for _, files := range []map[string][]byte{records, {pendingFile: text}} {
+		for _, name := range slices.Sorted(maps.Keys(files)) {
+			if err := renameio.WriteFile(s.path(name), files[name], 0o600, renameio.WithTempDir(s.dir)); err != nil {
+				return err
+			}
+		}
+		if err := syncFolderAt(s.dir); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// abandon takes back prepare, for a change that was not made.
+func (s *stateFolder) abandon(records map[string][]byte) {
+	if err := os.Remove(s.path(pendingFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return
+	}
+	for name := range records {
+		os.Remove(s.path(name))
+	}
+	os.Remove(s.dir) // if this was the first, and it is empty
+}
+
+// settle makes the pending history the real one if it took effect, and otherwise drops it.
+func (s *stateFolder) settle() error {
+	if s.landed != nil {
+		if last := s.landed.Last; last.Command == adoptStep && !s.doubtful {
+			if err := os.Rename(s.path(pendingReceipt), s.path(last.file(receiptSuffix))); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		}
+		if err := os.Rename(s.path(pendingFile), s.path(historyFile)); err != nil {
+			return err
+		}
+		s.landed, s.doubtful = nil, false
+		if err := syncFolderAt(s.dir); err != nil {
+			return err
+		}
+	}
+	entries, _ := os.ReadDir(s.dir)
+	for _, entry := range entries {
+		// renameio starts its temporary names with a dot.
+		if name := entry.Name(); name == pendingFile || name == pendingReceipt || name[0] == '.' && entry.Type().IsRegular() {
+			if err := os.Remove(s.path(name)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// makeDurableFolder keeps others out, since a script may hold secrets.
+func makeDurableFolder(path string) error {
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := makeDurableFolder(filepath.Dir(path)); err != nil {
+		return err
+	}
+	if err := os.Mkdir(path, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return syncFolderAt(filepath.Dir(path))
+}
+
+func syncFolderAt(path string) error {
+	folder, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	return syncFolder(folder)
+}

@@ -1,0 +1,75 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/gate/gate/gate/internal/evidence"
+	"github.com/gate/gate/gate/internal/files"
+	"github.com/gate/gate/gate/internal/starter"
+	"github.com/gate/gate/gate/plan"
+	"github.com/gate/gate/sandbox"
+)
+
+// Starter is a plan that Init wrote.
+type Starter struct {
+	Path    string
+	Text    string
+	Healthy bool // the observed run gave data and no error
+}
+
+// Init runs a subject once, with no plan, and writes a plan from what it saw: at o.Plan, or else beside the
+// subject. It overwrites nothing. The verdict is that of the observed run. After a refusal or an error there is
+// no Starter.
+func Init(ctx context.Context, o Options) (*Starter, *Verdict) {
+	path := cmp.Or(o.Plan, filepath.Join(filepath.Dir(o.Subject), plan.DefaultName))
+	if _, err := os.Lstat(path); err == nil {
+		return nil, Failure(planExists(path))
+	}
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return nil, Failure(err)
+	}
+	s := sessionFor(&o)
+	defer s.Close()
+
+	// The leg must start in the folder where the plan's legs will.
+	first := s.newRun(o, sandbox.Resolve(filepath.Dir(absolute)))
+	observer := &evidence.Observer{Source: evidence.Sandboxes(s.pool, s.limit, o.Debug)}
+	first.source = observer
+	observed := s.runAll(ctx, []*run{first})[0]
+	if observer.Seen == nil || observed.Error != nil {
+		return nil, observed
+	}
+	written := &Starter{Path: path}
+	written.Text, written.Healthy = starter.Write(starter.Observation{
+		Plan: first.plan, Timeout: o.Timeout, Reading: first.reading, Result: observer.Seen, Leg: observed.Legs[0],
+	})
+	if err := files.Create(path, written.Text); errors.Is(err, fs.ErrExist) {
+		return nil, Failure(planExists(path))
+	} else if err != nil {
+		return nil, Failure(fmt.Errorf("cannot write %s: %w; name another place with --plan", path, files.Cause(err)))
+	}
+	if !written.Healthy {
+		return written, observed
+	}
+
+	// The plan expects more than no plan did, so the same run is judged against it.
+	second := s.newRun(Options{Plan: path}, "")
+	second.source = observer.Again()
+	judged := s.runAll(ctx, []*run{second})[0]
+	if len(judged.Legs) == 0 {
+		return nil, judged
+	}
+	written.Healthy = judged.Verdict == Pass
+	return written, judged
+}
+
+func planExists(path string) error {
+	return fmt.Errorf("%s is there already, and is left as it is; move it away, or name another file with --plan", path)
+}

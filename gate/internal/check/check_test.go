@@ -1,0 +1,204 @@
+package check
+
+import (
+	"io/fs"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gate/gate/gate/internal/environment"
+	"github.com/gate/gate/gate/internal/fault"
+	"github.com/gate/gate/gate/internal/pathset"
+	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/subject"
+)
+
+const crashed = "Traceback (most recent call last):\n  File \"c.py\", line 1, in <module>\n"
+
+// row is a healthy leg that prints [1], with some changes, and the checks that must then not pass.
+type row struct {
+	name   string
+	change func(*Leg, *Evidence, *sandbox.Result)
+	want   string // such as "exit:fail data:unknown", in the order of the checks
+}
+
+func printed(stdout string) *sandbox.Result {
+	return &sandbox.Result{Run: 1, Traced: true, Stdout: sandbox.Stream{Data: []byte(stdout)}}
+}
+
+func set(paths ...string) *pathset.Set {
+	s := &pathset.Set{}
+	for _, path := range paths {
+		s.Add(path)
+	}
+	return s
+}
+
+func judgeRow(change func(*Leg, *Evidence, *sandbox.Result)) []Check {
+	leg := Leg{
+		Runs: 1, Language: subject.Default(), Dir: "/plan", Level: sandbox.Full, Live: set("/plan/state/live"),
+		Limits: sandbox.Limits{Output: 1 << 20, Disk: 1 << 20},
+	}
+	evidence := Evidence{Result: printed("[1]\n")}
+	change(&leg, &evidence, evidence.Result)
+	return Judge(leg, evidence)
+}
+
+func runRows(t *testing.T, rows ...row) {
+	t.Helper()
+	for _, r := range rows {
+		var got []string
+		for _, c := range judgeRow(r.change) {
+			if !slices.Contains(IDs(), c.ID) {
+				t.Errorf("%s: the check %q is not in the table", r.name, c.ID)
+			}
+			if c.Status != Pass {
+				got = append(got, c.ID+":"+string(c.Status))
+			}
+		}
+		if strings.Join(got, " ") != r.want {
+			t.Errorf("%s: got %q, want %q", r.name, got, r.want)
+		}
+	}
+}
+
+// expecting returns a change that sets what is expected of stdout, and what it holds.
+func expecting(o Output, stdout string) func(*Leg, *Evidence, *sandbox.Result) {
+	return func(l *Leg, _ *Evidence, r *sandbox.Result) {
+		o.Name = "stdout"
+		l.Outputs, r.Stdout.Data = []Output{o}, []byte(stdout)
+	}
+}
+
+// writingFile returns a change that makes the leg write /plan/NAME, which the plan allows and names as an output.
+func writingFile(name, content string, mode fs.FileMode, op sandbox.Op) func(*Leg, *Evidence, *sandbox.Result) {
+	return func(l *Leg, _ *Evidence, r *sandbox.Result) {
+		path := "/plan/" + name
+		l.Outputs, l.Writes = []Output{{Kind: File, Name: name, Path: path, Contains: []string{"up"}}}, set(path)
+		r.Files = []sandbox.File{{Path: path, Real: path, Exists: true, Mode: mode, Stream: sandbox.Stream{Data: []byte(content)}}}
+		r.Effects.Writes = []sandbox.Write{{Path: path, Op: op}}
+	}
+}
+
+func TestHowALegEnds(t *testing.T) {
+	runRows(t,
+		row{"healthy", func(*Leg, *Evidence, *sandbox.Result) {}, ""},
+		row{"another exit", func(_ *Leg, _ *Evidence, r *sandbox.Result) { r.Exit = 3 }, "exit:fail"},
+		row{"a stated exit", func(l *Leg, _ *Evidence, r *sandbox.Result) { l.Exit, r.Exit = []int{0, 3}, 3 }, ""},
+		row{"a signal", func(_ *Leg, _ *Evidence, r *sandbox.Result) { r.Exit, r.Signal = -1, 11 }, "exit:fail"},
+		row{"ended before run_for", func(l *Leg, _ *Evidence, _ *sandbox.Result) { l.RunFor = 1 }, "exit:fail"},
+		row{"later runs skipped", func(l *Leg, _ *Evidence, _ *sandbox.Result) { l.Runs = 2 }, "exit:unknown"},
+		row{"a timeout", func(l *Leg, _ *Evidence, r *sandbox.Result) {
+			l.Outputs, r.Stopped = []Output{{Name: "stdout", Lacks: []string{"x"}}}, sandbox.StopDeadline
+		}, "exit:unknown deadline:fail traceback:unknown writes:unknown lacks:unknown"},
+		row{"a swallowed crash", func(_ *Leg, _ *Evidence, r *sandbox.Result) {
+			r.Stderr.Data = []byte(crashed + "KeyError: 1\n")
+		}, "traceback:fail"},
+		row{"an orphan", func(_ *Leg, _ *Evidence, r *sandbox.Result) { r.Effects.Orphans = []string{"sleep"} }, "orphans:warn"},
+		row{"an unanswered stub", func(_ *Leg, _ *Evidence, r *sandbox.Result) {
+			r.Effects.Calls = []sandbox.Call{{Program: "ctl", Stub: -1}}
+		}, "stubs:fail"},
+	)
+}
+
+func TestOutputs(t *testing.T) {
+	runRows(t,
+		row{"contains", expecting(Output{Contains: []string{"1", "2"}}, "[1]"), "contains:fail"},
+		row{"lacks", expecting(Output{Lacks: []string{"1", "2"}}, "[1]"), "lacks:fail"},
+		row{"matches", expecting(Output{Matches: []*regexp.Regexp{regexp.MustCompile("2")}}, "[1]"), "matches:fail"},
+		row{"a missing golden file", expecting(Output{Golden: "/plan/g"}, "[1]"), "golden:fail"},
+		row{"bad data", expecting(Output{Format: "json", Require: []string{"a"}}, "{"), "format:fail require:unknown"},
+		row{"a lost key", expecting(Output{Format: "json", Require: []string{"a"}}, `{"b": 1}`), "require:fail"},
+		row{"no data", expecting(Output{Format: "json"}, "[]"), "data:fail"},
+		row{"no data, allowed", expecting(Output{Format: "json", Empty: true}, "[]"), ""},
+		row{"no data, guessed", expecting(Output{}, "[]"), "data:unknown"},
+		row{"silence", expecting(Output{}, ""), "data:unknown"},
+		row{"text that nothing checks", expecting(Output{}, "hello"), "data:warn"},
+		row{"colour in text", expecting(Output{Format: "text"}, "\x1b[1mup"), "escapes:warn"},
+		row{"a file", writingFile("out", "up", 0o664, sandbox.OpCreate), ""},
+		row{"a file that anyone may write", writingFile("out", "up", 0o646, sandbox.OpCreate), "mode:warn"},
+		row{"private metrics", writingFile("a.prom", "up 1\n", 0o600, sandbox.OpCreate), "mode:warn"},
+		row{"a file that it did not write", writingFile("out", "up", 0o644, sandbox.OpMetadata), "exists:fail contains:unknown"},
+	)
+}
+
+func TestWrites(t *testing.T) {
+	writing := func(write sandbox.Write, allowed *pathset.Set) func(*Leg, *Evidence, *sandbox.Result) {
+		return func(l *Leg, _ *Evidence, r *sandbox.Result) {
+			l.Writes, r.Effects.Writes = allowed, []sandbox.Write{write}
+		}
+	}
+	runRows(t,
+		row{"anywhere", writing(sandbox.Write{Path: "/a", Op: sandbox.OpCreate}, nil), "writes:warn"},
+		row{"outside `writes`", writing(sandbox.Write{Path: "/a", Op: sandbox.OpCreate}, set()), "writes:fail"},
+		row{"live", writing(sandbox.Write{Path: "/plan/state/live/a", Op: sandbox.OpCreate}, nil), "writes:fail"},
+		row{"a live path's parent removed", writing(sandbox.Write{Path: "/plan/state", Op: sandbox.OpRemove}, nil), "writes:fail"},
+		row{"that parent renamed", writing(sandbox.Write{Path: "/plan/state", Op: sandbox.OpRename}, nil), "writes:fail"},
+		row{"that parent's mode", writing(sandbox.Write{Path: "/plan/state", Op: sandbox.OpMetadata}, nil), "writes:warn"},
+		row{"in place", writing(sandbox.Write{Path: "/a", Op: sandbox.OpModify, InPlace: true}, set("/a")), "atomic:warn"},
+	)
+}
+
+func TestBlame(t *testing.T) {
+	failingAfter := func(exception string, effects sandbox.Effects) func(*Leg, *Evidence, *sandbox.Result) {
+		return func(_ *Leg, _ *Evidence, r *sandbox.Result) {
+			r.Exit, r.Stderr.Data, r.Effects = 1, []byte(crashed+exception), effects
+		}
+	}
+	blocked := sandbox.Effects{Connects: []sandbox.Connect{{Address: "127.0.0.1:1", Blocked: true}}}
+	hidden := sandbox.Effects{Obstacles: []sandbox.Obstacle{{Kind: sandbox.ObstacleHiddenPath, Path: "/dev/a b"}}}
+	runRows(t,
+		row{"a blocked connection", failingAfter("OSError: Network is unreachable", blocked),
+			"exit:unknown traceback:unknown network:unknown"},
+		row{"a bug after it", failingAfter("KeyError: 'timeout'", blocked), "exit:fail traceback:fail network:unknown"},
+		row{"a hidden device", failingAfter("OSError: no '/dev/a b'", hidden), "exit:unknown traceback:unknown sandbox:unknown"},
+		row{"another device", failingAfter("OSError: no '/dev/a'", hidden), "exit:fail traceback:fail sandbox:unknown"},
+	)
+}
+
+func TestComparisonsWithOtherRuns(t *testing.T) {
+	const two, one = "# TYPE a gauge\na 1\nb 1\n", "# TYPE a gauge\na 1\n"
+	against := func(baseline, subject string) func(*Leg, *Evidence, *sandbox.Result) {
+		return func(_ *Leg, e *Evidence, r *sandbox.Result) {
+			e.Baseline, r.Stdout.Data = &Baseline{Result: printed(baseline)}, []byte(subject)
+		}
+	}
+	broken := func(stderr string) func(*Leg, *Evidence, *sandbox.Result) {
+		return func(l *Leg, e *Evidence, r *sandbox.Result) {
+			l.Fault, e.Healthy = &fault.Fault{Program: "ctl", Kind: fault.Kinds[0]}, printed(two)
+			r.Stdout.Data, r.Stderr.Data, r.Effects.Calls = []byte(one), []byte(stderr), []sandbox.Call{{Program: "ctl"}}
+		}
+	}
+	probed := func(answer string) func(*Leg, *Evidence, *sandbox.Result) {
+		return func(l *Leg, e *Evidence, r *sandbox.Result) {
+			l.Environment, e.Probe, r.Exit = environment.Lookup("ascii"), printed(answer), 1
+		}
+	}
+	runRows(t,
+		row{"a lost series", against(two, one), "baseline:fail"},
+		row{"a new series", against(one, two), "baseline:warn"},
+		row{"a broken baseline", against("", one), "baseline:unknown"},
+		row{"a fault in silence", broken(""), "faults:warn"},
+		row{"a fault that is reported", broken("ctl failed"), ""},
+		row{"a true environment", probed("encoding=ascii"), "exit:fail"},
+		row{"a false environment", probed("encoding=utf-8"), "exit:unknown under:unknown"},
+		row{"unstable", func(l *Leg, e *Evidence, _ *sandbox.Result) {
+			l.Outputs = []Output{{Name: "stdout", Stable: true}}
+			e.Variants = []Variant{{HashSeed, printed("[1]\n")}, {TimeZone, printed("[2]\n")}}
+		}, "stable:fail"},
+	)
+}
+
+func TestSeverityAndStrict(t *testing.T) {
+	orphaned := func(severity string, strict bool) func(*Leg, *Evidence, *sandbox.Result) {
+		return func(l *Leg, _ *Evidence, r *sandbox.Result) {
+			l.Severity, l.Strict, r.Effects.Orphans = map[string]string{"orphans": severity}, strict, []string{"sleep"}
+		}
+	}
+	runRows(t,
+		row{"off", orphaned("off", true), ""},
+		row{"fail", orphaned("fail", false), "orphans:fail"},
+		row{"warn, under --strict", orphaned("warn", true), "orphans:fail"},
+	)
+}

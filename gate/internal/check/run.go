@@ -1,0 +1,32 @@
+package check
+
+// This file makes the checks that are about a run as a whole, or about a leg that has no evidence.
+
+// Launch warns of a reason why the script would not start by itself.
+func Launch(problem string) Check { return Check{ID: "launch", Status: Warn, Detail: problem} }
+
+// SandboxLeft reports a sandbox that could not be removed.
+func SandboxLeft(trouble string) Check {
+	return Check{ID: "sandbox", Status: Unknown, Detail: "a sandbox was left: " + trouble, Hint: "remove it by hand"}
+}
+
+// UncalledStub warns of a stub that no leg called.
+func UncalledStub(program, where string) Check {
+	return Check{
+		ID: "stubs", Status: Warn, Where: where, Detail: "no leg called this stub of " + program,
+		Hint: "if the script names the program by its path, the stub must too; else remove the stub",
+	}
+}
+
+// StaleRecord reports that kept evidence does not fit a leg as it now stands.
+func StaleRecord(why error) Check {
+	return Check{ID: "replay", Status: Unknown, Detail: why.Error(), Hint: "record it again with --keep"}
+}
+
+// ModuleChanged reports a module whose digest may not be that of the bytes that ran.
+func ModuleChanged(path string) Check {
+	return Check{
+		ID: "live", Status: Unknown, Hint: "run again",
+		Detail: "the module " + path + " changed during the run, so its digest may not be of what ran",
+	}
+}

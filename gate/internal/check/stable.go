@@ -1,0 +1,77 @@
+package check
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/sandbox"
+)
+
+// Variant is the same leg, run with one thing changed.
+type Variant struct {
+	Cause  Cause
+	Result *sandbox.Result
+}
+
+// Cause is the thing that a Variant changes.
+type Cause int
+
+// The causes. In the variant for Clock, nothing differs but the time.
+const (
+	HashSeed Cause = iota
+	TimeZone
+	Locale
+	Umask
+	Clock
+)
+
+var causeTexts = [...]struct{ name, remedy string }{
+	HashSeed: {"the hash seed", "sort what comes from a set before printing it"},
+	TimeZone: {"the time zone", "print times in UTC"},
+	Locale:   {"the locale", "name each encoding, and do not format by locale"},
+	Umask:    {"the umask", "set modes explicitly"},
+	Clock:    {"the clock", "leave out times and other figures that move, or mask them with `ignore`"},
+}
+
+func (c Cause) String() string { return causeTexts[c].name }
+
+func (j *judge) checkStable(v *view) {
+	if !v.Stable || len(j.Variants) == 0 {
+		return
+	}
+	ours := v.mask(v.data)
+	var causes []Cause
+	diffs := map[Cause]string{}
+	for _, variant := range j.Variants {
+		twin := j.counterpart(v, variant.Result)
+		if variant.Result.Stopped != "" || twin.truncated {
+			j.add("stable", v.Name, Unknown, "the run that varied %s was stopped", variant.Cause).Hint = "raise timeout, or the cap that it met"
+			return
+		}
+		theirs := v.mask(twin.data)
+		differs := !twin.present() || !bytes.Equal(ours, theirs) || variant.Result.Exit != j.Result.Exit
+		if differs && diffs[variant.Cause] == "" {
+			causes = append(causes, variant.Cause)
+			diffs[variant.Cause] = quote.Diff("first run", "after a change of "+variant.Cause.String(), ours, theirs)
+			if variant.Result.Exit != j.Result.Exit {
+				diffs[variant.Cause] = fmt.Sprintf("that run %s: %s", ending(variant.Result), quote.LastLine(variant.Result.Stderr.Data))
+			}
+		}
+	}
+	// Time passes in every variant, so what moves with it says nothing of the rest.
+	if diffs[Clock] != "" {
+		j.add("stable", v.Name, Fail, "changes with %s, or from run to run\n%s", Clock, diffs[Clock]).Hint = causeTexts[Clock].remedy
+	} else if len(causes) == 0 {
+		j.pass("stable", v.Name, "the same whatever the hash seed, time zone, locale, umask and clock")
+	} else {
+		for _, cause := range causes {
+			j.add("stable", v.Name, Fail, "changes with %s\n%s", cause, diffs[cause]).Hint = causeTexts[cause].remedy
+		}
+	}
+	if offset := bytes.IndexByte(v.data, '\r'); offset >= 0 {
+		number, _ := quote.LineAt(v.data, offset)
+		j.add("stable", v.Name, Warn, "line %d ends in CR, which version control may change", number).Hint =
+			j.Language.Phrases().EndLines
+	}
+}

@@ -1,0 +1,107 @@
+// Package environment defines the values of a plan's `under`: the places, such as cron or a terminal, in which a
+// leg is run again.
+package environment
+
+import (
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/charmap"
+
+	"github.com/gate/gate/gate/internal/ansi"
+	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/subject"
+)
+
+// table lists every environment. To add one, add an entry.
+var table = []Environment{
+	{
+		Name:      "ascii",
+		variables: []string{"LC_ALL=C"},
+		settings:  []subject.Setting{subject.LocaleConsole, subject.ObeyLocale},
+		Claims:    []Fact{{"encoding", "ascii"}},
+	},
+	{
+		Name:     "latin-1",
+		settings: []subject.Setting{subject.Latin1Console},
+		decode:   fromLatin1,
+		Claims:   []Fact{{"encoding", "iso8859-1"}, {"errors", "strict"}},
+	},
+	{
+		Name:      "cron",
+		variables: []string{"PATH=/usr/bin:/bin", "LANG"},
+		Claims:    []Fact{{"path", "/usr/bin:/bin"}, {"lang", "False"}},
+	},
+	{
+		Name:      "tty",
+		variables: []string{"TERM=xterm"},
+		Terminal:  true,
+		decode:    ansi.Screen,
+		Claims:    []Fact{{"terminal", "True"}},
+	},
+}
+
+// Environment is one value of `under`. The zero Environment is that of an ordinary leg.
+type Environment struct {
+	Name     string
+	Terminal bool // stdout and stderr are terminals
+	// Claims are what the interpreter must confirm, through subject.Launcher.ProbeCommand.
+	Claims []Fact
+
+	variables []string // NAME=VALUE sets a variable, and NAME removes it
+	settings  []subject.Setting
+	decode    func(raw []byte) []byte
+}
+
+// Fact is one line of the output of a probe.
+type Fact struct{ Name, Value string }
+
+func (f Fact) String() string { return f.Name + "=" + f.Value }
+
+// Names returns the name of every environment.
+func Names() []string {
+	return quote.Each(table, func(e Environment) string { return e.Name })
+}
+
+// Lookup returns the named environment, or the zero Environment if there is none.
+func Lookup(name string) Environment {
+	if i := slices.IndexFunc(table, func(e Environment) bool { return e.Name == name }); i >= 0 {
+		return table[i]
+	}
+	return Environment{}
+}
+
+// Apply changes a spec to run in the environment.
+func (e Environment) Apply(spec *sandbox.Spec, language subject.Launcher) {
+	spec.Env = WithVariables(spec.Env, e.variables...)
+	for _, setting := range e.settings {
+		spec.Env = WithVariables(spec.Env, language.Variables(setting)...)
+	}
+	spec.TTY, spec.Window = e.Terminal, sandbox.Window{Columns: ansi.Columns, Rows: ansi.Rows}
+}
+
+// Decode returns a stream as a person in the environment would read it.
+func (e Environment) Decode(raw []byte) []byte {
+	if e.decode == nil {
+		return raw
+	}
+	return e.decode(raw)
+}
+
+func fromLatin1(raw []byte) []byte {
+	text, _ := charmap.ISO8859_1.NewDecoder().Bytes(raw) // This cannot fail, as every byte is a character.
+	return text
+}
+
+// WithVariables returns a copy of env with the changes made: NAME=VALUE sets a variable, and NAME removes it.
+func WithVariables(env []string, changes ...string) []string {
+	env = slices.Clone(env)
+	for _, change := range changes {
+		name, _, sets := strings.Cut(change, "=")
+		if env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") }); sets {
+			env = append(env, change)
+		}
+	}
+	return env
+}

@@ -1,0 +1,106 @@
+package evidence
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/subject"
+)
+
+// This file opens records of revision 0, which the first release wrote. Nothing in it may change.
+
+// releasedDigest is the digest of a run's inputs in such a record.
+func releasedDigest(salt string, request Request) string {
+	spec, script, digest := request.Spec, request.Script.Reading, sha256.New()
+	show := func(path string) string { return quote.Path(spec.Dir, path) }
+	add := func(values ...any) {
+		for _, value := range values {
+			text := fmt.Sprint(value)
+			io.WriteString(digest, fmt.Sprintf("%d:%s", len(text), text))
+		}
+	}
+	add(salt, script.SHA256, show(script.Path), script.Python.Version, len(spec.Args))
+	for _, arg := range spec.Args[1:] {
+		add(arg)
+	}
+	for _, variable := range ownVariables(request) {
+		add(variable)
+	}
+	add(spec.As, string(spec.Stdin), spec.TTY, spec.Umask, int64(spec.RunFor), spec.Runs, spec.HostNetwork, spec.User != nil)
+	add(int64(spec.Timeout), spec.Limits.Output, spec.Limits.Disk, spec.Limits.Memory, spec.Limits.Tasks)
+	if spec.User != nil {
+		add(spec.User.UID)
+	}
+	for _, given := range spec.Given {
+		_, content, _ := subject.Digest(given.From)
+		if given.Folder {
+			content = "folder"
+		}
+		if add(show(given.Path), content, string(given.Data), given.Absent, int64(given.Age)); given.Mode != nil {
+			add(uint32(*given.Mode))
+		}
+	}
+	for _, stub := range spec.Stubs {
+		add(show(stub.Program), stub.When, string(stub.Out), string(stub.Err), stub.Status, int64(stub.Delay))
+	}
+	return fmt.Sprintf("%x", digest.Sum(nil))
+}
+
+// releasedObstacles lists the words that came before and after the path or process id of each kind of obstacle.
+var releasedObstacles = []struct {
+	kind          sandbox.ObstacleKind
+	before, after string
+}{
+	{sandbox.ObstacleHiddenPath, "the sandbox hid ", ""},
+	{sandbox.ObstacleBlockedSignal, "the sandbox blocked a signal to process ", ""},
+	{sandbox.ObstacleClosedFIFO, "the sandbox closed the FIFO ", ""},
+	{sandbox.ObstacleClosedDevice, "the sandbox closed the device ", ""},
+	{sandbox.ObstacleAwaitedFIFO, "it waited in vain, as the sandbox closed the FIFO ", ""},
+	{sandbox.ObstacleSetuid, "the sandbox ran ", " without its setuid rights"},
+	{sandbox.ObstacleForeignProgram, "the sandbox killed a program for another architecture, which it cannot confine", ""},
+	{sandbox.ObstaclePrivateMemory, "the sandbox denied all changes to a process that kept its memory from the tracer", ""},
+}
+
+// upgrade fills in the fields that such a record lacks, from the text that it has.
+func (s *storedRun) upgrade() {
+	for _, text := range s.Hindered {
+		s.Obstacles = append(s.Obstacles, releasedObstacle(text))
+	}
+	for i := range s.Connects {
+		s.Connects[i].Endpoint = releasedEndpoint(s.Connects[i].Address)
+	}
+	for i := range s.Denied {
+		// The tracer gave this name only to the settings of the command's own processes.
+		s.Denied[i].Own = sandbox.Within(s.Denied[i].Path, "/proc/self")
+	}
+	for i := range s.Files {
+		s.Files[i].Path, s.Files[i].Exists = s.Files[i].Real, true
+	}
+	s.Opened = quote.Each(s.Modules, func(m storedModule) string { return m.Path })
+}
+
+func releasedObstacle(text string) sandbox.Obstacle {
+	for _, wording := range releasedObstacles {
+		if rest, found := strings.CutPrefix(text, wording.before); found {
+			if pid, err := strconv.Atoi(rest); err == nil {
+				return sandbox.Obstacle{Kind: wording.kind, PID: pid}
+			}
+			return sandbox.Obstacle{Kind: wording.kind, Path: strings.TrimSuffix(rest, wording.after)}
+		}
+	}
+	return sandbox.Obstacle{}
+}
+
+func releasedEndpoint(address string) sandbox.Endpoint {
+	for _, kind := range []sandbox.EndpointKind{sandbox.EndpointAbstract, sandbox.EndpointUnix, sandbox.EndpointListener} {
+		if name, found := strings.CutPrefix(address, sandbox.Endpoint{Kind: kind}.String()); found {
+			return sandbox.Endpoint{Kind: kind, Name: name}
+		}
+	}
+	return sandbox.Endpoint{Kind: sandbox.EndpointInternet, Name: address}
+}

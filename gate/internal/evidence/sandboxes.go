@@ -1,0 +1,71 @@
+package evidence
+
+import (
+	"context"
+	"time"
+
+	"github.com/gate/gate/sandbox"
+)
+
+// Limit bounds how many sandboxes run at once, across all the sources that share it.
+type Limit struct {
+	// Twice as many may exist as may run, so that the next sandbox is prepared while a leg runs.
+	prepared, running chan struct{}
+}
+
+// NewLimit returns a Limit of that many jobs.
+func NewLimit(jobs int) *Limit { return &Limit{make(chan struct{}, 2*jobs), make(chan struct{}, jobs)} }
+
+// Parallel is how many requests at once are enough to keep every job busy.
+func (l *Limit) Parallel() int { return cap(l.prepared) }
+
+// Sandboxes returns the source that really runs things. Its Close covers only the sandboxes that it made.
+func Sandboxes(pool *sandbox.Pool, limit *Limit, log Logger) Source {
+	return sandboxes{pool.Child(), limit, log}
+}
+
+type sandboxes struct {
+	pool  *sandbox.Pool
+	limit *Limit
+	log   Logger
+}
+
+func (s sandboxes) Level() sandbox.Level { return s.pool.Level() }
+func (sandboxes) Recorded() bool         { return false }
+
+func (s sandboxes) Result(ctx context.Context, request Request) (*sandbox.Result, error) {
+	s.limit.prepared <- struct{}{}
+	defer func() { <-s.limit.prepared }()
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	began := time.Now()
+	box, err := s.pool.Prepare(ctx, request.Spec)
+	if err != nil {
+		return nil, err
+	}
+	defer box.Close()
+	setUp := since(began)
+	s.limit.running <- struct{}{}
+	began = time.Now()
+	result, err := box.Run(ctx)
+	<-s.limit.running
+	if err != nil {
+		return nil, err
+	}
+	s.log.Printf("leg %q, %s run: evidence from a sandbox at level %s, traced %t; set-up %v, run %v",
+		request.Leg, request.Role, s.Level(), result.Traced, setUp, since(began))
+	result.NormalizePaths()
+	return result, nil
+}
+
+func (s sandboxes) Close() (summary Summary) {
+	defer s.log.Timed("waiting for the last sandbox to go")()
+	if summary.Created, summary.Left = s.pool.Close(); summary.Created > 0 {
+		summary.Isolation = s.Level()
+	}
+	for _, trouble := range summary.Left {
+		s.log.Printf("trouble in cleaning up: %s", trouble)
+	}
+	return summary
+}

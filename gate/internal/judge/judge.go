@@ -1,0 +1,98 @@
+// Package judge turns the evidence for one job into a leg of the verdict. With --repeat it also folds the
+// later runs into that leg.
+package judge
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/gate/gate/gate/internal/check"
+	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/redact"
+	"github.com/gate/gate/gate/internal/runner"
+	"github.com/gate/gate/gate/verdict"
+	"github.com/gate/gate/sandbox"
+)
+
+// Job judges the runs of one job. Its methods are safe for concurrent use.
+type Job struct {
+	job      runner.Job
+	expected check.Leg
+	redactor *redact.Redactor
+
+	mu       sync.Mutex
+	contents []check.Content // the outputs of the first run
+	rounds   int
+	troubled int // how many rounds did not pass
+	// worst is the round with the worst result. Among equals it is the earliest.
+	worst      verdict.Leg
+	worstRound int
+	// differences holds, for each of contents, the earliest round that differs from the first.
+	differences []difference
+}
+
+type difference struct {
+	round int
+	diff  string
+}
+
+// New returns a Job that has seen no evidence yet.
+func New(job runner.Job, expected check.Leg) *Job {
+	redactor := redact.New(expected.Language, expected.Dir, job.Leg.OwnVariables())
+	return &Job{job: job, expected: expected, redactor: redactor}
+}
+
+// WithoutEvidence returns the leg for a job that could not be run, with the check that says why.
+func (j *Job) WithoutEvidence(why check.Check) verdict.Leg {
+	return j.toVerdict(&sandbox.Result{Exit: -1}, []check.Check{why})
+}
+
+// Add judges one round. Round 1 must be added before any other; the others may come in any order.
+func (j *Job) Add(round int, e check.Evidence) {
+	leg := j.toVerdict(e.Result, check.Judge(j.expected, e))
+	contents := j.expected.Contents(e.Result)
+
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.rounds++; leg.Status != verdict.StatusPass {
+		j.troubled++
+	}
+	if round == 1 {
+		j.worst, j.worstRound, j.contents, j.differences = leg, 1, contents, make([]difference, len(contents))
+		return
+	}
+	worse := verdict.Worse(leg.Status, j.worst.Status) != j.worst.Status
+	if worse || leg.Status == j.worst.Status && round < j.worstRound {
+		j.worst, j.worstRound = leg, round
+	}
+	for _, content := range contents {
+		i := slices.IndexFunc(j.contents, func(c check.Content) bool { return c.Name == content.Name })
+		if i < 0 || bytes.Equal(j.contents[i].Data, content.Data) {
+			continue
+		}
+		if known := j.differences[i].round; known == 0 || round < known {
+			diff := quote.Diff("run 1", fmt.Sprintf("run %d", round), j.contents[i].Data, content.Data)
+			j.differences[i] = difference{round, diff}
+		}
+	}
+}
+
+// Contents returns the outputs of the first round that are there and whole.
+func (j *Job) Contents() []check.Content { return j.contents }
+
+// Leg returns the worst round, and the outputs that differed between rounds. It is called once, after the last Add.
+func (j *Job) Leg() (leg verdict.Leg, varied []verdict.Variation) {
+	leg = j.worst
+	for i, d := range j.differences {
+		if d.round != 0 {
+			varied = append(varied, verdict.Variation{Leg: leg.Name, On: j.contents[i].Name, Diff: j.redactor.Replace(d.diff)})
+		}
+	}
+	cause := slices.IndexFunc(leg.Checks, func(c verdict.Check) bool { return c.Status == leg.Status })
+	if j.troubled > 0 && j.troubled < j.rounds && cause >= 0 {
+		leg.Checks[cause].Detail += fmt.Sprintf("\n(%d of %d runs did not pass)", j.troubled, j.rounds)
+	}
+	return leg, varied
+}

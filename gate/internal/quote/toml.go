@@ -1,0 +1,34 @@
+package quote
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// TOML quotes a text for a line of a plan.
+func TOML(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		switch {
+		case r == '"' || r == '\\':
+			out.WriteString(`\` + string(r))
+		case r == '\n':
+			out.WriteString(`\n`)
+		case unicode.IsControl(r):
+			fmt.Fprintf(&out, `\u%04x`, r)
+		default:
+			out.WriteRune(r)
+		}
+	}
+	return `"` + out.String() + `"`
+}
+
+// TOMLList quotes a list for a line of a plan.
+func TOMLList(texts []string) string {
+	quoted := make([]string, len(texts))
+	for i, text := range texts {
+		quoted[i] = TOML(text)
+	}
+	return "[" + strings.Join(quoted, ", ") + "]"
+}

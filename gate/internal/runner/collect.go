@@ -1,0 +1,139 @@
+package runner
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/gate/gate/gate/internal/check"
+	"github.com/gate/gate/gate/internal/evidence"
+	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/plan"
+	"github.com/gate/gate/sandbox"
+)
+
+// Runner collects the evidence for the jobs of one plan. It does not change, and is safe for concurrent use.
+type Runner struct {
+	Plan     *plan.Plan
+	Subject  evidence.Script
+	Baseline *evidence.Script // nil if the plan has none
+	Source   evidence.Source
+}
+
+func (r *Runner) runJob(
+	ctx context.Context, job Job, role evidence.Role, script evidence.Script, spec sandbox.Spec,
+) (*sandbox.Result, error) {
+	return r.Source.Result(ctx, evidence.Request{Leg: job.Name(), Role: role, Script: script, Spec: spec})
+}
+
+// CollectEvidence makes all the runs that a job's checks need.
+func (r *Runner) CollectEvidence(ctx context.Context, job Job) (e check.Evidence, err error) {
+	spec := r.spec(job, r.Subject)
+	group, groupCtx := errgroup.WithContext(ctx)
+	start := func(result **sandbox.Result, role evidence.Role, script evidence.Script, spec sandbox.Spec) {
+		group.Go(func() (err error) {
+			*result, err = r.runJob(groupCtx, job, role, script, spec)
+			return err
+		})
+	}
+	start(&e.Result, evidence.Role{Kind: evidence.Own}, r.Subject, spec)
+	if job.Origin.Environment != "" {
+		start(&e.Probe, evidence.Role{Kind: evidence.Probe}, r.Subject, r.probeSpec(spec))
+	}
+	if r.Baseline != nil && !job.Origin.Added() && !job.Leg.Admission {
+		e.Baseline = &check.Baseline{Name: r.Plan.Show(r.Baseline.Reading.Path)}
+		if refusal := r.Baseline.Reading.Refusal; refusal != nil {
+			e.Baseline.Problem = refusal.Reason
+		} else {
+			start(&e.Baseline.Result, evidence.Role{Kind: evidence.Baseline}, *r.Baseline, r.spec(job, *r.Baseline))
+		}
+	}
+	if job.varies() {
+		all := variations(r.Subject.Language)
+		e.Variants = make([]check.Variant, len(all))
+		for i, v := range all {
+			e.Variants[i].Cause = v.cause
+			start(&e.Variants[i].Result, evidence.Role{Kind: evidence.Variant, Number: i + 1}, r.Subject, v.apply(spec))
+		}
+	}
+	if shared := job.healthy; shared != nil {
+		shared.once.Do(func() {
+			plain, role := plainJob(job.Leg), evidence.Role{Kind: evidence.Healthy}
+			shared.result, shared.err = r.runJob(ctx, plain, role, r.Subject, r.spec(plain, r.Subject))
+		})
+		e.Healthy = shared.result
+		group.Go(func() error { return shared.err })
+	}
+	if err := group.Wait(); err != nil {
+		return e, err
+	}
+	e.Goldens, e.OnOperatorPath = readGoldens(job.Leg.Outputs), findOnOperatorPath(e.Result)
+	if job.varies() {
+		later := check.Variant{Cause: check.Clock}
+		later.Result, err = r.runLater(ctx, job, spec)
+		e.Variants = append(e.Variants, later)
+	}
+	return e, err
+}
+
+// runLater comes after every other variant, so that it sees any tick of the clock that they saw.
+func (r *Runner) runLater(ctx context.Context, job Job, spec sandbox.Spec) (*sandbox.Result, error) {
+	if !r.Source.Recorded() {
+		select {
+		case <-time.After(1100 * time.Millisecond):
+		case <-ctx.Done():
+		}
+	}
+	return r.runJob(ctx, job, evidence.Role{Kind: evidence.Later}, r.Subject, spec)
+}
+
+// Repeat runs a job's own run again, and returns the first evidence with that result in place of the first.
+func (r *Runner) Repeat(ctx context.Context, job Job, first check.Evidence, round int) (e check.Evidence, err error) {
+	e = first
+	role := evidence.Role{Kind: evidence.Repeat, Number: round}
+	if e.Result, err = r.runJob(ctx, job, role, r.Subject, r.spec(job, r.Subject)); err == nil {
+		e.OnOperatorPath = findOnOperatorPath(e.Result)
+	}
+	return e, err
+}
+
+// Expectations says what a job's evidence is judged against. The level is final only after CollectEvidence.
+func (r *Runner) Expectations(job Job) check.Leg {
+	leg, root := job.Leg, os.Geteuid() == 0
+	expected := check.Leg{
+		Exit: leg.Exit, Timeout: leg.Timeout, RunFor: leg.RunFor, Runs: leg.Runs, Limits: leg.Limits,
+		Network: leg.Network, Environment: job.Environment, Fault: job.Fault, Outputs: leg.Outputs,
+		Severity: leg.Severity, Language: r.Subject.Language, Dir: r.Plan.Dir, Level: r.Source.Level(),
+		Root: leg.User == nil && root || leg.User != nil && leg.User.Uid == "0", GateIsRoot: root,
+	}
+	if leg.Writes != nil {
+		expected.Writes = r.Plan.Globs(leg.Writes)
+	}
+	return expected
+}
+
+func readGoldens(outputs []check.Output) map[string][]byte {
+	goldens := map[string][]byte{}
+	for _, output := range outputs {
+		if info, err := os.Stat(output.Golden); err == nil && info.Mode().IsRegular() {
+			if content, err := os.ReadFile(output.Golden); err == nil {
+				goldens[output.Golden] = content
+			}
+		}
+	}
+	return goldens
+}
+
+func findOnOperatorPath(result *sandbox.Result) map[string]string {
+	found := map[string]string{}
+	for _, program := range result.Effects.Missing[:min(len(result.Effects.Missing), quote.MaxNamed)] {
+		if path, err := exec.LookPath(program); err == nil && !filepath.IsAbs(program) {
+			found[program] = path
+		}
+	}
+	return found
+}

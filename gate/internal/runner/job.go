@@ -1,0 +1,91 @@
+// Package runner turns a plan into jobs, and each job into evidence.
+package runner
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/gate/gate/gate/internal/check"
+	"github.com/gate/gate/gate/internal/environment"
+	"github.com/gate/gate/gate/internal/fault"
+	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/plan"
+	"github.com/gate/gate/gate/tomlfile"
+	"github.com/gate/gate/gate/verdict"
+	"github.com/gate/gate/sandbox"
+)
+
+// Job is a leg of the plan, or one that its `under` or `faults` adds.
+type Job struct {
+	Leg         *plan.Leg
+	Origin      verdict.Origin
+	Environment environment.Environment
+	Fault       *fault.Fault
+
+	// healthy is the run with no stub broken, which the fault jobs of one leg share.
+	healthy *sharedRun
+}
+
+type sharedRun struct {
+	once   sync.Once
+	result *sandbox.Result
+	err    error
+}
+
+// Name returns the name of the job's leg in the verdict.
+func (j Job) Name() string { return j.Origin.Name() }
+
+// Jobs returns the jobs of a plan, in its order. If names are given, it keeps only the admission legs, the legs
+// with those names, and the legs that they add.
+func Jobs(p *plan.Plan, names []string) ([]Job, error) {
+	var all []Job
+	for i := range p.Legs {
+		all = append(all, expand(p, &p.Legs[i])...)
+	}
+	if len(names) == 0 {
+		return all, nil
+	}
+	known := quote.Each(all, Job.Name)
+	for _, name := range names {
+		if !slices.Contains(known, name) {
+			return nil, fmt.Errorf("--leg: no leg is named %q; %s", name, tomlfile.Suggest(name, known))
+		}
+	}
+	return slices.DeleteFunc(all, func(job Job) bool {
+		return !job.Leg.Admission && !slices.Contains(names, job.Name()) && !slices.Contains(names, job.Leg.Name)
+	}), nil
+}
+
+func plainJob(leg *plan.Leg) Job { return Job{Leg: leg, Origin: verdict.Origin{Leg: leg.Name}} }
+
+func expand(p *plan.Plan, leg *plan.Leg) []Job {
+	jobs := []Job{plainJob(leg)}
+	for _, name := range leg.Under {
+		job := plainJob(leg)
+		job.Origin.Environment, job.Environment = name, environment.Lookup(name)
+		jobs = append(jobs, job)
+	}
+	if !leg.Faults || leg.Admission {
+		return jobs
+	}
+	healthy, broken := &sharedRun{}, map[string]bool{}
+	for _, stub := range leg.Stubs {
+		if broken[stub.Program] {
+			continue
+		}
+		broken[stub.Program] = true
+		for _, kind := range fault.Kinds {
+			job := plainJob(leg)
+			job.Origin.Program, job.Origin.Fault = p.Show(stub.Program), kind.Name
+			job.Fault, job.healthy = &fault.Fault{Program: stub.Program, Kind: kind}, healthy
+			jobs = append(jobs, job)
+		}
+	}
+	return jobs
+}
+
+// varies reports whether the job needs the runs of `stable`.
+func (j Job) varies() bool {
+	return !j.Origin.Added() && slices.ContainsFunc(j.Leg.Outputs, func(o check.Output) bool { return o.Stable })
+}

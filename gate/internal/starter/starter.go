@@ -1,0 +1,171 @@
+// Package starter writes a first plan from one observed run.
+package starter
+
+import (
+	"bytes"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gate/gate/gate/internal/format"
+	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/plan"
+	"github.com/gate/gate/gate/verdict"
+	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/subject"
+)
+
+const (
+	maxRequired    = 300
+	maxFileOutputs = 20
+	lineWidth      = 100
+)
+
+// Observation is a run with no plan file, and how it was judged.
+type Observation struct {
+	Plan    *plan.Plan    // the empty plan, with the command line applied
+	Timeout time.Duration // from the command line, or zero
+	Reading *subject.Reading
+	Result  *sandbox.Result // with the files that the leg wrote
+	Leg     verdict.Leg
+}
+
+// Write returns the text of a plan, and whether the observed run gave data and no error.
+func Write(o Observation) (text string, healthy bool) {
+	d := &draft{Observation: o}
+	return d.write(), d.healthy
+}
+
+// draft is a starter plan that is being written.
+type draft struct {
+	Observation
+	text    strings.Builder
+	healthy bool
+}
+
+func (d *draft) line(format string, args ...any) { fmt.Fprintf(&d.text, format+"\n", args...) }
+
+// list writes a key and its list, over several lines if it is long.
+func (d *draft) list(key string, items []string, comment string) {
+	if line := key + " = " + quote.TOMLList(items); len(line) <= lineWidth {
+		d.line("%s  # %s", line, comment)
+		return
+	}
+	d.line("%s = [  # %s", key, comment)
+	row := " "
+	for _, item := range items {
+		if item = " " + quote.TOML(item) + ","; len(row)+len(item) > lineWidth && row != " " {
+			d.line("%s", row)
+			row = " "
+		}
+		row += item
+	}
+	d.line("%s\n]", row)
+}
+
+func (d *draft) write() string {
+	d.healthy = !slices.ContainsFunc(d.Leg.Checks, func(c verdict.Check) bool {
+		return c.Status == verdict.StatusUnknown || c.Status == verdict.StatusFail && c.ID != "writes"
+	})
+	d.line("# A starter plan, from one observed run. `gate run` checks the script against it.")
+	d.line("subject = %s", quote.TOML(d.named(d.Plan.Subject)))
+	if python := d.Plan.Python; python != "" {
+		if strings.Contains(python, "/") {
+			python = d.named(d.Reading.Python.Path)
+		}
+		d.line("python = %s", quote.TOML(python))
+	}
+	if args := d.Plan.Legs[0].Args; len(args) > 0 {
+		d.line("args = %s", quote.TOMLList(args))
+	}
+	if d.Timeout != 0 {
+		d.line("timeout = %q", d.Timeout)
+	}
+	if live := d.livePaths(); len(live) > 0 {
+		d.list("live", quote.Each(live, d.named), "what production depends on; a run must not change it")
+	}
+	d.list("writes", slices.Compact(quote.Each(d.writtenPaths(), d.asGlob)), "all that it may write")
+	if slices.ContainsFunc(d.Result.Effects.Connects, func(c sandbox.Connect) bool { return c.Blocked }) {
+		d.line(`# network = "host"  # it tried to connect: "host" lets that through, "none" tests it cut off`)
+	}
+	if format.Lookup(format.Guess(d.Result.Stdout.Data)).StatusExits != nil && d.healthy {
+		d.line("exit = %d  # the state that it was in", d.Result.Exit)
+	}
+	outputs := slices.DeleteFunc(slices.Clone(d.Result.Files), func(f sandbox.File) bool {
+		return f.Problem != "" || f.Truncated || generalise(f.Real) != f.Real
+	})
+	printed := len(bytes.TrimSpace(d.Result.Stdout.Data)) > 0
+	switch {
+	case printed:
+		d.output("stdout", "", d.Result.Stdout.Data)
+	case len(outputs) > 0:
+	case len(d.Result.Files) > 0:
+		d.line(`severity.data = "fail"  # its files have new names each time, so all that is asked is that it writes one`)
+	default:
+		d.line("\n[stdout]\nmatches = '\\S'  # it gave no data: say here what it should print")
+	}
+	for _, file := range outputs[:min(len(outputs), maxFileOutputs)] {
+		d.output("file."+quote.TOML(d.named(file.Real)), file.Real, file.Data)
+	}
+	if left := len(d.Result.Files) - min(len(outputs), maxFileOutputs); left > 0 {
+		d.line("\n# Nothing here checks %d more of the files that it wrote.", left)
+	}
+	d.stubs()
+	return d.text.String()
+}
+
+// output writes what is expected of an output. Of an empty file, that is only that it is written.
+func (d *draft) output(table, path string, data []byte) {
+	if d.line("\n[%s]", table); len(bytes.TrimSpace(data)) == 0 {
+		return
+	}
+	name, document := format.Recognise(path, data)
+	if name == "" {
+		d.line("format = \"text\"  # it must not be blank; add contains or matches to say more")
+		return
+	}
+	if d.line("format = %q", name); document == nil {
+		return
+	}
+	if document.Empty {
+		d.line("empty = true  # it held no data; drop this if it should have")
+		return
+	}
+	if names := slices.DeleteFunc(slices.Clone(document.Required()), func(name string) bool { return name == "" }); len(names) > 0 {
+		comment := "drop any that a healthy run may lack"
+		if len(names) > maxRequired {
+			comment = fmt.Sprintf("the first %d of %d; %s", maxRequired, len(names), comment)
+		}
+		d.list("require", names[:min(len(names), maxRequired)], comment)
+	}
+	if object, ok := document.Data.(*format.Object); ok {
+		var filled []string
+		for key, value := range object.All() {
+			if list, _ := value.([]any); len(list) > 0 && len(filled) < maxFileOutputs && !strings.ContainsAny(key, `'\`) && quote.Visible(key) == key {
+				filled = append(filled, fmt.Sprintf("len(data['%s']) > 0", key))
+			}
+		}
+		if len(filled) > 0 {
+			d.list("assert", filled, "the lists that held something")
+		}
+	}
+}
+
+func (d *draft) stubs() {
+	for _, program := range d.Result.Effects.Missing {
+		if d.healthy {
+			d.line("\n# It looked for this program, and did without it.\n# [[stub]]\n# program = %s\n# out = \"\"", quote.TOML(d.named(program)))
+			continue
+		}
+		d.line("\n[[stub]]  # this program is missing here\nprogram = %s", quote.TOML(d.named(program)))
+		d.line("out = \"\"  # fill in what it prints, or name a sample with out_file")
+	}
+	for _, program := range d.Result.Effects.Programs {
+		if name := filepath.Base(program); !slices.Contains([]string{"sh", "bash", "dash", "env"}, name) {
+			d.line("\n# It ran this program. To test against a sample instead:\n# [[stub]]\n# program = %s\n# out_file = %s",
+				quote.TOML(d.named(program)), quote.TOML("samples/"+name+".txt"))
+		}
+	}
+}

@@ -1,0 +1,46 @@
+package gate
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/gate/gate/gate/internal/files"
+	"github.com/gate/gate/gate/plan"
+	"github.com/gate/gate/sandbox"
+)
+
+// validate rejects an option that would do nothing, or do harm, with this plan.
+func (s *Session) validate(o Options, p *plan.Plan) error {
+	goldens, takesArgs, hasOrdinaryLeg := 0, false, false
+	for _, leg := range p.Legs {
+		takesArgs, hasOrdinaryLeg = takesArgs || !leg.OwnArgs, hasOrdinaryLeg || !leg.Admission
+		for _, output := range leg.Outputs {
+			if output.Golden == "" {
+				continue
+			}
+			if goldens++; o.Update && guards(p, output.Golden) {
+				return fmt.Errorf("--update would rewrite %s, which is live or an input; name another golden file",
+					p.Show(output.Golden))
+			}
+		}
+	}
+	switch {
+	case o.Isolation != "" || o.Jobs != 0:
+		return errors.New("a session has its own isolation and jobs; give them to NewSession, not in the options")
+	case len(o.Args) > 0 && !takesArgs:
+		return errors.New("the arguments after -- would reach no leg, as each has its own `args`; change those in the plan")
+	case o.Update && goldens == 0:
+		return errors.New(`--update has nothing to rewrite; name a file in the plan, as in stdout.golden = "expected.txt"`)
+	case o.Replay != "" && (o.Keep != "" || o.Repeat > 1 || s.isolation != sandbox.Auto):
+		return errors.New("--replay runs nothing, so it cannot go with --keep, --repeat or --isolation")
+	case p.Baseline == "":
+		return nil
+	case !hasOrdinaryLeg:
+		return errors.New("the baseline would reach no leg, as it skips admission legs; add an ordinary [[leg]]")
+	}
+	if _, err := os.Stat(p.Baseline); err != nil {
+		return fmt.Errorf("baseline %s: %w; name the script that is deployed now", p.Show(p.Baseline), files.Cause(err))
+	}
+	return nil
+}

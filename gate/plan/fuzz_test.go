@@ -1,0 +1,30 @@
+package plan
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"testing"
+)
+
+func FuzzLoad(f *testing.F) {
+	sample, err := os.ReadFile("../testdata/stored/gate.toml")
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add(sample)
+	f.Add([]byte("leg = [[], [1]]\ngiven.a = []\nstub = 1\nfile.a.assert = ['(']\nstdout.matches = '('"))
+	placed, path := regexp.MustCompile(`^\S+gate.toml(:\d+)?: `), filepath.Join(f.TempDir(), DefaultName)
+	f.Fuzz(func(t *testing.T, content []byte) {
+		if err := os.WriteFile(path, content, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		p, err := Load(path)
+		if err != nil && !placed.MatchString(err.Error()) {
+			t.Errorf("the error does not say where: %v", err)
+		}
+		if err == nil && len(p.Legs) == 0 {
+			t.Error("a plan with no leg")
+		}
+	})
+}

@@ -1,0 +1,159 @@
+// Package plan reads a plan file, which says how to run a subject and what to expect of it.
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"os/user"
+	"slices"
+	"time"
+
+	"github.com/gate/gate/gate/internal/check"
+	"github.com/gate/gate/gate/internal/environment"
+	"github.com/gate/gate/gate/internal/files"
+	"github.com/gate/gate/gate/internal/pathset"
+	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/subject"
+)
+
+// DefaultName is the name of the plan that is used when none is named.
+const DefaultName = "gate.toml"
+
+// Plan is a plan that has been loaded and validated. Its paths are absolute.
+// It is shared between runs, so nothing may change it; With returns a changed copy.
+type Plan struct {
+	Path, SHA256 string // both empty if there is no plan file
+	Dir          string // where its relative paths, and its legs, start
+
+	Subject, Python, Baseline string
+	Pinned                    string // the SHA-256 that the subject must have, if it is stated
+	Markers                   []string
+	Live, Busy                []string
+	Defaults                  Leg // the leg keys at the top level
+	Legs                      []Leg
+}
+
+// Leg is one leg, with the plan's defaults applied. Its fields are the leg keys of the same names.
+type Leg struct {
+	Name      string
+	Admission bool
+
+	Args    []string
+	OwnArgs bool // Args are the leg's own, and not the top-level ones
+	Env     map[string]string
+	PassEnv []string
+	Stdin   []byte
+	As      string
+	Timeout time.Duration
+	RunFor  time.Duration
+	Runs    int
+	Network string // empty if it is not stated
+	User    *user.User
+	Given   []sandbox.Given
+	Stubs   []Stub
+	Limits  sandbox.Limits
+	Under   []string
+	Faults  bool
+
+	Exit     []int
+	Writes   []string // nil if it is not stated
+	Outputs  []check.Output
+	Severity map[string]string
+}
+
+// Stub is a [[stub]] of the plan.
+type Stub struct {
+	sandbox.Stub
+	ID    int    // the same in every leg that inherits it
+	Where string // its file and line
+}
+
+// DefaultLeg returns the leg that runs when there is no plan.
+func DefaultLeg() Leg {
+	return Leg{
+		Name: "default", Timeout: 30 * time.Second, Runs: 1,
+		Limits: sandbox.Limits{Output: 16 << 20, Disk: 512 << 20, Memory: 4 << 30, Tasks: 1024},
+	}
+}
+
+// Empty returns the plan that applies in a folder when there is no plan file.
+func Empty(dir string) *Plan {
+	return &Plan{Dir: dir, Defaults: DefaultLeg(), Legs: []Leg{DefaultLeg()}}
+}
+
+// Overrides are the settings from the command line that outrank a plan's. Their paths are absolute.
+// The zero value of each field changes nothing.
+type Overrides struct {
+	Subject, Python, Baseline string
+	Live                      []string      // added to the plan's
+	Args                      []string      // for each leg that has no args of its own
+	Timeout                   time.Duration // for every leg
+}
+
+// With returns a copy of the plan with the overrides applied.
+func (p *Plan) With(o Overrides) *Plan {
+	changed := *p
+	changed.Subject, changed.Python = cmp.Or(o.Subject, p.Subject), cmp.Or(o.Python, p.Python)
+	changed.Baseline, changed.Live = cmp.Or(o.Baseline, p.Baseline), slices.Concat(p.Live, o.Live)
+	changed.Legs = slices.Clone(p.Legs)
+	for i := range changed.Legs {
+		leg := &changed.Legs[i]
+		if o.Args != nil && !leg.OwnArgs {
+			leg.Args = o.Args
+		}
+		leg.Timeout = cmp.Or(o.Timeout, leg.Timeout)
+	}
+	return &changed
+}
+
+// Show gives a path as a verdict does: escaped, and relative to the plan's folder if it is inside it.
+func (p *Plan) Show(path string) string { return quote.Path(p.Dir, path) }
+
+// Globs returns the set of paths that some of the plan's globs match.
+func (p *Plan) Globs(globs []string) *pathset.Set {
+	set := &pathset.Set{}
+	for _, glob := range globs {
+		set.AddGlob(glob, p.Dir, files.Home())
+	}
+	return set
+}
+
+// OwnFiles returns the subject and the plan file, which are always live.
+func (p *Plan) OwnFiles() []string {
+	if p.Path == "" {
+		return []string{p.Subject}
+	}
+	return []string{p.Subject, p.Path}
+}
+
+// Environment returns the variables that the leg starts with.
+func (l Leg) Environment(language subject.Launcher) []string {
+	name, home := files.Operator().Username, files.Home()
+	if l.User != nil {
+		name, home = l.User.Username, l.User.HomeDir
+	}
+	env := slices.Concat(
+		[]string{"HOME=" + home, "USER=" + name, "LOGNAME=" + name, "LANG=C.UTF-8"},
+		language.Variables(subject.NoCacheWrites),
+		[]string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"},
+	)
+	own := l.OwnVariables()
+	for _, name := range slices.Sorted(maps.Keys(own)) {
+		env = environment.WithVariables(env, name+"="+own[name])
+	}
+	return env
+}
+
+// OwnVariables returns those of `pass_env` and `env`. Their values are never saved in a result.
+func (l Leg) OwnVariables() map[string]string {
+	own := map[string]string{}
+	for _, name := range l.PassEnv {
+		if value, set := os.LookupEnv(name); set {
+			own[name] = value
+		}
+	}
+	maps.Copy(own, l.Env)
+	return own
+}

@@ -1,0 +1,76 @@
+package plan
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gate/gate/gate/internal/files"
+	"github.com/gate/gate/gate/tomlfile"
+	"github.com/gate/gate/sandbox"
+)
+
+// This file reads the keys that supply a leg's inputs: given files and stubs.
+
+func (r *reader) readGiven(v tomlfile.Value) sandbox.Given {
+	given := sandbox.Given{Path: files.Absolute(r.dir, v.Key())}
+	if slices.Contains([]string{"/", "/proc", "/dev", "/tmp"}, given.Path) || sandbox.Within(r.dir, given.Path) || strings.Contains(given.Path, "\x00") {
+		v.Fail("given cannot replace all of %q; name the files in it", v.Key())
+	}
+	from := v
+	if _, short := v.Raw().(string); !short {
+		t := v.Table()
+		from = t.Get("from")
+		text, age, mode := t.Get("text"), t.Get("age"), t.Get("mode")
+		given.Data, given.Absent, given.Age = []byte(text.Text()), t.Get("absent").Bool(), age.Duration()
+		given.Folder = t.Get("folder").Bool()
+		set(&given.Mode, mode, fileMode)
+		kinds := slices.DeleteFunc([]bool{from.Present(), text.Present(), given.Folder, given.Absent}, func(present bool) bool { return !present })
+		if len(kinds) != 1 || given.Absent && (age.Present() || mode.Present()) {
+			v.Fail(`given %q needs { from = "FILE" }, { text = "..." } or { folder = true }, which may have age and mode, or else { absent = true }`, v.Key())
+		}
+	}
+	if given.From = r.path(from); given.From != "" {
+		if info, err := os.Stat(given.From); err != nil {
+			from.Fail("cannot read %q, for given %q: %v; paths start at the plan's folder", from.Raw(), v.Key(), files.Cause(err))
+		} else if !info.IsDir() && !info.Mode().IsRegular() {
+			from.Fail("%q, for given %q, is not a file or a folder", from.Raw(), v.Key())
+		}
+	}
+	return given
+}
+
+func fileMode(v tomlfile.Value) *fs.FileMode {
+	bits, whole := v.Raw().(int64)
+	if !whole {
+		var err error
+		if bits, err = strconv.ParseInt(strings.TrimPrefix(v.Text(), "0o"), 8, 32); err != nil {
+			bits = -1
+		}
+	}
+	// 400, 440 and 444 are in range as decimals, and never meant as such.
+	if bits < 0 || bits > 0o777 || whole && (bits == 400 || bits == 440 || bits == 444 || bits == 500) {
+		v.Fail(`mode must be octal, as in "0644" or 0o644, not %v`, v.Raw())
+	}
+	return new(fs.FileMode(bits))
+}
+
+func (r *reader) readStub(v tomlfile.Value) Stub {
+	t := v.Table()
+	program := t.Need("program")
+	stub := sandbox.Stub{Program: program.Name(), When: "*", Status: t.Get("status").Int(0, 255), Delay: t.Get("delay").Duration()}
+	if strings.Contains(stub.Program, "/") {
+		stub.Program = r.path(program)
+	}
+	if name := filepath.Base(stub.Program); name == ".." || stub.Program == "." || stub.Program == "/" {
+		program.Fail("program must be a name on PATH, or the path of a file")
+	}
+	set(&stub.When, t.Get("when"), tomlfile.Value.Word)
+	stub.Out, _ = r.textOrFile(t, "out")
+	stub.Err, _ = r.textOrFile(t, "err")
+	r.stubs++
+	return Stub{Stub: stub, ID: r.stubs, Where: r.where(v)}
+}

@@ -1,0 +1,162 @@
+package plan
+
+import (
+	"fmt"
+	"maps"
+	"os/user"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gate/gate/gate/internal/check"
+	"github.com/gate/gate/gate/internal/environment"
+	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/tomlfile"
+	"github.com/gate/gate/sandbox"
+)
+
+// set replaces a default if the key is there.
+func set[T any](field *T, v tomlfile.Value, read func(tomlfile.Value) T) {
+	if v.Present() {
+		*field = read(v)
+	}
+}
+
+func listOf[T any](read func(tomlfile.Value) T) func(tomlfile.Value) []T {
+	return func(v tomlfile.Value) []T { return tomlfile.Each(v, read) }
+}
+
+func between(least, most int) func(tomlfile.Value) int {
+	return func(v tomlfile.Value) int { return v.Int(least, most) }
+}
+
+func oneOf(words ...string) func(tomlfile.Value) string {
+	return func(v tomlfile.Value) string { return v.Choice(words...) }
+}
+
+// readLeg applies a table's leg keys to a copy of the defaults.
+func (r *reader) readLeg(t *tomlfile.Table, leg Leg) Leg {
+	args, inheritedRunFor := t.Get("args"), leg.RunFor > 0
+	set(&leg.Args, args, listOf(scalar))
+	leg.OwnArgs = args.Present()
+	set(&leg.PassEnv, t.Get("pass_env"), listOf(func(v tomlfile.Value) string { return variableName(v, v.Name()) }))
+	if stdin, present := r.textOrFile(t, "stdin"); present {
+		leg.Stdin = stdin
+	}
+	set(&leg.As, t.Get("as"), fileName)
+	set(&leg.Exit, t.Get("exit"), listOf(between(0, 255)))
+	set(&leg.Timeout, t.Get("timeout"), tomlfile.Value.Duration)
+	set(&leg.RunFor, t.Get("run_for"), tomlfile.Value.Duration)
+	set(&leg.Runs, t.Get("runs"), between(1, 1000))
+	set(&leg.Writes, t.Get("writes"), listOf(r.glob))
+	set(&leg.Network, t.Get("network"), oneOf("none", "host"))
+	set(&leg.User, t.Get("user"), account)
+	set(&leg.Under, t.Get("under"), listOf(oneOf(environment.Names()...)))
+	set(&leg.Faults, t.Get("faults"), tomlfile.Value.Bool)
+	set(&leg.Limits.Output, t.Get("max_output"), tomlfile.Value.Size)
+	set(&leg.Limits.Disk, t.Get("max_disk"), tomlfile.Value.Size)
+	set(&leg.Limits.Memory, t.Get("max_memory"), tomlfile.Value.Size)
+	set(&leg.Limits.Tasks, t.Get("max_processes"), between(1, 20_000))
+	if leg.Timeout == 0 {
+		t.Get("timeout").Fail("timeout must be more than zero")
+	}
+	if runFor := t.Get("run_for"); runFor.Present() && leg.RunFor == 0 && !inheritedRunFor {
+		runFor.Fail("run_for must be more than zero, unless it turns off the default's")
+	}
+	if leg.Exit != nil && len(leg.Exit) == 0 {
+		t.Get("exit").Fail("exit needs at least one code")
+	}
+
+	leg.Env = merged(leg.Env, t.Get("env"), func(v tomlfile.Value) (string, string) { return variableName(v, v.Key()), scalar(v) })
+	leg.Severity = merged(leg.Severity, t.Get("severity"), severity)
+	if entries := t.Get("given").Table().Entries(); len(entries) > 0 {
+		own := quote.Each(entries, r.readGiven)
+		leg.Given = append(slices.DeleteFunc(slices.Clone(leg.Given), func(inherited sandbox.Given) bool {
+			return slices.ContainsFunc(own, func(g sandbox.Given) bool { return g.Path == inherited.Path })
+		}), own...)
+	}
+	if stubs := tomlfile.Each(t.Get("stub"), r.readStub); len(stubs) > 0 {
+		leg.Stubs = append(stubs, leg.Stubs...)
+	}
+	leg.Outputs = r.readOutputs(t, leg.Outputs)
+	return leg
+}
+
+// validateLeg checks what only the merged keys can show.
+func validateLeg(t *tomlfile.Table, leg Leg) {
+	if len(slices.Compact(slices.Sorted(slices.Values(leg.Under)))) != len(leg.Under) {
+		t.Get("under").Fail("under names an environment twice")
+	}
+	if faults := t.Get("faults"); faults.Bool() && (len(leg.Stubs) == 0 || leg.Admission) {
+		faults.Fail("faults needs a [[stub]] to break, and a leg that is not for admission")
+	}
+	for _, output := range leg.Outputs {
+		if problem := output.Problem(); problem != "" {
+			t.Fail("%s: %s", output.Name, problem)
+		}
+	}
+}
+
+func merged(base map[string]string, v tomlfile.Value, read func(tomlfile.Value) (key, value string)) map[string]string {
+	if !v.Present() {
+		return base
+	}
+	all := map[string]string{}
+	maps.Copy(all, base)
+	for _, entry := range v.Table().Entries() {
+		key, value := read(entry)
+		all[key] = value
+	}
+	return all
+}
+
+// scalar takes a bare whole number for its digits, as in args = ["--port", 9100].
+func scalar(v tomlfile.Value) string {
+	if number, ok := v.Raw().(int64); ok {
+		return strconv.FormatInt(number, 10)
+	}
+	return v.Word()
+}
+
+func variableName(v tomlfile.Value, name string) string {
+	if name == "" || strings.ContainsAny(name, "=\x00") {
+		v.Fail("%q cannot be the name of a variable", name)
+	}
+	return name
+}
+
+func fileName(v tomlfile.Value) string {
+	name := v.Name()
+	if strings.Contains(name, "/") || name == "." || name == ".." {
+		v.Fail("%s must be a bare name, with no folder", v.Key())
+	}
+	return name
+}
+
+func account(v tomlfile.Value) *user.User {
+	name := scalar(v)
+	found, err := user.Lookup(name)
+	if err != nil {
+		if found, err = user.LookupId(name); err != nil {
+			v.Fail("this host has no user %q in /etc/passwd", name)
+		}
+	}
+	return found
+}
+
+func severity(v tomlfile.Value) (id, level string) {
+	id = strings.ToLower(v.Key())
+	switch {
+	case slices.Contains(check.AdjustableIDs(), id):
+	case slices.Contains(check.IDs(), id):
+		v.Fail("the severity of %q cannot be changed", id)
+	default:
+		v.Fail("unknown check %q; %s", v.Key(), tomlfile.Suggest(id, check.AdjustableIDs()))
+	}
+	if level = strings.ToLower(v.Text()); !slices.Contains([]string{"fail", "warn", "off"}, level) {
+		v.Fail(`the severity of %s must be "fail", "warn" or "off"`, id)
+	}
+	return id, level
+}
+
+func (r *reader) where(v tomlfile.Value) string { return fmt.Sprintf("%s:%d", r.name, v.Line()) }

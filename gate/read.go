@@ -1,0 +1,100 @@
+package gate
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/gate/gate/census"
+	"github.com/gate/gate/gate/internal/check"
+	"github.com/gate/gate/gate/internal/evidence"
+	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/plan"
+	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/subject"
+)
+
+// readSubject asks the interpreter about the subject, and refuses it if the answer or the plan says so.
+func (r *run) readSubject(ctx context.Context) (script evidence.Script, err error) {
+	defer r.log.Timed("reading the subject")()
+	p, v, language := r.plan, r.verdict, subject.LanguageOf(r.plan.Subject)
+	_, observing := r.source.(*evidence.Observer)
+	reading, err := language.Read(ctx, p.Subject, subject.Options{
+		Python: p.Python, Env: p.Defaults.Environment(language), Markers: p.Markers,
+		Source: r.fixture.Source, Strings: observing,
+	})
+	if err != nil {
+		return script, err
+	}
+	r.reading = reading
+	v.Subject.Bytes, v.Subject.SHA256, v.Subject.Encoding = reading.Bytes, reading.SHA256, reading.Encoding
+	if python := reading.Python; python.Path != "" {
+		v.Python = &Python{Path: p.Show(python.Path), Version: python.Version}
+		r.log.Printf("interpreter: %s %s, with flags %q", python.Path, python.Version, python.Flags)
+	}
+	r.notProven(language.Caveats(reading)...)
+
+	refusal := reading.Refusal
+	pinned := p.Pinned != "" && (r.fixture.Source == nil || r.fixture.Pinned)
+	if pinned && reading.SHA256 != p.Pinned && (refusal == nil || refusal.Code == "marker") {
+		refusal = &subject.Refusal{
+			Code: "digest", Reason: fmt.Sprintf("its sha256 is %s, and the plan pins %s", reading.SHA256, p.Pinned),
+			Hint: "if this is the script that you mean to gate, put its digest in the plan's `sha256`",
+		}
+	}
+	if refusal != nil {
+		r.refuse(*refusal)
+	} else {
+		r.addChecks(p.Defaults.Severity, quote.Each(reading.Launch, check.Launch)...)
+	}
+	return evidence.Script{Language: language, Reading: reading, Source: r.fixture.Source}, nil
+}
+
+func (r *run) refuse(refusal subject.Refusal) {
+	r.verdict.Refusal = &Refusal{
+		Code: refusal.Code, Message: quote.Valid(r.verdict.Subject.Path + ": " + refusal.Reason),
+		Hint: quote.Valid(refusal.Hint),
+	}
+	r.log.Printf("refused: %s", refusal.Code)
+}
+
+// readBaseline returns nil if the plan has no baseline. The baseline keeps its own interpreter if the subject's
+// will not start it.
+func readBaseline(ctx context.Context, p *plan.Plan) (*evidence.Script, error) {
+	if p.Baseline == "" {
+		return nil, nil
+	}
+	language := subject.LanguageOf(p.Baseline)
+	script := &evidence.Script{Language: language}
+	for _, python := range slices.Compact([]string{p.Python, ""}) {
+		reading, err := language.Read(ctx, p.Baseline, subject.Options{Python: python, Env: p.Defaults.Environment(language)})
+		if err != nil {
+			reading = &subject.Reading{Path: p.Baseline, Refusal: &subject.Refusal{Reason: err.Error()}}
+		}
+		if script.Reading = reading; reading.Refusal == nil {
+			break
+		}
+	}
+	return script, ctx.Err()
+}
+
+// listImports adds to the verdict the modules that the legs loaded from the subject's folder.
+func (r *run) listImports(script evidence.Script) {
+	folder := filepath.Dir(sandbox.Resolve(r.plan.Subject))
+	for _, path := range script.Language.Modules(script.Reading, r.findings.Opened) {
+		_, digest, err := subject.Digest(path)
+		if err != nil {
+			continue // It was given, or the leg made it.
+		}
+		beside, _ := filepath.Rel(folder, path)
+		r.verdict.Subject.Imports = append(r.verdict.Subject.Imports, Import{
+			Path: r.plan.Show(path), Beside: census.EscapePath(beside), SHA256: digest,
+		})
+		if info, err := os.Stat(path); err == nil && info.ModTime().After(r.started) && info.ModTime().Before(time.Now()) {
+			r.addChecks(nil, check.ModuleChanged(r.plan.Show(path)))
+		}
+	}
+}

@@ -1,0 +1,52 @@
+package verdict
+
+import "fmt"
+
+// This file holds the values from which the names and details in a verdict are derived.
+
+// Origin says where a leg comes from: the plan, or a key of one of the plan's legs.
+type Origin struct {
+	Leg         string // the name of the plan's leg
+	Environment string // set if `under` added the leg
+	Program     string // with Fault, set if `faults` added the leg
+	Fault       string
+}
+
+// Added reports whether the leg is one that the plan did not write out.
+func (o Origin) Added() bool { return o.Environment != "" || o.Fault != "" }
+
+// Name returns the leg's name, such as "default", "default[cron]" or "default[smartctl silent]".
+func (o Origin) Name() string {
+	switch {
+	case o.Environment != "":
+		return fmt.Sprintf("%s[%s]", o.Leg, o.Environment)
+	case o.Fault != "":
+		return fmt.Sprintf("%s[%s %s]", o.Leg, o.Program, o.Fault)
+	}
+	return o.Leg
+}
+
+// Reason says why a check could not be made. The zero value means that it was made.
+type Reason int
+
+// The reasons why a check could not be made.
+const (
+	LegStopped Reason = iota + 1
+	NoSuchFile
+	OverMaxOutput
+	DoesNotParse
+)
+
+// Saved verdicts hold these words in place of the values, so they must not change.
+var reasonDetails = [...]string{
+	LegStopped:    "not judged, since the leg was stopped",
+	NoSuchFile:    "not judged, since the leg left no such file",
+	OverMaxOutput: "not judged, since it is over max_output",
+	DoesNotParse:  "not judged, since the output does not parse",
+}
+
+// Detail returns the words that start the detail of a check that could not be made.
+func (r Reason) Detail() string { return reasonDetails[r] }
+
+// GuessedDetail returns the detail of the check that a guessed format passed. It must not change either.
+func GuessedDetail(format string) string { return "valid " + format + " (guessed)" }

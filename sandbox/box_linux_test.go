@@ -1,0 +1,91 @@
+package sandbox_test
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gate/gate/sandbox"
+)
+
+// runAtEachLevel runs a shell script in a new folder at every level that confines it, and passes on the result.
+func runAtEachLevel(t *testing.T, script string, adjust func(*sandbox.Spec), test func(*testing.T, string, *sandbox.Result)) {
+	for _, level := range []sandbox.Level{sandbox.Full, sandbox.User, sandbox.Landlock} {
+		t.Run(string(level), func(t *testing.T) {
+			spec := sandbox.Spec{
+				Args: []string{"/bin/sh", "-c", script}, Dir: sandbox.Resolve(t.TempDir()), Umask: 0o022,
+				Env: []string{"PATH=/usr/bin:/bin"}, Timeout: time.Minute,
+				Limits: sandbox.Limits{Output: 1 << 20, Disk: 1 << 20, Memory: 1 << 30, Tasks: 100},
+			}
+			adjust(&spec)
+			pool := sandbox.NewPool(level)
+			defer pool.Close()
+			box, err := pool.Prepare(t.Context(), spec)
+			if _, lacking := errors.AsType[*sandbox.UnavailableError](err); lacking && os.Getenv("CI") != "true" {
+				t.Skip(err)
+			} else if err != nil {
+				t.Fatal(err)
+			}
+			defer box.Close()
+			result, err := box.Run(t.Context())
+			if err != nil {
+				t.Fatal(err)
+			}
+			test(t, spec.Dir, result)
+		})
+	}
+}
+
+func TestObstaclesAreValuesWithTheirSentences(t *testing.T) {
+	makeFIFO := func(spec *sandbox.Spec) {
+		if err := unix.Mkfifo(spec.Dir+"/fifo", 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	// Signal 0 only asks whether the test's own process is there.
+	script := fmt.Sprintf("kill -0 %d; echo x 1<>fifo", os.Getpid())
+	runAtEachLevel(t, script, makeFIFO, func(t *testing.T, dir string, result *sandbox.Result) {
+		want := []sandbox.Obstacle{
+			{Kind: sandbox.ObstacleBlockedSignal, PID: os.Getpid()},
+			{Kind: sandbox.ObstacleClosedFIFO, Path: dir + "/fifo"},
+		}
+		e := result.Effects
+		if !slices.Equal(e.Obstacles, want) || !slices.Equal(e.Hindered, []string{want[0].String(), want[1].String()}) {
+			t.Errorf("got %+v and %q", e.Obstacles, e.Hindered)
+		}
+	})
+}
+
+func TestOnlyTheCachesThatTheSpecNamesAreLeftOut(t *testing.T) {
+	caches := func(spec *sandbox.Spec) { spec.Caches = []sandbox.Cache{{Folder: "cache", Extension: ".bin"}} }
+	script := "mkdir cache; touch cache/a.bin cache/a.bin.1 cache/a.txt a.bin"
+	runAtEachLevel(t, script, caches, func(t *testing.T, dir string, result *sandbox.Result) {
+		var got []string
+		for _, write := range result.Effects.Writes {
+			got = append(got, write.Path)
+		}
+		if want := []string{dir + "/a.bin", dir + "/cache/a.txt"}; !slices.Equal(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	})
+}
+
+func TestRootKeepsOnlyItsRightsOverFilesAndProcesses(t *testing.T) {
+	runAtEachLevel(t, "grep -E '^Cap(Prm|Inh|Amb)' /proc/self/status", func(*sandbox.Spec) {},
+		func(t *testing.T, _ string, result *sandbox.Result) {
+			var permitted uint64
+			if os.Geteuid() == 0 {
+				permitted = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOWNER | 1<<unix.CAP_FSETID |
+					1<<unix.CAP_KILL | 1<<unix.CAP_SETGID | 1<<unix.CAP_SETUID
+			}
+			want := fmt.Sprintf("CapInh:\t%016x\nCapPrm:\t%016x\nCapAmb:\t%016x\n", 0, permitted, 0)
+			if got := string(result.Stdout.Data); got != want {
+				t.Errorf("got\n%swant\n%s", got, want)
+			}
+		})
+}

@@ -1,0 +1,14 @@
+package stub
+
+import "testing"
+
+func TestAStarMatchesAnything(t *testing.T) {
+	for pair, want := range map[[2]string]bool{
+		{"*", ""}: true, {"", ""}: true, {"", "a"}: false, {"-a *", "-a /dev/sda"}: true, {"-a *", "-b -a x"}: false,
+		{"a*b*c", "a-c-b-c"}: true, {"a*a", "a"}: false, {"?", "a"}: false, {"*b", "ba"}: false,
+	} {
+		if matchStars(pair[0], pair[1]) != want {
+			t.Errorf("matchStars%q is not %t", pair, want)
+		}
+	}
+}

@@ -1,0 +1,75 @@
+package trace
+
+import (
+	"encoding/binary"
+	"reflect"
+	"testing"
+
+	"golang.org/x/net/bpf"
+	"golang.org/x/sys/unix"
+)
+
+// decide runs a filter on one system call. The virtual machine loads words in network order, unlike seccomp.
+func decide(t *testing.T, p program, arch, number uint32, fromHelper bool, args ...uint32) uint32 {
+	t.Helper()
+	vm, err := bpf.NewVM(p)
+	if err != nil {
+		t.Fatal(err)
+	}
+	data := make([]byte, argumentsOffset+6*8)
+	binary.BigEndian.PutUint32(data[numberOffset:], number)
+	binary.BigEndian.PutUint32(data[archOffset:], arch)
+	caller := uint32(uint64(reflect.ValueOf(installFilter).Pointer()) >> 32)
+	if !fromHelper {
+		caller = 0x7fff
+	}
+	binary.BigEndian.PutUint32(data[callerHighOffset:], caller)
+	for i, arg := range args {
+		binary.BigEndian.PutUint32(data[argumentsOffset+8*i:], arg)
+	}
+	verdict, err := vm.Run(data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return uint32(verdict)
+}
+
+func TestFiltersStopTheRightCalls(t *testing.T) {
+	if !Supported {
+		t.Skip("the tracer does not know this machine")
+	}
+	const allow, trace, deny = unix.SECCOMP_RET_ALLOW, unix.SECCOMP_RET_TRACE, unix.SECCOMP_RET_ERRNO | 1
+	const absent = unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)
+	for name, c := range map[string]struct {
+		number            uint32
+		args              []uint32
+		fromHelper        bool
+		tracing, fallback uint32
+	}{
+		"read":                         {unix.SYS_READ, nil, false, allow, allow},
+		"open to write":                {unix.SYS_OPENAT, []uint32{0, 0, unix.O_WRONLY}, false, trace, allow},
+		"the helper's open to write":   {unix.SYS_OPENAT, []uint32{0, 0, unix.O_TRUNC}, true, trace, allow},
+		"open to read":                 {unix.SYS_OPENAT, nil, false, trace, allow},
+		"the helper's open to read":    {unix.SYS_OPENAT, nil, true, allow, allow},
+		"open of a folder":             {unix.SYS_OPENAT, []uint32{0, 0, unix.O_DIRECTORY}, false, allow, allow},
+		"chmod":                        {unix.SYS_FCHMODAT, nil, false, trace, deny},
+		"an ioctl that sets flags":     {unix.SYS_IOCTL, []uint32{0, unix.FS_IOC_SETFLAGS}, false, trace, deny},
+		"another ioctl":                {unix.SYS_IOCTL, []uint32{0, unix.TCGETS}, false, allow, allow},
+		"a record lock":                {unix.SYS_FCNTL, []uint32{0, unix.F_SETLK}, false, trace, allow},
+		"sendto with an address":       {unix.SYS_SENDTO, []uint32{0, 0, 0, 0, 0, 16}, false, trace, allow},
+		"sendto on a connection":       {unix.SYS_SENDTO, nil, false, allow, allow},
+		"io_uring":                     {unix.SYS_IO_URING_SETUP, nil, false, absent, absent},
+		"a call that the tracer skips": {^uint32(0), nil, false, allow, allow},
+		"an x32 call":                  {x32Bit | 1, nil, false, trace | foreignCallMark, unix.SECCOMP_RET_KILL_PROCESS},
+	} {
+		if got := decide(t, tracingFilter(), auditArch, c.number, c.fromHelper, c.args...); got != c.tracing {
+			t.Errorf("%s: the tracing filter gives %#x, want %#x", name, got, c.tracing)
+		}
+		if got := decide(t, metadataFilter(deny), auditArch, c.number, c.fromHelper, c.args...); got != c.fallback {
+			t.Errorf("%s: the metadata filter gives %#x, want %#x", name, got, c.fallback)
+		}
+	}
+	if got := decide(t, tracingFilter(), unix.AUDIT_ARCH_I386, unix.SYS_READ, false); got != trace|foreignCallMark {
+		t.Errorf("a 32-bit call gives %#x", got)
+	}
+}
