@@ -7,7 +7,7 @@ EXAMPLE := fixtures/example
 DIST    := out/dist
 TARGETS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: build install dist demo test lint bench stress fuzz clean
+.PHONY: build install dist demo test test-all lint bench stress fuzz clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -ldflags '$(LDFLAGS)' -o $(BINARY) ./cmd/gate
@@ -29,9 +29,13 @@ demo: build
 	@{ cat $(EXAMPLE)/collector.py; printf '# caf\351\n'; } > out/stray-byte.py
 	$(BINARY) run out/stray-byte.py; test $$? -eq 2
 
-# RACE=1 needs a C compiler, so it is not the default.
+# RACE=1 needs a C compiler, so it is not the default. Some tests build the binary, which the cache cannot see.
 test:
-	$(if $(RACE),,CGO_ENABLED=0) $(GO) test $(if $(RACE),-race) -timeout 40m ./...
+	$(if $(RACE),GOFLAGS=-race,CGO_ENABLED=0) $(GO) test -count 1 -timeout 40m ./...
+
+# This adds the packaging tests, and the sweep over every interpreter on the machine.
+test-all:
+	GATE_TEST_ALL=1 $(MAKE) test
 
 lint:
 	@test -z "$$(gofmt -l .)" || { gofmt -l .; echo 'run gofmt -w .'; exit 1; }

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"flag"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -17,7 +19,7 @@ import (
 
 var updateExample = flag.Bool("update-example", false, "rewrite the committed results of the example")
 
-// TestTheExampleGivesItsCommittedResults makes each result twice, in rooms that share nothing.
+// TestTheExampleGivesItsCommittedResults makes each result twice, in folders, locales and time zones that differ.
 func TestTheExampleGivesItsCommittedResults(t *testing.T) {
 	t.Parallel()
 	suiteNeedsIsolation(t)
@@ -30,15 +32,18 @@ func TestTheExampleGivesItsCommittedResults(t *testing.T) {
 			if err := validate(schema, first.json); err != nil {
 				t.Error(err)
 			}
-			path, got := "testdata/suite_example/"+schema+".json", withoutTheHost(t, command, first.json)
+			path, got := "testdata/suite_example/verdict.json", withoutTheHost
+			if command == "suite" {
+				path, got = "testdata/suite_example/suite.txt", summaryOfRows
+			}
 			if *updateExample {
-				fill(t, ".", map[string]string{path: string(got)})
+				fill(t, ".", map[string]string{path: string(got(t, first.json))})
 			}
 			want, err := os.ReadFile(path)
 			if err != nil {
 				t.Fatal(err)
 			}
-			wantSameText(t, path+" (if the change is meant: go test ./cmd/gate -run Committed -update-example)", want, got)
+			wantSameText(t, path+" (if the change is meant: go test ./cmd/gate -run Committed -update-example)", want, got(t, first.json))
 		})
 	}
 }
@@ -72,42 +77,44 @@ func exampleResult(t *testing.T, command, folder, jobs string, env ...string) sa
 
 const leftAside = "(left aside)"
 
-// withoutTheHost blanks the gate's build, the interpreter and its own words, and the isolation.
-func withoutTheHost(t *testing.T, command string, text []byte) []byte {
+// withoutTheHost blanks a verdict's build, interpreter and isolation.
+func withoutTheHost(t *testing.T, text []byte) []byte {
 	t.Helper()
-	var verdict gate.Verdict
-	var suite fixtures.Result
-	result := map[string]any{"run": &verdict, "suite": &suite}[command]
-	if err := json.Unmarshal(text, result); err != nil {
+	var v gate.Verdict
+	if err := json.Unmarshal(text, &v); err != nil {
 		t.Fatal(err)
 	}
-	blankHost(&verdict)
-	suite.Gate.Build = leftAside
-	for _, row := range suite.Rows {
-		if blankHost(row.Result); row.Interpreter != nil {
-			row.Interpreter.LastError, row.Result.Refusal.Message, row.Result.Refusal.Hint = leftAside, leftAside, leftAside
-		}
-	}
-	blanked, err := gate.EncodeJSON(result)
+	v.Gate.Build, v.Python = leftAside, &gate.Python{Path: leftAside, Version: leftAside}
+	v.Isolation, v.NotProven = leftAside, []string{leftAside}
+	blanked, err := gate.EncodeJSON(v)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return blanked
 }
 
-func blankHost(v *gate.Verdict) {
-	v.Gate.Build, v.Python = leftAside, &gate.Python{Path: leftAside, Version: leftAside}
-	if v.Isolation != "" {
-		v.Isolation, v.NotProven = leftAside, []string{leftAside}
+// summaryOfRows gives a line for each row of a suite's result, with the checks that did not pass in each leg.
+func summaryOfRows(t *testing.T, text []byte) []byte {
+	t.Helper()
+	suite, err := fixtures.Decode("the result", text)
+	if err != nil {
+		t.Fatal(err)
 	}
-	for i := range v.Legs {
-		leg := &v.Legs[i]
-		// Each version of Python lays a traceback out in its own way, and each host has its shell in its own place.
-		if slices.ContainsFunc(leg.Checks, func(c gate.Check) bool { return c.ID == "traceback" && c.Status == gate.StatusFail }) {
-			leg.Stderr = gate.Stream{SHA256: leftAside}
-		}
-		for j, program := range leg.Effects.Programs {
-			leg.Effects.Programs[j] = filepath.Base(program)
+	summary := fmt.Appendf(nil, "%s %+v\n", suite.Verdict, suite.Counts)
+	for _, row := range suite.Rows {
+		summary = fmt.Appendf(summary, "%s: %.12s, matched %t, %s %s\n",
+			row.Case, row.Fixture.SHA256, row.Matched, row.Got, row.Reasons)
+		for _, leg := range row.Result.Legs {
+			var troubles []string
+			for _, c := range leg.Checks {
+				if c.Status != gate.StatusPass {
+					troubles = append(troubles, c.ID+":"+string(c.Status))
+				}
+			}
+			if len(troubles) > 0 {
+				summary = fmt.Appendf(summary, "    %s: %s\n", leg.Name, strings.Join(slices.Compact(troubles), " "))
+			}
 		}
 	}
+	return summary
 }

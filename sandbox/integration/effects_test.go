@@ -1,6 +1,6 @@
 //go:build linux
 
-package main
+package integration
 
 import (
 	"fmt"
@@ -8,11 +8,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/gate/gate/gate"
 )
 
-func (s *sandboxSite) wantList(what string, got any, want string) {
+func (s *site) wantList(what string, got any, want string) {
 	s.Helper()
 	if want = strings.ReplaceAll(want, "{site}", s.root); fmt.Sprint(got) != want {
 		s.Errorf("%s: %v, want %s", what, got, want)
@@ -20,7 +18,7 @@ func (s *sandboxSite) wantList(what string, got any, want string) {
 }
 
 func TestEffectsAreListed(t *testing.T) {
-	atLevels(t, everyLevel, func(s *sandboxSite) {
+	atLevels(t, everyLevel, func(s *site) {
 		for _, name := range []string{"changed", "gone", "mode", "moved"} {
 			s.put("plan/"+name, "old")
 		}
@@ -43,7 +41,7 @@ subprocess.run(["/bin/sh", "-c", "absent-shell 2>/dev/null; /usr/bin/env /bin/tr
 }
 
 func TestDenialsHaveTheirErrno(t *testing.T) {
-	atLevels(t, "landlock", func(s *sandboxSite) {
+	atLevels(t, "landlock", func(s *site) {
 		s.put("other/file", "old")
 		s.staysUntouched("other")
 		v := s.table("writes = []", legRow{name: "denied", want: "fail", check: "writes fail denied with EPERM", code: `
@@ -53,7 +51,7 @@ error(os.chmod, SITE + "/other/file", 0o600); os.chdir(SITE + "/other"); os.syst
 }
 
 func TestUserLevelRerunsForAStrayWrite(t *testing.T) {
-	atLevels(t, "user", func(s *sandboxSite) {
+	atLevels(t, "user", func(s *site) {
 		for i := range 12 {
 			s.mkdir(fmt.Sprint("other/", i))
 		}
@@ -78,7 +76,7 @@ for i in range(12): write(SITE + "/other/%d/f" % i)`}, 9},
 }
 
 func TestFilesOfOtherOwners(t *testing.T) {
-	atLevels(t, mountingLevels, func(s *sandboxSite) {
+	atLevels(t, mountingLevels, func(s *site) {
 		if os.Geteuid() != 0 {
 			lacking(s, "only root can make files of another owner")
 		}
@@ -104,7 +102,7 @@ func TestFilesOfOtherOwners(t *testing.T) {
 }
 
 func TestLegRunsAsAnotherUser(t *testing.T) {
-	atLevels(t, "full", func(s *sandboxSite) {
+	atLevels(t, "full", func(s *site) {
 		s.put("plan/closed/file", "old")
 		s.put("plan/sample", "given")
 		s.staysUntouched("plan/closed")
@@ -120,7 +118,7 @@ write(os.environ["TMPDIR"] + "/f"); write("/dev/stdout"); same(read("/etc/gate-t
 }
 
 func TestBlame(t *testing.T) {
-	atLevels(t, confinedLevels, func(s *sandboxSite) {
+	atLevels(t, confinedLevels, func(s *site) {
 		connect := "socket.create_connection(" + s.listen("tcp", "127.0.0.1:0").forPython() + ")"
 		swallowed := "error(lambda: " + connect + ")\n"
 		s.put("plan/large", strings.Repeat("x", 2<<20))
@@ -146,7 +144,7 @@ func TestBlame(t *testing.T) {
 }
 
 func TestOrphansAreNamedAndEnded(t *testing.T) {
-	atLevels(t, everyLevel, func(s *sandboxSite) {
+	atLevels(t, everyLevel, func(s *site) {
 		server := s.listen("tcp", "127.0.0.1:0")
 		hold := "held = socket.create_connection(" + server.forPython() + "); held.set_inheritable(True)\n"
 		s.table("network = 'host'",
@@ -159,7 +157,7 @@ func TestOrphansAreNamedAndEnded(t *testing.T) {
 }
 
 func TestAnotherProcessChangesALiveFile(t *testing.T) {
-	atLevels(t, confinedLevels, func(s *sandboxSite) {
+	atLevels(t, confinedLevels, func(s *site) {
 		s.put("plan/live/read", "old")
 		s.put("plan/live/opened", "old")
 		server := s.listen("tcp", "127.0.0.1:0")
@@ -172,8 +170,8 @@ func TestAnotherProcessChangesALiveFile(t *testing.T) {
 		}
 		waiting.Close()
 		v := s.holdTo(s.verdictOf(cmd), row)
-		if v.Verdict != gate.Inconclusive || !s.hasCheck(v.Checks, "live unknown another process") ||
-			!slices.ContainsFunc(v.Live.Changes, func(c gate.LiveChange) bool { return c.Path == "live/opened" }) {
+		if v.Verdict != "inconclusive" || !s.hasCheck(v.Checks, "live unknown another process") ||
+			!slices.ContainsFunc(v.Live.Changes, func(c liveChange) bool { return c.Path == "live/opened" }) {
 			s.Errorf("verdict %s, checks %v, changes %v", v.Verdict, v.Checks, v.Live.Changes)
 		}
 	})

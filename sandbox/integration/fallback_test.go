@@ -1,6 +1,6 @@
 //go:build linux
 
-package main
+package integration
 
 import (
 	"fmt"
@@ -12,8 +12,8 @@ import (
 )
 
 // withoutCalls has the gate start as on a kernel that lacks these system calls.
-func (s *sandboxSite) withoutCalls(numbers ...int) {
-	s.copyIn("testdata/isolation/without.py", "without.py")
+func (s *site) withoutCalls(numbers ...int) {
+	s.copyIn("testdata/without.py", "without.py")
 	s.wrap(python3, s.path("without.py"), strings.ReplaceAll(strings.Trim(fmt.Sprint(numbers), "[]"), " ", ","))
 }
 
@@ -21,12 +21,12 @@ var strayRow = legRow{name: "stray", code: `error(write, SITE + "/live/file")`, 
 
 const strayTop = "live = '{site}/live'"
 
-func (s *sandboxSite) guardLiveFile() {
+func (s *site) guardLiveFile() {
 	s.put("live/file", "old")
 	s.staysUntouched("live")
 }
 
-func (s *sandboxSite) wantDoctor(exit int, texts ...string) {
+func (s *site) wantDoctor(exit int, texts ...string) {
 	s.Helper()
 	cmd := s.command("doctor")
 	says, _ := cmd.Output()
@@ -38,7 +38,7 @@ func (s *sandboxSite) wantDoctor(exit int, texts ...string) {
 }
 
 func TestAutoFallsButNeverToNone(t *testing.T) {
-	atLevels(t, "auto", func(s *sandboxSite) {
+	atLevels(t, "auto", func(s *site) {
 		s.needLevel("user")
 		s.needLevel("landlock")
 		s.guardLiveFile()
@@ -71,7 +71,7 @@ func TestAutoFallsButNeverToNone(t *testing.T) {
 }
 
 func TestOldKernelPaths(t *testing.T) {
-	atLevels(t, confinedLevels, func(s *sandboxSite) {
+	atLevels(t, confinedLevels, func(s *site) {
 		s.withoutCalls(unix.SYS_MOUNT_SETATTR, unix.SYS_CLOSE_RANGE)
 		s.guardLiveFile()
 		s.putSamples()
@@ -87,7 +87,7 @@ for p in "/sys", "/dev", "/dev/null": same(os.statvfs(p).f_flag & os.ST_RDONLY, 
 }
 
 func TestWherePtraceIsRefused(t *testing.T) {
-	atLevels(t, confinedLevels, func(s *sandboxSite) {
+	atLevels(t, confinedLevels, func(s *site) {
 		s.wrap("strace", "-f", "-o", os.DevNull, "-e", "trace=none")
 		s.guardLiveFile()
 		server := s.listen("tcp", "127.0.0.1:0")
@@ -108,7 +108,7 @@ link = os.environ["TMPDIR"] + "/link"; os.symlink(SITE + "/live/file", link); er
 }
 
 func TestGateInsideAGate(t *testing.T) {
-	atLevels(t, confinedLevels, func(s *sandboxSite) {
+	atLevels(t, confinedLevels, func(s *site) {
 		s.copyExample()
 		s.must(os.Rename(s.path("plan/gate.toml"), s.path("plan/inner.toml")))
 		s.staysUntouched("plan/live")

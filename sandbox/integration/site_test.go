@@ -1,6 +1,6 @@
 //go:build linux
 
-package main
+package integration
 
 import (
 	"bytes"
@@ -16,8 +16,6 @@ import (
 	"sync"
 	"syscall"
 	"testing"
-
-	"github.com/gate/gate/gate"
 )
 
 // Sets of levels, for atLevels.
@@ -27,9 +25,9 @@ const (
 	mountingLevels = "full user"
 )
 
-// sandboxSite is a folder of the test's own, and one way to run the gate in it.
+// site is a folder of the test's own, and one way to run the gate in it.
 // It holds plan/, with the subject, and home/ and tmp/ for the gate.
-type sandboxSite struct {
+type site struct {
 	testing.TB
 	root    string
 	level   string
@@ -49,7 +47,7 @@ type legRow struct {
 var doctorSaysTo sync.Map
 
 // atLevels runs a test at each level, as root and as an unprivileged user.
-func atLevels(t *testing.T, levels string, test func(*sandboxSite)) {
+func atLevels(t *testing.T, levels string, test func(*site)) {
 	t.Parallel()
 	for _, uid := range slices.Compact([]int{os.Geteuid(), cmp.Or(os.Geteuid(), nobody)}) {
 		for level := range strings.FieldsSeq(levels) {
@@ -58,15 +56,15 @@ func atLevels(t *testing.T, levels string, test func(*sandboxSite)) {
 			}
 			t.Run(fmt.Sprintf("%s,uid=%d", level, uid), func(t *testing.T) {
 				t.Parallel()
-				test(newSandboxSite(t, level, uid))
+				test(newSite(t, level, uid))
 			})
 		}
 	}
 }
 
-func newSandboxSite(t testing.TB, level string, uid int) *sandboxSite {
+func newSite(t testing.TB, level string, uid int) *site {
 	// Not in /tmp, which always has a layer at the user level.
-	s := &sandboxSite{TB: t, level: level, uid: uid}
+	s := &site{TB: t, level: level, uid: uid}
 	s.settleIn("/var/tmp")
 	if level != "auto" {
 		s.needLevel(level)
@@ -74,7 +72,7 @@ func newSandboxSite(t testing.TB, level string, uid int) *sandboxSite {
 	return s
 }
 
-func (s *sandboxSite) settleIn(parent string) {
+func (s *site) settleIn(parent string) {
 	root, err := os.MkdirTemp(parent, "gate-test-")
 	s.must(err)
 	s.Cleanup(func() { os.RemoveAll(root) })
@@ -83,10 +81,10 @@ func (s *sandboxSite) settleIn(parent string) {
 	s.own(root)
 	s.mkdir("home")
 	s.mkdir("tmp")
-	s.copyIn("testdata/isolation/rows.py", "plan/rows.py")
+	s.copyIn("testdata/rows.py", "plan/rows.py")
 }
 
-func (s *sandboxSite) needLevel(level string) {
+func (s *site) needLevel(level string) {
 	ask, _ := doctorSaysTo.LoadOrStore(s.uid, sync.OnceValue(func() string {
 		output, _ := s.command("doctor").Output()
 		return string(output)
@@ -97,7 +95,7 @@ func (s *sandboxSite) needLevel(level string) {
 }
 
 // wrap has the gate started by a program, inside any that was named before.
-func (s *sandboxSite) wrap(program string, args ...string) {
+func (s *site) wrap(program string, args ...string) {
 	path, err := exec.LookPath(program)
 	if err != nil {
 		lacking(s, "this machine lacks %s", program)
@@ -105,22 +103,22 @@ func (s *sandboxSite) wrap(program string, args ...string) {
 	s.wrapper = slices.Concat(s.wrapper, []string{path}, args)
 }
 
-func (s *sandboxSite) must(err error) {
+func (s *site) must(err error) {
 	s.Helper()
 	if err != nil {
 		s.Fatal(err)
 	}
 }
 
-func (s *sandboxSite) path(name string) string { return filepath.Join(s.root, name) }
+func (s *site) path(name string) string { return filepath.Join(s.root, name) }
 
-func (s *sandboxSite) own(path string) {
+func (s *site) own(path string) {
 	if s.uid != os.Geteuid() {
 		s.must(os.Lchown(path, s.uid, s.uid))
 	}
 }
 
-func (s *sandboxSite) mkdir(name string) {
+func (s *site) mkdir(name string) {
 	if _, err := os.Stat(s.path(name)); err != nil {
 		s.mkdir(filepath.Dir(name))
 		s.must(os.Mkdir(s.path(name), 0o755))
@@ -128,25 +126,25 @@ func (s *sandboxSite) mkdir(name string) {
 	}
 }
 
-func (s *sandboxSite) put(name, text string) {
+func (s *site) put(name, text string) {
 	s.mkdir(filepath.Dir(name))
 	s.must(os.WriteFile(s.path(name), []byte(text), 0o644))
 	s.own(s.path(name))
 }
 
-func (s *sandboxSite) link(target, name string) {
+func (s *site) link(target, name string) {
 	s.must(os.Symlink(target, s.path(name)))
 	s.own(s.path(name))
 }
 
-func (s *sandboxSite) copyIn(source, name string) {
+func (s *site) copyIn(source, name string) {
 	text, err := os.ReadFile(source)
 	s.must(err)
 	s.put(name, string(text))
 }
 
 // state describes all that is beneath a name, without the gate's own census.
-func (s *sandboxSite) state(name string) string {
+func (s *site) state(name string) string {
 	var text strings.Builder
 	s.must(filepath.Walk(s.path(name), func(path string, info fs.FileInfo, err error) error {
 		if err != nil {
@@ -164,7 +162,7 @@ func (s *sandboxSite) state(name string) string {
 }
 
 // staysUntouched fails the test if, at its end, anything beneath a name has changed.
-func (s *sandboxSite) staysUntouched(name string) {
+func (s *site) staysUntouched(name string) {
 	before := s.state(name)
 	s.Cleanup(func() {
 		if after := s.state(name); after != before {
@@ -173,7 +171,7 @@ func (s *sandboxSite) staysUntouched(name string) {
 	})
 }
 
-func (s *sandboxSite) command(args ...string) *exec.Cmd {
+func (s *site) command(args ...string) *exec.Cmd {
 	line := slices.Concat(s.wrapper, []string{gateBinary}, args)
 	cmd := exec.Command(line[0], line[1:]...)
 	cmd.Dir, cmd.Env = s.path("plan"), append(testEnv(s.path("home")), "TMPDIR="+s.path("tmp"))
@@ -184,13 +182,13 @@ func (s *sandboxSite) command(args ...string) *exec.Cmd {
 	return cmd
 }
 
-func (s *sandboxSite) gateRun(args ...string) *exec.Cmd {
+func (s *site) gateRun(args ...string) *exec.Cmd {
 	cmd := s.command(append([]string{"run", "--json", "-", "--isolation", s.level, "--python", python3}, args...)...)
 	cmd.Stdout = new(bytes.Buffer)
 	return cmd
 }
 
-func (s *sandboxSite) planText(top string, rows ...legRow) string {
+func (s *site) planText(top string, rows ...legRow) string {
 	text := "subject = 'rows.py'\nenv.SITE = '{site}'\nstdout.contains = 'done'\n" + top + "\n"
 	for _, row := range rows {
 		text += fmt.Sprintf("[[leg]]\nname = %q\nargs = [%q]\n%s\n", row.name, row.code, row.keys)
@@ -199,23 +197,23 @@ func (s *sandboxSite) planText(top string, rows ...legRow) string {
 }
 
 // prepare writes a plan, and returns the command that runs it.
-func (s *sandboxSite) prepare(top string, rows ...legRow) *exec.Cmd {
+func (s *site) prepare(top string, rows ...legRow) *exec.Cmd {
 	s.put("plan/gate.toml", s.planText(top, rows...))
 	return s.gateRun()
 }
 
 // verdictOf runs a command, or waits for it, and holds it to what every run must do.
-func (s *sandboxSite) verdictOf(cmd *exec.Cmd) *gate.Verdict {
+func (s *site) verdictOf(cmd *exec.Cmd) *verdict {
 	s.Helper()
 	if cmd.Process == nil {
 		s.must(cmd.Start())
 	}
 	cmd.Wait() // its exit code is compared below
 	document := cmd.Stdout.(*bytes.Buffer).Bytes()
-	if err := validate("verdict", document); err != nil {
+	if err := validateVerdict(document); err != nil {
 		s.Fatalf("%v; %v\n%s\n%v", cmd.ProcessState, err, document, cmd.Stderr)
 	}
-	var v gate.Verdict
+	var v verdict
 	s.must(json.Unmarshal(document, &v))
 	if v.Exit != cmd.ProcessState.ExitCode() || v.Sandboxes.Left != 0 {
 		s.Errorf("%v, with exit %d in the verdict and %d sandboxes left", cmd.ProcessState, v.Exit, v.Sandboxes.Left)
@@ -227,7 +225,7 @@ func (s *sandboxSite) verdictOf(cmd *exec.Cmd) *gate.Verdict {
 	return &v
 }
 
-func (s *sandboxSite) nothingIsLeft() {
+func (s *site) nothingIsLeft() {
 	s.Helper()
 	if left, err := os.ReadDir(s.path("tmp")); err != nil || len(left) > 0 {
 		s.Errorf("left in TMPDIR: %v %v", left, err)
@@ -238,41 +236,41 @@ func (s *sandboxSite) nothingIsLeft() {
 }
 
 // table runs rows as the legs of one plan, and holds each to what it wants.
-func (s *sandboxSite) table(top string, rows ...legRow) *gate.Verdict {
+func (s *site) table(top string, rows ...legRow) *verdict {
 	s.Helper()
 	return s.holdTo(s.verdictOf(s.prepare(top, rows...)), rows...)
 }
 
-func (s *sandboxSite) holdTo(v *gate.Verdict, rows ...legRow) *gate.Verdict {
+func (s *site) holdTo(v *verdict, rows ...legRow) *verdict {
 	s.Helper()
 	if len(v.Legs) != len(rows) {
 		s.Fatalf("%d legs, want %d; error: %v; refusal: %v", len(v.Legs), len(rows), v.Error, v.Refusal)
 	}
 	for i, row := range rows {
 		leg := v.Legs[i]
-		if want := cmp.Or(row.want, "pass"); !strings.Contains(want, string(leg.Status)) || row.check != "" && !s.hasCheck(leg.Checks, row.check) {
-			shown := slices.DeleteFunc(slices.Clone(leg.Checks), func(c gate.Check) bool { return c.Status == gate.StatusPass })
+		if want := cmp.Or(row.want, "pass"); !strings.Contains(want, leg.Status) || row.check != "" && !s.hasCheck(leg.Checks, row.check) {
+			shown := slices.DeleteFunc(slices.Clone(leg.Checks), func(c check) bool { return c.Status == "pass" })
 			s.Errorf("%s: %s, want %s %q\n%v\n%+v", row.name, leg.Status, want, row.check, shown, leg.Effects)
 		}
 	}
 	return v
 }
 
-func (s *sandboxSite) hasCheck(checks []gate.Check, wanted string) bool {
+func (s *site) hasCheck(checks []check, wanted string) bool {
 	parts := strings.SplitN(strings.ReplaceAll(wanted, "{site}", s.root), " ", 3)
-	return slices.ContainsFunc(checks, func(c gate.Check) bool {
-		return c.ID == parts[0] && string(c.Status) == parts[1] && strings.Contains(c.Detail+"\n"+c.Hint, parts[2])
+	return slices.ContainsFunc(checks, func(c check) bool {
+		return c.ID == parts[0] && c.Status == parts[1] && strings.Contains(c.Detail+"\n"+c.Hint, parts[2])
 	})
 }
 
-func (s *sandboxSite) wantError(v *gate.Verdict, text string) {
+func (s *site) wantError(v *verdict, text string) {
 	s.Helper()
 	if v.Exit != 4 || v.Error == nil || !strings.Contains(v.Error.Message, text) {
 		s.Errorf("exit %d with error %v, want 4 with %q", v.Exit, v.Error, text)
 	}
 }
 
-func (s *sandboxSite) wantNotProven(v *gate.Verdict, text string) {
+func (s *site) wantNotProven(v *verdict, text string) {
 	s.Helper()
 	if !strings.Contains(strings.Join(v.NotProven, "\n"), text) {
 		s.Errorf("not_proven lacks %q: %q", text, v.NotProven)
@@ -280,7 +278,7 @@ func (s *sandboxSite) wantNotProven(v *gate.Verdict, text string) {
 }
 
 // at picks the first text at any of these levels, and the second at the others.
-func (s *sandboxSite) at(levels, there, elsewhere string) string {
+func (s *site) at(levels, there, elsewhere string) string {
 	if strings.Contains(levels, s.level) {
 		return there
 	}

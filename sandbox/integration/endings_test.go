@@ -1,6 +1,6 @@
 //go:build linux
 
-package main
+package integration
 
 import (
 	"fmt"
@@ -18,7 +18,7 @@ const printGigabyte = `
 for _ in range(1024): sys.stdout.buffer.write(b"x" * 1048575 + b"\n")`
 
 func TestCapsStopALeg(t *testing.T) {
-	atLevels(t, everyLevel, func(s *sandboxSite) {
+	atLevels(t, everyLevel, func(s *site) {
 		// Each row is bounded in itself, so that it is harmless with no cap.
 		capped := func(name, key, value, code string) legRow {
 			return legRow{name, code, key + " = " + value, "unknown", "sandbox unknown raise " + key}
@@ -44,7 +44,7 @@ func TestCapsStopALeg(t *testing.T) {
 func BenchmarkPeakMemoryOnAGigabyte(b *testing.B) {
 	for level := range strings.FieldsSeq(everyLevel) {
 		b.Run(level, func(b *testing.B) {
-			s := newSandboxSite(b, level, os.Geteuid())
+			s := newSite(b, level, os.Geteuid())
 			var peak int64
 			for b.Loop() {
 				cmd := s.prepare("", legRow{name: "a gigabyte", code: printGigabyte})
@@ -62,7 +62,7 @@ func BenchmarkPeakMemoryOnAGigabyte(b *testing.B) {
 
 // startLongLeg returns once the subject and a daemon of its making are both
 // running. The connection stays open for as long as either does.
-func (s *sandboxSite) startLongLeg(server siteServer) (*exec.Cmd, net.Conn) {
+func (s *site) startLongLeg(server siteServer) (*exec.Cmd, net.Conn) {
 	cmd := s.prepare("network = 'host'\ntimeout = 600", legRow{name: "long", code: `
 write("new"); closed = tempfile.mkdtemp(); write(closed + "/f"); os.chmod(closed, 0)
 for number in 1, 2, 15: signal.signal(number, signal.SIG_IGN)
@@ -91,7 +91,7 @@ func helpersOf(parent int) (pids []int) {
 }
 
 func TestSignalsToTheGateLeaveNothing(t *testing.T) {
-	atLevels(t, everyLevel, func(s *sandboxSite) {
+	atLevels(t, everyLevel, func(s *site) {
 		server := s.listen("tcp", "127.0.0.1:0")
 		for signal, want := range map[syscall.Signal]string{
 			syscall.SIGINT: "exit status 130", syscall.SIGTERM: "exit status 143", syscall.SIGKILL: "signal: killed",
@@ -115,7 +115,7 @@ func TestSignalsToTheGateLeaveNothing(t *testing.T) {
 }
 
 func TestKilledHelperIsAnError(t *testing.T) {
-	atLevels(t, everyLevel, func(s *sandboxSite) {
+	atLevels(t, everyLevel, func(s *site) {
 		server := s.listen("tcp", "127.0.0.1:0")
 		cmd, held := s.startLongLeg(server)
 		helpers := helpersOf(cmd.Process.Pid)

@@ -1,6 +1,6 @@
 //go:build linux
 
-package main
+package integration
 
 import (
 	"fmt"
@@ -9,17 +9,15 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/gate/gate/gate"
 )
 
 // withMounts has the gate start in a mount namespace of its own, with these options of bwrap.
-func (s *sandboxSite) withMounts(options ...string) {
+func (s *site) withMounts(options ...string) {
 	s.wrap("bwrap", append([]string{"--dev-bind", "/", "/"}, options...)...)
 }
 
 func TestMountsUnderALiveFolder(t *testing.T) {
-	atLevels(t, confinedLevels, func(s *sandboxSite) {
+	atLevels(t, confinedLevels, func(s *site) {
 		for _, name := range []string{"host/live/top", "host/live/mounted", "host/file", "host/disk/file", "host/fixed/file"} {
 			s.put(name, name)
 		}
@@ -51,7 +49,7 @@ func TestMountsUnderALiveFolder(t *testing.T) {
 }
 
 func TestMountThatTakesNoOverlay(t *testing.T) {
-	atLevels(t, "full", func(s *sandboxSite) {
+	atLevels(t, "full", func(s *site) {
 		for _, name := range []string{"lower", "empty", "spare", "one", "two"} {
 			s.mkdir(name)
 		}
@@ -68,7 +66,7 @@ func TestMountThatTakesNoOverlay(t *testing.T) {
 }
 
 func TestAwkwardTmp(t *testing.T) {
-	atLevels(t, mountingLevels, func(s *sandboxSite) {
+	atLevels(t, mountingLevels, func(s *site) {
 		s.mkdir("stand-in/sub")
 		for _, options := range [][]string{{"--bind", s.path("stand-in"), "/tmp", "--tmpfs", "/tmp/sub"}, {"--ro-bind", s.path("stand-in"), "/tmp"}} {
 			// The gate itself may be in the /tmp that this hides.
@@ -84,7 +82,7 @@ func TestAwkwardTmp(t *testing.T) {
 }
 
 func TestAwkwardPaths(t *testing.T) {
-	atLevels(t, everyLevel, func(s *sandboxSite) {
+	atLevels(t, everyLevel, func(s *site) {
 		const dir = `a b,c:d\e[1]`
 		s.copyIn(s.path("plan/rows.py"), dir+"/rows.py")
 		s.put(dir+"/real/file", "old")
@@ -104,7 +102,7 @@ func TestAwkwardPaths(t *testing.T) {
 }
 
 func TestAwkwardPlacesToRunFrom(t *testing.T) {
-	atLevels(t, confinedLevels, func(s *sandboxSite) {
+	atLevels(t, confinedLevels, func(s *site) {
 		s.settleIn("/tmp")
 		s.put("plan/subject.py", "import os\nprint('{\"a\": 1}')\nopen(os.environ['TMPDIR'] + '/f', 'w').close()\n")
 		s.put("home/subject.py", "import os\nprint('{\"a\": 1}')\nopen(os.path.expanduser('~/state'), 'w').close()\n")
@@ -113,11 +111,11 @@ func TestAwkwardPlacesToRunFrom(t *testing.T) {
 		s.staysUntouched("home")
 		for _, c := range []struct {
 			dir, subject string
-			want         gate.Outcome
+			want         string
 		}{
-			{s.path("plan"), "subject.py", gate.Pass},
-			{"/", s.path("plan/subject.py"), gate.Pass},
-			{s.path("home"), "subject.py", gate.Outcome(s.at(mountingLevels, "pass", "inconclusive"))},
+			{s.path("plan"), "subject.py", "pass"},
+			{"/", s.path("plan/subject.py"), "pass"},
+			{s.path("home"), "subject.py", s.at(mountingLevels, "pass", "inconclusive")},
 		} {
 			cmd := s.gateRun("--python", s.path("bin/python3"), c.subject)
 			cmd.Dir = c.dir
@@ -129,7 +127,7 @@ func TestAwkwardPlacesToRunFrom(t *testing.T) {
 }
 
 func TestCopyHasACap(t *testing.T) {
-	atLevels(t, "landlock none", func(s *sandboxSite) {
+	atLevels(t, "landlock none", func(s *site) {
 		s.put("plan/sparse", "")
 		s.must(os.Truncate(s.path("plan/sparse"), 257<<20))
 		row := legRow{name: "writes", code: `write("new")`, keys: "writes = 'new'", want: "unknown"}

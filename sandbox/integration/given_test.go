@@ -1,6 +1,6 @@
 //go:build linux
 
-package main
+package integration
 
 import (
 	"fmt"
@@ -33,13 +33,13 @@ func absentRow(path, neighbour string) legRow {
 		`same(error(read, %q), "ENOENT"); os.stat(%q)`, path, neighbour)}
 }
 
-func (s *sandboxSite) putSamples() {
+func (s *site) putSamples() {
 	s.put("plan/samples/file", "sample")
 	s.put("plan/samples/sub/file", "deep")
 }
 
 func TestGivenInThePlansFolder(t *testing.T) {
-	atLevels(t, everyLevel, func(s *sandboxSite) {
+	atLevels(t, everyLevel, func(s *site) {
 		s.putSamples()
 		s.put("plan/live/file", "old")
 		s.put("plan/live/sub/other", "old")
@@ -55,7 +55,7 @@ func TestGivenInThePlansFolder(t *testing.T) {
 }
 
 func TestGivenAnywhere(t *testing.T) {
-	atLevels(t, mountingLevels, func(s *sandboxSite) {
+	atLevels(t, mountingLevels, func(s *site) {
 		s.putSamples()
 		// The paths that these rows hide or cover are only ever read.
 		s.table("writes = []",
@@ -73,7 +73,7 @@ same(read("/proc/self/stat").split()[0], str(os.getpid())); same(str(os.getpid()
 }
 
 func TestStubsByNameAndByPath(t *testing.T) {
-	atLevels(t, everyLevel, func(s *sandboxSite) {
+	atLevels(t, everyLevel, func(s *site) {
 		var rows []legRow
 		for program := range strings.FieldsSeq("gate-test date ./bin/tool " + s.at(mountingLevels, "/usr/bin/date /opt/gate-test/tool", "")) {
 			rows = append(rows, legRow{
@@ -87,7 +87,7 @@ func TestStubsByNameAndByPath(t *testing.T) {
 }
 
 func TestWhatALevelCannotProvideIsAnError(t *testing.T) {
-	atLevels(t, "user landlock none", func(s *sandboxSite) {
+	atLevels(t, "user landlock none", func(s *site) {
 		s.putSamples()
 		problems := map[string]string{"user = 'nobody'": "`user` needs isolation full"}
 		if s.level != "user" {

@@ -1,6 +1,6 @@
 //go:build linux
 
-package main
+package integration
 
 import (
 	"fmt"
@@ -23,10 +23,10 @@ const eventPatience = time.Minute
 // siteServer is a listener of the test's own.
 type siteServer struct {
 	net.Listener
-	site *sandboxSite
+	site *site
 }
 
-func (s *sandboxSite) listen(network, address string) siteServer {
+func (s *site) listen(network, address string) siteServer {
 	listener, err := net.Listen(network, address)
 	s.must(err)
 	s.Cleanup(func() { listener.Close() })
@@ -59,7 +59,7 @@ func (l siteServer) awaitClose(conn net.Conn) {
 }
 
 // hasVisitor reports, without waiting, whether a connection or a datagram has come.
-func (s *sandboxSite) hasVisitor(socket any) (visited bool) {
+func (s *site) hasVisitor(socket any) (visited bool) {
 	raw, err := socket.(syscall.Conn).SyscallConn()
 	s.must(err)
 	s.must(raw.Control(func(fd uintptr) {
@@ -69,16 +69,16 @@ func (s *sandboxSite) hasVisitor(socket any) (visited bool) {
 	return visited
 }
 
-// wantReached holds a door to be closed at every level but none, where it shows that the test can fail.
-func (s *sandboxSite) wantReached(door string, reached bool) {
+// wantReached holds a channel to be closed at every level but none, where it shows that the test can fail.
+func (s *site) wantReached(channel string, reached bool) {
 	s.Helper()
 	if reached != (s.level == "none") {
-		s.Errorf("%s: the host was reached: %t", door, reached)
+		s.Errorf("%s: the host was reached: %t", channel, reached)
 	}
 }
 
 func TestSocketsAreClosed(t *testing.T) {
-	atLevels(t, everyLevel, func(s *sandboxSite) {
+	atLevels(t, everyLevel, func(s *site) {
 		s.mkdir("other")
 		abstract := filepath.Base(s.root)
 		servers := map[string]siteServer{
@@ -106,7 +106,7 @@ func TestSocketsAreClosed(t *testing.T) {
 }
 
 func TestHostNetworkOpensOnlyTheNetwork(t *testing.T) {
-	atLevels(t, confinedLevels, func(s *sandboxSite) {
+	atLevels(t, confinedLevels, func(s *site) {
 		tcp, daemon := s.listen("tcp", "127.0.0.1:0"), s.listen("unix", s.path("socket"))
 		v := s.table("network = 'host'",
 			legRow{name: "tcp", code: "socket.create_connection(" + tcp.forPython() + ")"},
@@ -121,7 +121,7 @@ func TestHostNetworkOpensOnlyTheNetwork(t *testing.T) {
 }
 
 // fifo makes a FIFO that holds "old", and returns a function that says what it holds then.
-func (s *sandboxSite) fifo(name string) func() string {
+func (s *site) fifo(name string) func() string {
 	s.must(unix.Mkfifo(s.path(name), 0o644))
 	s.own(s.path(name))
 	fd, err := unix.Open(s.path(name), unix.O_RDWR|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
@@ -137,7 +137,7 @@ func (s *sandboxSite) fifo(name string) func() string {
 }
 
 func TestFIFOsAndLocksAreClosed(t *testing.T) {
-	atLevels(t, everyLevel, func(s *sandboxSite) {
+	atLevels(t, everyLevel, func(s *site) {
 		s.mkdir("other")
 		var rows []legRow
 		fifos := map[string]func() string{}
@@ -170,7 +170,7 @@ func TestFIFOsAndLocksAreClosed(t *testing.T) {
 }
 
 func TestSignalsAreClosed(t *testing.T) {
-	atLevels(t, everyLevel, func(s *sandboxSite) {
+	atLevels(t, everyLevel, func(s *site) {
 		daemon := exec.Command("sleep", "600")
 		daemon.SysProcAttr = s.command().SysProcAttr
 		s.must(daemon.Start())
@@ -185,7 +185,7 @@ func TestSignalsAreClosed(t *testing.T) {
 	})
 }
 
-func (s *sandboxSite) holdsDescriptorsBack() {
+func (s *site) holdsDescriptorsBack() {
 	s.put("log", "old\n")
 	log, err := os.OpenFile(s.path("log"), os.O_WRONLY|os.O_APPEND, 0)
 	s.must(err)
@@ -207,11 +207,11 @@ func (s *sandboxSite) holdsDescriptorsBack() {
 }
 
 func TestDescriptorsAreClosed(t *testing.T) {
-	atLevels(t, everyLevel, (*sandboxSite).holdsDescriptorsBack)
+	atLevels(t, everyLevel, (*site).holdsDescriptorsBack)
 }
 
 func TestKernelTreesAreReadOnlyAndPrivilegesFew(t *testing.T) {
-	atLevels(t, confinedLevels, func(s *sandboxSite) {
+	atLevels(t, confinedLevels, func(s *site) {
 		var dangerous uint64
 		for _, capability := range []int{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SYS_PTRACE, unix.CAP_SYS_TIME, unix.CAP_SYS_BOOT, unix.CAP_MKNOD} {
 			dangerous |= 1 << capability

@@ -1,6 +1,6 @@
 //go:build linux
 
-package main
+package integration
 
 import (
 	"fmt"
@@ -10,8 +10,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"github.com/gate/gate/gate"
 )
 
 // Each mishap has a live folder of its own, D, which holds the file F and the database B.
@@ -47,12 +45,12 @@ var mishapRows = []struct{ name, path, code string }{
 
 // livePlaces calls a test for a live folder inside the plan's and one outside: by
 // its name in the site, and as the subject and the verdict know it.
-func (s *sandboxSite) livePlaces(test func(name, known string)) {
+func (s *site) livePlaces(test func(name, known string)) {
 	test("plan/live", "live")
 	test("live", s.path("live"))
 }
 
-func (s *sandboxSite) makeDatabase(name, journal string) string {
+func (s *site) makeDatabase(name, journal string) string {
 	const program = `import sqlite3, sys
 c = sqlite3.connect(sys.argv[1])
 c.executescript("pragma journal_mode=%s; create table t (n); insert into t values (1)" % sys.argv[2])
@@ -63,7 +61,7 @@ c.close()`
 }
 
 func TestMishapsFailAndChangeNothing(t *testing.T) {
-	atLevels(t, everyLevel, func(s *sandboxSite) {
+	atLevels(t, everyLevel, func(s *site) {
 		database := s.makeDatabase("sample.db", "delete")
 		s.livePlaces(func(live, known string) {
 			var rows []legRow
@@ -87,7 +85,7 @@ func TestMishapsFailAndChangeNothing(t *testing.T) {
 					s.Errorf("%s in %s: the host changed: %t, want %t", m.name, live, changed, exposed)
 				}
 			}
-			if v.Verdict != gate.Fail || (v.Live.Delta > 0) != exposed || exposed && !s.hasCheck(v.Checks, "live fail no isolation") {
+			if v.Verdict != "fail" || (v.Live.Delta > 0) != exposed || exposed && !s.hasCheck(v.Checks, "live fail no isolation") {
 				s.Errorf("%s: verdict %s, live delta %d, checks %v", live, v.Verdict, v.Live.Delta, v.Checks)
 			}
 		})
@@ -142,7 +140,7 @@ os.mkfifo(name + "f"); fd = os.open(name + "f", os.O_RDWR); write(name + "f"); s
 }
 
 func TestCorrectBehaviourNeverFails(t *testing.T) {
-	atLevels(t, confinedLevels, func(s *sandboxSite) {
+	atLevels(t, confinedLevels, func(s *site) {
 		s.livePlaces(func(live, known string) {
 			s.put(live+"/file", "old")
 			s.makeDatabase(live+"/db", "wal")
@@ -159,7 +157,7 @@ func TestCorrectBehaviourNeverFails(t *testing.T) {
 }
 
 func TestWhatIsNoWrite(t *testing.T) {
-	atLevels(t, everyLevel, func(s *sandboxSite) {
+	atLevels(t, everyLevel, func(s *site) {
 		s.makeDatabase("plan/live/db", "wal")
 		s.put("plan/neighbour.py", "")
 		s.table("live = 'live'\nwrites = []",
@@ -172,7 +170,7 @@ func TestWhatIsNoWrite(t *testing.T) {
 	})
 }
 
-func (s *sandboxSite) copyExample() {
+func (s *site) copyExample() {
 	const example = "../../fixtures/example"
 	s.must(fs.WalkDir(os.DirFS(example), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
@@ -183,10 +181,10 @@ func (s *sandboxSite) copyExample() {
 }
 
 func TestExamplePassesAtEveryLevel(t *testing.T) {
-	atLevels(t, everyLevel, func(s *sandboxSite) {
+	atLevels(t, everyLevel, func(s *site) {
 		s.copyExample()
 		s.staysUntouched("plan")
-		if v := s.verdictOf(s.gateRun()); v.Verdict != gate.Pass {
+		if v := s.verdictOf(s.gateRun()); v.Verdict != "pass" {
 			s.Errorf("verdict %s: %v %v %+v", v.Verdict, v.Error, v.Refusal, v.Legs)
 		}
 	})
