@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"math"
 	"math/big"
-	"slices"
 	"strings"
 
 	"github.com/go-python/gpython/ast"
+
+	"github.com/gate/gate/gate/internal/format"
 )
 
 // Inside a container CPython takes a NaN to equal itself only if it is the same object.
@@ -51,12 +52,12 @@ func (m *machine) order(op ast.CmpOp, a, b any) (order int, comparable bool) {
 		y, _ := sequence(b)
 		m.descend()
 		defer m.ascend()
-		for i := range min(len(x), len(y)) {
-			if !m.equalItems(x[i], y[i]) {
-				return m.order(op, x[i], y[i])
+		for i := range min(x.len(), y.len()) {
+			if !m.equalItems(x.at(i), y.at(i)) {
+				return m.order(op, x.at(i), y.at(i))
 			}
 		}
-		return cmp.Compare(len(x), len(y)), true
+		return cmp.Compare(x.len(), y.len()), true
 	}
 	if isSetLike(a) && isSetLike(b) {
 		return m.orderSets(op, a, b)
@@ -137,12 +138,8 @@ func (m *machine) equal(a, b any) bool {
 		}
 		order, comparable := m.orderNumbers(a, b)
 		return comparable && order == 0
-	case []any:
-		y, ok := b.([]any)
-		return ok && slices.EqualFunc(x, y, m.equalItems)
-	case tuple:
-		y, ok := b.(tuple)
-		return ok && slices.EqualFunc(x, y, m.equalItems)
+	case []any, *format.List, tuple:
+		return classOf(a) == classOf(b) && m.equalSequences(a, b)
 	case span:
 		y, ok := b.(span)
 		return ok && x.length == y.length && (x.length == 0 || x.start == y.start && (x.length == 1 || x.step == y.step))
@@ -161,6 +158,16 @@ func (m *machine) equal(a, b any) bool {
 	x, aIsDict := asMapping(a)
 	y, bIsDict := asMapping(b)
 	return aIsDict && bIsDict && sizeA == sizeB && m.isSubset(view{itemsView, x}, view{itemsView, y})
+}
+
+func (m *machine) equalSequences(a, b any) bool {
+	x, _ := sequence(a)
+	y, _ := sequence(b)
+	equal := x.len() == y.len()
+	for i := 0; equal && i < x.len(); i++ {
+		equal = m.equalItems(x.at(i), y.at(i))
+	}
+	return equal
 }
 
 func (m *machine) contains(container, item any) bool {
@@ -188,7 +195,7 @@ func (m *machine) contains(container, item any) bool {
 	}
 	matches := func(candidate any) bool { return m.equalItems(candidate, item) }
 	if items, ok := sequence(container); ok {
-		return slices.ContainsFunc(items, matches)
+		return items.index(matches) >= 0
 	}
 	return m.find(container, matches)
 }

@@ -102,8 +102,9 @@ func (s *scope) assignment(target ast.Expr) assignment {
 
 func (m *machine) unpack(value any, count int) []any {
 	m.spend(count)
-	items, ok := sequence(value)
-	if !ok {
+	known, _ := sequence(value)
+	items := known.items
+	if items == nil {
 		for it := m.iterate(value); len(items) <= count; {
 			item, ok := m.nextInOrder(it)
 			if !ok {

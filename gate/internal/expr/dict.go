@@ -30,7 +30,7 @@ func (m *machine) insert(t *table, key any) (position int, added bool) {
 	if encoded, ok := hash.(encodedKey); ok {
 		m.reserve(len(encoded), 1)
 	}
-	m.reserve(1, entryBytes)
+	m.reserveItems(len(t.keys), 1, entryBytes)
 	t.positions[hash] = len(t.keys)
 	t.keys = append(t.keys, key)
 	return len(t.keys) - 1, true

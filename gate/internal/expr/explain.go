@@ -109,8 +109,8 @@ func (c *compiler) culpritOfList(node ast.Expr, want bool) code {
 		value := run(m, f)
 		note := part{source, value}
 		items, _ := sequence(value)
-		if i := slices.IndexFunc(items, func(item any) bool { return truth(item) != want }); i >= 0 {
-			note = part{fmt.Sprintf("%s[%d]", source, i), items[i]}
+		if i := items.index(func(item any) bool { return truth(item) != want }); i >= 0 {
+			note = part{fmt.Sprintf("%s[%d]", source, i), items.at(i)}
 		}
 		if _, lazy := value.(*iterator); !lazy {
 			m.parts = append(m.parts, note)

@@ -1,6 +1,10 @@
 package expr
 
-import "iter"
+import (
+	"iter"
+
+	"github.com/gate/gate/gate/internal/format"
+)
 
 // An iterator is a generator, or a cursor over any other iterable.
 type iterator struct {
@@ -47,6 +51,8 @@ func (m *machine) iterate(value any) *iterator {
 		return v
 	case []any:
 		return overItems(v)
+	case *format.List:
+		return counting(v.Len(), v.At)
 	case tuple:
 		return overItems(v)
 	case string:
@@ -128,7 +134,7 @@ func (m *machine) gather(value any) (items []any, unordered bool) {
 	it := m.iterate(value)
 	items = []any{}
 	for item := range m.each(it) {
-		m.reserve(1, slotBytes)
+		m.reserveItems(len(items), 1, slotBytes)
 		items = append(items, item)
 	}
 	return items, it.unordered && len(items) > 1

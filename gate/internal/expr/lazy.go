@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/go-python/gpython/ast"
+
+	"github.com/gate/gate/gate/internal/format"
 )
 
 // The builtins that make or read iterators.
@@ -57,9 +59,9 @@ func builtinReversed(m *machine, a arguments) any {
 	}
 	var at func(int) any
 	switch v := value.(type) {
-	case []any, tuple:
+	case []any, *format.List, tuple:
 		items, _ := sequence(v)
-		at = func(i int) any { return items[i] }
+		at = items.at
 	case view:
 		at = v.at
 	case span:

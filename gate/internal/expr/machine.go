@@ -17,6 +17,10 @@ const (
 	// slotBytes is an item of a list with its boxed value, and entryBytes one of a set or dict.
 	slotBytes  = 32
 	entryBytes = 128
+	// Each item of a container beyond the first largeContainer costs growthBytes more. That covers the copies that
+	// growth leaves behind, and the items of a long input, which take memory only once they are kept.
+	largeContainer = 1 << 18
+	growthBytes    = 96
 )
 
 // A machine is the state of one evaluation. Its methods end the evaluation by panicking with an
@@ -108,6 +112,13 @@ func (m *machine) reserve(count, size int) {
 	}
 	m.bytes -= count * size
 	m.spend(1 + count*size/bytesPerStep)
+}
+
+// reserveItems pays for count more items in a container that already has held.
+func (m *machine) reserveItems(held, count, size int) {
+	if m.reserve(count, size); held+count > largeContainer {
+		m.reserve(min(count, held+count-largeContainer), growthBytes)
+	}
 }
 
 func (m *machine) descend() {

@@ -158,9 +158,9 @@ func indexItem(m *machine, a arguments) any {
 	if slices.Contains(a.positional[1:], nil) || !isSequence && len(a.positional) > 1 {
 		panic(typeError("%s.index() cannot take these bounds", classOf(a.receiver)))
 	}
-	n := len(items)
+	n := items.len()
 	for i, end := bound(a.at(1), 0, n, 0, n), bound(a.at(2), n, n, 0, n); i < end; i++ {
-		if m.equalItems(items[i], a.at(0)) {
+		if m.equalItems(items.at(i), a.at(0)) {
 			return int64(i)
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/go-python/gpython/ast"
+
+	"github.com/gate/gate/gate/internal/format"
 )
 
 // The compiler rejects these where it can see them.
@@ -69,7 +71,7 @@ func (m *machine) binary(op ast.OperatorNumber, a, b any) any {
 
 func isRepeatable(value any) bool {
 	switch value.(type) {
-	case string, []any, tuple:
+	case string, []any, *format.List, tuple:
 		return true
 	}
 	return false
@@ -82,8 +84,8 @@ func (m *machine) concatenate(a, b any) any {
 	}
 	x, _ := sequence(a)
 	y, _ := sequence(b)
-	m.reserve(len(x)+len(y), slotBytes)
-	return sameKindAs(a, slices.Concat(x, y))
+	m.reserveItems(0, x.len()+y.len(), slotBytes)
+	return sameKindAs(a, slices.Concat(m.plain(x), m.plain(y)))
 }
 
 func (m *machine) repeat(value any, times int) any {
@@ -95,6 +97,6 @@ func (m *machine) repeat(value any, times int) any {
 		return strings.Repeat(text, times)
 	}
 	items, _ := sequence(value)
-	m.reserve(times, len(items)*slotBytes)
-	return sameKindAs(value, slices.Repeat(items, times))
+	m.reserve(times, items.len()*slotBytes)
+	return sameKindAs(value, slices.Repeat(m.plain(items), times))
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/gate/gate/gate/internal/format"
 )
 
 // maxShown is how many bytes of a value a message shows.
@@ -146,6 +148,8 @@ func (w *reprWriter) container(value any) {
 	switch v := value.(type) {
 	case []any:
 		list("[", "]", func(i int) { w.value(v[i]) })
+	case *format.List:
+		list("[", "]", func(i int) { w.value(v.At(i)) })
 	case tuple:
 		closing := ")"
 		if n == 1 {

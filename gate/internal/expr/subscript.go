@@ -3,6 +3,8 @@ package expr
 import (
 	"math/big"
 	"strings"
+
+	"github.com/gate/gate/gate/internal/format"
 )
 
 func (m *machine) item(container, key any) any {
@@ -35,13 +37,13 @@ func (m *machine) item(container, key any) any {
 		return c.at(i)
 	}
 	items, _ := sequence(container)
-	return items[i]
+	return items.at(i)
 }
 
 // subscriptable returns the length of a value that has positions.
 func (m *machine) subscriptable(container any) int {
 	switch container.(type) {
-	case string, []any, tuple, span:
+	case string, []any, *format.List, tuple, span:
 		return m.length(container)
 	case class:
 		panic(errClassSubscript)
@@ -112,23 +114,26 @@ func (m *machine) slice(container, start, stop, step any) any {
 			return substring(c, length, from, from+positions.length)
 		}
 		var joined strings.Builder
-		for _, char := range m.pick(m.items(c), positions) {
+		for _, char := range m.pick(indexed{items: m.items(c)}, positions) {
 			joined.WriteString(char.(string))
 		}
 		return joined.String()
 	}
 	items, _ := sequence(container)
+	if stride == 1 && items.lazy != nil {
+		return items.lazy.Slice(from, from+positions.length)
+	}
 	if stride == 1 {
-		return sameKindAs(container, items[from:from+positions.length])
+		return sameKindAs(container, items.items[from:from+positions.length])
 	}
 	return sameKindAs(container, m.pick(items, positions))
 }
 
-func (m *machine) pick(items []any, positions span) []any {
-	m.reserve(positions.length, slotBytes)
+func (m *machine) pick(items indexed, positions span) []any {
+	m.reserveItems(0, positions.length, slotBytes)
 	picked := make([]any, positions.length)
 	for i := range picked {
-		picked[i] = items[positions.start+int64(i)*positions.step]
+		picked[i] = items.at(int(positions.start + int64(i)*positions.step))
 	}
 	return picked
 }

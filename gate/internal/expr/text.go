@@ -210,7 +210,7 @@ func splitText(from side) textMethod {
 		m.spend(len(text) / 8)
 		pieces := []any{}
 		for {
-			m.reserve(1, slotBytes)
+			m.reserveItems(len(pieces), 1, slotBytes)
 			at, width := -1, len(separator)
 			if separator != "" {
 				at = m.searchFrom(from, text, separator)
@@ -245,7 +245,7 @@ func splitLines(m *machine, text string, a arguments) any {
 	m.spend(len(text) / 8)
 	lines := []any{}
 	for text != "" {
-		m.reserve(1, slotBytes)
+		m.reserveItems(len(lines), 1, slotBytes)
 		end := strings.IndexFunc(text, isLineBreak)
 		if end < 0 {
 			end = len(text)

@@ -29,7 +29,7 @@ func classOf(v any) class {
 		return "float"
 	case string:
 		return "str"
-	case []any:
+	case []any, *format.List:
 		return "list"
 	case tuple:
 		return "tuple"
@@ -79,13 +79,55 @@ func size(v any) (n int, ok bool) {
 	return 0, false
 }
 
+// indexed is the items of a list or tuple. Those of a long input are made as they are read.
+type indexed struct {
+	items []any
+	lazy  *format.List
+}
+
 // sequence returns the items of a list or tuple.
-func sequence(v any) (items []any, ok bool) {
-	if t, ok := v.(tuple); ok {
-		return t, true
+func sequence(v any) (items indexed, ok bool) {
+	switch v := v.(type) {
+	case []any:
+		return indexed{items: v}, true
+	case tuple:
+		return indexed{items: v}, true
+	case *format.List:
+		return indexed{lazy: v}, true
 	}
-	items, ok = v.([]any)
-	return items, ok
+	return indexed{}, false
+}
+
+func (s indexed) len() int {
+	if s.lazy != nil {
+		return s.lazy.Len()
+	}
+	return len(s.items)
+}
+
+func (s indexed) at(i int) any {
+	if s.lazy != nil {
+		return s.lazy.At(i)
+	}
+	return s.items[i]
+}
+
+// index returns the position of the first item that satisfies test, or -1.
+func (s indexed) index(test func(any) bool) int {
+	for i := range s.len() {
+		if test(s.at(i)) {
+			return i
+		}
+	}
+	return -1
+}
+
+// plain returns the items as a slice, which the caller must not change.
+func (m *machine) plain(s indexed) []any {
+	if s.lazy != nil {
+		return m.pick(s, newSpan(0, int64(s.len()), 1))
+	}
+	return s.items
 }
 
 // sameKindAs makes items a tuple if model is one.
@@ -126,10 +168,32 @@ func (m *machine) admit(input any) (value any, changed bool) {
 		if changed {
 			return v, true
 		}
+	case *format.List:
+		if !v.KnownUTF8() {
+			return m.admitList(v)
+		}
 	case *format.Object:
-		return m.admitObject(v)
+		if !v.KnownUTF8() {
+			return m.admitObject(v)
+		}
 	}
 	return input, false
+}
+
+func (m *machine) admitList(list *format.List) (value any, changed bool) {
+	var copied []any
+	for i := range list.Len() {
+		if item, differs := m.admit(list.At(i)); differs {
+			if copied == nil {
+				copied = m.plain(indexed{lazy: list})
+			}
+			copied[i] = item
+		}
+	}
+	if copied == nil {
+		return list, false
+	}
+	return copied, true
 }
 
 func (m *machine) admitObject(object *format.Object) (value any, changed bool) {

@@ -2,11 +2,7 @@ package format
 
 import (
 	"bytes"
-	"encoding/csv"
-	"errors"
 	"fmt"
-	"io"
-	"slices"
 	"strings"
 )
 
@@ -23,62 +19,118 @@ func startsWithHeader(raw []byte) bool {
 }
 
 func parseCSV(text string, o Options) (*Document, error) {
-	reader := csv.NewReader(strings.NewReader(text))
-	reader.FieldsPerRecord = -1 // counted below, for a message with both numbers
-	reader.ReuseRecord = true
-
-	var header *shape
-	namedBy := "the header"
-	if len(o.Columns) > 0 {
-		var repeat int
-		if header, repeat = newShape(o.Columns); header == nil {
-			return nil, fmt.Errorf("`columns` names %s twice", excerpt(o.Columns[repeat]))
+	r := csvReader{csvScanner: csvScanner{rest: text, line: 1}, store: newStore(text), empty: true}
+	if err := r.readHeader(o.Columns); err != nil {
+		return nil, err
+	}
+	for r.nextRecord() {
+		if err := r.readRow(); err != nil {
+			return nil, err
 		}
+	}
+	// A lone column may have such a character in its name, but then not in every one of its values too.
+	if r.separator != "" && r.rowsWithSeparator == r.store.rows.length {
+		return nil, atLine(r.headerLine, separatorError(r.separator))
+	}
+	if r.rowsWithSeparator > 0 {
+		r.warnAt(r.headerLine, "is read as one column; if %s separate its fields, use commas", separatorName(r.separator))
+	}
+	r.store.finish()
+	return &Document{
+		Data: r.store.rowList(r.header), Empty: r.empty, Warnings: r.warnings,
+		catalog: csvCatalog{r.store.object(r.header)},
+	}, nil
+}
+
+type csvReader struct {
+	csvScanner
+	store *store
+	empty bool
+
+	header ref
+	// headerLine is 0 if the plan names the columns.
+	headerLine int
+	// separator is set if the header is one unquoted field that holds another dialect's separator.
+	separator         string
+	rowsWithSeparator int
+}
+
+func (r *csvReader) readHeader(columns []string) error {
+	header := r.store.open()
+	for _, name := range columns {
+		if !header.addKey(name) {
+			return fmt.Errorf("`columns` names %s twice", excerpt(name))
+		}
+		header.add(nullRef)
+	}
+	if len(columns) == 0 && r.nextRecord() {
+		r.headerLine = r.line
+		quoted := r.rest[0] == '"'
+		err := r.readRecord(func(name string) error {
+			if !header.addKey(name) {
+				return fmt.Errorf("the column %s is repeated; if this line is not a header, set `columns`", excerpt(name))
+			}
+			header.add(nullRef)
+			return nil
+		})
+		if err != nil {
+			return atLine(r.headerLine, err)
+		}
+		if header.members() == 2 && !quoted {
+			r.separator = foreignSeparator(header.keyAt(0))
+		}
+	}
+	r.header = header.closeObject()
+	return nil
+}
+
+func (r *csvReader) readRow() error {
+	line, start := r.line, r.rest
+	width, count := r.store.object(r.header).Len(), 0
+	err := r.readRecord(func(field string) error {
+		if count++; count <= width {
+			r.store.rows.add(r.store.putString(field))
+			r.empty = r.empty && blank(field)
+		}
+		return nil
+	})
+	record := start[:len(start)-len(r.rest)]
+	switch {
+	case r.separator != "" && strings.Contains(record, r.separator):
+		r.rowsWithSeparator++
+		// Decimal commas and quoted fields break such a row, but the separator is the cause.
+		if err != nil || count != width {
+			return atLine(r.headerLine, separatorError(r.separator))
+		}
+	case err == nil && count != width:
+		err = r.widthError(record, count, width)
+	}
+	if err != nil {
+		return atLine(line, err)
+	}
+	return nil
+}
+
+func (r *csvReader) widthError(record string, count, width int) error {
+	if separator := foreignSeparator(record); separator != "" && strings.Count(record, separator) == width-1 {
+		return separatorError(separator)
+	}
+	namedBy := "the header"
+	if r.headerLine == 0 {
 		namedBy = "`columns`"
 	}
-	document := &Document{Empty: true, catalog: csvCatalog{&shape{}}}
-	rows := []any{}
-	for {
-		fields, err := reader.Read()
-		if err == io.EOF {
-			document.Data = rows
-			return document, nil
-		}
-		if err != nil {
-			return nil, explainCSV(err)
-		}
-		line, _ := reader.FieldPos(0)
-		switch {
-		case header == nil:
-			var repeat int
-			if header, repeat = newShape(fields); header == nil {
-				return nil, atLine(line, fmt.Errorf("the column %s is repeated; if this line is not a header, set `columns`", excerpt(fields[repeat])))
-			}
-		case len(fields) != len(header.keys):
-			return nil, atLine(line, fmt.Errorf("the number of fields is %d, but %s names %d", len(fields), namedBy, len(header.keys)))
-		default:
-			values := make([]any, len(fields))
-			for i, field := range fields {
-				values[i] = field
-				document.Empty = document.Empty && blank(field)
-			}
-			rows = append(rows, &Object{header, values})
-		}
-		document.catalog = csvCatalog{header}
-	}
+	return fmt.Errorf("the number of fields is %d, but %s names %d", count, namedBy, width)
 }
 
-func explainCSV(err error) error {
-	syntax, ok := errors.AsType[*csv.ParseError](err)
-	if !ok {
-		return err
+type csvCatalog struct{ header *Object }
+
+func (c csvCatalog) has(name string) bool  { return c.header.find(name) >= 0 }
+func (c csvCatalog) keys(*keySet) []string { return c.required() }
+
+func (c csvCatalog) required() []string {
+	names := make([]string, c.header.Len())
+	for i := range names {
+		names[i] = c.header.keyAt(i)
 	}
-	// The record's first line, since an unclosed quote is only noticed at the end of the output.
-	return atLine(syntax.StartLine, fmt.Errorf("%w; quote the whole field and double the quotes in it, as csv.writer does", syntax.Err))
+	return names
 }
-
-type csvCatalog struct{ header *shape }
-
-func (c csvCatalog) has(name string) bool { return c.header.find(name) >= 0 }
-func (c csvCatalog) required() []string   { return slices.Clone(c.header.keys) }
-func (c csvCatalog) keys() []string       { return slices.Sorted(slices.Values(c.header.keys)) }

@@ -1,11 +1,10 @@
 // Package format reads a collector's output as the program that consumes it would.
 //
 // Parsed values are plain Go: nil, bool, int64 (or *big.Int where that is too small), float64,
-// string, []any and *Object.
+// string, *Object, and []any or *List.
 package format
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"strings"
@@ -19,7 +18,7 @@ type Options struct {
 	Columns []string
 	// Exit is the code that a Nagios status word must agree with, or nil if there is none.
 	Exit *int
-	// Textfile marks a file for node_exporter's textfile collector, which rejects timestamps.
+	// Textfile marks output that node_exporter's textfile collector will read, which has rules of its own.
 	Textfile bool
 }
 
@@ -31,15 +30,35 @@ type Document struct {
 	Empty bool
 	// Metrics is true for the formats whose Data is a list of series.
 	Metrics bool
+	// Warnings lists what only some versions or settings of a consumer reject, and what is merely suspect.
+	// Each begins with its line. There is one of each kind, and at most ten in all.
+	Warnings []string
+	// Outline is what has to agree with the script's other outputs. It is nil if the format has no config output.
+	Outline *Outline
 
-	catalog catalog // nil for text
+	catalog  catalog      // It is nil for text.
+	families *familyTable // It is nil for every format but Prometheus.
+	size     int
+}
+
+// TooLargeError means that an output was not judged, because that would take too much memory.
+type TooLargeError struct {
+	// What names the part that is too large.
+	What string
+	// Limit is in bytes.
+	Limit int
+}
+
+func (e *TooLargeError) Error() string {
+	return fmt.Sprintf("%s take more than %d MiB; print less, or use shorter names", e.What, e.Limit>>20)
 }
 
 // A catalog knows the names that one document holds.
 type catalog interface {
 	has(name string) bool
 	required() []string
-	keys() []string
+	// keys returns the distinct keys in any order. Those that it has to build go through set.
+	keys(set *keySet) []string
 }
 
 // Has reports whether the document holds a series, a dotted JSON key or a CSV column.
@@ -56,25 +75,32 @@ func (d *Document) Required() []string {
 	return d.catalog.required()
 }
 
-// Keys returns the sorted identities of what the document holds, without their values, for
-// comparing two outputs.
-func (d *Document) Keys() []string {
-	if d.catalog == nil {
-		return nil
-	}
-	return d.catalog.keys()
-}
-
 const bom = "\ufeff"
 
 // Parse reads raw in the named format. An error begins with the line at fault.
-// Blank input is an Empty document in every format.
-func Parse(name string, raw []byte, o Options) (*Document, error) {
+// Blank input is an Empty document in every format. An error that wraps a *TooLargeError is no fault of the output.
+func Parse(name string, raw []byte, o Options) (document *Document, err error) {
+	defer func() {
+		// A full store panics, because any value of any format may be the one that fills it.
+		if r := recover(); r != nil {
+			tooLarge, ok := r.(*TooLargeError)
+			if !ok {
+				panic(r)
+			}
+			err = tooLarge
+		}
+	}()
+	if document, err = parse(name, raw, o); err == nil {
+		document.size = len(raw)
+	}
+	return document, err
+}
+
+func parse(name string, raw []byte, o Options) (*Document, error) {
 	f := Lookup(name)
 	if f.parse == nil {
 		return nil, fmt.Errorf("unknown format %q; the formats are %s", name, strings.Join(Names(), ", "))
 	}
-	// This is the only copy: parsed strings are slices of it wherever they need no unescaping.
 	text := string(raw)
 	if f.Unstructured {
 		return f.parse(text, o)
@@ -111,23 +137,7 @@ func checkUTF8(text string) error {
 
 var errCRLF = errors.New(`ends in a carriage return (CRLF); end lines with "\n" alone`)
 
-func atLine(line int, err error) error { return fmt.Errorf("line %d: %w", line, err) }
-
-func lineOf(text string, offset int) int { return 1 + strings.Count(text[:offset], "\n") }
-
 func blank(text string) bool { return strings.TrimSpace(text) == "" }
-
-// eachLine passes read every line without its newline, and adds the line number to its error.
-func eachLine(text string, read func(line string) error) error {
-	number := 0
-	for line := range strings.Lines(text) {
-		number++
-		if err := read(strings.TrimSuffix(line, "\n")); err != nil {
-			return atLine(number, err)
-		}
-	}
-	return nil
-}
 
 // clip shortens text to limit bytes, at a character boundary.
 func clip(text string, limit int) string {
@@ -151,14 +161,4 @@ func printable(text string) string {
 		}
 		return r
 	}, clip(text, 200))
-}
-
-// abridge bounds the part that many keys share and keeps it distinct. Otherwise one long parent
-// with many children would make Keys quadratic in the size of the output.
-func abridge(shared string) string {
-	if len(shared) <= 512 {
-		return shared
-	}
-	digest := sha256.Sum256([]byte(shared))
-	return fmt.Sprintf("%s%x", clip(shared, 120), digest[:8])
 }

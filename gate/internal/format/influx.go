@@ -3,6 +3,7 @@ package format
 import (
 	"errors"
 	"fmt"
+	"math"
 	"math/big"
 	"strconv"
 	"strings"
@@ -10,26 +11,59 @@ import (
 
 var influxFormat = Format{Name: "influx", parse: parseInflux, possible: always}
 
-// maxNameBytes bounds the series names of one output, each of which repeats its measurement.
-const maxNameBytes = 128 << 20
+const (
+	// maxNameBytes bounds the series names of one output, each of which repeats its measurement.
+	maxNameBytes = 128 << 20
+	// maxSeriesKey is InfluxDB's limit on a measurement, its tags and one field key, with a separator of four bytes.
+	maxSeriesKey = 65535
+)
 
 func parseInflux(text string, _ Options) (*Document, error) {
-	reader := influxReader{series: newSeriesList(), fields: map[[2]string]influxField{}}
-	if err := eachLine(text, reader.line); err != nil {
+	r := influxReader{series: newSeriesList(text), maxDistinctBytes: max(32<<20, 2*len(text))}
+	r.series.dotted, r.measurements.texts = true, &r.series.arena
+	if err := r.each(text, r.line); err != nil {
 		return nil, err
 	}
-	return reader.series.document(), nil
+	return r.series.document(r.warnings), nil
 }
 
 type influxReader struct {
-	series    *seriesList
-	fields    map[[2]string]influxField // by measurement and key
-	nameBytes int
+	lineReader
+	series       *seriesList
+	measurements stringSet
+	// fieldKeys is scoped by measurement, and gives positions in fields.
+	fieldKeys stringSet
+	fields    column[influxField]
+
+	nameBytes, distinctBytes, maxDistinctBytes int
 }
 
 type influxField struct {
-	name, dottedName string
-	kind             string
+	name ref
+	kind fieldKind
+}
+
+type fieldKind uint8
+
+const (
+	noField fieldKind = iota
+	stringField
+	booleanField
+	floatField
+	integerField
+	unsignedField
+)
+
+func (k fieldKind) String() string {
+	return [...]string{"nothing", "a string", "a boolean", "a float", "an integer", "an unsigned integer"}[k]
+}
+
+// A point is what the fields of one line share.
+type point struct {
+	measurement int
+	tags        ref
+	// keyLength is the length of the measurement and tags as they are written.
+	keyLength int
 }
 
 func (r *influxReader) line(line string) error {
@@ -47,77 +81,129 @@ func (r *influxReader) line(line string) error {
 	if err != nil {
 		return err
 	}
+	p := point{tags: tags, keyLength: len(line) - len(rest)}
+	if err := r.checkControls(line[:p.keyLength]); err != nil {
+		return err
+	}
+	p.measurement, _ = r.measurements.add(measurement)
 	for rest = strings.TrimLeft(rest, " "); ; rest = rest[1:] {
-		if rest, err = r.field(measurement, tags, rest); err != nil {
+		if rest, err = r.field(p, rest); err != nil {
 			return err
 		}
 		if !strings.HasPrefix(rest, ",") {
-			break
+			return r.checkTimestamp(strings.Trim(rest, " "))
 		}
 	}
-	r.series.answerTo(measurement, tags)
-	if timestamp := strings.Trim(rest, " "); timestamp != "" {
-		if _, err := strconv.ParseInt(timestamp, 10, 64); err != nil || timestamp[0] == '+' {
-			return fmt.Errorf("the timestamp %s is not a 64-bit integer; fields are joined by commas, without spaces", excerpt(timestamp))
+}
+
+// checkControls looks for control characters in names and tags, where no escape makes them safe.
+func (r *influxReader) checkControls(names string) error {
+	for i := range len(names) {
+		switch c := names[i]; {
+		case c == '\t' || c == '\r' || c == '\f':
+			return fmt.Errorf("a name or tag in %s holds %q, so Telegraf rejects the line; strip or replace it",
+				excerpt(names), c)
+		case c < ' ' || c == 0x7f:
+			r.warn("a name or tag holds %q, which InfluxData's newer parser rejects; strip or replace it", c)
 		}
 	}
 	return nil
 }
 
-func (r *influxReader) tags(text string) (tags *Object, rest string, err error) {
-	var keys []string
-	var values []any
+func (r *influxReader) checkTimestamp(text string) error {
+	if text == "" {
+		return nil
+	}
+	timestamp, err := strconv.ParseInt(text, 10, 64)
+	switch {
+	case err != nil || text[0] == '+':
+		return fmt.Errorf("the timestamp %s is not a 64-bit integer; fields are joined by commas, without spaces",
+			excerpt(text))
+	case timestamp < math.MinInt64+2 || timestamp == math.MaxInt64:
+		return fmt.Errorf("the timestamp %d is outside InfluxDB's range; print the time in nanoseconds", timestamp)
+	case 0 <= timestamp && timestamp < 1e16:
+		// This covers seconds, milliseconds and microseconds, each of which is right if the consumer is told so.
+		r.warn("the timestamp %d falls in 1970 unless the consumer's precision is set; "+
+			"print nanoseconds, as time.time_ns() gives", timestamp)
+	}
+	return nil
+}
+
+func (r *influxReader) tags(text string) (tags ref, rest string, err error) {
+	object := r.series.open()
 	for rest = text; strings.HasPrefix(rest, ","); {
 		var key, value string
 		if key, rest, err = cutInfluxKey(rest[1:], "tag"); err != nil {
-			return nil, "", err
+			return nullRef, "", err
 		}
-		value, rest = cutEscaped(rest, ",= ", ",= ")
-		if value == "" {
-			return nil, "", fmt.Errorf("the tag %s has no value; leave it out", excerpt(key))
+		switch value, rest = cutEscaped(rest, ",= ", ",= "); {
+		case value == "":
+			err = fmt.Errorf("the tag %s has no value; leave it out", excerpt(key))
+		case strings.HasPrefix(rest, "="):
+			err = fmt.Errorf(`the value of the tag %s holds "="; escape it with a backslash`, excerpt(key))
+		case !object.addKey(key):
+			err = fmt.Errorf("the tag %s is repeated", excerpt(key))
 		}
-		if strings.HasPrefix(rest, "=") {
-			return nil, "", fmt.Errorf(`the value of the tag %s holds "="; escape it with a backslash`, excerpt(key))
+		if err != nil {
+			return nullRef, "", err
 		}
-		keys, values = append(keys, key), append(values, value)
+		object.add(r.series.putString(value))
 	}
-	tags, repeat := r.series.objects.object(keys, values)
-	if tags == nil {
-		return nil, "", fmt.Errorf("the tag %s is repeated", excerpt(keys[repeat]))
-	}
-	return tags, rest, nil
+	return object.closeObject(), rest, nil
 }
 
-func (r *influxReader) field(measurement string, tags *Object, text string) (rest string, err error) {
+func (r *influxReader) field(p point, text string) (rest string, err error) {
 	key, rest, err := cutInfluxKey(text, "field")
 	if err != nil {
+		return "", err
+	}
+	written := text[:len(text)-len(rest)-len("=")]
+	if size := p.keyLength + 4 + len(written); size > maxSeriesKey {
+		return "", fmt.Errorf("the measurement, tags and field key take %d bytes, but InfluxDB allows %d; "+
+			"move long text from a tag to a string field", size, maxSeriesKey)
+	}
+	if err := r.checkControls(written); err != nil {
 		return "", err
 	}
 	value, kind, rest, err := cutFieldValue(rest)
 	if err != nil {
 		return "", fmt.Errorf("field %s: %w", excerpt(key), err)
 	}
-	if r.nameBytes += len(measurement); r.nameBytes > maxNameBytes {
-		return "", fmt.Errorf("the names of the series add up to more than %d MiB", maxNameBytes>>20)
-	}
-	field, known := r.fields[[2]string{measurement, key}]
-	if !known {
-		field = influxField{measurement + "_" + key, measurement + "." + key, kind}
-		r.fields[[2]string{measurement, key}] = field
+	field, err := r.lookUp(p.measurement, key, kind)
+	if err != nil {
+		return "", err
 	}
 	if field.kind != kind {
-		return "", fmt.Errorf("field %s is %s here but %s earlier, which InfluxDB rejects as a type conflict", excerpt(key), kind, field.kind)
+		return "", fmt.Errorf("field %s is %s here but %s earlier, which InfluxDB rejects as a type conflict",
+			excerpt(key), kind, field.kind)
 	}
-	r.series.add(field.name, tags, value)
-	r.series.answerTo(field.dottedName, tags)
+	r.series.add(r.measurements.ref(p.measurement), sample{field.name, p.tags, r.series.putValue(value)})
 	return rest, nil
+}
+
+// lookUp returns a field, which it creates with this kind if it is new.
+func (r *influxReader) lookUp(measurement int, key string, kind fieldKind) (*influxField, error) {
+	prefix := r.measurements.at(measurement)
+	if r.nameBytes += len(prefix); r.nameBytes > maxNameBytes {
+		return nil, &TooLargeError{What: "the names of the series", Limit: maxNameBytes}
+	}
+	i, added := r.fieldKeys.add(scoped(measurement, key))
+	if added {
+		name := prefix + "_" + key
+		if r.distinctBytes += len(name); r.distinctBytes > r.maxDistinctBytes {
+			return nil, &TooLargeError{What: "the distinct names of the series", Limit: r.maxDistinctBytes}
+		}
+		r.fields.add(influxField{r.series.putString(name), kind})
+	}
+	return r.fields.at(i), nil
 }
 
 func cutInfluxKey(text, role string) (key, rest string, err error) {
 	key, rest = cutEscaped(text, ",= ", ",= ")
 	rest, paired := strings.CutPrefix(rest, "=")
 	if key == "" || !paired {
-		return "", "", fmt.Errorf("expected a %s as key=value, found %s; a space or comma in a name needs a backslash", role, excerpt(text))
+		return "", "", fmt.Errorf("expected a %s as key=value, found %s; "+
+			"a space or comma in a name needs a backslash", role, excerpt(text))
 	}
 	if key == "time" {
 		return "", "", fmt.Errorf(`a %s cannot be named "time"`, role)
@@ -125,43 +211,43 @@ func cutInfluxKey(text, role string) (key, rest string, err error) {
 	return key, rest, nil
 }
 
-func cutFieldValue(text string) (value any, kind, rest string, err error) {
+func cutFieldValue(text string) (value any, kind fieldKind, rest string, err error) {
 	if body, quoted := strings.CutPrefix(text, `"`); quoted {
 		value, rest = cutEscaped(body, `"`, `"\`)
 		if rest == "" {
-			return nil, "", "", errors.New("the string is not closed on this line")
+			return nil, noField, "", errors.New("the string is not closed on this line")
 		}
 		if rest = rest[1:]; rest != "" && rest[0] != ',' && rest[0] != ' ' {
-			return nil, "", "", errors.New("a quote in a string needs a backslash")
+			return nil, noField, "", errors.New("a quote in a string needs a backslash")
 		}
-		return value, "a string", rest, nil
+		return value, stringField, rest, nil
 	}
 	word, rest := cutEscaped(text, ", ", "")
 	switch word {
 	case "t", "T", "true", "True", "TRUE":
-		return true, "a boolean", rest, nil
+		return true, booleanField, rest, nil
 	case "f", "F", "false", "False", "FALSE":
-		return false, "a boolean", rest, nil
+		return false, booleanField, rest, nil
 	}
 	length := decimalLength(word)
 	if length > 0 && word[0] != '+' {
 		switch digits := word[:length]; word[length:] {
 		case "":
-			kind = "a float"
+			kind = floatField
 			value, err = strconv.ParseFloat(digits, 64)
 		case "i":
-			kind = "an integer"
+			kind = integerField
 			value, err = strconv.ParseInt(digits, 10, 64)
 		case "u":
-			kind = "an unsigned integer"
+			kind = unsignedField
 			value, err = parseUnsigned(digits)
 		}
 	}
-	if kind == "" {
-		return nil, "", "", fmt.Errorf("%s is not a number, a boolean or a string in double quotes", excerpt(word))
+	if kind == noField {
+		return nil, noField, "", fmt.Errorf("%s is not a number, a boolean or a string in double quotes", excerpt(word))
 	}
 	if err != nil {
-		return nil, "", "", fmt.Errorf("%s is not %s of 64 bits", excerpt(word), kind)
+		return nil, noField, "", fmt.Errorf("%s is not %s of 64 bits", excerpt(word), kind)
 	}
 	return value, kind, rest, nil
 }

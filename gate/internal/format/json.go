@@ -30,19 +30,24 @@ const maxDepth = 1000
 
 func parseJSON(text string, _ Options) (*Document, error) {
 	if text == "" {
-		return &Document{Empty: true, catalog: jsonCatalog{}}, nil
+		return &Document{Empty: true, catalog: jsonCatalog{&List{}}}, nil
 	}
-	var r jsonReader
-	value, err := r.read(text)
+	r := jsonReader{store: newStore(text)}
+	root, err := r.read(text)
 	if err != nil {
 		return nil, atLine(lineOf(text, r.at), err)
 	}
-	return &Document{Data: value, Empty: hollow(value), catalog: jsonCatalog{value}}, nil
+	r.store.finish()
+	value := r.store.value(root)
+	roots, _ := AsList([]any{value})
+	return &Document{Data: value, Empty: hollow(value), catalog: jsonCatalog{roots}}, nil
 }
 
 func hollow(value any) bool {
 	switch v := value.(type) {
 	case *Object:
+		return v.Len() == 0
+	case *List:
 		return v.Len() == 0
 	case []any:
 		return len(v) == 0
@@ -55,19 +60,15 @@ func hollow(value any) bool {
 // A jsonReader builds values from text whose syntax encoding/json has approved. That package
 // cannot build them itself: it loses order, accepts repeated keys and merges distinct strings.
 type jsonReader struct {
-	text    string
-	at      int // after an error, where it is
-	objects objectMaker
-	// The members of every container that is still open.
-	keys    []string
-	offsets []int
-	values  []any
+	store *store
+	text  string
+	at    int // After an error, this is where it is.
 }
 
-func (r *jsonReader) read(text string) (any, error) {
+func (r *jsonReader) read(text string) (ref, error) {
 	r.text, r.at = text, 0
 	if raw := []byte(text); !json.Valid(raw) {
-		return nil, r.explain(json.Unmarshal(raw, new(json.RawMessage)))
+		return nullRef, r.explain(json.Unmarshal(raw, new(json.RawMessage)))
 	}
 	return r.value(0)
 }
@@ -90,7 +91,8 @@ func (r *jsonReader) explain(err error) error {
 	case strings.Contains(message, "unexpected end"):
 		return errors.New("the JSON is cut short")
 	case startsWith("NaN", "Infinity"):
-		return errors.New("NaN and Infinity are not JSON; write null, and pass allow_nan=False to json.dumps to find them")
+		return errors.New("NaN and Infinity are not JSON; " +
+			"write null, and pass allow_nan=False to json.dumps to find them")
 	case startsWith("'", "True", "False", "None"):
 		return fmt.Errorf("%w; this looks like Python's repr, so use json.dumps", err)
 	case startsWith("{", "[") && strings.Contains(message, "top-level"):
@@ -114,11 +116,11 @@ func (r *jsonReader) peek() byte {
 	}
 }
 
-func (r *jsonReader) value(depth int) (any, error) {
+func (r *jsonReader) value(depth int) (ref, error) {
 	switch c := r.peek(); c {
 	case '{', '[':
 		if depth == maxDepth {
-			return nil, errTooDeep
+			return nullRef, errTooDeep
 		}
 		r.at++
 		if c == '{' {
@@ -126,60 +128,55 @@ func (r *jsonReader) value(depth int) (any, error) {
 		}
 		return r.list(depth + 1)
 	case '"':
-		return r.string()
+		text, err := r.string()
+		return r.store.putString(text), err
 	case 't':
 		r.at += len("true")
-		return true, nil
+		return trueRef, nil
 	case 'f':
 		r.at += len("false")
-		return false, nil
+		return falseRef, nil
 	case 'n':
 		r.at += len("null")
-		return nil, nil
+		return nullRef, nil
 	}
 	start := r.at
 	r.at += decimalLength(r.text[start:])
-	return parseDecimal(r.text[start:r.at])
+	number, err := parseDecimal(r.text[start:r.at])
+	return r.store.putValue(number), err
 }
 
-func (r *jsonReader) list(depth int) (any, error) {
-	first := len(r.values)
+func (r *jsonReader) list(depth int) (ref, error) {
+	list := r.store.open()
 	for r.peek() != ']' {
 		item, err := r.value(depth)
 		if err != nil {
-			return nil, err
+			return nullRef, err
 		}
-		r.values = append(r.values, item)
+		list.add(item)
 	}
 	r.at++
-	items := append([]any{}, r.values[first:]...)
-	r.values = r.values[:first]
-	return items, nil
+	return list.closeList(), nil
 }
 
-func (r *jsonReader) object(depth int) (any, error) {
-	firstKey, firstValue := len(r.keys), len(r.values)
+func (r *jsonReader) object(depth int) (ref, error) {
+	object := r.store.open()
 	for r.peek() != '}' {
-		r.offsets = append(r.offsets, r.at)
 		key, err := r.string()
 		if err != nil {
-			return nil, err
+			return nullRef, err
 		}
-		r.keys = append(r.keys, key)
+		if !object.addKey(key) {
+			return nullRef, fmt.Errorf("the key %s is repeated", excerpt(key))
+		}
 		value, err := r.value(depth)
 		if err != nil {
-			return nil, err
+			return nullRef, err
 		}
-		r.values = append(r.values, value)
+		object.add(value)
 	}
 	r.at++
-	object, repeat := r.objects.object(r.keys[firstKey:], r.values[firstValue:])
-	if object == nil {
-		r.at = r.offsets[firstKey+repeat]
-		return nil, fmt.Errorf("the key %s is repeated", excerpt(r.keys[firstKey+repeat]))
-	}
-	r.keys, r.offsets, r.values = r.keys[:firstKey], r.offsets[:firstKey], r.values[:firstValue]
-	return object, nil
+	return object.closeObject(), nil
 }
 
 func (r *jsonReader) string() (string, error) {
@@ -195,7 +192,9 @@ func (r *jsonReader) string() (string, error) {
 	if !escaped {
 		return body, nil
 	}
-	return unescapeJSON(body)
+	text, err := unescapeJSON(body)
+	r.store.strayBytes = r.store.strayBytes || !utf8.ValidString(text)
+	return text, err
 }
 
 // unescapeJSON turns \udc80 to \udcff back into the bytes that Python's surrogateescape made them

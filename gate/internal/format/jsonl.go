@@ -11,18 +11,22 @@ var jsonLinesFormat = Format{
 }
 
 func parseJSONLines(text string, _ Options) (*Document, error) {
-	var reader jsonReader
-	records, empty := []any{}, true
-	err := eachLine(text, func(line string) error {
+	reader := jsonReader{store: newStore(text)}
+	records, empty := reader.store.open(), true
+	err := new(lineReader).each(text, func(line string) error {
 		if blank(line) {
 			return errors.New("is blank, but every line must be a JSON value")
 		}
 		record, err := reader.read(line)
-		records, empty = append(records, record), empty && hollow(record)
+		records.add(record)
+		empty = empty && hollow(reader.store.value(record))
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return &Document{Data: records, Empty: empty, catalog: jsonCatalog(records)}, nil
+	data := reader.store.value(records.closeList())
+	reader.store.finish()
+	roots, _ := AsList(data)
+	return &Document{Data: data, Empty: empty, catalog: jsonCatalog{roots}}, nil
 }

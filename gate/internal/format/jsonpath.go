@@ -1,24 +1,25 @@
 package format
 
 import (
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 )
 
 // A jsonCatalog holds the one value of a JSON document, or every record of a jsonl one.
-type jsonCatalog []any
+type jsonCatalog struct{ roots *List }
 
 // records returns the values that a required key may start at. A list at the top counts as
 // records too, since it has no name of its own to go by.
 func (c jsonCatalog) records(yield func(any) bool) {
-	for _, root := range c {
+	for root := range c.roots.all() {
 		if !yield(root) {
 			return
 		}
-		items, _ := root.([]any)
-		for _, item := range items {
+		items, ok := AsList(root)
+		if !ok {
+			continue
+		}
+		for item := range items.all() {
 			if _, ok := item.(*Object); ok && !yield(item) {
 				return
 			}
@@ -47,16 +48,21 @@ func reaches(value any, path string) bool {
 				return true
 			}
 		}
-	case []any:
+	case []any, *List:
+		items, _ := AsList(v)
 		position, rest, ok := cutPosition(path)
 		if !ok {
 			return false
 		}
-		if position == "" {
-			return slices.ContainsFunc(v, func(item any) bool { return continues(item, rest) })
+		if position != "" {
+			i, err := strconv.Atoi(position)
+			return err == nil && 0 <= i && i < items.Len() && continues(items.At(i), rest)
 		}
-		i, err := strconv.Atoi(position)
-		return err == nil && 0 <= i && i < len(v) && continues(v[i], rest)
+		for item := range items.all() {
+			if continues(item, rest) {
+				return true
+			}
+		}
 	}
 	return false
 }
@@ -65,7 +71,7 @@ func continues(value any, rest string) bool {
 	if rest == "" {
 		return true
 	}
-	if _, isList := value.([]any); isList && rest[0] == '[' {
+	if _, isList := AsList(value); isList && rest[0] == '[' {
 		return reaches(value, rest)
 	}
 	return rest[0] == '.' && reaches(value, rest[1:])
@@ -81,7 +87,7 @@ func cutPosition(path string) (position, rest string, ok bool) {
 }
 
 func (c jsonCatalog) required() []string {
-	var names orderedSet
+	var names stringSet
 	for record := range c.records {
 		if object, ok := record.(*Object); ok {
 			for key := range object.All() {
@@ -89,13 +95,12 @@ func (c jsonCatalog) required() []string {
 			}
 		}
 	}
-	return names.order
+	return names.list()
 }
 
-func (c jsonCatalog) keys() []string {
+func (c jsonCatalog) keys(paths *keySet) []string {
 	// Escaped, so that {"a.b": 1} and {"a": {"b": 1}} differ.
 	escaper := strings.NewReplacer(`\`, `\\`, ".", `\.`, "[", `\[`)
-	paths := map[string]bool{}
 	var walk func(path, dot string, value any)
 	walk = func(path, dot string, value any) {
 		switch v := value.(type) {
@@ -103,39 +108,23 @@ func (c jsonCatalog) keys() []string {
 			parent := abridge(path) + dot
 			for key, child := range v.All() {
 				path := parent + escaper.Replace(key)
-				paths[path] = true
+				paths.add(path)
 				walk(path, ".", child)
 			}
-		case []any:
-			if len(v) == 0 {
+		case []any, *List:
+			items, _ := AsList(v)
+			if items.Len() == 0 {
 				return
 			}
 			path = abridge(path) + "[]"
-			paths[path] = true
-			for _, item := range v {
+			paths.add(path)
+			for item := range items.all() {
 				walk(path, ".", item)
 			}
 		}
 	}
-	for _, root := range c {
+	for root := range c.roots.all() {
 		walk("", "", root)
 	}
-	return slices.Sorted(maps.Keys(paths))
-}
-
-// An orderedSet remembers distinct strings in order of appearance.
-type orderedSet struct {
-	order []string
-	seen  map[string]bool
-}
-
-func (s *orderedSet) add(name string) {
-	if s.seen[name] {
-		return
-	}
-	if s.seen == nil {
-		s.seen = map[string]bool{}
-	}
-	s.seen[name] = true
-	s.order = append(s.order, name)
+	return paths.list()
 }

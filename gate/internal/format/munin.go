@@ -15,37 +15,66 @@ var muninFormat = Format{
 }
 
 func parseMunin(text string, _ Options) (*Document, error) {
-	series := newSeriesList()
-	reader := muninReader{series: series, graph: series.noLabels(), seen: map[muninSample]bool{}}
-	if err := eachLine(text, reader.line); err != nil {
+	r := muninReader{series: newSeriesList(text), outline: &Outline{}, faults: map[fieldSetting]Problem{}}
+	r.outline.graphs.add("")
+	r.graphs.add(muninGraph{labels: emptyObjectRef})
+	if err := r.each(text, r.line); err != nil {
 		return nil, err
 	}
-	// A config alone has no values, so its fields are all that `require` can mean.
-	if len(series.data) == 0 {
-		for _, field := range reader.declared {
-			series.names.add(field.name)
-			series.answerTo(field.name, field.graph)
-		}
+	if err := r.finish(); err != nil {
+		return nil, err
 	}
-	return series.document(), nil
+	document := r.series.document(r.warnings)
+	document.Outline = r.outline
+	return document, nil
 }
 
 type muninReader struct {
-	series    *seriesList
-	graph     *Object // the labels of the current multigraph section
-	graphName string
-	declared  []muninField
-	seen      map[muninSample]bool
+	lineReader
+	series  *seriesList
+	outline *Outline
+	// graphs follows the outline's graphs, and graph is the position of the current one.
+	graphs column[muninGraph]
+	graph  int
+	// timed holds the times of the values that have one, scoped by field.
+	timed stringSet
+	// limits follows the outline's fields, as far as the last one that has a min or max.
+	limits column[fieldLimits]
+	// faults holds the bad settings that no later line has replaced.
+	faults map[fieldSetting]Problem
+	// reopened is the fault of opening a section again after it has values, which matters only in a fetch.
+	reopened error
 }
 
-type muninField struct {
-	name  string
-	graph *Object
+type muninGraph struct {
+	labels    ref
+	hasValues bool
 }
 
-type muninSample struct{ graph, field, time string }
+// finish makes the checks that need the whole output.
+func (r *muninReader) finish() error {
+	// A fetch may hold stray settings, which the master skips, so only a title or a label makes it a config too.
+	o := r.outline
+	if o.config = o.config || r.series.count() == 0 && r.series.settings.length > 0; !o.config {
+		return r.reopened
+	}
+	if err := r.checkSettings(); err != nil {
+		return err
+	}
+	for problem := range o.problems(o) {
+		if !problem.Warning {
+			return problem
+		}
+		r.warnAt(problem.Line, "%s", problem.Text)
+	}
+	return nil
+}
 
 func (r *muninReader) line(line string) error {
+	if strings.Contains(line, "# timeout") {
+		return errors.New(`holds "# timeout", which the master takes for the node's own report of a timeout, ` +
+			"and ends the fetch; reword it")
+	}
 	key, argument := cutWord(strings.TrimRight(line, " \t\r"))
 	if blank(line) || strings.HasPrefix(key, "#") {
 		return nil
@@ -65,6 +94,7 @@ func (r *muninReader) line(line string) error {
 	switch {
 	case !dotted && isGraphSetting(key):
 		r.setting(key)
+		r.outline.config = r.outline.config || key == "graph_title"
 	case !dotted || field == "" || attribute == "":
 		return fmt.Errorf("%s is neither field.value NUMBER nor a config line", excerpt(line))
 	case attribute == "value":
@@ -77,7 +107,7 @@ func (r *muninReader) line(line string) error {
 		return fmt.Errorf("%s is not an attribute of a field", excerpt(attribute))
 	default:
 		r.setting(key)
-		r.declared = append(r.declared, muninField{field, r.graph})
+		r.declare(field, attribute, argument)
 	}
 	return nil
 }
@@ -103,8 +133,7 @@ func isFieldSetting(attribute string) bool {
 }
 
 func (r *muninReader) setting(key string) {
-	r.series.answerTo(key, r.graph)
-	r.series.settings = append(r.series.settings, key+labelIdentity(r.graph))
+	r.series.settings.add(setting{r.series.putString(key), r.graphs.at(r.graph).labels})
 }
 
 func (r *muninReader) startGraph(name string) error {
@@ -115,30 +144,46 @@ func (r *muninReader) startGraph(name string) error {
 		valid = valid && part != "" && bareNameLength(part) == len(part)
 	}
 	if !valid {
-		return fmt.Errorf("%s cannot name a graph; use letters, digits, _ and -, with single dots between parts", excerpt(name))
+		return fmt.Errorf("%s cannot name a graph; use letters, digits, _ and -, with single dots between parts",
+			excerpt(name))
 	}
-	r.graphName = name
-	r.graph, _ = r.series.objects.object([]string{"graph"}, []any{name})
+	var added bool
+	if r.graph, added = r.outline.graphs.add(name); added {
+		labels, _ := r.series.putLabels([]label{{"graph", name}})
+		r.graphs.add(muninGraph{labels: labels})
+	} else if r.graphs.at(r.graph).hasValues && r.reopened == nil {
+		r.reopened = atLine(r.number, fmt.Errorf("opens the section %s again, so the master drops its earlier values; "+
+			"print a graph's values together", excerpt(name)))
+	}
 	return nil
 }
 
-func (r *muninReader) value(field, text string) error {
-	sample := muninSample{graph: r.graphName, field: storedName(field)}
-	if time, rest, ok := strings.Cut(text, ":"); ok && allDigits(time) {
-		sample.time, text = time, rest
+func (r *muninReader) value(name, text string) error {
+	time, rest, timed := strings.Cut(text, ":")
+	if timed = timed && allDigits(time); timed {
+		text = rest
 	}
 	var value any
 	if text != "U" {
 		var err error
 		if value, err = parseDecimal(text); err != nil {
-			return fmt.Errorf("field %s: %w; print U where there is no value", excerpt(field), err)
+			return fmt.Errorf("field %s: %w; print U where there is no value", excerpt(name), err)
 		}
 	}
-	if r.seen[sample] {
-		return fmt.Errorf("the field %s has a second value", excerpt(sample.field))
+	position, field := r.outline.field(r.graph, name)
+	first := !field.hasUntimedValue
+	if timed {
+		_, first = r.timed.add(scoped(position, time))
+	} else {
+		field.hasUntimedValue = true
 	}
-	r.seen[sample] = true
-	r.series.add(field, r.graph, value)
+	if !first {
+		return fmt.Errorf("the field %s has a second value", excerpt(storedName(name)))
+	}
+	field.noteValue(r.number, text)
+	graph := r.graphs.at(r.graph)
+	graph.hasValues = true
+	r.series.add(nullRef, sample{r.series.putString(name), graph.labels, r.series.putValue(value)})
 	return nil
 }
 

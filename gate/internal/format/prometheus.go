@@ -4,13 +4,11 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"regexp"
 	"strconv"
 	"strings"
 	"sync"
 
-	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 )
@@ -33,136 +31,192 @@ func hasFamilyComment(raw []byte) bool {
 	return false
 }
 
-// IsTextfile reports whether node_exporter's textfile collector would read a file of this name.
-func IsTextfile(path string) bool { return strings.HasSuffix(path, ".prom") }
-
-// parsePrometheus reads the text twice. expfmt is the judge of syntax, but it folds histograms,
-// loses the order of lines and accepts repeated series, so the samples are read here.
+// parsePrometheus accepts the syntax that expfmt does, and a fuzz test holds it to that. It cannot use expfmt, which
+// folds histograms, loses the order of lines, accepts repeated series, and takes hundreds of bytes for each sample.
 func parsePrometheus(text string, o Options) (*Document, error) {
-	reader := prometheusReader{series: newSeriesList(), firstLine: map[[2]string]int{}, textfile: o.Textfile}
-	end := 0
-	var fault error
+	r := prometheusReader{series: newSeriesList(text), families: &familyTable{}, textfile: o.Textfile}
+	r.sampled.texts, r.memberNames.texts = &r.series.arena, &r.series.arena
 	for line := range strings.Lines(text) {
-		fault = reader.line(line)
-		// expfmt explains bad syntax best, so it gets to see such a line.
-		if fault == nil || fault == errMalformed {
-			end += len(line)
-		}
-		if fault != nil {
-			break
+		r.number++
+		if err := r.line(line); err != nil {
+			return nil, atLine(r.number, explainMalformed(line, err))
 		}
 	}
-	reader.firstLine = nil
-	families, err := readFamilies(text[:end])
-	if err != nil {
-		return nil, err
-	}
-	if fault != nil {
-		return nil, atLine(reader.number, fault)
-	}
-
-	series := reader.series
-	for _, name := range series.names.order {
-		if cut := strings.LastIndexByte(name, '_'); cut > 0 && families[name] == nil {
-			// Having no family of its own, it is the _bucket, _sum or _count of one.
-			series.answerTo(name[:cut], series.byName[name]...)
-		}
-	}
-	return series.document(), nil
+	document := r.series.document(r.warnings)
+	document.families, r.families.series = r.families, r.series
+	return document, nil
 }
 
-func readFamilies(text string) (families map[string]*dto.MetricFamily, err error) {
-	source := &lineFeeder{rest: text}
-	defer func() {
-		// It writes to a nil map when a histogram's name stands in braces, away from its TYPE line.
-		if recover() != nil {
-			err = atLine(source.lines, errors.New("the reference parser crashes on this line; keep a family's lines together, under its TYPE line"))
-		}
-	}()
+// explainMalformed lets expfmt describe a short line with bad syntax, since it does that best.
+func explainMalformed(line string, err error) (explained error) {
+	if explained = err; err != errMalformed || len(line) > 4096 {
+		return err
+	}
+	// expfmt panics on some malformed lines, and then the first error stands.
+	defer func() { _ = recover() }()
 	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err = parser.TextToMetricFamilies(source)
+	_, err = parser.TextToMetricFamilies(strings.NewReader(line))
 	if syntax, ok := errors.AsType[expfmt.ParseError](err); ok {
-		err = errors.New(printable(syntax.Msg))
+		return errors.New(printable(syntax.Msg))
 	}
-	if err != nil {
-		return nil, atLine(source.lines, err)
-	}
-	return families, nil
-}
-
-// A lineFeeder never reads past a newline, so it knows the line of a failure that names none.
-type lineFeeder struct {
-	rest    string
-	lines   int
-	midLine bool
-}
-
-func (f *lineFeeder) Read(p []byte) (int, error) {
-	piece := f.rest[:min(len(p), len(f.rest))]
-	if i := strings.IndexByte(piece, '\n'); i >= 0 {
-		piece = piece[:i+1]
-	}
-	if f.rest == "" {
-		return 0, io.EOF
-	}
-	if !f.midLine {
-		f.lines++
-	}
-	f.rest, f.midLine = f.rest[len(piece):], !strings.HasSuffix(piece, "\n")
-	return copy(p, piece), nil
+	return explained
 }
 
 type prometheusReader struct {
-	series    *seriesList
-	textfile  bool
-	number    int
-	firstLine map[[2]string]int // of each name and label identity
-	selector  selector
+	lineReader
+	series   *seriesList
+	families *familyTable
+	textfile bool
+	selector selector
+
+	// sampled names the families that have a sample, and memberNames their _bucket, _sum and _count series.
+	sampled, memberNames stringSet
+	// identities holds the name and labels of each series, and firstLines says where each was found.
+	identities stringSet
+	firstLines column[int32]
+	// lastKind is the kind of the family that was last named, and foldedBefore is true once expfmt would have
+	// begun a sample of a histogram or summary.
+	lastKind     familyKind
+	foldedBefore bool
 }
 
 func (r *prometheusReader) line(line string) error {
-	r.number++
 	line, ended := strings.CutSuffix(trimBlanks(line), "\n")
-	isComment := strings.HasPrefix(line, "#")
+	comment, isComment := strings.CutPrefix(line, "#")
 	switch {
 	case line == "":
 		return nil
-	case strings.HasSuffix(line, "\r") && (!isComment || strings.HasPrefix(trimBlanks(line[1:]), "TYPE ")):
+	case strings.HasSuffix(line, "\r") && (!isComment || strings.HasPrefix(trimBlanks(comment), "TYPE ")):
 		return errCRLF
 	case !ended:
 		return errors.New("the last line must end with a newline")
 	case isComment:
-		return nil
+		return r.comment(trimBlanks(comment))
 	}
 	return r.sample(line)
 }
 
+// textfileFault is an error for the textfile collector, and a warning where the consumer is not known.
+func (r *prometheusReader) textfileFault(format string, args ...any) error {
+	if r.textfile {
+		return fmt.Errorf(format, args...)
+	}
+	r.warn(format, args...)
+	return nil
+}
+
+func (r *prometheusReader) warnOfQuotes() {
+	r.warn("has a name in quotes or braces, so node_exporter 1.5 and Prometheus 2 reject the whole output; " +
+		"use letters, digits and underscores")
+}
+
 func (r *prometheusReader) sample(line string) error {
-	rest, err := r.selector.read(line)
+	value, err := r.readSample(line)
 	if err != nil {
 		return err
 	}
-	name := r.selector.name
+	name, labels := r.selector.name, r.selector.labels
+	stored, repeat := r.series.putLabels(labels)
+	if repeat >= 0 {
+		return fmt.Errorf("the label %s is repeated", excerpt(labels[repeat].name))
+	}
+	if err := r.checkLabelNames(labels); err != nil {
+		return err
+	}
+	family, kind := r.resolve(name)
+	position, added := r.sampled.add(family)
+	if added {
+		if err := r.checkFamilyName(family, kind); err != nil {
+			return err
+		}
+	}
+	row, groupName := sample{r.sampled.ref(position), stored, r.series.putFloat(value)}, nullRef
+	if name != family {
+		member, _ := r.memberNames.add(name)
+		row.name, groupName = r.memberNames.ref(member), row.name
+	}
+	if err := r.checkBraces(line, kind); err != nil {
+		return err
+	}
+	if kind.folds() {
+		if name, labels, err = r.fold(family, kind, value); err != nil {
+			return err
+		}
+	}
+	identity := name + labelIdentity(labels)
+	if first, added := r.identities.add(identity); !added {
+		return fmt.Errorf("the series %s is repeated from line %d", printable(identity), *r.firstLines.at(first))
+	}
+	r.firstLines.add(int32(r.number))
+	r.series.add(groupName, row)
+	return nil
+}
+
+// readSample checks the syntax of a line, and leaves its name and labels in r.selector.
+func (r *prometheusReader) readSample(line string) (value float64, err error) {
+	rest, err := r.selector.read(line)
+	if err != nil {
+		return 0, err
+	}
 	number, timestamp := cutWord(trimBlanks(rest))
-	value, err := strconv.ParseFloat(number, 64)
-	if err != nil || name == "" {
-		return errMalformed
+	value, ok := parsePrometheusFloat(number)
+	if !ok || r.selector.name == "" || r.selector.badName || strings.HasPrefix(line, `""`) {
+		return 0, errMalformed
 	}
 	if strings.TrimRight(line, " \t") != line {
-		return errors.New("ends in a space, which is read as the start of a timestamp")
+		return 0, errors.New("ends in a space, which is read as the start of a timestamp")
 	}
-	if r.textfile && allDigits(strings.TrimPrefix(timestamp, "-")) {
-		return errors.New("has a timestamp, so node_exporter's textfile collector would skip the whole file")
+	if r.selector.quoted {
+		r.warnOfQuotes()
 	}
-	labels, repeat := r.series.objects.object(r.selector.labels, r.selector.values)
-	if labels == nil {
-		return fmt.Errorf("the label %s is repeated", excerpt(r.selector.labels[repeat]))
+	if timestamp == "" {
+		return value, nil
 	}
-	identity := [2]string{name, labelIdentity(labels)}
-	if first, repeated := r.firstLine[identity]; repeated {
-		return fmt.Errorf("the series %s is repeated from line %d", printable(name+identity[1]), first)
+	switch _, err := strconv.ParseInt(timestamp, 10, 64); {
+	case err != nil:
+		return 0, errMalformed
+	case r.textfile:
+		return 0, errors.New("has a timestamp, so node_exporter's textfile collector would skip the whole file; " +
+			"leave it out")
+	case timestamp[0] == '+':
+		r.warn("the timestamp has a plus sign, which not every consumer reads; leave the sign out")
 	}
-	r.firstLine[identity] = r.number
-	r.series.add(name, labels, value)
+	return value, nil
+}
+
+func parsePrometheusFloat(text string) (value float64, ok bool) {
+	value, err := strconv.ParseFloat(text, 64)
+	return value, err == nil && !strings.ContainsAny(text, "pP_")
+}
+
+func (r *prometheusReader) checkLabelNames(labels []label) error {
+	for _, l := range labels {
+		if l.name == "__name__" {
+			return errors.New(`the label name "__name__" is reserved for the metric's name; rename the label`)
+		}
+		if strings.HasPrefix(l.name, "__") {
+			return r.textfileFault("the label %s begins with __, which is reserved and crashes node_exporter's "+
+				"textfile collector; rename it", excerpt(l.name))
+		}
+	}
+	return nil
+}
+
+// checkBraces follows a fault of expfmt. If the name stands in braces, it prepares for the labels of the family
+// that came before, and so may write those of a histogram or summary to a nil map.
+func (r *prometheusReader) checkBraces(line string, kind familyKind) error {
+	if line[0] != '{' {
+		r.lastKind = kind
+	}
+	r.foldedBefore, r.lastKind = r.foldedBefore || r.lastKind.folds(), kind
+	if r.foldedBefore || !kind.folds() {
+		return nil
+	}
+	for _, l := range r.selector.labels {
+		if l.name != kind.boundLabel() {
+			return errors.New("the reference parser crashes on this line; " +
+				"keep a family's lines together, under its TYPE line")
+		}
+	}
 	return nil
 }

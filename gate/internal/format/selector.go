@@ -9,9 +9,14 @@ import (
 // A selector is name{label="value",...}, as it begins a Prometheus line or stands in `require`.
 type selector struct {
 	name   string
-	labels []string
-	values []any
+	labels []label
+	// quoted is true if a name is in quotes or the metric's name is inside the braces, as Prometheus 3 allows.
+	quoted bool
+	// badName is true if a name needs quotes and has none. That is no fault in `require`.
+	badName bool
 }
+
+type label struct{ name, value string }
 
 // maxLabels exists because expfmt takes quadratic time in the labels of one line.
 const maxLabels = 256
@@ -20,8 +25,8 @@ var errMalformed = errors.New(`expected name{label="value"} number`)
 
 // read takes a selector from the start of text and returns what follows it.
 func (s *selector) read(text string) (rest string, err error) {
-	s.labels, s.values = s.labels[:0], s.values[:0]
-	if s.name, rest, err = cutName(text); err != nil {
+	*s = selector{labels: s.labels[:0]}
+	if s.name, rest, err = s.cutName(text); err != nil {
 		return "", err
 	}
 	if inside, ok := strings.CutPrefix(trimBlanks(rest), "{"); ok {
@@ -37,10 +42,12 @@ func (s *selector) read(text string) (rest string, err error) {
 // readBraces reads from after the opening brace. Since Prometheus 3 the name may stand in there.
 func (s *selector) readBraces(text string) (rest string, err error) {
 	for rest = trimBlanks(text); !strings.HasPrefix(rest, "}"); {
-		var label, value string
-		if label, rest, err = cutName(rest); err != nil || label == "" {
+		var name, value string
+		bare := !strings.HasPrefix(rest, `"`)
+		if name, rest, err = s.cutName(rest); err != nil || name == "" {
 			return "", errMalformed
 		}
+		s.badName = s.badName || bare && strings.Contains(name, ":")
 		if after, paired := strings.CutPrefix(trimBlanks(rest), "="); paired {
 			if value, rest, err = cutQuoted(trimBlanks(after)); err != nil {
 				return "", err
@@ -48,9 +55,9 @@ func (s *selector) readBraces(text string) (rest string, err error) {
 			if len(s.labels) == maxLabels {
 				return "", fmt.Errorf("a series has more than %d labels", maxLabels)
 			}
-			s.labels, s.values = append(s.labels, label), append(s.values, value)
+			s.labels = append(s.labels, label{name, value})
 		} else if s.name == "" {
-			s.name = label
+			s.name, s.quoted = name, true
 		} else {
 			return "", errMalformed
 		}
@@ -65,23 +72,25 @@ func (s *selector) readBraces(text string) (rest string, err error) {
 
 // matches reports whether labels holds every label of the selector.
 func (s *selector) matches(labels *Object) bool {
-	for i, name := range s.labels {
-		value, ok := labels.Get(name)
-		if !ok {
-			value = ""
+	for _, want := range s.labels {
+		value := ""
+		if i := labels.find(want.name); i >= 0 {
+			value = labels.store.string(labels.refAt(i))
 		}
-		if value != s.values[i] {
+		if value != want.value {
 			return false
 		}
 	}
 	return true
 }
 
-func cutName(text string) (name, rest string, err error) {
+func (s *selector) cutName(text string) (name, rest string, err error) {
 	if strings.HasPrefix(text, `"`) {
+		s.quoted = true
 		return cutQuoted(text)
 	}
 	end := bareNameLength(text)
+	s.badName = s.badName || skipDigits(text, 0) > 0
 	return text[:end], text[end:], nil
 }
 

@@ -1,110 +1,193 @@
 package format
 
 import (
+	"iter"
 	"slices"
 	"strings"
 )
 
-// A seriesList collects what the four metric formats have in common, and is their catalog.
+// A seriesList collects what the four metric formats have in common, and is their catalog. Its store has a row
+// for each sample.
 type seriesList struct {
-	data    []any
-	record  *shape
-	objects objectMaker
-	// names lists what Required returns.
-	names orderedSet
-	// byName gives the label sets under every name that Has accepts, families included.
-	byName map[string][]*Object
+	*store
+	// groups gives the family or measurement of the samples, with one entry for each run of samples.
+	groups column[group]
+	// dotted is true if `require` may write a dot between a group and the rest of a name.
+	dotted bool
 	// settings are identities that are not series: the lines of a Munin config.
-	settings []string
+	settings column[setting]
 }
 
-func newSeriesList() *seriesList {
-	return &seriesList{
-		data:   []any{},
-		record: &shape{keys: []string{"name", "labels", "value"}},
-		byName: map[string][]*Object{},
+// A sample is one row. Its value is nullRef for a U, which was not measured and so meets no requirement.
+type sample struct{ name, labels, value ref }
+
+const sampleWidth = 3
+
+// A group's name is nullRef for samples that belong to none.
+type group struct {
+	name  ref
+	first int32
+}
+
+type setting struct{ key, labels ref }
+
+func newSeriesList(text string) *seriesList { return &seriesList{store: newStore(text)} }
+
+func (s *seriesList) count() int { return s.rows.length / sampleWidth }
+
+func (s *seriesList) add(groupName ref, row sample) {
+	if n := s.groups.length; n == 0 || s.groups.at(n-1).name != groupName {
+		s.groups.add(group{groupName, int32(s.count())})
+	}
+	s.rows.add(row.name, row.labels, row.value)
+}
+
+// samples yields each sample after the name of its group, which is "" if it has none.
+func (s *seriesList) samples() iter.Seq2[string, sample] {
+	return func(yield func(string, sample) bool) {
+		groupName, next := "", 0
+		for i := range s.count() {
+			if next < s.groups.length && int(s.groups.at(next).first) == i {
+				groupName, _ = s.value(s.groups.at(next).name).(string)
+				next++
+			}
+			at := i * sampleWidth
+			if !yield(groupName, sample{*s.rows.at(at), *s.rows.at(at + 1), *s.rows.at(at + 2)}) {
+				return
+			}
+		}
 	}
 }
 
-// add records a sample. One with a nil value, a U, was not measured and so meets no requirement.
-func (s *seriesList) add(name string, labels *Object, value any) {
-	s.data = append(s.data, &Object{s.record, []any{name, labels, value}})
-	if value != nil {
-		s.names.add(name)
-		s.answerTo(name, labels)
+// putLabels returns the labels as an object, or else the position of a name that repeats.
+func (s *seriesList) putLabels(labels []label) (r ref, repeat int) {
+	object := s.open()
+	for i, l := range labels {
+		if !object.addKey(l.name) {
+			return nullRef, i
+		}
+		object.add(s.putString(l.value))
 	}
+	return object.closeObject(), -1
 }
 
-func (s *seriesList) answerTo(name string, labels ...*Object) {
-	s.byName[name] = append(s.byName[name], labels...)
-}
-
-func (s *seriesList) noLabels() *Object {
-	labels, _ := s.objects.object(nil, nil)
+func (s *seriesList) labelsOf(r ref) []label {
+	object := s.object(r)
+	labels := make([]label, object.Len())
+	for i := range labels {
+		labels[i] = label{object.keyAt(i), s.string(object.refAt(i))}
+	}
 	return labels
 }
 
-func (s *seriesList) document() *Document {
-	s.objects = objectMaker{}
-	return &Document{Data: s.data, Empty: len(s.byName) == 0, Metrics: true, catalog: s}
+func (s *seriesList) document(warnings []string) *Document {
+	header, _ := s.putLabels([]label{{name: "name"}, {name: "labels"}, {name: "value"}})
+	s.finish()
+	empty := s.settings.length == 0
+	for _, row := range s.samples() {
+		if empty = empty && row.value == nullRef; !empty {
+			break
+		}
+	}
+	return &Document{Data: s.rowList(header), Empty: empty, Metrics: true, Warnings: warnings, catalog: s}
 }
 
 func (s *seriesList) has(name string) bool {
-	if len(s.byName[name]) > 0 {
+	if s.holds(selector{name: name}) {
 		return true
 	}
-	var want selector
 	brace := strings.IndexByte(name, '{')
 	if brace < 0 {
 		return false
 	}
 	// Only the labels follow Prometheus's syntax: a Nagios name may be "/var".
-	want.name = strings.TrimSpace(name[:brace])
-	if rest, err := want.readBraces(name[brace+1:]); err != nil || !blank(rest) {
-		return false
-	}
-	return slices.ContainsFunc(s.byName[want.name], want.matches)
+	want := selector{name: strings.TrimSpace(name[:brace])}
+	rest, err := want.readBraces(name[brace+1:])
+	return err == nil && blank(rest) && s.holds(want)
 }
 
-func (s *seriesList) required() []string { return slices.Clone(s.names.order) }
+func (s *seriesList) holds(want selector) bool {
+	for groupName, row := range s.samples() {
+		name := s.string(row.name)
+		named := name == want.name || groupName != "" && s.groupAnswers(groupName, name, want.name)
+		if named && row.value != nullRef && want.matches(s.object(row.labels)) {
+			return true
+		}
+	}
+	for i := range s.settings.length {
+		line := s.settings.at(i)
+		key := s.string(line.key)
+		field, declares := s.declaredField(key)
+		if (key == want.name || declares && field == want.name) && want.matches(s.object(line.labels)) {
+			return true
+		}
+	}
+	return false
+}
 
-func (s *seriesList) keys() []string {
-	keys := append(make([]string, 0, len(s.settings)+len(s.data)), s.settings...)
-	var last *Object
-	var suffix string
-	for _, record := range s.data {
-		fields := record.(*Object).values
+func (s *seriesList) groupAnswers(groupName, name, wanted string) bool {
+	rest, ok := strings.CutPrefix(wanted, groupName)
+	return ok && (rest == "" || s.dotted && rest[0] == '.' && rest[1:] == name[len(groupName)+1:])
+}
+
+// declaredField returns the field that a config line stands for. That holds only in a config with no values,
+// where its fields are all that `require` can mean.
+func (s *seriesList) declaredField(key string) (field string, ok bool) {
+	field, _, dotted := strings.Cut(key, ".")
+	return field, dotted && s.count() == 0
+}
+
+func (s *seriesList) required() []string {
+	var names stringSet
+	for _, row := range s.samples() {
+		if row.value != nullRef {
+			names.add(s.string(row.name))
+		}
+	}
+	for i := range s.settings.length {
+		if field, ok := s.declaredField(s.string(s.settings.at(i).key)); ok {
+			names.add(field)
+		}
+	}
+	return names.list()
+}
+
+func (s *seriesList) keys(set *keySet) []string {
+	last, suffix := emptyObjectRef, ""
+	add := func(name, labels ref) {
 		// The fields of an Influx point share their labels, however many there are.
-		if labels := fields[1].(*Object); labels != last {
-			last, suffix = labels, abridge(labelIdentity(labels))
+		if labels != last {
+			last, suffix = labels, abridge(labelIdentity(s.labelsOf(labels)))
 		}
-		keys = append(keys, fields[0].(string)+suffix)
+		set.add(s.string(name) + suffix)
 	}
-	slices.Sort(keys)
-	return slices.Compact(keys)
+	for i := range s.settings.length {
+		add(s.settings.at(i).key, s.settings.at(i).labels)
+	}
+	for _, row := range s.samples() {
+		add(row.name, row.labels)
+	}
+	return set.list()
 }
 
-// labelIdentity writes labels in sorted order. As in Prometheus, an empty label is no label.
-func labelIdentity(labels *Object) string {
-	pairs := make([][2]string, 0, 8)
-	for name, value := range labels.All() {
-		if value != "" {
-			pairs = append(pairs, [2]string{name, value.(string)})
-		}
-	}
-	if len(pairs) == 0 {
-		return ""
-	}
-	slices.SortFunc(pairs, func(a, b [2]string) int { return strings.Compare(a[0], b[0]) })
+// labelIdentity writes labels in sorted order, and sorts its argument. As in Prometheus, an empty label is no label.
+func labelIdentity(labels []label) string {
+	slices.SortFunc(labels, func(a, b label) int { return strings.Compare(a.name, b.name) })
 	out := make([]byte, 0, 128)
-	for _, pair := range pairs {
-		out = append(out, ',')
-		if name := pair[0]; bareNameLength(name) == len(name) {
-			out = append(out, name...)
-		} else {
-			out = appendQuoted(out, name)
+	for _, l := range labels {
+		if l.value == "" {
+			continue
 		}
-		out = appendQuoted(append(out, '='), pair[1])
+		out = append(out, ',')
+		if bareNameLength(l.name) == len(l.name) {
+			out = append(out, l.name...)
+		} else {
+			out = appendQuoted(out, l.name)
+		}
+		out = appendQuoted(append(out, '='), l.value)
+	}
+	if len(out) == 0 {
+		return ""
 	}
 	out[0] = '{'
 	return string(append(out, '}'))
