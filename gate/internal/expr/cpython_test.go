@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/gate/gate/gate/internal/format"
 )
 
 var (
@@ -29,6 +31,12 @@ const (
 
 func sampleNames(t testing.TB) map[string]any {
 	return map[string]any{"text": sampleText, "lines": strings.Split(sampleText, "\n"), "data": parsed(t, "json", sampleJSON)}
+}
+
+// lazyNames is sampleNames with the lists of a long output, which make their items as they are read.
+func lazyNames(t testing.TB) map[string]any {
+	padded := sampleJSON + strings.Repeat(" ", 1<<20)
+	return map[string]any{"text": sampleText, "lines": format.Lines(sampleText), "data": parsed(t, "json", padded)}
 }
 
 // canonical matches the function of that name in testdata/oracle.py.
@@ -77,11 +85,14 @@ func ourAnswer(t *testing.T, source string, names map[string]any) (answer string
 // compareWithCPython returns how many sources had an answer to compare. Only those go to CPython,
 // which has no budget.
 func compareWithCPython(t *testing.T, sources []string) int {
-	names := sampleNames(t)
+	names, lazy := sampleNames(t), lazyNames(t)
 	var asked, ours []string
 	for _, source := range sources {
 		if answer, ok := ourAnswer(t, source, names); ok {
 			asked, ours = append(asked, source), append(ours, answer)
+			if other, _ := ourAnswer(t, source, lazy); other != answer {
+				t.Errorf("%s\n  over slices:     %.300s\n  over lazy lists: %.300s", source, answer, other)
+			}
 		}
 	}
 	request, err := json.Marshal(map[string]any{"text": hex.EncodeToString([]byte(sampleText)), "data": sampleJSON, "sources": asked})

@@ -16,8 +16,9 @@ func render(value any) string {
 			pieces = append(pieces, key+":"+render(item))
 		}
 		return "{" + strings.Join(pieces, " ") + "}"
-	case []any:
-		for _, item := range v {
+	case []any, *List:
+		items, _ := AsList(v)
+		for item := range items.all() {
 			pieces = append(pieces, render(item))
 		}
 		return "[" + strings.Join(pieces, " ") + "]"

@@ -2,8 +2,8 @@ package format
 
 import (
 	"encoding/json"
-	"fmt"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -29,6 +29,11 @@ func fuzz(f *testing.F, name string, seeds ...string) {
 		}
 		if name == "json" && !d.Empty && !json.Valid(raw) {
 			t.Error("accepted invalid JSON")
+		}
+		for _, warning := range d.Warnings {
+			if !message.MatchString(warning) || !utf8.ValidString(warning) {
+				t.Errorf("the warning is not one short line with a line number: %q", warning)
+			}
 		}
 		for _, name := range d.Required() {
 			if !d.Has(name) {
@@ -59,30 +64,47 @@ func FuzzMunin(f *testing.F) {
 }
 func FuzzInflux(f *testing.F) { fuzz(f, "influx", "m\\ x,t=a\\,b f=1i,s=\"a\\\"\",b=t,u=1u 5\n") }
 
-// BenchmarkParse reads outputs of the largest size that a leg may print by default.
+// BenchmarkParse reads outputs of the largest size that a leg may print by default, in a usual shape and in the
+// shape that takes the most memory. It reports what the document keeps as well as what is allocated.
 func BenchmarkParse(b *testing.B) {
 	const record = `{"device": "sd%d", "temp": 41.5, "ok": true}`
-	for _, output := range []struct{ name, head, line, tail string }{
-		{"json", "[", record + ",\n", "0]"},
-		{"jsonl", "", record + "\n", ""},
-		{"csv", "device,temp,ok\n", "sd%d,41.5,true\n", ""},
-		{"prometheus", "", "disk_bytes{device=\"sd%d\",mode=\"read\"} 41.5\n", ""},
-		{"nagios", "OK |", " sd%d=41.5MB;80;90", ""},
-		{"munin", "", "sd%d.value 41.5\n", ""},
-		{"influx", "", "disk,device=sd%d temp=41.5,ok=t\n", ""},
+	for _, output := range []struct{ name, shape, head, line, tail string }{
+		{"json", "usual", "[", record + ",\n", "0]"},
+		{"json", "dense", "[", strings.Repeat("[", 900) + strings.Repeat("]", 900) + ",", "0]"},
+		{"jsonl", "usual", "", record + "\n", ""},
+		{"jsonl", "dense", "", "[[1]]\n", ""},
+		{"csv", "usual", "device,temp,ok\n", "sd%d,41.5,true\n", ""},
+		{"csv", "dense", "a,b,c,d\n", ",,,\n", ""},
+		{"prometheus", "usual", "", "disk_bytes{device=\"sd%d\",mode=\"read\"} 41.5\n", ""},
+		{"prometheus", "dense", "", "a%d 1\n", ""},
+		{"nagios", "usual", "OK |", " sd%d=41.5MB;80;90", ""},
+		{"nagios", "dense", "OK |", " a=.1", ""},
+		{"munin", "usual", "", "sd%d.value 41.5\n", ""},
+		{"munin", "dense", "", "a%d.min 1\n", ""},
+		{"influx", "usual", "", "disk,device=sd%d temp=41.5,ok=t\n", ""},
+		{"influx", "dense", "m ", "a=.1,", "a=1"},
 	} {
-		b.Run(output.name, func(b *testing.B) {
-			var text strings.Builder
-			for i := 0; text.Len() < 16<<20; i++ {
-				fmt.Fprintf(&text, output.line, i)
-			}
-			raw := []byte(output.head + text.String() + output.tail)
+		b.Run(output.name+"/"+output.shape, func(b *testing.B) {
+			raw := []byte(output.head + numbered(output.line, 16<<20) + output.tail)
+			before := liveBytes()
+			var document *Document
 			b.ReportAllocs()
 			for b.Loop() {
-				if _, err := Parse(output.name, raw, Options{}); err != nil {
+				var err error
+				if document, err = Parse(output.name, raw, Options{}); err != nil {
 					b.Fatal(err)
 				}
 			}
+			b.ReportMetric((liveBytes()-before)/1e6, "MB-kept")
+			runtime.KeepAlive(document)
+			runtime.KeepAlive(raw)
 		})
 	}
+}
+
+func liveBytes() float64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return float64(stats.HeapAlloc)
 }

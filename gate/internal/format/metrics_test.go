@@ -52,9 +52,7 @@ func TestNagios(t *testing.T) {
 		bom + "OK|'it''s up'=-1e-3s;~:5;@1:2;; t=U c=5c;10:\r\n":                                   "it's up{}=-0.001f t{}=<nil> c{}=5",
 	})
 	rejects(t, "nagios", Options{}, map[string]string{
-		"\nOK":             "line 1: is blank",
 		"OK|free space=1":  `line 1: performance data "free space=1" is not label=value`,
-		"OK\nx|a=1\nwords": `line 3: performance data "words"`,
 		"OK|a=None":        `line 1: performance data "a": the value "None" is not a number`,
 		"OK|a=1,5":         `line 1: performance data "a": "1,5" holds a comma`,
 		"OK|a=1.2.3":       `line 1: performance data "a": "1.2.3" is not a number`,

@@ -157,9 +157,13 @@ func (r *prometheusReader) kind(family string, d *description, text string) erro
 		return fmt.Errorf("unknown metric type %s; use counter, gauge, histogram, summary or untyped", excerpt(text))
 	}
 	d.kind, d.typed, r.lastKind = familyKind(i), true, familyKind(i)
+	const advice = "the type %s is not part of the text format, and node_exporter cannot serve it; use histogram"
+	if strings.EqualFold(text, gaugeHistogramKind.String()) {
+		return r.textfileFault(advice, text)
+	}
 	if d.kind == gaugeHistogramKind {
-		return r.textfileFault("the type %s belongs to OpenMetrics, and node_exporter's textfile collector "+
-			"cannot serve it; use histogram", text)
+		// With this spelling, node_exporter 1.5 serves the parts as untyped families.
+		r.warn(advice, text)
 	}
 	return nil
 }
