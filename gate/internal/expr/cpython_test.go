@@ -36,7 +36,8 @@ func sampleNames(t testing.TB) map[string]any {
 // lazyNames is sampleNames with the lists of a long output, which make their items as they are read.
 func lazyNames(t testing.TB) map[string]any {
 	padded := sampleJSON + strings.Repeat(" ", 1<<20)
-	return map[string]any{"text": sampleText, "lines": format.Lines(sampleText), "data": parsed(t, "json", padded)}
+	lines := format.Lines(sampleText + "\n")
+	return map[string]any{"text": sampleText, "lines": lines, "data": parsed(t, "json", padded)}
 }
 
 // canonical matches the function of that name in testdata/oracle.py.

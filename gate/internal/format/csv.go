@@ -125,12 +125,10 @@ func (r *csvReader) widthError(record string, count, width int) error {
 type csvCatalog struct{ header *Object }
 
 func (c csvCatalog) has(name string) bool  { return c.header.find(name) >= 0 }
-func (c csvCatalog) keys(*keySet) []string { return c.required() }
+func (c csvCatalog) keys(add func(string)) { c.required(add) }
 
-func (c csvCatalog) required() []string {
-	names := make([]string, c.header.Len())
-	for i := range names {
-		names[i] = c.header.keyAt(i)
+func (c csvCatalog) required(add func(string)) {
+	for i := range c.header.Len() {
+		add(c.header.keyAt(i))
 	}
-	return names
 }

@@ -7,6 +7,7 @@ package format
 import (
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -56,9 +57,9 @@ func (e *TooLargeError) Error() string {
 // A catalog knows the names that one document holds.
 type catalog interface {
 	has(name string) bool
-	required() []string
-	// keys returns the distinct keys in any order. Those that it has to build go through set.
-	keys(set *keySet) []string
+	// These two pass add each name, and may repeat one.
+	required(add func(name string))
+	keys(add func(key string))
 }
 
 // Has reports whether the document holds a series, a dotted JSON key or a CSV column.
@@ -69,10 +70,18 @@ func (d *Document) Has(name string) bool {
 
 // Required returns the distinct names in order of appearance. Has is true of each.
 func (d *Document) Required() []string {
+	names, _ := d.FirstRequired(math.MaxInt)
+	return names
+}
+
+// FirstRequired returns the first n names of Required and the number of them all, without a slice of them all.
+func (d *Document) FirstRequired(n int) (first []string, total int) {
 	if d.catalog == nil {
-		return nil
+		return nil, 0
 	}
-	return d.catalog.required()
+	var names stringSet
+	d.catalog.required(func(name string) { names.add(name) })
+	return names.first(n), names.len()
 }
 
 const bom = "\ufeff"

@@ -3,9 +3,11 @@ package format
 import "hash/maphash"
 
 // An index finds the position of a string in a list that is kept elsewhere, and that its methods read through
-// keyAt. It takes under 11 bytes for each string, where a Go map takes about 50.
+// keyAt. It takes under 10 bytes for each string, where a Go map takes about 50.
 type index struct {
-	slots []uint32 // Each is a position plus one, or 0 if it is free.
+	// A free slot is 0. Any other has a position plus one in its low bits, and part of the hash in the bits that
+	// are left, which saves reading most of the strings that do not match.
+	slots []uint32
 	count int
 	seed  maphash.Seed
 }
@@ -15,9 +17,9 @@ func (x *index) find(key string, keyAt func(int) string) int {
 	if x.count == 0 {
 		return -1
 	}
-	mask := uint64(len(x.slots) - 1)
-	for i, step := maphash.String(x.seed, key)&mask, uint64(1); x.slots[i] != 0; i, step = (i+step)&mask, step+1 {
-		if position := int(x.slots[i] - 1); keyAt(position) == key {
+	i, tag, mask := x.hash(key)
+	for step := uint32(1); x.slots[i] != 0; i, step = (i+step)&mask, step+1 {
+		if position := int(x.slots[i]&mask) - 1; x.slots[i]&^mask == tag && keyAt(position) == key {
 			return position
 		}
 	}
@@ -26,20 +28,24 @@ func (x *index) find(key string, keyAt func(int) string) int {
 
 // extend takes in the strings that have been added to the list, which now has this length. They must be distinct.
 func (x *index) extend(length int, keyAt func(int) string) {
-	if size := max(len(x.slots), 32); 4*length > 3*len(x.slots) {
-		for 4*length > 3*size {
+	if size := max(len(x.slots), 32); 8*length > 7*len(x.slots) {
+		for 8*length > 7*size {
 			size *= 2
 		}
 		*x = index{slots: make([]uint32, size), seed: maphash.MakeSeed()}
 	}
-	mask := uint64(len(x.slots) - 1)
 	for ; x.count < length; x.count++ {
-		i := maphash.String(x.seed, keyAt(x.count)) & mask
-		for step := uint64(1); x.slots[i] != 0; step++ {
+		i, tag, mask := x.hash(keyAt(x.count))
+		for step := uint32(1); x.slots[i] != 0; step++ {
 			i = (i + step) & mask
 		}
-		x.slots[i] = uint32(x.count + 1)
+		x.slots[i] = tag | uint32(x.count+1)
 	}
+}
+
+func (x *index) hash(key string) (slot, tag, mask uint32) {
+	hash, mask := uint32(maphash.String(x.seed, key)), uint32(len(x.slots)-1)
+	return hash & mask, hash &^ mask, mask
 }
 
 // A stringSet numbers distinct strings in order of appearance.
@@ -67,12 +73,9 @@ func (s *stringSet) add(key string) (position int, added bool) {
 	return s.len() - 1, true
 }
 
-// list returns the strings, and ends the use of the set.
-func (s *stringSet) list() []string {
-	if s.index = (index{}); s.len() == 0 {
-		return nil
-	}
-	all := make([]string, s.len())
+// first returns at most n of the strings.
+func (s *stringSet) first(n int) []string {
+	all := make([]string, min(n, s.len()))
 	for i := range all {
 		all[i] = s.at(i)
 	}

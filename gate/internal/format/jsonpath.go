@@ -86,19 +86,17 @@ func cutPosition(path string) (position, rest string, ok bool) {
 	return path[:end], path[end:], end > 0
 }
 
-func (c jsonCatalog) required() []string {
-	var names stringSet
+func (c jsonCatalog) required(add func(string)) {
 	for record := range c.records {
 		if object, ok := record.(*Object); ok {
 			for key := range object.All() {
-				names.add(key)
+				add(key)
 			}
 		}
 	}
-	return names.list()
 }
 
-func (c jsonCatalog) keys(paths *keySet) []string {
+func (c jsonCatalog) keys(add func(string)) {
 	// Escaped, so that {"a.b": 1} and {"a": {"b": 1}} differ.
 	escaper := strings.NewReplacer(`\`, `\\`, ".", `\.`, "[", `\[`)
 	var walk func(path, dot string, value any)
@@ -108,7 +106,7 @@ func (c jsonCatalog) keys(paths *keySet) []string {
 			parent := abridge(path) + dot
 			for key, child := range v.All() {
 				path := parent + escaper.Replace(key)
-				paths.add(path)
+				add(path)
 				walk(path, ".", child)
 			}
 		case []any, *List:
@@ -117,7 +115,7 @@ func (c jsonCatalog) keys(paths *keySet) []string {
 				return
 			}
 			path = abridge(path) + "[]"
-			paths.add(path)
+			add(path)
 			for item := range items.all() {
 				walk(path, ".", item)
 			}
@@ -126,5 +124,4 @@ func (c jsonCatalog) keys(paths *keySet) []string {
 	for root := range c.roots.all() {
 		walk("", "", root)
 	}
-	return paths.list()
 }

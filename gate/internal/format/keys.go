@@ -5,57 +5,102 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 )
 
-// keyOverhead is the size of a string's header in a slice.
-const keyOverhead = 16
+// keyOverhead is about what a KeySet needs for each key beside its text.
+const keyOverhead = 12
 
 // Keys returns the sorted identities of what the document holds, without their values, for comparing two outputs.
-// Keys repeat the names of their parents, so they can take far more memory than the output; see BoundedKeys.
+// They can take far more memory than the output, since each repeats the names of its parents. KeySet has a limit.
 func (d *Document) Keys() []string {
-	keys, _ := d.keysWithin(math.MaxInt)
+	set := KeySet{room: math.MaxInt}
+	if d.catalog != nil {
+		d.catalog.keys(set.add)
+	}
+	keys := set.keys.first(math.MaxInt)
+	slices.Sort(keys)
 	return keys
 }
 
-// BoundedKeys is Keys, but returns a *TooLargeError if the keys would take more than 64 MiB and more than four
-// times the size of the output. The caller owns the slice, and need not copy it.
-func (d *Document) BoundedKeys() ([]string, error) { return d.keysWithin(max(64<<20, 4*d.size)) }
-
-func (d *Document) keysWithin(limit int) ([]string, error) {
-	if d.catalog == nil {
-		return nil, nil
-	}
-	set := keySet{room: limit}
-	keys := d.catalog.keys(&set)
-	if set.full() {
-		return nil, &TooLargeError{What: "the names to compare", Limit: limit}
-	}
-	slices.Sort(keys)
-	return keys, nil
-}
-
-// A keySet collects distinct keys until they have filled its room.
-type keySet struct {
+// KeySet holds the keys of one output compactly. A nil *KeySet is empty.
+type KeySet struct {
 	keys stringSet
 	room int
 }
 
-func (s *keySet) full() bool { return s.room < 0 }
+// A Rewrite gives the form in which a key is compared, or "" to leave the key out. A nil Rewrite changes nothing.
+type Rewrite func(key string) (string, error)
 
-func (s *keySet) add(key string) {
-	if s.full() {
-		return
+// KeySet returns the same keys as Keys, after rewrite, and without an empty one. The error is rewrite's, or else a
+// *TooLargeError if the keys take more than 64 MiB and more than four times the size of the output.
+func (d *Document) KeySet(rewrite Rewrite) (*KeySet, error) {
+	if d.catalog == nil {
+		return nil, nil
 	}
+	return collectKeys(d.catalog.keys, d.size, rewrite)
+}
+
+// LineSet is KeySet for unstructured text, whose keys are its lines.
+func LineSet(text string, rewrite Rewrite) (*KeySet, error) {
+	return collectKeys(func(add func(string)) {
+		for line := range strings.SplitSeq(text, "\n") {
+			add(line)
+		}
+	}, len(text), rewrite)
+}
+
+func collectKeys(each func(add func(string)), size int, rewrite Rewrite) (*KeySet, error) {
+	limit := max(64<<20, 4*size)
+	set, last := &KeySet{room: limit}, ""
+	var err error
+	each(func(key string) {
+		if err != nil || key == last {
+			return
+		}
+		if last = key; rewrite != nil {
+			key, err = rewrite(key)
+		}
+		if err != nil || key == "" {
+			return
+		}
+		if set.add(key); set.room < 0 {
+			err = &TooLargeError{What: "the names to compare", Limit: limit}
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return set, nil
+}
+
+func (s *KeySet) add(key string) {
 	if _, added := s.keys.add(key); added {
 		s.room -= keyOverhead + len(key)
 	}
 }
 
-func (s *keySet) list() []string {
-	if s.full() {
-		return nil
+// Len returns the number of keys.
+func (s *KeySet) Len() int {
+	if s == nil {
+		return 0
 	}
-	return s.keys.list()
+	return s.keys.len()
+}
+
+// Without counts the keys that other lacks, and returns the first n of them in sorted order.
+func (s *KeySet) Without(other *KeySet, n int) (first []string, total int) {
+	for i := range s.Len() {
+		key := s.keys.at(i)
+		if other != nil && other.keys.find(key) >= 0 {
+			continue
+		}
+		total++
+		if at, _ := slices.BinarySearch(first, key); at < n {
+			first = slices.Insert(first[:min(len(first), n-1)], at, key)
+		}
+	}
+	return first, total
 }
 
 // abridge bounds the part that many keys share and keeps it distinct. Otherwise one long parent

@@ -137,37 +137,34 @@ func (s *seriesList) declaredField(key string) (field string, ok bool) {
 	return field, dotted && s.count() == 0
 }
 
-func (s *seriesList) required() []string {
-	var names stringSet
+func (s *seriesList) required(add func(string)) {
 	for _, row := range s.samples() {
 		if row.value != nullRef {
-			names.add(s.string(row.name))
+			add(s.string(row.name))
 		}
 	}
 	for i := range s.settings.length {
 		if field, ok := s.declaredField(s.string(s.settings.at(i).key)); ok {
-			names.add(field)
+			add(field)
 		}
 	}
-	return names.list()
 }
 
-func (s *seriesList) keys(set *keySet) []string {
+func (s *seriesList) keys(add func(string)) {
 	last, suffix := emptyObjectRef, ""
-	add := func(name, labels ref) {
+	addKey := func(name, labels ref) {
 		// The fields of an Influx point share their labels, however many there are.
 		if labels != last {
 			last, suffix = labels, abridge(labelIdentity(s.labelsOf(labels)))
 		}
-		set.add(s.string(name) + suffix)
+		add(s.string(name) + suffix)
 	}
 	for i := range s.settings.length {
-		add(s.settings.at(i).key, s.settings.at(i).labels)
+		addKey(s.settings.at(i).key, s.settings.at(i).labels)
 	}
 	for _, row := range s.samples() {
-		add(row.name, row.labels)
+		addKey(row.name, row.labels)
 	}
-	return set.list()
 }
 
 // labelIdentity writes labels in sorted order, and sorts its argument. As in Prometheus, an empty label is no label.

@@ -80,10 +80,30 @@ func TestLines(t *testing.T) {
 	}
 }
 
+func TestKeySetsAreCompared(t *testing.T) {
+	document := mustParse(t, "csv", "e,B,d,a,skip,c,b\n", Options{})
+	before, _ := document.KeySet(func(key string) (string, error) {
+		return strings.ToLower(strings.TrimPrefix(key, "skip")), nil
+	})
+	after, _ := LineSet("b\n\nz\nb\n", nil)
+	if got := fmt.Sprint(before.Without(after, 3)); got != "[a c d] 4" || before.Len() != 5 {
+		t.Errorf("lost %s of %d", got, before.Len())
+	}
+	if got := fmt.Sprint(after.Without(nil, 3)); got != "[b z] 2" {
+		t.Errorf("lost %s to nothing", got)
+	}
+	if got := fmt.Sprint(document.FirstRequired(2)); got != "[e B] 7" {
+		t.Errorf("FirstRequired gives %s", got)
+	}
+	if _, err := document.KeySet(func(string) (string, error) { return "", errCRLF }); err != errCRLF {
+		t.Errorf("got %v, want the error of the rewrite", err)
+	}
+}
+
 func TestWhatIsTooLargeIsATypedError(t *testing.T) {
 	long := strings.Repeat("p", 500)
 	document := mustParse(t, "json", `{"`+long+`": {`+numbered(`"%d":0,`, 3<<19)+`"":0}}`, Options{})
-	_, keysErr := document.BoundedKeys()
+	_, keysErr := document.KeySet(nil)
 	_, parseErr := Parse("influx", []byte(strings.Repeat(long, 100)+" "+numbered("f%d=1,", 8000)+"f=1"), Options{})
 	for _, err := range []error{keysErr, parseErr} {
 		if _, ok := errors.AsType[*TooLargeError](err); !ok {
