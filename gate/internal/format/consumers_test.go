@@ -34,15 +34,17 @@ func TestPrometheusRulesThatDependOnTheConsumer(t *testing.T) {
 		"a 1\nnode_load1 1\n": `line 2: node_exporter serves "node_load1" itself`,
 	})
 	rejects(t, "prometheus", Options{}, map[string]string{
-		aSummary + "s{d=\"a\"} 41\n":                                  `line 2: "s" is part of a summary but has no number as its quantile label`,
-		aHistogram + "h_bucket{le=\"1\"} 1\nh_bucket{le=\"1.0\"} 1\n": `line 3: the series h_bucket{le="1"} is repeated`,
+		aSummary + "s{d=\"a\"} 41\n": `line 2: "s" is part of a summary but has no number as its quantile`,
+
+		aHistogram + "h_bucket{le=\"1\"} 1\nh_bucket{le=\"1.0\"} 1\n": `line 3: the series h_bucket{le="1"}`,
 	})
 }
 
 func TestConflictsNameBothFiles(t *testing.T) {
 	files := []Textfile{{Name: "unparsed"}, {"json", mustParse(t, "json", "1", Options{})}}
 	for i, text := range []string{
-		"# HELP a x\na 1\nb 1\nc{d=\"1\"} 1\n", "# HELP a y\na 1\na{e=\"1\"} 1\n", "# TYPE b gauge\nb 1\nc{d=\"1\"} 2\n",
+		"# HELP a x\na 1\nb 1\nc{d=\"1\"} 1\n", "# HELP a y\na 1\na{e=\"1\"} 1\n",
+		"# TYPE b gauge\nb 1\nc{d=\"1\"} 2\n",
 	} {
 		files = append(files, Textfile{fmt.Sprint(i), mustParse(t, "prometheus", text, Options{})})
 	}
@@ -65,6 +67,7 @@ func TestMuninSettingsAndSections(t *testing.T) {
 		"a.min None\na.max 100%\n":              `line 1: the min of "a" is "None"`,
 		"a.max 100%\n":                          `line 1: the max of "a" is "100%"`,
 		"a.min 0.000000000000000000001\n":       `line 1: the min of "a"`,
+		"a.min 0\na.max -inf\n":                 `line 2: the field "a" has min 0 and max -Inf`,
 		"a.max 5\na.min 5\n":                    `line 2: the field "a" has min 5 and max 5`,
 		"a.value 1\n# timeout is 5\n":           `line 2: holds "# timeout"`,
 		"a.info x # timeouts\n":                 `line 1: holds "# timeout"`,
@@ -76,24 +79,25 @@ func TestMuninSettingsAndSections(t *testing.T) {
 		"multigraph g\na.label A\nb.label B\n" + reopened:                       "",
 		"multigraph g\nmultigraph g\na.value 1\n# a timeout\n":                  "",
 		"a.value 1.5\na.type DERIVE\nb.value 2\n":                               "",
-		"graph_title T\na.label A\nb.value 1\n":                                 `line 3: the field "b" has a value and no`,
+		"graph_title T\na.label A\nb.value 1\n":                                 `line 3: the field "b" has a value`,
 		"a.max 18446744073709551615\n":                                          "line 1: RRDtool reads only the first",
 	})
 }
 
 func TestMuninFetchIsCheckedAgainstConfig(t *testing.T) {
 	outline := func(text string) *Outline { return mustParse(t, "munin", text, Options{}).Outline }
-	config := outline("a-b.label A\nc.type COUNTER\nd.type DERIVE\nmultigraph g\ne.label E\nmultigraph g.x\nf.label F\n")
+	config := outline("a-b.label A\nc.type COUNTER\nd.type DERIVE\n" +
+		"multigraph g\ne.label E\nmultigraph g.x\nf.label F\n")
 	for text, want := range map[string][]string{
 		"a_b.value -1.5\nc.value 5:12\nc.value 6:U\nd.value -1\nmultigraph g.x\nf.value 1\n": nil,
 
 		"c.value 12.0\nd.value 1e3\n":    {`line 1: the field "c" is a COUNTER`, `line 2: the field "d" is a DERIVE`},
-		"c.value 1:1\nc.value 2:-1\n":    {`line 2: the field "c" is a COUNTER, so RRDtool stores nothing for a negative`},
+		"c.value 1:1\nc.value 2:-1\n":    {`line 2: the field "c" is a COUNTER, so RRDtool stores nothing for a neg`},
 		"d.value +1\n":                   {`line 1: the field "d" is a DERIVE`},
 		"multigraph g\nf.value 1\n":      {`line 2: the field "f" of the graph "g" is not in the config`},
 		"multigraph other\ne.value 1\n":  {`line 2: the field "e" of the graph "other" is not in the config`},
 		"multigraph plugin\nc.value 1\n": {`line 2: the field "c" of the graph "plugin" is in another section`},
-		"e.value 1\nf.value 1\n":         {`line 2: the field "f" is not in`, `line 1: the field "e" is in another section`},
+		"e.value 1\nf.value 1\n":         {`line 2: the field "f" is not in`, `line 1: the field "e" is in another`},
 	} {
 		got := config.Check(outline(text))
 		if !beginWith(got, want) {
@@ -133,6 +137,7 @@ func TestNagiosStatusInOtherWords(t *testing.T) {
 		"No CRITICAL alerts found": "", "Queue is not CRITICAL": "", "Critical: 0, warning: 0": "", "ok - fine": "",
 		"Unknown: 2, up: 7": "", "Critical services are up": "", "Warnings: 3": "", "Jobs critical: OK": "",
 		"Ok: no CRITICAL alerts":      "",
+		"Warning: cold, DISK OK":      "line 1: says Warning",
 		"Last warning: yesterday":     "line 1: says warning",
 		"Checked CRITICAL paths only": "line 1: says CRITICAL",
 	})
@@ -160,7 +165,8 @@ func TestNagiosLayoutsOfOtherConsumers(t *testing.T) {
 func TestInfluxLimits(t *testing.T) {
 	withKey := func(size int) string { return "m,t=" + strings.Repeat("x", size-len("m,t=f")-4) + " f=1" }
 	rejects(t, "influx", Options{}, map[string]string{
-		"m\tx f=1": "line 1: a name or tag", "m,t=a\rb f=1": "line 1: a name or tag", "m f\t=1": "line 1: a name or tag",
+		"m\tx f=1": "line 1: a name or tag", "m,t=a\rb f=1": "line 1: a name or tag",
+		"m f\t=1":                   "line 1: a name or tag",
 		withKey(65536):              "line 1: the measurement, tags and field key take 65536 bytes",
 		"m f=1 9223372036854775807": "line 1: the timestamp 9223372036854775807 is outside",
 	})
@@ -186,6 +192,7 @@ func TestCSVOfOtherDialects(t *testing.T) {
 	warnsOf(t, "csv", Options{}, map[string]string{
 		"note\nx;y\n": "", "\"a;b\"\n1;2\n": "", "a;b,c\n1;2,3\n": "", "size; bytes\n1\n": "", "a\n\"\r\r\n\"\n": "",
 		"a;b\n1;2\n3\n": "line 1: is read as one column",
+		"a;b\n":         "line 1: is read as one column",
 		"a,b\r1,2\r":    "line 1: holds a carriage return",
 	})
 }

@@ -29,11 +29,13 @@ func parseCSV(text string, o Options) (*Document, error) {
 		}
 	}
 	// A lone column may have such a character in its name, but then not in every one of its values too.
-	if r.separator != "" && r.rowsWithSeparator == r.store.rows.length {
+	rows := r.store.rows.length
+	if r.rowsWithSeparator > 0 && r.rowsWithSeparator == rows {
 		return nil, atLine(r.headerLine, separatorError(r.separator))
 	}
-	if r.rowsWithSeparator > 0 {
-		r.warnAt(r.headerLine, "is read as one column; if %s separate its fields, use commas", separatorName(r.separator))
+	if r.rowsWithSeparator > 0 || r.separator != "" && rows == 0 {
+		r.warnAt(r.headerLine, "is read as one column; if %s separate its fields, use commas",
+			separatorName(r.separator))
 	}
 	r.store.finish()
 	return &Document{
@@ -68,7 +70,8 @@ func (r *csvReader) readHeader(columns []string) error {
 		quoted := r.rest[0] == '"'
 		err := r.readRecord(func(name string) error {
 			if !header.addKey(name) {
-				return fmt.Errorf("the column %s is repeated; if this line is not a header, set `columns`", excerpt(name))
+				return fmt.Errorf("the column %s is repeated; if this line is not a header, set `columns`",
+					excerpt(name))
 			}
 			header.add(nullRef)
 			return nil

@@ -99,8 +99,11 @@ func TestWhatHoldsData(t *testing.T) {
 		"csv":        {[]string{"a,b\n", "a,b\n,\n"}, []string{"a\n0\n"}},
 		"prometheus": {[]string{"# HELP a b\n# TYPE a gauge\n"}, []string{"a NaN\n"}},
 		"nagios":     {[]string{"| a=U\n"}, []string{"OK\n", "|a=1"}},
-		"munin":      {[]string{"a.value U\na.extinfo down\n", "multigraph a\n", "# x\n"}, []string{"graph_title T\n", "a.label A", "a.value 0"}},
-		"influx":     {[]string{"# x\n"}, []string{"m f=f"}},
+		"munin": {
+			[]string{"a.value U\na.extinfo down\n", "multigraph a\n", "# x\n"},
+			[]string{"graph_title T\n", "a.label A", "a.value 0"},
+		},
+		"influx": {[]string{"# x\n"}, []string{"m f=f"}},
 	} {
 		for _, text := range slices.Concat(texts.empty, texts.full, []string{"", " \r\n\n", bom}) {
 			if got := mustParse(t, name, text, Options{}).Empty; got == slices.Contains(texts.full, text) {
@@ -112,7 +115,10 @@ func TestWhatHoldsData(t *testing.T) {
 
 func TestEncodingFaultsAreNamed(t *testing.T) {
 	for _, name := range Names()[1:] {
-		rejects(t, name, Options{}, map[string]string{"é\ncaf\xe9\n": "line 2: byte 0xe9 is not UTF-8", "\xff\xfea\x00": "line 1: is UTF-16"})
+		rejects(t, name, Options{}, map[string]string{
+			"é\ncaf\xe9\n":  "line 2: byte 0xe9 is not UTF-8",
+			"\xff\xfea\x00": "line 1: is UTF-16",
+		})
 		if name != "csv" && name != "nagios" {
 			rejects(t, name, Options{}, map[string]string{bom + "1\n": "line 1: starts with a byte order mark"})
 		}
@@ -133,8 +139,8 @@ func TestGuess(t *testing.T) {
 		"json":       {"{}", " [1]\n", `{"a": NaN, "b": -Infinity}`, bom + `{"a": 1}`},
 		"prometheus": {"# HELP a b\n", "a 1\n# TYPE b gauge\r\n"},
 		"nagios":     {"OK: fine", "DISK WARNING - 9% free\nmore", "Load OK|a=1", "check_x: CRITICAL: down"},
-		"": {"", "1", `"a"`, "[INFO] up", "{}\n{}\n", "a 1\n", "# HELPFUL\n", "# TYPE in your name\n", "OK", "All OK now",
-			"WARNING:root:careful", "OKAY: fine", "hello\nOK: fine", "a.value 1"},
+		"": {"", "1", `"a"`, "[INFO] up", "{}\n{}\n", "a 1\n", "# HELPFUL\n", "# TYPE in your name\n",
+			"OK", "All OK now", "WARNING:root:careful", "OKAY: fine", "hello\nOK: fine", "a.value 1"},
 	} {
 		for _, text := range texts {
 			if got := Guess([]byte(text)); got != want {

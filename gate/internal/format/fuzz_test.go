@@ -54,7 +54,8 @@ func FuzzJSON(f *testing.F) {
 func FuzzJSONLines(f *testing.F) { fuzz(f, "jsonl", "{\"a\": 1}\r\n[{\"b\": false}]\n") }
 func FuzzCSV(f *testing.F)       { fuzz(f, "csv", "a,b\r\n1,\"x\"\"\ny\"\n") }
 func FuzzPrometheus(f *testing.F) {
-	fuzz(f, "prometheus", histogram, "a{b=\"\\\n", "# HELP a b\\n\n{\"a\",\"b\"=\"\\\"\"} NaN 5\n", "# TYPE s summary\ns{quantile=\"0.5\"} 1\n")
+	fuzz(f, "prometheus", histogram, "a{b=\"\\\n", "# HELP a b\\n\n{\"a\",\"b\"=\"\\\"\"} NaN 5\n",
+		"# TYPE s summary\ns{quantile=\"0.5\"} 1\n")
 }
 func FuzzNagios(f *testing.F) {
 	fuzz(f, "nagios", "DISK OK - x | 'a''b'=1.5MB;~:2;@3:4;0;9\ny | b=U\nc=1\n")

@@ -95,8 +95,10 @@ func parseLimit(text string) (limit float64, ok bool) {
 	case text == "U" || strings.HasPrefix(word, "nan"):
 		return math.NaN(), true
 	case strings.HasPrefix(word, "inf"):
-		// RRDtool 1.7 reads the sign of an infinity backwards, so this is compared with nothing.
-		return math.NaN(), true
+		if text[0] == '-' {
+			return math.Inf(-1), true
+		}
+		return math.Inf(1), true
 	case length > 0 && slices.Contains([]string{"", "e", "e+", "e-"}, strings.ToLower(text[length:])):
 		// The only possible error is overflow, which gives infinity.
 		limit, _ = strconv.ParseFloat(text[:length], 64)

@@ -114,10 +114,16 @@ func (r *nagiosReader) checkStatus(summary string) error {
 	if !ok || r.exit == nil || codeOf(found.word) == *r.exit {
 		return nil
 	}
-	// "sda OK, sdb CRITICAL" lists parts, and has no one status word.
-	listsParts := found.service != "" && !found.delimited()
-	if (listsParts || found.certainty() == doubtful) && found.mentions(*r.exit) {
-		return nil
+	level := found.certainty()
+	if found.mentions(*r.exit) {
+		// "sda OK, sdb CRITICAL" lists parts, and has no one status word.
+		if found.service != "" && !found.delimited() || level == doubtful {
+			return nil
+		}
+		// In "Warning: cold cache, DISK OK" the later word may be the status.
+		if !slices.Contains(statusWords, found.word) {
+			level = min(level, doubtful)
+		}
 	}
 	meaning := "out of bounds"
 	if 0 <= *r.exit && *r.exit < len(statusWords) {
@@ -125,7 +131,7 @@ func (r *nagiosReader) checkStatus(summary string) error {
 	}
 	err := fmt.Errorf("says %s, but the exit code is %d, which Nagios reads as %s; %s is exit code %d",
 		found.word, *r.exit, meaning, found.word, codeOf(found.word))
-	switch found.certainty() {
+	switch level {
 	case sure:
 		return err
 	case doubtful:

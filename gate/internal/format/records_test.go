@@ -16,10 +16,11 @@ func TestJSON(t *testing.T) {
 	rejects(t, "json", Options{}, map[string]string{
 		"{\"a\": {\"x\": 1},\n\"\\u0061\": 2\n}":                        `line 2: the key "a" is repeated`,
 		`{"1":0,"2":0,"3":0,"4":0,"5":0,"6":0,"7":0,"8":0,"9":0,"2":0}`: `line 1: the key "2" is repeated`,
-		"[1,\nNaN]":               "line 2: NaN and Infinity",
-		"[-Infinity]":             "line 1: NaN and Infinity",
-		"[1e999]":                 `line 1: "1e999" is too large`,
-		"{'a': 1}":                `line 1: invalid character '\'' looking for beginning of object key string; this looks like Python's repr`,
+		"[1,\nNaN]":   "line 2: NaN and Infinity",
+		"[-Infinity]": "line 1: NaN and Infinity",
+		"[1e999]":     `line 1: "1e999" is too large`,
+		"{'a': 1}": `line 1: invalid character '\'' looking for beginning of object key string; ` +
+			`this looks like Python's repr`,
 		"{}\n{}\n":                "line 2: a second value",
 		"[1,\n2\n":                "line 2: the JSON is cut short",
 		"[1,]":                    "line 1: invalid character ']'",
@@ -41,9 +42,12 @@ func TestJSON(t *testing.T) {
 
 func TestJSONLines(t *testing.T) {
 	accepts(t, "jsonl", Options{}, map[string]string{"{\"a\": 1}\r\n[2]\n3": "[{a:1} [2] 3]", "": "[]"})
-	rejects(t, "jsonl", Options{}, map[string]string{"1\n\n2\n": "line 2: is blank", "1\n{\n}\n": "line 2: the JSON is cut short"})
-	catalogWant{has: []string{"b.c"}, lacks: []string{"c"}, required: []string{"a", "b"}, keys: []string{"a", "b", "b.c"}}.
-		check(t, "jsonl", "{\"a\": 1}\n{\"b\": {\"c\": 2}, \"a\": 3}\n")
+	rejects(t, "jsonl", Options{}, map[string]string{
+		"1\n\n2\n": "line 2: is blank", "1\n{\n}\n": "line 2: the JSON is cut short",
+	})
+	catalogWant{
+		has: []string{"b.c"}, lacks: []string{"c"}, required: []string{"a", "b"}, keys: []string{"a", "b", "b.c"},
+	}.check(t, "jsonl", "{\"a\": 1}\n{\"b\": {\"c\": 2}, \"a\": 3}\n")
 }
 
 func TestCSV(t *testing.T) {
@@ -59,5 +63,6 @@ func TestCSV(t *testing.T) {
 	accepts(t, "csv", named, map[string]string{"1,1\n": `[{x:"1" y:"1"}]`})
 	rejects(t, "csv", named, map[string]string{"1,2,3\n": "line 1: the number of fields is 3, but `columns` names 2"})
 	rejects(t, "csv", Options{Columns: []string{"x", "x"}}, map[string]string{"1,2\n": "`columns` names \"x\" twice"})
-	catalogWant{lacks: []string{"1"}, required: []string{"b", "a"}, keys: []string{"a", "b"}}.check(t, "csv", "b,a\n1,2\n")
+	catalogWant{lacks: []string{"1"}, required: []string{"b", "a"}, keys: []string{"a", "b"}}.
+		check(t, "csv", "b,a\n1,2\n")
 }

@@ -48,7 +48,8 @@ func TestALongOutputReadsLikeAShortOne(t *testing.T) {
 	} {
 		short := mustParse(t, c.name, c.text, Options{})
 		long := mustParse(t, c.name, c.text+strings.Repeat(c.padding, maxPlainBytes), Options{})
-		if reflect.TypeOf(short.Data) != reflect.TypeFor[[]any]() || reflect.TypeOf(long.Data) != reflect.TypeFor[*List]() {
+		if reflect.TypeOf(short.Data) != reflect.TypeFor[[]any]() ||
+			reflect.TypeOf(long.Data) != reflect.TypeFor[*List]() {
 			t.Errorf("%s: the lists are %T and %T", c.name, short.Data, long.Data)
 		}
 		if render(long.Data) != render(short.Data) || !long.Has(c.has) || !slices.Equal(long.Keys(), short.Keys()) ||

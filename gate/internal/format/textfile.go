@@ -81,7 +81,8 @@ func (f *conflictFinder) describe(file int, family string) (familyKind, string) 
 func (f *conflictFinder) report(first, second int, family, format string, args ...any) {
 	if key := scoped(second, family); !f.reported[key] {
 		f.reported[key] = true
-		f.conflicts = append(f.conflicts, Conflict{f.files[first].Name, f.files[second].Name, fmt.Sprintf(format, args...)})
+		text := fmt.Sprintf(format, args...)
+		f.conflicts = append(f.conflicts, Conflict{f.files[first].Name, f.files[second].Name, text})
 	}
 }
 
@@ -130,8 +131,9 @@ func (f *conflictFinder) compareFamilies(file int) {
 			f.report(owner, file, family, "give %s the types %s and %s, so node_exporter drops the series of one; "+
 				"print the same TYPE line in both", excerpt(family), firstKind, kind)
 		case help != firstHelp:
-			f.report(owner, file, family, "give %s the HELP texts %s and %s, so node_exporter drops the series of one; "+
-				"print the same HELP line in both", excerpt(family), excerpt(firstHelp), excerpt(help))
+			f.report(owner, file, family, "give %s the HELP texts %s and %s, "+
+				"so node_exporter drops the series of one; print the same HELP line in both",
+				excerpt(family), excerpt(firstHelp), excerpt(help))
 		}
 	}
 }
@@ -147,7 +149,8 @@ func (f *conflictFinder) compareSeries() {
 			}
 			// All the lines of one histogram or summary are one metric to the exporter.
 			kind, _ := f.describe(file, family)
-			labels := slices.DeleteFunc(f.files[file].Document.families.series.labelsOf(row.labels), func(l label) bool {
+			labels := f.files[file].Document.families.series.labelsOf(row.labels)
+			labels = slices.DeleteFunc(labels, func(l label) bool {
 				return kind.folds() && l.name == kind.boundLabel()
 			})
 			identity := family + labelIdentity(labels)
