@@ -134,8 +134,7 @@ func (m *machine) gather(value any) (items []any, unordered bool) {
 	it := m.iterate(value)
 	items = []any{}
 	for item := range m.each(it) {
-		m.reserveItems(len(items), 1, slotBytes)
-		items = append(items, item)
+		items = m.push(items, item)
 	}
 	return items, it.unordered && len(items) > 1
 }

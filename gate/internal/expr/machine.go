@@ -20,7 +20,7 @@ const (
 	// Each item of a container beyond the first largeContainer costs growthBytes more. That covers the copies that
 	// growth leaves behind, and the items of a long input, which take memory only once they are kept.
 	largeContainer = 1 << 18
-	growthBytes    = 96
+	growthBytes    = 160
 )
 
 // A machine is the state of one evaluation. Its methods end the evaluation by panicking with an
@@ -119,6 +119,15 @@ func (m *machine) reserveItems(held, count, size int) {
 	if m.reserve(count, size); held+count > largeContainer {
 		m.reserve(min(count, held+count-largeContainer), growthBytes)
 	}
+}
+
+// push pays for an item and appends it. A large slice doubles, because the many smaller steps of append leave holes
+// in the address space that no later step fits into.
+func (m *machine) push(items []any, item any) []any {
+	if m.reserveItems(len(items), 1, slotBytes); len(items) == cap(items) && len(items) >= largeContainer/4 {
+		items = append(make([]any, 0, 2*len(items)), items...)
+	}
+	return append(items, item)
 }
 
 func (m *machine) descend() {

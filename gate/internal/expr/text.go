@@ -210,7 +210,6 @@ func splitText(from side) textMethod {
 		m.spend(len(text) / 8)
 		pieces := []any{}
 		for {
-			m.reserveItems(len(pieces), 1, slotBytes)
 			at, width := -1, len(separator)
 			if separator != "" {
 				at = m.searchFrom(from, text, separator)
@@ -220,14 +219,14 @@ func splitText(from side) textMethod {
 				width = charLength(text[at:])
 			}
 			if at < 0 || len(pieces) == limit {
-				pieces = append(pieces, text)
+				pieces = m.push(pieces, text)
 				break
 			}
 			piece, rest := text[:at], text[at+width:]
 			if from == fromRight {
 				piece, rest = rest, piece
 			}
-			pieces, text = append(pieces, piece), rest
+			pieces, text = m.push(pieces, piece), rest
 		}
 		if from == fromRight {
 			slices.Reverse(pieces)
@@ -245,7 +244,6 @@ func splitLines(m *machine, text string, a arguments) any {
 	m.spend(len(text) / 8)
 	lines := []any{}
 	for text != "" {
-		m.reserveItems(len(lines), 1, slotBytes)
 		end := strings.IndexFunc(text, isLineBreak)
 		if end < 0 {
 			end = len(text)
@@ -257,7 +255,7 @@ func splitLines(m *machine, text string, a arguments) any {
 		if keepEnds {
 			end, width = end+width, 0
 		}
-		lines, text = append(lines, text[:end]), text[end+width:]
+		lines, text = m.push(lines, text[:end]), text[end+width:]
 	}
 	return lines
 }

@@ -67,6 +67,9 @@ func TestEveryKeyOfALargeObjectIsFound(t *testing.T) {
 			t.Fatalf("k%d is %v", i, value)
 		}
 	}
+	if _, found := object.Get(""); !found {
+		t.Error("did not find the last key")
+	}
 	if _, found := object.Get("k"); found {
 		t.Error("found a key that is not there")
 	}
