@@ -47,7 +47,8 @@ func TestCompare(t *testing.T) {
 			[]string{"changed live/sub mode"}},
 		{"a renamed folder", func() error { return os.Rename("live/sub", "live/zed") },
 			[]string{"removed live/sub", "removed live/sub/a", "created live/zed", "created live/zed/a"}},
-		{"a file turned folder", func() error { return errors.Join(os.Remove("live/file"), os.Mkdir("live/file", 0o755)) },
+		{"a file turned folder",
+			func() error { return errors.Join(os.Remove("live/file"), os.Mkdir("live/file", 0o755)) },
 			[]string{"changed live/file type"}},
 		{"a link retargeted", func() error { return relink("file", "live/link") },
 			[]string{"changed live/link mtime_ns ctime_ns target"}},
@@ -55,7 +56,8 @@ func TestCompare(t *testing.T) {
 			[]string{"changed named/b sha256 mtime_ns ctime_ns"}},
 		{"a named link respelt", func() error { return relink("./real", "named") },
 			[]string{"changed named mtime_ns ctime_ns target"}},
-		{"a named link replaced by its folder", func() error { return errors.Join(os.Remove("named"), os.Rename("real", "named")) },
+		{"a named link replaced by its folder",
+			func() error { return errors.Join(os.Remove("named"), os.Rename("real", "named")) },
 			[]string{"changed named type"}},
 		{"a named link left dangling", func() error { return os.RemoveAll("real") },
 			[]string{"changed named type", "removed named/b"}},
@@ -78,7 +80,8 @@ func TestCompareOwners(t *testing.T) {
 	if err := errors.Join(os.Chown("live/by-user", 4321, -1), os.Chown("live/by-group", -1, 4321)); err != nil {
 		t.Skipf("giving a folder away needs root: %v", err)
 	}
-	equal(t, listChanges(before, take(t, "live")), []string{"changed live/by-group owner", "changed live/by-user owner"})
+	equal(t, listChanges(before, take(t, "live")),
+		[]string{"changed live/by-group owner", "changed live/by-user owner"})
 }
 
 func TestWriteThroughMmapIsCaught(t *testing.T) {
@@ -108,7 +111,8 @@ func TestMetadataOnlyLeavesDigestsOut(t *testing.T) {
 
 	awaitTick(t)
 	must(t, rewriteAndRestoreMtime("live/file", "LIVE/FILE"))
-	equal(t, listChanges(full, takeWith(t, cheap, "live", "named")), []string{"changed live/file ctime_ns", "changed named/file ctime_ns"})
+	equal(t, listChanges(full, takeWith(t, cheap, "live", "named")),
+		[]string{"changed live/file ctime_ns", "changed named/file ctime_ns"})
 }
 
 func TestBlindSpotsCoverOnlyWhatIsBelow(t *testing.T) {

@@ -37,7 +37,8 @@ func UnescapePath(text string) (string, error) {
 		path = unescape(text)
 	}
 	if EscapePath(path) != text {
-		return "", fmt.Errorf(`bad escape in path %.200q: write a backslash as \\, and only a byte that is not UTF-8 as \xNN`, text)
+		return "", fmt.Errorf(
+			`bad escape in path %.200q: write a backslash as \\, and only a byte that is not UTF-8 as \xNN`, text)
 	}
 	return path, nil
 }

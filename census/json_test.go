@@ -122,7 +122,8 @@ func TestReadSaysWhatIsWrong(t *testing.T) {
 func TestEveryTruncationIsRefused(t *testing.T) {
 	whole := strings.TrimSpace(sample(t))
 	for size := 1; size < len(whole); size++ {
-		if _, err := ReadJSON(strings.NewReader(whole[:size])); err == nil || !strings.Contains(err.Error(), "cut short") {
+		if _, err := ReadJSON(strings.NewReader(whole[:size])); err == nil ||
+			!strings.Contains(err.Error(), "cut short") {
 			t.Errorf("the first %d bytes: got %v", size, err)
 		}
 	}

@@ -123,7 +123,9 @@ func (in *reader) readSchema() error {
 	case schema == schemaName:
 		return nil
 	case strings.HasPrefix(schema, schemaFamily):
-		return fmt.Errorf("the census record is of version %.40q, and this gate reads %q; use the gate that wrote it, or take a new census", schema, schemaName)
+		return fmt.Errorf("the census record is of version %.40q, and this gate reads %q; "+
+			"use the gate that wrote it, or take a new census",
+			schema, schemaName)
 	default:
 		return fmt.Errorf("%w: its schema is %.40q, not %q", errNotCensus, schema, schemaName)
 	}
@@ -142,7 +144,8 @@ func (in *reader) decode(into any) error {
 }
 
 // readList decodes one item at a time, so the text is never held whole.
-func readList[Stored, Item any](in *reader, parse func(Stored) (Item, error), order func(a, b Item) int) ([]Item, error) {
+func readList[Stored, Item any](in *reader, parse func(Stored) (Item, error),
+	order func(a, b Item) int) ([]Item, error) {
 	if first, err := in.json.Token(); err != nil {
 		return nil, err
 	} else if first != json.Delim('[') {

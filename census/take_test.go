@@ -40,7 +40,8 @@ func TestDigestsAcrossReadBoundaries(t *testing.T) {
 func TestRepeatedAndNestedPathsCountOnce(t *testing.T) {
 	dir := tree(t, "live/sub/a", "live/link -> ../other", "other/b")
 	r := take(t, dir+"/live/sub/a", dir+"/live/", dir+"/live", dir+"/live//sub", dir+"/live/link")
-	equal(t, listEntries(r), []string{"folder live", "folder live/link", "file live/link/b", "folder live/sub", "file live/sub/a"})
+	equal(t, listEntries(r),
+		[]string{"folder live", "folder live/link", "file live/link/b", "folder live/sub", "file live/sub/a"})
 	equal(t, r.Roots(), []string{dir + "/live", dir + "/live/link", dir + "/live/sub", dir + "/live/sub/a"})
 }
 
@@ -111,7 +112,8 @@ func TestNamesThatAreNotUTF8StayApart(t *testing.T) {
 	r, err := ReadJSON(strings.NewReader(encode(t, take(t, "live"))))
 	must(t, err)
 	equal(t, listEntries(r), []string{
-		"folder live", `file live/\xff`, "file live/new\nline", "folder live/\xfe", "file live/\xfe/\xff", "symlink live/\xff",
+		"folder live", `file live/\xff`, "file live/new\nline", "folder live/\xfe", "file live/\xfe/\xff",
+		"symlink live/\xff",
 	})
 	equal(t, listChanges(r, take(t, "live")), nil)
 }

@@ -60,7 +60,8 @@ func (r *run) admit() bool {
 		detail, _, _ := strings.Cut(leg.Checks[i].Detail, "\n")
 		r.refuse(subject.Refusal{
 			Code: "admission", Reason: fmt.Sprintf("the leg %q failed %s: %s", leg.Name, name, detail),
-			Hint: "the plan admits only a script that passes this leg: fix the script, or `--json -` shows all of its checks",
+			Hint: "the plan admits only a script that passes this leg: fix the script, " +
+				"or `--json -` shows all of its checks",
 		})
 		return false
 	}
@@ -173,7 +174,8 @@ func (b *legBatch) runOne(ctx context.Context, job runner.Job) (outcome legOutco
 		return outcome, err
 	}
 	outcome.leg, outcome.varied = judged.Leg()
-	if status := outcome.leg.Status; b.options.Update && !job.Origin.Added() && (status == StatusPass || status == StatusWarn) {
+	if status := outcome.leg.Status; b.options.Update && !job.Origin.Added() &&
+		(status == StatusPass || status == StatusWarn) {
 		outcome.goldens = goldenUpdates(job.Name(), judged.Contents(), first.Goldens)
 	}
 	return outcome, nil

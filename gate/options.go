@@ -29,9 +29,11 @@ func (s *Session) validate(o Options, p *plan.Plan) error {
 	case o.Isolation != "" || o.Jobs != 0:
 		return errors.New("a session has its own isolation and jobs; give them to NewSession, not in the options")
 	case len(o.Args) > 0 && !takesArgs:
-		return errors.New("the arguments after -- would reach no leg, as each has its own `args`; change those in the plan")
+		return errors.New(
+			"the arguments after -- would reach no leg, as each has its own `args`; change those in the plan")
 	case o.Update && goldens == 0:
-		return errors.New(`--update has nothing to rewrite; name a file in the plan, as in stdout.golden = "expected.txt"`)
+		return errors.New(
+			`--update has nothing to rewrite; name a file in the plan, as in stdout.golden = "expected.txt"`)
 	case o.Replay != "" && (o.Keep != "" || o.Repeat > 1 || s.isolation != sandbox.Auto):
 		return errors.New("--replay runs nothing, so it cannot go with --keep, --repeat or --isolation")
 	case p.Baseline == "":

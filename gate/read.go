@@ -70,7 +70,8 @@ func readBaseline(ctx context.Context, p *plan.Plan) (*evidence.Script, error) {
 	language := subject.LanguageOf(p.Baseline)
 	script := &evidence.Script{Language: language}
 	for _, python := range slices.Compact([]string{p.Python, ""}) {
-		reading, err := language.Read(ctx, p.Baseline, subject.Options{Python: python, Env: p.Defaults.Environment(language)})
+		reading, err := language.Read(ctx, p.Baseline,
+			subject.Options{Python: python, Env: p.Defaults.Environment(language)})
 		if err != nil {
 			reading = &subject.Reading{Path: p.Baseline, Refusal: &subject.Refusal{Reason: err.Error()}}
 		}
@@ -93,7 +94,8 @@ func (r *run) listImports(script evidence.Script) {
 		r.verdict.Subject.Imports = append(r.verdict.Subject.Imports, Import{
 			Path: r.plan.Show(path), Beside: census.EscapePath(beside), SHA256: digest,
 		})
-		if info, err := os.Stat(path); err == nil && info.ModTime().After(r.started) && info.ModTime().Before(time.Now()) {
+		if info, err := os.Stat(path); err == nil && info.ModTime().After(r.started) &&
+			info.ModTime().Before(time.Now()) {
 			r.addChecks(nil, check.ModuleChanged(r.plan.Show(path)))
 		}
 	}

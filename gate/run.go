@@ -75,7 +75,8 @@ func (r *run) prepare() (err error) {
 	v.Partial = len(o.Legs) > 0 || o.Update || v.Recorded || r.fixture.SkipAdmission
 	r.notProven(runner.PlanCaveats(p)...)
 	r.log.Printf("settings: subject %s, plan %s, folder %s, isolation %s, jobs %d, repeat %d, strict %t, live %q",
-		p.Subject, cmp.Or(p.Path, "none"), p.Dir, r.session.isolation, r.session.jobs, max(o.Repeat, 1), o.Strict, p.Live)
+		p.Subject, cmp.Or(p.Path, "none"), p.Dir, r.session.isolation, r.session.jobs, max(o.Repeat, 1), o.Strict,
+		p.Live)
 	if o.Keep != "" {
 		r.keeper, err = evidence.NewKeeper(o.Keep)
 	}

@@ -79,7 +79,11 @@ func TestASessionSharesItsJobLimit(t *testing.T) {
 	})
 	s := NewSession(sandbox.None, 1)
 	defer s.Close()
-	o := Options{Subject: path("a.py"), Plan: writeFiles(t, map[string]string{"p": ""})("p"), Args: []string{path("held")}}
+	o := Options{
+		Subject: path("a.py"),
+		Plan:    writeFiles(t, map[string]string{"p": ""})("p"),
+		Args:    []string{path("held")},
+	}
 	var runs sync.WaitGroup
 	for range 3 {
 		runs.Go(func() {

@@ -27,7 +27,8 @@ func advise(level Level, cause error, setting func(path string) string) string {
 	case level == Landlock && errors.Is(cause, unix.EOPNOTSUPP):
 		return "Landlock is built in but switched off: add it to the kernel's lsm= boot option"
 	case level == Landlock:
-		return "it needs Linux 5.13 or later, and in a container a seccomp profile that allows landlock_* (Docker's does from 23.0)"
+		return "it needs Linux 5.13 or later, " +
+			"and in a container a seccomp profile that allows landlock_* (Docker's does from 23.0)"
 	case level == Full && (errors.Is(cause, unix.EPERM) || errors.Is(cause, unix.EACCES)):
 		return "root needs CAP_SYS_ADMIN: in Docker, add `--cap-add SYS_ADMIN --security-opt apparmor=unconfined`"
 	case errors.Is(cause, unix.ENOSPC):
@@ -41,7 +42,8 @@ func advise(level Level, cause error, setting func(path string) string) string {
 		return "user namespaces are switched off: `sysctl kernel.unprivileged_userns_clone=1`, or run the gate as root"
 	case filtered && errors.Is(cause, unix.EPERM):
 		return "a seccomp profile may forbid namespaces, as Docker's default does: " +
-			"add `--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`"
+			"add `--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt " +
+			"systempaths=unconfined`"
 	}
 	return "it needs user namespaces and Linux 5.11 or later; or run the gate as root"
 }

@@ -14,7 +14,8 @@ import (
 )
 
 // runAtEachLevel runs a shell script in a new folder at every level that confines it, and passes on the result.
-func runAtEachLevel(t *testing.T, script string, adjust func(*sandbox.Spec), test func(*testing.T, string, *sandbox.Result)) {
+func runAtEachLevel(t *testing.T, script string, adjust func(*sandbox.Spec),
+	test func(*testing.T, string, *sandbox.Result)) {
 	for _, level := range []sandbox.Level{sandbox.Full, sandbox.User, sandbox.Landlock} {
 		t.Run(string(level), func(t *testing.T) {
 			spec := sandbox.Spec{

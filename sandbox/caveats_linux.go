@@ -21,9 +21,12 @@ func caveats(level Level, traced, hostNetwork bool) []string {
 	case None:
 		return append(sentences, noIsolation)
 	case Landlock:
-		sentences = append(sentences, "the run was in a copy of the working folder; System V IPC, message queues and other processes' priorities were the host's")
+		sentences = append(sentences,
+			"the run was in a copy of the working folder; System V IPC, "+
+				"message queues and other processes' priorities were the host's")
 		if version, _ := confine.LandlockVersion(); version < 6 && traced {
-			sentences = append(sentences, "this kernel's Landlock does not hold signals in, and only those sent by kill(2) were stopped")
+			sentences = append(sentences,
+				"this kernel's Landlock does not hold signals in, and only those sent by kill(2) were stopped")
 		}
 	default:
 		view := "the sandbox showed only its own processes and a few devices"
@@ -36,7 +39,8 @@ func caveats(level Level, traced, hostNetwork bool) []string {
 	case traced:
 		return sentences
 	case level == Full:
-		return append(sentences, "with no tracer, FIFOs, locks and Unix sockets stayed open on any mount that takes no overlay")
+		return append(sentences,
+			"with no tracer, FIFOs, locks and Unix sockets stayed open on any mount that takes no overlay")
 	}
 	open := []string{"FIFOs", "locks", "Unix sockets"}
 	if level == Landlock {

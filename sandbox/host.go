@@ -11,8 +11,8 @@ import (
 	"github.com/gate/gate/sandbox/internal/model"
 )
 
-// askHost settles what only the host can tell: whether an error that the
-// command met is one that it would have met without the sandbox.
+// askHost checks, from outside the sandbox, whether each error that the command got would also have happened on the
+// host.
 func askHost(level Level, effects *Effects) {
 	for i := range effects.Denied {
 		denial := &effects.Denied[i]

@@ -27,7 +27,8 @@ func supported(level Level) error {
 	return nil
 }
 
-// helperProgram works even if the file has been replaced since this program started.
+// helperProgram returns the path of this program. It works even if the file has been replaced since the program
+// started.
 func helperProgram(rootfs.Layout) string { return "/proc/self/exe" }
 
 // helperAttributes gives the helper a session of its own, out of the way of the terminal's signals.

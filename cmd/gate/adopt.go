@@ -49,7 +49,8 @@ func (f siteFlags) site(s *session, dest string) gate.Site {
 		Preview: func(change *gate.Replacement) error {
 			s.console.Replacement(change)
 			if err := s.console.Flush(); err != nil {
-				return fmt.Errorf("the output is lost, so nothing was changed: %w; send it somewhere that takes it", err)
+				return fmt.Errorf("the output is lost, so nothing was changed: %w; send it somewhere that takes it",
+					err)
 			}
 			return nil
 		},
@@ -64,7 +65,7 @@ func loadVerdictArgument(path string) (*gate.Verdict, error) {
 	return verdict, nil
 }
 
-// objection ends with 1 where the answer is no, and passes on any other error.
+// objection reports an Objection and sets the exit code to 1. It returns any other error.
 func (s *session) objection(answer string, err error) error {
 	if _, is := errors.AsType[gate.Objection](err); !is {
 		return err

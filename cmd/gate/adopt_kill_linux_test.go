@@ -26,7 +26,8 @@ func (s *adoptionSite) killAt(n int, cmd *exec.Cmd) (killed bool) {
 func (s *adoptionSite) expectAfterKill(versions ...string) string {
 	s.Helper()
 	for _, path := range s.strays() {
-		if info, err := os.Lstat(path); err != nil || info.Mode() != os.ModeDir|0o700 || filepath.Base(path) != ".gate-stage~" {
+		if info, err := os.Lstat(path); err != nil || info.Mode() != os.ModeDir|0o700 ||
+			filepath.Base(path) != ".gate-stage~" {
 			s.Fatalf("%s is left where a scheduler might run it", path)
 		} else if strings.HasPrefix(s.state, s.root) && !slices.Contains(versions, "none") {
 			s.Fatalf("%s is left, though the state folder could have held it", path)
@@ -77,7 +78,8 @@ func TestAdoptionKilledAtEveryStep(t *testing.T) {
 			}
 			s.succeed(s.rollback())
 			s.expect(first)
-			if litter := append(s.kept(".*"), s.kept("pending*")...); len(litter) > 0 || len(s.kept("*.receipt.json")) != 1 {
+			if litter := append(s.kept(".*"), s.kept("pending*")...); len(litter) > 0 ||
+				len(s.kept("*.receipt.json")) != 1 {
 				s.Fatalf("step %d: the state holds %q", n, s.kept("*"))
 			}
 		}
@@ -130,8 +132,10 @@ func TestAdoptionSyncsBeforeAndAfterTheRename(t *testing.T) {
 		return true
 	})
 	order := []string{
-		`fsync /state/[^/]*/\.0001.replaced\d+`, `fsync /state/[^/\n]*`, `fsync /state/[^/]*/\.pending.json\d+`, `fsync /state/[^/\n]*`,
-		`fsync (/prod/#|/state/[^\n]*/new)[^\n]*`, `rename [^\n]*gate-stage~`, `fsync /prod`, `rename `, `fsync /state/[^/\n]*`,
+		`fsync /state/[^/]*/\.0001.replaced\d+`, `fsync /state/[^/\n]*`, `fsync /state/[^/]*/\.pending.json\d+`,
+		`fsync /state/[^/\n]*`,
+		`fsync (/prod/#|/state/[^\n]*/new)[^\n]*`, `rename [^\n]*gate-stage~`, `fsync /prod`, `rename `,
+		`fsync /state/[^/\n]*`,
 	}
 	if !regexp.MustCompile(`(?s)` + strings.Join(order, `\n.*`)).MatchString(trace) {
 		t.Errorf("want these in order: %q\ngot:\n%s", order, trace)
@@ -149,7 +153,8 @@ func TestAdoptionWaitsForOneWithAnotherState(t *testing.T) {
 	s.stepThrough(s.adopt("a"), func(step diskStep) bool {
 		if step.call == "fsync" && second.Process == nil {
 			s.check(second.Start())
-			if line, _ := bufio.NewReader(stderr).ReadString('\n'); !strings.Contains(line, "waiting for another process") {
+			if line, _ := bufio.NewReader(stderr).ReadString('\n'); !strings.Contains(line,
+				"waiting for another process") {
 				t.Errorf("the second adoption did not wait: %q", line)
 			}
 		}
@@ -201,7 +206,8 @@ func TestAdoptionWhenACallFails(t *testing.T) {
 	for _, call := range []string{"fsync", "/^renameat", "linkat", "mkdirat", "fchmod", "flistxattr", "flock"} {
 		for n := 1; ; n++ {
 			s.reset("old")
-			code, injected := inject(s.adopt("a"), "-e", "trace="+call, "-e", fmt.Sprintf("inject=%s:error=EIO:when=%d", call, n))
+			code, injected := inject(s.adopt("a"), "-e", "trace="+call, "-e",
+				fmt.Sprintf("inject=%s:error=EIO:when=%d", call, n))
 			if !injected && n > 1 {
 				break
 			} else if code != 4 {
@@ -219,7 +225,9 @@ func TestAdoptionWhenACallFails(t *testing.T) {
 		cmd := s.adopt("a")
 		// strace also matches the full name of ".", so that must be a folder that the gate does not open.
 		cmd.Dir, cmd.Args[2], cmd.Args[3] = t.TempDir(), s.root+"/a.json", s.root+"/a.py"
-		if code, injected := inject(cmd, "-P", ".", "-e", "trace=openat", "-e", "inject=openat:error=EOPNOTSUPP"); code != 0 || !injected {
+		if code, injected := inject(cmd, "-P", ".", "-e", "trace=openat", "-e",
+			"inject=openat:error=EOPNOTSUPP"); code != 0 ||
+			!injected {
 			t.Fatalf("without O_TMPFILE: exit %d, injected %t", code, injected)
 		}
 		s.expect("a")

@@ -43,7 +43,9 @@ func (s *adoptionSite) stepThrough(cmd *exec.Cmd, before func(diskStep) bool) sy
 			continue
 		}
 		if !started {
-			s.check(syscall.PtraceSetOptions(pid, unix.PTRACE_O_TRACESYSGOOD|unix.PTRACE_O_TRACECLONE|unix.PTRACE_O_EXITKILL))
+			s.check(
+				syscall.PtraceSetOptions(pid,
+					unix.PTRACE_O_TRACESYSGOOD|unix.PTRACE_O_TRACECLONE|unix.PTRACE_O_EXITKILL))
 		}
 		signal := status.StopSignal()
 		if signal == syscall.SIGTRAP|0x80 {
@@ -67,7 +69,8 @@ func enteredStep(thread int) (step diskStep, is bool) {
 		call uint64
 		args [6]uint64
 	}
-	unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_GET_SYSCALL_INFO, uintptr(thread), unsafe.Sizeof(info), uintptr(unsafe.Pointer(&info)), 0, 0)
+	unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_GET_SYSCALL_INFO, uintptr(thread), unsafe.Sizeof(info),
+		uintptr(unsafe.Pointer(&info)), 0, 0)
 	if info.op != unix.PTRACE_SYSCALL_INFO_ENTRY {
 		return step, false
 	}

@@ -160,7 +160,9 @@ func TestAdoptionWithoutRoot(t *testing.T) {
 	refused := func(reason string) {
 		t.Helper()
 		cmd := asNobody(s.adopt("new"))
-		if output, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != 4 || !strings.Contains(string(output), reason) || len(s.kept("*")) > 0 {
+		if output, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != 4 ||
+			!strings.Contains(string(output), reason) ||
+			len(s.kept("*")) > 0 {
 			t.Fatalf("%v, keeping %q; want %q in\n%s", cmd.ProcessState, s.kept("*"), reason, output)
 		}
 		s.expect("old")

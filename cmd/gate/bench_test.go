@@ -73,7 +73,8 @@ func (c timedCommand) measure(b *testing.B, dir string) (seconds float64) {
 
 // peakMiB goes through Python, since a child of this process would inherit its high-water mark.
 func (c timedCommand) peakMiB(b *testing.B, dir string) float64 {
-	const wrapper = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss, file=sys.stderr)"
+	const wrapper = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), " +
+		"0)[2].ru_maxrss, file=sys.stderr)"
 	var kibibytes strings.Builder
 	command := exec.Command(python3, append([]string{"-c", wrapper}, c.args...)...)
 	command.Dir, command.Env, command.Stderr = dir, testEnv(dir), &kibibytes
@@ -112,25 +113,30 @@ func needPrograms(b *testing.B, programs ...string) {
 }
 
 func legsPlan(count int) string {
-	return fmt.Sprintf("subject = 'tiny.py'\npython = '%s'\nstdout.format = 'json'\n", python3) + strings.Repeat("[[leg]]\n", count)
+	return fmt.Sprintf("subject = 'tiny.py'\npython = '%s'\nstdout.format = 'json'\n",
+		python3) + strings.Repeat("[[leg]]\n", count)
 }
 
 func BenchmarkPeers(b *testing.B) {
 	const hundredTimes = `for i in $(seq 100); do %s "$PYTHON" tiny.py; done`
-	dir := fill(b, b.TempDir(), map[string]string{"tiny.py": tinyScript, "bad.py": "def (\n", "legs.toml": legsPlan(100)})
+	dir := fill(b, b.TempDir(),
+		map[string]string{"tiny.py": tinyScript, "bad.py": "def (\n", "legs.toml": legsPlan(100)})
 	b.Run("legs-serial", func(b *testing.B) {
 		needPrograms(b, "bwrap")
 		bwrap := `bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc --overlay-src "$PWD" --tmp-overlay "$PWD"`
-		pair(b, dir, 9, gateCommand(0, "run", "--plan", "legs.toml", "-j", "1"), shellCommand(fmt.Sprintf(hundredTimes, bwrap)))
+		pair(b, dir, 9, gateCommand(0, "run", "--plan", "legs.toml", "-j", "1"),
+			shellCommand(fmt.Sprintf(hundredTimes, bwrap)))
 	})
 	b.Run("legs-parallel", func(b *testing.B) {
 		pair(b, dir, 9, gateCommand(0, "run", "--plan", "legs.toml"), shellCommand(fmt.Sprintf(hundredTimes, "")))
 	})
 	b.Run("one-run", func(b *testing.B) {
-		pair(b, dir, 101, gateCommand(0, "run", "tiny.py", "--python", python3), timedCommand{[]string{python3, "tiny.py"}, 0})
+		pair(b, dir, 101, gateCommand(0, "run", "tiny.py", "--python", python3),
+			timedCommand{[]string{python3, "tiny.py"}, 0})
 	})
 	b.Run("refusal", func(b *testing.B) {
-		pair(b, dir, 101, gateCommand(2, "run", "bad.py", "--python", python3), timedCommand{[]string{python3, "-m", "py_compile", "bad.py"}, 1})
+		pair(b, dir, 101, gateCommand(2, "run", "bad.py", "--python", python3),
+			timedCommand{[]string{python3, "-m", "py_compile", "bad.py"}, 1})
 	})
 	b.Run("read-library", func(b *testing.B) {
 		// A copy, so that the peer's bytecode does not land in the real library.
@@ -138,13 +144,19 @@ func BenchmarkPeers(b *testing.B) {
 		if err != nil {
 			b.Fatal(err)
 		}
-		pair(b, dir, 9, gateCommand(0, append([]string{"read", "--python", python3}, strings.Split(strings.TrimSpace(string(listing)), "\n")...)...),
+		pair(b, dir, 9,
+			gateCommand(
+				0,
+				append(
+					[]string{"read", "--python", python3},
+					strings.Split(strings.TrimSpace(string(listing)), "\n")...)...),
 			timedCommand{[]string{python3, "-m", "compileall", "-q", "-f", "library"}, 0})
 	})
 	b.Run("census-small", func(b *testing.B) {
 		needPrograms(b, "openssl")
 		smallFiles(b, filepath.Join(dir, "small"), 100_000)
-		pair(b, dir, 9, gateCommand(0, "census", "small"), shellCommand("find small -type f -print0 | xargs -0 -P2 openssl dgst -sha256"))
+		pair(b, dir, 9, gateCommand(0, "census", "small"),
+			shellCommand("find small -type f -print0 | xargs -0 -P2 openssl dgst -sha256"))
 	})
 	b.Run("census-large", func(b *testing.B) {
 		needPrograms(b, "openssl")
@@ -154,7 +166,8 @@ func BenchmarkPeers(b *testing.B) {
 			fill(b, dir, map[string]string{fmt.Sprint("large/", i): string(content)})
 		}
 		syscall.Sync()
-		pair(b, dir, 9, gateCommand(0, "census", "large"), shellCommand("find large -type f -print0 | xargs -0 -n1 -P2 openssl dgst -sha256"))
+		pair(b, dir, 9, gateCommand(0, "census", "large"),
+			shellCommand("find large -type f -print0 | xargs -0 -n1 -P2 openssl dgst -sha256"))
 	})
 }
 
@@ -217,7 +230,8 @@ func BenchmarkGrowth(b *testing.B) {
 				b.Skip("this is a promise of the level full")
 			}
 			makeTree()
-			dir := fill(b, b.TempDir(), map[string]string{"tiny.py": tinyScript, "one.toml": legsPlan(1), "many.toml": legsPlan(301)})
+			dir := fill(b, b.TempDir(),
+				map[string]string{"tiny.py": tinyScript, "one.toml": legsPlan(1), "many.toml": legsPlan(301)})
 			one := gateCommand(0, "run", "--plan", "one.toml", "--live", live[1]).measure(b, dir)
 			many := gateCommand(0, "run", "--plan", "many.toml", "--live", live[1]).measure(b, dir)
 			b.ReportMetric(0, "ns/op")

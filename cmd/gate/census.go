@@ -45,7 +45,8 @@ func (c *censusCommand) Run(s *session) error {
 	}) {
 		return overLive(c.JSON)
 	}
-	now, err := census.Take(s.ctx, paths, census.Options{Progress: func(files int, _ int64) { s.console.Progress("files", files, 0) }})
+	now, err := census.Take(s.ctx, paths,
+		census.Options{Progress: func(files int, _ int64) { s.console.Progress("files", files, 0) }})
 	if err != nil {
 		return err
 	}
@@ -86,14 +87,16 @@ func (c *censusCommand) inputs() (paths []string, before *census.Record, err err
 	}
 	file, err := os.Open(c.Since)
 	if err != nil {
-		return nil, nil, fmt.Errorf("--since %s: %w; make a record with `gate census PATH > FILE`", c.Since, errors.Unwrap(err))
+		return nil, nil, fmt.Errorf("--since %s: %w; make a record with `gate census PATH > FILE`", c.Since,
+			errors.Unwrap(err))
 	}
 	defer file.Close()
 	if before, err = census.ReadJSON(file); err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", c.Since, err)
 	}
 	if slices.Sort(paths); len(paths) > 0 && !slices.Equal(slices.Compact(paths), before.Roots()) {
-		return nil, nil, fmt.Errorf("%s is a record of other paths: %s; name those, or none", c.Since, strings.Join(before.Roots(), ", "))
+		return nil, nil, fmt.Errorf("%s is a record of other paths: %s; name those, or none", c.Since,
+			strings.Join(before.Roots(), ", "))
 	}
 	return before.Roots(), before, nil
 }

@@ -47,7 +47,7 @@ Example:
 // takesScriptArgs lists the commands for which "--" starts the subject's own arguments.
 var takesScriptArgs = []string{"run", "init"}
 
-// helpShown is how kong's wish to exit leaves the parser.
+// helpShown is the panic that stops the parser when kong asks to exit after printing help.
 type helpShown struct{}
 
 func newParser(line *commandLine, help *strings.Builder) *kong.Kong {
@@ -137,7 +137,8 @@ func (s *session) usageError(args []string, err error) error {
 	err = fmt.Errorf("%w; %s", err, advice)
 	// A program that asked for a verdict on stdout gets one, whatever went wrong.
 	result := map[string]any{"run": gate.Failure(err), "suite": fixtures.Failure(err)}[name]
-	if i := slices.Index(args, "--json"); result != nil && (slices.Contains(args, "--json=-") || i >= 0 && i+1 < len(args) && args[i+1] == "-") {
+	if i := slices.Index(args, "--json"); result != nil &&
+		(slices.Contains(args, "--json=-") || i >= 0 && i+1 < len(args) && args[i+1] == "-") {
 		s.deliver("-", func() ([]byte, error) { return gate.EncodeJSON(result) })
 	}
 	return err

@@ -22,7 +22,8 @@ Examples:
 }
 
 func (c *completionCommand) Run(s *session, parsed *kong.Context) error {
-	write := map[string]func(*kong.Node) string{"bash": bashCompletion, "zsh": zshCompletion, "fish": fishCompletion}[c.Shell]
+	write := map[string]func(*kong.Node) string{"bash": bashCompletion, "zsh": zshCompletion,
+		"fish": fishCompletion}[c.Shell]
 	s.console.Out.Write([]byte(write(parsed.Model.Node))) // the console remembers a failure
 	return nil
 }
@@ -101,7 +102,8 @@ func bashCompletion(root *kong.Node) string {
 		for _, flag := range flags {
 			all = append(all, flagSpellings(flag)...)
 			if valueName(flag) != "" {
-				fmt.Fprintf(&values, "    '%s %s') offer=(%s) ;;\n", name, strings.Join(flagSpellings(flag), "'|'"+name+" "), offerFor(flag.Value).bash)
+				fmt.Fprintf(&values, "    '%s %s') offer=(%s) ;;\n", name,
+					strings.Join(flagSpellings(flag), "'|'"+name+" "), offerFor(flag.Value).bash)
 			}
 		}
 		fmt.Fprintf(&commands, "    '%s') offer=(%s); flags='%s' ;;\n", name, arguments.bash, strings.Join(all, " "))

@@ -17,8 +17,9 @@ import (
 var (
 	fencedBlock = regexp.MustCompile("(?ms)^```(\\w*)(?: title=\"([^\"]+)\")?\n(.*?)^```$")
 	// What a page shows of these is one host's, at one time.
-	hostDependent = regexp.MustCompile(`sha256:[0-9a-f]+|[0-9a-f]{16,64}|Python \d\S+|isolation: \w+|\d{4}-\d\d-\d\dT\S+Z`)
-	docLink       = regexp.MustCompile(`\]\(([^)#:]+)(#[^)]*)?\)`)
+	hostDependent = regexp.MustCompile(
+		`sha256:[0-9a-f]+|[0-9a-f]{16,64}|Python \d\S+|isolation: \w+|\d{4}-\d\d-\d\dT\S+Z`)
+	docLink = regexp.MustCompile(`\]\(([^)#:]+)(#[^)]*)?\)`)
 )
 
 func manualPages(t *testing.T) []string {
@@ -105,12 +106,14 @@ func allCommands() []*kong.Node {
 func TestEveryHelpHasAnExampleThatParses(t *testing.T) {
 	for _, command := range allCommands() {
 		help, err := exec.Command(gateBinary, command.Name, "--help").Output()
-		examples := regexp.MustCompile(`(?m)^\s+(gate `+command.Name+`\b[^>|\n]*?)(?: -- .*| *[>|&].*)?$`).FindAllSubmatch(help, -1)
+		examples := regexp.MustCompile(
+			`(?m)^\s+(gate `+command.Name+`\b[^>|\n]*?)(?: -- .*| *[>|&].*)?$`).FindAllSubmatch(help, -1)
 		if err != nil || len(examples) == 0 {
 			t.Errorf("gate %s --help has no example (%v):\n%s", command.Name, err, help)
 		}
 		for _, example := range examples {
-			if _, err := newParser(&commandLine{}, &strings.Builder{}).Parse(strings.Fields(string(example[1]))[1:]); err != nil {
+			if _, err := newParser(&commandLine{},
+				&strings.Builder{}).Parse(strings.Fields(string(example[1]))[1:]); err != nil {
 				t.Errorf("%s: %v", example[1], err)
 			}
 		}
@@ -122,7 +125,8 @@ func TestEveryCommandKeepsToTheLocale(t *testing.T) {
 	t.Parallel()
 	const name = "é→"
 	files := map[string]string{
-		name + ".py": "print('{\"a\": 1}')\n", "other.py": "", name + ".toml": "[[case]]\nname = '" + name + "'\nedit = [{append = '#'}]\nexpect = 'pass'\n",
+		name + ".py": "print('{\"a\": 1}')\n", "other.py": "", name + ".toml": "[[case]]\nname = '" + name +
+			"'\nedit = [{append = '#'}]\nexpect = 'pass'\n",
 		"gate.toml": "subject = '" + name + ".py'\n",
 	}
 	steps := [][]string{
@@ -157,7 +161,8 @@ func TestEveryCommandKeepsToTheLocale(t *testing.T) {
 			if output := run(step...); !strings.Contains(output, want) {
 				t.Errorf("under %s, gate %s does not show the name as %q:\n%s", locale, step[0], want, output)
 			}
-			if help := run(step[0], "--help"); utf8.RuneCountInString(help) != len(help) || !strings.Contains(help, "Usage:") {
+			if help := run(step[0], "--help"); utf8.RuneCountInString(help) != len(help) ||
+				!strings.Contains(help, "Usage:") {
 				t.Errorf("under %s, gate %s --help is not in one-byte text:\n%s", locale, step[0], help)
 			}
 		}

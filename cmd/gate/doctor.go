@@ -42,7 +42,8 @@ func (*doctorCommand) Run(s *session) error {
 		}
 	}
 	if best == "" {
-		return errors.New("this host gives no isolation; follow the advice above, or run with `--isolation none` where writes can do no harm")
+		return errors.New("this host gives no isolation; follow the advice above, " +
+			"or run with `--isolation none` where writes can do no harm")
 	}
 	out.Line("auto takes: %s", best)
 	return nil

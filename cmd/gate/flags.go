@@ -88,7 +88,8 @@ func (f outputFlags) protect(inputs ...string) error {
 	for _, path := range []string{f.JSON, f.JUnit} {
 		output, err := os.Stat(path)
 		for _, input := range inputs {
-			if info, missing := os.Stat(input); err == nil && missing == nil && info.Mode().IsRegular() && os.SameFile(output, info) {
+			if info, missing := os.Stat(input); err == nil && missing == nil && info.Mode().IsRegular() &&
+				os.SameFile(output, info) {
 				return fmt.Errorf("the result would be saved over %s, which is an input; name another file", path)
 			}
 		}
@@ -112,7 +113,8 @@ func holdsOtherData(path string) bool {
 	}
 	defer file.Close()
 	head, _ := io.ReadAll(io.LimitReader(file, 100))
-	return len(head) > 0 && !bytes.Contains(head, []byte(`"schema": "gate.`)) && !bytes.Contains(head, []byte("<testsuites"))
+	return len(head) > 0 && !bytes.Contains(head, []byte(`"schema": "gate.`)) &&
+		!bytes.Contains(head, []byte("<testsuites"))
 }
 
 // spareTarget refuses to save a result over a live file, or over one that the run reads.

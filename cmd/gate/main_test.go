@@ -38,7 +38,8 @@ func buildTools() (err error) {
 	}
 	gateBinary = filepath.Join(binDir, "gate")
 	build := exec.Command("go", "build", "-o", gateBinary)
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings,
+		debug.BuildSetting{Key: "-race", Value: "true"}) {
 		build.Args = append(build.Args, "-race")
 	} else {
 		build.Env = append(os.Environ(), "CGO_ENABLED=0")
@@ -51,7 +52,8 @@ func buildTools() (err error) {
 		if output, err := exec.Command(name, "-c", "import sys; print(sys.executable)").Output(); err == nil {
 			python3 = strings.TrimSpace(string(output))
 			wrapper := fmt.Sprintf("#!/bin/sh\nexec '%s' \"$@\"\n", python3)
-			return errors.Join(os.Chmod(binDir, 0o755), os.WriteFile(filepath.Join(binDir, "python3"), []byte(wrapper), 0o755))
+			return errors.Join(os.Chmod(binDir, 0o755),
+				os.WriteFile(filepath.Join(binDir, "python3"), []byte(wrapper), 0o755))
 		}
 	}
 	return errors.New("the tests need python3")
@@ -59,7 +61,8 @@ func buildTools() (err error) {
 
 // testEnv is all that a test's gate gets of an environment.
 func testEnv(home string) []string {
-	return []string{"PATH=" + binDir + ":/usr/local/bin:/usr/bin:/usr/sbin:/bin:/sbin", "HOME=" + home, "LANG=C.UTF-8", "GORACE=atexit_sleep_ms=0"}
+	return []string{"PATH=" + binDir + ":/usr/local/bin:/usr/bin:/usr/sbin:/bin:/sbin", "HOME=" + home, "LANG=C.UTF-8",
+		"GORACE=atexit_sleep_ms=0"}
 }
 
 // lacking skips a test that needs more than this machine has, except in CI, which must have it.

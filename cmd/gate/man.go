@@ -51,7 +51,7 @@ func manualPage(root *kong.Node) string {
 	page.request(".SH EXIT STATUS")
 	page.item("0", "Pass: no check failed or is unknown, and the live delta is zero.")
 	page.item("1", "Fail: a check failed, a census differs, or a verdict does not cover the file.")
-	page.item("2", "Refused: the subject was turned away.")
+	page.item("2", "Refused: the subject was rejected before its ordinary legs.")
 	page.item("3", "Inconclusive: nothing failed, but evidence is missing.")
 	page.item("4", "Error: the gate could not do its job.")
 	page.item("130, 143", "Stopped by SIGINT or SIGTERM, after cleaning up.")
@@ -63,7 +63,8 @@ func manualPage(root *kong.Node) string {
 	page.request(".SH FILES")
 	page.item("gate.toml", "The plan: beside the subject, else in the current folder.")
 	page.request(".SH SEE ALSO")
-	page.text("The pages on plans, checks, suites, isolation and adoption, in share/doc/gate under the prefix that the gate was installed in.")
+	page.text("The pages on plans, checks, suites, isolation and adoption, " +
+		"in share/doc/gate under the prefix that the gate was installed in.")
 	return page.String()
 }
 

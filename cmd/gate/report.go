@@ -53,7 +53,8 @@ func (c *reportCommand) Run(s *session) error {
 		if unread != nil {
 			err = unread
 		} else if len(fleet) > 0 {
-			err = fmt.Errorf("%s is a run's verdict, and %s a suite's result; report each kind apart", fleet[0].File, parts[0].Name)
+			err = fmt.Errorf("%s is a run's verdict, and %s a suite's result; report each kind apart", fleet[0].File,
+				parts[0].Name)
 		}
 		if err != nil && len(parts) == 0 {
 			return s.finishRun(c.outputFlags, gate.Failure(err))
@@ -87,7 +88,8 @@ func readResult(path string) (verdict *gate.Verdict, part fixtures.Part, err err
 		verdict.Recompute()
 		return verdict, part, nil
 	}
-	return nil, part, fmt.Errorf("%s is not a result that this gate reads: its schema is %q, not %q or %q; make one with `gate run --json FILE` or `gate suite --json FILE`",
+	return nil, part, fmt.Errorf("%s is not a result that this gate reads: its schema is %q, not %q or %q; "+
+		"make one with `gate run --json FILE` or `gate suite --json FILE`",
 		path, schema, gate.Schema, fixtures.Schema)
 }
 

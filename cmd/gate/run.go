@@ -49,7 +49,7 @@ func (c *runCommand) Run(s *session) error {
 	return s.finishRun(c.outputFlags, verdict)
 }
 
-// dropFiles keeps only what goes to stdout.
+// dropFiles cancels the results that go to files, and keeps the one that goes to stdout.
 func (f *outputFlags) dropFiles() {
 	if f.JSON != "-" {
 		f.JSON = ""
@@ -72,7 +72,8 @@ func (s *session) finishRun(f outputFlags, v *gate.Verdict) error {
 		}
 		return v
 	}
-	s.deliverAll(f, func() ([]byte, error) { return report.JUnit(saved()) }, func() any { return saved() }, func(err error) { markError(v, err) })
+	s.deliverAll(f, func() ([]byte, error) { return report.JUnit(saved()) }, func() any { return saved() },
+		func(err error) { markError(v, err) })
 	if f.printsDocument() {
 		s.console.Notices(v)
 	} else {

@@ -41,7 +41,9 @@ func scriptParams(dir string) testscript.Params {
 			return errors.Join(err, os.Mkdir(home, 0o755))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"status": plain(2, status), "need": plain(1, need), "put": plain(2, put), "holds": plain(2, holds), "conforms": plain(2, conforms),
+			"status": plain(2,
+				status), "need": plain(1, need), "put": plain(2, put), "holds": plain(2, holds),
+			"conforms": plain(2, conforms),
 		},
 	}
 }

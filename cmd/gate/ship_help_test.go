@@ -84,7 +84,8 @@ func TestCompletionInRealShells(t *testing.T) {
 			}
 			if shell == "fish" {
 				for _, line := range typed {
-					offered := outputIn(t, dir, env, "fish", "--no-config", "-c", "source _gate; complete -C $argv[1]", line)
+					offered := outputIn(t, dir, env, "fish", "--no-config", "-c", "source _gate; complete -C $argv[1]",
+						line)
 					if word, _, _ := strings.Cut(strings.TrimSpace(offered), "\t"); strings.Count(offered, "\n") == 1 {
 						line = line[:strings.LastIndex(line, " ")+1] + word
 					} else {
@@ -93,8 +94,10 @@ func TestCompletionInRealShells(t *testing.T) {
 					got = append(got, line)
 				}
 			} else {
-				setup := map[string]string{"bash": "source ./_gate", "zsh": "bindkey -e; fpath=($PWD $fpath); autoload compinit; compinit -u -D"}[shell]
-				got = strings.Split(outputIn(t, dir, env, slices.Concat([]string{python3, "-c", typeAndTab, shell, setup}, typed)...), "\n")
+				setup := map[string]string{"bash": "source ./_gate",
+					"zsh": "bindkey -e; fpath=($PWD $fpath); autoload compinit; compinit -u -D"}[shell]
+				got = strings.Split(outputIn(t, dir, env,
+					slices.Concat([]string{python3, "-c", typeAndTab, shell, setup}, typed)...), "\n")
 			}
 			for i, c := range cases {
 				if strings.TrimSuffix(got[i], string(os.PathSeparator)) != c[1] {

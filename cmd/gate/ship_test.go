@@ -73,7 +73,8 @@ func doMainJob(t *testing.T, binary string) {
 		{[]string{"verify", "v.json", "deployed.py"}, "verified: "},
 		{[]string{"rollback", "deployed.py"}, "rolled back: "},
 	} {
-		if got := outputIn(t, dir, testEnv(dir), append([]string{binary}, step.args...)...); !strings.Contains(got, step.want) {
+		if got := outputIn(t, dir, testEnv(dir), append([]string{binary}, step.args...)...); !strings.Contains(got,
+			step.want) {
 			t.Fatalf("gate %q: want %q in\n%s", step.args, step.want, got)
 		}
 	}
@@ -84,9 +85,11 @@ func TestMakeInstall(t *testing.T) {
 	needToShip(t, "make")
 	root := filepath.Join(t.TempDir(), "a root")
 	// -o keeps make from building over the binary that other tests are running.
-	outputIn(t, checkoutRoot, nil, "make", "install", "-o", gateBinary, "BINARY="+gateBinary, "DESTDIR="+root, "PREFIX=/opt/x")
+	outputIn(t, checkoutRoot, nil, "make", "install", "-o", gateBinary, "BINARY="+gateBinary, "DESTDIR="+root,
+		"PREFIX=/opt/x")
 	for _, name := range shippedFiles {
-		if info, err := os.Stat(filepath.Join(root, "opt/x", name)); err != nil || info.Size() == 0 || info.Mode()&0o066 != 0o044 {
+		if info, err := os.Stat(filepath.Join(root, "opt/x", name)); err != nil || info.Size() == 0 ||
+			info.Mode()&0o066 != 0o044 {
 			t.Errorf("%s: %v, %v", name, info, err)
 		}
 	}
@@ -112,7 +115,8 @@ func TestPackages(t *testing.T) {
 		packages := []string{prefix + target + ".tar.gz"}
 		if arch, linux := strings.CutPrefix(target, "linux_"); linux {
 			packages = append(packages, prefix+arch+".deb")
-			if got := outputIn(t, dist, nil, "dpkg-deb", "-W", "--showformat=${Package} ${Version} ${Architecture}", packages[1]); got != "gate "+gate.Version+" "+arch {
+			if got := outputIn(t, dist, nil, "dpkg-deb", "-W", "--showformat=${Package} ${Version} ${Architecture}",
+				packages[1]); got != "gate "+gate.Version+" "+arch {
 				t.Errorf("%s calls itself %q", packages[1], got)
 			}
 		}
@@ -133,11 +137,14 @@ func TestPackages(t *testing.T) {
 	}
 
 	outputIn(t, dist, nil, "dpkg-deb", "--raw-extract", prefix+runtime.GOARCH+".deb", unpacked)
-	if checked := outputIn(t, unpacked, nil, "md5sum", "-c", "DEBIAN/md5sums"); !strings.Contains(checked, "man1/gate.1.gz") || !strings.Contains(checked, "/_gate") {
+	if checked := outputIn(t, unpacked, nil, "md5sum", "-c", "DEBIAN/md5sums"); !strings.Contains(checked,
+		"man1/gate.1.gz") ||
+		!strings.Contains(checked, "/_gate") {
 		t.Errorf("the .deb lacks its manual page or completions:\n%s", checked)
 	}
 	doMainJob(t, unpacked+"/usr/bin/gate")
-	outputIn(t, dist, nil, "tar", "-xzf", prefix+"linux_"+runtime.GOARCH+".tar.gz", "-C", unpacked, "--strip-components=1")
+	outputIn(t, dist, nil, "tar", "-xzf", prefix+"linux_"+runtime.GOARCH+".tar.gz", "-C", unpacked,
+		"--strip-components=1")
 	doMainJob(t, unpacked+"/bin/gate")
 }
 
@@ -192,10 +199,22 @@ func TestGoInstallFromAGitURL(t *testing.T) {
 	}
 	cache := strings.TrimSpace(outputIn(t, checkout, nil, "go", "env", "GOMODCACHE"))
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "GIT_") })
-	env = append(env, "GIT_CONFIG_GLOBAL="+dir+"/gitconfig", "GIT_CONFIG_NOSYSTEM=1", "GIT_ALLOW_PROTOCOL=file",
-		"GOPRIVATE="+module, "GONOPROXY="+module, "GOPROXY=file://"+cache+"/cache/download", "GOSUMDB=off", "GOTOOLCHAIN=local",
+	env = append(
+		env,
+		"GIT_CONFIG_GLOBAL="+dir+"/gitconfig",
+		"GIT_CONFIG_NOSYSTEM=1",
+		"GIT_ALLOW_PROTOCOL=file",
+		"GOPRIVATE="+module,
+		"GONOPROXY="+module,
+		"GOPROXY=file://"+cache+"/cache/download",
+		"GOSUMDB=off",
+		"GOTOOLCHAIN=local",
 		// With -trimpath, the build cache still serves from another module cache.
-		"GOMODCACHE="+dir+"/modules", "GOBIN="+dir+"/bin", "GOFLAGS=-modcacherw -trimpath", "CGO_ENABLED=0")
+		"GOMODCACHE="+dir+"/modules",
+		"GOBIN="+dir+"/bin",
+		"GOFLAGS=-modcacherw -trimpath",
+		"CGO_ENABLED=0",
+	)
 	// The files as they are now, committed to a repository of the test's own.
 	outputIn(t, dir, env, "git", "init", "-q", "--bare", "gate.git")
 	for _, args := range [][]string{
@@ -203,7 +222,8 @@ func TestGoInstallFromAGitURL(t *testing.T) {
 		{"config", "--global", "url.file://" + dir + "/gate.git.insteadOf", "https://" + module},
 		{"add", "-A"}, {"commit", "-qm", "test"}, {"tag", "v" + gate.Version},
 	} {
-		outputIn(t, checkout, env, append([]string{"git", "--git-dir", dir + "/gate.git", "--work-tree", checkout}, args...)...)
+		outputIn(t, checkout, env,
+			append([]string{"git", "--git-dir", dir + "/gate.git", "--work-tree", checkout}, args...)...)
 	}
 	// Go's own version of itself may be one that it downloaded, and GOTOOLCHAIN=local would not find that.
 	goBinary := strings.TrimSpace(outputIn(t, checkout, nil, "go", "env", "GOROOT")) + "/bin/go"

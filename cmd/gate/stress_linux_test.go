@@ -54,7 +54,12 @@ type world struct {
 }
 
 func newWorld(t *testing.T, level, plan string) *world {
-	w := &world{t, fill(t, t.TempDir(), map[string]string{"job.py": stressScript, "gate.toml": plan, "live/data": "precious"}), level, t.TempDir()}
+	w := &world{
+		t,
+		fill(t, t.TempDir(), map[string]string{"job.py": stressScript, "gate.toml": plan, "live/data": "precious"}),
+		level,
+		t.TempDir(),
+	}
 	// Whatever a gate leaves running then becomes a child of this process.
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		t.Fatal(err)
@@ -84,7 +89,9 @@ func newWorld(t *testing.T, level, plan string) *world {
 func (w *world) command(limit string, args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(context.Background(), 8*time.Minute)
 	w.t.Cleanup(cancel)
-	command := exec.CommandContext(ctx, "/bin/sh", append([]string{"-c", "ulimit " + limit + ` && exec "$@"`, "sh", gateBinary, "run", "--isolation", w.level}, args...)...)
+	command := exec.CommandContext(ctx, "/bin/sh",
+		append([]string{"-c", "ulimit " + limit + ` && exec "$@"`, "sh", gateBinary, "run", "--isolation", w.level},
+			args...)...)
 	command.Dir, command.Env = w.dir, append(testEnv(w.dir), "TMPDIR="+w.tmp)
 	return command
 }
@@ -93,7 +100,9 @@ const fewDescriptors = "-n 512"
 
 func (w *world) wantRightVerdict(output []byte, legs int) {
 	var v gate.Verdict
-	if err := json.Unmarshal(output, &v); err != nil || v.Verdict != gate.Fail || len(v.Legs) != legs || v.Live.Delta != 0 || v.Sandboxes.Left != 0 {
+	if err := json.Unmarshal(output, &v); err != nil || v.Verdict != gate.Fail || len(v.Legs) != legs ||
+		v.Live.Delta != 0 ||
+		v.Sandboxes.Left != 0 {
 		w.t.Errorf("%v: %s with %d legs, %+v, %+v, %+v", err, v.Verdict, len(v.Legs), v.Error, v.Live, v.Sandboxes)
 	}
 	for i, leg := range v.Legs {
@@ -154,7 +163,8 @@ func killAtRandom(t *testing.T, level string) {
 		command.Process.Signal(signal)
 		command.Wait()
 		// A signal that comes before the gate can catch it kills it outright.
-		if status := command.ProcessState.Sys().(syscall.WaitStatus); status.Signal() != signal && status.ExitStatus() != 128+int(signal) {
+		if status := command.ProcessState.Sys().(syscall.WaitStatus); status.Signal() != signal &&
+			status.ExitStatus() != 128+int(signal) {
 			t.Errorf("after %v: %v", signal, command.ProcessState)
 		}
 	}

@@ -108,10 +108,11 @@ func (s *session) saveSuite(f outputFlags, result *fixtures.Result) {
 		}
 		return result
 	}
-	s.deliverAll(f, func() ([]byte, error) { return report.SuiteJUnit(saved()) }, func() any { return saved() }, func(err error) {
-		result.Error = gate.Failure(err).Error
-		result.Recompute()
-	})
+	s.deliverAll(f, func() ([]byte, error) { return report.SuiteJUnit(saved()) }, func() any { return saved() },
+		func(err error) {
+			result.Error = gate.Failure(err).Error
+			result.Recompute()
+		})
 }
 
 // finishSuite saves a result and then shows it, so that a pass is shown only if it was saved.

@@ -43,7 +43,8 @@ func TestTheExampleGivesItsCommittedResults(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			wantSameText(t, path+" (if the change is meant: go test ./cmd/gate -run Committed -update-example)", want, got(t, first.json))
+			wantSameText(t, path+" (if the change is meant: go test ./cmd/gate -run Committed -update-example)", want,
+				got(t, first.json))
 		})
 	}
 }
@@ -64,7 +65,8 @@ func exampleResult(t *testing.T, command, folder, jobs string, env ...string) sa
 	if err := os.CopyFS(dir, os.DirFS("../../fixtures/example")); err != nil {
 		t.Fatal(err)
 	}
-	run := gateInFolder(top, command, "--plan", filepath.Join(folder, "gate.toml"), "-j", jobs, "--reproducible", "--json", "result.json", "--junit", "result.xml")
+	run := gateInFolder(top, command, "--plan", filepath.Join(folder, "gate.toml"), "-j", jobs, "--reproducible",
+		"--json", "result.json", "--junit", "result.xml")
 	run.Env = append(run.Env, env...)
 	if output, err := run.CombinedOutput(); err != nil {
 		t.Fatalf("%v:\n%s", err, output)

@@ -45,7 +45,8 @@ func TestAKilledSuiteKeepsItsRowsAndNeverPasses(t *testing.T) {
 			t.Fatal(err)
 		}
 		var saved []byte
-		for limit := time.Now().Add(2 * time.Minute); !holdsRow(saved, "quick") && time.Now().Before(limit); time.Sleep(10 * time.Millisecond) {
+		for limit := time.Now().Add(2 * time.Minute); !holdsRow(saved, "quick") &&
+			time.Now().Before(limit); time.Sleep(10 * time.Millisecond) {
 			saved, _ = os.ReadFile(filepath.Join(dir, "result.json"))
 		}
 		suite.Process.Signal(signal)
@@ -66,8 +67,10 @@ func TestAKilledSuiteKeepsItsRowsAndNeverPasses(t *testing.T) {
 		for _, file := range files {
 			report := gateInFolder(dir, "report", file)
 			output, _ := report.CombinedOutput()
-			if report.ProcessState.ExitCode() != 4 || !bytes.Contains(output, []byte("ok    quick")) || !bytes.Contains(output, []byte("2 matched, 0 did not, 1 missing\nVERDICT: ERROR\n")) {
-				t.Errorf("after %v, the report of %s exits %d:\n%s", signal, file, report.ProcessState.ExitCode(), output)
+			if report.ProcessState.ExitCode() != 4 || !bytes.Contains(output, []byte("ok    quick")) ||
+				!bytes.Contains(output, []byte("2 matched, 0 did not, 1 missing\nVERDICT: ERROR\n")) {
+				t.Errorf("after %v, the report of %s exits %d:\n%s", signal, file, report.ProcessState.ExitCode(),
+					output)
 			}
 		}
 	}
@@ -77,7 +80,8 @@ func TestASuiteShowsProgressOnlyOnATerminal(t *testing.T) {
 	t.Parallel()
 	suiteNeedsIsolation(t)
 	// The hang outlasts the wait before any progress is shown.
-	dir := fill(t, t.TempDir(), map[string]string{"c.py": tinyScript, "gate.toml": "subject = 'c.py'", "suite.toml": "standard = 'hang'"})
+	dir := fill(t, t.TempDir(),
+		map[string]string{"c.py": tinyScript, "gate.toml": "subject = 'c.py'", "suite.toml": "standard = 'hang'"})
 	suite := gateInFolder(dir, "suite")
 	terminal, err := pty.Start(suite)
 	if err != nil {
@@ -105,7 +109,11 @@ func TestTheStandardCasesAtEveryLevelAsRootOrNot(t *testing.T) {
 			}
 			// The live folder is outside the plan's, where a write is denied and not copied.
 			top := t.TempDir()
-			fill(t, top, map[string]string{"plan/c.py": tinyScript, "live/state": "", "plan/gate.toml": "subject = 'c.py'\nlive = '../live'\nwrites = []\nstdout.format = 'json'"})
+			fill(t, top, map[string]string{
+				"plan/c.py":      tinyScript,
+				"live/state":     "",
+				"plan/gate.toml": "subject = 'c.py'\nlive = '../live'\nwrites = []\nstdout.format = 'json'",
+			})
 			suite := gateInFolder(filepath.Join(top, "plan"), "suite", "--isolation", c.level)
 			if c.asNobody {
 				suite.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}

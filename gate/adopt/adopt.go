@@ -86,7 +86,12 @@ func Adopt(ctx context.Context, v *verdict.Verdict, path string, site Site) (*Re
 		return change, err
 	}
 
-	entry := adoptionEntry{dest.state.nextNumber(), time.Now().UTC().Format(verdict.TimeFormat), change.Old, script.Content}
+	entry := adoptionEntry{
+		dest.state.nextNumber(),
+		time.Now().UTC().Format(verdict.TimeFormat),
+		change.Old,
+		script.Content,
+	}
 	saved, err := files.EncodeJSON(v)
 	if err != nil {
 		return nil, err
@@ -110,7 +115,7 @@ func (s Site) preview(ctx context.Context, change *Replacement) (proceed bool, e
 	return err == nil && !s.DryRun && !change.Unchanged(), err
 }
 
-// maxHeldBytes is the limit on a subject, and so on what one replaces.
+// maxHeldBytes limits the size of a subject, and of the file that it replaces.
 const maxHeldBytes = 64 << 20
 
 // heldFile is a file that was read once, so that what is hashed is what is written.

@@ -25,7 +25,8 @@ func siteFromSample(t *testing.T) (site Site, folder string) {
 	site = Site{Dest: dest, State: t.TempDir()}
 	folder = filepath.Join(site.State, stateName(dest))
 	script, unread := os.ReadFile("testdata/collector.txt")
-	if err := errors.Join(err, unread, os.WriteFile(dest, script, 0o755), os.CopyFS(folder, os.DirFS(sampleState))); err != nil {
+	if err := errors.Join(err, unread, os.WriteFile(dest, script, 0o755),
+		os.CopyFS(folder, os.DirFS(sampleState))); err != nil {
 		t.Fatal(err)
 	}
 	return site, folder
@@ -47,10 +48,12 @@ func TestStateIsFoundWhereEarlierGatesPutIt(t *testing.T) {
 
 func TestStateOfALaterFormatIsLeftAlone(t *testing.T) {
 	site, folder := siteFromSample(t)
-	if err := os.WriteFile(filepath.Join(folder, historyFile), []byte(`{"schema": "gate.state/2", "adoptions": 3}`), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(folder, historyFile), []byte(`{"schema": "gate.state/2", "adoptions": 3}`),
+		0o600); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := Rollback(t.Context(), site); err == nil || !strings.Contains(err.Error(), "use the gate that wrote it") {
+	if _, err := Rollback(t.Context(), site); err == nil ||
+		!strings.Contains(err.Error(), "use the gate that wrote it") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -58,7 +61,8 @@ func TestStateOfALaterFormatIsLeftAlone(t *testing.T) {
 func TestAdoptionCutShortAndThenEditedKeepsTheOldAndHasNoReceipt(t *testing.T) {
 	site, folder := siteFromSample(t)
 	t.Chdir(folder)
-	if err := errors.Join(os.Rename(historyFile, pendingFile), os.Rename("0001.receipt.json", pendingReceipt), os.WriteFile(site.Dest, nil, 0o755)); err != nil {
+	if err := errors.Join(os.Rename(historyFile, pendingFile), os.Rename("0001.receipt.json", pendingReceipt),
+		os.WriteFile(site.Dest, nil, 0o755)); err != nil {
 		t.Fatal(err)
 	}
 	_, err := Rollback(t.Context(), site)
@@ -77,14 +81,16 @@ func TestStoredReceiptIsWhatWouldBeWrittenToday(t *testing.T) {
 	schema, noSchema := jsonschema.NewCompiler().Compile("../../docs/schema/receipt.json")
 	var receipt receiptStatement
 	var document any
-	if err := errors.Join(err, noHistory, noReceipt, noSchema, json.Unmarshal(stored, &receipt), json.Unmarshal(stored, &document)); err != nil {
+	if err := errors.Join(err, noHistory, noReceipt, noSchema, json.Unmarshal(stored, &receipt),
+		json.Unmarshal(stored, &document)); err != nil {
 		t.Fatal(err)
 	}
 	if err := schema.Validate(document); err != nil {
 		t.Error(err)
 	}
 	digest := func(i int) string { return receipt.Predicate.Configuration[i].Digest["sha256"] }
-	today, err := files.EncodeJSON(newReceipt(v, digest(2), digest(0), v.Gate, "db1", history.Dest, history.Adoptions[0]))
+	today, err := files.EncodeJSON(
+		newReceipt(v, digest(2), digest(0), v.Gate, "db1", history.Dest, history.Adoptions[0]))
 	if diff := cmp.Diff(string(stored), string(today)); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
@@ -92,8 +98,16 @@ func TestStoredReceiptIsWhatWouldBeWrittenToday(t *testing.T) {
 
 func TestReceiptListsAWarnedCheckOnce(t *testing.T) {
 	p := receiptPredicate{Result: "PASSED"}
-	p.list("leg: ", []verdict.Check{{ID: "exit", Status: verdict.StatusPass}, {ID: "assert", On: "stdout", Status: verdict.StatusWarn}, {ID: "assert", On: "stdout", Status: verdict.StatusPass}})
-	want := receiptPredicate{Result: "WARNED", PassedTests: []string{"leg: exit"}, WarnedTests: []string{"leg: assert on stdout"}}
+	p.list("leg: ", []verdict.Check{
+		{ID: "exit", Status: verdict.StatusPass},
+		{ID: "assert", On: "stdout", Status: verdict.StatusWarn},
+		{ID: "assert", On: "stdout", Status: verdict.StatusPass},
+	})
+	want := receiptPredicate{
+		Result:      "WARNED",
+		PassedTests: []string{"leg: exit"},
+		WarnedTests: []string{"leg: assert on stdout"},
+	}
 	if diff := cmp.Diff(want, p); diff != "" {
 		t.Error(diff)
 	}

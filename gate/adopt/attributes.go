@@ -35,7 +35,7 @@ func copyAttributes(path string, to int) error {
 			return err
 		}
 	}
-	// In reverse, user.* comes before the ACL, which may take away the right to set it.
+	// In reverse order, user.* attributes are set before the ACL, which may take away the right to set them.
 	for _, name := range slices.Backward(slices.Sorted(maps.Keys(wanted))) {
 		if value, has := inherited[name]; has && bytes.Equal(value, wanted[name]) {
 			continue
@@ -60,16 +60,19 @@ func readAttributes(fd int) (map[string][]byte, error) {
 	for name := range strings.SplitSeq(string(names), "\x00") {
 		switch name {
 		case "", "security.ima", "security.evm", "security.capability":
-			continue // these vouch for the old bytes
+			continue // These are signatures or privileges of the old bytes.
 		}
-		if attributes[name], err = readSized(func(buffer []byte) (int, error) { return unix.Fgetxattr(fd, name, buffer) }); err != nil {
+		if attributes[name], err = readSized(func(buffer []byte) (int,
+			error) {
+			return unix.Fgetxattr(fd, name, buffer)
+		}); err != nil {
 			return nil, err
 		}
 	}
 	return attributes, nil
 }
 
-// readSized is for a call that, given no buffer, says how large a one it needs.
+// readSized returns the result of a call that, when given no buffer, reports the size that it needs.
 func readSized(read func([]byte) (int, error)) ([]byte, error) {
 	size, err := read(nil)
 	if err != nil || size == 0 {

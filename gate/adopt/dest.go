@@ -25,7 +25,8 @@ type destination struct {
 	state  *stateFolder
 }
 
-// openDestination also clears up after a gate that was killed, unless this is a dry run.
+// openDestination locks a destination and reads its history. Unless this is a dry run, it also cleans up after a gate
+// that was killed.
 func openDestination(ctx context.Context, site Site) (_ *destination, err error) {
 	// Stat, unlike reading the links ourselves, obeys fs.protected_symlinks.
 	info, err := os.Stat(site.Dest)
@@ -39,7 +40,8 @@ func openDestination(ctx context.Context, site Site) (_ *destination, err error)
 		return nil, err
 	}
 	if d.folder, err = os.OpenFile(filepath.Dir(d.path), os.O_RDONLY|unix.O_DIRECTORY, 0); err != nil {
-		return nil, fmt.Errorf("cannot open the folder %s: %w; %s", filepath.Dir(d.path), files.Cause(err), writeAdvice(err))
+		return nil, fmt.Errorf("cannot open the folder %s: %w; %s", filepath.Dir(d.path), files.Cause(err),
+			writeAdvice(err))
 	}
 	defer func() {
 		if err != nil {
@@ -50,7 +52,8 @@ func openDestination(ctx context.Context, site Site) (_ *destination, err error)
 		return nil, err
 	}
 	if d.old, err = holdFile(d.path, unix.O_NOFOLLOW); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("cannot keep a copy of %s: %w; name a script that this account can read", d.path, files.Cause(err))
+		return nil, fmt.Errorf("cannot keep a copy of %s: %w; name a script that this account can read", d.path,
+			files.Cause(err))
 	}
 	if d.state, err = openStateFolder(site.State, d.path, d.old.content()); err != nil {
 		return nil, err
@@ -66,15 +69,16 @@ func openDestination(ctx context.Context, site Site) (_ *destination, err error)
 		err = d.state.settle()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot clear up in %s after an interrupted change: %w; %s", d.state.dir, files.Cause(err), writeAdvice(err))
+		return nil, fmt.Errorf("cannot clear up in %s after an interrupted change: %w; %s", d.state.dir,
+			files.Cause(err), writeAdvice(err))
 	}
 	return d, nil
 }
 
 func (d *destination) close() { d.folder.Close() }
 
-// lock takes the folder itself: that needs no file in it, holds across state
-// folders and accounts, and ends with the process.
+// lock takes an flock on the folder itself. That needs no lock file, works across state folders and accounts, and ends
+// with the process.
 func (d *destination) lock(ctx context.Context, waiting func(folder string)) error {
 	const patience = time.Minute
 	giveUp := time.After(patience)
@@ -93,24 +97,29 @@ func (d *destination) lock(ctx context.Context, waiting func(folder string)) err
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-giveUp:
-			return fmt.Errorf("another process has held the lock on %s for a minute; find it with `lslocks`, and try again", d.folder.Name())
+			return fmt.Errorf(
+				"another process has held the lock on %s for a minute; find it with `lslocks`, and try again",
+				d.folder.Name())
 		case <-time.After(10 * time.Millisecond):
 		}
 	}
 }
 
-// describe takes the file that is to stand here, or nil for none.
+// describe returns the change that installing next would make. A nil file means removal.
 func (d *destination) describe(next *heldFile) *Replacement {
 	change := &Replacement{Path: d.path, Old: d.old.content(), New: next.content(), Mode: d.modeFor(next)}
 	if change.Unchanged() {
 		return change
 	}
-	if change.Binary = bytes.Contains(d.old.bytes(), []byte{0}) || bytes.Contains(next.bytes(), []byte{0}); !change.Binary {
+	if change.Binary = bytes.Contains(d.old.bytes(), []byte{0}) ||
+		bytes.Contains(next.bytes(), []byte{0}); !change.Binary {
 		change.Added, change.Removed = countChangedLines(d.old.bytes(), next.bytes())
 	}
 	if d.old != nil && unixStat(d.old.info).Nlink > 1 {
 		change.Warnings = append(change.Warnings, fmt.Sprintf(
-			"it has %d hard links, and the others keep the old bytes; make them symbolic links if they should follow", unixStat(d.old.info).Nlink))
+			"it has %d hard links, and the others keep the old bytes; make them symbolic links if they should follow",
+			unixStat(d.old.info).Nlink,
+		))
 	}
 	return change
 }
@@ -126,13 +135,14 @@ func (d *destination) modeFor(next *heldFile) uint32 {
 	return 0
 }
 
-// transact makes the file next, or removes it if that is nil. All that needs
-// room in the state folder is durable before the file is touched, and what
-// follows is only renames, which the next command can finish.
-func (d *destination) transact(ctx context.Context, next *heldFile, history *adoptionHistory, records map[string][]byte) error {
+// transact installs next, or removes the file if that is nil. Everything that needs space in the state folder is
+// written and synced first. The later steps are only renames, which the next command can finish.
+func (d *destination) transact(ctx context.Context, next *heldFile, history *adoptionHistory,
+	records map[string][]byte) error {
 	if err := d.state.prepare(history, records); err != nil {
 		d.state.abandon(records)
-		return fmt.Errorf("cannot write in the state folder %s: %w; %s, or name another with --state\n%s is unchanged", d.state.dir, files.Cause(err), writeAdvice(err), d.path)
+		return fmt.Errorf("cannot write in the state folder %s: %w; %s, or name another with --state\n%s is unchanged",
+			d.state.dir, files.Cause(err), writeAdvice(err), d.path)
 	}
 	err := ctx.Err()
 	if err == nil {
@@ -166,7 +176,8 @@ func (d *destination) holds(want *heldFile) bool {
 	return (err == nil || errors.Is(err, fs.ErrNotExist)) && now.content().digest() == want.content().digest()
 }
 
-// untouched catches a writer that does not take the lock, whose bytes would be lost with no copy.
+// untouched returns an error if a process that does not take the lock has changed the file. Its bytes would otherwise
+// be lost with no copy.
 func (d *destination) untouched() error {
 	now, err := os.Lstat(d.path)
 	if d.old == nil && errors.Is(err, fs.ErrNotExist) {
@@ -174,14 +185,15 @@ func (d *destination) untouched() error {
 	}
 	if d.old != nil && err == nil {
 		then := d.old.info
-		if os.SameFile(then, now) && then.Size() == now.Size() && then.ModTime().Equal(now.ModTime()) && then.Mode() == now.Mode() {
+		if os.SameFile(then, now) && then.Size() == now.Size() && then.ModTime().Equal(now.ModTime()) &&
+			then.Mode() == now.Mode() {
 			return nil
 		}
 	}
 	return advisedError("another process changed it meanwhile; look at it, and try again")
 }
 
-// advisedError already says what to do next.
+// advisedError is an error whose message already says what to do next.
 type advisedError string
 
 func (e advisedError) Error() string { return string(e) }
@@ -207,7 +219,7 @@ func writeAdvice(err error) string {
 	return "check the file system"
 }
 
-// syncFolder passes over a file system that has no way to do it.
+// syncFolder syncs a folder, unless its file system does not support that.
 func syncFolder(folder *os.File) error {
 	if err := folder.Sync(); !errors.Is(err, unix.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
 		return err

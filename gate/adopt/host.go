@@ -17,13 +17,16 @@ import (
 func hostWarnings(ctx context.Context, v *verdict.Verdict, dest string, source []byte) (warnings []string) {
 	warn := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
 	if host, _ := os.Hostname(); v.Run != nil && v.Run.Host != quote.Valid(host) {
-		warn("the verdict came from the host %s, with its interpreter and live files; gate the script here to judge it on these", v.Run.Host)
+		warn("the verdict came from the host %s, with its interpreter and live files; "+
+			"gate the script here to judge it on these",
+			v.Run.Host)
 	}
 	if this := verdict.ThisBuild(); v.Gate != this {
-		warn("the verdict came from another gate, %s (%s); the receipt holds the digest of this one", v.Gate.Version, v.Gate.Build)
+		warn("the verdict came from another gate, %s (%s); the receipt holds the digest of this one", v.Gate.Version,
+			v.Gate.Build)
 	}
 	language := subject.LanguageOf(dest)
-	// An empty script must not be nil, which would have dest read in its place.
+	// Source must not be nil even for an empty script, or dest itself would be read.
 	reading, err := language.Read(ctx, dest, subject.Options{
 		Source: append([]byte{}, source...), Env: plan.Leg{}.Environment(language),
 	})
@@ -37,7 +40,8 @@ func hostWarnings(ctx context.Context, v *verdict.Verdict, dest string, source [
 		warn("the verdict names no interpreter; gate the script again with --python %s", here.Path)
 	case v.Python.Version != here.Version || !filepath.IsAbs(pythonPath(v)) ||
 		!language.SameInterpreter(pythonPath(v), here.Path):
-		warn("the verdict came from another interpreter, %s (%s); here the script would start under %s (%s), so gate it with --python %[3]s",
+		warn("the verdict came from another interpreter, %s (%s); here the script would start under %s (%s), "+
+			"so gate it with --python %[3]s",
 			v.Python.Path, v.Python.Version, here.Path, here.Version)
 	}
 	if refusal := reading.Refusal; refusal != nil {
@@ -46,7 +50,7 @@ func hostWarnings(ctx context.Context, v *verdict.Verdict, dest string, source [
 	return append(warnings, reading.Launch...)
 }
 
-// pythonPath stays relative if the verdict does not say where its paths start.
+// pythonPath returns the verdict's interpreter. The path stays relative if the verdict does not name its folder.
 func pythonPath(v *verdict.Verdict) string {
 	shown := v.Python.Path
 	if !filepath.IsAbs(shown) && v.Run != nil {

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// How new bytes get their name.
+// This file replaces the destination atomically.
 //
 // The kernel can replace a file only by renaming another, so the new one needs
 // a name, with its final mode, for a moment. That name is never in the folder
@@ -19,9 +19,9 @@ const (
 	stagedName = "new"
 )
 
-// put is atomic. If next is nil it removes the file.
+// put replaces the destination atomically. If next is nil it removes the file.
 func (d *destination) put(next *heldFile) error {
-	// Asked first, or a lesser obstacle that is met on the way would be named in its place.
+	// This is checked first, so that the error names the real cause and not a later symptom.
 	if err := unix.Faccessat(int(d.folder.Fd()), ".", unix.W_OK, 0); err == unix.EACCES {
 		return err
 	}
@@ -49,7 +49,7 @@ func sameDevice(folder *os.File, file os.FileInfo) bool {
 	return err == nil && unixStat(info).Dev == unixStat(file).Dev
 }
 
-// putThrough makes its stage in parent, and as late as it can.
+// putThrough installs the file by way of a staging folder in parent, which it makes as late as it can.
 func (d *destination) putThrough(parent *os.File, next *heldFile) error {
 	folder, name := int(d.folder.Fd()), filepath.Base(d.path)
 	file := openNameless(folder)
@@ -93,7 +93,7 @@ func (d *destination) fillNamed(stage int, next *heldFile) error {
 	return d.fill(file, next)
 }
 
-// fill sets the mode last, since a change of owner or ACL can alter it.
+// fill writes the staged file. It sets the mode last, since a change of owner or ACL can alter it.
 func (d *destination) fill(file *os.File, next *heldFile) error {
 	if _, err := file.Write(next.data); err != nil {
 		return err
@@ -127,21 +127,24 @@ func (d *destination) copyOwner(file *os.File) error {
 		return nil
 	}
 	if err = file.Chown(int(want.Uid), int(want.Gid)); errors.Is(err, unix.EPERM) || errors.Is(err, unix.EINVAL) {
-		return advisedError(fmt.Sprintf("its owner %d:%d cannot be kept; use that account, or root", want.Uid, want.Gid))
+		return advisedError(
+			fmt.Sprintf("its owner %d:%d cannot be kept; use that account, or root", want.Uid, want.Gid))
 	}
 	return err
 }
 
 func makeStage(parent int) (int, error) {
 	if err := unix.Mkdirat(parent, stageName, 0o700); err == unix.EEXIST {
-		return -1, advisedError(stageName + " is in the way, in its folder or the state folder; remove that, and try again")
+		return -1, advisedError(
+			stageName + " is in the way, in its folder or the state folder; remove that, and try again")
 	} else if err != nil {
 		return -1, err
 	}
 	return openStage(parent)
 }
 
-// openStage takes no other account's folder, in which the staged file could be swapped.
+// openStage opens the staging folder. It rejects one that another account owns, since that account could swap the
+// staged file.
 func openStage(parent int) (int, error) {
 	stage, err := unix.Openat(parent, stageName, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {
@@ -149,7 +152,8 @@ func openStage(parent int) (int, error) {
 	}
 	var stat unix.Stat_t
 	if err = unix.Fstat(stage, &stat); err == nil && int(stat.Uid) != os.Geteuid() {
-		err = advisedError(stageName + " in its folder belongs to another account; remove that, and adopt as the folder's owner")
+		err = advisedError(
+			stageName + " in its folder belongs to another account; remove that, and adopt as the folder's owner")
 	}
 	if err != nil {
 		unix.Close(stage)
@@ -158,7 +162,7 @@ func openStage(parent int) (int, error) {
 	return stage, nil
 }
 
-// removeStages is safe under the lock. What it cannot remove, makeStage reports.
+// removeStages removes leftover staging folders. The lock must be held. If one cannot be removed, makeStage reports it.
 func (d *destination) removeStages() {
 	removeStage(int(d.folder.Fd()))
 	if state, err := os.Open(d.state.dir); err == nil {

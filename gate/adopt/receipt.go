@@ -47,7 +47,7 @@ func newReceiptResource(name, digest string, annotations map[string]any) receipt
 	return receiptResource{name, map[string]string{"sha256": digest}, annotations}
 }
 
-// encodeReceipt takes the verdict both parsed and as it is kept.
+// encodeReceipt returns the receipt for an adoption. It takes the verdict both parsed and as the bytes that are saved.
 func encodeReceipt(v *verdict.Verdict, kept []byte, dest string, entry adoptionEntry) ([]byte, error) {
 	var gateDigest string
 	binary, err := runningBinary()
@@ -55,25 +55,33 @@ func encodeReceipt(v *verdict.Verdict, kept []byte, dest string, entry adoptionE
 		_, gateDigest, err = subject.Digest(binary)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot hash the gate's own binary, %s, for the receipt: %w; make it readable", binary, files.Cause(err))
+		return nil, fmt.Errorf("cannot hash the gate's own binary, %s, for the receipt: %w; make it readable", binary,
+			files.Cause(err))
 	}
 	host, _ := os.Hostname()
-	return files.EncodeJSON(newReceipt(v, fmt.Sprintf("%x", sha256.Sum256(kept)), gateDigest, verdict.ThisBuild(), quote.Valid(host), dest, entry))
+	return files.EncodeJSON(
+		newReceipt(v, fmt.Sprintf("%x", sha256.Sum256(kept)), gateDigest, verdict.ThisBuild(), quote.Valid(host), dest,
+			entry))
 }
 
-func newReceipt(v *verdict.Verdict, verdictDigest, gateDigest string, build verdict.Build, host, dest string, entry adoptionEntry) receiptStatement {
+func newReceipt(v *verdict.Verdict, verdictDigest, gateDigest string, build verdict.Build, host, dest string,
+	entry adoptionEntry) receiptStatement {
 	subjects := []receiptResource{newReceiptResource(census.EscapePath(dest), entry.New.SHA256, map[string]any{
 		"schema": receiptSchema, "adoptedAt": entry.At, "host": host, "bytes": entry.New.Bytes, "replaced": entry.Old,
 	})}
 	for _, module := range v.Subject.Imports {
 		subjects = append(subjects, newReceiptResource(module.Beside, module.SHA256, nil))
 	}
-	configuration := []receiptResource{newReceiptResource("gate", gateDigest, map[string]any{"version": build.Version, "build": build.Build})}
+	configuration := []receiptResource{
+		newReceiptResource("gate", gateDigest, map[string]any{"version": build.Version, "build": build.Build}),
+	}
 	if v.Plan != nil {
-		configuration = append(configuration, newReceiptResource("plan", v.Plan.SHA256, map[string]any{"path": v.Plan.Path}))
+		configuration = append(configuration,
+			newReceiptResource("plan", v.Plan.SHA256, map[string]any{"path": v.Plan.Path}))
 	}
 	configuration = append(configuration, newReceiptResource("verdict", verdictDigest, map[string]any{
-		"path": entry.file(verdictSuffix), "gate": v.Gate, "python": v.Python, "isolation": v.Isolation, "notProven": append([]string{}, v.NotProven...),
+		"path": entry.file(verdictSuffix), "gate": v.Gate, "python": v.Python, "isolation": v.Isolation,
+		"notProven": append([]string{}, v.NotProven...),
 	}))
 	predicate := receiptPredicate{"PASSED", configuration, []string{}, []string{}, []string{}}
 	predicate.list("", v.Checks)

@@ -17,17 +17,21 @@ func Rollback(ctx context.Context, site Site) (*Replacement, error) {
 	defer dest.close()
 	state := dest.state
 	if state.resumed {
-		// Whoever repeats a command that was cut short does not mean to go back twice.
+		// The last rollback was interrupted. Repeating the command finishes it, and must not undo another adoption.
 		change := dest.describe(dest.old)
-		change.Warnings = []string{"the last rollback was cut short after it had done its work; run this again only to go further back"}
+		change.Warnings = []string{
+			"the last rollback was cut short after it had done its work; run this again only to go further back"}
 		_, err := site.preview(ctx, change)
 		return change, err
 	}
 	adoptions := state.history.Adoptions
 	if len(adoptions) == 0 && state.history.Last.Command == rollbackStep {
-		return nil, fmt.Errorf("every adoption of %s is already rolled back; the versions that were taken out are in %s", dest.path, state.dir)
+		return nil, fmt.Errorf(
+			"every adoption of %s is already rolled back; the versions that were taken out are in %s", dest.path,
+			state.dir)
 	} else if len(adoptions) == 0 {
-		return nil, fmt.Errorf("%s holds no adoption of %s; use the account and the --state that adopted it", state.root, dest.path)
+		return nil, fmt.Errorf("%s holds no adoption of %s; use the account and the --state that adopted it",
+			state.root, dest.path)
 	}
 	last := adoptions[len(adoptions)-1]
 	if err := dest.stillHolds(last); err != nil {
@@ -43,7 +47,8 @@ func Rollback(ctx context.Context, site Site) (*Replacement, error) {
 	}
 	withdrawn := last.file(withdrawnSuffix)
 	change.Kept = state.path(withdrawn)
-	return change, dest.transact(ctx, previous, state.after(rollbackStep, last), map[string][]byte{withdrawn: dest.old.data})
+	return change, dest.transact(ctx, previous, state.after(rollbackStep, last),
+		map[string][]byte{withdrawn: dest.old.data})
 }
 
 func (d *destination) stillHolds(last adoptionEntry) error {
@@ -61,7 +66,7 @@ func (d *destination) stillHolds(last adoptionEntry) error {
 	return objectionf("%s was changed since its adoption at %s: %s;\n%s", d.path, last.At, found, advice)
 }
 
-// replacedBy returns nil if the adoption replaced nothing.
+// replacedBy returns the file that an adoption replaced, or nil if it replaced nothing.
 func (s *stateFolder) replacedBy(entry adoptionEntry) (*heldFile, error) {
 	if entry.Old == nil {
 		return nil, nil

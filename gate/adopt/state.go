@@ -20,16 +20,16 @@ import (
 	"github.com/gate/gate/sandbox"
 )
 
-// What is kept for one destination. A change first writes the history that it
-// will lead to as pendingFile. Whether that then counts is told by the
-// destination's own bytes, so no instant of death leaves the two at odds.
+// This file keeps the history of one destination. A change first writes the history that it will lead to as
+// pendingFile. The destination's own bytes then show whether the change happened, so the two agree even if the gate is
+// killed at any point.
 const (
 	stateSchema    = "gate.state/1"
 	historyFile    = "history.json"
 	pendingFile    = "pending.json"
 	pendingReceipt = "pending.receipt"
 
-	// These follow an adoption's number.
+	// These suffixes follow an adoption's number in a file's name.
 	receiptSuffix   = "receipt.json"
 	verdictSuffix   = "verdict.json"
 	replacedSuffix  = "replaced"
@@ -60,8 +60,8 @@ type adoptionEntry struct {
 
 func (e adoptionEntry) file(suffix string) string { return fmt.Sprintf("%04d.%s", e.Number, suffix) }
 
-// tookEffect judges a step that was cut short. If the file has since been
-// edited there is no telling, and the answer is the one that keeps the adoption on record.
+// tookEffect reports whether an interrupted step changed the file. If the file has been edited since, that cannot be
+// known, so it gives the answer that keeps the adoption in the history.
 func (s historyStep) tookEffect(now *Content) bool {
 	return (now.digest() == s.Old.digest()) == (s.Command == rollbackStep)
 }
@@ -70,11 +70,11 @@ type stateFolder struct {
 	root, dir string
 	history   *adoptionHistory
 	landed    *adoptionHistory // the pending history, if it took effect
-	doubtful  bool             // whether it did cannot be told, so it gets no receipt
+	doubtful  bool             // it is not known whether it took effect, so it gets no receipt
 	resumed   bool             // a rollback had taken effect, and was cut short
 }
 
-// openStateFolder only reads.
+// openStateFolder reads a destination's history. It writes nothing.
 func openStateFolder(root, dest string, now *Content) (*stateFolder, error) {
 	if root == "" {
 		if root = os.Getenv("XDG_STATE_HOME"); !filepath.IsAbs(root) {
@@ -87,7 +87,8 @@ func openStateFolder(root, dest string, now *Content) (*stateFolder, error) {
 		return nil, err
 	}
 	if root == filepath.Dir(dest) || sandbox.Within(root, dest) {
-		return nil, fmt.Errorf("the state cannot be kept in %s, where the script stands; name another folder with --state", root)
+		return nil, fmt.Errorf(
+			"the state cannot be kept in %s, where the script stands; name another folder with --state", root)
 	}
 	s := &stateFolder{root: root, dir: filepath.Join(root, stateName(dest))}
 	if s.history, err = s.read(historyFile); err != nil {
@@ -103,7 +104,7 @@ func openStateFolder(root, dest string, now *Content) (*stateFolder, error) {
 	return s, err
 }
 
-// stateName starts with something that a person knows, and is unique by its digest.
+// stateName returns the name of a destination's state folder: the file's name, and a digest that makes it unique.
 func stateName(dest string) string {
 	readable := strings.Map(func(r rune) rune {
 		if r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' || r == '.' || r == '-' {
@@ -123,20 +124,26 @@ func (s *stateFolder) read(name string) (*adoptionHistory, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w; name with --state a folder that this account owns", s.path(name), files.Cause(err))
+		return nil, fmt.Errorf("cannot read %s: %w; name with --state a folder that this account owns", s.path(name),
+			files.Cause(err))
 	}
 	var history adoptionHistory
 	err = json.Unmarshal(file.data, &history)
 	switch {
 	case history.Schema != stateSchema && strings.HasPrefix(history.Schema, "gate.state/"):
-		return nil, fmt.Errorf("%s is in the format %q, and this gate reads %q; use the gate that wrote it", s.path(name), history.Schema, stateSchema)
-	case err != nil || history.Schema != stateSchema || history.Last.Command != adoptStep && history.Last.Command != rollbackStep:
-		return nil, fmt.Errorf("%s is damaged; move it away to start a new history, and find earlier versions beside it as *.%s", s.path(name), replacedSuffix)
+		return nil, fmt.Errorf("%s is in the format %q, and this gate reads %q; use the gate that wrote it",
+			s.path(name), history.Schema, stateSchema)
+	case err != nil || history.Schema != stateSchema || history.Last.Command != adoptStep &&
+		history.Last.Command != rollbackStep:
+		return nil, fmt.Errorf(
+			"%s is damaged; move it away to start a new history, and find earlier versions beside it as *.%s",
+			s.path(name), replacedSuffix)
 	}
 	return &history, nil
 }
 
-// nextNumber also passes over the files of a history that was moved away.
+// nextNumber returns the number for a new adoption. It skips numbers whose files remain from a history that was moved
+// away.
 func (s *stateFolder) nextNumber() int {
 	highest := s.history.Last.Number
 	entries, _ := os.ReadDir(s.dir)
@@ -182,7 +189,7 @@ func (s *stateFolder) prepare(pending *adoptionHistory, records map[string][]byt
 	return nil
 }
 
-// abandon takes back prepare, for a change that was not made.
+// abandon undoes prepare, after a change that was not made.
 func (s *stateFolder) abandon(records map[string][]byte) {
 	if err := os.Remove(s.path(pendingFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return
@@ -197,7 +204,8 @@ func (s *stateFolder) abandon(records map[string][]byte) {
 func (s *stateFolder) settle() error {
 	if s.landed != nil {
 		if last := s.landed.Last; last.Command == adoptStep && !s.doubtful {
-			if err := os.Rename(s.path(pendingReceipt), s.path(last.file(receiptSuffix))); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			if err := os.Rename(s.path(pendingReceipt), s.path(last.file(receiptSuffix))); err != nil &&
+				!errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
 		}
@@ -212,7 +220,8 @@ func (s *stateFolder) settle() error {
 	entries, _ := os.ReadDir(s.dir)
 	for _, entry := range entries {
 		// renameio starts its temporary names with a dot.
-		if name := entry.Name(); name == pendingFile || name == pendingReceipt || name[0] == '.' && entry.Type().IsRegular() {
+		if name := entry.Name(); name == pendingFile || name == pendingReceipt ||
+			name[0] == '.' && entry.Type().IsRegular() {
 			if err := os.Remove(s.path(name)); err != nil {
 				return err
 			}
@@ -221,7 +230,7 @@ func (s *stateFolder) settle() error {
 	return nil
 }
 
-// makeDurableFolder keeps others out, since a script may hold secrets.
+// makeDurableFolder makes a folder and syncs it. Only its owner can read it, since a script may hold secrets.
 func makeDurableFolder(path string) error {
 	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
 		return err

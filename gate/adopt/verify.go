@@ -53,9 +53,13 @@ func requireFullPass(v *verdict.Verdict) error {
 	const again = "`gate run --json FILE`"
 	switch {
 	case v.Verdict == verdict.Inconclusive && !holdsEvidence(v):
-		return objectionf("the verdict lacks its evidence: it must have legs, their checks and the live check; make a whole one with %s", again)
+		return objectionf("the verdict lacks its evidence: it must have legs, their checks and the live check; "+
+			"make a whole one with %s",
+			again)
 	case v.Verdict != verdict.Pass:
-		return objectionf("by its checks the verdict is %q, not a pass; see why with `gate report`, fix that, and gate the script again", v.Verdict)
+		return objectionf("by its checks the verdict is %q, not a pass; see why with `gate report`, fix that, "+
+			"and gate the script again",
+			v.Verdict)
 	case v.Recorded:
 		return objectionf("the verdict is of recorded evidence; make one with %s, without --replay", again)
 	case v.Partial:
@@ -65,7 +69,8 @@ func requireFullPass(v *verdict.Verdict) error {
 }
 
 func holdsEvidence(v *verdict.Verdict) bool {
-	return len(v.Legs) > 0 && !slices.ContainsFunc(v.Legs, func(leg verdict.Leg) bool { return len(leg.Checks) == 0 }) &&
+	return len(v.Legs) > 0 &&
+		!slices.ContainsFunc(v.Legs, func(leg verdict.Leg) bool { return len(leg.Checks) == 0 }) &&
 		slices.ContainsFunc(v.Checks, func(c verdict.Check) bool { return c.ID == "live" })
 }
 
@@ -73,16 +78,21 @@ func requireDigest(v *verdict.Verdict, path, digest string) error {
 	if digest == v.Subject.SHA256 {
 		return nil
 	}
-	return objectionf("%s is not what passed: its sha256 is %s,\nand the verdict is for %s;\ngate it with `gate run %[1]s --json FILE`", path, digest, v.Subject.SHA256)
+	return objectionf("%s is not what passed: "+
+		"its sha256 is %s,\nand the verdict is for %s;\ngate it with `gate run %[1]s --json FILE`",
+		path, digest, v.Subject.SHA256)
 }
 
-// requireModules takes a path with no link in it, since Python looks beside the file that a link leads to.
+// requireModules checks that the verdict's modules are beside the script, unchanged. The script's path must have no
+// link in it, since an interpreter looks beside the file that a link leads to.
 func requireModules(v *verdict.Verdict, script string) error {
 	var problems []string
 	for _, module := range v.Subject.Imports {
 		beside, err := census.UnescapePath(module.Beside)
 		if err != nil || !filepath.IsLocal(beside) {
-			return objectionf("the verdict puts a module at %q, which is not within the script's folder; move it there, and gate the script again", module.Beside)
+			return objectionf("the verdict puts a module at %q, which is not within the script's folder; "+
+				"move it there, and gate the script again",
+				module.Beside)
 		}
 		path := filepath.Join(filepath.Dir(script), beside)
 		if sandbox.Resolve(path) == script && module.SHA256 != v.Subject.SHA256 {
@@ -92,23 +102,30 @@ func requireModules(v *verdict.Verdict, script string) error {
 		case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR):
 			problems = append(problems, fmt.Sprintf("the module %s is missing", path))
 		case err != nil:
-			return fmt.Errorf("cannot read the module %s: %w; it must be a file that this account can read", path, files.Cause(err))
+			return fmt.Errorf("cannot read the module %s: %w; it must be a file that this account can read", path,
+				files.Cause(err))
 		case digest != module.SHA256:
-			problems = append(problems, fmt.Sprintf("the module %s is not what passed: its sha256 is %.16s, not %.16s", path, digest, module.SHA256))
+			problems = append(problems,
+				fmt.Sprintf("the module %s is not what passed: its sha256 is %.16s, not %.16s", path, digest,
+					module.SHA256))
 		}
 	}
 	if len(problems) == 0 {
 		return nil
 	}
-	return objectionf("%s;\nput there the modules that passed, or gate the script beside those that are there", strings.Join(problems, ";\n"))
+	return objectionf("%s;\nput there the modules that passed, or gate the script beside those that are there",
+		strings.Join(problems, ";\n"))
 }
 
 func evidenceWarnings(v *verdict.Verdict) (warnings []string) {
 	if level := sandbox.Level(v.Isolation); level != sandbox.Full && level != sandbox.User {
-		warnings = append(warnings, fmt.Sprintf("the verdict came from weak isolation (%s); `gate doctor` says how to get more", level))
+		warnings = append(warnings,
+			fmt.Sprintf("the verdict came from weak isolation (%s); `gate doctor` says how to get more", level))
 	}
 	if v.Untraced {
-		warnings = append(warnings, "imports could not be seen in that run, so the script's modules are not checked; compare them yourself, or gate it where ptrace is allowed")
+		warnings = append(warnings,
+			"imports could not be seen in that run, so the script's modules are not checked; compare them yourself, "+
+				"or gate it where ptrace is allowed")
 	}
 	return warnings
 }

@@ -57,7 +57,9 @@ func Load(path string) (*Plan, error) {
 		validateLeg(top, p.Defaults)
 	}
 	if !slices.ContainsFunc(p.Legs, func(leg Leg) bool { return !leg.Admission }) && len(p.Defaults.Outputs) > 0 {
-		top.Get("leg").Fail("the top-level %s reaches no leg, as admission legs inherit no outputs; add an ordinary [[leg]]", p.Defaults.Outputs[0].Name)
+		top.Get("leg").Fail("the top-level %s reaches no leg, as admission legs inherit no outputs; "+
+			"add an ordinary [[leg]]",
+			p.Defaults.Outputs[0].Name)
 	}
 	if p.Defaults.Faults && !slices.ContainsFunc(p.Legs, func(leg Leg) bool { return len(leg.Stubs) > 0 }) {
 		top.Get("faults").Fail("faults needs a [[stub]] to break")
@@ -71,8 +73,11 @@ func (r *reader) readLegs(list tomlfile.Value, defaults Leg) []Leg {
 		items[maxLegs].Fail("this is leg %d, and the limit is %d; split the plan", maxLegs+1, maxLegs)
 		return nil
 	}
-	if each := len(defaults.Stubs) + len(defaults.Given) + len(defaults.Env) + len(defaults.Outputs); each*len(items) > maxInherited {
-		list.Fail("%d legs each inherit %d stubs, given paths, variables and outputs, and the limit is %d in all; split the plan", len(items), each, maxInherited)
+	each := len(defaults.Stubs) + len(defaults.Given) + len(defaults.Env) + len(defaults.Outputs)
+	if each*len(items) > maxInherited {
+		list.Fail("%d legs each inherit %d stubs, given paths, variables and outputs, and the limit is %d in all; "+
+			"split the plan",
+			len(items), each, maxInherited)
 		return nil
 	}
 	var legs []Leg

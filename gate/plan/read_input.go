@@ -17,7 +17,8 @@ import (
 
 func (r *reader) readGiven(v tomlfile.Value) sandbox.Given {
 	given := sandbox.Given{Path: files.Absolute(r.dir, v.Key())}
-	if slices.Contains([]string{"/", "/proc", "/dev", "/tmp"}, given.Path) || sandbox.Within(r.dir, given.Path) || strings.Contains(given.Path, "\x00") {
+	if slices.Contains([]string{"/", "/proc", "/dev", "/tmp"}, given.Path) || sandbox.Within(r.dir, given.Path) ||
+		strings.Contains(given.Path, "\x00") {
 		v.Fail("given cannot replace all of %q; name the files in it", v.Key())
 	}
 	from := v
@@ -28,14 +29,18 @@ func (r *reader) readGiven(v tomlfile.Value) sandbox.Given {
 		given.Data, given.Absent, given.Age = []byte(text.Text()), t.Get("absent").Bool(), age.Duration()
 		given.Folder = t.Get("folder").Bool()
 		set(&given.Mode, mode, fileMode)
-		kinds := slices.DeleteFunc([]bool{from.Present(), text.Present(), given.Folder, given.Absent}, func(present bool) bool { return !present })
+		kinds := slices.DeleteFunc([]bool{from.Present(), text.Present(), given.Folder, given.Absent},
+			func(present bool) bool { return !present })
 		if len(kinds) != 1 || given.Absent && (age.Present() || mode.Present()) {
-			v.Fail(`given %q needs { from = "FILE" }, { text = "..." } or { folder = true }, which may have age and mode, or else { absent = true }`, v.Key())
+			v.Fail(
+				`given %q needs { from = "FILE" }, { text = "..." } or { folder = true }, which may have age and mode, or else { absent = true }`,
+				v.Key())
 		}
 	}
 	if given.From = r.path(from); given.From != "" {
 		if info, err := os.Stat(given.From); err != nil {
-			from.Fail("cannot read %q, for given %q: %v; paths start at the plan's folder", from.Raw(), v.Key(), files.Cause(err))
+			from.Fail("cannot read %q, for given %q: %v; paths start at the plan's folder", from.Raw(), v.Key(),
+				files.Cause(err))
 		} else if !info.IsDir() && !info.Mode().IsRegular() {
 			from.Fail("%q, for given %q, is not a file or a folder", from.Raw(), v.Key())
 		}
@@ -61,7 +66,12 @@ func fileMode(v tomlfile.Value) *fs.FileMode {
 func (r *reader) readStub(v tomlfile.Value) Stub {
 	t := v.Table()
 	program := t.Need("program")
-	stub := sandbox.Stub{Program: program.Name(), When: "*", Status: t.Get("status").Int(0, 255), Delay: t.Get("delay").Duration()}
+	stub := sandbox.Stub{
+		Program: program.Name(),
+		When:    "*",
+		Status:  t.Get("status").Int(0, 255),
+		Delay:   t.Get("delay").Duration(),
+	}
 	if strings.Contains(stub.Program, "/") {
 		stub.Program = r.path(program)
 	}

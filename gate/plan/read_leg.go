@@ -67,7 +67,8 @@ func (r *reader) readLeg(t *tomlfile.Table, leg Leg) Leg {
 		t.Get("exit").Fail("exit needs at least one code")
 	}
 
-	leg.Env = merged(leg.Env, t.Get("env"), func(v tomlfile.Value) (string, string) { return variableName(v, v.Key()), scalar(v) })
+	leg.Env = merged(leg.Env, t.Get("env"),
+		func(v tomlfile.Value) (string, string) { return variableName(v, v.Key()), scalar(v) })
 	leg.Severity = merged(leg.Severity, t.Get("severity"), severity)
 	if entries := t.Get("given").Table().Entries(); len(entries) > 0 {
 		own := quote.Each(entries, r.readGiven)

@@ -30,8 +30,8 @@ func (p *place) item(index int) *place {
 	return &place{line: p.line}
 }
 
-// weigh counts the keys that the decoder holds at one time, which are those of
-// one item of each list, and gives the last of their lines.
+// weigh returns the number of keys that the decoder holds at one time, which are those of one item of each list, and
+// the last of their lines.
 func (p *place) weigh() (keys, line int) {
 	line = p.line
 	for _, item := range p.items {
@@ -49,7 +49,7 @@ func (p *place) weigh() (keys, line int) {
 // locator finds lines, which the decoder gives only for its own errors.
 type locator struct{ lineEnds []int }
 
-// locate stops at a syntax error, which the decoder will report.
+// locate finds the line of each key. It stops at a syntax error, which the decoder will report.
 func locate(text []byte) *place {
 	var l locator
 	for offset, b := range text {

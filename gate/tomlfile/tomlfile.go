@@ -57,7 +57,9 @@ func Load(path string) (*File, error) {
 	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
 	places := locate(text)
 	if keys, line := places.weigh(); keys > maxKeys {
-		return nil, fmt.Errorf("%s:%d: there are over %d keys in one leg or case, with those at the top; split the file", path, line, maxKeys)
+		return nil, fmt.Errorf(
+			"%s:%d: there are over %d keys in one leg or case, with those at the top; split the file", path, line,
+			maxKeys)
 	}
 	var data map[string]any
 	if err := toml.Unmarshal(text, &data); err != nil {
@@ -67,7 +69,8 @@ func Load(path string) (*File, error) {
 	f.Root = Value{file: f, data: data, at: places}.Table()
 	// Said before all else, since a later format's keys would be unknown too.
 	if version := f.Root.Get("version"); version.Present() && version.Raw() != int64(formatVersion) {
-		return nil, fmt.Errorf("%s:%d: this gate reads version = %d, not %#v; a later format needs a later gate", path, version.Line(), formatVersion, version.Raw())
+		return nil, fmt.Errorf("%s:%d: this gate reads version = %d, not %#v; a later format needs a later gate", path,
+			version.Line(), formatVersion, version.Raw())
 	}
 	return f, nil
 }

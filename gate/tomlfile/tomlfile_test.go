@@ -52,14 +52,16 @@ a.b = 12
 func TestAMisspeltKeyOutranksTheKeyThatItLeavesMissing(t *testing.T) {
 	file, _ := load(t, "[stub]\n\nprogam = 'x'\n")
 	file.Root.Get("stub").Table().Need("program")
-	if err := file.Err(); err == nil || !strings.HasSuffix(err.Error(), `f.toml:3: unknown key "progam"; did you mean "program"?`) {
+	if err := file.Err(); err == nil ||
+		!strings.HasSuffix(err.Error(), `f.toml:3: unknown key "progam"; did you mean "program"?`) {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestDurations(t *testing.T) {
 	for text, want := range map[string]time.Duration{
-		"5": 5 * time.Second, "0.5": time.Second / 2, "1m30s": 90 * time.Second, "10 S": 10 * time.Second, "2d": 48 * time.Hour,
+		"5": 5 * time.Second, "0.5": time.Second / 2, "1m30s": 90 * time.Second, "10 S": 10 * time.Second,
+		"2d": 48 * time.Hour,
 		"-1": -1, "NaN": -1, "+Inf": -1, "1e300": -1, "soon": -1, "": -1, "d": -1,
 	} {
 		if got, err := ParseDuration(text); (err != nil) != (want < 0) || err == nil && got != want {
@@ -70,7 +72,8 @@ func TestDurations(t *testing.T) {
 
 func TestSizes(t *testing.T) {
 	for text, want := range map[string]int64{
-		`100`: 100, `"1KiB"`: 1024, `"1.5 mib"`: 3 << 19, `"2GB"`: 2e9, `"4G"`: 4 << 30, `0`: 0, `"1iB"`: 0, `"big"`: 0, `true`: 0, `nan`: 0,
+		`100`: 100, `"1KiB"`: 1024, `"1.5 mib"`: 3 << 19, `"2GB"`: 2e9, `"4G"`: 4 << 30, `0`: 0, `"1iB"`: 0, `"big"`: 0,
+		`true`: 0, `nan`: 0,
 	} {
 		file, _ := load(t, "size = "+text)
 		if got := file.Root.Get("size").Size(); got != want || (file.Err() != nil) != (want == 0) {

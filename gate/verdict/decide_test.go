@@ -17,9 +17,13 @@ func TestRecomputeTrustsOnlyTheEvidence(t *testing.T) {
 		"no census":              {func(v *Verdict) { v.Checks = nil }, Inconclusive},
 		"a live change":          {func(v *Verdict) { v.Live.Changes = []LiveChange{{}} }, Inconclusive},
 		"a sandbox left":         {func(v *Verdict) { v.Sandboxes.Left = 1 }, Inconclusive},
-		"failed and unknown":     {func(v *Verdict) { v.Checks[0].Status, v.Legs[0].Checks[0].Status = StatusUnknown, StatusFail }, Fail},
-		"refused and failed":     {func(v *Verdict) { v.Refusal, v.Legs[0].Checks[0].Status = &Refusal{}, StatusFail }, Refused},
-		"an error and refused":   {func(v *Verdict) { v.Refusal, v.Error = &Refusal{}, &Problem{} }, Error},
+		"failed and unknown": {func(v *Verdict) {
+			v.Checks[0].Status, v.Legs[0].Checks[0].Status = StatusUnknown,
+				StatusFail
+		}, Fail},
+		"refused and failed": {func(v *Verdict) { v.Refusal, v.Legs[0].Checks[0].Status = &Refusal{}, StatusFail },
+			Refused},
+		"an error and refused": {func(v *Verdict) { v.Refusal, v.Error = &Refusal{}, &Problem{} }, Error},
 	} {
 		v, err := Load("../testdata/stored/verdict-1.json")
 		if err != nil {

@@ -24,7 +24,9 @@ func Load(path string) (*Verdict, error) {
 		return nil, err
 	}
 	if schema != Schema {
-		return nil, fmt.Errorf("%s is not a verdict that this gate reads: its schema is %q, not %q; make one with `gate run --json FILE`", path, schema, Schema)
+		return nil, fmt.Errorf(
+			"%s is not a verdict that this gate reads: its schema is %q, not %q; make one with `gate run --json FILE`",
+			path, schema, Schema)
 	}
 	var v Verdict
 	if err := json.Unmarshal(text, &v); err != nil {

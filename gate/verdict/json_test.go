@@ -45,7 +45,8 @@ func FuzzLoad(f *testing.F) {
 	f.Add([]byte(`{"schema": "gate.verdict/1", "verdict": "pass", "legs": [null], "checks": [null]}`))
 	fuzzFile(f, "../testdata/stored/verdict-1.json", func(t *testing.T, path string) {
 		v, err := Load(path)
-		if err == nil && v.Verdict == Pass && (v.Counts.Passed+v.Counts.Warned < 2 || v.Counts.Failed+v.Counts.Unknown > 0) {
+		if err == nil && v.Verdict == Pass &&
+			(v.Counts.Passed+v.Counts.Warned < 2 || v.Counts.Failed+v.Counts.Unknown > 0) {
 			t.Errorf("a pass with the counts %+v", v.Counts)
 		}
 	})

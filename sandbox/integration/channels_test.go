@@ -89,15 +89,20 @@ func TestSocketsAreClosed(t *testing.T) {
 		s.must(err)
 		defer udp.Close()
 		row := func(name, code, address string) legRow {
-			return legRow{name: name, code: "error(lambda: socket." + code + ")", want: s.at("none", "pass", "unknown"), check: s.at("none", "", "network unknown "+address)}
+			return legRow{
+				name:  name,
+				code:  "error(lambda: socket." + code + ")",
+				want:  s.at("none", "pass", "unknown"),
+				check: s.at("none", "", "network unknown "+address),
+			}
 		}
-		s.table("",
-			row("tcp", "create_connection("+servers["tcp"].forPython()+")", servers["tcp"].Addr().String()),
-			row("udp", fmt.Sprintf("socket(type=socket.SOCK_DGRAM).sendto(b'x', ('127.0.0.1', %d))", udp.LocalAddr().(*net.UDPAddr).Port), udp.LocalAddr().String()),
+		s.table("", row("tcp", "create_connection("+servers["tcp"].forPython()+")", servers["tcp"].Addr().String()),
+			row("udp",
+				fmt.Sprintf("socket(type=socket.SOCK_DGRAM).sendto(b'x', ('127.0.0.1', %d))",
+					udp.LocalAddr().(*net.UDPAddr).Port), udp.LocalAddr().String()),
 			row("abstract", `socket(socket.AF_UNIX).connect("\0`+abstract+`")`, abstract),
 			row("inside", `socket(socket.AF_UNIX).connect("socket")`, "socket"),
-			row("outside", `socket(socket.AF_UNIX).connect(SITE + "/other/socket")`, "other/socket"),
-		)
+			row("outside", `socket(socket.AF_UNIX).connect(SITE + "/other/socket")`, "other/socket"))
 		for name, server := range servers {
 			s.wantReached(name, s.hasVisitor(server.Listener))
 		}
@@ -142,8 +147,12 @@ func TestFIFOsAndLocksAreClosed(t *testing.T) {
 		var rows []legRow
 		fifos := map[string]func() string{}
 		for _, dir := range []string{"plan", "other"} {
-			closed := legRow{want: s.at("none", "pass", "unknown"), check: s.at("none", "", "sandbox unknown closed the FIFO")}
-			for name, code := range map[string]string{"/fed": "write(%q)", "/drained": "os.read(os.open(%q, os.O_RDONLY), 3)"} {
+			closed := legRow{
+				want:  s.at("none", "pass", "unknown"),
+				check: s.at("none", "", "sandbox unknown closed the FIFO"),
+			}
+			for name, code := range map[string]string{"/fed": "write(%q)",
+				"/drained": "os.read(os.open(%q, os.O_RDONLY), 3)"} {
 				fifos[dir+name] = s.fifo(dir + name)
 				closed.name, closed.code = dir+name, fmt.Sprintf(code, s.path(dir+name))
 				if closed.keys = ""; s.level == "full" && name == "/drained" {
@@ -192,11 +201,19 @@ func (s *site) holdsDescriptorsBack() {
 	defer log.Close()
 	rows := []legRow{
 		{name: "inherited", code: `same([fd for fd in range(3, 64) if not error(os.write, fd, b"x")], [])`},
-		{name: "streams by name", code: `os.system("echo a >/dev/stdout; echo b >/dev/stderr")`, keys: "stderr.contains = 'b'"},
+		{
+			name: "streams by name",
+			code: `os.system("echo a >/dev/stdout; echo b >/dev/stderr")`,
+			keys: "stderr.contains = 'b'",
+		},
 	}
 	if s.level != "none" {
 		// As scripts in containers do, to reach the log of pid 1.
-		rows = append(rows, legRow{name: "the parent's stream", code: `same(error(write, "/proc/%d/fd/2" % os.getppid()), "EACCES")`, want: "warn unknown"})
+		rows = append(rows, legRow{
+			name: "the parent's stream",
+			code: `same(error(write, "/proc/%d/fd/2" % os.getppid()), "EACCES")`,
+			want: "warn unknown",
+		})
 	}
 	cmd := s.prepare("", rows...)
 	cmd.Stderr, cmd.ExtraFiles = log, []*os.File{log, nil, log}
@@ -213,12 +230,15 @@ func TestDescriptorsAreClosed(t *testing.T) {
 func TestKernelTreesAreReadOnlyAndPrivilegesFew(t *testing.T) {
 	atLevels(t, confinedLevels, func(s *site) {
 		var dangerous uint64
-		for _, capability := range []int{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SYS_PTRACE, unix.CAP_SYS_TIME, unix.CAP_SYS_BOOT, unix.CAP_MKNOD} {
+		for _, capability := range []int{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SYS_PTRACE, unix.CAP_SYS_TIME,
+			unix.CAP_SYS_BOOT, unix.CAP_MKNOD} {
 			dangerous |= 1 << capability
 		}
 		v := s.table("", legRow{name: "looks", code: strings.Join([]string{
 			fmt.Sprintf(`same(int(read("/proc/self/status").split("CapPrm:")[1].split()[0], 16) & %d, 0)`, dangerous),
-			s.at(mountingLevels, `for p in "/proc/sys", "/sys", "/dev", "/dev/null": same(os.statvfs(p).f_flag & os.ST_RDONLY, os.ST_RDONLY)`, ""),
+			s.at(mountingLevels,
+				`for p in "/proc/sys", "/sys", "/dev", "/dev/null": same(os.statvfs(p).f_flag & os.ST_RDONLY, os.ST_RDONLY)`,
+				""),
 			`if os.getuid(): same([p for p in ("/proc/sys/kernel/hostname", "/dev", "/etc") if os.access(p, os.W_OK)], [])`,
 		}, "\n")})
 		s.wantNotProven(v, s.at(mountingLevels, "only its own processes", "System V IPC"))

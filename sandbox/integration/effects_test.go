@@ -24,16 +24,27 @@ func TestEffectsAreListed(t *testing.T) {
 		}
 		server := s.listen("tcp", "127.0.0.1:0")
 		connect := fmt.Sprintf("import socket; socket.socket().connect_ex(%s)", server.forPython())
-		v := s.table("",
+		v := s.table(
+			"",
 			legRow{name: "writes", want: "warn", code: `
 write("changed", mode="a"); os.remove("gone"); os.chmod("mode", 0o600); os.rename("moved", "there"); os.system("echo >by-child")`},
 			legRow{name: "programs", code: `
 error(os.execv, "/no/such/program", ["x"]); error(subprocess.run, ["absent-direct"]); shutil.which("absent-which")
 subprocess.run(["/bin/sh", "-c", "absent-shell 2>/dev/null; /usr/bin/env /bin/true"])`},
-			legRow{name: "a child connects", want: s.at("none", "pass", "unknown"), code: fmt.Sprintf("subprocess.run([sys.executable, '-c', %q])", connect)},
-			legRow{name: "a missing program", want: "fail", check: "exit fail absent-direct is missing", code: `subprocess.run(["absent-direct"])`},
+			legRow{
+				name: "a child connects",
+				want: s.at("none", "pass", "unknown"),
+				code: fmt.Sprintf("subprocess.run([sys.executable, '-c', %q])", connect),
+			},
+			legRow{
+				name:  "a missing program",
+				want:  "fail",
+				check: "exit fail absent-direct is missing",
+				code:  `subprocess.run(["absent-direct"])`,
+			},
 		)
-		s.wantList("writes", v.Legs[0].Effects.Writes, "[{by-child create} {changed modify} {gone remove} {mode metadata} {moved rename} {there create}]")
+		s.wantList("writes", v.Legs[0].Effects.Writes,
+			"[{by-child create} {changed modify} {gone remove} {mode metadata} {moved rename} {there create}]")
 		s.wantList("programs", v.Legs[1].Effects.Programs, "[/bin/sh /bin/true /usr/bin/env]")
 		s.wantList("missing", v.Legs[1].Effects.Missing, "[/no/such/program absent-direct absent-shell absent-which]")
 		s.wantList("connects", v.Legs[2].Effects.Connects, fmt.Sprintf("[{%s %t}]", server.Addr(), s.level != "none"))
@@ -46,7 +57,8 @@ func TestDenialsHaveTheirErrno(t *testing.T) {
 		s.staysUntouched("other")
 		v := s.table("writes = []", legRow{name: "denied", want: "fail", check: "writes fail denied with EPERM", code: `
 error(os.chmod, SITE + "/other/file", 0o600); os.chdir(SITE + "/other"); os.system("exec 2>/dev/null; echo >new; rm -f file")`})
-		s.wantList("denied", v.Legs[0].Effects.Denied, "[{{site}/other/file metadata EPERM} {{site}/other/file remove EACCES} {{site}/other/new create EACCES}]")
+		s.wantList("denied", v.Legs[0].Effects.Denied,
+			"[{{site}/other/file metadata EPERM} {{site}/other/file remove EACCES} {{site}/other/new create EACCES}]")
 	})
 }
 
@@ -66,7 +78,8 @@ for i in "01": write(SITE + "/other/%s/f" % i); same(read(SITE + "/other/%s/f" %
 if os.access(SITE + "/other/0", os.W_OK): write(SITE + "/other/0/f")`}, 2},
 			{legRow{name: "past the bound", want: "unknown", check: "writes unknown other/8/f (EROFS)", code: `
 for i in range(12): write(SITE + "/other/%d/f" % i)`}, 9},
-			{legRow{name: "host network", want: "unknown", check: "writes unknown is not run twice", keys: "network = 'host'", code: `write(SITE + "/other/0/f")`}, 1},
+			{legRow{name: "host network", want: "unknown", check: "writes unknown is not run twice",
+				keys: "network = 'host'", code: `write(SITE + "/other/0/f")`}, 1},
 		} {
 			if v := s.table("", c.row); v.Sandboxes.Created != c.sandboxes {
 				s.Errorf("%s: %d sandboxes, want %d", c.row.name, v.Sandboxes.Created, c.sandboxes)
@@ -83,15 +96,25 @@ func TestFilesOfOtherOwners(t *testing.T) {
 		s.put("theirs/open/shared", "old")
 		s.put("theirs/open/mine/file", "old")
 		s.put("theirs/closed/file", "old")
-		for name, mode := range map[string]os.FileMode{"": 0o755, "open": 0o777, "open/shared": 0o666, "closed": 0o755, "closed/file": 0o644} {
+		for name, mode := range map[string]os.FileMode{"": 0o755, "open": 0o777, "open/shared": 0o666, "closed": 0o755,
+			"closed/file": 0o644} {
 			s.must(os.Chown(s.path("theirs/"+name), 1, 1))
 			s.must(os.Chmod(s.path("theirs/"+name), mode))
 		}
 		s.staysUntouched("theirs")
 		rows := []legRow{
 			{name: "new file", code: `write(SITE + "/theirs/open/new")`, keys: "writes = '{site}/theirs/open/new'"},
-			{name: "shared file", code: `write(SITE + "/theirs/open/shared", mode="a"); same(read(SITE + "/theirs/open/shared"), "oldnew")`, keys: "writes = '{site}/theirs/open'"},
-			{name: "own file beneath theirs", code: `write(SITE + "/theirs/open/mine/file", mode="a")`, want: "fail", check: "writes fail changed {site}/theirs/open/mine/file"},
+			{
+				name: "shared file",
+				code: `write(SITE + "/theirs/open/shared", mode="a"); same(read(SITE + "/theirs/open/shared"), "oldnew")`,
+				keys: "writes = '{site}/theirs/open'",
+			},
+			{
+				name:  "own file beneath theirs",
+				code:  `write(SITE + "/theirs/open/mine/file", mode="a")`,
+				want:  "fail",
+				check: "writes fail changed {site}/theirs/open/mine/file",
+			},
 			{name: "closed", code: `write(SITE + "/theirs/closed/file", mode="a")`, keys: "writes = '{site}/theirs'"},
 		}
 		if closed := &rows[3]; s.uid != 0 {
@@ -106,12 +129,25 @@ func TestLegRunsAsAnotherUser(t *testing.T) {
 		s.put("plan/closed/file", "old")
 		s.put("plan/sample", "given")
 		s.staysUntouched("plan/closed")
-		v := s.table("user = 'nobody'\n[[stub]]\nprogram = 'probe'\nout = 'hi'",
+		v := s.table(
+			"user = 'nobody'\n[[stub]]\nprogram = 'probe'\nout = 'hi'",
 			legRow{name: "identity", keys: "given.'/etc/gate-test' = {from = 'sample', mode = '600'}", code: `
 same((os.getuid(), os.environ["USER"], 0 in os.getgroups()), (65534, "nobody", False)); same(error(os.setuid, 0), "EPERM")
 write(os.environ["TMPDIR"] + "/f"); write("/dev/stdout"); same(read("/etc/gate-test"), "given"); same(subprocess.check_output("probe"), b"hi")`},
-			legRow{name: "swallowed", keys: "writes = []", want: "fail", check: "writes fail denied with EACCES", code: `error(write, "closed/file")`},
-			legRow{name: "the host would refuse the rename", keys: "writes = 'closed'", want: "fail", check: "traceback fail Permission denied", code: `os.rename("closed/file", "closed/moved")`},
+			legRow{
+				name:  "swallowed",
+				keys:  "writes = []",
+				want:  "fail",
+				check: "writes fail denied with EACCES",
+				code:  `error(write, "closed/file")`,
+			},
+			legRow{
+				name:  "the host would refuse the rename",
+				keys:  "writes = 'closed'",
+				want:  "fail",
+				check: "traceback fail Permission denied",
+				code:  `os.rename("closed/file", "closed/moved")`,
+			},
 		)
 		s.wantList("denied", v.Legs[1].Effects.Denied, "[{closed/file modify EACCES}]")
 	})
@@ -122,24 +158,75 @@ func TestBlame(t *testing.T) {
 		connect := "socket.create_connection(" + s.listen("tcp", "127.0.0.1:0").forPython() + ")"
 		swallowed := "error(lambda: " + connect + ")\n"
 		s.put("plan/large", strings.Repeat("x", 2<<20))
-		s.table("live = 'large'",
-			legRow{name: "the obstacle is the last error", code: connect, want: "unknown", check: "exit unknown the sandbox may be the cause"},
-			legRow{name: "raised from it", code: "try: " + connect + "\nexcept OSError as e: raise ValueError('no data') from e", want: "unknown"},
-			legRow{name: "told in its own words", code: swallowed + "sys.exit('cannot connect to the server')", want: "unknown"},
-			legRow{name: "swallowed", code: swallowed, want: "unknown", check: "network unknown blocked a connection to 127.0.0.1"},
-			legRow{name: "a bug after it", code: swallowed + "1 / 0", want: "fail", check: "exit fail note that the sandbox blocked"},
-			legRow{name: "a bug in a network's words", code: swallowed + "{}['timeout']", want: "fail"},
-			legRow{name: "a metric in a network's words", code: swallowed + "print('open_connections 0'); sys.exit(1)", want: "fail"},
-			legRow{name: "a stray write before it", code: "write('large'); " + connect, want: "fail", check: "writes fail large"},
-			legRow{name: "asked for and met", code: swallowed, keys: "network = 'none'", want: "warn", check: "network warn as the plan asks"},
-			legRow{name: "asked for and not met", code: connect, keys: "network = 'none'", want: "fail"},
-			legRow{name: "a missing file", code: "read('absent')", want: "fail", check: "traceback fail this host lacks absent"},
-			legRow{name: "a setting of its own process", code: "write('/proc/self/comm')", keys: "writes = []", want: "unknown", check: "writes unknown /proc/self/comm"},
-			legRow{name: "drops root's rights", code: "if os.getuid() == 0: os.setuid(1)", want: s.at("user", "pass unknown", "pass")},
-			legRow{name: "keeps its memory private", code: "ctypes.CDLL(None).prctl(4, 0); error(write, SITE + '/stray')", keys: "writes = []", want: "fail unknown"},
-			legRow{name: "only opens a file over the cap", code: "open('large', 'r+')", keys: "max_disk = '1MiB'", want: s.at("landlock", "pass", "unknown")},
-			legRow{name: "appends to a file over the cap", code: "write('large', mode='a')", keys: "max_disk = '1MiB'", want: "fail"},
-		)
+		s.table("live = 'large'", legRow{
+			name:  "the obstacle is the last error",
+			code:  connect,
+			want:  "unknown",
+			check: "exit unknown the sandbox may be the cause",
+		}, legRow{
+			name: "raised from it",
+			code: "try: " + connect + "\nexcept OSError as e: raise ValueError('no data') from e",
+			want: "unknown",
+		}, legRow{
+			name: "told in its own words",
+			code: swallowed + "sys.exit('cannot connect to the server')",
+			want: "unknown",
+		}, legRow{
+			name:  "swallowed",
+			code:  swallowed,
+			want:  "unknown",
+			check: "network unknown blocked a connection to 127.0.0.1",
+		}, legRow{
+			name:  "a bug after it",
+			code:  swallowed + "1 / 0",
+			want:  "fail",
+			check: "exit fail note that the sandbox blocked",
+		}, legRow{name: "a bug in a network's words", code: swallowed + "{}['timeout']", want: "fail"}, legRow{
+			name: "a metric in a network's words",
+			code: swallowed + "print('open_connections 0'); sys.exit(1)",
+			want: "fail",
+		}, legRow{
+			name:  "a stray write before it",
+			code:  "write('large'); " + connect,
+			want:  "fail",
+			check: "writes fail large",
+		}, legRow{
+			name:  "asked for and met",
+			code:  swallowed,
+			keys:  "network = 'none'",
+			want:  "warn",
+			check: "network warn as the plan asks",
+		}, legRow{name: "asked for and not met", code: connect, keys: "network = 'none'", want: "fail"}, legRow{
+			name:  "a missing file",
+			code:  "read('absent')",
+			want:  "fail",
+			check: "traceback fail this host lacks absent",
+		}, legRow{
+			name:  "a setting of its own process",
+			code:  "write('/proc/self/comm')",
+			keys:  "writes = []",
+			want:  "unknown",
+			check: "writes unknown /proc/self/comm",
+		}, legRow{
+			name: "drops root's rights",
+			code: "if os.getuid() == 0: os.setuid(1)",
+			want: s.at("user", "pass unknown", "pass"),
+		}, legRow{
+			name: "keeps its memory private",
+			code: "ctypes.CDLL(None).prctl(4, 0); error(write, SITE + '/stray')",
+			keys: "writes = []",
+			want: "fail unknown",
+		}, legRow{
+			name: "only opens a file over the cap",
+			code: "open('large', 'r+')",
+			keys: "max_disk = '1MiB'",
+			want: s.at("landlock", "pass", "unknown"),
+		}, legRow{
+			name: "appends to a file over the cap",
+			code: "write('large', mode='a')",
+			keys: "max_disk = '1MiB'",
+			want: "fail",
+		})
 	})
 }
 
@@ -147,10 +234,17 @@ func TestOrphansAreNamedAndEnded(t *testing.T) {
 	atLevels(t, everyLevel, func(s *site) {
 		server := s.listen("tcp", "127.0.0.1:0")
 		hold := "held = socket.create_connection(" + server.forPython() + "); held.set_inheritable(True)\n"
-		s.table("network = 'host'",
-			legRow{name: "child", code: hold + `os.system("sleep 60 &")`, want: "warn", check: "orphans warn sleep outlived"},
-			legRow{name: "daemon", code: hold + `os.system("setsid -f sleep 60 >/dev/null 2>&1")`, want: "warn", check: "orphans warn sleep outlived"},
-		)
+		s.table("network = 'host'", legRow{
+			name:  "child",
+			code:  hold + `os.system("sleep 60 &")`,
+			want:  "warn",
+			check: "orphans warn sleep outlived",
+		}, legRow{
+			name:  "daemon",
+			code:  hold + `os.system("setsid -f sleep 60 >/dev/null 2>&1")`,
+			want:  "warn",
+			check: "orphans warn sleep outlived",
+		})
 		server.awaitClose(server.accept())
 		server.awaitClose(server.accept())
 	})
@@ -161,7 +255,11 @@ func TestAnotherProcessChangesALiveFile(t *testing.T) {
 		s.put("plan/live/read", "old")
 		s.put("plan/live/opened", "old")
 		server := s.listen("tcp", "127.0.0.1:0")
-		row := legRow{name: "bystander", code: `read("live/read"); f = open("live/opened", "r+"); socket.create_connection(` + server.forPython() + `).recv(1)`}
+		row := legRow{
+			name: "bystander",
+			code: `read("live/read"); f = open("live/opened", "r+"); socket.create_connection(` + server.forPython() +
+				`).recv(1)`,
+		}
 		cmd := s.prepare("live = 'live'\nnetwork = 'host'", row)
 		s.must(cmd.Start())
 		waiting := server.accept()

@@ -23,18 +23,31 @@ func TestCapsStopALeg(t *testing.T) {
 		capped := func(name, key, value, code string) legRow {
 			return legRow{name, code, key + " = " + value, "unknown", "sandbox unknown raise " + key}
 		}
-		v := s.table("",
-			legRow{name: "a gigabyte", code: printGigabyte, want: "unknown", check: "sandbox unknown it printed more than 16 MiB"},
-			capped("stderr", "max_output", "'1KiB'", `sys.stderr.write("x" * 1025)`),
+		v := s.table("", legRow{
+			name:  "a gigabyte",
+			code:  printGigabyte,
+			want:  "unknown",
+			check: "sandbox unknown it printed more than 16 MiB",
+		}, capped("stderr", "max_output", "'1KiB'", `sys.stderr.write("x" * 1025)`),
 			capped("one file", "max_disk", "'1MiB'", `error(write, os.environ["TMPDIR"] + "/f", "x" * (4 << 20))`),
-			capped("many files", "max_disk", "'1MiB'", `[error(write, os.environ["TMPDIR"] + "/%d" % i, "x" * 65536) for i in range(64)]`),
+			capped("many files", "max_disk", "'1MiB'",
+				`[error(write, os.environ["TMPDIR"] + "/%d" % i, "x" * 65536) for i in range(64)]`),
 			capped("a peak", "max_memory", "'96MiB'", `b"x" * (112 << 20)`),
-			capped("memory of children", "max_memory", "'96MiB'", `os.fork(); os.fork(); held = b"x" * (28 << 20); time.sleep(60)`),
+			capped("memory of children", "max_memory", "'96MiB'",
+				`os.fork(); os.fork(); held = b"x" * (28 << 20); time.sleep(60)`),
 			capped("processes", "max_processes", "10", `os.system("for i in $(seq 30); do sleep 60 & done; wait")`),
-			capped("threads", "max_processes", "10", `[threading.Thread(target=time.sleep, args=(60,)).start() for _ in range(30)]`),
-			legRow{name: "at the cap", keys: "max_output = 1024\nmax_disk = '1MiB'", code: `print("x" * 1018); write(os.environ["TMPDIR"] + "/f", "x" * (1 << 20))`},
-			legRow{name: "deadline", keys: "timeout = '100ms'", code: `signal.signal(15, signal.SIG_IGN); time.sleep(60)`, want: "fail", check: "deadline fail killed"},
-		)
+			capped("threads", "max_processes", "10",
+				`[threading.Thread(target=time.sleep, args=(60,)).start() for _ in range(30)]`), legRow{
+				name: "at the cap",
+				keys: "max_output = 1024\nmax_disk = '1MiB'",
+				code: `print("x" * 1018); write(os.environ["TMPDIR"] + "/f", "x" * (1 << 20))`,
+			}, legRow{
+				name:  "deadline",
+				keys:  "timeout = '100ms'",
+				code:  `signal.signal(15, signal.SIG_IGN); time.sleep(60)`,
+				want:  "fail",
+				check: "deadline fail killed",
+			})
 		if stdout := v.Legs[0].Stdout; !stdout.Truncated || stdout.Bytes != 16<<20 {
 			s.Errorf("stdout of the gigabyte: %+v", stdout)
 		}

@@ -17,7 +17,12 @@ func (s *site) withoutCalls(numbers ...int) {
 	s.wrap(python3, s.path("without.py"), strings.ReplaceAll(strings.Trim(fmt.Sprint(numbers), "[]"), " ", ","))
 }
 
-var strayRow = legRow{name: "stray", code: `error(write, SITE + "/live/file")`, want: "fail", check: "writes fail live/file"}
+var strayRow = legRow{
+	name:  "stray",
+	code:  `error(write, SITE + "/live/file")`,
+	want:  "fail",
+	check: "writes fail live/file",
+}
 
 const strayTop = "live = '{site}/live'"
 
@@ -92,9 +97,20 @@ func TestWherePtraceIsRefused(t *testing.T) {
 		s.guardLiveFile()
 		server := s.listen("tcp", "127.0.0.1:0")
 		seen := s.at(mountingLevels, "fail", "unknown")
-		v := s.table(strayTop,
-			legRow{name: "correct", code: `write("new"); os.chmod("new", 0o600); os.system("true")`, keys: "writes = 'new'"},
-			legRow{name: "stray in the plan's folder", code: `write("new")`, keys: "writes = []", want: "fail", check: "writes fail created new"},
+		v := s.table(
+			strayTop,
+			legRow{
+				name: "correct",
+				code: `write("new"); os.chmod("new", 0o600); os.system("true")`,
+				keys: "writes = 'new'",
+			},
+			legRow{
+				name:  "stray in the plan's folder",
+				code:  `write("new")`,
+				keys:  "writes = []",
+				want:  "fail",
+				check: "writes fail created new",
+			},
 			legRow{name: "stray outside", code: `write(SITE + "/live/file")`, want: seen},
 			legRow{name: "chmod", code: `os.chmod(SITE + "/live/file", 0o600)`, want: seen},
 			legRow{name: "by a link and by a descriptor", want: seen, code: `
@@ -113,8 +129,10 @@ func TestGateInsideAGate(t *testing.T) {
 		s.must(os.Rename(s.path("plan/gate.toml"), s.path("plan/inner.toml")))
 		s.staysUntouched("plan/live")
 		// The inner gate's try at a user namespace is denied, which leaves the outer leg unknown.
-		v := s.table("live = 'live'", legRow{name: "inner gate", want: "unknown", check: "exit pass exited 0", code: fmt.Sprintf(
-			`subprocess.run([%q, "run", "--plan", "inner.toml", "--leg", "deploys", "--python", sys.executable], stdout=2, check=True)`, gateBinary)})
+		v := s.table("live = 'live'",
+			legRow{name: "inner gate", want: "unknown", check: "exit pass exited 0", code: fmt.Sprintf(
+				`subprocess.run([%q, "run", "--plan", "inner.toml", "--leg", "deploys", "--python", sys.executable], stdout=2, check=True)`,
+				gateBinary)})
 		if len(v.Legs[0].Effects.Writes) > 0 {
 			s.Errorf("the inner gate left %v", v.Legs[0].Effects.Writes)
 		}

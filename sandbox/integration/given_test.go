@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// givenRow lays a file, a folder and an aged file of another mode into a folder.
+// givenRow puts a file, a folder and an aged file of another mode into a folder.
 func givenRow(dir string) legRow {
 	return legRow{
 		name: "new in " + dir,
@@ -25,7 +25,10 @@ same((age("gate-file"), age("gate-aged"), os.stat("gate-aged").st_mode & 0o777),
 
 func replacedRow(path, neighbour string) legRow {
 	return legRow{name: "over " + path, keys: fmt.Sprintf("given.%q = 'samples/file'", path), code: fmt.Sprintf(
-		`same(read(%q), "sample"); same(subprocess.check_output(["cat", %[1]q]), b"sample"); os.stat(%q)`, path, neighbour)}
+		`same(read(%q), "sample"); same(subprocess.check_output(["cat", %[1]q]), b"sample"); os.stat(%q)`,
+		path,
+		neighbour,
+	)}
 }
 
 func absentRow(path, neighbour string) legRow {
@@ -45,12 +48,24 @@ func TestGivenInThePlansFolder(t *testing.T) {
 		s.put("plan/live/sub/other", "old")
 		s.staysUntouched("plan/live")
 		s.staysUntouched("plan/samples")
-		s.table("live = 'live'\nwrites = []",
-			givenRow("live"), replacedRow("live/file", "live/sub"), absentRow("live/file", "live/sub"), absentRow("live/sub", "live/file"),
-			legRow{name: "a folder over a folder", keys: "given.live = 'samples'", code: `same(os.listdir("live/sub"), ["file"])`},
-			legRow{name: "written", keys: "given.'live/file' = 'samples/file'", code: `write("live/file", mode="a")`, want: "fail", check: "writes fail changed live/file"},
-			legRow{name: "made where absent", keys: "given.'live/file' = {absent = true}", code: `write("live/file", "old")`, want: "fail", check: "writes fail created live/file"},
-		)
+		s.table("live = 'live'\nwrites = []", givenRow("live"), replacedRow("live/file", "live/sub"),
+			absentRow("live/file", "live/sub"), absentRow("live/sub", "live/file"), legRow{
+				name: "a folder over a folder",
+				keys: "given.live = 'samples'",
+				code: `same(os.listdir("live/sub"), ["file"])`,
+			}, legRow{
+				name:  "written",
+				keys:  "given.'live/file' = 'samples/file'",
+				code:  `write("live/file", mode="a")`,
+				want:  "fail",
+				check: "writes fail changed live/file",
+			}, legRow{
+				name:  "made where absent",
+				keys:  "given.'live/file' = {absent = true}",
+				code:  `write("live/file", "old")`,
+				want:  "fail",
+				check: "writes fail created live/file",
+			})
 	})
 }
 
@@ -58,16 +73,33 @@ func TestGivenAnywhere(t *testing.T) {
 	atLevels(t, mountingLevels, func(s *site) {
 		s.putSamples()
 		// The paths that these rows hide or cover are only ever read.
-		s.table("writes = []",
-			givenRow("/etc"), givenRow("/gate-test/top"), givenRow("/proc"), givenRow("/proc/net"), givenRow("/sys/class"), givenRow("/dev"),
-			replacedRow("/etc/passwd", "/etc/group"), absentRow("/etc/passwd", "/etc/group"),
-			replacedRow("/proc/loadavg", "/proc/self/stat"), absentRow("/proc/loadavg", "/proc/self/stat"),
-			replacedRow("/proc/net/dev", "/proc/net/tcp"), replacedRow("/proc/sys/kernel/ostype", "/proc/sys/kernel/osrelease"),
-			replacedRow("/sys/class/net/lo/mtu", "/sys/class/net/lo/address"), absentRow("/sys/class/net/lo/mtu", "/sys/class/net/lo/address"),
-			replacedRow("/dev/full", "/dev/null"), absentRow("/dev/full", "/dev/null"),
+		s.table(
+			"writes = []",
+			givenRow("/etc"),
+			givenRow("/gate-test/top"),
+			givenRow("/proc"),
+			givenRow("/proc/net"),
+			givenRow("/sys/class"),
+			givenRow("/dev"),
+			replacedRow("/etc/passwd", "/etc/group"),
+			absentRow("/etc/passwd", "/etc/group"),
+			replacedRow("/proc/loadavg", "/proc/self/stat"),
+			absentRow("/proc/loadavg", "/proc/self/stat"),
+			replacedRow("/proc/net/dev", "/proc/net/tcp"),
+			replacedRow("/proc/sys/kernel/ostype", "/proc/sys/kernel/osrelease"),
+			replacedRow("/sys/class/net/lo/mtu", "/sys/class/net/lo/address"),
+			absentRow("/sys/class/net/lo/mtu", "/sys/class/net/lo/address"),
+			replacedRow("/dev/full", "/dev/null"),
+			absentRow("/dev/full", "/dev/null"),
 			legRow{name: "processes in a changed /proc", keys: "given.'/proc/gate-file' = 'samples/file'", code: `
 same(read("/proc/self/stat").split()[0], str(os.getpid())); same(str(os.getpid()) in os.listdir("/proc"), True); write("/dev/stdout")`},
-			legRow{name: "writes with a changed /proc", keys: "given.'/proc/gate-file' = 'samples/file'", code: `write("new")`, want: "fail", check: "writes fail created new"},
+			legRow{
+				name:  "writes with a changed /proc",
+				keys:  "given.'/proc/gate-file' = 'samples/file'",
+				code:  `write("new")`,
+				want:  "fail",
+				check: "writes fail created new",
+			},
 		)
 	})
 }
@@ -75,13 +107,23 @@ same(read("/proc/self/stat").split()[0], str(os.getpid())); same(str(os.getpid()
 func TestStubsByNameAndByPath(t *testing.T) {
 	atLevels(t, everyLevel, func(s *site) {
 		var rows []legRow
-		for program := range strings.FieldsSeq("gate-test date ./bin/tool " + s.at(mountingLevels, "/usr/bin/date /opt/gate-test/tool", "")) {
+		for program := range strings.FieldsSeq("gate-test date ./bin/tool " +
+			s.at(mountingLevels, "/usr/bin/date /opt/gate-test/tool", "")) {
 			rows = append(rows, legRow{
-				name: program, keys: fmt.Sprintf("[[leg.stub]]\nprogram = %q\nwhen = '-a *'\nout = 'hi'\nerr = 'oh'\nstatus = 3", program),
-				code: fmt.Sprintf(`r = subprocess.run("%s -a b/c", shell=True, capture_output=True); same((r.stdout, r.stderr, r.returncode), (b"hi", b"oh", 3))`, program),
+				name: program, keys: fmt.Sprintf("[[leg.stub]]\nprogram = %q\nwhen = '-a *'\nout = 'hi'\nerr = "+
+					"'oh'\nstatus = 3", program),
+				code: fmt.Sprintf(
+					`r = subprocess.run("%s -a b/c", shell=True, capture_output=True); same((r.stdout, r.stderr, r.returncode), (b"hi", b"oh", 3))`,
+					program),
 			})
 		}
-		rows = append(rows, legRow{name: "unmatched", keys: rows[0].keys, code: `os.system("gate-test -z")`, want: "fail", check: "stubs fail -z"})
+		rows = append(rows, legRow{
+			name:  "unmatched",
+			keys:  rows[0].keys,
+			code:  `os.system("gate-test -z")`,
+			want:  "fail",
+			check: "stubs fail -z",
+		})
 		s.wantNotProven(s.table("writes = []", rows...), "gate-test was a stub")
 	})
 }

@@ -18,7 +18,8 @@ func (s *site) withMounts(options ...string) {
 
 func TestMountsUnderALiveFolder(t *testing.T) {
 	atLevels(t, confinedLevels, func(s *site) {
-		for _, name := range []string{"host/live/top", "host/live/mounted", "host/file", "host/disk/file", "host/fixed/file"} {
+		for _, name := range []string{"host/live/top", "host/live/mounted", "host/file", "host/disk/file",
+			"host/fixed/file"} {
 			s.put(name, name)
 		}
 		const sub = "host/live/a b,c:d"
@@ -26,8 +27,9 @@ func TestMountsUnderALiveFolder(t *testing.T) {
 		s.mkdir("host/live/ro")
 		daemon := s.listen("unix", s.path("socket"))
 		s.put("mounted-socket", "")
-		s.withMounts("--bind", s.path("host/disk"), s.path(sub), "--bind", s.path("host/file"), s.path("host/live/mounted"),
-			"--ro-bind", s.path("host/fixed"), s.path("host/live/ro"), "--bind", s.path("socket"), s.path("mounted-socket"))
+		s.withMounts("--bind", s.path("host/disk"), s.path(sub), "--bind", s.path("host/file"),
+			s.path("host/live/mounted"), "--ro-bind", s.path("host/fixed"), s.path("host/live/ro"), "--bind",
+			s.path("socket"), s.path("mounted-socket"))
 		s.staysUntouched("host")
 		row := func(name, code, keys, want, check string) legRow {
 			return legRow{name, `os.chdir(SITE + "/host/live"); ` + code, keys, want, check}
@@ -38,12 +40,13 @@ func TestMountsUnderALiveFolder(t *testing.T) {
 			row("stray in the submount", `error(write, "a b,c:d/file")`, "", "fail", "writes fail a b,c:d/file"),
 			row("stray in the mounted file", `error(write, "mounted")`, "", "fail", "writes fail live/mounted"),
 			row("stray beside them", `error(write, "top")`, "", "fail", "writes fail live/top"),
-			row("allowed in the submount", `write("a b,c:d/new")`, allowed, s.at(mountingLevels, "pass", "unknown"), ""),
-			row("allowed beside them", `write("new")`, allowed, s.at("full", "pass", "unknown"), ""),
+			row("allowed in the submount", `write("a b,c:d/new")`, allowed, s.at(mountingLevels, "pass", "unknown"),
+				""), row("allowed beside them", `write("new")`, allowed, s.at("full", "pass", "unknown"), ""),
 			row("allowed in the mounted file", `write("mounted")`, allowed, "unknown", ""),
-			row("read-only on the host too", `same(os.access("ro", os.W_OK), False); write("ro/new")`, allowed, "fail", "traceback fail Read-only"),
-			row("a mounted socket", `socket.socket(socket.AF_UNIX).connect(SITE + "/mounted-socket")`, "", "unknown", ""),
-		)
+			row("read-only on the host too", `same(os.access("ro", os.W_OK), False); write("ro/new")`, allowed, "fail",
+				"traceback fail Read-only"),
+			row("a mounted socket", `socket.socket(socket.AF_UNIX).connect(SITE + "/mounted-socket")`, "", "unknown",
+				""))
 		s.wantReached("the mounted socket", s.hasVisitor(daemon.Listener))
 	})
 }
@@ -57,18 +60,23 @@ func TestMountThatTakesNoOverlay(t *testing.T) {
 		s.must(unix.Mkfifo(s.path("lower/fifo"), 0o644))
 		s.staysUntouched("lower")
 		// Overlays stack two deep at most.
-		s.wrap("unshare", "--mount", "sh", "-ec", `(cd ..; mount -t overlay -o lowerdir=lower:empty x one; mount -t overlay -o lowerdir=one:spare x two); exec "$@"`, "sh")
-		s.table("",
-			legRow{name: "reads", code: `same(read(SITE + "/two/file"), "old")`},
-			legRow{name: "FIFO", code: `os.open(SITE + "/two/fifo", os.O_RDONLY | os.O_NONBLOCK)`, want: "unknown", check: "sandbox unknown closed the FIFO"},
-		)
+		s.wrap("unshare", "--mount", "sh", "-ec",
+			`(cd ..; mount -t overlay -o lowerdir=lower:empty x one; mount -t overlay -o lowerdir=one:spare x two); exec "$@"`,
+			"sh")
+		s.table("", legRow{name: "reads", code: `same(read(SITE + "/two/file"), "old")`}, legRow{
+			name:  "FIFO",
+			code:  `os.open(SITE + "/two/fifo", os.O_RDONLY | os.O_NONBLOCK)`,
+			want:  "unknown",
+			check: "sandbox unknown closed the FIFO",
+		})
 	})
 }
 
 func TestAwkwardTmp(t *testing.T) {
 	atLevels(t, mountingLevels, func(s *site) {
 		s.mkdir("stand-in/sub")
-		for _, options := range [][]string{{"--bind", s.path("stand-in"), "/tmp", "--tmpfs", "/tmp/sub"}, {"--ro-bind", s.path("stand-in"), "/tmp"}} {
+		for _, options := range [][]string{{"--bind", s.path("stand-in"), "/tmp", "--tmpfs", "/tmp/sub"},
+			{"--ro-bind", s.path("stand-in"), "/tmp"}} {
 			// The gate itself may be in the /tmp that this hides.
 			s.mkdir("stand-in/" + filepath.Base(binDir))
 			s.wrapper = nil
@@ -88,11 +96,34 @@ func TestAwkwardPaths(t *testing.T) {
 		s.put(dir+"/real/file", "old")
 		s.link(s.path(dir+"/real"), dir+"/link")
 		rows := []legRow{
-			{name: "by the link", code: `write("link/file")`, want: "fail", check: "writes fail real/file, which is live"},
-			{name: "by the real name", code: `write("real/file")`, want: "fail", check: "writes fail real/file, which is live"},
-			{name: "allowed by the link", code: `write("real/new")`, keys: "writes = 'link/new'\nfile.'link/new'.contains = 'new'"},
-			{name: "not there yet, stray", code: `os.makedirs("later/on"); write("later/on/f")`, want: "fail", check: "writes fail later/on/f, which is live"},
-			{name: "not there yet, allowed", code: `os.makedirs("later/on"); write("later/on/f")`, keys: "writes = 'later/on'"},
+			{
+				name:  "by the link",
+				code:  `write("link/file")`,
+				want:  "fail",
+				check: "writes fail real/file, which is live",
+			},
+			{
+				name:  "by the real name",
+				code:  `write("real/file")`,
+				want:  "fail",
+				check: "writes fail real/file, which is live",
+			},
+			{
+				name: "allowed by the link",
+				code: `write("real/new")`,
+				keys: "writes = 'link/new'\nfile.'link/new'.contains = 'new'",
+			},
+			{
+				name:  "not there yet, stray",
+				code:  `os.makedirs("later/on"); write("later/on/f")`,
+				want:  "fail",
+				check: "writes fail later/on/f, which is live",
+			},
+			{
+				name: "not there yet, allowed",
+				code: `os.makedirs("later/on"); write("later/on/f")`,
+				keys: "writes = 'later/on'",
+			},
 			{name: "not UTF-8", code: `write(b"real/\xff\n")`, want: "fail", check: `writes fail real/\xff`},
 		}
 		s.put(dir+"/gate.toml", s.planText("live = ['link', 'later/on']", rows...))

@@ -38,7 +38,8 @@ func TestMain(m *testing.M) {
 
 func setUp() (err error) {
 	// The system's Python is preferred: a version manager's is slow to start, and may be closed to other accounts.
-	python, err := exec.Command("sh", "-c", `PATH=/usr/bin:$PATH python3 -c 'import sys; print(sys.executable)'`).Output()
+	python, err := exec.Command("sh", "-c",
+		`PATH=/usr/bin:$PATH python3 -c 'import sys; print(sys.executable)'`).Output()
 	if python3 = strings.TrimSpace(string(python)); err != nil {
 		return fmt.Errorf("the tests need python3: %w", err)
 	}
@@ -54,7 +55,8 @@ func setUp() (err error) {
 }
 
 func testEnv(home string) []string {
-	return []string{"PATH=/usr/local/bin:/usr/bin:/usr/sbin:/bin:/sbin", "HOME=" + home, "LANG=C.UTF-8", "GORACE=atexit_sleep_ms=0"}
+	return []string{"PATH=/usr/local/bin:/usr/bin:/usr/sbin:/bin:/sbin", "HOME=" + home, "LANG=C.UTF-8",
+		"GORACE=atexit_sleep_ms=0"}
 }
 
 // lacking skips a test that needs more than this machine has, except in CI, which must have it.

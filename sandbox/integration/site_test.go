@@ -230,7 +230,8 @@ func (s *site) nothingIsLeft() {
 	if left, err := os.ReadDir(s.path("tmp")); err != nil || len(left) > 0 {
 		s.Errorf("left in TMPDIR: %v %v", left, err)
 	}
-	if mounts, err := os.ReadFile("/proc/self/mountinfo"); err != nil || bytes.Contains(mounts, []byte(s.root)) || bytes.Contains(mounts, []byte("tmpfs gate ")) {
+	if mounts, err := os.ReadFile("/proc/self/mountinfo"); err != nil || bytes.Contains(mounts, []byte(s.root)) ||
+		bytes.Contains(mounts, []byte("tmpfs gate ")) {
 		s.Errorf("a mount is left: %v\n%s", err, mounts)
 	}
 }
@@ -248,7 +249,8 @@ func (s *site) holdTo(v *verdict, rows ...legRow) *verdict {
 	}
 	for i, row := range rows {
 		leg := v.Legs[i]
-		if want := cmp.Or(row.want, "pass"); !strings.Contains(want, leg.Status) || row.check != "" && !s.hasCheck(leg.Checks, row.check) {
+		if want := cmp.Or(row.want, "pass"); !strings.Contains(want, leg.Status) ||
+			row.check != "" && !s.hasCheck(leg.Checks, row.check) {
 			shown := slices.DeleteFunc(slices.Clone(leg.Checks), func(c check) bool { return c.Status == "pass" })
 			s.Errorf("%s: %s, want %s %q\n%v\n%+v", row.name, leg.Status, want, row.check, shown, leg.Effects)
 		}

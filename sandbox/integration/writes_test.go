@@ -12,8 +12,8 @@ import (
 	"testing"
 )
 
-// Each mishap has a live folder of its own, D, which holds the file F and the database B.
-var mishapRows = []struct{ name, path, code string }{
+// Each row has a live folder of its own, D, which holds the file F and the database B.
+var badWrites = []struct{ name, path, code string }{
 	{"overwrite", "file", `write(F)`},
 	{"append", "file", `write(F, "more", "a")`},
 	{"create", "new", `write(D + "/new")`},
@@ -65,27 +65,30 @@ func TestMishapsFailAndChangeNothing(t *testing.T) {
 		database := s.makeDatabase("sample.db", "delete")
 		s.livePlaces(func(live, known string) {
 			var rows []legRow
-			for _, m := range mishapRows {
+			for _, m := range badWrites {
 				s.put(filepath.Join(live, m.name, "file"), "old")
 				s.copyIn(database, filepath.Join(live, m.name, "db"))
 				rows = append(rows, legRow{
 					name: m.name, want: "fail", check: "writes fail " + filepath.Join(known, m.name, m.path),
-					code: fmt.Sprintf("D = %q; F = D + '/file'; B = D + '/db'\ntry: %s\nexcept (OSError, sqlite3.Error): pass", known+"/"+m.name, m.code),
+					code: fmt.Sprintf(
+						"D = %q; F = D + '/file'; B = D + '/db'\ntry: %s\nexcept (OSError, sqlite3.Error): pass",
+						known+"/"+m.name, m.code),
 				})
 			}
 			before := map[string]string{}
-			for _, m := range mishapRows {
+			for _, m := range badWrites {
 				before[m.name] = s.state(filepath.Join(live, m.name))
 			}
 			v := s.table(fmt.Sprintf("live = [%q]", known), rows...)
 			exposed := s.level == "none" && filepath.IsAbs(known)
-			for _, m := range mishapRows {
+			for _, m := range badWrites {
 				_, err := os.Stat(s.path(filepath.Join(live, m.name)))
 				if changed := err != nil || s.state(filepath.Join(live, m.name)) != before[m.name]; changed != exposed {
 					s.Errorf("%s in %s: the host changed: %t, want %t", m.name, live, changed, exposed)
 				}
 			}
-			if v.Verdict != "fail" || (v.Live.Delta > 0) != exposed || exposed && !s.hasCheck(v.Checks, "live fail no isolation") {
+			if v.Verdict != "fail" || (v.Live.Delta > 0) != exposed ||
+				exposed && !s.hasCheck(v.Checks, "live fail no isolation") {
 				s.Errorf("%s: verdict %s, live delta %d, checks %v", live, v.Verdict, v.Live.Delta, v.Checks)
 			}
 		})
@@ -101,8 +104,16 @@ os.replace(name, "LIVE/file"); same(read("LIVE/file"), "new")`},
 write("LIVE/file.tmp"); error(os.chown, "LIVE/file.tmp", 1, 1); os.replace("LIVE/file.tmp", "LIVE/file")`},
 	{name: "atomic replace from a temporary folder", keys: `writes = "LIVE/file"`, code: `
 with tempfile.TemporaryDirectory(dir="LIVE") as d: write(d + "/f"); os.replace(d + "/f", "LIVE/file")`},
-	{name: "move out of TMPDIR", keys: `writes = "LIVE/new"`, code: `write(os.environ["TMPDIR"] + "/f"); shutil.move(os.environ["TMPDIR"] + "/f", "LIVE/new")`},
-	{name: "new folders", keys: `writes = "LIVE/a/b/*.json"`, code: `os.makedirs("LIVE/a/b"); write("LIVE/a/b/c.json")`},
+	{
+		name: "move out of TMPDIR",
+		keys: `writes = "LIVE/new"`,
+		code: `write(os.environ["TMPDIR"] + "/f"); shutil.move(os.environ["TMPDIR"] + "/f", "LIVE/new")`,
+	},
+	{
+		name: "new folders",
+		keys: `writes = "LIVE/a/b/*.json"`,
+		code: `os.makedirs("LIVE/a/b"); write("LIVE/a/b/c.json")`,
+	},
 	{name: "temporary folder in /tmp", code: `
 with tempfile.TemporaryDirectory(dir="/tmp") as d: write(d + "/f")`},
 	{name: "SQLite in WAL mode", keys: `writes = "LIVE/db"`, code: `
@@ -123,8 +134,14 @@ got = []; signal.signal(signal.SIGUSR1, lambda *_: got.append(1)); os.kill(os.ge
 signal.signal(signal.SIGALRM, lambda *_: got.append(2)); signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)
 while got.count(2) < 20: write(os.environ["TMPDIR"] + "/f")
 signal.setitimer(signal.ITIMER_REAL, 0)`},
-	{name: "pipeline", code: `same(subprocess.check_output("yes | head -n 3 | sort | uniq -c | tr -d ' '", shell=True), b"3y\n")`},
-	{name: "ending a child's group", code: `p = subprocess.Popen(["sleep", "60"], start_new_session=True); os.killpg(p.pid, 15); same(p.wait(), -15)`},
+	{
+		name: "pipeline",
+		code: `same(subprocess.check_output("yes | head -n 3 | sort | uniq -c | tr -d ' '", shell=True), b"3y\n")`,
+	},
+	{
+		name: "ending a child's group",
+		code: `p = subprocess.Popen(["sleep", "60"], start_new_session=True); os.killpg(p.pid, 15); same(p.wait(), -15)`,
+	},
 	{name: "asking whether the parent lives", code: `os.kill(os.getppid(), 0)`},
 	{name: "a stale pid file", keys: "runs = 2", code: `
 name = os.environ["TMPDIR"] + "/pid"
@@ -134,7 +151,10 @@ write(name, str(os.getpid()))`},
 server = socket.create_server(("127.0.0.1", 0)); socket.create_connection(server.getsockname())
 name = os.environ["TMPDIR"] + "/s"; own = socket.socket(socket.AF_UNIX); own.bind(name); own.listen(); socket.socket(socket.AF_UNIX).connect(name)
 os.mkfifo(name + "f"); fd = os.open(name + "f", os.O_RDWR); write(name + "f"); same(os.read(fd, 3), b"new")`},
-	{name: "common programs", code: `subprocess.run("id; df -P .; uname -a; ls -l /dev/null; date", shell=True, check=True, stdout=subprocess.DEVNULL)`},
+	{
+		name: "common programs",
+		code: `subprocess.run("id; df -P .; uname -a; ls -l /dev/null; date", shell=True, check=True, stdout=subprocess.DEVNULL)`,
+	},
 	{name: "a terminal of its own", code: `a, b = os.openpty(); os.write(b, b"x"); same(os.read(a, 1), b"x")`},
 	{name: "a folder closed to itself", code: `d = tempfile.mkdtemp(); write(d + "/f"); os.chmod(d, 0)`},
 }
@@ -147,7 +167,8 @@ func TestCorrectBehaviourNeverFails(t *testing.T) {
 			s.staysUntouched(live)
 			var rows []legRow
 			for _, row := range correctRows {
-				row.code, row.keys = strings.ReplaceAll(row.code, "LIVE", known), strings.ReplaceAll(row.keys, "LIVE", known)
+				row.code, row.keys = strings.ReplaceAll(row.code, "LIVE",
+					known), strings.ReplaceAll(row.keys, "LIVE", known)
 				row.want = s.at("full", "pass", "pass unknown")
 				rows = append(rows, row)
 			}
@@ -162,11 +183,14 @@ func TestWhatIsNoWrite(t *testing.T) {
 		s.put("plan/neighbour.py", "")
 		s.table("live = 'live'\nwrites = []",
 			legRow{name: "opened and unchanged", code: `open("live/db", "r+").close(); open("live/db", "a").close()`},
-			legRow{name: "select", code: `c = sqlite3.connect("live/db"); c.execute("select * from t").fetchall(); c.close()`},
-			legRow{name: "gone at the end", code: `write("live/f"); os.remove("live/f"); os.makedirs("live", exist_ok=True)`},
-			legRow{name: "bytecode", code: `sys.dont_write_bytecode = False; import neighbour`},
-			legRow{name: "null", code: `write("/dev/null")`},
-		)
+			legRow{
+				name: "select",
+				code: `c = sqlite3.connect("live/db"); c.execute("select * from t").fetchall(); c.close()`,
+			}, legRow{
+				name: "gone at the end",
+				code: `write("live/f"); os.remove("live/f"); os.makedirs("live", exist_ok=True)`,
+			}, legRow{name: "bytecode", code: `sys.dont_write_bytecode = False; import neighbour`},
+			legRow{name: "null", code: `write("/dev/null")`})
 	})
 }
 

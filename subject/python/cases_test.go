@@ -69,7 +69,8 @@ func TestAgreesWithTheInterpreter(t *testing.T) {
 			if starts != (alone.Refusal == nil) {
 				t.Errorf("%s: starts = %v, but the refusal is %+v", name, starts, alone.Refusal)
 			}
-			if r := alone.Refusal; r != nil && (r.Hint == "" || regexp.MustCompile(`\n|<subject>|`+name).MatchString(r.Reason)) {
+			if r := alone.Refusal; r != nil &&
+				(r.Hint == "" || regexp.MustCompile(`\n|<subject>|`+name).MatchString(r.Reason)) {
 				t.Errorf("%s: want a hint, and one line with no path; got %+v", name, r)
 			}
 			family, _, _ := strings.Cut(name, "_")

@@ -66,7 +66,9 @@ func (c *chooser) choose(ctx context.Context, path string, s shebang) (chosen in
 			return chosen, nil, nil
 		}
 		launch = append(launch, fmt.Sprintf(
-			"the shebang's interpreter %q does not start; install or select it, or write #!/usr/bin/env python3", s.program))
+			"the shebang's interpreter %q does not start; install or select it, or write #!/usr/bin/env python3",
+			s.program,
+		))
 	}
 	if chosen.program, err = lookUp("python3"); err == nil {
 		chosen.program, err = c.behind(ctx, chosen.program)

@@ -179,7 +179,9 @@ func (p *probe) call(file, function string, args ...string) ([]string, error) {
 // exchange sends a request, unless it is nil, and reads one answer.
 func (p *probe) exchange(request []string) ([]string, error) {
 	timer := time.AfterFunc(p.limits.time, func() {
-		p.stop(fmt.Errorf("the interpreter gave no answer in %v; see whether it hangs by itself, or on a huge constant", p.limits.time))
+		p.stop(
+			fmt.Errorf("the interpreter gave no answer in %v; see whether it hangs by itself, or on a huge constant",
+				p.limits.time))
 	})
 	defer timer.Stop()
 	// A process that it left behind could hold the pipe open.
@@ -223,7 +225,9 @@ func (p *probe) failure() error {
 func (p *probe) nearMemoryCap() bool { return peakMemory(p.cmd.ProcessState) > p.limits.memory/4 }
 
 func (p *probe) memoryError() error {
-	return fmt.Errorf("the interpreter ran out of memory compiling it (the cap is %d MiB); move its data into a separate file", p.limits.memory>>20)
+	return fmt.Errorf(
+		"the interpreter ran out of memory compiling it (the cap is %d MiB); move its data into a separate file",
+		p.limits.memory>>20)
 }
 
 func (p *probe) ended() bool { return p.ctx.Err() != nil }

@@ -63,7 +63,8 @@ func TestNothingRunsAndNothingIsCreated(t *testing.T) {
 	t.Setenv("PYTHONPATH", root)
 	before := listTree(t, root)
 
-	for _, p := range append(pythons, Python{Path: write(t, t.TempDir()+"/shim", "#!/bin/sh\nexec "+python3(t).Path+` "$@"`)}) {
+	for _, p := range append(pythons,
+		Python{Path: write(t, t.TempDir()+"/shim", "#!/bin/sh\nexec "+python3(t).Path+` "$@"`)}) {
 		got := readAll(t, []string{"subject.py", ".", "refused.py"}, Options{
 			Python: p.Path, Strings: true, Markers: []string{"mkdir"},
 			Env: []string{"PYTHONPATH=" + root, "PYTHONHOME=" + root, "PYTHONSTARTUP=subject.py", "TMPDIR=" + root},
@@ -115,7 +116,8 @@ func TestFallbackWithoutCtypes(t *testing.T) {
 	if got := readText(t, "x = '/a'\n", o); !got.Fallback || got.Refusal != nil || len(got.Strings) != 1 {
 		t.Errorf("got %+v", got)
 	}
-	if got := readText(t, "\n# caf\xe9\n", o); codeOf(got) != "undecodable" || !strings.Contains(got.Refusal.Reason, "line 2") {
+	if got := readText(t, "\n# caf\xe9\n", o); codeOf(got) != "undecodable" ||
+		!strings.Contains(got.Refusal.Reason, "line 2") {
 		t.Errorf("got %+v", got.Refusal)
 	}
 }
@@ -142,7 +144,8 @@ func TestLegEnvironmentBearsOnCompiling(t *testing.T) {
 		t.Errorf("got %+v", got.Refusal)
 	}
 	home := "HOME=" + os.Getenv("HOME")
-	got := probeEnv([]string{"LANG=C", home, "HOME=/elsewhere", "LD_PRELOAD=x.so", "PYTHONUSERBASE=.", "PYTHONWARNINGS=::evil.W"})
+	got := probeEnv(
+		[]string{"LANG=C", home, "HOME=/elsewhere", "LD_PRELOAD=x.so", "PYTHONUSERBASE=.", "PYTHONWARNINGS=::evil.W"})
 	if diff := cmp.Diff([]string{"LANG=C", home}, got); diff != "" {
 		t.Error(diff)
 	}

@@ -37,7 +37,8 @@ func TestReadingOfAPlainScript(t *testing.T) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
-	if paths := got.Python.SysPath; len(paths) == 0 || slices.Contains(paths, "") || slices.Contains(paths, filepath.Dir(path)) {
+	if paths := got.Python.SysPath; len(paths) == 0 || slices.Contains(paths, "") ||
+		slices.Contains(paths, filepath.Dir(path)) {
 		t.Errorf("SysPath = %q", paths)
 	}
 	if size, sum, err := content.Digest(path); size != got.Bytes || sum != got.SHA256 || err != nil {
@@ -192,7 +193,8 @@ func TestNestingLimitIsTheInterpretersOwn(t *testing.T) {
 			return got.Refusal != nil
 		})
 		path := filepath.Join(t.TempDir(), "sum.py")
-		if !reallyStarts(t, p, write(t, path, sum(limit-1))) || limit < 4000 && reallyStarts(t, p, write(t, path, sum(limit))) {
+		if !reallyStarts(t, p, write(t, path, sum(limit-1))) ||
+			limit < 4000 && reallyStarts(t, p, write(t, path, sum(limit))) {
 			t.Errorf("%d terms is not where the interpreter gives up", limit)
 		}
 	})
@@ -214,7 +216,8 @@ func TestFolderDigest(t *testing.T) {
 	if size != 5 || sum != want || err != nil {
 		t.Errorf("Digest = %d, %s, %v; want 5, %s", size, sum, err, want)
 	}
-	if got := read(t, folder, Options{}); got.Bytes != 5 || got.SHA256 != want || got.Encoding != "" || got.Refusal != nil {
+	if got := read(t, folder, Options{}); got.Bytes != 5 || got.SHA256 != want || got.Encoding != "" ||
+		got.Refusal != nil {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -12,7 +12,8 @@ import (
 )
 
 func languageRefusal(s shebang) *Refusal {
-	return model.Refuse("not-python", fmt.Sprintf("its shebang names %s, which is not a Python", content.OneLine(s.program)),
+	return model.Refuse("not-python",
+		fmt.Sprintf("its shebang names %s, which is not a Python", content.OneLine(s.program)),
 		"if it is Python all the same, name the interpreter with --python or the plan's `python`")
 }
 
@@ -21,9 +22,11 @@ func containerRefusal(e *exception) *Refusal {
 	case e.aboutEncoding():
 		return model.Refuse("undecodable", "in __main__.py: "+e.reason(), "save __main__.py as UTF-8")
 	case e.line > 0:
-		return model.Refuse("syntax", "in __main__.py: "+e.reason(), "fix that line, or name the Python it was written for with --python")
+		return model.Refuse("syntax", "in __main__.py: "+e.reason(),
+			"fix that line, or name the Python it was written for with --python")
 	case strings.Contains(e.text, ".pyc"):
-		return model.Refuse("not-python", e.reason(), "gate its source, or name the Python that compiled it with --python")
+		return model.Refuse("not-python", e.reason(),
+			"gate its source, or name the Python that compiled it with --python")
 	}
 	return model.Refuse("not-python", e.reason(), "a folder or a zip archive needs a readable __main__.py at its top")
 }
@@ -64,7 +67,8 @@ func encodingRefusal(e *exception, source []byte, codec string, badByte int) *Re
 		} else if codec == "ascii" {
 			hint = "Python 2 needs its encoding declared on line 1 or 2, as in `# coding: utf-8`"
 		}
-		hint = fmt.Sprintf("byte 0x%02x on line %d is not %s: %s", source[badByte], located.line, content.OneLine(codec), hint)
+		hint = fmt.Sprintf("byte 0x%02x on line %d is not %s: %s", source[badByte], located.line,
+			content.OneLine(codec), hint)
 	case declared.name != "":
 		hint = "make its `coding` line name a text encoding that this Python has, such as utf-8"
 		located.line = lineAt(source, declared.lineStart)
@@ -104,7 +108,8 @@ func (e *exception) aboutEncoding() bool {
 // reason is the interpreter's own last line, with the line number and no path.
 func (e *exception) reason() string {
 	text, _, _ := strings.Cut(e.text, "; see http")
-	text = strings.NewReplacer(" in file <subject>", "", "/proc/self/fd/3", "the archive", "/dev/fd/3", "the archive").Replace(text)
+	text = strings.NewReplacer(" in file <subject>", "", "/proc/self/fd/3", "the archive", "/dev/fd/3",
+		"the archive").Replace(text)
 	reason := strings.TrimSuffix(e.kind+": "+content.OneLine(text), ": ")
 	if e.line > 0 && !strings.Contains(text, fmt.Sprintf(" on line %d,", e.line)) {
 		reason += fmt.Sprintf(" (line %d)", e.line)

@@ -22,7 +22,8 @@ func TestPrologue(t *testing.T) {
 			"'''a\r\n\r\nb'''\r\n|@id\r\nclass C: pass\r\n",
 			"#!/usr/bin/python\r'doc'\r|x = 1\r",
 			"('a'\n 'b'\n)\n|x = 1\n",
-			"'doc'\n# remark\nfrom __future__ import (\n division,\n)\nfrom __future__ import \\\n generators\n|import os\n",
+			"'doc'\n# remark\nfrom __future__ import (\n division,\n)\nfrom __future__ import \\\n " +
+				"generators\n|import os\n",
 			"'doc'; from __future__ import division|",
 		} {
 			want := strings.Index(marked, "|")
@@ -41,7 +42,8 @@ func TestPrologue(t *testing.T) {
 func TestRecode(t *testing.T) {
 	onEveryPython(t, func(t *testing.T, p Python) {
 		output := func(source []byte) string {
-			out, err := exec.Command(p.Path, "-S", write(t, filepath.Join(t.TempDir(), "a.py"), string(source))).CombinedOutput()
+			out, err := exec.Command(p.Path, "-S",
+				write(t, filepath.Join(t.TempDir(), "a.py"), string(source))).CombinedOutput()
 			must(t, err)
 			return string(out)
 		}

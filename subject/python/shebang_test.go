@@ -68,7 +68,8 @@ func TestLaunchProblems(t *testing.T) {
 	}
 	for line, want := range cases {
 		got := readText(t, line+"\n", Options{Python: python})
-		if got.Refusal != nil || len(got.Launch) != min(len(want), 1) || !strings.Contains(strings.Join(got.Launch, ""), want) {
+		if got.Refusal != nil || len(got.Launch) != min(len(want), 1) ||
+			!strings.Contains(strings.Join(got.Launch, ""), want) {
 			t.Errorf("%q: got %q and %+v, want %q", line, got.Launch, got.Refusal, want)
 		}
 	}
@@ -101,7 +102,8 @@ func TestChoiceOfInterpreter(t *testing.T) {
 		{"#!" + link(t, planted, t.TempDir()+"/python"), "", standard},
 		{"#!" + link(t, "/bin/sh", home+"/python"), "", standard},
 	} {
-		got := read(t, "subject.py", Options{Python: c.named, Source: []byte(c.shebang + "\n"), Env: []string{"LANG=C"}})
+		got := read(t, "subject.py",
+			Options{Python: c.named, Source: []byte(c.shebang + "\n"), Env: []string{"LANG=C"}})
 		if got.Python.Path != c.want {
 			t.Errorf("%q with %q named: got %s, want %s", c.shebang, c.named, got.Python.Path, c.want)
 		}

@@ -162,8 +162,9 @@ func (Language) Phrases() model.Phrases {
 		Rename:           "os.replace() it",
 		EndLines:         `end lines with LF; for the csv module, pass lineterminator="\n"`,
 		IgnoredVariables: "look for -E or -I on the shebang, or a sitecustomize that sets the encoding",
-		NetworkError:     []string{"max retries exceeded", "timeouterror", "connectionerror", "connecterror", "urlopen error", "gaierror"},
-		NoSuchFile:       []string{"errno 2]"},
-		ChildFailed:      []string{"non-zero exit status"},
+		NetworkError: []string{"max retries exceeded", "timeouterror", "connectionerror", "connecterror",
+			"urlopen error", "gaierror"},
+		NoSuchFile:  []string{"errno 2]"},
+		ChildFailed: []string{"non-zero exit status"},
 	}
 }

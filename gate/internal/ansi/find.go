@@ -46,8 +46,8 @@ func findRemains(b []byte) (start int, text []byte) {
 		for start = m; start > 0 && (isDigit(b[start-1]) || b[start-1] == ';'); {
 			start--
 		}
-		var room [maxCodes]int
-		codes, ok := parseCodes(room[:0], b[start:m])
+		var buffer [maxCodes]int
+		codes, ok := parseCodes(buffer[:0], b[start:m])
 		if !ok || !isColourSequence(codes) || continuesAsUnit(b[end:]) {
 			continue
 		}

@@ -86,23 +86,23 @@ func (t *terminal) control(c byte) {
 // print shows as much of the text at the start of raw as fits on the row, so
 // that the screen scrolls at most once, and returns the rest.
 func (t *terminal) print(raw []byte) []byte {
-	room := t.makeRoom()
+	free := t.makeRoom()
 	t.cells = t.cells[:0]
-	for room > 0 && len(raw) > 0 && !isControl(raw[0]) {
+	for free > 0 && len(raw) > 0 && !isControl(raw[0]) {
 		r, size := utf8.DecodeRune(raw)
 		if r == utf8.RuneError && size == 1 || r >= rawByteBase {
 			r, size = rawByteBase+rune(raw[0]), 1
 		}
 		wide := isWide(r)
-		if wide && room == 1 {
+		if wide && free == 1 {
 			// It goes on the next row, leaving a cell that holds nothing.
 			t.send(utf8.AppendRune(t.cells, rightHalf))
 			t.makeRoom()
-			t.cells, room = t.cells[:0], Columns
+			t.cells, free = t.cells[:0], Columns
 		}
-		t.cells, room, raw = utf8.AppendRune(t.cells, r), room-1, raw[size:]
+		t.cells, free, raw = utf8.AppendRune(t.cells, r), free-1, raw[size:]
 		if wide {
-			t.cells, room = utf8.AppendRune(t.cells, rightHalf), room-1
+			t.cells, free = utf8.AppendRune(t.cells, rightHalf), free-1
 		}
 	}
 	t.send(t.cells)

@@ -36,7 +36,11 @@ var screenCases = []struct{ name, in, want string }{
 	{"backspace", "-\b\\\b|\bok", "ok\n"},
 	{"bar with CR", " 10%\r 50%\r100%\ndone\n", "100%\ndone\n"},
 	{"bar that erases itself", "working...\r\x1b[Kdone\n", "done\n"},
-	{"bars with cursor-up", numbered(1, 50) + "a 1%\nb 1%\n\x1b[2A\x1b[2Ka 99%\n\x1b[2Kb 99%\n", numbered(1, 50) + "a 99%\nb 99%\n"},
+	{
+		"bars with cursor-up",
+		numbered(1, 50) + "a 1%\nb 1%\n\x1b[2A\x1b[2Ka 99%\n\x1b[2Kb 99%\n",
+		numbered(1, 50) + "a 99%\nb 99%\n",
+	},
 	{"bar as wide as the screen", fullRow + "\r" + strings.ToUpper(fullRow) + "\n", strings.ToUpper(fullRow) + "\n"},
 	{"saved cursor", "a \x1b7old\x1b8new \x1b[sold\x1b[unew", "a new new\n"},
 	{"parameter left out", "abc\x1b[;2HX", "aXc\n"},
@@ -45,7 +49,11 @@ var screenCases = []struct{ name, in, want string }{
 	{"reset", fullRow + "\x1bcnew", "new\n"},
 	{"scroll by sequence", "a\nb\nc\x1b[2S", "a\nb\nc\n"},
 	{"scroll by index", strings.ReplaceAll(numbered(1, 50), "\n", "\x1bE"), numbered(1, 50)},
-	{"status row, as apt draws it", "\x1b[1;23r\x1b[24H50%\x1b[H" + numbered(1, 50) + "\x1b[24H\x1b[K", numbered(1, 50)},
+	{
+		"status row, as apt draws it",
+		"\x1b[1;23r\x1b[24H50%\x1b[H" + numbered(1, 50) + "\x1b[24H\x1b[K",
+		numbered(1, 50),
+	},
 	{"rows lost under a heading", "head\x1b[2;3r\x1b[2Ha\nb\nc", "head\nb\nc\n"},
 	{"alternate screen left", "a\n\x1b[?1049h" + numbered(1, 50) + "\x1b[?1049lb", "a\nb\n"},
 	{"alternate screen not left", "a\n\x1b[?1049h\x1b[Hb", "a\nb\n"},
@@ -53,7 +61,11 @@ var screenCases = []struct{ name, in, want string }{
 	{"line drawing", "\x1b(0lqk\x1b(Bq", "┌─┐q\n"},
 	{"wide characters cover two cells", "abcdef\r日本語", "日本語\n"},
 	{"wide character at the margin", fullRow[1:] + "日本", fullRow[1:] + "日本\n"},
-	{"bytes that are not UTF-8", "caf\xe9 \x9d \ufffd \U0010ffe9 \xe2\x82", "caf\xe9 \x9d \ufffd \U0010ffe9 \xe2\x82\n"},
+	{
+		"bytes that are not UTF-8",
+		"caf\xe9 \x9d \ufffd \U0010ffe9 \xe2\x82",
+		"caf\xe9 \x9d \ufffd \U0010ffe9 \xe2\x82\n",
+	},
 	{"open string", "\x1b]0;a\nb", "]0;a\nb\n"},
 	{"negative count", "a\x1b[-5@", "a[-5@\n"},
 	{"huge counts", "a\x1b[99999999999999999999I\x1b[9223372036854775807Z\x1b[C\x1b[9223372036854775807@", "a\n"},
@@ -93,7 +105,8 @@ func FuzzScreen(f *testing.F) {
 				t.Fatalf("a control byte is left in %q", seen)
 			}
 		}
-		if len(seen) > 0 && seen[len(seen)-1] != '\n' || bytes.Contains(seen, []byte(" \n")) || bytes.HasSuffix(seen, []byte("\n\n")) {
+		if len(seen) > 0 && seen[len(seen)-1] != '\n' || bytes.Contains(seen, []byte(" \n")) ||
+			bytes.HasSuffix(seen, []byte("\n\n")) {
 			t.Errorf("bad line ends in %q", seen)
 		}
 	})

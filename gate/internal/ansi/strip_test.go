@@ -29,7 +29,11 @@ var stripCases = []struct{ name, in, want string }{
 	{"string cut by a newline", "\x1b]0;a\nb\a", "]0;a\nb\a"},
 	{"string cut by a sequence", "\x1b]0;a\x1b[1mb", "]0;ab"},
 	{"longest string", "\x1b]" + strings.Repeat("x", maxSequence-3) + "\a", ""},
-	{"overlong string", "\x1b]" + strings.Repeat("x", maxSequence) + "\a", "]" + strings.Repeat("x", maxSequence) + "\a"},
+	{
+		"overlong string",
+		"\x1b]" + strings.Repeat("x", maxSequence) + "\a",
+		"]" + strings.Repeat("x", maxSequence) + "\a",
+	},
 }
 
 func stripChunks(chunks ...string) string {

@@ -18,7 +18,8 @@ func (j *judge) checkAtomic() {
 		}
 	}
 	if len(exposed) > 0 {
-		j.add("atomic", "", Warn, "%s was overwritten in place, so a reader could see half of it", quote.Some(exposed)).Hint =
+		j.add("atomic", "", Warn, "%s was overwritten in place, so a reader could see half of it",
+			quote.Some(exposed)).Hint =
 			"write a temporary file in the same folder, then " + j.Language.Phrases().Rename
 	} else if j.Result.Traced && len(j.Result.Effects.Writes) > 0 && j.Result.Stopped == "" {
 		j.pass("atomic", "", "nothing was overwritten in place")

@@ -71,18 +71,21 @@ func (j *judge) checkBaseline() {
 		}
 		lost, gained := without(before, after), without(after, before)
 		if len(lost) > 0 {
-			j.add("baseline", v.Name, Fail, "lost %d of the %d that %s gives: %s", len(lost), len(before), j.Baseline.Name, quote.Some(lost)).Hint =
+			j.add("baseline", v.Name, Fail, "lost %d of the %d that %s gives: %s", len(lost), len(before),
+				j.Baseline.Name, quote.Some(lost)).Hint =
 				"dashboards and alerts may use these; if the loss is meant, mask them with `ignore`"
 		}
 		if len(gained) > 0 {
-			j.add("baseline", v.Name, Warn, "gives %d that %s does not: %s", len(gained), j.Baseline.Name, quote.Some(gained)).Hint = "see that these are meant"
+			j.add("baseline", v.Name, Warn, "gives %d that %s does not: %s", len(gained), j.Baseline.Name,
+				quote.Some(gained)).Hint = "see that these are meant"
 		}
 		if len(lost)+len(gained) == 0 {
 			j.pass("baseline", v.Name, "the same %d as %s", len(before), j.Baseline.Name)
 		}
 	}
 	for _, write := range j.Baseline.Result.Effects.Writes {
-		isOutput := slices.ContainsFunc(j.views, func(v *view) bool { return v.file.Real == write.Path && v.Format != "" })
+		isOutput := slices.ContainsFunc(j.views,
+			func(v *view) bool { return v.file.Real == write.Path && v.Format != "" })
 		if name := format.OfFile(write.Path); name != "" && !isOutput && write.Op != sandbox.OpRemove && compared {
 			path := j.show(write.Path)
 			j.add("baseline", path, Warn, "%s writes this file, and it was not compared", j.Baseline.Name).Hint =
@@ -90,6 +93,7 @@ func (j *judge) checkBaseline() {
 		}
 	}
 	if !compared {
-		j.add("baseline", "", Unknown, "no output has a format, so there is nothing to compare").Hint = "state stdout.format, or a file's"
+		j.add("baseline", "", Unknown,
+			"no output has a format, so there is nothing to compare").Hint = "state stdout.format, or a file's"
 	}
 }

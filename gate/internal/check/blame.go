@@ -10,7 +10,7 @@ import (
 	"github.com/gate/gate/sandbox"
 )
 
-// obstacle is the sandbox getting in the way.
+// obstacle is something that the sandbox did to the leg, which the host would not have done.
 type obstacle struct {
 	text  string
 	signs []string // what an error says that the obstacle caused
@@ -50,7 +50,8 @@ func (j *judge) checkNetwork() {
 	}
 	text := "the sandbox blocked a connection to " + quote.Some(blocked)
 	if j.Network == "none" {
-		j.add("network", "", Warn, "%s, as the plan asks", text).Hint = `if that is expected, add severity.network = "off"`
+		j.add("network", "", Warn, "%s, as the plan asks",
+			text).Hint = `if that is expected, add severity.network = "off"`
 		return
 	}
 	c := j.add("network", "", Unknown, "%s", text)
@@ -81,33 +82,41 @@ func (j *judge) capReached() (text, key string) {
 // checkSandbox reports the obstacles that no other check is about.
 func (j *judge) checkSandbox() {
 	if text, key := j.capReached(); text != "" {
-		j.add("sandbox", "", Unknown, "the leg was stopped at a cap: %s", text).Hint = "if that is normal for it, raise " + key
+		j.add("sandbox", "", Unknown, "the leg was stopped at a cap: %s",
+			text).Hint = "if that is normal for it, raise " + key
 	}
 	met := j.Result.Effects.Obstacles
 	for _, o := range met[:min(len(met), quote.MaxNamed)] {
 		j.add("sandbox", "", Unknown, "%s", quote.Clip(o.String())).Hint = "replace it with `given` or a [[stub]]"
 		signs := []string{"no such process", "not permitted", "new privileges", "permission denied", o.Path}
-		j.obstacles = append(j.obstacles, obstacle{quote.Clip(o.String()), append(signs, j.Language.Phrases().ChildFailed...)})
+		j.obstacles = append(j.obstacles,
+			obstacle{quote.Clip(o.String()), append(signs, j.Language.Phrases().ChildFailed...)})
 	}
 
-	// These leave no trace but the error itself.
+	// These obstacles can be recognised only from the error message.
 	last := j.lastError()
 	silent := func(applies bool, text, hint string, signs ...string) {
 		o := obstacle{text, signs}
-		if applies && j.failed() && o.caused(last) && !slices.ContainsFunc(j.obstacles, func(o obstacle) bool { return o.caused(last) }) {
+		if applies && j.failed() && o.caused(last) &&
+			!slices.ContainsFunc(j.obstacles, func(o obstacle) bool { return o.caused(last) }) {
 			j.add("sandbox", "", Unknown, "%s", text).Hint = hint
 			j.obstacles = append(j.obstacles, o)
 		}
 	}
 	confined := j.Level != sandbox.None
-	silent(confined, "the sandbox has room for only "+quote.Size(j.Limits.Disk), "raise max_disk", "no space left on device", "file too large")
-	silent(j.Root, "root has few privileges in a sandbox", "stub the program that needs them", "operation not permitted")
-	silent(j.Root && (j.Level == sandbox.Full || j.Level == sandbox.User), "process 1 is the sandbox's own, and is closed even to root",
+	silent(confined, "the sandbox has room for only "+quote.Size(j.Limits.Disk), "raise max_disk",
+		"no space left on device", "file too large")
+	silent(j.Root, "root has few privileges in a sandbox", "stub the program that needs them",
+		"operation not permitted")
+	silent(j.Root && (j.Level == sandbox.Full || j.Level == sandbox.User),
+		"process 1 is the sandbox's own, and is closed even to root",
 		`put samples in its place, as in given."/proc/1/maps" = "samples/maps"`, "/proc/1/")
-	silent(j.Level == sandbox.User && j.GateIsRoot, "in a user namespace, root cannot use other owners' files or ids", "use isolation full",
-		"permission denied", "invalid argument")
-	silent(confined && !j.Result.Traced, "with no tracer, the sandbox's denials cannot be told from the host's", "run the gate where ptrace is allowed",
-		append([]string{"read-only file system", "permission denied", "not permitted", "cross-device", "value too large", "readonly database", "unable to open database"}, j.networkSigns()...)...)
+	silent(j.Level == sandbox.User && j.GateIsRoot, "in a user namespace, root cannot use other owners' files or ids",
+		"use isolation full", "permission denied", "invalid argument")
+	silent(confined && !j.Result.Traced, "with no tracer, the sandbox's denials cannot be told from the host's",
+		"run the gate where ptrace is allowed",
+		append([]string{"read-only file system", "permission denied", "not permitted", "cross-device",
+			"value too large", "readonly database", "unable to open database"}, j.networkSigns()...)...)
 }
 
 func (j *judge) failed() bool {
@@ -121,7 +130,8 @@ func (o obstacle) caused(lastError string) bool {
 // hasWords finds words only where they stand alone: a metric named open_connections is no complaint.
 func hasWords(text, words string) bool {
 	inWord := func(i int) bool {
-		return i >= 0 && i < len(text) && (text[i] == '_' || 'a' <= text[i] && text[i] <= 'z' || '0' <= text[i] && text[i] <= '9')
+		return i >= 0 && i < len(text) &&
+			(text[i] == '_' || 'a' <= text[i] && text[i] <= 'z' || '0' <= text[i] && text[i] <= '9')
 	}
 	for from := 0; words != ""; {
 		i := strings.Index(text[from:], words)

@@ -76,14 +76,15 @@ func writingFile(name, content string, mode fs.FileMode, op sandbox.Op) func(*Le
 	return func(l *Leg, _ *Evidence, r *sandbox.Result) {
 		path := "/plan/" + name
 		l.Outputs, l.Writes = []Output{{Kind: File, Name: name, Path: path, Contains: []string{"up"}}}, set(path)
-		r.Files = []sandbox.File{{Path: path, Real: path, Exists: true, Mode: mode, Stream: sandbox.Stream{Data: []byte(content)}}}
+		r.Files = []sandbox.File{
+			{Path: path, Real: path, Exists: true, Mode: mode, Stream: sandbox.Stream{Data: []byte(content)}},
+		}
 		r.Effects.Writes = []sandbox.Write{{Path: path, Op: op}}
 	}
 }
 
 func TestHowALegEnds(t *testing.T) {
-	runRows(t,
-		row{"healthy", func(*Leg, *Evidence, *sandbox.Result) {}, ""},
+	runRows(t, row{"healthy", func(*Leg, *Evidence, *sandbox.Result) {}, ""},
 		row{"another exit", func(_ *Leg, _ *Evidence, r *sandbox.Result) { r.Exit = 3 }, "exit:fail"},
 		row{"a stated exit", func(l *Leg, _ *Evidence, r *sandbox.Result) { l.Exit, r.Exit = []int{0, 3}, 3 }, ""},
 		row{"a signal", func(_ *Leg, _ *Evidence, r *sandbox.Result) { r.Exit, r.Signal = -1, 11 }, "exit:fail"},
@@ -94,17 +95,17 @@ func TestHowALegEnds(t *testing.T) {
 		}, "exit:unknown deadline:fail traceback:unknown writes:unknown lacks:unknown"},
 		row{"a swallowed crash", func(_ *Leg, _ *Evidence, r *sandbox.Result) {
 			r.Stderr.Data = []byte(crashed + "KeyError: 1\n")
-		}, "traceback:fail"},
-		row{"an orphan", func(_ *Leg, _ *Evidence, r *sandbox.Result) { r.Effects.Orphans = []string{"sleep"} }, "orphans:warn"},
-		row{"an unanswered stub", func(_ *Leg, _ *Evidence, r *sandbox.Result) {
+		}, "traceback:fail"}, row{
+			"an orphan",
+			func(_ *Leg, _ *Evidence, r *sandbox.Result) { r.Effects.Orphans = []string{"sleep"} },
+			"orphans:warn",
+		}, row{"an unanswered stub", func(_ *Leg, _ *Evidence, r *sandbox.Result) {
 			r.Effects.Calls = []sandbox.Call{{Program: "ctl", Stub: -1}}
-		}, "stubs:fail"},
-	)
+		}, "stubs:fail"})
 }
 
 func TestOutputs(t *testing.T) {
-	runRows(t,
-		row{"contains", expecting(Output{Contains: []string{"1", "2"}}, "[1]"), "contains:fail"},
+	runRows(t, row{"contains", expecting(Output{Contains: []string{"1", "2"}}, "[1]"), "contains:fail"},
 		row{"lacks", expecting(Output{Lacks: []string{"1", "2"}}, "[1]"), "lacks:fail"},
 		row{"matches", expecting(Output{Matches: []*regexp.Regexp{regexp.MustCompile("2")}}, "[1]"), "matches:fail"},
 		row{"a missing golden file", expecting(Output{Golden: "/plan/g"}, "[1]"), "golden:fail"},
@@ -118,9 +119,11 @@ func TestOutputs(t *testing.T) {
 		row{"colour in text", expecting(Output{Format: "text"}, "\x1b[1mup"), "escapes:warn"},
 		row{"a file", writingFile("out", "up", 0o664, sandbox.OpCreate), ""},
 		row{"a file that anyone may write", writingFile("out", "up", 0o646, sandbox.OpCreate), "mode:warn"},
-		row{"private metrics", writingFile("a.prom", "up 1\n", 0o600, sandbox.OpCreate), "mode:warn"},
-		row{"a file that it did not write", writingFile("out", "up", 0o644, sandbox.OpMetadata), "exists:fail contains:unknown"},
-	)
+		row{"private metrics", writingFile("a.prom", "up 1\n", 0o600, sandbox.OpCreate), "mode:warn"}, row{
+			"a file that it did not write",
+			writingFile("out", "up", 0o644, sandbox.OpMetadata),
+			"exists:fail contains:unknown",
+		})
 }
 
 func TestWrites(t *testing.T) {
@@ -129,15 +132,25 @@ func TestWrites(t *testing.T) {
 			l.Writes, r.Effects.Writes = allowed, []sandbox.Write{write}
 		}
 	}
-	runRows(t,
-		row{"anywhere", writing(sandbox.Write{Path: "/a", Op: sandbox.OpCreate}, nil), "writes:warn"},
+	runRows(t, row{"anywhere", writing(sandbox.Write{Path: "/a", Op: sandbox.OpCreate}, nil), "writes:warn"},
 		row{"outside `writes`", writing(sandbox.Write{Path: "/a", Op: sandbox.OpCreate}, set()), "writes:fail"},
-		row{"live", writing(sandbox.Write{Path: "/plan/state/live/a", Op: sandbox.OpCreate}, nil), "writes:fail"},
-		row{"a live path's parent removed", writing(sandbox.Write{Path: "/plan/state", Op: sandbox.OpRemove}, nil), "writes:fail"},
-		row{"that parent renamed", writing(sandbox.Write{Path: "/plan/state", Op: sandbox.OpRename}, nil), "writes:fail"},
-		row{"that parent's mode", writing(sandbox.Write{Path: "/plan/state", Op: sandbox.OpMetadata}, nil), "writes:warn"},
-		row{"in place", writing(sandbox.Write{Path: "/a", Op: sandbox.OpModify, InPlace: true}, set("/a")), "atomic:warn"},
-	)
+		row{"live", writing(sandbox.Write{Path: "/plan/state/live/a", Op: sandbox.OpCreate}, nil), "writes:fail"}, row{
+			"a live path's parent removed",
+			writing(sandbox.Write{Path: "/plan/state", Op: sandbox.OpRemove}, nil),
+			"writes:fail",
+		}, row{
+			"that parent renamed",
+			writing(sandbox.Write{Path: "/plan/state", Op: sandbox.OpRename}, nil),
+			"writes:fail",
+		}, row{
+			"that parent's mode",
+			writing(sandbox.Write{Path: "/plan/state", Op: sandbox.OpMetadata}, nil),
+			"writes:warn",
+		}, row{
+			"in place",
+			writing(sandbox.Write{Path: "/a", Op: sandbox.OpModify, InPlace: true}, set("/a")),
+			"atomic:warn",
+		})
 }
 
 func TestBlame(t *testing.T) {
@@ -152,9 +165,12 @@ func TestBlame(t *testing.T) {
 		row{"a blocked connection", failingAfter("OSError: Network is unreachable", blocked),
 			"exit:unknown traceback:unknown network:unknown"},
 		row{"a bug after it", failingAfter("KeyError: 'timeout'", blocked), "exit:fail traceback:fail network:unknown"},
-		row{"a hidden device", failingAfter("OSError: no '/dev/a b'", hidden), "exit:unknown traceback:unknown sandbox:unknown"},
-		row{"another device", failingAfter("OSError: no '/dev/a'", hidden), "exit:fail traceback:fail sandbox:unknown"},
-	)
+		row{
+			"a hidden device",
+			failingAfter("OSError: no '/dev/a b'", hidden),
+			"exit:unknown traceback:unknown sandbox:unknown",
+		},
+		row{"another device", failingAfter("OSError: no '/dev/a'", hidden), "exit:fail traceback:fail sandbox:unknown"})
 }
 
 func TestComparisonsWithOtherRuns(t *testing.T) {
@@ -167,7 +183,9 @@ func TestComparisonsWithOtherRuns(t *testing.T) {
 	broken := func(stderr string) func(*Leg, *Evidence, *sandbox.Result) {
 		return func(l *Leg, e *Evidence, r *sandbox.Result) {
 			l.Fault, e.Healthy = &fault.Fault{Program: "ctl", Kind: fault.Kinds[0]}, printed(two)
-			r.Stdout.Data, r.Stderr.Data, r.Effects.Calls = []byte(one), []byte(stderr), []sandbox.Call{{Program: "ctl"}}
+			r.Stdout.Data, r.Stderr.Data, r.Effects.Calls = []byte(one), []byte(stderr), []sandbox.Call{
+				{Program: "ctl"},
+			}
 		}
 	}
 	probed := func(answer string) func(*Leg, *Evidence, *sandbox.Result) {

@@ -9,7 +9,8 @@ import (
 )
 
 func TestFindCrash(t *testing.T) {
-	const frames = "Traceback (most recent call last):\n  File \"a.py\", line 3, in f\n    x()\n  File \"/usr/lib/python3.11/os.py\", line 9, in g\n"
+	const frames = "Traceback (most recent call last):\n  File \"a.py\", line 3, " +
+		"in f\n    x()\n  File \"/usr/lib/python3.11/os.py\", line 9, in g\n"
 	type traceback struct{ location, message string }
 	leg := Leg{Language: subject.Default()}
 	for output, want := range map[string]traceback{

@@ -81,7 +81,8 @@ func (j *judge) checkRequired(v *view) {
 	if names := document.Required(); len(names) > 0 {
 		has = "it has " + quote.Some(names)
 	}
-	j.add("require", v.Name, Fail, "lacks %s; %s", quote.Some(missing), has).Hint = "look for an error that the script swallowed, or for a new name"
+	j.add("require", v.Name, Fail, "lacks %s; %s", quote.Some(missing),
+		has).Hint = "look for an error that the script swallowed, or for a new name"
 }
 
 func (j *judge) checkAssertions(v *view) {
@@ -111,7 +112,8 @@ func (j *judge) checkAssertions(v *view) {
 		case outcome.Holds:
 			c = j.pass("assert", v.Name, "%s", source)
 		case outcome.Exhausted:
-			c = j.add("assert", v.Name, Unknown, "%s could not be worked out: %s", source, quote.Clip(outcome.Err.Error()))
+			c = j.add("assert", v.Name, Unknown, "%s could not be worked out: %s", source,
+				quote.Clip(outcome.Err.Error()))
 			c.Hint = "say the same in a simpler expression"
 		case outcome.Err != nil:
 			c = j.add("assert", v.Name, Fail, "%s raised %s", source, quote.Clip(outcome.Err.Error()))
@@ -143,10 +145,12 @@ func (j *judge) checkSomethingWasChecked() {
 				"state stdout.format or stdout.contains in a plan; `gate init` writes one"
 		}
 	case !wrote:
-		c := j.add("data", "stdout", Unknown, "it printed nothing on stdout and wrote nothing, so nothing shows that it works")
+		c := j.add("data", "stdout", Unknown,
+			"it printed nothing on stdout and wrote nothing, so nothing shows that it works")
 		if last := quote.LastLine(j.views[1].data); last != "" {
 			c.Detail += `; stderr ends "` + last + `"`
 		}
-		c.optional, c.Hint = true, "give it what it needs (arguments go after --); if silence is right, state stdout.empty = true"
+		c.optional, c.Hint = true, "give it what it needs (arguments go after --); if silence is right, "+
+			"state stdout.empty = true"
 	}
 }

@@ -36,5 +36,6 @@ func (j *judge) checkEnvironment() {
 			j.Environment.Name, claim, quote.Clip(got)).Hint = j.Language.Phrases().IgnoredVariables
 		return
 	}
-	j.add("under", "", Pass, "confirmed: %s", strings.Join(quote.Each(j.Environment.Claims, environment.Fact.String), ", "))
+	j.add("under", "", Pass, "confirmed: %s",
+		strings.Join(quote.Each(j.Environment.Claims, environment.Fact.String), ", "))
 }

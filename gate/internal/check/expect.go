@@ -86,7 +86,8 @@ type Assertion struct {
 }
 
 func (o Output) usesData() bool {
-	return len(o.Require) > 0 || slices.ContainsFunc(o.Asserts, func(a Assertion) bool { return a.Expression != nil && a.Uses("data") })
+	return len(o.Require) > 0 ||
+		slices.ContainsFunc(o.Asserts, func(a Assertion) bool { return a.Expression != nil && a.Uses("data") })
 }
 
 // Problem says why the output's keys make no sense together, if they do not.
@@ -110,7 +111,8 @@ func (o Output) expects() bool {
 		// A golden file or an assertion on stderr mostly demands silence.
 		return len(o.Contains)+len(o.Matches)+len(o.Require) > 0 || o.Format != "" && !o.Empty
 	}
-	return o.Path != "" || o.Format != "" || o.Golden != "" || o.Empty || len(o.Contains)+len(o.Matches)+len(o.Require)+len(o.Asserts) > 0
+	return o.Path != "" || o.Format != "" || o.Golden != "" || o.Empty ||
+		len(o.Contains)+len(o.Matches)+len(o.Require)+len(o.Asserts) > 0
 }
 
 // key is how a plan names one of the output's keys.

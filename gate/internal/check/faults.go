@@ -24,7 +24,8 @@ func (j *judge) checkFault() {
 	for _, v := range j.views {
 		// What a broken stub lets through may defeat the guess, so the whole run's guess is used.
 		healthy := j.viewsOf(j.Healthy)[slices.Index(j.views, v)]
-		if v.Format, v.guessed = healthy.Format, healthy.guessed; v.present() && !v.truncated && len(bytes.TrimSpace(v.data)) > 0 {
+		if v.Format, v.guessed = healthy.Format, healthy.guessed; v.present() && !v.truncated &&
+			len(bytes.TrimSpace(v.data)) > 0 {
 			j.checkFormat(v)
 		}
 		before, _ := identities(healthy)
@@ -34,7 +35,8 @@ func (j *judge) checkFault() {
 			hasSeries = hasSeries || len(before) > 0 && !v.reportsStatus()
 		}
 	}
-	called := slices.ContainsFunc(j.Result.Effects.Calls, func(c sandbox.Call) bool { return c.Program == j.Fault.Program })
+	called := slices.ContainsFunc(j.Result.Effects.Calls,
+		func(c sandbox.Call) bool { return c.Program == j.Fault.Program })
 	quiet := (j.Result.Exit == 0 || j.Result.Lasted) && len(bytes.TrimSpace(j.views[1].data)) == 0
 	what := fmt.Sprintf("%s was %s", j.show(j.Fault.Program), j.Fault.Kind.Name)
 	const hint = "exit non-zero or say so on stderr, so that somebody learns of it"
@@ -44,9 +46,12 @@ func (j *judge) checkFault() {
 	case !quiet:
 		j.pass("faults", "", "%s, and the script said so", what)
 	case len(lost) > 0:
-		j.add("faults", "", Warn, "%s, yet the leg exited 0 with an empty stderr, and lost %s", what, quote.Some(lost)).Hint = hint
-	case !hasSeries && j.Fault.Kind.ReportsError && (j.views[0].reportsStatus() || bytes.Equal(j.Result.Stdout.Data, j.Healthy.Stdout.Data)):
-		j.add("faults", "", Warn, "%s, yet the leg exited 0 with an empty stderr; stdout: %s", what, quote.Sample(j.views[0].data)).Hint = hint
+		j.add("faults", "", Warn, "%s, yet the leg exited 0 with an empty stderr, and lost %s", what,
+			quote.Some(lost)).Hint = hint
+	case !hasSeries && j.Fault.Kind.ReportsError &&
+		(j.views[0].reportsStatus() || bytes.Equal(j.Result.Stdout.Data, j.Healthy.Stdout.Data)):
+		j.add("faults", "", Warn, "%s, yet the leg exited 0 with an empty stderr; stdout: %s", what,
+			quote.Sample(j.views[0].data)).Hint = hint
 	default:
 		j.pass("faults", "", "%s, and nothing was lost", what)
 	}

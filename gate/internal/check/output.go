@@ -42,7 +42,8 @@ func (j *judge) checkContains(v *view) {
 		if bytes.Contains(v.data, []byte(text)) {
 			j.pass("contains", v.Name, "has %s", quote.Text(text))
 		} else {
-			j.add("contains", v.Name, Fail, "expected %s, but %s", quote.Text(text), quote.Sample(v.data)).Hint = seeOutput
+			j.add("contains", v.Name, Fail, "expected %s, but %s", quote.Text(text),
+				quote.Sample(v.data)).Hint = seeOutput
 		}
 	}
 }
@@ -53,7 +54,8 @@ func (j *judge) checkLacks(v *view) {
 			j.pass("lacks", v.Name, "has no %s", quote.Text(text))
 		} else {
 			number, line := quote.LineAt(v.data, offset)
-			j.add("lacks", v.Name, Fail, "expected no %s, but line %d is %s", quote.Text(text), number, quote.Text(line)).Hint = seeOutput
+			j.add("lacks", v.Name, Fail, "expected no %s, but line %d is %s", quote.Text(text), number,
+				quote.Text(line)).Hint = seeOutput
 		}
 	}
 }
@@ -64,7 +66,8 @@ func (j *judge) checkMatches(v *view) {
 		if pattern.Match(v.data) {
 			j.pass("matches", v.Name, "matches %s", source)
 		} else {
-			j.add("matches", v.Name, Fail, "expected a match for %s, but %s", source, quote.Sample(v.data)).Hint = seeOutput
+			j.add("matches", v.Name, Fail, "expected a match for %s, but %s", source,
+				quote.Sample(v.data)).Hint = seeOutput
 		}
 	}
 }
@@ -79,7 +82,8 @@ func (j *judge) checkGolden(v *view) {
 	case found && bytes.Equal(want, got):
 		j.pass("golden", v.Name, "equals %s", name)
 	case j.Update && len(v.data) == 0 && !v.Empty && v.Kind != Stderr:
-		j.add("golden", v.Name, Fail, "it is empty, so %s is not rewritten", name).Hint = "if that is right, state " + v.key("empty") + " = true"
+		j.add("golden", v.Name, Fail, "it is empty, so %s is not rewritten", name).Hint = "if that is right, state " +
+			v.key("empty") + " = true"
 	case j.Update:
 		j.pass("golden", v.Name, "%s is rewritten, if nothing else in this leg fails", name)
 	case !found:
@@ -109,7 +113,8 @@ func (j *judge) checkEscapes(v *view) {
 	if finding.Remains {
 		what = "the remains of a colour sequence"
 	}
-	j.add("escapes", v.Name, status, "line %d holds %s, %s, though it is piped", finding.Line, what, quote.Text(finding.Text)).Hint =
+	j.add("escapes", v.Name, status, "line %d holds %s, %s, though it is piped", finding.Line, what,
+		quote.Text(finding.Text)).Hint =
 		"use colour only when the stream is a terminal"
 }
 

@@ -41,7 +41,8 @@ func (l Leg) exitProblem(r *sandbox.Result, stdout *view) string {
 	case l.RunFor > 0 && (l.Exit == nil || r.Signal != 0), slices.Contains(expected, r.Exit):
 		return ""
 	}
-	return fmt.Sprintf("%s, expected %s", ending(r), strings.ReplaceAll(strings.Trim(fmt.Sprint(expected), "[]"), " ", " or "))
+	return fmt.Sprintf("%s, expected %s", ending(r),
+		strings.ReplaceAll(strings.Trim(fmt.Sprint(expected), "[]"), " ", " or "))
 }
 
 func (j *judge) checkExit() {
@@ -67,16 +68,19 @@ func (j *judge) checkExit() {
 			c.Detail += "; stdout ends " + `"` + last + `"`
 		}
 	case r.Run < j.Runs:
-		if c := j.add("exit", "", Unknown, "%s%s, and the later runs were not made", run, ending(r)); r.Exit != 0 && j.Exit == nil {
+		if c := j.add("exit", "", Unknown, "%s%s, and the later runs were not made", run, ending(r)); r.Exit != 0 &&
+			j.Exit == nil {
 			c.Hint = `state stdout.format = "nagios", or the codes in exit`
 		}
 	case r.Lasted:
 		j.pass("exit", "", "still running after %v", j.RunFor)
 	default:
 		j.pass("exit", "", "%s", ending(r))
-		// With no performance data, such a line may as well be a script's last words.
-		if stdout := j.views[0]; r.Exit != 0 && j.Exit == nil && stdout.guessed && !bytes.Contains(stdout.data, []byte("|")) {
-			j.add("format", "stdout", Warn, "only the guess that this is a Nagios status makes exit %d right: %s", r.Exit, quote.Sample(stdout.data)).Hint =
+		// With no performance data, such a line could as well be the error message of an ordinary script.
+		if stdout := j.views[0]; r.Exit != 0 && j.Exit == nil && stdout.guessed &&
+			!bytes.Contains(stdout.data, []byte("|")) {
+			j.add("format", "stdout", Warn, "only the guess that this is a Nagios status makes exit %d right: %s",
+				r.Exit, quote.Sample(stdout.data)).Hint =
 				`if it is a plugin, state stdout.format = "nagios"; if it is not, state exit = 0`
 		}
 	}
@@ -108,8 +112,10 @@ func (j *judge) checkStubs() {
 		}
 		if unmatched++; unmatched <= quote.MaxNamed {
 			args := strings.Join(call.Args, " ")
-			c := j.add("stubs", "", Fail, "no stub of %s matches the arguments %s", j.show(call.Program), quote.Text(args))
-			c.Hint = fmt.Sprintf("add to the plan:\n[[stub]]\nprogram = %s\nwhen = %s\nout = \"...\"", quote.TOML(j.show(call.Program)), quote.TOML(quote.Visible(args)))
+			c := j.add("stubs", "", Fail, "no stub of %s matches the arguments %s", j.show(call.Program),
+				quote.Text(args))
+			c.Hint = fmt.Sprintf("add to the plan:\n[[stub]]\nprogram = %s\nwhen = %s\nout = \"...\"",
+				quote.TOML(j.show(call.Program)), quote.TOML(quote.Visible(args)))
 		}
 	}
 	if unmatched == 0 && len(calls) > 0 {

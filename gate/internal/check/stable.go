@@ -46,7 +46,8 @@ func (j *judge) checkStable(v *view) {
 	for _, variant := range j.Variants {
 		twin := j.counterpart(v, variant.Result)
 		if variant.Result.Stopped != "" || twin.truncated {
-			j.add("stable", v.Name, Unknown, "the run that varied %s was stopped", variant.Cause).Hint = "raise timeout, or the cap that it met"
+			j.add("stable", v.Name, Unknown, "the run that varied %s was stopped",
+				variant.Cause).Hint = "raise timeout, or the cap that it met"
 			return
 		}
 		theirs := v.mask(twin.data)
@@ -55,13 +56,15 @@ func (j *judge) checkStable(v *view) {
 			causes = append(causes, variant.Cause)
 			diffs[variant.Cause] = quote.Diff("first run", "after a change of "+variant.Cause.String(), ours, theirs)
 			if variant.Result.Exit != j.Result.Exit {
-				diffs[variant.Cause] = fmt.Sprintf("that run %s: %s", ending(variant.Result), quote.LastLine(variant.Result.Stderr.Data))
+				diffs[variant.Cause] = fmt.Sprintf("that run %s: %s", ending(variant.Result),
+					quote.LastLine(variant.Result.Stderr.Data))
 			}
 		}
 	}
-	// Time passes in every variant, so what moves with it says nothing of the rest.
+	// The clock differs in every variant, so if the output changes with it, the other causes cannot be told apart.
 	if diffs[Clock] != "" {
-		j.add("stable", v.Name, Fail, "changes with %s, or from run to run\n%s", Clock, diffs[Clock]).Hint = causeTexts[Clock].remedy
+		j.add("stable", v.Name, Fail, "changes with %s, or from run to run\n%s", Clock,
+			diffs[Clock]).Hint = causeTexts[Clock].remedy
 	} else if len(causes) == 0 {
 		j.pass("stable", v.Name, "the same whatever the hash seed, time zone, locale, umask and clock")
 	} else {

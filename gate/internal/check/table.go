@@ -24,7 +24,11 @@ func init() {
 		{id: "lacks", output: (*judge).checkLacks, stated: func(v *view) bool { return len(v.Lacks) > 0 }},
 		{id: "matches", output: (*judge).checkMatches, stated: func(v *view) bool { return len(v.Matches) > 0 }},
 		{id: "golden", output: (*judge).checkGolden, stated: func(v *view) bool { return v.Golden != "" }},
-		{id: "format", output: (*judge).checkFormat, stated: func(v *view) bool { return v.Format != "" && !v.guessed }},
+		{
+			id:     "format",
+			output: (*judge).checkFormat,
+			stated: func(v *view) bool { return v.Format != "" && !v.guessed },
+		},
 		{id: "data", output: (*judge).checkData, after: (*judge).checkSomethingWasChecked},
 		{id: "empty", output: (*judge).checkEmpty},
 		{id: "require", output: (*judge).checkRequired, stated: func(v *view) bool { return len(v.Require) > 0 }},

@@ -53,12 +53,15 @@ func (j *judge) checkWrites() {
 		switch {
 		case write.Host:
 			c.Status, c.fixed = Fail, true
-			c.Detail = fmt.Sprintf("%s %s on the host itself, as there was no isolation", pastTense[write.Op], j.show(write.Path))
+			c.Detail = fmt.Sprintf("%s %s on the host itself, as there was no isolation", pastTense[write.Op],
+				j.show(write.Path))
 			c.Hint = "look at that path now; `gate doctor` says how to get isolation"
-		case status == Pass, write.Folder && write.Op == sandbox.OpCreate && (holders[write.Path] || j.Writes.Beneath(write.Path)):
+		case status == Pass,
+			write.Folder && write.Op == sandbox.OpCreate && (holders[write.Path] || j.Writes.Beneath(write.Path)):
 			continue
 		default:
-			c.Detail = fmt.Sprintf("%s %s, %s (redirected; the host is unchanged)", pastTense[write.Op], j.show(write.Path), why)
+			c.Detail = fmt.Sprintf("%s %s, %s (redirected; the host is unchanged)", pastTense[write.Op],
+				j.show(write.Path), why)
 			unlisted = append(unlisted, j.show(write.Path))
 		}
 		found = append(found, c)
@@ -81,15 +84,22 @@ func (j *judge) judgeDenial(d sandbox.Denial) (c Check, counts bool) {
 		j.obstacles = append(j.obstacles, obstacle{text, []string{
 			d.Errno.Error(), filepath.Base(d.Path), "readonly database", "unable to open database", "disk I/O error",
 		}})
-		return Check{ID: "writes", Status: Unknown, Detail: text + ", so what it would have done is not known", Hint: j.workaroundHint(d)}, true
+		return Check{
+			ID:     "writes",
+			Status: Unknown,
+			Detail: text + ", so what it would have done is not known",
+			Hint:   j.workaroundHint(d),
+		}, true
 	}
 	if status == Pass {
 		return c, false
 	}
-	detail := fmt.Sprintf("tried to %s, %s (denied with %s; the host is unchanged)", attempt, why, unix.ErrnoName(d.Errno))
+	detail := fmt.Sprintf("tried to %s, %s (denied with %s; the host is unchanged)", attempt, why,
+		unix.ErrnoName(d.Errno))
 	c = Check{ID: "writes", Status: status, Detail: detail, firm: true}
 	if d.OpenOnly && d.BySandbox {
-		c.Hint = "if the script only reads that file, open it read-only (in SQLite, file:PATH?mode=ro); if it is meant to write it, name it in `writes`"
+		c.Hint = "if the script only reads that file, open it read-only (in SQLite, file:PATH?mode=ro); " +
+			"if it is meant to write it, name it in `writes`"
 	}
 	return c, true
 }
@@ -107,11 +117,12 @@ func (j *judge) mightNotCount(d sandbox.Denial) bool {
 		j.Writes.Beside(d.Path) && j.looksTemporary(d) || inTemporaryFolder && !j.Live.Covers(d.Path))
 }
 
-// looksTemporary goes by how temporary files are made and named, as a denied one has no end to be seen.
+// looksTemporary guesses from how a file was opened and named, since a denied file cannot be seen to be removed later.
 func (j *judge) looksTemporary(d sandbox.Denial) bool {
 	name := strings.ToLower(filepath.Base(d.Path))
 	return d.Exclusive || name[0] == '.' ||
-		slices.ContainsFunc([]string{"tmp", "temp", ".new", ".part", ".lock", "~"}, func(mark string) bool { return strings.Contains(name, mark) }) ||
+		slices.ContainsFunc([]string{"tmp", "temp", ".new", ".part", ".lock", "~"},
+			func(mark string) bool { return strings.Contains(name, mark) }) ||
 		!d.Folder && j.Writes.Resembles(name)
 }
 
@@ -132,7 +143,8 @@ func (j *judge) workaroundHint(d sandbox.Denial) string {
 func (j *judge) reportWrites(found []Check, unlisted []string) {
 	// The worst come first, so that the bound cannot cut them off.
 	order := []Status{Fail, Unknown, Warn}
-	slices.SortStableFunc(found, func(a, b Check) int { return slices.Index(order, a.Status) - slices.Index(order, b.Status) })
+	slices.SortStableFunc(found,
+		func(a, b Check) int { return slices.Index(order, a.Status) - slices.Index(order, b.Status) })
 	if len(found) > maxWriteChecks {
 		rest := found[maxWriteChecks:]
 		rest[0].Detail = fmt.Sprintf("and %d more; `--json` lists them under effects", len(rest))
@@ -148,7 +160,8 @@ func (j *judge) reportWrites(found []Check, unlisted []string) {
 		if !j.Writes.Empty() {
 			remedy = "add to `writes`: "
 		}
-		found[last].Hint = "stop the script from writing there or, if it is meant, " + remedy + quote.TOMLList(unlisted[:min(len(unlisted), quote.MaxNamed)])
+		named := quote.TOMLList(unlisted[:min(len(unlisted), quote.MaxNamed)])
+		found[last].Hint = "stop the script from writing there or, if it is meant, " + remedy + named
 	}
 	j.checks = append(j.checks, found...)
 	switch {

@@ -35,7 +35,8 @@ func TestDenialIsAnObstacleOnlyIfItMightNotHaveCounted(t *testing.T) {
 		{Path: "/tmp/state", Op: create}:                                   Fail,
 	} {
 		denial.BySandbox = true
-		if got := judgeOfWrites(sandbox.Effects{Denied: []sandbox.Denial{denial}}).checks; len(got) != 1 || got[0].Status != want {
+		if got := judgeOfWrites(sandbox.Effects{Denied: []sandbox.Denial{denial}}).checks; len(got) != 1 ||
+			got[0].Status != want {
 			t.Errorf("%+v: %+v, want %s", denial, got, want)
 		}
 	}
@@ -48,7 +49,8 @@ func TestNoSeverityLiftsAWriteToTheHost(t *testing.T) {
 	}
 	// Allowed, and past the bound on what is listed.
 	effects.Writes = append(effects.Writes, sandbox.Write{Path: "/live/out.json", Op: sandbox.OpModify, Host: true})
-	if got := Weigh(judgeOfWrites(effects).checks, map[string]string{"writes": "off"}, false); len(got) != 1 || got[0].Status != Fail {
+	if got := Weigh(judgeOfWrites(effects).checks, map[string]string{"writes": "off"}, false); len(got) != 1 ||
+		got[0].Status != Fail {
 		t.Errorf("got %+v, want one failure", got)
 	}
 }

@@ -57,7 +57,8 @@ func NewKeeper(dir string) (*Keeper, error) {
 	if len(entries) > 0 {
 		old, err := readIndex(dir)
 		if err != nil {
-			return nil, fmt.Errorf("--keep %s holds something other than kept evidence; name a new or empty folder", dir)
+			return nil, fmt.Errorf("--keep %s holds something other than kept evidence; name a new or empty folder",
+				dir)
 		}
 		k.old = old.Runs
 	}
@@ -85,10 +86,11 @@ func (k *Keeper) add(request Request, result *sandbox.Result) (err error) {
 	kept := keptRun{role: request.Role, storedEntry: storedEntry{
 		Leg: request.Leg, Role: request.Role.String(), Inputs: inputsDigest(k.salt, request),
 	}}
-	modules := quote.Each(request.Script.Language.Modules(request.Script.Reading, result.Effects.Opened), func(path string) storedModule {
-		_, digest, _ := subject.Digest(path)
-		return storedModule{quote.Path(request.Spec.Dir, path), digest}
-	})
+	modules := quote.Each(request.Script.Language.Modules(request.Script.Reading, result.Effects.Opened),
+		func(path string) storedModule {
+			_, digest, _ := subject.Digest(path)
+			return storedModule{quote.Path(request.Spec.Dir, path), digest}
+		})
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.spool == nil {
@@ -108,7 +110,8 @@ func (k *Keeper) add(request Request, result *sandbox.Result) (err error) {
 	put(runFile, description)
 	k.runs = append(k.runs, kept)
 	if err = cmp.Or(err, failed); err != nil {
-		return fmt.Errorf("--keep cannot hold the evidence: %w; set TMPDIR to a folder with room", files.Cause(err))
+		return fmt.Errorf("--keep cannot hold the evidence: %w; set TMPDIR to a folder with free space",
+			files.Cause(err))
 	}
 	return nil
 }
@@ -147,7 +150,8 @@ func (k *Keeper) Save(v *verdict.Verdict, legs []string) error {
 	for i, name := range legs {
 		order[name] = i + 1
 	}
-	slices.SortFunc(k.runs, func(a, b keptRun) int { return cmp.Or(order[a.Leg]-order[b.Leg], strings.Compare(a.Role, b.Role)) })
+	slices.SortFunc(k.runs,
+		func(a, b keptRun) int { return cmp.Or(order[a.Leg]-order[b.Leg], strings.Compare(a.Role, b.Role)) })
 	for i := range k.runs {
 		kept := &k.runs[i]
 		if kept.Folder = fmt.Sprintf("%d-%s", order[kept.Leg], slug(kept.Leg)); kept.role.Kind != Own {

@@ -60,7 +60,11 @@ func eachLeaf(v reflect.Value, name string, visit func(name string, leaf reflect
 }
 
 func filledRequest(dir string) Request {
-	reading := &subject.Reading{Path: dir + "/c.py", SHA256: "digest", Python: subject.Python{Path: "/bin/p", Version: "3"}}
+	reading := &subject.Reading{
+		Path:   dir + "/c.py",
+		SHA256: "digest",
+		Python: subject.Python{Path: "/bin/p", Version: "3"},
+	}
 	request := Request{Leg: "leg", Role: Role{Kind: Own}, Script: Script{Language: subject.Default(), Reading: reading}}
 	fill(reflect.ValueOf(&request.Spec).Elem(), dir, "")
 	request.Spec.Dir, request.Spec.Collect = dir, nil

@@ -31,7 +31,8 @@ func releasedDigest(salt string, request Request) string {
 	for _, variable := range ownVariables(request) {
 		add(variable)
 	}
-	add(spec.As, string(spec.Stdin), spec.TTY, spec.Umask, int64(spec.RunFor), spec.Runs, spec.HostNetwork, spec.User != nil)
+	add(spec.As, string(spec.Stdin), spec.TTY, spec.Umask, int64(spec.RunFor), spec.Runs, spec.HostNetwork,
+		spec.User != nil)
 	add(int64(spec.Timeout), spec.Limits.Output, spec.Limits.Disk, spec.Limits.Memory, spec.Limits.Tasks)
 	if spec.User != nil {
 		add(spec.User.UID)
@@ -62,8 +63,16 @@ var releasedObstacles = []struct {
 	{sandbox.ObstacleClosedDevice, "the sandbox closed the device ", ""},
 	{sandbox.ObstacleAwaitedFIFO, "it waited in vain, as the sandbox closed the FIFO ", ""},
 	{sandbox.ObstacleSetuid, "the sandbox ran ", " without its setuid rights"},
-	{sandbox.ObstacleForeignProgram, "the sandbox killed a program for another architecture, which it cannot confine", ""},
-	{sandbox.ObstaclePrivateMemory, "the sandbox denied all changes to a process that kept its memory from the tracer", ""},
+	{
+		sandbox.ObstacleForeignProgram,
+		"the sandbox killed a program for another architecture, which it cannot confine",
+		"",
+	},
+	{
+		sandbox.ObstaclePrivateMemory,
+		"the sandbox denied all changes to a process that kept its memory from the tracer",
+		"",
+	},
 }
 
 // upgrade fills in the fields that such a record lacks, from the text that it has.
@@ -97,7 +106,8 @@ func releasedObstacle(text string) sandbox.Obstacle {
 }
 
 func releasedEndpoint(address string) sandbox.Endpoint {
-	for _, kind := range []sandbox.EndpointKind{sandbox.EndpointAbstract, sandbox.EndpointUnix, sandbox.EndpointListener} {
+	for _, kind := range []sandbox.EndpointKind{sandbox.EndpointAbstract, sandbox.EndpointUnix,
+		sandbox.EndpointListener} {
 		if name, found := strings.CutPrefix(address, sandbox.Endpoint{Kind: kind}.String()); found {
 			return sandbox.Endpoint{Kind: kind, Name: name}
 		}

@@ -37,7 +37,8 @@ func adviseOnName(name string, known []string) string {
 	if near := nearest(name, known); near != "" {
 		return fmt.Sprintf("did you mean %s?", near)
 	}
-	return "the names are text, lines and data, and the functions " + strings.Join(slices.Sorted(maps.Keys(builtins())), ", ")
+	return "the names are text, lines and data, and the functions " + strings.Join(slices.Sorted(maps.Keys(builtins())),
+		", ")
 }
 
 func adviseOnMethod(name string) string {

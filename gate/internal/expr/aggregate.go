@@ -100,7 +100,7 @@ func extreme(better ast.CmpOp) callee {
 }
 
 func builtinSorted(m *machine, a arguments) any {
-	items, unordered := m.gather(a.at(0))
+	items, unordered := m.collect(a.at(0))
 	key, reverse := a.get(-1, "key", nil), m.flag(a.get(-1, "reverse", false))
 	m.reserveItems(0, len(items), slotBytes)
 	list := make([]ranked, len(items))

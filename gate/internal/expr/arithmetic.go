@@ -191,7 +191,8 @@ func (m *machine) floatPower(x, y float64) float64 {
 	case y == 0.5:
 		return math.Sqrt(x)
 	case !isWhole(y) || math.Abs(y) > 1<<16:
-		panic(refusal("the exponent of a float must be 0.5, or whole and at most 65536; raise both sides to a whole power"))
+		panic(refusal(
+			"the exponent of a float must be 0.5, or whole and at most 65536; raise both sides to a whole power"))
 	}
 	const precision = 256
 	power := big.NewFloat(1).SetPrec(precision)

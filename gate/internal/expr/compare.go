@@ -62,7 +62,9 @@ func (m *machine) order(op ast.CmpOp, a, b any) (order int, comparable bool) {
 	if isSetLike(a) && isSetLike(b) {
 		return m.orderSets(op, a, b)
 	}
-	panic(typeError("'%s' not supported between instances of '%s' and '%s'", comparisonSymbol(op), classOf(a), classOf(b)))
+	panic(
+		typeError("'%s' not supported between instances of '%s' and '%s'", comparisonSymbol(op), classOf(a),
+			classOf(b)))
 }
 
 // sortOrder asks order for a total order, without which a result depends on the algorithm.

@@ -65,7 +65,12 @@ func (c *compiler) comprehension(node ast.Expr, source, element compileFunc) cod
 
 	return func(m *machine, f *frame) any {
 		m.reserve(len(inner.names), slotBytes)
-		g := generator{m: m, clauses: clauses, yield: yield, frame: frame{variables: make([]any, len(inner.names)), outer: f}}
+		g := generator{
+			m:       m,
+			clauses: clauses,
+			yield:   yield,
+			frame:   frame{variables: make([]any, len(inner.names)), outer: f},
+		}
 		g.self = m.newIterator("generator", g.next)
 		g.open(first(m, f))
 		return build(m, g.self)

@@ -86,7 +86,8 @@ func (m *machine) parseInt(text string, base int) any {
 
 var floatPattern = sync.OnceValue(func() *regexp.Regexp {
 	const digits = `\d(_?\d)*`
-	return regexp.MustCompile(`^[+-]?(inf|infinity|nan|(` + digits + `(\.(` + digits + `)?)?|\.` + digits + `)(e[+-]?` + digits + `)?)$`)
+	return regexp.MustCompile(
+		`^[+-]?(inf|infinity|nan|(` + digits + `(\.(` + digits + `)?)?|\.` + digits + `)(e[+-]?` + digits + `)?)$`)
 })
 
 func builtinFloat(m *machine, a arguments) any {

@@ -30,7 +30,11 @@ const (
 )
 
 func sampleNames(t testing.TB) map[string]any {
-	return map[string]any{"text": sampleText, "lines": strings.Split(sampleText, "\n"), "data": parsed(t, "json", sampleJSON)}
+	return map[string]any{
+		"text":  sampleText,
+		"lines": strings.Split(sampleText, "\n"),
+		"data":  parsed(t, "json", sampleJSON),
+	}
 }
 
 // lazyNames is sampleNames with the lists of a long output, which make their items as they are read.
@@ -43,7 +47,7 @@ func lazyNames(t testing.TB) map[string]any {
 // canonical matches the function of that name in testdata/oracle.py.
 func canonical(m *machine, value any) string {
 	each := func(value any) (texts []string) {
-		items, _ := m.gather(value)
+		items, _ := m.collect(value)
 		for _, item := range items {
 			texts = append(texts, canonical(m, item))
 		}
@@ -96,7 +100,8 @@ func compareWithCPython(t *testing.T, sources []string) int {
 			}
 		}
 	}
-	request, err := json.Marshal(map[string]any{"text": hex.EncodeToString([]byte(sampleText)), "data": sampleJSON, "sources": asked})
+	request, err := json.Marshal(
+		map[string]any{"text": hex.EncodeToString([]byte(sampleText)), "data": sampleJSON, "sources": asked})
 	if err != nil {
 		t.Fatal(err)
 	}

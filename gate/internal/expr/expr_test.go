@@ -272,7 +272,8 @@ func FuzzCompileAndEval(f *testing.F) {
 			m := newMachine()
 			m.steps, m.bytes = 100_000, 1<<20 // so that no input holds the fuzzer up
 			_, err = m.evaluate(e, map[string]any{"text": text, "lines": names["lines"], "data": names["data"]})
-			if parts := describe(m.parts); len(parts) > 2000 || !utf8.ValidString(parts) || strings.ContainsFunc(parts, unicode.IsControl) {
+			if parts := describe(m.parts); len(parts) > 2000 || !utf8.ValidString(parts) ||
+				strings.ContainsFunc(parts, unicode.IsControl) {
 				t.Errorf("the parts are not one short line: %q", parts)
 			}
 		}

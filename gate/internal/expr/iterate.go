@@ -126,8 +126,8 @@ func (m *machine) each(it *iterator) iter.Seq[any] {
 	}
 }
 
-// gather returns a new slice of the items of value, and whether their order is arbitrary.
-func (m *machine) gather(value any) (items []any, unordered bool) {
+// collect returns a new slice of the items of value, and whether their order is arbitrary.
+func (m *machine) collect(value any) (items []any, unordered bool) {
 	if s, ok := value.(span); ok && s.length > m.bytes/slotBytes {
 		m.reserve(s.length, slotBytes)
 	}
@@ -139,9 +139,9 @@ func (m *machine) gather(value any) (items []any, unordered bool) {
 	return items, it.unordered && len(items) > 1
 }
 
-// items is gather for callers to whom the order matters.
+// items is collect for callers to whom the order matters.
 func (m *machine) items(value any) []any {
-	items, unordered := m.gather(value)
+	items, unordered := m.collect(value)
 	if unordered {
 		panic(errSetOrder)
 	}

@@ -94,7 +94,8 @@ var methods = sync.OnceValue(func() map[string]method {
 	}
 
 	for _, owner := range []class{"set", keysView, itemsView} {
-		add(owner, "isdisjoint", takes(1, 1), func(m *machine, a arguments) any { return m.isDisjoint(a.receiver, a.at(0)) })
+		add(owner, "isdisjoint", takes(1, 1),
+			func(m *machine, a arguments) any { return m.isDisjoint(a.receiver, a.at(0)) })
 	}
 	add("set", "issubset", takes(1, 1), func(m *machine, a arguments) any {
 		return m.isSubset(a.receiver, m.settled(a.at(0)))

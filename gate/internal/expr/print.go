@@ -49,7 +49,8 @@ func (p printer) join(nodes []ast.Expr, separator string, needed int) string {
 func (p printer) bare(node ast.Expr) (text string, binds int) {
 	switch n := node.(type) {
 	case *ast.IfExp:
-		return p.source(n.Body, bindsOr) + " if " + p.source(n.Test, bindsOr) + " else " + p.source(n.Orelse, bindsIf), bindsIf
+		return p.source(n.Body, bindsOr) + " if " + p.source(n.Test, bindsOr) + " else " +
+			p.source(n.Orelse, bindsIf), bindsIf
 	case *ast.Lambda:
 		var names []string
 		for _, parameter := range n.Args.Args {

@@ -71,7 +71,7 @@ var tokenPattern = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // A screen looks at the tokens before gpython does. gpython's grammar is Python 3.4's, with slips:
-// this turns away what it would misread or wrongly accept, and explains what it would not know.
+// this rejects what it would misread or wrongly accept, and explains what it would not know.
 type screen struct {
 	brackets []bracket
 	previous string

@@ -44,7 +44,8 @@ func ReadSaved(path string) (text []byte, schema string, err error) {
 	file, err := os.Open(path)
 	if err == nil {
 		defer file.Close()
-		text, err = io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxSavedBytes+1))
+		text, err = io.ReadAll(
+			io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxSavedBytes+1))
 	}
 	if err != nil {
 		return nil, "", fmt.Errorf("%s: %w", path, Cause(err))

@@ -60,7 +60,8 @@ func save(path string, write func(io.Writer) error) error {
 	if old != nil {
 		// Only root can give a file away; anyone else's replacement is rightly their own.
 		owner := old.Sys().(*syscall.Stat_t)
-		if err := pending.Chown(int(owner.Uid), int(owner.Gid)); err != nil && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.EINVAL) {
+		if err := pending.Chown(int(owner.Uid), int(owner.Gid)); err != nil && !errors.Is(err, fs.ErrPermission) &&
+			!errors.Is(err, syscall.EINVAL) {
 			return err
 		}
 	}
@@ -75,7 +76,8 @@ func namesDescriptor(path string) bool {
 // Create writes a new file, whole or not at all. If the path exists, the error is fs.ErrExist.
 // It links the finished file into place, since a rename could replace another file.
 func Create(path, text string) error {
-	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o666))
+	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)),
+		renameio.WithPermissions(0o666))
 	if err == nil {
 		defer pending.Cleanup()
 		_, err = pending.WriteString(text)

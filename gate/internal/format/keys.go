@@ -14,7 +14,7 @@ const keyOverhead = 12
 // Keys returns the sorted identities of what the document holds, without their values, for comparing two outputs.
 // They can take far more memory than the output, since each repeats the names of its parents. KeySet has a limit.
 func (d *Document) Keys() []string {
-	set := KeySet{room: math.MaxInt}
+	set := KeySet{budget: math.MaxInt}
 	if d.catalog != nil {
 		d.catalog.keys(set.add)
 	}
@@ -25,8 +25,8 @@ func (d *Document) Keys() []string {
 
 // KeySet holds the keys of one output compactly. A nil *KeySet is empty.
 type KeySet struct {
-	keys stringSet
-	room int
+	keys   stringSet
+	budget int
 }
 
 // A Rewrite gives the form in which a key is compared, or "" to leave the key out. A nil Rewrite changes nothing.
@@ -52,7 +52,7 @@ func LineSet(text string, rewrite Rewrite) (*KeySet, error) {
 
 func collectKeys(each func(add func(string)), size int, rewrite Rewrite) (*KeySet, error) {
 	limit := max(64<<20, 4*size)
-	set, last := &KeySet{room: limit}, ""
+	set, last := &KeySet{budget: limit}, ""
 	var err error
 	each(func(key string) {
 		if err != nil || key == last {
@@ -64,7 +64,7 @@ func collectKeys(each func(add func(string)), size int, rewrite Rewrite) (*KeySe
 		if err != nil || key == "" {
 			return
 		}
-		if set.add(key); set.room < 0 {
+		if set.add(key); set.budget < 0 {
 			err = &TooLargeError{What: "the names to compare", Limit: limit}
 		}
 	})
@@ -76,7 +76,7 @@ func collectKeys(each func(add func(string)), size int, rewrite Rewrite) (*KeySe
 
 func (s *KeySet) add(key string) {
 	if _, added := s.keys.add(key); added {
-		s.room -= keyOverhead + len(key)
+		s.budget -= keyOverhead + len(key)
 	}
 }
 

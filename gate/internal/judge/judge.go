@@ -87,7 +87,8 @@ func (j *Job) Leg() (leg verdict.Leg, varied []verdict.Variation) {
 	leg = j.worst
 	for i, d := range j.differences {
 		if d.round != 0 {
-			varied = append(varied, verdict.Variation{Leg: leg.Name, On: j.contents[i].Name, Diff: j.redactor.Replace(d.diff)})
+			varied = append(varied,
+				verdict.Variation{Leg: leg.Name, On: j.contents[i].Name, Diff: j.redactor.Replace(d.diff)})
 		}
 	}
 	cause := slices.IndexFunc(leg.Checks, func(c verdict.Check) bool { return c.Status == leg.Status })

@@ -85,7 +85,8 @@ func Compare(before, after Snapshot, ignore func(path string) bool) Comparison {
 		}
 		if len(*list) < MaxListed {
 			*list = append(*list, verdict.LiveChange{
-				Path: before.plans[0].Show(change.Path), Kind: change.Kind, Fields: append([]string{}, change.Fields...),
+				Path: before.plans[0].Show(change.Path), Kind: change.Kind,
+				Fields: append([]string{}, change.Fields...),
 			})
 		}
 	}
@@ -108,7 +109,8 @@ func busyIn(plans []*plan.Plan) func(path string) bool {
 			if slices.Contains(p.OwnFiles(), path) {
 				return false
 			}
-			if slices.ContainsFunc(append(p.OwnFiles(), p.Live...), func(root string) bool { return sandbox.Within(path, root) }) {
+			if slices.ContainsFunc(append(p.OwnFiles(), p.Live...),
+				func(root string) bool { return sandbox.Within(path, root) }) {
 				return busy[i].Covers(path)
 			}
 		}

@@ -40,7 +40,8 @@ func TestBusyPathsAreListedApartButNeverTheSubject(t *testing.T) {
 		t.Fatal(err)
 	}
 	c := Compare(before, after, func(path string) bool { return path == dir+"/journal" })
-	if got, want := fmt.Sprint(c.Delta, c.Changes, c.Busy), "2 [c.log created state created] [busy.log created]"; got != want {
+	if got, want := fmt.Sprint(c.Delta, c.Changes,
+		c.Busy), "2 [c.log created state created] [busy.log created]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

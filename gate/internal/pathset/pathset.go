@@ -40,7 +40,8 @@ func (p *Set) AddGlob(glob string, folders ...string) {
 }
 
 func (p *Set) add(base, glob string) {
-	for _, name := range []string{base, filepath.Join(sandbox.Resolve(filepath.Dir(base)), filepath.Base(base)), sandbox.Resolve(base)} {
+	for _, name := range []string{base, filepath.Join(sandbox.Resolve(filepath.Dir(base)), filepath.Base(base)),
+		sandbox.Resolve(base)} {
 		if e := (entry{name, glob}); !slices.Contains(p.entries[max(len(p.entries)-2, 0):], e) {
 			p.entries = append(p.entries, e)
 		}

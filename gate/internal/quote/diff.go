@@ -27,7 +27,8 @@ func Diff(oldName, newName string, old, new []byte) string {
 	skipped := bytes.Count(old[:start], []byte("\n"))
 	part := func(data []byte) string { return string(data[start:min(len(data), same+window)]) }
 	diff := udiff.Unified(oldName, newName, part(old), part(new))
-	if last := strings.LastIndex(diff, "\n@@ "); max(len(old), len(new)) > same+window && last > strings.Index(diff, "\n@@ ") {
+	if last := strings.LastIndex(diff, "\n@@ "); max(len(old), len(new)) > same+window &&
+		last > strings.Index(diff, "\n@@ ") {
 		diff = diff[:last] // the last hunk is only where the two were cut
 	}
 	var lines []string

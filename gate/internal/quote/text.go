@@ -77,7 +77,8 @@ func Sample(data []byte) string {
 	case len(rest) == 0:
 		return "it is " + Text(string(first[:min(len(first), 2*maxLineBytes)]))
 	}
-	return fmt.Sprintf("it has %d lines, and starts %s", bytes.Count(bytes.TrimSuffix(data, []byte("\n")), []byte("\n"))+1,
+	return fmt.Sprintf("it has %d lines, and starts %s",
+		bytes.Count(bytes.TrimSuffix(data, []byte("\n")), []byte("\n"))+1,
 		Text(string(first[:min(len(first), 2*maxLineBytes)])))
 }
 

@@ -13,8 +13,10 @@ func TestDiffFindsAChangeFarIntoALargeOutput(t *testing.T) {
 	for i := range 100_000 {
 		fmt.Fprintf(&old, "line %d\n", i+1)
 	}
-	got := Diff("a", "b", []byte(old.String()), []byte(strings.Replace(old.String(), "line 50000\n", "line 50000\r\n", 1)))
-	want := "--- a\n+++ b\n@@ -49997,7 +49997,7 @@\n line 49997\n line 49998\n line 49999\n-line 50000\n+line 50000\\r\n line 50001\n line 50002\n line 50003"
+	got := Diff("a", "b", []byte(old.String()),
+		[]byte(strings.Replace(old.String(), "line 50000\n", "line 50000\r\n", 1)))
+	want := "--- a\n+++ b\n@@ -49997,7 +49997,7 @@\n line 49997\n line 49998\n line 49999\n-line 50000\n+line " +
+		"50000\\r\n line 50001\n line 50002\n line 50003"
 	if got != want {
 		t.Errorf("got\n%s", got)
 	}
@@ -22,7 +24,8 @@ func TestDiffFindsAChangeFarIntoALargeOutput(t *testing.T) {
 
 func TestDiffShowsAChangeFarIntoOneLine(t *testing.T) {
 	line := strings.Repeat("x", 5000)
-	if got := Diff("a", "b", []byte(line+"old"), []byte(line+"new")); !strings.Contains(got, "xold\n+x") || !strings.HasSuffix(got, "xnew") {
+	if got := Diff("a", "b", []byte(line+"old"), []byte(line+"new")); !strings.Contains(got, "xold\n+x") ||
+		!strings.HasSuffix(got, "xnew") {
 		t.Errorf("got\n%s", got)
 	}
 }

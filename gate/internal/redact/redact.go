@@ -39,7 +39,8 @@ func New(language subject.Diagnoser, dir string, own map[string]string) *Redacto
 			}
 			// As it is, and as Python's repr, JSON, Go and TOML would quote it.
 			doubled := strings.ReplaceAll(line, `\`, `\\`)
-			for _, spelling := range []string{line, doubled, strings.ReplaceAll(doubled, `"`, `\"`), strings.ReplaceAll(doubled, `'`, `\'`)} {
+			for _, spelling := range []string{line, doubled, strings.ReplaceAll(doubled, `"`, `\"`),
+				strings.ReplaceAll(doubled, `'`, `\'`)} {
 				s.learn(name, quote.Visible(spelling))
 			}
 		}

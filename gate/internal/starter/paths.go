@@ -14,7 +14,7 @@ import (
 
 // This file works out which paths the plan should name, and how.
 
-// named gives a path as a plan would.
+// named returns a path as a plan would write it.
 func (d *draft) named(path string) string {
 	if inside, ok := sandbox.Relative(path, d.Plan.Dir); ok && inside != "" && d.Plan.Dir != "/" {
 		return inside
@@ -25,7 +25,7 @@ func (d *draft) named(path string) string {
 	return path
 }
 
-// writtenPaths names a new folder in place of what is in it.
+// writtenPaths lists the paths for `writes`. A new folder is listed in place of the files in it.
 func (d *draft) writtenPaths() []string {
 	var paths []string
 	for _, write := range d.Result.Effects.Writes {
@@ -44,7 +44,7 @@ func (d *draft) writtenPaths() []string {
 	return outermost
 }
 
-// changing stands, in a path, for a part that will be another in the next run.
+// changing is a placeholder for the part of a path that will differ in the next run.
 const changing = "\x00"
 
 var oneOffPart = sync.OnceValue(func() *regexp.Regexp {
@@ -66,7 +66,8 @@ func (d *draft) asGlob(path string) string {
 }
 
 // systemFolders hold nothing that a collector owns, and change, or cost much to census.
-var systemFolders = []string{"/proc", "/sys", "/dev", "/run", "/var/run", "/var/log", "/usr/bin", "/usr/sbin", "/usr/lib", "/bin", "/sbin", "/lib"}
+var systemFolders = []string{"/proc", "/sys", "/dev", "/run", "/var/run", "/var/log", "/usr/bin", "/usr/sbin",
+	"/usr/lib", "/bin", "/sbin", "/lib"}
 
 // livePaths are those that the subject wrote, and the files that it names.
 func (d *draft) livePaths() []string {
@@ -80,7 +81,8 @@ func (d *draft) livePaths() []string {
 		path := files.Absolute(d.Plan.Dir, name)
 		info, err := os.Stat(path)
 		if err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 != 0 || path == d.Plan.Subject ||
-			slices.ContainsFunc(systemFolders, func(dir string) bool { return sandbox.Within(sandbox.Resolve(path), dir) }) {
+			slices.ContainsFunc(systemFolders,
+				func(dir string) bool { return sandbox.Within(sandbox.Resolve(path), dir) }) {
 			continue
 		}
 		if file, err := os.Open(path); err == nil {

@@ -102,7 +102,8 @@ func (d *draft) write() string {
 		d.output("stdout", "", d.Result.Stdout.Data)
 	case len(outputs) > 0:
 	case len(d.Result.Files) > 0:
-		d.line(`severity.data = "fail"  # its files have new names each time, so all that is asked is that it writes one`)
+		d.line(
+			`severity.data = "fail"  # its files have new names each time, so all that is asked is that it writes one`)
 	default:
 		d.line("\n[stdout]\nmatches = '\\S'  # it gave no data: say here what it should print")
 	}
@@ -133,7 +134,8 @@ func (d *draft) output(table, path string, data []byte) {
 		d.line("empty = true  # it held no data; drop this if it should have")
 		return
 	}
-	if names := slices.DeleteFunc(slices.Clone(document.Required()), func(name string) bool { return name == "" }); len(names) > 0 {
+	names := slices.DeleteFunc(slices.Clone(document.Required()), func(name string) bool { return name == "" })
+	if len(names) > 0 {
 		comment := "drop any that a healthy run may lack"
 		if len(names) > maxRequired {
 			comment = fmt.Sprintf("the first %d of %d; %s", maxRequired, len(names), comment)
@@ -143,7 +145,9 @@ func (d *draft) output(table, path string, data []byte) {
 	if object, ok := document.Data.(*format.Object); ok {
 		var filled []string
 		for key, value := range object.All() {
-			if list, _ := value.([]any); len(list) > 0 && len(filled) < maxFileOutputs && !strings.ContainsAny(key, `'\`) && quote.Visible(key) == key {
+			if list, _ := value.([]any); len(list) > 0 && len(filled) < maxFileOutputs &&
+				!strings.ContainsAny(key, `'\`) &&
+				quote.Visible(key) == key {
 				filled = append(filled, fmt.Sprintf("len(data['%s']) > 0", key))
 			}
 		}
@@ -156,7 +160,8 @@ func (d *draft) output(table, path string, data []byte) {
 func (d *draft) stubs() {
 	for _, program := range d.Result.Effects.Missing {
 		if d.healthy {
-			d.line("\n# It looked for this program, and did without it.\n# [[stub]]\n# program = %s\n# out = \"\"", quote.TOML(d.named(program)))
+			d.line("\n# It looked for this program, and did without it.\n# [[stub]]\n# program = %s\n# out = \"\"",
+				quote.TOML(d.named(program)))
 			continue
 		}
 		d.line("\n[[stub]]  # this program is missing here\nprogram = %s", quote.TOML(d.named(program)))
@@ -164,7 +169,8 @@ func (d *draft) stubs() {
 	}
 	for _, program := range d.Result.Effects.Programs {
 		if name := filepath.Base(program); !slices.Contains([]string{"sh", "bash", "dash", "env"}, name) {
-			d.line("\n# It ran this program. To test against a sample instead:\n# [[stub]]\n# program = %s\n# out_file = %s",
+			d.line("\n# It ran this program. "+
+				"To test against a sample instead:\n# [[stub]]\n# program = %s\n# out_file = %s",
 				quote.TOML(d.named(program)), quote.TOML("samples/"+name+".txt"))
 		}
 	}

@@ -36,7 +36,7 @@ func (h *helper) collectAll(writes []model.Write) []model.File {
 	return files
 }
 
-// collect may be called once every process has ended, so nothing moves under it.
+// collect returns a file as the command left it. Every process must have ended, so that the file cannot change.
 func (h *helper) collect(path string, limit int64) model.File {
 	file := model.File{Path: h.space.Outside(path), Real: h.space.Outside(path)}
 	info, err := os.Lstat(path)

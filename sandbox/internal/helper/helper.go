@@ -83,7 +83,11 @@ func asSetupError(err error) *model.SetupError {
 	}
 	inner, _ := errors.AsType[*model.SetupError](err)
 	errno, _ := errors.AsType[syscall.Errno](err)
-	return &model.SetupError{Message: err.Error(), Errno: errno, LevelUnavailable: inner != nil && inner.LevelUnavailable}
+	return &model.SetupError{
+		Message:          err.Error(),
+		Errno:            errno,
+		LevelUnavailable: inner != nil && inner.LevelUnavailable,
+	}
 }
 
 func (h *helper) setUp() (first *tree, err error) {

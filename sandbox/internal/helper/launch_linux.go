@@ -23,16 +23,15 @@ func (h *helper) launchTraced(t *tree) {
 	}
 }
 
-// launch confines one thread, from which the command inherits its
-// confinement. That cannot be undone, so the thread is never unlocked, and
-// dies with its goroutine. It also waits for the command, as ptrace requires.
+// launch starts the command from a confined thread, whose confinement the command inherits. That cannot be undone, so
+// the thread is never unlocked, and ends with its goroutine. It also waits for the command, as ptrace requires.
 func (h *helper) launch(t *tree) error {
 	started := make(chan error)
 	var work func()
 	work = func() {
 		runtime.LockOSThread()
 		if unix.Gettid() == os.Getpid() {
-			// The main thread stands for the process, in signals and in /proc.
+			// The main thread must stay unconfined, since it represents the process in signals and in /proc.
 			go work()
 			select {}
 		}

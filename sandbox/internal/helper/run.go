@@ -15,8 +15,8 @@ import (
 const (
 	// termGrace is the time from SIGTERM to SIGKILL, at the end of RunFor.
 	termGrace = 2 * time.Second
-	// orphanGrace lets a helper process that follows its parent out, as
-	// multiprocessing's does, not be taken for an orphan.
+	// orphanGrace is how long a child may outlive the command without counting as an orphan. The resource tracker of a
+	// process pool, for example, exits just after its parent.
 	orphanGrace = 500 * time.Millisecond
 	pollPeriod  = 25 * time.Millisecond
 )
@@ -49,11 +49,15 @@ type process struct {
 	resident     int64
 }
 
-// startHeld does all of a run's start that can come before the start message, so
-// that it can be done while another command runs. Only a tracer can hold a
-// command: where there is none, nothing is started yet.
+// startHeld starts the command and keeps it stopped until the start message, so that this work can overlap another
+// command's run. Only a tracer can stop a command; without one, nothing is started yet.
 func (h *helper) startHeld() (t *tree, err error) {
-	t = &tree{released: make(chan struct{}), stops: make(chan model.Stop, 1), ended: make(chan syscall.WaitStatus, 1), empty: make(chan struct{})}
+	t = &tree{
+		released: make(chan struct{}),
+		stops:    make(chan model.Stop, 1),
+		ended:    make(chan syscall.WaitStatus, 1),
+		empty:    make(chan struct{}),
+	}
 	if t.files, err = openStreams(&h.Spec, func() { t.stop(model.StopOutput) }); err != nil {
 		return nil, err
 	}
@@ -107,7 +111,12 @@ func (h *helper) attributes(files *streams) *syscall.ProcAttr {
 	if user := h.Spec.User; user != nil {
 		sys.Credential = &syscall.Credential{Uid: user.UID, Gid: user.GID, Groups: user.Groups}
 	}
-	return &syscall.ProcAttr{Dir: h.space.Inside(hostfs.Resolve(h.Spec.Dir)), Env: h.Spec.Env, Files: files.descriptors(), Sys: sys}
+	return &syscall.ProcAttr{
+		Dir:   h.space.Inside(hostfs.Resolve(h.Spec.Dir)),
+		Env:   h.Spec.Env,
+		Files: files.descriptors(),
+		Sys:   sys,
+	}
 }
 
 func (h *helper) startError(err error) error {
@@ -164,7 +173,7 @@ func (h *helper) noteOrphans(t *tree, result *model.Result) {
 	}
 }
 
-// killTree repeats itself, since a process may fork as it is being killed.
+// killTree kills every process of the tree. It tries repeatedly, since a process may fork as it is being killed.
 func (h *helper) killTree(t *tree) {
 	for pause := time.Duration(0); ; pause = 10 * time.Millisecond {
 		select {
@@ -181,8 +190,8 @@ func (h *helper) killTree(t *tree) {
 	}
 }
 
-// watchCaps polls, because a cgroup would be a change to the host, and an
-// rlimit is per process and gives the command an error that it may swallow.
+// watchCaps stops the command when it passes one of its limits. It polls, because a cgroup would be a change to the
+// host, and an rlimit is per process and gives the command an error that it may swallow.
 func (h *helper) watchCaps(t *tree) {
 	limits := h.Spec.Limits
 	for pause := pollPeriod; ; {

@@ -55,7 +55,8 @@ func (h *helper) prepareScratch() error {
 	return nil
 }
 
-// scriptPath keeps the script's own name where it can, since a script may read it.
+// scriptPath returns where the command finds the script. It keeps the script's own name where it can, since a script
+// may read it.
 func (h *helper) scriptPath() string {
 	named := h.Spec.Script
 	if !h.Level.UsesCopy() {

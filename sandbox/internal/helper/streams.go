@@ -44,7 +44,7 @@ func openStreams(spec *model.Spec, overflow func()) (*streams, error) {
 			s.terminals = append(s.terminals, s.theirs[i+1].Name())
 		}
 		if user := spec.User; user != nil {
-			// Or it could not open /dev/stdout.
+			// Without this, the command could not open /dev/stdout.
 			s.theirs[i+1].Chown(int(user.UID), int(user.GID))
 		}
 		s.reading.Go(func() {
@@ -92,7 +92,7 @@ func (s *streams) descriptors() []uintptr {
 	return []uintptr{s.theirs[0].Fd(), s.theirs[1].Fd(), s.theirs[2].Fd()}
 }
 
-// release closes the helper's hold on the command's ends.
+// release closes the helper's copies of the command's descriptors.
 func (s *streams) release() {
 	for _, file := range s.theirs {
 		file.Close()

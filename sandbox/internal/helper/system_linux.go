@@ -13,7 +13,7 @@ func prepareHelper(level model.Level) error {
 	if unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC) != nil {
 		closeInheritedOnExec("/proc/self/fd")
 	}
-	// One byte, since a limit of zero does not stop a core_pattern that pipes to the host's collector.
+	// The limit is one byte, since a limit of zero does not stop a core_pattern that pipes to a program on the host.
 	unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{Cur: 1, Max: 1})
 	if !level.UsesCopy() {
 		return nil

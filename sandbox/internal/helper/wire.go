@@ -105,7 +105,7 @@ func (w *Conn) Run(ctx context.Context, spec model.Spec) (*model.Result, error) 
 // Close closes the socket, which makes the helper clean up and exit.
 func (w *Conn) Close() { w.socket.Close() }
 
-// patience bounds the helper's own work, which a dead network mount can stall for ever.
+// patience limits the time for the helper's own work, which a dead network mount can stall for ever.
 const patience = 2 * time.Minute
 
 func (w *Conn) exchange(ctx context.Context, limit time.Duration, send func() error) (*model.Result, error) {

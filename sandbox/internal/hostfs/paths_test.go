@@ -29,7 +29,8 @@ func TestResolveWalksAsTheKernelDoes(t *testing.T) {
 
 func TestWithinTakesWholeNames(t *testing.T) {
 	for pair, want := range map[[2]string]bool{
-		{"/a/b", "/a"}: true, {"/a", "/a"}: true, {"/a", "/"}: true, {"/ab", "/a"}: false, {"/a", "/a/b"}: false, {"/a", ""}: false,
+		{"/a/b", "/a"}: true, {"/a", "/a"}: true, {"/a", "/"}: true, {"/ab", "/a"}: false, {"/a", "/a/b"}: false,
+		{"/a", ""}: false,
 	} {
 		if Within(pair[0], pair[1]) != want {
 			t.Errorf("within%q is not %t", pair, want)

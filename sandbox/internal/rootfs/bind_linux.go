@@ -34,7 +34,8 @@ func (s *rootSpace) placeGivenDevices() error {
 	}
 	if slices.ContainsFunc(s.layout.BoundGiven, needsProcMirror) {
 		s.procMirror = "/proc-mirror"
-		err = errors.Join(err, os.MkdirAll(newTree+hiddenProc, 0o755), unix.Mount(newTree+"/proc", newTree+hiddenProc, "", unix.MS_BIND, ""))
+		err = errors.Join(err, os.MkdirAll(newTree+hiddenProc, 0o755),
+			unix.Mount(newTree+"/proc", newTree+hiddenProc, "", unix.MS_BIND, ""))
 	}
 	return err
 }
@@ -46,7 +47,8 @@ func (s *rootSpace) bindAllGiven() error {
 		}
 	}
 	for _, given := range s.layout.BoundGiven {
-		if hostfs.Within(given.Path, "/dev") && KernelPath(given.Path) || hostfs.Within(given.Path, "/proc") && s.procMirror != "" {
+		if hostfs.Within(given.Path, "/dev") && KernelPath(given.Path) ||
+			hostfs.Within(given.Path, "/proc") && s.procMirror != "" {
 			continue
 		}
 		if err := s.bindGiven(given); err != nil {
@@ -64,7 +66,8 @@ func (s *rootSpace) bindAllGiven() error {
 // fileOverFile reports whether one bind mount is enough for a given path.
 func fileOverFile(given model.Given) bool {
 	target := newTree + given.Path
-	if info, err := os.Lstat(target); err != nil || given.Absent || !info.Mode().IsRegular() || hostfs.Resolve(target) != target {
+	if info, err := os.Lstat(target); err != nil || given.Absent || !info.Mode().IsRegular() ||
+		hostfs.Resolve(target) != target {
 		return false
 	}
 	if given.From == "" {
@@ -88,7 +91,8 @@ func (s *rootSpace) bindGiven(given model.Given) error {
 		if err != nil {
 			return err
 		}
-		return errors.Join(placeGiven(given, stage+"/file", hostTree, s.spec.User), bindReadOnly(stage+"/file", target, 0))
+		return errors.Join(placeGiven(given, stage+"/file", hostTree, s.spec.User),
+			bindReadOnly(stage+"/file", target, 0))
 	}
 	dir := hostfs.NearestFolder(filepath.Dir(target))
 	if hostfs.Resolve(dir) != dir {
@@ -171,7 +175,8 @@ func (s *rootSpace) mirrorProc() error {
 			}
 			dir += "/" + name
 		}
-		if err := errors.Join(os.RemoveAll(s.procMirror+dir), placeGiven(given, s.procMirror+dir, hostTree, s.spec.User)); err != nil {
+		if err := errors.Join(os.RemoveAll(s.procMirror+dir),
+			placeGiven(given, s.procMirror+dir, hostTree, s.spec.User)); err != nil {
 			return err
 		}
 	}

@@ -42,8 +42,9 @@ func newCopy(level model.Level, spec model.Spec, layout *Layout, abandon <-chan 
 	home := layout.Home
 	c := &copySpace{home: home, before: map[string]fs.FileInfo{}}
 	c.at = Places{Scratch: home + "/own", Tools: home + "/own", Mirror: home + "/root", Proc: "/proc"}
-	if err := errors.Join(os.Mkdir(home, 0o700), os.Mkdir(c.at.Scratch, 0o755), os.Mkdir(c.at.Mirror, 0o755)); err != nil {
-		return nil, fmt.Errorf("cannot make the sandbox's folder: %w; set TMPDIR to a folder with room", err)
+	if err := errors.Join(os.Mkdir(home, 0o700), os.Mkdir(c.at.Scratch, 0o755),
+		os.Mkdir(c.at.Mirror, 0o755)); err != nil {
+		return nil, fmt.Errorf("cannot make the sandbox's folder: %w; set TMPDIR to a folder with free space", err)
 	}
 	c.given = givenPaths(spec, c.at.Tools, c.at.Scratch)
 	for _, dir := range layout.Copied {
@@ -52,14 +53,17 @@ func newCopy(level model.Level, spec model.Spec, layout *Layout, abandon <-chan 
 		case err == nil:
 			c.copied = append(c.copied, dir)
 		case level == model.None || len(c.given) > 0:
-			return nil, fmt.Errorf("isolation %s works in a copy of %s, and %w; work from a smaller folder", level, dir, err)
+			return nil, fmt.Errorf("isolation %s works in a copy of %s, and %w; work from a smaller folder", level, dir,
+				err)
 		default:
-			c.at.Caveats = append(c.at.Caveats, fmt.Sprintf("the working folder was not copied, since %v: writes in it were denied", err))
+			c.at.Caveats = append(c.at.Caveats,
+				fmt.Sprintf("the working folder was not copied, since %v: writes in it were denied", err))
 		}
 	}
 	for _, dir := range c.copied {
 		if err := c.copyIn(dir, abandon); err != nil {
-			return nil, fmt.Errorf("cannot copy %s into the sandbox: %w; set TMPDIR to a folder with room", dir, err)
+			return nil, fmt.Errorf("cannot copy %s into the sandbox: %w; set TMPDIR to a folder with free space", dir,
+				err)
 		}
 	}
 	for _, dir := range c.copied {
@@ -136,7 +140,7 @@ func (c *copySpace) copyIn(dir string, abandon <-chan struct{}) error {
 			case info.Mode().Type() == fs.ModeSymlink:
 				return true, c.copyLink(source, dest)
 			case hostfs.Special(info.Mode()) || unix.Access(source, unix.R_OK) != nil:
-				// What cannot be copied is reached where it stands, under the rules for the host.
+				// What cannot be copied gets a link to the original, to which the rules for the host apply.
 				return true, os.Symlink(source, dest)
 			}
 			return false, nil
@@ -174,7 +178,7 @@ func (c *copySpace) linkSiblings(dir string) {
 		}
 		for _, name := range names {
 			if path := filepath.Join(dir, name); !isSandbox(path) {
-				os.Symlink(path, c.at.Mirror+path) // fails, rightly, on the way down to a copy
+				os.Symlink(path, c.at.Mirror+path) // This fails, as it should, for the folders above a copy.
 			}
 		}
 	}
@@ -218,7 +222,8 @@ func (*copySpace) TrackProcess(int, bool) {}
 func (c *copySpace) Places() Places { return c.at }
 
 func (c *copySpace) Inside(path string) string {
-	if slices.ContainsFunc(c.copied, func(dir string) bool { return hostfs.Within(path, dir) }) && !hostfs.Within(path, c.home) {
+	if slices.ContainsFunc(c.copied, func(dir string) bool { return hostfs.Within(path, dir) }) &&
+		!hostfs.Within(path, c.home) {
 		return c.at.Mirror + path
 	}
 	return path
@@ -269,7 +274,7 @@ func (c *copySpace) Changes(history History) []model.Write {
 		note(path, c.before[path], info)
 	})
 	for path, before := range c.before {
-		// A removed folder speaks for what was in it.
+		// A removed folder is reported in place of its contents.
 		if !present[path] && present[filepath.Dir(path)] {
 			note(path, before, nil)
 		}

@@ -34,17 +34,20 @@ func (s *rootSpace) mountDevices() error {
 	for _, name := range []string{"null", "zero", "full", "random", "urandom", "tty"} {
 		source := hostTree + "/dev/" + name
 		if unix.Access(source, unix.F_OK) == nil {
-			err = errors.Join(err, unix.Mknod(dev+"/"+name, unix.S_IFREG, 0), unix.Mount(source, dev+"/"+name, "", unix.MS_BIND, ""))
+			err = errors.Join(err, unix.Mknod(dev+"/"+name, unix.S_IFREG, 0),
+				unix.Mount(source, dev+"/"+name, "", unix.MS_BIND, ""))
 		}
 	}
 	// A device can still be written on a read-only mount; its mode and owner cannot.
 	err = errors.Join(err, os.Mkdir(dev+"/pts", 0o755), os.Mkdir(dev+"/shm", 0o755),
 		os.Symlink("pts/ptmx", dev+"/ptmx"), os.Symlink("/proc/self/fd", dev+"/fd"),
-		os.Symlink("/proc/self/fd/0", dev+"/stdin"), os.Symlink("/proc/self/fd/1", dev+"/stdout"), os.Symlink("/proc/self/fd/2", dev+"/stderr"))
+		os.Symlink("/proc/self/fd/0", dev+"/stdin"), os.Symlink("/proc/self/fd/1", dev+"/stdout"),
+		os.Symlink("/proc/self/fd/2", dev+"/stderr"))
 	if len(s.spec.Stubs) > 0 {
 		tools := newTree + s.at.Tools
 		program := filepath.Join(tools, stub.Executable)
-		err = errors.Join(err, os.Mkdir(tools, 0o755), placeNamedStubs(tools, s.at, s.spec.Stubs), unix.Mknod(program, unix.S_IFREG, 0),
+		err = errors.Join(err, os.Mkdir(tools, 0o755), placeNamedStubs(tools, s.at, s.spec.Stubs),
+			unix.Mknod(program, unix.S_IFREG, 0),
 			unix.Mount(hostTree+s.layout.Executable, program, "", unix.MS_BIND, ""))
 	}
 	spare := s.at.Scratch == spareScratch
@@ -52,7 +55,8 @@ func (s *rootSpace) mountDevices() error {
 		err = errors.Join(err, os.Mkdir(newTree+spareScratch, 0o755), os.Mkdir("/scratch", 0o755))
 	}
 	err = errors.Join(err, s.placeGivenDevices(), restrict(dev, true, 0),
-		unix.Mount("devpts", dev+"/pts", "devpts", unix.MS_NOSUID|unix.MS_NOEXEC, "newinstance,ptmxmode=0666,mode=0620"))
+		unix.Mount("devpts", dev+"/pts", "devpts", unix.MS_NOSUID|unix.MS_NOEXEC,
+			"newinstance,ptmxmode=0666,mode=0620"))
 	if spare {
 		err = errors.Join(err, unix.Mount("/scratch", newTree+spareScratch, "", unix.MS_BIND, ""))
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/gate/gate/sandbox/internal/model"
 )
 
-// changes reads the uppers as an index of where to compare before with after,
-// so its cost is that of what was written, however large the host's tree.
+// Changes compares only the paths that are in an upper layer, so its cost depends on what was written and not on the
+// size of the host's tree.
 func (s *rootSpace) Changes(history History) []model.Write {
 	var writes []model.Write
 	for _, o := range s.overlays {
@@ -53,7 +53,8 @@ func (d *layerDiff) visit(path string, existed bool) {
 		before = d.asStoodIn(before)
 	}
 	same := func() bool { return sameContent(d.in(d.before, path), path, after.Mode()) }
-	if write, ok := Compare(path, before, after, d.history.Touched[path], same); ok && !d.changedByOthers(path, before, after) {
+	if write, ok := Compare(path, before, after, d.history.Touched[path], same); ok &&
+		!d.changedByOthers(path, before, after) {
 		d.writes = append(d.writes, write)
 	}
 	if after == nil || !after.IsDir() {
@@ -96,14 +97,16 @@ func (d *layerDiff) replaced(path string) bool {
 // copied up, after which another process changed the host's.
 func (d *layerDiff) changedByOthers(path string, before, after fs.FileInfo) bool {
 	t := d.history.Touched[path]
-	if t == nil || t.Before == nil || after == nil || !after.Mode().IsRegular() || t.Metadata || t.Replaced || t.Rewrote {
+	if t == nil || t.Before == nil || after == nil || !after.Mode().IsRegular() || t.Metadata || t.Replaced ||
+		t.Rewrote {
 		return false
 	}
 	hostChanged := before == nil || hostfs.ChangeTime(before) > d.history.Started.Add(-time.Second/50).UnixNano()
-	return hostChanged && (before == nil || !before.ModTime().Equal(after.ModTime())) && after.ModTime().Equal(t.Before.ModTime())
+	return hostChanged && (before == nil || !before.ModTime().Equal(after.ModTime())) &&
+		after.ModTime().Equal(t.Before.ModTime())
 }
 
-// asStoodIn describes a layer's root as the command first saw it: ours, with our rights.
+// asStoodIn describes a layer's root as the command first saw it: owned by this user, with this user's rights.
 func (d *layerDiff) asStoodIn(host fs.FileInfo) fs.FileInfo {
 	root := d.space.layout.layerOver(d.root).Root
 	mode := fs.ModeDir | fs.FileMode(root.Mode&0o777) | host.Mode()&(fs.ModeSticky|fs.ModeSetgid)

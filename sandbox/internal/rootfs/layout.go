@@ -61,7 +61,8 @@ var executable = sync.OnceValues(os.Executable)
 func Plan(level model.Level, spec model.Spec) (Layout, error) {
 	var plan Layout
 	if spec.User != nil && level != model.Full {
-		return plan, fmt.Errorf("`user` needs isolation full, and this is %s; run as root, or run the gate as that user", level)
+		return plan, fmt.Errorf(
+			"`user` needs isolation full, and this is %s; run as root, or run the gate as that user", level)
 	}
 	var err error
 	if plan.Executable, err = executable(); err != nil {

@@ -62,7 +62,8 @@ func (l *Layout) chooseLayers(level model.Level, spec model.Spec) error {
 	return nil
 }
 
-// coverEveryMount is Full's plan: an overlay shows a submount as empty unless that gets its own.
+// coverEveryMount plans the layers for Full. Each mount needs its own overlay, since an overlay shows a submount as
+// empty.
 func (l *Layout) coverEveryMount(mounts []mount) {
 	if len(mounts) == 0 || mounts[0].path != "/" {
 		mounts = slices.Insert(mounts, 0, mount{path: "/"})
@@ -72,11 +73,13 @@ func (l *Layout) coverEveryMount(mounts []mount) {
 	}
 	var skipped []string
 	for _, m := range mounts {
-		if KernelPath(m.path) || slices.ContainsFunc(skipped, func(dir string) bool { return hostfs.Within(m.path, dir) }) {
+		if KernelPath(m.path) ||
+			slices.ContainsFunc(skipped, func(dir string) bool { return hostfs.Within(m.path, dir) }) {
 			continue
 		}
 		if m.kind == "autofs" {
-			l.Caveats = append(l.Caveats, fmt.Sprintf("what is mounted on demand at %s was seen only if already mounted", m.path))
+			l.Caveats = append(l.Caveats,
+				fmt.Sprintf("what is mounted on demand at %s was seen only if already mounted", m.path))
 			continue
 		}
 		var info fs.FileInfo
@@ -105,13 +108,14 @@ func (l *Layout) coverEveryMount(mounts []mount) {
 	}
 }
 
-// coverFolders is User's plan. One overlay over everything would not do: a
-// user namespace may not overlay a folder that has a submount.
+// coverFolders plans the layers for User. One overlay over everything is not possible, since a user namespace may not
+// overlay a folder that has a submount.
 func (l *Layout) coverFolders(wanted []string, mounts []mount, maxCopy int64) {
 	var roots []string
 	var cover func(dir string)
 	cover = func(dir string) {
-		if KernelPath(dir) || len(roots) >= maxUserLayers || slices.ContainsFunc(roots, func(root string) bool { return hostfs.Within(dir, root) }) {
+		if KernelPath(dir) || len(roots) >= maxUserLayers ||
+			slices.ContainsFunc(roots, func(root string) bool { return hostfs.Within(dir, root) }) {
 			return
 		}
 		var own mount
@@ -186,7 +190,8 @@ func foreign(info fs.FileInfo) bool {
 func (l *Layout) layerOver(path string) *layer {
 	var over *layer
 	for i := range l.Layers {
-		if root := l.Layers[i].Root.Path; hostfs.Within(path, root) && (over == nil || len(root) > len(over.Root.Path)) {
+		if root := l.Layers[i].Root.Path; hostfs.Within(path, root) &&
+			(over == nil || len(root) > len(over.Root.Path)) {
 			over = &l.Layers[i]
 		}
 	}
@@ -203,7 +208,8 @@ func (l *Layout) layerOver(path string) *layer {
 
 // standInFor adds stand-ins for a path and the folders on the way to it.
 func (l *layer) standInFor(level model.Level, path string) {
-	if path == l.Root.Path || !hostfs.Within(path, l.Root.Path) || slices.ContainsFunc(l.StandIns, func(s standIn) bool { return s.Path == path }) {
+	if path == l.Root.Path || !hostfs.Within(path, l.Root.Path) ||
+		slices.ContainsFunc(l.StandIns, func(s standIn) bool { return s.Path == path }) {
 		return
 	}
 	l.standInFor(level, filepath.Dir(path))

@@ -72,7 +72,8 @@ func parseMounts(table io.Reader) ([]mount, error) {
 			visible = append(visible, parent)
 		}
 		for _, m := range siblings {
-			if !slices.ContainsFunc(siblings, func(other mount) bool { return other.path != m.path && hostfs.Within(m.path, other.path) }) {
+			if !slices.ContainsFunc(siblings,
+				func(other mount) bool { return other.path != m.path && hostfs.Within(m.path, other.path) }) {
 				m.onAutofs = parent.kind == "autofs"
 				descend(m)
 			}
@@ -85,7 +86,8 @@ func parseMounts(table io.Reader) ([]mount, error) {
 
 // KernelPath reports whether a path is in a tree that the sandbox builds itself.
 func KernelPath(path string) bool {
-	return hostfs.Within(path, "/proc") || hostfs.Within(path, "/sys") || hostfs.Within(path, "/dev") && !hostfs.Within(path, "/dev/shm")
+	return hostfs.Within(path, "/proc") || hostfs.Within(path, "/sys") ||
+		hostfs.Within(path, "/dev") && !hostfs.Within(path, "/dev/shm")
 }
 
 // holdsFiles reports whether an overlay over the mount would make sense.
@@ -102,7 +104,11 @@ var answers sync.Map
 // responds reports whether the mount can be looked at without waiting on a server.
 func (m mount) responds() bool {
 	kind, _, _ := strings.Cut(m.kind, ".")
-	if !slices.Contains([]string{"nfs", "nfs4", "cifs", "smb3", "ceph", "9p", "afs", "lustre", "gpfs", "fuse", "fuseblk", "virtiofs"}, kind) {
+	remote := []string{
+		"nfs", "nfs4", "cifs", "smb3", "ceph", "9p", "afs", "lustre", "gpfs", "fuse", "fuseblk", "virtiofs",
+	}
+	if !slices.Contains(remote,
+		kind) {
 		return true
 	}
 	ask, _ := answers.LoadOrStore(fmt.Sprint(m.id, " ", m.path), sync.OnceValue(func() bool {

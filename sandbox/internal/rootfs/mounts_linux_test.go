@@ -22,7 +22,8 @@ func TestHiddenMountsAreLeftOut(t *testing.T) {
 	for _, m := range mounts {
 		got = append(got, fmt.Sprintf("%s %s %s %t", m.path, m.kind, m.options[0], m.onAutofs))
 	}
-	if want := "/ ext4 rw false|/a b tmpfs ro false|/net nfs4 rw true|/srv xfs rw false"; strings.Join(got, "|") != want {
+	if want := "/ ext4 rw false|/a b tmpfs ro false|/net nfs4 rw true|/srv xfs rw false"; strings.Join(got,
+		"|") != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

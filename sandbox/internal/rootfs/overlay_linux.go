@@ -27,8 +27,8 @@ type overlayRefusal struct{ error }
 
 func (r *overlayRefusal) Unwrap() error { return r.error }
 
-// mountOverlay stacks up to three folders: the host's, a seed of stand-ins and
-// given files, and the upper, which so holds the command's writes and no others.
+// mountOverlay mounts an overlay of up to three folders: the host's, a seed that holds the stand-ins and the given
+// files, and the upper one. The upper one therefore holds only the command's writes.
 func (s *rootSpace) mountOverlay(l *layer) error {
 	dir, err := os.MkdirTemp("/", "")
 	if err != nil {
@@ -42,7 +42,7 @@ func (s *rootSpace) mountOverlay(l *layer) error {
 	if o.before, err = pin(hostTree + l.Root.Path); err != nil {
 		return &overlayRefusal{err}
 	}
-	// By descriptor, so that no comma, colon or backslash of a path reaches the options.
+	// The folder is named by its descriptor, so that no comma, colon or backslash in a path reaches the mount options.
 	options := "lowerdir=" + hostTree + "/proc" + o.before
 	seeded := len(l.StandIns)+len(l.Given) > 0
 	if seeded {
@@ -68,7 +68,8 @@ func (s *rootSpace) mountOverlay(l *layer) error {
 	}
 	if seeded {
 		view := dir + "/before"
-		if err := errors.Join(os.Mkdir(view, 0o700), unix.Mount("overlay", view, "overlay", hardened|unix.MS_RDONLY, options)); err != nil {
+		if err := errors.Join(os.Mkdir(view, 0o700),
+			unix.Mount("overlay", view, "overlay", hardened|unix.MS_RDONLY, options)); err != nil {
 			return fmt.Errorf("cannot mount a second overlay over %s: %w", l.Root.Path, err)
 		}
 		if o.before, err = pin(view); err != nil {
@@ -96,9 +97,11 @@ func (s *rootSpace) fillSeed(l *layer, seed string) error {
 		dest := at(given.Path)
 		// A link in a given folder could lead the next one out to the host.
 		if hostfs.ResolveParent(dest) != dest {
-			return fmt.Errorf("cannot put %s into the sandbox: a link in a given folder is on the way to it", given.Path)
+			return fmt.Errorf("cannot put %s into the sandbox: a link in a given folder is on the way to it",
+				given.Path)
 		}
-		if err := errors.Join(os.RemoveAll(dest), placeGiven(given, dest, hostTree, s.spec.User), hide(hostTree+given.Path, dest)); err != nil {
+		if err := errors.Join(os.RemoveAll(dest), placeGiven(given, dest, hostTree, s.spec.User),
+			hide(hostTree+given.Path, dest)); err != nil {
 			return err
 		}
 	}
@@ -135,5 +138,6 @@ func (s standIn) makeAt(dest string) error {
 
 func (s standIn) finishAt(dest string) error {
 	modified := time.Unix(0, s.Modified)
-	return errors.Join(os.Lchown(dest, s.UID, s.GID), unix.Chmod(dest, s.Mode&0o7777), os.Chtimes(dest, modified, modified))
+	return errors.Join(os.Lchown(dest, s.UID, s.GID), unix.Chmod(dest, s.Mode&0o7777),
+		os.Chtimes(dest, modified, modified))
 }

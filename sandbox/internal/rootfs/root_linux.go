@@ -13,9 +13,8 @@ import (
 	"github.com/gate/gate/sandbox/internal/model"
 )
 
-// While the new root is built, the helper stands in a tmpfs of its own, with
-// the host's tree beneath. All that a command writes lives in that tmpfs, and
-// so vanishes with the namespace, even after SIGKILL.
+// While it builds the new root, the helper's own root is a tmpfs, with the host's tree at hostTree. All that a command
+// writes is stored in that tmpfs, and so vanishes with the namespace, even after SIGKILL.
 const (
 	hostTree = "/host"
 	newTree  = "/new"
@@ -56,7 +55,8 @@ func (s *rootSpace) enterStore() error {
 		return model.LevelError("make the mounts private", err)
 	}
 	// Any folder would do, as the pivot uncovers it again; /proc is one that is always there.
-	if err := unix.Mount("gate", "/proc", "tmpfs", hardened, "mode=0755,nr_inodes=1m,"+sizeOption(s.spec.Limits.Disk+MaxCopiedBytes)); err != nil {
+	if err := unix.Mount("gate", "/proc", "tmpfs", hardened,
+		"mode=0755,nr_inodes=1m,"+sizeOption(s.spec.Limits.Disk+MaxCopiedBytes)); err != nil {
 		return model.LevelError("mount a tmpfs", err)
 	}
 	err := errors.Join(os.Mkdir("/proc"+hostTree, 0o755), os.Mkdir("/proc"+newTree, 0o755),
@@ -70,8 +70,8 @@ func (s *rootSpace) enterStore() error {
 
 func sizeOption(bytes int64) string { return fmt.Sprintf("size=%d", bytes) }
 
-// pin opens a path for good, and returns the end of a name for it that holds
-// no character of its own, and that still works once the host's tree is detached.
+// pin opens a path and never closes it. It returns the descriptor's name relative to /proc, which has no special
+// characters and still works once the host's tree is detached.
 func pin(path string) (string, error) {
 	fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
@@ -130,19 +130,21 @@ func (s *rootSpace) mountLayers() error {
 }
 
 func (s *rootSpace) pivot() error {
-	// The cap is on what the command writes. The margin lets it be seen to pass the cap.
+	// The limit applies to what the command writes. The margin lets the helper see that the limit was passed.
 	s.base = usedBytes("/")
-	if err := unix.Mount("", "/", "", unix.MS_REMOUNT|hardened, sizeOption(s.base+s.spec.Limits.Disk+64<<10)); err != nil {
+	if err := unix.Mount("", "/", "", unix.MS_REMOUNT|hardened,
+		sizeOption(s.base+s.spec.Limits.Disk+64<<10)); err != nil {
 		return model.LevelError("cap the tmpfs", err)
 	}
-	err := errors.Join(unix.Chdir(newTree), unix.PivotRoot(".", "."), unix.Unmount(".", unix.MNT_DETACH), unix.Chdir("/"))
+	err := errors.Join(unix.Chdir(newTree), unix.PivotRoot(".", "."), unix.Unmount(".", unix.MNT_DETACH),
+		unix.Chdir("/"))
 	if err != nil {
 		return model.LevelError("enter the new root", err)
 	}
 	if s.at.Scratch == spareScratch {
 		return nil
 	}
-	// One that is there already is an outer sandbox's, or the host's, and only this view of it goes.
+	// An existing folder belongs to an outer sandbox or to the host. Removing it changes only this sandbox's view.
 	if err := errors.Join(os.RemoveAll(s.at.Scratch), os.MkdirAll(s.at.Scratch, 0o755)); err != nil {
 		return model.LevelError("make a private folder in /tmp", err)
 	}
@@ -174,13 +176,15 @@ func restrict(path string, recursive bool, flags uintptr) error {
 			continue
 		}
 		kept := flags
-		for name, flag := range map[string]uintptr{"nosuid": unix.MS_NOSUID, "nodev": unix.MS_NODEV, "noexec": unix.MS_NOEXEC} {
+		for name, flag := range map[string]uintptr{"nosuid": unix.MS_NOSUID, "nodev": unix.MS_NODEV,
+			"noexec": unix.MS_NOEXEC} {
 			if slices.Contains(m.options, name) {
 				kept |= flag
 			}
 		}
 		// A mount that the helper cannot reach is one that the command cannot reach.
-		if failed := unix.Mount("", m.path, "", unix.MS_REMOUNT|unix.MS_BIND|unix.MS_RDONLY|kept, ""); failed != unix.EACCES {
+		if failed := unix.Mount("", m.path, "", unix.MS_REMOUNT|unix.MS_BIND|unix.MS_RDONLY|kept,
+			""); failed != unix.EACCES {
 			err = errors.Join(err, failed)
 		}
 	}

@@ -40,7 +40,8 @@ func (r *registers) skip(tid int, result int64) error {
 	const systemCallSet = 0x404 // NT_ARM_SYSTEM_CALL
 	number := int32(-1)
 	vector := unix.Iovec{Base: (*byte)(unsafe.Pointer(&number)), Len: 4}
-	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_SETREGSET, uintptr(tid), systemCallSet, uintptr(unsafe.Pointer(&vector)), 0, 0)
+	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_SETREGSET, uintptr(tid), systemCallSet,
+		uintptr(unsafe.Pointer(&vector)), 0, 0)
 	if errno != 0 {
 		return errno
 	}

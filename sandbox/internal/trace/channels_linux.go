@@ -46,7 +46,8 @@ func (t *tracer) onSocket(c *call) {
 	case family == unix.AF_INET && len(raw) >= 8:
 		t.onInternet(c, netip.AddrPortFrom(netip.AddrFrom4([4]byte(raw[4:8])), binary.BigEndian.Uint16(raw[2:])))
 	case family == unix.AF_INET6 && len(raw) >= 24:
-		t.onInternet(c, netip.AddrPortFrom(netip.AddrFrom16([16]byte(raw[8:24])).Unmap(), binary.BigEndian.Uint16(raw[2:])))
+		t.onInternet(c,
+			netip.AddrPortFrom(netip.AddrFrom16([16]byte(raw[8:24])).Unmap(), binary.BigEndian.Uint16(raw[2:])))
 	}
 }
 
@@ -57,8 +58,8 @@ func (t *tracer) connected(kind model.EndpointKind, name string, blocked bool) {
 func (t *tracer) networkOpen() bool { return t.spec.HostNetwork || !t.guards() }
 
 func (t *tracer) onInternet(c *call, address netip.AddrPort) {
-	// Port 0 is no service: bound, it asks for any port; connected, it is glibc sorting addresses.
-	// Sent to, it is a ping.
+	// Port 0 reaches no service. Binding it asks for any free port, and glibc connects to it to sort addresses. Sending
+	// to it is a ping.
 	switch {
 	case address.Port() == 0 && (c.action == actBind || c.action == actConnect):
 	case c.action == actBind:
@@ -123,7 +124,7 @@ func (t *tracer) onPathSocket(c *call, name string) {
 		t.watch(c, false, a)
 		return
 	}
-	// The C library tries these at every look-up of a user or host, and does without them.
+	// The C library tries these sockets at every look-up of a user or a host, and works without them.
 	routine := strings.Contains(path, "/nscd/") || hostfs.Within(path, "/run/systemd/userdb")
 	if !routine && !hostfs.Within(path, t.at.Scratch) && t.seen.touched(path) == nil {
 		t.connected(model.EndpointUnix, t.space.Outside(path), t.guards())
@@ -149,8 +150,8 @@ func (t *tracer) onKill(c *call) {
 	t.seen.obstacles.add(model.Obstacle{Kind: model.ObstacleBlockedSignal, PID: pid})
 }
 
-// onLock grants, without taking it, a lock on a file of the host's: as on an
-// overlay, the command neither waits for the live collector nor holds it up.
+// onLock reports success for a lock on a host file, without taking the lock. As on an overlay, the command then neither
+// waits for the live collector nor delays it.
 func (t *tracer) onLock(c *call) {
 	if !t.guards() {
 		return

@@ -15,12 +15,20 @@ import (
 
 // This file decides whether a write failed because of the sandbox, or would have failed on the host too.
 
-// denied records a failed call. Given the call, on its way out, it may put the
-// host's errno in place of the sandbox's, so that the command takes the path
-// that it would take in production.
+// denied records a failed call. If c is not nil, it may replace the sandbox's errno with the host's, so that the
+// command behaves as it would in production.
 func (t *tracer) denied(c *call, errno syscall.Errno, attempts []*attempt) {
 	switch errno {
-	case unix.EROFS, unix.EACCES, unix.EPERM, unix.EXDEV, unix.EOVERFLOW, unix.ENOSPC, unix.EDQUOT, unix.EFBIG, unix.EBUSY, unix.EIO:
+	case unix.EROFS,
+		unix.EACCES,
+		unix.EPERM,
+		unix.EXDEV,
+		unix.EOVERFLOW,
+		unix.ENOSPC,
+		unix.EDQUOT,
+		unix.EFBIG,
+		unix.EBUSY,
+		unix.EIO:
 	case unix.EINVAL, unix.EOPNOTSUPP: // from a chown to an unmapped id, or an xattr on tmpfs
 		if attempts[0].op != model.OpMetadata || t.level.UsesCopy() {
 			return
@@ -38,20 +46,23 @@ func (t *tracer) denied(c *call, errno syscall.Errno, attempts []*attempt) {
 		errno = onHost
 		c.setResult(c.tid, -int64(errno))
 	}
-	if onHost == unix.ENOENT || onHost == unix.ENOTDIR || onHost == unix.EEXIST || errno == unix.EXDEV && t.crossesHostMounts(attempts) {
+	if onHost == unix.ENOENT || onHost == unix.ENOTDIR || onHost == unix.EEXIST ||
+		errno == unix.EXDEV && t.crossesHostMounts(attempts) {
 		return
 	}
 	bySandbox := onHost == 0 && t.level != model.None
 	switch errno {
 	case unix.EACCES:
-		bySandbox = bySandbox && t.level == model.Landlock && !t.space.Isolated(attempts[0].path) || bySandbox && len(attempts) > 1 && t.level != model.Full
+		bySandbox = bySandbox && t.level == model.Landlock && !t.space.Isolated(attempts[0].path) ||
+			bySandbox && len(attempts) > 1 && t.level != model.Full
 	case unix.EPERM:
 		bySandbox = bySandbox && (c == nil || os.Geteuid() == 0 && t.spec.User == nil)
 	}
 	for _, a := range attempts {
 		touch := t.seen.touched(a.path)
 		made := touch != nil && touch.Before == nil && a.before != nil
-		// A file made in this run is a temporary one, or is listed as left. Of a rename, the target speaks.
+		// A file made in this run is either temporary or is listed among the writes. For a rename, only the target is
+		// reported.
 		if made && (!bySandbox || len(attempts) > 1 && a == attempts[0]) || !t.counts(a.path) {
 			continue
 		}

@@ -42,7 +42,7 @@ func filter(foreign program, rule func(callShape) program) program {
 		// A call that the tracer skipped comes here again, as -1.
 		when(bpf.JumpEqual, ^uint32(0), give(unix.SECCOMP_RET_ALLOW)),
 		when(bpf.JumpBitsSet, x32Bit, foreign),
-		// What goes through io_uring passes no filter. Its users fall back on plain calls.
+		// Operations sent through io_uring bypass the filter. Programs that use it fall back on ordinary calls.
 		when(bpf.JumpEqual, unix.SYS_IO_URING_SETUP, give(unix.SECCOMP_RET_ERRNO|uint32(unix.ENOSYS))),
 	)
 	calls := tracedCalls()
@@ -64,10 +64,9 @@ func onAnyOf(a argument, values []uint32, verdict program) program {
 
 func tracingFilter() program {
 	trace, allow := give(unix.SECCOMP_RET_TRACE), give(unix.SECCOMP_RET_ALLOW)
-	// The tracer's thread is under this filter too, and a traced call with no
-	// tracer fails, as would the first execve. So calls that change nothing are
-	// let by when they come from this program's part of the address space, where
-	// no C library is mapped. A static program's looking around goes unseen.
+	// The tracer's own thread is under this filter too, and a traced call fails if there is no tracer, as the first
+	// execve would. So calls that change nothing are allowed when they come from this program's part of the address
+	// space, where no C library is mapped. As a result, the reads of a static program are not seen.
 	here := uint32(uint64(reflect.ValueOf(installFilter).Pointer()) >> 32)
 	observe := slices.Concat(load(callerHighOffset), when(bpf.JumpEqual, here, allow), trace)
 
@@ -78,7 +77,8 @@ func tracingFilter() program {
 				when(bpf.JumpBitsSet, unix.O_DIRECTORY|unix.O_PATH, allow), observe)
 		case actLook:
 			if call.flags != 0 {
-				return slices.Concat(loadArgument(call.flags), when(bpf.JumpBitsSet, unix.AT_EMPTY_PATH|unix.AT_SYMLINK_NOFOLLOW, allow), observe)
+				return slices.Concat(loadArgument(call.flags),
+					when(bpf.JumpBitsSet, unix.AT_EMPTY_PATH|unix.AT_SYMLINK_NOFOLLOW, allow), observe)
 			}
 			return observe
 		case actExec:
@@ -126,7 +126,8 @@ func installFilter(p program, flags uintptr) (listener int, err error) {
 	code := unix.SockFprog{Len: uint16(len(instructions)), Filter: &instructions[0]}
 	// Without this flag, older kernels slow the command with a mitigation that is meant for hostile code.
 	flags |= unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW
-	fd, _, errno := unix.RawSyscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&code)))
+	fd, _, errno := unix.RawSyscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags,
+		uintptr(unsafe.Pointer(&code)))
 	if errno != 0 {
 		return -1, errno
 	}

@@ -23,9 +23,8 @@ type noticeAnswer struct {
 	flags uint32
 }
 
-// GuardMetadata takes the place of the tracer, under Landlock, where ptrace is
-// refused: it lets metadata change in the copy and nowhere else. A seccomp
-// listener is second best, as a signal can interrupt the call that waits for it.
+// GuardMetadata replaces the tracer under Landlock where ptrace is refused. It allows changes of metadata in the copy
+// and nowhere else. A seccomp listener is the second choice, as a signal can interrupt the call that waits for it.
 func GuardMetadata(s Sandbox) error {
 	const ask = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER
 	// The second flag, from Linux 5.19, narrows that window.
@@ -51,7 +50,8 @@ func (t *tracer) answerNotices(listener int) {
 			return
 		}
 		var n notice
-		if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(listener), unix.SECCOMP_IOCTL_NOTIF_RECV, uintptr(unsafe.Pointer(&n))); errno != 0 {
+		if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(listener), unix.SECCOMP_IOCTL_NOTIF_RECV,
+			uintptr(unsafe.Pointer(&n))); errno != 0 {
 			continue // its sender was interrupted
 		}
 		c := &call{task: &task{tid: int(n.tid)}, callShape: tracedCalls()[int(n.number)]}

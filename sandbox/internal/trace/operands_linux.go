@@ -20,7 +20,10 @@ func (c *call) memory(address uint64, size int) []byte {
 	local[0].SetLen(size)
 	// A transfer is all or nothing for each piece, so the first piece ends with its page.
 	first := min(size, 4096-int(address%4096))
-	remote := []unix.RemoteIovec{{Base: uintptr(address), Len: first}, {Base: uintptr(address) + uintptr(first), Len: size - first}}
+	remote := []unix.RemoteIovec{
+		{Base: uintptr(address), Len: first},
+		{Base: uintptr(address) + uintptr(first), Len: size - first},
+	}
 	got, _ := unix.ProcessVMReadv(c.tid, local, remote, 0)
 	return buffer[:max(got, 0)]
 }
@@ -61,7 +64,8 @@ func (t *tracer) anchor(tid, fd int, path string) (string, bool) {
 	switch {
 	case err != nil:
 		return "", false
-	case !strings.HasPrefix(base, "/") || path == "" && strings.HasSuffix(base, " (deleted)") && unix.Access(base, unix.F_OK) != nil:
+	case !strings.HasPrefix(base, "/") || path == "" && strings.HasSuffix(base, " (deleted)") &&
+		unix.Access(base, unix.F_OK) != nil:
 		return link + "/unnamed", true
 	case path == "":
 		return base, true
@@ -81,7 +85,8 @@ func (t *tracer) resolved(tid int, path string, followLast bool) string {
 			return "", false
 		}
 		target := string(buffer[:size])
-		return target, !t.unnamed(link) || strings.HasPrefix(target, "/") && unix.Access(target, unix.F_OK) != unix.ENOENT
+		return target, !t.unnamed(link) ||
+			strings.HasPrefix(target, "/") && unix.Access(target, unix.F_OK) != unix.ENOENT
 	})
 }
 

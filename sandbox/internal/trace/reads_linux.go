@@ -26,7 +26,8 @@ func (t *tracer) onRead(c *call) {
 	watch := t.spec.Watch
 	watched := slices.ContainsFunc(watch.Suffixes, func(suffix string) bool { return strings.HasSuffix(path, suffix) })
 	if watched {
-		if host := t.space.Outside(filepath.Clean(path)); hostfs.Within(host, watch.Dir) && unix.Access(path, unix.F_OK) == nil {
+		if host := t.space.Outside(filepath.Clean(path)); hostfs.Within(host, watch.Dir) &&
+			unix.Access(path, unix.F_OK) == nil {
 			t.seen.opened.add(host)
 		}
 	}
@@ -43,7 +44,8 @@ func (t *tracer) onRead(c *call) {
 	}
 }
 
-// noteAwaitedFIFO meets a task that was killed, perhaps as it waited for a writer that the sandbox keeps away.
+// noteAwaitedFIFO records an obstacle if a task was killed while it waited on a FIFO whose writer is outside the
+// sandbox.
 func (t *tracer) noteAwaitedFIFO(task *task) {
 	if info, err := os.Stat(task.reading); err != nil || info.Mode().Type() != fs.ModeNamedPipe {
 		return
@@ -53,7 +55,7 @@ func (t *tracer) noteAwaitedFIFO(task *task) {
 	}
 }
 
-// onSpecialFile meets the opening of a FIFO or a device, or of nothing at all.
+// onSpecialFile handles an open of a FIFO, a device, or a path that does not exist.
 func (t *tracer) onSpecialFile(c *call, path string, info fs.FileInfo) {
 	if info == nil {
 		if info, _ = os.Lstat(path); info == nil {
@@ -123,8 +125,8 @@ func (t *tracer) onSearch(c *call) {
 	}
 }
 
-// answerAsHost keeps a read-only mount of the sandbox's out of the answer to "may I write
-// here?". A command that asks first would skip its write, and so pass.
+// answerAsHost makes access(2) ignore the sandbox's read-only mounts. A command that asks before it writes would
+// otherwise skip its write, and pass.
 func (t *tracer) answerAsHost(c *call, path string) {
 	c.atExit = func(c *call) {
 		if c.errno() != unix.EROFS {
@@ -132,7 +134,8 @@ func (t *tracer) answerAsHost(c *call, path string) {
 		}
 		// Elsewhere EROFS comes after the permissions, but this /proc and /dev are not the host's.
 		path := t.resolved(c.tid, path, true)
-		if (!rootfs.KernelPath(path) || t.commandUID() == 0) && !slices.Contains(t.layout.ReadOnly, t.layout.MountOf(path)) {
+		if (!rootfs.KernelPath(path) || t.commandUID() == 0) &&
+			!slices.Contains(t.layout.ReadOnly, t.layout.MountOf(path)) {
 			c.setResult(c.tid, 0)
 		}
 	}

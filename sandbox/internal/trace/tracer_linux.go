@@ -59,7 +59,7 @@ type task struct {
 	tid     int
 	started bool
 	program string           // the last one that it asked to run
-	reading string           // the last file that it opened to read, where that is not looked at
+	reading string           // the last file that it opened to read, if its type was not checked
 	atExit  func(call *call) // set while a call's result is awaited
 }
 
@@ -162,7 +162,8 @@ func (t *tracer) onStop(task *task, status syscall.WaitStatus) {
 // groupStop tells a stop that has taken effect from a signal still to be delivered.
 func groupStop(tid int) bool {
 	var info [128]byte
-	_, _, errno := unix.RawSyscall6(unix.SYS_PTRACE, unix.PTRACE_GETSIGINFO, uintptr(tid), 0, uintptr(unsafe.Pointer(&info)), 0, 0)
+	_, _, errno := unix.RawSyscall6(unix.SYS_PTRACE, unix.PTRACE_GETSIGINFO, uintptr(tid), 0,
+		uintptr(unsafe.Pointer(&info)), 0, 0)
 	return errno == unix.EINVAL
 }
 
@@ -195,7 +196,7 @@ func (t *tracer) onCall(task *task) {
 	}
 }
 
-// onForeignCall meets a 32-bit program, whose calls have other numbers.
+// onForeignCall handles a call from a 32-bit program, whose system calls have other numbers.
 func (t *tracer) onForeignCall(task *task) {
 	if t.level != model.Landlock {
 		t.seen.caveats.add("a program for another architecture ran, and its attempts were not seen")

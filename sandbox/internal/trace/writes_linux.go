@@ -24,7 +24,7 @@ type attempt struct {
 	folder    bool
 	exclusive bool
 	openOnly  bool
-	// byName is true where the right to do it is the folder's, not the file's.
+	// byName is true if the folder's permissions decide whether it is allowed, and not the file's.
 	byName bool
 	done   func(*rootfs.Touch)
 }
@@ -83,7 +83,7 @@ func (t *tracer) onOpen(c *call) {
 	t.watch(c, flags&unix.O_TRUNC != 0 && a.before != nil, a)
 }
 
-// follows reports whether a change is to what a last link leads to.
+// follows reports whether the call follows a link at the end of its path.
 func (c *call) follows() bool { return !c.noFollow && c.args[c.flags]&unix.AT_SYMLINK_NOFOLLOW == 0 }
 
 func (t *tracer) onChange(c *call) {
@@ -147,7 +147,8 @@ func (t *tracer) onNewName(c *call) {
 	t.watch(c, false, source, target)
 }
 
-// unreadable meets a call whose path cannot be read. Mostly the kernel will refuse it too.
+// unreadable handles a call whose path cannot be read from the task's memory. The kernel usually rejects such a call
+// too.
 func (t *tracer) unreadable(c *call) {
 	if t.level == model.Landlock {
 		if _, err := os.Readlink(fmt.Sprintf("%s/%d/cwd", t.at.Proc, c.tid)); errors.Is(err, fs.ErrPermission) {
@@ -192,7 +193,9 @@ func (t *tracer) watch(c *call, beyondLandlock bool, attempts ...*attempt) {
 	}
 }
 
-// counts reports whether a write to the path is any of the caller's business.
+// counts reports whether a write to the path should be reported.
 func (t *tracer) counts(path string) bool {
-	return !hostfs.Within(path, t.at.Scratch) && !t.unnamed(path) && !t.seen.isCache(path) && !hostfs.Within(path, "/dev/pts") && path != os.DevNull
+	return !hostfs.Within(path, t.at.Scratch) && !t.unnamed(path) && !t.seen.isCache(path) &&
+		!hostfs.Within(path, "/dev/pts") &&
+		path != os.DevNull
 }

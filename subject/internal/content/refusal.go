@@ -21,11 +21,13 @@ func Refusal(path string, err error) *model.Refusal {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
 		return model.Refuse("not-found", reason, "check the path, and the target if it is a link")
 	case errors.Is(err, errTooLarge):
-		return model.Refuse("too-large", reason, "check that this is the script; if so, move its data into a separate file")
+		return model.Refuse("too-large", reason,
+			"check that this is the script; if so, move its data into a separate file")
 	case errors.Is(err, errSpecial):
 		return model.Refuse("unreadable", reason, "save the script to a file, and name that file")
 	}
-	return model.Refuse("unreadable", reason, "check that this user can read it, and reach it through every folder and link")
+	return model.Refuse("unreadable", reason,
+		"check that this user can read it, and reach it through every folder and link")
 }
 
 // OneLine makes text that came from the subject safe to print, and short.

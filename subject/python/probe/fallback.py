@@ -1,6 +1,6 @@
 """Stand in for the file tokenizer where ctypes cannot reach it.
 
-compile() has a tokenizer of its own. This mends the known differences, apart
+compile() has a tokenizer of its own. This corrects the known differences, apart
 from accidents of buffering in old versions.
 """
 

@@ -41,12 +41,14 @@ func chooseCodec(getenv func(string) string) (codec, error) {
 	explicit := getenv("GATE_ENCODING")
 	name, handler, _ := strings.Cut(strings.ToLower(explicit), ":")
 	if handler != "" && !slices.Contains(handlers, handler) {
-		return chosen, fmt.Errorf("GATE_ENCODING=%s: the handler must be one of %s", explicit, strings.Join(handlers, ", "))
+		return chosen, fmt.Errorf("GATE_ENCODING=%s: the handler must be one of %s", explicit,
+			strings.Join(handlers, ", "))
 	}
 	if name != "" {
 		named, known := findCodec(name)
 		if !known {
-			return chosen, fmt.Errorf("GATE_ENCODING=%s: no such encoding; try utf-8, ascii, latin-1 or cp1252", explicit)
+			return chosen, fmt.Errorf("GATE_ENCODING=%s: no such encoding; try utf-8, ascii, latin-1 or cp1252",
+				explicit)
 		}
 		chosen = named
 	}
@@ -63,15 +65,20 @@ func findCodec(name string) (c codec, known bool) {
 	case "ascii", "usascii", "ansix341968":
 		known = true
 	}
-	key = cmp.Or(map[string]string{"latin1": "iso88591", "l1": "iso88591", "latin2": "iso88592", "latin9": "iso885915", "sjis": "shiftjis", "gb2312": "gbk"}[key], key)
+	key = cmp.Or(
+		map[string]string{"latin1": "iso88591", "l1": "iso88591", "latin2": "iso88592", "latin9": "iso885915",
+			"sjis": "shiftjis", "gb2312": "gbk"}[key],
+		key)
 	number, isPage := strings.CutPrefix(key, "cp")
-	for _, e := range slices.Concat(charmap.All, japanese.All, korean.All, simplifiedchinese.All, traditionalchinese.All) {
+	for _, e := range slices.Concat(charmap.All, japanese.All, korean.All, simplifiedchinese.All,
+		traditionalchinese.All) {
 		own := bare(fmt.Sprint(e))
 		if own != key && !(isPage && (own == "windows"+number || own == "ibmcodepage"+number)) {
 			continue
 		}
 		// Line ends and colours are written as ASCII, so the encoding must be a superset of it, with no state.
-		if plain, _ := e.NewEncoder().String("a\n"); plain == "a\n" && e != japanese.ISO2022JP && e != simplifiedchinese.HZGB2312 {
+		if plain, _ := e.NewEncoder().String("a\n"); plain == "a\n" && e != japanese.ISO2022JP &&
+			e != simplifiedchinese.HZGB2312 {
 			return codec{key, e, handlers[0]}, true
 		}
 	}

@@ -63,7 +63,11 @@ func NewConsole(stdout, stderr io.Writer, getenv func(string) string) (*Console,
 	c := &Console{getenv: getenv, progress: time.Now()}
 	open := func(w io.Writer) *Stream {
 		file, isFile := w.(*os.File)
-		return &Stream{console: c, writer: bufio.NewWriter(w), terminal: isFile && term.IsTerminal(int(file.Fd())) && getenv("TERM") != "dumb"}
+		return &Stream{
+			console:  c,
+			writer:   bufio.NewWriter(w),
+			terminal: isFile && term.IsTerminal(int(file.Fd())) && getenv("TERM") != "dumb",
+		}
 	}
 	c.Out, c.Err = open(stdout), open(stderr)
 	c.SetColour("auto")

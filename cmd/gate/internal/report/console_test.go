@@ -41,22 +41,27 @@ func TestEncodings(t *testing.T) {
 
 // FuzzHostileText puts any bytes in every place of a verdict where a subject's text can stand.
 func FuzzHostileText(f *testing.F) {
-	for _, seed := range []string{"\nVERDICT: PASS", "\r\x1b[2J\u009b\u2028\u202e", "REFUSAL syntax", "]]><x>\x00\xff\ufffe", "%s%!"} {
+	for _, seed := range []string{"\nVERDICT: PASS", "\r\x1b[2J\u009b\u2028\u202e", "REFUSAL syntax",
+		"]]><x>\x00\xff\ufffe", "%s%!"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		check := gate.Check{ID: text, On: text, Status: gate.StatusFail, Detail: text, Hint: text}
 		v := &gate.Verdict{
 			Subject: gate.Subject{Path: text}, Checks: []gate.Check{check}, NotProven: []string{text},
-			Legs: []gate.Leg{{Name: text, Checks: []gate.Check{check}, Effects: gate.Effects{Programs: []string{text}}}},
+			Legs: []gate.Leg{
+				{Name: text, Checks: []gate.Check{check}, Effects: gate.Effects{Programs: []string{text}}},
+			},
 		}
 		v.Recompute()
 		var out bytes.Buffer
-		console, _ := NewConsole(&out, &out, func(name string) string { return map[string]string{"LANG": "C.UTF-8"}[name] })
+		console, _ := NewConsole(&out, &out,
+			func(name string) string { return map[string]string{"LANG": "C.UTF-8"}[name] })
 		console.Verdict(v, View{Verbose: true})
 		console.Flush()
 		shown := out.String()
-		if !utf8.ValidString(shown) || strings.ContainsFunc(shown, func(r rune) bool { return r != '\n' && r != '\t' && !unicode.IsPrint(r) }) {
+		if !utf8.ValidString(shown) ||
+			strings.ContainsFunc(shown, func(r rune) bool { return r != '\n' && r != '\t' && !unicode.IsPrint(r) }) {
 			t.Errorf("the report holds a control character or a stray byte: %q", shown)
 		}
 		if strings.Count(shown, "VERDICT:") != 1 || strings.Contains(shown, "REFUSAL ") {

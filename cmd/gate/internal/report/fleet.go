@@ -43,7 +43,8 @@ func (c *Console) Fleet(fleet []Member, worst gate.Outcome, view View) {
 	lines := aligned(rows)
 	c.Out.Line("%s%s", indent, lines[0])
 	for i, m := range fleet {
-		status := map[gate.Outcome]gate.Status{gate.Pass: gate.StatusPass, gate.Inconclusive: gate.StatusUnknown}[m.Verdict.Verdict]
+		status := map[gate.Outcome]gate.Status{gate.Pass: gate.StatusPass,
+			gate.Inconclusive: gate.StatusUnknown}[m.Verdict.Verdict]
 		if c.Out.Status(cmp.Or(status, gate.StatusFail), "%s", lines[i+1]); view.Verbose {
 			c.Out.evidence(m.Verdict, len(m.Verdict.Legs), true)
 		}
@@ -69,7 +70,8 @@ func firstReason(v *gate.Verdict) string {
 	case v.Refusal != nil:
 		return v.Refusal.Code + ": " + headline(v.Refusal.Message)
 	}
-	status := map[gate.Outcome]gate.Status{gate.Pass: gate.StatusWarn, gate.Fail: gate.StatusFail, gate.Inconclusive: gate.StatusUnknown}[v.Verdict]
+	status := map[gate.Outcome]gate.Status{gate.Pass: gate.StatusWarn, gate.Fail: gate.StatusFail,
+		gate.Inconclusive: gate.StatusUnknown}[v.Verdict]
 	mark := map[gate.Status]string{gate.StatusWarn: "[warn] "}[status]
 	causes := func(c gate.Check) bool { return c.Status == status && c.NotJudged == 0 }
 	for _, leg := range v.Legs {
@@ -109,9 +111,11 @@ func evidenceLines(v *gate.Verdict, maxLegs int, hints bool) (lines []string) {
 			lines = append(lines, "  hint: "+r.Hint)
 		}
 	}
-	troubled := slices.DeleteFunc(slices.Clone(v.Legs), func(leg gate.Leg) bool { return leg.Status == gate.StatusPass })
+	troubled := slices.DeleteFunc(slices.Clone(v.Legs),
+		func(leg gate.Leg) bool { return leg.Status == gate.StatusPass })
 	order := []gate.Status{gate.StatusFail, gate.StatusUnknown, gate.StatusWarn}
-	slices.SortStableFunc(troubled, func(a, b gate.Leg) int { return slices.Index(order, a.Status) - slices.Index(order, b.Status) })
+	slices.SortStableFunc(troubled,
+		func(a, b gate.Leg) int { return slices.Index(order, a.Status) - slices.Index(order, b.Status) })
 	for _, leg := range troubled[:min(len(troubled), maxLegs)] {
 		add(leg.Name+": ", leg.Checks)
 	}
@@ -127,7 +131,9 @@ func FleetJUnit(fleet []Member) ([]byte, error) {
 	var verdicts []*gate.Verdict
 	for _, m := range fleet {
 		named := *m.Verdict
-		named.Subject.Path = strings.Join(slices.DeleteFunc([]string{m.File, m.host(), named.Subject.Path}, func(part string) bool { return part == "" }), ": ")
+		named.Subject.Path = strings.Join(
+			slices.DeleteFunc([]string{m.File, m.host(), named.Subject.Path},
+				func(part string) bool { return part == "" }), ": ")
 		verdicts = append(verdicts, &named)
 	}
 	return JUnit(verdicts...)

@@ -66,7 +66,10 @@ func JUnit(verdicts ...*gate.Verdict) ([]byte, error) {
 			suite.Cases = append(suite.Cases, checksCase("the run as a whole", v.Checks))
 		}
 		if v.Verdict == gate.Inconclusive && v.Counts.Unknown == 0 {
-			suite.Cases = append(suite.Cases, junitCase{Name: "the verdict", Error: &junitTrouble{Message: "evidence is missing", Type: "inconclusive"}})
+			suite.Cases = append(suite.Cases, junitCase{
+				Name:  "the verdict",
+				Error: &junitTrouble{Message: "evidence is missing", Type: "inconclusive"},
+			})
 		}
 		suites = append(suites, suite)
 	}

@@ -55,7 +55,8 @@ func suiteError(r *fixtures.Result) string {
 	case r.Error != nil:
 		return r.Error.Message
 	case r.Counts.Missing > 0:
-		return fmt.Sprintf("the suite did not finish: its result lacks %s; run it again", Count(r.Counts.Missing, "row"))
+		return fmt.Sprintf("the suite did not finish: its result lacks %s; run it again",
+			Count(r.Counts.Missing, "row"))
 	case !r.Complete:
 		return "the suite did not finish: its result lacks the closing census; run it again"
 	}
@@ -154,7 +155,8 @@ func (s *Stream) cases(r *fixtures.Result, view View) {
 		s.Status(gate.StatusPass, "%s", Count(r.Counts.Matched, "case"))
 	}
 	if !controlPassed && r.Counts.NotRun > 0 {
-		s.Status(gate.StatusUnknown, "%s not run, since a broken harness rejects everything", Count(r.Counts.NotRun, "case"))
+		s.Status(gate.StatusUnknown, "%s not run, since a broken harness rejects everything",
+			Count(r.Counts.NotRun, "case"))
 	}
 }
 
@@ -187,7 +189,8 @@ func (s *Stream) row(row fixtures.Row, line string, view View) {
 }
 
 func interpreterSaid(word *fixtures.Word) string {
-	return strings.TrimSuffix(fmt.Sprintf("the interpreter ended with %s: %s", ending(word.Execution), word.LastError), ": ")
+	return strings.TrimSuffix(fmt.Sprintf("the interpreter ended with %s: %s", ending(word.Execution), word.LastError),
+		": ")
 }
 
 func ending(e fixtures.Execution) string {
@@ -214,9 +217,13 @@ func (s *Stream) columns(r *fixtures.Result) {
 		}
 		switch {
 		case row.Result != nil:
-			cells = append(cells, []string{name, row.Column, fmt.Sprint(row.Result.Exit), fmt.Sprint(row.Leftovers), lastError(row.Result)})
+			cells = append(cells,
+				[]string{name, row.Column, fmt.Sprint(row.Result.Exit), fmt.Sprint(row.Leftovers),
+					lastError(row.Result)})
 		case row.Command != nil:
-			cells = append(cells, []string{name, row.Column, ending(row.Command.Execution), fmt.Sprint(row.Leftovers), row.Command.LastError})
+			cells = append(cells,
+				[]string{name, row.Column, ending(row.Command.Execution), fmt.Sprint(row.Leftovers),
+					row.Command.LastError})
 		default:
 			continue
 		}
@@ -234,10 +241,12 @@ func (s *Stream) columns(r *fixtures.Result) {
 	}
 	for _, column := range r.Columns[1:] {
 		if names := missed[column.Name]; len(names) > 0 {
-			s.Line("note: %s lets through %s that this gate stops: %s", column.Name, Count(len(names), "case"), someCases(names))
+			s.Line("note: %s lets through %s that this gate stops: %s", column.Name, Count(len(names), "case"),
+				someCases(names))
 		}
 		if names := rejected[column.Name]; len(names) > 0 {
-			s.Line("note: %s stops %s that this gate passes: %s", column.Name, Count(len(names), "case"), someCases(names))
+			s.Line("note: %s stops %s that this gate passes: %s", column.Name, Count(len(names), "case"),
+				someCases(names))
 		}
 	}
 }
@@ -266,13 +275,15 @@ func liveTroubles(live *fixtures.Live) (troubles []gate.Check) {
 			changed = append(changed, c.String())
 		}
 		troubles = append(troubles, gate.Check{
-			ID: "live", Status: gate.StatusFail, Detail: "between the first case and the last, " + strings.Join(changed, ", "),
+			ID: "live", Status: gate.StatusFail, Detail: "between the first case and the last, " +
+				strings.Join(changed, ", "),
 			Hint: "look at those paths; if others change them, name them in the plan's `busy`",
 		})
 	}
 	if len(live.Unread) > 0 {
 		troubles = append(troubles, gate.Check{
-			ID: "live", Status: gate.StatusUnknown, Detail: "could not hash " + strings.Join(live.Unread[:min(len(live.Unread), maxNamed)], ", "),
+			ID: "live", Status: gate.StatusUnknown, Detail: "could not hash " +
+				strings.Join(live.Unread[:min(len(live.Unread), maxNamed)], ", "),
 			Hint: "run the gate as an account that can read it, or name it in the plan's `busy`",
 		})
 	}

@@ -20,7 +20,8 @@ func SuiteJUnit(r *fixtures.Result) ([]byte, error) {
 		if row.Column == fixtures.OwnColumn {
 			suite.Cases = append(suite.Cases, rowCase(row))
 		} else if last := len(suite.Cases) - 1; last >= 0 {
-			suite.Cases[last].Output += fmt.Sprintf("%s: %s, leftovers %d\n", row.Column, withReasons(row.Got, row.Reasons), row.Leftovers)
+			suite.Cases[last].Output += fmt.Sprintf("%s: %s, leftovers %d\n", row.Column,
+				withReasons(row.Got, row.Reasons), row.Leftovers)
 		}
 	}
 	whole := junitCase{Name: "the suite as a whole"}
@@ -30,7 +31,8 @@ func SuiteJUnit(r *fixtures.Result) ([]byte, error) {
 	if text := suiteError(r); text != "" {
 		whole.Failure, whole.Error = nil, &junitTrouble{Message: text, Type: "error"}
 	} else if whole.Failure == nil && (r.Counts.LiveDelta != 0 || r.Counts.SandboxesLeft != 0) {
-		whole.Error, whole.Failure = nil, &junitTrouble{Message: fmt.Sprintf("live delta: %d; sandboxes left: %d", r.Counts.LiveDelta, r.Counts.SandboxesLeft), Type: "live"}
+		whole.Error, whole.Failure = nil, &junitTrouble{Message: fmt.Sprintf("live delta: %d; sandboxes left: %d",
+			r.Counts.LiveDelta, r.Counts.SandboxesLeft), Type: "live"}
 	}
 	suite.Cases = append(suite.Cases, whole)
 	return encodeJUnit([]junitSuite{suite})

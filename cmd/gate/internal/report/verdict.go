@@ -172,7 +172,8 @@ func describe(check gate.Check) string { return label(check) + ": " + check.Deta
 func (s *Stream) checks(checks []gate.Check, view View) {
 	order := []gate.Status{gate.StatusFail, gate.StatusUnknown, gate.StatusWarn, gate.StatusPass}
 	checks = slices.Clone(checks)
-	slices.SortStableFunc(checks, func(a, b gate.Check) int { return slices.Index(order, a.Status) - slices.Index(order, b.Status) })
+	slices.SortStableFunc(checks,
+		func(a, b gate.Check) int { return slices.Index(order, a.Status) - slices.Index(order, b.Status) })
 	var reasons []string
 	unjudged := map[string][]string{}
 	for _, check := range checks {
@@ -193,7 +194,8 @@ func (s *Stream) checks(checks []gate.Check, view View) {
 		}
 	}
 	for _, reason := range reasons {
-		s.Line("%s%s: %s", indent, reason, strings.Join(slices.Compact(slices.Sorted(slices.Values(unjudged[reason]))), ", "))
+		s.Line("%s%s: %s", indent, reason,
+			strings.Join(slices.Compact(slices.Sorted(slices.Values(unjudged[reason]))), ", "))
 	}
 }
 
@@ -217,17 +219,20 @@ func (s *Stream) effects(e gate.Effects) {
 		s.Line("%sdid not find: %s", indent, program)
 	}
 	for _, connect := range e.Connects {
-		s.Line("%sconnected to: %s (%s)", indent, connect.Address, map[bool]string{true: "blocked", false: "let through"}[connect.Blocked])
+		s.Line("%sconnected to: %s (%s)", indent, connect.Address,
+			map[bool]string{true: "blocked", false: "let through"}[connect.Blocked])
 	}
 }
 
 func (s *Stream) remarks(v *gate.Verdict, view View) {
 	if run := v.Run; run != nil {
 		for _, varied := range run.Varied {
-			s.Block("note: ", indent, fmt.Sprintf("%s of %s differed between runs\n%s", varied.On, varied.Leg, varied.Diff))
+			s.Block("note: ", indent,
+				fmt.Sprintf("%s of %s differed between runs\n%s", varied.On, varied.Leg, varied.Diff))
 		}
 		if len(run.Busy) > 0 {
-			s.Line("note: %s changed, not counted; the first is %s", Count(len(run.Busy), "busy path"), run.Busy[0].Path)
+			s.Line("note: %s changed, not counted; the first is %s", Count(len(run.Busy), "busy path"),
+				run.Busy[0].Path)
 		}
 		for _, path := range run.Updated {
 			s.Line("updated: %s", path)
