@@ -33,7 +33,7 @@ demo: build
 test:
 	$(if $(RACE),GOFLAGS=-race,CGO_ENABLED=0) $(GO) test -count 1 -timeout 40m ./...
 
-# This adds the packaging tests, and the sweep over every interpreter on the machine.
+# This adds the slow tests: packaging, the playbook, every interpreter on the machine, and every level as root.
 test-all:
 	GATE_TEST_ALL=1 $(MAKE) test
 

@@ -44,6 +44,9 @@ func eachLayout(t *testing.T, test func(s *adoptionSite, first string)) {
 	for _, layout := range []string{"replacing", "first install", "state on another disk"} {
 		t.Run(layout, func(t *testing.T) {
 			t.Parallel()
+			if layout != "replacing" {
+				leaveToTestAll(t)
+			}
 			s, first := newAdoptionSite(t, "a", "b"), "old"
 			switch layout {
 			case "first install":

@@ -81,3 +81,13 @@ var doctorSays = sync.OnceValue(func() string {
 })
 
 func hasLevel(level string) bool { return strings.Contains(doctorSays(), "ok    "+level+" ") }
+
+// testingAll is true under `make test-all`.
+func testingAll() bool { return os.Getenv("GATE_TEST_ALL") != "" }
+
+func leaveToTestAll(t testing.TB) {
+	t.Helper()
+	if !testingAll() {
+		t.Skip("this slow test is part of make test-all")
+	}
+}

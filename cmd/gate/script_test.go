@@ -19,7 +19,8 @@ import (
 // TestScripts runs testdata/script. A script has $REPO and $PYTHON, and these commands:
 //
 //	status CODE PROGRAM ARGS...  run a program, which must exit with CODE
-//	need WHAT...                 skip, or in CI fail, without: root, isolation, mounts, a level, or a program
+//	need WHAT...                 skip, or in CI fail, without: root, isolation, mounts, a level, or a program;
+//	                             test-all skips unless `make test-all` is running
 //	put FILE TEXT                write a file; TEXT takes Go's escapes
 //	holds FILE EXPRESSION        a Python expression over the JSON v, and checks(id), must be true
 //	conforms SCHEMA FILE         validate against docs/schema/SCHEMA.json
@@ -41,8 +42,7 @@ func scriptParams(dir string) testscript.Params {
 			return errors.Join(err, os.Mkdir(home, 0o755))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"status": plain(2,
-				status), "need": plain(1, need), "put": plain(2, put), "holds": plain(2, holds),
+			"status": plain(2, status), "need": plain(1, need), "put": plain(2, put), "holds": plain(2, holds),
 			"conforms": plain(2, conforms),
 		},
 	}
@@ -74,6 +74,9 @@ func need(ts *testscript.TestScript, args []string) {
 	for _, what := range args {
 		var has bool
 		switch what {
+		case "test-all":
+			leaveToTestAll(ts.Value(testKey{}).(testing.TB))
+			continue
 		case "root":
 			has = os.Geteuid() == 0
 		case "isolation":

@@ -27,9 +27,7 @@ var shippedFiles = []string{
 
 func needToShip(t *testing.T, programs ...string) {
 	t.Helper()
-	if os.Getenv("GATE_TEST_ALL") == "" {
-		t.Skip("the packaging tests are part of make test-all")
-	}
+	leaveToTestAll(t)
 	for _, name := range programs {
 		if _, err := exec.LookPath(name); err != nil {
 			lacking(t, "this machine lacks %s", name)

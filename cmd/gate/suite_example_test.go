@@ -25,6 +25,9 @@ func TestTheExampleGivesItsCommittedResults(t *testing.T) {
 	suiteNeedsIsolation(t)
 	for command, schema := range map[string]string{"run": "verdict", "suite": "suite"} {
 		t.Run(command, func(t *testing.T) {
+			if command == "suite" {
+				leaveToTestAll(t)
+			}
 			first := exampleResult(t, command, "a", "1", "LC_ALL=C", "TZ=EAST-13:45")
 			second := exampleResult(t, command, "another folder/deep", "5", "LC_ALL=de_DE.ISO-8859-1", "TZ=WEST+11:30")
 			wantSameText(t, "the first run", first.json, second.json)
@@ -43,7 +46,7 @@ func TestTheExampleGivesItsCommittedResults(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			wantSameText(t, path+" (if the change is meant: go test ./cmd/gate -run Committed -update-example)", want,
+			wantSameText(t, path+" (if the change is meant: see docs/suites.md)", want,
 				got(t, first.json))
 		})
 	}

@@ -20,6 +20,7 @@ import (
 // no. Any other error means that the question could not be settled.
 type Objection string
 
+// Error returns the objection, with what to do about it.
 func (o Objection) Error() string { return string(o) }
 
 func objectionf(format string, args ...any) error { return Objection(fmt.Sprintf(format, args...)) }

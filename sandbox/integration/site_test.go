@@ -56,6 +56,9 @@ func atLevels(t *testing.T, levels string, test func(*site)) {
 			}
 			t.Run(fmt.Sprintf("%s,uid=%d", level, uid), func(t *testing.T) {
 				t.Parallel()
+				if uid == 0 && level != "full" && strings.Contains(levels, "full") && os.Getenv("GATE_TEST_ALL") == "" {
+					t.Skip("make test tries each level as one account, and make test-all as both")
+				}
 				test(newSite(t, level, uid))
 			})
 		}

@@ -13,6 +13,7 @@ type UnavailableError struct {
 	Advice string
 }
 
+// Error names the level, the reason and the advice.
 func (e *UnavailableError) Error() string {
 	return fmt.Sprintf("isolation %s is not available: %s; %s", e.Level, e.Reason, e.Advice)
 }

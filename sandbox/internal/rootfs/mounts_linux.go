@@ -107,8 +107,7 @@ func (m mount) responds() bool {
 	remote := []string{
 		"nfs", "nfs4", "cifs", "smb3", "ceph", "9p", "afs", "lustre", "gpfs", "fuse", "fuseblk", "virtiofs",
 	}
-	if !slices.Contains(remote,
-		kind) {
+	if !slices.Contains(remote, kind) {
 		return true
 	}
 	ask, _ := answers.LoadOrStore(fmt.Sprint(m.id, " ", m.path), sync.OnceValue(func() bool {

@@ -29,6 +29,7 @@ import (
 // Style is a colour, as the parameters of its escape sequence.
 type Style string
 
+// The styles of text.
 const (
 	Plain  Style = ""
 	Good   Style = "32"
