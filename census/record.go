@@ -9,6 +9,7 @@ package census
 import (
 	"cmp"
 	"crypto/sha256"
+	"iter"
 	"math"
 	"slices"
 	"strings"
@@ -35,6 +36,22 @@ func (r *Record) Roots() []string { return slices.Clone(r.roots) }
 
 // Gaps returns what the census could not see, sorted by path.
 func (r *Record) Gaps() []Gap { return slices.Clone(r.gaps) }
+
+// RegularFiles yields the path of each regular file.
+func (r *Record) RegularFiles() iter.Seq[string] { return r.pathsOf(typeFile) }
+
+// Symlinks yields the path of each symbolic link.
+func (r *Record) Symlinks() iter.Seq[string] { return r.pathsOf(typeSymlink) }
+
+func (r *Record) pathsOf(typ entryType) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, e := range r.entries {
+			if e.typ == typ && !yield(e.path) {
+				return
+			}
+		}
+	}
+}
 
 // A Gap is a place where a record is incomplete.
 type Gap struct {

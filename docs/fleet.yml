@@ -17,6 +17,7 @@
     verdict: "{{ home }}/work/verdict.json"
     subject: "{{ gate_subject | default('collector.py') }}"
     dry_run: "{{ gate_dry_run | default(false) | bool }}"
+    adopt_flags: "{{ (['--strict'] if gate_strict | default(true) | bool else []) + (['--dry-run'] if dry_run | bool else []) }}"
 
   tasks:
     - name: Check the settings
@@ -98,7 +99,7 @@
 
     - name: Adopt it
       ansible.builtin.command:
-        argv: "{{ [gate, 'adopt', verdict, subject, gate_dest, '--state', home ~ '/state'] + (['--dry-run'] if dry_run | bool else []) }}"
+        argv: "{{ [gate, 'adopt', verdict, subject, gate_dest, '--state', home ~ '/state'] + adopt_flags }}"
         chdir: "{{ project }}"
       register: adoption
       changed_when: adoption.stdout_lines | select('match', 'adopted:') | list | length > 0

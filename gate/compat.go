@@ -22,7 +22,7 @@ type (
 	Build = verdict.Build
 	// Subject identifies the script.
 	Subject = verdict.Subject
-	// Import is a module that was loaded from the subject's folder.
+	// Import is a module of the subject's own, as a leg loaded it.
 	Import = verdict.Import
 	// Python identifies the interpreter.
 	Python = verdict.Python
@@ -113,6 +113,12 @@ func ReadSaved(path string) (text []byte, schema string, err error) { return fil
 // SaveFile writes a file so that a reader sees all of the old content or all of the new. A link stays a link, and a
 // file keeps its mode and owner. What is not a regular file, such as /dev/stderr or a FIFO, is written to directly.
 func SaveFile(path string, content []byte) error { return files.Save(path, content) }
+
+// ReadHead returns at most size bytes from the start of a regular file, as UTF-8 without a BOM.
+func ReadHead(path string, size int64) ([]byte, error) { return files.Head(path, size) }
+
+// IsProgram reports whether there is a file at path whose name or shebang shows it to be a script or a plan.
+func IsProgram(path string) bool { return files.IsProgram(path) }
 
 // SaveStream is SaveFile for content that is too large to hold in memory.
 func SaveStream(path string, write func(io.Writer) error) error { return files.SaveStream(path, write) }

@@ -12,8 +12,8 @@ import (
 
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/evidence"
+	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/judge"
-	"github.com/gate/gate/gate/internal/pathset"
 	"github.com/gate/gate/gate/internal/runner"
 	"github.com/gate/gate/subject"
 )
@@ -22,15 +22,16 @@ import (
 func (r *run) runLegs(ctx context.Context, jobRunner *runner.Runner) error {
 	batch := &legBatch{
 		runner: jobRunner, options: r.options, parallel: r.session.limit.Parallel(),
-		closed: r.plan.Globs(r.plan.Busy), total: len(r.jobs),
+		total: len(r.jobs),
 	}
-	for _, path := range append(r.plan.OwnFiles(), r.plan.Live...) {
-		batch.closed.Add(path)
-	}
+	var all []legOutcome
 	for _, admission := range []bool{true, false} {
 		outcomes, err := batch.runAll(ctx, selectJobs(r.jobs, admission))
 		if err != nil {
 			return err
+		}
+		if all = append(all, outcomes...); !admission {
+			r.compareOutlines(outcomes)
 		}
 		for _, outcome := range outcomes {
 			r.verdict.Legs = append(r.verdict.Legs, outcome.leg)
@@ -43,6 +44,7 @@ func (r *run) runLegs(ctx context.Context, jobRunner *runner.Runner) error {
 		}
 	}
 	r.checkStubsWereCalled()
+	r.checkDataWasSeen(all)
 	return nil
 }
 
@@ -72,30 +74,11 @@ func (r *run) admit() bool {
 	return true
 }
 
-func (r *run) checkStubsWereCalled() {
-	if r.verdict.Partial {
-		return
-	}
-	done := map[int]bool{}
-	for _, id := range r.findings.CalledStubs {
-		done[id] = true
-	}
-	for _, job := range r.jobs {
-		for _, stub := range job.Leg.Stubs {
-			if !done[stub.ID] {
-				done[stub.ID] = true
-				r.addChecks(job.Leg.Severity, check.UncalledStub(r.plan.Show(stub.Program), stub.Where))
-			}
-		}
-	}
-}
-
 // legBatch takes jobs through the pipeline, in parallel: job, evidence, checks, leg.
 type legBatch struct {
 	runner   *runner.Runner
 	options  Options
 	parallel int
-	closed   *pathset.Set // the live and the busy paths, which legs may not write
 
 	mu              sync.Mutex
 	finished, total int
@@ -103,10 +86,14 @@ type legBatch struct {
 
 // legOutcome is all that one job adds to a verdict.
 type legOutcome struct {
-	leg      Leg
-	varied   []Variation
-	findings runner.Findings
-	goldens  []goldenUpdate
+	job        runner.Job
+	hasData    bool
+	calledStub bool
+	outline    *format.Outline
+	leg        Leg
+	varied     []Variation
+	findings   runner.Findings
+	goldens    []goldenUpdate
 }
 
 // runAll returns the outcomes in the order of the jobs.
@@ -144,15 +131,19 @@ func (b *legBatch) reportProgress() {
 func (b *legBatch) runOne(ctx context.Context, job runner.Job) (outcome legOutcome, err error) {
 	first, err := b.runner.CollectEvidence(ctx, job)
 	expected := b.runner.Expectations(job)
-	expected.Live, expected.Strict, expected.Update = b.closed, b.options.Strict, b.options.Update
+	expected.Strict, expected.Update = b.options.Strict, b.options.Update
 	judged := judge.New(job, expected)
 	if stale, ok := errors.AsType[*evidence.StaleError](err); ok {
-		return legOutcome{leg: judged.WithoutEvidence(check.StaleRecord(stale))}, nil
+		return legOutcome{job: job, leg: judged.WithoutEvidence(check.StaleRecord(stale))}, nil
 	} else if err != nil {
 		return outcome, err
 	}
 	judged.Add(1, first)
-	outcome.findings = b.runner.Findings(job, first)
+	outcome = legOutcome{
+		job: job, findings: b.runner.Findings(job, first), calledStub: len(first.Result.Effects.Calls) > 0,
+		hasData: judged.First().HasData, outline: judged.First().Outline,
+	}
+	outcome.findings.Add(runner.Findings{NotProven: judged.First().NotProven})
 
 	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)

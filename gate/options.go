@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/files"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox"
@@ -12,16 +13,17 @@ import (
 
 // validate rejects an option that would do nothing, or do harm, with this plan.
 func (s *Session) validate(o Options, p *plan.Plan) error {
-	goldens, takesArgs, hasOrdinaryLeg := 0, false, false
+	takesArgs, hasOrdinaryLeg := false, false
 	for _, leg := range p.Legs {
 		takesArgs, hasOrdinaryLeg = takesArgs || !leg.OwnArgs, hasOrdinaryLeg || !leg.Admission
-		for _, output := range leg.Outputs {
-			if output.Golden == "" {
-				continue
-			}
-			if goldens++; o.Update && guards(p, output.Golden) {
-				return fmt.Errorf("--update would rewrite %s, which is live or an input; name another golden file",
-					p.Show(output.Golden))
+	}
+	goldens := outputPaths(p, func(o check.Output) string { return o.Golden })
+	if o.Update {
+		guarded, busy := append(p.Inputs(), p.Live...), p.Globs(p.Busy)
+		for _, golden := range goldens {
+			if holds(guarded, golden) || busy.Covers(sandbox.Resolve(golden)) || files.IsProgram(golden) {
+				return fmt.Errorf("--update would rewrite %s, which is live, an input or a script; name another golden file",
+					p.Show(golden))
 			}
 		}
 	}
@@ -31,7 +33,7 @@ func (s *Session) validate(o Options, p *plan.Plan) error {
 	case len(o.Args) > 0 && !takesArgs:
 		return errors.New(
 			"the arguments after -- would reach no leg, as each has its own `args`; change those in the plan")
-	case o.Update && goldens == 0:
+	case o.Update && len(goldens) == 0:
 		return errors.New(
 			`--update has nothing to rewrite; name a file in the plan, as in stdout.golden = "expected.txt"`)
 	case o.Replay != "" && (o.Keep != "" || o.Repeat > 1 || s.isolation != sandbox.Auto):

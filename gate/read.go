@@ -3,17 +3,12 @@ package gate
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
-	"time"
 
-	"github.com/gate/gate/census"
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/evidence"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/plan"
-	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/subject"
 )
 
@@ -80,23 +75,4 @@ func readBaseline(ctx context.Context, p *plan.Plan) (*evidence.Script, error) {
 		}
 	}
 	return script, ctx.Err()
-}
-
-// listImports adds to the verdict the modules that the legs loaded from the subject's folder.
-func (r *run) listImports(script evidence.Script) {
-	folder := filepath.Dir(sandbox.Resolve(r.plan.Subject))
-	for _, path := range script.Language.Modules(script.Reading, r.findings.Opened) {
-		_, digest, err := subject.Digest(path)
-		if err != nil {
-			continue // It was given, or the leg made it.
-		}
-		beside, _ := filepath.Rel(folder, path)
-		r.verdict.Subject.Imports = append(r.verdict.Subject.Imports, Import{
-			Path: r.plan.Show(path), Beside: census.EscapePath(beside), SHA256: digest,
-		})
-		if info, err := os.Stat(path); err == nil && info.ModTime().After(r.started) &&
-			info.ModTime().Before(time.Now()) {
-			r.addChecks(nil, check.ModuleChanged(r.plan.Show(path)))
-		}
-	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/gate/gate/census"
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/evidence"
+	"github.com/gate/gate/gate/internal/files"
 	"github.com/gate/gate/gate/internal/judge"
 	"github.com/gate/gate/gate/internal/live"
 	"github.com/gate/gate/gate/internal/quote"
@@ -91,10 +92,7 @@ func (r *run) notProven(sentences ...string) { r.findings.Add(runner.Findings{No
 
 // addChecks adds checks on the run as a whole.
 func (r *run) addChecks(severity map[string]string, checks ...check.Check) {
-	redactor := redact.New(subject.LanguageOf(r.plan.Subject), r.plan.Dir, nil)
-	for _, c := range check.Weigh(checks, severity, r.options.Strict) {
-		r.verdict.Checks = append(r.verdict.Checks, judge.Check(c, redactor))
-	}
+	r.verdict.Checks = append(r.verdict.Checks, judge.Checks(check.Weigh(checks, severity, r.options.Strict))...)
 }
 
 func (r *run) takeCensus(ctx context.Context, moment *live.Moment, when string) (*live.Snapshot, error) {
@@ -121,18 +119,31 @@ func (r *run) execute(ctx context.Context) {
 	if r.err != nil {
 		return
 	}
-	jobRunner := &runner.Runner{Plan: r.plan}
+	jobRunner := &runner.Runner{Plan: r.plan, Live: r.plan.Globs(r.plan.Busy), Links: r.before.Links()}
+	for _, path := range append(r.plan.OwnFiles(), r.plan.Live...) {
+		jobRunner.Live.Add(path)
+	}
+	for _, path := range r.options.Spare {
+		real, _ := files.FollowLinks(path)
+		jobRunner.Spare = append(jobRunner.Spare, real)
+	}
 	if jobRunner.Subject, r.err = r.readSubject(ctx); r.err != nil || r.verdict.Refusal != nil {
 		return
 	}
 	if jobRunner.Baseline, r.err = readBaseline(ctx, r.plan); r.err != nil {
 		return
 	}
+	if r.err = requireOwnCode(r.plan, jobRunner.Subject, jobRunner.Baseline); r.err != nil {
+		return
+	}
 	if jobRunner.Source, r.err = r.openSource(); r.err != nil {
 		return
 	}
 	r.err = r.runLegs(ctx, jobRunner)
-	r.listImports(jobRunner.Subject)
+	if used := r.findings.Used; r.err == nil && len(used) > 0 {
+		r.err = fmt.Errorf("the result would be saved over %s, which the script uses; name another file", r.plan.Show(used[0]))
+	}
+	r.listImports()
 	r.closeSource(jobRunner.Source)
 }
 
@@ -202,6 +213,11 @@ func (r *run) finish(ctx context.Context) *Verdict {
 		v.Error = &Problem{Message: quote.Valid(r.err.Error())}
 	}
 	v.NotProven, v.Untraced = quote.Each(r.findings.NotProven, quote.Valid), r.findings.Untraced
+	if r.plan != nil {
+		r.plan.Redactor().Run(v)
+	} else {
+		redact.New(subject.Default(), "").Run(v)
+	}
 	v.Run.MS = time.Since(r.started).Milliseconds()
 	v.Recompute()
 	return v

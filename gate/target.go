@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/files"
-	"github.com/gate/gate/gate/internal/pathset"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/runner"
 	"github.com/gate/gate/gate/plan"
@@ -86,19 +86,42 @@ func defaultPlan(subject string) string {
 // Busy reports whether the plan says that other processes change a path.
 func (t *Target) Busy(path string) bool { return t.plan.Globs(t.plan.Busy).Covers(path) }
 
-// Guards reports whether a path is live, or is the subject, the plan or the baseline.
-func (t *Target) Guards(path string) bool { return guards(t.plan, path) }
-
-func guards(p *plan.Plan, path string) bool {
-	guarded := &pathset.Set{}
-	for _, input := range slices.Concat(p.OwnFiles(), p.Live, []string{p.Baseline}) {
-		if input != "" {
-			guarded.Add(input)
-		}
+// Guards reports whether a path is one that a result must not replace: it is live or busy, the script writes it,
+// or Reads is true of it.
+func (t *Target) Guards(path string) bool {
+	real, _ := files.FollowLinks(path)
+	globs := slices.Clone(t.plan.Busy)
+	for _, leg := range t.plan.Legs {
+		globs = append(globs, leg.Writes...)
 	}
-	absolute, _ := filepath.Abs(path)
-	return guarded.Covers(sandbox.Resolve(absolute))
+	guarded := t.plan.Globs(slices.Compact(globs))
+	for _, path := range slices.Concat(t.Live, outputPaths(t.plan, func(o check.Output) string { return o.Path })) {
+		guarded.Add(path)
+	}
+	return guarded.Covers(real) || t.Reads(path)
 }
+
+// Reads reports whether the gate reads a path: the subject, the plan, the baseline, a sample or a golden file.
+func (t *Target) Reads(path string) bool {
+	return holds(append(t.plan.Inputs(), outputPaths(t.plan, func(o check.Output) string { return o.Golden })...), path)
+}
+
+func outputPaths(p *plan.Plan, pathOf func(check.Output) string) (paths []string) {
+	for _, leg := range p.Legs {
+		paths = append(paths, quote.Each(leg.Outputs, pathOf)...)
+	}
+	slices.Sort(paths)
+	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool { return path == "" })
+}
+
+// holds reports whether a path leads to one of some files, or into one of some folders.
+func holds(paths []string, path string) bool {
+	real, _ := files.FollowLinks(path)
+	return slices.ContainsFunc(paths, func(other string) bool { return sandbox.Within(real, sandbox.Resolve(other)) })
+}
+
+// Redact masks, in text that a command printed, the secrets of the plan, and removes its folder.
+func (t *Target) Redact(text string) string { return t.plan.Redactor().Quote(text) }
 
 // Censused returns the live paths, with the subject and the plan, which are always live.
 func (t *Target) Censused() []string { return append(t.plan.OwnFiles(), t.Live...) }

@@ -56,6 +56,12 @@ type (
 	ObstacleKind = model.ObstacleKind
 	// Call is one start of a stubbed program.
 	Call = model.Call
+	// Load is a watched file, as it was when the command opened it.
+	Load = model.Load
+	// Lookup is a path that was not there.
+	Lookup = model.Lookup
+	// Excerpt is a part of the output of one run.
+	Excerpt = model.Excerpt
 	// UnavailableError says that this host cannot provide a level, and what to try.
 	UnavailableError = model.UnavailableError
 )

@@ -49,6 +49,8 @@ const (
 	MissingVariable = model.MissingVariable
 	BadEncoding     = model.BadEncoding
 	NoPermission    = model.NoPermission
+	MissingAccount  = model.MissingAccount
+	UnsetValue      = model.UnsetValue
 )
 
 // The kinds of alteration.

@@ -54,7 +54,7 @@ type Language interface {
 // Launcher is the part of a Language that says how to run a script.
 type Launcher interface {
 	// Command returns the interpreter and its flags. The script's path and arguments follow them.
-	Command(r *Reading, unbuffered bool) []string
+	Command(r *Reading) []string
 	// ProbeCommand returns a command that starts the interpreter as Command does, and describes its environment
 	// in lines of NAME=VALUE. The names are encoding and errors (of stdout), terminal and lang (True or False),
 	// and path (the last two folders of PATH).
@@ -67,13 +67,16 @@ type Launcher interface {
 	Caches() []sandbox.Cache
 	// Watch selects the files that may be modules of the script.
 	Watch(r *Reading) sandbox.Watch
-	// Modules returns the script's own modules, sorted, given the watched files that it opened.
-	Modules(r *Reading, opened []string) []string
+	// Modules picks the script's own modules from the watched files that it loaded.
+	Modules(r *Reading, loaded []sandbox.Load) []sandbox.Load
+	// Shadow returns a compiled file that the interpreter would load in place of a module even if it is out of date.
+	// It returns "" if there is none.
+	Shadow(module string) string
 }
 
 // Diagnoser is the part of a Language that reads what its interpreter printed. Colour must be removed first.
 type Diagnoser interface {
-	// CrashMarker is text that is in the output of every run that crashed.
+	// CrashMarker is the text with which every report of a crash starts.
 	CrashMarker() string
 	// FindCrash returns the last crash that an output reports.
 	FindCrash(output []byte) (Crash, bool)
@@ -84,6 +87,8 @@ type Diagnoser interface {
 	// LastError returns the part of an output's end that says what went wrong last. It leaves out errors that no
 	// system call could have caused.
 	LastError(tail string) string
+	// IsOwnLookup reports whether a missing path is one that the interpreter looks for as a matter of course.
+	IsOwnLookup(path string) bool
 	// Spellings lists the ways in which the interpreter may print a path, in any environment.
 	Spellings(path string) []string
 	// Phrases returns the language's own words for hints and errors.

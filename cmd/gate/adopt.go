@@ -11,6 +11,7 @@ type adoptCommand struct {
 	Verdict string `arg:"" help:"A verdict, as gate run --json saved it."`
 	Subject string `arg:"" help:"The script that passed."`
 	Dest    string `arg:"" help:"The file to replace, or to make."`
+	Strict  bool   `help:"Exit 1, and install nothing, if there is any warning."`
 	siteFlags
 }
 
@@ -20,7 +21,7 @@ func (*adoptCommand) Help() string {
 Example:
 
     gate run collector.py --json verdict.json
-    gate adopt verdict.json collector.py /usr/local/bin/collector.py`
+    gate adopt --strict verdict.json collector.py /usr/local/bin/collector.py`
 }
 
 func (c *adoptCommand) Run(s *session) error {
@@ -28,7 +29,9 @@ func (c *adoptCommand) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	change, err := gate.Adopt(s.ctx, verdict, c.Subject, c.site(s, c.Dest))
+	site := c.site(s, c.Dest)
+	site.Strict = c.Strict
+	change, err := gate.Adopt(s.ctx, verdict, c.Subject, site)
 	if err != nil {
 		return s.objection("not adopted", err)
 	}

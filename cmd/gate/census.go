@@ -11,7 +11,6 @@ import (
 	"github.com/gate/gate/census"
 	"github.com/gate/gate/cmd/gate/internal/report"
 	"github.com/gate/gate/gate"
-	"github.com/gate/gate/sandbox"
 )
 
 type censusCommand struct {
@@ -30,9 +29,6 @@ Example:
 }
 
 func (c *censusCommand) Run(s *session) error {
-	if err := (outputFlags{JSON: c.JSON}).validate(); err != nil {
-		return err
-	}
 	if c.Since != "" && c.JSON == "-" {
 		return errors.New("with --since, stdout lists the changes; give --json a file")
 	}
@@ -40,10 +36,8 @@ func (c *censusCommand) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	if saved := resolved(c.JSON); holdsOtherData(c.JSON) && slices.ContainsFunc(paths, func(path string) bool {
-		return sandbox.Within(saved, resolved(path))
-	}) {
-		return overLive(c.JSON)
+	if err := mayReplace(c.JSON, []guard{livePaths(paths)}); err != nil {
+		return err
 	}
 	now, err := census.Take(s.ctx, paths,
 		census.Options{Progress: func(files int, _ int64) { s.console.Progress("files", files, 0) }})
@@ -70,6 +64,12 @@ func (c *censusCommand) Run(s *session) error {
 	}
 	return err
 }
+
+// livePaths is a guard for the paths that are censused, where an earlier result may still be replaced.
+type livePaths []string
+
+func (livePaths) Reads(string) bool         { return false }
+func (l livePaths) Guards(path string) bool { return inputs(l).Reads(path) }
 
 func (c *censusCommand) inputs() (paths []string, before *census.Record, err error) {
 	for _, path := range c.Paths {

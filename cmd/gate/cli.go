@@ -135,13 +135,31 @@ func (s *session) usageError(args []string, err error) error {
 		advice = fmt.Sprintf("to gate it, use `gate run %s`", name)
 	}
 	err = fmt.Errorf("%w; %s", err, advice)
-	// A program that asked for a verdict on stdout gets one, whatever went wrong.
-	result := map[string]any{"run": gate.Failure(err), "suite": fixtures.Failure(err)}[name]
-	if i := slices.Index(args, "--json"); result != nil &&
-		(slices.Contains(args, "--json=-") || i >= 0 && i+1 < len(args) && args[i+1] == "-") {
-		s.deliver("-", func() ([]byte, error) { return gate.EncodeJSON(result) })
+	// A program that asked for a verdict on stdout gets one, and an earlier result does not stand for this run.
+	asked := outputFlags{JSON: flagValue(args, "--json"), JUnit: flagValue(args, "--junit")}
+	f := asked.onlyEarlierResults()
+	if f.claim(); asked.JSON == "-" {
+		f.JSON = "-"
+	}
+	switch name {
+	case "run":
+		s.saveRun(f, gate.Failure(err))
+	case "suite":
+		s.saveSuite(f, fixtures.Failure(err))
 	}
 	return err
+}
+
+// flagValue finds a flag's value in arguments that do not parse.
+func flagValue(args []string, flag string) (value string) {
+	for i, arg := range args {
+		if joined, found := strings.CutPrefix(arg, flag+"="); found {
+			value = joined
+		} else if arg == flag && i+1 < len(args) {
+			value = args[i+1]
+		}
+	}
+	return value
 }
 
 // stoppedAtUnknownArgument reports whether the parser met a flag or an argument that the command does not take,

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"runtime/debug"
 	"syscall"
 
@@ -35,17 +34,13 @@ type session struct {
 	scriptArgs []string
 }
 
-// interruption is the signal that ended a run.
-type interruption syscall.Signal
-
-func (i interruption) Error() string { return syscall.Signal(i).String() }
-
 func execute(args []string) int {
 	// A crash must leave no core file on the host.
 	syscall.Setrlimit(syscall.RLIMIT_CORE, &syscall.Rlimit{Cur: 0, Max: 1})
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
 	watchSignals(cancel)
+	keepHeapSmall()
 
 	console, err := report.NewConsole(os.Stdout, os.Stderr, os.Getenv)
 	s := &session{ctx: ctx, console: console}
@@ -55,7 +50,7 @@ func execute(args []string) int {
 	if signal, ok := errors.AsType[interruption](context.Cause(ctx)); ok {
 		console.Error(fmt.Errorf("stopped by a signal (%w), after cleaning up", signal))
 		console.Flush()
-		return 128 + int(signal)
+		return signal.exitCode()
 	}
 	if err == nil {
 		if err = console.Flush(); err == nil {
@@ -66,16 +61,4 @@ func execute(args []string) int {
 	console.Error(err)
 	console.Flush()
 	return gate.Error.ExitCode()
-}
-
-func watchSignals(cancel context.CancelCauseFunc) {
-	// Caught, so that a closed pipe is an error to report. Ignoring it would be inherited.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
-	go func() {
-		cancel(interruption((<-signals).(syscall.Signal)))
-		// A second one kills at once. The sandboxes then clean up by themselves.
-		signal.Stop(signals)
-	}()
 }

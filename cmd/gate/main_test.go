@@ -32,14 +32,18 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
+func builtWithRace() bool {
+	info, _ := debug.ReadBuildInfo()
+	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
 func buildTools() (err error) {
 	if binDir, err = os.MkdirTemp("", "gate-test-bin-"); err != nil {
 		return err
 	}
 	gateBinary = filepath.Join(binDir, "gate")
 	build := exec.Command("go", "build", "-o", gateBinary)
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings,
-		debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if builtWithRace() {
 		build.Args = append(build.Args, "-race")
 	} else {
 		build.Env = append(os.Environ(), "CGO_ENABLED=0")

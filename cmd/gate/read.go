@@ -35,47 +35,38 @@ type readLine struct {
 }
 
 func (c *readCommand) Run(s *session) error {
-	output := outputFlags{JSON: c.JSON}
-	if err := output.validate(); err != nil {
-		return err
-	}
-	if err := output.protect(c.Files...); err != nil {
+	if err := mayReplace(c.JSON, []guard{inputs(c.Files)}); err != nil {
 		return err
 	}
 	var lines bytes.Buffer
 	done, refused := 0, 0
-	err := subject.ReadAll(
-		s.ctx,
-		c.Files,
-		subject.Options{Python: c.Python, Env: gate.Environment()},
-		func(r *subject.Reading) {
-			line := readLine{Path: census.EscapePath(r.Path), OK: r.Refusal == nil}
-			if r.Encoding != "" {
-				line.Encoding = &r.Encoding
+	err := subject.ReadAll(s.ctx, c.Files, subject.Options{Python: c.Python, Env: gate.Environment()}, func(r *subject.Reading) {
+		line := readLine{Path: census.EscapePath(r.Path), OK: r.Refusal == nil}
+		if r.Encoding != "" {
+			line.Encoding = &r.Encoding
+		}
+		if refusal := r.Refusal; refusal != nil {
+			refused++
+			line.Code, line.Message = &refusal.Code, new(report.Safe(refusal.Reason))
+			s.console.Refusal(refusal.Code, line.Path+": "+refusal.Reason, time.Now().UTC().Format(gate.TimeFormat))
+			if len(c.Files) == 1 {
+				s.console.Hint(refusal.Hint)
 			}
-			if refusal := r.Refusal; refusal != nil {
-				refused++
-				line.Code, line.Message = &refusal.Code, new(report.Safe(refusal.Reason))
-				s.console.Refusal(refusal.Code, line.Path+": "+refusal.Reason, time.Now().UTC().Format(gate.TimeFormat))
-				if len(c.Files) == 1 {
-					s.console.Hint(refusal.Hint)
-				}
-			} else {
-				s.console.Note(line.Path, r.Encoding)
-				if c.JSON != "-" {
-					s.console.Out.Status(gate.StatusPass, "%s", line.Path)
-				}
+		} else {
+			s.console.Note(line.Path, r.Encoding)
+			if c.JSON != "-" {
+				s.console.Out.Status(gate.StatusPass, "%s", line.Path)
 			}
-			if c.JSON != "" {
-				// Neither can fail on this type.
-				indented, _ := gate.EncodeJSON(line)
-				json.Compact(&lines, indented)
-				lines.WriteByte('\n')
-			}
-			done++
-			s.console.Progress("files", done, len(c.Files))
-		},
-	)
+		}
+		if c.JSON != "" {
+			// Neither can fail on this type.
+			indented, _ := gate.EncodeJSON(line)
+			json.Compact(&lines, indented)
+			lines.WriteByte('\n')
+		}
+		done++
+		s.console.Progress("files", done, len(c.Files))
+	})
 	if err != nil {
 		return err
 	}

@@ -4,8 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 
+	"github.com/gate/gate/census"
 	"github.com/gate/gate/cmd/gate/internal/report"
 	"github.com/gate/gate/fixtures"
 	"github.com/gate/gate/gate"
@@ -27,9 +29,10 @@ Examples:
 }
 
 func (c *reportCommand) Run(s *session) error {
-	if err := errors.Join(c.validate(), c.protect(c.Files...)); err != nil {
-		return err
+	if err := c.claim(inputs(c.Files)); err != nil {
+		return s.finishRun(c.outputFlags, gate.Failure(err))
 	}
+	s.saveRun(c.onlyEarlierResults(), gate.Failure(errUnfinished))
 	var fleet []report.Member
 	var parts []fixtures.Part
 	var unread error
@@ -46,6 +49,9 @@ func (c *reportCommand) Run(s *session) error {
 		default:
 			parts = append(parts, part)
 		}
+	}
+	if err := c.claim(c.plansOf(fleet)...); err != nil {
+		return s.finishRun(c.outputFlags, gate.Failure(err))
 	}
 	switch {
 	case len(parts) > 0 || unread != nil && len(c.Files) == 1:
@@ -66,6 +72,25 @@ func (c *reportCommand) Run(s *session) error {
 		return s.finishRun(c.outputFlags, fleet[0].Verdict)
 	}
 	return c.finishFleet(s, fleet, unread)
+}
+
+// plansOf returns the guards of the plans that the verdicts were made with, where those are on this host.
+func (c *reportCommand) plansOf(fleet []report.Member) (guards []guard) {
+	known := map[string]bool{}
+	for _, member := range fleet {
+		v := member.Verdict
+		if v.Plan == nil || !c.replacesFile() {
+			continue
+		}
+		shown := v.Plan.Path
+		if v.Run != nil {
+			shown = filepath.Join(v.Run.Folder, shown)
+		}
+		if path, err := census.UnescapePath(shown); err == nil && !known[path] {
+			known[path], guards = true, append(guards, planGuard(path))
+		}
+	}
+	return guards
 }
 
 // readResult reads a file just once, as it may be a pipe. It holds a verdict, or else a part of a suite.

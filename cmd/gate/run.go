@@ -2,6 +2,8 @@ package main
 
 import (
 	"cmp"
+	"context"
+	"fmt"
 	"os"
 
 	"github.com/gate/gate/cmd/gate/internal/report"
@@ -38,25 +40,27 @@ func (c *runCommand) Run(s *session) error {
 	o.Subject, o.Plan, o.Baseline, o.Legs = cmp.Or(c.Subject, os.Getenv("GATE_SUBJECT")), c.Plan, c.Baseline, c.Leg
 	o.Jobs, o.Repeat, o.Strict = c.Jobs.orZero(), c.Repeat.orZero(), c.Strict
 	o.Keep, o.Replay, o.Update = c.Keep, c.Replay, c.Update
-	if err := cmp.Or(c.validate(), c.spareTarget(o)); err != nil {
-		c.dropFiles()
+	guards := []guard{inputs{o.Subject, o.Plan, o.Baseline, o.Keep, o.Replay}}
+	if c.replacesFile() {
+		if target, err := gate.Locate(o); err == nil {
+			guards = append(guards, target)
+		}
+	}
+	if err := c.claim(guards...); err != nil {
 		return s.finishRun(c.outputFlags, gate.Failure(err))
 	}
+	s.saveRun(c.onlyEarlierResults(), gate.Failure(errUnfinished))
+	o.Spare = c.otherData()
 	verdict := gate.Run(s.ctx, o)
 	if s.ctx.Err() != nil {
+		markError(verdict, fmt.Errorf("interrupted: %w", context.Cause(s.ctx)))
+		s.saveRun(c.onlyEarlierResults(), verdict)
 		return nil
 	}
+	if verdict.Error != nil {
+		c.spareUnknownFiles()
+	}
 	return s.finishRun(c.outputFlags, verdict)
-}
-
-// dropFiles cancels the results that go to files, and keeps the one that goes to stdout.
-func (f *outputFlags) dropFiles() {
-	if f.JSON != "-" {
-		f.JSON = ""
-	}
-	if f.JUnit != "-" || f.JSON == "-" {
-		f.JUnit = ""
-	}
 }
 
 func markError(v *gate.Verdict, err error) {
@@ -64,8 +68,7 @@ func markError(v *gate.Verdict, err error) {
 	v.Recompute()
 }
 
-// finishRun saves a verdict and then shows it, so that a pass is shown only if it was saved.
-func (s *session) finishRun(f outputFlags, v *gate.Verdict) error {
+func (s *session) saveRun(f outputFlags, v *gate.Verdict) {
 	saved := func() *gate.Verdict {
 		if f.Reproducible {
 			return v.Reproducible()
@@ -74,6 +77,11 @@ func (s *session) finishRun(f outputFlags, v *gate.Verdict) error {
 	}
 	s.deliverAll(f, func() ([]byte, error) { return report.JUnit(saved()) }, func() any { return saved() },
 		func(err error) { markError(v, err) })
+}
+
+// finishRun saves a verdict and then shows it, so that a pass is shown only if it was saved.
+func (s *session) finishRun(f outputFlags, v *gate.Verdict) error {
+	s.saveRun(f, v)
 	if f.printsDocument() {
 		s.console.Notices(v)
 	} else {

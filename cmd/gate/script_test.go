@@ -20,7 +20,8 @@ import (
 //
 //	status CODE PROGRAM ARGS...  run a program, which must exit with CODE
 //	need WHAT...                 skip, or in CI fail, without: root, isolation, mounts, a level, or a program;
-//	                             test-all skips unless `make test-all` is running
+//	                             test-all skips unless `make test-all` is running, and plain-build
+//	                             under the race detector
 //	put FILE TEXT                write a file; TEXT takes Go's escapes
 //	holds FILE EXPRESSION        a Python expression over the JSON v, and checks(id), must be true
 //	conforms SCHEMA FILE         validate against docs/schema/SCHEMA.json
@@ -76,6 +77,11 @@ func need(ts *testscript.TestScript, args []string) {
 		switch what {
 		case "test-all":
 			leaveToTestAll(ts.Value(testKey{}).(testing.TB))
+			continue
+		case "plain-build":
+			if builtWithRace() {
+				ts.Value(testKey{}).(testing.TB).Skip("this is not for a build with the race detector")
+			}
 			continue
 		case "root":
 			has = os.Geteuid() == 0

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/gate/gate/cmd/gate/internal/report"
@@ -37,17 +36,28 @@ Examples:
 
 func (c *suiteCommand) Run(s *session) error {
 	suite, err := c.load(s)
-	if err != nil {
-		c.dropStrangers()
+	guards := []guard{inputs{c.File, c.Plan, c.Subject, c.Baseline}}
+	if err == nil {
+		guards = append(guards, suite, inputs(suite.Inputs()))
+	}
+	if err = cmp.Or(c.claim(guards...), err); err != nil {
+		c.spareUnknownFiles()
 		return s.finishSuite(c.outputFlags, fixtures.Failure(err))
 	}
 	// If the suite is killed, an earlier run's green report must not be left to stand for it.
-	if canBeRewritten(c.JUnit) {
+	if savesAsItGoes(c.JUnit) {
 		if err := s.deliver(c.JUnit, func() ([]byte, error) { return report.SuiteJUnit(suite.Unstarted()) }); err != nil {
 			return s.finishSuite(c.outputFlags, fixtures.Failure(err))
 		}
 	}
 	result := suite.Run(s.ctx)
+	if i := slices.IndexFunc(result.Rows, func(row fixtures.Row) bool { return row.Result != nil && row.Result.Error != nil }); i >= 0 && len(c.otherData()) > 0 {
+		result.Error = result.Rows[i].Result.Error
+		result.Recompute()
+	}
+	if result.Error != nil || s.ctx.Err() != nil {
+		c.cancel(func(c content) bool { return c == otherData })
+	}
 	if s.ctx.Err() != nil {
 		s.saveSuite(c.outputFlags, result)
 		return nil
@@ -55,15 +65,17 @@ func (c *suiteCommand) Run(s *session) error {
 	return s.finishSuite(c.outputFlags, result)
 }
 
+// savesAsItGoes is false for a stream, which must get one document, and for a file that the script may yet be seen to use.
+func savesAsItGoes(path string) bool {
+	holds := contentOf(path)
+	return holds != stream && holds != otherData
+}
+
 func (c *suiteCommand) load(s *session) (suite *fixtures.Suite, err error) {
-	if err := c.validate(); err != nil {
-		c.dropFiles()
-		return nil, err
-	}
 	o := fixtures.Options{File: c.File, Gate: c.options(s), Reproducible: c.Reproducible}
 	o.Gate.Subject, o.Gate.Plan, o.Gate.Baseline = cmp.Or(c.Subject, os.Getenv("GATE_SUBJECT")), c.Plan, c.Baseline
 	o.Gate.Jobs, o.Gate.Strict = c.Jobs.orZero(), c.Strict
-	if canBeRewritten(c.JSON) {
+	if o.Gate.Spare = c.otherData(); savesAsItGoes(c.JSON) {
 		o.Journal = c.JSON
 	}
 	if c.Shard != "" {
@@ -71,34 +83,7 @@ func (c *suiteCommand) load(s *session) (suite *fixtures.Suite, err error) {
 			return nil, fmt.Errorf("--shard %w", err)
 		}
 	}
-	if suite, err = fixtures.Load(o); err != nil {
-		return nil, err
-	}
-	for _, path := range []string{c.JSON, c.JUnit} {
-		if holdsOtherData(path) && suite.Guards(path) {
-			return nil, overLive(path)
-		}
-	}
-	return suite, c.protect(suite.Inputs()...)
-}
-
-// canBeRewritten is false for a stream, which must get one document, at the end.
-func canBeRewritten(path string) bool {
-	if path == "" || path == "-" || slices.Contains([]string{"/dev", "/dev/fd", "/proc/self/fd"}, filepath.Dir(path)) {
-		return false
-	}
-	info, err := os.Stat(path)
-	return err != nil || info.Mode().IsRegular()
-}
-
-// dropStrangers lets an error replace only an earlier result. A suite that
-// did not load has not told which other files are its inputs.
-func (c *suiteCommand) dropStrangers() {
-	for _, path := range []*string{&c.JSON, &c.JUnit} {
-		if holdsOtherData(*path) {
-			*path = ""
-		}
-	}
+	return fixtures.Load(o)
 }
 
 func (s *session) saveSuite(f outputFlags, result *fixtures.Result) {

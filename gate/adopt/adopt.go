@@ -22,6 +22,7 @@ type Site struct {
 	Dest   string
 	State  string // by default gate under XDG_STATE_HOME, else under ~/.local/state
 	DryRun bool   // stop after Preview, with nothing written
+	Strict bool   // stop after Preview with an Objection, if there is any warning
 
 	// Waiting, if not nil, is called once if another process holds Dest's folder.
 	Waiting func(folder string)
@@ -77,11 +78,13 @@ func Adopt(ctx context.Context, v *verdict.Verdict, path string, site Site) (*Re
 		return nil, err
 	}
 	defer dest.close()
-	if err := requireModules(v, dest.path); err != nil {
+	moduleWarnings, err := requireModules(v, dest.path, script.data)
+	if err != nil {
 		return nil, err
 	}
 	change := dest.describe(script)
-	change.Warnings = slices.Concat(hostWarnings(ctx, v, dest.path, script.data), evidenceWarnings(v), change.Warnings)
+	change.Warnings = slices.Concat(hostWarnings(ctx, v, dest.path, script.data), evidenceWarnings(v),
+		planWarnings(v, path), moduleWarnings, shebangWarnings(dest.old, script), change.Warnings)
 	if proceed, err := site.preview(ctx, change); !proceed {
 		return change, err
 	}
@@ -111,6 +114,9 @@ func Adopt(ctx context.Context, v *verdict.Verdict, path string, site Site) (*Re
 func (s Site) preview(ctx context.Context, change *Replacement) (proceed bool, err error) {
 	if err = ctx.Err(); err == nil && s.Preview != nil {
 		err = s.Preview(change)
+	}
+	if err == nil && s.Strict && len(change.Warnings) > 0 {
+		err = objectionf("under --strict a warning stops it, and %s is unchanged; do what the warnings say", change.Path)
 	}
 	return err == nil && !s.DryRun && !change.Unchanged(), err
 }

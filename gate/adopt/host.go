@@ -38,8 +38,8 @@ func hostWarnings(ctx context.Context, v *verdict.Verdict, dest string, source [
 	case here.Path == "":
 	case v.Python == nil:
 		warn("the verdict names no interpreter; gate the script again with --python %s", here.Path)
-	case v.Python.Version != here.Version || !filepath.IsAbs(pythonPath(v)) ||
-		!language.SameInterpreter(pythonPath(v), here.Path):
+	case v.Python.Version != here.Version || !filepath.IsAbs(absolutePath(v, v.Python.Path)) ||
+		!language.SameInterpreter(absolutePath(v, v.Python.Path), here.Path):
 		warn("the verdict came from another interpreter, %s (%s); here the script would start under %s (%s), "+
 			"so gate it with --python %[3]s",
 			v.Python.Path, v.Python.Version, here.Path, here.Version)
@@ -50,9 +50,8 @@ func hostWarnings(ctx context.Context, v *verdict.Verdict, dest string, source [
 	return append(warnings, reading.Launch...)
 }
 
-// pythonPath returns the verdict's interpreter. The path stays relative if the verdict does not name its folder.
-func pythonPath(v *verdict.Verdict) string {
-	shown := v.Python.Path
+// absolutePath returns a path that a verdict shows. It stays relative if the verdict does not name its folder.
+func absolutePath(v *verdict.Verdict, shown string) string {
 	if !filepath.IsAbs(shown) && v.Run != nil {
 		shown = filepath.Join(v.Run.Folder, shown)
 	}

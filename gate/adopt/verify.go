@@ -1,18 +1,11 @@
 package adopt
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
-	"path/filepath"
 	"slices"
-	"strings"
-	"syscall"
 
-	"github.com/gate/gate/census"
 	"github.com/gate/gate/gate/internal/files"
 	"github.com/gate/gate/gate/verdict"
-	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/subject"
 )
 
@@ -43,10 +36,12 @@ func Verify(v *verdict.Verdict, path string) (warnings []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := requireModules(v, target); err != nil {
+	script, _ := holdFile(target, 0) // It may be a folder.
+	moduleWarnings, err := requireModules(v, target, script.bytes())
+	if err != nil {
 		return nil, err
 	}
-	return evidenceWarnings(v), nil
+	return slices.Concat(evidenceWarnings(v), planWarnings(v, path), moduleWarnings), nil
 }
 
 func requireFullPass(v *verdict.Verdict) error {
@@ -82,51 +77,4 @@ func requireDigest(v *verdict.Verdict, path, digest string) error {
 	return objectionf("%s is not what passed: "+
 		"its sha256 is %s,\nand the verdict is for %s;\ngate it with `gate run %[1]s --json FILE`",
 		path, digest, v.Subject.SHA256)
-}
-
-// requireModules checks that the verdict's modules are beside the script, unchanged. The script's path must have no
-// link in it, since an interpreter looks beside the file that a link leads to.
-func requireModules(v *verdict.Verdict, script string) error {
-	var problems []string
-	for _, module := range v.Subject.Imports {
-		beside, err := census.UnescapePath(module.Beside)
-		if err != nil || !filepath.IsLocal(beside) {
-			return objectionf("the verdict puts a module at %q, which is not within the script's folder; "+
-				"move it there, and gate the script again",
-				module.Beside)
-		}
-		path := filepath.Join(filepath.Dir(script), beside)
-		if sandbox.Resolve(path) == script && module.SHA256 != v.Subject.SHA256 {
-			return objectionf("the script would take the place of its own module %s; give it another name", path)
-		}
-		switch _, digest, err := subject.Digest(path); {
-		case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR):
-			problems = append(problems, fmt.Sprintf("the module %s is missing", path))
-		case err != nil:
-			return fmt.Errorf("cannot read the module %s: %w; it must be a file that this account can read", path,
-				files.Cause(err))
-		case digest != module.SHA256:
-			problems = append(problems,
-				fmt.Sprintf("the module %s is not what passed: its sha256 is %.16s, not %.16s", path, digest,
-					module.SHA256))
-		}
-	}
-	if len(problems) == 0 {
-		return nil
-	}
-	return objectionf("%s;\nput there the modules that passed, or gate the script beside those that are there",
-		strings.Join(problems, ";\n"))
-}
-
-func evidenceWarnings(v *verdict.Verdict) (warnings []string) {
-	if level := sandbox.Level(v.Isolation); level != sandbox.Full && level != sandbox.User {
-		warnings = append(warnings,
-			fmt.Sprintf("the verdict came from weak isolation (%s); `gate doctor` says how to get more", level))
-	}
-	if v.Untraced {
-		warnings = append(warnings,
-			"imports could not be seen in that run, so the script's modules are not checked; compare them yourself, "+
-				"or gate it where ptrace is allowed")
-	}
-	return warnings
 }

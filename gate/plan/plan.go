@@ -14,6 +14,7 @@ import (
 	"github.com/gate/gate/gate/internal/files"
 	"github.com/gate/gate/gate/internal/pathset"
 	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/subject"
 )
@@ -33,6 +34,8 @@ type Plan struct {
 	Live, Busy                []string
 	Defaults                  Leg // the leg keys at the top level
 	Legs                      []Leg
+
+	samples []string // the files that were read for stubs and for stdin
 }
 
 // Leg is one leg, with the plan's defaults applied. Its fields are the leg keys of the same names.
@@ -128,6 +131,23 @@ func (p *Plan) OwnFiles() []string {
 	return []string{p.Subject, p.Path}
 }
 
+// Redactor returns one that knows the secrets of every leg.
+func (p *Plan) Redactor() *redact.Redactor {
+	return redact.New(subject.LanguageOf(p.Subject), p.Dir, append(quote.Each(p.Legs, Leg.Secrets), p.Defaults.Secrets())...)
+}
+
+// Inputs returns the files and folders that the plan has the gate read, except its golden files.
+func (p *Plan) Inputs() []string {
+	inputs := slices.Concat(p.OwnFiles(), p.samples, []string{p.Baseline})
+	for _, leg := range p.Legs {
+		for _, given := range leg.Given {
+			inputs = append(inputs, given.From)
+		}
+	}
+	slices.Sort(inputs)
+	return slices.DeleteFunc(slices.Compact(inputs), func(path string) bool { return path == "" })
+}
+
 // Environment returns the variables that the leg starts with.
 func (l Leg) Environment(language subject.Launcher) []string {
 	name, home := files.Operator().Username, files.Home()
@@ -139,15 +159,20 @@ func (l Leg) Environment(language subject.Launcher) []string {
 		language.Variables(subject.NoCacheWrites),
 		[]string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"},
 	)
-	own := l.OwnVariables()
+	own := l.ownVariables()
 	for _, name := range slices.Sorted(maps.Keys(own)) {
 		env = environment.WithVariables(env, name+"="+own[name])
 	}
 	return env
 }
 
-// OwnVariables returns those of `pass_env` and `env`. Their values are never saved in a result.
-func (l Leg) OwnVariables() map[string]string {
+// Secrets returns the leg's inputs that a result must not repeat.
+func (l Leg) Secrets() redact.Inputs {
+	return redact.Inputs{Variables: l.ownVariables(), Passed: l.PassEnv, Args: [][]string{l.Args}}
+}
+
+// ownVariables returns those of `pass_env` and `env`.
+func (l Leg) ownVariables() map[string]string {
 	own := map[string]string{}
 	for _, name := range l.PassEnv {
 		if value, set := os.LookupEnv(name); set {

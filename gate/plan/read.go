@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -64,6 +65,7 @@ func Load(path string) (*Plan, error) {
 	if p.Defaults.Faults && !slices.ContainsFunc(p.Legs, func(leg Leg) bool { return len(leg.Stubs) > 0 }) {
 		top.Get("faults").Fail("faults needs a [[stub]] to break")
 	}
+	p.samples = slices.Collect(maps.Keys(r.files))
 	return p, file.Err()
 }
 

@@ -32,9 +32,8 @@ func (r *reader) readGiven(v tomlfile.Value) sandbox.Given {
 		kinds := slices.DeleteFunc([]bool{from.Present(), text.Present(), given.Folder, given.Absent},
 			func(present bool) bool { return !present })
 		if len(kinds) != 1 || given.Absent && (age.Present() || mode.Present()) {
-			v.Fail(
-				`given %q needs { from = "FILE" }, { text = "..." } or { folder = true }, which may have age and mode, or else { absent = true }`,
-				v.Key())
+			v.Fail(`given %q needs { from = "FILE" }, { text = "..." } or { folder = true }, `+
+				`which may have age and mode, or else { absent = true }`, v.Key())
 		}
 	}
 	if given.From = r.path(from); given.From != "" {

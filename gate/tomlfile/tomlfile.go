@@ -15,6 +15,7 @@ import (
 	"os"
 	"strings"
 	"syscall"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/text/encoding/unicode"
@@ -102,17 +103,33 @@ func syntaxError(path string, text []byte, err error) error {
 	if lines := bytes.SplitN(text, []byte("\n"), number+1); number >= 1 && number <= len(lines) {
 		line = lines[number-1]
 	}
-	switch {
+	switch odd := lookalike(string(line)); {
+	case odd != "" && utf8.Valid(text) && !strings.Contains(cause, "escape"):
+		cause += "; the line holds " + odd + ": type it again"
 	case bytes.IndexByte(text, 0) >= 0 || strings.Contains(cause, "UTF-8"):
 		cause += "; save the file as UTF-8"
 	case strings.Contains(cause, "escape"):
 		cause += "; put text with backslashes in 'single quotes'"
 	case bytes.ContainsRune(line, '\r'):
 		cause += "; end its lines with LF or CRLF, not CR alone"
-	case bytes.ContainsAny(line, "\u00a0\u2018\u2019\u201c\u201d"):
-		cause += "; the line holds a no-break space or a curly quote: type it again"
 	}
 	return fmt.Errorf("%s:%d: %s", path, number, cause)
+}
+
+// lookalike names the first character of a text that passes for a space or a quote, or cannot be seen.
+// Text that is copied from a web page often has one.
+func lookalike(text string) string {
+	for _, r := range text {
+		switch {
+		case strings.ContainsRune("\u00a0\u202f\u2007", r):
+			return fmt.Sprintf("a no-break space (%U)", r)
+		case strings.ContainsRune("\u2018\u2019\u201c\u201d", r):
+			return fmt.Sprintf("a curly quote (%U)", r)
+		case r >= '\u2000' && r <= '\u200f', strings.ContainsRune("\u00ad\u2060\u3000\ufeff", r):
+			return fmt.Sprintf("an invisible character (%U)", r)
+		}
+	}
+	return ""
 }
 
 // Err returns the first error in the file. A key that nothing asked for is one.
@@ -130,6 +147,10 @@ func (f *File) Err() error {
 
 func (f *File) fail(line int, format string, args ...any) {
 	if f.err == nil || line < f.errLine {
-		f.err, f.errLine = fmt.Errorf("%s:%d: %s", f.name, line, fmt.Sprintf(format, args...)), line
+		message := fmt.Sprintf(format, args...)
+		if odd := lookalike(fmt.Sprint(args...)); odd != "" {
+			message += "; it holds " + odd
+		}
+		f.err, f.errLine = fmt.Errorf("%s:%d: %s", f.name, line, message), line
 	}
 }

@@ -50,25 +50,27 @@ const (
 // Verdict is the result of a run. Its paths are escaped as census.EscapePath
 // does it, and those inside the plan's folder are relative to that.
 type Verdict struct {
-	Schema    string      `json:"schema"`
-	Verdict   Outcome     `json:"verdict"`
-	Exit      int         `json:"exit"`
-	Gate      Build       `json:"gate"`
-	Subject   Subject     `json:"subject"`
-	Python    *Python     `json:"python"`
-	Plan      *PlanFile   `json:"plan"`
-	Refusal   *Refusal    `json:"refusal"`
-	Error     *Problem    `json:"error"`
-	Partial   bool        `json:"partial"`
-	Recorded  bool        `json:"recorded"`  // the evidence was replayed
-	Isolation string      `json:"isolation"` // empty if no sandbox was made
-	Counts    Counts      `json:"counts"`
-	Checks    []Check     `json:"checks"`
-	Legs      []Leg       `json:"legs"`
-	Live      Live        `json:"live"`
-	Sandboxes Sandboxes   `json:"sandboxes"`
-	NotProven []string    `json:"not_proven"`
-	Run       *RunDetails `json:"run,omitempty"`
+	Schema    string    `json:"schema"`
+	Verdict   Outcome   `json:"verdict"`
+	Exit      int       `json:"exit"`
+	Gate      Build     `json:"gate"`
+	Subject   Subject   `json:"subject"`
+	Python    *Python   `json:"python"`
+	Plan      *PlanFile `json:"plan"`
+	Refusal   *Refusal  `json:"refusal"`
+	Error     *Problem  `json:"error"`
+	Partial   bool      `json:"partial"`
+	Recorded  bool      `json:"recorded"`  // the evidence was replayed
+	Isolation string    `json:"isolation"` // empty if no sandbox was made
+	Counts    Counts    `json:"counts"`
+	Checks    []Check   `json:"checks"`
+	Legs      []Leg     `json:"legs"`
+	Live      Live      `json:"live"`
+	Sandboxes Sandboxes `json:"sandboxes"`
+	NotProven []string  `json:"not_proven"`
+	// NoData is true if legs were judged, and none printed or wrote anything that could be a collector's result.
+	NoData bool        `json:"no_data,omitempty"`
+	Run    *RunDetails `json:"run,omitempty"`
 
 	// Untraced is true if any leg ran without the tracer. In JSON that is a sentence of NotProven.
 	Untraced bool `json:"-"`
@@ -89,7 +91,7 @@ type Subject struct {
 	Imports  []Import `json:"imports"`
 }
 
-// Import is a module that was loaded from the subject's folder.
+// Import is a module of the subject's own, as a leg loaded it.
 type Import struct {
 	Path   string `json:"path"`
 	Beside string `json:"beside"` // the same file, from the subject's folder
@@ -155,6 +157,8 @@ type Leg struct {
 	Stderr    Stream   `json:"stderr"`
 	Checks    []Check  `json:"checks"`
 	Effects   Effects  `json:"effects"`
+	// ExitOnly is true of an ordinary leg that was held to nothing but a failing exit code.
+	ExitOnly bool `json:"exit_only,omitempty"`
 
 	// These two are not saved in JSON.
 	Origin Origin `json:"-"`

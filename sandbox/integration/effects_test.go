@@ -3,7 +3,9 @@
 package integration
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -237,13 +239,13 @@ func TestOrphansAreNamedAndEnded(t *testing.T) {
 		s.table("network = 'host'", legRow{
 			name:  "child",
 			code:  hold + `os.system("sleep 60 &")`,
-			want:  "warn",
-			check: "orphans warn sleep outlived",
+			want:  "unknown",
+			check: "orphans unknown sleep outlived",
 		}, legRow{
 			name:  "daemon",
 			code:  hold + `os.system("setsid -f sleep 60 >/dev/null 2>&1")`,
-			want:  "warn",
-			check: "orphans warn sleep outlived",
+			want:  "unknown",
+			check: "orphans unknown sleep outlived",
 		})
 		server.awaitClose(server.accept())
 		server.awaitClose(server.accept())
@@ -272,5 +274,36 @@ func TestAnotherProcessChangesALiveFile(t *testing.T) {
 			!slices.ContainsFunc(v.Live.Changes, func(c liveChange) bool { return c.Path == "live/opened" }) {
 			s.Errorf("verdict %s, checks %v, changes %v", v.Verdict, v.Checks, v.Live.Changes)
 		}
+	})
+}
+
+func TestAMoveBetweenLayersCountsAsTheRename(t *testing.T) {
+	atLevels(t, mountingLevels, func(s *site) {
+		s.table("writes = 'out.json'", legRow{
+			name: "moved", check: "atomic pass nothing",
+			code: `write(os.environ["TMPDIR"] + "/f", "[1]"); shutil.move(os.environ["TMPDIR"] + "/f", "out.json")`,
+		}, legRow{
+			name: "the rename fails, and that is all", want: s.at("full", "pass", "unknown"),
+			code: `write(os.environ["TMPDIR"] + "/f", "[1]"); error(os.rename, os.environ["TMPDIR"] + "/f", "out.json")`,
+		})
+	})
+}
+
+func TestASetuidProgramIsAnObstacleOnlyIfItNeededItsRights(t *testing.T) {
+	atLevels(t, confinedLevels, func(s *site) {
+		if s.uid == 0 || os.Geteuid() != 0 {
+			s.Skip("it takes root to make a setuid program for another account to run")
+		}
+		// The program belongs to an id that no account has, so that it gives nobody any rights.
+		const unused = 54321
+		s.copyIn("/bin/cat", "bin/cat")
+		s.put("private", "x")
+		s.must(errors.Join(os.Chown(s.path("bin/cat"), unused, unused), os.Chmod(s.path("bin/cat"), 0o755|fs.ModeSetuid),
+			os.Chown(s.path("private"), unused, unused), os.Chmod(s.path("private"), 0o600)))
+		s.table("", legRow{name: "it works", code: `subprocess.check_output([SITE + "/bin/cat", "/dev/null"])`},
+			legRow{
+				name: "it is denied a file", code: `subprocess.check_output([SITE + "/bin/cat", SITE + "/private"])`,
+				want: "unknown", check: "sandbox unknown without its setuid rights",
+			})
 	})
 }

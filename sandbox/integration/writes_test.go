@@ -111,8 +111,8 @@ with tempfile.TemporaryDirectory(dir="LIVE") as d: write(d + "/f"); os.replace(d
 	},
 	{
 		name: "new folders",
-		keys: `writes = "LIVE/a/b/*.json"`,
-		code: `os.makedirs("LIVE/a/b"); write("LIVE/a/b/c.json")`,
+		keys: `writes = "LIVE/a/b/*.txt"`,
+		code: `os.makedirs("LIVE/a/b"); write("LIVE/a/b/c.txt")`,
 	},
 	{name: "temporary folder in /tmp", code: `
 with tempfile.TemporaryDirectory(dir="/tmp") as d: write(d + "/f")`},

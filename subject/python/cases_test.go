@@ -91,7 +91,7 @@ func TestAgreesWithTheInterpreter(t *testing.T) {
 				}
 			}
 
-			probe, err := withoutCtypes.probe(t.Context(), p.Path, nil)
+			probe, err := withoutCtypes.probe(t.Context(), p.Path, nil, []string{})
 			must(t, err)
 			probe.fallback = true
 			got, err := withoutCtypes.read(t.Context(), path)

@@ -30,12 +30,20 @@ func (Language) Read(ctx context.Context, path string, o Options) (*Reading, err
 	return Read(ctx, path, o)
 }
 
-// Caveats says so if the interpreter's own tokenizer could not be used.
-func (Language) Caveats(r *Reading) []string {
-	if !r.Fallback {
-		return nil
+// Caveats says which code is not tracked, and whether anything stood in for the real start of the script.
+func (Language) Caveats(r *Reading) (sentences []string) {
+	if r.Refusal == nil {
+		sentences = append(sentences, "the interpreter's own library and installed packages are not tracked as modules, "+
+			"nor is code that the script loads from a file with another name than a module's")
 	}
-	return []string{"the interpreter has no ctypes, so compile() read the subject in place of its file tokenizer"}
+	if r.ShellPrologue {
+		sentences = append(sentences, "the shell lines that start the script were not run")
+	}
+	if r.Fallback {
+		sentences = append(sentences,
+			"the interpreter has no ctypes, so compile() read the subject in place of its file tokenizer")
+	}
+	return sentences
 }
 
 // SameInterpreter follows links, but keeps virtual environments apart, since each has packages of its own.
@@ -51,12 +59,8 @@ func (Language) SameInterpreter(a, b string) bool {
 }
 
 // Command returns the interpreter with the shebang's flags.
-func (Language) Command(r *Reading, unbuffered bool) []string {
-	command := append([]string{r.Python.Path}, r.Python.Flags...)
-	if unbuffered {
-		command = append(command, "-u")
-	}
-	return command
+func (Language) Command(r *Reading) []string {
+	return append([]string{r.Python.Path}, r.Python.Flags...)
 }
 
 // environmentProbe runs on Python 2 and 3. Its text is part of the digest in kept evidence, so it must not change.
@@ -72,7 +76,7 @@ print("lang=%s" % ("LANG" in os.environ))
 
 // ProbeCommand returns a command that describes the environment as Python sees it.
 func (l Language) ProbeCommand(r *Reading) []string {
-	return append(l.Command(r, false), "-c", environmentProbe)
+	return append(l.Command(r), "-c", environmentProbe)
 }
 
 // Variables returns Python's own variables for a setting.

@@ -1,11 +1,15 @@
 package python
 
 import (
+	"archive/zip"
+	"encoding/binary"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/subject/internal/content"
 )
 
 const cacheFolder = "__pycache__"
@@ -15,38 +19,89 @@ func (Language) Caches() []sandbox.Cache {
 	return []sandbox.Cache{{Folder: cacheFolder, Extension: ".pyc"}}
 }
 
-// Watch selects source, bytecode and extension modules in the folder that Python puts first on sys.path.
+// archiveSuffixes are those of the zip files that are commonly put on sys.path.
+var archiveSuffixes = []string{".zip", ".egg", ".whl", ".pyz"}
+
+// Watch selects source, bytecode, extension modules and archives, unless they are installed. Cached bytecode is hidden,
+// because Python may load it although the source has changed, and it is the source that is adopted.
 func (Language) Watch(r *Reading) sandbox.Watch {
-	return sandbox.Watch{Dir: filepath.Dir(sandbox.Resolve(r.Path)), Suffixes: []string{".py", ".pyc", ".so"}}
+	dir := filepath.Dir(sandbox.Resolve(r.Path))
+	common := append([]string{".py", ".pyc", ".pyo"}, archiveSuffixes...)
+	watch := sandbox.Watch{
+		Dir: dir, Suffixes: append(slices.Clip(common), ".so"),
+		// Elsewhere a plain .so is far more likely to be a plugin of the C library.
+		Elsewhere: append(slices.Clip(common), ".abi3.so", "-linux-gnu.so", "-linux-musl.so"),
+		// A child process may be another Python, with a library of its own.
+		Installed: []string{"site-packages", "dist-packages", "python[23].[0-9]*", "pypy[23]*"},
+		Compiled:  []string{".pyc", ".pyo"},
+	}
+	installed := slices.Clone(r.Python.SysPath)
+	if prefix := filepath.Dir(filepath.Dir(r.Python.Path)); sandbox.Within(prefix, dir) {
+		installed = append(installed, prefix)
+	}
+	for _, folder := range installed {
+		if filepath.IsAbs(folder) && !sandbox.Within(dir, folder) {
+			watch.Except = append(watch.Except, folder, sandbox.Resolve(folder))
+		}
+	}
+	watch.Except = slices.Compact(watch.Except)
+	return watch
 }
 
-// Modules leaves out the script itself and what is installed. It names a cached module by its source.
-func (Language) Modules(r *Reading, opened []string) []string {
+// Modules leaves out the script itself, C libraries, caches, and archives of data.
+func (Language) Modules(r *Reading, loaded []sandbox.Load) []sandbox.Load {
 	script := sandbox.Resolve(r.Path)
-	// An interpreter or a virtual environment may be installed beneath the subject's folder.
-	var installed []string
-	for _, dir := range append([]string{filepath.Dir(filepath.Dir(r.Python.Path))}, r.Python.SysPath...) {
-		if !sandbox.Within(filepath.Dir(script), dir) {
-			installed = append(installed, dir, sandbox.Resolve(dir))
-		}
-	}
-	var modules []string
-	for _, path := range opened {
-		dir, name := filepath.Split(path)
-		if filepath.Base(dir) == cacheFolder {
-			stem, _, _ := strings.Cut(name, ".")
-			path = filepath.Join(dir, "..", stem+".py")
-		}
-		isInstalled := slices.ContainsFunc(installed, func(dir string) bool { return sandbox.Within(path, dir) })
-		if !isSharedLibrary(name) && !isInstalled && !sandbox.Within(sandbox.Resolve(path), script) {
-			modules = append(modules, path)
-		}
-	}
-	slices.Sort(modules)
-	return slices.Compact(modules)
+	return slices.DeleteFunc(slices.Clone(loaded), func(load sandbox.Load) bool {
+		dir, name := filepath.Split(load.Path)
+		return isSharedLibrary(name) || filepath.Base(dir) == cacheFolder || isDataArchive(load.Path) ||
+			sandbox.Within(sandbox.Resolve(load.Path), script)
+	})
 }
 
 // isSharedLibrary tells a C library such as libz.so from an extension module.
 func isSharedLibrary(name string) bool {
 	return strings.HasSuffix(name, ".so") && strings.HasPrefix(name, "lib") && strings.Count(name, ".") == 1
+}
+
+// isDataArchive reports whether a .zip file is not known to hold code.
+func isDataArchive(path string) bool {
+	if filepath.Ext(path) != ".zip" {
+		return false
+	}
+	file, info, err := content.Open(path)
+	if err != nil {
+		return true
+	}
+	defer file.Close()
+	archive, err := zip.NewReader(file, info.Size())
+	return err != nil || !slices.ContainsFunc(archive.File, func(member *zip.File) bool {
+		return strings.HasSuffix(member.Name, ".py") || strings.HasSuffix(member.Name, ".pyc")
+	})
+}
+
+// Shadow looks for bytecode that Python never checks against its source. PEP 552 gives such a file the flags 1.
+func (Language) Shadow(module string) string {
+	dir, name := filepath.Split(module)
+	stem, isSource := strings.CutSuffix(name, ".py")
+	entries, _ := os.ReadDir(filepath.Join(dir, cacheFolder))
+	for _, entry := range entries {
+		if !isSource || !strings.HasPrefix(entry.Name(), stem+".") {
+			continue
+		}
+		path := filepath.Join(dir, cacheFolder, entry.Name())
+		cached, err := content.Load(path)
+		if err == nil && len(cached.Data) >= 8 && binary.LittleEndian.Uint32(cached.Data[4:]) == 1 {
+			return path
+		}
+	}
+	return ""
+}
+
+// IsOwnLookup recognises the search for modules, and for the source lines of a traceback.
+func (Language) IsOwnLookup(path string) bool {
+	name := filepath.Base(path)
+	return slices.Contains([]string{".py", ".pyc", ".pyo", ".pth", ".mo"}, filepath.Ext(name)) ||
+		strings.HasPrefix(name, "<") || strings.HasPrefix(name, "__init__.") ||
+		slices.ContainsFunc([]string{"/lib/python", "/lib64/python", "/pyvenv.cfg", "/pybuilddir.txt"},
+			func(part string) bool { return strings.Contains(path, part) })
 }

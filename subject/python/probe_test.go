@@ -103,7 +103,7 @@ func TestTroubleThatIsNotTheSubjectsIsAnError(t *testing.T) {
 	}
 
 	r := readerFor(t, o)
-	p, err := r.probe(t.Context(), o.Python, nil)
+	p, err := r.probe(t.Context(), o.Python, nil, []string{})
 	must(t, err)
 	p.limits.time = 50 * time.Millisecond
 	_, err = r.read(t.Context(), write(t, folder+"/hang.py", "# coding: hang\n"))
@@ -154,7 +154,7 @@ func TestLegEnvironmentBearsOnCompiling(t *testing.T) {
 // Systems other than Linux rely on these two, which work on Linux as well.
 func TestPortableConfinement(t *testing.T) {
 	t.Parallel()
-	p, err := readerFor(t, Options{}).probe(t.Context(), python3(t).Path, nil)
+	p, err := readerFor(t, Options{}).probe(t.Context(), python3(t).Path, nil, []string{})
 	must(t, err)
 	p.confined = false
 	must(t, p.give(nil))

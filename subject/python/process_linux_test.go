@@ -15,7 +15,7 @@ import (
 
 func TestProbeDiesWithTheGate(t *testing.T) {
 	if python := os.Getenv("GATE_TEST_HANGING_PYTHON"); python != "" {
-		p, err := readerFor(t, Options{}).probe(t.Context(), python, nil)
+		p, err := readerFor(t, Options{}).probe(t.Context(), python, nil, []string{})
 		must(t, err)
 		// Busy, as an idle probe would end anyway when its stdin closes.
 		_, err = p.requests.Write(encodeMessage([]string{"codec_name", script("decode"), "hang"}))
@@ -48,7 +48,7 @@ func TestProbeDiesWithTheGate(t *testing.T) {
 
 func TestProbeCannotDumpCore(t *testing.T) {
 	t.Parallel()
-	p, err := readerFor(t, Options{}).probe(t.Context(), python3(t).Path, nil)
+	p, err := readerFor(t, Options{}).probe(t.Context(), python3(t).Path, nil, []string{})
 	must(t, err)
 	var core unix.Rlimit
 	must(t, unix.Prlimit(p.cmd.Process.Pid, unix.RLIMIT_CORE, nil, &core))

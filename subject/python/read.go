@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"sync"
@@ -105,6 +106,14 @@ func (r *reader) read(ctx context.Context, path string) (*Reading, error) {
 		return reading, nil
 	}
 	s := parseShebang(c.Data)
+	problems := s.launchProblems()
+	s, reading.ShellPrologue = s.throughShell(c.Data)
+	if reading.ShellPrologue && filepath.IsAbs(s.program) && !runnable(s.program) {
+		problems = append(problems, fmt.Sprintf("the interpreter %q is missing; install it, or name another", s.program))
+	}
+	if reading.Variables = variablesRead(c.Data); s.split {
+		reading.Env = s.changes
+	}
 	if r.options.Python == "" && s.otherLanguage() {
 		reading.Refusal = languageRefusal(s)
 		return reading, nil
@@ -113,14 +122,15 @@ func (r *reader) read(ctx context.Context, path string) (*Reading, error) {
 	if err != nil {
 		return nil, err
 	}
-	reading.Launch = append(s.launchProblems(), launch...)
+	reading.Launch = append(problems, launch...)
 
-	p, err := r.probe(ctx, chosen.program, s.flags())
+	env := probeEnv(reading.Environment(r.options.Env))
+	p, err := r.probe(ctx, chosen.program, s.flags(), env)
 	if errors.Is(err, errUsage) && len(s.flags()) > 0 {
 		// The flags are another version's, and `python FILE` would not see them.
 		reading.Launch = append(reading.Launch, fmt.Sprintf(
 			"this Python does not accept the shebang's flags %q; remove those it lacks", strings.Join(s.flags(), " ")))
-		p, err = r.probe(ctx, chosen.program, nil)
+		p, err = r.probe(ctx, chosen.program, nil, env)
 	}
 	if err != nil {
 		return nil, err
@@ -149,8 +159,8 @@ func (r *reader) content(path string) (content.Content, error) {
 	return content.Load(path)
 }
 
-func (r *reader) probe(ctx context.Context, program string, flags []string) (*probe, error) {
-	key := program + "\x00" + strings.Join(flags, "\x00")
+func (r *reader) probe(ctx context.Context, program string, flags, env []string) (*probe, error) {
+	key := fmt.Sprintf("%q %q %q", program, flags, env)
 	if p := r.probes[key]; p != nil {
 		if !p.ended() {
 			return p, nil
@@ -160,7 +170,7 @@ func (r *reader) probe(ctx context.Context, program string, flags []string) (*pr
 	if len(r.probes) >= maxProbes {
 		r.close()
 	}
-	p, err := startProbe(ctx, program, flags, probeEnv(r.options.Env), r.limits)
+	p, err := startProbe(ctx, program, flags, env, r.limits)
 	if err == nil {
 		r.probes[key] = p
 	}

@@ -23,6 +23,7 @@ type shebang struct {
 	words   []string // all that follows the first path
 	program string
 	args    []string
+	changes []string // to the environment, as in Reading.Env
 }
 
 func parseShebang(source []byte) shebang {
@@ -39,7 +40,7 @@ func parseShebang(source []byte) shebang {
 	s.words = words[1:]
 	if filepath.Base(words[0]) == "env" {
 		s.env = words[0]
-		words, s.split = skipEnvOptions(slices.Clone(s.words))
+		words = s.readEnvOptions(slices.Clone(s.words))
 	}
 	if len(words) > 0 {
 		s.program, s.args = words[0], words[1:]
@@ -47,7 +48,8 @@ func parseShebang(source []byte) shebang {
 	return s
 }
 
-func skipEnvOptions(words []string) (command []string, split bool) {
+// readEnvOptions returns the command that follows the options of env.
+func (s *shebang) readEnvOptions(words []string) (command []string) {
 	for len(words) > 0 {
 		word := words[0]
 		_, attached, isSplit := strings.Cut(word, "S")
@@ -55,20 +57,62 @@ func skipEnvOptions(words []string) (command []string, split bool) {
 			attached, isSplit = strings.TrimPrefix(long, "="), true
 		}
 		switch {
-		case isSplit && word[0] == '-' && !split:
-			split = true
+		case isSplit && word[0] == '-' && !s.split:
+			s.split = true
 			if words[0] = attached; attached == "" {
 				words = words[1:]
 			}
 		case slices.Contains([]string{"-u", "-C", "-P", "--unset", "--chdir"}, word):
+			if (word == "-u" || word == "--unset") && len(words) > 1 {
+				s.changes = append(s.changes, words[1])
+			}
 			words = words[min(2, len(words)):]
-		case word[0] == '-' || strings.Contains(word, "="):
+		case word[0] == '-':
+			if name, unsets := strings.CutPrefix(word, "--unset="); unsets {
+				s.changes = append(s.changes, name)
+			} else if name, unsets := strings.CutPrefix(word, "-u"); unsets {
+				s.changes = append(s.changes, name)
+			}
 			words = words[1:]
+		case strings.Contains(word, "="):
+			// A quoted value may hold spaces.
+			for words = words[1:]; len(words) > 0 && (strings.Count(word, `"`)+strings.Count(word, "'"))%2 == 1; {
+				word, words = word+" "+words[0], words[1:]
+			}
+			s.changes = append(s.changes, strings.NewReplacer(`"`, "", "'", "", `\_`, " ").Replace(word))
 		default:
-			return words, split
+			return words
 		}
 	}
-	return nil, split
+	return nil
+}
+
+// shellHandover matches the line of a shell script that starts another program on the script itself.
+var shellHandover = lazyPattern(`(?m)^[^#\n]*\bexec\b[^\n]*\$\{?0.*`)
+
+// throughShell recognises a file that is both a shell script and Python, as pip writes when the interpreter's path is
+// too long for a shebang. Its first statement is a string to Python, and to the shell it starts the interpreter.
+// The result is the shebang that the file would otherwise have.
+func (s shebang) throughShell(source []byte) (inner shebang, found bool) {
+	if !slices.Contains([]string{"sh", "bash", "dash", "ksh", "zsh", "ash"}, filepath.Base(s.program)) {
+		return s, false
+	}
+	head := string(source[:min(len(source), 4*maxShebang)])
+	for line := range strings.Lines(head) {
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			found = line[0] == '"' || line[0] == '\''
+			break
+		}
+	}
+	handover := shellHandover().FindString(head)
+	if !found || handover == "" || !strings.Contains(head, "python") {
+		return s, false
+	}
+	words := strings.Fields(strings.NewReplacer(`"`, "", "'", "").Replace(handover))
+	if i := slices.IndexFunc(words, isPythonName); i >= 0 && !strings.ContainsAny(words[i], "$()`") {
+		inner.program, inner.args = words[i], words[i+1:]
+	}
+	return inner, true
 }
 
 // isPythonName reports whether path ends in a name such as python, python3.13t,

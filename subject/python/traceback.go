@@ -31,10 +31,12 @@ var (
 	moduleFrame    = lazyPattern(`(?m)^  File ".*", line \d+, in <module>\r?$`)
 	exceptionLine  = lazyPattern(`^[\w.]*(Error|Exception)(:|$)`)
 	quotedName     = lazyPattern(`: u?'([^']+)'$`)
+	// Before 3.8 the name has no quotes.
+	missingAccount = lazyPattern(`get(?:pw|gr)nam\(\): name not found: u?'?([^'"]+)`)
 )
 
 // CrashMarker is the first line of a traceback.
-func (Language) CrashMarker() string { return tracebackHeader + "\n" }
+func (Language) CrashMarker() string { return tracebackHeader }
 
 // IsCrashMessage recognises the line that names an exception.
 func (Language) IsCrashMessage(line string) bool { return exceptionLine().MatchString(line) }
@@ -77,6 +79,9 @@ func causeOf(exception string) (cause model.Cause, name string) {
 	if match := quotedName().FindStringSubmatch(exception); match != nil {
 		name = match[1]
 	}
+	if match := missingAccount().FindStringSubmatch(exception); match != nil {
+		return model.MissingAccount, match[1]
+	}
 	switch {
 	case strings.Contains(exception, "No module named"):
 		return model.MissingModule, ""
@@ -88,6 +93,8 @@ func causeOf(exception string) (cause model.Cause, name string) {
 		return model.BadEncoding, ""
 	case strings.Contains(exception, "Permission denied"):
 		return model.NoPermission, ""
+	case strings.Contains(exception, "NoneType"):
+		return model.UnsetValue, ""
 	}
 	return model.UnknownCause, ""
 }
@@ -161,6 +168,7 @@ func (Language) Phrases() model.Phrases {
 		PrivateTemporary: "tempfile makes files at 0600: os.chmod() it to 0o644 before the rename",
 		Rename:           "os.replace() it",
 		EndLines:         `end lines with LF; for the csv module, pass lineterminator="\n"`,
+		Flush:            "print(..., flush=True), or put -u on the shebang",
 		IgnoredVariables: "look for -E or -I on the shebang, or a sitecustomize that sets the encoding",
 		NetworkError: []string{"max retries exceeded", "timeouterror", "connectionerror", "connecterror",
 			"urlopen error", "gaierror"},

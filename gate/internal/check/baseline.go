@@ -1,6 +1,7 @@
 package check
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -38,16 +39,12 @@ func (j *judge) checkBaseline() {
 	if j.Baseline == nil {
 		return
 	}
-	broken := func(on, problem string) {
-		j.add("baseline", on, Unknown, "the baseline %s is itself broken here: %s", j.Baseline.Name, problem).Hint =
-			"gate the baseline alone to see why, or leave it out"
-	}
 	if j.Result.Stopped != "" {
 		j.notJudged("baseline", "", verdict.LegStopped)
 		return
 	}
 	if problem := j.baselineProblem(); problem != "" {
-		broken("", problem)
+		j.baselineIsBroken("", problem)
 		return
 	}
 	compared := false
@@ -57,36 +54,12 @@ func (j *judge) checkBaseline() {
 			continue
 		}
 		compared = true
-		before, ok := identities(old)
-		if !ok || len(before) == 0 && !v.Empty && old.document.Empty {
-			broken(v.Name, "it gives no valid "+old.Format+" data")
-			continue
-		}
-		ours := *v
-		ours.Format = old.Format
-		after, ok := identities(&ours)
-		if !ok && v.Format != "" && v.present() {
-			j.notJudged("baseline", v.Name, verdict.DoesNotParse)
-			continue
-		}
-		lost, gained := without(before, after), without(after, before)
-		if len(lost) > 0 {
-			j.add("baseline", v.Name, Fail, "lost %d of the %d that %s gives: %s", len(lost), len(before),
-				j.Baseline.Name, quote.Some(lost)).Hint =
-				"dashboards and alerts may use these; if the loss is meant, mask them with `ignore`"
-		}
-		if len(gained) > 0 {
-			j.add("baseline", v.Name, Warn, "gives %d that %s does not: %s", len(gained), j.Baseline.Name,
-				quote.Some(gained)).Hint = "see that these are meant"
-		}
-		if len(lost)+len(gained) == 0 {
-			j.pass("baseline", v.Name, "the same %d as %s", len(before), j.Baseline.Name)
-		}
+		j.compareWithBaseline(v, old)
 	}
 	for _, write := range j.Baseline.Result.Effects.Writes {
 		isOutput := slices.ContainsFunc(j.views,
 			func(v *view) bool { return v.file.Real == write.Path && v.Format != "" })
-		if name := format.OfFile(write.Path); name != "" && !isOutput && write.Op != sandbox.OpRemove && compared {
+		if name := format.OfFile(write.Path); name != "" && !isOutput && write.Op != sandbox.OpRemove && !write.Undone && compared {
 			path := j.show(write.Path)
 			j.add("baseline", path, Warn, "%s writes this file, and it was not compared", j.Baseline.Name).Hint =
 				fmt.Sprintf("state file.%s.format = %q", quote.TOML(path), name)
@@ -95,5 +68,58 @@ func (j *judge) checkBaseline() {
 	if !compared {
 		j.add("baseline", "", Unknown,
 			"no output has a format, so there is nothing to compare").Hint = "state stdout.format, or a file's"
+	}
+}
+
+func (j *judge) baselineIsBroken(on, problem string) {
+	j.add("baseline", on, Unknown, "the baseline %s is itself broken here: %s", j.Baseline.Name, problem).Hint =
+		"gate the baseline alone to see why, or leave it out"
+}
+
+func (j *judge) compareWithBaseline(v, old *view) {
+	before, err := identities(old)
+	switch {
+	case errors.Is(err, errNoDocument), err == nil && old.document.Empty && !v.Empty && before.Len() == 0:
+		j.baselineIsBroken(v.Name, "it gives no valid "+old.Format+" data")
+		return
+	case err == nil && before.Len() == 0 && len(v.Ignore) > 0 && !old.document.Empty:
+		_, err = old.comparable()
+		if !format.Lookup(old.Format).Unstructured {
+			if all, _ := old.document.KeySet(nil); all.Len() > 0 {
+				err = errAllMasked
+			}
+		}
+	}
+	// The baseline's document is dropped, so that only one is in memory at a time.
+	old.document = nil
+	ours := *v
+	ours.Format = old.Format
+	var after *format.KeySet
+	if err == nil {
+		after, err = identities(&ours)
+	}
+	switch {
+	case errors.Is(err, errNoDocument) && v.Format != "" && v.present():
+		j.notJudged("baseline", v.Name, verdict.DoesNotParse)
+		return
+	case err != nil && !errors.Is(err, errNoDocument):
+		j.cannotCompare("baseline", v, err)
+		return
+	}
+	lost, gained := ours.unmatched(before, after), ours.unmatched(after, before)
+	if lost.total > 0 {
+		c := j.add("baseline", v.Name, Fail, "lost %d of the %d that %s gives: %s", lost.total, before.Len(), j.Baseline.Name, lost)
+		c.Hint = "dashboards and alerts may use these, so bring them back; if a loss is meant, put that whole name in `ignore`"
+		if gained.total > 0 {
+			c.Hint = "dashboards and alerts may use these, so keep their names and labels as they were; " +
+				"a label that changes from run to run should be a value"
+		}
+	}
+	if gained.total > 0 {
+		j.add("baseline", v.Name, Warn, "gives %d that %s does not: %s", gained.total, j.Baseline.Name, gained).Hint =
+			"see that these are meant"
+	}
+	if lost.total+gained.total == 0 {
+		j.pass("baseline", v.Name, "the same %d as %s", before.Len(), j.Baseline.Name)
 	}
 }

@@ -56,9 +56,9 @@ func (j *judge) checkNetwork() {
 	}
 	c := j.add("network", "", Unknown, "%s", text)
 	c.optional = true
-	c.Hint = `state network = "host" to let it through for real, or network = "none" to test it cut off`
+	c.Hint = `state network = "host" to let it through for real; a further leg with network = "none" can test it cut off`
 	if onlyUnix {
-		c.Hint = `a daemon's socket is always closed: stub the program that calls it, or state network = "none" to test it cut off`
+		c.Hint = "a daemon's socket is always closed: stub the program that calls it"
 	}
 	if j.Severity["network"] == "" {
 		j.obstacles = append(j.obstacles, obstacle{text, signs})

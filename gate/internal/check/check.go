@@ -5,6 +5,7 @@ package check
 import (
 	"fmt"
 
+	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
@@ -35,6 +36,8 @@ type Check struct {
 	optional bool
 	// fixed marks a failure that no severity can lift.
 	fixed bool
+	// suspect marks a warning that the script may have stopped short, so that it is given the likely cause.
+	suspect bool
 }
 
 // Evidence is all that was collected for one leg.
@@ -50,6 +53,10 @@ type Evidence struct {
 	Probe *sandbox.Result
 	// OnOperatorPath maps the name of a missing program to where the operator's own PATH has it.
 	OnOperatorPath map[string]string
+	// LiveNames maps a path that the leg wrote, or tried to, to the live paths that are the same file through a link.
+	LiveNames map[string][]string
+	// Neighbours holds, by path, the live textfiles that are in a folder where the leg wrote one.
+	Neighbours map[string][]byte
 }
 
 // judge holds one leg's evidence while its checks are made.
@@ -59,11 +66,24 @@ type judge struct {
 	views     []*view // stdout and stderr first
 	checks    []Check
 	obstacles []obstacle
+	notProven []string
+	// written says, of each data file that no output with a format covers, whether it holds data.
+	written map[string]bool
+}
+
+// Judgement is what the evidence for one leg shows.
+type Judgement struct {
+	Checks    []Check
+	NotProven []string
+	HasData   bool // the leg printed or wrote something that could be a collector's result
+	ExitOnly  bool // all that it was held to is a failing exit code
+	// Outline is that of stdout, if its format has one. See CompareOutlines.
+	Outline *format.Outline
 }
 
 // Judge makes a leg's checks, in the order of the table.
-func Judge(leg Leg, evidence Evidence) []Check {
-	j := &judge{Leg: leg, Evidence: evidence, views: leg.viewsOf(evidence.Result)}
+func Judge(leg Leg, evidence Evidence) Judgement {
+	j := &judge{Leg: leg, Evidence: evidence, views: leg.viewsOf(evidence.Result), written: map[string]bool{}}
 	j.runPhase(func(d definition) func(*judge) { return d.before })
 	if leg.Fault == nil {
 		for _, v := range j.views {
@@ -72,10 +92,17 @@ func Judge(leg Leg, evidence Evidence) []Check {
 	}
 	j.runPhase(func(d definition) func(*judge) { return d.after })
 	j.blame()
-	j.adviseOnMissing()
+	j.adviseOnCauses()
 	j.keepFirstAdvice()
 	j.runPhase(func(d definition) func(*judge) { return d.last })
-	return Weigh(j.checks, leg.Severity, leg.Strict)
+	judgement := Judgement{Checks: Weigh(j.checks, leg.Severity, leg.Strict), NotProven: j.notProven}
+	if leg.Fault == nil {
+		judgement.HasData, judgement.ExitOnly = j.hasData(), j.isExitOnly()
+		if document := j.views[0].document; document != nil {
+			judgement.Outline = document.Outline
+		}
+	}
+	return judgement
 }
 
 func (j *judge) runPhase(phase func(definition) func(*judge)) {

@@ -42,7 +42,7 @@ func judgeRow(change func(*Leg, *Evidence, *sandbox.Result)) []Check {
 	}
 	evidence := Evidence{Result: printed("[1]\n")}
 	change(&leg, &evidence, evidence.Result)
-	return Judge(leg, evidence)
+	return Judge(leg, evidence).Checks
 }
 
 func runRows(t *testing.T, rows ...row) {
@@ -98,7 +98,7 @@ func TestHowALegEnds(t *testing.T) {
 		}, "traceback:fail"}, row{
 			"an orphan",
 			func(_ *Leg, _ *Evidence, r *sandbox.Result) { r.Effects.Orphans = []string{"sleep"} },
-			"orphans:warn",
+			"orphans:unknown",
 		}, row{"an unanswered stub", func(_ *Leg, _ *Evidence, r *sandbox.Result) {
 			r.Effects.Calls = []sandbox.Call{{Program: "ctl", Stub: -1}}
 		}, "stubs:fail"})

@@ -2,9 +2,6 @@ package check
 
 import (
 	"bytes"
-	"fmt"
-	"path/filepath"
-	"slices"
 
 	"github.com/gate/gate/gate/internal/ansi"
 	"github.com/gate/gate/gate/internal/quote"
@@ -27,29 +24,14 @@ func (j *judge) checkTraceback() {
 				j.adviseOnCrash(crash)
 		}
 	}
+	for _, excerpt := range j.Result.Effects.Excerpts {
+		if crash, found := j.findCrash(j.Environment.Decode([]byte(excerpt.Text))); found && clean {
+			clean = false
+			j.add("traceback", "", Fail, "in run %d of %d: %s (%s)", excerpt.Run, j.Runs, quote.Clip(crash.Message),
+				quote.Clip(crash.Location)).Hint = j.adviseOnCrash(crash)
+		}
+	}
 	if clean {
 		j.pass("traceback", "", "none")
 	}
-}
-
-func (j *judge) adviseOnCrash(crash subject.Crash) string {
-	switch name := crash.Name; {
-	case crash.Cause == subject.MissingModule:
-		return j.Language.Phrases().InstallModule
-	case crash.Cause == subject.MissingFile:
-		sameName := func(program string) bool { return filepath.Base(program) == filepath.Base(name) }
-		if slices.ContainsFunc(j.Result.Effects.Missing, sameName) {
-			return "" // adviseOnMissing names the program.
-		}
-		return fmt.Sprintf("this host lacks %s: make it, or put a sample in its place with\ngiven.%s = %s",
-			quote.Clip(name), quote.TOML(name), quote.TOML("samples/"+filepath.Base(name)))
-	case crash.Cause == subject.MissingVariable:
-		return fmt.Sprintf("a leg inherits no environment; if that is a variable, add to the plan:\nenv.%s = \"...\"",
-			quote.TOML(name))
-	case crash.Cause == subject.BadEncoding && j.Environment.Name != "":
-		return "print only what any console can show, or set the stream's encoding in the script"
-	case crash.Cause == subject.NoPermission:
-		return "run the gate as the account that will run the script"
-	}
-	return "fix the script at that line; `--keep DIR` saves the whole traceback"
 }

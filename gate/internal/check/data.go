@@ -1,42 +1,60 @@
 package check
 
 import (
-	"bytes"
+	"errors"
 	"slices"
 	"strings"
 
+	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/verdict"
-	"github.com/gate/gate/sandbox"
 )
 
 // This file holds the checks on the data in an output, once it is parsed.
 
+func isTooLarge(err error) bool {
+	_, is := errors.AsType[*format.TooLargeError](err)
+	return is
+}
+
+const (
+	fixOutput          = "fix what the script prints there"
+	findSwallowedError = "look for an input that the script lacks, or an error that it swallowed"
+)
+
 func (j *judge) checkFormat(v *view) {
-	switch document, err := v.parse(); {
+	document, err := v.parse()
+	switch {
+	case isTooLarge(err):
+		j.add("format", v.Name, Unknown, "it is too large to judge: %v", err)
 	case err != nil && v.guessed:
 		j.add("format", v.Name, Fail, "not valid %s (guessed): %s", v.Format, quote.Clip(err.Error())).Hint =
-			`fix what the script prints there; if the guess is wrong, state stdout.format = "text"`
+			fixOutput + "; if it is meant to be in another format, state that in stdout.format"
 	case err != nil:
-		j.add("format", v.Name, Fail, "not valid %s: %s", v.Format, quote.Clip(err.Error())).Hint =
-			"fix what the script prints there"
+		j.add("format", v.Name, Fail, "not valid %s: %s", v.Format, quote.Clip(err.Error())).Hint = fixOutput
 	case document == nil:
 	case v.guessed:
 		j.pass("format", v.Name, "%s", verdict.GuessedDetail(v.Format)).Guessed = v.Format
 	default:
 		j.pass("format", v.Name, "valid %s", v.Format)
 	}
+	if err == nil && document != nil {
+		for _, warning := range document.Warnings {
+			j.add("format", v.Name, Warn, "%s", quote.Clip(warning))
+		}
+	}
 }
 
 func (j *judge) checkData(v *view) {
 	switch document, _ := v.parse(); {
+	case v.Kind == Stdout && j.Result.Withheld && !isBlank(v.data) && (v.expects() || v.guessed) && !v.Empty:
+		j.add("data", v.Name, Fail, "it printed nothing in %v, until it was told to stop", j.RunFor)
 	case document == nil:
 	case !document.Empty:
 		j.pass("data", v.Name, "holds data")
 	case !v.Empty:
 		c := j.add("data", v.Name, Fail, "holds no data: %s", quote.Sample(v.data))
-		c.Hint = "look for an error that the script swallowed; if no data is right here, state " +
-			v.key("empty") + " = true"
+		c.Hint = findSwallowedError
 		if v.guessed && !j.expects() {
 			c.Status, c.optional = Unknown, true
 		}
@@ -78,8 +96,8 @@ func (j *judge) checkRequired(v *view) {
 		return
 	}
 	has := "it has none at all"
-	if names := document.Required(); len(names) > 0 {
-		has = "it has " + quote.Some(names)
+	if names, total := document.FirstRequired(quote.MaxNamed); total > 0 {
+		has = "it has " + quote.SomeOf(names, total)
 	}
 	j.add("require", v.Name, Fail, "lacks %s; %s", quote.Some(missing),
 		has).Hint = "look for an error that the script swallowed, or for a new name"
@@ -100,11 +118,7 @@ func (j *judge) checkAssertions(v *view) {
 			names["text"] = string(v.data)
 		}
 		if names["lines"] == nil && assertion.Uses("lines") {
-			lines := []any{}
-			for line := range strings.Lines(names["text"].(string)) {
-				lines = append(lines, strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r"))
-			}
-			names["lines"] = lines
+			names["lines"] = format.Lines(names["text"].(string))
 		}
 		var c *Check
 		source := quote.Visible(strings.Join(strings.Split(strings.TrimSpace(assertion.String()), "\n"), " "))
@@ -128,29 +142,5 @@ func (j *judge) checkAssertions(v *view) {
 		if c.Where = assertion.Where; c.Status == Fail {
 			c.Hint = "fix the script or the assertion; `--keep DIR`, then `--replay DIR`, tries assertions without a run"
 		}
-	}
-}
-
-// checkSomethingWasChecked keeps a leg that did nothing from passing on no evidence.
-func (j *judge) checkSomethingWasChecked() {
-	stdout := j.views[0]
-	if j.expects() || stdout.guessed || j.Result.Stopped != "" || j.failed() {
-		return
-	}
-	wrote := slices.ContainsFunc(j.Result.Effects.Writes, func(w sandbox.Write) bool { return !w.Folder })
-	switch {
-	case len(bytes.TrimSpace(stdout.data)) > 0:
-		if !stdout.hasStatedCheck() {
-			j.add("data", "stdout", Warn, "nothing checks what it printed: %s", quote.Sample(stdout.data)).Hint =
-				"state stdout.format or stdout.contains in a plan; `gate init` writes one"
-		}
-	case !wrote:
-		c := j.add("data", "stdout", Unknown,
-			"it printed nothing on stdout and wrote nothing, so nothing shows that it works")
-		if last := quote.LastLine(j.views[1].data); last != "" {
-			c.Detail += `; stderr ends "` + last + `"`
-		}
-		c.optional, c.Hint = true, "give it what it needs (arguments go after --); if silence is right, "+
-			"state stdout.empty = true"
 	}
 }

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"time"
@@ -33,6 +34,9 @@ type Leg struct {
 	Severity    map[string]string
 	Strict      bool
 	Update      bool // golden files are being rewritten
+
+	// Unset names the variables that the script reads and the leg lacks.
+	Unset []string
 
 	Language   subject.Diagnoser
 	Dir        string // the plan's folder
@@ -77,6 +81,7 @@ type Output struct {
 	Columns         []string
 	Asserts         []Assertion
 	Stable          bool
+	Textfile        bool // it ends up in a file that node_exporter's textfile collector reads
 }
 
 // Assertion is an expression, and its line in the plan.
@@ -95,6 +100,8 @@ func (o Output) Problem() string {
 	switch {
 	case len(o.Columns) > 0 && !format.Lookup(o.Format).TakesColumns:
 		return `columns needs format = "csv"`
+	case o.Textfile && o.Format != format.TextfileFormat:
+		return fmt.Sprintf("textfile needs format = %q, or no format", format.TextfileFormat)
 	case len(o.Require) > 0 && format.Lookup(o.Format).Unstructured:
 		return "require needs a format with names in it; for text, use contains"
 	case o.Empty && o.Format == "" && o.Kind == Stderr:
@@ -111,9 +118,15 @@ func (o Output) expects() bool {
 		// A golden file or an assertion on stderr mostly demands silence.
 		return len(o.Contains)+len(o.Matches)+len(o.Require) > 0 || o.Format != "" && !o.Empty
 	}
-	return o.Path != "" || o.Format != "" || o.Golden != "" || o.Empty ||
-		len(o.Contains)+len(o.Matches)+len(o.Require)+len(o.Asserts) > 0
+	return o.Path != "" || o.Format != "" || o.Empty || o.checksContent()
 }
+
+// checksContent reports whether the plan says what must be in the output.
+func (o Output) checksContent() bool {
+	return o.Golden != "" || len(o.Contains)+len(o.Matches)+len(o.Require)+len(o.Asserts) > 0
+}
+
+func (o Output) isTextfile() bool { return o.Textfile || format.IsTextfile(o.Path) }
 
 // key is how a plan names one of the output's keys.
 func (o Output) key(name string) string {

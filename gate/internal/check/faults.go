@@ -2,6 +2,7 @@ package check
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -19,7 +20,7 @@ func (j *judge) checkFault() {
 		j.notJudged("faults", "", verdict.LegStopped)
 		return
 	}
-	var lost []string
+	var lost keyList
 	hasSeries := false
 	for _, v := range j.views {
 		// What a broken stub lets through may defeat the guess, so the whole run's guess is used.
@@ -28,11 +29,18 @@ func (j *judge) checkFault() {
 			len(bytes.TrimSpace(v.data)) > 0 {
 			j.checkFormat(v)
 		}
-		before, _ := identities(healthy)
-		after, _ := identities(v)
+		before, errBefore := identities(healthy)
+		after, errAfter := identities(v)
+		for _, err := range []error{errBefore, errAfter} {
+			if err != nil && !errors.Is(err, errNoDocument) {
+				j.cannotCompare("faults", v, err)
+				return
+			}
+		}
 		if !format.Lookup(v.Format).Unstructured {
-			lost = append(lost, without(before, after)...)
-			hasSeries = hasSeries || len(before) > 0 && !v.reportsStatus()
+			gone := v.unmatched(before, after)
+			lost = keyList{append(lost.first, gone.first...), lost.total + gone.total}
+			hasSeries = hasSeries || before.Len() > 0 && !v.reportsStatus()
 		}
 	}
 	called := slices.ContainsFunc(j.Result.Effects.Calls,
@@ -45,9 +53,9 @@ func (j *judge) checkFault() {
 		j.pass("faults", "", "this leg does not call %s", j.show(j.Fault.Program))
 	case !quiet:
 		j.pass("faults", "", "%s, and the script said so", what)
-	case len(lost) > 0:
+	case lost.total > 0:
 		j.add("faults", "", Warn, "%s, yet the leg exited 0 with an empty stderr, and lost %s", what,
-			quote.Some(lost)).Hint = hint
+			lost).Hint = hint
 	case !hasSeries && j.Fault.Kind.ReportsError &&
 		(j.views[0].reportsStatus() || bytes.Equal(j.Result.Stdout.Data, j.Healthy.Stdout.Data)):
 		j.add("faults", "", Warn, "%s, yet the leg exited 0 with an empty stderr; stdout: %s", what,

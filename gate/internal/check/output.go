@@ -2,6 +2,7 @@ package check
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -26,6 +27,9 @@ func (j *judge) checkExists(v *view) {
 		j.pass("exists", v.Name, "the leg wrote it")
 	case denied:
 		j.add("exists", v.Name, Unknown, "the sandbox kept the leg from writing it")
+	case v.file.Stale:
+		j.add("exists", v.Name, Fail, "run %d of %d did not write it, so it is out of date", j.Result.Run, j.Runs).Hint =
+			"look for a lock or a state file that an earlier run left, and that makes the script stop early"
 	case !v.file.Exists:
 		j.add("exists", v.Name, Fail, "there is no such file").Hint = hint
 	case v.file.Problem != "":
@@ -78,24 +82,33 @@ func (j *judge) checkGolden(v *view) {
 	}
 	golden, found := j.Goldens[v.Golden]
 	name := j.show(v.Golden)
-	switch want, got := v.mask(golden), v.mask(v.data); {
+	want, wantErr := v.mask(golden)
+	got, gotErr := v.comparable()
+	switch err := cmp.Or(wantErr, gotErr); {
+	case err != nil:
+		j.cannotCompare("golden", v, err)
 	case found && bytes.Equal(want, got):
 		j.pass("golden", v.Name, "equals %s", name)
 	case j.Update && len(v.data) == 0 && !v.Empty && v.Kind != Stderr:
-		j.add("golden", v.Name, Fail, "it is empty, so %s is not rewritten", name).Hint = "if that is right, state " +
-			v.key("empty") + " = true"
+		j.add("golden", v.Name, Fail, "it is empty, so %s is not rewritten", name).Hint = findSwallowedError
 	case j.Update:
 		j.pass("golden", v.Name, "%s is rewritten, if nothing else in this leg fails", name)
 	case !found:
 		j.add("golden", v.Name, Fail, "%s cannot be read", name).Hint = "`gate run --update` writes it"
 	default:
-		j.add("golden", v.Name, Fail, "differs from %s\n%s", name, quote.Diff(name, v.Name, want, got)).Hint =
-			"if the change is right, `gate run --update` rewrites it; `ignore` masks what may vary"
+		c := j.add("golden", v.Name, Fail, "differs from %s\n%s", name, quote.Diff(name, v.Name, want, got))
+		if c.Hint = "if the change is right, `gate run --update` rewrites it"; !v.changesSeries(golden) {
+			c.Hint += "; `ignore` masks values that may vary"
+		}
 	}
 }
 
 // Differs reports whether a golden file needs rewriting to hold this content.
-func (c Content) Differs(golden []byte) bool { return !bytes.Equal(c.mask(golden), c.mask(c.Data)) }
+func (c Content) Differs(golden []byte) bool {
+	old, oldErr := c.mask(golden)
+	now, nowErr := c.mask(c.Data)
+	return oldErr != nil || nowErr != nil || !bytes.Equal(old, now)
+}
 
 func (j *judge) checkEscapes(v *view) {
 	if v.isFile() || j.Environment.Terminal || len(v.data) == 0 {
@@ -127,7 +140,7 @@ func (j *judge) checkMode(v *view) {
 	switch {
 	case v.file.Mode&0o002 != 0:
 		j.add("mode", v.Name, Warn, "%s lets anyone write it", mode).Hint = j.Language.Phrases().SetMode
-	case v.file.Mode&0o004 == 0 && (document != nil && document.Metrics || format.IsTextfile(v.Path)):
+	case v.file.Mode&0o004 == 0 && (document != nil && document.Metrics || v.isTextfile()):
 		j.add("mode", v.Name, Warn, "%s keeps an agent of another account from reading these metrics", mode).Hint =
 			j.Language.Phrases().PrivateTemporary
 	default:

@@ -38,6 +38,8 @@ func (l Leg) exitProblem(r *sandbox.Result, stdout *view) string {
 	switch {
 	case l.RunFor > 0 && !r.Lasted:
 		return fmt.Sprintf("%s before its run_for of %v was over", ending(r), l.RunFor)
+	case l.RunFor > 0 && !r.EndedOnRequest():
+		return fmt.Sprintf("%s when it was told to stop", ending(r))
 	case l.RunFor > 0 && (l.Exit == nil || r.Signal != 0), slices.Contains(expected, r.Exit):
 		return ""
 	}
@@ -56,10 +58,7 @@ func (j *judge) checkExit() {
 		j.notJudged("exit", "", verdict.LegStopped)
 	case problem != "":
 		c := j.add("exit", "", Fail, "%s%s", run, problem)
-		c.Hint = "if that is right for this leg, state it: exit = " + fmt.Sprint(r.Exit)
-		if r.Signal != 0 || j.RunFor > 0 {
-			c.Hint = "`--keep DIR` saves all that it printed"
-		}
+		c.Hint = j.adviseOnExit()
 		if _, found := j.findCrash(j.views[1].data); found {
 			c.Hint = ""
 		} else if last := quote.LastLine(j.views[1].data); last != "" {
@@ -79,9 +78,10 @@ func (j *judge) checkExit() {
 		// With no performance data, such a line could as well be the error message of an ordinary script.
 		if stdout := j.views[0]; r.Exit != 0 && j.Exit == nil && stdout.guessed &&
 			!bytes.Contains(stdout.data, []byte("|")) {
-			j.add("format", "stdout", Warn, "only the guess that this is a Nagios status makes exit %d right: %s",
-				r.Exit, quote.Sample(stdout.data)).Hint =
-				`if it is a plugin, state stdout.format = "nagios"; if it is not, state exit = 0`
+			c := j.add("format", "stdout", Warn, "only the guess that this is a Nagios status makes exit %d right: %s",
+				r.Exit, quote.Sample(stdout.data))
+			c.suspect, c.Hint = true, `if it is a plugin, state stdout.format = "nagios", and add a leg in which it says OK; `+
+				`if it is not, state exit = 0`
 		}
 	}
 }
@@ -97,8 +97,9 @@ func (j *judge) checkDeadline() {
 
 func (j *judge) checkOrphans() {
 	if orphans := j.Result.Effects.Orphans; len(orphans) > 0 {
-		j.add("orphans", "", Warn, "%s outlived the subject, and was killed", quote.Some(orphans)).Hint =
-			"wait for each child, or they pile up under a scheduler"
+		c := j.add("orphans", "", Unknown, "%s outlived the subject and was killed, so what it would have done is not known",
+			quote.Some(orphans))
+		c.optional, c.Hint = true, "have the script wait for each child, so that all of its work is judged"
 	} else if j.Result.Stopped == "" {
 		j.pass("orphans", "", "none")
 	}

@@ -23,10 +23,10 @@ func StaleRecord(why error) Check {
 	return Check{ID: "replay", Status: Unknown, Detail: why.Error(), Hint: "record it again with --keep"}
 }
 
-// ModuleChanged reports a module whose digest may not be that of the bytes that ran.
+// ModuleChanged reports a module that is no longer what a leg loaded.
 func ModuleChanged(path string) Check {
 	return Check{
-		ID: "live", Status: Unknown, Hint: "run again",
-		Detail: "the module " + path + " changed during the run, so its digest may not be of what ran",
+		ID: "live", Status: Unknown, Hint: "run again, when nothing else is changing it",
+		Detail: "the module " + path + " changed during the run, or is too large to hash, so it may not be what ran",
 	}
 }

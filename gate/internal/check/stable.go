@@ -31,7 +31,7 @@ var causeTexts = [...]struct{ name, remedy string }{
 	TimeZone: {"the time zone", "print times in UTC"},
 	Locale:   {"the locale", "name each encoding, and do not format by locale"},
 	Umask:    {"the umask", "set modes explicitly"},
-	Clock:    {"the clock", "leave out times and other figures that move, or mask them with `ignore`"},
+	Clock:    {"the clock", "leave out times and other figures that move or, if they are the values that it reports, mask those with `ignore`"},
 }
 
 func (c Cause) String() string { return causeTexts[c].name }
@@ -40,7 +40,12 @@ func (j *judge) checkStable(v *view) {
 	if !v.Stable || len(j.Variants) == 0 {
 		return
 	}
-	ours := v.mask(v.data)
+	ours, err := v.comparable()
+	if err != nil {
+		j.cannotCompare("stable", v, err)
+		return
+	}
+	remedies := map[Cause]string{}
 	var causes []Cause
 	diffs := map[Cause]string{}
 	for _, variant := range j.Variants {
@@ -50,10 +55,17 @@ func (j *judge) checkStable(v *view) {
 				variant.Cause).Hint = "raise timeout, or the cap that it met"
 			return
 		}
-		theirs := v.mask(twin.data)
+		theirs, err := v.mask(twin.data)
+		if err != nil {
+			j.cannotCompare("stable", v, err)
+			return
+		}
 		differs := !twin.present() || !bytes.Equal(ours, theirs) || variant.Result.Exit != j.Result.Exit
 		if differs && diffs[variant.Cause] == "" {
-			causes = append(causes, variant.Cause)
+			causes, remedies[variant.Cause] = append(causes, variant.Cause), causeTexts[variant.Cause].remedy
+			if variant.Cause == Clock && v.changesSeries(twin.data) {
+				remedies[Clock] = changingLabelAdvice
+			}
 			diffs[variant.Cause] = quote.Diff("first run", "after a change of "+variant.Cause.String(), ours, theirs)
 			if variant.Result.Exit != j.Result.Exit {
 				diffs[variant.Cause] = fmt.Sprintf("that run %s: %s", ending(variant.Result),
@@ -64,12 +76,12 @@ func (j *judge) checkStable(v *view) {
 	// The clock differs in every variant, so if the output changes with it, the other causes cannot be told apart.
 	if diffs[Clock] != "" {
 		j.add("stable", v.Name, Fail, "changes with %s, or from run to run\n%s", Clock,
-			diffs[Clock]).Hint = causeTexts[Clock].remedy
+			diffs[Clock]).Hint = remedies[Clock]
 	} else if len(causes) == 0 {
 		j.pass("stable", v.Name, "the same whatever the hash seed, time zone, locale, umask and clock")
 	} else {
 		for _, cause := range causes {
-			j.add("stable", v.Name, Fail, "changes with %s\n%s", cause, diffs[cause]).Hint = causeTexts[cause].remedy
+			j.add("stable", v.Name, Fail, "changes with %s\n%s", cause, diffs[cause]).Hint = remedies[cause]
 		}
 	}
 	if offset := bytes.IndexByte(v.data, '\r'); offset >= 0 {

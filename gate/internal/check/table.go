@@ -28,6 +28,7 @@ func init() {
 			id:     "format",
 			output: (*judge).checkFormat,
 			stated: func(v *view) bool { return v.Format != "" && !v.guessed },
+			after:  (*judge).checkWrittenFiles, onFaultLegs: true,
 		},
 		{id: "data", output: (*judge).checkData, after: (*judge).checkSomethingWasChecked},
 		{id: "empty", output: (*judge).checkEmpty},

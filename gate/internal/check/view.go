@@ -2,9 +2,11 @@ package check
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 
 	"github.com/gate/gate/gate/internal/format"
+	"github.com/gate/gate/gate/internal/mask"
 	"github.com/gate/gate/sandbox"
 )
 
@@ -59,10 +61,12 @@ func fileView(output Output, result *sandbox.Result) *view {
 	}
 	v.data, v.truncated = v.file.Data, v.file.Truncated
 	v.written = slices.ContainsFunc(result.Effects.Writes, func(w sandbox.Write) bool {
-		return w.Path == v.file.Real && w.Op != sandbox.OpMetadata
-	})
+		return w.Path == v.file.Real && changesContent(w)
+	}) && !v.file.Stale
 	return v
 }
+
+func changesContent(w sandbox.Write) bool { return w.Op != sandbox.OpMetadata && !w.Undone }
 
 func (v *view) isFile() bool { return v.Kind == File }
 
@@ -76,20 +80,37 @@ func (v *view) parse() (*format.Document, error) {
 	if !v.parsed && v.Format != "" {
 		v.parsed = true
 		v.document, v.parseErr = format.Parse(v.Format, v.data, format.Options{
-			Columns: v.Columns, Exit: v.exit, Textfile: format.IsTextfile(v.Path),
+			Columns: v.Columns, Exit: v.exit, Textfile: v.isTextfile(),
 		})
 	}
 	return v.document, v.parseErr
 }
 
-const maskMark = "<ignored>"
+// mask applies `ignore`.
+func (o Output) mask(data []byte) ([]byte, error) { return mask.Apply(o.Ignore, data) }
 
-func (o Output) mask(data []byte) []byte {
-	for _, pattern := range o.Ignore {
-		data = pattern.ReplaceAllLiteral(data, []byte(maskMark))
+// errAllMasked means that a comparison would pass whatever the script printed.
+var errAllMasked = errors.New("`ignore` masks all of it")
+
+// comparable is mask for the output that is being judged, of which something must be left.
+func (v *view) comparable() ([]byte, error) {
+	masked, err := v.mask(v.data)
+	if err != nil || len(v.Ignore) == 0 || isBlank(v.data) {
+		return masked, err
 	}
-	return data
+	for piece := range bytes.SplitSeq(masked, []byte(mask.Mark)) {
+		if !isBlank(piece) {
+			return masked, nil
+		}
+	}
+	// Patterns such as [0-9]+ mask all of a bare number, yet still tell it from an error message.
+	if other, err := v.mask([]byte("Any other text.")); err == nil && len(bytes.ReplaceAll(other, []byte(mask.Mark), nil)) > 0 {
+		return masked, nil
+	}
+	return nil, errAllMasked
 }
+
+func isBlank(data []byte) bool { return len(bytes.TrimSpace(data)) == 0 }
 
 // Content is an output as it is compared, by name.
 type Content struct {

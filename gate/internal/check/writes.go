@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -28,7 +29,9 @@ var infinitive = map[sandbox.Op]string{
 func (j *judge) classifyWrite(path string, op sandbox.Op) (Status, string) {
 	takesAway := op == sandbox.OpRemove || op == sandbox.OpRename
 	switch live := j.Live.Covers(path) || takesAway && j.Live.Beneath(path); {
-	case j.Writes.Covers(path):
+	case j.closedLiveName(path) != "":
+		return Fail, "which through a link is the live " + j.show(j.closedLiveName(path))
+	case j.Writes.Covers(path), len(j.LiveNames[path]) > 0 && j.Writes.Covers(j.LiveNames[path][0]) && !live:
 		return Pass, ""
 	case j.Writes != nil:
 		return Fail, "which is not in `writes`"
@@ -36,6 +39,16 @@ func (j *judge) classifyWrite(path string, op sandbox.Op) (Status, string) {
 		return Fail, "which is live"
 	}
 	return Warn, "which no `writes` names"
+}
+
+// closedLiveName returns a live path that a write reaches through a link, and that `writes` does not cover.
+func (j *judge) closedLiveName(path string) string {
+	for _, name := range j.LiveNames[path] {
+		if !j.Writes.Covers(name) {
+			return name
+		}
+	}
+	return ""
 }
 
 func (j *judge) checkWrites() {
@@ -62,18 +75,22 @@ func (j *judge) checkWrites() {
 		default:
 			c.Detail = fmt.Sprintf("%s %s, %s (redirected; the host is unchanged)", pastTense[write.Op],
 				j.show(write.Path), why)
-			unlisted = append(unlisted, j.show(write.Path))
+			if IsLeftover(write) {
+				c.Hint = "this is a temporary file: " + removeLeftover
+			} else {
+				unlisted = append(unlisted, j.show(cmp.Or(j.closedLiveName(write.Path), write.Path)))
+			}
 		}
 		found = append(found, c)
 	}
 	for _, denial := range effects.Denied {
 		if c, counts := j.judgeDenial(denial); counts {
 			if found = append(found, c); c.Status != Unknown {
-				unlisted = append(unlisted, j.show(denial.Path))
+				unlisted = append(unlisted, j.show(cmp.Or(j.closedLiveName(denial.Path), denial.Path)))
 			}
 		}
 	}
-	j.reportWrites(found, slices.Compact(unlisted))
+	j.reportWrites(append(found, j.leftovers()...), slices.Compact(unlisted))
 }
 
 func (j *judge) judgeDenial(d sandbox.Denial) (c Check, counts bool) {
@@ -140,8 +157,8 @@ func (j *judge) workaroundHint(d sandbox.Denial) string {
 	return "a stronger isolation redirects such writes: see `gate doctor`"
 }
 
-func (j *judge) reportWrites(found []Check, unlisted []string) {
-	// The worst come first, so that the bound cannot cut them off.
+// worstFew sorts checks with the worst first, and folds those past a bound into one.
+func worstFew(found []Check) []Check {
 	order := []Status{Fail, Unknown, Warn}
 	slices.SortStableFunc(found,
 		func(a, b Check) int { return slices.Index(order, a.Status) - slices.Index(order, b.Status) })
@@ -151,6 +168,11 @@ func (j *judge) reportWrites(found []Check, unlisted []string) {
 		rest[0].fixed = slices.ContainsFunc(rest, func(c Check) bool { return c.fixed })
 		found = found[:maxWriteChecks+1]
 	}
+	return found
+}
+
+func (j *judge) reportWrites(found []Check, unlisted []string) {
+	found = worstFew(found)
 	if i := slices.IndexFunc(found, func(c Check) bool { return c.Hint == "" }); i >= 0 {
 		last := i
 		for last+1 < len(found) && found[last+1].Hint == "" {

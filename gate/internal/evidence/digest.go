@@ -22,8 +22,8 @@ func inputsDigest(salt string, request Request) string {
 
 	// These say what to report, and do not change what the command does.
 	spec.Collect, spec.CollectWritten, spec.Watch, spec.Caches, spec.Writable = nil, 0, sandbox.Watch{}, nil, nil
-	if spec.Runs <= 1 {
-		spec.Accept, spec.Alarm = nil, ""
+	if spec.CollectSuffixes = nil; spec.Runs <= 1 {
+		spec.Accept, spec.Alarm, spec.Excerpt = nil, "", ""
 	}
 	// The record may be replayed in another checkout, by another account, with the interpreter installed elsewhere.
 	spec.Dir, spec.Script, spec.Env = "", show(spec.Script), ownVariables(request)

@@ -5,6 +5,8 @@ package evidence
 import (
 	"context"
 	"fmt"
+	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/gate/gate/gate/verdict"
@@ -93,3 +95,12 @@ func (l Logger) Timed(phase string) func() {
 }
 
 func since(began time.Time) time.Duration { return time.Since(began).Round(10 * time.Microsecond) }
+
+// IsGiven reports whether what a leg finds at a path comes from its plan, and not from the host.
+func IsGiven(given []sandbox.Given, path string) bool {
+	real := sandbox.Resolve(path)
+	return slices.ContainsFunc(given, func(g sandbox.Given) bool {
+		place := filepath.Join(sandbox.Resolve(filepath.Dir(g.Path)), filepath.Base(g.Path))
+		return sandbox.Within(path, g.Path) || sandbox.Within(path, place) || sandbox.Within(real, place)
+	})
+}

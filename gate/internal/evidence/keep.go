@@ -17,7 +17,6 @@ import (
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
-	"github.com/gate/gate/subject"
 )
 
 // maxKeptBytes bounds the written files that one run hands back.
@@ -86,11 +85,13 @@ func (k *Keeper) add(request Request, result *sandbox.Result) (err error) {
 	kept := keptRun{role: request.Role, storedEntry: storedEntry{
 		Leg: request.Leg, Role: request.Role.String(), Inputs: inputsDigest(k.salt, request),
 	}}
-	modules := quote.Each(request.Script.Language.Modules(request.Script.Reading, result.Effects.Opened),
-		func(path string) storedModule {
-			_, digest, _ := subject.Digest(path)
-			return storedModule{quote.Path(request.Spec.Dir, path), digest}
-		})
+	modules := []storedModule{}
+	for _, module := range request.Script.Language.Modules(request.Script.Reading, result.Effects.Loaded) {
+		// A given module is covered by the digest of the inputs.
+		if !IsGiven(request.Spec.Given, module.Path) {
+			modules = append(modules, storedModule{quote.Path(request.Spec.Dir, module.Path), module.SHA256})
+		}
+	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.spool == nil {

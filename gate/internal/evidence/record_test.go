@@ -101,6 +101,7 @@ func TestARecordLosesNoFieldOfAResult(t *testing.T) {
 	result.Effects = result.Effects.Rewrite(sandbox.Rewriter{Path: same, Program: same, Text: same})
 
 	request := filledRequest(dir)
+	request.Spec.Given[0].Path = dir // A module that is not given would have to be on the host.
 	got, err := keepAndOpen(t, request, &result).Result(t.Context(), request)
 	if err != nil {
 		t.Fatal(err)
@@ -112,7 +113,7 @@ func TestARecordLosesNoFieldOfAResult(t *testing.T) {
 
 func TestAChangeToAnyInputMakesARecordStale(t *testing.T) {
 	// These say only what to report. Dir may differ, so that a record can be replayed in another checkout.
-	notInputs := []string{"Collect", "CollectWritten", "Watch", "Caches", "Writable", "Dir"}
+	notInputs := []string{"Collect", "CollectSuffixes", "CollectWritten", "Watch", "Caches", "Writable", "Dir"}
 	dir := t.TempDir()
 	request := filledRequest(dir)
 	sample := request.Spec.Given[1].From

@@ -4,15 +4,17 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/subject"
 )
 
-// This file opens records of revision 0, which the first release wrote. Nothing in it may change.
+// This file opens records of revision 0, which the first release wrote. The digest and the wordings in it may not change.
 
 // releasedDigest is the digest of a run's inputs in such a record.
 func releasedDigest(salt string, request Request) string {
@@ -23,6 +25,10 @@ func releasedDigest(salt string, request Request) string {
 			text := fmt.Sprint(value)
 			io.WriteString(digest, fmt.Sprintf("%d:%s", len(text), text))
 		}
+	}
+	if at := slices.Index(spec.Args, sandbox.ScriptPath); spec.RunFor > 0 && at >= 0 {
+		// That release ran such a leg unbuffered.
+		spec.Args = slices.Insert(slices.Clone(spec.Args), at, "-u")
 	}
 	add(salt, script.SHA256, show(script.Path), script.Python.Version, len(spec.Args))
 	for _, arg := range spec.Args[1:] {
@@ -89,6 +95,14 @@ func (s *storedRun) upgrade() {
 	}
 	for i := range s.Files {
 		s.Files[i].Path, s.Files[i].Exists = s.Files[i].Real, true
+	}
+	if s.Forced = s.Lasted && s.Signal == syscall.SIGKILL; s.Lasted {
+		s.Open = append(s.Open, "the record was made with unbuffered output, so it cannot show that the script flushes")
+	}
+	for _, module := range s.Modules {
+		if module.SHA256 != "" {
+			s.Loaded = append(s.Loaded, sandbox.Load(module))
+		}
 	}
 	s.Opened = quote.Each(s.Modules, func(m storedModule) string { return m.Path })
 }

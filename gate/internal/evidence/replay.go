@@ -168,7 +168,7 @@ func findOutputs(result *sandbox.Result, paths []string) error {
 		if i := slices.IndexFunc(result.Files, func(f sandbox.File) bool { return f.Real == real }); i >= 0 {
 			file = result.Files[i]
 		} else if slices.ContainsFunc(result.Effects.Writes, func(w sandbox.Write) bool {
-			return w.Path == real && !w.Folder && (w.Op == sandbox.OpCreate || w.Op == sandbox.OpModify)
+			return w.Path == real && !w.Folder && !w.Undone && (w.Op == sandbox.OpCreate || w.Op == sandbox.OpModify)
 		}) {
 			return &StaleError{FileNotKept, path}
 		}

@@ -43,6 +43,23 @@ func FollowLinks(path string) (string, error) {
 	return sandbox.Resolve(FromCommandLine(here, path)), nil
 }
 
+// LinkChain lists an absolute path and then each name that its links lead to, with the links in their folders resolved.
+func LinkChain(path string) (names []string) {
+	const maxLinks = 40
+	for len(names) < maxLinks {
+		path = FromCommandLine("/", path)
+		names = append(names, path)
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		} else if !filepath.IsAbs(target) {
+			target = filepath.Dir(path) + "/" + target
+		}
+		path = target
+	}
+	return names
+}
+
 // Absolute gives a path that a plan names, which starts at the plan's folder or with ~.
 func Absolute(dir, path string) string {
 	if path == "~" || strings.HasPrefix(path, "~/") {

@@ -10,8 +10,6 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/gate/gate/sandbox"
 )
 
@@ -47,25 +45,23 @@ func save(path string, write func(io.Writer) error) error {
 		}
 		return errors.Join(write(stream), stream.Close())
 	}
-	target := sandbox.Resolve(absolute)
-	pending, err := renameio.NewPendingFile(target, renameio.WithTempDir(filepath.Dir(target)),
-		renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
+	pending, err := newPending(sandbox.Resolve(absolute))
 	if err != nil {
 		return err
 	}
-	defer pending.Cleanup()
-	if err := write(pending); err != nil {
+	defer pending.discard()
+	if err := write(pending.file); err != nil {
 		return err
 	}
 	if old != nil {
 		// Only root can give a file away; anyone else's replacement is rightly their own.
 		owner := old.Sys().(*syscall.Stat_t)
-		if err := pending.Chown(int(owner.Uid), int(owner.Gid)); err != nil && !errors.Is(err, fs.ErrPermission) &&
-			!errors.Is(err, syscall.EINVAL) {
+		err := pending.file.Chown(int(owner.Uid), int(owner.Gid))
+		if err != nil && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.EINVAL) {
 			return err
 		}
 	}
-	return pending.CloseAtomicallyReplace()
+	return pending.replace()
 }
 
 func namesDescriptor(path string) bool {
@@ -74,16 +70,14 @@ func namesDescriptor(path string) bool {
 }
 
 // Create writes a new file, whole or not at all. If the path exists, the error is fs.ErrExist.
-// It links the finished file into place, since a rename could replace another file.
 func Create(path, text string) error {
-	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)),
-		renameio.WithPermissions(0o666))
-	if err == nil {
-		defer pending.Cleanup()
-		_, err = pending.WriteString(text)
-		if err = errors.Join(err, pending.Sync()); err == nil {
-			err = os.Link(pending.Name(), path)
-		}
+	pending, err := newPending(path)
+	if err != nil {
+		return err
 	}
-	return err
+	defer pending.discard()
+	if _, err := pending.file.WriteString(text); err != nil {
+		return err
+	}
+	return pending.create()
 }

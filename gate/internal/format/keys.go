@@ -3,6 +3,7 @@ package format
 import (
 	"crypto/sha256"
 	"fmt"
+	"iter"
 	"math"
 	"slices"
 	"strings"
@@ -29,7 +30,8 @@ type KeySet struct {
 	budget int
 }
 
-// A Rewrite gives the form in which a key is compared, or "" to leave the key out. A nil Rewrite changes nothing.
+// A Rewrite gives the form in which a key is compared, or "" to leave the key out. It is called for repeats too.
+// A nil Rewrite changes nothing.
 type Rewrite func(key string) (string, error)
 
 // KeySet returns the same keys as Keys, after rewrite, and without an empty one. The error is rewrite's, or else a
@@ -55,7 +57,7 @@ func collectKeys(each func(add func(string)), size int, rewrite Rewrite) (*KeySe
 	set, last := &KeySet{budget: limit}, ""
 	var err error
 	each(func(key string) {
-		if err != nil || key == last {
+		if err != nil || key == last && rewrite == nil {
 			return
 		}
 		if last = key; rewrite != nil {
@@ -88,13 +90,20 @@ func (s *KeySet) Len() int {
 	return s.keys.len()
 }
 
+// NotIn yields the keys that other lacks, in their order of appearance.
+func (s *KeySet) NotIn(other *KeySet) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for i := range s.Len() {
+			if key := s.keys.at(i); (other == nil || other.keys.find(key) < 0) && !yield(key) {
+				return
+			}
+		}
+	}
+}
+
 // Without counts the keys that other lacks, and returns the first n of them in sorted order.
 func (s *KeySet) Without(other *KeySet, n int) (first []string, total int) {
-	for i := range s.Len() {
-		key := s.keys.at(i)
-		if other != nil && other.keys.find(key) >= 0 {
-			continue
-		}
+	for key := range s.NotIn(other) {
 		total++
 		if at, _ := slices.BinarySearch(first, key); at < n {
 			first = slices.Insert(first[:min(len(first), n-1)], at, key)

@@ -67,6 +67,14 @@ func OfFile(path string) string {
 	return find(func(f *Format) bool { return slices.Contains(f.extensions, extension) }).Name
 }
 
+// Extensions lists, in lower case, the ends of the file names that imply a format.
+func Extensions() (all []string) {
+	for _, f := range table {
+		all = append(all, f.extensions...)
+	}
+	return all
+}
+
 // Guess names the format that raw clearly is, or returns "". It looks past faults such as a BOM or
 // a NaN, so that Parse gets to report them.
 func Guess(raw []byte) string {

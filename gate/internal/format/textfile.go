@@ -10,6 +10,9 @@ import (
 // IsTextfile reports whether node_exporter's textfile collector would read a file of this name.
 func IsTextfile(path string) bool { return strings.HasSuffix(path, ".prom") }
 
+// TextfileFormat is the name of the format that the textfile collector reads.
+const TextfileFormat = "prometheus"
+
 // Textfile is a parsed output that the textfile collector will read.
 type Textfile struct {
 	// Name stands for the output in messages.

@@ -24,6 +24,7 @@ type Job struct {
 
 	mu       sync.Mutex
 	contents []check.Content // the outputs of the first run
+	first    check.Judgement
 	rounds   int
 	troubled int // how many rounds did not pass
 	// worst is the round with the worst result. Among equals it is the earliest.
@@ -40,18 +41,19 @@ type difference struct {
 
 // New returns a Job that has seen no evidence yet.
 func New(job runner.Job, expected check.Leg) *Job {
-	redactor := redact.New(expected.Language, expected.Dir, job.Leg.OwnVariables())
+	redactor := redact.New(expected.Language, expected.Dir, job.Leg.Secrets())
 	return &Job{job: job, expected: expected, redactor: redactor}
 }
 
 // WithoutEvidence returns the leg for a job that could not be run, with the check that says why.
 func (j *Job) WithoutEvidence(why check.Check) verdict.Leg {
-	return j.toVerdict(&sandbox.Result{Exit: -1}, []check.Check{why})
+	return j.toVerdict(&sandbox.Result{Exit: -1}, check.Judgement{Checks: []check.Check{why}})
 }
 
 // Add judges one round. Round 1 must be added before any other; the others may come in any order.
 func (j *Job) Add(round int, e check.Evidence) {
-	leg := j.toVerdict(e.Result, check.Judge(j.expected, e))
+	judgement := check.Judge(j.expected, e)
+	leg := j.toVerdict(e.Result, judgement)
 	contents := j.expected.Contents(e.Result)
 
 	j.mu.Lock()
@@ -60,6 +62,7 @@ func (j *Job) Add(round int, e check.Evidence) {
 		j.troubled++
 	}
 	if round == 1 {
+		j.first = judgement
 		j.worst, j.worstRound, j.contents, j.differences = leg, 1, contents, make([]difference, len(contents))
 		return
 	}
@@ -79,6 +82,9 @@ func (j *Job) Add(round int, e check.Evidence) {
 	}
 }
 
+// First returns the judgement on the first round.
+func (j *Job) First() check.Judgement { return j.first }
+
 // Contents returns the outputs of the first round that are there and whole.
 func (j *Job) Contents() []check.Content { return j.contents }
 
@@ -88,7 +94,7 @@ func (j *Job) Leg() (leg verdict.Leg, varied []verdict.Variation) {
 	for i, d := range j.differences {
 		if d.round != 0 {
 			varied = append(varied,
-				verdict.Variation{Leg: leg.Name, On: j.contents[i].Name, Diff: j.redactor.Replace(d.diff)})
+				verdict.Variation{Leg: leg.Name, On: j.contents[i].Name, Diff: j.redactor.Quote(d.diff)})
 		}
 	}
 	cause := slices.IndexFunc(leg.Checks, func(c verdict.Check) bool { return c.Status == leg.Status })

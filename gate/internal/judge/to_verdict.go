@@ -18,38 +18,41 @@ import (
 
 // This file puts checks and evidence into the form that a verdict holds.
 
-// Check converts a check, and redacts its text.
-func Check(c check.Check, r *redact.Redactor) verdict.Check {
-	detail, hint := r.Replace(c.Detail), r.Folder(c.Hint)
-	switch c.ID {
-	case "writes", "atomic":
-		// These hold only paths, which the effects list too, and which their advice must give whole.
-		detail = r.Folder(c.Detail)
-	case "stubs":
-		// This is the one hint that quotes the subject.
-		hint = r.Replace(c.Hint)
-	}
-	return verdict.Check{
-		ID: c.ID, On: c.On, Where: quote.Valid(c.Where), Status: c.Status, Detail: quote.Valid(detail),
-		Hint: quote.Valid(hint), NotJudged: c.NotJudged, Guessed: c.Guessed,
-	}
+// Checks converts checks. They are not yet redacted.
+func Checks(checks []check.Check) []verdict.Check {
+	return quote.Each(checks, func(c check.Check) verdict.Check {
+		return verdict.Check{
+			ID: c.ID, On: c.On, Where: quote.Valid(c.Where), Status: c.Status, Detail: c.Detail, Hint: c.Hint,
+			NotJudged: c.NotJudged, Guessed: c.Guessed,
+		}
+	})
 }
 
-func (j *Job) toVerdict(result *sandbox.Result, checks []check.Check) verdict.Leg {
+// redactorFor also knows the secrets that a run passed to other programs.
+func (j *Job) redactorFor(result *sandbox.Result) *redact.Redactor {
+	secrets := j.job.Leg.Secrets()
+	for _, call := range slices.Concat(result.Effects.Calls, result.Effects.Unstarted) {
+		secrets.Args = append(secrets.Args, call.Args)
+	}
+	return redact.New(j.expected.Language, j.expected.Dir, secrets)
+}
+
+func (j *Job) toVerdict(result *sandbox.Result, judgement check.Judgement) verdict.Leg {
 	leg := verdict.Leg{
 		Name: j.job.Name(), Origin: j.job.Origin, Admission: j.job.Leg.Admission, Lasted: result.Lasted,
 		Args: quote.Each(j.job.Leg.Args, quote.Valid), Stdout: j.stream(result.Stdout), Stderr: j.stream(result.Stderr),
-		Checks:  quote.Each(checks, func(c check.Check) verdict.Check { return Check(c, j.redactor) }),
+		Checks: Checks(judgement.Checks), ExitOnly: judgement.ExitOnly && !j.job.Leg.Admission && !j.job.Origin.Added(),
 		Effects: j.effects(result.Effects),
 	}
 	if leg.Status = verdict.WorstOf(leg.Checks); leg.Status != verdict.StatusPass {
-		leg.LastError = quote.Valid(j.redactor.Replace(quote.LastLine(result.Stderr.Data)))
+		leg.LastError = quote.LastLine(result.Stderr.Data)
 	}
 	if result.Signal != 0 {
 		leg.Signal = new(quote.SignalName(result.Signal))
 	} else if result.Exit >= 0 {
 		leg.Exit = new(result.Exit)
 	}
+	j.redactorFor(result).Leg(&leg)
 	return leg
 }
 
@@ -70,7 +73,7 @@ func (j *Job) effects(all sandbox.Effects) verdict.Effects {
 			return verdict.Denial{Path: d.Path, Op: string(d.Op), Errno: unix.ErrnoName(d.Errno)}
 		}),
 		Connects: quote.Each(all.Connects, func(c sandbox.Connect) verdict.Connect {
-			return verdict.Connect{Address: j.redactor.Replace(c.Address), Blocked: c.Blocked}
+			return verdict.Connect{Address: c.Address, Blocked: c.Blocked}
 		}),
 		Programs: all.Programs, Missing: all.Missing,
 	}

@@ -78,6 +78,11 @@ func (p *Set) Covers(path string) bool {
 	})
 }
 
+// Names reports whether the set has this very path, and not only a folder or a glob that covers it.
+func (p *Set) Names(path string) bool {
+	return p != nil && slices.Contains(p.entries, entry{base: path})
+}
+
 // Beneath reports whether something of the set could lie beneath a folder.
 func (p *Set) Beneath(dir string) bool {
 	return p != nil && slices.ContainsFunc(p.entries, func(e entry) bool {

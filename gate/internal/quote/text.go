@@ -90,12 +90,12 @@ func LineAt(data []byte, offset int) (number int, line string) {
 }
 
 // Some names the first few of a list.
-func Some(names []string) string {
-	var shown []string
-	for _, name := range names[:min(len(names), MaxNamed)] {
-		shown = append(shown, Clip(name))
-	}
-	if more := len(names) - len(shown); more > 0 {
+func Some(names []string) string { return SomeOf(names, len(names)) }
+
+// SomeOf is Some for a list of which only the start is at hand.
+func SomeOf(first []string, total int) string {
+	shown := Each(first[:min(len(first), MaxNamed)], Clip)
+	if more := total - len(shown); more > 0 {
 		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), more)
 	}
 	return strings.Join(shown, ", ")

@@ -4,6 +4,7 @@ package redact
 import (
 	"bytes"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -12,89 +13,171 @@ import (
 )
 
 const (
-	// minSecret is the shortest value of a variable that is masked. Shorter ones turn up by chance.
-	minSecret = 6
+	// minValue is the shortest value of a variable that is masked. Shorter ones turn up by chance.
+	minValue = 6
+	// minSecret is the same for a value that is known to be a password.
+	minSecret = 4
 	// secretPiece is how much of a longer value is enough to know it by, as a quote may cut it anywhere.
 	secretPiece = 10
+	// hidden stands for a secret that has no variable's name. In a stub's `when` it matches the secret.
+	hidden = "***"
 )
 
-// Redactor removes the plan's folder from a text, and masks the value of any variable that the subject printed.
+// secrecy says how far a value is kept out of a verdict. Masking a value spoils the paths and the advice that hold it,
+// so only the likelier secrets are masked there.
+type secrecy int
+
+const (
+	inQuotes   secrecy = iota // masked in what is quoted from the subject
+	inHints                   // masked in hints too
+	everywhere                // masked in paths and arguments too
+)
+
+// Inputs are what a leg is given that may be secret.
+type Inputs struct {
+	Variables map[string]string // those of `env` and `pass_env`
+	Passed    []string          // the names in `pass_env`
+	Args      [][]string        // the arguments of the subject, and of the programs that it called
+}
+
+// Redactor removes the plan's folder from a text, and masks secrets. It does not change once it is made.
 type Redactor struct {
 	folders []string
-	pieces  map[string]string // maps each piece of a value to the name of its variable
+	pieces  map[string]piece // each stretch of each value
 	sizes   []int
 }
 
-// New returns a Redactor for a plan's folder and a leg's own variables.
-func New(language subject.Diagnoser, dir string, own map[string]string) *Redactor {
-	s := &Redactor{pieces: map[string]string{}}
-	if dir != "/" {
-		s.folders = language.Spellings(dir + "/")
+type piece struct {
+	mask    string
+	secrecy secrecy
+}
+
+// New returns a Redactor for a plan's folder and the inputs of some legs.
+func New(language subject.Diagnoser, dir string, each ...Inputs) *Redactor {
+	r := &Redactor{pieces: map[string]piece{}}
+	if dir != "/" && dir != "" {
+		r.folders = language.Spellings(dir + "/")
 	}
-	for _, name := range slices.Sorted(maps.Keys(own)) {
-		for line := range strings.Lines(own[name]) {
-			line = strings.TrimSpace(line)
-			if len(line) < minSecret {
-				continue
+	known := map[[2]string]bool{}
+	for _, inputs := range each {
+		for _, name := range slices.Sorted(maps.Keys(inputs.Variables)) {
+			if value := inputs.Variables[name]; !known[[2]string{name, value}] {
+				known[[2]string{name, value}] = true
+				r.learnVariable(name, value, slices.Contains(inputs.Passed, name))
 			}
-			// As it is, and as Python's repr, JSON, Go and TOML would quote it.
-			doubled := strings.ReplaceAll(line, `\`, `\\`)
-			for _, spelling := range []string{line, doubled, strings.ReplaceAll(doubled, `"`, `\"`),
-				strings.ReplaceAll(doubled, `'`, `\'`)} {
-				s.learn(name, quote.Visible(spelling))
+		}
+		for _, args := range inputs.Args {
+			for i, arg := range args {
+				if secret := secretArgument(args, i); secret != "" {
+					r.learn(secret, piece{hidden, everywhere}, minSecret)
+				}
+				r.learnEmbedded(arg)
 			}
 		}
 	}
-	return s
+	return r
 }
 
-func (s *Redactor) learn(name, value string) {
-	size := min(len(value), secretPiece)
-	if value[0] == '/' {
-		size = len(value) // pieces of a PATH are in every other path
+func (r *Redactor) learnVariable(name, value string, passed bool) {
+	level, shortest := inHints, minValue
+	switch {
+	case isPath(value):
+		level = inQuotes
+	case isSecretName(name):
+		level, shortest = everywhere, minSecret
+	case passed:
+		level = everywhere
 	}
-	if !slices.Contains(s.sizes, size) {
-		s.sizes = append(s.sizes, size)
-	}
-	for start := 0; start+size <= len(value); start++ {
-		s.pieces[value[start:start+size]] = name
+	r.learnEmbedded(value)
+	for line := range strings.Lines(value) {
+		r.learn(strings.TrimSpace(line), piece{"$" + name, level}, shortest)
 	}
 }
 
-// Replace puts $NAME in place of each stretch of text that is made of pieces of a value, and removes the folder.
-func (s *Redactor) Replace(text string) string {
+// isPath tells a path from a key in base64, which may also start with a slash.
+func isPath(value string) bool {
+	top, _, _ := strings.Cut(strings.TrimPrefix(value, "/"), "/")
+	return strings.HasPrefix(value, "./") || strings.HasPrefix(value, "~/") ||
+		strings.HasPrefix(value, "/") && len(top) < 16 && (top == strings.ToLower(top) || top == "Users")
+}
+
+// learnEmbedded learns the passwords inside a URL or a connection string, which a script may print on their own.
+func (r *Redactor) learnEmbedded(text string) {
+	for _, span := range findSecrets(text) {
+		secret := text[span[0]:span[1]]
+		r.learn(secret, piece{hidden, everywhere}, minSecret)
+		if decoded, err := url.PathUnescape(secret); err == nil {
+			r.learn(decoded, piece{hidden, everywhere}, minSecret)
+		}
+	}
+}
+
+// learn learns a value as it is, and as Python's repr, JSON, Go, TOML and a URL would quote it.
+func (r *Redactor) learn(value string, p piece, shortest int) {
+	if len(value) < shortest {
+		return
+	}
+	doubled := strings.ReplaceAll(value, `\`, `\\`)
+	spellings := []string{value, doubled, strings.ReplaceAll(doubled, `"`, `\"`), strings.ReplaceAll(doubled, `'`, `\'`)}
+	if p.secrecy == everywhere {
+		spellings = append(spellings, url.QueryEscape(value))
+	}
+	for _, spelling := range slices.Compact(spellings) {
+		spelling = quote.Visible(spelling)
+		size := min(len(spelling), secretPiece)
+		if isPath(value) {
+			size = len(spelling) // pieces of a PATH are in every other path
+		}
+		if !slices.Contains(r.sizes, size) {
+			r.sizes = append(r.sizes, size)
+		}
+		for start := 0; start+size <= len(spelling); start++ {
+			if text := spelling[start : start+size]; r.pieces[text].secrecy <= p.secrecy {
+				r.pieces[text] = p
+			}
+		}
+	}
+}
+
+// mask replaces the known values of at least some secrecy, and whatever is written as a secret is.
+func (r *Redactor) mask(text string, least secrecy) string {
 	var out strings.Builder
-	maskedTo := 0
+	maskedTo, spans := 0, findSecrets(text)
 	for i := range len(text) {
-		for _, size := range s.sizes {
-			if i+size > len(text) {
-				continue
+		cover := func(end int, mask string) {
+			if i >= maskedTo {
+				out.WriteString(mask)
 			}
-			if name, found := s.pieces[text[i:i+size]]; found {
-				if i >= maskedTo {
-					out.WriteString("$" + name)
-				}
-				maskedTo = max(maskedTo, i+size)
+			maskedTo = max(maskedTo, end)
+		}
+		for _, size := range r.sizes {
+			if p, found := r.pieces[text[i:min(i+size, len(text))]]; found && i+size <= len(text) && p.secrecy >= least {
+				cover(i+size, p.mask)
 			}
+		}
+		for ; len(spans) > 0 && spans[0][0] == i; spans = spans[1:] {
+			cover(spans[0][1], hidden)
 		}
 		if i >= maskedTo {
 			out.WriteByte(text[i])
 		}
 	}
-	return s.Folder(out.String())
+	return out.String()
 }
 
-// Folder only removes the plan's folder from the paths in a text.
-func (s *Redactor) Folder(text string) string {
-	for _, prefix := range s.folders {
+// Quote redacts text that came from the subject.
+func (r *Redactor) Quote(text string) string { return r.withoutFolder(r.mask(text, inQuotes)) }
+
+func (r *Redactor) withoutFolder(text string) string {
+	for _, prefix := range r.folders {
 		text = strings.ReplaceAll(strings.ReplaceAll(text, prefix, ""), quote.Visible(prefix), "")
 	}
 	return text
 }
 
 // Stream removes the plan's folder from raw output, or a traceback would differ from checkout to checkout.
-func (s *Redactor) Stream(data []byte) []byte {
-	for _, prefix := range s.folders {
+func (r *Redactor) Stream(data []byte) []byte {
+	for _, prefix := range r.folders {
 		if bytes.Contains(data, []byte(prefix)) {
 			data = bytes.ReplaceAll(data, []byte(prefix), nil)
 		}

@@ -3,15 +3,16 @@ package runner
 import (
 	"context"
 	"os"
-	"os/exec"
-	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/evidence"
-	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/live"
+	"github.com/gate/gate/gate/internal/pathset"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox"
 )
@@ -22,11 +23,18 @@ type Runner struct {
 	Subject  evidence.Script
 	Baseline *evidence.Script // nil if the plan has none
 	Source   evidence.Source
+	Live     *pathset.Set // the live and the busy paths, which legs may not write
+	Links    *live.Links
+	Spare    []string // files whose use by a leg is reported in Findings.Used
 }
 
 func (r *Runner) runJob(
 	ctx context.Context, job Job, role evidence.Role, script evidence.Script, spec sandbox.Spec,
 ) (*sandbox.Result, error) {
+	spec.Env = script.Reading.Environment(spec.Env)
+	if role.Kind != evidence.Own && role.Kind != evidence.Repeat {
+		spec.CollectSuffixes = nil // The other runs are only compared, by their outputs.
+	}
 	return r.Source.Result(ctx, evidence.Request{Leg: job.Name(), Role: role, Script: script, Spec: spec})
 }
 
@@ -71,7 +79,8 @@ func (r *Runner) CollectEvidence(ctx context.Context, job Job) (e check.Evidence
 	if err := group.Wait(); err != nil {
 		return e, err
 	}
-	e.Goldens, e.OnOperatorPath = readGoldens(job.Leg.Outputs), findOnOperatorPath(e.Result)
+	e.Goldens = readGoldens(job.Leg.Outputs)
+	r.askHost(job, &e)
 	if job.varies() {
 		later := check.Variant{Cause: check.Clock}
 		later.Result, err = r.runLater(ctx, job, spec)
@@ -96,7 +105,7 @@ func (r *Runner) Repeat(ctx context.Context, job Job, first check.Evidence, roun
 	e = first
 	role := evidence.Role{Kind: evidence.Repeat, Number: round}
 	if e.Result, err = r.runJob(ctx, job, role, r.Subject, r.spec(job, r.Subject)); err == nil {
-		e.OnOperatorPath = findOnOperatorPath(e.Result)
+		r.askHost(job, &e)
 	}
 	return e, err
 }
@@ -108,32 +117,14 @@ func (r *Runner) Expectations(job Job) check.Leg {
 		Exit: leg.Exit, Timeout: leg.Timeout, RunFor: leg.RunFor, Runs: leg.Runs, Limits: leg.Limits,
 		Network: leg.Network, Environment: job.Environment, Fault: job.Fault, Outputs: leg.Outputs,
 		Severity: leg.Severity, Language: r.Subject.Language, Dir: r.Plan.Dir, Level: r.Source.Level(),
-		Root: leg.User == nil && root || leg.User != nil && leg.User.Uid == "0", GateIsRoot: root,
+		Root: leg.User == nil && root || leg.User != nil && leg.User.Uid == "0", GateIsRoot: root, Live: r.Live,
 	}
+	env := r.Subject.Reading.Environment(r.spec(job, r.Subject).Env)
+	expected.Unset = slices.DeleteFunc(slices.Clone(r.Subject.Reading.Variables), func(name string) bool {
+		return name == "TMPDIR" || slices.ContainsFunc(env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+	})
 	if leg.Writes != nil {
 		expected.Writes = r.Plan.Globs(leg.Writes)
 	}
 	return expected
-}
-
-func readGoldens(outputs []check.Output) map[string][]byte {
-	goldens := map[string][]byte{}
-	for _, output := range outputs {
-		if info, err := os.Stat(output.Golden); err == nil && info.Mode().IsRegular() {
-			if content, err := os.ReadFile(output.Golden); err == nil {
-				goldens[output.Golden] = content
-			}
-		}
-	}
-	return goldens
-}
-
-func findOnOperatorPath(result *sandbox.Result) map[string]string {
-	found := map[string]string{}
-	for _, program := range result.Effects.Missing[:min(len(result.Effects.Missing), quote.MaxNamed)] {
-		if path, err := exec.LookPath(program); err == nil && !filepath.IsAbs(program) {
-			found[program] = path
-		}
-	}
-	return found
 }

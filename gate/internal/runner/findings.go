@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/gate/gate/gate/internal/check"
+	"github.com/gate/gate/gate/internal/evidence"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox"
 )
@@ -13,14 +15,30 @@ import (
 // Findings are what the runs of some jobs show about the run as a whole. The zero value is empty.
 type Findings struct {
 	NotProven   []string
-	Opened      []string // the watched files that the subject opened
+	Modules     []Module // those that the subject loaded
+	Used        []string // the files of Runner.Spare that a run opened or wrote
 	CalledStubs []int    // by plan.Stub.ID
 	Untraced    bool
 }
 
+// Module is a module with the digest that it had when a leg loaded it.
+type Module struct {
+	sandbox.Load
+	Given bool // it came from the plan, and not from the host
+}
+
 // Add merges other findings into these.
 func (f *Findings) Add(other Findings) {
-	f.NotProven, f.Opened = union(f.NotProven, other.NotProven), union(f.Opened, other.Opened)
+	f.NotProven, f.Used = union(f.NotProven, other.NotProven), union(f.Used, other.Used)
+	for _, module := range other.Modules {
+		at, found := slices.BinarySearchFunc(f.Modules, module, func(a, b Module) int {
+			return cmp.Or(strings.Compare(a.Path, b.Path), strings.Compare(a.SHA256, b.SHA256))
+		})
+		if !found {
+			f.Modules = slices.Insert(f.Modules, at, module)
+		}
+		f.Modules[at].Given = f.Modules[at].Given && module.Given
+	}
 	f.CalledStubs, f.Untraced = union(f.CalledStubs, other.CalledStubs), f.Untraced || other.Untraced
 }
 
@@ -45,7 +63,7 @@ func (r *Runner) Findings(job Job, e check.Evidence) (all Findings) {
 		if result == nil {
 			continue
 		}
-		all.Add(Findings{NotProven: result.Open, Untraced: !result.Traced})
+		all.Add(Findings{NotProven: result.Open, Untraced: !result.Traced, Used: r.usedIn(result.Effects)})
 		if i < len(ofSubject) {
 			all.Add(r.findInRun(job, result))
 		}
@@ -55,7 +73,10 @@ func (r *Runner) Findings(job Job, e check.Evidence) (all Findings) {
 }
 
 func (r *Runner) findInRun(job Job, result *sandbox.Result) Findings {
-	found := Findings{Opened: result.Effects.Opened}
+	var found Findings
+	for _, load := range r.Subject.Language.Modules(r.Subject.Reading, result.Effects.Loaded) {
+		found.Modules = append(found.Modules, Module{load, evidence.IsGiven(job.Leg.Given, load.Path)})
+	}
 	for _, call := range result.Effects.Calls {
 		found.NotProven = append(found.NotProven, r.Plan.Show(call.Program)+" was a stub")
 		if call.Stub >= 0 && call.Stub < len(job.Leg.Stubs) && job.Fault == nil {
@@ -63,6 +84,13 @@ func (r *Runner) findInRun(job Job, result *sandbox.Result) Findings {
 		}
 	}
 	return found
+}
+
+func (r *Runner) usedIn(effects sandbox.Effects) []string {
+	return slices.DeleteFunc(slices.Clone(r.Spare), func(path string) bool {
+		return !slices.Contains(effects.Opened, path) &&
+			!slices.ContainsFunc(effects.Writes, func(w sandbox.Write) bool { return w.Path == path })
+	})
 }
 
 // assumptions says what the plan itself keeps a job from proving.
@@ -74,6 +102,15 @@ func (r *Runner) assumptions(job Job) (sentences []string) {
 		if level == "off" {
 			sentences = append(sentences, "the check `"+id+"` was turned off")
 		}
+	}
+	if job.Leg.Runs > 1 {
+		sentences = append(sentences, "with `runs`, only the last run's outputs were judged")
+	}
+	if job.Leg.RunFor > 0 {
+		sentences = append(sentences, "what the script and its children do after `run_for` was not seen")
+	}
+	if r.Baseline != nil && r.Baseline.Reading.SHA256 == r.Subject.Reading.SHA256 {
+		sentences = append(sentences, "the baseline has the same bytes as the subject, so it can show no loss")
 	}
 	if job.varies() && foreignLocale() == "" {
 		sentences = append(sentences, "this host has no locale but C, so `stable` tried no other language")

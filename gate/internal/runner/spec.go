@@ -9,6 +9,7 @@ import (
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/environment"
 	"github.com/gate/gate/gate/internal/evidence"
+	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox"
@@ -52,8 +53,9 @@ func accountOf(u *user.User) *sandbox.Account {
 func (r *Runner) spec(job Job, script evidence.Script) sandbox.Spec {
 	leg, language := job.Leg, script.Language
 	spec := BaseSpec(r.Plan, leg, language, script.Reading.Path, script.Source)
-	spec.Args = slices.Concat(language.Command(script.Reading, leg.RunFor > 0), []string{sandbox.ScriptPath}, leg.Args)
-	spec.Watch = language.Watch(script.Reading)
+	spec.Args = slices.Concat(language.Command(script.Reading), []string{sandbox.ScriptPath}, leg.Args)
+	spec.Watch, spec.CollectSuffixes = language.Watch(script.Reading), format.Extensions()
+	spec.Watch.Files = r.Spare
 	job.Environment.Apply(&spec, language)
 	if job.varies() {
 		// The seed is fixed, so that it differs only in the runs that are meant to vary it.
@@ -68,10 +70,13 @@ func (r *Runner) spec(job Job, script evidence.Script) sandbox.Spec {
 			stdoutFormat = output.Format
 		}
 	}
-	spec.Accept = check.ExpectedExits(leg.Exit, stdoutFormat)
+	if leg.RunFor == 0 || leg.Exit != nil {
+		spec.Accept = check.ExpectedExits(leg.Exit, stdoutFormat)
+	}
+	spec.Excerpt = language.CrashMarker()
 	if severity := leg.Severity["traceback"]; severity == "" || severity == "fail" {
-		// Only the last run's output is judged, so a run that crashes must be the last.
-		spec.Alarm = language.CrashMarker()
+		// Only the last run's output is kept whole, so a run that plainly crashes is made the last.
+		spec.Alarm = language.CrashMarker() + "\n"
 	}
 	if job.Fault != nil {
 		spec.Stubs = job.Fault.Apply(spec.Stubs)

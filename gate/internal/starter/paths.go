@@ -25,11 +25,18 @@ func (d *draft) named(path string) string {
 	return path
 }
 
+// isLeftover reports whether a path is, or is in, something temporary that the run left. A plan must not allow that.
+func (d *draft) isLeftover(path string) bool {
+	return slices.ContainsFunc(d.leftovers, func(left string) bool { return sandbox.Within(path, left) })
+}
+
 // writtenPaths lists the paths for `writes`. A new folder is listed in place of the files in it.
 func (d *draft) writtenPaths() []string {
 	var paths []string
 	for _, write := range d.Result.Effects.Writes {
-		paths = append(paths, write.Path)
+		if !d.isLeftover(write.Path) {
+			paths = append(paths, write.Path)
+		}
 	}
 	for _, denial := range d.Result.Effects.Denied {
 		paths = append(paths, denial.Path)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/plan"
@@ -35,14 +36,21 @@ type Observation struct {
 // Write returns the text of a plan, and whether the observed run gave data and no error.
 func Write(o Observation) (text string, healthy bool) {
 	d := &draft{Observation: o}
-	return d.write(), d.healthy
+	for _, write := range o.Result.Effects.Writes {
+		if check.IsLeftover(write) && len(d.leftovers) < maxRequired {
+			d.leftovers = append(d.leftovers, write.Path)
+		}
+	}
+	text = d.write()
+	return text, d.healthy
 }
 
 // draft is a starter plan that is being written.
 type draft struct {
 	Observation
-	text    strings.Builder
-	healthy bool
+	text      strings.Builder
+	healthy   bool
+	leftovers []string
 }
 
 func (d *draft) line(format string, args ...any) { fmt.Fprintf(&d.text, format+"\n", args...) }
@@ -94,7 +102,7 @@ func (d *draft) write() string {
 		d.line("exit = %d  # the state that it was in", d.Result.Exit)
 	}
 	outputs := slices.DeleteFunc(slices.Clone(d.Result.Files), func(f sandbox.File) bool {
-		return f.Problem != "" || f.Truncated || generalise(f.Real) != f.Real
+		return f.Problem != "" || f.Truncated || d.isLeftover(f.Real) || generalise(f.Real) != f.Real
 	})
 	printed := len(bytes.TrimSpace(d.Result.Stdout.Data)) > 0
 	switch {
@@ -131,7 +139,8 @@ func (d *draft) output(table, path string, data []byte) {
 		return
 	}
 	if document.Empty {
-		d.line("empty = true  # it held no data; drop this if it should have")
+		d.line("# It held no data. Give the script what it needs, and say here what it should then hold.")
+		d.healthy = false
 		return
 	}
 	names := slices.DeleteFunc(slices.Clone(document.Required()), func(name string) bool { return name == "" })
@@ -145,7 +154,7 @@ func (d *draft) output(table, path string, data []byte) {
 	if object, ok := document.Data.(*format.Object); ok {
 		var filled []string
 		for key, value := range object.All() {
-			if list, _ := value.([]any); len(list) > 0 && len(filled) < maxFileOutputs &&
+			if list, ok := format.AsList(value); ok && list.Len() > 0 && len(filled) < maxFileOutputs &&
 				!strings.ContainsAny(key, `'\`) &&
 				quote.Visible(key) == key {
 				filled = append(filled, fmt.Sprintf("len(data['%s']) > 0", key))

@@ -6,12 +6,9 @@
 package helper
 
 import (
-	"bytes"
 	"errors"
 	"os"
 	"os/signal"
-	"path/filepath"
-	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -19,7 +16,6 @@ import (
 	"github.com/gate/gate/sandbox/internal/hostfs"
 	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/rootfs"
-	"github.com/gate/gate/sandbox/internal/stub"
 	"github.com/gate/gate/sandbox/internal/trace"
 )
 
@@ -102,35 +98,4 @@ func (h *helper) setUp() (first *tree, err error) {
 	}
 	unix.Umask(h.Spec.Umask)
 	return h.startHeld()
-}
-
-func (h *helper) runAll(next *tree) (result *model.Result, err error) {
-	for run := 1; ; run++ {
-		if result, err = h.runOnce(next); err != nil {
-			return nil, err
-		}
-		result.Run = run
-		expected := result.Lasted || h.Spec.RunFor == 0 && slices.Contains(h.Spec.Accept, result.Exit)
-		if run >= h.Spec.Runs || result.Stopped != "" || !expected || outputContains(result, h.Spec.Alarm) {
-			break
-		}
-		if next, err = h.startHeld(); err != nil {
-			return nil, err
-		}
-	}
-	at := h.space.Places()
-	result.Effects = h.seen.Effects(h.space)
-	result.Files = h.collectAll(result.Effects.Writes)
-	if len(h.Spec.Stubs) > 0 {
-		var whole bool
-		result.Effects.Calls, whole = stub.ReadCalls(filepath.Join(at.Scratch, stub.CallLog))
-		result.Effects.Overflow = result.Effects.Overflow || !whole
-	}
-	result.Scratch, result.Mirror = at.Scratch, at.Mirror
-	result.Open = slices.Concat(at.Caveats, h.seen.Caveats())
-	return result, nil
-}
-
-func outputContains(r *model.Result, text string) bool {
-	return text != "" && (bytes.Contains(r.Stdout.Data, []byte(text)) || bytes.Contains(r.Stderr.Data, []byte(text)))
 }

@@ -147,11 +147,12 @@ func (h *helper) supervise(t *tree, result *model.Result) (status syscall.WaitSt
 			if h.Spec.RunFor == 0 {
 				result.Stopped = model.StopDeadline
 			} else if !result.Lasted {
-				result.Lasted = true
+				result.Lasted, result.Withheld = true, !t.files.printed.Load()
 				unix.Kill(t.pid, unix.SIGTERM)
 				deadline = time.After(termGrace)
 				continue
 			}
+			result.Forced = result.Lasted
 		}
 		h.killTree(t)
 		return <-t.ended, nil

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/creack/pty"
@@ -25,6 +26,13 @@ type streams struct {
 	captured  [2]model.Stream
 	terminals []string
 	reading   sync.WaitGroup
+	printed   atomic.Bool // something has arrived on stdout
+}
+
+// Write notes that stdout is not empty.
+func (s *streams) Write(data []byte) (int, error) {
+	s.printed.Store(true)
+	return len(data), nil
 }
 
 func openStreams(spec *model.Spec, overflow func()) (*streams, error) {
@@ -47,8 +55,12 @@ func openStreams(spec *model.Spec, overflow func()) (*streams, error) {
 			// Without this, the command could not open /dev/stdout.
 			s.theirs[i+1].Chown(int(user.UID), int(user.GID))
 		}
+		var source io.Reader = s.ours[i]
+		if i == 0 {
+			source = io.TeeReader(source, s)
+		}
 		s.reading.Go(func() {
-			if s.captured[i] = readBounded(s.ours[i], spec.Limits.Output); s.captured[i].Truncated {
+			if s.captured[i] = readBounded(source, spec.Limits.Output); s.captured[i].Truncated {
 				overflow()
 			}
 		})

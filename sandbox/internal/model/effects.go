@@ -3,7 +3,7 @@ package model
 import "syscall"
 
 // Effects is what a command and its children did or tried. Paths are the host's, with links resolved,
-// and each list is sorted.
+// and each list is sorted unless it says otherwise.
 type Effects struct {
 	Writes    []Write    `json:"writes"`
 	Denied    []Denial   `json:"denied"`
@@ -16,6 +16,34 @@ type Effects struct {
 	Obstacles []Obstacle `json:"obstacles"`
 	Hindered  []string   `json:"hindered"` // the String of each of Obstacles
 	Overflow  bool       `json:"overflow"` // a list reached its limit, and is incomplete
+
+	// Loaded has an entry for each content that a watched file had when it was opened. It leaves out the files that
+	// the command itself wrote.
+	Loaded []Load `json:"loaded"`
+	// Absent holds the last paths that the command's own program looked for and did not find, the latest first.
+	Absent []Lookup `json:"absent"`
+	// Unstarted holds the first attempt to start each of Missing, where there was one.
+	Unstarted []Call `json:"unstarted"`
+	// Excerpts holds what Spec.Excerpt selects from the output of the runs before the last, in order.
+	Excerpts []Excerpt `json:"excerpts"`
+}
+
+// Load is a watched file, as it was when the command opened it.
+type Load struct {
+	Path   string `json:"path"`
+	SHA256 string `json:"sha256"` // empty if the file is too large to hash
+}
+
+// Lookup is a path that was not there.
+type Lookup struct {
+	Path       string `json:"path"`
+	ForWriting bool   `json:"for_writing"` // it is a folder in which the command wanted to make something
+}
+
+// Excerpt is a part of the stdout or the stderr of one run.
+type Excerpt struct {
+	Run  int    `json:"run"`
+	Text string `json:"text"`
 }
 
 // Op is a kind of change to a path.
@@ -30,13 +58,18 @@ const (
 	OpMetadata Op = "metadata"
 )
 
-// Write is a change that was there when the command ended.
+// Write is a change that was there at the end of one of the command's runs.
 type Write struct {
 	Path    string `json:"path"`
 	Op      Op     `json:"op"`
 	Folder  bool   `json:"folder"`
 	InPlace bool   `json:"in_place"` // its content was written at this name, not renamed into place
 	Host    bool   `json:"host"`     // it reached the host
+
+	Patched   bool `json:"patched"`   // content that was there was written over, and not truncated first
+	Replaced  bool `json:"replaced"`  // another file took this name, so the old one's other names are unaffected
+	Temporary bool `json:"temporary"` // it was made as mkstemp makes a file, and never renamed
+	Undone    bool `json:"undone"`    // a later run undid it
 }
 
 // Denial is a write that failed.
@@ -58,7 +91,7 @@ type Connect struct {
 	Endpoint Endpoint `json:"endpoint"`
 }
 
-// Call is one start of a stubbed program.
+// Call is one start of a stubbed program, or an attempt to start a missing one.
 type Call struct {
 	Program string   `json:"program"`
 	Args    []string `json:"args"`
@@ -82,7 +115,11 @@ func (e Effects) Rewrite(r Rewriter) Effects {
 	e.Denied = edited(e.Denied, func(d *Denial) { d.Path = r.Path(d.Path) })
 	e.Programs, e.Missing = each(e.Programs, r.Program), each(e.Missing, r.Program)
 	e.Orphans, e.Opened = each(e.Orphans, r.Text), each(e.Opened, r.Path)
-	e.Calls = edited(e.Calls, func(c *Call) { c.Program, c.Args = r.Program(c.Program), each(c.Args, r.Text) })
+	call := func(c *Call) { c.Program, c.Args = r.Program(c.Program), each(c.Args, r.Text) }
+	e.Calls, e.Unstarted = edited(e.Calls, call), edited(e.Unstarted, call)
+	e.Loaded = edited(e.Loaded, func(l *Load) { l.Path, l.SHA256 = r.Path(l.Path), r.Text(l.SHA256) })
+	e.Absent = edited(e.Absent, func(l *Lookup) { l.Path = r.Path(l.Path) })
+	e.Excerpts = edited(e.Excerpts, func(x *Excerpt) { x.Text = r.Text(x.Text) })
 	e.Connects = edited(e.Connects, func(c *Connect) {
 		if c.Endpoint.Kind == EndpointUnix {
 			c.Endpoint.Name = r.Path(c.Endpoint.Name)

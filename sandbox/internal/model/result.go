@@ -3,6 +3,7 @@ package model
 import (
 	"bytes"
 	"io/fs"
+	"strings"
 	"syscall"
 )
 
@@ -26,6 +27,10 @@ type Result struct {
 	Signal  syscall.Signal `json:"signal"`
 	Stopped Stop           `json:"stopped"` // empty if it ended by itself
 	Lasted  bool           `json:"lasted"`  // it was still running when RunFor ended
+	// Forced is true if it did not obey the SIGTERM at the end of RunFor, so that the sandbox sent SIGKILL.
+	Forced bool `json:"forced"`
+	// Withheld is true if its stdout was still empty at the end of RunFor.
+	Withheld bool `json:"withheld"`
 
 	Stdout  Stream  `json:"-"`
 	Stderr  Stream  `json:"-"`
@@ -40,6 +45,12 @@ type Result struct {
 	Scratch string `json:"scratch,omitempty"`
 	// Mirror is the prefix under which the sandbox keeps its copy, if it has one. It too may appear in the output.
 	Mirror string `json:"mirror,omitempty"`
+}
+
+// EndedOnRequest reports whether the command lasted for RunFor, and then either exited or died of a signal that the
+// sandbox sent.
+func (r *Result) EndedOnRequest() bool {
+	return r.Lasted && (r.Signal == 0 || r.Signal == syscall.SIGTERM || r.Signal == syscall.SIGKILL && r.Forced)
 }
 
 // Streams returns stdout, stderr, and the content of each file.
@@ -64,6 +75,15 @@ func (r *Result) NormalizePaths() {
 			}
 		}
 	}
+	normal := strings.NewReplacer(r.Mirror, "", r.Scratch, ScratchPath)
+	for i := range r.Effects.Excerpts {
+		r.Effects.Excerpts[i].Text = normal.Replace(r.Effects.Excerpts[i].Text)
+	}
+	for _, call := range r.Effects.Unstarted {
+		for i, arg := range call.Args {
+			call.Args[i] = normal.Replace(arg)
+		}
+	}
 	r.Mirror, r.Scratch = "", ScratchPath
 }
 
@@ -81,4 +101,5 @@ type File struct {
 	Exists  bool        `json:"exists"`
 	Mode    fs.FileMode `json:"mode"`
 	Problem string      `json:"problem"` // why it has no Data although it exists
+	Stale   bool        `json:"stale"`   // the last of several runs left it as it found it
 }

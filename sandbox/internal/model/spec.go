@@ -49,10 +49,12 @@ type Spec struct {
 	User   *Account
 
 	Timeout time.Duration
-	RunFor  time.Duration // if set, the command gets SIGTERM after this long, and Timeout does not apply
-	Runs    int           // the command runs up to this many times, and each run sees the files of the last
-	Accept  []int         // if a run exits with any other code, the remaining runs are skipped
-	Alarm   string        // if a run's output contains this text, the remaining runs are skipped
+	// If RunFor is set, the command gets SIGTERM after this long. Timeout does not apply, and a nil Accept takes any code.
+	RunFor  time.Duration
+	Runs    int    // the command runs up to this many times, and each run sees the files of the last
+	Accept  []int  // if a run exits with any other code, the remaining runs are skipped; see RunFor
+	Alarm   string // if a run's output contains this text, the remaining runs are skipped
+	Excerpt string // if the output of a run before the last contains this text, what follows it is kept in the effects
 
 	HostNetwork bool
 	Writable    []string // where writes are expected; at the User level, naming them here avoids a rerun
@@ -61,6 +63,8 @@ type Spec struct {
 	Limits      Limits
 
 	Collect []string // files to return as the command left them
+	// CollectSuffixes selects other written files to return, by the ends of their names in lower case.
+	CollectSuffixes []string
 	// CollectWritten is how many bytes to return of the other files that the command wrote.
 	CollectWritten int64
 	Watch          Watch
@@ -77,10 +81,19 @@ type Account struct {
 	Groups   []uint32
 }
 
-// Watch selects the files that are listed in Effects.Opened when the command opens them.
+// Watch selects the files that are listed in Effects.Opened and Effects.Loaded when the command opens them.
 type Watch struct {
-	Dir      string
-	Suffixes []string
+	// A file is watched if it is beneath Dir and has one of Suffixes, or is anywhere else and has one of Elsewhere.
+	Dir                 string
+	Suffixes, Elsewhere []string
+	// Nothing is watched beneath the folders in Except nor, outside Dir, beneath a folder whose name matches a pattern
+	// in Installed. A file that the spec gives is watched even there.
+	Except, Installed []string
+	// Compiled lists the suffixes of files that are compiled from watched ones. If the command opens one right after
+	// it looked at the source, it is told that there is no such file, so that it loads the source.
+	Compiled []string
+	// Files are listed in Effects.Opened whatever their names, but are not hashed. Their links must be resolved.
+	Files []string
 }
 
 // Cache matches every folder with the name Folder, and the files in it whose names contain Extension.

@@ -31,7 +31,8 @@ func Compare(path string, before, after fs.FileInfo, t *Touch, sameContent func(
 		}
 		return write, true
 	}
-	write.Folder, write.InPlace = after.IsDir(), t.InPlace
+	write.Folder, write.InPlace, write.Replaced, write.Temporary = after.IsDir(), t.InPlace, t.Replaced, t.Temporary
+	write.Patched = t.Reopened != nil && !t.Reopened.ModTime().Equal(after.ModTime())
 	if before == nil {
 		write.Op = model.OpCreate
 		if t.Rewrote {

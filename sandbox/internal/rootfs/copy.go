@@ -198,7 +198,7 @@ func (c *copySpace) placeAllGiven() error {
 }
 
 // walkOwn visits a tree of the helper's own, following no link. With force it
-// opens the folders that the command closed.
+// opens, for the time of the visit, the folders that the command closed.
 func walkOwn(path string, force bool, visit func(string, fs.FileInfo)) {
 	info, err := os.Lstat(path)
 	if err != nil {
@@ -210,6 +210,7 @@ func walkOwn(path string, force bool, visit func(string, fs.FileInfo)) {
 	}
 	if force && info.Mode()&0o500 != 0o500 {
 		os.Chmod(path, 0o700)
+		defer os.Chmod(path, info.Mode())
 	}
 	names, _ := hostfs.ListNames(path)
 	for _, name := range names {

@@ -53,6 +53,15 @@ type Touch struct {
 	Replaced bool        // it was replaced by a rename, or made again after a removal
 	Moved    bool
 	Metadata bool
+
+	Reopened  fs.FileInfo // what was there when it was first opened so that its content could be written over
+	Temporary bool        // it was made as mkstemp makes a file
+	Run       int         // the last run that could have changed its content, from 0
+}
+
+// ForgetContent drops what is known of how the content was written, since another file now has the name, or none has.
+func (t *Touch) ForgetContent() {
+	t.InPlace, t.Rewrote, t.Temporary, t.Reopened = false, false, false, nil
 }
 
 // Build makes the workspace, in the helper's process. If the kernel refuses an overlay, Build records that in the

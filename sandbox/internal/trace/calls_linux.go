@@ -20,6 +20,7 @@ const (
 	actRemove
 	actRename
 	actTruncate
+	actResize // ftruncate
 	actMetadata
 	actSetFlags // ioctl
 	actExec
@@ -67,6 +68,7 @@ var tracedCalls = sync.OnceValue(func() map[int]callShape {
 		unix.SYS_UNLINKAT:  {action: actRemove, file: firstAt, noFollow: true},
 		unix.SYS_RENAMEAT2: {action: actRename, file: firstAt, to: operand{3, 4}, noFollow: true},
 		unix.SYS_TRUNCATE:  {action: actTruncate, file: firstPath},
+		unix.SYS_FTRUNCATE: {action: actResize, file: firstFD},
 
 		unix.SYS_FCHMOD:        {action: actMetadata, file: firstFD},
 		unix.SYS_FCHMODAT:      {action: actMetadata, file: firstAt},

@@ -19,16 +19,8 @@ import (
 // command behaves as it would in production.
 func (t *tracer) denied(c *call, errno syscall.Errno, attempts []*attempt) {
 	switch errno {
-	case unix.EROFS,
-		unix.EACCES,
-		unix.EPERM,
-		unix.EXDEV,
-		unix.EOVERFLOW,
-		unix.ENOSPC,
-		unix.EDQUOT,
-		unix.EFBIG,
-		unix.EBUSY,
-		unix.EIO:
+	case unix.EROFS, unix.EACCES, unix.EPERM, unix.EXDEV, unix.EOVERFLOW, unix.ENOSPC, unix.EDQUOT, unix.EFBIG,
+		unix.EBUSY, unix.EIO:
 	case unix.EINVAL, unix.EOPNOTSUPP: // from a chown to an unmapped id, or an xattr on tmpfs
 		if attempts[0].op != model.OpMetadata || t.level.UsesCopy() {
 			return
@@ -49,6 +41,9 @@ func (t *tracer) denied(c *call, errno syscall.Errno, attempts []*attempt) {
 	if onHost == unix.ENOENT || onHost == unix.ENOTDIR || onHost == unix.EEXIST ||
 		errno == unix.EXDEV && t.crossesHostMounts(attempts) {
 		return
+	}
+	if errno == unix.EXDEV && attempts[0].op == model.OpRename && !attempts[0].folder && len(t.seen.moves) < MaxListed {
+		t.seen.moves[attempts[0].path] = attempts[1].path
 	}
 	bySandbox := onHost == 0 && t.level != model.None
 	switch errno {

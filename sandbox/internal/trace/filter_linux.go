@@ -74,7 +74,7 @@ func tracingFilter() program {
 		switch call.action {
 		case actOpen:
 			return slices.Concat(loadArgument(call.flags), when(bpf.JumpBitsSet, writingOpenFlags, trace),
-				when(bpf.JumpBitsSet, unix.O_DIRECTORY|unix.O_PATH, allow), observe)
+				when(bpf.JumpBitsSet, unix.O_PATH, allow), observe)
 		case actLook:
 			if call.flags != 0 {
 				return slices.Concat(loadArgument(call.flags),

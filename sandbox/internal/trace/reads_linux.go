@@ -16,22 +16,20 @@ import (
 	"github.com/gate/gate/sandbox/internal/rootfs"
 )
 
-// onRead looks at a file that is being opened to be read.
-func (t *tracer) onRead(c *call) {
+// onRead looks at a file or a folder that is being opened to be read.
+func (t *tracer) onRead(c *call, folder bool) {
 	path, ok := t.named(c, c.file)
 	if !ok {
 		return
 	}
-	t.noteHidden(path)
-	watch := t.spec.Watch
-	watched := slices.ContainsFunc(watch.Suffixes, func(suffix string) bool { return strings.HasSuffix(path, suffix) })
-	if watched {
-		if host := t.space.Outside(filepath.Clean(path)); hostfs.Within(host, watch.Dir) &&
-			unix.Access(path, unix.F_OK) == nil {
-			t.seen.opened.add(host)
-		}
+	if t.noteAbsent(c, path, false); folder {
+		return
 	}
-	if watched || !t.guards() {
+	t.noteHidden(path)
+	if c.setuid != "" && unix.Access(path, unix.R_OK) == unix.EACCES {
+		t.seen.obstacle(model.ObstacleSetuid, c.setuid)
+	}
+	if t.watchRead(c, path) || !t.guards() {
 		return
 	}
 	if t.level == model.Full && len(t.layout.Bound) == 0 {
@@ -108,6 +106,8 @@ func (t *tracer) onSearch(c *call) {
 	}
 	if c.action == actLook {
 		t.noteHidden(path)
+		t.noteAbsent(c, path, false)
+		t.noteLook(c, path)
 		if c.args[c.rights]&unix.W_OK != 0 && !t.level.UsesCopy() {
 			t.answerAsHost(c, path)
 		}
@@ -121,7 +121,10 @@ func (t *tracer) onSearch(c *call) {
 	if unix.Access(path, unix.F_OK) == nil {
 		t.seen.found.add(filepath.Base(path))
 	} else {
-		t.seen.missing.add(t.programName(path))
+		name := t.programName(path)
+		if t.seen.missing.add(name); c.action == actExec {
+			t.noteUnstarted(c, name)
+		}
 	}
 }
 
@@ -163,7 +166,10 @@ func (t *tracer) onExec(task *task) {
 		t.drop(int(former))
 	}
 	path := task.program
-	task.program, task.atExit = "", nil
+	task.program, task.atExit, task.setuid = "", nil, ""
+	if task.tid != t.command.PID {
+		t.others[task.tid] = true
+	}
 	if path == "" {
 		if path, _ = os.Readlink(fmt.Sprintf("%s/%d/exe", t.at.Proc, task.tid)); path == "" {
 			return
@@ -176,7 +182,10 @@ func (t *tracer) onExec(task *task) {
 	t.seen.programs.add(t.space.Outside(path))
 	var stat unix.Stat_t
 	if unix.Stat(path, &stat) == nil && stat.Mode&unix.S_ISUID != 0 && int(stat.Uid) != t.commandUID() {
-		t.seen.obstacle(model.ObstacleSetuid, t.space.Outside(path))
+		// Many such programs, as mount is, need their rights for only some of their work. It is an obstacle only if
+		// the program then fails, or is denied a file.
+		task.setuid = t.space.Outside(path)
+		t.seen.caveats.add(model.Obstacle{Kind: model.ObstacleSetuid, Path: task.setuid}.String())
 	}
 }
 

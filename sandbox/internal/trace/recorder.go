@@ -55,14 +55,56 @@ type Recorder struct {
 	obstacles boundedSet[model.Obstacle]
 
 	programs, missing, found, opened, orphans, caveats boundedSet[string]
+
+	loaded    boundedSet[model.Load]
+	absent    []model.Lookup // the latest first
+	unstarted []model.Call
+	// moves holds, by source, the renames that failed only because the sandbox has the two paths in different layers.
+	moves map[string]string
+
+	run     int                    // from 0
+	earlier map[string]model.Write // what was there at the end of an earlier run
 }
 
 // NewRecorder returns a Recorder that leaves out the writes to these caches.
 func NewRecorder(caches []model.Cache) *Recorder {
 	return &Recorder{
 		history: rootfs.History{Started: time.Now(), Touched: map[string]*rootfs.Touch{}},
-		caches:  caches, ours: map[int]bool{},
+		caches:  caches, ours: map[int]bool{}, moves: map[string]string{}, earlier: map[string]model.Write{},
 	}
+}
+
+// maxLookups bounds the lists that serve only to explain a failure.
+const maxLookups = 64
+
+func (r *Recorder) addAbsent(lookup model.Lookup) {
+	r.absent = slices.DeleteFunc(r.absent, func(l model.Lookup) bool { return l.Path == lookup.Path })
+	r.absent = slices.Insert(r.absent[:min(len(r.absent), maxLookups-1)], 0, lookup)
+}
+
+// EndRun remembers the changes that are there after a run, since the next run may undo them.
+func (r *Recorder) EndRun(space rootfs.Workspace) {
+	for _, write := range r.writes(space) {
+		if _, known := r.earlier[write.Path]; known || len(r.earlier) <= rootfs.MaxWrites {
+			r.earlier[write.Path] = r.withEarlier(write)
+		}
+	}
+	r.run++
+}
+
+// withEarlier adds to a write how earlier runs wrote the same path.
+func (r *Recorder) withEarlier(write model.Write) model.Write {
+	if old, known := r.earlier[write.Path]; known {
+		write.InPlace, write.Patched = write.InPlace || old.InPlace, write.Patched || old.Patched
+		write.Replaced = write.Replaced && old.Replaced
+	}
+	return write
+}
+
+// LeftAlone reports whether only earlier runs are known to have written a path.
+func (r *Recorder) LeftAlone(path string) bool {
+	t := r.touched(path)
+	return t != nil && t.Run < r.run
 }
 
 // AddOrphan records the name of a process that outlived the command.
@@ -124,10 +166,29 @@ func (r *Recorder) hostWrites(space rootfs.Workspace) []model.Write {
 	return writes
 }
 
-// Effects joins what was recorded with the changes in the workspace. Every process must have ended.
-func (r *Recorder) Effects(space rootfs.Workspace) model.Effects {
+func (r *Recorder) writes(space rootfs.Workspace) []model.Write {
 	writes := append(space.Changes(r.history), r.hostWrites(space)...)
-	writes = slices.DeleteFunc(writes, func(w model.Write) bool { return r.isCache(w.Path) })
+	return slices.DeleteFunc(writes, func(w model.Write) bool { return r.isCache(w.Path) })
+}
+
+// writesOfAllRuns must be called only once.
+func (r *Recorder) writesOfAllRuns(space rootfs.Workspace) []model.Write {
+	writes := r.writes(space)
+	for i, write := range writes {
+		writes[i] = r.withEarlier(write)
+		delete(r.earlier, write.Path)
+	}
+	for _, write := range r.earlier {
+		write.Undone = true
+		writes = append(writes, write)
+	}
+	return writes
+}
+
+// Effects joins what was recorded with the changes in the workspace. It is called once, after the last run.
+func (r *Recorder) Effects(space rootfs.Workspace) model.Effects {
+	writes := r.writesOfAllRuns(space)
+	wasFound := func(program string) bool { return r.found.members[filepath.Base(program)] }
 	slices.SortFunc(writes, func(a, b model.Write) int { return strings.Compare(a.Path, b.Path) })
 	return model.Effects{
 		Writes: writes[:min(len(writes), rootfs.MaxWrites)],
@@ -140,13 +201,19 @@ func (r *Recorder) Effects(space rootfs.Workspace) model.Effects {
 		Obstacles: r.obstacles.sorted(func(a, b model.Obstacle) int {
 			return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Path, b.Path), cmp.Compare(a.PID, b.PID))
 		}),
-		Programs: r.programs.sorted(strings.Compare),
-		Missing: slices.DeleteFunc(r.missing.sorted(strings.Compare), func(program string) bool {
-			return r.found.members[filepath.Base(program)]
+		Programs:  r.programs.sorted(strings.Compare),
+		Missing:   slices.DeleteFunc(r.missing.sorted(strings.Compare), wasFound),
+		Unstarted: slices.DeleteFunc(r.unstarted, func(c model.Call) bool { return wasFound(c.Program) }),
+		Absent: slices.DeleteFunc(r.absent, func(l model.Lookup) bool {
+			_, err := os.Lstat(space.Inside(l.Path))
+			return err == nil // The command made it.
+		}),
+		Loaded: r.loaded.sorted(func(a, b model.Load) int {
+			return cmp.Or(strings.Compare(a.Path, b.Path), strings.Compare(a.SHA256, b.SHA256))
 		}),
 		Orphans: r.orphans.sorted(strings.Compare),
 		Opened:  r.opened.sorted(strings.Compare),
 		Overflow: r.tooManyPaths || len(writes) > rootfs.MaxWrites ||
-			r.denied.overflow || r.connects.overflow || r.obstacles.overflow || r.opened.overflow,
+			r.denied.overflow || r.connects.overflow || r.obstacles.overflow || r.opened.overflow || r.loaded.overflow,
 	}
 }

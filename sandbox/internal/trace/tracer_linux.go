@@ -49,7 +49,10 @@ type tracer struct {
 	seen    *Recorder
 	command Command
 
-	tasks     map[int]*task
+	tasks map[int]*task
+	// others holds the tasks that run another program than the command's, whose lookups are mostly their libraries'.
+	others    map[int]bool
+	began     bool            // the command has opened its script, so its interpreter's start-up is over
 	abstract  map[string]bool // the names of abstract sockets that the command has bound
 	listening map[string]bool // the ports that it is known to have bound
 }
@@ -61,6 +64,8 @@ type task struct {
 	program string           // the last one that it asked to run
 	reading string           // the last file that it opened to read, if its type was not checked
 	atExit  func(call *call) // set while a call's result is awaited
+	looked  string           // the path in its last open or stat, if that was a watched source
+	setuid  string           // the program that it runs, if that has lost its setuid rights
 }
 
 // call is a task's system call, stopped on its way in or out.
@@ -74,7 +79,8 @@ type call struct {
 func newTracer(s Sandbox, command Command) *tracer {
 	return &tracer{
 		level: s.Level, spec: s.Spec, layout: s.Layout, space: s.Workspace, at: s.Workspace.Places(), seen: s.Recorder,
-		command: command, tasks: map[int]*task{}, abstract: map[string]bool{}, listening: map[string]bool{},
+		command: command, tasks: map[int]*task{}, others: map[int]bool{},
+		abstract: map[string]bool{}, listening: map[string]bool{},
 	}
 }
 
@@ -98,8 +104,8 @@ func Wait(s Sandbox, command Command) (peakMemory int64) {
 		case status.Stopped():
 			t.onStop(t.task(tid), status)
 		default:
-			if task := t.tasks[tid]; task != nil && status.Signaled() {
-				t.noteAwaitedFIFO(task)
+			if task := t.tasks[tid]; task != nil {
+				t.onEnd(task, status)
 			}
 			t.drop(tid)
 			peakMemory = max(peakMemory, int64(usage.Maxrss)<<10)
@@ -121,7 +127,17 @@ func (t *tracer) task(tid int) *task {
 	return t.tasks[tid]
 }
 
+func (t *tracer) onEnd(task *task, status syscall.WaitStatus) {
+	if status.Signaled() {
+		t.noteAwaitedFIFO(task)
+	}
+	if task.setuid != "" && status.ExitStatus() != 0 {
+		t.seen.obstacle(model.ObstacleSetuid, task.setuid)
+	}
+}
+
 func (t *tracer) drop(tid int) {
+	delete(t.others, tid)
 	delete(t.tasks, tid)
 	t.space.TrackProcess(tid, false)
 }
@@ -142,6 +158,9 @@ func (t *tracer) onStop(task *task, status syscall.WaitStatus) {
 		// A fork. The child reports itself, but its parent may signal it before that.
 		if child, err := unix.PtraceGetEventMsg(task.tid); err == nil {
 			t.seen.ours[int(child)] = true
+			if t.others[task.tid] {
+				t.others[int(child)] = true
+			}
 		}
 	case stop == unix.SIGSTOP && !task.started:
 		task.started = true
@@ -189,6 +208,8 @@ func (t *tracer) onCall(task *task) {
 		t.onKill(c)
 	case actFlock, actRecordLock:
 		t.onLock(c)
+	case actResize:
+		t.onResize(c)
 	case actLink, actRename:
 		t.onNewName(c)
 	default:

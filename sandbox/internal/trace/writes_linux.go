@@ -1,10 +1,13 @@
 package trace
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -50,7 +53,7 @@ func (t *tracer) onOpen(c *call) {
 		return
 	}
 	if flags&writingOpenFlags == 0 {
-		t.onRead(c)
+		t.onRead(c, flags&unix.O_DIRECTORY != 0)
 		return
 	}
 	exclusive := flags&(unix.O_CREAT|unix.O_EXCL) == unix.O_CREAT|unix.O_EXCL
@@ -59,12 +62,14 @@ func (t *tracer) onOpen(c *call) {
 		t.unreadable(c)
 		return
 	}
+	t.noteNamedFile(c, path)
 	a := newAttempt(path, model.OpModify, false)
 	if flags&unix.O_TMPFILE == unix.O_TMPFILE {
 		// It has no name, so it can only be a temporary file.
 		a = &attempt{path: filepath.Join(path, "(unnamed file)")}
 		exclusive = true
 	} else if a.before == nil && flags&unix.O_CREAT == 0 || a.before != nil && hostfs.Special(a.before.Mode()) {
+		t.noteAbsent(c, path, false)
 		t.onSpecialFile(c, path, a.before)
 		return
 	}
@@ -73,8 +78,12 @@ func (t *tracer) onOpen(c *call) {
 	}
 	a.openOnly = a.before != nil && flags&(unix.O_ACCMODE|unix.O_TRUNC|unix.O_APPEND) == unix.O_RDWR
 	fromStart := flags&unix.O_APPEND == 0 && (flags&unix.O_TRUNC != 0 || a.before == nil)
+	likeMkstemp := exclusive && flags&unix.O_ACCMODE == unix.O_RDWR && c.action == actOpen && c.args[c.flags+1] == 0o600
 	a.done = func(t *rootfs.Touch) {
-		t.Opened = true
+		t.Opened, t.Temporary = true, t.Temporary || likeMkstemp
+		if t.Reopened == nil && !fromStart && flags&unix.O_APPEND == 0 && a.before.Size() > 0 {
+			t.Reopened = a.before
+		}
 		t.InPlace = t.InPlace || fromStart
 		t.Rewrote = t.Rewrote || fromStart && a.before != nil && a.before.Size() > 0
 		t.Replaced = t.Replaced || a.before == nil && t.Before != nil
@@ -101,9 +110,11 @@ func (t *tracer) onChange(c *call) {
 	case actRemove:
 		a = newAttempt(path, model.OpRemove, true)
 		a.done = func(touch *rootfs.Touch) {
-			touch.Moved, touch.InPlace, touch.Rewrote = false, false, false
+			touch.Moved = false
+			touch.ForgetContent()
 			t.seen.forget(path)
 		}
+		t.finishMove(path)
 	case actTruncate:
 		a = newAttempt(path, model.OpModify, false)
 		a.done = func(t *rootfs.Touch) { t.InPlace, t.Rewrote = true, true }
@@ -112,6 +123,52 @@ func (t *tracer) onChange(c *call) {
 		a.done = func(t *rootfs.Touch) { t.Metadata = true }
 	}
 	t.watch(c, !a.byName, a)
+}
+
+// onResize handles ftruncate. It denies nothing, since the file was judged when it was opened for writing.
+func (t *tracer) onResize(c *call) {
+	path, ok := t.locate(c, c.file, false)
+	if !ok {
+		return
+	}
+	a := newAttempt(path, model.OpModify, false)
+	if a.before == nil || !a.before.Mode().IsRegular() || int64(c.args[2]) > a.before.Size() {
+		return
+	}
+	if c.args[2] > 0 && isBinary(path) {
+		return // A database sets its own size as a matter of course, under its own locks.
+	}
+	a.done = func(t *rootfs.Touch) {
+		t.Rewrote = t.Rewrote || !t.InPlace && a.before.Size() > 0
+		t.InPlace = t.InPlace || a.before.Size() > 0 || t.Before == nil
+	}
+	t.watch(c, false, a)
+}
+
+func isBinary(path string) bool {
+	file, err := hostfs.OpenQuietly(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	head, _ := io.ReadAll(io.LimitReader(file, 64))
+	return bytes.IndexByte(head, 0) >= 0
+}
+
+// finishMove is called as a file is removed. If a rename of it had failed between two layers, and the command has
+// since copied it as mv does, the result is that of the rename, which is what the host would have seen.
+func (t *tracer) finishMove(source string) {
+	target, failed := t.seen.moves[source]
+	touch := t.seen.touched(target)
+	if !failed || touch == nil || !touch.InPlace {
+		return
+	}
+	delete(t.seen.moves, source)
+	touch.ForgetContent()
+	touch.Replaced = touch.Before != nil
+	maps.DeleteFunc(t.seen.denied.members, func(d model.Denial, _ bool) bool {
+		return d.Errno == unix.EXDEV && (d.Path == t.space.Outside(source) || d.Path == t.space.Outside(target))
+	})
 }
 
 func (t *tracer) onNewName(c *call) {
@@ -128,7 +185,7 @@ func (t *tracer) onNewName(c *call) {
 	}
 	target.folder = source.folder
 	target.done = func(t *rootfs.Touch) {
-		t.InPlace, t.Rewrote = false, false
+		t.ForgetContent()
 		t.Replaced = t.Before != nil && !t.Before.IsDir()
 	}
 	if c.action == actLink {
@@ -182,12 +239,18 @@ func (t *tracer) watch(c *call, beyondLandlock bool, attempts ...*attempt) {
 	}
 	c.atExit = func(c *call) {
 		if errno := c.errno(); errno != 0 {
+			if last := attempts[len(attempts)-1]; errno == unix.ENOENT && last.op == model.OpCreate {
+				t.noteAbsent(c, filepath.Dir(last.path), true)
+			}
 			t.denied(c, errno, attempts)
 			return
 		}
 		for _, a := range attempts {
 			if t.counts(a.path) {
-				a.done(t.seen.touch(a.path, a.before))
+				touch := t.seen.touch(a.path, a.before)
+				if a.done(touch); a.op != model.OpMetadata {
+					touch.Run = t.seen.run
+				}
 			}
 		}
 	}

@@ -19,7 +19,7 @@ type Crash struct {
 	Message  string // the error's own line
 	Location string // the last place in the script's own code
 	Cause    Cause
-	Name     string // the file or variable that Cause is about
+	Name     string // the file, variable or account that Cause is about
 }
 
 // Cause is what a crash shows to be wrong, where the script's logic may not be at fault.
@@ -33,6 +33,9 @@ const (
 	MissingVariable
 	BadEncoding
 	NoPermission
+	MissingAccount
+	// UnsetValue is an error that a variable which is not set would cause, as other faults would too.
+	UnsetValue
 )
 
 // Phrases are the words that differ from language to language in hints and in error messages.
@@ -43,6 +46,7 @@ type Phrases struct {
 	PrivateTemporary string // why a new file has the mode 0600, and how to change that
 	Rename           string // how to rename a file over another
 	EndLines         string // how to end lines with LF alone
+	Flush            string // how to send each line at once
 	IgnoredVariables string // what makes the interpreter ignore the variables that set its encoding
 
 	// Each of these lists words that are in the interpreter's message for one kind of error.

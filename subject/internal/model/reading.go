@@ -2,6 +2,12 @@
 // Package subject exports them as aliases.
 package model
 
+import (
+	"os"
+	"slices"
+	"strings"
+)
+
 // Python is the interpreter that read a subject.
 type Python struct {
 	Path    string   // sys.executable, so never a version manager's shim
@@ -39,6 +45,33 @@ type Reading struct {
 	// Strings holds, with Options.Strings, up to 1,000 string constants that
 	// could be paths: sorted, absolute ones first, docstrings left out.
 	Strings []string
+	// Env holds the changes that the shebang makes to the environment, as `env -S NAME=VALUE python3` does.
+	// NAME=VALUE sets a variable, and NAME removes it. A value may name others, as in ${HOME}.
+	Env []string
+	// Variables names the environment variables that the source reads with no default.
+	Variables []string
+	// ShellPrologue is true if the file starts as a shell script that hands itself to the interpreter.
+	ShellPrologue bool
+}
+
+// Environment returns the variables that the interpreter gets, if the script is started with these.
+func (r *Reading) Environment(outer []string) []string {
+	lookUp := func(name string) (value string) {
+		for _, entry := range outer {
+			if rest, found := strings.CutPrefix(entry, name+"="); found {
+				value = rest
+			}
+		}
+		return value
+	}
+	env := slices.Clone(outer)
+	for _, change := range r.Env {
+		name, _, sets := strings.Cut(change, "=")
+		if env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") }); sets {
+			env = append(env, os.Expand(change, lookUp))
+		}
+	}
+	return env
 }
 
 // Options says how to read a subject.

@@ -238,6 +238,14 @@ func (s *Stream) remarks(v *gate.Verdict, view View) {
 			s.Line("updated: %s", path)
 		}
 	}
+	for _, leg := range v.Legs {
+		if leg.ExitOnly && !view.Verbose {
+			s.Line("note: the leg %q expects only a failing exit code, which proves nothing about the data", leg.Name)
+		}
+	}
+	if v.NoData && !view.Verbose {
+		s.Line("note: no leg printed or wrote any data")
+	}
 	if v.Partial {
 		s.Line("note: this verdict is partial, and cannot be adopted")
 	}

@@ -1,0 +1,153 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gate/gate/gate"
+	"github.com/gate/gate/gate/plan"
+	"github.com/gate/gate/sandbox"
+)
+
+// This file decides where results may be saved. A result never replaces a script, a plan or an input. It replaces a
+// live file only if that holds an earlier result.
+
+// guard knows the files that matter to a plan or a suite.
+type guard interface {
+	Reads(path string) bool
+	Guards(path string) bool
+}
+
+// inputs is a guard for files and folders that a command reads.
+type inputs []string
+
+func (in inputs) Guards(path string) bool { return in.Reads(path) }
+
+func (in inputs) Reads(path string) bool {
+	return slices.ContainsFunc(in, func(input string) bool { return input != "" && sandbox.Within(resolved(path), resolved(input)) })
+}
+
+func resolved(path string) string {
+	absolute, _ := filepath.Abs(path)
+	return sandbox.Resolve(absolute)
+}
+
+// planGuard returns the guard of a plan file, or nil if that does not load.
+func planGuard(path string) guard {
+	target, err := gate.Locate(gate.Options{Plan: path})
+	if errors.Is(err, gate.ErrNoSubject) {
+		target, err = gate.Locate(gate.Options{Plan: path, Subject: path})
+	}
+	if err != nil {
+		return nil
+	}
+	return target
+}
+
+// paths returns the destinations, so that they can be cancelled.
+func (f *outputFlags) paths() []*string { return []*string{&f.JSON, &f.JUnit} }
+
+// cancel drops the destinations that are files, and for which a test holds.
+func (f *outputFlags) cancel(test func(content) bool) {
+	for _, path := range f.paths() {
+		if *path != "-" && test(contentOf(*path)) {
+			*path = ""
+		}
+	}
+}
+
+// replacesFile reports whether any destination is a file that is already there.
+func (f *outputFlags) replacesFile() bool {
+	return contentOf(f.JSON) > stream || contentOf(f.JUnit) > stream
+}
+
+// claim finds, before any work is done, what would lose the result or another file. After an error, the only
+// destinations left are stdout and the earlier results, which the error is to replace.
+func (f *outputFlags) claim(guards ...guard) error {
+	var err error
+	if f.JSON != "" && f.JUnit != "" && resolved(f.JSON) == resolved(f.JUnit) {
+		err, f.JUnit = fmt.Errorf("--json and --junit both name %s; give each its own", f.JSON), ""
+	} else if f.Reproducible && f.JSON == "" && f.JUnit == "" {
+		err = errors.New("--reproducible changes only a saved result; add --json FILE or --junit FILE")
+	}
+	for _, path := range f.paths() {
+		if refused := mayReplace(*path, guards); refused != nil {
+			err, *path = cmp.Or(err, refused), ""
+		}
+	}
+	if err != nil {
+		f.cancel(func(c content) bool { return c != earlierResult })
+	}
+	return err
+}
+
+func mayReplace(path string, guards []guard) error {
+	if path == "" || path == "-" {
+		return nil
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return fmt.Errorf("cannot write %s: it is a folder; name a file in it", path)
+	}
+	if _, err := os.Stat(filepath.Dir(path)); err != nil {
+		return fmt.Errorf("cannot write %s: %w; make its folder first", path, errors.Unwrap(err))
+	}
+	holds := contentOf(path)
+	if holds <= stream {
+		return nil
+	}
+	// A command that takes no plan must still spare the files of the plan that it is run beside.
+	for _, dir := range []string{".", filepath.Dir(path)} {
+		guards = append(slices.Clip(guards), planGuard(filepath.Join(dir, plan.DefaultName)))
+	}
+	for _, g := range guards {
+		if g != nil && (g.Reads(path) || holds >= emptyFile && g.Guards(path)) {
+			return fmt.Errorf("the result would be saved over %s, which is an input or is live; name another file", path)
+		}
+	}
+	if holds == program {
+		return fmt.Errorf("the result would be saved over %s, which is a script, a plan or one of the gate's records; "+
+			"the flag takes the name of the file to write", path)
+	}
+	return nil
+}
+
+// otherData lists the destinations whose content would be lost. No plan names them, but the script may use them.
+func (f *outputFlags) otherData() (paths []string) {
+	for _, path := range f.paths() {
+		if contentOf(*path) == otherData {
+			paths = append(paths, *path)
+		}
+	}
+	return paths
+}
+
+// spareUnknownFiles is for an error, after which it is not known which files the plan or the script uses.
+// An empty file is kept too, unless its name or its folder shows that it was made for a result.
+func (f *outputFlags) spareUnknownFiles() {
+	for _, path := range f.paths() {
+		madeForResult := slices.Contains([]string{".json", ".xml"}, strings.ToLower(filepath.Ext(*path))) ||
+			filepath.Dir(resolved(*path)) == resolved(os.TempDir())
+		if holds := contentOf(*path); holds == otherData || holds == emptyFile && !madeForResult {
+			*path = ""
+		}
+	}
+}
+
+// onlyEarlierResults returns the flags with no destination but the files that hold an earlier result.
+func (f outputFlags) onlyEarlierResults() outputFlags {
+	for _, path := range f.paths() {
+		if contentOf(*path) != earlierResult {
+			*path = ""
+		}
+	}
+	return f
+}
+
+// errUnfinished is saved over an earlier result as a command starts. If the gate is then killed, an old pass is not
+// left to stand for the new run.
+var errUnfinished = errors.New("the run that was to replace this result did not finish; run it again")

@@ -1,0 +1,92 @@
+package gate
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/gate/gate/gate/internal/check"
+	"github.com/gate/gate/gate/internal/judge"
+	"github.com/gate/gate/gate/internal/redact"
+	"github.com/gate/gate/gate/verdict"
+	"github.com/gate/gate/subject"
+)
+
+// This file makes the checks that need several legs.
+
+func (r *run) checkStubsWereCalled() {
+	if r.verdict.Partial {
+		return
+	}
+	done := map[int]bool{}
+	for _, id := range r.findings.CalledStubs {
+		done[id] = true
+	}
+	for _, job := range r.jobs {
+		for _, stub := range job.Leg.Stubs {
+			if !done[stub.ID] {
+				done[stub.ID] = true
+				r.addChecks(job.Leg.Severity, check.UncalledStub(r.plan.Show(stub.Program), stub.Where))
+			}
+		}
+	}
+}
+
+// checkDataWasSeen says so if legs prove nothing about the data, as a leg that only expects a failure does not.
+func (r *run) checkDataWasSeen(outcomes []legOutcome) {
+	ordinary, exitOnly := 0, 0
+	for _, o := range outcomes {
+		if o.leg.Admission || o.job.Origin.Added() {
+			continue
+		}
+		if ordinary++; o.leg.ExitOnly {
+			exitOnly++
+			r.notProven(fmt.Sprintf("the leg %q expects only a failing exit code, which proves nothing about the data", o.leg.Name))
+		}
+	}
+	if len(r.options.Legs) > 0 {
+		return
+	}
+	if ordinary > 0 && exitOnly == ordinary {
+		r.addChecks(r.plan.Defaults.Severity, check.OnlyFailingExits())
+	}
+	// A leg that did not pass has a better thing to say.
+	r.verdict.NoData = !slices.ContainsFunc(outcomes, func(o legOutcome) bool {
+		return o.hasData || o.leg.Status == StatusFail || o.leg.Status == StatusUnknown
+	})
+	if r.verdict.NoData {
+		r.notProven("no leg printed or wrote any data")
+	}
+}
+
+// compareOutlines checks each leg that prints values against the legs that print their config.
+func (r *run) compareOutlines(outcomes []legOutcome) {
+	configLegs := slices.DeleteFunc(slices.Clone(outcomes), func(o legOutcome) bool {
+		return !o.outline.IsConfig() || o.job.Origin.Added()
+	})
+	for i := range outcomes {
+		fetch := &outcomes[i]
+		if fetch.outline == nil || fetch.outline.IsConfig() || !fetch.hasData {
+			continue
+		}
+		var configs []check.Config
+		for _, o := range configLegs {
+			if a, b := o.job.Leg, fetch.job.Leg; a.As == b.As {
+				same := maps.Equal(a.Env, b.Env) && reflect.DeepEqual(a.Given, b.Given) &&
+					(!o.calledStub || reflect.DeepEqual(a.Stubs, b.Stubs))
+				configs = append(configs, check.Config{Leg: o.leg.Name, Outline: o.outline, SameInputs: same})
+			}
+		}
+		if len(configs) == 0 {
+			r.notProven(fmt.Sprintf("no leg prints the config for the leg %q, so its fields were not checked", fetch.job.Leg.Name))
+			continue
+		}
+		checks := judge.Checks(check.Weigh(check.CompareOutlines(fetch.outline, configs), fetch.job.Leg.Severity, r.options.Strict))
+		redact.New(subject.LanguageOf(r.plan.Subject), r.plan.Dir, fetch.job.Leg.Secrets()).Checks(checks)
+		fetch.leg.Checks = append(fetch.leg.Checks, checks...)
+		if fetch.leg.Status = verdict.WorstOf(fetch.leg.Checks); fetch.leg.Status == StatusFail {
+			fetch.goldens = nil
+		}
+	}
+}

@@ -1,0 +1,85 @@
+package check
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/gate/gate/gate/internal/format"
+	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/sandbox"
+)
+
+// This file asks whether a leg shows anything about the script's data.
+
+// checkSomethingWasChecked keeps a leg that did nothing from passing on no evidence.
+func (j *judge) checkSomethingWasChecked() {
+	stdout := j.views[0]
+	if j.expects() || stdout.guessed || j.Result.Stopped != "" || j.failed() {
+		return
+	}
+	switch {
+	case !isBlank(stdout.data):
+		if !stdout.hasStatedCheck() {
+			c := j.add("data", "stdout", Warn, "nothing checks what it printed: %s", quote.Sample(stdout.data))
+			c.suspect, c.Hint = true, "if that is the script's data, and not an error message, "+
+				"state stdout.format or stdout.contains in a plan; `gate init` writes one"
+		}
+	case !j.wroteData():
+		c := j.add("data", "stdout", Unknown,
+			"it printed nothing on stdout and wrote nothing that holds data, so nothing shows that it works")
+		if last := quote.LastLine(j.views[1].data); last != "" {
+			c.Detail += `; stderr ends "` + last + `"`
+		}
+		c.optional, c.Hint = true, "give it what it needs to produce its data; its arguments go after --"
+	}
+}
+
+// wroteData reports whether the leg left a file that is not known to hold no data.
+func (j *judge) wroteData() bool {
+	return slices.ContainsFunc(j.Result.Effects.Writes, func(w sandbox.Write) bool {
+		holdsData, parsed := j.written[w.Path]
+		isOutput := slices.ContainsFunc(j.views, func(v *view) bool { return v.file.Real == w.Path })
+		return !w.Folder && !isOutput && !isLock(w.Path) && !IsLeftover(w) && (holdsData || !parsed)
+	})
+}
+
+func (j *judge) exitedWithFailure() bool { return j.Result.Exit != 0 && !j.Result.Lasted }
+
+// showsData reports whether an output could be a collector's result. After a failing exit, plain text is taken for
+// an error message.
+func (j *judge) showsData(v *view) bool {
+	if v.Kind == Stderr || !v.present() || v.truncated || isBlank(v.data) {
+		return false
+	}
+	switch document, _ := v.parse(); {
+	case document != nil && document.Empty:
+		return false
+	case !j.exitedWithFailure() || v.isFile():
+		return true
+	case v.reportsStatus():
+		return bytes.Contains(v.data, []byte("|")) || v.checksContent()
+	default:
+		return document != nil && !format.Lookup(v.Format).Unstructured
+	}
+}
+
+func (j *judge) hasData() bool {
+	return slices.ContainsFunc(j.views, j.showsData) || !j.exitedWithFailure() && j.wroteData()
+}
+
+// isExitOnly reports whether the plan holds the leg to nothing but a failing exit code, and it gave no data.
+func (j *judge) isExitOnly() bool {
+	return j.exitedWithFailure() && slices.Contains(j.Exit, j.Result.Exit) && !j.hasData() &&
+		!slices.ContainsFunc(j.Outputs, func(o Output) bool {
+			return o.checksContent() || o.Kind == File || o.Format != "" && !o.Empty && !format.Lookup(o.Format).Unstructured
+		})
+}
+
+// OnlyFailingExits warns of a plan whose ordinary legs each expect nothing but a failing exit code.
+func OnlyFailingExits() Check {
+	return Check{
+		ID: "data", Status: Warn,
+		Detail: "each leg expects only a failing exit code, which proves nothing about the data",
+		Hint:   "add a leg that gives the script what it needs to succeed; a run without `exit` names what it lacks",
+	}
+}

@@ -1,0 +1,72 @@
+package redact
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// This file recognises a secret by how it is written, for the secrets that no input of the leg holds.
+
+// secretWord matches the end of the name of a variable, an option or a field whose value is a secret.
+const secretWord = `(?:pass(?:word|wd|phrase)|secret|token|community|credentials?|(?:api|access|secret|private|license|auth)[-_]?key)`
+
+func lazyPattern(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+var (
+	secretName   = lazyPattern(`(?i)(?:` + secretWord + `|(?:^|_)(?:pass|pwd?|key))$`)
+	secretOption = lazyPattern(`(?i)^--?(?:[\w.-]*` + secretWord + `|(?:[\w.-]+[-_.])?(?:pass|pwd?))$`)
+	// An option such as --no-password takes no value.
+	switchOption = lazyPattern(`(?i)^--?(?:no|ask|prompt|show|use|with|without)[-_]`)
+	// In each alternative, the one group is the secret.
+	writtenSecret = lazyPattern(`(?i)` + strings.Join([]string{
+		`://[^\s:/@]*:([^\s/'"]+)@`,
+		secretWord + `(?:\\?["']:|\s*=)\s*u?\\?["']([^\s"'\\][^"'\\\n]*)`,
+		`--[\w-]*` + secretWord + `\\?["'],\s*u?\\?["']([^\s"'\\-][^"'\\\n]*)`,
+		secretWord + `=([^\s"'\\&;,=][^\s"'\\&;,]*)`,
+		`--[\w-]*` + secretWord + ` ([a-z]*[0-9][^\s"'\\,]*)`,
+		`authorization\\?["']?[:,] u?\\?["']?(?:bearer|basic|token) ([^\s"'\\]+)`,
+	}, "|"))
+)
+
+func isSecretName(name string) bool { return secretName().MatchString(name) }
+
+// findSecrets returns the start and the end of each secret in a text, in order.
+func findSecrets(text string) (spans [][2]int) {
+	if !strings.ContainsAny(text, "=:,-") {
+		return nil
+	}
+	for _, match := range writtenSecret().FindAllStringSubmatchIndex(text, -1) {
+		for group := 2; group < len(match); group += 2 {
+			// The gate's own advice holds a placeholder, as in env.TOKEN = "...".
+			if match[group] >= 0 && text[match[group]:match[group+1]] != "..." {
+				spans = append(spans, [2]int{match[group], match[group+1]})
+			}
+		}
+	}
+	return spans
+}
+
+// secretArgument returns the secret with which an argument ends, or "".
+func secretArgument(args []string, i int) string {
+	takesSecret := func(option string) bool {
+		return strings.HasPrefix(option, "-") && secretOption().MatchString(option) && !switchOption().MatchString(option)
+	}
+	if option, value, joined := strings.Cut(args[i], "="); joined && takesSecret(option) {
+		return value
+	}
+	if i == 0 || strings.HasPrefix(args[i], "--") {
+		return ""
+	}
+	if takesSecret(args[i-1]) {
+		return args[i]
+	}
+	if slices.Contains([]string{"-u", "--user", "--auth"}, args[i-1]) && !strings.Contains(args[i], "://") {
+		_, password, _ := strings.Cut(args[i], ":")
+		return password
+	}
+	return ""
+}

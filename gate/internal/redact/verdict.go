@@ -1,0 +1,87 @@
+package redact
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/verdict"
+	"github.com/gate/gate/sandbox"
+)
+
+// This file is the one place where the fields of a verdict are redacted. Digests, statuses, the names that the plan
+// gives, and the paths that an adoption needs are left as they are.
+
+// Leg redacts a leg, whose lists it changes in place.
+func (r *Redactor) Leg(leg *verdict.Leg) {
+	args := slices.Clone(leg.Args)
+	for i, arg := range args {
+		if secret := secretArgument(args, i); secret != "" {
+			arg = strings.TrimSuffix(arg, secret) + hidden
+		}
+		leg.Args[i] = r.path(arg)
+	}
+	leg.LastError = quote.Valid(r.Quote(leg.LastError))
+	r.Checks(leg.Checks)
+	effects := &leg.Effects
+	for i := range effects.Writes {
+		effects.Writes[i].Path = r.path(effects.Writes[i].Path)
+	}
+	for i := range effects.Denied {
+		effects.Denied[i].Path = r.path(effects.Denied[i].Path)
+	}
+	for i := range effects.Connects {
+		effects.Connects[i].Address = r.Quote(effects.Connects[i].Address)
+	}
+	effects.Programs, effects.Missing = quote.Each(effects.Programs, r.path), quote.Each(effects.Missing, r.path)
+}
+
+func (r *Redactor) path(text string) string { return r.mask(text, everywhere) }
+
+// Checks redacts checks in place.
+func (r *Redactor) Checks(checks []verdict.Check) {
+	for i := range checks {
+		detail, hint := inQuotes, inHints
+		switch checks[i].ID {
+		case "writes", "atomic", "live":
+			// These hold only paths, which their advice must give whole.
+			detail, hint = everywhere, everywhere
+		case "stubs":
+			hint = inQuotes // It quotes the arguments of a call.
+		}
+		c := &checks[i]
+		c.On = r.path(c.On)
+		if c.NotJudged == 0 && c.Guessed == "" { // Otherwise the detail is fixed wording.
+			c.Detail = quote.Valid(r.withoutFolder(r.mask(c.Detail, detail)))
+		}
+		c.Hint = quote.Valid(r.withoutFolder(r.mask(c.Hint, hint)))
+	}
+}
+
+// Run redacts what is about a run as a whole. Each leg must already have been redacted, with its own inputs.
+func (r *Redactor) Run(v *verdict.Verdict) {
+	for i := range v.Checks {
+		c := &v.Checks[i]
+		c.Detail, c.Hint = quote.Valid(r.withoutFolder(r.path(c.Detail))), quote.Valid(r.withoutFolder(r.path(c.Hint)))
+	}
+	if v.Error != nil {
+		v.Error.Message = r.path(v.Error.Message)
+	}
+	if v.Refusal != nil {
+		v.Refusal.Message, v.Refusal.Hint = r.path(v.Refusal.Message), r.path(v.Refusal.Hint)
+	}
+	for i, sentence := range v.NotProven {
+		if sentence != sandbox.Untraced {
+			v.NotProven[i] = r.path(sentence)
+		}
+	}
+	changes := [][]verdict.LiveChange{v.Live.Changes}
+	if v.Run != nil {
+		changes = append(changes, v.Run.Busy)
+	}
+	for _, list := range changes {
+		for i := range list {
+			list[i].Path = r.path(list[i].Path)
+		}
+	}
+}

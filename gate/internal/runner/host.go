@@ -1,0 +1,100 @@
+package runner
+
+import (
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"github.com/gate/gate/gate/internal/check"
+	"github.com/gate/gate/gate/internal/evidence"
+	"github.com/gate/gate/gate/internal/format"
+	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/sandbox"
+)
+
+// This file adds to the evidence what only the host can tell, since the checks open no file.
+
+func (r *Runner) askHost(job Job, e *check.Evidence) {
+	e.OnOperatorPath, e.LiveNames = findOnOperatorPath(e.Result), r.liveNames(e.Result.Effects)
+	e.Neighbours = r.readNeighbours(job, e.Result.Effects.Writes)
+}
+
+func readGoldens(outputs []check.Output) map[string][]byte {
+	goldens := map[string][]byte{}
+	for _, output := range outputs {
+		if info, err := os.Stat(output.Golden); err == nil && info.Mode().IsRegular() {
+			if content, err := os.ReadFile(output.Golden); err == nil {
+				goldens[output.Golden] = content
+			}
+		}
+	}
+	return goldens
+}
+
+func findOnOperatorPath(result *sandbox.Result) map[string]string {
+	found := map[string]string{}
+	for _, program := range result.Effects.Missing[:min(len(result.Effects.Missing), quote.MaxNamed)] {
+		if path, err := exec.LookPath(program); err == nil && !filepath.IsAbs(program) {
+			found[program] = path
+		}
+	}
+	return found
+}
+
+// liveNames finds the writes that reach a live file through a link.
+func (r *Runner) liveNames(effects sandbox.Effects) map[string][]string {
+	names := map[string][]string{}
+	look := func(w sandbox.Write) {
+		var found []string
+		takesAway := w.Op == sandbox.OpRemove || w.Op == sandbox.OpRename
+		if !r.Live.Covers(w.Path) {
+			if name := r.Links.BySymlink(w.Path, takesAway && w.Folder); name != "" {
+				found = append(found, name)
+			}
+		}
+		// Removing or replacing one name of a file leaves its content under the others.
+		if !takesAway && !w.Replaced && w.Op != sandbox.OpCreate {
+			found = append(found, r.Links.ByHardLink(w.Path)...)
+		}
+		if len(found) > 0 {
+			names[w.Path] = found
+		}
+	}
+	for _, write := range effects.Writes {
+		look(write)
+	}
+	for _, denial := range effects.Denied {
+		look(sandbox.Write{Path: denial.Path, Op: denial.Op, Folder: denial.Folder})
+	}
+	return names
+}
+
+// readNeighbours reads the live textfiles that node_exporter would read together with those that a leg wrote.
+func (r *Runner) readNeighbours(job Job, writes []sandbox.Write) map[string][]byte {
+	remaining := job.Leg.Limits.Output
+	ours, folders := map[string]bool{}, map[string]bool{}
+	for _, write := range writes {
+		if format.IsTextfile(write.Path) {
+			ours[write.Path], folders[filepath.Dir(write.Path)] = true, true
+		}
+	}
+	neighbours := map[string][]byte{}
+	// The plan's own folder holds samples and golden files, which no exporter reads.
+	delete(folders, r.Plan.Dir)
+	for _, dir := range slices.Sorted(maps.Keys(folders)) {
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			path := filepath.Join(dir, entry.Name())
+			if !format.IsTextfile(path) || ours[path] || !r.Live.Covers(path) || evidence.IsGiven(job.Leg.Given, path) {
+				continue
+			}
+			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() <= remaining {
+				neighbours[path], _ = os.ReadFile(path)
+				remaining -= info.Size()
+			}
+		}
+	}
+	return neighbours
+}

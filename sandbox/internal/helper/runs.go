@@ -1,0 +1,106 @@
+package helper
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/gate/gate/sandbox/internal/hostfs"
+	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/internal/stub"
+)
+
+// This file runs the command as many times as Spec.Runs asks, and joins the results.
+
+const (
+	maxExcerptBytes = 64 << 10
+	maxExcerpts     = 64
+	// fileClockTick is the longest that a file's times can stand still, on a kernel with the slowest timer.
+	fileClockTick = 10 * time.Millisecond
+)
+
+// earlierRuns is what is remembered of the runs before the last, besides their effects.
+type earlierRuns struct {
+	excerpts []model.Excerpt
+	overflow bool
+	// changed holds the ctime of each file of Spec.Collect, by inside path, as the last run found it.
+	changed map[string]int64
+}
+
+func (h *helper) runAll(next *tree) (result *model.Result, err error) {
+	var earlier earlierRuns
+	for run := 1; ; run++ {
+		if result, err = h.runOnce(next); err != nil {
+			return nil, err
+		}
+		if result.Run = run; run >= h.Spec.Runs || !h.mayGoOn(result) {
+			break
+		}
+		h.seen.EndRun(h.space)
+		earlier.keepExcerpts(result, h.Spec.Excerpt)
+		if run+1 == h.Spec.Runs {
+			earlier.changed = h.changeTimes()
+		}
+		if next, err = h.startHeld(); err != nil {
+			return nil, err
+		}
+	}
+	at := h.space.Places()
+	result.Effects = h.seen.Effects(h.space)
+	result.Effects.Excerpts, result.Effects.Overflow = earlier.excerpts, result.Effects.Overflow || earlier.overflow
+	result.Files = h.collectAll(result.Effects.Writes, earlier.changed)
+	if len(h.Spec.Stubs) > 0 {
+		var whole bool
+		result.Effects.Calls, whole = stub.ReadCalls(filepath.Join(at.Scratch, stub.CallLog))
+		result.Effects.Overflow = result.Effects.Overflow || !whole
+	}
+	result.Scratch, result.Mirror = at.Scratch, at.Mirror
+	result.Open = slices.Concat(at.Caveats, h.seen.Caveats())
+	return result, nil
+}
+
+// mayGoOn reports whether a run ended as the spec expects, so that another may follow.
+func (h *helper) mayGoOn(r *model.Result) bool {
+	accepted := slices.Contains(h.Spec.Accept, r.Exit)
+	if h.Spec.RunFor > 0 {
+		accepted = r.EndedOnRequest() && (accepted || r.Signal != 0 || h.Spec.Accept == nil)
+	}
+	return accepted && r.Stopped == "" && !outputContains(r, h.Spec.Alarm)
+}
+
+func outputContains(r *model.Result, text string) bool {
+	return text != "" && (bytes.Contains(r.Stdout.Data, []byte(text)) || bytes.Contains(r.Stderr.Data, []byte(text)))
+}
+
+func (e *earlierRuns) keepExcerpts(r *model.Result, marker string) {
+	for _, data := range [][]byte{r.Stdout.Data, r.Stderr.Data} {
+		start := bytes.Index(data, []byte(marker))
+		if marker == "" || start < 0 {
+			continue
+		}
+		text := string(data[start:min(len(data), start+maxExcerptBytes)])
+		switch {
+		case slices.ContainsFunc(e.excerpts, func(x model.Excerpt) bool { return x.Text == text }):
+		case len(e.excerpts) < maxExcerpts:
+			e.excerpts = append(e.excerpts, model.Excerpt{Run: r.Run, Text: text})
+		default:
+			e.overflow = true
+		}
+	}
+}
+
+// changeTimes returns only when any later write would give a file another ctime.
+func (h *helper) changeTimes() map[string]int64 {
+	times := map[string]int64{}
+	for _, path := range h.Spec.Collect {
+		if info, err := os.Lstat(h.inside(path)); err == nil {
+			times[h.inside(path)] = hostfs.ChangeTime(info)
+		}
+	}
+	if len(times) > 0 {
+		time.Sleep(fileClockTick)
+	}
+	return times
+}
