@@ -90,3 +90,40 @@ func (r *run) compareOutlines(outcomes []legOutcome) {
 		}
 	}
 }
+
+// listNeeds keeps what every leg that gave data had, since the script can do without anything else.
+func (r *run) listNeeds(outcomes []legOutcome) {
+	first, needs := true, &r.verdict.Subject.Needs
+	for _, o := range outcomes {
+		switch {
+		case !o.hasData:
+		case first:
+			first, *needs = false, slices.Clone(o.needs)
+		default:
+			*needs = slices.DeleteFunc(*needs, func(need Need) bool { return !slices.Contains(o.needs, need) })
+		}
+	}
+}
+
+// checkPlaceholders finds the lines of a hint that were pasted into the plan and not filled in.
+func (r *run) checkPlaceholders() {
+	done := map[string]bool{}
+	for _, leg := range r.plan.Legs {
+		warn := func(what string) {
+			if !done[what] {
+				done[what] = true
+				r.addChecks(leg.Severity, check.Placeholder(what))
+			}
+		}
+		for _, stub := range leg.Stubs {
+			if string(stub.Out) == check.PlaceholderOutput {
+				warn("the stub of " + r.plan.Show(stub.Program))
+			}
+		}
+		for _, name := range slices.Sorted(maps.Keys(leg.Env)) {
+			if leg.Env[name] == check.PlaceholderValue {
+				warn("the variable " + name)
+			}
+		}
+	}
+}

@@ -24,6 +24,8 @@ type (
 	Subject = verdict.Subject
 	// Import is a module of the subject's own, as a leg loaded it.
 	Import = verdict.Import
+	// Need is something besides a module that the script's host must have.
+	Need = verdict.Need
 	// Python identifies the interpreter.
 	Python = verdict.Python
 	// PlanFile identifies the plan.

@@ -59,9 +59,11 @@ func Init(ctx context.Context, o Options) (*Starter, *Verdict) {
 		return written, observed
 	}
 
-	// The plan expects more than no plan did, so the same run is judged against it.
+	// The plan expects more than no plan did, so the same run is judged against it, unless it asks for others.
 	second := s.newRun(Options{Plan: path}, "")
-	second.source = observer.Again()
+	if second.err == nil && len(second.plan.Legs) == 1 && second.plan.Legs[0].Runs == 1 {
+		second.source = observer.Again()
+	}
 	judged := s.runAll(ctx, []*run{second})[0]
 	if len(judged.Legs) == 0 {
 		return nil, judged

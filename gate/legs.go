@@ -15,6 +15,7 @@ import (
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/judge"
 	"github.com/gate/gate/gate/internal/runner"
+	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/subject"
 )
 
@@ -45,6 +46,8 @@ func (r *run) runLegs(ctx context.Context, jobRunner *runner.Runner) error {
 	}
 	r.checkStubsWereCalled()
 	r.checkDataWasSeen(all)
+	r.listNeeds(all)
+	r.checkPlaceholders()
 	return nil
 }
 
@@ -89,6 +92,7 @@ type legOutcome struct {
 	job        runner.Job
 	hasData    bool
 	calledStub bool
+	needs      []verdict.Need
 	outline    *format.Outline
 	leg        Leg
 	varied     []Variation
@@ -141,7 +145,7 @@ func (b *legBatch) runOne(ctx context.Context, job runner.Job) (outcome legOutco
 	judged.Add(1, first)
 	outcome = legOutcome{
 		job: job, findings: b.runner.Findings(job, first), calledStub: len(first.Result.Effects.Calls) > 0,
-		hasData: judged.First().HasData, outline: judged.First().Outline,
+		needs: b.runner.Needs(job, first.Result.Effects), hasData: judged.First().HasData, outline: judged.First().Outline,
 	}
 	outcome.findings.Add(runner.Findings{NotProven: judged.First().NotProven})
 

@@ -41,7 +41,9 @@ func (c *initCommand) Run(s *session) error {
 		return nil
 	}
 	out.Line("the observed run was not healthy, so the plan needs your hand:")
-	out.Leg(verdict.Legs[0], outputFlags{}.view())
+	for _, leg := range verdict.Legs {
+		out.Leg(leg, outputFlags{}.view())
+	}
 	out.Line("next: fix that, then `gate run --plan %s`", starter.Path)
 	return nil
 }

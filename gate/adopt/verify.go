@@ -41,7 +41,8 @@ func Verify(v *verdict.Verdict, path string) (warnings []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return slices.Concat(evidenceWarnings(v), planWarnings(v, path), moduleWarnings), nil
+	return slices.Concat(evidenceWarnings(v), planWarnings(v, path), moduleWarnings,
+		needWarnings(v, target, script.bytes())), nil
 }
 
 func requireFullPass(v *verdict.Verdict) error {

@@ -6,11 +6,14 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/gate/gate/census"
 	"github.com/gate/gate/gate/internal/files"
+	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/gate/verdict"
@@ -80,9 +83,49 @@ func planWarnings(v *verdict.Verdict, script string) []string {
 	return nil
 }
 
-// shebangWarnings says so if a script that starts by itself would be replaced by one that cannot.
-func shebangWarnings(old, next *heldFile) []string {
-	shebang := []byte("#!")
+// needWarnings names what the legs had, from the plan or beside the script, and the installed script would lack.
+func needWarnings(v *verdict.Verdict, script string, source []byte) (warnings []string) {
+	for _, need := range v.Subject.Needs {
+		path, _ := census.UnescapePath(need.Path)
+		warning := "the plan gave %s, and this host lacks it; check its spelling, or put it there"
+		switch need.Kind {
+		case verdict.NeedStubbed:
+			warning = "the program %s was a stub, and this host lacks it; check its spelling, or install it"
+			if _, err := exec.LookPath(path); err == nil || isOnUsualPath(path) {
+				continue
+			}
+		case verdict.NeedBeside:
+			if original := filepath.Join(filepath.Dir(absolutePath(v, v.Subject.Path)), path); filepath.IsAbs(original) &&
+				namesFolderOf(source, original) {
+				continue
+			}
+			path = filepath.Join(filepath.Dir(script), path)
+			warning = "the script used a file beside itself, and %s is missing; copy it there"
+		}
+		if _, err := os.Stat(path); isMissing(err) || !filepath.IsAbs(path) {
+			warnings = append(warnings, fmt.Sprintf(warning, path))
+		}
+	}
+	if more := len(warnings) - quote.MaxNamed; more > 0 {
+		warnings = append(warnings[:quote.MaxNamed], fmt.Sprintf("%d more are missing; `subject.needs` in the verdict lists them", more))
+	}
+	return warnings
+}
+
+func isOnUsualPath(program string) bool {
+	return !filepath.IsAbs(program) && slices.ContainsFunc(filepath.SplitList(plan.DefaultPath), func(dir string) bool {
+		_, err := exec.LookPath(filepath.Join(dir, program))
+		return err == nil
+	})
+}
+
+// destinationWarnings says so if the script would take the place of data, or of a script that starts by itself when
+// this one cannot.
+func destinationWarnings(dest *destination, next *heldFile) []string {
+	old, shebang := dest.old, []byte("#!")
+	if old != nil && (format.OfFile(dest.path) != "" || filepath.Ext(dest.path) == ".toml") {
+		return []string{"by its name, the file that it replaces is data or a plan; check that DEST is the deployed script"}
+	}
 	if old == nil || chmodBits(old.info)&0o111 == 0 || !bytes.HasPrefix(old.data, shebang) ||
 		bytes.HasPrefix(next.data, shebang) {
 		return nil

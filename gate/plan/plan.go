@@ -22,6 +22,9 @@ import (
 // DefaultName is the name of the plan that is used when none is named.
 const DefaultName = "gate.toml"
 
+// DefaultPath is the PATH of a leg that sets none.
+const DefaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
 // Plan is a plan that has been loaded and validated. Its paths are absolute.
 // It is shared between runs, so nothing may change it; With returns a changed copy.
 type Plan struct {
@@ -157,7 +160,7 @@ func (l Leg) Environment(language subject.Launcher) []string {
 	env := slices.Concat(
 		[]string{"HOME=" + home, "USER=" + name, "LOGNAME=" + name, "LANG=C.UTF-8"},
 		language.Variables(subject.NoCacheWrites),
-		[]string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"},
+		[]string{"PATH=" + DefaultPath},
 	)
 	own := l.ownVariables()
 	for _, name := range slices.Sorted(maps.Keys(own)) {

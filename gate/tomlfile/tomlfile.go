@@ -105,6 +105,8 @@ func syntaxError(path string, text []byte, err error) error {
 	}
 	switch odd := lookalike(string(line)); {
 	case odd != "" && utf8.Valid(text) && !strings.Contains(cause, "escape"):
+		// The parser shows only the first byte of such a character, as if it were Latin-1.
+		cause, _, _ = strings.Cut(cause, ": U+")
 		cause += "; the line holds " + odd + ": type it again"
 	case bytes.IndexByte(text, 0) >= 0 || strings.Contains(cause, "UTF-8"):
 		cause += "; save the file as UTF-8"
@@ -148,8 +150,8 @@ func (f *File) Err() error {
 func (f *File) fail(line int, format string, args ...any) {
 	if f.err == nil || line < f.errLine {
 		message := fmt.Sprintf(format, args...)
-		if odd := lookalike(fmt.Sprint(args...)); odd != "" {
-			message += "; it holds " + odd
+		if odd := lookalike(strings.ReplaceAll(fmt.Sprint(args...), `\u00a0`, "\u00a0")); odd != "" {
+			message += "\nit holds " + odd
 		}
 		f.err, f.errLine = fmt.Errorf("%s:%d: %s", f.name, line, message), line
 	}

@@ -89,7 +89,24 @@ type Subject struct {
 	SHA256   string   `json:"sha256"`
 	Encoding string   `json:"encoding"`
 	Imports  []Import `json:"imports"`
+	Needs    []Need   `json:"needs,omitempty"`
 }
+
+// Need is something besides a module that the script had in every leg that gave data, and that its host must have too.
+type Need struct {
+	Kind NeedKind `json:"kind"`
+	Path string   `json:"path"`
+}
+
+// NeedKind says where a Need came from, and so what its Path means.
+type NeedKind string
+
+// The kinds of need.
+const (
+	NeedStubbed NeedKind = "stubbed" // a program, by its name or its absolute path
+	NeedGiven   NeedKind = "given"   // an absolute path
+	NeedBeside  NeedKind = "beside"  // a path from the script's folder
+)
 
 // Import is a module of the subject's own, as a leg loaded it.
 type Import struct {

@@ -17,7 +17,7 @@ func (j *judge) checkAtomic() {
 		// to be changed in place.
 		halfWritten := write.InPlace && write.Op == sandbox.OpModify ||
 			(write.InPlace || write.Patched) && j.isDataFile(write.Path)
-		if halfWritten && !isLock(write.Path) && !isJournal(write.Path) {
+		if halfWritten && !IsLock(write.Path) && !isJournal(write.Path) {
 			exposed = append(exposed, j.show(write.Path))
 		}
 	}
@@ -40,7 +40,8 @@ func (j *judge) isDataFile(path string) bool {
 	return format.OfFile(path) != ""
 }
 
-func isLock(path string) bool { return slices.Contains([]string{".lock", ".pid"}, filepath.Ext(path)) }
+// IsLock reports whether a file is, by its name, a lock and not data.
+func IsLock(path string) bool { return slices.Contains([]string{".lock", ".pid"}, filepath.Ext(path)) }
 
 // isJournal recognises a file that SQLite keeps beside a database, and truncates under its own locks.
 func isJournal(path string) bool {

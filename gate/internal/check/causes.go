@@ -79,7 +79,7 @@ func (j *judge) missingPrograms() (advice []string) {
 				"call it by that path, or set env.PATH", quote.Clip(shown), quote.Clip(own)))
 		} else {
 			advice = append(advice, fmt.Sprintf("the program %s is missing: %sinstall it, or add to the "+
-				"plan:\n[[stub]]\nprogram = %s%s\nout = \"what it prints\"", quote.Clip(shown), called, quote.TOML(shown), when))
+				"plan:\n[[stub]]\nprogram = %s%s\nout = %q", quote.Clip(shown), called, quote.TOML(shown), when, PlaceholderOutput))
 		}
 	}
 	return advice
@@ -100,36 +100,42 @@ var libraryLookups = []string{
 	"/_netrc", "/mime.types", "/terminfo", "/.terminfo",
 }
 
-func (j *judge) missingPaths() (advice []string) {
+func (j *judge) missingPaths() []string {
+	lookups := j.missingLookups()
+	return quote.Each(lookups[:min(len(lookups), maxCauses)], j.adviseOnPath)
+}
+
+// missingLookups returns the absent paths that the script itself is likely to have wanted.
+func (j *judge) missingLookups() (lookups []sandbox.Lookup) {
 	for _, lookup := range j.Result.Effects.Absent {
 		name := filepath.Base(lookup.Path)
 		_, afterLibrary, isLibrary := strings.Cut(name, ".so")
 		isProgram := slices.ContainsFunc(slices.Concat(j.Result.Effects.Missing, j.Result.Effects.Programs),
 			func(program string) bool { return filepath.Base(program) == name })
-		if len(advice) == maxCauses || isProgram || j.Language.IsOwnLookup(lookup.Path) ||
+		if isProgram || j.Language.IsOwnLookup(lookup.Path) ||
 			isLibrary && (afterLibrary == "" || afterLibrary[0] == '.') ||
 			slices.ContainsFunc(libraryLookups, func(part string) bool { return strings.Contains(lookup.Path, part) }) {
 			continue
 		}
-		advice = append(advice, j.adviseOnPath(lookup))
+		lookups = append(lookups, lookup)
 	}
-	return advice
+	return lookups
 }
 
 func (j *judge) adviseOnPath(lookup sandbox.Lookup) string {
 	shown := j.show(lookup.Path)
 	if lookup.ForWriting {
 		return fmt.Sprintf("this host lacks the folder %s, in which the script writes: make that or, if it will be there "+
-			"in production, add to the plan\ngiven.%s = { folder = true }", quote.Clip(shown), quote.TOML(shown))
+			"in production, add at the top of the plan\ngiven.%s = { folder = true }", quote.Clip(shown), quote.TOML(shown))
 	}
 	return fmt.Sprintf("this host lacks %s: the script looked for it, so install it, stub it if it is a program, "+
-		"or put a real sample in its place with\ngiven.%s = %s",
+		"or put a real sample in its place, at the top of the plan\ngiven.%s = %s",
 		quote.Clip(shown), quote.TOML(shown), quote.TOML("samples/"+filepath.Base(shown)))
 }
 
 func adviseOnVariable(name string) string {
-	return fmt.Sprintf("it reads the variable %s, and a leg inherits no environment: add to the plan\nenv.%s = \"...\"",
-		quote.Clip(name), quote.TOML(name))
+	return fmt.Sprintf("it reads the variable %s, and a leg inherits no environment: add at the top of the plan\nenv.%s = %q",
+		quote.Clip(name), quote.TOML(name), PlaceholderValue)
 }
 
 func (j *judge) missingVariables() []string {

@@ -55,8 +55,10 @@ type Evidence struct {
 	OnOperatorPath map[string]string
 	// LiveNames maps a path that the leg wrote, or tried to, to the live paths that are the same file through a link.
 	LiveNames map[string][]string
-	// Neighbours holds, by path, the live textfiles that are in a folder where the leg wrote one.
+	// Neighbours holds, by path, the other textfiles that are in a folder where the leg wrote one.
 	Neighbours map[string][]byte
+	// LogStarts holds, by path, how much of a log was there before the leg added to it.
+	LogStarts map[string]int64
 }
 
 // judge holds one leg's evidence while its checks are made.

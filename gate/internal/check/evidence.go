@@ -39,7 +39,7 @@ func (j *judge) wroteData() bool {
 	return slices.ContainsFunc(j.Result.Effects.Writes, func(w sandbox.Write) bool {
 		holdsData, parsed := j.written[w.Path]
 		isOutput := slices.ContainsFunc(j.views, func(v *view) bool { return v.file.Real == w.Path })
-		return !w.Folder && !isOutput && !isLock(w.Path) && !IsLeftover(w) && (holdsData || !parsed)
+		return !w.Folder && !isOutput && !IsLock(w.Path) && !IsLeftover(w) && (holdsData || !parsed)
 	})
 }
 

@@ -31,12 +31,12 @@ func IsLeftover(w sandbox.Write) bool {
 		return temporaryFolderName().MatchString(name)
 	case w.Temporary:
 		// A spool may be filled with unique names on purpose.
-		return !isLock(name) && (format.OfFile(name) == "" || strings.HasPrefix(name, "tmp") || name[0] == '.')
+		return !IsLock(name) && (format.OfFile(name) == "" || strings.HasPrefix(name, "tmp") || name[0] == '.')
 	}
 	return temporaryName().MatchString(name)
 }
 
-const removeLeftover = "have the script remove it, on every path through its code, or such files pile up"
+const removeLeftover = "have the script rename it into place or remove it, on every path through its code, or such files pile up"
 
 // leftovers warns of the temporary files that `writes` covers only by their folder or by a glob.
 func (j *judge) leftovers() []Check {

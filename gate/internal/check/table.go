@@ -16,7 +16,7 @@ func init() {
 		{id: "stubs", before: (*judge).checkStubs},
 		{id: "exit", before: (*judge).checkExit, fixed: true},
 		{id: "deadline", before: (*judge).checkDeadline, fixed: true, onFaultLegs: true},
-		{id: "traceback", before: (*judge).checkTraceback},
+		{id: "traceback", before: (*judge).checkTraceback, after: (*judge).checkLogs},
 		{id: "writes", before: (*judge).checkWrites, onFaultLegs: true},
 
 		{id: "exists", output: (*judge).checkExists, stated: (*view).isFile, needsNoContent: true},
@@ -38,6 +38,7 @@ func init() {
 		{id: "escapes", output: (*judge).checkEscapes},
 		{id: "mode", output: (*judge).checkMode},
 
+		{id: "inputs", after: (*judge).checkInputs},
 		{id: "atomic", after: (*judge).checkAtomic},
 		{id: "baseline", after: (*judge).checkBaseline},
 		{id: "orphans", after: (*judge).checkOrphans, onFaultLegs: true},

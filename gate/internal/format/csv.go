@@ -37,6 +37,11 @@ func parseCSV(text string, o Options) (*Document, error) {
 		r.warnAt(r.headerLine, "is read as one column; if %s separate its fields, use commas",
 			separatorName(r.separator))
 	}
+	if header, rest, _ := strings.Cut(text, "\n"); r.headerLine == 1 && strings.Contains(header, ",") {
+		if at := strings.Index("\n"+rest, "\n"+header+"\n"); at >= 0 {
+			r.warnAt(1+lineOf(rest, at), "repeats the header; write that only if the file is new")
+		}
+	}
 	r.store.finish()
 	return &Document{
 		Data: r.store.rowList(r.header), Empty: r.empty, Warnings: r.warnings,

@@ -68,6 +68,21 @@ func (d *Document) Has(name string) bool {
 	return d.catalog != nil && d.catalog.has(name)
 }
 
+// OnlyNaN reports whether the document is a list of series, none of which has a number for its value.
+func (d *Document) OnlyNaN() bool {
+	series, isList := AsList(d.Data)
+	if !d.Metrics || !isList || series.Len() == 0 {
+		return false
+	}
+	for item := range series.all() {
+		value, _ := item.(*Object).Get("value")
+		if number, isFloat := value.(float64); !isFloat || !math.IsNaN(number) {
+			return false
+		}
+	}
+	return true
+}
+
 // Required returns the distinct names in order of appearance. Has is true of each.
 func (d *Document) Required() []string {
 	names, _ := d.FirstRequired(math.MaxInt)

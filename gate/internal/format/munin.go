@@ -8,7 +8,7 @@ import (
 )
 
 var muninFormat = Format{
-	Name: "munin", parse: parseMunin,
+	Name: "munin", parse: parseMunin, ConfigArgument: "config", nearly: `^\S+\.value `,
 	possible: func(raw []byte) bool {
 		return bytes.Contains(raw, []byte(".value ")) || bytes.Contains(raw, []byte("graph_title "))
 	},

@@ -16,6 +16,7 @@ import (
 var prometheusFormat = Format{
 	Name: "prometheus", parse: parsePrometheus, extensions: []string{".prom"},
 	certain: hasFamilyComment, possible: always,
+	nearly: `^(?:[\w:]+ \S+\n)*[\w:.-]+\{[\w.-]+=.*\} \S+`,
 }
 
 var familyComment = sync.OnceValue(func() *regexp.Regexp {

@@ -3,6 +3,7 @@ package format
 import (
 	"bytes"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -30,6 +31,8 @@ type Format struct {
 	TakesColumns bool
 	// StatusExits lists the exit codes that report a state and not a failure, if the format has such codes.
 	StatusExits []int
+	// ConfigArgument is the argument with which the consumer asks a script to describe its fields, if it does.
+	ConfigArgument string
 
 	parse      func(text string, o Options) (*Document, error)
 	allowsBOM  bool
@@ -38,6 +41,8 @@ type Format struct {
 	certain func(raw []byte) bool
 	// possible reports whether output should count as this format if it also parses.
 	possible func(raw []byte) bool
+	// nearly matches the start of output that is probably meant to be in this format, although it does not parse.
+	nearly string
 }
 
 func always([]byte) bool { return true }
@@ -83,7 +88,7 @@ func Guess(raw []byte) string {
 }
 
 // Recognise accepts weaker signs than Guess does, for a starter plan that a person will review. The path is empty
-// for a stream. A clear sign or a file's extension decides the name even if the document does not parse.
+// for a stream. A clear sign, a near miss or a file's extension gives a name even if the document does not parse.
 func Recognise(path string, raw []byte) (name string, document *Document) {
 	if name = OfFile(path); name == "" {
 		name = Guess(raw)
@@ -98,6 +103,11 @@ func Recognise(path string, raw []byte) (name string, document *Document) {
 		}
 		if document, err := Parse(f.Name, raw, Options{}); err == nil && !document.Empty {
 			return f.Name, document
+		}
+	}
+	for _, f := range table {
+		if f.nearly != "" && regexp.MustCompile(f.nearly).Match(raw) {
+			return f.Name, nil
 		}
 	}
 	return "", nil

@@ -32,7 +32,7 @@ func Checks(checks []check.Check) []verdict.Check {
 func (j *Job) redactorFor(result *sandbox.Result) *redact.Redactor {
 	secrets := j.job.Leg.Secrets()
 	for _, call := range slices.Concat(result.Effects.Calls, result.Effects.Unstarted) {
-		secrets.Args = append(secrets.Args, call.Args)
+		secrets.Args = append(secrets.Args, append([]string{call.Program}, call.Args...))
 	}
 	return redact.New(j.expected.Language, j.expected.Dir, secrets)
 }

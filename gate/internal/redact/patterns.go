@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -27,7 +28,7 @@ var (
 		secretWord + `(?:\\?["']:|\s*=)\s*u?\\?["']([^\s"'\\][^"'\\\n]*)`,
 		`--[\w-]*` + secretWord + `\\?["'],\s*u?\\?["']([^\s"'\\-][^"'\\\n]*)`,
 		secretWord + `=([^\s"'\\&;,=][^\s"'\\&;,]*)`,
-		`--[\w-]*` + secretWord + ` ([a-z]*[0-9][^\s"'\\,]*)`,
+		secretWord + ` ([a-z]*[0-9][^\s"'\\,]*)`,
 		`authorization\\?["']?[:,] u?\\?["']?(?:bearer|basic|token) ([^\s"'\\]+)`,
 	}, "|"))
 )
@@ -48,6 +49,32 @@ func findSecrets(text string) (spans [][2]int) {
 		}
 	}
 	return spans
+}
+
+// shortOptions maps the start of a program's name to its one-letter options that take a secret.
+var shortOptions = map[string]string{
+	"ipmitool": "P", "redis-cli": "a", "valkey-cli": "a", "snmp": "cAX", "ldap": "w", "mysql": "p", "mariadb": "p",
+	"mongo": "p", "sshpass": "p", "sqlcmd": "P", "racadm": "p", "mosquitto_": "P",
+}
+
+// programSecret returns the secret in an argument, by the options of the program that args starts with.
+func programSecret(args []string, i int) string {
+	name := filepath.Base(args[0])
+	if login, _, _ := strings.Cut(args[i], "@"); name == "sqlplus" && i > 0 && !strings.HasPrefix(login, "/") {
+		_, password, _ := strings.Cut(login, "/")
+		return password
+	}
+	for prefix, letters := range shortOptions {
+		takesSecret := func(arg string) bool { return len(arg) >= 2 && arg[0] == '-' && strings.Contains(letters, arg[1:2]) }
+		switch {
+		case i == 0 || !strings.HasPrefix(name, prefix):
+		case takesSecret(args[i]):
+			return args[i][2:]
+		case takesSecret(args[i-1]) && len(args[i-1]) == 2:
+			return args[i]
+		}
+	}
+	return ""
 }
 
 // secretArgument returns the secret with which an argument ends, or "".

@@ -3,6 +3,7 @@ package redact
 
 import (
 	"bytes"
+	"cmp"
 	"maps"
 	"net/url"
 	"slices"
@@ -37,7 +38,7 @@ const (
 type Inputs struct {
 	Variables map[string]string // those of `env` and `pass_env`
 	Passed    []string          // the names in `pass_env`
-	Args      [][]string        // the arguments of the subject, and of the programs that it called
+	Args      [][]string        // the arguments of the subject, and each program that it called with its own
 }
 
 // Redactor removes the plan's folder from a text, and masks secrets. It does not change once it is made.
@@ -68,7 +69,7 @@ func New(language subject.Diagnoser, dir string, each ...Inputs) *Redactor {
 		}
 		for _, args := range inputs.Args {
 			for i, arg := range args {
-				if secret := secretArgument(args, i); secret != "" {
+				if secret := cmp.Or(secretArgument(args, i), programSecret(args, i)); secret != "" {
 					r.learn(secret, piece{hidden, everywhere}, minSecret)
 				}
 				r.learnEmbedded(arg)

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/evidence"
@@ -18,7 +19,23 @@ import (
 
 func (r *Runner) askHost(job Job, e *check.Evidence) {
 	e.OnOperatorPath, e.LiveNames = findOnOperatorPath(e.Result), r.liveNames(e.Result.Effects)
-	e.Neighbours = r.readNeighbours(job, e.Result.Effects.Writes)
+	e.Neighbours, e.LogStarts = r.readNeighbours(job, e.Result.Effects.Writes), logStarts(job, e.Result.Effects.Writes)
+}
+
+// logStarts leaves out a given log, whose lines are the plan's samples.
+func logStarts(job Job, writes []sandbox.Write) map[string]int64 {
+	starts := map[string]int64{}
+	for _, write := range writes {
+		if !strings.HasSuffix(write.Path, check.LogSuffix) || write.Op != sandbox.OpCreate && evidence.IsGiven(job.Leg.Given, write.Path) {
+			continue
+		}
+		if info, err := os.Stat(write.Path); err == nil && write.Op != sandbox.OpCreate && !write.InPlace && !write.Replaced {
+			starts[write.Path] = info.Size()
+		} else {
+			starts[write.Path] = 0
+		}
+	}
+	return starts
 }
 
 func readGoldens(outputs []check.Output) map[string][]byte {
@@ -71,7 +88,7 @@ func (r *Runner) liveNames(effects sandbox.Effects) map[string][]string {
 	return names
 }
 
-// readNeighbours reads the live textfiles that node_exporter would read together with those that a leg wrote.
+// readNeighbours reads the textfiles that node_exporter would read together with those that a leg wrote.
 func (r *Runner) readNeighbours(job Job, writes []sandbox.Write) map[string][]byte {
 	remaining := job.Leg.Limits.Output
 	ours, folders := map[string]bool{}, map[string]bool{}
@@ -80,6 +97,9 @@ func (r *Runner) readNeighbours(job Job, writes []sandbox.Write) map[string][]by
 			ours[write.Path], folders[filepath.Dir(write.Path)] = true, true
 		}
 	}
+	for _, output := range job.Leg.Outputs {
+		ours[output.Golden] = true
+	}
 	neighbours := map[string][]byte{}
 	// The plan's own folder holds samples and golden files, which no exporter reads.
 	delete(folders, r.Plan.Dir)
@@ -87,7 +107,7 @@ func (r *Runner) readNeighbours(job Job, writes []sandbox.Write) map[string][]by
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {
 			path := filepath.Join(dir, entry.Name())
-			if !format.IsTextfile(path) || ours[path] || !r.Live.Covers(path) || evidence.IsGiven(job.Leg.Given, path) {
+			if !format.IsTextfile(path) || ours[path] || evidence.IsGiven(job.Leg.Given, path) {
 				continue
 			}
 			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() <= remaining {

@@ -54,7 +54,7 @@ func (r *Runner) spec(job Job, script evidence.Script) sandbox.Spec {
 	leg, language := job.Leg, script.Language
 	spec := BaseSpec(r.Plan, leg, language, script.Reading.Path, script.Source)
 	spec.Args = slices.Concat(language.Command(script.Reading), []string{sandbox.ScriptPath}, leg.Args)
-	spec.Watch, spec.CollectSuffixes = language.Watch(script.Reading), format.Extensions()
+	spec.Watch, spec.CollectSuffixes = language.Watch(script.Reading), append(format.Extensions(), check.LogSuffix)
 	spec.Watch.Files = r.Spare
 	job.Environment.Apply(&spec, language)
 	if job.varies() {

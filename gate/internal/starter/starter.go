@@ -5,8 +5,10 @@ import (
 	"bytes"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gate/gate/gate/internal/check"
@@ -75,8 +77,9 @@ func (d *draft) list(key string, items []string, comment string) {
 
 func (d *draft) write() string {
 	d.healthy = !slices.ContainsFunc(d.Leg.Checks, func(c verdict.Check) bool {
-		return c.Status == verdict.StatusUnknown || c.Status == verdict.StatusFail && c.ID != "writes"
-	})
+		return c.Status == verdict.StatusUnknown || c.Status == verdict.StatusFail && c.ID != "writes" ||
+			c.Status == verdict.StatusWarn && (c.ID == "inputs" || c.ID == "traceback")
+	}) && !complaint().Match(d.Result.Stdout.Data) && len(d.leftovers) == 0
 	d.line("# A starter plan, from one observed run. `gate run` checks the script against it.")
 	d.line("subject = %s", quote.TOML(d.named(d.Plan.Subject)))
 	if python := d.Plan.Python; python != "" {
@@ -95,6 +98,9 @@ func (d *draft) write() string {
 		d.list("live", quote.Each(live, d.named), "what production depends on; a run must not change it")
 	}
 	d.list("writes", slices.Compact(quote.Each(d.writtenPaths(), d.asGlob)), "all that it may write")
+	if slices.ContainsFunc(d.Result.Effects.Writes, func(w sandbox.Write) bool { return w.Carried && !w.Folder }) {
+		d.line("runs = 2  # a run meets what the last one left")
+	}
 	if slices.ContainsFunc(d.Result.Effects.Connects, func(c sandbox.Connect) bool { return c.Blocked }) {
 		d.line(`# network = "host"  # it tried to connect: "host" lets that through, "none" tests it cut off`)
 	}
@@ -102,18 +108,24 @@ func (d *draft) write() string {
 		d.line("exit = %d  # the state that it was in", d.Result.Exit)
 	}
 	outputs := slices.DeleteFunc(slices.Clone(d.Result.Files), func(f sandbox.File) bool {
-		return f.Problem != "" || f.Truncated || d.isLeftover(f.Real) || generalise(f.Real) != f.Real
+		return f.Problem != "" || f.Truncated || d.isLeftover(f.Real) || check.IsLock(f.Real) || generalise(f.Real) != f.Real
 	})
 	printed := len(bytes.TrimSpace(d.Result.Stdout.Data)) > 0
 	switch {
+	case printed && complaint().Match(d.Result.Stdout.Data):
+		d.line("\n[stdout]\nlacks = %s  # it printed an error: fix that, then delete this plan and run `gate init` again",
+			quote.TOML(string(complaint().Find(d.Result.Stdout.Data))))
 	case printed:
 		d.output("stdout", "", d.Result.Stdout.Data)
 	case len(outputs) > 0:
-	case len(d.Result.Files) > 0:
+	case len(d.Result.Files) > 0 && d.healthy:
 		d.line(
 			`severity.data = "fail"  # its files have new names each time, so all that is asked is that it writes one`)
 	default:
-		d.line("\n[stdout]\nmatches = '\\S'  # it gave no data: say here what it should print")
+		d.line("\n[stdout]\nmatches = '\\S'  # it gave no data: give it what it needs, then delete this plan and run `gate init` again")
+	}
+	if d.hasConfig() {
+		outputs = nil // The config leg would inherit them, and need not write them.
 	}
 	for _, file := range outputs[:min(len(outputs), maxFileOutputs)] {
 		d.output("file."+quote.TOML(d.named(file.Real)), file.Real, file.Data)
@@ -122,6 +134,7 @@ func (d *draft) write() string {
 		d.line("\n# Nothing here checks %d more of the files that it wrote.", left)
 	}
 	d.stubs()
+	d.configLeg()
 	return d.text.String()
 }
 
@@ -135,8 +148,11 @@ func (d *draft) output(table, path string, data []byte) {
 		d.line("format = \"text\"  # it must not be blank; add contains or matches to say more")
 		return
 	}
-	if d.line("format = %q", name); document == nil {
-		return
+	if d.line("format = %q", name); document == nil || !d.healthy && !document.Empty {
+		return // What an unhealthy run holds may be only its error.
+	}
+	if path == "" && name == format.TextfileFormat {
+		defer d.line("# textfile = true  # if this is piped into a .prom file")
 	}
 	if document.Empty {
 		d.line("# It held no data. Give the script what it needs, and say here what it should then hold.")
@@ -163,6 +179,22 @@ func (d *draft) output(table, path string, data []byte) {
 		if len(filled) > 0 {
 			d.list("assert", filled, "the lists that held something")
 		}
+	}
+}
+
+// complaint matches the start of output that is an error message, whatever the exit code.
+var complaint = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)^(usage|error|fatal):`) })
+
+// hasConfig reports whether the consumer of stdout would also call the script to ask about its fields.
+func (d *draft) hasConfig() bool {
+	_, document := format.Recognise("", d.Result.Stdout.Data)
+	return document != nil && document.Outline != nil && !document.Outline.IsConfig()
+}
+
+func (d *draft) configLeg() {
+	if name, _ := format.Recognise("", d.Result.Stdout.Data); d.hasConfig() {
+		d.line("\n[[leg]]\nname = \"fetch\"\n\n[[leg]]\nname = %q\nargs = [%[1]q]\nstdout.require = []",
+			format.Lookup(name).ConfigArgument)
 	}
 }
 

@@ -20,9 +20,11 @@ type Effects struct {
 	// Loaded has an entry for each content that a watched file had when it was opened. It leaves out the files that
 	// the command itself wrote.
 	Loaded []Load `json:"loaded"`
+	// Nearby lists the other files beneath Watch.Dir that it read or ran by an absolute path, and did not write.
+	Nearby []string `json:"nearby"`
 	// Absent holds the last paths that the command's own program looked for and did not find, the latest first.
 	Absent []Lookup `json:"absent"`
-	// Unstarted holds the first attempt to start each of Missing, where there was one.
+	// Unstarted holds the first attempt to start each of Missing, where there was one. A shell's has no arguments.
 	Unstarted []Call `json:"unstarted"`
 	// Excerpts holds what Spec.Excerpt selects from the output of the runs before the last, in order.
 	Excerpts []Excerpt `json:"excerpts"`
@@ -70,6 +72,9 @@ type Write struct {
 	Replaced  bool `json:"replaced"`  // another file took this name, so the old one's other names are unaffected
 	Temporary bool `json:"temporary"` // it was made as mkstemp makes a file, and never renamed
 	Undone    bool `json:"undone"`    // a later run undid it
+	// Carried is true if a next run would meet what this one left: the command appended to the file, or looked for it
+	// before it made it.
+	Carried bool `json:"carried"`
 }
 
 // Denial is a write that failed.
@@ -117,6 +122,7 @@ func (e Effects) Rewrite(r Rewriter) Effects {
 	e.Orphans, e.Opened = each(e.Orphans, r.Text), each(e.Opened, r.Path)
 	call := func(c *Call) { c.Program, c.Args = r.Program(c.Program), each(c.Args, r.Text) }
 	e.Calls, e.Unstarted = edited(e.Calls, call), edited(e.Unstarted, call)
+	e.Nearby = each(e.Nearby, r.Path)
 	e.Loaded = edited(e.Loaded, func(l *Load) { l.Path, l.SHA256 = r.Path(l.Path), r.Text(l.SHA256) })
 	e.Absent = edited(e.Absent, func(l *Lookup) { l.Path = r.Path(l.Path) })
 	e.Excerpts = edited(e.Excerpts, func(x *Excerpt) { x.Text = r.Text(x.Text) })

@@ -32,6 +32,7 @@ func Compare(path string, before, after fs.FileInfo, t *Touch, sameContent func(
 		return write, true
 	}
 	write.Folder, write.InPlace, write.Replaced, write.Temporary = after.IsDir(), t.InPlace, t.Replaced, t.Temporary
+	write.Carried = t.Carried
 	write.Patched = t.Reopened != nil && !t.Reopened.ModTime().Equal(after.ModTime())
 	if before == nil {
 		write.Op = model.OpCreate

@@ -56,6 +56,7 @@ type Touch struct {
 
 	Reopened  fs.FileInfo // what was there when it was first opened so that its content could be written over
 	Temporary bool        // it was made as mkstemp makes a file
+	Carried   bool        // see model.Write
 	Run       int         // the last run that could have changed its content, from 0
 }
 

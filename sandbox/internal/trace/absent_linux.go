@@ -41,8 +41,11 @@ func (t *tracer) noteUnstarted(c *call, program string) {
 		return
 	}
 	attempt := model.Call{Program: program, Stub: -1}
-	// The list follows the path, and its first item is the program's own name.
-	list := c.memory(c.args[c.file.path+1], (maxArguments+1)*pointerSize)
+	var list []byte
+	if c.action == actExec {
+		// The list follows the path, and its first item is the program's own name.
+		list = c.memory(c.args[c.file.path+1], (maxArguments+1)*pointerSize)
+	}
 	for at := 0; at+pointerSize <= len(list); at += pointerSize {
 		text, ok := c.text(binary.NativeEndian.Uint64(list[at:]))
 		if !ok {

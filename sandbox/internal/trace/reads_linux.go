@@ -119,10 +119,12 @@ func (t *tracer) onSearch(c *call) {
 	path = filepath.Clean(path)
 	c.program = path
 	if unix.Access(path, unix.F_OK) == nil {
-		t.seen.found.add(filepath.Base(path))
+		if t.seen.found.add(filepath.Base(path)); c.action == actExec && t.watched(path) == "" {
+			t.noteNearby(c, path)
+		}
 	} else {
 		name := t.programName(path)
-		if t.seen.missing.add(name); c.action == actExec {
+		if t.seen.missing.add(name); c.action == actExec || t.others[c.tid] {
 			t.noteUnstarted(c, name)
 		}
 	}

@@ -54,7 +54,7 @@ type Recorder struct {
 	connects  boundedSet[model.Connect]
 	obstacles boundedSet[model.Obstacle]
 
-	programs, missing, found, opened, orphans, caveats boundedSet[string]
+	programs, missing, found, opened, nearby, orphans, caveats boundedSet[string]
 
 	loaded    boundedSet[model.Load]
 	absent    []model.Lookup // the latest first
@@ -207,6 +207,12 @@ func (r *Recorder) Effects(space rootfs.Workspace) model.Effects {
 		Absent: slices.DeleteFunc(r.absent, func(l model.Lookup) bool {
 			_, err := os.Lstat(space.Inside(l.Path))
 			return err == nil // The command made it.
+		}),
+		Nearby: slices.DeleteFunc(r.nearby.sorted(strings.Compare), func(path string) bool {
+			_, written := slices.BinarySearchFunc(writes, path, func(w model.Write, path string) int {
+				return strings.Compare(w.Path, path)
+			})
+			return written
 		}),
 		Loaded: r.loaded.sorted(func(a, b model.Load) int {
 			return cmp.Or(strings.Compare(a.Path, b.Path), strings.Compare(a.SHA256, b.SHA256))

@@ -73,6 +73,7 @@ func (t *tracer) watchRead(c *call, path string) (settled bool) {
 	}
 	host := t.watched(path)
 	if host == "" {
+		t.noteNearby(c, path)
 		return false
 	}
 	info, err := os.Stat(path)
@@ -93,6 +94,20 @@ func (t *tracer) watchRead(c *call, path string) (settled bool) {
 		t.seen.loaded.add(model.Load{Path: host, SHA256: digest})
 	}
 	return true
+}
+
+// noteNearby records a file that the command may have found from the place of its script.
+func (t *tracer) noteNearby(c *call, path string) {
+	watch, host := &t.spec.Watch, t.space.Outside(filepath.Clean(path))
+	if watch.Dir == "/" || !hostfs.Within(host, watch.Dir) || hostfs.Within(path, t.at.Scratch) ||
+		slices.ContainsFunc(watch.Except, func(dir string) bool { return hostfs.Within(host, dir) }) {
+		return
+	}
+	if asked, _ := c.text(c.args[c.file.path]); filepath.IsAbs(asked) {
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+			t.seen.nearby.add(host)
+		}
+	}
 }
 
 // noteNamedFile records an open of one of Watch.Files.

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -81,6 +82,7 @@ func (t *tracer) onOpen(c *call) {
 	likeMkstemp := exclusive && flags&unix.O_ACCMODE == unix.O_RDWR && c.action == actOpen && c.args[c.flags+1] == 0o600
 	a.done = func(t *rootfs.Touch) {
 		t.Opened, t.Temporary = true, t.Temporary || likeMkstemp
+		t.Carried = t.Carried || flags&unix.O_APPEND != 0 || exclusive && !likeMkstemp
 		if t.Reopened == nil && !fromStart && flags&unix.O_APPEND == 0 && a.before.Size() > 0 {
 			t.Reopened = a.before
 		}
@@ -250,6 +252,7 @@ func (t *tracer) watch(c *call, beyondLandlock bool, attempts ...*attempt) {
 				touch := t.seen.touch(a.path, a.before)
 				if a.done(touch); a.op != model.OpMetadata {
 					touch.Run = t.seen.run
+					touch.Carried = touch.Carried || slices.Contains(t.seen.absent, model.Lookup{Path: t.space.Outside(a.path)})
 				}
 			}
 		}
