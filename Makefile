@@ -7,7 +7,7 @@ EXAMPLE := fixtures/example
 DIST    := out/dist
 TARGETS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: build install dist demo test test-all lint bench stress fuzz clean
+.PHONY: build install dist demo test test-all test-hosts lint bench stress fuzz clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -ldflags '$(LDFLAGS)' -o $(BINARY) ./cmd/gate
@@ -36,6 +36,11 @@ test:
 # This adds the slow tests: packaging, the playbook, every interpreter on the machine, and every level as root.
 test-all:
 	GATE_TEST_ALL=1 $(MAKE) test
+
+# The isolation tests, in a default container and in virtual machines. It needs Debian and root: see docs/isolation.md.
+HOSTS ?= container 6.1-amd64 6.1-arm64 5.10-amd64
+test-hosts:
+	TESTS='$(TESTS)' bash .ci/hosts/run $(HOSTS)
 
 lint:
 	@test -z "$$(gofmt -l .)" || { gofmt -l .; echo 'run gofmt -w .'; exit 1; }

@@ -42,7 +42,8 @@ func (r *run) checkDataWasSeen(outcomes []legOutcome) {
 		}
 		if ordinary++; o.leg.ExitOnly {
 			exitOnly++
-			r.notProven(fmt.Sprintf("the leg %q expects only a failing exit code, which proves nothing about the data", o.leg.Name))
+			r.notProven(fmt.Sprintf("the leg %q expects only a failing exit code, which proves nothing about the data",
+				o.leg.Name))
 		}
 	}
 	if len(r.options.Legs) > 0 {
@@ -79,10 +80,12 @@ func (r *run) compareOutlines(outcomes []legOutcome) {
 			}
 		}
 		if len(configs) == 0 {
-			r.notProven(fmt.Sprintf("no leg prints the config for the leg %q, so its fields were not checked", fetch.job.Leg.Name))
+			r.notProven(fmt.Sprintf("no leg prints the config for the leg %q, so its fields were not checked",
+				fetch.job.Leg.Name))
 			continue
 		}
-		checks := judge.Checks(check.Weigh(check.CompareOutlines(fetch.outline, configs), fetch.job.Leg.Severity, r.options.Strict))
+		checks := judge.Checks(check.Weigh(check.CompareOutlines(fetch.outline, configs), fetch.job.Leg.Severity,
+			r.options.Strict))
 		redact.New(subject.LanguageOf(r.plan.Subject), r.plan.Dir, fetch.job.Leg.Secrets()).Checks(checks)
 		fetch.leg.Checks = append(fetch.leg.Checks, checks...)
 		if fetch.leg.Status = verdict.WorstOf(fetch.leg.Checks); fetch.leg.Status == StatusFail {

@@ -141,7 +141,8 @@ func (r *run) execute(ctx context.Context) {
 	}
 	r.err = r.runLegs(ctx, jobRunner)
 	if used := r.findings.Used; r.err == nil && len(used) > 0 {
-		r.err = fmt.Errorf("the result would be saved over %s, which the script uses; name another file", r.plan.Show(used[0]))
+		r.err = fmt.Errorf("the result would be saved over %s, which the script uses; name another file",
+			r.plan.Show(used[0]))
 	}
 	r.listImports()
 	r.closeSource(jobRunner.Source)

@@ -104,7 +104,8 @@ func TestCheckIDsHasEveryCheckThatTheManualLists(t *testing.T) {
 	for _, row := range regexp.MustCompile("(?m)^\\| `([a-z]+)` \\|").FindAllSubmatch(page, -1) {
 		documented = append(documented, string(row[1]))
 	}
-	if got := slices.Sorted(slices.Values(CheckIDs())); !slices.Equal(got, slices.Compact(slices.Sorted(slices.Values(documented)))) {
+	if got := slices.Sorted(slices.Values(CheckIDs())); !slices.Equal(got,
+		slices.Compact(slices.Sorted(slices.Values(documented)))) {
 		t.Errorf("CheckIDs gives %q, and the manual %q", got, documented)
 	}
 }

@@ -34,7 +34,7 @@ func advise(level Level, cause error, setting func(path string) string) string {
 	case errors.Is(cause, unix.ENOSPC):
 		return "a limit on namespaces is zero or used up: see `sysctl user.max_user_namespaces` and its neighbours"
 	case level == Full:
-		return "it needs overlayfs (`modprobe overlay`), and a root that is not itself two overlays deep"
+		return "it needs Linux 5.10, overlayfs (`modprobe overlay`), and a root that is not itself two overlays deep"
 	case setting("/proc/sys/kernel/apparmor_restrict_unprivileged_userns") == "1":
 		return "Ubuntu's AppArmor rule restricts user namespaces: give the gate a profile with `userns,` " +
 			"(the isolation manual has one), or run it as root"

@@ -37,7 +37,7 @@ func (b *Box) start(ctx context.Context) error {
 	b.process, err = os.StartProcess(helperProgram(b.request.Layout), []string{"gate", helper.Flag}, &os.ProcAttr{
 		Env:   []string{"GOTRACEBACK=crash", "GOMAXPROCS=2"},
 		Files: []*os.File{theirs, nil, os.Stderr},
-		Sys:   helperAttributes(level, b.request.Spec.HostNetwork),
+		Sys:   helperAttributes(level),
 	})
 	if err != nil {
 		ours.Close()

@@ -48,8 +48,8 @@ func TestObstaclesAreValuesWithTheirSentences(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	// Signal 0 only asks whether the test's own process is there.
-	script := fmt.Sprintf("kill -0 %d; echo x 1<>fifo", os.Getpid())
+	// SIGWINCH would do nothing to the test's own process.
+	script := fmt.Sprintf("kill -WINCH %d; echo x 1<>fifo", os.Getpid())
 	runAtEachLevel(t, script, makeFIFO, func(t *testing.T, dir string, result *sandbox.Result) {
 		want := []sandbox.Obstacle{
 			{Kind: sandbox.ObstacleBlockedSignal, PID: os.Getpid()},

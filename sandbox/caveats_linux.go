@@ -2,8 +2,11 @@ package sandbox
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/confine"
 )
@@ -11,47 +14,52 @@ import (
 // caveats says what a level leaves open on this kernel, and what it changes for a command.
 func caveats(level Level, traced, hostNetwork bool) []string {
 	var sentences []string
-	if !traced {
-		sentences = append(sentences, Untraced)
+	add := func(applies bool, sentence string) {
+		if applies {
+			sentences = append(sentences, sentence)
+		}
 	}
-	if hostNetwork && level != None {
-		sentences = append(sentences, "the host's network was open: what was sent on it was real")
-	}
-	switch level {
-	case None:
+	add(!traced, Untraced)
+	if level == None {
 		return append(sentences, noIsolation)
-	case Landlock:
-		sentences = append(sentences,
-			"the run was in a copy of the working folder; System V IPC, "+
-				"message queues and other processes' priorities were the host's")
-		if version, _ := confine.LandlockVersion(); version < 6 && traced {
-			sentences = append(sentences,
-				"this kernel's Landlock does not hold signals in, and only those sent by kill(2) were stopped")
-		}
-	default:
-		view := "the sandbox showed only its own processes and a few devices"
-		if !hostNetwork {
-			view += ", and no network but lo"
-		}
-		sentences = append(sentences, view+"; df showed its cap, and root had few privileges")
 	}
+	add(hostNetwork, "the host's network was open: what was sent on it was real")
+	add(level == User, OwnersDiffer)
+	add(os.Geteuid() == 0, "root had few privileges")
+	add(level == Landlock && traced, "the files that the script changed were copies, with this account as their owner")
+	add(level != Landlock && traced, "files had other inode numbers than on the host, and changed folders other link "+
+		"counts")
+	add(level != Landlock && !kernelIsAtLeast(6, 6),
+		"before Linux 6.6, a file that was changed lost its user.* attributes")
+	add(level == User && !kernelIsAtLeast(6, 6),
+		"before Linux 6.6, removing a folder of the host's is inconclusive at this level")
 	switch {
 	case traced:
 		return sentences
-	case level == Full:
-		return append(sentences,
-			"with no tracer, FIFOs, locks and Unix sockets stayed open on any mount that takes no overlay")
+	case level == Landlock:
+		return append(sentences, "the run was in a copy of the working folder",
+			"with no tracer these stayed open to the host: "+strings.Join(untracedChannels(hostNetwork), ", "))
 	}
-	open := []string{"FIFOs", "locks", "Unix sockets"}
-	if level == Landlock {
-		open = untracedChannels(hostNetwork)
+	sentences = append(sentences, "with no tracer, the script saw the sandbox's own processes, mounts, disk sizes "+
+		"and network")
+	if level == Full {
+		return append(sentences, "with no tracer, FIFOs, locks and Unix sockets stayed open on any mount that takes "+
+			"no overlay")
 	}
-	return append(sentences, fmt.Sprintf("with no tracer these stayed open to the host: %s", strings.Join(open, ", ")))
+	return append(sentences, "with no tracer these stayed open to the host: FIFOs, locks, Unix sockets")
+}
+
+func kernelIsAtLeast(major, minor int) bool {
+	var system unix.Utsname
+	var has [2]int
+	unix.Uname(&system)
+	fmt.Sscanf(unix.ByteSliceToString(system.Release[:]), "%d.%d", &has[0], &has[1])
+	return slices.Compare(has[:], []int{major, minor}) >= 0
 }
 
 func untracedChannels(hostNetwork bool) []string {
 	version, _ := confine.LandlockVersion()
-	open := []string{"reading FIFOs", "locks"}
+	open := []string{"reading FIFOs", "locks", "other processes' priorities", "binding abstract sockets"}
 	// These are the versions of the Landlock ABI from which the kernel closes each host channel.
 	closedFrom := map[string]int{
 		"truncation": 3, "TCP": 4, "signals": 6, "abstract sockets": 6, "Unix sockets": 9, "UDP": 10,

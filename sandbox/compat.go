@@ -111,6 +111,11 @@ const (
 	ObstacleSetuid         = model.ObstacleSetuid
 	ObstacleForeignProgram = model.ObstacleForeignProgram
 	ObstaclePrivateMemory  = model.ObstaclePrivateMemory
+	ObstacleClosedProcess  = model.ObstacleClosedProcess
+	ObstacleBlockedCall    = model.ObstacleBlockedCall
+	ObstaclePrivilege      = model.ObstaclePrivilege
+	ObstacleOtherAnswer    = model.ObstacleOtherAnswer
+	ObstacleSlowTracer     = model.ObstacleSlowTracer
 )
 
 // ScriptPath is a placeholder in Spec.Args for the path at which the command finds Spec.Script.

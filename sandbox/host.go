@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"slices"
@@ -34,14 +35,31 @@ func askHost(level Level, effects *Effects) {
 	model.Describe(effects)
 }
 
-// absentOnHostToo reports whether the host also lacks a path or a process that the command could not find.
+// absentOnHostToo reports whether the host also lacks, or denies, a path or a process that the command could not reach.
 func absentOnHostToo(o Obstacle) bool {
 	switch o.Kind {
 	case ObstacleHiddenPath:
 		_, err := os.Stat(o.Path)
 		return err != nil
+	case ObstacleClosedProcess:
+		return !canRead(o.Path)
 	case ObstacleBlockedSignal:
 		return o.PID != -1 && unix.Kill(o.PID, 0) == unix.ESRCH
 	}
 	return false
+}
+
+// canRead reports whether this process can read a file or a link under /proc.
+func canRead(path string) bool {
+	if info, err := os.Lstat(path); err == nil && info.Mode().Type() == fs.ModeSymlink {
+		_, err := os.Readlink(path)
+		return err == nil
+	}
+	file, err := hostfs.OpenQuietly(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	_, err = file.Read(make([]byte, 1))
+	return !errors.Is(err, fs.ErrPermission)
 }

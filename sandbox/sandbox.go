@@ -17,6 +17,9 @@ import (
 // Untraced is the sentence in Result.Open for a run with no tracer. Saved verdicts hold it, so it must not change.
 const Untraced = "ptrace was not available: denied writes, programs, connections and imports were not seen"
 
+// OwnersDiffer is the sentence in Result.Open for the level User.
+const OwnersDiffer = "in a user namespace, other accounts' files and processes appeared to belong to nobody"
+
 const noIsolation = "there was no isolation: writes outside the working folder, connections and signals were real"
 
 var dispatched atomic.Bool

@@ -31,16 +31,14 @@ func supported(level Level) error {
 // started.
 func helperProgram(rootfs.Layout) string { return "/proc/self/exe" }
 
-// helperAttributes gives the helper a session of its own, out of the way of the terminal's signals.
-func helperAttributes(level Level, hostNetwork bool) *syscall.SysProcAttr {
+// helperAttributes gives the helper a session of its own, out of the way of the terminal's signals. The helper stays in
+// the host's network, so that it can answer questions about it; only the command gets one of its own.
+func helperAttributes(level Level) *syscall.SysProcAttr {
 	sys := &syscall.SysProcAttr{Setsid: true}
 	if level.UsesCopy() {
 		return sys
 	}
 	sys.Cloneflags = unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC
-	if !hostNetwork {
-		sys.Cloneflags |= unix.CLONE_NEWNET
-	}
 	if level == User {
 		// Full has no user namespace, which would break folder renames and submounts.
 		uid, gid := os.Geteuid(), os.Getegid()

@@ -27,7 +27,7 @@ func unavailable(level Level, _ error) error {
 
 func helperProgram(plan rootfs.Layout) string { return plan.Executable }
 
-func helperAttributes(Level, bool) *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
+func helperAttributes(Level) *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
 func closeOnExecSocketPair() ([2]int, error) {
 	syscall.ForkLock.RLock()

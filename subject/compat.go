@@ -50,6 +50,7 @@ const (
 	BadEncoding     = model.BadEncoding
 	NoPermission    = model.NoPermission
 	MissingAccount  = model.MissingAccount
+	NoSpace         = model.NoSpace
 	UnsetValue      = model.UnsetValue
 )
 

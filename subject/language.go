@@ -84,9 +84,9 @@ type Diagnoser interface {
 	IsCrashMessage(line string) bool
 	// ScriptStarted reports whether the stderr of a crash shows that the script's own code had begun to run.
 	ScriptStarted(stderr []byte) bool
-	// LastError returns the part of an output's end that says what went wrong last. It leaves out errors that no
-	// system call could have caused.
-	LastError(tail string) string
+	// IsLogicError reports whether the last crash in an output, and each error that led to it, is of a kind that no
+	// failed system call raises.
+	IsLogicError(tail string) bool
 	// IsOwnLookup reports whether a missing path is one that the interpreter looks for as a matter of course.
 	IsOwnLookup(path string) bool
 	// Spellings lists the ways in which the interpreter may print a path, in any environment.

@@ -29,7 +29,9 @@ type inputs []string
 func (in inputs) Guards(path string) bool { return in.Reads(path) }
 
 func (in inputs) Reads(path string) bool {
-	return slices.ContainsFunc(in, func(input string) bool { return input != "" && sandbox.Within(resolved(path), resolved(input)) })
+	return slices.ContainsFunc(in, func(input string) bool {
+		return input != "" && sandbox.Within(resolved(path), resolved(input))
+	})
 }
 
 func resolved(path string) string {

@@ -50,8 +50,8 @@ func (*doctorCommand) Run(s *session) error {
 }
 
 var levelSummaries = map[sandbox.Level]string{
-	sandbox.Full:     "every write goes to a throwaway layer",
-	sandbox.User:     "writes go to throwaway layers; the rest is read-only",
-	sandbox.Landlock: "writes go to a copy of the plan's folder; the rest are denied",
+	sandbox.Full:     "every write goes to a throwaway layer (needs root and Linux 5.10)",
+	sandbox.User:     "writes go to throwaway layers; the rest is read-only (needs Linux 5.11)",
+	sandbox.Landlock: "the tracer sends writes to copies; the rest are denied (needs Linux 5.13)",
 	sandbox.None:     "writes go to a copy of the plan's folder; the rest are real",
 }

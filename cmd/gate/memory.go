@@ -10,9 +10,9 @@ import (
 // softLimit leaves room, within 400 MB, for what the runtime holds beside the heap.
 const softLimit = 224 << 20
 
-// keepHeapSmall makes the garbage collector work harder once the heap is large, since by default it lets the heap double, and
-// the gate runs on production hosts. A fixed limit would make a job that really needs more spend its time collecting,
-// so the limit is raised after each collection to stay ahead of what is in use.
+// keepHeapSmall makes the garbage collector work harder once the heap is large, since by default it lets the heap
+// double, and the gate runs on production hosts. A fixed limit would make a job that really needs more spend its time
+// collecting, so the limit is raised after each collection to stay ahead of what is in use.
 func keepHeapSmall() {
 	if os.Getenv("GOMEMLIMIT") != "" {
 		return

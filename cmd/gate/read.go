@@ -40,7 +40,8 @@ func (c *readCommand) Run(s *session) error {
 	}
 	var lines bytes.Buffer
 	done, refused := 0, 0
-	err := subject.ReadAll(s.ctx, c.Files, subject.Options{Python: c.Python, Env: gate.Environment()}, func(r *subject.Reading) {
+	o := subject.Options{Python: c.Python, Env: gate.Environment()}
+	err := subject.ReadAll(s.ctx, c.Files, o, func(r *subject.Reading) {
 		line := readLine{Path: census.EscapePath(r.Path), OK: r.Refusal == nil}
 		if r.Encoding != "" {
 			line.Encoding = &r.Encoding

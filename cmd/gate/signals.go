@@ -40,7 +40,8 @@ func watchSignals(cancel context.CancelCauseFunc) {
 }
 
 // exitIfStuck ends a command that cannot notice its cancellation, such as one that waits on a FIFO or a full pipe, or
-// is in a long computation. That is safe once its sandboxes are gone, since every file is saved so as to survive a kill.
+// is in a long computation. That is safe once its sandboxes are gone, since every file is saved so as to survive a
+// kill.
 func exitIfStuck(cause interruption) {
 	time.Sleep(cancelGrace)
 	waited := false

@@ -62,7 +62,8 @@ func TestASignalReplacesAnEarlierPass(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGHUP, syscall.SIGTERM, syscall.SIGKILL} {
 		dir := t.TempDir()
 		script, arrived := signallingScript(t)
-		fill(t, dir, map[string]string{"ok.py": healthyScript, "c.py": script, "helper.py": "", "gate.toml": "network = 'host'"})
+		fill(t, dir, map[string]string{"ok.py": healthyScript, "c.py": script, "helper.py": "",
+			"gate.toml": "network = 'host'"})
 		mustRun(t, dir, "run", "ok.py", "--json", "v.json")
 		command := startGate(t, dir, "run", "c.py", "--json", "v.json", "--junit", "new.xml")
 		arrived()
@@ -86,7 +87,8 @@ func TestAModuleThatChangesAfterItIsLoadedIsNoPass(t *testing.T) {
 	for name, change := range map[string]func(path string) error{
 		"moved away": func(path string) error { return os.Rename(path, path+".old") },
 		"swapped for an older file": func(path string) error {
-			return errors.Join(os.WriteFile(path, []byte("1/0"), 0o644), os.Chtimes(path, time.Unix(1, 0), time.Unix(1, 0)))
+			return errors.Join(os.WriteFile(path, []byte("1/0"), 0o644),
+				os.Chtimes(path, time.Unix(1, 0), time.Unix(1, 0)))
 		},
 	} {
 		dir := t.TempDir()
@@ -102,7 +104,8 @@ func TestAModuleThatChangesAfterItIsLoadedIsNoPass(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		want := []gate.Import{{Path: "helper.py", Beside: "helper.py", SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte("1/1")))}}
+		want := []gate.Import{{Path: "helper.py", Beside: "helper.py",
+			SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte("1/1")))}}
 		if v.Verdict != gate.Inconclusive || !slices.Equal(v.Subject.Imports, want) {
 			t.Errorf("%s: %s, with %+v", name, v.Verdict, v.Subject.Imports)
 		}
@@ -139,7 +142,8 @@ func TestAKillDuringASaveLeavesNoTemporaryFile(t *testing.T) {
 	dir := t.TempDir()
 	fill(t, dir, map[string]string{"live/a": "", "out/old.json": ""})
 	killAt := func(calls, file string) []string {
-		command := exec.Command("strace", "-f", "-o", os.DevNull, "-e", "trace="+calls, "-e", "inject="+calls+":signal=KILL",
+		command := exec.Command("strace", "-f", "-o", os.DevNull, "-e", "trace="+calls, "-e",
+			"inject="+calls+":signal=KILL",
 			gateBinary, "census", "live", "--json", file)
 		if command.Dir = dir; command.Run() == nil {
 			t.Fatalf("it made no call of %s", calls)

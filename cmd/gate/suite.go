@@ -51,7 +51,9 @@ func (c *suiteCommand) Run(s *session) error {
 		}
 	}
 	result := suite.Run(s.ctx)
-	if i := slices.IndexFunc(result.Rows, func(row fixtures.Row) bool { return row.Result != nil && row.Result.Error != nil }); i >= 0 && len(c.otherData()) > 0 {
+	if i := slices.IndexFunc(result.Rows, func(row fixtures.Row) bool {
+		return row.Result != nil && row.Result.Error != nil
+	}); i >= 0 && len(c.otherData()) > 0 {
 		result.Error = result.Rows[i].Result.Error
 		result.Recompute()
 	}
@@ -65,7 +67,8 @@ func (c *suiteCommand) Run(s *session) error {
 	return s.finishSuite(c.outputFlags, result)
 }
 
-// savesAsItGoes is false for a stream, which must get one document, and for a file that the script may yet be seen to use.
+// savesAsItGoes is false for a stream, which must get one document, and for a file that the script may yet be seen to
+// use.
 func savesAsItGoes(path string) bool {
 	holds := contentOf(path)
 	return holds != stream && holds != otherData

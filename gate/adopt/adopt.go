@@ -84,7 +84,8 @@ func Adopt(ctx context.Context, v *verdict.Verdict, path string, site Site) (*Re
 	}
 	change := dest.describe(script)
 	change.Warnings = slices.Concat(hostWarnings(ctx, v, dest.path, script.data), evidenceWarnings(v),
-		planWarnings(v, path), moduleWarnings, needWarnings(v, dest.path, script.data), destinationWarnings(dest, script), change.Warnings)
+		planWarnings(v, path), moduleWarnings, needWarnings(v, dest.path, script.data),
+		destinationWarnings(dest, script), change.Warnings)
 	if proceed, err := site.preview(ctx, change); !proceed {
 		return change, err
 	}

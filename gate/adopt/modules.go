@@ -23,8 +23,8 @@ func requireModules(v *verdict.Verdict, script string, source []byte) (warnings 
 	var problems []string
 	for i, module := range v.Subject.Imports {
 		if i > 0 && v.Subject.Imports[i-1].Path == module.Path {
-			return nil, objectionf("the legs loaded different versions of the module %s, so none of them passed as a whole; "+
-				"let every leg load the one that production will, and gate the script again", module.Path)
+			return nil, objectionf("the legs loaded different versions of the module %s, so none of them passed as a "+
+				"whole; let every leg load the one that production will, and gate the script again", module.Path)
 		}
 		path, doubtful, err := locateModule(v, module, script, source)
 		if err != nil {
@@ -41,15 +41,16 @@ func requireModules(v *verdict.Verdict, script string, source []byte) (warnings 
 				files.Cause(err))
 		case digest != module.SHA256:
 			problems = append(problems,
-				fmt.Sprintf("the module %s is not what passed: its sha256 is %.16s, not %.16s", path, digest, module.SHA256))
+				fmt.Sprintf("the module %s is not what passed: its sha256 is %.16s, not %.16s", path, digest,
+					module.SHA256))
 		case doubtful:
 			warnings = append(warnings, fmt.Sprintf("the module %s is where it was, but nothing shows that the script "+
 				"finds it from %s; put a copy at %s from there, or name its folder in the script",
 				path, filepath.Dir(script), module.Beside))
 		}
 		if shadow := subject.LanguageOf(script).Shadow(path); shadow != "" {
-			warnings = append(warnings, fmt.Sprintf("%s would be loaded in place of the module, even if it is out of date; "+
-				"remove it", shadow))
+			warnings = append(warnings, fmt.Sprintf("%s would be loaded in place of the module, even if it is out of "+
+				"date; remove it", shadow))
 		}
 	}
 	if len(problems) == 0 {
@@ -65,7 +66,8 @@ func isMissing(err error) bool {
 
 // locateModule says where the installed script would find a module. One from outside the script's folder may have been
 // found from that folder, as ../lib is, or by a fixed path. If that cannot be told, the answer is doubtful.
-func locateModule(v *verdict.Verdict, module verdict.Import, script string, source []byte) (path string, doubtful bool, err error) {
+func locateModule(v *verdict.Verdict, module verdict.Import, script string, source []byte) (path string, doubtful bool,
+	err error) {
 	beside, err := census.UnescapePath(module.Beside)
 	if err != nil || beside == "" || filepath.IsAbs(beside) {
 		return "", false, objectionf("the verdict puts a module at %q, which is not a path from the script's folder; "+

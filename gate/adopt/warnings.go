@@ -107,7 +107,8 @@ func needWarnings(v *verdict.Verdict, script string, source []byte) (warnings []
 		}
 	}
 	if more := len(warnings) - quote.MaxNamed; more > 0 {
-		warnings = append(warnings[:quote.MaxNamed], fmt.Sprintf("%d more are missing; `subject.needs` in the verdict lists them", more))
+		warnings = append(warnings[:quote.MaxNamed],
+			fmt.Sprintf("%d more are missing; `subject.needs` in the verdict lists them", more))
 	}
 	return warnings
 }
@@ -131,6 +132,6 @@ func destinationWarnings(dest *destination, next *heldFile) []string {
 		return nil
 	}
 	line, _, _ := bytes.Cut(old.data, []byte("\n"))
-	return []string{fmt.Sprintf("the file that it replaces starts by itself, and this one has no shebang, so it would not; "+
-		"put %s on its first line, and gate it again", quote.Text(string(line)))}
+	return []string{fmt.Sprintf("the file that it replaces starts by itself, and this one has no shebang, so it "+
+		"would not; put %s on its first line, and gate it again", quote.Text(string(line)))}
 }

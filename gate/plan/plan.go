@@ -52,6 +52,7 @@ type Leg struct {
 	PassEnv []string
 	Stdin   []byte
 	As      string
+	Cwd     string // empty if it is not stated
 	Timeout time.Duration
 	RunFor  time.Duration
 	Runs    int
@@ -136,7 +137,8 @@ func (p *Plan) OwnFiles() []string {
 
 // Redactor returns one that knows the secrets of every leg.
 func (p *Plan) Redactor() *redact.Redactor {
-	return redact.New(subject.LanguageOf(p.Subject), p.Dir, append(quote.Each(p.Legs, Leg.Secrets), p.Defaults.Secrets())...)
+	return redact.New(subject.LanguageOf(p.Subject), p.Dir,
+		append(quote.Each(p.Legs, Leg.Secrets), p.Defaults.Secrets())...)
 }
 
 // Inputs returns the files and folders that the plan has the gate read, except its golden files.

@@ -44,6 +44,7 @@ func (r *reader) readLeg(t *tomlfile.Table, leg Leg) Leg {
 		leg.Stdin = stdin
 	}
 	set(&leg.As, t.Get("as"), fileName)
+	set(&leg.Cwd, t.Get("cwd"), r.path)
 	set(&leg.Exit, t.Get("exit"), listOf(between(0, 255)))
 	set(&leg.Timeout, t.Get("timeout"), tomlfile.Value.Duration)
 	set(&leg.RunFor, t.Get("run_for"), tomlfile.Value.Duration)

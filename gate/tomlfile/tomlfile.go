@@ -106,7 +106,9 @@ func syntaxError(path string, text []byte, err error) error {
 	switch odd := lookalike(string(line)); {
 	case odd != "" && utf8.Valid(text) && !strings.Contains(cause, "escape"):
 		// The parser shows only the first byte of such a character, as if it were Latin-1.
-		cause, _, _ = strings.Cut(cause, ": U+")
+		if strings.Contains(cause, "U+00") {
+			cause = "unexpected character"
+		}
 		cause += "; the line holds " + odd + ": type it again"
 	case bytes.IndexByte(text, 0) >= 0 || strings.Contains(cause, "UTF-8"):
 		cause += "; save the file as UTF-8"

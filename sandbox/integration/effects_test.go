@@ -54,8 +54,12 @@ subprocess.run(["/bin/sh", "-c", "absent-shell 2>/dev/null; /usr/bin/env /bin/tr
 }
 
 func TestDenialsHaveTheirErrno(t *testing.T) {
-	atLevels(t, "landlock", func(s *site) {
+	atLevels(t, "user landlock", func(s *site) {
+		if s.uid == os.Geteuid() {
+			s.Skip("it takes two accounts")
+		}
 		s.put("other/file", "old")
+		s.must(errors.Join(os.Chown(s.path("other"), 0, 0), os.Chown(s.path("other/file"), 0, 0)))
 		s.staysUntouched("other")
 		v := s.table("writes = []", legRow{name: "denied", want: "fail", check: "writes fail denied with EPERM", code: `
 error(os.chmod, SITE + "/other/file", 0o600); os.chdir(SITE + "/other"); os.system("exec 2>/dev/null; echo >new; rm -f file")`})
@@ -184,9 +188,24 @@ func TestBlame(t *testing.T) {
 			want:  "fail",
 			check: "exit fail note that the sandbox blocked",
 		}, legRow{name: "a bug in a network's words", code: swallowed + "{}['timeout']", want: "fail"}, legRow{
-			name: "a metric in a network's words",
-			code: swallowed + "print('open_connections 0'); sys.exit(1)",
+			name: "told in words that name no network",
+			code: swallowed + "sys.exit('the database is down')",
+			want: "unknown",
+		}, legRow{
+			name: "a bug in a network's words, again",
+			code: swallowed + "raise RuntimeError('the config has no timeout')",
 			want: "fail",
+		}, legRow{
+			name: "a privilege's words, with no call denied",
+			code: "sys.exit('operation not permitted for this tenant')",
+			want: "fail",
+		}, legRow{
+			name: "a privilege that root lacks here", want: s.asRoot("unknown", "pass"), code: `error(os.chroot, "/")`,
+		}, legRow{
+			name: "a crash on what a blocked child did not print",
+			code: fmt.Sprintf("int(subprocess.run([sys.executable, '-c', %q], capture_output=True).stdout)",
+				"import socket; "+connect),
+			want: "unknown",
 		}, legRow{
 			name:  "a stray write before it",
 			code:  "write('large'); " + connect,
@@ -222,12 +241,24 @@ func TestBlame(t *testing.T) {
 			name: "only opens a file over the cap",
 			code: "open('large', 'r+')",
 			keys: "max_disk = '1MiB'",
-			want: s.at("landlock", "pass", "unknown"),
+			want: "unknown",
 		}, legRow{
 			name: "appends to a file over the cap",
 			code: "write('large', mode='a')",
 			keys: "max_disk = '1MiB'",
 			want: "fail",
+		})
+	})
+}
+
+func TestTemporaryFileOverTheCapIsNotTheScriptsFault(t *testing.T) {
+	atLevels(t, "full user", func(s *site) {
+		s.table("", legRow{
+			name:  "gone before the leg ends",
+			code:  "import tempfile\nwith tempfile.TemporaryFile() as f: f.write(b'x' * (3 << 20))",
+			keys:  "max_disk = '1MiB'",
+			want:  "unknown",
+			check: "sandbox unknown it wrote more than 1 MiB",
 		})
 	})
 }
@@ -278,12 +309,12 @@ func TestAnotherProcessChangesALiveFile(t *testing.T) {
 }
 
 func TestAMoveBetweenLayersCountsAsTheRename(t *testing.T) {
-	atLevels(t, mountingLevels, func(s *site) {
+	atLevels(t, confinedLevels, func(s *site) {
 		s.table("writes = 'out.json'", legRow{
 			name: "moved", check: "atomic pass nothing",
 			code: `write(os.environ["TMPDIR"] + "/f", "[1]"); shutil.move(os.environ["TMPDIR"] + "/f", "out.json")`,
 		}, legRow{
-			name: "the rename fails, and that is all", want: s.at("full", "pass", "unknown"),
+			name: "the rename fails, and that is all", want: s.at("user", "unknown", "pass"),
 			code: `write(os.environ["TMPDIR"] + "/f", "[1]"); error(os.rename, os.environ["TMPDIR"] + "/f", "out.json")`,
 		})
 	})

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	landlock "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
 )
 
@@ -84,8 +85,7 @@ func TestOldKernelPaths(t *testing.T) {
 		// With the host's network there is no rerun, so the write meets the read-only tree itself.
 		rows := []legRow{strayRow}
 		if s.level != "landlock" {
-			rows = append(rows, givenRow("/sys/class"), legRow{name: "read-only", code: `
-for p in "/sys", "/dev", "/dev/null": same(os.statvfs(p).f_flag & os.ST_RDONLY, os.ST_RDONLY)`})
+			rows = append(rows, givenRow("/sys/class"), readOnlyRow)
 		}
 		s.table("network = 'host'\nwrites = []", rows...)
 	})
@@ -115,8 +115,18 @@ func TestWherePtraceIsRefused(t *testing.T) {
 			legRow{name: "chmod", code: `os.chmod(SITE + "/live/file", 0o600)`, want: seen},
 			legRow{name: "by a link and by a descriptor", want: seen, code: `
 link = os.environ["TMPDIR"] + "/link"; os.symlink(SITE + "/live/file", link); error(os.utime, link); os.fchmod(os.open(link, os.O_RDONLY), 0o600)`},
-			legRow{name: "connects", code: "socket.create_connection(" + server.forPython() + ")", want: "unknown"},
 		)
+		// Landlock covers TCP from version 4 of its ABI. Before that, the verdict must say that TCP stayed open.
+		if version, _ := landlock.LandlockGetABIVersion(); s.level == "landlock" && version < 4 {
+			s.wantNotProven(v, "TCP")
+		} else {
+			s.table("", legRow{name: "connects", code: "socket.create_connection(" + server.forPython() + ")",
+				want: "unknown"})
+		}
+		if s.level == "landlock" {
+			s.wantError(s.verdictOf(s.prepare("given.'/etc/gate-test'.text = ''", legRow{name: "any"})),
+				"with no tracer cannot put")
+		}
 		s.wantNotProven(v, "ptrace was not available")
 		s.wantNotProven(v, "with no tracer")
 		s.wantReached("tcp", s.hasVisitor(server.Listener))
@@ -125,6 +135,7 @@ link = os.environ["TMPDIR"] + "/link"; os.symlink(SITE + "/live/file", link); er
 
 func TestGateInsideAGate(t *testing.T) {
 	atLevels(t, confinedLevels, func(s *site) {
+		s.needLevel("landlock")
 		s.copyExample()
 		s.must(os.Rename(s.path("plan/gate.toml"), s.path("plan/inner.toml")))
 		s.staysUntouched("plan/live")

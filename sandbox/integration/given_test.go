@@ -70,7 +70,7 @@ func TestGivenInThePlansFolder(t *testing.T) {
 }
 
 func TestGivenAnywhere(t *testing.T) {
-	atLevels(t, mountingLevels, func(s *site) {
+	atLevels(t, confinedLevels, func(s *site) {
 		s.putSamples()
 		// The paths that these rows hide or cover are only ever read.
 		s.table(
@@ -108,7 +108,7 @@ func TestStubsByNameAndByPath(t *testing.T) {
 	atLevels(t, everyLevel, func(s *site) {
 		var rows []legRow
 		for program := range strings.FieldsSeq("gate-test date ./bin/tool " +
-			s.at(mountingLevels, "/usr/bin/date /opt/gate-test/tool", "")) {
+			s.at(confinedLevels, "/usr/bin/date /opt/gate-test/tool", "")) {
 			rows = append(rows, legRow{
 				name: program, keys: fmt.Sprintf("[[leg.stub]]\nprogram = %q\nwhen = '-a *'\nout = 'hi'\nerr = "+
 					"'oh'\nstatus = 3", program),
@@ -132,7 +132,7 @@ func TestWhatALevelCannotProvideIsAnError(t *testing.T) {
 	atLevels(t, "user landlock none", func(s *site) {
 		s.putSamples()
 		problems := map[string]string{"user = 'nobody'": "`user` needs isolation full"}
-		if s.level != "user" {
+		if s.level == "none" {
 			problems["given.'{site}/other' = 'samples/file'"] = "cannot put anything at " + s.path("other")
 			problems["[[stub]]\nprogram = '{site}/tool'"] = "cannot put anything at " + s.path("tool")
 		}

@@ -40,9 +40,9 @@ func TestMountsUnderALiveFolder(t *testing.T) {
 			row("stray in the submount", `error(write, "a b,c:d/file")`, "", "fail", "writes fail a b,c:d/file"),
 			row("stray in the mounted file", `error(write, "mounted")`, "", "fail", "writes fail live/mounted"),
 			row("stray beside them", `error(write, "top")`, "", "fail", "writes fail live/top"),
-			row("allowed in the submount", `write("a b,c:d/new")`, allowed, s.at(mountingLevels, "pass", "unknown"),
-				""), row("allowed beside them", `write("new")`, allowed, s.at("full", "pass", "unknown"), ""),
-			row("allowed in the mounted file", `write("mounted")`, allowed, "unknown", ""),
+			row("allowed in the submount", `write("a b,c:d/new")`, allowed, "", ""),
+			row("allowed beside them", `write("new")`, allowed, s.at("user", "unknown", "pass"), ""),
+			row("allowed in the mounted file", `write("mounted")`, allowed, s.at("landlock", "warn", "unknown"), ""),
 			row("read-only on the host too", `same(os.access("ro", os.W_OK), False); write("ro/new")`, allowed, "fail",
 				"traceback fail Read-only"),
 			row("a mounted socket", `socket.socket(socket.AF_UNIX).connect(SITE + "/mounted-socket")`, "", "unknown",
@@ -146,7 +146,7 @@ func TestAwkwardPlacesToRunFrom(t *testing.T) {
 		}{
 			{s.path("plan"), "subject.py", "pass"},
 			{"/", s.path("plan/subject.py"), "pass"},
-			{s.path("home"), "subject.py", s.at(mountingLevels, "pass", "inconclusive")},
+			{s.path("home"), "subject.py", "pass"},
 		} {
 			cmd := s.gateRun("--python", s.path("bin/python3"), c.subject)
 			cmd.Dir = c.dir
@@ -161,11 +161,15 @@ func TestCopyHasACap(t *testing.T) {
 	atLevels(t, "landlock none", func(s *site) {
 		s.put("plan/sparse", "")
 		s.must(os.Truncate(s.path("plan/sparse"), 257<<20))
-		row := legRow{name: "writes", code: `write("new")`, keys: "writes = 'new'", want: "unknown"}
+		row := legRow{name: "writes", code: `write("new")`, keys: "writes = 'new'"}
 		if v := s.verdictOf(s.prepare("", row)); s.level == "none" {
 			s.wantError(v, "256 MiB")
 		} else {
-			s.wantNotProven(s.holdTo(v, row), "was not copied")
+			// Only a run with no tracer needs a copy.
+			s.holdTo(v, row)
+			s.wrap("strace", "-f", "-o", os.DevNull, "-e", "trace=none")
+			row.want = "unknown"
+			s.wantNotProven(s.table("", row), "was not copied")
 		}
 		if _, err := os.Stat(s.path("plan/new")); err == nil {
 			s.Error("the write reached the host")

@@ -7,6 +7,7 @@ package integration
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -25,6 +26,11 @@ const nobody = 65534
 var binDir, gateBinary, python3 string
 
 func TestMain(m *testing.M) {
+	if path := os.Getenv("GATE_TEST_PRINT"); path != "" { // A leg runs this program as a static one.
+		text, _ := os.ReadFile(path)
+		os.Stdout.Write(text)
+		syscall.Exit(0)
+	}
 	syscall.Umask(0o022)
 	code := 1
 	if err := setUp(); err != nil {
@@ -47,6 +53,9 @@ func setUp() (err error) {
 		return err
 	}
 	gateBinary = filepath.Join(binDir, "gate")
+	if built := os.Getenv("GATE_TEST_BINARY"); built != "" { // Another host has no Go.
+		return errors.Join(exec.Command("cp", built, gateBinary).Run(), os.Chmod(binDir, 0o755))
+	}
 	// The build inherits CGO_ENABLED and GOFLAGS, through which the Makefile asks for the race detector.
 	if output, err := exec.Command("go", "build", "-o", gateBinary, "../../cmd/gate").CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, output)

@@ -44,6 +44,9 @@ type legRow struct {
 	check string
 }
 
+// hostLevels is set on the hosts of `make test-hosts`. It lists the levels that the host must have, and has.
+var hostLevels = os.Getenv("GATE_TEST_LEVELS")
+
 var doctorSaysTo sync.Map
 
 // atLevels runs a test at each level, as root and as an unprivileged user.
@@ -56,7 +59,8 @@ func atLevels(t *testing.T, levels string, test func(*site)) {
 			}
 			t.Run(fmt.Sprintf("%s,uid=%d", level, uid), func(t *testing.T) {
 				t.Parallel()
-				if uid == 0 && level != "full" && strings.Contains(levels, "full") && os.Getenv("GATE_TEST_ALL") == "" {
+				if uid == 0 && level != "full" && strings.Contains(levels, "full") &&
+					os.Getenv("GATE_TEST_ALL")+hostLevels == "" {
 					t.Skip("make test tries each level as one account, and make test-all as both")
 				}
 				test(newSite(t, level, uid))
@@ -88,11 +92,17 @@ func (s *site) settleIn(parent string) {
 }
 
 func (s *site) needLevel(level string) {
+	if hostLevels != "" && !strings.Contains(hostLevels, level) {
+		s.Skipf("this host is not meant to have isolation %s", level)
+	}
 	ask, _ := doctorSaysTo.LoadOrStore(s.uid, sync.OnceValue(func() string {
 		output, _ := s.command("doctor").Output()
 		return string(output)
 	}))
 	if says := ask.(func() string)(); !strings.Contains(says, "ok    "+level+" ") {
+		if hostLevels != "" {
+			s.Fatalf("uid %d lacks isolation %s:\n%s", s.uid, level, says)
+		}
 		lacking(s, "uid %d lacks isolation %s:\n%s", s.uid, level, says)
 	}
 }
@@ -288,4 +298,12 @@ func (s *site) at(levels, there, elsewhere string) string {
 		return there
 	}
 	return elsewhere
+}
+
+// asRoot picks the first text if the gate runs as root, and otherwise the second.
+func (s *site) asRoot(then, otherwise string) string {
+	if s.uid == 0 {
+		return then
+	}
+	return otherwise
 }

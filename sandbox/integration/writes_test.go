@@ -169,7 +169,10 @@ func TestCorrectBehaviourNeverFails(t *testing.T) {
 			for _, row := range correctRows {
 				row.code, row.keys = strings.ReplaceAll(row.code, "LIVE",
 					known), strings.ReplaceAll(row.keys, "LIVE", known)
-				row.want = s.at("full", "pass", "pass unknown")
+				row.want = s.at("full landlock", "pass", "pass unknown")
+				if strings.Contains(row.name, "its own") { // Only a namespace gives it servers and terminals of its own.
+					row.want = s.at("full", "pass", "pass unknown")
+				}
 				rows = append(rows, row)
 			}
 			s.table(fmt.Sprintf("live = [%q]\nwrites = []", known), rows...)

@@ -122,6 +122,9 @@ func (r *reader) read(ctx context.Context, path string) (*Reading, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.env != "" && r.options.Python == "" && isPythonName(s.program) && !strings.Contains(s.program, "/") {
+		reading.Searched = s.program
+	}
 	reading.Launch = append(problems, launch...)
 
 	env := probeEnv(reading.Environment(r.options.Env))

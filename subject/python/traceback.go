@@ -93,49 +93,39 @@ func causeOf(exception string) (cause model.Cause, name string) {
 		return model.BadEncoding, ""
 	case strings.Contains(exception, "Permission denied"):
 		return model.NoPermission, ""
+	case strings.Contains(exception, "[Errno 28]"):
+		return model.NoSpace, ""
 	case strings.Contains(exception, "NoneType"):
 		return model.UnsetValue, ""
 	}
 	return model.UnknownCause, ""
 }
 
-// LastError returns the last exception with those that directly caused it, or else the last line.
-func (Language) LastError(tail string) string {
-	const causedBy = "The above exception was the direct cause of the following exception:"
-	var parts []string
-	for {
-		start := strings.LastIndex(tail, tracebackHeader)
-		if start < 0 {
-			parts = append(parts, tail[strings.LastIndexByte(tail, '\n')+1:])
-			break
-		}
-		// What follows the frames is the exception, which may take several lines.
-		exception := tail[start:]
-		for line := range strings.Lines(tail[start:]) {
-			if !strings.HasPrefix(line, " ") && !strings.HasPrefix(line, tracebackHeader) {
-				break
-			}
-			exception = exception[len(line):]
-		}
-		if !isLogicError(exception) {
-			parts = append(parts, exception)
-		}
-		// If it was raised from another error, or because a child failed, what came before it counts too.
-		earlier, chained := strings.CutSuffix(strings.TrimSpace(tail[:start]), causedBy)
-		if !chained && !strings.Contains(exception, "CalledProcessError") {
-			break
-		}
-		tail = strings.TrimSpace(earlier)
-	}
-	return strings.Join(parts, "\n")
+// systemErrors are the built-in exceptions that a failed system call raises. So may any of a library's, whose names
+// have a dot.
+var systemErrors = []string{
+	"OSError", "IOError", "EnvironmentError", "BlockingIOError", "BrokenPipeError", "ChildProcessError", "ConnectionError",
+	"ConnectionAbortedError", "ConnectionRefusedError", "ConnectionResetError", "EOFError", "FileExistsError",
+	"FileNotFoundError", "InterruptedError", "IsADirectoryError", "MemoryError", "NotADirectoryError", "PermissionError",
+	"ProcessLookupError", "TimeoutError", "ExceptionGroup",
 }
 
-// isLogicError reports whether an exception is one that no system call raises, whatever names it quotes.
-func isLogicError(exception string) bool {
-	class, _, _ := strings.Cut(exception, ":")
-	return slices.Contains([]string{
-		"KeyError", "NameError", "UnboundLocalError", "AttributeError", "TypeError", "IndexError", "ValueError",
-	}, class)
+// IsLogicError goes by the class of each exception in the last chain of them.
+func (l Language) IsLogicError(tail string) bool {
+	for {
+		crash, found := l.FindCrash([]byte(tail))
+		class, _, _ := strings.Cut(crash.Message, ":")
+		if !found || strings.Contains(strings.TrimPrefix(class, "__main__."), ".") ||
+			slices.Contains(systemErrors, class) {
+			return false
+		}
+		// Python joins the exceptions of a chain with one of two sentences.
+		tail = strings.TrimSpace(tail[:strings.LastIndex(tail, tracebackHeader)])
+		if !strings.HasSuffix(tail, "the following exception:") &&
+			!strings.HasSuffix(tail, "another exception occurred:") {
+			return true
+		}
+	}
 }
 
 // Spellings gives a path as it is, as Python prints it on an ASCII console, and as it prints it on a Latin-1 one.
@@ -170,9 +160,5 @@ func (Language) Phrases() model.Phrases {
 		EndLines:         `end lines with LF; for the csv module, pass lineterminator="\n"`,
 		Flush:            "print(..., flush=True), or put -u on the shebang",
 		IgnoredVariables: "look for -E or -I on the shebang, or a sitecustomize that sets the encoding",
-		NetworkError: []string{"max retries exceeded", "timeouterror", "connectionerror", "connecterror",
-			"urlopen error", "gaierror"},
-		NoSuchFile:  []string{"errno 2]"},
-		ChildFailed: []string{"non-zero exit status"},
 	}
 }

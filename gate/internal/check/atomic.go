@@ -45,5 +45,7 @@ func IsLock(path string) bool { return slices.Contains([]string{".lock", ".pid"}
 
 // isJournal recognises a file that SQLite keeps beside a database, and truncates under its own locks.
 func isJournal(path string) bool {
-	return slices.ContainsFunc([]string{"-journal", "-wal", "-shm"}, func(end string) bool { return strings.HasSuffix(path, end) })
+	return slices.ContainsFunc([]string{"-journal", "-wal", "-shm"}, func(end string) bool {
+		return strings.HasSuffix(path, end)
+	})
 }

@@ -59,7 +59,8 @@ func (j *judge) checkBaseline() {
 	for _, write := range j.Baseline.Result.Effects.Writes {
 		isOutput := slices.ContainsFunc(j.views,
 			func(v *view) bool { return v.file.Real == write.Path && v.Format != "" })
-		if name := format.OfFile(write.Path); name != "" && !isOutput && write.Op != sandbox.OpRemove && !write.Undone && compared {
+		if name := format.OfFile(write.Path); name != "" && !isOutput && write.Op != sandbox.OpRemove &&
+			!write.Undone && compared {
 			path := j.show(write.Path)
 			j.add("baseline", path, Warn, "%s writes this file, and it was not compared", j.Baseline.Name).Hint =
 				fmt.Sprintf("state file.%s.format = %q", quote.TOML(path), name)
@@ -108,8 +109,10 @@ func (j *judge) compareWithBaseline(v, old *view) {
 	}
 	lost, gained := ours.unmatched(before, after), ours.unmatched(after, before)
 	if lost.total > 0 {
-		c := j.add("baseline", v.Name, Fail, "lost %d of the %d that %s gives: %s", lost.total, before.Len(), j.Baseline.Name, lost)
-		c.Hint = "dashboards and alerts may use these, so bring them back; if a loss is meant, put that whole name in `ignore`"
+		c := j.add("baseline", v.Name, Fail, "lost %d of the %d that %s gives: %s", lost.total, before.Len(),
+			j.Baseline.Name, lost)
+		c.Hint = "dashboards and alerts may use these, so bring them back; if a loss is meant, put that whole name " +
+			"in `ignore`"
 		if gained.total > 0 {
 			c.Hint = "dashboards and alerts may use these, so keep their names and labels as they were; " +
 				"a label that changes from run to run should be a value"

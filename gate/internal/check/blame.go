@@ -1,49 +1,27 @@
 package check
 
 import (
-	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/subject"
 )
-
-// obstacle is something that the sandbox did to the leg, which the host would not have done.
-type obstacle struct {
-	text  string
-	signs []string // what an error says that the obstacle caused
-}
-
-// networkSigns lists the words by which programs and libraries report that they could not connect.
-func (j *judge) networkSigns() []string {
-	return append([]string{
-		"network is unreachable", "connection refused", "name resolution", "name or service not known",
-		"no address associated", "cannot assign requested address", "could not resolve", "unknown host",
-		"no route to host", "timed out", "timeout", "connect", "connected", "connecting", "connection",
-		"unreachable", "no response", "cannot talk to",
-	}, j.Language.Phrases().NetworkError...)
-}
 
 func (j *judge) checkNetwork() {
 	var blocked []string
-	signs, onlyUnix := j.networkSigns(), true
+	onlyUnix := true
 	for _, connect := range j.Result.Effects.Connects {
 		if !connect.Blocked {
 			continue
 		}
 		blocked = append(blocked, connect.Address)
 		onlyUnix = onlyUnix && connect.Endpoint.Kind == sandbox.EndpointUnix
-		switch connect.Endpoint.Kind {
-		case sandbox.EndpointUnix, sandbox.EndpointAbstract:
-			// The socket's file may be missing from the sandbox, and not only closed.
-			if j.Level != sandbox.Full || sandbox.Within(connect.Endpoint.Name, "/dev") {
-				signs = append(signs, j.Language.Phrases().NoSuchFile...)
-			}
-		case sandbox.EndpointListener:
-			signs = append(signs, "permission denied")
-		}
 	}
 	if len(blocked) == 0 {
 		return
@@ -61,12 +39,19 @@ func (j *judge) checkNetwork() {
 		c.Hint = "a daemon's socket is always closed: stub the program that calls it"
 	}
 	if j.Severity["network"] == "" {
-		j.obstacles = append(j.obstacles, obstacle{text, signs})
+		j.obstacles = append(j.obstacles, text)
 	}
 }
 
 func (j *judge) capReached() (text, key string) {
-	switch j.Result.Stopped {
+	stop := j.Result.Stopped
+	// Where the cap is the size of a tmpfs, a temporary file can fill it and be gone before the sandbox looks.
+	if crash, _ := j.findCrash(j.views[1].data); stop == "" && crash.Cause == subject.NoSpace && j.failed() &&
+		(j.Level == sandbox.Full || j.Level == sandbox.User) &&
+		!slices.ContainsFunc(j.Result.Effects.Denied, func(d sandbox.Denial) bool { return d.Errno == unix.ENOSPC }) {
+		stop = sandbox.StopDisk
+	}
+	switch stop {
 	case sandbox.StopOutput:
 		return "it printed more than " + quote.Size(j.Limits.Output), "max_output"
 	case sandbox.StopDisk:
@@ -82,100 +67,88 @@ func (j *judge) capReached() (text, key string) {
 // checkSandbox reports the obstacles that no other check is about.
 func (j *judge) checkSandbox() {
 	if text, key := j.capReached(); text != "" {
-		j.add("sandbox", "", Unknown, "the leg was stopped at a cap: %s",
-			text).Hint = "if that is normal for it, raise " + key
+		j.add("sandbox", "", Unknown, "the leg was stopped at a cap: %s", text).Hint =
+			"if that is normal for it, raise " + key
 	}
-	met := j.Result.Effects.Obstacles
+	failed := j.failed()
+	met := slices.DeleteFunc(slices.Clone(j.Result.Effects.Obstacles), func(o sandbox.Obstacle) bool {
+		return o.Doubt && !failed
+	})
 	for _, o := range met[:min(len(met), quote.MaxNamed)] {
-		j.add("sandbox", "", Unknown, "%s", quote.Clip(o.String())).Hint = "replace it with `given` or a [[stub]]"
-		signs := []string{"no such process", "not permitted", "new privileges", "permission denied", o.Path}
-		j.obstacles = append(j.obstacles,
-			obstacle{quote.Clip(o.String()), append(signs, j.Language.Phrases().ChildFailed...)})
+		j.add("sandbox", "", Unknown, "%s", quote.Clip(o.String())).Hint = j.adviseOnObstacle(o)
+		j.obstacles = append(j.obstacles, quote.Clip(o.String()))
 	}
+	// With no tracer nothing shows whether a call was denied, so an error that one could have caused is not the
+	// script's.
+	if _, crashed := j.findCrash(j.views[1].data); j.Level != sandbox.None && !j.Result.Traced && j.failed() &&
+		(crashed || j.exitedWithFailure()) && j.Result.Stopped == "" && !j.crashedByItself() {
+		const text = "with no tracer, the sandbox's denials cannot be told from the host's"
+		j.add("sandbox", "", Unknown, text).Hint = "run the gate where ptrace is allowed"
+		j.obstacles = append(j.obstacles, text)
+	}
+}
 
-	// These obstacles can be recognised only from the error message.
-	last := j.lastError()
-	silent := func(applies bool, text, hint string, signs ...string) {
-		o := obstacle{text, signs}
-		if applies && j.failed() && o.caused(last) &&
-			!slices.ContainsFunc(j.obstacles, func(o obstacle) bool { return o.caused(last) }) {
-			j.add("sandbox", "", Unknown, "%s", text).Hint = hint
-			j.obstacles = append(j.obstacles, o)
-		}
+func (j *judge) adviseOnObstacle(o sandbox.Obstacle) string {
+	switch {
+	case o.Kind == sandbox.ObstacleSlowTracer:
+		return "raise timeout, or see why it makes so many calls"
+	case j.Level == sandbox.User && (o.Kind == sandbox.ObstacleClosedProcess || o.Kind == sandbox.ObstaclePrivilege):
+		return "use isolation full, or replace it with `given` or a [[stub]]"
 	}
-	confined := j.Level != sandbox.None
-	silent(confined, "the sandbox has room for only "+quote.Size(j.Limits.Disk), "raise max_disk",
-		"no space left on device", "file too large")
-	silent(j.Root, "root has few privileges in a sandbox", "stub the program that needs them",
-		"operation not permitted")
-	silent(j.Root && (j.Level == sandbox.Full || j.Level == sandbox.User),
-		"process 1 is the sandbox's own, and is closed even to root",
-		`put samples in its place, as in given."/proc/1/maps" = "samples/maps"`, "/proc/1/")
-	silent(j.Level == sandbox.User && j.GateIsRoot, "in a user namespace, root cannot use other owners' files or ids",
-		"use isolation full", "permission denied", "invalid argument")
-	silent(confined && !j.Result.Traced, "with no tracer, the sandbox's denials cannot be told from the host's",
-		"run the gate where ptrace is allowed",
-		append([]string{"read-only file system", "permission denied", "not permitted", "cross-device",
-			"value too large", "readonly database", "unable to open database"}, j.networkSigns()...)...)
+	return "replace it with `given` or a [[stub]]"
+}
+
+// crashedByItself reports whether the leg ended in a crash that no denied call can have led to.
+func (j *judge) crashedByItself() bool {
+	effects := j.Result.Effects
+	crash, found := j.findCrash(j.views[1].data)
+	// A call that gave another answer, and no error, can lead to any crash.
+	misled := slices.ContainsFunc(effects.Obstacles, func(o sandbox.Obstacle) bool {
+		return o.Kind == sandbox.ObstacleOtherAnswer
+	})
+	if !found || effects.ChildHindered || misled {
+		return false
+	}
+	if crash.Cause == subject.MissingFile {
+		// The host lacks the file too, unless it is what the sandbox kept from the leg.
+		isIt := func(path string) bool { return filepath.Base(path) == filepath.Base(crash.Name) }
+		return !slices.ContainsFunc(effects.Obstacles, func(o sandbox.Obstacle) bool { return isIt(o.Path) }) &&
+			!slices.ContainsFunc(effects.Denied, func(d sandbox.Denial) bool { return d.BySandbox })
+	}
+	return j.Language.IsLogicError(quote.Tail(j.views[1].data))
+}
+
+// mentionOwners adds to a leg's first failure the difference that every leg meets in a user namespace.
+func (j *judge) mentionOwners() {
+	i := slices.IndexFunc(j.checks, func(c Check) bool { return c.Status == Fail && !c.firm })
+	if i >= 0 && j.Level == sandbox.User {
+		c := &j.checks[i]
+		c.Hint = strings.TrimSpace(c.Hint + "\nif it depends on who owns something, note that " + sandbox.OwnersDiffer)
+	}
 }
 
 func (j *judge) failed() bool {
 	return slices.ContainsFunc(j.checks, func(c Check) bool { return c.Status == Fail && !c.firm })
 }
 
-func (o obstacle) caused(lastError string) bool {
-	return slices.ContainsFunc(o.signs, func(sign string) bool { return hasWords(lastError, strings.ToLower(sign)) })
-}
-
-// hasWords finds words only where they stand alone: a metric named open_connections is no complaint.
-func hasWords(text, words string) bool {
-	inWord := func(i int) bool {
-		return i >= 0 && i < len(text) &&
-			(text[i] == '_' || 'a' <= text[i] && text[i] <= 'z' || '0' <= text[i] && text[i] <= '9')
-	}
-	for from := 0; words != ""; {
-		i := strings.Index(text[from:], words)
-		if i < 0 {
-			break
-		}
-		start, end := from+i, from+i+len(words)
-		if !(inWord(start-1) && inWord(start)) && !(inWord(end-1) && inWord(end)) {
-			return true
-		}
-		from = start + 1
-	}
-	return false
-}
-
-// lastError returns, in lower case, the last error that the subject reported.
-func (j *judge) lastError() string {
-	return strings.ToLower(j.Language.LastError(cmp.Or(quote.Tail(j.views[1].data), quote.Tail(j.views[0].data))))
-}
-
-// blame turns a failure into an unknown if an obstacle caused it. Otherwise it only mentions the obstacle.
+// blame turns the failures of a leg that met an obstacle into unknowns, unless it crashed by itself. It goes by the
+// calls that the sandbox denied or changed, and by the kind of the crash, and never by the words of a message.
 func (j *judge) blame() {
 	capped, _ := j.capReached()
 	if capped == "" && len(j.obstacles) == 0 {
 		return
 	}
-	last := j.lastError()
-	culprit := slices.IndexFunc(j.obstacles, func(o obstacle) bool { return o.caused(last) })
-	// A leg that is killed as it waits reports no error.
-	starved := j.Result.Stopped == sandbox.StopDeadline &&
-		slices.ContainsFunc(j.Result.Effects.Obstacles, func(o sandbox.Obstacle) bool {
-			return o.Kind == sandbox.ObstacleAwaitedFIFO
-		})
-	mentioned := false
+	own, mentioned := capped == "" && j.crashedByItself(), false
 	for i := range j.checks {
 		c := &j.checks[i]
 		switch {
 		case c.Status != Fail || c.firm:
-		case capped != "" || culprit >= 0 || starved && c.ID == "deadline":
+		case !own:
 			c.Status, c.Hint = Unknown, ""
 			c.Detail += "; the sandbox may be the cause"
 		case !mentioned:
 			mentioned = true
-			c.Detail += "; note that " + j.obstacles[0].text
+			c.Detail += "; note that " + j.obstacles[0]
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -34,9 +35,12 @@ func (j *judge) adviseOnCauses() {
 	}
 	crash, crashed := j.findCrash(j.views[1].data)
 	switch {
-	case crashed && crash.Cause != subject.UnknownCause && crash.Cause != subject.UnsetValue:
+	case crashed &&
+		!slices.Contains([]subject.Cause{subject.UnknownCause, subject.UnsetValue, subject.NoSpace}, crash.Cause):
 	case crashed:
-		if at := slices.IndexFunc(j.checks, func(c Check) bool { return c.ID == "traceback" && c.Status == Fail }); at >= 0 {
+		if at := slices.IndexFunc(j.checks, func(c Check) bool {
+			return c.ID == "traceback" && c.Status == Fail
+		}); at >= 0 {
 			causes := j.missingPaths()
 			if crash.Cause == subject.UnsetValue {
 				causes = append(j.missingVariables(), causes...)
@@ -46,7 +50,8 @@ func (j *judge) adviseOnCauses() {
 	case j.Result.Withheld && (c.On == "stdout" || c.ID == "data"):
 		c.putFirst([]string{"if the script prints, its lines stay in a buffer, as they would in production: " +
 			j.Language.Phrases().Flush})
-	case c.ID == "exit" && hasWords(strings.ToLower(quote.Tail(j.views[1].data)+"\n"+quote.Tail(j.views[0].data)), "usage:"):
+	case c.ID == "exit" && hasWords(strings.ToLower(quote.Tail(j.views[1].data)+"\n"+quote.Tail(j.views[0].data)),
+		"usage:"):
 		// The script has said what it needs.
 	case c.suspect || !j.hasData() || c.ID == "exit" || c.ID == "require":
 		causes := slices.Concat(j.missingPrograms(), j.missingPaths(), j.missingVariables(), j.missingRoot())
@@ -79,7 +84,8 @@ func (j *judge) missingPrograms() (advice []string) {
 				"call it by that path, or set env.PATH", quote.Clip(shown), quote.Clip(own)))
 		} else {
 			advice = append(advice, fmt.Sprintf("the program %s is missing: %sinstall it, or add to the "+
-				"plan:\n[[stub]]\nprogram = %s%s\nout = %q", quote.Clip(shown), called, quote.TOML(shown), when, PlaceholderOutput))
+				"plan:\n[[stub]]\nprogram = %s%s\nout = %q", quote.Clip(shown), called, quote.TOML(shown), when,
+				PlaceholderOutput))
 		}
 	}
 	return advice
@@ -126,7 +132,8 @@ func (j *judge) adviseOnPath(lookup sandbox.Lookup) string {
 	shown := j.show(lookup.Path)
 	if lookup.ForWriting {
 		return fmt.Sprintf("this host lacks the folder %s, in which the script writes: make that or, if it will be there "+
-			"in production, add at the top of the plan\ngiven.%s = { folder = true }", quote.Clip(shown), quote.TOML(shown))
+			"in production, add at the top of the plan\ngiven.%s = { folder = true }", quote.Clip(shown),
+			quote.TOML(shown))
 	}
 	return fmt.Sprintf("this host lacks %s: the script looked for it, so install it, stub it if it is a program, "+
 		"or put a real sample in its place, at the top of the plan\ngiven.%s = %s",
@@ -134,21 +141,24 @@ func (j *judge) adviseOnPath(lookup sandbox.Lookup) string {
 }
 
 func adviseOnVariable(name string) string {
-	return fmt.Sprintf("it reads the variable %s, and a leg inherits no environment: add at the top of the plan\nenv.%s = %q",
+	return fmt.Sprintf("it reads the variable %s, and a leg inherits no environment: add at the top of the "+
+		"plan\nenv.%s = %q",
 		quote.Clip(name), quote.TOML(name), PlaceholderValue)
 }
 
 func (j *judge) missingVariables() []string {
 	// A variable that the script's own error names is the likeliest.
 	names, last := slices.Clone(j.Unset), quote.Tail(j.views[1].data)+quote.Tail(j.views[0].data)
-	if named := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.Contains(last, name) }); len(named) > 0 {
+	if named := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return !strings.Contains(last, name)
+	}); len(named) > 0 {
 		names = named
 	}
 	return quote.Each(names[:min(len(names), maxCauses)], adviseOnVariable)
 }
 
 func (j *judge) missingRoot() []string {
-	last := j.lastError()
+	last := strings.ToLower(cmp.Or(quote.LastLine(j.views[1].data), quote.LastLine(j.views[0].data)))
 	if j.Root || !hasWords(last, "root") && !hasWords(last, "superuser") && !hasWords(last, "permission denied") {
 		return nil
 	}
@@ -180,6 +190,11 @@ func (j *judge) adviseOnCrash(crash subject.Crash) string {
 			return "" // adviseOnCauses names the program.
 		}
 		if !filepath.IsAbs(name) {
+			if j.Start != j.Dir {
+				return fmt.Sprintf("the leg starts in %s, where there is no %s: name the file in full, or state the "+
+					"right `cwd`",
+					j.show(j.Start), quote.Clip(name))
+			}
 			name = filepath.Join(j.Dir, name)
 		}
 		for _, lookup := range j.Result.Effects.Absent {
@@ -203,4 +218,24 @@ func (j *judge) adviseOnCrash(crash subject.Crash) string {
 		return asItsAccount
 	}
 	return "fix the script at that line; `--keep DIR` saves the whole traceback"
+}
+
+// hasWords finds words only where they stand alone: a metric named open_connections is no complaint.
+func hasWords(text, words string) bool {
+	inWord := func(i int) bool {
+		return i >= 0 && i < len(text) &&
+			(text[i] == '_' || 'a' <= text[i] && text[i] <= 'z' || '0' <= text[i] && text[i] <= '9')
+	}
+	for from := 0; words != ""; {
+		i := strings.Index(text[from:], words)
+		if i < 0 {
+			break
+		}
+		start, end := from+i, from+i+len(words)
+		if !(inWord(start-1) && inWord(start)) && !(inWord(end-1) && inWord(end)) {
+			return true
+		}
+		from = start + 1
+	}
+	return false
 }

@@ -67,7 +67,7 @@ type judge struct {
 	Evidence
 	views     []*view // stdout and stderr first
 	checks    []Check
-	obstacles []obstacle
+	obstacles []string // what the sandbox did to the leg, which the host would not have done
 	notProven []string
 	// written says, of each data file that no output with a format covers, whether it holds data.
 	written map[string]bool
@@ -96,6 +96,7 @@ func Judge(leg Leg, evidence Evidence) Judgement {
 	j.blame()
 	j.adviseOnCauses()
 	j.keepFirstAdvice()
+	j.mentionOwners()
 	j.runPhase(func(d definition) func(*judge) { return d.last })
 	judgement := Judgement{Checks: Weigh(j.checks, leg.Severity, leg.Strict), NotProven: j.notProven}
 	if leg.Fault == nil {

@@ -37,7 +37,8 @@ func set(paths ...string) *pathset.Set {
 
 func judgeRow(change func(*Leg, *Evidence, *sandbox.Result)) []Check {
 	leg := Leg{
-		Runs: 1, Language: subject.Default(), Dir: "/plan", Level: sandbox.Full, Live: set("/plan/state/live"),
+		Runs: 1, Language: subject.Default(), Dir: "/plan", Start: "/plan", Level: sandbox.Full,
+		Live:   set("/plan/state/live"),
 		Limits: sandbox.Limits{Output: 1 << 20, Disk: 1 << 20},
 	}
 	evidence := Evidence{Result: printed("[1]\n")}
@@ -170,7 +171,14 @@ func TestBlame(t *testing.T) {
 			failingAfter("OSError: no '/dev/a b'", hidden),
 			"exit:unknown traceback:unknown sandbox:unknown",
 		},
-		row{"another device", failingAfter("OSError: no '/dev/a'", hidden), "exit:fail traceback:fail sandbox:unknown"})
+		row{
+			"a file that the host lacks too", failingAfter("OSError: [Errno 2] No such file or directory: '/dev/a'",
+				hidden),
+			"exit:fail traceback:fail sandbox:unknown",
+		},
+		row{"the same words with no obstacle", failingAfter("OSError: Network is unreachable", sandbox.Effects{}),
+			"exit:fail traceback:fail"},
+	)
 }
 
 func TestComparisonsWithOtherRuns(t *testing.T) {

@@ -140,4 +140,5 @@ func (v *view) changesSeries(other []byte) bool {
 	return errA == nil && errB == nil && onlyOurs+onlyTheirs > 0
 }
 
-const changingLabelAdvice = "a name or a label changes, and each new one makes a new series; report it as a value, or leave it out"
+const changingLabelAdvice = "a name or a label changes, and each new one makes a new series; report it as a value, " +
+	"or leave it out"

@@ -71,7 +71,8 @@ func (j *judge) hasData() bool {
 func (j *judge) isExitOnly() bool {
 	return j.exitedWithFailure() && slices.Contains(j.Exit, j.Result.Exit) && !j.hasData() &&
 		!slices.ContainsFunc(j.Outputs, func(o Output) bool {
-			return o.checksContent() || o.Kind == File || o.Format != "" && !o.Empty && !format.Lookup(o.Format).Unstructured
+			return o.checksContent() || o.Kind == File || o.Format != "" && !o.Empty &&
+				!format.Lookup(o.Format).Unstructured
 		})
 }
 

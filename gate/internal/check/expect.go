@@ -40,6 +40,7 @@ type Leg struct {
 
 	Language   subject.Diagnoser
 	Dir        string // the plan's folder
+	Start      string // the folder in which the leg starts
 	Level      sandbox.Level
 	Root       bool // the leg runs as uid 0
 	GateIsRoot bool

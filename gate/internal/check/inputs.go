@@ -63,7 +63,8 @@ func (j *judge) checkInputs() {
 	}
 	for _, lookup := range j.missingLookups() {
 		if strings.Contains(said, lookup.Path) || strings.Contains(said, "'"+j.show(lookup.Path)+"'") {
-			j.add("inputs", "", Warn, "it reported that it could not find %s, and carried on", quote.Clip(j.show(lookup.Path))).Hint =
+			j.add("inputs", "", Warn, "it reported that it could not find %s, and carried on",
+				quote.Clip(j.show(lookup.Path))).Hint =
 				j.adviseOnPath(lookup) + "\n" + otherwise
 			return
 		}

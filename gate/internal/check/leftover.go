@@ -36,7 +36,8 @@ func IsLeftover(w sandbox.Write) bool {
 	return temporaryName().MatchString(name)
 }
 
-const removeLeftover = "have the script rename it into place or remove it, on every path through its code, or such files pile up"
+const removeLeftover = "have the script rename it into place or remove it, on every path through its code, or such " +
+	"files pile up"
 
 // leftovers warns of the temporary files that `writes` covers only by their folder or by a glob.
 func (j *judge) leftovers() []Check {

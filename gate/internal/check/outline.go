@@ -27,7 +27,8 @@ func CompareOutlines(fetch *format.Outline, configs []Config) (checks []Check) {
 		return nil
 	}
 	if i := slices.IndexFunc(configs, func(c Config) bool { return len(c.Outline.Check(fetch)) == 0 }); i >= 0 {
-		return []Check{{ID: "format", On: "stdout", Status: Pass, Detail: fmt.Sprintf("agrees with the leg %q", configs[i].Leg)}}
+		return []Check{{ID: "format", On: "stdout", Status: Pass, Detail: fmt.Sprintf("agrees with the leg %q",
+			configs[i].Leg)}}
 	}
 	config := configs[0]
 	for _, problem := range config.Outline.Check(fetch) {

@@ -97,7 +97,8 @@ func (j *judge) checkDeadline() {
 
 func (j *judge) checkOrphans() {
 	if orphans := j.Result.Effects.Orphans; len(orphans) > 0 {
-		c := j.add("orphans", "", Unknown, "%s outlived the subject and was killed, so what it would have done is not known",
+		c := j.add("orphans", "", Unknown, "%s outlived the subject and was killed, so what it would have done is "+
+			"not known",
 			quote.Some(orphans))
 		c.optional, c.Hint = true, "have the script wait for each child, so that all of its work is judged"
 	} else if j.Result.Stopped == "" {

@@ -31,7 +31,8 @@ var causeTexts = [...]struct{ name, remedy string }{
 	TimeZone: {"the time zone", "print times in UTC"},
 	Locale:   {"the locale", "name each encoding, and do not format by locale"},
 	Umask:    {"the umask", "set modes explicitly"},
-	Clock:    {"the clock", "leave out times and other figures that move or, if they are the values that it reports, mask those with `ignore`"},
+	Clock: {"the clock", "leave out times and other figures that move or, if they are the values that it reports, " +
+		"mask those with `ignore`"},
 }
 
 func (c Cause) String() string { return causeTexts[c].name }

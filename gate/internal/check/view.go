@@ -104,7 +104,8 @@ func (v *view) comparable() ([]byte, error) {
 		}
 	}
 	// Patterns such as [0-9]+ mask all of a bare number, yet still tell it from an error message.
-	if other, err := v.mask([]byte("Any other text.")); err == nil && len(bytes.ReplaceAll(other, []byte(mask.Mark), nil)) > 0 {
+	if other, err := v.mask([]byte("Any other text.")); err == nil &&
+		len(bytes.ReplaceAll(other, []byte(mask.Mark), nil)) > 0 {
 		return masked, nil
 	}
 	return nil, errAllMasked

@@ -98,9 +98,7 @@ func (j *judge) judgeDenial(d sandbox.Denial) (c Check, counts bool) {
 	attempt := fmt.Sprintf("%s %s", infinitive[d.Op], j.show(d.Path))
 	if d.BySandbox && (status != Fail || j.mightNotCount(d)) {
 		text := fmt.Sprintf("the sandbox denied an attempt to %s (%s)", attempt, unix.ErrnoName(d.Errno))
-		j.obstacles = append(j.obstacles, obstacle{text, []string{
-			d.Errno.Error(), filepath.Base(d.Path), "readonly database", "unable to open database", "disk I/O error",
-		}})
+		j.obstacles = append(j.obstacles, text)
 		return Check{
 			ID:     "writes",
 			Status: Unknown,

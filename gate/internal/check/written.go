@@ -32,7 +32,8 @@ func (j *judge) checkWrittenFiles() {
 		name, file := format.OfFile(write.Path), collected[write.Path]
 		named := slices.IndexFunc(j.views, func(v *view) bool { return v.isFile() && v.file.Real == write.Path })
 		if name == "" || write.Folder || !changesContent(write) || write.Op == sandbox.OpRemove ||
-			write.Op == sandbox.OpRename || file.Exists && !file.Mode.IsRegular() || named >= 0 && j.views[named].Format != "" {
+			write.Op == sandbox.OpRename || file.Exists && !file.Mode.IsRegular() || named >= 0 &&
+			j.views[named].Format != "" {
 			continue
 		}
 		v := &view{
@@ -72,7 +73,8 @@ func (j *judge) checkWrittenFile(v *view) {
 	j.checkFormat(v)
 	for i := start; i < len(j.checks) && !v.isTextfile(); i++ {
 		if c := &j.checks[i]; c.Status == Fail || c.Status == Unknown {
-			c.Status, c.Hint = Warn, "fix what the script writes there; if the file's name misleads, state "+v.key("format")
+			c.Status, c.Hint = Warn, "fix what the script writes there; if the file's name misleads, "+
+				"state "+v.key("format")
 		}
 	}
 	j.written[v.Path] = v.document == nil || !v.document.Empty

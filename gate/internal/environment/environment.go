@@ -3,6 +3,7 @@
 package environment
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -31,7 +32,17 @@ var table = []Environment{
 	{
 		Name:      "cron",
 		variables: []string{"PATH=/usr/bin:/bin", "LANG"},
-		Claims:    []Fact{{"path", "/usr/bin:/bin"}, {"lang", "False"}},
+		defaults:  []string{"SHELL=/bin/sh", "USER"},
+		stdinPipe: true, FindsInterpreter: true,
+		Claims: []Fact{{"path", "/usr/bin:/bin"}, {"lang", "False"}},
+	},
+	{
+		Name: "systemd",
+		// A service gets its account's variables only if its unit names one.
+		defaults:       []string{"INVOCATION_ID=00000000000000000000000000000000"},
+		withoutAccount: []string{"HOME", "USER", "LOGNAME"},
+		Folder:         "/", FindsInterpreter: true,
+		Claims: []Fact{{"terminal", "False"}},
 	},
 	{
 		Name:      "tty",
@@ -48,10 +59,18 @@ type Environment struct {
 	Terminal bool // stdout and stderr are terminals
 	// Claims are what the interpreter must confirm, through subject.Launcher.ProbeCommand.
 	Claims []Fact
+	// Folder is where a leg with no `cwd` starts, if that is not the plan's folder.
+	Folder string
+	// FindsInterpreter is true if the script is started by its shebang, so that env searches the leg's own PATH.
+	FindsInterpreter bool
 
-	variables []string // NAME=VALUE sets a variable, and NAME removes it
-	settings  []subject.Setting
-	decode    func(raw []byte) []byte
+	// defaults are changes as in variables, which the plan's own outrank. So are withoutAccount, for a leg with no
+	// `user`.
+	defaults, withoutAccount []string
+	stdinPipe                bool
+	variables                []string // NAME=VALUE sets a variable, and NAME removes it
+	settings                 []subject.Setting
+	decode                   func(raw []byte) []byte
 }
 
 // Fact is one line of the output of a probe.
@@ -72,8 +91,19 @@ func Lookup(name string) Environment {
 	return Environment{}
 }
 
-// Apply changes a spec to run in the environment.
-func (e Environment) Apply(spec *sandbox.Spec, language subject.Launcher) {
+// Apply changes a spec to run in the environment, given the variables that the plan sets itself.
+func (e Environment) Apply(spec *sandbox.Spec, language subject.Launcher, own map[string]string) {
+	defaults := e.defaults
+	if spec.User == nil {
+		defaults = slices.Concat(defaults, e.withoutAccount)
+	}
+	for _, change := range defaults {
+		name, _, _ := strings.Cut(change, "=")
+		if _, stated := own[name]; !stated {
+			spec.Env = WithVariables(spec.Env, change)
+		}
+	}
+	spec.Start, spec.StdinPipe = cmp.Or(spec.Start, e.Folder), e.stdinPipe
 	spec.Env = WithVariables(spec.Env, e.variables...)
 	for _, setting := range e.settings {
 		spec.Env = WithVariables(spec.Env, language.Variables(setting)...)

@@ -14,10 +14,11 @@ import (
 	"github.com/gate/gate/subject"
 )
 
-// This file opens records of revision 0, which the first release wrote. The digest and the wordings in it may not change.
+// This file opens records of revision 0, which the first release wrote. The digest and the wordings in it may not
+// change.
 
 // releasedDigest is the digest of a run's inputs in such a record.
-func releasedDigest(salt string, request Request) string {
+func releasedDigest(salt string, request Request, shellIsStated bool) string {
 	spec, script, digest := request.Spec, request.Script.Reading, sha256.New()
 	show := func(path string) string { return quote.Path(spec.Dir, path) }
 	add := func(values ...any) {
@@ -35,7 +36,13 @@ func releasedDigest(salt string, request Request) string {
 		add(arg)
 	}
 	for _, variable := range ownVariables(request) {
-		add(variable)
+		// That release set no SHELL under cron, which is the one environment whose input is a pipe.
+		if variable != "SHELL=/bin/sh" || !spec.StdinPipe || shellIsStated {
+			add(variable)
+		}
+	}
+	if spec.Start != "" {
+		add(spec.Start) // No record of that release has this.
 	}
 	add(spec.As, string(spec.Stdin), spec.TTY, spec.Umask, int64(spec.RunFor), spec.Runs, spec.HostNetwork,
 		spec.User != nil)

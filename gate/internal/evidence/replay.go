@@ -136,9 +136,9 @@ func (rec *record) Result(_ context.Context, request Request) (*sandbox.Result, 
 // find returns the entry for a request, if it was made with the same inputs.
 func (rec *record) find(request Request) (storedEntry, error) {
 	entry, found := rec.entries[[2]string{request.Leg, request.Role.String()}]
-	digest := inputsDigest
+	digests := []string{inputsDigest(rec.Salt, request)}
 	if rec.Revision == 0 {
-		digest = releasedDigest
+		digests = []string{releasedDigest(rec.Salt, request, false), releasedDigest(rec.Salt, request, true)}
 	}
 	switch {
 	case rec.Subject != rec.subject:
@@ -147,7 +147,7 @@ func (rec *record) find(request Request) (storedEntry, error) {
 		return entry, &StaleError{Reason: NoSuchLeg}
 	case !found:
 		return entry, &StaleError{NoSuchRun, request.Role.String()}
-	case entry.Inputs != digest(rec.Salt, request):
+	case !slices.Contains(digests, entry.Inputs):
 		return entry, &StaleError{Reason: InputsChanged}
 	}
 	return entry, nil

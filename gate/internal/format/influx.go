@@ -9,7 +9,8 @@ import (
 	"strings"
 )
 
-var influxFormat = Format{Name: "influx", parse: parseInflux, possible: always, nearly: `^[\w.-]+(?:,[\w.-]+=[^,\n]*)+ [\w.-]+=`}
+var influxFormat = Format{Name: "influx", parse: parseInflux, possible: always,
+	nearly: `^[\w.-]+(?:,[\w.-]+=[^,\n]*)+ [\w.-]+=`}
 
 const (
 	// maxNameBytes bounds the series names of one output, each of which repeats its measurement.

@@ -65,7 +65,9 @@ func programSecret(args []string, i int) string {
 		return password
 	}
 	for prefix, letters := range shortOptions {
-		takesSecret := func(arg string) bool { return len(arg) >= 2 && arg[0] == '-' && strings.Contains(letters, arg[1:2]) }
+		takesSecret := func(arg string) bool {
+			return len(arg) >= 2 && arg[0] == '-' && strings.Contains(letters, arg[1:2])
+		}
 		switch {
 		case i == 0 || !strings.HasPrefix(name, prefix):
 		case takesSecret(args[i]):

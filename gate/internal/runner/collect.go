@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"slices"
@@ -116,12 +117,15 @@ func (r *Runner) Expectations(job Job) check.Leg {
 	expected := check.Leg{
 		Exit: leg.Exit, Timeout: leg.Timeout, RunFor: leg.RunFor, Runs: leg.Runs, Limits: leg.Limits,
 		Network: leg.Network, Environment: job.Environment, Fault: job.Fault, Outputs: leg.Outputs,
-		Severity: leg.Severity, Language: r.Subject.Language, Dir: r.Plan.Dir, Level: r.Source.Level(),
+		Severity: leg.Severity, Language: r.Subject.Language, Dir: r.Plan.Dir,
+		Start: cmp.Or(leg.Cwd, job.Environment.Folder, r.Plan.Dir), Level: r.Source.Level(),
 		Root: leg.User == nil && root || leg.User != nil && leg.User.Uid == "0", GateIsRoot: root, Live: r.Live,
 	}
 	env := r.Subject.Reading.Environment(r.spec(job, r.Subject).Env)
 	expected.Unset = slices.DeleteFunc(slices.Clone(r.Subject.Reading.Variables), func(name string) bool {
-		return name == "TMPDIR" || slices.ContainsFunc(env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+		return name == "TMPDIR" || slices.ContainsFunc(env, func(entry string) bool {
+			return strings.HasPrefix(entry, name+"=")
+		})
 	})
 	if leg.Writes != nil {
 		expected.Writes = r.Plan.Globs(leg.Writes)

@@ -77,6 +77,10 @@ func (r *Runner) findInRun(job Job, result *sandbox.Result) Findings {
 	for _, load := range r.Subject.Language.Modules(r.Subject.Reading, result.Effects.Loaded) {
 		found.Modules = append(found.Modules, Module{load, evidence.IsGiven(job.Leg.Given, load.Path)})
 	}
+	if result.Effects.Relative && job.Leg.Cwd == "" && job.Environment.Folder == "" {
+		found.NotProven = append(found.NotProven, "the script used a relative path, which started at the plan's folder; "+
+			"cron starts a job in its home folder and systemd in /, so state `cwd`")
+	}
 	for _, call := range result.Effects.Calls {
 		found.NotProven = append(found.NotProven, r.Plan.Show(call.Program)+" was a stub")
 		if call.Stub >= 0 && call.Stub < len(job.Leg.Stubs) && job.Fault == nil {

@@ -26,10 +26,12 @@ func (r *Runner) askHost(job Job, e *check.Evidence) {
 func logStarts(job Job, writes []sandbox.Write) map[string]int64 {
 	starts := map[string]int64{}
 	for _, write := range writes {
-		if !strings.HasSuffix(write.Path, check.LogSuffix) || write.Op != sandbox.OpCreate && evidence.IsGiven(job.Leg.Given, write.Path) {
+		if !strings.HasSuffix(write.Path, check.LogSuffix) || write.Op != sandbox.OpCreate &&
+			evidence.IsGiven(job.Leg.Given, write.Path) {
 			continue
 		}
-		if info, err := os.Stat(write.Path); err == nil && write.Op != sandbox.OpCreate && !write.InPlace && !write.Replaced {
+		if info, err := os.Stat(write.Path); err == nil && write.Op != sandbox.OpCreate && !write.InPlace &&
+			!write.Replaced {
 			starts[write.Path] = info.Size()
 		} else {
 			starts[write.Path] = 0

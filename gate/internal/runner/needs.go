@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -37,11 +38,13 @@ func (r *Runner) Needs(job Job, effects sandbox.Effects) (needs []verdict.Need) 
 			if strings.HasPrefix(setting, "HOME=") {
 				return false
 			}
-			return slices.ContainsFunc(filepath.SplitList(setting[strings.LastIndexByte(setting, '=')+1:]), func(name string) bool {
-				return name != "" && sandbox.Within(path, files.Absolute(r.Plan.Dir, name))
-			})
+			return slices.ContainsFunc(filepath.SplitList(setting[strings.LastIndexByte(setting, '=')+1:]),
+				func(name string) bool {
+					return name != "" && sandbox.Within(path, files.Absolute(cmp.Or(job.Leg.Cwd, r.Plan.Dir), name))
+				})
 		})
-		if beside, inside := sandbox.Relative(path, folder); inside && !isNamed && path != sandbox.Resolve(r.Plan.Subject) {
+		if beside, inside := sandbox.Relative(path, folder); inside && !isNamed &&
+			path != sandbox.Resolve(r.Plan.Subject) {
 			add(verdict.NeedBeside, beside)
 		}
 	}

@@ -2,9 +2,12 @@ package runner
 
 import (
 	"os"
+	"os/exec"
 	"os/user"
+	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/environment"
@@ -19,7 +22,8 @@ import (
 // BaseSpec describes the sandbox of a leg, without its command. The script's file holds source if that is not nil.
 func BaseSpec(p *plan.Plan, leg *plan.Leg, language subject.Launcher, script string, source []byte) sandbox.Spec {
 	spec := sandbox.Spec{
-		Script: script, As: leg.As, Dir: p.Dir, Env: leg.Environment(language), Stdin: leg.Stdin, Umask: 0o022,
+		Script: script, As: leg.As, Dir: p.Dir, Start: leg.Cwd, Env: leg.Environment(language), Stdin: leg.Stdin,
+		Umask:   0o022,
 		Timeout: leg.Timeout, RunFor: leg.RunFor, Runs: leg.Runs, HostNetwork: leg.Network == "host",
 		Writable: slices.Concat(p.Live, p.Globs(leg.Writes).Bases()), Given: slices.Clip(leg.Given),
 		Limits: leg.Limits, Caches: language.Caches(), User: accountOf(leg.User),
@@ -56,7 +60,9 @@ func (r *Runner) spec(job Job, script evidence.Script) sandbox.Spec {
 	spec.Args = slices.Concat(language.Command(script.Reading), []string{sandbox.ScriptPath}, leg.Args)
 	spec.Watch, spec.CollectSuffixes = language.Watch(script.Reading), append(format.Extensions(), check.LogSuffix)
 	spec.Watch.Files = r.Spare
-	job.Environment.Apply(&spec, language)
+	if job.Environment.Apply(&spec, language, leg.Secrets().Variables); job.Environment.FindsInterpreter {
+		spec.Args = slices.Replace(spec.Args, 0, 1, findInterpreter(script.Reading, spec.Env)...)
+	}
 	if job.varies() {
 		// The seed is fixed, so that it differs only in the runs that are meant to vary it.
 		spec.Env = environment.WithVariables(spec.Env, language.HashSeed(1)...)
@@ -84,9 +90,33 @@ func (r *Runner) spec(job Job, script evidence.Script) sandbox.Spec {
 	return spec
 }
 
+const envProgram = "/usr/bin/env"
+
+// findInterpreter returns the program that a shebang with env would start, given these variables. If there is none, it
+// returns env itself, which then fails as it would in production.
+func findInterpreter(reading *subject.Reading, env []string) []string {
+	if reading.Searched == "" {
+		return []string{reading.Python.Path}
+	}
+	for _, entry := range reading.Environment(env) {
+		search, isPath := strings.CutPrefix(entry, "PATH=")
+		for _, dir := range filepath.SplitList(search) {
+			if path, err := exec.LookPath(filepath.Join(dir, reading.Searched)); isPath && err == nil &&
+				filepath.IsAbs(path) {
+				return []string{path}
+			}
+		}
+	}
+	return []string{envProgram, reading.Searched}
+}
+
 // probeSpec starts the subject's interpreter just as the job does, on a program that describes its environment.
 func (r *Runner) probeSpec(spec sandbox.Spec) sandbox.Spec {
-	spec.Args = r.Subject.Language.ProbeCommand(r.Subject.Reading)
+	probe := r.Subject.Language.ProbeCommand(r.Subject.Reading)
+	if len(spec.Args) > 1 && spec.Args[0] != envProgram {
+		probe[0] = spec.Args[0]
+	}
+	spec.Args = probe
 	spec.RunFor, spec.Runs, spec.Collect = 0, 1, nil
 	spec.Timeout, spec.Limits = max(spec.Timeout, plan.DefaultLeg().Timeout), plan.DefaultLeg().Limits
 	return spec

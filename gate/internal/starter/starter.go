@@ -108,7 +108,8 @@ func (d *draft) write() string {
 		d.line("exit = %d  # the state that it was in", d.Result.Exit)
 	}
 	outputs := slices.DeleteFunc(slices.Clone(d.Result.Files), func(f sandbox.File) bool {
-		return f.Problem != "" || f.Truncated || d.isLeftover(f.Real) || check.IsLock(f.Real) || generalise(f.Real) != f.Real
+		return f.Problem != "" || f.Truncated || d.isLeftover(f.Real) || check.IsLock(f.Real) ||
+			generalise(f.Real) != f.Real
 	})
 	printed := len(bytes.TrimSpace(d.Result.Stdout.Data)) > 0
 	switch {
@@ -122,7 +123,8 @@ func (d *draft) write() string {
 		d.line(
 			`severity.data = "fail"  # its files have new names each time, so all that is asked is that it writes one`)
 	default:
-		d.line("\n[stdout]\nmatches = '\\S'  # it gave no data: give it what it needs, then delete this plan and run `gate init` again")
+		d.line("\n[stdout]\nmatches = '\\S'  # it gave no data: give it what it needs, then delete this plan and run " +
+			"`gate init` again")
 	}
 	if d.hasConfig() {
 		outputs = nil // The config leg would inherit them, and need not write them.

@@ -13,7 +13,7 @@ func LandlockVersion() (int, error) { return ll.LandlockGetABIVersion() }
 // WithLandlock lets the calling thread write beneath home, and nowhere
 // else. It uses the library's lower layer, as the upper one restricts every
 // thread, and in its best-effort mode can succeed while restricting nothing.
-func WithLandlock(home string, terminals []string, hostNetwork bool) error {
+func WithLandlock(home string, terminals []string, hostNetwork, traced bool) error {
 	version, err := LandlockVersion()
 	if err != nil {
 		return err
@@ -24,7 +24,11 @@ func WithLandlock(home string, terminals []string, hostNetwork bool) error {
 		}
 		return rights
 	}
-	onFiles := ll.AccessFSWriteFile | since(3, ll.AccessFSTruncate) | since(5, ll.AccessFSIoctlDev)
+	onFiles := ll.AccessFSWriteFile | since(3, ll.AccessFSTruncate)
+	if !traced {
+		// The tracer can tell the ioctls that only read from the others, and Landlock cannot.
+		onFiles |= since(5, ll.AccessFSIoctlDev)
+	}
 	inFolders := ll.AccessFSRemoveDir | ll.AccessFSRemoveFile | ll.AccessFSMakeChar | ll.AccessFSMakeDir |
 		ll.AccessFSMakeReg | ll.AccessFSMakeSock | ll.AccessFSMakeFifo | ll.AccessFSMakeBlock | ll.AccessFSMakeSym |
 		since(2, ll.AccessFSRefer) | since(9, ll.AccessFSResolveUnix)

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -25,9 +26,10 @@ const Flag = "--sandbox-helper"
 // helper is the state of the process that owns one sandbox.
 type helper struct {
 	Request
-	space   rootfs.Workspace
-	seen    *trace.Recorder
-	abandon chan struct{} // closed when the parent has gone
+	space    rootfs.Workspace
+	seen     *trace.Recorder
+	abandon  chan struct{} // closed when the parent has gone
+	untraced bool          // ptrace has been refused
 }
 
 // Serve is the main function of a helper. Its standard input is the socket to the parent. It returns the exit code.
@@ -35,7 +37,6 @@ func Serve() int {
 	// Only the closing of the socket ends a helper, since dying of a signal would skip the clean-up.
 	// A handler, unlike SIG_IGN, is not passed on to the command.
 	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM)
-	unix.Umask(0o022)
 	h := &helper{abandon: make(chan struct{})}
 	// The socket must not block, or the wait on it would hold a thread that the runtime keeps polling.
 	unix.SetNonblock(0, true)
@@ -90,7 +91,27 @@ func (h *helper) setUp() (first *tree, err error) {
 	if err := prepareHelper(h.Level); err != nil {
 		return nil, err
 	}
-	if h.space, err = rootfs.Build(h.Level, h.Spec, &h.Layout, h.abandon); err == nil {
+	asked := h.Spec
+	if first, err = h.build(asked, true); err != nil || first.traced {
+		return first, err
+	}
+	h.untraced = true
+	if _, needsTracer := h.space.(*rootfs.Shadow); !needsTracer {
+		return first, h.space.HideHost()
+	}
+	first.files.release()
+	if err := hostfs.RemoveTree(h.Layout.Home); err != nil {
+		return nil, err
+	}
+	return h.build(asked, false)
+}
+
+// build makes the workspace for a spec, and starts its command held.
+func (h *helper) build(asked model.Spec, traced bool) (first *tree, err error) {
+	unix.Umask(0o022)
+	h.Spec = asked
+	h.Spec.Args, h.Spec.Env = slices.Clone(asked.Args), slices.Clone(asked.Env)
+	if h.space, err = rootfs.Build(h.Level, h.Spec, &h.Layout, traced, h.abandon); err == nil {
 		err = h.prepareScratch()
 	}
 	if err != nil {

@@ -15,12 +15,19 @@ import (
 	"github.com/gate/gate/sandbox/internal/trace"
 )
 
-// launchTraced tries to start the command under the tracer. Under strace -f,
-// or a strict Yama or seccomp policy, ptrace is refused.
-func (h *helper) launchTraced(t *tree) {
-	if t.traced = trace.Supported; t.traced && h.launch(t) != nil {
-		t.traced = false
+// launchTraced tries to start the command under the tracer. Under strace -f, or a strict Yama or seccomp policy, ptrace
+// is refused. That is no error, and leaves the command to be started without it.
+func (h *helper) launchTraced(t *tree) error {
+	if t.traced = trace.Supported; !t.traced {
+		return nil
 	}
+	err := h.launch(t)
+	t.traced = err == nil
+	if _, ofLevel := errors.AsType[*model.SetupError](err); ofLevel || errors.Is(err, unix.ENOENT) ||
+		errors.Is(err, unix.ENOTDIR) {
+		return err
+	}
+	return nil
 }
 
 // launch starts the command from a confined thread, whose confinement the command inherits. That cannot be undone, so
@@ -35,7 +42,7 @@ func (h *helper) launch(t *tree) error {
 			go work()
 			select {}
 		}
-		err := h.confineThread(t.traced, t.files.terminals)
+		err := h.confineThread(t)
 		if err == nil {
 			err = h.forkExec(t)
 		}
@@ -49,13 +56,16 @@ func (h *helper) launch(t *tree) error {
 }
 
 func (h *helper) traceView() trace.Sandbox {
-	return trace.Sandbox{Level: h.Level, Spec: &h.Spec, Layout: &h.Layout, Workspace: h.space, Recorder: h.seen}
+	return trace.Sandbox{
+		Level: h.Level, Spec: &h.Spec, Layout: &h.Layout, Workspace: h.space, Recorder: h.seen, HelperFlag: Flag,
+	}
 }
 
 func (h *helper) wait(t *tree) {
 	defer close(t.empty)
 	t.peak = trace.Wait(h.traceView(), trace.Command{
-		PID: t.pid, Traced: t.traced, Start: t.released,
+		PID: t.pid, Traced: t.traced, Start: t.released, Terminals: t.files.terminals, Delay: &t.delay,
+		StopNetlink:  t.stopNetlink,
 		Ended:        sendOnce(t.ended),
 		TooManyTasks: func() { t.stop(model.StopTasks) },
 	})
@@ -99,12 +109,20 @@ func (h *helper) forkExec(t *tree) (err error) {
 	return err
 }
 
-func (h *helper) confineThread(traced bool, terminals []string) error {
+func (h *helper) confineThread(t *tree) error {
+	traced, terminals := t.traced, t.files.terminals
+	ownNetwork := !h.Level.UsesCopy() && !h.Spec.HostNetwork
+	if ownNetwork {
+		if err := confine.WithOwnNetwork(); err != nil {
+			return model.LevelError("make a network namespace", err)
+		}
+	}
+	caller := trace.OwnCallSite(h.space.Places().Proc)
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return model.LevelError("set no_new_privs", err)
 	}
 	if h.Level == model.Landlock {
-		if err := confine.WithLandlock(h.Layout.Home, terminals, h.Spec.HostNetwork); err != nil {
+		if err := confine.WithLandlock(h.Layout.Home, terminals, h.Spec.HostNetwork, traced); err != nil {
 			return model.LevelError("apply Landlock", err)
 		}
 	}
@@ -113,9 +131,14 @@ func (h *helper) confineThread(traced bool, terminals []string) error {
 	}
 	switch {
 	case traced:
-		return trace.InstallFilter()
+		if ownNetwork {
+			t.stopNetlink = trace.ServeHostNetlink()
+		}
+		return trace.InstallFilter(h.Level, caller)
 	case h.Level == model.Landlock:
-		return model.LevelError("apply seccomp", trace.GuardMetadata(h.traceView()))
+		return model.LevelError("apply seccomp", trace.GuardMetadata(h.traceView(), caller))
+	case h.Level != model.None:
+		return model.LevelError("apply seccomp", trace.GuardKeyrings())
 	}
 	return nil
 }

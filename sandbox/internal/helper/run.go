@@ -3,6 +3,7 @@ package helper
 import (
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -25,6 +26,7 @@ const (
 type tree struct {
 	pid    int
 	traced bool
+	slowed bool // it was stopped although the tracer still owed it time
 	files  *streams
 	// released is closed when a traced command, held before its first instruction, may go.
 	released chan struct{}
@@ -33,6 +35,9 @@ type tree struct {
 	empty    chan struct{}           // closed when no process is left
 	// peak is the most memory that any one process held. It is final once empty is closed.
 	peak int64
+	// delay is the time that the tracer has added so far, in nanoseconds, at most.
+	delay       atomic.Int64
+	stopNetlink func()
 }
 
 func (t *tree) stop(why model.Stop) {
@@ -61,7 +66,12 @@ func (h *helper) startHeld() (t *tree, err error) {
 	if t.files, err = openStreams(&h.Spec, func() { t.stop(model.StopOutput) }); err != nil {
 		return nil, err
 	}
-	h.launchTraced(t)
+	if h.untraced {
+		return t, nil
+	}
+	if err := h.launchTraced(t); err != nil {
+		return nil, err
+	}
 	return t, nil
 }
 
@@ -89,7 +99,9 @@ func (h *helper) runOnce(t *tree) (*model.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	result.Stdout, result.Stderr = t.files.finish()
+	if result.Stdout, result.Stderr = t.files.finish(); t.slowed {
+		h.seen.AddSlowTracer()
+	}
 	if result.Exit = status.ExitStatus(); status.Signaled() {
 		result.Signal = status.Signal()
 	}
@@ -112,7 +124,7 @@ func (h *helper) attributes(files *streams) *syscall.ProcAttr {
 		sys.Credential = &syscall.Credential{Uid: user.UID, Gid: user.GID, Groups: user.Groups}
 	}
 	return &syscall.ProcAttr{
-		Dir:   h.space.Inside(hostfs.Resolve(h.Spec.Dir)),
+		Dir:   h.space.Inside(hostfs.Resolve(model.StartFolder(&h.Spec))),
 		Env:   h.Spec.Env,
 		Files: files.descriptors(),
 		Sys:   sys,
@@ -124,7 +136,7 @@ func (h *helper) startError(err error) error {
 	if errors.Is(err, unix.EACCES) {
 		advice = "; the account that it runs as must be able to reach both"
 	}
-	return fmt.Errorf("cannot start %s in %s: %w%s", h.Spec.Args[0], h.Spec.Dir, err, advice)
+	return fmt.Errorf("cannot start %s in %s: %w%s", h.Spec.Args[0], model.StartFolder(&h.Spec), err, advice)
 }
 
 // supervise returns when every process of the tree has ended.
@@ -135,6 +147,7 @@ func (h *helper) supervise(t *tree, result *model.Result) (status syscall.WaitSt
 		limit = h.Spec.RunFor
 	}
 	deadline := time.After(limit)
+	var granted time.Duration
 	for {
 		select {
 		case status = <-t.ended:
@@ -145,7 +158,14 @@ func (h *helper) supervise(t *tree, result *model.Result) (status syscall.WaitSt
 		case result.Stopped = <-t.stops:
 		case <-deadline:
 			if h.Spec.RunFor == 0 {
-				result.Stopped = model.StopDeadline
+				owed, most := time.Duration(t.delay.Load()), maxExtension(h.Spec.Timeout)
+				if more := min(owed, most) - granted; more > time.Millisecond {
+					granted, deadline = granted+more, time.After(more)
+					continue
+				}
+				if result.Stopped = model.StopDeadline; owed > most {
+					t.slowed = true
+				}
 			} else if !result.Lasted {
 				result.Lasted, result.Withheld = true, !t.files.printed.Load()
 				unix.Kill(t.pid, unix.SIGTERM)
@@ -157,6 +177,13 @@ func (h *helper) supervise(t *tree, result *model.Result) (status syscall.WaitSt
 		h.killTree(t)
 		return <-t.ended, nil
 	}
+}
+
+// maxExtension bounds the time that is given back for the tracer's delays, since a command that spins on a traced
+// call would otherwise never reach its deadline.
+func maxExtension(timeout time.Duration) time.Duration {
+	const most = 2 * time.Minute
+	return max(timeout, min(20*min(timeout, most), most))
 }
 
 func (h *helper) noteOrphans(t *tree, result *model.Result) {
@@ -195,6 +222,9 @@ func (h *helper) killTree(t *tree) {
 // host, and an rlimit is per process and gives the command an error that it may swallow.
 func (h *helper) watchCaps(t *tree) {
 	limits := h.Spec.Limits
+	// The overlay fills the disk for a moment when it tries to copy a file that is over the cap. That is reported as
+	// a denied write, so the disk must be full at two polls in a row.
+	var full, wasFull bool
 	for pause := pollPeriod; ; {
 		select {
 		case <-t.empty:
@@ -209,12 +239,13 @@ func (h *helper) watchCaps(t *tree) {
 			tasks += member.threads
 			resident += member.resident
 		}
+		wasFull, full = full, h.space.Used() > limits.Disk
 		switch {
 		case tasks > limits.Tasks:
 			t.stop(model.StopTasks)
 		case resident > limits.Memory && h.proportionalMemory(members) > limits.Memory:
 			t.stop(model.StopMemory)
-		case h.space.Used() > limits.Disk:
+		case full && wasFull:
 			t.stop(model.StopDisk)
 		}
 		pause = min(max(pollPeriod, 10*time.Since(began)), time.Second)

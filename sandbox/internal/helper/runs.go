@@ -2,6 +2,7 @@ package helper
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -45,6 +46,8 @@ func (h *helper) runAll(next *tree) (result *model.Result, err error) {
 		}
 		if next, err = h.startHeld(); err != nil {
 			return nil, err
+		} else if !next.traced && result.Traced {
+			return nil, fmt.Errorf("cannot start run %d under the tracer, as the earlier ones were", run+1)
 		}
 	}
 	at := h.space.Places()

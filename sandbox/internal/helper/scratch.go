@@ -59,7 +59,7 @@ func (h *helper) prepareScratch() error {
 // may read it.
 func (h *helper) scriptPath() string {
 	named := h.Spec.Script
-	if !h.Level.UsesCopy() {
+	if _, isShadow := h.space.(*rootfs.Shadow); isShadow || !h.Level.UsesCopy() {
 		return named
 	}
 	target := h.space.Inside(hostfs.Resolve(named))

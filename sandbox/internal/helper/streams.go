@@ -76,7 +76,7 @@ func openTerminal(size model.Window) (ours, theirs *os.File, err error) {
 }
 
 func (s *streams) openInput(spec *model.Spec) (err error) {
-	if len(spec.Stdin) == 0 {
+	if len(spec.Stdin) == 0 && !spec.StdinPipe {
 		if !spec.TTY {
 			s.theirs[0], err = os.Open(os.DevNull)
 			return err

@@ -19,7 +19,7 @@ func prepareHelper(model.Level) error {
 	return unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{})
 }
 
-func (*helper) launchTraced(*tree) {}
+func (*helper) launchTraced(*tree) error { return nil }
 
 func (h *helper) launch(t *tree) (err error) {
 	if t.pid, err = syscall.ForkExec(h.Spec.Args[0], h.Spec.Args, h.attributes(t.files)); err != nil {

@@ -94,7 +94,8 @@ func (w *Conn) SetUp(ctx context.Context, request Request) error {
 
 // Run sends the start message, and waits for the result of the spec that was set up.
 func (w *Conn) Run(ctx context.Context, spec model.Spec) (*model.Result, error) {
-	limit := time.Duration(max(spec.Runs, 1)) * (max(spec.Timeout, spec.RunFor) + termGrace + orphanGrace)
+	limit := time.Duration(max(spec.Runs, 1)) * (max(spec.Timeout,
+		spec.RunFor) + maxExtension(spec.Timeout) + termGrace + orphanGrace)
 	// The max guards against overflow.
 	return w.exchange(ctx, max(limit, limit+patience), func() error {
 		_, err := w.socket.Write([]byte{1})

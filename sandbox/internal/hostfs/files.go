@@ -4,7 +4,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // RemoveTree removes a folder and all in it, including folders that their owner has made unreadable.
@@ -44,3 +47,21 @@ func Special(mode fs.FileMode) bool {
 
 // Allocated returns the bytes of disk that a file takes up.
 func Allocated(info fs.FileInfo) int64 { return info.Sys().(*syscall.Stat_t).Blocks * 512 }
+
+// CopyUserAttributes copies those of a file's extended attributes that need no privilege, as far as it can.
+func CopyUserAttributes(from, to string) {
+	const maxSize = 64 << 10
+	if size, _ := unix.Listxattr(from, nil); size <= 0 {
+		return
+	}
+	names, value := make([]byte, maxSize), make([]byte, maxSize)
+	size, _ := unix.Listxattr(from, names)
+	for name := range strings.SplitSeq(string(names[:max(size, 0)]), "\x00") {
+		if size, err := unix.Getxattr(from, name, value); err == nil && strings.HasPrefix(name, "user.") {
+			unix.Setxattr(to, name, value[:size], 0)
+		}
+	}
+}
+
+// LinkCount returns how many names a file has.
+func LinkCount(info fs.FileInfo) int { return int(info.Sys().(*syscall.Stat_t).Nlink) }

@@ -17,6 +17,10 @@ type Effects struct {
 	Hindered  []string   `json:"hindered"` // the String of each of Obstacles
 	Overflow  bool       `json:"overflow"` // a list reached its limit, and is incomplete
 
+	// ChildHindered is true if a child failed after the sandbox had denied or changed a call, while that child ran.
+	ChildHindered bool `json:"child_hindered"`
+	// Relative is true if the command named a file by a path that starts at its first working folder.
+	Relative bool `json:"relative"`
 	// Loaded has an entry for each content that a watched file had when it was opened. It leaves out the files that
 	// the command itself wrote.
 	Loaded []Load `json:"loaded"`
@@ -134,7 +138,7 @@ func (e Effects) Rewrite(r Rewriter) Effects {
 		}
 	})
 	e.Obstacles = edited(e.Obstacles, func(o *Obstacle) {
-		if o.Path != "" {
+		if o.Call = r.Text(o.Call); o.Path != "" {
 			o.Path = r.Path(o.Path)
 		}
 	})

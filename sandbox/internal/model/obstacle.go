@@ -8,6 +8,9 @@ type Obstacle struct {
 	Kind ObstacleKind `json:"kind"`
 	Path string       `json:"path,omitempty"`
 	PID  int          `json:"pid,omitempty"`
+	Call string       `json:"call,omitempty"` // the name of a system call
+	// Doubt is true if the difference seldom matters, so that it counts only if the command then fails.
+	Doubt bool `json:"doubt,omitempty"`
 }
 
 // ObstacleKind says what the sandbox did. Its values are stored in kept evidence.
@@ -23,6 +26,11 @@ const (
 	ObstacleSetuid         ObstacleKind = "setuid"
 	ObstacleForeignProgram ObstacleKind = "foreign-program"
 	ObstaclePrivateMemory  ObstacleKind = "private-memory"
+	ObstacleClosedProcess  ObstacleKind = "closed-process"
+	ObstacleBlockedCall    ObstacleKind = "blocked-call"
+	ObstaclePrivilege      ObstacleKind = "privilege"
+	ObstacleOtherAnswer    ObstacleKind = "other-answer"
+	ObstacleSlowTracer     ObstacleKind = "slow-tracer"
 )
 
 // AwaitedFIFO starts the description of an ObstacleAwaitedFIFO. The path follows it.
@@ -47,8 +55,25 @@ func (o Obstacle) String() string {
 		return "the sandbox killed a program for another architecture, which it cannot confine"
 	case ObstaclePrivateMemory:
 		return "the sandbox denied all changes to a process that kept its memory from the tracer"
+	case ObstacleClosedProcess:
+		return "the sandbox closed " + o.Path
+	case ObstacleBlockedCall:
+		return "the sandbox blocked " + o.callOnPath() + ", which could change the host"
+	case ObstaclePrivilege:
+		return "the sandbox withheld the privilege for " + o.callOnPath()
+	case ObstacleOtherAnswer:
+		return "the sandbox could not answer " + o.callOnPath() + " as the host would"
+	case ObstacleSlowTracer:
+		return "the tracer slowed it so much that it was stopped before it had used its own time"
 	}
 	return "the sandbox differed from the host"
+}
+
+func (o Obstacle) callOnPath() string {
+	if o.Path == "" {
+		return o.Call
+	}
+	return o.Call + " on " + o.Path
 }
 
 // Endpoint is the address of a socket.

@@ -3,6 +3,7 @@
 package model
 
 import (
+	"cmp"
 	"io/fs"
 	"strings"
 	"time"
@@ -18,13 +19,14 @@ const (
 	Full Level = "full"
 	// User mounts throwaway layers over chosen folders, and makes the rest read-only.
 	User Level = "user"
-	// Landlock runs in a copy of the working folder, and denies other writes.
+	// Landlock has the tracer send writes to copies, and denies any that it cannot. With no tracer, it runs in a copy
+	// of the working folder.
 	Landlock Level = "landlock"
 	// None runs in a copy of the working folder. Other writes are real.
 	None Level = "none"
 )
 
-// UsesCopy reports whether the level cannot mount anything, and so works in a copy of the working folder.
+// UsesCopy reports whether the level cannot mount anything, and so writes to copies.
 func (l Level) UsesCopy() bool { return l == Landlock || l == None }
 
 // ScriptPath is a placeholder for use in Spec.Args. The sandbox replaces it with the path at which the command
@@ -41,15 +43,19 @@ type Spec struct {
 	Script string   // the file that ScriptPath stands for
 	As     string   // if set, ScriptPath is a link of this name to Script
 	Dir    string   // if empty, the command starts in its TMPDIR
+	Start  string   // if set, the command starts here and not in Dir
 	Env    []string // the whole environment, except that the sandbox adds TMPDIR and puts the stubs on PATH
 	Stdin  []byte
-	Umask  int
-	TTY    bool
-	Window Window
-	User   *Account
+	// StdinPipe makes an empty Stdin a pipe, and not /dev/null.
+	StdinPipe bool
+	Umask     int
+	TTY       bool
+	Window    Window
+	User      *Account
 
 	Timeout time.Duration
-	// If RunFor is set, the command gets SIGTERM after this long. Timeout does not apply, and a nil Accept takes any code.
+	// If RunFor is set, the command gets SIGTERM after this long. Timeout does not apply, and a nil Accept takes any
+	// code.
 	RunFor  time.Duration
 	Runs    int    // the command runs up to this many times, and each run sees the files of the last
 	Accept  []int  // if a run exits with any other code, the remaining runs are skipped; see RunFor
@@ -136,3 +142,6 @@ func Getenv(spec *Spec, name string) (value string, set bool) {
 	}
 	return "", false
 }
+
+// StartFolder returns the folder in which the command starts.
+func StartFolder(spec *Spec) string { return cmp.Or(spec.Start, spec.Dir) }

@@ -35,18 +35,18 @@ type copySpace struct {
 	copied []string
 	before map[string]fs.FileInfo // by inside path
 	given  []model.Given
-	base   int64 // bytes in use before the command started
+	rights map[string]fs.FileMode // the modes that the copies of other accounts' files get, once all is in place
+	base   int64                  // bytes in use before the command started
 }
 
 func newCopy(level model.Level, spec model.Spec, layout *Layout, abandon <-chan struct{}) (Workspace, error) {
-	home := layout.Home
-	c := &copySpace{home: home, before: map[string]fs.FileInfo{}}
-	c.at = Places{Scratch: home + "/own", Tools: home + "/own", Mirror: home + "/root", Proc: "/proc"}
-	if err := errors.Join(os.Mkdir(home, 0o700), os.Mkdir(c.at.Scratch, 0o755),
-		os.Mkdir(c.at.Mirror, 0o755)); err != nil {
-		return nil, fmt.Errorf("cannot make the sandbox's folder: %w; set TMPDIR to a folder with free space", err)
+	if layout.BeyondCopy != "" {
+		return nil, errors.New(layout.BeyondCopy)
 	}
-	c.given = givenPaths(spec, c.at.Tools, c.at.Scratch)
+	c, err := newHome(spec, layout)
+	if err != nil {
+		return nil, err
+	}
 	for _, dir := range layout.Copied {
 		err := fitsCopy(dir)
 		switch {
@@ -72,16 +72,41 @@ func newCopy(level model.Level, spec model.Spec, layout *Layout, abandon <-chan 
 	if err := c.placeAllGiven(); err != nil {
 		return nil, err
 	}
-	if len(spec.Stubs) > 0 {
-		err := errors.Join(os.Symlink(layout.Executable, filepath.Join(c.at.Tools, stub.Executable)),
-			placeNamedStubs(c.at.Tools, c.at, spec.Stubs))
-		if err != nil {
-			return nil, err
+	for path, mode := range c.rights {
+		if !slices.ContainsFunc(c.given, func(g model.Given) bool { return hostfs.Within(c.Outside(path), g.Path) }) {
+			os.Chmod(path, mode)
 		}
 	}
 	walkOwn(c.at.Mirror, false, func(path string, info fs.FileInfo) { c.before[path] = info })
 	c.base = c.Used()
 	return c, nil
+}
+
+// newHome makes the sandbox's folder on the host, with the stubs and nothing else.
+func newHome(spec model.Spec, layout *Layout) (*copySpace, error) {
+	home := layout.Home
+	c := &copySpace{home: home, before: map[string]fs.FileInfo{}, rights: map[string]fs.FileMode{}}
+	c.at = Places{Scratch: home + "/own", Tools: home + "/own", Mirror: home + "/root", Proc: "/proc"}
+	if err := errors.Join(os.Mkdir(home, 0o700), os.Mkdir(c.at.Scratch, 0o755), os.Mkdir(c.at.Mirror, 0o755)); err != nil {
+		return nil, fmt.Errorf("cannot make the sandbox's folder: %w; set TMPDIR to a folder with free space", err)
+	}
+	if c.given = givenPaths(spec, c.at.Tools, c.at.Scratch); len(spec.Stubs) == 0 {
+		return c, nil
+	}
+	return c, errors.Join(os.Symlink(layout.Executable, filepath.Join(c.at.Tools, stub.Executable)),
+		placeNamedStubs(c.at.Tools, c.at, spec.Stubs))
+}
+
+// withOwnRights returns the mode with which the owner of a copy has just the rights that this account has to the
+// original.
+func withOwnRights(original string, mode fs.FileMode) fs.FileMode {
+	mode &^= 0o700 | fs.ModeSetuid
+	for _, right := range []uint32{unix.R_OK, unix.W_OK, unix.X_OK} {
+		if unix.Access(original, right) == nil {
+			mode |= fs.FileMode(right << 6)
+		}
+	}
+	return mode
 }
 
 func isSandbox(path string) bool { return strings.HasPrefix(filepath.Base(path), homePrefix) }
@@ -119,7 +144,9 @@ func (c *copySpace) copyIn(dir string, abandon <-chan struct{}) error {
 				if *err == nil {
 					// Only root can keep the owner. The setuid bit is never kept.
 					uid, gid := hostfs.Owner(info)
-					os.Lchown(dest, uid, gid)
+					if os.Lchown(dest, uid, gid) != nil && uid != os.Geteuid() {
+						c.rights[dest] = withOwnRights(c.Outside(dest), info.Mode())
+					}
 					*err = os.Chmod(dest, info.Mode()&^fs.ModeSetuid)
 				}
 			}
@@ -219,6 +246,18 @@ func walkOwn(path string, force bool, visit func(string, fs.FileInfo)) {
 }
 
 func (*copySpace) TrackProcess(int, bool) {}
+func (*copySpace) HideHost() error        { return nil }
+
+func (*copySpace) HostIdentity(string) func(Identity) Identity { return nil }
+
+func (c *copySpace) HostDisk(inside string, disk *unix.Statfs_t) bool {
+	if hostfs.Within(inside, c.at.Scratch) {
+		inside = "/tmp"
+	} else if !hostfs.Within(inside, c.at.Mirror) {
+		return false
+	}
+	return unix.Statfs(hostfs.NearestExisting(c.Outside(inside)), disk) == nil
+}
 
 func (c *copySpace) Places() Places { return c.at }
 
@@ -250,6 +289,11 @@ func (c *copySpace) Used() int64 {
 }
 
 func (c *copySpace) Changes(history History) []model.Write {
+	return c.changes(history, func(visit func(string, fs.FileInfo)) { walkOwn(c.at.Mirror, true, visit) })
+}
+
+// changes compares what a walk visits with what was there before.
+func (c *copySpace) changes(history History, walk func(visit func(string, fs.FileInfo))) []model.Write {
 	var writes []model.Write
 	note := func(path string, before, after fs.FileInfo) {
 		t, host := history.Touched[path], c.Outside(path)
@@ -270,9 +314,11 @@ func (c *copySpace) Changes(history History) []model.Write {
 		}
 	}
 	present := map[string]bool{}
-	walkOwn(c.at.Mirror, true, func(path string, info fs.FileInfo) {
-		present[path] = true
-		note(path, c.before[path], info)
+	walk(func(path string, info fs.FileInfo) {
+		if !present[path] {
+			present[path] = true
+			note(path, c.before[path], info)
+		}
 	})
 	for path, before := range c.before {
 		// A removed folder is reported in place of its contents.

@@ -12,6 +12,7 @@ import (
 )
 
 func (s *rootSpace) mountKernelTrees() error {
+	avoidHostIDs()
 	// Read-only, because uid 0 may write /proc/sys with no capability at all.
 	if err := unix.Mount("proc", newTree+"/proc", "proc", hardened|unix.MS_NOEXEC|unix.MS_RDONLY, ""); err != nil {
 		return model.LevelError("mount /proc", err)
@@ -54,7 +55,7 @@ func (s *rootSpace) mountDevices() error {
 	if spare {
 		err = errors.Join(err, os.Mkdir(newTree+spareScratch, 0o755), os.Mkdir("/scratch", 0o755))
 	}
-	err = errors.Join(err, s.placeGivenDevices(), restrict(dev, true, 0),
+	err = errors.Join(err, s.mountHostViews(), s.placeGivenDevices(), restrict(dev, true, 0),
 		unix.Mount("devpts", dev+"/pts", "devpts", unix.MS_NOSUID|unix.MS_NOEXEC,
 			"newinstance,ptmxmode=0666,mode=0620"))
 	if spare {

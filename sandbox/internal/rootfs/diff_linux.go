@@ -49,6 +49,9 @@ func (d *layerDiff) visit(path string, existed bool) {
 		before, _ = os.Lstat(d.in(d.before, path))
 	}
 	after, _ := os.Lstat(path)
+	if path == d.root && after == nil {
+		return // The command cannot remove a mount point, so another process removed the host's folder.
+	}
 	if path == d.root && d.space.level == model.User && before != nil {
 		before = d.asStoodIn(before)
 	}

@@ -22,13 +22,17 @@ type Layout struct {
 	Executable string   // this program, which also serves as each stub
 	Mounts     []string // the host's mount points, parents first
 	Caveats    []string // sentences for Result.Open
+	Parent     string   // the id of the parent process, as the host's /proc has it
 
 	// These are for the levels that use a copy.
 	Home   string   // the folder to make, and to remove afterwards
 	Copied []string // the folders to copy into it
+	// BeyondCopy says why a copy could not hold all that the spec gives, if it could not.
+	BeyondCopy string
 
 	// These are for the levels that mount.
 	ReadOnly   []string // the mounts that are read-only on the host too
+	Disks      []string // the mounts that answer when they are asked for their size
 	Scratch    string   // the value of Places.Scratch
 	Layers     []layer
 	Bound      []string      // mounts that are shown read-only, with no layer
@@ -68,7 +72,7 @@ func Plan(level model.Level, spec model.Spec) (Layout, error) {
 	if plan.Executable, err = executable(); err != nil {
 		return plan, fmt.Errorf("cannot find this program's own file: %w", err)
 	}
-	if level.UsesCopy() {
+	if plan.Parent, _ = os.Readlink("/proc/self"); level.UsesCopy() {
 		plan.Mounts = mountPoints()
 		err = plan.chooseCopies(level, spec)
 	} else {
@@ -119,8 +123,12 @@ func (l *Layout) chooseCopies(level model.Level, spec model.Spec) error {
 		switch {
 		case slices.ContainsFunc(l.Copied, func(dir string) bool { return hostfs.Within(given.Path, dir) }):
 		case given.Path != script:
-			return fmt.Errorf("isolation %s cannot put anything at %s, which is outside %s; "+
-				"use isolation full or user (see `gate doctor`), or stub the program by its name", level, given.Path, dir)
+			name := string(level)
+			if level == model.Landlock {
+				name += " with no tracer"
+			}
+			l.BeyondCopy = fmt.Sprintf("isolation %s cannot put anything at %s, which is outside %s; "+
+				"use a stronger one (see `gate doctor`), or stub the program by its name", name, given.Path, dir)
 		case spec.Dir != "" && hostfs.Within(dir, filepath.Dir(script)):
 			l.Copied[0] = filepath.Dir(script)
 		default:

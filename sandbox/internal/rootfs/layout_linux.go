@@ -31,13 +31,16 @@ func (l *Layout) chooseLayers(level model.Level, spec model.Spec) error {
 		if l.Mounts = append(l.Mounts, m.path); slices.Contains(m.options, "ro") {
 			l.ReadOnly = append(l.ReadOnly, m.path)
 		}
+		if m.kind != "autofs" && m.responds() {
+			l.Disks = append(l.Disks, m.path)
+		}
 	}
 	l.Scratch = hostfs.Resolve(model.ScratchPath)
 	given := givenPaths(spec, mountedTools, l.Scratch)
 	if level == model.Full {
 		l.coverEveryMount(mounts)
 	} else {
-		wanted := []string{"/tmp", "/dev/shm", hostfs.Resolve(spec.Dir)}
+		wanted := []string{"/tmp", "/dev/shm", hostfs.Resolve(spec.Dir), hostfs.Resolve(model.StartFolder(&spec))}
 		for _, path := range spec.Writable {
 			wanted = append(wanted, hostfs.Resolve(path))
 		}
@@ -226,12 +229,7 @@ func describe(level model.Level, path string, info fs.FileInfo) standIn {
 	}
 	// The stand-in will be ours, so as its owner we must get just the rights that we had.
 	if uid != os.Geteuid() {
-		s.Mode &^= unix.S_IRWXU | unix.S_ISUID
-		for _, right := range []uint32{unix.R_OK, unix.W_OK, unix.X_OK} {
-			if unix.Access(path, right) == nil {
-				s.Mode |= right << 6
-			}
-		}
+		s.Mode = s.Mode&^(unix.S_IRWXU|unix.S_ISUID) | uint32(withOwnRights(path, 0))
 	}
 	s.UID, s.GID = -1, -1
 	return s

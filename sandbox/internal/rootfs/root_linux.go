@@ -30,6 +30,8 @@ type rootSpace struct {
 	store    string // the helper's tmpfs, by a name that outlives the pivot
 	base     int64
 	overlays []overlay
+	devices  map[uint64]uint64 // the host's device number for each of the sandbox's
+	disks    map[string]string // the host's mounts, named as pin names them
 
 	rebuilt    []string // folders replaced by a tmpfs that holds bind mounts of their entries
 	procMirror string   // a folder in the store; empty while /proc is the real one
@@ -38,14 +40,12 @@ type rootSpace struct {
 func newRoot(level model.Level, spec model.Spec, layout *Layout) (Workspace, error) {
 	s := &rootSpace{level: level, spec: spec, layout: layout}
 	s.at = Places{Scratch: layout.Scratch, Tools: mountedTools, Proc: "/proc"}
-	steps := []func() error{s.enterStore, s.mountBase, s.mountKernelTrees, s.mountLayers, s.bindAllGiven, s.pivot}
+	steps := []func() error{s.enterStore, s.pinDisks, s.mountBase, s.mountKernelTrees, s.mountLayers, s.bindAllGiven,
+		s.pairDevices, s.pivot}
 	for _, step := range steps {
 		if err := step(); err != nil {
 			return nil, err
 		}
-	}
-	if !spec.HostNetwork {
-		return s, model.LevelError("bring up lo", raiseLoopback())
 	}
 	return s, nil
 }
@@ -191,20 +191,6 @@ func restrict(path string, recursive bool, flags uintptr) error {
 	return err
 }
 
-func raiseLoopback() error {
-	socket, err := unix.Socket(unix.AF_UNIX, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(socket)
-	request, err := unix.NewIfreq("lo")
-	if err != nil {
-		return err
-	}
-	request.SetUint16(unix.IFF_UP)
-	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
-}
-
 func usedBytes(path string) int64 {
 	var stat unix.Statfs_t
 	if unix.Statfs(path, &stat) != nil {
@@ -213,11 +199,13 @@ func usedBytes(path string) int64 {
 	return int64(stat.Blocks-stat.Bfree) * int64(stat.Bsize)
 }
 
-func (s *rootSpace) Places() Places           { return s.at }
-func (*rootSpace) Inside(path string) string  { return path }
-func (*rootSpace) Outside(path string) string { return path }
-func (s *rootSpace) Used() int64              { return usedBytes(s.at.Proc+s.store) - s.base }
+func (s *rootSpace) Places() Places          { return s.at }
+func (*rootSpace) Inside(path string) string { return path }
+func (s *rootSpace) Used() int64             { return usedBytes(s.at.Proc+s.store) - s.base }
 
 func (s *rootSpace) Isolated(path string) bool {
+	if s.Outside(path) != path {
+		return false
+	}
 	return hostfs.Within(path, "/dev") && !hostfs.Within(path, "/dev/shm") || s.layout.layerOver(path) != nil
 }

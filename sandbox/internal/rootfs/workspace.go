@@ -1,12 +1,15 @@
 // Package rootfs builds the file tree that a command runs in, and finds what the command changed there.
 //
 // The parent process calls Plan, because inside a user namespace the helper could not see who owns a file. The
-// helper then calls Build. The levels Full and User use overlays, and the levels Landlock and None use a copy.
+// helper then calls Build. The levels Full and User use overlays. Landlock uses a Shadow or, with no tracer, a copy,
+// as None always does.
 package rootfs
 
 import (
 	"io/fs"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/model"
 )
@@ -24,6 +27,13 @@ type Workspace interface {
 	Used() int64
 	// TrackProcess tells the workspace that a task has started or ended, in case it keeps its own /proc.
 	TrackProcess(tid int, alive bool)
+	// HostDisk describes the file system that the host has at a path. It is false if the kernel's own answer will do.
+	HostDisk(inside string, disk *unix.Statfs_t) bool
+	// HostIdentity returns a function that turns the identity of the file at a path into the host's, or nil if it is
+	// the host's already.
+	HostIdentity(inside string) func(Identity) Identity
+	// HideHost takes away Places.HostProc and HostDev, which are safe only while a tracer guards them.
+	HideHost() error
 	// Changes compares the tree with what was there before. Every process must have ended.
 	Changes(history History) []model.Write
 }
@@ -34,8 +44,19 @@ type Places struct {
 	Tools   string // executable: it holds the stubs
 	Mirror  string // the prefix of the copy, if there is one
 	Proc    string // where the real /proc is
+	// HostProc and HostDev are where the tracer finds the host's own /proc and /dev, if it is to show them.
+	HostProc, HostDev string
 	// Caveats are sentences for Result.Open.
 	Caveats []string
+}
+
+// Identity is a file's device and inode numbers.
+type Identity struct{ Device, Inode uint64 }
+
+func identityOf(path string) (id Identity, ok bool) {
+	var stat unix.Stat_t
+	ok = unix.Lstat(path, &stat) == nil
+	return Identity{uint64(stat.Dev), stat.Ino}, ok
 }
 
 // History is what the tracer saw done to files, which a comparison of before and after cannot always show.
@@ -66,9 +87,11 @@ func (t *Touch) ForgetContent() {
 }
 
 // Build makes the workspace, in the helper's process. If the kernel refuses an overlay, Build records that in the
-// layout. It gives up if the abandon channel is closed.
-func Build(level model.Level, spec model.Spec, layout *Layout, abandon <-chan struct{}) (Workspace, error) {
-	if level.UsesCopy() {
+// layout. It gives up if the abandon channel is closed. A Shadow is made only if the command is to be traced.
+func Build(level model.Level, spec model.Spec, layout *Layout, traced bool, abandon <-chan struct{}) (Workspace, error) {
+	if level == model.Landlock && traced {
+		return newShadow(spec, layout)
+	} else if level.UsesCopy() {
 		return newCopy(level, spec, layout, abandon)
 	}
 	return newRoot(level, spec, layout)

@@ -19,12 +19,16 @@ func archCalls() map[int]callShape {
 		unix.SYS_CHMOD:      {action: actMetadata, file: firstPath},
 		unix.SYS_CHOWN:      {action: actMetadata, file: firstPath},
 		unix.SYS_LCHOWN:     {action: actMetadata, file: firstPath, noFollow: true},
-		unix.SYS_UTIME:      {action: actMetadata, file: firstPath},
-		unix.SYS_UTIMES:     {action: actMetadata, file: firstPath},
-		unix.SYS_FUTIMESAT:  {action: actMetadata, file: firstAt},
-		unix.SYS_STAT:       {action: actLook, file: firstPath},
+		unix.SYS_UTIME:      {action: actMetadata, file: firstPath, times: true},
+		unix.SYS_UTIMES:     {action: actMetadata, file: firstPath, times: true},
+		unix.SYS_FUTIMESAT:  {action: actMetadata, file: firstAt, times: true},
+		unix.SYS_STAT:       {action: actLook, file: firstPath, status: 2},
+		unix.SYS_LSTAT:      {action: actLook, file: firstPath, noFollow: true, status: 2},
+		unix.SYS_READLINK:   {action: actReadLink, file: firstPath, noFollow: true},
+		unix.SYS_IOPERM:     {action: actPrivileged, name: "ioperm"},
+		unix.SYS_IOPL:       {action: actPrivileged, name: "iopl"},
 		unix.SYS_ACCESS:     {action: actLook, file: firstPath, rights: 2},
-		unix.SYS_NEWFSTATAT: {action: actLook, file: firstAt, flags: 4},
+		unix.SYS_NEWFSTATAT: {action: actLook, file: firstAt, flags: 4, status: 3},
 	}
 }
 
@@ -47,4 +51,26 @@ func (r *registers) setResult(tid int, result int64) error {
 func (r *registers) skip(tid int, result int64) error {
 	r.Orig_rax = ^uint64(0)
 	return r.setResult(tid, result)
+}
+
+// setArguments changes the arguments of the call that is about to run.
+func (r *registers) setArguments(tid int, a [7]uint64) error {
+	r.Rdi, r.Rsi, r.Rdx, r.R10, r.R8, r.R9 = a[1], a[2], a[3], a[4], a[5], a[6]
+	return unix.PtraceSetRegs(tid, &r.PtraceRegs)
+}
+
+// restoreArguments undoes that after the call, since a program may rely on those registers.
+func (r *registers) restoreArguments(tid int, a [7]uint64) error { return r.setArguments(tid, a) }
+
+// setCall has another call run in place of the one that is about to.
+func (r *registers) setCall(tid, number int, a [7]uint64) error {
+	r.Orig_rax = uint64(number)
+	return r.setArguments(tid, a)
+}
+
+// repeat is called after a call, on the registers from before it, and has the task make that call again.
+func (r *registers) repeat(tid int) error {
+	const instructionBytes = 2
+	r.Rip, r.Rax = r.Rip-instructionBytes, r.Orig_rax
+	return unix.PtraceSetRegs(tid, &r.PtraceRegs)
 }

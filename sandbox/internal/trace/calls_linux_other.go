@@ -17,3 +17,8 @@ func (*registers) result() int64              { return 0 }
 func (*registers) arguments() [7]uint64       { return [7]uint64{} }
 func (*registers) setResult(int, int64) error { return errors.ErrUnsupported }
 func (*registers) skip(int, int64) error      { return errors.ErrUnsupported }
+
+func (*registers) setArguments(int, [7]uint64) error     { return errors.ErrUnsupported }
+func (*registers) restoreArguments(int, [7]uint64) error { return errors.ErrUnsupported }
+func (*registers) setCall(int, int, [7]uint64) error     { return errors.ErrUnsupported }
+func (*registers) repeat(int) error                      { return errors.ErrUnsupported }

@@ -2,6 +2,7 @@ package trace
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
 	"net/netip"
@@ -15,7 +16,7 @@ import (
 	"github.com/gate/gate/sandbox/internal/rootfs"
 )
 
-// This file handles the host channels: sockets, signals and locks, which can disturb a host without writing a file.
+// This file handles the host channels: sockets and locks, which can disturb a host without writing a file.
 
 func (t *tracer) onSocket(c *call) {
 	pointer, size := c.args[2], c.args[3]
@@ -66,6 +67,9 @@ func (t *tracer) onInternet(c *call, address netip.AddrPort) {
 		if t.level == model.Landlock && !t.networkOpen() {
 			c.refuse(unix.EACCES)
 			t.connected(model.EndpointListener, address.String(), true)
+		} else {
+			t.doubtPort(address)
+			t.watchPrivilege(c, "binding "+address.String(), "")
 		}
 	case t.networkOpen():
 		t.connected(model.EndpointInternet, address.String(), false)
@@ -83,26 +87,35 @@ func (t *tracer) ownPort(address netip.AddrPort) bool {
 	if !address.Addr().IsLoopback() && !address.Addr().IsUnspecified() {
 		return false
 	}
-	port := fmt.Sprintf(":%04X", address.Port())
+	port := address.Port()
+	t.listening[port] = t.listening[port] || portIsUsed(t.at.Proc+"/thread-self/net", port)
+	return t.listening[port]
+}
+
+// portIsUsed looks for a local port in a folder of socket tables.
+func portIsUsed(tables string, port uint16) bool {
+	suffix := fmt.Sprintf(":%04X", port)
 	for _, table := range []string{"tcp", "tcp6", "udp", "udp6"} {
-		if t.listening[port] {
-			break
-		}
-		sockets, _ := os.ReadFile(t.at.Proc + "/self/net/" + table)
+		sockets, _ := os.ReadFile(tables + "/" + table)
 		for line := range strings.Lines(string(sockets)) {
-			if fields := strings.Fields(line); len(fields) > 1 && strings.HasSuffix(fields[1], port) {
-				t.listening[port] = true
+			if fields := strings.Fields(line); len(fields) > 1 && strings.HasSuffix(fields[1], suffix) {
+				return true
 			}
 		}
 	}
-	return t.listening[port]
+	return false
 }
 
 func (t *tracer) onAbstractSocket(c *call, address string) {
 	switch {
-	case c.action == actBind:
-		t.abstract[address] = len(t.abstract) < MaxListed
-	case t.abstract[address]:
+	case c.action == actBind, t.abstract[address]:
+		if !t.abstract[address] && len(t.abstract) < MaxListed {
+			t.abstract[address] = true
+		}
+		if t.guards() && !t.ownNetwork() {
+			// The name may be the lock that keeps production's copy single, so the command gets one of its own.
+			t.setSocketName(c, fmt.Sprintf("\x00gate-%x", sha256.Sum256([]byte(t.seen.unique+address))))
+		}
 	case t.networkOpen():
 		t.connected(model.EndpointAbstract, address, false)
 	default:
@@ -117,7 +130,11 @@ func (t *tracer) onPathSocket(c *call, name string) {
 		t.unreadable(c)
 		return
 	}
-	path = t.resolved(c.tid, path, c.action != actBind)
+	if t.shadow == nil {
+		path = t.resolved(c.tid, path, c.action != actBind)
+	} else if path, ok = t.redirectSocket(c, path); !ok {
+		return
+	}
 	if c.action == actBind {
 		a := newAttempt(path, model.OpCreate, true)
 		a.done = func(*rootfs.Touch) {}
@@ -135,19 +152,17 @@ func (t *tracer) onPathSocket(c *call, name string) {
 	}
 }
 
-func (t *tracer) onKill(c *call) {
-	pid := int(int32(c.args[1]))
-	if !t.guards() || pid == 0 || pid != -1 && t.seen.ours[max(pid, -pid)] {
+// onListen keeps a socket that was bound to port 0, or to nothing, from serving on the host's network.
+func (t *tracer) onListen(c *call) {
+	if t.level != model.Landlock || t.networkOpen() {
 		return
 	}
-	if pid == os.Getpid() && int32(c.args[2]) == 0 {
-		c.skip(c.tid, 0) // it only asks whether its parent is alive
-		return
+	protocol := make([]byte, 32)
+	unix.Getxattr(fmt.Sprintf("%s/%d/fd/%d", t.at.Proc, c.tid, int32(c.args[1])), "system.sockprotoname", protocol)
+	if !bytes.HasPrefix(protocol, []byte("UNIX")) {
+		c.refuse(unix.EACCES)
+		t.connected(model.EndpointListener, "0.0.0.0:0", true)
 	}
-	// A process that is not there gives the same error as one that is hidden.
-	c.refuse(unix.ESRCH)
-	// The parent drops this obstacle if the host has no such process either.
-	t.seen.obstacles.add(model.Obstacle{Kind: model.ObstacleBlockedSignal, PID: pid})
 }
 
 // onLock reports success for a lock on a host file, without taking the lock. As on an overlay, the command then neither
@@ -160,5 +175,25 @@ func (t *tracer) onLock(c *call) {
 		t.unreadable(c)
 	} else if !t.space.Isolated(path) && !t.unnamed(path) {
 		c.skip(c.tid, 0)
+		t.noteSecondLock(c, path)
 	}
+}
+
+// noteSecondLock records an obstacle if a lock that was not really taken might have kept out another of the command's.
+func (t *tracer) noteSecondLock(c *call, path string) {
+	holder, held := t.flocks[path]
+	switch caller := [2]int{c.tid, int(int32(c.args[1]))}; {
+	case c.action != actFlock:
+	case c.args[2]&unix.LOCK_UN != 0:
+		delete(t.flocks, path)
+	case held && holder != caller && c.args[2]&unix.LOCK_NB != 0 && t.holdsOpen(holder, path):
+		t.hinder(model.ObstacleOtherAnswer, "a second flock", path)
+	case c.args[2]&unix.LOCK_EX != 0 && len(t.flocks) < MaxListed:
+		t.flocks[path] = caller
+	}
+}
+
+func (t *tracer) holdsOpen(holder [2]int, path string) bool {
+	open, _ := t.anchor(holder[0], holder[1], "")
+	return open == path
 }

@@ -22,13 +22,13 @@ func (t *tracer) denied(c *call, errno syscall.Errno, attempts []*attempt) {
 	case unix.EROFS, unix.EACCES, unix.EPERM, unix.EXDEV, unix.EOVERFLOW, unix.ENOSPC, unix.EDQUOT, unix.EFBIG,
 		unix.EBUSY, unix.EIO:
 	case unix.EINVAL, unix.EOPNOTSUPP: // from a chown to an unmapped id, or an xattr on tmpfs
-		if attempts[0].op != model.OpMetadata || t.level.UsesCopy() {
+		if attempts[0].op != model.OpMetadata || t.level == model.None {
 			return
 		}
 	default:
 		return
 	}
-	var onHost syscall.Errno
+	onHost := attempts[0].onHost
 	for _, a := range attempts {
 		if onHost == 0 && !t.unnamed(a.path) {
 			onHost = a.hostErrno(len(attempts) == 1)

@@ -1,25 +1,31 @@
 package trace
 
 import (
+	"bytes"
 	"maps"
+	"os"
 	"reflect"
 	"slices"
+	"strconv"
+	"strings"
 	"unsafe"
 
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
+
+	"github.com/gate/gate/sandbox/internal/model"
 )
 
 // Offsets in struct seccomp_data, on a little-endian machine.
 const (
-	numberOffset      = 0
-	archOffset        = 4
-	callerHighOffset  = 12
-	argumentsOffset   = 16
-	x32Bit            = 0x40000000
-	foreignCallMark   = 1
-	writingOpenFlags  = unix.O_WRONLY | unix.O_RDWR | unix.O_CREAT | unix.O_TRUNC
-	setAttributesCall = 0x401c5820 // FS_IOC_FSSETXATTR
+	numberOffset     = 0
+	archOffset       = 4
+	callerLowOffset  = 8
+	callerHighOffset = 12
+	argumentsOffset  = 16
+	x32Bit           = 0x40000000
+	foreignCallMark  = 1
+	writingOpenFlags = unix.O_WRONLY | unix.O_RDWR | unix.O_CREAT | unix.O_TRUNC
 )
 
 // program is a seccomp filter, or a part of one.
@@ -54,62 +60,119 @@ func filter(foreign program, rule func(callShape) program) program {
 	return append(p, give(unix.SECCOMP_RET_ALLOW)...)
 }
 
+// onAnyOf gives a verdict if an argument has one of some values, and otherwise goes on.
 func onAnyOf(a argument, values []uint32, verdict program) program {
 	p := loadArgument(a)
 	for _, value := range values {
 		p = append(p, when(bpf.JumpEqual, value, verdict)...)
 	}
-	return append(p, give(unix.SECCOMP_RET_ALLOW)...)
+	return p
 }
 
-func tracingFilter() program {
-	trace, allow := give(unix.SECCOMP_RET_TRACE), give(unix.SECCOMP_RET_ALLOW)
-	// The tracer's own thread is under this filter too, and a traced call fails if there is no tracer, as the first
-	// execve would. So calls that change nothing are allowed when they come from this program's part of the address
-	// space, where no C library is mapped. As a result, the reads of a static program are not seen.
-	here := uint32(uint64(reflect.ValueOf(installFilter).Pointer()) >> 32)
-	observe := slices.Concat(load(callerHighOffset), when(bpf.JumpEqual, here, allow), trace)
+// CallSite is the address from which this program makes its system calls, or zero if that is not known.
+type CallSite uint64
 
+// OwnCallSite finds that address in the kernel's account of the very call that reads it.
+func OwnCallSite(proc string) CallSite {
+	text, _ := os.ReadFile(proc + "/thread-self/syscall")
+	address, _ := strconv.ParseUint(strings.TrimSpace(string(text[bytes.LastIndexByte(text, ' ')+1:])), 0, 64)
+	return CallSite(address)
+}
+
+// unlessOwn allows a call from this program, and gives any other a verdict. The tracer's own thread is under the
+// filter too, and a traced call fails if there is no tracer, as the first execve would. If the address is not known,
+// the part of the address space where no C library is mapped is allowed, so the reads of static programs are not seen.
+func (s CallSite) unlessOwn(verdict program) program {
+	own, high := give(unix.SECCOMP_RET_ALLOW), uint32(s>>32)
+	if s == 0 {
+		high = uint32(uint64(reflect.ValueOf(installFilter).Pointer()) >> 32)
+	} else {
+		own = slices.Concat(load(callerLowOffset), when(bpf.JumpEqual, uint32(s), own))
+	}
+	return slices.Concat(load(callerHighOffset), when(bpf.JumpEqual, high, own), verdict)
+}
+
+// keyringRule allows the operations that only read.
+func keyringRule(call callShape, verdict program) program {
+	if call.name != "keyctl" {
+		return verdict
+	}
+	reading := []uint32{unix.KEYCTL_DESCRIBE, unix.KEYCTL_READ, unix.KEYCTL_GET_SECURITY, unix.KEYCTL_CAPABILITIES}
+	return append(onAnyOf(1, reading, give(unix.SECCOMP_RET_ALLOW)), verdict...)
+}
+
+func tracingFilter(level model.Level, caller CallSite) program {
+	trace, allow := give(unix.SECCOMP_RET_TRACE), give(unix.SECCOMP_RET_ALLOW)
+	observe := caller.unlessOwn(trace)
 	return filter(give(unix.SECCOMP_RET_TRACE|foreignCallMark), func(call callShape) program {
 		switch call.action {
 		case actOpen:
-			return slices.Concat(loadArgument(call.flags), when(bpf.JumpBitsSet, writingOpenFlags, trace),
-				when(bpf.JumpBitsSet, unix.O_PATH, allow), observe)
-		case actLook:
-			if call.flags != 0 {
-				return slices.Concat(loadArgument(call.flags),
-					when(bpf.JumpBitsSet, unix.AT_EMPTY_PATH|unix.AT_SYMLINK_NOFOLLOW, allow), observe)
+			return slices.Concat(loadArgument(call.flags), when(bpf.JumpBitsSet, writingOpenFlags, trace), observe)
+		case actLook, actList, actExec, actPeek, actReadLink, actChangeFolder, actGetFolder, actGetAttribute, actDisk,
+			actSocket,
+			actPrivileged:
+			return observe
+		case actIoctl:
+			return slices.Concat(onAnyOf(2, everydayIoctls, allow), onAnyOf(2, flagIoctls, trace), observe)
+		case actRecordLock:
+			return append(onAnyOf(2, []uint32{unix.F_SETLK, unix.F_SETLKW, unix.F_OFD_SETLK, unix.F_OFD_SETLKW}, trace),
+				allow...)
+		case actSendTo:
+			return slices.Concat(onAnyOf(6, []uint32{0}, allow), trace)
+		case actKeyring:
+			return keyringRule(call, trace)
+		case actOnProcess:
+			if call.name == "prlimit" { // Every program reads its limits as it starts.
+				return slices.Concat(loadArgument(1), when(bpf.JumpEqual, 0, onAnyOf(3, []uint32{0}, allow)), observe)
+			}
+			if call.name == "tgkill" { // Go's runtime signals its threads from another address than other calls come from.
+				return CallSite(0).unlessOwn(trace)
 			}
 			return observe
-		case actExec:
-			return observe
-		case actSetFlags:
-			return onAnyOf(2, []uint32{unix.FS_IOC_SETFLAGS, setAttributesCall}, trace)
-		case actRecordLock:
-			return onAnyOf(2, []uint32{unix.F_SETLK, unix.F_SETLKW, unix.F_OFD_SETLK, unix.F_OFD_SETLKW}, trace)
-		case actSendTo:
-			return slices.Concat(loadArgument(6), when(bpf.JumpEqual, 0, allow), trace)
+		case actSeccomp:
+			return slices.Concat(loadArgument(2), when(bpf.JumpBitsSet, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, trace),
+				allow)
+		case actListMounts:
+			if !level.UsesCopy() { // A program then reads /proc/self/mountinfo, where it is shown the host's.
+				return give(unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS))
+			}
+			return nil
 		}
 		return trace
 	})
 }
 
 // metadataFilter gives a verdict to the changes that Landlock does not cover.
-func metadataFilter(verdict uint32) program {
+func metadataFilter(verdict uint32, caller CallSite) program {
+	allow := give(unix.SECCOMP_RET_ALLOW)
 	return filter(give(unix.SECCOMP_RET_KILL_PROCESS), func(call callShape) program {
 		switch call.action {
 		case actMetadata, actTruncate:
 			return give(verdict)
-		case actSetFlags:
-			return onAnyOf(2, []uint32{unix.FS_IOC_SETFLAGS, setAttributesCall}, give(verdict))
+		case actIoctl:
+			return slices.Concat(onAnyOf(2, slices.Concat(everydayIoctls, readingIoctls), allow),
+				onAnyOf(2, flagIoctls, give(verdict)), caller.unlessOwn(give(verdict)))
+		case actKeyring, actSharedObject:
+			return keyringRule(call, give(unix.SECCOMP_RET_ERRNO|uint32(unix.ENOSYS)))
 		}
 		return nil
 	})
 }
 
+// GuardKeyrings closes the host's keyrings, which no namespace covers, to a command that has no tracer.
+func GuardKeyrings() error {
+	_, err := installFilter(filter(give(unix.SECCOMP_RET_ALLOW), func(call callShape) program {
+		if call.action != actKeyring {
+			return nil
+		}
+		return keyringRule(call, give(unix.SECCOMP_RET_ERRNO|uint32(unix.ENOSYS)))
+	}), 0)
+	return err
+}
+
 // InstallFilter makes the calls of interest stop for the tracer, in this thread and in all that it starts.
-func InstallFilter() error {
-	_, err := installFilter(tracingFilter(), 0)
+func InstallFilter(level model.Level, caller CallSite) error {
+	_, err := installFilter(tracingFilter(level, caller), 0)
 	return err
 }
 

@@ -2,12 +2,15 @@ package trace
 
 import (
 	"encoding/binary"
-	"reflect"
 	"testing"
 
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
+
+	"github.com/gate/gate/sandbox/internal/model"
 )
+
+const helperSite CallSite = 0x401000
 
 // decide runs a filter on one system call. The virtual machine loads words in network order, unlike seccomp.
 func decide(t *testing.T, p program, arch, number uint32, fromHelper bool, args ...uint32) uint32 {
@@ -19,11 +22,11 @@ func decide(t *testing.T, p program, arch, number uint32, fromHelper bool, args 
 	data := make([]byte, argumentsOffset+6*8)
 	binary.BigEndian.PutUint32(data[numberOffset:], number)
 	binary.BigEndian.PutUint32(data[archOffset:], arch)
-	caller := uint32(uint64(reflect.ValueOf(installFilter).Pointer()) >> 32)
+	caller := uint32(helperSite)
 	if !fromHelper {
-		caller = 0x7fff
+		caller += 2
 	}
-	binary.BigEndian.PutUint32(data[callerHighOffset:], caller)
+	binary.BigEndian.PutUint32(data[callerLowOffset:], caller)
 	for i, arg := range args {
 		binary.BigEndian.PutUint32(data[argumentsOffset+8*i:], arg)
 	}
@@ -52,10 +55,16 @@ func TestFiltersStopTheRightCalls(t *testing.T) {
 		"open to read":                 {unix.SYS_OPENAT, nil, false, trace, allow},
 		"the helper's open to read":    {unix.SYS_OPENAT, nil, true, allow, allow},
 		"open of a folder":             {unix.SYS_OPENAT, []uint32{0, 0, unix.O_DIRECTORY}, false, trace, allow},
-		"open of a path alone":         {unix.SYS_OPENAT, []uint32{0, 0, unix.O_PATH}, false, allow, allow},
+		"open of a path alone":         {unix.SYS_OPENAT, []uint32{0, 0, unix.O_PATH}, false, trace, allow},
 		"chmod":                        {unix.SYS_FCHMODAT, nil, false, trace, deny},
 		"an ioctl that sets flags":     {unix.SYS_IOCTL, []uint32{0, unix.FS_IOC_SETFLAGS}, false, trace, deny},
 		"another ioctl":                {unix.SYS_IOCTL, []uint32{0, unix.TCGETS}, false, allow, allow},
+		"an ioctl that is not listed":  {unix.SYS_IOCTL, []uint32{0, 0x40087602}, false, trace, deny},
+		"an ioctl that only reads":     {unix.SYS_IOCTL, []uint32{0, unix.BLKGETSIZE64}, false, trace, allow},
+		"add_key":                      {unix.SYS_ADD_KEY, nil, false, trace, absent},
+		"reading a key":                {unix.SYS_KEYCTL, []uint32{unix.KEYCTL_READ}, false, allow, allow},
+		"reading its own limits":       {unix.SYS_PRLIMIT64, nil, false, allow, allow},
+		"setting its own limits":       {unix.SYS_PRLIMIT64, []uint32{0, 0, 8}, false, trace, allow},
 		"a record lock":                {unix.SYS_FCNTL, []uint32{0, unix.F_SETLK}, false, trace, allow},
 		"sendto with an address":       {unix.SYS_SENDTO, []uint32{0, 0, 0, 0, 0, 16}, false, trace, allow},
 		"sendto on a connection":       {unix.SYS_SENDTO, nil, false, allow, allow},
@@ -63,14 +72,17 @@ func TestFiltersStopTheRightCalls(t *testing.T) {
 		"a call that the tracer skips": {^uint32(0), nil, false, allow, allow},
 		"an x32 call":                  {x32Bit | 1, nil, false, trace | foreignCallMark, unix.SECCOMP_RET_KILL_PROCESS},
 	} {
-		if got := decide(t, tracingFilter(), auditArch, c.number, c.fromHelper, c.args...); got != c.tracing {
+		if got := decide(t, tracingFilter(model.Full, helperSite), auditArch, c.number, c.fromHelper,
+			c.args...); got != c.tracing {
 			t.Errorf("%s: the tracing filter gives %#x, want %#x", name, got, c.tracing)
 		}
-		if got := decide(t, metadataFilter(deny), auditArch, c.number, c.fromHelper, c.args...); got != c.fallback {
+		if got := decide(t, metadataFilter(deny, helperSite), auditArch, c.number, c.fromHelper,
+			c.args...); got != c.fallback {
 			t.Errorf("%s: the metadata filter gives %#x, want %#x", name, got, c.fallback)
 		}
 	}
-	if got := decide(t, tracingFilter(), unix.AUDIT_ARCH_I386, unix.SYS_READ, false); got != trace|foreignCallMark {
+	if got := decide(t, tracingFilter(model.Full, helperSite), unix.AUDIT_ARCH_I386, unix.SYS_READ,
+		false); got != trace|foreignCallMark {
 		t.Errorf("a 32-bit call gives %#x", got)
 	}
 }

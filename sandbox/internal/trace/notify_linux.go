@@ -1,6 +1,8 @@
 package trace
 
 import (
+	"os"
+	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -17,33 +19,41 @@ type notice struct {
 }
 
 type noticeAnswer struct {
-	id    uint64
-	_     int64
-	errno int32
-	flags uint32
+	id     uint64
+	result int64
+	errno  int32
+	flags  uint32
 }
 
-// GuardMetadata replaces the tracer under Landlock where ptrace is refused. It allows changes of metadata in the copy
-// and nowhere else. A seccomp listener is the second choice, as a signal can interrupt the call that waits for it.
-func GuardMetadata(s Sandbox) error {
+// listen installs a filter whose calls wait for an answer, and has another thread give each. It returns a function
+// that ends the answering, after which those calls fail. It returns nil if it cannot install the filter, as when an
+// outer sandbox already has the one listener that a process can have.
+func listen(p program, answer func(listener int, n notice) noticeAnswer) (stop func()) {
 	const ask = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER
-	// The second flag, from Linux 5.19, narrows that window.
+	// A signal can interrupt a call that waits. The second flag, from Linux 5.19, narrows that window.
 	for _, flags := range []uintptr{ask | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, ask} {
-		if listener, err := installFilter(metadataFilter(unix.SECCOMP_RET_USER_NOTIF), flags); err == nil {
-			go newTracer(s, Command{}).answerNotices(listener)
-			return nil
+		if listener, err := installFilter(p, flags); err == nil {
+			var answering sync.WaitGroup
+			ended, end, _ := os.Pipe()
+			answering.Go(func() {
+				answerNotices(listener, int(ended.Fd()), answer)
+				ended.Close()
+				end.Close()
+			})
+			return func() {
+				end.Close()
+				answering.Wait()
+			}
 		}
 	}
-	// A process can have only one listener. A filter alone sees no paths, so it denies all.
-	_, err := installFilter(metadataFilter(unix.SECCOMP_RET_ERRNO|uint32(unix.EPERM)), 0)
-	return err
+	return nil
 }
 
-// answerNotices returns when nothing is left under the filter.
-func (t *tracer) answerNotices(listener int) {
+// answerNotices returns when nothing is left under the filter, or the other end of a pipe is closed.
+func answerNotices(listener, pipe int, answer func(int, notice) noticeAnswer) {
 	defer unix.Close(listener)
 	for {
-		events := []unix.PollFd{{Fd: int32(listener), Events: unix.POLLIN}}
+		events := []unix.PollFd{{Fd: int32(listener), Events: unix.POLLIN}, {Fd: int32(pipe), Events: unix.POLLIN}}
 		if _, err := unix.Poll(events, -1); err == unix.EINTR {
 			continue
 		} else if err != nil || events[0].Revents&unix.POLLIN == 0 {
@@ -54,12 +64,29 @@ func (t *tracer) answerNotices(listener int) {
 			uintptr(unsafe.Pointer(&n))); errno != 0 {
 			continue // its sender was interrupted
 		}
+		reply := answer(listener, n)
+		reply.id = n.id
+		unix.Syscall(unix.SYS_IOCTL, uintptr(listener), unix.SECCOMP_IOCTL_NOTIF_SEND, uintptr(unsafe.Pointer(&reply)))
+	}
+}
+
+// GuardMetadata replaces the tracer under Landlock where ptrace is refused. It allows changes of metadata, and the
+// ioctls that may write, in the copy and nowhere else.
+func GuardMetadata(s Sandbox, caller CallSite) error {
+	t := newTracer(s, Command{})
+	if listen(metadataFilter(unix.SECCOMP_RET_USER_NOTIF, caller), func(_ int, n notice) noticeAnswer {
 		c := &call{task: &task{tid: int(n.tid)}, callShape: tracedCalls()[int(n.number)]}
 		copy(c.args[1:], n.args[:])
-		answer := noticeAnswer{id: n.id, errno: -int32(unix.EPERM)}
-		if path, ok := t.locate(c, c.file, c.follows()); ok && t.space.Isolated(path) {
-			answer = noticeAnswer{id: n.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
+		path, ok := t.locate(c, c.file, c.follows())
+		if ok && (t.space.Isolated(path) || c.action == actIoctl &&
+			(t.unnamed(path) || uint32(c.args[2])>>8 == terminalIoctls)) {
+			return noticeAnswer{flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
 		}
-		unix.Syscall(unix.SYS_IOCTL, uintptr(listener), unix.SECCOMP_IOCTL_NOTIF_SEND, uintptr(unsafe.Pointer(&answer)))
+		return noticeAnswer{errno: -int32(unix.EPERM)}
+	}) != nil {
+		return nil
 	}
+	// A filter alone sees no paths, so it denies all.
+	_, err := installFilter(metadataFilter(unix.SECCOMP_RET_ERRNO|uint32(unix.EPERM), caller), 0)
+	return err
 }

@@ -45,11 +45,15 @@ func (t *tracer) named(c *call, o operand) (path string, ok bool) {
 			return "", false
 		}
 	}
-	fd := unix.AT_FDCWD
-	if o.fd != 0 {
-		fd = int(int32(c.args[o.fd]))
+	return t.anchor(c.tid, c.folderOf(o), path)
+}
+
+// folderOf returns the descriptor from which an operand's path starts.
+func (c *call) folderOf(o operand) int {
+	if o.fd == 0 {
+		return unix.AT_FDCWD
 	}
-	return t.anchor(c.tid, fd, path)
+	return int(int32(c.args[o.fd]))
 }
 
 func (t *tracer) anchor(tid, fd int, path string) (string, bool) {
@@ -75,8 +79,12 @@ func (t *tracer) anchor(tid, fd int, path string) (string, bool) {
 
 // resolved follows links as the task would, for which /proc/self is another process.
 func (t *tracer) resolved(tid int, path string, followLast bool) string {
-	var buffer [unix.PathMax]byte
-	return hostfs.ResolveWith(path, followLast, func(link string) (string, bool) {
+	return hostfs.ResolveWith(path, followLast, t.linkReader(tid))
+}
+
+func (t *tracer) linkReader(tid int) func(link string) (string, bool) {
+	return func(link string) (string, bool) {
+		var buffer [unix.PathMax]byte
 		if link == t.at.Proc+"/self" || link == t.at.Proc+"/thread-self" {
 			return fmt.Sprint(tid), true
 		}
@@ -87,7 +95,7 @@ func (t *tracer) resolved(tid int, path string, followLast bool) string {
 		target := string(buffer[:size])
 		return target, !t.unnamed(link) ||
 			strings.HasPrefix(target, "/") && unix.Access(target, unix.F_OK) != unix.ENOENT
-	})
+	}
 }
 
 // unnamed reports whether a path stands for an open file that has no name: a pipe, a socket, a removed file.

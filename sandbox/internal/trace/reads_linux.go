@@ -6,8 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
+	"unicode"
 
 	"golang.org/x/sys/unix"
 
@@ -22,13 +22,11 @@ func (t *tracer) onRead(c *call, folder bool) {
 	if !ok {
 		return
 	}
+	t.noteUnreadable(c, path)
 	if t.noteAbsent(c, path, false); folder {
 		return
 	}
 	t.noteHidden(path)
-	if c.setuid != "" && unix.Access(path, unix.R_OK) == unix.EACCES {
-		t.seen.obstacle(model.ObstacleSetuid, c.setuid)
-	}
 	if t.watchRead(c, path) || !t.guards() {
 		return
 	}
@@ -39,6 +37,23 @@ func (t *tracer) onRead(c *call, folder bool) {
 	}
 	if info, err := os.Stat(path); err == nil && info.Mode().Type() == fs.ModeNamedPipe {
 		t.onSpecialFile(c, t.resolved(c.tid, path, true), nil)
+	}
+}
+
+// noteUnreadable records a file that is closed only because the reader lacks the rights that it would have on the host.
+func (t *tracer) noteUnreadable(c *call, path string) {
+	switch known := t.logical(path); {
+	case c.setuid != "":
+		if unix.Access(path, unix.R_OK) == unix.EACCES {
+			t.seen.obstacle(model.ObstacleSetuid, c.setuid)
+		}
+	case len(known) > len("/proc/") && hostfs.Within(known, "/proc") && unicode.IsDigit(rune(known[len("/proc/")])):
+		// showProcess deals with the files of another process.
+	case t.level == model.User && t.commandUID() == 0, rootfs.KernelPath(known) && !hostfs.Within(known, "/proc/self"):
+		// In a user namespace, root has no rights over other owners' files. Some of the kernel's need a capability.
+		if info, err := os.Stat(path); t.guards() && (err != nil || info.Mode()&0o444 != 0) {
+			t.watchPrivilege(c, "reading", known)
+		}
 	}
 }
 
@@ -79,16 +94,12 @@ func (t *tracer) onSpecialFile(c *call, path string, info fs.FileInfo) {
 	}
 }
 
-// noteHidden marks a device or process that the command wants, and that the host may have.
+// noteHidden marks a device that the command wants to open, and that the host may have.
 func (t *tracer) noteHidden(path string) {
 	if t.level.UsesCopy() || path == "/dev/log" || hostfs.Within(path, t.at.Scratch) {
 		return
 	}
-	rest, inProc := strings.CutPrefix(path, "/proc/")
-	name, _, _ := strings.Cut(rest, "/")
-	if pid, err := strconv.Atoi(name); inProc && err == nil && !t.seen.ours[pid] {
-		path = "/proc/" + name
-	} else if !hostfs.Within(path, "/dev") || !rootfs.KernelPath(path) || hostfs.Within(path, "/dev/fd") {
+	if !hostfs.Within(path, "/dev") || !rootfs.KernelPath(path) || hostfs.Within(path, "/dev/fd") {
 		return
 	}
 	gone := slices.ContainsFunc(t.spec.Given, func(g model.Given) bool { return hostfs.Within(path, g.Path) })
@@ -105,8 +116,9 @@ func (t *tracer) onSearch(c *call) {
 		return
 	}
 	if c.action == actLook {
-		t.noteHidden(path)
-		t.noteAbsent(c, path, false)
+		if t.noteAbsent(c, path, false); !c.follows() {
+			return
+		}
 		t.noteLook(c, path)
 		if c.args[c.rights]&unix.W_OK != 0 && !t.level.UsesCopy() {
 			t.answerAsHost(c, path)
@@ -149,7 +161,7 @@ func (t *tracer) answerAsHost(c *call, path string) {
 // programName is the bare name for a program on PATH that is missing or is a stub.
 func (t *tracer) programName(path string) string {
 	search, _ := model.Getenv(t.spec, "PATH")
-	if slices.Contains(filepath.SplitList(search), filepath.Dir(path)) {
+	if path = t.space.Outside(path); slices.Contains(filepath.SplitList(search), filepath.Dir(path)) {
 		// Only a search begins at the start of PATH; elsewhere the name may be a whole path.
 		name := filepath.Base(path)
 		if strings.HasPrefix(search+":", filepath.Dir(path)+":") || t.seen.missing.members[name] {
@@ -168,7 +180,7 @@ func (t *tracer) onExec(task *task) {
 		t.drop(int(former))
 	}
 	path := task.program
-	task.program, task.atExit, task.setuid = "", nil, ""
+	task.program, task.atExit, task.afterwards, task.setuid, task.buffer = "", nil, nil, "", 0
 	if task.tid != t.command.PID {
 		t.others[task.tid] = true
 	}
@@ -177,7 +189,7 @@ func (t *tracer) onExec(task *task) {
 			return
 		}
 	}
-	if hostfs.Within(path, t.at.Tools) {
+	if task.programName = filepath.Base(path); hostfs.Within(path, t.at.Tools) && t.logical(path) == path {
 		t.seen.programs.add(filepath.Base(path))
 		return
 	}

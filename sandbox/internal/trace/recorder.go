@@ -4,6 +4,7 @@ package trace
 
 import (
 	"cmp"
+	"crypto/rand"
 	"io/fs"
 	"maps"
 	"os"
@@ -24,10 +25,11 @@ const MaxListed = 10_000
 type boundedSet[T comparable] struct {
 	members  map[T]bool
 	overflow bool
+	added    int // repeats too
 }
 
 func (s *boundedSet[T]) add(member T) {
-	if s.members == nil {
+	if s.added++; s.members == nil {
 		s.members = map[T]bool{}
 	}
 	if len(s.members) < MaxListed {
@@ -47,8 +49,11 @@ type Recorder struct {
 	caches  []model.Cache
 	// ours holds every id that the command has had, because a zombie can be signalled,
 	// and a later run may find an earlier one's pid file.
-	ours         map[int]bool
-	tooManyPaths bool
+	ours                    map[int]bool
+	tooManyPaths            bool
+	unique                  string // no other sandbox has the same
+	traced, blind           bool   // blind is true if some attempts were not seen even so
+	relative, childHindered bool
 
 	denied    boundedSet[model.Denial]
 	connects  boundedSet[model.Connect]
@@ -70,7 +75,8 @@ type Recorder struct {
 func NewRecorder(caches []model.Cache) *Recorder {
 	return &Recorder{
 		history: rootfs.History{Started: time.Now(), Touched: map[string]*rootfs.Touch{}},
-		caches:  caches, ours: map[int]bool{}, moves: map[string]string{}, earlier: map[string]model.Write{},
+		unique:  rand.Text(), caches: caches, ours: map[int]bool{}, moves: map[string]string{},
+		earlier: map[string]model.Write{},
 	}
 }
 
@@ -109,6 +115,12 @@ func (r *Recorder) LeftAlone(path string) bool {
 
 // AddOrphan records the name of a process that outlived the command.
 func (r *Recorder) AddOrphan(name string) { r.orphans.add(name) }
+
+// AddSlowTracer records that the command was stopped before it had had back the time that the tracer took.
+func (r *Recorder) AddSlowTracer() { r.obstacle(model.ObstacleSlowTracer, "") }
+
+// hindrances counts the calls that may have failed because of the sandbox.
+func (r *Recorder) hindrances() int { return r.obstacles.added + r.denied.added + r.connects.added }
 
 // Caveats returns sentences that say what the tracer could not see.
 func (r *Recorder) Caveats() []string { return r.caveats.sorted(strings.Compare) }
@@ -168,7 +180,21 @@ func (r *Recorder) hostWrites(space rootfs.Workspace) []model.Write {
 
 func (r *Recorder) writes(space rootfs.Workspace) []model.Write {
 	writes := append(space.Changes(r.history), r.hostWrites(space)...)
-	return slices.DeleteFunc(writes, func(w model.Write) bool { return r.isCache(w.Path) })
+	return slices.DeleteFunc(writes, func(w model.Write) bool { return r.isCache(w.Path) || r.isAnothers(space, w) })
+}
+
+// isAnothers reports whether a change is that of another process, which shows through an overlay. If the tracer saw
+// every call, the command's own changes are at or beneath the paths that it touched.
+func (r *Recorder) isAnothers(space rootfs.Workspace, w model.Write) bool {
+	if !r.traced || r.blind || r.tooManyPaths || space.Places().Mirror != "" {
+		return false
+	}
+	for path := w.Path; path != "/"; path = filepath.Dir(path) {
+		if r.touched(path) != nil {
+			return false
+		}
+	}
+	return true
 }
 
 // writesOfAllRuns must be called only once.
@@ -199,7 +225,8 @@ func (r *Recorder) Effects(space rootfs.Workspace) model.Effects {
 			return strings.Compare(a.Endpoint.String(), b.Endpoint.String())
 		}),
 		Obstacles: r.obstacles.sorted(func(a, b model.Obstacle) int {
-			return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Path, b.Path), cmp.Compare(a.PID, b.PID))
+			return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Path, b.Path), cmp.Compare(a.PID, b.PID),
+				cmp.Compare(a.Call, b.Call))
 		}),
 		Programs:  r.programs.sorted(strings.Compare),
 		Missing:   slices.DeleteFunc(r.missing.sorted(strings.Compare), wasFound),
@@ -217,6 +244,7 @@ func (r *Recorder) Effects(space rootfs.Workspace) model.Effects {
 		Loaded: r.loaded.sorted(func(a, b model.Load) int {
 			return cmp.Or(strings.Compare(a.Path, b.Path), strings.Compare(a.SHA256, b.SHA256))
 		}),
+		Relative: r.relative, ChildHindered: r.childHindered,
 		Orphans: r.orphans.sorted(strings.Compare),
 		Opened:  r.opened.sorted(strings.Compare),
 		Overflow: r.tooManyPaths || len(writes) > rootfs.MaxWrites ||

@@ -1,7 +1,9 @@
 package trace
 
 import (
+	"sync/atomic"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -19,11 +21,12 @@ const Options = unix.PTRACE_O_EXITKILL | unix.PTRACE_O_TRACESYSGOOD | unix.PTRAC
 
 // Sandbox is what the tracer needs to know of the sandbox that it watches.
 type Sandbox struct {
-	Level     model.Level
-	Spec      *model.Spec
-	Layout    *rootfs.Layout
-	Workspace rootfs.Workspace
-	Recorder  *Recorder
+	Level      model.Level
+	Spec       *model.Spec
+	Layout     *rootfs.Layout
+	Workspace  rootfs.Workspace
+	Recorder   *Recorder
+	HelperFlag string // the argument by which a helper can be told from other processes
 }
 
 // Command is a process that the calling thread has started.
@@ -36,6 +39,10 @@ type Command struct {
 	Ended func(syscall.WaitStatus)
 	// TooManyTasks is called when the command has more processes and threads than its limit.
 	TooManyTasks func()
+	StopNetlink  func()   // from ServeHostNetlink
+	Terminals    []string // the command's own
+	// Delay is kept at the most time that the tracer can have added, in nanoseconds.
+	Delay *atomic.Int64
 }
 
 // tracer waits for a command's processes and, if they are traced, watches their system calls. It runs on the
@@ -49,23 +56,31 @@ type tracer struct {
 	seen    *Recorder
 	command Command
 
-	tasks map[int]*task
+	shadow     *rootfs.Shadow // the same as space, if that is one
+	helperFlag string
+	resumed    time.Time // when the tracer last let a task go on
+	tasks      map[int]*task
 	// others holds the tasks that run another program than the command's, whose lookups are mostly their libraries'.
 	others    map[int]bool
-	began     bool            // the command has opened its script, so its interpreter's start-up is over
-	abstract  map[string]bool // the names of abstract sockets that the command has bound
-	listening map[string]bool // the ports that it is known to have bound
+	began     bool              // the command has opened its script, so its interpreter's start-up is over
+	flocks    map[string][2]int // the task and the descriptor that hold each lock on a host's file
+	abstract  map[string]bool   // the names of abstract sockets that the command has bound
+	listening map[uint16]bool   // the ports that it is known to have bound
 }
 
 // task is a traced thread.
 type task struct {
-	tid     int
-	started bool
-	program string           // the last one that it asked to run
-	reading string           // the last file that it opened to read, if its type was not checked
-	atExit  func(call *call) // set while a call's result is awaited
-	looked  string           // the path in its last open or stat, if that was a watched source
-	setuid  string           // the program that it runs, if that has lost its setuid rights
+	tid         int
+	started     bool
+	program     string           // the last one that it asked to run
+	reading     string           // the last file that it opened to read, if its type was not checked
+	atExit      func(call *call) // set while a call's result is awaited
+	looked      string           // the path in its last open or stat, if that was a watched source
+	programName string           // of the program that it runs, unless that is the command's
+	buffer      uint64           // the address of memory for new arguments, if it has been given any
+	afterwards  []func(*call)    // what to do, before atExit, when its call returns
+	hindrances  int              // how many there had been when it started
+	setuid      string           // the program that it runs, if that has lost its setuid rights
 }
 
 // call is a task's system call, stopped on its way in or out.
@@ -74,13 +89,24 @@ type call struct {
 	callShape
 	registers
 	args [7]uint64 // by argument; valid on the way in
+
+	original [7]uint64 // args as the task set them
+	asked    string    // the first path, as the task gave it
+	settled  bool      // the call has been answered, or will be made again
+	// denial is the error with which a write has already been refused, because the host would refuse it or else, if
+	// deniedBySandbox is set, because it could not be redirected.
+	denial          syscall.Errno
+	deniedBySandbox bool
 }
 
 func newTracer(s Sandbox, command Command) *tracer {
+	shadow, _ := s.Workspace.(*rootfs.Shadow)
 	return &tracer{
+		shadow: shadow, helperFlag: s.HelperFlag,
 		level: s.Level, spec: s.Spec, layout: s.Layout, space: s.Workspace, at: s.Workspace.Places(), seen: s.Recorder,
-		command: command, tasks: map[int]*task{}, others: map[int]bool{},
-		abstract: map[string]bool{}, listening: map[string]bool{},
+		command: command, tasks: map[int]*task{}, others: map[int]bool{}, flocks: map[string][2]int{},
+
+		abstract: map[string]bool{}, listening: map[uint16]bool{},
 	}
 }
 
@@ -91,6 +117,7 @@ func Wait(s Sandbox, command Command) (peakMemory int64) {
 	if command.Traced {
 		t.task(command.PID).started = true
 		<-command.Start
+		t.seen.traced, t.resumed = true, time.Now()
 		unix.PtraceCont(command.PID, 0)
 	}
 	for {
@@ -102,7 +129,9 @@ func Wait(s Sandbox, command Command) (peakMemory int64) {
 		case err != nil:
 			return peakMemory
 		case status.Stopped():
+			stopped := time.Now()
 			t.onStop(t.task(tid), status)
+			t.chargeDelay(stopped)
 		default:
 			if task := t.tasks[tid]; task != nil {
 				t.onEnd(task, status)
@@ -116,9 +145,19 @@ func Wait(s Sandbox, command Command) (peakMemory int64) {
 	}
 }
 
+// chargeDelay adds up the time for which a task was stopped, with an allowance for the two switches between it and the
+// tracer, which cannot be measured from here.
+func (t *tracer) chargeDelay(stopped time.Time) {
+	const switchAllowance = 100 * time.Microsecond
+	now := time.Now()
+	handling := now.Sub(stopped)
+	t.command.Delay.Add(int64(handling + min(stopped.Sub(t.resumed), max(switchAllowance, 2*handling))))
+	t.resumed = now
+}
+
 func (t *tracer) task(tid int) *task {
 	if t.tasks[tid] == nil {
-		t.tasks[tid], t.seen.ours[tid] = &task{tid: tid}, true
+		t.tasks[tid], t.seen.ours[tid] = &task{tid: tid, hindrances: t.seen.hindrances()}, true
 		if len(t.tasks) > t.spec.Limits.Tasks {
 			t.command.TooManyTasks()
 		}
@@ -131,8 +170,14 @@ func (t *tracer) onEnd(task *task, status syscall.WaitStatus) {
 	if status.Signaled() {
 		t.noteAwaitedFIFO(task)
 	}
-	if task.setuid != "" && status.ExitStatus() != 0 {
+	if status.ExitStatus() == 0 {
+		return
+	}
+	if task.setuid != "" {
 		t.seen.obstacle(model.ObstacleSetuid, task.setuid)
+	}
+	if t.others[task.tid] && t.seen.hindrances() > task.hindrances {
+		t.seen.childHindered = true
 	}
 }
 
@@ -146,9 +191,13 @@ func (t *tracer) onStop(task *task, status syscall.WaitStatus) {
 	signal := 0
 	switch stop := status.StopSignal(); {
 	case stop == unix.SIGTRAP|0x80:
-		finish, c := task.atExit, &call{task: task}
-		if task.atExit = nil; finish != nil && c.read(task.tid) == nil {
-			finish(c)
+		steps, c := append(task.afterwards, task.atExit), &call{task: task}
+		if task.atExit, task.afterwards = nil, nil; c.read(task.tid) == nil {
+			for _, step := range steps {
+				if step != nil {
+					step(c)
+				}
+			}
 		}
 	case status.TrapCause() == unix.PTRACE_EVENT_SECCOMP:
 		t.onCall(task)
@@ -171,7 +220,7 @@ func (t *tracer) onStop(task *task, status syscall.WaitStatus) {
 	switch {
 	case len(t.tasks) > t.spec.Limits.Tasks:
 		// It stays stopped, and forks no more, until it is killed.
-	case task.atExit != nil:
+	case task.atExit != nil || task.afterwards != nil:
 		unix.PtraceSyscall(task.tid, signal)
 	default:
 		unix.PtraceCont(task.tid, signal)
@@ -196,12 +245,46 @@ func (t *tracer) onCall(task *task) {
 		return
 	}
 	c.callShape, c.args = tracedCalls()[c.number()], c.arguments()
+	c.original = c.args
+	if t.redirect(c); c.settled {
+		return
+	}
 	switch c.action {
-	case 0: // trapped by a filter of the command's own
+	case 0, actPeek, actChangeFolder: // The first was trapped by a filter of the command's own.
+	case actReadLink:
+		t.onReadLink(c)
+	case actGetFolder:
+		t.onGetFolder(c)
+	case actGetAttribute:
+		t.onGetAttribute(c)
+	case actDisk:
+		t.onDisk(c)
+	case actIoctl:
+		t.onIoctl(c)
+	case actSocket:
+		t.onNewSocket(c)
+	case actSeccomp:
+		t.onOwnListener()
+	case actListen:
+		t.onListen(c)
+	case actKeyring:
+		t.onKeyring(c)
+	case actSharedObject:
+		t.onSharedObject(c)
+	case actOnProcess:
+		t.onProcessCall(c)
+	case actPrivileged:
+		t.watchPrivilege(c, c.name, "")
 	case actOpen, actOpenHow, actCreat:
 		t.onOpen(c)
-	case actExec, actLook:
+	case actExec:
 		t.onSearch(c)
+	case actLook:
+		if t.showIdentity(c); c.asked != "" {
+			t.onSearch(c)
+		}
+	case actList:
+		t.onList(c)
 	case actConnect, actSendTo, actSendMessage, actBind:
 		t.onSocket(c)
 	case actKill:
@@ -220,6 +303,7 @@ func (t *tracer) onCall(task *task) {
 // onForeignCall handles a call from a 32-bit program, whose system calls have other numbers.
 func (t *tracer) onForeignCall(task *task) {
 	if t.level != model.Landlock {
+		t.seen.blind = true
 		t.seen.caveats.add("a program for another architecture ran, and its attempts were not seen")
 		return
 	}

@@ -103,7 +103,7 @@ func (t *tracer) noteNearby(c *call, path string) {
 		slices.ContainsFunc(watch.Except, func(dir string) bool { return hostfs.Within(host, dir) }) {
 		return
 	}
-	if asked, _ := c.text(c.args[c.file.path]); filepath.IsAbs(asked) {
+	if filepath.IsAbs(c.asked) {
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
 			t.seen.nearby.add(host)
 		}

@@ -2,7 +2,6 @@ package trace
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -30,6 +29,7 @@ type attempt struct {
 	openOnly  bool
 	// byName is true if the folder's permissions decide whether it is allowed, and not the file's.
 	byName bool
+	onHost syscall.Errno // the error that the host would give, if that is already known
 	done   func(*rootfs.Touch)
 }
 
@@ -39,17 +39,7 @@ func newAttempt(path string, op model.Op, byName bool) *attempt {
 }
 
 func (t *tracer) onOpen(c *call) {
-	flags := c.args[c.flags]
-	switch c.action {
-	case actCreat:
-		flags = unix.O_WRONLY | unix.O_CREAT | unix.O_TRUNC
-	case actOpenHow:
-		how := c.memory(flags, 8)
-		if len(how) < 8 {
-			return
-		}
-		flags = binary.NativeEndian.Uint64(how)
-	}
+	flags := c.openFlags()
 	if flags&unix.O_PATH != 0 {
 		return
 	}
@@ -203,6 +193,7 @@ func (t *tracer) onNewName(c *call) {
 			target.op = model.OpModify
 		}
 	}
+	t.renameAcrossFolders(c, from, to)
 	t.watch(c, false, source, target)
 }
 
@@ -218,6 +209,7 @@ func (t *tracer) unreadable(c *call) {
 	}
 	c.atExit = func(c *call) {
 		if c.errno() == 0 {
+			t.seen.blind = true
 			t.seen.caveats.add("a process kept its memory from the tracer, and its attempts were not seen")
 		}
 	}
@@ -227,6 +219,14 @@ func (t *tracer) unreadable(c *call) {
 // Landlock does not cover, it is denied here.
 func (t *tracer) watch(c *call, beyondLandlock bool, attempts ...*attempt) {
 	first := attempts[0]
+	t.doubtLinks(c, first)
+	if c.denial != 0 {
+		if first.onHost = c.denial; c.deniedBySandbox {
+			first.onHost = 0
+		}
+		t.denied(nil, c.denial, attempts)
+		return
+	}
 	if beyondLandlock && t.level == model.Landlock && !t.space.Isolated(first.path) && !t.unnamed(first.path) {
 		errno := unix.EACCES
 		if first.before == nil {
@@ -252,7 +252,8 @@ func (t *tracer) watch(c *call, beyondLandlock bool, attempts ...*attempt) {
 				touch := t.seen.touch(a.path, a.before)
 				if a.done(touch); a.op != model.OpMetadata {
 					touch.Run = t.seen.run
-					touch.Carried = touch.Carried || slices.Contains(t.seen.absent, model.Lookup{Path: t.space.Outside(a.path)})
+					touch.Carried = touch.Carried ||
+						slices.Contains(t.seen.absent, model.Lookup{Path: t.space.Outside(a.path)})
 				}
 			}
 		}

@@ -34,11 +34,12 @@ const (
 	BadEncoding
 	NoPermission
 	MissingAccount
+	NoSpace
 	// UnsetValue is an error that a variable which is not set would cause, as other faults would too.
 	UnsetValue
 )
 
-// Phrases are the words that differ from language to language in hints and in error messages.
+// Phrases are the words that differ from language to language in hints.
 type Phrases struct {
 	// Each of these completes a hint.
 	InstallModule    string // how to supply a missing module
@@ -49,8 +50,6 @@ type Phrases struct {
 	Flush            string // how to send each line at once
 	IgnoredVariables string // what makes the interpreter ignore the variables that set its encoding
 
-	// Each of these lists words that are in the interpreter's message for one kind of error.
-	NetworkError, NoSuchFile, ChildFailed []string
 }
 
 // Alteration is a change to a script, from which a suite builds one of its standard cases.

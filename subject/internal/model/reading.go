@@ -48,6 +48,8 @@ type Reading struct {
 	// Env holds the changes that the shebang makes to the environment, as `env -S NAME=VALUE python3` does.
 	// NAME=VALUE sets a variable, and NAME removes it. A value may name others, as in ${HOME}.
 	Env []string
+	// Searched is the name that the shebang has env look for, if that is what chose the interpreter.
+	Searched string
 	// Variables names the environment variables that the source reads with no default.
 	Variables []string
 	// ShellPrologue is true if the file starts as a shell script that hands itself to the interpreter.

@@ -1,0 +1,113 @@
+package rootfs
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gate/gate/sandbox/internal/hostfs"
+	"github.com/gate/gate/sandbox/internal/model"
+)
+
+// This file keeps the parts of the host within the tracer's reach, so that it can show them to the command.
+
+const (
+	hostProc = mountedTools + "/host-proc"
+	hostDev  = mountedTools + "/host-dev"
+)
+
+func (s *rootSpace) pinDisks() error {
+	s.disks = map[string]string{}
+	for _, path := range s.layout.Disks {
+		if name, err := pin(hostTree + path); err == nil {
+			s.disks[path] = name
+		}
+	}
+	return nil
+}
+
+func (s *rootSpace) HostDisk(inside string, disk *unix.Statfs_t) bool {
+	name := s.disks[s.layout.MountOf(s.Outside(inside))]
+	return name != "" && unix.Statfs(s.at.Proc+name, disk) == nil
+}
+
+// pairDevices lets the command be told the host's device numbers, from which programs such as df and find work out
+// where the mounts are.
+func (s *rootSpace) pairDevices() error {
+	s.devices = map[uint64]uint64{}
+	roots := []string{"/dev", "/proc"}
+	for _, o := range s.overlays {
+		roots = append(roots, o.root)
+	}
+	for _, root := range roots {
+		ours, inside := identityOf(newTree + root)
+		if theirs, outside := identityOf(hostTree + root); inside && outside {
+			s.devices[ours.Device] = theirs.Device
+		}
+	}
+	return nil
+}
+
+func (s *rootSpace) HostIdentity(inside string) func(Identity) Identity {
+	if s.level == model.User && s.layout.layerOver(inside) == nil && !KernelPath(inside) {
+		return nil
+	}
+	return func(id Identity) Identity {
+		return Identity{cmp.Or(s.devices[id.Device], id.Device), id.Inode}
+	}
+}
+
+// mountHostViews binds the host's /proc and /dev, read-only and with no devices, where only the tracer looks.
+func (s *rootSpace) mountHostViews() (err error) {
+	for from, to := range map[string]string{"/proc": hostProc, "/dev": hostDev} {
+		err = cmp.Or(err, os.MkdirAll(newTree+to, 0o755), bindReadOnly(hostTree+from, newTree+to, unix.MS_REC))
+	}
+	s.at.HostProc, s.at.HostDev = hostProc, hostDev
+	return err
+}
+
+func (s *rootSpace) HideHost() error {
+	s.at.HostProc, s.at.HostDev = "", ""
+	return errors.Join(unix.Unmount(hostProc, unix.MNT_DETACH), unix.Unmount(hostDev, unix.MNT_DETACH))
+}
+
+func (*rootSpace) Outside(path string) string {
+	if !strings.HasPrefix(path, mountedTools) {
+		return path
+	}
+	for view, real := range map[string]string{hostProc: "/proc", hiddenProc: "/proc", hostDev: "/dev"} {
+		if hostfs.Within(path, view) {
+			return real + path[len(view):]
+		}
+	}
+	return path
+}
+
+// avoidHostIDs has the command's processes numbered from the middle of the widest gap among the host's, so that an id
+// means one process whether it came from getpid, from /proc or from a pid file.
+func avoidHostIDs() {
+	limit, _ := os.ReadFile(hostTree + "/proc/sys/kernel/pid_max")
+	names, _ := hostfs.ListNames(hostTree + "/proc")
+	ids := []int{0}
+	for _, name := range append(names, strings.TrimSpace(string(limit))) {
+		if id, err := strconv.Atoi(name); err == nil {
+			ids = append(ids, id)
+		}
+	}
+	slices.Sort(ids)
+	start, widest := 0, 0
+	for i, id := range ids[1:] {
+		if id-ids[i] > widest {
+			start, widest = (ids[i]+id)/2, id-ids[i]
+		}
+	}
+	// The setting is that of the writer's own namespace, whichever /proc it is written through.
+	if os.Getpid() == 1 {
+		os.WriteFile(hostTree+"/proc/sys/kernel/ns_last_pid", []byte(strconv.Itoa(start)), 0)
+	}
+}

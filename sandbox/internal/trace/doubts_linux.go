@@ -1,0 +1,49 @@
+package trace
+
+import (
+	"fmt"
+	"net/netip"
+	"os"
+	"path/filepath"
+
+	"github.com/gate/gate/sandbox/internal/hostfs"
+	"github.com/gate/gate/sandbox/internal/model"
+)
+
+// This file notes the differences from the host that seldom matter. They count only if the command then fails.
+
+func (t *tracer) doubt(call, path string) {
+	t.seen.obstacles.add(model.Obstacle{Kind: model.ObstacleOtherAnswer, Call: call, Path: path, Doubt: true})
+}
+
+// doubtOpenFile is called as a path is taken over. A task that has it open, or works in it, keeps the host's.
+func (t *tracer) doubtOpenFile(path string) {
+	for tid := range t.tasks {
+		links, _ := filepath.Glob(fmt.Sprintf("%s/%d/fd/*", t.at.Proc, tid))
+		for _, link := range append(links, fmt.Sprintf("%s/%d/cwd", t.at.Proc, tid)) {
+			if target, _ := os.Readlink(link); hostfs.Within(target, path) {
+				t.doubt("a call through a descriptor from before a change", path)
+				return
+			}
+		}
+	}
+}
+
+// doubtLinks is called for a change to a file. Only at the level Full do its other names see that.
+func (t *tracer) doubtLinks(c *call, a *attempt) {
+	if t.level == model.Full || !t.guards() || a.before == nil || !a.before.Mode().IsRegular() || a.byName {
+		return
+	}
+	host := t.space.Outside(a.path)
+	if info, err := os.Lstat(host); err == nil && hostfs.LinkCount(info) > 1 || c.action == actLink &&
+		t.level == model.User {
+		t.doubt("a call by another hard link", host)
+	}
+}
+
+// doubtPort is called for a bind in the command's own network, where a port is free although the host's may not be.
+func (t *tracer) doubtPort(address netip.AddrPort) {
+	if t.ownNetwork() && portIsUsed(filepath.Join(t.at.HostProc, t.layout.Parent, "net"), address.Port()) {
+		t.doubt(fmt.Sprintf("a bind to port %d, which is in use,", address.Port()), "")
+	}
+}

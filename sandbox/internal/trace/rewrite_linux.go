@@ -1,0 +1,132 @@
+package trace
+
+import (
+	"encoding/binary"
+	"errors"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gate/gate/sandbox/internal/model"
+)
+
+// This file changes the arguments of a stopped call, and what it returns.
+
+// bufferBytes has room for two paths.
+const bufferBytes = 2 * unix.PathMax
+
+// store writes to the task's memory.
+func (c *call) store(address uint64, data []byte) bool {
+	if len(data) == 0 {
+		return true
+	}
+	local := []unix.Iovec{{Base: &data[0]}}
+	local[0].SetLen(len(data))
+	size, _ := unix.ProcessVMWritev(c.tid, local, []unix.RemoteIovec{{Base: uintptr(address), Len: len(data)}}, 0)
+	return size == len(data)
+}
+
+// needBuffer reports whether the task has memory in which the tracer may put new arguments. If it has none, the task is
+// made to map some, and then to make its call again. Its stack would not do, since a Go program's is tiny.
+func (t *tracer) needBuffer(c *call) bool {
+	if c.buffer != 0 {
+		return true
+	}
+	before := c.registers
+	c.settled, c.afterwards = true, nil
+	c.setCall(c.tid, unix.SYS_MMAP, [7]uint64{
+		2: bufferBytes, 3: unix.PROT_READ | unix.PROT_WRITE, 4: unix.MAP_PRIVATE | unix.MAP_ANONYMOUS, 5: ^uint64(0),
+	})
+	c.atExit = func(c *call) {
+		if c.errno() == 0 {
+			c.buffer = uint64(c.result())
+			before.repeat(c.tid)
+			return
+		}
+		c.restoreArguments(c.tid, before.arguments())
+		t.hinder(model.ObstacleOtherAnswer, "a call from a process with no memory to spare", "")
+	}
+	return false
+}
+
+// setArgument changes an argument until the call returns.
+func (c *call) setArgument(a argument, value uint64) {
+	if original := c.args; c.args == c.original {
+		c.later(func(c *call) { c.restoreArguments(c.tid, original) })
+	}
+	c.args[a] = value
+	c.setArguments(c.tid, c.args)
+}
+
+// later adds something to do when the call returns, before its result is looked at.
+func (c *call) later(step func(*call)) { c.afterwards = append(c.afterwards, step) }
+
+// setPath has the call use another absolute path for an operand.
+func (t *tracer) setPath(c *call, o operand, path string) {
+	if !t.needBuffer(c) {
+		return
+	}
+	address := c.buffer
+	if o == c.to {
+		address += unix.PathMax
+	}
+	if len(path) >= unix.PathMax || !c.store(address, append([]byte(path), 0)) {
+		c.settle(unix.ENAMETOOLONG)
+		t.hinder(model.ObstacleOtherAnswer, "a call", t.space.Outside(path))
+		return
+	}
+	c.setArgument(o.path, address)
+}
+
+// setSocketName has a call use another address of a Unix socket. It reports whether the call goes on.
+func (t *tracer) setSocketName(c *call, name string) bool {
+	address := append(binary.NativeEndian.AppendUint16(nil, unix.AF_UNIX), name...)
+	if len(address) >= unix.SizeofSockaddrUnix || c.action == actSendMessage {
+		c.settle(unix.ECONNREFUSED)
+		t.hinder(model.ObstacleOtherAnswer, "the use of a socket of its own", "")
+		return false
+	}
+	if !t.needBuffer(c) {
+		return false
+	}
+	pointer := argument(2)
+	if c.action == actSendTo {
+		pointer = 5
+	}
+	c.store(c.buffer, address)
+	c.setArgument(pointer, c.buffer)
+	c.setArgument(pointer+1, uint64(len(address)))
+	return true
+}
+
+// settle gives a call its result, and spares it every other check.
+func (c *call) settle(errno syscall.Errno) {
+	c.refuse(errno)
+	c.settled = true
+}
+
+// answerText gives the answer of readlink or getcwd, whose buffer's size follows its address.
+func (c *call) answerText(buffer argument, text []byte) {
+	text = text[:min(uint64(len(text)), uint64(uint32(c.args[buffer+1])))]
+	if c.settled = true; c.store(c.args[buffer], text) {
+		c.skip(c.tid, int64(len(text)))
+	} else {
+		c.refuse(unix.EFAULT)
+	}
+}
+
+// unconfined does some work on another thread than the tracer's, which has given up its privileges and whose filter
+// stops the calls that write. That thread is also in the host's network.
+func unconfined(work func()) {
+	var done sync.WaitGroup
+	done.Go(work)
+	done.Wait()
+}
+
+func errnoOf(err error) syscall.Errno {
+	if errno, is := errors.AsType[syscall.Errno](err); is || err == nil {
+		return errno
+	}
+	return unix.EIO
+}
