@@ -22,7 +22,10 @@ func (h *helper) launchTraced(t *tree) error {
 		return nil
 	}
 	err := h.launch(t)
-	t.traced = err == nil
+	if err == nil {
+		return nil
+	}
+	t.traced = false
 	if _, ofLevel := errors.AsType[*model.SetupError](err); ofLevel || errors.Is(err, unix.ENOENT) ||
 		errors.Is(err, unix.ENOTDIR) {
 		return err
