@@ -10,7 +10,6 @@ import (
 	"github.com/gate/gate/gate/internal/judge"
 	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/gate/verdict"
-	"github.com/gate/gate/subject"
 )
 
 // This file makes the checks that need several legs.
@@ -85,8 +84,8 @@ func (r *run) compareOutlines(outcomes []legOutcome) {
 			continue
 		}
 		checks := judge.Checks(check.Weigh(check.CompareOutlines(fetch.outline, configs), fetch.job.Leg.Severity,
-			r.options.Strict))
-		redact.New(subject.LanguageOf(r.plan.Subject), r.plan.Dir, fetch.job.Leg.Secrets()).Checks(checks)
+			r.strictness()))
+		redact.New(r.plan.Language, r.plan.Dir, fetch.job.Leg.Secrets()).Checks(checks)
 		fetch.leg.Checks = append(fetch.leg.Checks, checks...)
 		if fetch.leg.Status = verdict.WorstOf(fetch.leg.Checks); fetch.leg.Status == StatusFail {
 			fetch.goldens = nil

@@ -17,14 +17,15 @@ import (
 // Options say what to gate. Paths start at the current folder, and the zero
 // value of each field leaves the matter to the plan.
 type Options struct {
-	Subject  string
-	Plan     string // by default gate.toml beside the subject, else in the current folder
-	Python   string
-	Baseline string
-	Live     []string      // added to the plan's
-	Args     []string      // if not nil, these replace the plan's top-level args
-	Legs     []string      // if not empty, only these legs and the admission legs are run
-	Timeout  time.Duration // for every leg
+	Subject string
+	Plan    string // by default gate.toml beside the subject, else in the current folder
+	// Python says that the subject is Python, and names its interpreter. Interpreter names one of any language.
+	Python, Interpreter string
+	Baseline            string
+	Live                []string      // added to the plan's
+	Args                []string      // if not nil, these replace the plan's top-level args
+	Legs                []string      // if not empty, only these legs and the admission legs are run
+	Timeout             time.Duration // for every leg
 
 	// Isolation and Jobs are for Run and Init. A Session has its own, so there they must be left zero.
 	Isolation sandbox.Level

@@ -9,11 +9,13 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/gate/gate/gate/internal/environment"
 	"github.com/gate/gate/gate/internal/evidence"
 	"github.com/gate/gate/gate/internal/files"
 	"github.com/gate/gate/gate/internal/starter"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/subject"
 )
 
 // Starter is a plan that Init wrote.
@@ -40,6 +42,7 @@ func Init(ctx context.Context, o Options) (*Starter, *Verdict) {
 
 	// The leg must start in the folder where the plan's legs will.
 	first := s.newRun(o, sandbox.Resolve(filepath.Dir(absolute)))
+	first.supplyAgentVariables()
 	observer := &evidence.Observer{Source: evidence.Sandboxes(s.pool, s.limit, o.Debug)}
 	first.source = observer
 	observed := s.runAll(ctx, []*run{first})[0]
@@ -70,6 +73,24 @@ func Init(ctx context.Context, o Options) (*Starter, *Verdict) {
 	}
 	written.Healthy = judged.Verdict == Pass
 	return written, judged
+}
+
+// supplyAgentVariables gives a run with no plan file the variables that its subject expects from a monitoring agent,
+// and the folder for its state if this host lacks that.
+func (r *run) supplyAgentVariables() {
+	if r.err != nil {
+		return
+	}
+	variables := environment.AgentVariables(subject.Source(r.plan.Subject))
+	// No other run shares a plan that has no file.
+	for _, leg := range []*plan.Leg{&r.plan.Defaults, &r.plan.Legs[0]} {
+		leg.Env = variables
+		for _, folder := range environment.StateFolders(variables) {
+			if _, err := os.Stat(folder); err != nil {
+				leg.Given = append(leg.Given, sandbox.Given{Path: folder, Folder: true})
+			}
+		}
+	}
 }
 
 func planExists(path string) error {

@@ -23,7 +23,7 @@ import (
 func (r *run) runLegs(ctx context.Context, jobRunner *runner.Runner) error {
 	batch := &legBatch{
 		runner: jobRunner, options: r.options, parallel: r.session.limit.Parallel(),
-		total: len(r.jobs),
+		total: len(r.jobs), strictness: r.strictness(),
 	}
 	var all []legOutcome
 	for _, admission := range []bool{true, false} {
@@ -79,9 +79,10 @@ func (r *run) admit() bool {
 
 // legBatch takes jobs through the pipeline, in parallel: job, evidence, checks, leg.
 type legBatch struct {
-	runner   *runner.Runner
-	options  Options
-	parallel int
+	runner     *runner.Runner
+	options    Options
+	parallel   int
+	strictness check.Strictness
 
 	mu              sync.Mutex
 	finished, total int
@@ -135,7 +136,7 @@ func (b *legBatch) reportProgress() {
 func (b *legBatch) runOne(ctx context.Context, job runner.Job) (outcome legOutcome, err error) {
 	first, err := b.runner.CollectEvidence(ctx, job)
 	expected := b.runner.Expectations(job)
-	expected.Strict, expected.Update = b.options.Strict, b.options.Update
+	expected.Strict, expected.Update = b.strictness, b.options.Update
 	judged := judge.New(job, expected)
 	if stale, ok := errors.AsType[*evidence.StaleError](err); ok {
 		return legOutcome{job: job, leg: judged.WithoutEvidence(check.StaleRecord(stale))}, nil

@@ -29,10 +29,10 @@ func requireOwnCode(p *plan.Plan, script evidence.Script, baseline *evidence.Scr
 		}
 	}
 	add("the subject", p.Subject)
-	add("the interpreter", script.Reading.Python.Path)
+	add("the interpreter", script.Reading.Interpreter.Path)
 	if baseline != nil {
 		add("the baseline", p.Baseline)
-		add("the baseline's interpreter", baseline.Reading.Python.Path)
+		add("the baseline's interpreter", baseline.Reading.Interpreter.Path)
 	}
 	tried := map[string]bool{}
 	replaced := func(path string) string {

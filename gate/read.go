@@ -8,6 +8,7 @@ import (
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/evidence"
 	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/runner"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/subject"
 )
@@ -15,20 +16,22 @@ import (
 // readSubject asks the interpreter about the subject, and refuses it if the answer or the plan says so.
 func (r *run) readSubject(ctx context.Context) (script evidence.Script, err error) {
 	defer r.log.Timed("reading the subject")()
-	p, v, language := r.plan, r.verdict, subject.LanguageOf(r.plan.Subject)
-	_, observing := r.source.(*evidence.Observer)
-	reading, err := language.Read(ctx, p.Subject, subject.Options{
-		Python: p.Python, Env: p.Defaults.Environment(language), Markers: p.Markers,
-		Source: r.fixture.Source, Strings: observing,
-	})
+	p, v, language := r.plan, r.verdict, r.plan.Language
+	o := p.ReadOptions()
+	_, o.Strings = r.source.(*evidence.Observer)
+	o.Markers, o.Source = p.Markers, r.fixture.Source
+	reading, err := language.Read(ctx, p.Subject, o)
 	if err != nil {
 		return script, err
 	}
 	r.reading = reading
 	v.Subject.Bytes, v.Subject.SHA256, v.Subject.Encoding = reading.Bytes, reading.SHA256, reading.Encoding
+	if program := reading.Interpreter; program.Path != "" {
+		v.Interpreter = &Interpreter{Path: p.Show(program.Path), Version: program.Version, Language: language.Name()}
+		r.log.Printf("interpreter: %s %s, with flags %q", program.Path, program.Version, program.Flags)
+	}
 	if python := reading.Python; python.Path != "" {
 		v.Python = &Python{Path: p.Show(python.Path), Version: python.Version}
-		r.log.Printf("interpreter: %s %s, with flags %q", python.Path, python.Version, python.Flags)
 	}
 	r.notProven(language.Caveats(reading)...)
 
@@ -48,6 +51,15 @@ func (r *run) readSubject(ctx context.Context) (script evidence.Script, err erro
 	return evidence.Script{Language: language, Reading: reading, Source: r.fixture.Source}, nil
 }
 
+// compileSubject does the part of the reading that needs a sandbox.
+func (r *run) compileSubject(ctx context.Context, jobRunner *runner.Runner) error {
+	refusal, findings, err := jobRunner.Compile(ctx, r.jobs)
+	if r.findings.Add(findings); refusal != nil {
+		r.refuse(*refusal)
+	}
+	return err
+}
+
 func (r *run) refuse(refusal subject.Refusal) {
 	r.verdict.Refusal = &Refusal{
 		Code: refusal.Code, Message: quote.Valid(r.verdict.Subject.Path + ": " + refusal.Reason),
@@ -56,17 +68,22 @@ func (r *run) refuse(refusal subject.Refusal) {
 	r.log.Printf("refused: %s", refusal.Code)
 }
 
-// readBaseline returns nil if the plan has no baseline. The baseline keeps its own interpreter if the subject's
-// will not start it.
+// readBaseline returns nil if the plan has no baseline. The baseline keeps its own interpreter if it is in another
+// language than the subject, or if the subject's will not start it.
 func readBaseline(ctx context.Context, p *plan.Plan) (*evidence.Script, error) {
 	if p.Baseline == "" {
 		return nil, nil
 	}
-	language := subject.LanguageOf(p.Baseline)
-	script := &evidence.Script{Language: language}
-	for _, python := range slices.Compact([]string{p.Python, ""}) {
-		reading, err := language.Read(ctx, p.Baseline,
-			subject.Options{Python: python, Env: p.Defaults.Environment(language)})
+	language, shown := subject.Choose(p.Baseline, subject.Options{})
+	if !shown && p.Interpreter != "" {
+		language = p.Language
+	}
+	script, choices := &evidence.Script{Language: language}, []subject.Options{{Env: p.Defaults.Environment(language)}}
+	if p.Python+p.Interpreter != "" && language == p.Language && (!shown || language.Name() != "other") {
+		choices = slices.Insert(choices, 0, p.ReadOptions())
+	}
+	for _, o := range choices {
+		reading, err := language.Read(ctx, p.Baseline, o)
 		if err != nil {
 			reading = &subject.Reading{Path: p.Baseline, Refusal: &subject.Refusal{Reason: err.Error()}}
 		}

@@ -92,7 +92,14 @@ func (r *run) notProven(sentences ...string) { r.findings.Add(runner.Findings{No
 
 // addChecks adds checks on the run as a whole.
 func (r *run) addChecks(severity map[string]string, checks ...check.Check) {
-	r.verdict.Checks = append(r.verdict.Checks, judge.Checks(check.Weigh(checks, severity, r.options.Strict))...)
+	r.verdict.Checks = append(r.verdict.Checks, judge.Checks(check.Weigh(checks, severity, r.strictness()))...)
+}
+
+func (r *run) strictness() check.Strictness {
+	if r.options.Strict {
+		return check.Strictness(r.plan.Version)
+	}
+	return 0
 }
 
 func (r *run) takeCensus(ctx context.Context, moment *live.Moment, when string) (*live.Snapshot, error) {
@@ -139,7 +146,9 @@ func (r *run) execute(ctx context.Context) {
 	if jobRunner.Source, r.err = r.openSource(); r.err != nil {
 		return
 	}
-	r.err = r.runLegs(ctx, jobRunner)
+	if r.err = r.compileSubject(ctx, jobRunner); r.err == nil && r.verdict.Refusal == nil {
+		r.err = r.runLegs(ctx, jobRunner)
+	}
 	if used := r.findings.Used; r.err == nil && len(used) > 0 {
 		r.err = fmt.Errorf("the result would be saved over %s, which the script uses; name another file",
 			r.plan.Show(used[0]))

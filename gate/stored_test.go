@@ -21,7 +21,8 @@ func TestStoredEvidenceReplaysAgainstStoredPlan(t *testing.T) {
 	// The interpreter is taken to be the recorded one, which this machine need not have.
 	_, digest, _ := subject.Digest(r.plan.Subject)
 	reading := &subject.Reading{
-		Path: r.plan.Subject, SHA256: digest, Python: subject.Python{Path: "/usr/bin/python3", Version: "3.11.2"},
+		Path: r.plan.Subject, SHA256: digest,
+		Interpreter: subject.Interpreter{Path: "/usr/bin/python3", Version: "3.11.2"},
 	}
 	source, err := evidence.Replay("testdata/stored/evidence-1", digest, nil)
 	if err != nil {

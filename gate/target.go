@@ -63,11 +63,13 @@ func (s *Session) findPlan(o Options, emptyIn string) (*plan.Plan, error) {
 	}
 	p = p.With(plan.Overrides{
 		Subject: absolute(o.Subject), Baseline: absolute(o.Baseline), Live: quote.Each(o.Live, absolute),
-		Python: o.Python, Args: o.Args, Timeout: o.Timeout,
+		Python: o.Python, Interpreter: o.Interpreter, Args: o.Args, Timeout: o.Timeout,
 	})
 	switch {
 	case p.Subject == "":
 		return nil, ErrNoSubject
+	case o.Python != "" && o.Interpreter != "":
+		return nil, errors.New("--python and --interpreter are both given; keep one")
 	case slices.Contains(o.Live, ""):
 		return nil, errors.New("--live needs a path, and got an empty one")
 	}
@@ -82,6 +84,9 @@ func defaultPlan(subject string) string {
 	}
 	return ""
 }
+
+// Language returns the subject's language, which is also that of any fixture in its place.
+func (t *Target) Language() subject.Language { return t.plan.Language }
 
 // Busy reports whether the plan says that other processes change a path.
 func (t *Target) Busy(path string) bool { return t.plan.Globs(t.plan.Busy).Covers(path) }
@@ -132,7 +137,7 @@ func (t *Target) Show(path string) string { return quote.Path(t.Dir, path) }
 // Spec describes a sandbox like that of a leg with the plan's defaults, for running any command.
 // In args, sandbox.ScriptPath stands for the subject, whose file holds source if that is not nil.
 func (t *Target) Spec(args []string, source []byte) sandbox.Spec {
-	spec := runner.BaseSpec(t.plan, &t.plan.Defaults, subject.LanguageOf(t.Subject), t.Subject, source)
+	spec := runner.BaseSpec(t.plan, &t.plan.Defaults, t.plan.Language, t.Subject, source)
 	spec.Args, spec.RunFor, spec.Runs, spec.As = args, 0, 1, ""
 	return spec
 }

@@ -18,6 +18,8 @@ type (
 	Account = model.Account
 	// Watch selects the files that are listed in Effects.Opened.
 	Watch = model.Watch
+	// Loading is a sequence of system calls by which an interpreter reads a file as code.
+	Loading = model.Loading
 	// Cache describes files that an interpreter writes for its own use.
 	Cache = model.Cache
 	// Given puts a file or folder into the sandbox, or hides one.
@@ -82,6 +84,13 @@ const (
 	StopDisk     = model.StopDisk
 	StopMemory   = model.StopMemory
 	StopTasks    = model.StopTasks
+)
+
+// The ways of loading code that a Watch can follow.
+const (
+	StatAfterOpen  = model.StatAfterOpen
+	MoveAfterOpen  = model.MoveAfterOpen
+	StatBeforeOpen = model.StatBeforeOpen
 )
 
 // The kinds of change to a path.

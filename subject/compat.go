@@ -13,6 +13,14 @@ import (
 type (
 	// Python is the interpreter that read a subject.
 	Python = model.Python
+	// Interpreter is the program that runs a subject, in any language.
+	Interpreter = model.Interpreter
+	// Diagnostic is what a line that an interpreter wrote means.
+	Diagnostic = model.Diagnostic
+	// DiagnosticKind says how bad a diagnostic is.
+	DiagnosticKind = model.DiagnosticKind
+	// Outcome says what an alteration does to a script in some language.
+	Outcome = model.Outcome
 	// Refusal says why a subject is rejected.
 	Refusal = model.Refusal
 	// Reading is what is known of a subject without running it.
@@ -52,6 +60,24 @@ const (
 	MissingAccount  = model.MissingAccount
 	NoSpace         = model.NoSpace
 	UnsetValue      = model.UnsetValue
+	MissingProgram  = model.MissingProgram
+	BadBytes        = model.BadBytes
+)
+
+// The kinds of diagnostic.
+const (
+	Warning = model.Warning
+	Error   = model.Error
+	Unclear = model.Unclear
+	Aborted = model.Aborted
+)
+
+// The outcomes of an alteration.
+const (
+	DoesNotApply = model.DoesNotApply
+	StillRuns    = model.StillRuns
+	IsRefused    = model.IsRefused
+	Misbehaves   = model.Misbehaves
 )
 
 // The kinds of alteration.
@@ -95,3 +121,6 @@ func Recode(ctx context.Context, source []byte, p Python, codec string) ([]byte,
 
 // Digest returns the size and SHA-256 that a Reading has for the file or folder at path, whatever its size.
 func Digest(path string) (bytes int64, sha256 string, err error) { return content.Digest(path) }
+
+// Source returns the bytes of a script, or nothing if it is not a file that can be read.
+func Source(path string) []byte { return content.Head(path, content.MaxBytes) }

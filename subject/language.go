@@ -1,49 +1,38 @@
 // Package subject holds all that depends on the language of a script, behind the interface [Language].
 //
-// Reading a subject finds its interpreter, and asks that interpreter whether it would start the script. None of
-// the script runs. What the interpreter would start is never refused for its content, and what it would not start
-// always is. Versions differ on this, even patch releases, so no rule in this package decides it.
+// [Choose] finds a script's language. Reading a subject finds its interpreter, and asks that interpreter whether it
+// would start the script. None of the script runs. What the interpreter would start is never refused for its content,
+// and what Python would not start always is. Versions differ on this, even patch releases, so no rule
+// in this package decides it.
 package subject
 
 import (
 	"context"
-	"path/filepath"
-	"slices"
 
 	"github.com/gate/gate/sandbox"
-	"github.com/gate/gate/subject/python"
 )
-
-// languages lists every language. To add one, implement Language in a package of its own and list it here.
-// The first is the default.
-var languages = []Language{python.Language{}}
-
-// Default returns the language of a script that shows no sign of being in another.
-func Default() Language { return languages[0] }
-
-// LanguageOf returns the language of the script at path.
-func LanguageOf(path string) Language { return languages[max(claimant(path), 0)] }
-
-// HasScriptName reports whether a file's extension is that of a script in any language.
-func HasScriptName(path string) bool { return claimant(path) >= 0 }
-
-func claimant(path string) int {
-	return slices.IndexFunc(languages, func(l Language) bool {
-		return slices.Contains(l.Extensions(), filepath.Ext(path))
-	})
-}
 
 // Language is everything that the gate needs to know about one language.
 type Language interface {
+	// Name is the language's name in a verdict: python, shell, perl or other.
+	Name() string
 	// Extensions lists the usual endings of a script's name, with their dots.
 	Extensions() []string
 	// Read asks the interpreter whether it would start the file at path. If it would not, the Reading has a
 	// Refusal. An error means that it could not be asked: there is no usable interpreter, or it hit a limit.
 	Read(ctx context.Context, path string, o Options) (*Reading, error)
+	// CompileCommand returns a command that compiles the script, whose path follows it, or nil if there is none.
+	// It may run some of the script, so it is only for a sandbox.
+	CompileCommand(r *Reading) []string
+	// CompileRefusal reads the stderr of such a command that failed. It returns nil unless the script's own syntax is
+	// at fault.
+	CompileRefusal(r *Reading, stderr []byte) *Refusal
 	// Caveats says, in sentences for people, where a reading is less certain than usual.
 	Caveats(r *Reading) []string
 	// SameInterpreter reports whether two absolute paths start one interpreter with the same packages.
 	SameInterpreter(a, b string) bool
+	// Outcome says what an alteration does to a script.
+	Outcome(AlterationKind) Outcome
 	// Editor returns a function that makes altered copies of a source that was read as r.
 	Editor(ctx context.Context, r *Reading, source []byte) func(Alteration) ([]byte, error)
 
@@ -56,9 +45,11 @@ type Launcher interface {
 	// Command returns the interpreter and its flags. The script's path and arguments follow them.
 	Command(r *Reading) []string
 	// ProbeCommand returns a command that starts the interpreter as Command does, and describes its environment
-	// in lines of NAME=VALUE. The names are encoding and errors (of stdout), terminal and lang (True or False),
-	// and path (the last two folders of PATH).
+	// in lines of NAME=VALUE. The names are terminal and lang (True or False), path (the last two folders of PATH),
+	// and either encoding and errors (of stdout) or else locale.
 	ProbeCommand(r *Reading) []string
+	// EncodesOutput reports whether the interpreter encodes what a script prints. Others pass bytes on as they are.
+	EncodesOutput() bool
 	// Variables returns the changes to the environment that a setting needs: NAME=VALUE sets, and NAME removes.
 	Variables(Setting) []string
 	// HashSeed returns the variables that fix the order of hashed collections.
@@ -68,7 +59,9 @@ type Launcher interface {
 	// Watch selects the files that may be modules of the script.
 	Watch(r *Reading) sandbox.Watch
 	// Modules picks the script's own modules from the watched files that it loaded.
-	Modules(r *Reading, loaded []sandbox.Load) []sandbox.Load
+	Modules(r *Reading, effects sandbox.Effects) []sandbox.Load
+	// FindsByPath reports whether a source would find a module at the same absolute path, wherever it is installed.
+	FindsByPath(module string, source []byte) bool
 	// Shadow returns a compiled file that the interpreter would load in place of a module even if it is out of date.
 	// It returns "" if there is none.
 	Shadow(module string) string
@@ -76,8 +69,11 @@ type Launcher interface {
 
 // Diagnoser is the part of a Language that reads what its interpreter printed. Colour must be removed first.
 type Diagnoser interface {
-	// CrashMarker is the text with which every report of a crash starts.
+	// CrashMarker is the text with which every report of a crash starts. It is empty if errors are only diagnostics.
 	CrashMarker() string
+	// Diagnose reports whether a line of stderr is a warning or an error of the interpreter's, other than a crash.
+	// It is given the base names of the script and of its modules.
+	Diagnose(line string, names []string) (Diagnostic, bool)
 	// FindCrash returns the last crash that an output reports.
 	FindCrash(output []byte) (Crash, bool)
 	// IsCrashMessage reports whether a line looks like the last line of a crash.

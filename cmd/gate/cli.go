@@ -22,7 +22,7 @@ type commandLine struct {
 	Version kong.VersionFlag `help:"Print the version."`
 
 	Run      runCommand      `cmd:"" help:"Gate a subject; needs no plan."`
-	Read     readCommand     `cmd:"" help:"Ask whether the interpreter would start these files; runs none of them."`
+	Read     readCommand     `cmd:"" help:"Ask whether Python would start these files; runs none of them."`
 	Census   censusCommand   `cmd:"" help:"Record live paths as JSON, or compare them with a record."`
 	Suite    suiteCommand    `cmd:"" help:"Prove that the plan rejects what it should."`
 	Init     initCommand     `cmd:"" help:"Write a starter plan from one observed run."`
@@ -36,7 +36,9 @@ type commandLine struct {
 	Man        manCommand        `cmd:"" help:"Print the manual page, as roff."`
 }
 
-const description = `Says whether a Python collector is safe to adopt, and leaves the host as it was.
+const description = `Says whether a collector is safe to adopt, and leaves the host as it was.
+
+It knows Python, sh, bash and Perl. A script with any other shebang runs too, with fewer checks.
 
 Exit codes: 0 pass, 1 fail, 2 refused, 3 inconclusive, 4 error.
 

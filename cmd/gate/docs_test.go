@@ -56,6 +56,9 @@ func TestManual(t *testing.T) {
 }
 
 func followBlock(t *testing.T, dir, language, title, body string) {
+	if _, err := exec.LookPath("perl"); language == "perl" && err != nil {
+		lacking(t, "this machine lacks perl")
+	}
 	switch {
 	case language == "console":
 		for _, step := range strings.Split("\n"+body, "\n$ ")[1:] {

@@ -12,17 +12,18 @@ import (
 
 // sandboxFlags are for every command that runs a subject.
 type sandboxFlags struct {
-	Python    string        `placeholder:"PROGRAM" help:"The interpreter; by default the plan's, else the shebang's, else python3."`
-	Live      []string      `placeholder:"PATH" sep:"none" help:"A live path, besides the plan's; repeatable."`
-	Timeout   time.Duration `placeholder:"DURATION" help:"The time that each leg may take, in place of the plan's."`
-	Isolation string        `enum:"auto,full,user,landlock,none" default:"auto" placeholder:"LEVEL" help:"auto, full, user, landlock or none. auto takes the strongest, and never none."`
-	Debug     bool          `help:"Tell on stderr the settings, each phase's time, and where evidence came from."`
+	Python      string        `placeholder:"PROGRAM" help:"Take the script for Python, and run it on this one."`
+	Interpreter string        `placeholder:"PROGRAM" help:"The interpreter, of any language; by default the plan's, else the shebang's, else by the script's name: sh, bash, perl or python3."`
+	Live        []string      `placeholder:"PATH" sep:"none" help:"A live path, besides the plan's; repeatable."`
+	Timeout     time.Duration `placeholder:"DURATION" help:"The time that each leg may take, in place of the plan's."`
+	Isolation   string        `enum:"auto,full,user,landlock,none" default:"auto" placeholder:"LEVEL" help:"auto, full, user, landlock or none. auto takes the strongest, and never none."`
+	Debug       bool          `help:"Tell on stderr the settings, each phase's time, and where evidence came from."`
 }
 
 func (f sandboxFlags) options(s *session) gate.Options {
 	o := gate.Options{
-		Python: f.Python, Live: f.Live, Timeout: f.Timeout, Isolation: sandbox.Level(f.Isolation),
-		Args: s.scriptArgs, Progress: s.console.Progress,
+		Python: f.Python, Interpreter: f.Interpreter, Live: f.Live, Timeout: f.Timeout,
+		Isolation: sandbox.Level(f.Isolation), Args: s.scriptArgs, Progress: s.console.Progress,
 	}
 	if f.Debug {
 		o.Debug = func(line string) { s.console.Err.Tagged(report.Faint, "debug: ", "%s", line) }

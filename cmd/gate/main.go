@@ -1,4 +1,4 @@
-// Command gate says whether a Python collector is safe to adopt, and leaves the host as it was.
+// Command gate says whether a collector is safe to adopt, and leaves the host as it was.
 package main
 
 import (

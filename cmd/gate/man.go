@@ -30,7 +30,7 @@ func manualPage(root *kong.Node) string {
 	// It has no date, so that a build is reproducible.
 	page.request(`.TH GATE 1 "" "gate %s" "User Commands"`, gate.Version)
 	page.request(".nh\n.ad l\n.SH NAME")
-	page.text("gate - vet a Python collector in throwaway sandboxes, and adopt what passed")
+	page.text("gate - vet a Python, shell or Perl collector in throwaway sandboxes, and adopt what passed")
 	page.request(".SH SYNOPSIS")
 	for _, command := range visibleCommands(root) {
 		page.synopsis(command)

@@ -1,6 +1,7 @@
 package adopt
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"os"
@@ -25,29 +26,49 @@ func hostWarnings(ctx context.Context, v *verdict.Verdict, dest string, source [
 		warn("the verdict came from another gate, %s (%s); the receipt holds the digest of this one", v.Gate.Version,
 			v.Gate.Build)
 	}
-	language := subject.LanguageOf(dest)
 	// Source must not be nil even for an empty script, or dest itself would be read.
-	reading, err := language.Read(ctx, dest, subject.Options{
-		Source: append([]byte{}, source...), Env: plan.Leg{}.Environment(language),
-	})
+	o := subject.Options{Source: append([]byte{}, source...)}
+	language, shown := subject.Choose(dest, o)
+	flag := "--interpreter"
+	if !shown || v.Python != nil {
+		language = subject.Named(v.Language())
+	}
+	if language == subject.Default() {
+		flag = "--python"
+	} else if !bytes.HasPrefix(source, []byte("#!")) {
+		warn("it has no shebang, so whatever starts it must name its interpreter; give it one, and gate it again")
+		return warnings
+	}
+	o.Env = plan.Leg{}.Environment(language)
+	reading, err := language.Read(ctx, dest, o)
 	if err != nil {
 		warn("cannot tell which interpreter would start it here: %v", err)
 		return warnings
 	}
-	switch here := reading.Python; {
+	gated := v.Interpreter
+	if v.Python != nil {
+		gated = &verdict.Interpreter{Path: v.Python.Path, Version: v.Python.Version}
+	}
+	switch here := reading.Interpreter; {
 	case here.Path == "":
-	case v.Python == nil:
-		warn("the verdict names no interpreter; gate the script again with --python %s", here.Path)
-	case v.Python.Version != here.Version || !filepath.IsAbs(absolutePath(v, v.Python.Path)) ||
-		!language.SameInterpreter(absolutePath(v, v.Python.Path), here.Path):
-		warn("the verdict came from another interpreter, %s (%s); here the script would start under %s (%s), "+
-			"so gate it with --python %[3]s",
-			v.Python.Path, v.Python.Version, here.Path, here.Version)
+	case gated == nil:
+		warn("the verdict names no interpreter; gate the script again with %s %s", flag, here.Path)
+	case gated.Version != here.Version || !filepath.IsAbs(absolutePath(v, gated.Path)) ||
+		!language.SameInterpreter(absolutePath(v, gated.Path), here.Path):
+		warn("the verdict came from another interpreter, %s; here the script would start under %s, so gate it with %s %s",
+			withVersion(gated.Path, gated.Version), withVersion(here.Path, here.Version), flag, here.Path)
 	}
 	if refusal := reading.Refusal; refusal != nil {
 		warn("by itself it would not start here: %s; %s", refusal.Reason, refusal.Hint)
 	}
 	return append(warnings, reading.Launch...)
+}
+
+func withVersion(path, version string) string {
+	if version == "" {
+		return path
+	}
+	return fmt.Sprintf("%s (%s)", path, version)
 }
 
 // absolutePath returns a path that a verdict shows. It stays relative if the verdict does not name its folder.

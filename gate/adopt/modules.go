@@ -48,7 +48,7 @@ func requireModules(v *verdict.Verdict, script string, source []byte) (warnings 
 				"finds it from %s; put a copy at %s from there, or name its folder in the script",
 				path, filepath.Dir(script), module.Beside))
 		}
-		if shadow := subject.LanguageOf(script).Shadow(path); shadow != "" {
+		if shadow := subject.Named(v.Language()).Shadow(path); shadow != "" {
 			warnings = append(warnings, fmt.Sprintf("%s would be loaded in place of the module, even if it is out of "+
 				"date; remove it", shadow))
 		}
@@ -74,6 +74,9 @@ func locateModule(v *verdict.Verdict, module verdict.Import, script string, sour
 			"gate the script again", module.Beside)
 	}
 	path, original := filepath.Join(filepath.Dir(script), beside), absolutePath(v, module.Path)
+	if filepath.IsAbs(original) && subject.Named(v.Language()).FindsByPath(original, source) {
+		return original, false, nil
+	}
 	if filepath.IsLocal(beside) || !filepath.IsAbs(original) {
 		return path, false, nil
 	}

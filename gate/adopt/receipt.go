@@ -79,10 +79,13 @@ func newReceipt(v *verdict.Verdict, verdictDigest, gateDigest string, build verd
 		configuration = append(configuration,
 			newReceiptResource("plan", v.Plan.SHA256, map[string]any{"path": v.Plan.Path}))
 	}
-	configuration = append(configuration, newReceiptResource("verdict", verdictDigest, map[string]any{
-		"path": entry.file(verdictSuffix), "gate": v.Gate, "python": v.Python, "isolation": v.Isolation,
-		"notProven": append([]string{}, v.NotProven...),
-	}))
+	annotations := map[string]any{
+		"path": entry.file(verdictSuffix), "gate": v.Gate, "python": v.Python, "isolation": v.Isolation, "notProven": append([]string{}, v.NotProven...),
+	}
+	if v.Python == nil {
+		annotations["interpreter"] = v.Interpreter
+	}
+	configuration = append(configuration, newReceiptResource("verdict", verdictDigest, annotations))
 	predicate := receiptPredicate{"PASSED", configuration, []string{}, []string{}, []string{}}
 	predicate.list("", v.Checks)
 	for _, leg := range v.Legs {

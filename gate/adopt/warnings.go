@@ -96,7 +96,7 @@ func needWarnings(v *verdict.Verdict, script string, source []byte) (warnings []
 			}
 		case verdict.NeedBeside:
 			if original := filepath.Join(filepath.Dir(absolutePath(v, v.Subject.Path)), path); filepath.IsAbs(original) &&
-				namesFolderOf(source, original) {
+				(namesFolderOf(source, original) || subject.Named(v.Language()).FindsByPath(original, source)) {
 				continue
 			}
 			path = filepath.Join(filepath.Dir(script), path)

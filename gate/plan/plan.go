@@ -22,6 +22,10 @@ import (
 // DefaultName is the name of the plan that is used when none is named.
 const DefaultName = "gate.toml"
 
+// LatestVersion is the version of the plans that the gate writes. It differs from 1 only in which warnings --strict
+// turns into failures.
+const LatestVersion = 2
+
 // DefaultPath is the PATH of a leg that sets none.
 const DefaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -30,13 +34,17 @@ const DefaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bi
 type Plan struct {
 	Path, SHA256 string // both empty if there is no plan file
 	Dir          string // where its relative paths, and its legs, start
+	Version      int
 
-	Subject, Python, Baseline string
-	Pinned                    string // the SHA-256 that the subject must have, if it is stated
-	Markers                   []string
-	Live, Busy                []string
-	Defaults                  Leg // the leg keys at the top level
-	Legs                      []Leg
+	Subject, Baseline   string
+	Python, Interpreter string // at most one is set
+	// Language is the subject's. It is set by With.
+	Language   subject.Language
+	Pinned     string // the SHA-256 that the subject must have, if it is stated
+	Markers    []string
+	Live, Busy []string
+	Defaults   Leg // the leg keys at the top level
+	Legs       []Leg
 
 	samples []string // the files that were read for stubs and for stdin
 }
@@ -87,22 +95,26 @@ func DefaultLeg() Leg {
 
 // Empty returns the plan that applies in a folder when there is no plan file.
 func Empty(dir string) *Plan {
-	return &Plan{Dir: dir, Defaults: DefaultLeg(), Legs: []Leg{DefaultLeg()}}
+	return &Plan{Dir: dir, Version: 1, Language: subject.Default(), Defaults: DefaultLeg(), Legs: []Leg{DefaultLeg()}}
 }
 
 // Overrides are the settings from the command line that outrank a plan's. Their paths are absolute.
 // The zero value of each field changes nothing.
 type Overrides struct {
-	Subject, Python, Baseline string
-	Live                      []string      // added to the plan's
-	Args                      []string      // for each leg that has no args of its own
-	Timeout                   time.Duration // for every leg
+	Subject, Baseline   string
+	Python, Interpreter string
+	Live                []string      // added to the plan's
+	Args                []string      // for each leg that has no args of its own
+	Timeout             time.Duration // for every leg
 }
 
 // With returns a copy of the plan with the overrides applied.
 func (p *Plan) With(o Overrides) *Plan {
 	changed := *p
-	changed.Subject, changed.Python = cmp.Or(o.Subject, p.Subject), cmp.Or(o.Python, p.Python)
+	if changed.Subject = cmp.Or(o.Subject, p.Subject); o.Python != "" || o.Interpreter != "" {
+		changed.Python, changed.Interpreter = o.Python, o.Interpreter
+	}
+	changed.Language, _ = subject.Choose(changed.Subject, changed.ReadOptions())
 	changed.Baseline, changed.Live = cmp.Or(o.Baseline, p.Baseline), slices.Concat(p.Live, o.Live)
 	changed.Legs = slices.Clone(p.Legs)
 	for i := range changed.Legs {
@@ -113,6 +125,11 @@ func (p *Plan) With(o Overrides) *Plan {
 		leg.Timeout = cmp.Or(o.Timeout, leg.Timeout)
 	}
 	return &changed
+}
+
+// ReadOptions returns the options that name the subject's interpreter, and give it the variables of a leg.
+func (p *Plan) ReadOptions() subject.Options {
+	return subject.Options{Python: p.Python, Interpreter: p.Interpreter, Env: p.Defaults.Environment(p.Language)}
 }
 
 // Show gives a path as a verdict does: escaped, and relative to the plan's folder if it is inside it.
@@ -137,7 +154,7 @@ func (p *Plan) OwnFiles() []string {
 
 // Redactor returns one that knows the secrets of every leg.
 func (p *Plan) Redactor() *redact.Redactor {
-	return redact.New(subject.LanguageOf(p.Subject), p.Dir,
+	return redact.New(p.Language, p.Dir,
 		append(quote.Each(p.Legs, Leg.Secrets), p.Defaults.Secrets())...)
 }
 

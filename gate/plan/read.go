@@ -29,7 +29,7 @@ type reader struct {
 
 // Load reads and validates a plan file. An error gives the file, the line and the cause.
 func Load(path string) (*Plan, error) {
-	file, err := tomlfile.Load(path)
+	file, err := tomlfile.LoadUpTo(path, LatestVersion)
 	if err != nil {
 		return nil, err
 	}
@@ -42,9 +42,9 @@ func Load(path string) (*Plan, error) {
 	r, top := &reader{dir: p.Dir, name: filepath.Base(absolute), files: map[string][]byte{}}, file.Root
 
 	p.Subject, p.Baseline = r.path(top.Get("subject")), r.path(top.Get("baseline"))
-	python := top.Get("python")
-	if p.Python = python.Name(); strings.Contains(p.Python, "/") {
-		p.Python = r.path(python)
+	p.Version, p.Python, p.Interpreter = file.Version, r.program(top.Get("python")), r.program(top.Get("interpreter"))
+	if p.Python != "" && p.Interpreter != "" {
+		top.Get("interpreter").Fail("python and interpreter are both given; keep one")
 	}
 	p.Pinned = top.Get("sha256").Digest()
 	p.Markers = tomlfile.Each(top.Get("markers"), nonEmptyText)
@@ -115,6 +115,14 @@ func (r *reader) path(v tomlfile.Value) string {
 		return ""
 	}
 	return files.Absolute(r.dir, v.Name())
+}
+
+// program reads a name on PATH, or a path.
+func (r *reader) program(v tomlfile.Value) string {
+	if strings.Contains(v.Name(), "/") {
+		return r.path(v)
+	}
+	return v.Name()
 }
 
 func (r *reader) glob(v tomlfile.Value) string {

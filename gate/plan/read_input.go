@@ -66,13 +66,10 @@ func (r *reader) readStub(v tomlfile.Value) Stub {
 	t := v.Table()
 	program := t.Need("program")
 	stub := sandbox.Stub{
-		Program: program.Name(),
+		Program: r.program(program),
 		When:    "*",
 		Status:  t.Get("status").Int(0, 255),
 		Delay:   t.Get("delay").Duration(),
-	}
-	if strings.Contains(stub.Program, "/") {
-		stub.Program = r.path(program)
 	}
 	if name := filepath.Base(stub.Program); name == ".." || stub.Program == "." || stub.Program == "/" {
 		program.Fail("program must be a name on PATH, or the path of a file")

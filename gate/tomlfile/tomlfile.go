@@ -23,17 +23,16 @@ import (
 )
 
 const (
-	// formatVersion is also that of a file that states none.
-	formatVersion = 1
-	maxBytes      = 4 << 20
+	maxBytes = 4 << 20
 	// maxKeys bounds the decoder's search for repeated keys, which is quadratic.
 	maxKeys = 5000
 )
 
 // File is a TOML file that is being read.
 type File struct {
-	Root   *Table
-	SHA256 string // of the bytes as they are saved
+	Root    *Table
+	SHA256  string // of the bytes as they are saved
+	Version int    // 1 if the file states none
 
 	name    string
 	tables  []*Table
@@ -41,8 +40,11 @@ type File struct {
 	errLine int
 }
 
-// Load parses a file. Errors name it by the path given here.
-func Load(path string) (*File, error) {
+// Load parses a file whose format has only the version 1. Errors name it by the path given here.
+func Load(path string) (*File, error) { return LoadUpTo(path, 1) }
+
+// LoadUpTo is Load for a format that has several versions.
+func LoadUpTo(path string, latest int) (*File, error) {
 	raw, err := readBounded(path)
 	if err != nil {
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
@@ -66,12 +68,20 @@ func Load(path string) (*File, error) {
 	if err := toml.Unmarshal(text, &data); err != nil {
 		return nil, syntaxError(path, text, err)
 	}
-	f := &File{name: path, SHA256: fmt.Sprintf("%x", sha256.Sum256(raw))}
+	f := &File{name: path, Version: 1, SHA256: fmt.Sprintf("%x", sha256.Sum256(raw))}
 	f.Root = Value{file: f, data: data, at: places}.Table()
 	// Said before all else, since a later format's keys would be unknown too.
-	if version := f.Root.Get("version"); version.Present() && version.Raw() != int64(formatVersion) {
-		return nil, fmt.Errorf("%s:%d: this gate reads version = %d, not %#v; a later format needs a later gate", path,
-			version.Line(), formatVersion, version.Raw())
+	if version := f.Root.Get("version"); version.Present() {
+		number, _ := version.Raw().(int64)
+		if number < 1 || number > int64(latest) {
+			known := "1"
+			for next := 2; next <= latest; next++ {
+				known += fmt.Sprint(" or ", next)
+			}
+			return nil, fmt.Errorf("%s:%d: this gate reads version = %s, not %#v; a later format needs a later gate", path,
+				version.Line(), known, version.Raw())
+		}
+		f.Version = int(number)
 	}
 	return f, nil
 }

@@ -43,6 +43,9 @@ func (v *Verdict) UnmarshalJSON(text []byte) error {
 	if err := json.Unmarshal(text, (*plain)(v)); err != nil {
 		return err
 	}
+	if v.Interpreter == nil && v.Python != nil { // The first release had no such field.
+		v.Interpreter = &Interpreter{Path: v.Python.Path, Version: v.Python.Version, Language: "python"}
+	}
 	v.Untraced = slices.Contains(v.NotProven, sandbox.Untraced)
 	for _, leg := range v.Legs {
 		for i := range leg.Checks {

@@ -20,7 +20,12 @@ func TestStoredVerdictOpensWhole(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	if want := (Interpreter{v.Python.Path, v.Python.Version, "python"}); v.Interpreter == nil || *v.Interpreter != want {
+		t.Errorf("its interpreter is %+v", v.Interpreter)
+	}
+	v.Interpreter = nil
 	again, _ := files.EncodeJSON(v)
+	again = bytes.Replace(again, []byte("  \"interpreter\": null,\n"), nil, 1)
 	if saved, _ := os.ReadFile(path); !bytes.Equal(again, saved) {
 		t.Errorf("it reads back as\n%s", again)
 	}

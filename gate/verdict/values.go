@@ -1,6 +1,11 @@
 package verdict
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"strings"
+)
 
 // This file holds the values from which the names and details in a verdict are derived.
 
@@ -50,3 +55,15 @@ func (r Reason) Detail() string { return reasonDetails[r] }
 
 // GuessedDetail returns the detail of the check that a guessed format passed. It must not change either.
 func GuessedDetail(format string) string { return "valid " + format + " (guessed)" }
+
+// String names an interpreter for people, as in "Python 3.11.2" or "bash 5.2.15".
+func (i *Interpreter) String() string {
+	name := path.Base(i.Path)
+	if i.Language == "python" || i.Language == "perl" {
+		name = strings.ToUpper(i.Language[:1]) + i.Language[1:]
+	}
+	return strings.TrimSpace(name + " " + i.Version)
+}
+
+// Language returns the name of the subject's language, or "" if no interpreter was found.
+func (v *Verdict) Language() string { return cmp.Or(v.Interpreter, &Interpreter{}).Language }

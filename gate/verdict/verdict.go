@@ -50,24 +50,25 @@ const (
 // Verdict is the result of a run. Its paths are escaped as census.EscapePath
 // does it, and those inside the plan's folder are relative to that.
 type Verdict struct {
-	Schema    string    `json:"schema"`
-	Verdict   Outcome   `json:"verdict"`
-	Exit      int       `json:"exit"`
-	Gate      Build     `json:"gate"`
-	Subject   Subject   `json:"subject"`
-	Python    *Python   `json:"python"`
-	Plan      *PlanFile `json:"plan"`
-	Refusal   *Refusal  `json:"refusal"`
-	Error     *Problem  `json:"error"`
-	Partial   bool      `json:"partial"`
-	Recorded  bool      `json:"recorded"`  // the evidence was replayed
-	Isolation string    `json:"isolation"` // empty if no sandbox was made
-	Counts    Counts    `json:"counts"`
-	Checks    []Check   `json:"checks"`
-	Legs      []Leg     `json:"legs"`
-	Live      Live      `json:"live"`
-	Sandboxes Sandboxes `json:"sandboxes"`
-	NotProven []string  `json:"not_proven"`
+	Schema      string       `json:"schema"`
+	Verdict     Outcome      `json:"verdict"`
+	Exit        int          `json:"exit"`
+	Gate        Build        `json:"gate"`
+	Subject     Subject      `json:"subject"`
+	Python      *Python      `json:"python"`
+	Interpreter *Interpreter `json:"interpreter"`
+	Plan        *PlanFile    `json:"plan"`
+	Refusal     *Refusal     `json:"refusal"`
+	Error       *Problem     `json:"error"`
+	Partial     bool         `json:"partial"`
+	Recorded    bool         `json:"recorded"`  // the evidence was replayed
+	Isolation   string       `json:"isolation"` // empty if no sandbox was made
+	Counts      Counts       `json:"counts"`
+	Checks      []Check      `json:"checks"`
+	Legs        []Leg        `json:"legs"`
+	Live        Live         `json:"live"`
+	Sandboxes   Sandboxes    `json:"sandboxes"`
+	NotProven   []string     `json:"not_proven"`
 	// NoData is true if legs were judged, and none printed or wrote anything that could be a collector's result.
 	NoData bool        `json:"no_data,omitempty"`
 	Run    *RunDetails `json:"run,omitempty"`
@@ -115,7 +116,14 @@ type Import struct {
 	SHA256 string `json:"sha256"`
 }
 
-// Python identifies the interpreter.
+// Interpreter identifies the interpreter, in any language.
+type Interpreter struct {
+	Path     string `json:"path"`
+	Version  string `json:"version"`  // empty if the program cannot say
+	Language string `json:"language"` // python, shell, perl or other
+}
+
+// Python identifies the interpreter of a Python subject.
 type Python struct {
 	Path    string `json:"path"`
 	Version string `json:"version"`

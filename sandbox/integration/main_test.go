@@ -91,6 +91,7 @@ func validateVerdict(document []byte) error {
 
 // verdict holds the parts of the JSON that these tests look at.
 type verdict struct {
+	Subject            struct{ Imports []struct{ Path string } }
 	Verdict, Isolation string
 	Exit               int
 	Python             *struct{ Path string }

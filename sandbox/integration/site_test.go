@@ -196,7 +196,12 @@ func (s *site) command(args ...string) *exec.Cmd {
 }
 
 func (s *site) gateRun(args ...string) *exec.Cmd {
-	cmd := s.command(append([]string{"run", "--json", "-", "--isolation", s.level, "--python", python3}, args...)...)
+	return s.gateRunAs(append([]string{"--python", python3}, args...)...)
+}
+
+// gateRunAs leaves the interpreter to the arguments, the plan or the shebang.
+func (s *site) gateRunAs(args ...string) *exec.Cmd {
+	cmd := s.command(append([]string{"run", "--json", "-", "--isolation", s.level}, args...)...)
 	cmd.Stdout = new(bytes.Buffer)
 	return cmd
 }

@@ -12,6 +12,17 @@ import (
 	"github.com/gate/gate/subject/internal/model"
 )
 
+// Outcome says what each alteration leads to.
+func (Language) Outcome(kind model.AlterationKind) model.Outcome {
+	switch kind {
+	case model.SaveWithBOM, model.SaveAsLatin1, model.SaveWithCRLF:
+		return model.StillRuns
+	case model.AddBadByte, model.AddSyntaxError:
+		return model.IsRefused
+	}
+	return model.Misbehaves
+}
+
 // Editor makes the standard fixtures. The code that it adds also runs on Python 2.7, and binds no name.
 func (Language) Editor(ctx context.Context, r *Reading, source []byte) func(model.Alteration) ([]byte, error) {
 	prologue := sync.OnceValues(func() (int, error) { return Prologue(ctx, source, r.Python) })

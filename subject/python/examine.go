@@ -43,7 +43,7 @@ func examine(p *probe, reading *Reading, c content.Content, o Options) error {
 		text, err = decode(p, c.Data, reading.Encoding)
 	}
 	if err == nil {
-		reading.Refusal = markerRefusal(text, o.Markers)
+		reading.Refusal = content.MarkerRefusal(text, o.Markers)
 	}
 	return err
 }

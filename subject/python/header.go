@@ -3,9 +3,11 @@ package python
 import (
 	"bytes"
 	"strings"
+
+	"github.com/gate/gate/subject/internal/shebang"
 )
 
-const bom = "\xef\xbb\xbf"
+const bom = shebang.BOM
 
 // A cookie is a PEP 263 encoding declaration. It is found here only to name the
 // encoding and to edit around it; whether it is valid is for the interpreter.

@@ -56,18 +56,18 @@ func lookUp(program string) (string, error) {
 
 // choose also returns a launch problem if the shebang names a shim with no
 // interpreter behind it.
-func (c *chooser) choose(ctx context.Context, path string, s shebang) (chosen interpreter, launch []string, err error) {
+func (c *chooser) choose(ctx context.Context, path string, s header) (chosen interpreter, launch []string, err error) {
 	if c.named != "" {
 		chosen.program, err = c.behind(ctx, c.named)
 		return chosen, nil, err
 	}
-	if chosen, ok := trustedInterpreter(s.program, path); ok {
+	if chosen, ok := trustedInterpreter(s.Program, path); ok {
 		if chosen.program, err = c.behind(ctx, chosen.program); err == nil {
 			return chosen, nil, nil
 		}
 		launch = append(launch, fmt.Sprintf(
 			"the shebang's interpreter %q does not start; install or select it, or write #!/usr/bin/env python3",
-			s.program,
+			s.Program,
 		))
 	}
 	if chosen.program, err = lookUp("python3"); err == nil {

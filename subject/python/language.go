@@ -22,6 +22,9 @@ type (
 // Language is Python. Package subject documents its methods.
 type Language struct{}
 
+// Name is the language's name in a verdict.
+func (Language) Name() string { return "python" }
+
 // Extensions lists the ending of a source file's name.
 func (Language) Extensions() []string { return []string{".py"} }
 
@@ -45,6 +48,15 @@ func (Language) Caveats(r *Reading) (sentences []string) {
 	}
 	return sentences
 }
+
+// CompileCommand is nil, since Read has already asked the compiler.
+func (Language) CompileCommand(*Reading) []string { return nil }
+
+// CompileRefusal is never needed, for the same reason.
+func (Language) CompileRefusal(*Reading, []byte) *Refusal { return nil }
+
+// EncodesOutput is true: the standard streams have an encoding, which ProbeCommand reports.
+func (Language) EncodesOutput() bool { return true }
 
 // SameInterpreter follows links, but keeps virtual environments apart, since each has packages of its own.
 func (Language) SameInterpreter(a, b string) bool {

@@ -33,7 +33,7 @@ func (Language) Watch(r *Reading) sandbox.Watch {
 		Elsewhere: append(slices.Clip(common), ".abi3.so", "-linux-gnu.so", "-linux-musl.so"),
 		// A child process may be another Python, with a library of its own.
 		Installed: []string{"site-packages", "dist-packages", "python[23].[0-9]*", "pypy[23]*"},
-		Compiled:  []string{".pyc", ".pyo"},
+		Compiled:  []string{".pyc", ".pyo"}, Messages: warningPattern,
 	}
 	installed := slices.Clone(r.Python.SysPath)
 	if prefix := filepath.Dir(filepath.Dir(r.Python.Path)); sandbox.Within(prefix, dir) {
@@ -49,9 +49,9 @@ func (Language) Watch(r *Reading) sandbox.Watch {
 }
 
 // Modules leaves out the script itself, C libraries, caches, and archives of data.
-func (Language) Modules(r *Reading, loaded []sandbox.Load) []sandbox.Load {
+func (Language) Modules(r *Reading, effects sandbox.Effects) []sandbox.Load {
 	script := sandbox.Resolve(r.Path)
-	return slices.DeleteFunc(slices.Clone(loaded), func(load sandbox.Load) bool {
+	return slices.DeleteFunc(slices.Clone(effects.Loaded), func(load sandbox.Load) bool {
 		dir, name := filepath.Split(load.Path)
 		return isSharedLibrary(name) || filepath.Base(dir) == cacheFolder || isDataArchive(load.Path) ||
 			sandbox.Within(sandbox.Resolve(load.Path), script)
@@ -105,3 +105,6 @@ func (Language) IsOwnLookup(path string) bool {
 		slices.ContainsFunc([]string{"/lib/python", "/lib64/python", "/pyvenv.cfg", "/pybuilddir.txt"},
 			func(part string) bool { return strings.Contains(path, part) })
 }
+
+// FindsByPath is false: a module beside a script is found from the script's own place, whatever the source says.
+func (Language) FindsByPath(string, []byte) bool { return false }

@@ -1,6 +1,7 @@
 package python
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,13 +12,15 @@ import (
 	"sync/atomic"
 
 	"github.com/gate/gate/subject/internal/content"
+	"github.com/gate/gate/subject/internal/model"
+	"github.com/gate/gate/subject/internal/shebang"
 )
 
 // Read asks the subject's interpreter whether it would start the file at path.
 // If it would not, the Reading has a Refusal. An error means that the question
 // could not be put: there is no usable interpreter, or it hit a limit.
 func Read(ctx context.Context, path string, o Options) (*Reading, error) {
-	chooser, err := newChooser(o.Python)
+	chooser, err := newChooser(cmp.Or(o.Python, o.Interpreter))
 	if err != nil {
 		return nil, err
 	}
@@ -30,7 +33,7 @@ func Read(ctx context.Context, path string, o Options) (*Reading, error) {
 // It calls each in the order of paths, on the caller's goroutine, and stops at
 // the first error in that order.
 func ReadAll(ctx context.Context, paths []string, o Options, each func(*Reading)) error {
-	chooser, err := newChooser(o.Python)
+	chooser, err := newChooser(cmp.Or(o.Python, o.Interpreter))
 	if err != nil {
 		return err
 	}
@@ -99,7 +102,7 @@ func (r *reader) read(ctx context.Context, path string) (*Reading, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	c, err := r.content(path)
+	c, err := content.LoadOr(path, r.options.Source)
 	reading := &Reading{Path: path, Bytes: c.Size, SHA256: c.SHA256}
 	if err != nil {
 		reading.Refusal = content.Refusal(path, err)
@@ -108,13 +111,13 @@ func (r *reader) read(ctx context.Context, path string) (*Reading, error) {
 	s := parseShebang(c.Data)
 	problems := s.launchProblems()
 	s, reading.ShellPrologue = s.throughShell(c.Data)
-	if reading.ShellPrologue && filepath.IsAbs(s.program) && !runnable(s.program) {
-		problems = append(problems, fmt.Sprintf("the interpreter %q is missing; install it, or name another", s.program))
+	if reading.ShellPrologue && filepath.IsAbs(s.Program) && !shebang.Runnable(s.Program) {
+		problems = append(problems, fmt.Sprintf("the interpreter %q is missing; install it, or name another", s.Program))
 	}
-	if reading.Variables = variablesRead(c.Data); s.split {
-		reading.Env = s.changes
+	if reading.Variables = variablesRead(c.Data); s.Split {
+		reading.Env = s.Changes
 	}
-	if r.options.Python == "" && s.otherLanguage() {
+	if r.chooser.named == "" && s.otherLanguage() {
 		reading.Refusal = languageRefusal(s)
 		return reading, nil
 	}
@@ -122,8 +125,8 @@ func (r *reader) read(ctx context.Context, path string) (*Reading, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.env != "" && r.options.Python == "" && isPythonName(s.program) && !strings.Contains(s.program, "/") {
-		reading.Searched = s.program
+	if s.Env != "" && r.chooser.named == "" && isPythonName(s.Program) && !strings.Contains(s.Program, "/") {
+		reading.Searched = s.Program
 	}
 	reading.Launch = append(problems, launch...)
 
@@ -139,6 +142,10 @@ func (r *reader) read(ctx context.Context, path string) (*Reading, error) {
 		return nil, err
 	}
 	reading.Python = chosen.describe(p.python)
+	reading.Interpreter = model.Interpreter{
+		Path: reading.Python.Path, Version: reading.Python.Version, Flags: reading.Python.Flags,
+		Library: reading.Python.SysPath,
+	}
 
 	err = examine(p, reading, c, r.options)
 	if err != nil && p.subjects > 1 && ctx.Err() == nil {
@@ -153,13 +160,6 @@ func (r *reader) read(ctx context.Context, path string) (*Reading, error) {
 		return nil, fmt.Errorf("reading %s with %s: %w", path, p.python.Path, err)
 	}
 	return reading, nil
-}
-
-func (r *reader) content(path string) (content.Content, error) {
-	if r.options.Source != nil {
-		return content.Of(r.options.Source)
-	}
-	return content.Load(path)
 }
 
 func (r *reader) probe(ctx context.Context, program string, flags, env []string) (*probe, error) {

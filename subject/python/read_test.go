@@ -18,6 +18,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/gate/gate/subject/internal/content"
+	"github.com/gate/gate/subject/internal/model"
 )
 
 func TestReadingOfAPlainScript(t *testing.T) {
@@ -34,6 +35,7 @@ func TestReadingOfAPlainScript(t *testing.T) {
 		Encoding: "utf-8", Python: python3(t),
 	}
 	want.Python.SysPath = got.Python.SysPath
+	want.Interpreter = model.Interpreter{Path: want.Python.Path, Version: want.Python.Version, Library: got.Python.SysPath}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}

@@ -4,16 +4,15 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/gate/gate/subject/internal/content"
 	"github.com/gate/gate/subject/internal/model"
 )
 
-func languageRefusal(s shebang) *Refusal {
+func languageRefusal(s header) *Refusal {
 	return model.Refuse("not-python",
-		fmt.Sprintf("its shebang names %s, which is not a Python", content.OneLine(s.program)),
+		fmt.Sprintf("its shebang names %s, which is not a Python", content.OneLine(s.Program)),
 		"if it is Python all the same, name the interpreter with --python or the plan's `python`")
 }
 
@@ -74,23 +73,6 @@ func encodingRefusal(e *exception, source []byte, codec string, badByte int) *Re
 		located.line = lineAt(source, declared.lineStart)
 	}
 	return model.Refuse("undecodable", located.reason(), hint)
-}
-
-// markerRefusal is nil if text has every marker, whatever its line endings.
-func markerRefusal(text string, markers []string) *Refusal {
-	newlines := strings.NewReplacer("\r\n", "\n", "\r", "\n")
-	text = newlines.Replace(text)
-	var missing []string
-	for _, marker := range markers {
-		if !strings.Contains(text, newlines.Replace(marker)) {
-			missing = append(missing, strconv.Quote(marker))
-		}
-	}
-	if missing == nil {
-		return nil
-	}
-	return model.Refuse("marker", "its source does not contain "+strings.Join(missing, " or "),
-		"check that this is the right script, or change the plan's `markers`")
 }
 
 // aboutEncoding picks between two refusal codes. The interpreter calls nearly

@@ -64,7 +64,7 @@ func TestRecode(t *testing.T) {
 				}
 				reading := readText(t, string(got), Options{Python: p.Path})
 				if reading.Encoding != encoding || output(got) != want ||
-					parseShebang(got).program != parseShebang([]byte(source)).program ||
+					parseShebang(got).Program != parseShebang([]byte(source)).Program ||
 					codec == "latin-1" && !bytes.Contains(got, []byte("# caf\xe9")) {
 					t.Errorf("%q as %s: got %q, read as %s", source, codec, got, reading.Encoding)
 				}

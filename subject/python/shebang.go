@@ -1,103 +1,45 @@
 package python
 
 import (
-	"bytes"
-	"fmt"
-	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/gate/gate/subject/internal/content"
+	"github.com/gate/gate/subject/internal/shebang"
 )
 
-// maxShebang is far more than any kernel reads.
-const maxShebang = 4096
+// header is a shebang, with Python's rules for it.
+type header struct{ shebang.Line }
 
-// A shebang is what the first line means to say, even where a BOM or a CR would
-// keep the kernel from reading it so.
-type shebang struct {
-	present bool
-	bom, cr bool
-	env     string   // the path of env, if the program is started through it
-	split   bool     // env -S, which splits its one argument into words
-	words   []string // all that follows the first path
-	program string
-	args    []string
-	changes []string // to the environment, as in Reading.Env
+func parseShebang(source []byte) header { return header{shebang.Parse(source)} }
+
+// Claims reports whether a source has a shebang that leads to Python.
+func Claims(source []byte) bool {
+	s, throughShell := parseShebang(source).throughShell(source)
+	return throughShell || s.Present && !s.otherLanguage()
 }
 
-func parseShebang(source []byte) shebang {
-	start, end := afterBOM(source), afterShebang(source)
-	if start == end {
-		return shebang{}
-	}
-	line := source[start+len("#!") : end]
-	s := shebang{present: true, bom: start > 0, cr: bytes.ContainsRune(line, '\r')}
-	words := strings.Fields(string(line[:min(len(line), maxShebang)]))
-	if len(words) == 0 {
-		return s
-	}
-	s.words = words[1:]
-	if filepath.Base(words[0]) == "env" {
-		s.env = words[0]
-		words = s.readEnvOptions(slices.Clone(s.words))
-	}
-	if len(words) > 0 {
-		s.program, s.args = words[0], words[1:]
-	}
-	return s
-}
+// IsInterpreter reports whether a program is, by its name, a Python.
+func IsInterpreter(program string) bool { return isPythonName(program) }
 
-// readEnvOptions returns the command that follows the options of env.
-func (s *shebang) readEnvOptions(words []string) (command []string) {
-	for len(words) > 0 {
-		word := words[0]
-		_, attached, isSplit := strings.Cut(word, "S")
-		if long, ok := strings.CutPrefix(word, "--split-string"); ok {
-			attached, isSplit = strings.TrimPrefix(long, "="), true
-		}
-		switch {
-		case isSplit && word[0] == '-' && !s.split:
-			s.split = true
-			if words[0] = attached; attached == "" {
-				words = words[1:]
-			}
-		case slices.Contains([]string{"-u", "-C", "-P", "--unset", "--chdir"}, word):
-			if (word == "-u" || word == "--unset") && len(words) > 1 {
-				s.changes = append(s.changes, words[1])
-			}
-			words = words[min(2, len(words)):]
-		case word[0] == '-':
-			if name, unsets := strings.CutPrefix(word, "--unset="); unsets {
-				s.changes = append(s.changes, name)
-			} else if name, unsets := strings.CutPrefix(word, "-u"); unsets {
-				s.changes = append(s.changes, name)
-			}
-			words = words[1:]
-		case strings.Contains(word, "="):
-			// A quoted value may hold spaces.
-			for words = words[1:]; len(words) > 0 && (strings.Count(word, `"`)+strings.Count(word, "'"))%2 == 1; {
-				word, words = word+" "+words[0], words[1:]
-			}
-			s.changes = append(s.changes, strings.NewReplacer(`"`, "", "'", "", `\_`, " ").Replace(word))
-		default:
-			return words
-		}
-	}
-	return nil
+func (s header) launchProblems() []string {
+	// An option with a value swallows the rest: Python accepts "-W ignore" whole.
+	return s.Problems("#!/usr/bin/env python3",
+		!isPythonName(s.Program) || len(s.Words) > 0 && strings.ContainsAny(s.Words[0], "cmQWX"))
 }
 
 // shellHandover matches the line of a shell script that starts another program on the script itself.
-var shellHandover = lazyPattern(`(?m)^[^#\n]*\bexec\b[^\n]*\$\{?0.*`)
+var shellHandover = content.Pattern(`(?m)^[^#\n]*\bexec\b[^\n]*\$\{?0.*`)
 
 // throughShell recognises a file that is both a shell script and Python, as pip writes when the interpreter's path is
 // too long for a shebang. Its first statement is a string to Python, and to the shell it starts the interpreter.
 // The result is the shebang that the file would otherwise have.
-func (s shebang) throughShell(source []byte) (inner shebang, found bool) {
-	if !slices.Contains([]string{"sh", "bash", "dash", "ksh", "zsh", "ash"}, filepath.Base(s.program)) {
+func (s header) throughShell(source []byte) (inner header, found bool) {
+	if !slices.Contains([]string{"sh", "bash", "dash", "ksh", "zsh", "ash"}, filepath.Base(s.Program)) {
 		return s, false
 	}
-	head := string(source[:min(len(source), 4*maxShebang)])
+	head := string(source[:min(len(source), 4*shebang.MaxBytes)])
 	for line := range strings.Lines(head) {
 		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
 			found = line[0] == '"' || line[0] == '\''
@@ -110,7 +52,7 @@ func (s shebang) throughShell(source []byte) (inner shebang, found bool) {
 	}
 	words := strings.Fields(strings.NewReplacer(`"`, "", "'", "").Replace(handover))
 	if i := slices.IndexFunc(words, isPythonName); i >= 0 && !strings.ContainsAny(words[i], "$()`") {
-		inner.program, inner.args = words[i], words[i+1:]
+		inner.Program, inner.Args = words[i], words[i+1:]
 	}
 	return inner, true
 }
@@ -131,21 +73,21 @@ func isPythonName(path string) bool {
 // otherLanguage reports whether the shebang names a program that has nothing to
 // do with Python. A launcher such as uv or `sudo python3` does not count, nor
 // does a comment such as "#!-*- coding: utf-8 -*-".
-func (s shebang) otherLanguage() bool {
+func (s header) otherLanguage() bool {
 	launchers := []string{"uv", "uvx", "pipx", "pip-run", "pipenv", "poetry", "pdm", "hatch", "pixi", "conda"}
-	return s.program != "" && s.program[0] != '-' && !strings.ContainsAny(s.program, ":=") &&
-		!isPythonName(s.program) && !slices.ContainsFunc(s.args, isPythonName) &&
-		!slices.Contains(launchers, filepath.Base(s.program))
+	return s.Program != "" && s.Program[0] != '-' && !strings.ContainsAny(s.Program, ":=") &&
+		!isPythonName(s.Program) && !slices.ContainsFunc(s.Args, isPythonName) &&
+		!slices.Contains(launchers, filepath.Base(s.Program))
 }
 
 // flags returns the interpreter's flags, one to a word, less any that could run
 // code or write a file.
-func (s shebang) flags() []string {
-	if !isPythonName(s.program) {
+func (s header) flags() []string {
+	if !isPythonName(s.Program) {
 		return nil
 	}
 	var flags []string
-	for args := s.args; len(args) > 0; {
+	for args := s.Args; len(args) > 0; {
 		word := args[0]
 		args = args[1:]
 		if len(word) < 2 || word[0] != '-' || word[1] == '-' {
@@ -207,45 +149,4 @@ func harmlessWarningFilter(filters string) bool {
 		}
 	}
 	return true
-}
-
-// launchProblems says why the kernel, or env, would not start the file.
-func (s shebang) launchProblems() []string {
-	if !s.present {
-		return nil
-	}
-	var problems []string
-	add := func(format string, args ...any) { problems = append(problems, fmt.Sprintf(format, args...)) }
-	if s.bom {
-		add("a BOM comes before the shebang, so the kernel does not see it; save the file as UTF-8 without a BOM")
-	}
-	if s.cr {
-		add("the shebang ends in a CR, which becomes part of its last word; save the file with LF line endings")
-	}
-	switch {
-	case s.program == "":
-		add("the shebang names no interpreter; write #!/usr/bin/env python3")
-	case s.env != "" && !(filepath.IsAbs(s.env) && runnable(s.env)):
-		add("the shebang's %q is missing; write /usr/bin/env", s.env)
-	case s.env == "" && !filepath.IsAbs(s.program):
-		add("the shebang's %q is not an absolute path; write #!/usr/bin/env python3", s.program)
-	case !runnable(s.program):
-		add("the shebang's interpreter %q is missing; install it, or write #!/usr/bin/env python3", s.program)
-	case runtime.GOOS == "linux" && s.needsSplitting():
-		add("Linux passes %q as one argument; start the shebang with #!/usr/bin/env -S", strings.Join(s.words, " "))
-	}
-	return problems
-}
-
-func (s shebang) needsSplitting() bool {
-	if len(s.words) < 2 || s.split {
-		return false
-	}
-	// An option with a value swallows the rest: Python accepts "-W ignore" whole.
-	return s.env != "" || isPythonName(s.program) && !strings.ContainsAny(s.words[0], "cmQWX")
-}
-
-func runnable(program string) bool {
-	_, err := exec.LookPath(program)
-	return err == nil
 }

@@ -3,16 +3,15 @@ package python
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/charmap"
 
+	"github.com/gate/gate/subject/internal/content"
 	"github.com/gate/gate/subject/internal/model"
 )
 
@@ -20,20 +19,25 @@ import (
 
 const tracebackHeader = "Traceback (most recent call last):"
 
-// lazyPattern compiles on first use, because package initialisation runs again in every sandbox's helper.
-func lazyPattern(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
 var (
 	// The header alone may be only a mention. A traceback in a JSON log has \n for its line ends.
-	tracebackStart = lazyPattern(`^Traceback \(most recent call last\):(\r?\n|\\n).{0,80}?File `)
-	moduleFrame    = lazyPattern(`(?m)^  File ".*", line \d+, in <module>\r?$`)
-	exceptionLine  = lazyPattern(`^[\w.]*(Error|Exception)(:|$)`)
-	quotedName     = lazyPattern(`: u?'([^']+)'$`)
+	tracebackStart = content.Pattern(`^Traceback \(most recent call last\):(\r?\n|\\n).{0,80}?File `)
+	moduleFrame    = content.Pattern(`(?m)^  File ".*", line \d+, in <module>\r?$`)
+	exceptionLine  = content.Pattern(`^[\w.]*(Error|Exception)(:|$)`)
+	quotedName     = content.Pattern(`: u?'([^']+)'$`)
 	// Before 3.8 the name has no quotes.
-	missingAccount = lazyPattern(`get(?:pw|gr)nam\(\): name not found: u?'?([^'"]+)`)
+	missingAccount = content.Pattern(`get(?:pw|gr)nam\(\): name not found: u?'?([^'"]+)`)
 )
+
+// warningPattern matches the first line of a warning, as warnings.formatwarning writes it.
+const warningPattern = `^(\S.*?):\d+: \w*Warning: `
+
+var warningLine = content.Pattern(warningPattern)
+
+// Diagnose recognises a warning. Errors are crashes, which FindCrash finds.
+func (Language) Diagnose(line string, _ []string) (model.Diagnostic, bool) {
+	return model.Diagnostic{Kind: model.Warning}, strings.Contains(line, "Warning: ") && warningLine().MatchString(line)
+}
 
 // CrashMarker is the first line of a traceback.
 func (Language) CrashMarker() string { return tracebackHeader }
@@ -153,6 +157,7 @@ func (Language) Spellings(path string) []string {
 // Phrases returns Python's words for hints and errors.
 func (Language) Phrases() model.Phrases {
 	return model.Phrases{
+		FixWarning:       "fix what it warns of, before a later Python makes that an error",
 		InstallModule:    "install that module for this interpreter, or name another with --python",
 		SetMode:          "os.chmod() it to 0o644",
 		PrivateTemporary: "tempfile makes files at 0600: os.chmod() it to 0o644 before the rename",

@@ -3,12 +3,15 @@ package python
 import (
 	"bytes"
 	"slices"
+
+	"github.com/gate/gate/subject/internal/content"
 )
 
 const maxVariables = 64
 
 // variableRead matches getenv("A"), environ.get("A") and environ["A"], but not a call with a default or an assignment.
-var variableRead = lazyPattern(`^(?:env\(|environ\.get\(|environ\[)\s*["']([A-Za-z_]\w*)["']\s*(?:\)|\]\s*(?:==|[^=\s]|$|\n))`)
+var variableRead = content.Pattern(
+	`^(?:env\(|environ\.get\(|environ\[)\s*["']([A-Za-z_]\w*)["']\s*(?:\)|\]\s*(?:==|[^=\s]|$|\n))`)
 
 // variablesRead lists the variables that a source appears to read. It serves only for hints, so the text is enough.
 func variablesRead(source []byte) (names []string) {

@@ -1,21 +1,26 @@
 package check
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/subject"
 )
 
 // Baseline is the deployed script's run through the same leg.
 type Baseline struct {
-	Name    string
-	Result  *sandbox.Result
-	Problem string // why there is no Result
+	Name     string
+	Script   string // as in Leg
+	Language subject.Diagnoser
+	Result   *sandbox.Result
+	Problem  string // why there is no Result
 }
 
 func (j *judge) baselineProblem() string {
@@ -26,8 +31,19 @@ func (j *judge) baselineProblem() string {
 	if b.Result.Stopped != "" {
 		return "it was stopped at its timeout or a cap"
 	}
-	if crash, found := j.findCrash(b.Result.Stderr.Data); found {
+	leg := j.Leg
+	leg.Script, leg.Language = b.Script, cmp.Or(b.Language, j.Language)
+	if crash, found := leg.findCrash(b.Result.Stderr.Data); found {
 		return "it raised " + quote.Clip(crash.Message)
+	}
+	if i := slices.IndexFunc(b.Result.Effects.Calls, func(c sandbox.Call) bool { return c.Stub < 0 }); i >= 0 {
+		call := b.Result.Effects.Calls[i]
+		return fmt.Sprintf("no stub of %s matches its arguments %s", j.show(call.Program),
+			quote.Text(strings.Join(call.Args, " ")))
+	}
+	if errors, _ := leg.diagnose(b.Result); len(errors) > 0 && j.Severity["diagnostic"] != "off" &&
+		j.Severity["diagnostic"] != "warn" {
+		return errors[0].detail
 	}
 	if problem := j.exitProblem(b.Result, j.viewsOf(b.Result)[0]); problem != "" {
 		return "it " + problem

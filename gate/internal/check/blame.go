@@ -142,7 +142,7 @@ func (j *judge) blame() {
 	for i := range j.checks {
 		c := &j.checks[i]
 		switch {
-		case c.Status != Fail || c.firm:
+		case c.Status != Fail || c.firm || c.own:
 		case !own:
 			c.Status, c.Hint = Unknown, ""
 			c.Detail += "; the sandbox may be the cause"

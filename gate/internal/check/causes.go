@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gate/gate/gate/internal/environment"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/subject"
@@ -20,16 +21,20 @@ const maxCauses = 3
 
 // adviseOnCauses adds the likely causes to a leg's first failure or lack of data.
 func (j *judge) adviseOnCauses() {
-	i := slices.IndexFunc(j.checks,
-		func(c Check) bool { return c.Status == Fail && !c.firm || c.ID == "data" && c.Status == Unknown })
+	i := slices.IndexFunc(j.checks, func(c Check) bool { return c.Status == Fail && c.ID == "diagnostic" })
+	if i < 0 {
+		i = slices.IndexFunc(j.checks,
+			func(c Check) bool { return c.Status == Fail && !c.firm || c.ID == "data" && c.Status == Unknown })
+	}
 	if i < 0 {
 		i = slices.IndexFunc(j.checks, func(c Check) bool { return c.suspect })
 	}
-	if i < 0 {
+	if i < 0 || j.checks[i].explained {
 		return
 	}
 	c := &j.checks[i]
-	if programs := j.missingPrograms(); len(programs) > 0 && !c.suspect {
+	// A shell script looks for many programs that it can do without.
+	if programs := j.missingPrograms(); len(programs) > 0 && !c.suspect && j.Language.CrashMarker() != "" {
 		c.Hint = strings.Join(programs, "\n")
 		return
 	}
@@ -53,7 +58,7 @@ func (j *judge) adviseOnCauses() {
 	case c.ID == "exit" && hasWords(strings.ToLower(quote.Tail(j.views[1].data)+"\n"+quote.Tail(j.views[0].data)),
 		"usage:"):
 		// The script has said what it needs.
-	case c.suspect || !j.hasData() || c.ID == "exit" || c.ID == "require":
+	case c.suspect || !j.hasData() || c.ID == "exit" || c.ID == "require" || c.ID == "diagnostic":
 		causes := slices.Concat(j.missingPrograms(), j.missingPaths(), j.missingVariables(), j.missingRoot())
 		if len(causes) > 0 && c.ID == "exit" {
 			c.Hint = ""
@@ -69,26 +74,33 @@ func (c *Check) putFirst(causes []string) {
 	c.Hint = strings.TrimSpace(strings.Join(append(causes, c.Hint), "\n"))
 }
 
-func (j *judge) missingPrograms() (advice []string) {
-	effects := j.Result.Effects
-	for _, program := range effects.Missing[:min(len(effects.Missing), maxCauses)] {
-		shown, called, when := j.show(program), "", ""
-		if i := slices.IndexFunc(effects.Unstarted, func(c sandbox.Call) bool { return c.Program == program }); i >= 0 {
-			if args := strings.Join(effects.Unstarted[i].Args, " "); args != "" {
-				called = "it was called with " + quote.Text(args) + "; "
-				when = "\nwhen = " + quote.TOML(strings.TrimSuffix(quote.Clip(args), "...")+suffixIfClipped(args))
-			}
-		}
-		if own := j.OnOperatorPath[program]; own != "" {
-			advice = append(advice, fmt.Sprintf("the program %s is on your PATH, at %s, but not on the leg's: "+
-				"call it by that path, or set env.PATH", quote.Clip(shown), quote.Clip(own)))
-		} else {
-			advice = append(advice, fmt.Sprintf("the program %s is missing: %sinstall it, or add to the "+
-				"plan:\n[[stub]]\nprogram = %s%s\nout = %q", quote.Clip(shown), called, quote.TOML(shown), when,
-				PlaceholderOutput))
+func (j *judge) missingPrograms() []string {
+	missing := j.Result.Effects.Missing
+	return quote.Each(missing[:min(len(missing), maxCauses)], j.adviseOnProgram)
+}
+
+func (j *judge) adviseOnProgram(program string) string {
+	shown, called, when := j.show(program), "", ""
+	calls := slices.Concat(j.Result.Effects.NotFound, j.Result.Effects.Unstarted)
+	if i := slices.IndexFunc(calls, func(c sandbox.Call) bool { return c.Program == program }); i >= 0 {
+		if args := strings.Join(calls[i].Args, " "); args != "" {
+			called = "it was called with " + quote.Text(args) + "; "
+			when = "\nwhen = " + quote.TOML(strings.TrimSuffix(quote.Clip(args), "...")+suffixIfClipped(args))
 		}
 	}
-	return advice
+	switch own := j.OnOperatorPath[program]; {
+	case own != "":
+		return fmt.Sprintf("the program %s is on your PATH, at %s, but not on the leg's: "+
+			"call it by that path, or set env.PATH", quote.Clip(shown), quote.Clip(own))
+	case filepath.Base(program) == "sudo":
+		return "the program sudo is missing: " + called + "install it, or add a [[stub]] of the program that it runs, " +
+			"which then needs no sudo"
+	case slices.Contains(j.Stubbed, program):
+		return fmt.Sprintf("the stub of %s was not found, since a file that the script loads sets PATH: "+
+			"give the stub the program's whole path", quote.Clip(shown))
+	}
+	return fmt.Sprintf("the program %s is missing: %sinstall it, or add to the plan:\n[[stub]]\nprogram = %s%s\nout = %q",
+		quote.Clip(shown), called, quote.TOML(shown), when, PlaceholderOutput)
 }
 
 // suffixIfClipped gives the wildcard that makes a clipped list of arguments match the whole one.
@@ -118,7 +130,9 @@ func (j *judge) missingLookups() (lookups []sandbox.Lookup) {
 		_, afterLibrary, isLibrary := strings.Cut(name, ".so")
 		isProgram := slices.ContainsFunc(slices.Concat(j.Result.Effects.Missing, j.Result.Effects.Programs),
 			func(program string) bool { return filepath.Base(program) == name })
-		if isProgram || j.Language.IsOwnLookup(lookup.Path) ||
+		// A process may end between a listing of /proc and a look at it.
+		ofProcess, _ := filepath.Match("/proc/[0-9]*/*", lookup.Path)
+		if isProgram || ofProcess || j.Language.IsOwnLookup(lookup.Path) ||
 			isLibrary && (afterLibrary == "" || afterLibrary[0] == '.') ||
 			slices.ContainsFunc(libraryLookups, func(part string) bool { return strings.Contains(lookup.Path, part) }) {
 			continue
@@ -143,7 +157,7 @@ func (j *judge) adviseOnPath(lookup sandbox.Lookup) string {
 func adviseOnVariable(name string) string {
 	return fmt.Sprintf("it reads the variable %s, and a leg inherits no environment: add at the top of the "+
 		"plan\nenv.%s = %q",
-		quote.Clip(name), quote.TOML(name), PlaceholderValue)
+		quote.Clip(name), quote.TOML(name), cmp.Or(environment.AgentValue(name), PlaceholderValue))
 }
 
 func (j *judge) missingVariables() []string {

@@ -36,6 +36,10 @@ type Check struct {
 	optional bool
 	// fixed marks a failure that no severity can lift.
 	fixed bool
+	// own marks a failure that the sandbox cannot have caused, although it may have caused others.
+	own bool
+	// explained marks a failure whose hint already names its cause.
+	explained bool
 	// suspect marks a warning that the script may have stopped short, so that it is given the likely cause.
 	suspect bool
 }
@@ -142,8 +146,12 @@ func (j *judge) whyNotJudged(v *view) verdict.Reason {
 	return 0
 }
 
+// Strictness is 0 without --strict. With it, it is the plan's version, and the warnings of the checks that this version
+// has become failures.
+type Strictness int
+
 // Weigh applies a plan's severities, and then --strict.
-func Weigh(checks []Check, severity map[string]string, strict bool) []Check {
+func Weigh(checks []Check, severity map[string]string, strict Strictness) []Check {
 	var weighed []Check
 	for _, c := range checks {
 		switch level := severity[c.ID]; {
@@ -153,7 +161,7 @@ func Weigh(checks []Check, severity map[string]string, strict bool) []Check {
 		case level != "" && (c.Status == Fail || c.Status == Warn || c.optional):
 			c.Status = Status(level)
 		}
-		if strict && c.Status == Warn {
+		if c.Status == Warn && strict > 0 && int(strict) >= versionOf(c.ID) {
 			c.Status = Fail
 		}
 		weighed = append(weighed, c)

@@ -199,6 +199,7 @@ func TestComparisonsWithOtherRuns(t *testing.T) {
 	probed := func(answer string) func(*Leg, *Evidence, *sandbox.Result) {
 		return func(l *Leg, e *Evidence, r *sandbox.Result) {
 			l.Environment, e.Probe, r.Exit = environment.Lookup("ascii"), printed(answer), 1
+			l.Claims = l.Environment.Claims(subject.Default())
 		}
 	}
 	runRows(t,
@@ -217,14 +218,14 @@ func TestComparisonsWithOtherRuns(t *testing.T) {
 }
 
 func TestSeverityAndStrict(t *testing.T) {
-	orphaned := func(severity string, strict bool) func(*Leg, *Evidence, *sandbox.Result) {
+	orphaned := func(severity string, strict Strictness) func(*Leg, *Evidence, *sandbox.Result) {
 		return func(l *Leg, _ *Evidence, r *sandbox.Result) {
 			l.Severity, l.Strict, r.Effects.Orphans = map[string]string{"orphans": severity}, strict, []string{"sleep"}
 		}
 	}
 	runRows(t,
-		row{"off", orphaned("off", true), ""},
-		row{"fail", orphaned("fail", false), "orphans:fail"},
-		row{"warn, under --strict", orphaned("warn", true), "orphans:fail"},
+		row{"off", orphaned("off", 1), ""},
+		row{"fail", orphaned("fail", 0), "orphans:fail"},
+		row{"warn, under --strict", orphaned("warn", 1), "orphans:fail"},
 	)
 }

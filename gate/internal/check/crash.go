@@ -16,6 +16,9 @@ func (l Leg) findCrash(output []byte) (subject.Crash, bool) {
 }
 
 func (j *judge) checkTraceback() {
+	if j.Language.CrashMarker() == "" {
+		return
+	}
 	clean := true
 	for _, v := range j.views[:2] {
 		if crash, found := j.findCrash(v.data); found {

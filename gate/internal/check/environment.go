@@ -18,7 +18,7 @@ func (j *judge) checkEnvironment() {
 		name, value, _ := strings.Cut(line, "=")
 		seen[name] = environment.Fact{Name: name, Value: value}
 	}
-	for _, claim := range j.Environment.Claims {
+	for _, claim := range j.Claims {
 		fact, answered := seen[claim.Name]
 		if fact == claim {
 			continue
@@ -37,5 +37,5 @@ func (j *judge) checkEnvironment() {
 		return
 	}
 	j.add("under", "", Pass, "confirmed: %s",
-		strings.Join(quote.Each(j.Environment.Claims, environment.Fact.String), ", "))
+		strings.Join(quote.Each(j.Claims, environment.Fact.String), ", "))
 }

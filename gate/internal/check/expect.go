@@ -27,18 +27,21 @@ type Leg struct {
 	Limits      sandbox.Limits
 	Network     string // as the plan states it
 	Environment environment.Environment
-	Fault       *fault.Fault // set for a leg whose stub is broken on purpose
+	Claims      []environment.Fact // what must be true of Environment
+	Fault       *fault.Fault       // set for a leg whose stub is broken on purpose
 	Outputs     []Output
 	Writes      *pathset.Set // nil if the plan does not state it
 	Live        *pathset.Set // the live and the busy paths
 	Severity    map[string]string
-	Strict      bool
+	Strict      Strictness
 	Update      bool // golden files are being rewritten
 
+	Stubbed []string // the programs that have stubs
 	// Unset names the variables that the script reads and the leg lacks.
 	Unset []string
 
 	Language   subject.Diagnoser
+	Script     string // the base name by which the script is started
 	Dir        string // the plan's folder
 	Start      string // the folder in which the leg starts
 	Level      sandbox.Level

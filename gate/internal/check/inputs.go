@@ -69,7 +69,8 @@ func (j *judge) checkInputs() {
 			return
 		}
 	}
-	if calls := j.Result.Effects.Unstarted; len(calls) > 0 && !j.expects() {
+	if calls := j.Result.Effects.Unstarted; len(calls) > 0 && !j.expects() &&
+		j.Language.CrashMarker() != "" {
 		j.add("inputs", "", Warn, "it could not start %s, and carried on", quote.Clip(j.show(calls[0].Program))).Hint =
 			strings.Join(append(j.missingPrograms(), otherwise), "\n")
 		return

@@ -17,6 +17,7 @@ func init() {
 		{id: "exit", before: (*judge).checkExit, fixed: true},
 		{id: "deadline", before: (*judge).checkDeadline, fixed: true, onFaultLegs: true},
 		{id: "traceback", before: (*judge).checkTraceback, after: (*judge).checkLogs},
+		{id: "diagnostic", before: (*judge).checkDiagnostics, since: 2},
 		{id: "writes", before: (*judge).checkWrites, onFaultLegs: true},
 
 		{id: "exists", output: (*judge).checkExists, stated: (*view).isFile, needsNoContent: true},
@@ -56,6 +57,8 @@ func init() {
 // definition is one entry of the table. Any of its functions may be nil.
 type definition struct {
 	id string
+	// since is the first version of a plan in which --strict turns the check's warnings into failures.
+	since int
 	// fixed is true if a plan's `severity` cannot change the check.
 	fixed bool
 	// onFaultLegs is true if the check also applies to a leg whose stub is broken on purpose.
@@ -74,6 +77,13 @@ type definition struct {
 
 // IDs lists the id of every check.
 func IDs() []string { return quote.Each(table, func(d definition) string { return d.id }) }
+
+func versionOf(id string) int {
+	if i := slices.IndexFunc(table, func(d definition) bool { return d.id == id }); i >= 0 {
+		return table[i].since
+	}
+	return 0
+}
 
 // AdjustableIDs lists the checks whose severity a plan may set.
 func AdjustableIDs() []string {

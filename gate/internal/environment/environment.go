@@ -21,20 +21,20 @@ var table = []Environment{
 		Name:      "ascii",
 		variables: []string{"LC_ALL=C"},
 		settings:  []subject.Setting{subject.LocaleConsole, subject.ObeyLocale},
-		Claims:    []Fact{{"encoding", "ascii"}},
+		claims:    []Fact{{"encoding", "ascii"}},
 	},
 	{
 		Name:     "latin-1",
 		settings: []subject.Setting{subject.Latin1Console},
 		decode:   fromLatin1,
-		Claims:   []Fact{{"encoding", "iso8859-1"}, {"errors", "strict"}},
+		claims:   []Fact{{"encoding", "iso8859-1"}, {"errors", "strict"}},
 	},
 	{
 		Name:      "cron",
 		variables: []string{"PATH=/usr/bin:/bin", "LANG"},
 		defaults:  []string{"SHELL=/bin/sh", "USER"},
 		stdinPipe: true, FindsInterpreter: true,
-		Claims: []Fact{{"path", "/usr/bin:/bin"}, {"lang", "False"}},
+		claims: []Fact{{"path", "/usr/bin:/bin"}, {"lang", "False"}},
 	},
 	{
 		Name: "systemd",
@@ -42,14 +42,14 @@ var table = []Environment{
 		defaults:       []string{"INVOCATION_ID=00000000000000000000000000000000"},
 		withoutAccount: []string{"HOME", "USER", "LOGNAME"},
 		Folder:         "/", FindsInterpreter: true,
-		Claims: []Fact{{"terminal", "False"}},
+		claims: []Fact{{"terminal", "False"}},
 	},
 	{
 		Name:      "tty",
 		variables: []string{"TERM=xterm"},
 		Terminal:  true,
 		decode:    ansi.Screen,
-		Claims:    []Fact{{"terminal", "True"}},
+		claims:    []Fact{{"terminal", "True"}},
 	},
 }
 
@@ -57,8 +57,6 @@ var table = []Environment{
 type Environment struct {
 	Name     string
 	Terminal bool // stdout and stderr are terminals
-	// Claims are what the interpreter must confirm, through subject.Launcher.ProbeCommand.
-	Claims []Fact
 	// Folder is where a leg with no `cwd` starts, if that is not the plan's folder.
 	Folder string
 	// FindsInterpreter is true if the script is started by its shebang, so that env searches the leg's own PATH.
@@ -68,6 +66,7 @@ type Environment struct {
 	// `user`.
 	defaults, withoutAccount []string
 	stdinPipe                bool
+	claims                   []Fact
 	variables                []string // NAME=VALUE sets a variable, and NAME removes it
 	settings                 []subject.Setting
 	decode                   func(raw []byte) []byte
@@ -89,6 +88,14 @@ func Lookup(name string) Environment {
 		return table[i]
 	}
 	return Environment{}
+}
+
+// Claims returns what a run of the language's ProbeCommand must confirm.
+func (e Environment) Claims(language subject.Launcher) []Fact {
+	if len(e.settings) > 0 && !language.EncodesOutput() {
+		return []Fact{{"locale", "C"}}
+	}
+	return e.claims
 }
 
 // Apply changes a spec to run in the environment, given the variables that the plan sets itself.

@@ -27,10 +27,10 @@ func inputsDigest(salt string, request Request) string {
 	}
 	// The record may be replayed in another checkout, by another account, with the interpreter installed elsewhere.
 	spec.Dir, spec.Script, spec.Env = "", show(spec.Script), ownVariables(request)
-	if spec.Args[0] == reading.Python.Path || reading.Searched == "" {
+	if spec.Args[0] == reading.Interpreter.Path || reading.Searched == "" {
 		spec.Args = spec.Args[1:]
 	}
-	if spec.Args = append([]string{reading.Python.Version}, spec.Args...); spec.Start != "" {
+	if spec.Args = append([]string{reading.Interpreter.Version}, spec.Args...); spec.Start != "" {
 		spec.Start = show(spec.Start)
 	}
 	spec.Given = quote.Each(spec.Given, func(given sandbox.Given) sandbox.Given {

@@ -62,6 +62,7 @@ type RoleKind string
 // The purposes of a run.
 const (
 	Own      RoleKind = "subject"      // the leg itself
+	Compile  RoleKind = "compile"      // the part of the reading that needs a sandbox
 	Probe    RoleKind = "room"         // confirms the environment of `under`
 	Baseline RoleKind = "baseline"     // the deployed script
 	Healthy  RoleKind = "healthy"      // a fault leg with no stub broken

@@ -86,7 +86,7 @@ func (k *Keeper) add(request Request, result *sandbox.Result) (err error) {
 		Leg: request.Leg, Role: request.Role.String(), Inputs: inputsDigest(k.salt, request),
 	}}
 	modules := []storedModule{}
-	for _, module := range request.Script.Language.Modules(request.Script.Reading, result.Effects.Loaded) {
+	for _, module := range request.Script.Language.Modules(request.Script.Reading, result.Effects) {
 		// A given module is covered by the digest of the inputs.
 		if !IsGiven(request.Spec.Given, module.Path) {
 			modules = append(modules, storedModule{quote.Path(request.Spec.Dir, module.Path), module.SHA256})

@@ -61,9 +61,9 @@ func eachLeaf(v reflect.Value, name string, visit func(name string, leaf reflect
 
 func filledRequest(dir string) Request {
 	reading := &subject.Reading{
-		Path:   dir + "/c.py",
-		SHA256: "digest",
-		Python: subject.Python{Path: "/bin/p", Version: "3"},
+		Path:        dir + "/c.py",
+		SHA256:      "digest",
+		Interpreter: subject.Interpreter{Path: "/bin/p", Version: "3"},
 	}
 	request := Request{Leg: "leg", Role: Role{Kind: Own}, Script: Script{Language: subject.Default(), Reading: reading}}
 	fill(reflect.ValueOf(&request.Spec).Elem(), dir, "")
@@ -141,7 +141,7 @@ func TestAChangeToAnyInputMakesARecordStale(t *testing.T) {
 		leaf.Set(old)
 	})
 	for name, text := range map[string]*string{
-		"the script": &request.Script.Reading.SHA256, "the interpreter": &request.Script.Reading.Python.Version,
+		"the script": &request.Script.Reading.SHA256, "the interpreter": &request.Script.Reading.Interpreter.Version,
 	} {
 		old := *text
 		if *text = "other"; !isStale() {

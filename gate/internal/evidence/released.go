@@ -31,7 +31,7 @@ func releasedDigest(salt string, request Request, shellIsStated bool) string {
 		// That release ran such a leg unbuffered.
 		spec.Args = slices.Insert(slices.Clone(spec.Args), at, "-u")
 	}
-	add(salt, script.SHA256, show(script.Path), script.Python.Version, len(spec.Args))
+	add(salt, script.SHA256, show(script.Path), script.Interpreter.Version, len(spec.Args))
 	for _, arg := range spec.Args[1:] {
 		add(arg)
 	}

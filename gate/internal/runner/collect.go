@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/gate/gate/gate/internal/evidence"
 	"github.com/gate/gate/gate/internal/live"
 	"github.com/gate/gate/gate/internal/pathset"
+	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox"
 )
@@ -54,7 +56,10 @@ func (r *Runner) CollectEvidence(ctx context.Context, job Job) (e check.Evidence
 		start(&e.Probe, evidence.Role{Kind: evidence.Probe}, r.Subject, r.probeSpec(spec))
 	}
 	if r.Baseline != nil && !job.Origin.Added() && !job.Leg.Admission {
-		e.Baseline = &check.Baseline{Name: r.Plan.Show(r.Baseline.Reading.Path)}
+		e.Baseline = &check.Baseline{
+			Name:     r.Plan.Show(r.Baseline.Reading.Path),
+			Language: r.Baseline.Language, Script: cmp.Or(job.Leg.As, filepath.Base(r.Plan.Baseline)),
+		}
 		if refusal := r.Baseline.Reading.Refusal; refusal != nil {
 			e.Baseline.Problem = refusal.Reason
 		} else {
@@ -120,6 +125,8 @@ func (r *Runner) Expectations(job Job) check.Leg {
 		Severity: leg.Severity, Language: r.Subject.Language, Dir: r.Plan.Dir,
 		Start: cmp.Or(leg.Cwd, job.Environment.Folder, r.Plan.Dir), Level: r.Source.Level(),
 		Root: leg.User == nil && root || leg.User != nil && leg.User.Uid == "0", GateIsRoot: root, Live: r.Live,
+		Stubbed: quote.Each(leg.Stubs, func(s plan.Stub) string { return s.Program }),
+		Script:  cmp.Or(leg.As, filepath.Base(r.Plan.Subject)), Claims: job.Environment.Claims(r.Subject.Language),
 	}
 	env := r.Subject.Reading.Environment(r.spec(job, r.Subject).Env)
 	expected.Unset = slices.DeleteFunc(slices.Clone(r.Subject.Reading.Variables), func(name string) bool {

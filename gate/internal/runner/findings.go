@@ -64,7 +64,7 @@ func (r *Runner) Findings(job Job, e check.Evidence) (all Findings) {
 			continue
 		}
 		all.Add(Findings{NotProven: result.Open, Untraced: !result.Traced, Used: r.usedIn(result.Effects)})
-		if i < len(ofSubject) {
+		if all.Add(Findings{CalledStubs: calledStubs(job, result)}); i < len(ofSubject) {
 			all.Add(r.findInRun(job, result))
 		}
 	}
@@ -74,7 +74,7 @@ func (r *Runner) Findings(job Job, e check.Evidence) (all Findings) {
 
 func (r *Runner) findInRun(job Job, result *sandbox.Result) Findings {
 	var found Findings
-	for _, load := range r.Subject.Language.Modules(r.Subject.Reading, result.Effects.Loaded) {
+	for _, load := range r.Subject.Language.Modules(r.Subject.Reading, result.Effects) {
 		found.Modules = append(found.Modules, Module{load, evidence.IsGiven(job.Leg.Given, load.Path)})
 	}
 	if result.Effects.Relative && job.Leg.Cwd == "" && job.Environment.Folder == "" {
@@ -83,11 +83,20 @@ func (r *Runner) findInRun(job Job, result *sandbox.Result) Findings {
 	}
 	for _, call := range result.Effects.Calls {
 		found.NotProven = append(found.NotProven, r.Plan.Show(call.Program)+" was a stub")
-		if call.Stub >= 0 && call.Stub < len(job.Leg.Stubs) && job.Fault == nil {
-			found.CalledStubs = append(found.CalledStubs, job.Leg.Stubs[call.Stub].ID)
-		}
+	}
+	if result.Effects.SkippedSudo {
+		found.NotProven = append(found.NotProven, "sudo was left out, so nothing shows that its rules allow the command")
 	}
 	return found
+}
+
+func calledStubs(job Job, result *sandbox.Result) (ids []int) {
+	for _, call := range result.Effects.Calls {
+		if call.Stub >= 0 && call.Stub < len(job.Leg.Stubs) && job.Fault == nil {
+			ids = append(ids, job.Leg.Stubs[call.Stub].ID)
+		}
+	}
+	return ids
 }
 
 func (r *Runner) usedIn(effects sandbox.Effects) []string {

@@ -24,6 +24,9 @@ func (r *Runner) Needs(job Job, effects sandbox.Effects) (needs []verdict.Need) 
 			add(verdict.NeedStubbed, call.Program)
 		}
 	}
+	if effects.SkippedSudo {
+		add(verdict.NeedStubbed, "sudo")
+	}
 	writes := r.Plan.Globs(job.Leg.Writes)
 	for _, given := range job.Leg.Given {
 		// A file that the script may write is its state, which a first run does without.

@@ -59,7 +59,9 @@ func (r *Runner) spec(job Job, script evidence.Script) sandbox.Spec {
 	spec := BaseSpec(r.Plan, leg, language, script.Reading.Path, script.Source)
 	spec.Args = slices.Concat(language.Command(script.Reading), []string{sandbox.ScriptPath}, leg.Args)
 	spec.Watch, spec.CollectSuffixes = language.Watch(script.Reading), append(format.Extensions(), check.LogSuffix)
-	spec.Watch.Files = r.Spare
+	if spec.Watch.Files = r.Spare; len(spec.Stubs) > 0 {
+		spec.SearchPath = script.Reading.SearchPath
+	}
 	if job.Environment.Apply(&spec, language, leg.Secrets().Variables); job.Environment.FindsInterpreter {
 		spec.Args = slices.Replace(spec.Args, 0, 1, findInterpreter(script.Reading, spec.Env)...)
 	}
@@ -80,7 +82,7 @@ func (r *Runner) spec(job Job, script evidence.Script) sandbox.Spec {
 		spec.Accept = check.ExpectedExits(leg.Exit, stdoutFormat)
 	}
 	spec.Excerpt = language.CrashMarker()
-	if severity := leg.Severity["traceback"]; severity == "" || severity == "fail" {
+	if severity := leg.Severity["traceback"]; spec.Excerpt != "" && (severity == "" || severity == "fail") {
 		// Only the last run's output is kept whole, so a run that plainly crashes is made the last.
 		spec.Alarm = language.CrashMarker() + "\n"
 	}
@@ -96,7 +98,7 @@ const envProgram = "/usr/bin/env"
 // returns env itself, which then fails as it would in production.
 func findInterpreter(reading *subject.Reading, env []string) []string {
 	if reading.Searched == "" {
-		return []string{reading.Python.Path}
+		return []string{reading.Interpreter.Path}
 	}
 	for _, entry := range reading.Environment(env) {
 		search, isPath := strings.CutPrefix(entry, "PATH=")
@@ -113,7 +115,7 @@ func findInterpreter(reading *subject.Reading, env []string) []string {
 // probeSpec starts the subject's interpreter just as the job does, on a program that describes its environment.
 func (r *Runner) probeSpec(spec sandbox.Spec) sandbox.Spec {
 	probe := r.Subject.Language.ProbeCommand(r.Subject.Reading)
-	if len(spec.Args) > 1 && spec.Args[0] != envProgram {
+	if len(spec.Args) > 1 && spec.Args[0] != envProgram && probe[0] == r.Subject.Reading.Interpreter.Path {
 		probe[0] = spec.Args[0]
 	}
 	spec.Args = probe

@@ -4,6 +4,7 @@ package starter
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -78,15 +79,28 @@ func (d *draft) list(key string, items []string, comment string) {
 func (d *draft) write() string {
 	d.healthy = !slices.ContainsFunc(d.Leg.Checks, func(c verdict.Check) bool {
 		return c.Status == verdict.StatusUnknown || c.Status == verdict.StatusFail && c.ID != "writes" ||
-			c.Status == verdict.StatusWarn && (c.ID == "inputs" || c.ID == "traceback")
+			c.Status == verdict.StatusWarn && (c.ID == "inputs" || c.ID == "traceback" ||
+				c.ID == "diagnostic" && d.Reading.Python.Path == "")
 	}) && !complaint().Match(d.Result.Stdout.Data) && len(d.leftovers) == 0
 	d.line("# A starter plan, from one observed run. `gate run` checks the script against it.")
+	d.line("version = %d", plan.LatestVersion)
 	d.line("subject = %s", quote.TOML(d.named(d.Plan.Subject)))
-	if python := d.Plan.Python; python != "" {
-		if strings.Contains(python, "/") {
-			python = d.named(d.Reading.Python.Path)
+	for key, program := range map[string]string{"python": d.Plan.Python, "interpreter": d.Plan.Interpreter} {
+		if strings.Contains(program, "/") {
+			// A bare name would be looked for on PATH.
+			if program = d.named(d.Reading.Interpreter.Path); !strings.Contains(program, "/") {
+				program = "./" + program
+			}
 		}
-		d.line("python = %s", quote.TOML(python))
+		if program != "" {
+			d.line("%s = %s", key, quote.TOML(program))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(d.Plan.Defaults.Env)) {
+		d.line("env.%s = %s  # as its agent sets it", name, quote.TOML(d.Plan.Defaults.Env[name]))
+	}
+	for _, given := range d.Plan.Defaults.Given {
+		d.line("given.%s = { folder = true }  # this host lacks it", quote.TOML(given.Path))
 	}
 	if args := d.Plan.Legs[0].Args; len(args) > 0 {
 		d.line("args = %s", quote.TOMLList(args))
@@ -202,7 +216,11 @@ func (d *draft) configLeg() {
 
 func (d *draft) stubs() {
 	for _, program := range d.Result.Effects.Missing {
-		if d.healthy {
+		needed := slices.ContainsFunc(d.Result.Effects.NotFound, func(c sandbox.Call) bool { return c.Program == program })
+		if program == "sudo" && !d.healthy {
+			d.line("\n# sudo is missing here. Add a [[stub]] of the program that it runs, which then needs no sudo.")
+			continue
+		} else if d.healthy || !needed && len(d.Result.Effects.NotFound) > 0 {
 			d.line("\n# It looked for this program, and did without it.\n# [[stub]]\n# program = %s\n# out = \"\"",
 				quote.TOML(d.named(program)))
 			continue
@@ -211,7 +229,7 @@ func (d *draft) stubs() {
 		d.line("out = \"\"  # fill in what it prints, or name a sample with out_file")
 	}
 	for _, program := range d.Result.Effects.Programs {
-		if name := filepath.Base(program); !slices.Contains([]string{"sh", "bash", "dash", "env"}, name) {
+		if name := filepath.Base(program); !subject.IsTextTool(name) {
 			d.line("\n# It ran this program. "+
 				"To test against a sample instead:\n# [[stub]]\n# program = %s\n# out_file = %s",
 				quote.TOML(d.named(program)), quote.TOML("samples/"+name+".txt"))

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"regexp"
 	"slices"
 	"syscall"
 
@@ -92,6 +93,11 @@ func (h *helper) setUp() (first *tree, err error) {
 		return nil, err
 	}
 	asked := h.Spec
+	for _, pattern := range []string{asked.Watch.NotFound, asked.Watch.Messages} {
+		if _, err := regexp.Compile(pattern); err != nil {
+			return nil, err
+		}
+	}
 	if first, err = h.build(asked, true); err != nil || first.traced {
 		return first, err
 	}

@@ -137,7 +137,7 @@ func (h *helper) confineThread(t *tree) error {
 		if ownNetwork {
 			t.stopNetlink = trace.ServeHostNetlink()
 		}
-		return trace.InstallFilter(h.Level, caller)
+		return trace.InstallFilter(h.Level, &h.Spec, caller)
 	case h.Level == model.Landlock:
 		return model.LevelError("apply seccomp", trace.GuardMetadata(h.traceView(), caller))
 	case h.Level != model.None:

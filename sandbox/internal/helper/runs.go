@@ -5,12 +5,15 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
 	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/stub"
+	"github.com/gate/gate/sandbox/internal/trace"
 )
 
 // This file runs the command as many times as Spec.Runs asks, and joins the results.
@@ -18,6 +21,7 @@ import (
 const (
 	maxExcerptBytes = 64 << 10
 	maxExcerpts     = 64
+	maxMessageBytes = 4 << 10
 	// fileClockTick is the longest that a file's times can stand still, on a kernel with the slowest timer.
 	fileClockTick = 10 * time.Millisecond
 )
@@ -25,6 +29,7 @@ const (
 // earlierRuns is what is remembered of the runs before the last, besides their effects.
 type earlierRuns struct {
 	excerpts []model.Excerpt
+	messages []model.Excerpt
 	overflow bool
 	// changed holds the ctime of each file of Spec.Collect, by inside path, as the last run found it.
 	changed map[string]int64
@@ -41,6 +46,7 @@ func (h *helper) runAll(next *tree) (result *model.Result, err error) {
 		}
 		h.seen.EndRun(h.space)
 		earlier.keepExcerpts(result, h.Spec.Excerpt)
+		earlier.keepMessages(result, h.Spec.Watch.Messages)
 		if run+1 == h.Spec.Runs {
 			earlier.changed = h.changeTimes()
 		}
@@ -53,6 +59,7 @@ func (h *helper) runAll(next *tree) (result *model.Result, err error) {
 	at := h.space.Places()
 	result.Effects = h.seen.Effects(h.space)
 	result.Effects.Excerpts, result.Effects.Overflow = earlier.excerpts, result.Effects.Overflow || earlier.overflow
+	result.Effects.Messages = earlier.messages
 	result.Files = h.collectAll(result.Effects.Writes, earlier.changed)
 	if len(h.Spec.Stubs) > 0 {
 		var whole bool
@@ -90,6 +97,20 @@ func (e *earlierRuns) keepExcerpts(r *model.Result, marker string) {
 			e.excerpts = append(e.excerpts, model.Excerpt{Run: r.Run, Text: text})
 		default:
 			e.overflow = true
+		}
+	}
+}
+
+func (e *earlierRuns) keepMessages(r *model.Result, pattern string) {
+	if pattern == "" || len(r.Stderr.Data) == 0 {
+		return
+	}
+	selects := regexp.MustCompile(pattern)
+	for line := range bytes.Lines(r.Stderr.Data) {
+		text := strings.TrimRight(string(line[:min(len(line), maxMessageBytes)]), "\r\n")
+		if len(e.messages) < trace.MaxListed/10 && selects.MatchString(text) &&
+			!slices.ContainsFunc(e.messages, func(x model.Excerpt) bool { return x.Text == text }) {
+			e.messages = append(e.messages, model.Excerpt{Run: r.Run, Text: text})
 		}
 	}
 }

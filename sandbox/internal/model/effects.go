@@ -32,6 +32,13 @@ type Effects struct {
 	Unstarted []Call `json:"unstarted"`
 	// Excerpts holds what Spec.Excerpt selects from the output of the runs before the last, in order.
 	Excerpts []Excerpt `json:"excerpts"`
+	// Messages holds the first distinct lines that Watch.Messages selects from the runs before the last, in order.
+	Messages []Excerpt `json:"messages"`
+	// NotFound holds the missing programs that the command or one of Watch.Launchers meant to run, and did not merely
+	// look for, in order.
+	NotFound []Call `json:"not_found"`
+	// SkippedSudo is true if a command that was given to sudo ran without it.
+	SkippedSudo bool `json:"skipped_sudo"`
 }
 
 // Load is a watched file, as it was when the command opened it.
@@ -126,7 +133,8 @@ func (e Effects) Rewrite(r Rewriter) Effects {
 	e.Orphans, e.Opened = each(e.Orphans, r.Text), each(e.Opened, r.Path)
 	call := func(c *Call) { c.Program, c.Args = r.Program(c.Program), each(c.Args, r.Text) }
 	e.Calls, e.Unstarted = edited(e.Calls, call), edited(e.Unstarted, call)
-	e.Nearby = each(e.Nearby, r.Path)
+	e.NotFound, e.Nearby = edited(e.NotFound, call), each(e.Nearby, r.Path)
+	e.Messages = edited(e.Messages, func(x *Excerpt) { x.Text = r.Text(x.Text) })
 	e.Loaded = edited(e.Loaded, func(l *Load) { l.Path, l.SHA256 = r.Path(l.Path), r.Text(l.SHA256) })
 	e.Absent = edited(e.Absent, func(l *Lookup) { l.Path = r.Path(l.Path) })
 	e.Excerpts = edited(e.Excerpts, func(x *Excerpt) { x.Text = r.Text(x.Text) })

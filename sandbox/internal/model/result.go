@@ -3,6 +3,7 @@ package model
 import (
 	"bytes"
 	"io/fs"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -76,10 +77,12 @@ func (r *Result) NormalizePaths() {
 		}
 	}
 	normal := strings.NewReplacer(r.Mirror, "", r.Scratch, ScratchPath)
-	for i := range r.Effects.Excerpts {
-		r.Effects.Excerpts[i].Text = normal.Replace(r.Effects.Excerpts[i].Text)
+	for _, excerpts := range [][]Excerpt{r.Effects.Excerpts, r.Effects.Messages} {
+		for i := range excerpts {
+			excerpts[i].Text = normal.Replace(excerpts[i].Text)
+		}
 	}
-	for _, call := range r.Effects.Unstarted {
+	for _, call := range slices.Concat(r.Effects.Unstarted, r.Effects.NotFound) {
 		for i, arg := range call.Args {
 			call.Args[i] = normal.Replace(arg)
 		}

@@ -66,7 +66,9 @@ type Spec struct {
 	Writable    []string // where writes are expected; at the User level, naming them here avoids a rerun
 	Given       []Given
 	Stubs       []Stub
-	Limits      Limits
+	// SearchPath lists folders that the command puts on PATH itself. A stub by name is found in those too.
+	SearchPath []string
+	Limits     Limits
 
 	Collect []string // files to return as the command left them
 	// CollectSuffixes selects other written files to return, by the ends of their names in lower case.
@@ -100,7 +102,30 @@ type Watch struct {
 	Compiled []string
 	// Files are listed in Effects.Opened whatever their names, but are not hashed. Their links must be resolved.
 	Files []string
+
+	// Loading, if it is set, also watches each file that the command's own program opens in that way, whatever its name.
+	Loading Loading
+	// Launchers lists the programs, by name or by folder, that start other programs on the command's behalf. If there are
+	// any, Effects.NotFound is filled, and Effects.Absent covers the paths that a child was given as arguments.
+	Launchers []string
+	// NotFound is a regular expression. If the command or a launcher writes a line that matches to descriptor 2, wherever
+	// that leads, the first group names a program for Effects.NotFound.
+	NotFound string
+	// Messages is a regular expression that selects lines of stderr for Effects.Messages.
+	Messages string
 }
+
+// Loading is a sequence of system calls that tells a file which is read as code from one which is read as data.
+type Loading int
+
+const (
+	// StatAfterOpen is an open with no O_CLOEXEC, and next an fstat of the new descriptor.
+	StatAfterOpen Loading = iota + 1
+	// MoveAfterOpen is an open, and next an F_DUPFD of the new descriptor.
+	MoveAfterOpen
+	// StatBeforeOpen is a stat, next an open of the same path, and next anything but an fstat.
+	StatBeforeOpen
+)
 
 // Cache matches every folder with the name Folder, and the files in it whose names contain Extension.
 type Cache struct{ Folder, Extension string }

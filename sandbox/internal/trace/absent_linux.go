@@ -1,7 +1,9 @@
 package trace
 
 import (
-	"encoding/binary"
+	"bytes"
+	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -22,7 +24,8 @@ func (t *tracer) noteAbsent(c *call, path string, forWriting bool) {
 			strings.HasPrefix(name, "__main__."))
 		return
 	}
-	if t.others[c.tid] || unix.Access(path, unix.F_OK) != unix.ENOENT {
+	if t.others[c.tid] && !t.followsLaunchers() || unix.Access(path, unix.F_OK) != unix.ENOENT ||
+		t.others[c.tid] && !forWriting && !t.isArgument(c) {
 		return
 	}
 	// The tracer's own /proc/self is not the task's.
@@ -32,27 +35,41 @@ func (t *tracer) noteAbsent(c *call, path string, forWriting bool) {
 	}
 }
 
+// isArgument reports whether a child was given the path of its call as an argument, so that it looks for it on the
+// command's behalf, as cat does for a shell.
+func (t *tracer) isArgument(c *call) bool {
+	if !t.followsLaunchers() || c.asked == "" {
+		return false
+	}
+	text, _ := os.ReadFile(fmt.Sprintf("%s/%d/cmdline", t.at.Proc, c.tid))
+	return bytes.Contains(text, []byte("\x00"+c.asked+"\x00"))
+}
+
 // noteUnstarted records the arguments of the first attempt to start a missing program.
 func (t *tracer) noteUnstarted(c *call, program string) {
-	const maxArguments, pointerSize = 32, 8
-	seen := t.seen
-	if len(seen.unstarted) >= maxLookups ||
-		slices.ContainsFunc(seen.unstarted, func(call model.Call) bool { return call.Program == program }) {
-		return
-	}
 	attempt := model.Call{Program: program, Stub: -1}
-	var list []byte
-	if c.action == actExec {
-		// The list follows the path, and its first item is the program's own name.
-		list = c.memory(c.args[c.file.path+1], (maxArguments+1)*pointerSize)
-	}
-	for at := 0; at+pointerSize <= len(list); at += pointerSize {
-		text, ok := c.text(binary.NativeEndian.Uint64(list[at:]))
-		if !ok {
-			break
-		} else if at > 0 {
-			attempt.Args = append(attempt.Args, text)
+	if c.action == actExec && (c.unstarted == nil || filepath.Base(c.unstarted.Program) != filepath.Base(program)) {
+		words, _ := c.commandLine(maxReportedArguments + 1)
+		attempt.Args = words[min(1, len(words)):]
+		c.unstarted = new(attempt)
+		if len(words) > 0 && words[0] == filepath.Base(program) {
+			c.unstarted.Program = words[0]
 		}
+	} else if c.action == actExec {
+		attempt.Args = c.unstarted.Args
 	}
-	seen.unstarted = append(seen.unstarted, attempt)
+	t.seen.unstarted = withCall(t.seen.unstarted, attempt)
+}
+
+const maxReportedArguments = 32
+
+// withCall adds a call to a short list, unless one of the same program is there.
+func withCall(calls []model.Call, added model.Call) []model.Call {
+	i := slices.IndexFunc(calls, func(call model.Call) bool { return call.Program == added.Program })
+	if i < 0 && len(calls) < maxLookups {
+		return append(calls, added)
+	} else if i >= 0 && len(calls[i].Args) == 0 {
+		calls[i].Args = added.Args
+	}
+	return calls
 }

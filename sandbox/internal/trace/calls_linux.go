@@ -47,6 +47,8 @@ const (
 	actListMounts
 	actSeccomp
 	actList // getdents64
+	actWrite
+	actWriteVector
 )
 
 // argument is the position of an argument, from 1. Zero is none.
@@ -122,6 +124,8 @@ var tracedCalls = sync.OnceValue(func() map[int]callShape {
 		unix.SYS_KILL:     {action: actKill},
 		unix.SYS_FLOCK:    {action: actFlock, file: firstFD},
 		unix.SYS_FCNTL:    {action: actRecordLock, file: firstFD},
+		unix.SYS_WRITE:    {action: actWrite},
+		unix.SYS_WRITEV:   {action: actWriteVector},
 
 		unix.SYS_READLINKAT:        {action: actReadLink, file: firstAt, noFollow: true},
 		unix.SYS_CHDIR:             {action: actChangeFolder, file: firstPath},

@@ -101,7 +101,7 @@ func keyringRule(call callShape, verdict program) program {
 	return append(onAnyOf(1, reading, give(unix.SECCOMP_RET_ALLOW)), verdict...)
 }
 
-func tracingFilter(level model.Level, caller CallSite) program {
+func tracingFilter(level model.Level, spec *model.Spec, caller CallSite) program {
 	trace, allow := give(unix.SECCOMP_RET_TRACE), give(unix.SECCOMP_RET_ALLOW)
 	observe := caller.unlessOwn(trace)
 	return filter(give(unix.SECCOMP_RET_TRACE|foreignCallMark), func(call callShape) program {
@@ -115,8 +115,16 @@ func tracingFilter(level model.Level, caller CallSite) program {
 		case actIoctl:
 			return slices.Concat(onAnyOf(2, everydayIoctls, allow), onAnyOf(2, flagIoctls, trace), observe)
 		case actRecordLock:
-			return append(onAnyOf(2, []uint32{unix.F_SETLK, unix.F_SETLKW, unix.F_OFD_SETLK, unix.F_OFD_SETLKW}, trace),
-				allow...)
+			locks := onAnyOf(2, []uint32{unix.F_SETLK, unix.F_SETLKW, unix.F_OFD_SETLK, unix.F_OFD_SETLKW}, trace)
+			if spec.Watch.Loading == model.MoveAfterOpen {
+				return slices.Concat(locks, onAnyOf(2, duplications, observe), allow)
+			}
+			return append(locks, allow...)
+		case actWrite, actWriteVector:
+			if spec.Watch.NotFound == "" {
+				return nil
+			}
+			return append(onAnyOf(1, []uint32{2}, observe), allow...)
 		case actSendTo:
 			return slices.Concat(onAnyOf(6, []uint32{0}, allow), trace)
 		case actKeyring:
@@ -171,8 +179,8 @@ func GuardKeyrings() error {
 }
 
 // InstallFilter makes the calls of interest stop for the tracer, in this thread and in all that it starts.
-func InstallFilter(level model.Level, caller CallSite) error {
-	_, err := installFilter(tracingFilter(level, caller), 0)
+func InstallFilter(level model.Level, spec *model.Spec, caller CallSite) error {
+	_, err := installFilter(tracingFilter(level, spec, caller), 0)
 	return err
 }
 

@@ -72,7 +72,7 @@ func TestFiltersStopTheRightCalls(t *testing.T) {
 		"a call that the tracer skips": {^uint32(0), nil, false, allow, allow},
 		"an x32 call":                  {x32Bit | 1, nil, false, trace | foreignCallMark, unix.SECCOMP_RET_KILL_PROCESS},
 	} {
-		if got := decide(t, tracingFilter(model.Full, helperSite), auditArch, c.number, c.fromHelper,
+		if got := decide(t, tracingFilter(model.Full, &model.Spec{}, helperSite), auditArch, c.number, c.fromHelper,
 			c.args...); got != c.tracing {
 			t.Errorf("%s: the tracing filter gives %#x, want %#x", name, got, c.tracing)
 		}
@@ -81,7 +81,7 @@ func TestFiltersStopTheRightCalls(t *testing.T) {
 			t.Errorf("%s: the metadata filter gives %#x, want %#x", name, got, c.fallback)
 		}
 	}
-	if got := decide(t, tracingFilter(model.Full, helperSite), unix.AUDIT_ARCH_I386, unix.SYS_READ,
+	if got := decide(t, tracingFilter(model.Full, &model.Spec{}, helperSite), unix.AUDIT_ARCH_I386, unix.SYS_READ,
 		false); got != trace|foreignCallMark {
 		t.Errorf("a 32-bit call gives %#x", got)
 	}

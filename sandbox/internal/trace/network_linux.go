@@ -98,6 +98,9 @@ var interfaceQueries = []uint32{
 func (t *tracer) onInterfaceIoctl(c *call, request uint32) {
 	const ifreqBytes, ifconfBytes, maxListBytes = 40, 16, 1 << 20
 	name := fmt.Sprintf("ioctl %#x", request)
+	if t.others[c.tid] && c.programName != "" {
+		name += " from " + c.programName
+	}
 	switch {
 	case !t.ownNetwork():
 		t.watchPrivilege(c, name, "")

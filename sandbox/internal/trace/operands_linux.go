@@ -2,6 +2,7 @@ package trace
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"os"
 	"strings"
@@ -111,4 +112,23 @@ func (t *tracer) locate(c *call, o operand, followLast bool) (string, bool) {
 	// A descriptor is the file itself, even where that is a link.
 	byDescriptor := o.path == 0 || c.args[o.path] == 0
 	return t.resolved(c.tid, path, followLast && !byDescriptor), true
+}
+
+// pointerSize is that of every machine that the tracer knows.
+const pointerSize = 8
+
+// commandLine returns the first words of an execve's arguments, and the address of each.
+func (c *call) commandLine(most int) (words []string, addresses []uint64) {
+	// The list follows the path, and its first item is the program's own name.
+	list := c.memory(c.args[c.file.path+1], most*pointerSize)
+	for ; len(list) >= pointerSize; list = list[pointerSize:] {
+		address := binary.NativeEndian.Uint64(list)
+		if address == 0 {
+			break
+		}
+		// A word that is too long to read is left empty.
+		text, _ := c.text(address)
+		words, addresses = append(words, text), append(addresses, address)
+	}
+	return words, addresses
 }

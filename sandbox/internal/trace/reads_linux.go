@@ -116,15 +116,21 @@ func (t *tracer) onSearch(c *call) {
 		return
 	}
 	if c.action == actLook {
-		if t.noteAbsent(c, path, false); !c.follows() {
+		dir, name := filepath.Split(path)
+		isProgram := (strings.HasSuffix(dir, "/bin/") || strings.HasSuffix(dir, "/sbin/")) && !strings.Contains(name, ".")
+		// A shell's searches would crowd out every other path.
+		if !isProgram || !t.followsLaunchers() {
+			t.noteAbsent(c, path, false)
+		}
+		if !c.follows() {
 			return
 		}
 		t.noteLook(c, path)
+		c.loading.looked = path
 		if c.args[c.rights]&unix.W_OK != 0 && !t.level.UsesCopy() {
 			t.answerAsHost(c, path)
 		}
-		dir, name := filepath.Split(path)
-		if !strings.HasSuffix(dir, "/bin/") && !strings.HasSuffix(dir, "/sbin/") || strings.Contains(name, ".") {
+		if !isProgram {
 			return
 		}
 	}
@@ -189,6 +195,7 @@ func (t *tracer) onExec(task *task) {
 			return
 		}
 	}
+	t.noteLauncher(task, t.space.Outside(path))
 	if task.programName = filepath.Base(path); hostfs.Within(path, t.at.Tools) && t.logical(path) == path {
 		t.seen.programs.add(filepath.Base(path))
 		return

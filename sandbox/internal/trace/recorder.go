@@ -54,6 +54,7 @@ type Recorder struct {
 	unique                  string // no other sandbox has the same
 	traced, blind           bool   // blind is true if some attempts were not seen even so
 	relative, childHindered bool
+	skippedSudo             bool
 
 	denied    boundedSet[model.Denial]
 	connects  boundedSet[model.Connect]
@@ -64,6 +65,7 @@ type Recorder struct {
 	loaded    boundedSet[model.Load]
 	absent    []model.Lookup // the latest first
 	unstarted []model.Call
+	notFound  []model.Call
 	// moves holds, by source, the renames that failed only because the sandbox has the two paths in different layers.
 	moves map[string]string
 
@@ -216,6 +218,10 @@ func (r *Recorder) Effects(space rootfs.Workspace) model.Effects {
 	writes := r.writesOfAllRuns(space)
 	wasFound := func(program string) bool { return r.found.members[filepath.Base(program)] }
 	slices.SortFunc(writes, func(a, b model.Write) int { return strings.Compare(a.Path, b.Path) })
+	maps.DeleteFunc(r.missing.members, func(program string, _ bool) bool { return wasFound(program) })
+	for _, call := range r.notFound {
+		r.missing.add(call.Program)
+	}
 	return model.Effects{
 		Writes: writes[:min(len(writes), rootfs.MaxWrites)],
 		Denied: r.denied.sorted(func(a, b model.Denial) int {
@@ -228,8 +234,9 @@ func (r *Recorder) Effects(space rootfs.Workspace) model.Effects {
 			return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Path, b.Path), cmp.Compare(a.PID, b.PID),
 				cmp.Compare(a.Call, b.Call))
 		}),
-		Programs:  r.programs.sorted(strings.Compare),
-		Missing:   slices.DeleteFunc(r.missing.sorted(strings.Compare), wasFound),
+		Programs: r.programs.sorted(strings.Compare),
+		Missing:  r.missing.sorted(strings.Compare),
+		NotFound: r.notFound, SkippedSudo: r.skippedSudo,
 		Unstarted: slices.DeleteFunc(r.unstarted, func(c model.Call) bool { return wasFound(c.Program) }),
 		Absent: slices.DeleteFunc(r.absent, func(l model.Lookup) bool {
 			_, err := os.Lstat(space.Inside(l.Path))

@@ -79,6 +79,22 @@ func (t *tracer) setPath(c *call, o operand, path string) {
 	c.setArgument(o.path, address)
 }
 
+// setCommandLine gives an execve new arguments: some words, and then those that the task has at some addresses.
+// The call must have a buffer, of which this takes the half that is meant for a second path.
+func (c *call) setCommandLine(words []string, rest []uint64) {
+	start := c.buffer + unix.PathMax
+	var list, texts []byte
+	for _, word := range words {
+		list = binary.NativeEndian.AppendUint64(list, start+uint64((len(words)+len(rest)+1)*pointerSize+len(texts)))
+		texts = append(append(texts, word...), 0)
+	}
+	for _, address := range append(rest, 0) {
+		list = binary.NativeEndian.AppendUint64(list, address)
+	}
+	c.store(start, append(list, texts...))
+	c.setArgument(c.file.path+1, start)
+}
+
 // setSocketName has a call use another address of a Unix socket. It reports whether the call goes on.
 func (t *tracer) setSocketName(c *call, name string) bool {
 	address := append(binary.NativeEndian.AppendUint16(nil, unix.AF_UNIX), name...)

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"regexp"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -61,7 +62,11 @@ type tracer struct {
 	resumed    time.Time // when the tracer last let a task go on
 	tasks      map[int]*task
 	// others holds the tasks that run another program than the command's, whose lookups are mostly their libraries'.
-	others    map[int]bool
+	others map[int]bool
+	// foreign holds the tasks that run, or descend from, a program that is not one of Watch.Launchers.
+	foreign   map[int]bool
+	notFound  *regexp.Regexp    // Watch.NotFound, once it is needed
+	aliases   map[string]bool   // the paths at which a stub or sudo was shown to a look
 	began     bool              // the command has opened its script, so its interpreter's start-up is over
 	flocks    map[string][2]int // the task and the descriptor that hold each lock on a host's file
 	abstract  map[string]bool   // the names of abstract sockets that the command has bound
@@ -81,6 +86,9 @@ type task struct {
 	afterwards  []func(*call)    // what to do, before atExit, when its call returns
 	hindrances  int              // how many there had been when it started
 	setuid      string           // the program that it runs, if that has lost its setuid rights
+	unstarted   *model.Call      // the missing program that it asked to run, unless it has run another since
+	errorLine   []byte           // what it has written to descriptor 2 since the last line's end
+	loading     loading
 }
 
 // call is a task's system call, stopped on its way in or out.
@@ -105,8 +113,7 @@ func newTracer(s Sandbox, command Command) *tracer {
 		shadow: shadow, helperFlag: s.HelperFlag,
 		level: s.Level, spec: s.Spec, layout: s.Layout, space: s.Workspace, at: s.Workspace.Places(), seen: s.Recorder,
 		command: command, tasks: map[int]*task{}, others: map[int]bool{}, flocks: map[string][2]int{},
-
-		abstract: map[string]bool{}, listening: map[uint16]bool{},
+		foreign: map[int]bool{}, aliases: map[string]bool{}, abstract: map[string]bool{}, listening: map[uint16]bool{},
 	}
 }
 
@@ -157,6 +164,7 @@ func (t *tracer) chargeDelay(stopped time.Time) {
 
 func (t *tracer) task(tid int) *task {
 	if t.tasks[tid] == nil {
+		t.inheritEarly(tid)
 		t.tasks[tid], t.seen.ours[tid] = &task{tid: tid, hindrances: t.seen.hindrances()}, true
 		if len(t.tasks) > t.spec.Limits.Tasks {
 			t.command.TooManyTasks()
@@ -167,6 +175,10 @@ func (t *tracer) task(tid int) *task {
 }
 
 func (t *tracer) onEnd(task *task, status syscall.WaitStatus) {
+	t.settleLoading(&call{task: task})
+	if task.unstarted != nil {
+		t.noteNotFound(task, *task.unstarted)
+	}
 	if status.Signaled() {
 		t.noteAwaitedFIFO(task)
 	}
@@ -183,6 +195,7 @@ func (t *tracer) onEnd(task *task, status syscall.WaitStatus) {
 
 func (t *tracer) drop(tid int) {
 	delete(t.others, tid)
+	delete(t.foreign, tid)
 	delete(t.tasks, tid)
 	t.space.TrackProcess(tid, false)
 }
@@ -209,6 +222,9 @@ func (t *tracer) onStop(task *task, status syscall.WaitStatus) {
 			t.seen.ours[int(child)] = true
 			if t.others[task.tid] {
 				t.others[int(child)] = true
+			}
+			if t.foreign[task.tid] {
+				t.foreign[int(child)] = true
 			}
 		}
 	case stop == unix.SIGSTOP && !task.started:
@@ -246,9 +262,13 @@ func (t *tracer) onCall(task *task) {
 	}
 	c.callShape, c.args = tracedCalls()[c.number()], c.arguments()
 	c.original = c.args
+	if t.routeProgram(c); c.settled {
+		return
+	}
 	if t.redirect(c); c.settled {
 		return
 	}
+	t.settleLoading(c)
 	switch c.action {
 	case 0, actPeek, actChangeFolder: // The first was trapped by a filter of the command's own.
 	case actReadLink:
@@ -285,12 +305,16 @@ func (t *tracer) onCall(task *task) {
 		}
 	case actList:
 		t.onList(c)
+	case actWrite, actWriteVector:
+		t.onErrorOutput(c)
 	case actConnect, actSendTo, actSendMessage, actBind:
 		t.onSocket(c)
 	case actKill:
 		t.onKill(c)
 	case actFlock, actRecordLock:
-		t.onLock(c)
+		if !c.duplicates() {
+			t.onLock(c)
+		}
 	case actResize:
 		t.onResize(c)
 	case actLink, actRename:

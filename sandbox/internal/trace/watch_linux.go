@@ -74,8 +74,14 @@ func (t *tracer) watchRead(c *call, path string) (settled bool) {
 	host := t.watched(path)
 	if host == "" {
 		t.noteNearby(c, path)
+		t.suspectLoading(c, path)
 		return false
 	}
+	return t.noteLoad(c, path, host)
+}
+
+// noteLoad records a file that is read as code. It returns false if the file is there, and is not a regular one.
+func (t *tracer) noteLoad(c *call, path, host string) bool {
 	info, err := os.Stat(path)
 	if err != nil || !info.Mode().IsRegular() {
 		return err != nil

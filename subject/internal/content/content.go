@@ -42,6 +42,14 @@ func Of(data []byte) (Content, error) {
 	return Content{Data: data, Size: int64(len(data)), SHA256: hex.EncodeToString(sum[:])}, nil
 }
 
+// LoadOr is Of for a source that is not nil, and otherwise Load.
+func LoadOr(path string, source []byte) (Content, error) {
+	if source != nil {
+		return Of(source)
+	}
+	return Load(path)
+}
+
 // Load reads a file, or hashes a folder.
 func Load(path string) (Content, error) {
 	file, info, err := Open(path)
@@ -62,6 +70,17 @@ func Load(path string) (Content, error) {
 		return Content{}, err
 	}
 	return Of(data.Bytes())
+}
+
+// Head returns the start of a file, or nothing if it cannot be read.
+func Head(path string, size int64) []byte {
+	file, _, err := Open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	head, _ := io.ReadAll(io.LimitReader(file, size))
+	return head
 }
 
 // Open opens a regular file or a folder and nothing else, since merely opening

@@ -22,6 +22,27 @@ type Crash struct {
 	Name     string // the file, variable or account that Cause is about
 }
 
+// Diagnostic is what a line that an interpreter wrote means.
+type Diagnostic struct {
+	Kind  DiagnosticKind
+	Cause Cause
+	Name  string // the program, file or variable that Cause is about
+}
+
+// DiagnosticKind says how bad a diagnostic is.
+type DiagnosticKind int
+
+const (
+	// Warning is a line after which the script goes on as it was written.
+	Warning DiagnosticKind = iota
+	// Error is a line that shows that a part of the script did not run.
+	Error
+	// Unclear is a line in the interpreter's form whose words may be the script's own, as those of die and warn are.
+	Unclear
+	// Aborted is a line that only says that the one before it was fatal.
+	Aborted
+)
+
 // Cause is what a crash shows to be wrong, where the script's logic may not be at fault.
 type Cause int
 
@@ -37,11 +58,16 @@ const (
 	NoSpace
 	// UnsetValue is an error that a variable which is not set would cause, as other faults would too.
 	UnsetValue
+	MissingProgram
+	// BadBytes is a BOM or a CR that the interpreter took for a part of a word.
+	BadBytes
 )
 
 // Phrases are the words that differ from language to language in hints.
 type Phrases struct {
 	// Each of these completes a hint.
+	FixWarning       string // what to do about a warning
+	GuardProgram     string // how to find out whether a program is installed
 	InstallModule    string // how to supply a missing module
 	SetMode          string // how to give a file the mode 0644
 	PrivateTemporary string // why a new file has the mode 0600, and how to change that
@@ -49,7 +75,6 @@ type Phrases struct {
 	EndLines         string // how to end lines with LF alone
 	Flush            string // how to send each line at once
 	IgnoredVariables string // what makes the interpreter ignore the variables that set its encoding
-
 }
 
 // Alteration is a change to a script, from which a suite builds one of its standard cases.
@@ -76,4 +101,18 @@ const (
 	CreateFileIgnoringErrors
 	CreateFileInChild
 	AppendToFile
+)
+
+// Outcome says what an alteration does to a script in some language.
+type Outcome int
+
+const (
+	// DoesNotApply means that the language has no such fault, or does not allow a script to be saved in that way.
+	DoesNotApply Outcome = iota
+	// StillRuns means that it is the same program.
+	StillRuns
+	// IsRefused means that reading it shows that it cannot run.
+	IsRefused
+	// Misbehaves means that only a run shows the fault.
+	Misbehaves
 )

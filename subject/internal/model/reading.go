@@ -16,6 +16,14 @@ type Python struct {
 	SysPath []string // its sys.path, without the subject's folder
 }
 
+// Interpreter is the program that runs a subject, in any language.
+type Interpreter struct {
+	Path    string
+	Version string   // empty if the program cannot say, as dash cannot
+	Flags   []string // from the shebang
+	Library []string // the folders of its installed modules
+}
+
 // A Refusal says why a subject is rejected.
 type Refusal struct {
 	// Code is not-found, unreadable, too-large, not-python, undecodable,
@@ -32,10 +40,11 @@ type Reading struct {
 	Bytes  int64
 	SHA256 string
 	// Encoding is "utf-8" (for plain ASCII too), "utf-8-sig", "iso-8859-1",
-	// "cp1252" and so on. It is empty for bytecode, zip archives and folders.
-	Encoding string
-	Python   Python
-	Refusal  *Refusal
+	// "cp1252" and so on. It is empty for bytecode, zip archives and folders, and in other languages.
+	Encoding    string
+	Python      Python // the zero value in another language
+	Interpreter Interpreter
+	Refusal     *Refusal
 	// Launch gives each reason why ./FILE would not start, with its fix. It is
 	// empty where there is no shebang.
 	Launch []string
@@ -52,6 +61,8 @@ type Reading struct {
 	Searched string
 	// Variables names the environment variables that the source reads with no default.
 	Variables []string
+	// SearchPath lists the folders that the source puts on PATH. It is not filled in for Python.
+	SearchPath []string
 	// ShellPrologue is true if the file starts as a shell script that hands itself to the interpreter.
 	ShellPrologue bool
 }
@@ -81,6 +92,8 @@ type Options struct {
 	// Python is a path, or a name on PATH. If it is empty the shebang decides,
 	// and failing that it is python3.
 	Python string
+	// Interpreter is the same, for a script in any language.
+	Interpreter string
 	// Env is the leg's environment. Only variables that bear on compiling, and
 	// cannot load code that came with the subject, reach the interpreter.
 	Env []string

@@ -24,7 +24,7 @@ func (m Member) host() string {
 
 // Fleet prints many verdicts as one table, and last the worst of them.
 func (c *Console) Fleet(fleet []Member, worst gate.Outcome, view View) {
-	rows := [][]string{{"file", "host", "sha256", "python", "isolation", "verdict", "reason"}}
+	rows := [][]string{{"file", "host", "sha256", "interpreter", "isolation", "verdict", "reason"}}
 	counts, digests := map[gate.Outcome]int{}, map[string]bool{}
 	for _, m := range fleet {
 		v := m.Verdict
@@ -35,9 +35,13 @@ func (c *Console) Fleet(fleet []Member, worst gate.Outcome, view View) {
 		if v.Partial && v.Verdict == gate.Pass {
 			reason = "partial, and cannot be adopted"
 		}
+		interpreter := "-"
+		if v.Interpreter != nil {
+			interpreter = v.Interpreter.String()
+		}
 		rows = append(rows, []string{
 			m.File, cmp.Or(m.host(), "-"), cmp.Or(shortDigest(v.Subject.SHA256), "-"),
-			cmp.Or(cmp.Or(v.Python, &gate.Python{}).Version, "-"), cmp.Or(v.Isolation, "-"), string(v.Verdict), reason,
+			interpreter, cmp.Or(v.Isolation, "-"), string(v.Verdict), reason,
 		})
 	}
 	lines := aligned(rows)

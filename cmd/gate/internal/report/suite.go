@@ -81,8 +81,8 @@ func suiteName(r *fixtures.Result) string {
 func suiteHeading(r *fixtures.Result) string {
 	subject, control := cmp.Or(r.Subject, &fixtures.File{}), cmp.Or(r.Control(), &gate.Verdict{})
 	parts := []string{subject.Path, "sha256:" + shortDigest(subject.SHA256)}
-	if control.Python != nil {
-		parts = append(parts, "Python "+control.Python.Version)
+	if control.Interpreter != nil {
+		parts = append(parts, control.Interpreter.String())
 	}
 	parts = append(parts, "plan: "+cmp.Or(r.Plan, &fixtures.File{Path: "none"}).Path, "suite: "+suiteName(r))
 	if control.Isolation != "" {

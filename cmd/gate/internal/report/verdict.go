@@ -136,8 +136,8 @@ func heading(v *gate.Verdict, view View) string {
 		}
 	}
 	parts := []string{v.Subject.Path, "sha256:" + v.Subject.SHA256[:min(len(v.Subject.SHA256), 16)]}
-	if v.Python != nil {
-		parts = append(parts, "Python "+v.Python.Version)
+	if v.Interpreter != nil {
+		parts = append(parts, v.Interpreter.String())
 	}
 	parts = append(parts, "plan: "+plan, "isolation: "+v.Isolation)
 	if v.Recorded {

@@ -1,0 +1,144 @@
+package check
+
+import (
+	"bytes"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gate/gate/gate/internal/ansi"
+	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/subject"
+)
+
+// This file judges what the interpreter itself wrote on stderr, and the programs that a script could not find.
+
+// maxDiagnostics is how many errors, and how many warnings, a leg reports.
+const maxDiagnostics = 5
+
+// diagnostic is one error or warning, with its words for a check.
+type diagnostic struct {
+	subject.Diagnostic
+	detail string
+}
+
+// diagnose returns the first distinct errors and warnings of a result, from all its runs.
+func (l Leg) diagnose(r *sandbox.Result) (errors, warnings []diagnostic) {
+	names := []string{l.Script}
+	for _, load := range r.Effects.Loaded {
+		names = append(names, filepath.Base(load.Path))
+	}
+	seen := map[string]bool{}
+	add := func(d subject.Diagnostic, key, detail string) {
+		// bash has one message for a file and for a program that is named by its path.
+		if i := slices.IndexFunc(r.Effects.NotFound, func(c sandbox.Call) bool {
+			return d.Name != "" && filepath.Base(c.Program) == filepath.Base(d.Name)
+		}); i >= 0 && (d.Cause == subject.MissingFile || d.Cause == subject.MissingProgram) {
+			d.Cause, d.Name = subject.MissingProgram, r.Effects.NotFound[i].Program
+		}
+		list := &errors
+		switch last := len(warnings) - 1; {
+		case d.Kind == subject.Warning, d.Kind == subject.Unclear:
+			list = &warnings
+		case d.Kind != subject.Aborted:
+		case len(errors) > 0:
+			return
+		case last >= 0 && warnings[last].Kind == subject.Unclear:
+			errors, warnings = append(errors, warnings[last]), warnings[:last]
+			return
+		}
+		if d.Cause == subject.MissingProgram || d.Cause == subject.BadBytes {
+			key = fmt.Sprint(d.Cause, filepath.Base(d.Name))
+		}
+		if len(*list) < maxDiagnostics && !seen[key] {
+			seen[key], *list = true, append(*list, diagnostic{d, detail})
+		}
+	}
+	// A script that gives the failing exit code which the plan asks for has said why in its own words.
+	failedAsPlanned := r.Exit > 0 && slices.Contains(l.Exit, r.Exit)
+	stderr := l.Environment.Decode(r.Stderr.Data)
+	if bytes.IndexByte(stderr, '\x1b') >= 0 {
+		stderr = ansi.Strip(stderr)
+	}
+	for rest := bytes.TrimSpace(stderr); len(rest) > 0; {
+		const longest = 4 << 10
+		var line []byte
+		line, rest, _ = bytes.Cut(rest, []byte("\n"))
+		text := strings.TrimSuffix(string(line[:min(len(line), longest)]), "\r")
+		d, found := l.Language.Diagnose(text, names)
+		if d.Kind == subject.Unclear && len(rest) == 0 && r.Exit > 0 {
+			if found = found && !failedAsPlanned; isBlank(r.Stdout.Data) {
+				d.Kind = subject.Error
+			}
+		}
+		if found {
+			add(d, text, quote.Clip(text))
+		}
+	}
+	for _, message := range r.Effects.Messages {
+		if d, found := l.Language.Diagnose(message.Text, names); found {
+			add(d, message.Text, fmt.Sprintf("in run %d of %d: %s", message.Run, l.Runs, quote.Clip(message.Text)))
+		}
+	}
+	for _, call := range r.Effects.NotFound {
+		// An interpreter that the gate does not know may try programs of its own accord.
+		if !failedAsPlanned && l.Language.Phrases().GuardProgram != "" && !strings.ContainsAny(call.Program, "\r$\ufeff") {
+			add(subject.Diagnostic{Kind: subject.Error, Cause: subject.MissingProgram, Name: call.Program}, "",
+				"it tried to run "+quote.Clip(l.show(call.Program))+", which is missing")
+		}
+	}
+	return errors, warnings
+}
+
+func (j *judge) checkDiagnostics() {
+	errors, warnings := j.diagnose(j.Result)
+	for _, d := range errors {
+		c := j.add("diagnostic", "", Fail, "%s", d.detail)
+		c.Hint, c.own = j.adviseOnDiagnostic(d), d.Cause == subject.MissingProgram && !j.Result.Effects.ChildHindered
+		if c.explained = c.Hint != ""; !c.explained {
+			c.Hint = "fix the script at that line"
+		}
+	}
+	for i, d := range warnings {
+		c := j.add("diagnostic", "", Warn, "%s", d.detail)
+		if c.Hint = j.adviseOnDiagnostic(d); c.Hint == "" && i == len(warnings)-1 {
+			c.Hint = j.Language.Phrases().FixWarning
+		}
+	}
+	// Where crashes have a check of their own, that one says that there was none.
+	if len(errors)+len(warnings) == 0 && j.Language.CrashMarker() == "" && j.Language.Phrases().FixWarning != "" {
+		j.pass("diagnostic", "", "none")
+	}
+}
+
+// adviseOnDiagnostic returns "" unless the diagnostic shows its cause.
+func (j *judge) adviseOnDiagnostic(d diagnostic) string {
+	switch d.Cause {
+	case subject.BadBytes:
+		return "the script has CRLF line endings or a BOM, which a shell takes for parts of words; save it with LF and no BOM"
+	case subject.MissingModule, subject.NoPermission:
+		return j.adviseOnCrash(subject.Crash{Cause: d.Cause})
+	case subject.MissingVariable:
+		if d.Name == strings.ToUpper(d.Name) && d.Name != strings.ToLower(d.Name) {
+			return adviseOnVariable(d.Name)
+		}
+	case subject.MissingFile:
+		return j.adviseOnMissingFile(d.Name)
+	case subject.MissingProgram:
+		return j.adviseOnProgram(d.Name) + "\nif the script can do without it, " + j.Language.Phrases().GuardProgram
+	}
+	return ""
+}
+
+// adviseOnMissingFile names an unset variable first, if the path looks like what is left of one that starts with it.
+func (j *judge) adviseOnMissingFile(path string) string {
+	advice := j.adviseOnCrash(subject.Crash{Cause: subject.MissingFile, Name: path})
+	top, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
+	usual := []string{"bin", "boot", "dev", "etc", "home", "lib", "opt", "proc", "root", "run", "srv", "sys", "tmp", "usr", "var"}
+	if variables := j.missingVariables(); len(variables) > 0 && filepath.IsAbs(path) && !slices.Contains(usual, top) {
+		return strings.Join(variables, "\n")
+	}
+	return advice
+}

@@ -1,0 +1,49 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/gate/gate/gate/internal/evidence"
+	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/subject"
+)
+
+// Compile has the subject compiled in a sandbox, if its language calls for that. What a script compiles to can depend
+// on the arguments, variables and files of a leg, so it is refused only if it compiles in none of the jobs.
+func (r *Runner) Compile(ctx context.Context, jobs []Job) (refusal *subject.Refusal, found Findings, err error) {
+	language, reading := r.Subject.Language, r.Subject.Reading
+	command := language.CompileCommand(reading)
+	if command == nil {
+		return nil, found, nil
+	} else if r.Source.Level() == sandbox.None {
+		return nil, Findings{NotProven: []string{"with no isolation the script was not compiled before its legs, " +
+			"since that runs a part of it"}}, nil
+	}
+	for _, job := range jobs {
+		if job.Origin.Added() {
+			continue
+		}
+		spec := r.spec(job, r.Subject)
+		spec.Args = slices.Concat(command, []string{sandbox.ScriptPath}, job.Leg.Args)
+		spec.RunFor, spec.Runs, spec.Collect, spec.HostNetwork = 0, 1, nil, false
+		result, err := r.runJob(ctx, job, evidence.Role{Kind: evidence.Compile}, r.Subject, spec)
+		if _, stale := errors.AsType[*evidence.StaleError](err); stale {
+			return nil, found, nil // The legs will say so.
+		} else if err != nil {
+			return nil, found, err
+		}
+		effects := result.Effects
+		if result.Exit == 0 || result.Stopped != "" || len(effects.Obstacles)+len(effects.Denied)+len(effects.Connects) > 0 {
+			return nil, found, nil
+		}
+		own := language.CompileRefusal(reading, result.Stderr.Data)
+		if own == nil {
+			return nil, found, nil
+		}
+		refusal = cmp.Or(refusal, own)
+	}
+	return refusal, found, nil
+}

@@ -1,0 +1,29 @@
+package generic
+
+import "github.com/gate/gate/subject/internal/model"
+
+// This file says that nothing which an unknown interpreter prints can be read.
+
+// CrashMarker is empty.
+func (Language) CrashMarker() string { return "" }
+
+// Diagnose recognises no line.
+func (Language) Diagnose(string, []string) (model.Diagnostic, bool) { return model.Diagnostic{}, false }
+
+// FindCrash finds none.
+func (Language) FindCrash([]byte) (model.Crash, bool) { return model.Crash{}, false }
+
+// IsCrashMessage recognises no line.
+func (Language) IsCrashMessage(string) bool { return false }
+
+// ScriptStarted is true, since nothing shows that it did not.
+func (Language) ScriptStarted([]byte) bool { return true }
+
+// IsLogicError is false, so the sandbox may always be the cause.
+func (Language) IsLogicError(string) bool { return false }
+
+// IsOwnLookup recognises no path.
+func (Language) IsOwnLookup(string) bool { return false }
+
+// Spellings gives a path as it is.
+func (Language) Spellings(path string) []string { return []string{path} }

@@ -1,0 +1,108 @@
+// Package perl implements subject.Language for Perl 5.
+package perl
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/subject/generic"
+	"github.com/gate/gate/subject/internal/content"
+	"github.com/gate/gate/subject/internal/model"
+	"github.com/gate/gate/subject/shell"
+)
+
+// Language is Perl. Package subject documents its methods.
+type Language struct{ generic.Language }
+
+// Name is the language's name in a verdict.
+func (Language) Name() string { return "perl" }
+
+// Extensions lists the ending of a script's name.
+func (Language) Extensions() []string { return []string{".pl"} }
+
+var (
+	perlName = content.Pattern(`^perl(5[\d.]*)?(-.*-linux-.*)?$`)
+	// variableRead matches $ENV{NAME}, but not with a default or in an assignment.
+	variableRead = content.Pattern(`\$ENV\{["']?([A-Z_][A-Z0-9_]*)["']?\}\s*(?:==|=~|[^=|/?\s]|/[^/]|$)`)
+)
+
+// IsInterpreter reports whether a program is, by its name, a Perl.
+func IsInterpreter(program string) bool { return perlName().MatchString(filepath.Base(program)) }
+
+// Read finds the interpreter and its library. It does not compile the script, since that runs `use` and BEGIN blocks.
+func (Language) Read(ctx context.Context, path string, o model.Options) (*model.Reading, error) {
+	return generic.Read(ctx, path, o, generic.Rules{
+		Usual: "perl", Examine: examine,
+		IsInterpreter: func(program string, _ []string) bool { return IsInterpreter(program) },
+	})
+}
+
+func examine(r *model.Reading, source []byte, ask generic.Ask) error {
+	if r.Variables = generic.Matches(source, variableRead()); ask == nil {
+		return nil
+	}
+	answer, ok, err := ask(nil, "-e", `print join "\0", "", sprintf("%vd", $^V), @INC`)
+	fields := strings.Split(answer, "\x00")
+	if err == nil && (!ok || len(fields) < 2) {
+		err = fmt.Errorf("%s does not start a Perl (%s); name another with --interpreter", r.Interpreter.Path,
+			content.OneLine(strings.TrimSpace(answer)))
+	}
+	if err == nil {
+		r.Interpreter.Version, r.Interpreter.Library = fields[1], fields[2:]
+	}
+	return err
+}
+
+// CompileCommand returns perl -c, with the shebang's flags.
+func (l Language) CompileCommand(r *model.Reading) []string {
+	return slices.Insert(l.Command(r), 1, "-c")
+}
+
+// Caveats says which code is not tracked.
+func (Language) Caveats(r *model.Reading) []string {
+	if r.Refusal != nil {
+		return nil
+	}
+	return []string{"the modules in Perl's own @INC are not tracked, nor is code that the script runs through `eval`"}
+}
+
+// Watch selects modules by their names, and the files of `require` and `do` by the calls that Perl makes on them.
+// It also follows the shells that system and backticks start.
+func (l Language) Watch(r *model.Reading) sandbox.Watch {
+	watch := l.Language.Watch(r)
+	watch.Suffixes, watch.Elsewhere = []string{".pm", ".pmc", ".so"}, []string{".pm", ".pmc"}
+	watch.Loading, watch.NotFound, watch.Messages = sandbox.StatBeforeOpen, shell.NotFoundPattern, messagePattern
+	for _, folder := range r.Interpreter.Library {
+		if filepath.IsAbs(folder) && !sandbox.Within(watch.Dir, folder) {
+			watch.Except = append(watch.Except, folder, sandbox.Resolve(folder))
+		}
+	}
+	watch.Except = slices.Compact(watch.Except)
+	return watch
+}
+
+// IsOwnLookup recognises the search for modules.
+func (Language) IsOwnLookup(path string) bool {
+	return slices.Contains([]string{".pm", ".pmc", ".bs", ".ix", ".al", ".ph"}, filepath.Ext(path)) ||
+		strings.Contains(path, "/perl/") || strings.Contains(path, "/perl5") || strings.Contains(path, "/site_perl") ||
+		versionFolder().MatchString(path)
+}
+
+// versionFolder matches what `use lib` looks for beneath each folder that it is given.
+var versionFolder = content.Pattern(`/(5\.\d+\.\d+|[^/]+-linux[^/]*)(/auto)?$`)
+
+// Phrases returns Perl's words for hints.
+func (l Language) Phrases() model.Phrases {
+	p := l.Language.Phrases()
+	p.FixWarning = "fix the script at that line; an undefined value often means that an input was not " +
+		"as the script expects"
+	p.InstallModule = "install that module for this Perl, or name its folder at the top of the plan\nenv.PERL5LIB = \"...\""
+	p.GuardProgram = "test for it first with -x"
+	p.SetMode, p.Rename, p.Flush = "chmod it to 0644", "rename it", "set $| = 1"
+	p.PrivateTemporary = "File::Temp makes files at 0600: chmod it to 0644 before the rename"
+	return p
+}
