@@ -5,6 +5,7 @@
 package format
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -21,6 +22,8 @@ type Options struct {
 	Exit *int
 	// Textfile marks output that node_exporter's textfile collector will read, which has rules of its own.
 	Textfile bool
+	// Journals holds the files beside a database, by the suffixes that Format.Journals lists.
+	Journals map[string][]byte
 }
 
 // Document is a parsed output. It never changes, so it is safe for concurrent use.
@@ -36,9 +39,11 @@ type Document struct {
 	Warnings []string
 	// Outline is what has to agree with the script's other outputs. It is nil if the format has no config output.
 	Outline *Outline
+	// Text gives the rows of a database, one to a line. It is nil for the formats that are text themselves.
+	Text []byte
 
 	catalog  catalog      // It is nil for text.
-	families *familyTable // It is nil for every format but Prometheus.
+	families *familyTable // It is nil for every format but Prometheus and OpenMetrics.
 	size     int
 }
 
@@ -48,10 +53,13 @@ type TooLargeError struct {
 	What string
 	// Limit is in bytes.
 	Limit int
+	// Advice says what to do, where printing less is not it.
+	Advice string
 }
 
 func (e *TooLargeError) Error() string {
-	return fmt.Sprintf("%s take more than %d MiB; print less, or use shorter names", e.What, e.Limit>>20)
+	return fmt.Sprintf("%s take more than %d MiB; %s", e.What, e.Limit>>20,
+		cmp.Or(e.Advice, "print less, or use shorter names"))
 }
 
 // A catalog knows the names that one document holds.
@@ -62,7 +70,7 @@ type catalog interface {
 	keys(add func(key string))
 }
 
-// Has reports whether the document holds a series, a dotted JSON key or a CSV column.
+// Has reports whether the document holds a series, a dotted JSON key, a table or a column.
 // A series may be narrowed by labels, as in up{job="db"}.
 func (d *Document) Has(name string) bool {
 	return d.catalog != nil && d.catalog.has(name)
@@ -101,9 +109,17 @@ func (d *Document) FirstRequired(n int) (first []string, total int) {
 
 const bom = "\ufeff"
 
-// Parse reads raw in the named format. An error begins with the line at fault.
+// Parse reads raw in the named format. In a format of text, an error begins with the line at fault.
 // Blank input is an Empty document in every format. An error that wraps a *TooLargeError is no fault of the output.
-func Parse(name string, raw []byte, o Options) (document *Document, err error) {
+func Parse(name string, raw []byte, o Options) (*Document, error) {
+	f := Lookup(name)
+	if f.Name == "" {
+		return nil, fmt.Errorf("unknown format %q; the formats are %s", name, strings.Join(Names(), ", "))
+	}
+	return parseAs(&f, raw, o)
+}
+
+func parseAs(f *Format, raw []byte, o Options) (document *Document, err error) {
 	defer func() {
 		// A full store panics, because any value of any format may be the one that fills it.
 		if r := recover(); r != nil {
@@ -114,41 +130,43 @@ func Parse(name string, raw []byte, o Options) (document *Document, err error) {
 			err = tooLarge
 		}
 	}()
-	if document, err = parse(name, raw, o); err == nil {
+	if document, err = parse(f, raw, o); err == nil {
 		document.size = len(raw)
 	}
 	return document, err
 }
 
-func parse(name string, raw []byte, o Options) (*Document, error) {
-	f := Lookup(name)
-	if f.parse == nil {
-		return nil, fmt.Errorf("unknown format %q; the formats are %s", name, strings.Join(Names(), ", "))
+func parse(f *Format, raw []byte, o Options) (*Document, error) {
+	if f.parseBytes != nil {
+		return f.parseBytes(raw, o)
 	}
 	text := string(raw)
 	if f.Unstructured {
 		return f.parse(text, o)
 	}
 	text, hasBOM := strings.CutPrefix(text, bom)
-	if err := checkUTF8(text); err != nil {
+	if err := checkEncoding(text, f.allowsStrayBytes); err != nil {
 		return nil, err
 	}
 	if blank(text) {
 		return f.parse("", o)
 	}
+	if hasBOM && f.keepsBOM {
+		return f.parse(bom+text, o)
+	}
 	if hasBOM && !f.allowsBOM {
 		return nil, atLine(1, fmt.Errorf(
-			"starts with a byte order mark (BOM), which %s does not allow; write utf-8, not utf-8-sig", name))
+			"starts with a byte order mark (BOM), which %s does not allow; write utf-8, not utf-8-sig", f.Name))
 	}
 	return f.parse(text, o)
 }
 
-func checkUTF8(text string) error {
-	if utf8.ValidString(text) {
-		return nil
-	}
+func checkEncoding(text string, allowsStrayBytes bool) error {
 	if strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") {
 		return atLine(1, errors.New("is UTF-16, not UTF-8"))
+	}
+	if allowsStrayBytes || utf8.ValidString(text) {
+		return nil
 	}
 	for offset := 0; ; {
 		r, size := utf8.DecodeRuneInString(text[offset:])

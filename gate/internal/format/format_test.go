@@ -103,7 +103,11 @@ func TestWhatHoldsData(t *testing.T) {
 			[]string{"a.value U\na.extinfo down\n", "multigraph a\n", "# x\n"},
 			[]string{"graph_title T\n", "a.label A", "a.value 0"},
 		},
-		"influx": {[]string{"# x\n"}, []string{"m f=f"}},
+		"openmetrics": {[]string{"# EOF\n", "# TYPE a gauge\n# EOF"}, []string{"a 0\n# EOF\n"}},
+		"graphite":    {[]string{"a nan -1\n"}, []string{"a 0 -1\n"}},
+		"opentsdb":    {nil, []string{"a 1700000000 0\n"}},
+		"checkmk":     {[]string{"<<<a>>>\n\n<<<local>>>\n", "<<<>>>\nlost\n"}, []string{"<<<a>>>\n0\n", "0 a - b"}},
+		"influx":      {[]string{"# x\n"}, []string{"m f=f"}},
 	} {
 		for _, text := range slices.Concat(texts.empty, texts.full, []string{"", " \r\n\n", bom}) {
 			if got := mustParse(t, name, text, Options{}).Empty; got == slices.Contains(texts.full, text) {
@@ -114,12 +118,15 @@ func TestWhatHoldsData(t *testing.T) {
 }
 
 func TestEncodingFaultsAreNamed(t *testing.T) {
-	for _, name := range Names()[1:] {
-		rejects(t, name, Options{}, map[string]string{
-			"é\ncaf\xe9\n":  "line 2: byte 0xe9 is not UTF-8",
-			"\xff\xfea\x00": "line 1: is UTF-16",
-		})
-		if name != "csv" && name != "nagios" {
+	for _, name := range Names() {
+		if name == "text" || name == "sqlite" {
+			continue
+		}
+		rejects(t, name, Options{}, map[string]string{"\xff\xfea\x00": "line 1: is UTF-16"})
+		if name != "checkmk" {
+			rejects(t, name, Options{}, map[string]string{"é\ncaf\xe9\n": "line 2: byte 0xe9 is not UTF-8"})
+		}
+		if name != "csv" && name != "nagios" && name != "graphite" {
 			rejects(t, name, Options{}, map[string]string{bom + "1\n": "line 1: starts with a byte order mark"})
 		}
 	}
@@ -136,15 +143,35 @@ func TestUnknownFormat(t *testing.T) {
 
 func TestGuess(t *testing.T) {
 	for want, texts := range map[string][]string{
-		"json":       {"{}", " [1]\n", `{"a": NaN, "b": -Infinity}`, bom + `{"a": 1}`},
-		"prometheus": {"# HELP a b\n", "a 1\n# TYPE b gauge\r\n"},
-		"nagios":     {"OK: fine", "DISK WARNING - 9% free\nmore", "Load OK|a=1", "check_x: CRITICAL: down"},
+		"json":        {"{}", " [1]\n", `{"a": NaN, "b": -Infinity}`, bom + `{"a": 1}`},
+		"prometheus":  {"# HELP a b\n", "a 1\n# TYPE b gauge\r\n", "# TYPE a counter\na_total 1\n# EOF\n"},
+		"openmetrics": {"# TYPE a info\na_info 1\n# EOF\n", "# TYPE a gauge\na 1\n# EOF", "# HELP a b\na x\n# EOF\n"},
+		"checkmk":     {"<<<a>>>", "\n<<<a:sep(0)>>>\r\n# TYPE a gauge\n", "<<<<db1>>>>\n", bom + "<<<a b>>>\n"},
+		"nagios":      {"OK: fine", "DISK WARNING - 9% free\nmore", "Load OK|a=1", "check_x: CRITICAL: down"},
 		"": {"", "1", `"a"`, "[INFO] up", "{}\n{}\n", "a 1\n", "# HELPFUL\n", "# TYPE in your name\n",
-			"OK", "All OK now", "WARNING:root:careful", "OKAY: fine", "hello\nOK: fine", "a.value 1"},
+			"OK", "All OK now", "WARNING:root:careful", "OKAY: fine", "hello\nOK: fine", "a.value 1",
+			"<<<<<<< HEAD\n", "0 a - b\n", "a 1\n# EOF\n", "a.b 1 1700000000\n", "SQLite format 3\x00"},
 	} {
 		for _, text := range texts {
 			if got := Guess([]byte(text)); got != want {
 				t.Errorf("Guess(%q) = %q, want %q", text, got, want)
+			}
+		}
+	}
+}
+
+func TestRecognise(t *testing.T) {
+	for want, texts := range map[string][]string{
+		"prometheus":  {"a 1 1700000000\n", "# TYPE a gauge\n\na 1\n# EOF\n"},
+		"openmetrics": {"a 1\n# EOF\n", "# TYPE a counter\na_total 1\n# EOF\n"},
+		"graphite":    {"a.b 1 1700000000\n", "a;b=c 1 -1\n", "a.b 1700000000 1700000000\n", "a.b None 1700000000\n"},
+		"opentsdb":    {"a.b 1700000000 1\n", "put a 1700000000000 1 b=c\n", "put a 1700000000 None b=c\n"},
+		"checkmk":     {"<<<a>>>\nb\n", "0 \"a b\" - fine\n", "P a b=1;2;3\n"},
+		"":            {"3 disks are fine\n", "up 1 2 3\n", "SQLite format 3\x00"},
+	} {
+		for _, text := range texts {
+			if got, _ := Recognise("", []byte(text)); got != want {
+				t.Errorf("Recognise(%q) = %q, want %q", text, got, want)
 			}
 		}
 	}

@@ -64,6 +64,20 @@ func FuzzMunin(f *testing.F) {
 	fuzz(f, "munin", "graph_title T\na.label A\n", "multigraph a.b\na.value 1:2\nb.value U\n")
 }
 func FuzzInflux(f *testing.F) { fuzz(f, "influx", "m\\ x,t=a\\,b f=1i,s=\"a\\\"\",b=t,u=1u 5\n") }
+func FuzzGraphite(f *testing.F) {
+	fuzz(f, "graphite", "a.b 1_0.5 1700000000\na;b=c;b=d;name=e nan -1\r\na{b=\"\\\"\",c=\"d\"} 1e3 5")
+}
+func FuzzOpenTSDB(f *testing.F) {
+	fuzz(f, "opentsdb", "put a.b 1700000000.123 1.5f c=é  c=é\r\n\n", "a 1700000000 -1\na\t1700000000 2 host=b\n")
+}
+func FuzzOpenMetrics(f *testing.F) {
+	fuzz(f, "openmetrics", openHistogramText+"# EOF\n", "# TYPE s stateset\ns{s=\"\\x\",} 1 5\n{\"a.b\"} NaN\n# EOF",
+		"# TYPE a_s counter\n# UNIT a_s s\n# HELP a_s b\na_s_total 1 2 # {c=\"d\"} 3 4\n# EOF\n")
+}
+func FuzzCheckmk(f *testing.F) {
+	fuzz(f, "checkmk", "P 'a b' c=1MB;2:3;4|d=5 text\n<<<<h>>>>\n<<<local>>>\ncached(1,2) 0 a - b\n<<<<>>>>\n",
+		"<<<a:sep(59):cached(1,2):persist(3):nostrip():encoding(cp1252)>>>\r\n b;\xe9\n<<<>>>\n")
+}
 
 // BenchmarkParse reads outputs of the largest size that a leg may print by default, in a usual shape and in the
 // shape that takes the most memory. It reports what the document keeps as well as what is allocated.
@@ -84,6 +98,14 @@ func BenchmarkParse(b *testing.B) {
 		{"munin", "dense", "", "a%d.min 1\n", ""},
 		{"influx", "usual", "", "disk,device=sd%d temp=41.5,ok=t\n", ""},
 		{"influx", "dense", "m ", "a=.1,", "a=1"},
+		{"openmetrics", "usual", "# TYPE a counter\n", "a_total{device=\"sd%d\",mode=\"read\"} 41.5\n", "# EOF\n"},
+		{"openmetrics", "dense", "", "a%d 1\n", "# EOF\n"},
+		{"graphite", "usual", "", "servers.db1.disk.temp;device=sd%d 41.5 1700000000\n", ""},
+		{"graphite", "dense", "", "%d 1 -1\n", ""},
+		{"opentsdb", "usual", "", "put disk.temp 1700000000 41.5 host=db1 device=sd%d\n", ""},
+		{"opentsdb", "dense", "", "%d 11 1\n", ""},
+		{"checkmk", "usual", "", "P \"Disk sd%d\" temp=41.5;80;90 It is fine\n", ""},
+		{"checkmk", "dense", "<<<a>>>\n", "a\n", ""},
 	} {
 		b.Run(output.name+"/"+output.shape, func(b *testing.B) {
 			raw := []byte(output.head + numbered(output.line, 16<<20) + output.tail)

@@ -17,9 +17,14 @@ const (
 	summaryKind
 	histogramKind
 	gaugeHistogramKind
+	counterKind
+	gaugeKind
+	// Only OpenMetrics has the kinds from here on.
+	infoKind
+	statesetKind
 )
 
-var kindNames = []string{"untyped", "summary", "histogram", "gaugehistogram", "counter", "gauge"}
+var kindNames = []string{"untyped", "summary", "histogram", "gaugehistogram", "counter", "gauge", "info", "stateset"}
 
 func (k familyKind) String() string { return kindNames[k] }
 
@@ -54,10 +59,10 @@ type familyTable struct {
 }
 
 type description struct {
-	// help is nullRef if there is no HELP line.
-	help  ref
-	kind  familyKind
-	typed bool
+	// help is nullRef if there is no HELP line, and unit if there is no UNIT line, which only OpenMetrics has.
+	help, unit ref
+	kind       familyKind
+	typed      bool
 }
 
 func (t *familyTable) lookUp(name string) (d description, ok bool) {
@@ -149,7 +154,7 @@ func (r *prometheusReader) kind(family string, d *description, text string) erro
 		return fmt.Errorf("second TYPE line for metric name %s, or TYPE reported after samples; "+
 			"print one, before the family's samples", excerpt(family))
 	}
-	i := slices.IndexFunc(kindNames, func(name string) bool { return strings.EqualFold(name, text) })
+	i := slices.IndexFunc(kindNames[:infoKind], func(name string) bool { return strings.EqualFold(name, text) })
 	if strings.EqualFold(text, "gauge_histogram") {
 		i = int(gaugeHistogramKind)
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// A seriesList collects what the four metric formats have in common, and is their catalog. Its store has a row
+// A seriesList collects what the metric formats have in common, and is their catalog. Its store has a row
 // for each sample.
 type seriesList struct {
 	*store
@@ -138,8 +138,11 @@ func (s *seriesList) declaredField(key string) (field string, ok bool) {
 }
 
 func (s *seriesList) required(add func(string)) {
+	last := nullRef
 	for _, row := range s.samples() {
-		if row.value != nullRef {
+		// The lines of a Checkmk section share its name, however long that is.
+		if row.value != nullRef && row.name != last {
+			last = row.name
 			add(s.string(row.name))
 		}
 	}
@@ -162,8 +165,12 @@ func (s *seriesList) keys(add func(string)) {
 	for i := range s.settings.length {
 		addKey(s.settings.at(i).key, s.settings.at(i).labels)
 	}
+	lastName := nullRef
 	for _, row := range s.samples() {
-		addKey(row.name, row.labels)
+		if row.name != lastName || row.labels != last {
+			addKey(row.name, row.labels)
+		}
+		lastName = row.name
 	}
 }
 

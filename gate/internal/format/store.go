@@ -222,9 +222,12 @@ func (c *container) moveToTape(kind ref, count int) ref {
 func (s *store) finish() { s.pending = column[ref]{} }
 
 // rowList returns the rows as a list of objects, which have the keys of header.
-func (s *store) rowList(header ref) any {
-	source := rowSource{s, header, s.object(header).Len()}
-	list := &List{source: source, length: s.rows.length / max(source.width, 1)}
+func (s *store) rowList(header ref) any { return s.rowsFrom(0, header) }
+
+// rowsFrom is rowList for the last of several tables, whose cells begin at firstCell.
+func (s *store) rowsFrom(firstCell int, header ref) any {
+	source := rowSource{s, header, s.object(header).Len(), firstCell}
+	list := &List{source: source, length: (s.rows.length - firstCell) / max(source.width, 1)}
 	if s.plain {
 		return list.plain()
 	}
@@ -232,11 +235,11 @@ func (s *store) rowList(header ref) any {
 }
 
 type rowSource struct {
-	store  *store
-	header ref
-	width  int
+	store            *store
+	header           ref
+	width, firstCell int
 }
 
 func (r rowSource) item(i int) any {
-	return &Object{store: r.store, keys: r.header, firstCell: int32(i * r.width)}
+	return &Object{store: r.store, keys: r.header, firstCell: int32(r.firstCell + i*r.width)}
 }

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // table lists every format. To add one, define its Format in a file of its own and list it here.
@@ -14,11 +15,16 @@ var table = []*Format{
 	&textFormat,
 	&jsonFormat,
 	&jsonLinesFormat,
+	&checkmkFormat,
+	&openMetricsFormat,
 	&prometheusFormat,
 	&nagiosFormat,
 	&muninFormat,
 	&influxFormat,
+	&graphiteFormat,
+	&openTSDBFormat,
 	&csvFormat,
+	&sqliteFormat,
 }
 
 // Format describes one format, so that no other package needs to know a format by its name.
@@ -33,10 +39,23 @@ type Format struct {
 	StatusExits []int
 	// ConfigArgument is the argument with which the consumer asks a script to describe its fields, if it does.
 	ConfigArgument string
+	// Journals lists the suffixes of the files that hold a part of the content. It is nil unless this is a database.
+	Journals []string
+	// Tentative is true if a guess of the format must fail nothing, because released plans pass without that guess.
+	Tentative bool
 
-	parse      func(text string, o Options) (*Document, error)
-	allowsBOM  bool
-	extensions []string
+	parse func(text string, o Options) (*Document, error)
+	// parseBytes takes the place of parse in a format that is not text.
+	parseBytes func(raw []byte, o Options) (*Document, error)
+	// A byte order mark is skipped with allowsBOM, is left to parse with keepsBOM, and is otherwise an error.
+	allowsBOM, keepsBOM bool
+	// allowsStrayBytes is true if the consumer reads bytes that are not UTF-8.
+	allowsStrayBytes bool
+	extensions       []string
+	// signature is how every file in a binary format begins.
+	signature string
+	// preferred reports whether a starter plan should name this format, if it parses, although Guess gives another.
+	preferred func(raw []byte) bool
 	// certain reports whether output is clearly meant to be in this format, even if it has a fault.
 	certain func(raw []byte) bool
 	// possible reports whether output should count as this format if it also parses.
@@ -46,6 +65,12 @@ type Format struct {
 }
 
 func always([]byte) bool { return true }
+
+// startsLike returns a test of the start of an output. It compiles late, since every sandbox starts this program.
+func startsLike(pattern string) func([]byte) bool {
+	compiled := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+	return func(raw []byte) bool { return compiled().Match(raw[:min(len(raw), 4096)]) }
+}
 
 // Names returns the name of every format.
 func Names() []string {
@@ -90,24 +115,38 @@ func Guess(raw []byte) string {
 // Recognise accepts weaker signs than Guess does, for a starter plan that a person will review. The path is empty
 // for a stream. A clear sign, a near miss or a file's extension gives a name even if the document does not parse.
 func Recognise(path string, raw []byte) (name string, document *Document) {
-	if name = OfFile(path); name == "" {
+	if name = OfFile(path); name == "" && path != "" {
+		name = find(func(f *Format) bool { return f.signature != "" && bytes.HasPrefix(raw, []byte(f.signature)) }).Name
+	}
+	if name == "" {
+		if name, document = firstThatParses(raw, func(f *Format) func([]byte) bool { return f.preferred }); name != "" {
+			return name, document
+		}
 		name = Guess(raw)
 	}
 	if name != "" {
 		document, _ = Parse(name, raw, Options{})
 		return name, document
 	}
-	for _, f := range table {
-		if f.possible == nil || !f.possible(raw) {
-			continue
-		}
-		if document, err := Parse(f.Name, raw, Options{}); err == nil && !document.Empty {
-			return f.Name, document
-		}
+	if name, document = firstThatParses(raw, func(f *Format) func([]byte) bool { return f.possible }); name != "" {
+		return name, document
 	}
 	for _, f := range table {
 		if f.nearly != "" && regexp.MustCompile(f.nearly).Match(raw) {
 			return f.Name, nil
+		}
+	}
+	return "", nil
+}
+
+// firstThatParses returns the first format whose sign raw shows, and in which it holds data.
+func firstThatParses(raw []byte, signOf func(*Format) func([]byte) bool) (string, *Document) {
+	for _, f := range table {
+		if shows := signOf(f); shows == nil || !shows(raw) {
+			continue
+		}
+		if document, err := parseAs(f, raw, Options{}); err == nil && !document.Empty {
+			return f.Name, document
 		}
 	}
 	return "", nil
