@@ -101,6 +101,8 @@ func (o Output) Problem() string {
 	switch {
 	case len(o.Columns) > 0 && !format.Lookup(o.Format).TakesColumns:
 		return `columns needs format = "csv"`
+	case o.isDatabase() && o.Kind != File:
+		return fmt.Sprintf(`format = %q is for a file, as in [file."data.db"]`, o.Format)
 	case o.Textfile && o.Format != format.TextfileFormat:
 		return fmt.Sprintf("textfile needs format = %q, or no format", format.TextfileFormat)
 	case len(o.Require) > 0 && format.Lookup(o.Format).Unstructured:

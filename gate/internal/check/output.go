@@ -121,7 +121,7 @@ func (j *judge) checkEscapes(v *view) {
 	}
 	status, what := Warn, "an escape sequence"
 	if v.Format != "" && !format.Lookup(v.Format).Unstructured {
-		status = Fail
+		status = v.faultStatus()
 	}
 	if finding.Remains {
 		what = "the remains of a colour sequence"

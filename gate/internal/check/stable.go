@@ -56,6 +56,10 @@ func (j *judge) checkStable(v *view) {
 				variant.Cause).Hint = "raise timeout, or the cap that it met"
 			return
 		}
+		if twin.isUnreadDatabase() {
+			j.cannotCompare("stable", v, fmt.Errorf("in the run that varied %s, %w", variant.Cause, twin.parseErr))
+			return
+		}
 		theirs, err := v.mask(twin.data)
 		if err != nil {
 			j.cannotCompare("stable", v, err)
