@@ -34,7 +34,7 @@ func (j *judge) checkAtomic() {
 func (j *judge) isDataFile(path string) bool {
 	for _, v := range j.views {
 		if v.isFile() && v.file.Real == path && v.Format != "" {
-			return !format.Lookup(v.Format).Unstructured || format.IsTextfile(path)
+			return !format.Lookup(v.Format).Unstructured && !v.isDatabase() || format.IsTextfile(path)
 		}
 	}
 	return format.OfFile(path) != ""

@@ -118,7 +118,7 @@ func (j *judge) missingLookups() (lookups []sandbox.Lookup) {
 		_, afterLibrary, isLibrary := strings.Cut(name, ".so")
 		isProgram := slices.ContainsFunc(slices.Concat(j.Result.Effects.Missing, j.Result.Effects.Programs),
 			func(program string) bool { return filepath.Base(program) == name })
-		if isProgram || j.Language.IsOwnLookup(lookup.Path) ||
+		if isProgram || isJournal(name) || j.Language.IsOwnLookup(lookup.Path) ||
 			isLibrary && (afterLibrary == "" || afterLibrary[0] == '.') ||
 			slices.ContainsFunc(libraryLookups, func(part string) bool { return strings.Contains(lookup.Path, part) }) {
 			continue

@@ -122,6 +122,10 @@ func (j *judge) checkOutput(v *view) {
 	for _, d := range table {
 		switch {
 		case d.output == nil:
+		case reason == 0 && v.isUnreadDatabase() && d.id != "format" && !d.needsNoContent:
+			if d.stated != nil && d.stated(v) {
+				j.notJudged(d.id, v.Name, verdict.DoesNotParse)
+			}
 		case reason == 0 || d.needsNoContent && reason != verdict.LegStopped:
 			d.output(j, v)
 		case d.stated != nil && d.stated(v):

@@ -48,8 +48,7 @@ func (l Leg) viewsOf(result *sandbox.Result) []*view {
 		stdout.exit = &result.Exit
 	}
 	if stdout.Format == "" && !stdout.truncated {
-		stdout.Format = format.Guess(stdout.data)
-		stdout.guessed = stdout.Format != ""
+		l.guessFormat(stdout)
 	}
 	return views
 }
@@ -60,9 +59,9 @@ func fileView(output Output, result *sandbox.Result) *view {
 		v.file = result.Files[i]
 	}
 	v.data, v.truncated = v.file.Data, v.file.Truncated
-	v.written = slices.ContainsFunc(result.Effects.Writes, func(w sandbox.Write) bool {
-		return w.Path == v.file.Real && changesContent(w)
-	}) && !v.file.Stale
+	if v.written = wasWritten(result, v.file.Real) && !v.file.Stale; v.isDatabase() {
+		v.readDatabase(result)
+	}
 	return v
 }
 

@@ -168,7 +168,9 @@ func findOutputs(result *sandbox.Result, paths []string) error {
 		if i := slices.IndexFunc(result.Files, func(f sandbox.File) bool { return f.Real == real }); i >= 0 {
 			file = result.Files[i]
 		} else if slices.ContainsFunc(result.Effects.Writes, func(w sandbox.Write) bool {
-			return w.Path == real && !w.Folder && !w.Undone && (w.Op == sandbox.OpCreate || w.Op == sandbox.OpModify)
+			// A database is also written through its log.
+			return (w.Path == real || w.Path == real+"-wal") && !w.Folder && !w.Undone &&
+				(w.Op == sandbox.OpCreate || w.Op == sandbox.OpModify)
 		}) {
 			return &StaleError{FileNotKept, path}
 		}

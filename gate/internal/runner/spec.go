@@ -71,7 +71,7 @@ func (r *Runner) spec(job Job, script evidence.Script) sandbox.Spec {
 	for _, output := range leg.Outputs {
 		switch output.Kind {
 		case check.File:
-			spec.Collect = append(spec.Collect, output.Path)
+			spec.Collect = append(spec.Collect, output.Paths(sandbox.Resolve)...)
 		case check.Stdout:
 			stdoutFormat = output.Format
 		}

@@ -109,7 +109,7 @@ func (d *draft) write() string {
 	}
 	outputs := slices.DeleteFunc(slices.Clone(d.Result.Files), func(f sandbox.File) bool {
 		return f.Problem != "" || f.Truncated || d.isLeftover(f.Real) || check.IsLock(f.Real) ||
-			generalise(f.Real) != f.Real
+			generalise(f.Real) != f.Real || check.IsJournalOf(f, d.Result)
 	})
 	printed := len(bytes.TrimSpace(d.Result.Stdout.Data)) > 0
 	switch {
@@ -117,7 +117,7 @@ func (d *draft) write() string {
 		d.line("\n[stdout]\nlacks = %s  # it printed an error: fix that, then delete this plan and run `gate init` again",
 			quote.TOML(string(complaint().Find(d.Result.Stdout.Data))))
 	case printed:
-		d.output("stdout", "", d.Result.Stdout.Data)
+		d.output("stdout", sandbox.File{Stream: d.Result.Stdout})
 	case len(outputs) > 0:
 	case len(d.Result.Files) > 0 && d.healthy:
 		d.line(
@@ -130,7 +130,7 @@ func (d *draft) write() string {
 		outputs = nil // The config leg would inherit them, and need not write them.
 	}
 	for _, file := range outputs[:min(len(outputs), maxFileOutputs)] {
-		d.output("file."+quote.TOML(d.named(file.Real)), file.Real, file.Data)
+		d.output("file."+quote.TOML(d.named(file.Real)), file)
 	}
 	if left := len(d.Result.Files) - min(len(outputs), maxFileOutputs); left > 0 {
 		d.line("\n# Nothing here checks %d more of the files that it wrote.", left)
@@ -141,11 +141,11 @@ func (d *draft) write() string {
 }
 
 // output writes what is expected of an output. Of an empty file, that is only that it is written.
-func (d *draft) output(table, path string, data []byte) {
-	if d.line("\n[%s]", table); len(bytes.TrimSpace(data)) == 0 {
+func (d *draft) output(table string, file sandbox.File) {
+	if d.line("\n[%s]", table); len(bytes.TrimSpace(file.Data)) == 0 {
 		return
 	}
-	name, document := format.Recognise(path, data)
+	name, document := check.RecogniseFile(file, d.Result)
 	if name == "" {
 		d.line("format = \"text\"  # it must not be blank; add contains or matches to say more")
 		return
@@ -153,7 +153,7 @@ func (d *draft) output(table, path string, data []byte) {
 	if d.line("format = %q", name); document == nil || !d.healthy && !document.Empty {
 		return // What an unhealthy run holds may be only its error.
 	}
-	if path == "" && name == format.TextfileFormat {
+	if file.Real == "" && name == format.TextfileFormat {
 		defer d.line("# textfile = true  # if this is piped into a .prom file")
 	}
 	if document.Empty {
