@@ -132,7 +132,7 @@ func (j *judge) missingLookups() (lookups []sandbox.Lookup) {
 			func(program string) bool { return filepath.Base(program) == name })
 		// A process may end between a listing of /proc and a look at it.
 		ofProcess, _ := filepath.Match("/proc/[0-9]*/*", lookup.Path)
-		if isProgram || ofProcess || j.Language.IsOwnLookup(lookup.Path) ||
+		if isProgram || ofProcess || isJournal(name) || j.Language.IsOwnLookup(lookup.Path) ||
 			isLibrary && (afterLibrary == "" || afterLibrary[0] == '.') ||
 			slices.ContainsFunc(libraryLookups, func(part string) bool { return strings.Contains(lookup.Path, part) }) {
 			continue
