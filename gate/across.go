@@ -23,10 +23,10 @@ func (r *run) checkStubsWereCalled() {
 		done[id] = true
 	}
 	for _, job := range r.jobs {
-		for _, stub := range job.Leg.Stubs {
+		for _, stub := range r.plan.AllStubs(job.Leg) {
 			if !done[stub.ID] {
 				done[stub.ID] = true
-				r.addChecks(job.Leg.Severity, check.UncalledStub(r.plan.Show(stub.Program), stub.Where))
+				r.addChecks(job.Leg.Severity, check.UncalledStub(stub.Kind, stub.Name, stub.Where))
 			}
 		}
 	}
@@ -74,7 +74,8 @@ func (r *run) compareOutlines(outcomes []legOutcome) {
 		for _, o := range configLegs {
 			if a, b := o.job.Leg, fetch.job.Leg; a.As == b.As {
 				same := maps.Equal(a.Env, b.Env) && reflect.DeepEqual(a.Given, b.Given) &&
-					(!o.calledStub || reflect.DeepEqual(a.Stubs, b.Stubs))
+					(!o.calledStub ||
+						reflect.DeepEqual([]any{a.Stubs, a.HTTP, a.Sockets}, []any{b.Stubs, b.HTTP, b.Sockets}))
 				configs = append(configs, check.Config{Leg: o.leg.Name, Outline: o.outline, SameInputs: same})
 			}
 		}
@@ -117,9 +118,9 @@ func (r *run) checkPlaceholders() {
 				r.addChecks(leg.Severity, check.Placeholder(what))
 			}
 		}
-		for _, stub := range leg.Stubs {
-			if string(stub.Out) == check.PlaceholderOutput {
-				warn("the stub of " + r.plan.Show(stub.Program))
+		for _, stub := range r.plan.AllStubs(&leg) {
+			if answer := string(stub.Answer); answer == check.PlaceholderOutput || answer == check.PlaceholderReply {
+				warn("the stub of " + stub.Name)
 			}
 		}
 		for _, name := range slices.Sorted(maps.Keys(leg.Env)) {

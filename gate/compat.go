@@ -26,6 +26,8 @@ type (
 	Import = verdict.Import
 	// Need is something besides a module that the script's host must have.
 	Need = verdict.Need
+	// Request is an HTTP request to a stubbed service.
+	Request = verdict.Request
 	// Interpreter identifies the interpreter, in any language.
 	Interpreter = verdict.Interpreter
 	// Python identifies the interpreter.

@@ -52,6 +52,7 @@ func Init(ctx context.Context, o Options) (*Starter, *Verdict) {
 	written := &Starter{Path: path}
 	written.Text, written.Healthy = starter.Write(starter.Observation{
 		Plan: first.plan, Timeout: o.Timeout, Reading: first.reading, Result: observer.Seen, Leg: observed.Legs[0],
+		Wanted: first.wanted,
 	})
 	if err := files.Create(path, written.Text); errors.Is(err, fs.ErrExist) {
 		return nil, Failure(planExists(path))
@@ -94,5 +95,6 @@ func (r *run) supplyAgentVariables() {
 }
 
 func planExists(path string) error {
-	return fmt.Errorf("%s is there already, and is left as it is; move it away, or name another file with --plan", path)
+	return fmt.Errorf("%s is there already, and is left as it is; --extend adds what it lacks, and --plan names "+
+		"another file", path)
 }

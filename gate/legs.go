@@ -38,6 +38,7 @@ func (r *run) runLegs(ctx context.Context, jobRunner *runner.Runner) error {
 			r.verdict.Legs = append(r.verdict.Legs, outcome.leg)
 			r.verdict.Run.Varied = append(r.verdict.Run.Varied, outcome.varied...)
 			r.findings.Add(outcome.findings)
+			r.wanted = append(r.wanted, outcome.wanted...)
 			r.goldens = append(r.goldens, outcome.goldens...)
 		}
 		if admission && !r.admit() {
@@ -94,6 +95,7 @@ type legOutcome struct {
 	hasData    bool
 	calledStub bool
 	needs      []verdict.Need
+	wanted     []string
 	outline    *format.Outline
 	leg        Leg
 	varied     []Variation
@@ -145,9 +147,10 @@ func (b *legBatch) runOne(ctx context.Context, job runner.Job) (outcome legOutco
 	}
 	judged.Add(1, first)
 	outcome = legOutcome{
-		job: job, findings: b.runner.Findings(job, first), calledStub: len(first.Result.Effects.Calls) > 0,
+		job: job, findings: b.runner.Findings(job, first), wanted: judged.Wanted(),
 		needs: b.runner.Needs(job, first.Result.Effects), hasData: judged.First().HasData, outline: judged.First().Outline,
 	}
+	outcome.calledStub = len(outcome.findings.CalledStubs) > 0
 	outcome.findings.Add(runner.Findings{NotProven: judged.First().NotProven})
 
 	var mu sync.Mutex

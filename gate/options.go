@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/files"
@@ -31,6 +32,8 @@ func (s *Session) validate(o Options, p *plan.Plan) error {
 	switch {
 	case o.Isolation != "" || o.Jobs != 0:
 		return errors.New("a session has its own isolation and jobs; give them to NewSession, not in the options")
+	case filepath.Ext(p.Subject) == ".toml" && p.Python+p.Interpreter == "":
+		return fmt.Errorf("%s is a plan, not a script; name it with --plan", p.Show(p.Subject))
 	case len(o.Args) > 0 && !takesArgs:
 		return errors.New(
 			"the arguments after -- would reach no leg, as each has its own `args`; change those in the plan")

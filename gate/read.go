@@ -45,6 +45,9 @@ func (r *run) readSubject(ctx context.Context) (script evidence.Script, err erro
 	}
 	if refusal != nil {
 		r.refuse(*refusal)
+		if _, shown := subject.Choose(p.Subject, o); !shown && refusal.Code == "syntax" {
+			v.Refusal.Hint += "; if it is not Python, give it a shebang, or name its interpreter with --interpreter"
+		}
 	} else {
 		r.addChecks(p.Defaults.Severity, quote.Each(reading.Launch, check.Launch)...)
 	}

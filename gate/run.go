@@ -42,6 +42,7 @@ type run struct {
 	reading  *subject.Reading
 	findings runner.Findings
 	goldens  []goldenUpdate
+	wanted   []string // the stubs that the legs lacked, as a plan would hold them
 	verdict  *Verdict
 	err      error // the first error; the phases after it are skipped, except the second census
 }

@@ -83,7 +83,7 @@ func (b *Box) Run(ctx context.Context) (*Result, error) {
 		askHost(request.Level, &result.Effects)
 		rerun := false
 		// What was sent on the host's network must not be sent twice.
-		if request.Level == User && reruns < maxReruns && !request.Spec.HostNetwork {
+		if request.Level == User && reruns < maxReruns && !request.Spec.ReachesOut() {
 			request.Spec, request.Layout, rerun = rootfs.Widen(request.Spec, request.Layout, result.Effects.Denied)
 		}
 		if !rerun {

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"github.com/gate/gate/sandbox/internal/hostfs"
 	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/internal/stub"
 )
 
 // This file holds every name that the package exports from the packages beneath it.
@@ -26,6 +27,24 @@ type (
 	Given = model.Given
 	// Stub replaces a program.
 	Stub = model.Stub
+	// HTTPStub answers an HTTP request.
+	HTTPStub = model.HTTPStub
+	// Header is a field of an HTTP reply.
+	Header = model.Header
+	// SocketStub answers what a client sends to a socket.
+	SocketStub = model.SocketStub
+	// Address is where a service is.
+	Address = model.Address
+	// Clock sets the wall clock.
+	Clock = model.Clock
+	// Disk is what statfs says of a path.
+	Disk = model.Disk
+	// Request is an HTTP request to a stubbed service.
+	Request = model.Request
+	// Exchange is a message to a stubbed socket.
+	Exchange = model.Exchange
+	// Miss says why no stub answered a call.
+	Miss = stub.Miss
 	// Limits are the caps on a command.
 	Limits = model.Limits
 	// Stop is the reason why the sandbox ended a command.
@@ -108,6 +127,7 @@ const (
 	EndpointListener = model.EndpointListener
 	EndpointUnix     = model.EndpointUnix
 	EndpointAbstract = model.EndpointAbstract
+	EndpointName     = model.EndpointName
 )
 
 // The kinds of obstacle.
@@ -125,6 +145,7 @@ const (
 	ObstaclePrivilege      = model.ObstaclePrivilege
 	ObstacleOtherAnswer    = model.ObstacleOtherAnswer
 	ObstacleSlowTracer     = model.ObstacleSlowTracer
+	ObstacleDistrusted     = model.ObstacleDistrusted
 )
 
 // ScriptPath is a placeholder in Spec.Args for the path at which the command finds Spec.Script.
@@ -132,6 +153,22 @@ const ScriptPath = model.ScriptPath
 
 // AwaitedFIFO starts the entry of Effects.Hindered for an ObstacleAwaitedFIFO. The path follows it.
 const AwaitedFIFO = model.AwaitedFIFO
+
+// ParseAddress reads HOST:PORT, udp:HOST:PORT or unix:PATH.
+func ParseAddress(text string) (Address, error) { return model.ParseAddress(text) }
+
+// ParseURL reads a URL in which * matches anything. It returns the URL as a request for it is reported, and the address
+// that a client would connect to.
+func ParseURL(text string) (normal string, at Address, err error) { return model.ParseURL(text) }
+
+// ExplainCall finds the stub that came nearest to answering a call that none did.
+func ExplainCall(stubs []Stub, c Call) Miss { return stub.ExplainCall(stubs, c) }
+
+// ExplainRequest is ExplainCall for HTTP.
+func ExplainRequest(stubs []HTTPStub, r Request) Miss { return stub.ExplainRequest(stubs, r) }
+
+// ExplainExchange is ExplainCall for a socket.
+func ExplainExchange(stubs []SocketStub, x Exchange) Miss { return stub.ExplainExchange(stubs, x) }
 
 // Resolve follows the links in an absolute path as far as it exists, a dangling last link included.
 // Effects hold their paths in this form.

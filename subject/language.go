@@ -74,6 +74,8 @@ type Diagnoser interface {
 	// Diagnose reports whether a line of stderr is a warning or an error of the interpreter's, other than a crash.
 	// It is given the base names of the script and of its modules.
 	Diagnose(line string, names []string) (Diagnostic, bool)
+	// WhyNoProgram says, for a hint, why a name that was not found cannot be a missing program. It is "" if it can be.
+	WhyNoProgram(name string) string
 	// FindCrash returns the last crash that an output reports.
 	FindCrash(output []byte) (Crash, bool)
 	// IsCrashMessage reports whether a line looks like the last line of a crash.

@@ -1,29 +1,38 @@
 package main
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/gate/gate/gate"
 )
 
 type initCommand struct {
-	Subject string `arg:"" help:"The script. Its own arguments go after --."`
+	Subject string `arg:"" optional:"" help:"The script; with --extend, by default the plan's. Its own arguments go after --."`
 	Plan    string `placeholder:"FILE" help:"Where to write the plan; by default gate.toml beside the subject."`
+	Extend  bool   `help:"Run a plan that exists, and add the stubs or the expectations that it lacks."`
 	sandboxFlags
 }
 
 func (*initCommand) Help() string {
 	return `Runs the script once in a sandbox, and writes a short plan from what it printed, wrote and looked for. It overwrites nothing.
 
-Example:
+Examples:
 
-    gate init collector.py -- --deploy`
+    gate init collector.py -- --deploy
+    gate init --extend`
 }
 
 func (c *initCommand) Run(s *session) error {
 	o := c.options(s)
 	o.Subject, o.Plan = c.Subject, c.Plan
-	starter, verdict := gate.Init(s.ctx, o)
+	write, did := gate.Init, "wrote"
+	if c.Extend {
+		write, did = gate.Extend, "added to"
+	} else if c.Subject == "" {
+		return errors.New("name the script, as in `gate init collector.py`; see `gate init --help`")
+	}
+	starter, verdict := write(s.ctx, o)
 	if s.ctx.Err() != nil {
 		return nil
 	}
@@ -32,9 +41,13 @@ func (c *initCommand) Run(s *session) error {
 		return nil
 	}
 	out := s.console.Out
-	out.Line("wrote %s:", starter.Path)
+	if starter.Text == "" {
+		out.Line("found nothing to add to %s", starter.Path)
+	} else {
+		out.Line("%s %s:", did, starter.Path)
+	}
 	for line := range strings.Lines(starter.Text) {
-		out.Line("%s", strings.TrimRight("    "+line, " \n"))
+		out.Line("%s", strings.TrimRight("    "+line, " \r\n"))
 	}
 	if starter.Healthy {
 		out.Line("next: read it, then `gate run --plan %s`", starter.Path)
@@ -44,6 +57,6 @@ func (c *initCommand) Run(s *session) error {
 	for _, leg := range verdict.Legs {
 		out.Leg(leg, outputFlags{}.view())
 	}
-	out.Line("next: fix that, then `gate run --plan %s`", starter.Path)
+	out.Line("next: fix that, then `gate run --plan %s`; `gate init --extend` adds what it lacks then", starter.Path)
 	return nil
 }

@@ -54,23 +54,29 @@ type Leg struct {
 	Name      string
 	Admission bool
 
-	Args    []string
-	OwnArgs bool // Args are the leg's own, and not the top-level ones
-	Env     map[string]string
-	PassEnv []string
-	Stdin   []byte
-	As      string
-	Cwd     string // empty if it is not stated
-	Timeout time.Duration
-	RunFor  time.Duration
-	Runs    int
-	Network string // empty if it is not stated
-	User    *user.User
-	Given   []sandbox.Given
-	Stubs   []Stub
-	Limits  sandbox.Limits
-	Under   []string
-	Faults  bool
+	Args     []string
+	OwnArgs  bool // Args are the leg's own, and not the top-level ones
+	Env      map[string]string
+	PassEnv  []string
+	Stdin    []byte
+	As       string
+	Cwd      string // empty if it is not stated
+	Timeout  time.Duration
+	RunFor   time.Duration
+	Runs     int
+	Network  string // empty if it is not stated
+	User     *user.User
+	Given    []sandbox.Given
+	Stubs    []Stub
+	HTTP     []HTTPStub
+	Sockets  []SocketStub
+	Connect  []sandbox.Address
+	Clock    sandbox.Clock // the keys clock and interval
+	Hostname string
+	Disks    []sandbox.Disk
+	Limits   sandbox.Limits
+	Under    []string
+	Faults   bool
 
 	Exit     []int
 	Writes   []string // nil if it is not stated
@@ -78,11 +84,50 @@ type Leg struct {
 	Severity map[string]string
 }
 
+// Place identifies a stub of any kind.
+type Place struct {
+	ID    int    // the same in every leg that inherits it
+	Where string // its file and line
+}
+
 // Stub is a [[stub]] of the plan.
 type Stub struct {
 	sandbox.Stub
-	ID    int    // the same in every leg that inherits it
-	Where string // its file and line
+	Place
+}
+
+// HTTPStub is an [[http]] of the plan.
+type HTTPStub struct {
+	sandbox.HTTPStub
+	Place
+}
+
+// SocketStub is a [[socket]] of the plan.
+type SocketStub struct {
+	sandbox.SocketStub
+	Place
+}
+
+// AnyStub is what the three kinds of stub have in common.
+type AnyStub struct {
+	Place
+	Kind   string // stub, http or socket
+	Name   string // what it stands in for, as a verdict shows it
+	Answer []byte
+}
+
+// AllStubs lists the stubs of a leg.
+func (p *Plan) AllStubs(leg *Leg) (all []AnyStub) {
+	for _, s := range leg.Stubs {
+		all = append(all, AnyStub{s.Place, "stub", p.Show(s.Program), s.Out})
+	}
+	for _, s := range leg.HTTP {
+		all = append(all, AnyStub{s.Place, "http", s.URL, s.Body})
+	}
+	for _, s := range leg.Sockets {
+		all = append(all, AnyStub{s.Place, "socket", quote.Address(p.Dir, s.At.String()), s.Out})
+	}
+	return all
 }
 
 // DefaultLeg returns the leg that runs when there is no plan.

@@ -65,6 +65,9 @@ func Load(path string) (*Plan, error) {
 	if p.Defaults.Faults && !slices.ContainsFunc(p.Legs, func(leg Leg) bool { return len(leg.Stubs) > 0 }) {
 		top.Get("faults").Fail("faults needs a [[stub]] to break")
 	}
+	if p.Defaults.Clock.Interval > 0 && !slices.ContainsFunc(p.Legs, func(leg Leg) bool { return leg.Runs > 1 }) {
+		top.Get("interval").Fail("interval is the time between runs, so it needs runs = 2 or more")
+	}
 	p.samples = slices.Collect(maps.Keys(r.files))
 	return p, file.Err()
 }
@@ -75,7 +78,8 @@ func (r *reader) readLegs(list tomlfile.Value, defaults Leg) []Leg {
 		items[maxLegs].Fail("this is leg %d, and the limit is %d; split the plan", maxLegs+1, maxLegs)
 		return nil
 	}
-	each := len(defaults.Stubs) + len(defaults.Given) + len(defaults.Env) + len(defaults.Outputs)
+	each := len(defaults.Stubs) + len(defaults.HTTP) + len(defaults.Sockets) + len(defaults.Disks) +
+		len(defaults.Given) + len(defaults.Env) + len(defaults.Outputs)
 	if each*len(items) > maxInherited {
 		list.Fail("%d legs each inherit %d stubs, given paths, variables and outputs, and the limit is %d in all; "+
 			"split the plan",

@@ -70,6 +70,7 @@ func (r *reader) readStub(v tomlfile.Value) Stub {
 		When:    "*",
 		Status:  t.Get("status").Int(0, 255),
 		Delay:   t.Get("delay").Duration(),
+		Times:   times(t),
 	}
 	if name := filepath.Base(stub.Program); name == ".." || stub.Program == "." || stub.Program == "/" {
 		program.Fail("program must be a name on PATH, or the path of a file")
@@ -77,6 +78,12 @@ func (r *reader) readStub(v tomlfile.Value) Stub {
 	set(&stub.When, t.Get("when"), tomlfile.Value.Word)
 	stub.Out, _ = r.textOrFile(t, "out")
 	stub.Err, _ = r.textOrFile(t, "err")
+	return Stub{stub, r.place(v)}
+}
+
+func times(t *tomlfile.Table) int { return t.Get("times").Int(1, 1_000_000) }
+
+func (r *reader) place(v tomlfile.Value) Place {
 	r.stubs++
-	return Stub{Stub: stub, ID: r.stubs, Where: r.where(v)}
+	return Place{r.stubs, r.where(v)}
 }

@@ -80,6 +80,8 @@ func (r *reader) readLeg(t *tomlfile.Table, leg Leg) Leg {
 	if stubs := tomlfile.Each(t.Get("stub"), r.readStub); len(stubs) > 0 {
 		leg.Stubs = append(stubs, leg.Stubs...)
 	}
+	r.readServices(t, &leg)
+	r.readMachine(t, &leg)
 	leg.Outputs = r.readOutputs(t, leg.Outputs)
 	return leg
 }
@@ -92,6 +94,8 @@ func validateLeg(t *tomlfile.Table, leg Leg) {
 	if faults := t.Get("faults"); faults.Bool() && (len(leg.Stubs) == 0 || leg.Admission) {
 		faults.Fail("faults needs a [[stub]] to break, and a leg that is not for admission")
 	}
+	validateServices(t, leg)
+	validateClock(t, leg)
 	for _, output := range leg.Outputs {
 		if problem := output.Problem(); problem != "" {
 			t.Fail("%s: %s", output.Name, problem)

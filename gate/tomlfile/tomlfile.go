@@ -86,6 +86,11 @@ func LoadUpTo(path string, latest int) (*File, error) {
 	return f, nil
 }
 
+// CheckSyntax reports whether a text in UTF-8, with or without a BOM, is TOML.
+func CheckSyntax(text []byte) error {
+	return toml.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), new(map[string]any))
+}
+
 func readBounded(path string) ([]byte, error) {
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {

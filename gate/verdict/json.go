@@ -47,7 +47,10 @@ func (v *Verdict) UnmarshalJSON(text []byte) error {
 		v.Interpreter = &Interpreter{Path: v.Python.Path, Version: v.Python.Version, Language: "python"}
 	}
 	v.Untraced = slices.Contains(v.NotProven, sandbox.Untraced)
-	for _, leg := range v.Legs {
+	for at, leg := range v.Legs {
+		if leg.Effects.Requests == nil { // Nor had it this one.
+			v.Legs[at].Effects.Requests = []Request{}
+		}
 		for i := range leg.Checks {
 			leg.Checks[i].recoverValues()
 		}

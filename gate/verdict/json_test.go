@@ -26,6 +26,7 @@ func TestStoredVerdictOpensWhole(t *testing.T) {
 	v.Interpreter = nil
 	again, _ := files.EncodeJSON(v)
 	again = bytes.Replace(again, []byte("  \"interpreter\": null,\n"), nil, 1)
+	again = bytes.ReplaceAll(again, []byte(",\n        \"requests\": []"), nil)
 	if saved, _ := os.ReadFile(path); !bytes.Equal(again, saved) {
 		t.Errorf("it reads back as\n%s", again)
 	}

@@ -204,6 +204,14 @@ type Effects struct {
 	Programs []string  `json:"programs"`
 	Missing  []string  `json:"missing"`
 	Connects []Connect `json:"connects"`
+	Requests []Request `json:"requests"`
+}
+
+// Request is an HTTP request to a stubbed service, and the status of its reply.
+type Request struct {
+	Method string `json:"method"`
+	URL    string `json:"url"`
+	Status int    `json:"status"`
 }
 
 // Write is a change to a path: create, modify, remove, rename or metadata.

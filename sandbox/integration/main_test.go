@@ -108,7 +108,11 @@ type verdict struct {
 			Writes            []struct{ Path, Op string }
 			Denied            []struct{ Path, Op, Errno string }
 			Programs, Missing []string
-			Connects          []struct {
+			Requests          []struct {
+				Method, URL string
+				Status      int
+			}
+			Connects []struct {
 				Address string
 				Blocked bool
 			}

@@ -27,6 +27,10 @@ var shellRows = []struct{ name, code, want string }{
 	{"wrong path", `/usr/local/bin/ctl a 2>/dev/null`, "/usr/local/bin/ctl"},
 	{"sudo", `[ "$(sudo -n -u root A=1 ctl a)$(/usr/bin/sudo -- /opt/ctl/bin/vendor)" = by-nameby-path ] || exit`, ""},
 	{"sudo, wrapped", `sudo -l ctl && [ "$(/usr/bin/timeout 5 sudo sh -c 'ctl a')" = by-name ] || exit`, ""},
+	{"a stub's input", `{ /bin/sleep 0.1; echo a && : > "$TMPDIR/fed"; } | ctl a >/dev/null; [ -e "$TMPDIR/fed" ] || exit`, ""},
+	{"a loop's input", `[ "$(printf 'a\na\n' | while read -r x; do ctl a; done)" = by-nameby-name ] || exit`, ""},
+	{"a lock on itself", `/usr/bin/flock -n "$0" /bin/true || exit`, ""},
+	{"a child script", `/bin/sh ./data.sh`, ""},
 	{"sudo, missing", `sudo absent-a 2>/dev/null`, "absent-a"},
 }
 
@@ -44,6 +48,7 @@ func TestShellsShowMissingProgramsAndSourcedFiles(t *testing.T) {
 func (s *site) tryShell(shell string) {
 	script := "#!" + shell + "\n. ./library\nread line < ./data\nwhile read line <&3; do :; done 3< ./data\ncase $1 in\n"
 	plan := `subject = "subject.sh"
+as = "plugin"
 stub = [{ program = "ctl", when = "a", out = "by-name" }, { program = "/opt/ctl/bin/vendor", out = "by-path" }]
 `
 	for i, row := range shellRows {
@@ -52,6 +57,7 @@ stub = [{ program = "ctl", when = "a", out = "by-name" }, { program = "/opt/ctl/
 	}
 	s.put("plan/subject.sh", script+"esac\necho '[1]'\n")
 	s.put("plan/library", "x=1\n")
+	s.put("plan/data.sh", ":\n")
 	s.put("plan/data", "1\n")
 	s.put("plan/gate.toml", plan)
 	v := s.verdictOf(s.gateRunAs())

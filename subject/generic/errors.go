@@ -10,6 +10,9 @@ func (Language) CrashMarker() string { return "" }
 // Diagnose recognises no line.
 func (Language) Diagnose(string, []string) (model.Diagnostic, bool) { return model.Diagnostic{}, false }
 
+// WhyNoProgram takes any name for a program's.
+func (Language) WhyNoProgram(string) string { return "" }
+
 // FindCrash finds none.
 func (Language) FindCrash([]byte) (model.Crash, bool) { return model.Crash{}, false }
 

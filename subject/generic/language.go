@@ -91,7 +91,7 @@ func (Language) Variables(setting model.Setting) []string {
 
 // HashSeed fixes the order of hashes in Perl and in Python, since any script may start either.
 func (Language) HashSeed(seed int) []string {
-	return append(python.Language{}.HashSeed(seed), fmt.Sprintf("PERL_HASH_SEED=%d", seed))
+	return append(python.Language{}.HashSeed(seed), fmt.Sprintf("PERL_HASH_SEED=%d", seed), "PERL_PERTURB_KEYS=0")
 }
 
 // Caches describes those of a Python that the script starts.

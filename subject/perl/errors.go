@@ -33,7 +33,7 @@ var (
 		`Exiting |Unquoted string|Ambiguous |Reference found|Smartmatch|Unescaped )| is (deprecated|experimental)|` +
 		`masks earlier declaration| redefined at | on (closed|unopened) |outside of string|will not stay shared`)
 	missingModule  = content.Pattern(`^Can't locate \S+\.pm in @INC`)
-	missingFile    = content.Pattern(`^Can't locate (\S+) |(/[^\s:'"]+)['"]?[^/]*No such file or directory`)
+	missingFile    = content.Pattern(`^Can't locate (\S+) (?:in @INC|at )|(/[^\s:'"]+)['"]?[^/]*No such file or directory`)
 	missingProgram = content.Pattern(`^Can't exec "([^"]+)": No such file`)
 	unsetVariable  = content.Pattern(`^Use of uninitialized value \$ENV\{"(\w+)"\}`)
 )
@@ -65,6 +65,9 @@ func (Language) Diagnose(line string, _ []string) (d model.Diagnostic, found boo
 	}
 	return d, true
 }
+
+// WhyNoProgram is the shell's, since that runs a command line.
+func (Language) WhyNoProgram(name string) string { return shell.Language{}.WhyNoProgram(name) }
 
 // IsCrashMessage recognises the last line of a script that does not compile.
 func (Language) IsCrashMessage(line string) bool {

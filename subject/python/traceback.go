@@ -39,6 +39,9 @@ func (Language) Diagnose(line string, _ []string) (model.Diagnostic, bool) {
 	return model.Diagnostic{Kind: model.Warning}, strings.Contains(line, "Warning: ") && warningLine().MatchString(line)
 }
 
+// WhyNoProgram takes any name for a program's.
+func (Language) WhyNoProgram(string) string { return "" }
+
 // CrashMarker is the first line of a traceback.
 func (Language) CrashMarker() string { return tracebackHeader }
 

@@ -20,8 +20,8 @@ import (
 const NotFoundPattern = `^[^:]+: (?:(?:eval|exec|-c|[^:]*[/.][^:]+): )?(?:line )?\d+: ` +
 	`(?:(?:eval|exec|[^:]*[/.][^:]+): )?([^:]+): (?:command )?not found$`
 
-// messagePattern takes any word for "line", since bash translates it.
-const messagePattern = `^([^:]+): (?:(?:[^:]+: )?\pL+ \d+: |\d+: |` +
+// messagePattern has some of the words into which bash translates "line".
+const messagePattern = `^([^:]+): (?:(?:[^:]+: )?(?:line|Zeile|ligne|línea|linha|riga|regel|linia|строка) \d+: |\d+: |` +
 	`(?:.*: )?(?:bad number|unknown operand)$|invalid number .*)(.*)`
 
 var (
@@ -34,12 +34,18 @@ var (
 		`too many arguments|missing .?\]|bad substitution|divi(sion|de) by|arithmetic|value too great|` +
 		`ambiguous redirect|not a valid identifier|bad variable name|read ?only|bad array subscript|` +
 		`not in a function|only be used in a function|numeric argument required|segmentation fault|^$`)
+	// embeddedError matches an error in a small program that is a part of the script.
+	embeddedError = content.Pattern(`^([gmn]?awk: .*(syntax error|missing|runaway|unexpected|fatal)|sed: -e expression|` +
+		`jq: error|expr: (syntax error|non-integer)|\(standard_in\) \d+: |syntax error at -e line)`)
 	unsetVariable = content.Pattern(`(\w+): (?:unbound variable|parameter (?:null or )?not set(?: or null)?)$`)
 	missingFile   = content.Pattern(`(?:^|: |open '?|create )([^: ']+)'?: (?:[Nn]o such file|Directory nonexistent)`)
 )
 
 // Diagnose goes by the name that starts the line, since other programs print lines of the same form.
 func (Language) Diagnose(line string, names []string) (d model.Diagnostic, found bool) {
+	if embeddedError().MatchString(line) {
+		return model.Diagnostic{Kind: model.Warning}, true
+	}
 	match := message().FindStringSubmatch(line)
 	if match == nil {
 		return d, false
@@ -63,6 +69,23 @@ func (Language) Diagnose(line string, names []string) (d model.Diagnostic, found
 	}
 	d.Cause, d.Name = causeOf(line, text)
 	return d, true
+}
+
+// bashWords are the builtins and keywords that bash has, and a plain sh lacks.
+var bashWords = strings.Fields(`[[ ]] builtin caller compgen coproc declare disown enable function let mapfile popd pushd
+	readarray select shopt source typeset`)
+
+var programName = content.Pattern(`^([\w.+-]*/)*[\w.+-]*[A-Za-z_][\w.+-]*$`)
+
+// WhyNoProgram keeps a hint from offering a stub that would hide a mistake in the script.
+func (Language) WhyNoProgram(name string) string {
+	switch {
+	case slices.Contains(bashWords, name):
+		return name + " belongs to bash, and this shell lacks it: start the script with #!/bin/bash, or do without it"
+	case !programName().MatchString(name) && !filepath.IsAbs(name):
+		return "that is no program's name: look for data that is run as a command, as after a stray $(...) or a bad assignment"
+	}
+	return ""
 }
 
 var lookUp = content.Pattern(`: (type|hash|command): (line \d+: )?[^:]+: not found$`)

@@ -61,7 +61,7 @@ func TestDiagnoseReadsRealShells(t *testing.T) {
 
 func TestDiagnoseLeavesOtherProgramsLines(t *testing.T) {
 	for _, line := range []string{
-		"grep: 3: No such file or directory", "awk: line 1: syntax error at or near }", "job: starting",
+		"grep: 3: No such file or directory", "job: sensor 3: not found", "job: starting",
 		"2026-01-02 10:11: 12: not found", "/etc/job.conf: line 3: skipped",
 	} {
 		if got, found := (Language{}).Diagnose(line, []string{"job"}); found {

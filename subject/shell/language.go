@@ -88,7 +88,7 @@ func (Language) Caveats(r *model.Reading) []string {
 	if r.Refusal != nil {
 		return nil
 	}
-	return []string{"a shell error that the script sends away from stderr is seen only if it is a missing program",
+	return []string{"a shell error that the script sends to a file is seen only if it is a missing program",
 		"code that the script runs through `eval`, or in another program, is not tracked as a module"}
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
@@ -36,10 +35,8 @@ func (j *judge) baselineProblem() string {
 	if crash, found := leg.findCrash(b.Result.Stderr.Data); found {
 		return "it raised " + quote.Clip(crash.Message)
 	}
-	if i := slices.IndexFunc(b.Result.Effects.Calls, func(c sandbox.Call) bool { return c.Stub < 0 }); i >= 0 {
-		call := b.Result.Effects.Calls[i]
-		return fmt.Sprintf("no stub of %s matches its arguments %s", j.show(call.Program),
-			quote.Text(strings.Join(call.Args, " ")))
+	if calls := j.unansweredIn(b.Result.Effects); len(calls) > 0 {
+		return "no stub " + calls[0].what
 	}
 	if errors, _ := leg.diagnose(b.Result); len(errors) > 0 && j.Severity["diagnostic"] != "off" &&
 		j.Severity["diagnostic"] != "warn" {

@@ -13,36 +13,6 @@ import (
 	"github.com/gate/gate/subject"
 )
 
-func (j *judge) checkNetwork() {
-	var blocked []string
-	onlyUnix := true
-	for _, connect := range j.Result.Effects.Connects {
-		if !connect.Blocked {
-			continue
-		}
-		blocked = append(blocked, connect.Address)
-		onlyUnix = onlyUnix && connect.Endpoint.Kind == sandbox.EndpointUnix
-	}
-	if len(blocked) == 0 {
-		return
-	}
-	text := "the sandbox blocked a connection to " + quote.Some(blocked)
-	if j.Network == "none" {
-		j.add("network", "", Warn, "%s, as the plan asks",
-			text).Hint = `if that is expected, add severity.network = "off"`
-		return
-	}
-	c := j.add("network", "", Unknown, "%s", text)
-	c.optional = true
-	c.Hint = `state network = "host" to let it through for real; a further leg with network = "none" can test it cut off`
-	if onlyUnix {
-		c.Hint = "a daemon's socket is always closed: stub the program that calls it"
-	}
-	if j.Severity["network"] == "" {
-		j.obstacles = append(j.obstacles, text)
-	}
-}
-
 func (j *judge) capReached() (text, key string) {
 	stop := j.Result.Stopped
 	// Where the cap is the size of a tmpfs, a temporary file can fill it and be gone before the sandbox looks.
@@ -90,6 +60,9 @@ func (j *judge) checkSandbox() {
 
 func (j *judge) adviseOnObstacle(o sandbox.Obstacle) string {
 	switch {
+	case o.Kind == sandbox.ObstacleDistrusted:
+		return "it may pin the server's certificate, or keep its authorities in a file that is not named .pem or .crt; " +
+			"let it through to a test server with `connect`"
 	case o.Kind == sandbox.ObstacleSlowTracer:
 		return "raise timeout, or see why it makes so many calls"
 	case j.Level == sandbox.User && (o.Kind == sandbox.ObstacleClosedProcess || o.Kind == sandbox.ObstaclePrivilege):

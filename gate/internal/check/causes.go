@@ -38,6 +38,10 @@ func (j *judge) adviseOnCauses() {
 		c.Hint = strings.Join(programs, "\n")
 		return
 	}
+	if sockets := j.missingSockets(); len(sockets) > 0 && !c.suspect {
+		c.Hint = strings.Join(sockets, "\n")
+		return
+	}
 	crash, crashed := j.findCrash(j.views[1].data)
 	switch {
 	case crashed &&
@@ -75,7 +79,9 @@ func (c *Check) putFirst(causes []string) {
 }
 
 func (j *judge) missingPrograms() []string {
-	missing := j.Result.Effects.Missing
+	missing := slices.DeleteFunc(slices.Clone(j.Result.Effects.Missing), func(name string) bool {
+		return j.Language.WhyNoProgram(name) != ""
+	})
 	return quote.Each(missing[:min(len(missing), maxCauses)], j.adviseOnProgram)
 }
 
@@ -95,7 +101,7 @@ func (j *judge) adviseOnProgram(program string) string {
 	case filepath.Base(program) == "sudo":
 		return "the program sudo is missing: " + called + "install it, or add a [[stub]] of the program that it runs, " +
 			"which then needs no sudo"
-	case slices.Contains(j.Stubbed, program):
+	case slices.ContainsFunc(j.Stubs.Programs, func(s sandbox.Stub) bool { return s.Program == program }):
 		return fmt.Sprintf("the stub of %s was not found, since a file that the script loads sets PATH: "+
 			"give the stub the program's whole path", quote.Clip(shown))
 	}

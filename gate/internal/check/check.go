@@ -55,6 +55,8 @@ type Evidence struct {
 	Healthy *sandbox.Result
 	// Probe is a run of the language's ProbeCommand, for a leg with an Environment.
 	Probe *sandbox.Result
+	// Explored is a run with every connection accepted, if one was blocked. It serves only for hints.
+	Explored *sandbox.Result
 	// OnOperatorPath maps the name of a missing program to where the operator's own PATH has it.
 	OnOperatorPath map[string]string
 	// LiveNames maps a path that the leg wrote, or tried to, to the live paths that are the same file through a link.
@@ -81,8 +83,9 @@ type judge struct {
 type Judgement struct {
 	Checks    []Check
 	NotProven []string
-	HasData   bool // the leg printed or wrote something that could be a collector's result
-	ExitOnly  bool // all that it was held to is a failing exit code
+	Wanted    []string // the stubs that the leg lacked, as a plan would hold them
+	HasData   bool     // the leg printed or wrote something that could be a collector's result
+	ExitOnly  bool     // all that it was held to is a failing exit code
 	// Outline is that of stdout, if its format has one. See CompareOutlines.
 	Outline *format.Outline
 }
@@ -102,7 +105,7 @@ func Judge(leg Leg, evidence Evidence) Judgement {
 	j.keepFirstAdvice()
 	j.mentionOwners()
 	j.runPhase(func(d definition) func(*judge) { return d.last })
-	judgement := Judgement{Checks: Weigh(j.checks, leg.Severity, leg.Strict), NotProven: j.notProven}
+	judgement := Judgement{Checks: Weigh(j.checks, leg.Severity, leg.Strict), NotProven: j.notProven, Wanted: j.wanted()}
 	if leg.Fault == nil {
 		judgement.HasData, judgement.ExitOnly = j.hasData(), j.isExitOnly()
 		if document := j.views[0].document; document != nil {

@@ -18,6 +18,9 @@ import (
 // maxDiagnostics is how many errors, and how many warnings, a leg reports.
 const maxDiagnostics = 5
 
+// longestDiagnostic is how much of a line is looked at.
+const longestDiagnostic = 4 << 10
+
 // diagnostic is one error or warning, with its words for a check.
 type diagnostic struct {
 	subject.Diagnostic
@@ -63,18 +66,29 @@ func (l Leg) diagnose(r *sandbox.Result) (errors, warnings []diagnostic) {
 		stderr = ansi.Strip(stderr)
 	}
 	for rest := bytes.TrimSpace(stderr); len(rest) > 0; {
-		const longest = 4 << 10
 		var line []byte
 		line, rest, _ = bytes.Cut(rest, []byte("\n"))
-		text := strings.TrimSuffix(string(line[:min(len(line), longest)]), "\r")
+		text := strings.TrimSuffix(string(line[:min(len(line), longestDiagnostic)]), "\r")
 		d, found := l.Language.Diagnose(text, names)
 		if d.Kind == subject.Unclear && len(rest) == 0 && r.Exit > 0 {
-			if found = found && !failedAsPlanned; isBlank(r.Stdout.Data) {
+			if found = found && !failedAsPlanned; isBlank(r.Stdout.Data) || d.Cause != subject.UnknownCause {
 				d.Kind = subject.Error
 			}
 		}
 		if found {
 			add(d, text, quote.Clip(text))
+		}
+	}
+	// After 2>&1 the errors are among the data. There only the script's own name makes a line the interpreter's.
+	if own := []byte(l.Script + ": "); l.Script != "" && bytes.Contains(r.Stdout.Data, own) {
+		for line := range bytes.Lines(r.Stdout.Data) {
+			if name, _, _ := bytes.Cut(line, []byte(": ")); filepath.Base(string(name)) != l.Script {
+				continue
+			}
+			text := strings.TrimRight(string(line[:min(len(line), longestDiagnostic)]), "\r\n")
+			if d, found := l.Language.Diagnose(text, names); found && d.Kind == subject.Error {
+				add(d, text, "on stdout: "+quote.Clip(text))
+			}
 		}
 	}
 	for _, message := range r.Effects.Messages {
@@ -85,8 +99,12 @@ func (l Leg) diagnose(r *sandbox.Result) (errors, warnings []diagnostic) {
 	for _, call := range r.Effects.NotFound {
 		// An interpreter that the gate does not know may try programs of its own accord.
 		if !failedAsPlanned && l.Language.Phrases().GuardProgram != "" && !strings.ContainsAny(call.Program, "\r$\ufeff") {
+			why := ", which is missing"
+			if call.Present {
+				why = ", which cannot be started"
+			}
 			add(subject.Diagnostic{Kind: subject.Error, Cause: subject.MissingProgram, Name: call.Program}, "",
-				"it tried to run "+quote.Clip(l.show(call.Program))+", which is missing")
+				"it tried to run "+quote.Clip(l.show(call.Program))+why)
 		}
 	}
 	return errors, warnings
@@ -117,7 +135,8 @@ func (j *judge) checkDiagnostics() {
 func (j *judge) adviseOnDiagnostic(d diagnostic) string {
 	switch d.Cause {
 	case subject.BadBytes:
-		return "the script has CRLF line endings or a BOM, which a shell takes for parts of words; save it with LF and no BOM"
+		return "the script has CRLF line endings or a BOM, which a shell takes for parts of words; " +
+			"save it with LF and no BOM"
 	case subject.MissingModule, subject.NoPermission:
 		return j.adviseOnCrash(subject.Crash{Cause: d.Cause})
 	case subject.MissingVariable:
@@ -127,6 +146,11 @@ func (j *judge) adviseOnDiagnostic(d diagnostic) string {
 	case subject.MissingFile:
 		return j.adviseOnMissingFile(d.Name)
 	case subject.MissingProgram:
+		if why := j.Language.WhyNoProgram(d.Name); why != "" {
+			return why
+		} else if slices.ContainsFunc(j.Result.Effects.NotFound, func(c sandbox.Call) bool { return c.Program == d.Name && c.Present }) {
+			return "give it the right to be run, and see that the interpreter on its first line is installed"
+		}
 		return j.adviseOnProgram(d.Name) + "\nif the script can do without it, " + j.Language.Phrases().GuardProgram
 	}
 	return ""
@@ -136,7 +160,7 @@ func (j *judge) adviseOnDiagnostic(d diagnostic) string {
 func (j *judge) adviseOnMissingFile(path string) string {
 	advice := j.adviseOnCrash(subject.Crash{Cause: subject.MissingFile, Name: path})
 	top, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
-	usual := []string{"bin", "boot", "dev", "etc", "home", "lib", "opt", "proc", "root", "run", "srv", "sys", "tmp", "usr", "var"}
+	usual := strings.Fields("bin boot dev etc home lib opt proc root run srv sys tmp usr var")
 	if variables := j.missingVariables(); len(variables) > 0 && filepath.IsAbs(path) && !slices.Contains(usual, top) {
 		return strings.Join(variables, "\n")
 	}

@@ -26,6 +26,7 @@ type Leg struct {
 	Runs        int
 	Limits      sandbox.Limits
 	Network     string // as the plan states it
+	ReachesOut  bool   // its connections may be real
 	Environment environment.Environment
 	Claims      []environment.Fact // what must be true of Environment
 	Fault       *fault.Fault       // set for a leg whose stub is broken on purpose
@@ -36,7 +37,7 @@ type Leg struct {
 	Strict      Strictness
 	Update      bool // golden files are being rewritten
 
-	Stubbed []string // the programs that have stubs
+	Stubs Stubs
 	// Unset names the variables that the script reads and the leg lacks.
 	Unset []string
 

@@ -13,6 +13,7 @@ import (
 // The hints hold these in place of what only the operator knows.
 const (
 	PlaceholderOutput = "what it prints"
+	PlaceholderReply  = "what it answers"
 	PlaceholderValue  = "..."
 )
 

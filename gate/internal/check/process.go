@@ -66,6 +66,10 @@ func (j *judge) checkExit() {
 		} else if last := quote.LastLine(j.views[0].data); last != "" {
 			c.Detail += "; stdout ends " + `"` + last + `"`
 		}
+	case j.diedAsAStatus():
+		j.add("exit", "", Fail, "%s with no status word and no performance data; stderr ends %s", ending(r),
+			`"`+quote.LastLine(j.views[1].data)+`"`).Hint = "a script that dies exits with a code that Nagios takes for a " +
+			"status; have it print UNKNOWN and exit 3"
 	case r.Run < j.Runs:
 		if c := j.add("exit", "", Unknown, "%s%s, and the later runs were not made", run, ending(r)); r.Exit != 0 &&
 			j.Exit == nil {
@@ -86,6 +90,14 @@ func (j *judge) checkExit() {
 	}
 }
 
+// diedAsAStatus reports whether a plugin's exit code is only by chance that of a status. Where a crash has a check of
+// its own, that one tells.
+func (j *judge) diedAsAStatus() bool {
+	stdout := j.views[0]
+	return j.Language.CrashMarker() == "" && j.Result.Exit > 0 && j.Exit == nil && stdout.reportsStatus() &&
+		!isBlank(j.views[1].data) && !bytes.Contains(stdout.data, []byte("|")) && format.Guess(stdout.data) != stdout.Format
+}
+
 func (j *judge) checkDeadline() {
 	if j.Result.Stopped != sandbox.StopDeadline {
 		j.pass("deadline", "", "ended in time")
@@ -103,24 +115,5 @@ func (j *judge) checkOrphans() {
 		c.optional, c.Hint = true, "have the script wait for each child, so that all of its work is judged"
 	} else if j.Result.Stopped == "" {
 		j.pass("orphans", "", "none")
-	}
-}
-
-func (j *judge) checkStubs() {
-	calls, unmatched := j.Result.Effects.Calls, 0
-	for _, call := range calls {
-		if call.Stub >= 0 {
-			continue
-		}
-		if unmatched++; unmatched <= quote.MaxNamed {
-			args := strings.Join(call.Args, " ")
-			c := j.add("stubs", "", Fail, "no stub of %s matches the arguments %s", j.show(call.Program),
-				quote.Text(args))
-			c.Hint = fmt.Sprintf("add to the plan:\n[[stub]]\nprogram = %s\nwhen = %s\nout = \"...\"",
-				quote.TOML(j.show(call.Program)), quote.TOML(quote.Visible(args)))
-		}
-	}
-	if unmatched == 0 && len(calls) > 0 {
-		j.pass("stubs", "", "every call was answered")
 	}
 }

@@ -11,11 +11,12 @@ func SandboxLeft(trouble string) Check {
 }
 
 // UncalledStub warns of a stub that no leg called.
-func UncalledStub(program, where string) Check {
-	return Check{
-		ID: "stubs", Status: Warn, Where: where, Detail: "no leg called this stub of " + program,
-		Hint: "if the script names the program by its path, the stub must too; else remove the stub",
+func UncalledStub(kind, name, where string) Check {
+	hint := "see that it has the address that the script uses, and that no stub above it always answers; else remove it"
+	if kind == "stub" {
+		hint = "if the script names the program by its path, the stub must too; else remove the stub"
 	}
+	return Check{ID: "stubs", Status: Warn, Where: where, Detail: "no leg called this stub of " + name, Hint: hint}
 }
 
 // StaleRecord reports that kept evidence does not fit a leg as it now stands.

@@ -3,6 +3,7 @@ package check
 import (
 	"bytes"
 	"fmt"
+	"slices"
 
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/sandbox"
@@ -17,13 +18,15 @@ type Variant struct {
 // Cause is the thing that a Variant changes.
 type Cause int
 
-// The causes. In the variant for Clock, nothing differs but the time.
+// The causes. In the variant for Clock, nothing differs but the time. In that for Chance, which is made only if the
+// plan sets the clock, nothing differs at all.
 const (
 	HashSeed Cause = iota
 	TimeZone
 	Locale
 	Umask
 	Clock
+	Chance
 )
 
 var causeTexts = [...]struct{ name, remedy string }{
@@ -33,6 +36,7 @@ var causeTexts = [...]struct{ name, remedy string }{
 	Umask:    {"the umask", "set modes explicitly"},
 	Clock: {"the clock", "leave out times and other figures that move or, if they are the values that it reports, " +
 		"mask those with `ignore`"},
+	Chance: {"nothing", "leave out what is random or is measured anew each time, or mask it with `ignore`"},
 }
 
 func (c Cause) String() string { return causeTexts[c].name }
@@ -68,8 +72,8 @@ func (j *judge) checkStable(v *view) {
 		differs := !twin.present() || !bytes.Equal(ours, theirs) || variant.Result.Exit != j.Result.Exit
 		if differs && diffs[variant.Cause] == "" {
 			causes, remedies[variant.Cause] = append(causes, variant.Cause), causeTexts[variant.Cause].remedy
-			if variant.Cause == Clock && v.changesSeries(twin.data) {
-				remedies[Clock] = changingLabelAdvice
+			if variant.Cause >= Clock && v.changesSeries(twin.data) {
+				remedies[variant.Cause] = changingLabelAdvice
 			}
 			diffs[variant.Cause] = quote.Diff("first run", "after a change of "+variant.Cause.String(), ours, theirs)
 			if variant.Result.Exit != j.Result.Exit {
@@ -78,8 +82,11 @@ func (j *judge) checkStable(v *view) {
 			}
 		}
 	}
-	// The clock differs in every variant, so if the output changes with it, the other causes cannot be told apart.
-	if diffs[Clock] != "" {
+	// Unless the plan sets it, the clock differs in every variant, so that it hides the other causes.
+	clockIsSet := slices.ContainsFunc(j.Variants, func(v Variant) bool { return v.Cause == Chance })
+	if diffs[Chance] != "" {
+		j.add("stable", v.Name, Fail, "changes from run to run\n%s", diffs[Chance]).Hint = remedies[Chance]
+	} else if diffs[Clock] != "" && !clockIsSet {
 		j.add("stable", v.Name, Fail, "changes with %s, or from run to run\n%s", Clock,
 			diffs[Clock]).Hint = remedies[Clock]
 	} else if len(causes) == 0 {

@@ -149,8 +149,8 @@ func (j *judge) workaroundHint(d sandbox.Denial) string {
 		return "/proc and /sys are read-only at every level; have the script skip that write for this leg"
 	case j.Level == sandbox.Full:
 		return "no layer can be mounted there; point the script at another path for this leg"
-	case j.Level == sandbox.User && j.Network == "host":
-		return "name that folder in `writes`, as a leg with the host's network is not run twice; or run the gate as root"
+	case j.Level == sandbox.User && j.ReachesOut:
+		return "name that folder in `writes`, as a leg with real connections is not run twice; or run the gate as root"
 	}
 	return "a stronger isolation redirects such writes: see `gate doctor`"
 }

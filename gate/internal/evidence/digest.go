@@ -42,6 +42,26 @@ func inputsDigest(salt string, request Request) string {
 		return stub
 	})
 
+	address := func(a sandbox.Address) sandbox.Address {
+		if a.Network == "unix" {
+			a.Host = show(a.Host)
+		}
+		return a
+	}
+	spec.Connect = quote.Each(spec.Connect, address)
+	spec.HTTP = quote.Each(spec.HTTP, func(stub sandbox.HTTPStub) sandbox.HTTPStub {
+		stub.At = address(stub.At)
+		return stub
+	})
+	spec.Sockets = quote.Each(spec.Sockets, func(stub sandbox.SocketStub) sandbox.SocketStub {
+		stub.At = address(stub.At)
+		return stub
+	})
+	spec.Disks = quote.Each(spec.Disks, func(disk sandbox.Disk) sandbox.Disk {
+		disk.Path = show(disk.Path)
+		return disk
+	})
+
 	digest := sha256.New()
 	fmt.Fprintf(digest, "%q %q\n", salt, reading.SHA256)
 	writeFields(digest, "", reflect.ValueOf(spec))

@@ -68,6 +68,8 @@ const (
 	Healthy  RoleKind = "healthy"      // a fault leg with no stub broken
 	Variant  RoleKind = "stable"       // one thing changed, for `stable`
 	Later    RoleKind = "stable later" // nothing changed but the time
+	Same     RoleKind = "stable same"  // nothing changed at all, where the plan sets the clock
+	Explore  RoleKind = "explore"      // finds what a blocked connection was for
 	Repeat   RoleKind = "repeat"       // for --repeat
 )
 

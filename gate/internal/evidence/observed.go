@@ -2,21 +2,29 @@ package evidence
 
 import (
 	"context"
+	"sync"
 
 	"github.com/gate/gate/sandbox"
 )
 
-// Observer is a Source that remembers the last result of another, with the files that the run wrote.
+// Observer is a Source that remembers the last result of a leg's own run, with the files that the run wrote.
 type Observer struct {
 	Source
 	Seen *sandbox.Result
+	mu   sync.Mutex
 }
 
-// Result asks the other source. Only one request may be made at a time.
+// Result asks the other source.
 func (o *Observer) Result(ctx context.Context, request Request) (result *sandbox.Result, err error) {
+	if request.Role.Kind != Own {
+		return o.Source.Result(ctx, request)
+	}
 	request.Spec.CollectWritten = maxKeptBytes
-	o.Seen, err = o.Source.Result(ctx, request)
-	return o.Seen, err
+	result, err = o.Source.Result(ctx, request)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.Seen = result
+	return result, err
 }
 
 // Again returns a source that answers every request with the result that was seen.

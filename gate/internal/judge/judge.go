@@ -25,6 +25,7 @@ type Job struct {
 	mu       sync.Mutex
 	contents []check.Content // the outputs of the first run
 	first    check.Judgement
+	wanted   []string
 	rounds   int
 	troubled int // how many rounds did not pass
 	// worst is the round with the worst result. Among equals it is the earliest.
@@ -62,7 +63,7 @@ func (j *Job) Add(round int, e check.Evidence) {
 		j.troubled++
 	}
 	if round == 1 {
-		j.first = judgement
+		j.first, j.wanted = judgement, quote.Each(judgement.Wanted, j.redactorFor(e.Result).Stub)
 		j.worst, j.worstRound, j.contents, j.differences = leg, 1, contents, make([]difference, len(contents))
 		return
 	}
@@ -84,6 +85,9 @@ func (j *Job) Add(round int, e check.Evidence) {
 
 // First returns the judgement on the first round.
 func (j *Job) First() check.Judgement { return j.first }
+
+// Wanted returns the stubs that the first round lacked, with their secrets masked.
+func (j *Job) Wanted() []string { return j.wanted }
 
 // Contents returns the outputs of the first round that are there and whole.
 func (j *Job) Contents() []check.Content { return j.contents }

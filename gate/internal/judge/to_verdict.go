@@ -75,7 +75,13 @@ func (j *Job) effects(all sandbox.Effects) verdict.Effects {
 		Connects: quote.Each(all.Connects, func(c sandbox.Connect) verdict.Connect {
 			return verdict.Connect{Address: c.Address, Blocked: c.Blocked}
 		}),
+		Requests: []verdict.Request{},
 		Programs: all.Programs, Missing: all.Missing,
+	}
+	for _, r := range all.Requests {
+		if r.Method != "" {
+			e.Requests = append(e.Requests, verdict.Request{Method: r.Method, URL: r.URL, Status: r.Status})
+		}
 	}
 	// They are sorted again as they are shown, or the order would depend on where the plan's folder is.
 	slices.SortStableFunc(e.Writes, func(a, b verdict.Write) int { return strings.Compare(a.Path, b.Path) })

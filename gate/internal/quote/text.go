@@ -130,6 +130,14 @@ func Path(dir, path string) string {
 	return census.EscapePath(path)
 }
 
+// Address is Path for the address of a socket, which may be unix:PATH.
+func Address(dir, address string) string {
+	if path, isUnix := strings.CutPrefix(address, "unix:"); isUnix {
+		return "unix:" + Path(dir, path)
+	}
+	return census.EscapePath(address)
+}
+
 // Valid escapes the bytes that are not UTF-8, which JSON would otherwise lose.
 func Valid(text string) string {
 	if utf8.ValidString(text) {

@@ -15,6 +15,10 @@ func TOML(text string) string {
 			out.WriteString(`\` + string(r))
 		case r == '\n':
 			out.WriteString(`\n`)
+		case r == '\r':
+			out.WriteString(`\r`)
+		case r == '\t':
+			out.WriteString(`\t`)
 		case unicode.IsControl(r):
 			fmt.Fprintf(&out, `\u%04x`, r)
 		default:

@@ -46,6 +46,7 @@ type Redactor struct {
 	folders []string
 	pieces  map[string]piece // each stretch of each value
 	sizes   []int
+	stars   bool // every mask is stars, and none is a variable's name
 }
 
 type piece struct {
@@ -146,7 +147,9 @@ func (r *Redactor) mask(text string, least secrecy) string {
 	maskedTo, spans := 0, findSecrets(text)
 	for i := range len(text) {
 		cover := func(end int, mask string) {
-			if i >= maskedTo {
+			if i >= maskedTo && r.stars {
+				out.WriteString(hidden)
+			} else if i >= maskedTo {
 				out.WriteString(mask)
 			}
 			maskedTo = max(maskedTo, end)

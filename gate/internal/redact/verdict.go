@@ -33,6 +33,10 @@ func (r *Redactor) Leg(leg *verdict.Leg) {
 	for i := range effects.Connects {
 		effects.Connects[i].Address = r.Quote(effects.Connects[i].Address)
 	}
+	for i := range effects.Requests {
+		request := &effects.Requests[i]
+		request.Method, request.URL = r.path(request.Method), r.path(request.URL)
+	}
 	effects.Programs, effects.Missing = quote.Each(effects.Programs, r.path), quote.Each(effects.Missing, r.path)
 }
 
@@ -46,16 +50,41 @@ func (r *Redactor) Checks(checks []verdict.Check) {
 		case "writes", "atomic", "live":
 			// These hold only paths, which their advice must give whole.
 			detail, hint = everywhere, everywhere
-		case "stubs":
-			hint = inQuotes // It quotes the arguments of a call.
 		}
 		c := &checks[i]
 		c.On = r.path(c.On)
 		if c.NotJudged == 0 && c.Guessed == "" { // Otherwise the detail is fixed wording.
 			c.Detail = quote.Valid(r.withoutFolder(r.mask(c.Detail, detail)))
 		}
-		c.Hint = quote.Valid(r.withoutFolder(r.mask(c.Hint, hint)))
+		lines := strings.Split(c.Hint, "\n")
+		for at, line := range lines {
+			if lines[at] = r.mask(line, hint); holdsPattern(line) {
+				lines[at] = r.Stub(line)
+			}
+		}
+		c.Hint = quote.Valid(r.withoutFolder(strings.Join(lines, "\n")))
 	}
+}
+
+// holdsPattern reports whether a line of a plan has a key in whose value * matches anything.
+func holdsPattern(line string) bool {
+	key, _, _ := strings.Cut(line, " = ")
+	return key == "url" || key == "when" || key == "address"
+}
+
+// Stub masks the lines of a stub with stars, so that it still matches the call that it was made for.
+// An address or a URL that is merely in a variable stays, since the stub would be of no use without it.
+func (r *Redactor) Stub(text string) string {
+	if first, rest, several := strings.Cut(text, "\n"); several {
+		return r.Stub(first) + "\n" + r.Stub(rest)
+	}
+	starred := *r
+	starred.stars = true
+	least := everywhere
+	if strings.HasPrefix(text, "when = ") {
+		least = inQuotes
+	}
+	return starred.mask(text, least)
 }
 
 // Run redacts what is about a run as a whole. Each leg must already have been redacted, with its own inputs.

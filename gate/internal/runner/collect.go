@@ -15,7 +15,6 @@ import (
 	"github.com/gate/gate/gate/internal/evidence"
 	"github.com/gate/gate/gate/internal/live"
 	"github.com/gate/gate/gate/internal/pathset"
-	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox"
 )
@@ -87,6 +86,16 @@ func (r *Runner) CollectEvidence(ctx context.Context, job Job) (e check.Evidence
 	}
 	e.Goldens = readGoldens(job.Leg.Outputs)
 	r.askHost(job, &e)
+	if e.Explored, err = r.explore(ctx, job, spec, e.Result); err != nil {
+		return e, err
+	}
+	if job.varies() && spec.Clock.Set {
+		same := check.Variant{Cause: check.Chance}
+		if same.Result, err = r.runJob(ctx, job, evidence.Role{Kind: evidence.Same}, r.Subject, spec); err != nil {
+			return e, err
+		}
+		e.Variants = append(e.Variants, same)
+	}
 	if job.varies() {
 		later := check.Variant{Cause: check.Clock}
 		later.Result, err = r.runLater(ctx, job, spec)
@@ -95,11 +104,34 @@ func (r *Runner) CollectEvidence(ctx context.Context, job Job) (e check.Evidence
 	return e, err
 }
 
+// explore runs a leg again if a connection was blocked, with every connection accepted, so that a hint can offer the
+// stub for it. Nothing is judged by that run. It returns nil if there is none.
+func (r *Runner) explore(ctx context.Context, job Job, spec sandbox.Spec, own *sandbox.Result) (*sandbox.Result, error) {
+	const longest = 5 * time.Second
+	unreached := slices.ContainsFunc(own.Effects.Connects, func(c sandbox.Connect) bool {
+		return c.Blocked && c.Endpoint.Kind != sandbox.EndpointListener || c.Endpoint.Kind == sandbox.EndpointUnix && own.Exit != 0
+	})
+	if !unreached || job.Origin.Added() || job.Leg.Network != "" || job.Leg.Severity["network"] == "off" ||
+		spec.ReachesOut() || r.Source.Level() == sandbox.None {
+		return nil, nil
+	}
+	spec.Explore, spec.Runs, spec.Collect = true, 1, nil
+	spec.Timeout, spec.RunFor = min(spec.Timeout, longest), min(spec.RunFor, longest)
+	result, err := r.runJob(ctx, job, evidence.Role{Kind: evidence.Explore}, r.Subject, spec)
+	if err != nil {
+		return nil, context.Cause(ctx) // The hint does without, as it must for an older record.
+	}
+	return result, nil
+}
+
 // runLater comes after every other variant, so that it sees any tick of the clock that they saw.
 func (r *Runner) runLater(ctx context.Context, job Job, spec sandbox.Spec) (*sandbox.Result, error) {
-	if !r.Source.Recorded() {
+	const later = 1100 * time.Millisecond
+	if spec.Clock.Set {
+		spec.Clock.Start += int64(later)
+	} else if !r.Source.Recorded() {
 		select {
-		case <-time.After(1100 * time.Millisecond):
+		case <-time.After(later):
 		case <-ctx.Done():
 		}
 	}
@@ -125,10 +157,15 @@ func (r *Runner) Expectations(job Job) check.Leg {
 		Severity: leg.Severity, Language: r.Subject.Language, Dir: r.Plan.Dir,
 		Start: cmp.Or(leg.Cwd, job.Environment.Folder, r.Plan.Dir), Level: r.Source.Level(),
 		Root: leg.User == nil && root || leg.User != nil && leg.User.Uid == "0", GateIsRoot: root, Live: r.Live,
-		Stubbed: quote.Each(leg.Stubs, func(s plan.Stub) string { return s.Program }),
-		Script:  cmp.Or(leg.As, filepath.Base(r.Plan.Subject)), Claims: job.Environment.Claims(r.Subject.Language),
+		Script: cmp.Or(leg.As, filepath.Base(r.Plan.Subject)), Claims: job.Environment.Claims(r.Subject.Language),
 	}
-	env := r.Subject.Reading.Environment(r.spec(job, r.Subject).Env)
+	spec := r.spec(job, r.Subject)
+	expected.ReachesOut = spec.ReachesOut()
+	expected.Stubs = check.Stubs{Programs: spec.Stubs, HTTP: spec.HTTP, Sockets: spec.Sockets}
+	for _, stub := range r.Plan.AllStubs(leg) {
+		expected.Stubs.Where = append(expected.Stubs.Where, stub.Where)
+	}
+	env := r.Subject.Reading.Environment(spec.Env)
 	expected.Unset = slices.DeleteFunc(slices.Clone(r.Subject.Reading.Variables), func(name string) bool {
 		return name == "TMPDIR" || slices.ContainsFunc(env, func(entry string) bool {
 			return strings.HasPrefix(entry, name+"=")

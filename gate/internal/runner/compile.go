@@ -28,15 +28,15 @@ func (r *Runner) Compile(ctx context.Context, jobs []Job) (refusal *subject.Refu
 		}
 		spec := r.spec(job, r.Subject)
 		spec.Args = slices.Concat(command, []string{sandbox.ScriptPath}, job.Leg.Args)
-		spec.RunFor, spec.Runs, spec.Collect, spec.HostNetwork = 0, 1, nil, false
+		spec.RunFor, spec.Runs, spec.Collect, spec.HostNetwork, spec.Connect = 0, 1, nil, false, nil
 		result, err := r.runJob(ctx, job, evidence.Role{Kind: evidence.Compile}, r.Subject, spec)
 		if _, stale := errors.AsType[*evidence.StaleError](err); stale {
 			return nil, found, nil // The legs will say so.
 		} else if err != nil {
 			return nil, found, err
 		}
-		effects := result.Effects
-		if result.Exit == 0 || result.Stopped != "" || len(effects.Obstacles)+len(effects.Denied)+len(effects.Connects) > 0 {
+		hindered := len(result.Effects.Obstacles)+len(result.Effects.Denied)+len(result.Effects.Connects) > 0
+		if result.Exit == 0 || result.Stopped != "" || hindered {
 			return nil, found, nil
 		}
 		own := language.CompileRefusal(reading, result.Stderr.Data)

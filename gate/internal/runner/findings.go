@@ -8,6 +8,7 @@ import (
 
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/evidence"
+	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox"
 )
@@ -84,6 +85,14 @@ func (r *Runner) findInRun(job Job, result *sandbox.Result) Findings {
 	for _, call := range result.Effects.Calls {
 		found.NotProven = append(found.NotProven, r.Plan.Show(call.Program)+" was a stub")
 	}
+	for _, request := range result.Effects.Requests {
+		if request.Stub >= 0 && request.Stub < len(job.Leg.HTTP) {
+			found.NotProven = append(found.NotProven, job.Leg.HTTP[request.Stub].URL+" was a stub")
+		}
+	}
+	for _, exchange := range result.Effects.Exchanges {
+		found.NotProven = append(found.NotProven, quote.Address(r.Plan.Dir, exchange.Address)+" was a stub")
+	}
 	if result.Effects.SkippedSudo {
 		found.NotProven = append(found.NotProven, "sudo was left out, so nothing shows that its rules allow the command")
 	}
@@ -91,9 +100,22 @@ func (r *Runner) findInRun(job Job, result *sandbox.Result) Findings {
 }
 
 func calledStubs(job Job, result *sandbox.Result) (ids []int) {
+	if job.Fault != nil {
+		return nil
+	}
 	for _, call := range result.Effects.Calls {
-		if call.Stub >= 0 && call.Stub < len(job.Leg.Stubs) && job.Fault == nil {
+		if call.Stub >= 0 && call.Stub < len(job.Leg.Stubs) {
 			ids = append(ids, job.Leg.Stubs[call.Stub].ID)
+		}
+	}
+	for _, request := range result.Effects.Requests {
+		if request.Stub >= 0 && request.Stub < len(job.Leg.HTTP) {
+			ids = append(ids, job.Leg.HTTP[request.Stub].ID)
+		}
+	}
+	for _, exchange := range result.Effects.Exchanges {
+		if exchange.Stub >= 0 && exchange.Stub < len(job.Leg.Sockets) {
+			ids = append(ids, job.Leg.Sockets[exchange.Stub].ID)
 		}
 	}
 	return ids
@@ -110,6 +132,19 @@ func (r *Runner) usedIn(effects sandbox.Effects) []string {
 func (r *Runner) assumptions(job Job) (sentences []string) {
 	for _, given := range job.Leg.Given {
 		sentences = append(sentences, r.Plan.Show(given.Path)+" was given by the plan")
+	}
+	for _, address := range job.Leg.Connect {
+		sentences = append(sentences, "`connect` opened "+quote.Address(r.Plan.Dir, address.String())+
+			": what was sent there was real")
+	}
+	for _, disk := range job.Leg.Disks {
+		sentences = append(sentences, "the size of the disk "+r.Plan.Show(disk.Path)+" was given by the plan")
+	}
+	if job.Leg.Clock.Moved() {
+		sentences = append(sentences, "the clock was set by the plan; the uptime, and the times of the host's files, were not")
+	}
+	if job.Leg.Hostname != "" {
+		sentences = append(sentences, "the host's name was given by the plan")
 	}
 	for id, level := range job.Leg.Severity {
 		if level == "off" {

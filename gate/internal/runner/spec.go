@@ -27,6 +27,13 @@ func BaseSpec(p *plan.Plan, leg *plan.Leg, language subject.Launcher, script str
 		Timeout: leg.Timeout, RunFor: leg.RunFor, Runs: leg.Runs, HostNetwork: leg.Network == "host",
 		Writable: slices.Concat(p.Live, p.Globs(leg.Writes).Bases()), Given: slices.Clip(leg.Given),
 		Limits: leg.Limits, Caches: language.Caches(), User: accountOf(leg.User),
+		Connect: leg.Connect, Clock: leg.Clock, Hostname: leg.Hostname, Disks: leg.Disks,
+	}
+	for _, stub := range leg.HTTP {
+		spec.HTTP = append(spec.HTTP, stub.HTTPStub)
+	}
+	for _, stub := range leg.Sockets {
+		spec.Sockets = append(spec.Sockets, stub.SocketStub)
 	}
 	for _, stub := range leg.Stubs {
 		spec.Stubs = append(spec.Stubs, stub.Stub)

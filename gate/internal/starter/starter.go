@@ -34,6 +34,7 @@ type Observation struct {
 	Reading *subject.Reading
 	Result  *sandbox.Result // with the files that the leg wrote
 	Leg     verdict.Leg
+	Wanted  []string // the stubs that it lacked, as a plan holds them
 }
 
 // Write returns the text of a plan, and whether the observed run gave data and no error.
@@ -76,12 +77,16 @@ func (d *draft) list(key string, items []string, comment string) {
 	d.line("%s\n]", row)
 }
 
-func (d *draft) write() string {
-	d.healthy = !slices.ContainsFunc(d.Leg.Checks, func(c verdict.Check) bool {
+func (d *draft) isHealthy() bool {
+	return !slices.ContainsFunc(d.Leg.Checks, func(c verdict.Check) bool {
 		return c.Status == verdict.StatusUnknown || c.Status == verdict.StatusFail && c.ID != "writes" ||
 			c.Status == verdict.StatusWarn && (c.ID == "inputs" || c.ID == "traceback" ||
 				c.ID == "diagnostic" && d.Reading.Python.Path == "")
 	}) && !complaint().Match(d.Result.Stdout.Data) && len(d.leftovers) == 0
+}
+
+func (d *draft) write() string {
+	d.healthy = d.isHealthy()
 	d.line("# A starter plan, from one observed run. `gate run` checks the script against it.")
 	d.line("version = %d", plan.LatestVersion)
 	d.line("subject = %s", quote.TOML(d.named(d.Plan.Subject)))
@@ -115,7 +120,8 @@ func (d *draft) write() string {
 	if slices.ContainsFunc(d.Result.Effects.Writes, func(w sandbox.Write) bool { return w.Carried && !w.Folder }) {
 		d.line("runs = 2  # a run meets what the last one left")
 	}
-	if slices.ContainsFunc(d.Result.Effects.Connects, func(c sandbox.Connect) bool { return c.Blocked }) {
+	if slices.ContainsFunc(d.Result.Effects.Connects, func(c sandbox.Connect) bool { return c.Blocked }) &&
+		len(d.Wanted) == 0 {
 		d.line(`# network = "host"  # it tried to connect: "host" lets that through, "none" tests it cut off`)
 	}
 	if format.Lookup(format.Guess(d.Result.Stdout.Data)).StatusExits != nil && d.healthy {
@@ -137,8 +143,8 @@ func (d *draft) write() string {
 		d.line(
 			`severity.data = "fail"  # its files have new names each time, so all that is asked is that it writes one`)
 	default:
-		d.line("\n[stdout]\nmatches = '\\S'  # it gave no data: give it what it needs, then delete this plan and run " +
-			"`gate init` again")
+		d.line("\n[stdout]\nmatches = '%s'  # it gave no data: give it what it needs, then run `gate init --extend`",
+			anythingAtAll)
 	}
 	if d.hasConfig() {
 		outputs = nil // The config leg would inherit them, and need not write them.
@@ -214,10 +220,21 @@ func (d *draft) configLeg() {
 	}
 }
 
+func (d *draft) missingProgram(program string) {
+	name := d.named(program)
+	if filepath.IsAbs(program) && !strings.Contains(name, "/") {
+		name = "./" + name
+	}
+	d.line("\n[[stub]]  # this program is missing here\nprogram = %s", quote.TOML(name))
+	d.line("out = %q  # fill this in, or name a sample with out_file", check.PlaceholderOutput)
+}
+
 func (d *draft) stubs() {
 	for _, program := range d.Result.Effects.Missing {
 		needed := slices.ContainsFunc(d.Result.Effects.NotFound, func(c sandbox.Call) bool { return c.Program == program })
-		if program == "sudo" && !d.healthy {
+		if d.Plan.Language.WhyNoProgram(program) != "" {
+			continue
+		} else if program == "sudo" && !d.healthy {
 			d.line("\n# sudo is missing here. Add a [[stub]] of the program that it runs, which then needs no sudo.")
 			continue
 		} else if d.healthy || !needed && len(d.Result.Effects.NotFound) > 0 {
@@ -225,8 +242,10 @@ func (d *draft) stubs() {
 				quote.TOML(d.named(program)))
 			continue
 		}
-		d.line("\n[[stub]]  # this program is missing here\nprogram = %s", quote.TOML(d.named(program)))
-		d.line("out = \"\"  # fill in what it prints, or name a sample with out_file")
+		d.missingProgram(program)
+	}
+	for _, stub := range d.Wanted {
+		d.line("\n%s", stub)
 	}
 	for _, program := range d.Result.Effects.Programs {
 		if name := filepath.Base(program); !subject.IsTextTool(name) {

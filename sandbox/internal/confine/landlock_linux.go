@@ -10,10 +10,17 @@ import (
 // LandlockVersion returns the version of the kernel's Landlock ABI.
 func LandlockVersion() (int, error) { return ll.LandlockGetABIVersion() }
 
+// Openings are the exceptions that a spec makes to the closed network.
+type Openings struct {
+	HostNetwork      bool
+	TCPPort, UDPPort uint16   // those of the sandbox's own server, if it has one
+	Sockets          []string // the host's Unix sockets that may be connected to; an empty path is skipped
+}
+
 // WithLandlock lets the calling thread write beneath home, and nowhere
 // else. It uses the library's lower layer, as the upper one restricts every
 // thread, and in its best-effort mode can succeed while restricting nothing.
-func WithLandlock(home string, terminals []string, hostNetwork, traced bool) error {
+func WithLandlock(home string, terminals []string, open Openings, traced bool) error {
 	version, err := LandlockVersion()
 	if err != nil {
 		return err
@@ -34,7 +41,7 @@ func WithLandlock(home string, terminals []string, hostNetwork, traced bool) err
 		since(2, ll.AccessFSRefer) | since(9, ll.AccessFSResolveUnix)
 	handled := ll.RulesetAttr{HandledAccessFS: onFiles | inFolders, Scoped: since(6, ll.ScopeSignal)}
 	binding := since(4, ll.AccessNetBindTCP) | since(10, ll.AccessNetBindUDP)
-	if !hostNetwork {
+	if !open.HostNetwork {
 		handled.HandledAccessNet = binding | since(4, ll.AccessNetConnectTCP) | since(10, ll.AccessNetConnectSendUDP)
 		handled.Scoped |= since(6, ll.ScopeAbstractUnixSocket)
 	}
@@ -62,6 +69,19 @@ func WithLandlock(home string, terminals []string, hostNetwork, traced bool) err
 	if handled.HandledAccessNet != 0 {
 		// Port 0 takes no port from a daemon, and libraries bind it to ask whether IPv6 works.
 		err = errors.Join(err, ll.LandlockAddNetPortRule(ruleset, &ll.NetPortAttr{AllowedAccess: binding}, 0))
+	}
+	for _, rule := range []ll.NetPortAttr{
+		{AllowedAccess: since(4, ll.AccessNetConnectTCP), Port: uint64(open.TCPPort)},
+		{AllowedAccess: since(10, ll.AccessNetConnectSendUDP), Port: uint64(open.UDPPort)},
+	} {
+		if rule.Port != 0 && rule.AllowedAccess&handled.HandledAccessNet != 0 {
+			err = errors.Join(err, ll.LandlockAddNetPortRule(ruleset, &rule, 0))
+		}
+	}
+	for _, socket := range open.Sockets {
+		if right := since(9, ll.AccessFSResolveUnix); right != 0 && socket != "" {
+			allow(socket, right) // If it is missing, the command finds that out for itself.
+		}
 	}
 	if err != nil {
 		return err

@@ -18,6 +18,7 @@ import (
 	"github.com/gate/gate/sandbox/internal/hostfs"
 	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/rootfs"
+	"github.com/gate/gate/sandbox/internal/stub"
 	"github.com/gate/gate/sandbox/internal/trace"
 )
 
@@ -27,10 +28,13 @@ const Flag = "--sandbox-helper"
 // helper is the state of the process that owns one sandbox.
 type helper struct {
 	Request
-	space    rootfs.Workspace
-	seen     *trace.Recorder
-	abandon  chan struct{} // closed when the parent has gone
-	untraced bool          // ptrace has been refused
+	space     rootfs.Workspace
+	seen      *trace.Recorder
+	clock     *trace.Clock  // nil unless the spec moves it
+	network   *stub.Network // nil unless the spec needs one
+	namespace *os.File      // the network namespace of that, if it is not the host's
+	abandon   chan struct{} // closed when the parent has gone
+	untraced  bool          // ptrace has been refused
 }
 
 // Serve is the main function of a helper. Its standard input is the socket to the parent. It returns the exit code.
@@ -45,7 +49,7 @@ func Serve() int {
 	if parent.decoder.Decode(&h.Request) != nil {
 		return 1
 	}
-	h.seen = trace.NewRecorder(h.Spec.Caches)
+	h.seen, h.clock = trace.NewRecorder(h.Spec.Caches), trace.NewClock(h.Spec.Clock)
 	if h.Layout.Home != "" {
 		defer hostfs.RemoveTree(h.Layout.Home)
 	}
@@ -101,6 +105,10 @@ func (h *helper) setUp() (first *tree, err error) {
 	if first, err = h.build(asked, true); err != nil || first.traced {
 		return first, err
 	}
+	if asked.NeedsTracer() {
+		return nil, errors.New("a stubbed service, `connect`, `clock`, `interval`, `hostname` and `disk` need the tracer, " +
+			"and ptrace is refused here; run the gate where it is allowed")
+	}
 	h.untraced = true
 	if _, needsTracer := h.space.(*rootfs.Shadow); !needsTracer {
 		return first, h.space.HideHost()
@@ -119,6 +127,9 @@ func (h *helper) build(asked model.Spec, traced bool) (first *tree, err error) {
 	h.Spec.Args, h.Spec.Env = slices.Clone(asked.Args), slices.Clone(asked.Env)
 	if h.space, err = rootfs.Build(h.Level, h.Spec, &h.Layout, traced, h.abandon); err == nil {
 		err = h.prepareScratch()
+	}
+	if err == nil {
+		err = h.startNetwork()
 	}
 	if err != nil {
 		return nil, err

@@ -33,18 +33,11 @@ func (h *helper) launchTraced(t *tree) error {
 	return nil
 }
 
-// launch starts the command from a confined thread, whose confinement the command inherits. That cannot be undone, so
-// the thread is never unlocked, and ends with its goroutine. It also waits for the command, as ptrace requires.
+// launch starts the command from a confined thread, whose confinement the command inherits. That thread also waits for
+// the command, as ptrace requires.
 func (h *helper) launch(t *tree) error {
 	started := make(chan error)
-	var work func()
-	work = func() {
-		runtime.LockOSThread()
-		if unix.Gettid() == os.Getpid() {
-			// The main thread must stay unconfined, since it represents the process in signals and in /proc.
-			go work()
-			select {}
-		}
+	onOwnThread(func() {
 		err := h.confineThread(t)
 		if err == nil {
 			err = h.forkExec(t)
@@ -53,14 +46,27 @@ func (h *helper) launch(t *tree) error {
 		if err == nil {
 			h.wait(t)
 		}
-	}
-	go work()
+	})
 	return <-started
+}
+
+// onOwnThread starts work that changes its thread for good. The thread is never unlocked, so it ends with the work.
+func onOwnThread(work func()) {
+	go func() {
+		runtime.LockOSThread()
+		if unix.Gettid() == os.Getpid() {
+			// The main thread must stay as it is, since it represents the process in signals and in /proc.
+			onOwnThread(work)
+			select {}
+		}
+		work()
+	}()
 }
 
 func (h *helper) traceView() trace.Sandbox {
 	return trace.Sandbox{
 		Level: h.Level, Spec: &h.Spec, Layout: &h.Layout, Workspace: h.space, Recorder: h.seen, HelperFlag: Flag,
+		Network: h.network, Clock: h.clock,
 	}
 }
 
@@ -114,9 +120,9 @@ func (h *helper) forkExec(t *tree) (err error) {
 
 func (h *helper) confineThread(t *tree) error {
 	traced, terminals := t.traced, t.files.terminals
-	ownNetwork := !h.Level.UsesCopy() && !h.Spec.HostNetwork
+	ownNetwork := h.ownsNetwork()
 	if ownNetwork {
-		if err := confine.WithOwnNetwork(); err != nil {
+		if err := h.enterNetwork(); err != nil {
 			return model.LevelError("make a network namespace", err)
 		}
 	}
@@ -125,7 +131,7 @@ func (h *helper) confineThread(t *tree) error {
 		return model.LevelError("set no_new_privs", err)
 	}
 	if h.Level == model.Landlock {
-		if err := confine.WithLandlock(h.Layout.Home, terminals, h.Spec.HostNetwork, traced); err != nil {
+		if err := confine.WithLandlock(h.Layout.Home, terminals, h.openings(), traced); err != nil {
 			return model.LevelError("apply Landlock", err)
 		}
 	}

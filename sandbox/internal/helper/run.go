@@ -85,6 +85,7 @@ func (h *helper) discard(t *tree) {
 }
 
 func (h *helper) runOnce(t *tree) (*model.Result, error) {
+	h.clock.StartRun()
 	close(t.released)
 	if !t.traced {
 		if err := h.launch(t); err != nil {

@@ -57,7 +57,13 @@ func (h *helper) runAll(next *tree) (result *model.Result, err error) {
 		}
 	}
 	at := h.space.Places()
+	var served stub.Log
+	if h.network != nil {
+		served = h.network.Close()
+		h.seen.AddServed(served)
+	}
 	result.Effects = h.seen.Effects(h.space)
+	result.Effects.Requests, result.Effects.Exchanges = served.Requests, served.Exchanges
 	result.Effects.Excerpts, result.Effects.Overflow = earlier.excerpts, result.Effects.Overflow || earlier.overflow
 	result.Effects.Messages = earlier.messages
 	result.Files = h.collectAll(result.Effects.Writes, earlier.changed)

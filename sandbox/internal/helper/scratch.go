@@ -11,6 +11,7 @@ import (
 	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/stub"
+	"github.com/gate/gate/sandbox/internal/trace"
 )
 
 // prepareScratch fills the scratch folder, and writes the sandbox's paths into the spec.
@@ -29,10 +30,18 @@ func (h *helper) prepareScratch() error {
 	if _, set := model.Getenv(spec, "TMPDIR"); !set {
 		spec.Env = append(spec.Env, "TMPDIR="+tmp)
 	}
-	if len(spec.Stubs) > 0 {
-		log := filepath.Join(at.Scratch, stub.CallLog)
-		if err := errors.Join(os.WriteFile(log, nil, 0o644), rootfs.Chown(log, spec.User)); err != nil {
+	if spec.Hostname != "" {
+		if err := os.WriteFile(filepath.Join(at.Scratch, trace.HostnameFile), []byte(spec.Hostname+"\n"), 0o644); err != nil {
 			return err
+		}
+	}
+	if len(spec.Stubs) > 0 {
+		for _, name := range []string{stub.CallLog, stub.CallCounts} {
+			// A command may give up root before it calls a stub.
+			file := filepath.Join(at.Scratch, name)
+			if err := errors.Join(os.WriteFile(file, nil, 0o644), os.Chmod(file, 0o666)); err != nil {
+				return err
+			}
 		}
 		path, _ := model.Getenv(spec, "PATH")
 		spec.Env = slices.DeleteFunc(spec.Env, func(v string) bool { return strings.HasPrefix(v, "PATH=") })

@@ -19,6 +19,7 @@ func prepareHelper(model.Level) error {
 	return unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{})
 }
 
+func (*helper) startNetwork() error      { return nil }
 func (*helper) launchTraced(*tree) error { return nil }
 
 func (h *helper) launch(t *tree) (err error) {

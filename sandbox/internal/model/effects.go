@@ -1,6 +1,9 @@
 package model
 
-import "syscall"
+import (
+	"strings"
+	"syscall"
+)
 
 // Effects is what a command and its children did or tried. Paths are the host's, with links resolved,
 // and each list is sorted unless it says otherwise.
@@ -37,6 +40,9 @@ type Effects struct {
 	// NotFound holds the missing programs that the command or one of Watch.Launchers meant to run, and did not merely
 	// look for, in order.
 	NotFound []Call `json:"not_found"`
+	// Requests and Exchanges hold what was sent to stubbed services, in order.
+	Requests  []Request  `json:"requests"`
+	Exchanges []Exchange `json:"exchanges"`
 	// SkippedSudo is true if a command that was given to sudo ran without it.
 	SkippedSudo bool `json:"skipped_sudo"`
 }
@@ -112,6 +118,8 @@ type Call struct {
 	Program string   `json:"program"`
 	Args    []string `json:"args"`
 	Stub    int      `json:"stub"` // the index of the stub that answered, or -1
+	// Present is true of a program in Effects.NotFound that is there, and could not be run.
+	Present bool `json:"present,omitempty"`
 }
 
 // Rewriter has a function for each kind of string in Effects.
@@ -135,6 +143,19 @@ func (e Effects) Rewrite(r Rewriter) Effects {
 	e.Calls, e.Unstarted = edited(e.Calls, call), edited(e.Unstarted, call)
 	e.NotFound, e.Nearby = edited(e.NotFound, call), each(e.Nearby, r.Path)
 	e.Messages = edited(e.Messages, func(x *Excerpt) { x.Text = r.Text(x.Text) })
+	e.Requests = edited(e.Requests, func(q *Request) {
+		if q.Method, q.URL, q.Body = r.Text(q.Method), r.Text(q.URL), r.Text(q.Body); q.Socket != "" {
+			q.Socket = r.Path(q.Socket)
+		}
+	})
+	e.Exchanges = edited(e.Exchanges, func(x *Exchange) {
+		x.Sent = r.Text(x.Sent)
+		if path, isUnix := strings.CutPrefix(x.Address, "unix:"); isUnix && !strings.HasPrefix(path, "@") {
+			x.Address = "unix:" + r.Path(path)
+		} else {
+			x.Address = r.Text(x.Address)
+		}
+	})
 	e.Loaded = edited(e.Loaded, func(l *Load) { l.Path, l.SHA256 = r.Path(l.Path), r.Text(l.SHA256) })
 	e.Absent = edited(e.Absent, func(l *Lookup) { l.Path = r.Path(l.Path) })
 	e.Excerpts = edited(e.Excerpts, func(x *Excerpt) { x.Text = r.Text(x.Text) })

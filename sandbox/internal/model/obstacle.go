@@ -8,7 +8,7 @@ type Obstacle struct {
 	Kind ObstacleKind `json:"kind"`
 	Path string       `json:"path,omitempty"`
 	PID  int          `json:"pid,omitempty"`
-	Call string       `json:"call,omitempty"` // the name of a system call
+	Call string       `json:"call,omitempty"` // the name of a system call, or an address
 	// Doubt is true if the difference seldom matters, so that it counts only if the command then fails.
 	Doubt bool `json:"doubt,omitempty"`
 }
@@ -31,6 +31,7 @@ const (
 	ObstaclePrivilege      ObstacleKind = "privilege"
 	ObstacleOtherAnswer    ObstacleKind = "other-answer"
 	ObstacleSlowTracer     ObstacleKind = "slow-tracer"
+	ObstacleDistrusted     ObstacleKind = "distrusted"
 )
 
 // AwaitedFIFO starts the description of an ObstacleAwaitedFIFO. The path follows it.
@@ -63,6 +64,8 @@ func (o Obstacle) String() string {
 		return "the sandbox withheld the privilege for " + o.callOnPath()
 	case ObstacleOtherAnswer:
 		return "the sandbox could not answer " + o.callOnPath() + " as the host would"
+	case ObstacleDistrusted:
+		return "a client did not accept the sandbox's certificate for " + o.Call
 	case ObstacleSlowTracer:
 		return "the tracer slowed it so much that it was stopped before it had used its own time"
 	}
@@ -86,12 +89,14 @@ type Endpoint struct {
 // EndpointKind is a kind of address. Its values are stored in kept evidence.
 type EndpointKind string
 
-// The kinds of address. EndpointListener is an internet address that the command wanted to listen on.
+// The kinds of address. EndpointListener is an internet address that the command wanted to listen on, and
+// EndpointName is a name that it looked up.
 const (
 	EndpointInternet EndpointKind = "internet"
 	EndpointListener EndpointKind = "listener"
 	EndpointUnix     EndpointKind = "unix"
 	EndpointAbstract EndpointKind = "abstract"
+	EndpointName     EndpointKind = "name"
 )
 
 // String gives the address as a verdict does, such as 127.0.0.1:5432 or unix:/run/db.sock.
@@ -99,6 +104,8 @@ func (e Endpoint) String() string {
 	switch e.Kind {
 	case EndpointListener:
 		return "listen:" + e.Name
+	case EndpointName:
+		return "name:" + e.Name
 	case EndpointUnix:
 		return "unix:" + e.Name
 	case EndpointAbstract:

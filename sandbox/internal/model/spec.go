@@ -66,6 +66,14 @@ type Spec struct {
 	Writable    []string // where writes are expected; at the User level, naming them here avoids a rerun
 	Given       []Given
 	Stubs       []Stub
+	HTTP        []HTTPStub
+	Sockets     []SocketStub
+	Connect     []Address // real connections are let through to these
+	// Explore has every other connection accepted and its first request reported, so that a stub can be written for it.
+	Explore  bool
+	Clock    Clock
+	Hostname string
+	Disks    []Disk
 	// SearchPath lists folders that the command puts on PATH itself. A stub by name is found in those too.
 	SearchPath []string
 	Limits     Limits
@@ -139,15 +147,8 @@ type Given struct {
 	Absent bool
 	Age    time.Duration
 	Mode   *fs.FileMode // nil keeps the mode of From
-}
-
-// Stub replaces a program. The first stub that matches a call answers it.
-type Stub struct {
-	Program  string // a name on PATH, or an absolute path
-	When     string // the arguments joined by spaces, with * matching anything
-	Out, Err []byte
-	Status   int
-	Delay    time.Duration
+	// Clock is that of the spec, from which Age is counted. The sandbox fills it in.
+	Clock Clock
 }
 
 // Limits are the caps on a command. Each must be positive.

@@ -55,7 +55,7 @@ func (s *rootSpace) mountDevices() error {
 	if spare {
 		err = errors.Join(err, os.Mkdir(newTree+spareScratch, 0o755), os.Mkdir("/scratch", 0o755))
 	}
-	err = errors.Join(err, s.mountHostViews(), s.placeGivenDevices(), restrict(dev, true, 0),
+	err = errors.Join(err, s.mountHostViews(), s.bindHostSockets(), s.placeGivenDevices(), restrict(dev, true, 0),
 		unix.Mount("devpts", dev+"/pts", "devpts", unix.MS_NOSUID|unix.MS_NOEXEC,
 			"newinstance,ptmxmode=0666,mode=0620"))
 	if spare {

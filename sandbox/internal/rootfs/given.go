@@ -43,6 +43,9 @@ func placeGiven(g model.Given, dest, hostRoot string, user *model.Account) error
 
 func stampGiven(g model.Given, dest string, user *model.Account) error {
 	modified := time.Now().Add(-g.Age)
+	if g.Clock.Set {
+		modified = time.Unix(0, g.Clock.Start).Add(-g.Age)
+	}
 	err := filepath.Walk(dest, func(path string, info fs.FileInfo, err error) error {
 		if err != nil || info.Mode().Type() == fs.ModeSymlink {
 			return err

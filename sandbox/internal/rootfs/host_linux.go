@@ -3,6 +3,8 @@ package rootfs
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"slices"
 	"strconv"
@@ -110,4 +112,19 @@ func avoidHostIDs() {
 	if os.Getpid() == 1 {
 		os.WriteFile(hostTree+"/proc/sys/kernel/ns_last_pid", []byte(strconv.Itoa(start)), 0)
 	}
+}
+
+// HostSocket returns where a level that mounts has the host's socket with an index in Spec.Connect.
+func HostSocket(index int) string { return fmt.Sprintf("%s/socket-%d", mountedTools, index) }
+
+// bindHostSockets makes those sockets reachable, which they are not through an overlay. The command then connects to
+// them itself, so a daemon that asks who is calling gets the right answer.
+func (s *rootSpace) bindHostSockets() (err error) {
+	for i, address := range s.spec.Connect {
+		source, dest := hostTree+s.layout.Sockets[i], newTree+HostSocket(i)
+		if info, missing := os.Lstat(source); address.Network == "unix" && missing == nil && info.Mode().Type() == fs.ModeSocket {
+			err = errors.Join(err, unix.Mknod(dest, unix.S_IFREG, 0), unix.Mount(source, dest, "", unix.MS_BIND, ""))
+		}
+	}
+	return err
 }

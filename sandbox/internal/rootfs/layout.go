@@ -22,6 +22,7 @@ type Layout struct {
 	Executable string   // this program, which also serves as each stub
 	Mounts     []string // the host's mount points, parents first
 	Caveats    []string // sentences for Result.Open
+	Sockets    []string // for each of Spec.Connect, the path of a Unix socket with its links resolved, or else ""
 	Parent     string   // the id of the parent process, as the host's /proc has it
 
 	// These are for the levels that use a copy.
@@ -72,6 +73,11 @@ func Plan(level model.Level, spec model.Spec) (Layout, error) {
 	if plan.Executable, err = executable(); err != nil {
 		return plan, fmt.Errorf("cannot find this program's own file: %w", err)
 	}
+	for _, address := range spec.Connect {
+		if plan.Sockets = append(plan.Sockets, ""); address.Network == "unix" {
+			plan.Sockets[len(plan.Sockets)-1] = hostfs.Resolve(address.Host)
+		}
+	}
 	if plan.Parent, _ = os.Readlink("/proc/self"); level.UsesCopy() {
 		plan.Mounts = mountPoints()
 		err = plan.chooseCopies(level, spec)
@@ -95,12 +101,21 @@ func (l *Layout) MountOf(path string) (found string) {
 // Stubs at absolute paths are among them.
 func givenPaths(spec model.Spec, tools, scratch string) []model.Given {
 	all := slices.Clone(spec.Given)
+	for _, disk := range spec.Disks {
+		// The folder on which a disk is mounted must be there.
+		if _, err := os.Lstat(disk.Path); err != nil && !slices.ContainsFunc(spec.Given, func(g model.Given) bool {
+			return hostfs.Within(disk.Path, g.Path)
+		}) {
+			all = append(all, model.Given{Path: disk.Path, Folder: true})
+		}
+	}
 	for _, program := range stub.Programs(spec.Stubs) {
 		if filepath.IsAbs(program) {
 			all = append(all, stub.File(program, spec.Stubs, tools, scratch))
 		}
 	}
 	for i := range all {
+		all[i].Clock = spec.Clock
 		// Links under /proc lead somewhere else for each process.
 		if !hostfs.Within(all[i].Path, "/proc") {
 			all[i].Path = hostfs.ResolveParent(all[i].Path)

@@ -1,11 +1,13 @@
-// Package stub answers in place of the programs that a command runs.
+// Package stub answers in place of the programs that a command runs, and of the services that it connects to.
 package stub
 
 import (
 	"bufio"
 	"bytes"
+	"encoding/binary"
 	"encoding/gob"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,6 +15,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
 	"github.com/gate/gate/sandbox/internal/model"
@@ -23,6 +27,8 @@ const (
 	Flag = "--sandbox-stub"
 	// CallLog is the file, in the scratch folder, to which each stub adds a line.
 	CallLog = "calls"
+	// CallCounts is the file, beside that, in which the stubs count the calls that each has answered.
+	CallCounts = "counts"
 	// Executable is the name of this program in the folder of tools.
 	Executable = "gate"
 	// maxCalls bounds the distinct calls that are reported.
@@ -72,19 +78,17 @@ func Answer(path string, args []string) int {
 		fmt.Fprintf(os.Stderr, "gate: cannot read the stub %s: %v\n", path, err)
 		return unmatchedStatus
 	}
-	joined, index := strings.Join(args, " "), -1
-	for i := range script.Count {
-		if stub, ok := script.Stubs[i]; ok && matchStars(stub.When, joined) {
-			index = i
-			break
-		}
+	fields := programFields(model.Call{Program: script.Program, Args: args})
+	index, err := script.choose(fields)
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "gate: cannot count the calls of the stub %s: %v\n", script.Program, err)
 	}
 	if log, err := os.OpenFile(script.Log, os.O_WRONLY|os.O_APPEND, 0); err == nil {
 		// One write, so that calls made at once do not mix.
 		fmt.Fprintf(log, "%d %q\n", index, strings.Join(append([]string{script.Program}, args...), "\x00"))
 	}
 	if index < 0 {
-		fmt.Fprintf(os.Stderr, "gate: no stub of %s matches %q\n", script.Program, joined)
+		fmt.Fprintf(os.Stderr, "gate: no stub of %s matches %q\n", script.Program, fields[1])
 		return unmatchedStatus
 	}
 	stub := script.Stubs[index]
@@ -94,6 +98,33 @@ func Answer(path string, args []string) int {
 	return stub.Status
 }
 
+// choose returns the index of the stub that answers a call, or -1. Each call is a process, so the counts are in a file.
+func (s stubScript) choose(fields []string) (int, error) {
+	stubs := make([]model.Stub, s.Count)
+	for i, stub := range s.Stubs {
+		stubs[i] = stub
+	}
+	t := newTable(stubs, programRule)
+	matches := func(_ int, r rule) bool { return r.matches(fields) }
+	if !slices.ContainsFunc(stubs, func(stub model.Stub) bool { return stub.Times > 0 }) {
+		return t.take(matches), nil
+	}
+	file, err := os.OpenFile(filepath.Join(filepath.Dir(s.Log), CallCounts), os.O_RDWR, 0)
+	if err != nil {
+		return -1, err
+	}
+	defer file.Close()
+	if err := unix.Flock(int(file.Fd()), unix.LOCK_EX); err != nil {
+		return -1, err
+	}
+	// The file is empty until the first call.
+	if err := binary.Read(file, binary.NativeEndian, t.used); err != nil && err != io.EOF {
+		return -1, err
+	}
+	index := t.take(matches)
+	return index, binary.Write(io.NewOffsetWriter(file, 0), binary.NativeEndian, t.used)
+}
+
 func readStubScript(path string) (script stubScript, err error) {
 	content, err := os.ReadFile(path)
 	if err != nil {
@@ -101,21 +132,6 @@ func readStubScript(path string) (script stubScript, err error) {
 	}
 	_, body, _ := bytes.Cut(content, []byte("\n"))
 	return script, gob.NewDecoder(bytes.NewReader(body)).Decode(&script)
-}
-
-// matchStars matches a pattern in which * stands for any text, slashes too.
-func matchStars(pattern, text string) bool {
-	parts := strings.Split(pattern, "*")
-	text, ok := strings.CutPrefix(text, parts[0])
-	if !ok || len(parts) == 1 {
-		return ok && text == ""
-	}
-	for _, part := range parts[1 : len(parts)-1] {
-		if _, text, ok = strings.Cut(text, part); !ok {
-			return false
-		}
-	}
-	return strings.HasSuffix(text, parts[len(parts)-1])
 }
 
 // ReadCalls returns each distinct call in a log once, and whether the list is complete.

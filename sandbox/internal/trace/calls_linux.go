@@ -49,6 +49,10 @@ const (
 	actList // getdents64
 	actWrite
 	actWriteVector
+	actPeer // it reports the address of the other end
+	actReceiveMessage
+	actSystemName
+	actTime
 )
 
 // argument is the position of an argument, from 1. Zero is none.
@@ -62,7 +66,7 @@ type callShape struct {
 	file     operand
 	to       operand  // the new name, for a link or a rename
 	flags    argument // open's flags, or else AT_ flags
-	status   argument // where stat or statx puts its answer
+	status   argument // where the call puts its answer, or finds a deadline
 	rights   argument // those that access asks about
 	noFollow bool
 	times    bool     // it sets times, which anyone who may write the file can do
@@ -116,16 +120,20 @@ var tracedCalls = sync.OnceValue(func() map[int]callShape {
 		unix.SYS_FACCESSAT:  {action: actLook, file: firstAt, rights: 3},
 		unix.SYS_FACCESSAT2: {action: actLook, file: firstAt, rights: 3, flags: 4},
 
-		unix.SYS_CONNECT:  {action: actConnect},
-		unix.SYS_SENDTO:   {action: actSendTo},
-		unix.SYS_SENDMSG:  {action: actSendMessage},
-		unix.SYS_SENDMMSG: {action: actSendMessage},
-		unix.SYS_BIND:     {action: actBind},
-		unix.SYS_KILL:     {action: actKill},
-		unix.SYS_FLOCK:    {action: actFlock, file: firstFD},
-		unix.SYS_FCNTL:    {action: actRecordLock, file: firstFD},
-		unix.SYS_WRITE:    {action: actWrite},
-		unix.SYS_WRITEV:   {action: actWriteVector},
+		unix.SYS_CONNECT:     {action: actConnect},
+		unix.SYS_SENDTO:      {action: actSendTo},
+		unix.SYS_SENDMSG:     {action: actSendMessage},
+		unix.SYS_SENDMMSG:    {action: actSendMessage},
+		unix.SYS_BIND:        {action: actBind},
+		unix.SYS_RECVFROM:    {action: actPeer, status: 5},
+		unix.SYS_GETPEERNAME: {action: actPeer, status: 2},
+		unix.SYS_RECVMSG:     {action: actReceiveMessage},
+		unix.SYS_UNAME:       {action: actSystemName},
+		unix.SYS_KILL:        {action: actKill},
+		unix.SYS_FLOCK:       {action: actFlock, file: firstFD},
+		unix.SYS_FCNTL:       {action: actRecordLock, file: firstFD},
+		unix.SYS_WRITE:       {action: actWrite},
+		unix.SYS_WRITEV:      {action: actWriteVector},
 
 		unix.SYS_READLINKAT:        {action: actReadLink, file: firstAt, noFollow: true},
 		unix.SYS_CHDIR:             {action: actChangeFolder, file: firstPath},
@@ -144,6 +152,13 @@ var tracedCalls = sync.OnceValue(func() map[int]callShape {
 		unix.SYS_SECCOMP:           {action: actSeccomp},
 		unix.SYS_SOCKET:            {action: actSocket},
 		unix.SYS_LISTEN:            {action: actListen, file: firstFD},
+
+		unix.SYS_CLOCK_GETTIME:   {action: actTime, status: 2, name: "clock_gettime"},
+		unix.SYS_GETTIMEOFDAY:    {action: actTime, status: 1, name: "gettimeofday"},
+		unix.SYS_FUTEX:           {action: actTime, status: 4, name: "futex"},
+		unix.SYS_CLOCK_NANOSLEEP: {action: actTime, status: 3, name: "clock_nanosleep"},
+		unix.SYS_TIMER_SETTIME:   {action: actTime, status: 3, name: "timer_settime"},
+		unix.SYS_TIMERFD_SETTIME: {action: actTime, status: 3, name: "timer_settime"},
 
 		unix.SYS_TKILL:              {action: actOnProcess, process: 1, name: "tkill"},
 		unix.SYS_TGKILL:             {action: actOnProcess, process: 1, name: "tgkill"},

@@ -26,6 +26,7 @@ func archCalls() map[int]callShape {
 		unix.SYS_LSTAT:      {action: actLook, file: firstPath, noFollow: true, status: 2},
 		unix.SYS_READLINK:   {action: actReadLink, file: firstPath, noFollow: true},
 		unix.SYS_IOPERM:     {action: actPrivileged, name: "ioperm"},
+		unix.SYS_TIME:       {action: actTime, status: 1, name: "time"},
 		unix.SYS_IOPL:       {action: actPrivileged, name: "iopl"},
 		unix.SYS_ACCESS:     {action: actLook, file: firstPath, rights: 2},
 		unix.SYS_NEWFSTATAT: {action: actLook, file: firstAt, flags: 4, status: 3},
@@ -37,6 +38,8 @@ type registers struct{ unix.PtraceRegs }
 func (r *registers) read(tid int) error { return unix.PtraceGetRegs(tid, &r.PtraceRegs) }
 func (r *registers) number() int        { return int(r.Orig_rax) }
 func (r *registers) result() int64      { return int64(r.Rax) }
+
+func (r *registers) stackPointer() uint64 { return r.Rsp }
 
 func (r *registers) arguments() [7]uint64 {
 	return [7]uint64{0, r.Rdi, r.Rsi, r.Rdx, r.R10, r.R8, r.R9}

@@ -14,6 +14,7 @@ import (
 	"github.com/gate/gate/sandbox/internal/hostfs"
 	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/rootfs"
+	"github.com/gate/gate/sandbox/internal/stub"
 )
 
 // This file handles the host channels: sockets and locks, which can disturb a host without writing a file.
@@ -38,17 +39,19 @@ func (t *tracer) onSocket(c *call) {
 		t.unreadable(c)
 		return
 	}
+	address, inIPv6, isInternet := parseInternetAddress(raw)
 	switch family := binary.NativeEndian.Uint16(raw); {
 	case family == unix.AF_UNIX && raw[2] == 0:
-		t.onAbstractSocket(c, string(bytes.TrimRight(raw[3:], "\x00")))
+		if name := string(bytes.TrimRight(raw[3:], "\x00")); !t.routeSocket(c, stub.Destination{Path: "@" + name}) {
+			t.onAbstractSocket(c, name)
+		}
 	case family == unix.AF_UNIX:
 		path, _, _ := bytes.Cut(raw[2:], []byte{0})
 		t.onPathSocket(c, string(path))
-	case family == unix.AF_INET && len(raw) >= 8:
-		t.onInternet(c, netip.AddrPortFrom(netip.AddrFrom4([4]byte(raw[4:8])), binary.BigEndian.Uint16(raw[2:])))
-	case family == unix.AF_INET6 && len(raw) >= 24:
-		t.onInternet(c,
-			netip.AddrPortFrom(netip.AddrFrom16([16]byte(raw[8:24])).Unmap(), binary.BigEndian.Uint16(raw[2:])))
+	case isInternet:
+		if c.inIPv6 = inIPv6; !t.routeSocket(c, stub.Destination{IP: address}) {
+			t.onInternet(c, address)
+		}
 	}
 }
 
@@ -59,6 +62,10 @@ func (t *tracer) connected(kind model.EndpointKind, name string, blocked bool) {
 func (t *tracer) networkOpen() bool { return t.spec.HostNetwork || !t.guards() }
 
 func (t *tracer) onInternet(c *call, address netip.AddrPort) {
+	name := address.String()
+	if t.network != nil {
+		name = t.network.Name(address)
+	}
 	// Port 0 reaches no service. Binding it asks for any free port, and glibc connects to it to sort addresses. Sending
 	// to it is a ping.
 	switch {
@@ -72,12 +79,12 @@ func (t *tracer) onInternet(c *call, address netip.AddrPort) {
 			t.watchPrivilege(c, "binding "+address.String(), "")
 		}
 	case t.networkOpen():
-		t.connected(model.EndpointInternet, address.String(), false)
+		t.connected(model.EndpointInternet, name, false)
 	case t.level == model.Landlock:
 		c.refuse(unix.ENETUNREACH)
-		t.connected(model.EndpointInternet, address.String(), true)
+		t.connected(model.EndpointInternet, name, true)
 	case !t.ownPort(address):
-		t.connected(model.EndpointInternet, address.String(), true)
+		t.connected(model.EndpointInternet, name, true)
 	}
 }
 
@@ -130,6 +137,12 @@ func (t *tracer) onPathSocket(c *call, name string) {
 		t.unreadable(c)
 		return
 	}
+	if t.network != nil {
+		known := t.space.Outside(t.space.Inside(t.logical(t.resolved(c.tid, path, true))))
+		if t.routeSocket(c, stub.Destination{Path: known}) {
+			return
+		}
+	}
 	if t.shadow == nil {
 		path = t.resolved(c.tid, path, c.action != actBind)
 	} else if path, ok = t.redirectSocket(c, path); !ok {
@@ -141,9 +154,7 @@ func (t *tracer) onPathSocket(c *call, name string) {
 		t.watch(c, false, a)
 		return
 	}
-	// The C library tries these sockets at every look-up of a user or a host, and works without them.
-	routine := strings.Contains(path, "/nscd/") || hostfs.Within(path, "/run/systemd/userdb")
-	if !routine && !hostfs.Within(path, t.at.Scratch) && t.seen.touched(path) == nil {
+	if !t.isRoutineSocket(path) && !hostfs.Within(path, t.at.Scratch) && t.seen.touched(path) == nil {
 		t.connected(model.EndpointUnix, t.space.Outside(path), t.guards())
 	}
 	// An overlay gives a socket an inode of its own; a read-only mount does not.
@@ -158,7 +169,7 @@ func (t *tracer) onListen(c *call) {
 		return
 	}
 	protocol := make([]byte, 32)
-	unix.Getxattr(fmt.Sprintf("%s/%d/fd/%d", t.at.Proc, c.tid, int32(c.args[1])), "system.sockprotoname", protocol)
+	unix.Getxattr(t.descriptor(c), "system.sockprotoname", protocol)
 	if !bytes.HasPrefix(protocol, []byte("UNIX")) {
 		c.refuse(unix.EACCES)
 		t.connected(model.EndpointListener, "0.0.0.0:0", true)

@@ -125,6 +125,23 @@ func tracingFilter(level model.Level, spec *model.Spec, caller CallSite) program
 				return nil
 			}
 			return append(onAnyOf(1, []uint32{2}, observe), allow...)
+		case actPeer, actReceiveMessage:
+			if !spec.Serves() {
+				return nil
+			} else if call.status == 5 { // recv is recvfrom with no address.
+				return append(onAnyOf(call.status, []uint32{0}, allow), observe...)
+			}
+			return observe
+		case actSystemName:
+			if spec.Hostname == "" {
+				return nil
+			}
+			return observe
+		case actTime:
+			if !spec.Clock.Moved() {
+				return nil
+			}
+			return clockRule(call)
 		case actSendTo:
 			return slices.Concat(onAnyOf(6, []uint32{0}, allow), trace)
 		case actKeyring:

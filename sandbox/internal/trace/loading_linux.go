@@ -32,6 +32,8 @@ func (c *call) duplicates() bool {
 func (t *tracer) suspectLoading(c *call, path string) {
 	switch how := t.spec.Watch.Loading; {
 	case how == 0, t.foreign[c.tid], !t.began:
+	case c.awaitsScript && t.isArgument(c):
+		c.awaitsScript = false // Some interpreters open their own script in the same way.
 	case how == model.StatAfterOpen && c.openFlags()&unix.O_CLOEXEC != 0:
 	case how == model.StatBeforeOpen && c.loading.previous != path:
 	default:

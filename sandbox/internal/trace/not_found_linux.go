@@ -22,10 +22,23 @@ func (t *tracer) followsLaunchers() bool { return len(t.spec.Watch.Launchers) > 
 // noteLauncher is called when a task has begun to run a program.
 func (t *tracer) noteLauncher(task *task, path string) {
 	task.unstarted, task.errorLine, task.loading = nil, nil, loading{}
+	task.awaitsScript = true
 	if t.followsLaunchers() && !slices.ContainsFunc(t.spec.Watch.Launchers, func(launcher string) bool {
 		return launcher == filepath.Base(path) || filepath.IsAbs(launcher) && hostfs.Within(path, launcher)
 	}) {
 		t.foreign[task.tid] = true
+	}
+}
+
+// watchStart notes a program that is there and cannot be run, as when its own interpreter is missing.
+func (t *tracer) watchStart(c *call, path string) {
+	if !t.followsLaunchers() {
+		return
+	}
+	c.atExit = func(c *call) {
+		if c.errno() == unix.ENOENT || c.errno() == unix.EACCES && unix.Access(path, unix.X_OK) != nil {
+			c.unstarted = &model.Call{Program: t.space.Outside(path), Stub: -1, Present: true}
+		}
 	}
 }
 

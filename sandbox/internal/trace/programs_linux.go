@@ -1,9 +1,13 @@
 package trace
 
 import (
+	"fmt"
+	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -113,6 +117,25 @@ func (t *tracer) mentionsStub(words []string) bool {
 			return filepath.Base(s.Program) == filepath.Base(word)
 		})
 	})
+}
+
+// holdInput keeps a pipe open for a while after the stub at its end has gone, so that what feeds the stub does not die
+// of SIGPIPE. The stub cannot read the pipe itself, since that may be the input of a loop around it.
+func (t *tracer) holdInput(task *task) {
+	const holdTime, maxHeld = time.Second, 256
+	link := fmt.Sprintf("%s/%d/fd/0", t.at.Proc, task.tid)
+	name, _ := os.Readlink(link)
+	if !strings.HasPrefix(name, "pipe:") || time.Until(t.stubInputs[name]) > holdTime/2 {
+		return
+	}
+	maps.DeleteFunc(t.stubInputs, func(_ string, until time.Time) bool { return time.Until(until) < 0 })
+	if len(t.stubInputs) >= maxHeld {
+		return
+	}
+	if fd, err := unix.Open(link, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0); err == nil {
+		t.stubInputs[name] = time.Now().Add(holdTime)
+		time.AfterFunc(holdTime, func() { unix.Close(fd) })
+	}
 }
 
 // hasProgram reports whether sudo would find a program.

@@ -137,7 +137,10 @@ func (t *tracer) onSearch(c *call) {
 	path = filepath.Clean(path)
 	c.program = path
 	if unix.Access(path, unix.F_OK) == nil {
-		if t.seen.found.add(filepath.Base(path)); c.action == actExec && t.watched(path) == "" {
+		if t.seen.found.add(filepath.Base(path)); c.action != actExec {
+			return
+		}
+		if t.watchStart(c, path); t.watched(path) == "" {
 			t.noteNearby(c, path)
 		}
 	} else {
@@ -196,6 +199,9 @@ func (t *tracer) onExec(task *task) {
 		}
 	}
 	t.noteLauncher(task, t.space.Outside(path))
+	if t.mentionsStub([]string{path}) {
+		t.holdInput(task)
+	}
 	if task.programName = filepath.Base(path); hostfs.Within(path, t.at.Tools) && t.logical(path) == path {
 		t.seen.programs.add(filepath.Base(path))
 		return

@@ -5,6 +5,7 @@ package trace
 import (
 	"cmp"
 	"crypto/rand"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -16,10 +17,14 @@ import (
 	"github.com/gate/gate/sandbox/internal/hostfs"
 	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/rootfs"
+	"github.com/gate/gate/sandbox/internal/stub"
 )
 
 // MaxListed bounds each list that is recorded, so that no command can use up the memory.
 const MaxListed = 10_000
+
+// HostnameFile is the file, in the scratch folder, that holds Spec.Hostname.
+const HostnameFile = "hostname"
 
 // boundedSet is a set that stops growing at MaxListed members.
 type boundedSet[T comparable] struct {
@@ -61,6 +66,8 @@ type Recorder struct {
 	obstacles boundedSet[model.Obstacle]
 
 	programs, missing, found, opened, nearby, orphans, caveats boundedSet[string]
+	// reached holds the addresses at which a blocked attempt is no fault, since the service was reached in another way.
+	reached boundedSet[string]
 
 	loaded    boundedSet[model.Load]
 	absent    []model.Lookup // the latest first
@@ -120,6 +127,24 @@ func (r *Recorder) AddOrphan(name string) { r.orphans.add(name) }
 
 // AddSlowTracer records that the command was stopped before it had had back the time that the tracer took.
 func (r *Recorder) AddSlowTracer() { r.obstacle(model.ObstacleSlowTracer, "") }
+
+func (r *Recorder) noteReached(address string) { r.reached.add(address) }
+
+// AddServed records what the sandbox's own server saw of the command's connections.
+func (r *Recorder) AddServed(log stub.Log) {
+	for _, connect := range log.Connects {
+		r.connects.add(connect)
+	}
+	if log.Distrusted != "" {
+		r.obstacles.add(model.Obstacle{Kind: model.ObstacleDistrusted, Call: log.Distrusted, Doubt: true})
+	}
+	if log.Overflow {
+		r.caveats.add(fmt.Sprintf("only the first %d requests are listed", MaxListed))
+	}
+	maps.DeleteFunc(r.connects.members, func(c model.Connect, _ bool) bool {
+		return c.Blocked && r.reached.members[c.Endpoint.Name]
+	})
+}
 
 // hindrances counts the calls that may have failed because of the sandbox.
 func (r *Recorder) hindrances() int { return r.obstacles.added + r.denied.added + r.connects.added }
@@ -220,7 +245,9 @@ func (r *Recorder) Effects(space rootfs.Workspace) model.Effects {
 	slices.SortFunc(writes, func(a, b model.Write) int { return strings.Compare(a.Path, b.Path) })
 	maps.DeleteFunc(r.missing.members, func(program string, _ bool) bool { return wasFound(program) })
 	for _, call := range r.notFound {
-		r.missing.add(call.Program)
+		if !call.Present {
+			r.missing.add(call.Program)
+		}
 	}
 	return model.Effects{
 		Writes: writes[:min(len(writes), rootfs.MaxWrites)],

@@ -52,6 +52,10 @@ func (t *tracer) redirect(c *call) {
 	if targets[0].asked != "" {
 		t.noteRelative(c, targets[0])
 	}
+	if t.showSupplied(c, &targets[0]); targets[0].file != "" {
+		t.setPath(c, c.file, targets[0].file)
+		return
+	}
 	if !t.guards() {
 		return
 	}
@@ -162,8 +166,16 @@ func (t *tracer) onDisk(c *call) {
 	}
 	c.atExit = func(c *call) {
 		var disk unix.Statfs_t
-		if c.errno() == 0 && (t.space.HostDisk(path, &disk) || path == t.at.Proc && unix.Statfs(path, &disk) == nil) {
-			c.store(buffer, unsafe.Slice((*byte)(unsafe.Pointer(&disk)), unsafe.Sizeof(disk)))
+		raw := unsafe.Slice((*byte)(unsafe.Pointer(&disk)), unsafe.Sizeof(disk))
+		if c.errno() != 0 {
+			return
+		}
+		replaced := t.space.HostDisk(path, &disk) || path == t.at.Proc && unix.Statfs(path, &disk) == nil
+		if !replaced && len(t.spec.Disks) > 0 {
+			copy(raw, c.memory(buffer, len(raw)))
+		}
+		if t.supplyDisk(path, &disk) || replaced {
+			c.store(buffer, raw)
 		}
 	}
 }

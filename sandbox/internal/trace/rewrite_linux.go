@@ -97,22 +97,41 @@ func (c *call) setCommandLine(words []string, rest []uint64) {
 
 // setSocketName has a call use another address of a Unix socket. It reports whether the call goes on.
 func (t *tracer) setSocketName(c *call, name string) bool {
-	address := append(binary.NativeEndian.AppendUint16(nil, unix.AF_UNIX), name...)
-	if len(address) >= unix.SizeofSockaddrUnix || c.action == actSendMessage {
+	address := unixAddress(name)
+	if len(address) >= unix.SizeofSockaddrUnix {
 		c.settle(unix.ECONNREFUSED)
 		t.hinder(model.ObstacleOtherAnswer, "the use of a socket of its own", "")
 		return false
 	}
+	return t.setSocketAddress(c, address)
+}
+
+// setSocketAddress has a call use another address, of any family. It reports whether the call goes on.
+func (t *tracer) setSocketAddress(c *call, address []byte) bool {
 	if !t.needBuffer(c) {
 		return false
 	}
-	pointer := argument(2)
-	if c.action == actSendTo {
-		pointer = 5
-	}
 	c.store(c.buffer, address)
-	c.setArgument(pointer, c.buffer)
-	c.setArgument(pointer+1, uint64(len(address)))
+	switch c.action {
+	case actSendMessage:
+		// The header is changed in place, since sendmmsg writes its result there. Only its first message is sent.
+		header, old := c.args[2], c.memory(c.args[2], pointerSize+4)
+		if !c.store(header, binary.NativeEndian.AppendUint32(binary.NativeEndian.AppendUint64(nil, c.buffer),
+			uint32(len(address)))) {
+			c.settle(unix.ECONNREFUSED)
+			t.hinder(model.ObstacleOtherAnswer, "sendmsg", "")
+			return false
+		}
+		if c.later(func(c *call) { c.store(header, old) }); c.number() == unix.SYS_SENDMMSG {
+			c.setArgument(3, min(c.args[3], 1))
+		}
+	case actSendTo:
+		c.setArgument(5, c.buffer)
+		c.setArgument(6, uint64(len(address)))
+	default:
+		c.setArgument(2, c.buffer)
+		c.setArgument(3, uint64(len(address)))
+	}
 	return true
 }
 

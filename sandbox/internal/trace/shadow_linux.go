@@ -141,6 +141,9 @@ func (t *tracer) hostMount(path string) string {
 func (t *tracer) shadowFile(c *call, path string, how use) string {
 	shadow, standIn := t.shadow, t.at.Mirror+path
 	info, _ := os.Lstat(shadow.Find(path))
+	if info != nil && c.createsOnlyIfMissing() {
+		how = lists
+	}
 	if how > lists && t.mayTakeOver(path) && c.denial == 0 {
 		if c.denial = t.hostDenies(c, path, info, how); c.denial == 0 && t.takeOver(c, path, info, how) {
 			if how == removes || how == takesName {

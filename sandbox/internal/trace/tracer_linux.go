@@ -11,6 +11,7 @@ import (
 
 	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/rootfs"
+	"github.com/gate/gate/sandbox/internal/stub"
 )
 
 // Supported reports whether the tracer knows the system calls of this machine.
@@ -27,7 +28,9 @@ type Sandbox struct {
 	Layout     *rootfs.Layout
 	Workspace  rootfs.Workspace
 	Recorder   *Recorder
-	HelperFlag string // the argument by which a helper can be told from other processes
+	Network    *stub.Network // nil unless the spec needs one
+	Clock      *Clock        // likewise
+	HelperFlag string        // the argument by which a helper can be told from other processes
 }
 
 // Command is a process that the calling thread has started.
@@ -58,37 +61,42 @@ type tracer struct {
 	command Command
 
 	shadow     *rootfs.Shadow // the same as space, if that is one
+	network    *stub.Network
+	clock      *Clock
+	connecting map[int]string // the socket that each task last sent to the network
 	helperFlag string
 	resumed    time.Time // when the tracer last let a task go on
 	tasks      map[int]*task
 	// others holds the tasks that run another program than the command's, whose lookups are mostly their libraries'.
 	others map[int]bool
 	// foreign holds the tasks that run, or descend from, a program that is not one of Watch.Launchers.
-	foreign   map[int]bool
-	notFound  *regexp.Regexp    // Watch.NotFound, once it is needed
-	aliases   map[string]bool   // the paths at which a stub or sudo was shown to a look
-	began     bool              // the command has opened its script, so its interpreter's start-up is over
-	flocks    map[string][2]int // the task and the descriptor that hold each lock on a host's file
-	abstract  map[string]bool   // the names of abstract sockets that the command has bound
-	listening map[uint16]bool   // the ports that it is known to have bound
+	foreign    map[int]bool
+	notFound   *regexp.Regexp       // Watch.NotFound, once it is needed
+	aliases    map[string]bool      // the paths at which a stub or sudo was shown to a look
+	stubInputs map[string]time.Time // the pipes that were a stub's input, and until when each is held open
+	began      bool                 // the command has opened its script, so its interpreter's start-up is over
+	flocks     map[string][2]int    // the task and the descriptor that hold each lock on a host's file
+	abstract   map[string]bool      // the names of abstract sockets that the command has bound
+	listening  map[uint16]bool      // the ports that it is known to have bound
 }
 
 // task is a traced thread.
 type task struct {
-	tid         int
-	started     bool
-	program     string           // the last one that it asked to run
-	reading     string           // the last file that it opened to read, if its type was not checked
-	atExit      func(call *call) // set while a call's result is awaited
-	looked      string           // the path in its last open or stat, if that was a watched source
-	programName string           // of the program that it runs, unless that is the command's
-	buffer      uint64           // the address of memory for new arguments, if it has been given any
-	afterwards  []func(*call)    // what to do, before atExit, when its call returns
-	hindrances  int              // how many there had been when it started
-	setuid      string           // the program that it runs, if that has lost its setuid rights
-	unstarted   *model.Call      // the missing program that it asked to run, unless it has run another since
-	errorLine   []byte           // what it has written to descriptor 2 since the last line's end
-	loading     loading
+	tid          int
+	started      bool
+	program      string           // the last one that it asked to run
+	reading      string           // the last file that it opened to read, if its type was not checked
+	atExit       func(call *call) // set while a call's result is awaited
+	looked       string           // the path in its last open or stat, if that was a watched source
+	programName  string           // of the program that it runs, unless that is the command's
+	buffer       uint64           // the address of memory for new arguments, if it has been given any
+	afterwards   []func(*call)    // what to do, before atExit, when its call returns
+	hindrances   int              // how many there had been when it started
+	setuid       string           // the program that it runs, if that has lost its setuid rights
+	unstarted    *model.Call      // the missing program that it asked to run, unless it has run another since
+	errorLine    []byte           // what it has written to descriptor 2 since the last line's end
+	loading      loading
+	awaitsScript bool // it has begun a program, which has not yet opened a file among its arguments
 }
 
 // call is a task's system call, stopped on its way in or out.
@@ -100,6 +108,7 @@ type call struct {
 
 	original [7]uint64 // args as the task set them
 	asked    string    // the first path, as the task gave it
+	inIPv6   bool      // its address is in the form of IPv6, even if it is one of IPv4
 	settled  bool      // the call has been answered, or will be made again
 	// denial is the error with which a write has already been refused, because the host would refuse it or else, if
 	// deniedBySandbox is set, because it could not be redirected.
@@ -110,8 +119,9 @@ type call struct {
 func newTracer(s Sandbox, command Command) *tracer {
 	shadow, _ := s.Workspace.(*rootfs.Shadow)
 	return &tracer{
-		shadow: shadow, helperFlag: s.HelperFlag,
-		level: s.Level, spec: s.Spec, layout: s.Layout, space: s.Workspace, at: s.Workspace.Places(), seen: s.Recorder,
+		shadow: shadow, helperFlag: s.HelperFlag, network: s.Network, clock: s.Clock, connecting: map[int]string{},
+		stubInputs: map[string]time.Time{},
+		level:      s.Level, spec: s.Spec, layout: s.Layout, space: s.Workspace, at: s.Workspace.Places(), seen: s.Recorder,
 		command: command, tasks: map[int]*task{}, others: map[int]bool{}, flocks: map[string][2]int{},
 		foreign: map[int]bool{}, aliases: map[string]bool{}, abstract: map[string]bool{}, listening: map[uint16]bool{},
 	}
@@ -122,7 +132,8 @@ func newTracer(s Sandbox, command Command) *tracer {
 func Wait(s Sandbox, command Command) (peakMemory int64) {
 	t := newTracer(s, command)
 	if command.Traced {
-		t.task(command.PID).started = true
+		t.task(command.PID).started, t.task(command.PID).awaitsScript = true, true
+		t.hideVDSO(t.task(command.PID))
 		<-command.Start
 		t.seen.traced, t.resumed = true, time.Now()
 		unix.PtraceCont(command.PID, 0)
@@ -181,6 +192,9 @@ func (t *tracer) onEnd(task *task, status syscall.WaitStatus) {
 	}
 	if status.Signaled() {
 		t.noteAwaitedFIFO(task)
+		if status.Signal() == unix.SIGPIPE && len(t.stubInputs) > 0 {
+			t.doubt("a write to the input of a stub, which reads none,", "")
+		}
 	}
 	if status.ExitStatus() == 0 {
 		return
@@ -196,6 +210,7 @@ func (t *tracer) onEnd(task *task, status syscall.WaitStatus) {
 func (t *tracer) drop(tid int) {
 	delete(t.others, tid)
 	delete(t.foreign, tid)
+	delete(t.connecting, tid)
 	delete(t.tasks, tid)
 	t.space.TrackProcess(tid, false)
 }
@@ -216,6 +231,7 @@ func (t *tracer) onStop(task *task, status syscall.WaitStatus) {
 		t.onCall(task)
 	case status.TrapCause() == unix.PTRACE_EVENT_EXEC:
 		t.onExec(task)
+		t.hideVDSO(task)
 	case status.TrapCause() > 0:
 		// A fork. The child reports itself, but its parent may signal it before that.
 		if child, err := unix.PtraceGetEventMsg(task.tid); err == nil {
@@ -300,6 +316,7 @@ func (t *tracer) onCall(task *task) {
 	case actExec:
 		t.onSearch(c)
 	case actLook:
+		t.showFileTimes(c)
 		if t.showIdentity(c); c.asked != "" {
 			t.onSearch(c)
 		}
@@ -309,6 +326,12 @@ func (t *tracer) onCall(task *task) {
 		t.onErrorOutput(c)
 	case actConnect, actSendTo, actSendMessage, actBind:
 		t.onSocket(c)
+	case actPeer, actReceiveMessage:
+		t.onPeer(c)
+	case actSystemName:
+		t.onSystemName(c)
+	case actTime:
+		t.onTime(c)
 	case actKill:
 		t.onKill(c)
 	case actFlock, actRecordLock:

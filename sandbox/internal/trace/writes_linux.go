@@ -55,6 +55,10 @@ func (t *tracer) onOpen(c *call) {
 	}
 	t.noteNamedFile(c, path)
 	a := newAttempt(path, model.OpModify, false)
+	if a.before != nil && a.before.Mode().IsRegular() && c.createsOnlyIfMissing() {
+		t.onRead(c, false)
+		return
+	}
 	if flags&unix.O_TMPFILE == unix.O_TMPFILE {
 		// It has no name, so it can only be a temporary file.
 		a = &attempt{path: filepath.Join(path, "(unnamed file)")}
@@ -82,6 +86,11 @@ func (t *tracer) onOpen(c *call) {
 	}
 	// Before ABI 3, Landlock lets a read-only open truncate.
 	t.watch(c, flags&unix.O_TRUNC != 0 && a.before != nil, a)
+}
+
+// createsOnlyIfMissing recognises the open of flock(1), which only reads a file that is there.
+func (c *call) createsOnlyIfMissing() bool {
+	return c.isOpen() && c.openFlags()&(writingOpenFlags|unix.O_EXCL) == unix.O_CREAT
 }
 
 // follows reports whether the call follows a link at the end of its path.

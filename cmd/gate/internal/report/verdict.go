@@ -218,6 +218,9 @@ func (s *Stream) effects(e gate.Effects) {
 	for _, program := range e.Missing {
 		s.Line("%sdid not find: %s", indent, program)
 	}
+	for _, request := range e.Requests {
+		s.Line("%srequested: %s %s (%d)", indent, request.Method, request.URL, request.Status)
+	}
 	for _, connect := range e.Connects {
 		s.Line("%sconnected to: %s (%s)", indent, connect.Address,
 			map[bool]string{true: "blocked", false: "let through"}[connect.Blocked])

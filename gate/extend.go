@@ -1,0 +1,97 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/gate/gate/census"
+	"github.com/gate/gate/gate/internal/evidence"
+	"github.com/gate/gate/gate/internal/files"
+	"github.com/gate/gate/gate/internal/starter"
+	"github.com/gate/gate/gate/plan"
+	"github.com/gate/gate/gate/tomlfile"
+	"github.com/gate/gate/subject"
+)
+
+// Extend runs a plan that exists, and adds to its file the stubs that its legs lacked or, once they lack none, what its
+// output holds. The Starter's Text is the lines that are new. After a refusal or an error there is no Starter.
+func Extend(ctx context.Context, o Options) (*Starter, *Verdict) {
+	s := sessionFor(&o)
+	defer s.Close()
+	r := s.newRun(o, "")
+	if r.err == nil && r.plan.Path == "" {
+		return nil, Failure(errors.New("there is no plan to extend; name one with --plan, or write one without --extend"))
+	}
+	observer := &evidence.Observer{Source: evidence.Sandboxes(s.pool, s.limit, o.Debug)}
+	r.source = observer
+	observed := s.runAll(ctx, []*run{r})[0]
+	if observer.Seen == nil || observed.Error != nil {
+		return nil, observed
+	}
+	old, err := os.ReadFile(r.plan.Path)
+	if err != nil {
+		return nil, Failure(err)
+	}
+	file, err := tomlfile.LoadUpTo(r.plan.Path, plan.LatestVersion)
+	if err != nil {
+		return nil, Failure(err)
+	}
+	seen := starter.Observation{Plan: r.plan, Reading: r.reading, Leg: observed.Legs[0]}
+	for _, stub := range r.wanted {
+		if !slices.Contains(seen.Wanted, stub) {
+			seen.Wanted = append(seen.Wanted, stub)
+		}
+	}
+	if len(r.jobs) == 1 {
+		seen.Result = observer.Seen
+	}
+	text := starter.Extend(string(old), seen, neededPrograms(r, observed), starter.StandInLine(file))
+	extended := &Starter{Path: r.plan.Path, Healthy: observed.Verdict == Pass}
+	kept := slices.Collect(strings.Lines(string(old)))
+	for line := range strings.Lines(text) {
+		if i := slices.Index(kept, line); i >= 0 && i < 2 {
+			kept = kept[i+1:]
+		} else {
+			extended.Text += line
+		}
+	}
+	if text != string(old) {
+		if err := rewritePlan(r.plan, text, extended.Text); err != nil {
+			return nil, Failure(err)
+		}
+	}
+	return extended, observed
+}
+
+// neededPrograms lists the missing programs of the legs that failed.
+func neededPrograms(r *run, v *Verdict) (programs []string) {
+	for _, leg := range v.Legs {
+		for _, shown := range leg.Effects.Missing {
+			program, _ := census.UnescapePath(shown)
+			if strings.Contains(program, "/") {
+				program = files.Absolute(r.plan.Dir, program)
+			}
+			if leg.Status == StatusFail && !leg.Origin.Added() && program != "sudo" &&
+				r.plan.Language.WhyNoProgram(program) == "" && !slices.Contains(programs, program) {
+				programs = append(programs, program)
+			}
+		}
+	}
+	return programs
+}
+
+// rewritePlan saves a plan's new text only if that is a plan too, and the file is still what was loaded.
+func rewritePlan(p *plan.Plan, text, added string) error {
+	if _, digest, _ := subject.Digest(p.Path); digest != p.SHA256 {
+		return fmt.Errorf("%s has changed since it was read, and is left as it is; run this again", p.Path)
+	}
+	if err := tomlfile.CheckSyntax([]byte(text)); err != nil {
+		return fmt.Errorf("%s is left as it is, since it is written in a form that cannot be added to (%w); write its "+
+			"lists of stubs and legs as [[tables]] in UTF-8, or add this by hand:\n%s", p.Path, err, added)
+	}
+	return files.Save(p.Path, []byte(text))
+}

@@ -1,0 +1,91 @@
+package model
+
+import "time"
+
+// This file holds what a spec supplies in place of the host: programs, services, the clock and disks.
+
+// Stub replaces a program. The first stub that matches a call answers it.
+type Stub struct {
+	Program  string // a name on PATH, or an absolute path
+	When     string // the arguments joined by spaces, with * matching anything
+	Out, Err []byte
+	Status   int
+	Delay    time.Duration
+	Times    int // how many calls it answers, over all the runs; zero is any number
+}
+
+// HTTPStub answers a request. The first stub that matches does. In URL, Method and When, * matches anything.
+type HTTPStub struct {
+	URL     string  // as ParseURL returns it
+	At      Address // where a client connects for it
+	Method  string
+	When    string // the request's body
+	Status  int
+	Headers []Header
+	Body    []byte
+	Delay   time.Duration
+	Times   int
+	Expires int64 // when the certificate for HTTPS does, as a Unix time; zero is never
+}
+
+// Header is a field of a reply. Its value holds no line break.
+type Header struct{ Name, Value string }
+
+// SocketStub answers what a client sends. The first stub that matches does.
+type SocketStub struct {
+	At Address
+	// When is what the client has sent since the last reply, with * matching anything. If it is empty, the stub speaks as
+	// soon as a client connects.
+	When  string
+	Out   []byte
+	Close bool // hang up after the reply
+	Delay time.Duration
+	Times int
+}
+
+// Clock sets the wall clock. The zero value leaves it alone.
+type Clock struct {
+	Set   bool
+	Start int64 // in nanoseconds since 1970, if Set
+	// Interval is the time from the start of one run to that of the next.
+	Interval time.Duration
+}
+
+// Moved reports whether the command's clock is not the host's.
+func (c Clock) Moved() bool { return c.Set || c.Interval > 0 }
+
+// Disk is what statfs says of a path, and of all that is beneath it on the same mount. The sizes are in bytes.
+type Disk struct {
+	Path               string
+	Size, Used, Free   int64
+	Inodes, FreeInodes int64 // the host's, if Inodes is zero
+}
+
+// Request is an HTTP request to a stubbed service.
+type Request struct {
+	Method string `json:"method"` // empty if the client only asked for the certificate
+	URL    string `json:"url"`
+	Socket string `json:"socket,omitempty"` // the Unix socket that it went to, if any
+	Body   string `json:"body,omitempty"`   // its start, if no stub answered
+	Status int    `json:"status"`
+	Stub   int    `json:"stub"` // the index of the stub that answered, or -1
+}
+
+// Exchange is a message to a stubbed socket.
+type Exchange struct {
+	Address string `json:"address"`
+	Sent    string `json:"sent"` // its start; empty if the client waited to be spoken to
+	Stub    int    `json:"stub"` // the index of the stub that answered, or -1
+	TLS     bool   `json:"tls,omitempty"`
+}
+
+// Serves reports whether the sandbox must answer for a part of the network.
+func (s *Spec) Serves() bool {
+	return len(s.HTTP)+len(s.Sockets)+len(s.Connect) > 0 || s.Explore || s.Hostname != ""
+}
+
+// NeedsTracer reports whether the spec supplies something that only the tracer can.
+func (s *Spec) NeedsTracer() bool { return s.Serves() || s.Clock.Moved() || len(s.Disks) > 0 }
+
+// ReachesOut reports whether what the command sends may be real, so that it must not be run again unasked.
+func (s *Spec) ReachesOut() bool { return s.HostNetwork || len(s.Connect) > 0 }

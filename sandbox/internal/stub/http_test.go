@@ -1,0 +1,55 @@
+package stub
+
+import (
+	"io"
+	"net"
+	"net/http"
+	"testing"
+
+	"github.com/gate/gate/sandbox/internal/model"
+)
+
+func TestAReplyIsSentAsGiven(t *testing.T) {
+	header := func(name, value string) []model.Header { return []model.Header{{Name: name, Value: value}} }
+	for _, c := range []struct {
+		method string
+		reply  model.HTTPStub
+		want   string
+		goesOn bool
+	}{
+		{"GET", model.HTTPStub{Status: 200, Headers: header("x-odd", "é"), Body: []byte("a")},
+			"200 OK\r\nx-odd: é\r\nContent-Length: 1\r\n\r\na", true},
+		{"HEAD", model.HTTPStub{Status: 200, Body: []byte("abc")}, "200 OK\r\nContent-Length: 3\r\n\r\n", true},
+		{"GET", model.HTTPStub{Status: 204}, "204 No Content\r\n\r\n", true},
+		{"GET", model.HTTPStub{Status: 200, Headers: header("Content-Length", "9"), Body: []byte("a")},
+			"200 OK\r\nContent-Length: 9\r\n\r\na", false},
+		{"GET", model.HTTPStub{Status: 200, Headers: header("Transfer-Encoding", "chunked"), Body: []byte("a")},
+			"200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n0\r\n\r\n", true},
+		{"GET", model.HTTPStub{Status: 200, Headers: header("Transfer-Encoding", "chunked"), Body: []byte("1\r\na\r\n0\r\n\r\n")},
+			"200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n0\r\n\r\n", true},
+	} {
+		ours, theirs := net.Pipe()
+		goesOn := make(chan bool, 1)
+		go func() {
+			goesOn <- writeReply(ours, &http.Request{Method: c.method}, c.reply)
+			ours.Close()
+		}()
+		if got, _ := io.ReadAll(theirs); string(got) != "HTTP/1.1 "+c.want || <-goesOn != c.goesOn {
+			t.Errorf("got %q, want %q", got, c.want)
+		}
+	}
+}
+
+func FuzzPatterns(f *testing.F) {
+	f.Add("a*b*", "a-b-c")
+	f.Add("*a*a", "aba")
+	f.Fuzz(func(t *testing.T, pattern, text string) {
+		if size := matchStart(pattern, text); size >= 0 && !matchStars(pattern, text[:size]) ||
+			size < 0 && matchStars(pattern, text) {
+			t.Errorf("%q matches %d bytes of %q", pattern, size, text)
+		}
+		if inPattern, inText := agreement(pattern, text); inPattern > len(pattern) || inText > len(text) {
+			t.Errorf("%q and %q agree beyond their ends", pattern, text)
+		}
+	})
+}

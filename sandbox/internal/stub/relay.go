@@ -1,0 +1,102 @@
+package stub
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"strconv"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// This file passes a command's traffic on to a real service.
+
+// realAddress keeps the address that the command chose, unless that was made up for a name.
+func (d *destination) realAddress() string {
+	if d.Path != "" {
+		return d.Path
+	}
+	return net.JoinHostPort(d.names[0].Host, strconv.Itoa(d.names[0].Port))
+}
+
+// dialAhead starts the real connection before the command's own, so that a refusal can be given as one. It waits only
+// briefly, since the whole command stands still meanwhile. The result waits for the rest.
+func (n *Network) dialAhead(d *destination) (func() (net.Conn, error), error) {
+	var conn net.Conn
+	var err error
+	done := make(chan struct{})
+	n.working.Go(func() {
+		defer close(done)
+		if conn, err = new(net.Dialer).DialContext(n.ended, d.Network, d.realAddress()); err == nil {
+			context.AfterFunc(n.ended, func() { conn.SetDeadline(time.Now().Add(lastWordsTime)) })
+		}
+	})
+	wait := func() (net.Conn, error) {
+		<-done
+		return conn, err
+	}
+	select {
+	case <-done:
+		return wait, err
+	case <-time.After(500 * time.Millisecond):
+		return wait, nil
+	}
+}
+
+// lastWordsTime is how long what a command sent just before it ended may take to be passed on.
+const lastWordsTime = 20 * time.Millisecond
+
+func (n *Network) relay(client net.Conn, dial func() (net.Conn, error)) {
+	server, err := dial()
+	if err != nil {
+		return
+	}
+	defer server.Close()
+	var both sync.WaitGroup
+	both.Go(func() { pass(server, client, client) })
+	pass(client, server, server)
+	both.Wait()
+}
+
+// pass copies one direction of a connection, and then ends that direction.
+func pass(to net.Conn, data io.Reader, from net.Conn) {
+	if _, err := io.Copy(to, data); err != nil {
+		from.Close()
+		to.Close()
+	} else if half, ok := to.(interface{ CloseWrite() error }); ok {
+		half.CloseWrite()
+	}
+}
+
+// relayPacket sends a datagram on, from a socket of its client's own, and passes back all that comes to that.
+func (n *Network) relayPacket(d *destination, servers map[string]net.Conn, client net.Addr, data []byte,
+	reply func([]byte)) {
+	server := servers[client.String()]
+	if server == nil {
+		var err error
+		if len(servers) >= maxDestinations {
+			for _, old := range servers {
+				old.Close()
+			}
+			clear(servers)
+		}
+		if server, err = new(net.Dialer).Dial(d.Network, d.realAddress()); err != nil {
+			return
+		}
+		servers[client.String()] = server
+		context.AfterFunc(n.ended, func() { server.SetReadDeadline(time.Now()) })
+		n.working.Go(func() {
+			for buffer := make([]byte, maxPacketBytes); ; {
+				size, err := server.Read(buffer)
+				if err == nil {
+					reply(buffer[:size])
+				} else if !errors.Is(err, syscall.ECONNREFUSED) {
+					return
+				}
+			}
+		})
+	}
+	server.Write(data)
+}

@@ -1,0 +1,90 @@
+package trace
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gate/gate/sandbox/internal/hostfs"
+	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/internal/stub"
+)
+
+// This file gives a command what its spec states of the host: its name, its disks, its daemons' sockets and the
+// authorities that it trusts.
+
+// showSupplied may choose the file for a call that only reads.
+func (t *tracer) showSupplied(c *call, to *target) {
+	if t.network == nil || to.asked == "" || c.action != actLook && !c.readsFile() {
+		return
+	}
+	path := filepath.Clean(to.path)
+	switch {
+	case t.spec.Hostname != "" && (path == "/etc/hostname" || path == "/proc/sys/kernel/hostname"):
+		if !slices.ContainsFunc(t.spec.Given, func(g model.Given) bool { return hostfs.Within(path, g.Path) }) {
+			to.file = filepath.Join(t.at.Scratch, HostnameFile)
+		}
+	case t.network.MayBeBundle(path):
+		if content := t.space.Inside(path); c.action != actLook || unix.Access(content, unix.F_OK) != nil {
+			unconfined(func() { to.file = cmp.Or(t.network.Bundle(path, content), to.file) })
+		}
+	case c.action == actLook && t.network.MayBeSocket(path):
+		// A script often asks whether a daemon's socket is there before it connects.
+		socket := stub.Destination{Network: "unix", Path: t.space.Outside(t.space.Inside(hostfs.Resolve(path)))}
+		if route, _ := t.network.RouteOf(socket); route == stub.Stubbed {
+			unconfined(func() {
+				local, _ := t.network.Open(socket, false)
+				to.file = local.Path
+			})
+		}
+	}
+}
+
+func (t *tracer) onSystemName(c *call) {
+	const fieldBytes = 65 // of each field in struct utsname; the host's name is the second
+	buffer := c.args[1]
+	if t.spec.Hostname == "" {
+		return
+	}
+	c.atExit = func(c *call) {
+		if c.errno() == 0 {
+			c.store(buffer+fieldBytes, append([]byte(t.spec.Hostname), 0))
+		}
+	}
+}
+
+// supplyDisk changes the answer of statfs if the spec states the disk that holds a path. It reports whether it did.
+func (t *tracer) supplyDisk(path string, answer *unix.Statfs_t) bool {
+	const blockBytes = 4096
+	if path = t.space.Outside(path); hostfs.Within(path, t.at.Scratch) {
+		path = "/tmp"
+	}
+	var found *model.Disk
+	longest := -1
+	for i, disk := range t.spec.Disks {
+		root := hostfs.Resolve(disk.Path)
+		if hostfs.Within(path, root) && hostfs.Within(root, t.layout.MountOf(path)) && len(root) > longest {
+			found, longest = &t.spec.Disks[i], len(root)
+		}
+	}
+	if found == nil {
+		return false
+	}
+	// The largest block that divides each size keeps them exact.
+	block := int64(blockBytes)
+	for (found.Size|found.Used|found.Free)%block != 0 {
+		block /= 2
+	}
+	setField(&answer.Bsize, block)
+	setField(&answer.Frsize, block)
+	answer.Blocks, answer.Bavail = uint64(found.Size/block), uint64(found.Free/block)
+	if answer.Bfree = uint64((found.Size - found.Used) / block); found.Inodes > 0 {
+		answer.Files, answer.Ffree = uint64(found.Inodes), uint64(found.FreeInodes)
+	}
+	return true
+}
+
+// setField sets a field whose type depends on the machine.
+func setField[T ~int32 | ~uint32 | ~int64](field *T, value int64) { *field = T(value) }
