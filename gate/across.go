@@ -115,7 +115,7 @@ func (r *run) checkPlaceholders() {
 		warn := func(what string) {
 			if !done[what] {
 				done[what] = true
-				r.addChecks(leg.Severity, check.Placeholder(what))
+				r.addChecks(leg.Severity, check.Placeholder(what, r.plan.Version))
 			}
 		}
 		for _, stub := range r.plan.AllStubs(&leg) {

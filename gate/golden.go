@@ -13,29 +13,38 @@ import (
 
 // goldenUpdate is what --update will put in a golden file, once the verdict is decided.
 type goldenUpdate struct {
-	leg     string
-	content check.Content
-	changed bool
+	leg, path string
+	content   check.Content
+	changed   bool
 }
 
 func goldenUpdates(leg string, contents []check.Content, goldens map[string][]byte) (updates []goldenUpdate) {
 	for _, content := range contents {
-		if content.Golden != "" {
-			old, found := goldens[content.Golden]
-			updates = append(updates, goldenUpdate{leg, content, !found || content.Differs(old)})
+		for _, path := range content.Files() {
+			update := goldenUpdate{leg: leg, path: path, content: content}
+			old, found := goldens[path]
+			update.changed = !found || update.differs(old)
+			updates = append(updates, update)
 		}
 	}
 	return updates
+}
+
+func (u goldenUpdate) differs(old []byte) bool {
+	if u.path == u.content.SameAs {
+		return u.content.DiffersInValue(old)
+	}
+	return u.content.Differs(old)
 }
 
 // writeGoldens writes nothing if two legs disagree about one file, or if the subject was refused.
 func (r *run) writeGoldens() error {
 	byPath := map[string]goldenUpdate{}
 	for _, update := range r.goldens {
-		path := update.content.Golden
+		path := update.path
 		if first, taken := byPath[path]; !taken {
 			byPath[path] = update
-		} else if update.content.Differs(first.content.Data) {
+		} else if update.differs(first.content.Data) {
 			return fmt.Errorf("--update: the legs %q and %q give different text for %s; give each its own golden file",
 				first.leg, update.leg, r.plan.Show(path))
 		}

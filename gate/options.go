@@ -18,7 +18,7 @@ func (s *Session) validate(o Options, p *plan.Plan) error {
 	for _, leg := range p.Legs {
 		takesArgs, hasOrdinaryLeg = takesArgs || !leg.OwnArgs, hasOrdinaryLeg || !leg.Admission
 	}
-	goldens := outputPaths(p, func(o check.Output) string { return o.Golden })
+	goldens := outputPaths(p, check.Output.Files)
 	if o.Update {
 		guarded, busy := append(p.Inputs(), p.Live...), p.Globs(p.Busy)
 		for _, golden := range goldens {

@@ -100,7 +100,9 @@ func (t *Target) Guards(path string) bool {
 		globs = append(globs, leg.Writes...)
 	}
 	guarded := t.plan.Globs(slices.Compact(globs))
-	for _, path := range slices.Concat(t.Live, outputPaths(t.plan, func(o check.Output) string { return o.Path })) {
+	for _, path := range slices.Concat(t.Live, outputPaths(t.plan, func(o check.Output) []string {
+		return []string{o.Path}
+	})) {
 		guarded.Add(path)
 	}
 	return guarded.Covers(real) || t.Reads(path)
@@ -108,12 +110,12 @@ func (t *Target) Guards(path string) bool {
 
 // Reads reports whether the gate reads a path: the subject, the plan, the baseline, a sample or a golden file.
 func (t *Target) Reads(path string) bool {
-	return holds(append(t.plan.Inputs(), outputPaths(t.plan, func(o check.Output) string { return o.Golden })...), path)
+	return holds(append(t.plan.Inputs(), outputPaths(t.plan, check.Output.Files)...), path)
 }
 
-func outputPaths(p *plan.Plan, pathOf func(check.Output) string) (paths []string) {
+func outputPaths(p *plan.Plan, pathsOf func(check.Output) []string) (paths []string) {
 	for _, leg := range p.Legs {
-		paths = append(paths, quote.Each(leg.Outputs, pathOf)...)
+		paths = append(paths, slices.Concat(quote.Each(leg.Outputs, pathsOf)...)...)
 	}
 	slices.Sort(paths)
 	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool { return path == "" })

@@ -22,7 +22,7 @@ type runCommand struct {
 	Strict   bool      `help:"Turn warnings into failures."`
 	Keep     string    `placeholder:"DIR" help:"Save each leg's raw output, written files and effects."`
 	Replay   string    `placeholder:"DIR" help:"Judge kept evidence against the present plan, and run nothing."`
-	Update   bool      `help:"Rewrite the plan's golden files."`
+	Update   bool      `help:"Rewrite the plan's golden and same_as files."`
 	outputFlags
 }
 

@@ -46,6 +46,8 @@ func (r *reader) readOutput(t *tomlfile.Table, o *check.Output) {
 	set(&o.Matches, t.Get("matches"), listOf(pattern))
 	set(&o.Ignore, t.Get("ignore"), listOf(pattern))
 	set(&o.Golden, t.Get("golden"), r.path)
+	set(&o.SameAs, t.Get("same_as"), r.path)
+	set(&o.Varies, t.Get("varies"), listOf(nonEmptyText))
 	set(&o.Format, t.Get("format"), oneOf(format.Names()...))
 	set(&o.Require, t.Get("require"), listOf(nonEmptyText))
 	set(&o.Empty, t.Get("empty"), tomlfile.Value.Bool)

@@ -19,7 +19,8 @@ type Baseline struct {
 	Script   string // as in Leg
 	Language subject.Diagnoser
 	Result   *sandbox.Result
-	Problem  string // why there is no Result
+	After    *sandbox.Result // a second run, after the subject's, if their outputs differed
+	Problem  string          // why there is no Result
 }
 
 func (j *judge) baselineProblem() string {
@@ -67,7 +68,9 @@ func (j *judge) checkBaseline() {
 			continue
 		}
 		compared = true
-		j.compareWithBaseline(v, old)
+		if j.compareWithBaseline(v, old) {
+			j.compareValuesWithBaseline(v, j.counterpart(v, j.Baseline.Result))
+		}
 	}
 	for _, write := range j.Baseline.Result.Effects.Writes {
 		isOutput := slices.ContainsFunc(j.views,
@@ -90,12 +93,13 @@ func (j *judge) baselineIsBroken(on, problem string) {
 		"gate the baseline alone to see why, or leave it out"
 }
 
-func (j *judge) compareWithBaseline(v, old *view) {
+// compareWithBaseline compares the names in two outputs, and reports whether it could.
+func (j *judge) compareWithBaseline(v, old *view) bool {
 	before, err := identities(old)
 	switch {
 	case errors.Is(err, errNoDocument), err == nil && old.document.Empty && !v.Empty && before.Len() == 0:
 		j.baselineIsBroken(v.Name, "it gives no valid "+old.Format+" data")
-		return
+		return false
 	case err == nil && before.Len() == 0 && len(v.Ignore) > 0 && !old.document.Empty:
 		_, err = old.comparable()
 		if !format.Lookup(old.Format).Unstructured {
@@ -115,10 +119,10 @@ func (j *judge) compareWithBaseline(v, old *view) {
 	switch {
 	case errors.Is(err, errNoDocument) && v.Format != "" && v.present():
 		j.notJudged("baseline", v.Name, verdict.DoesNotParse)
-		return
+		return false
 	case err != nil && !errors.Is(err, errNoDocument):
 		j.cannotCompare("baseline", v, err)
-		return
+		return false
 	}
 	lost, gained := ours.unmatched(before, after), ours.unmatched(after, before)
 	if lost.total > 0 {
@@ -138,4 +142,5 @@ func (j *judge) compareWithBaseline(v, old *view) {
 	if lost.total+gained.total == 0 {
 		j.pass("baseline", v.Name, "the same %d as %s", before.Len(), j.Baseline.Name)
 	}
+	return true
 }

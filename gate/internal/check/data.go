@@ -88,16 +88,16 @@ func (j *judge) lacksDocument(id string, v *view) *Check {
 
 func (j *judge) checkRequired(v *view) {
 	document, _ := v.parse()
-	if len(v.Require) == 0 {
+	if len(v.required()) == 0 {
 		return
 	}
 	if document == nil {
 		j.lacksDocument("require", v)
 		return
 	}
-	missing := slices.DeleteFunc(slices.Clone(v.Require), document.Has)
+	missing := slices.DeleteFunc(v.required(), document.Has)
 	if len(missing) == 0 {
-		j.pass("require", v.Name, "has %s", quote.Some(v.Require))
+		j.pass("require", v.Name, "has %s", quote.Some(v.required()))
 		return
 	}
 	has := "it has none at all"

@@ -79,7 +79,8 @@ type Output struct {
 
 	Contains, Lacks []string
 	Matches, Ignore []*regexp.Regexp
-	Golden          string
+	Golden, SameAs  string
+	Varies          []string
 	Format          string
 	Require         []string
 	Empty           bool
@@ -96,7 +97,7 @@ type Assertion struct {
 }
 
 func (o Output) usesData() bool {
-	return len(o.Require) > 0 ||
+	return len(o.Require)+len(o.Varies) > 0 ||
 		slices.ContainsFunc(o.Asserts, func(a Assertion) bool { return a.Expression != nil && a.Uses("data") })
 }
 
@@ -111,6 +112,10 @@ func (o Output) Problem() string {
 		return fmt.Sprintf("textfile needs format = %q, or no format", format.TextfileFormat)
 	case len(o.Require) > 0 && format.Lookup(o.Format).Unstructured:
 		return "require needs a format with names in it; for text, use contains"
+	case len(o.Varies) > 0 && (format.Lookup(o.Format).Unstructured || format.Lookup(o.Format).Journals != nil):
+		return "varies needs a format with named values; for text or a database, use ignore"
+	case o.SameAs != "" && o.SameAs == o.Golden:
+		return "golden and same_as name one file; keep one"
 	case o.Empty && o.Format == "" && o.Kind == Stderr:
 		return `empty only allows an output to hold no data; to demand silence, use assert = 'text == ""'`
 	case o.usesData() && o.Format == "" && o.Kind != Stdout:
@@ -130,8 +135,16 @@ func (o Output) expects() bool {
 
 // checksContent reports whether the plan says what must be in the output.
 func (o Output) checksContent() bool {
-	return o.Golden != "" || len(o.Contains)+len(o.Matches)+len(o.Require)+len(o.Asserts) > 0
+	return o.Golden+o.SameAs != "" || len(o.Contains)+len(o.Matches)+len(o.Require)+len(o.Asserts) > 0
 }
+
+// Files lists the files that hold what the output must be.
+func (o Output) Files() []string {
+	return slices.DeleteFunc([]string{o.Golden, o.SameAs}, func(path string) bool { return path == "" })
+}
+
+// required lists the names that must be there.
+func (o Output) required() []string { return slices.Concat(o.Require, o.Varies) }
 
 func (o Output) isTextfile() bool { return o.Textfile || format.IsTextfile(o.Path) }
 

@@ -17,10 +17,14 @@ const (
 	PlaceholderValue  = "..."
 )
 
-// Placeholder warns of a part of the plan that still holds one of those.
-func Placeholder(what string) Check {
+// Placeholder reports a part of the plan that still holds one of those. In a plan of version 1 it only warns.
+func Placeholder(what string, version int) Check {
+	status := Fail
+	if version < 2 {
+		status = Warn
+	}
 	return Check{
-		ID: "inputs", Status: Warn, Detail: what + " still holds the placeholder from a hint",
+		ID: "inputs", Status: status, Detail: what + " still holds the placeholder from a hint",
 		Hint: "put there what production really has",
 	}
 }

@@ -25,6 +25,7 @@ func init() {
 		{id: "lacks", output: (*judge).checkLacks, stated: func(v *view) bool { return len(v.Lacks) > 0 }},
 		{id: "matches", output: (*judge).checkMatches, stated: func(v *view) bool { return len(v.Matches) > 0 }},
 		{id: "golden", output: (*judge).checkGolden, stated: func(v *view) bool { return v.Golden != "" }},
+		{id: "same_as", output: (*judge).checkSameAs, stated: func(v *view) bool { return v.SameAs != "" }},
 		{
 			id:     "format",
 			output: (*judge).checkFormat,
@@ -33,7 +34,7 @@ func init() {
 		},
 		{id: "data", output: (*judge).checkData, after: (*judge).checkSomethingWasChecked},
 		{id: "empty", output: (*judge).checkEmpty},
-		{id: "require", output: (*judge).checkRequired, stated: func(v *view) bool { return len(v.Require) > 0 }},
+		{id: "require", output: (*judge).checkRequired, stated: func(v *view) bool { return len(v.required()) > 0 }},
 		{id: "assert", output: (*judge).checkAssertions, stated: func(v *view) bool { return len(v.Asserts) > 0 }},
 		{id: "stable", output: (*judge).checkStable, stated: func(v *view) bool { return v.Stable }},
 		{id: "escapes", output: (*judge).checkEscapes},
@@ -42,6 +43,7 @@ func init() {
 		{id: "inputs", after: (*judge).checkInputs},
 		{id: "atomic", after: (*judge).checkAtomic},
 		{id: "baseline", after: (*judge).checkBaseline},
+		{id: "values", since: 2}, // checkBaseline makes it.
 		{id: "orphans", after: (*judge).checkOrphans, onFaultLegs: true},
 		{id: "network", after: (*judge).checkNetwork},
 		{id: "sandbox", after: (*judge).checkSandbox, fixed: true, onFaultLegs: true},

@@ -61,16 +61,17 @@ type RoleKind string
 
 // The purposes of a run.
 const (
-	Own      RoleKind = "subject"      // the leg itself
-	Compile  RoleKind = "compile"      // the part of the reading that needs a sandbox
-	Probe    RoleKind = "room"         // confirms the environment of `under`
-	Baseline RoleKind = "baseline"     // the deployed script
-	Healthy  RoleKind = "healthy"      // a fault leg with no stub broken
-	Variant  RoleKind = "stable"       // one thing changed, for `stable`
-	Later    RoleKind = "stable later" // nothing changed but the time
-	Same     RoleKind = "stable same"  // nothing changed at all, where the plan sets the clock
-	Explore  RoleKind = "explore"      // finds what a blocked connection was for
-	Repeat   RoleKind = "repeat"       // for --repeat
+	Own      RoleKind = "subject"        // the leg itself
+	Compile  RoleKind = "compile"        // the part of the reading that needs a sandbox
+	Probe    RoleKind = "room"           // confirms the environment of `under`
+	Baseline RoleKind = "baseline"       // the deployed script
+	After    RoleKind = "baseline after" // the same again, after the subject
+	Healthy  RoleKind = "healthy"        // a fault leg with no stub broken
+	Variant  RoleKind = "stable"         // one thing changed, for `stable`
+	Later    RoleKind = "stable later"   // nothing changed but the time
+	Same     RoleKind = "stable same"    // nothing changed at all, where the plan sets the clock
+	Explore  RoleKind = "explore"        // finds what a blocked connection was for
+	Repeat   RoleKind = "repeat"         // for --repeat
 )
 
 // String returns the name under which a record stores the run.

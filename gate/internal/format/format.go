@@ -45,6 +45,7 @@ type Document struct {
 	catalog  catalog      // It is nil for text.
 	families *familyTable // It is nil for every format but Prometheus and OpenMetrics.
 	size     int
+	format   string
 }
 
 // TooLargeError means that an output was not judged, because that would take too much memory.
@@ -131,7 +132,7 @@ func parseAs(f *Format, raw []byte, o Options) (document *Document, err error) {
 		}
 	}()
 	if document, err = parse(f, raw, o); err == nil {
-		document.size = len(raw)
+		document.size, document.format = len(raw), f.Name
 	}
 	return document, err
 }

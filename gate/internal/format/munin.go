@@ -93,7 +93,7 @@ func (r *muninReader) line(line string) error {
 	field, attribute, dotted := strings.Cut(key, ".")
 	switch {
 	case !dotted && isGraphSetting(key):
-		r.setting(key)
+		r.setting(key, argument)
 		r.outline.config = r.outline.config || key == "graph_title"
 	case !dotted || field == "" || attribute == "":
 		return fmt.Errorf("%s is neither field.value NUMBER nor a config line", excerpt(line))
@@ -106,7 +106,7 @@ func (r *muninReader) line(line string) error {
 	case !isFieldSetting(attribute):
 		return fmt.Errorf("%s is not an attribute of a field", excerpt(attribute))
 	default:
-		r.setting(key)
+		r.setting(key, argument)
 		r.declare(field, attribute, argument)
 	}
 	return nil
@@ -132,8 +132,9 @@ func isFieldSetting(attribute string) bool {
 	return false
 }
 
-func (r *muninReader) setting(key string) {
-	r.series.settings.add(setting{r.series.putString(key), r.graphs.at(r.graph).labels})
+func (r *muninReader) setting(key, value string) {
+	r.series.settings.add(setting{r.series.putString(key), r.graphs.at(r.graph).labels,
+		r.series.putString(value)})
 }
 
 func (r *muninReader) startGraph(name string) error {

@@ -67,13 +67,16 @@ func startsAsPerfdata(line string) bool {
 
 // isQuotedPipe reports whether the first | of line, which follows before, is part of a quoted label.
 func isQuotedPipe(before, line string) bool {
-	return strings.Count(before, "'")%2 == 1 && readPerfdata(line, func(string, any, int) {}) == nil
+	return strings.Count(before, "'")%2 == 1 && readPerfdata(line, func(string, string, any, int) {}) == nil
 }
 
-func (r *nagiosReader) add(label string, value any, following int) {
+func (r *nagiosReader) add(label, measure string, value any, following int) {
 	if end := r.offset - 1 - following; end > maxPluginOutput {
 		r.warn("performance data goes past byte 8192, where Nagios Core may cut the output; " +
 			"print less, or put it on the first line")
 	}
-	r.series.add(nullRef, sample{r.series.putString(label), emptyObjectRef, r.series.putValue(value)})
+	name := r.series.putString(label)
+	if r.series.add(nullRef, sample{name, emptyObjectRef, r.series.putValue(value)}); measure != "" {
+		r.series.units.add(unit{name, r.series.putString(measure)})
+	}
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // readPerfdata passes take each item of text, with the number of bytes of text that follow the item.
-func readPerfdata(text string, take func(label string, value any, following int)) error {
+func readPerfdata(text string, take func(label, unit string, value any, following int)) error {
 	length := len(text)
 	text = strings.TrimRightFunc(text, unicode.IsSpace)
 	trailing := length - len(text)
@@ -24,7 +24,8 @@ func readPerfdata(text string, take func(label string, value any, following int)
 		if err != nil {
 			return fmt.Errorf("performance data %s: %w", excerpt(label), err)
 		}
-		take(label, value, len(rest)-len(fields)+trailing)
+		number, _, _ := strings.Cut(fields, ";")
+		take(label, strings.TrimPrefix(number[decimalLength(number):], "U"), value, len(rest)-len(fields)+trailing)
 	}
 	return nil
 }

@@ -16,6 +16,7 @@ type seriesList struct {
 	dotted bool
 	// settings are identities that are not series: the lines of a Munin config.
 	settings column[setting]
+	units    column[unit]
 }
 
 // A sample is one row. Its value is nullRef for a U, which was not measured and so meets no requirement.
@@ -29,7 +30,10 @@ type group struct {
 	first int32
 }
 
-type setting struct{ key, labels ref }
+type setting struct{ key, labels, value ref }
+
+// A unit is what follows the number in a Nagios value.
+type unit struct{ name, text ref }
 
 func newSeriesList(text string) *seriesList { return &seriesList{store: newStore(text)} }
 
@@ -92,25 +96,32 @@ func (s *seriesList) document(warnings []string) *Document {
 	return &Document{Data: s.rowList(header), Empty: empty, Metrics: true, Warnings: warnings, catalog: s}
 }
 
-func (s *seriesList) has(name string) bool {
-	if s.holds(selector{name: name}) {
-		return true
-	}
+func (s *seriesList) has(name string) bool { return slices.ContainsFunc(selectorsOf(name), s.holds) }
+
+// selectorsOf lists the ways in which a name in `require` can be read.
+func selectorsOf(name string) []selector {
+	all := []selector{{name: name}}
 	brace := strings.IndexByte(name, '{')
 	if brace < 0 {
-		return false
+		return all
 	}
 	// Only the labels follow Prometheus's syntax: a Nagios name may be "/var".
 	want := selector{name: strings.TrimSpace(name[:brace])}
-	rest, err := want.readBraces(name[brace+1:])
-	return err == nil && blank(rest) && s.holds(want)
+	if rest, err := want.readBraces(name[brace+1:]); err == nil && blank(rest) {
+		all = append(all, want)
+	}
+	return all
+}
+
+func (s *seriesList) selects(want selector, groupName string, row sample) bool {
+	name := s.string(row.name)
+	named := name == want.name || groupName != "" && s.groupAnswers(groupName, name, want.name)
+	return named && want.matches(s.object(row.labels))
 }
 
 func (s *seriesList) holds(want selector) bool {
 	for groupName, row := range s.samples() {
-		name := s.string(row.name)
-		named := name == want.name || groupName != "" && s.groupAnswers(groupName, name, want.name)
-		if named && row.value != nullRef && want.matches(s.object(row.labels)) {
+		if row.value != nullRef && s.selects(want, groupName, row) {
 			return true
 		}
 	}

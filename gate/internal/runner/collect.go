@@ -1,8 +1,10 @@
 package runner
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -50,10 +52,6 @@ func (r *Runner) CollectEvidence(ctx context.Context, job Job) (e check.Evidence
 			return err
 		})
 	}
-	start(&e.Result, evidence.Role{Kind: evidence.Own}, r.Subject, spec)
-	if job.Origin.Environment != "" {
-		start(&e.Probe, evidence.Role{Kind: evidence.Probe}, r.Subject, r.probeSpec(spec))
-	}
 	if r.Baseline != nil && !job.Origin.Added() && !job.Leg.Admission {
 		e.Baseline = &check.Baseline{
 			Name:     r.Plan.Show(r.Baseline.Reading.Path),
@@ -61,9 +59,13 @@ func (r *Runner) CollectEvidence(ctx context.Context, job Job) (e check.Evidence
 		}
 		if refusal := r.Baseline.Reading.Refusal; refusal != nil {
 			e.Baseline.Problem = refusal.Reason
-		} else {
-			start(&e.Baseline.Result, evidence.Role{Kind: evidence.Baseline}, *r.Baseline, r.spec(job, *r.Baseline))
+		} else if e.Baseline.Result, err = r.runBaseline(ctx, job, evidence.Baseline); err != nil {
+			return e, err
 		}
+	}
+	start(&e.Result, evidence.Role{Kind: evidence.Own}, r.Subject, spec)
+	if job.Origin.Environment != "" {
+		start(&e.Probe, evidence.Role{Kind: evidence.Probe}, r.Subject, r.probeSpec(spec))
 	}
 	if job.varies() {
 		all := variations(r.Subject.Language)
@@ -83,6 +85,13 @@ func (r *Runner) CollectEvidence(ctx context.Context, job Job) (e check.Evidence
 	}
 	if err := group.Wait(); err != nil {
 		return e, err
+	}
+	if b := e.Baseline; b != nil && b.Result != nil && !slices.EqualFunc(b.Result.Streams(), e.Result.Streams(), sameStream) {
+		// An older record has no such run, and then its values are not compared.
+		b.After, err = r.runBaseline(ctx, job, evidence.After)
+		if _, stale := errors.AsType[*evidence.StaleError](err); err != nil && !stale {
+			return e, err
+		}
 	}
 	e.Goldens = readGoldens(job.Leg.Outputs)
 	r.askHost(job, &e)
@@ -104,24 +113,11 @@ func (r *Runner) CollectEvidence(ctx context.Context, job Job) (e check.Evidence
 	return e, err
 }
 
-// explore runs a leg again if a connection was blocked, with every connection accepted, so that a hint can offer the
-// stub for it. Nothing is judged by that run. It returns nil if there is none.
-func (r *Runner) explore(ctx context.Context, job Job, spec sandbox.Spec, own *sandbox.Result) (*sandbox.Result, error) {
-	const longest = 5 * time.Second
-	unreached := slices.ContainsFunc(own.Effects.Connects, func(c sandbox.Connect) bool {
-		return c.Blocked && c.Endpoint.Kind != sandbox.EndpointListener || c.Endpoint.Kind == sandbox.EndpointUnix && own.Exit != 0
-	})
-	if !unreached || job.Origin.Added() || job.Leg.Network != "" || job.Leg.Severity["network"] == "off" ||
-		spec.ReachesOut() || r.Source.Level() == sandbox.None {
-		return nil, nil
-	}
-	spec.Explore, spec.Runs, spec.Collect = true, 1, nil
-	spec.Timeout, spec.RunFor = min(spec.Timeout, longest), min(spec.RunFor, longest)
-	result, err := r.runJob(ctx, job, evidence.Role{Kind: evidence.Explore}, r.Subject, spec)
-	if err != nil {
-		return nil, context.Cause(ctx) // The hint does without, as it must for an older record.
-	}
-	return result, nil
+func sameStream(a, b *sandbox.Stream) bool { return bytes.Equal(a.Data, b.Data) }
+
+// runBaseline is called before the subject runs and after it, so that a value which moves by itself shows.
+func (r *Runner) runBaseline(ctx context.Context, job Job, kind evidence.RoleKind) (*sandbox.Result, error) {
+	return r.runJob(ctx, job, evidence.Role{Kind: kind}, *r.Baseline, r.spec(job, *r.Baseline))
 }
 
 // runLater comes after every other variant, so that it sees any tick of the clock that they saw.

@@ -43,9 +43,11 @@ func logStarts(job Job, writes []sandbox.Write) map[string]int64 {
 func readGoldens(outputs []check.Output) map[string][]byte {
 	goldens := map[string][]byte{}
 	for _, output := range outputs {
-		if info, err := os.Stat(output.Golden); err == nil && info.Mode().IsRegular() {
-			if content, err := os.ReadFile(output.Golden); err == nil {
-				goldens[output.Golden] = content
+		for _, path := range output.Files() {
+			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+				if content, err := os.ReadFile(path); err == nil {
+					goldens[path] = content
+				}
 			}
 		}
 	}
@@ -100,7 +102,7 @@ func (r *Runner) readNeighbours(job Job, writes []sandbox.Write) map[string][]by
 		}
 	}
 	for _, output := range job.Leg.Outputs {
-		ours[output.Golden] = true
+		ours[output.Golden], ours[output.SameAs] = true, true
 	}
 	neighbours := map[string][]byte{}
 	// The plan's own folder holds samples and golden files, which no exporter reads.
