@@ -22,7 +22,14 @@ func (r *run) checkStubsWereCalled() {
 	for _, id := range r.findings.CalledStubs {
 		done[id] = true
 	}
+	asked := r.findings.AskedDisks
 	for _, job := range r.jobs {
+		for _, disk := range job.Leg.Disks {
+			if !slices.Contains(asked, disk.Path) {
+				asked = append(asked, disk.Path)
+				r.addChecks(job.Leg.Severity, check.UnaskedDisk(r.plan.Show(disk.Path)))
+			}
+		}
 		for _, stub := range r.plan.AllStubs(job.Leg) {
 			if !done[stub.ID] {
 				done[stub.ID] = true

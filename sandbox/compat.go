@@ -1,6 +1,9 @@
 package sandbox
 
 import (
+	"context"
+	"net/http"
+
 	"github.com/gate/gate/sandbox/internal/hostfs"
 	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/stub"
@@ -43,6 +46,20 @@ type (
 	Request = model.Request
 	// Exchange is a message to a stubbed socket.
 	Exchange = model.Exchange
+	// Sources says which of a command's programs and files bring data in.
+	Sources = model.Sources
+	// Recording is all that a command got from outside.
+	Recording = model.Recording
+	// Input is a path as a command first found it.
+	Input = model.Input
+	// InputKind says what a command learned of a path.
+	InputKind = model.InputKind
+	// ProgramRun is one run of a source of data.
+	ProgramRun = model.ProgramRun
+	// Talk is one connection, or the datagrams of one socket.
+	Talk = model.Talk
+	// Turn is what a client sent, and what came back.
+	Turn = model.Turn
 	// Miss says why no stub answered a call.
 	Miss = stub.Miss
 	// Limits are the caps on a command.
@@ -121,6 +138,26 @@ const (
 	OpMetadata = model.OpMetadata
 )
 
+// The kinds of input.
+const (
+	InputAbsent  = model.InputAbsent
+	InputProgram = model.InputProgram
+	InputSeen    = model.InputSeen
+	InputListed  = model.InputListed
+	InputRead    = model.InputRead
+	InputLink    = model.InputLink
+)
+
+// The limits of a recording.
+const (
+	MaxRecordedFile  = model.MaxRecordedFile
+	RecordedTail     = model.RecordedTail
+	MaxRecordedReply = model.MaxRecordedReply
+	MaxRecordedBytes = model.MaxRecordedBytes
+	MaxRecordedPaths = model.MaxRecordedPaths
+	MaxRecordedCalls = model.MaxRecordedCalls
+)
+
 // The kinds of address.
 const (
 	EndpointInternet = model.EndpointInternet
@@ -161,6 +198,14 @@ func ParseAddress(text string) (Address, error) { return model.ParseAddress(text
 // that a client would connect to.
 func ParseURL(text string) (normal string, at Address, err error) { return model.ParseURL(text) }
 
+// URLOf writes a URL as a request for it is reported.
+func URLOf(scheme string, at Address, path string) string { return model.URLOf(scheme, at, path) }
+
+// Unzipped returns a body as it was before gzip, if its headers say that it has been through that.
+func Unzipped(header http.Header, body []byte) (plain []byte, was bool) {
+	return stub.Unzipped(header, body)
+}
+
 // ExplainCall finds the stub that came nearest to answering a call that none did.
 func ExplainCall(stubs []Stub, c Call) Miss { return stub.ExplainCall(stubs, c) }
 
@@ -169,6 +214,15 @@ func ExplainRequest(stubs []HTTPStub, r Request) Miss { return stub.ExplainReque
 
 // ExplainExchange is ExplainCall for a socket.
 func ExplainExchange(stubs []SocketStub, x Exchange) Miss { return stub.ExplainExchange(stubs, x) }
+
+// SudoCommand returns where, in the arguments of sudo, the variables and the command that it runs begin.
+func SudoCommand(args []string) int { return stub.SudoCommand(args) }
+
+// StartBroker lets a recorded command run setuid programs, such as sudo, which no sandbox can. Each one that allow
+// accepts runs on the host itself, so what it writes is real. The result is for Spec.Broker, and serves until ctx ends.
+func StartBroker(ctx context.Context, allow func(path string, args []string) bool) (address string, err error) {
+	return stub.StartBroker(ctx, allow)
+}
 
 // Resolve follows the links in an absolute path as far as it exists, a dangling last link included.
 // Effects hold their paths in this form.

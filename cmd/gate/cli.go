@@ -21,6 +21,7 @@ type commandLine struct {
 	Color   string           `enum:"auto,always,never" default:"auto" placeholder:"WHEN" help:"Use colour: auto, always or never."`
 	Version kong.VersionFlag `help:"Print the version."`
 
+	Record   recordCommand   `cmd:"" help:"Write a whole plan from one real run."`
 	Run      runCommand      `cmd:"" help:"Gate a subject; needs no plan."`
 	Read     readCommand     `cmd:"" help:"Ask whether Python would start these files; runs none of them."`
 	Census   censusCommand   `cmd:"" help:"Record live paths as JSON, or compare them with a record."`
@@ -42,12 +43,13 @@ It knows Python, sh, bash and Perl. A script with any other shebang runs too, wi
 
 Exit codes: 0 pass, 1 fail, 2 refused, 3 inconclusive, 4 error.
 
-Example:
+Examples:
 
-    gate run collector.py`
+    gate record /usr/local/bin/collector
+    gate run new_collector.py`
 
 // takesScriptArgs lists the commands for which "--" starts the subject's own arguments.
-var takesScriptArgs = []string{"run", "init"}
+var takesScriptArgs = []string{"run", "init", "record"}
 
 // helpShown is the panic that stops the parser when kong asks to exit after printing help.
 type helpShown struct{}

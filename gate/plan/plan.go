@@ -53,30 +53,32 @@ type Plan struct {
 type Leg struct {
 	Name      string
 	Admission bool
+	Recorded  bool // its inputs are all meant to be in the plan
 
-	Args     []string
-	OwnArgs  bool // Args are the leg's own, and not the top-level ones
-	Env      map[string]string
-	PassEnv  []string
-	Stdin    []byte
-	As       string
-	Cwd      string // empty if it is not stated
-	Timeout  time.Duration
-	RunFor   time.Duration
-	Runs     int
-	Network  string // empty if it is not stated
-	User     *user.User
-	Given    []sandbox.Given
-	Stubs    []Stub
-	HTTP     []HTTPStub
-	Sockets  []SocketStub
-	Connect  []sandbox.Address
-	Clock    sandbox.Clock // the keys clock and interval
-	Hostname string
-	Disks    []sandbox.Disk
-	Limits   sandbox.Limits
-	Under    []string
-	Faults   bool
+	Args          []string
+	OwnArgs       bool // Args are the leg's own, and not the top-level ones
+	Env           map[string]string
+	PassEnv       []string
+	Stdin         []byte
+	As            string
+	Cwd           string // empty if it is not stated
+	Timeout       time.Duration
+	RunFor        time.Duration
+	Runs          int
+	Network       string // empty if it is not stated
+	User          *user.User
+	Given         []sandbox.Given
+	Stubs         []Stub
+	HTTP          []HTTPStub
+	Sockets       []SocketStub
+	Connect       []sandbox.Address
+	Clock         sandbox.Clock // the keys clock and interval
+	Hostname      string
+	HideProcesses bool // a given folder stands for /proc, and holds processes
+	Disks         []sandbox.Disk
+	Limits        sandbox.Limits
+	Under         []string
+	Faults        bool
 
 	Exit     []int
 	Writes   []string // nil if it is not stated

@@ -33,6 +33,19 @@ func Load(path string) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	return read(path, file)
+}
+
+// Parse is Load for a plan that is not saved yet.
+func Parse(path, text string) (*Plan, error) {
+	file, err := tomlfile.Parse(path, []byte(text), LatestVersion)
+	if err != nil {
+		return nil, err
+	}
+	return read(path, file)
+}
+
+func read(path string, file *tomlfile.File) (*Plan, error) {
 	absolute, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err

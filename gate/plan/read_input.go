@@ -15,9 +15,54 @@ import (
 
 // This file reads the keys that supply a leg's inputs: given files and stubs.
 
+func (r *reader) mergeGiven(entries []tomlfile.Value, leg *Leg) {
+	var expanded, own []sandbox.Given
+	for _, entry := range entries {
+		if given := r.readGiven(entry); given.Path != "/proc" {
+			own = append(own, given)
+		} else {
+			expanded = expandProc(entry, given, leg)
+		}
+	}
+	for _, added := range [][]sandbox.Given{expanded, own} {
+		replaced := map[string]bool{}
+		for _, given := range added {
+			replaced[given.Path] = true
+		}
+		leg.Given = append(slices.DeleteFunc(slices.Clone(leg.Given), func(old sandbox.Given) bool { return replaced[old.Path] }),
+			added...)
+	}
+}
+
+// expandProc gives each file in a folder that stands for /proc, since no process can do without the rest of the real
+// one. The folders of processes are given whole, and take the place of all the host's.
+func expandProc(v tomlfile.Value, folder sandbox.Given, leg *Leg) (all []sandbox.Given) {
+	if info, err := os.Stat(folder.From); err != nil || !info.IsDir() {
+		v.Fail("given cannot replace all of %q; name the files in it, or a folder that holds them", v.Key())
+		return nil
+	}
+	err := fs.WalkDir(os.DirFS(folder.From), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		given := sandbox.Given{Path: filepath.Join("/proc", name), From: filepath.Join(folder.From, name), Age: folder.Age}
+		if _, notNumber := strconv.Atoi(name); notNumber == nil && entry.IsDir() {
+			all, leg.HideProcesses = append(all, given), true
+			return fs.SkipDir
+		} else if !entry.IsDir() {
+			all = append(all, given)
+		}
+		return nil
+	})
+	if err != nil {
+		v.Fail("cannot read the folder for /proc: %v", err)
+	}
+	return all
+}
+
 func (r *reader) readGiven(v tomlfile.Value) sandbox.Given {
 	given := sandbox.Given{Path: files.Absolute(r.dir, v.Key())}
-	if slices.Contains([]string{"/", "/proc", "/dev", "/tmp"}, given.Path) || sandbox.Within(r.dir, given.Path) ||
+	if slices.Contains([]string{"/", "/dev", "/tmp"}, given.Path) || sandbox.Within(r.dir, given.Path) ||
 		strings.Contains(given.Path, "\x00") {
 		v.Fail("given cannot replace all of %q; name the files in it", v.Key())
 	}
@@ -29,11 +74,22 @@ func (r *reader) readGiven(v tomlfile.Value) sandbox.Given {
 		given.Data, given.Absent, given.Age = []byte(text.Text()), t.Get("absent").Bool(), age.Duration()
 		given.Folder = t.Get("folder").Bool()
 		set(&given.Mode, mode, fileMode)
-		kinds := slices.DeleteFunc([]bool{from.Present(), text.Present(), given.Folder, given.Absent},
+		link, size, then := t.Get("link"), t.Get("size"), t.Get("then")
+		set(&given.Size, size, tomlfile.Value.Size)
+		if given.Link = link.Name(); link.Present() && (age.Present() || mode.Present()) {
+			link.Fail("a link has no age or mode of its own")
+		}
+		if then.Present() {
+			if given.Then = tomlfile.Each(then, r.content); !from.Present() && !text.Present() {
+				then.Fail("then gives the later contents of a file, so it needs from or text")
+			}
+		}
+		kinds := slices.DeleteFunc(
+			[]bool{from.Present(), text.Present(), given.Folder, given.Absent, link.Present(), size.Present()},
 			func(present bool) bool { return !present })
 		if len(kinds) != 1 || given.Absent && (age.Present() || mode.Present()) {
-			v.Fail(`given %q needs { from = "FILE" }, { text = "..." } or { folder = true }, `+
-				`which may have age and mode, or else { absent = true }`, v.Key())
+			v.Fail(`given %q needs { from = "FILE" }, { text = "..." }, { size = N } or { folder = true }, `+
+				`which may have age and mode, or else { link = "TARGET" } or { absent = true }`, v.Key())
 		}
 	}
 	if given.From = r.path(from); given.From != "" {
@@ -75,7 +131,11 @@ func (r *reader) readStub(v tomlfile.Value) Stub {
 	if name := filepath.Base(stub.Program); name == ".." || stub.Program == "." || stub.Program == "/" {
 		program.Fail("program must be a name on PATH, or the path of a file")
 	}
-	set(&stub.When, t.Get("when"), tomlfile.Value.Word)
+	if when, present := r.textOrFile(t, "when"); present {
+		if stub.When = string(when); strings.Contains(stub.When, "\x00") {
+			t.Get("when").Fail("when cannot hold a NUL")
+		}
+	}
 	stub.Out, _ = r.textOrFile(t, "out")
 	stub.Err, _ = r.textOrFile(t, "err")
 	return Stub{stub, r.place(v)}

@@ -10,9 +10,7 @@ import (
 
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/environment"
-	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/tomlfile"
-	"github.com/gate/gate/sandbox"
 )
 
 // set replaces a default if the key is there.
@@ -72,11 +70,9 @@ func (r *reader) readLeg(t *tomlfile.Table, leg Leg) Leg {
 		func(v tomlfile.Value) (string, string) { return variableName(v, v.Key()), scalar(v) })
 	leg.Severity = merged(leg.Severity, t.Get("severity"), severity)
 	if entries := t.Get("given").Table().Entries(); len(entries) > 0 {
-		own := quote.Each(entries, r.readGiven)
-		leg.Given = append(slices.DeleteFunc(slices.Clone(leg.Given), func(inherited sandbox.Given) bool {
-			return slices.ContainsFunc(own, func(g sandbox.Given) bool { return g.Path == inherited.Path })
-		}), own...)
+		r.mergeGiven(entries, &leg)
 	}
+	set(&leg.Recorded, t.Get("recorded"), tomlfile.Value.Bool)
 	if stubs := tomlfile.Each(t.Get("stub"), r.readStub); len(stubs) > 0 {
 		leg.Stubs = append(stubs, leg.Stubs...)
 	}

@@ -114,7 +114,8 @@ func isToken(text string) bool {
 func (r *reader) readSocket(v tomlfile.Value) SocketStub {
 	t := v.Table()
 	stub := sandbox.SocketStub{
-		At: r.address(t.Need("address")), Close: t.Get("close").Bool(), Delay: t.Get("delay").Duration(), Times: times(t),
+		At: r.address(t.Need("address")), Close: t.Get("close").Bool(), TLS: t.Get("tls").Bool(),
+		Delay: t.Get("delay").Duration(), Times: times(t),
 	}
 	when, present := r.textOrFile(t, "when")
 	if stub.When = string(when); present && len(when) == 0 {
@@ -122,8 +123,8 @@ func (r *reader) readSocket(v tomlfile.Value) SocketStub {
 	}
 	if stub.Out, _ = r.textOrFile(t, "out"); stub.At.Network == "udp" {
 		const largest = 65507
-		if stub.Close {
-			t.Get("close").Fail("UDP has no connection to close; remove close")
+		if stub.Close || stub.TLS {
+			v.Fail("UDP has no connection to close or to secure; remove close and tls")
 		} else if len(stub.Out) > largest {
 			t.Get("out").Fail("a UDP reply holds at most %d bytes, and this one has %d", largest, len(stub.Out))
 		}

@@ -52,6 +52,11 @@ func LoadUpTo(path string, latest int) (*File, error) {
 		}
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	return Parse(path, raw, latest)
+}
+
+// Parse is LoadUpTo for a file that is not saved yet.
+func Parse(path string, raw []byte, latest int) (*File, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w; save it as UTF-8", path, err)
@@ -127,6 +132,8 @@ func syntaxError(path string, text []byte, err error) error {
 		cause += "; the line holds " + odd + ": type it again"
 	case bytes.IndexByte(text, 0) >= 0 || strings.Contains(cause, "UTF-8"):
 		cause += "; save the file as UTF-8"
+	case bytes.HasPrefix(bytes.TrimSpace(line), []byte("[[")) && strings.Contains(cause, "already exists"):
+		cause += "; write the earlier one as a " + string(bytes.TrimSpace(line)) + " too"
 	case strings.Contains(cause, "escape"):
 		cause += "; put text with backslashes in 'single quotes'"
 	case bytes.ContainsRune(line, '\r'):

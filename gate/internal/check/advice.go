@@ -1,7 +1,11 @@
 package check
 
 import (
+	"fmt"
 	"slices"
+
+	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/sandbox"
 )
 
 // This file adjusts the hints, once all the checks of a leg are made.
@@ -21,4 +25,31 @@ func (j *judge) keepFirstAdvice() {
 			c.Hint = ""
 		}
 	}
+}
+
+// offerRecording adds to the first check that a recorded leg did not pass what it asked for in vain, or took from the
+// host, and the command that would record that.
+func (j *judge) offerRecording() {
+	i := slices.IndexFunc(j.checks, func(c Check) bool { return (c.Status == Fail || c.Status == Unknown) && c.Hint != "" })
+	if j.RecordCommand == "" || i < 0 {
+		return
+	}
+	effects := j.Result.Effects
+	asked := slices.Clone(j.Unrecorded)
+	for _, call := range effects.Unstarted {
+		asked = append(asked, call.Program)
+	}
+	for _, lookup := range j.missingLookups() {
+		if !slices.ContainsFunc(j.Absent, func(path string) bool { return sandbox.Within(lookup.Path, path) }) {
+			asked = append(asked, lookup.Path)
+		}
+	}
+	what := "this was not recorded"
+	if len(asked) > 0 {
+		what = "the recording lacks " + quote.Some(quote.Each(asked, j.show))
+	} else if len(j.wanted()) == 0 && !slices.ContainsFunc(effects.Connects, func(c sandbox.Connect) bool { return c.Blocked }) {
+		return
+	}
+	j.checks[i].Hint += fmt.Sprintf("\n%s; to record this version, on a host where it works, run\n%s\n"+
+		"then compare the two legs' outputs, and remove the old leg", what, j.RecordCommand)
 }

@@ -57,6 +57,8 @@ type Evidence struct {
 	Probe *sandbox.Result
 	// Explored is a run with every connection accepted, if one was blocked. It serves only for hints.
 	Explored *sandbox.Result
+	// Unrecorded lists the host's files and programs that a recorded leg used.
+	Unrecorded []string
 	// OnOperatorPath maps the name of a missing program to where the operator's own PATH has it.
 	OnOperatorPath map[string]string
 	// LiveNames maps a path that the leg wrote, or tried to, to the live paths that are the same file through a link.
@@ -103,6 +105,7 @@ func Judge(leg Leg, evidence Evidence) Judgement {
 	j.blame()
 	j.adviseOnCauses()
 	j.keepFirstAdvice()
+	j.offerRecording()
 	j.mentionOwners()
 	j.runPhase(func(d definition) func(*judge) { return d.last })
 	judgement := Judgement{Checks: Weigh(j.checks, leg.Severity, leg.Strict), NotProven: j.notProven, Wanted: j.wanted()}

@@ -38,6 +38,9 @@ type Leg struct {
 	Update      bool // golden files are being rewritten
 
 	Stubs Stubs
+	// RecordCommand is set for a recorded leg. It would record the subject as a new one.
+	RecordCommand string
+	Absent        []string // the paths that the plan gives as absent
 	// Unset names the variables that the script reads and the leg lacks.
 	Unset []string
 

@@ -14,10 +14,21 @@ import (
 func (j *judge) checkNetwork() {
 	var blocked []string
 	for _, connect := range j.Result.Effects.Connects {
-		if connect.Blocked {
+		switch {
+		case connect.Failed:
+			j.add("network", "", Warn, "nothing answered at %s, which `connect` lists",
+				quote.Clip(quote.Address(j.Dir, connect.Address))).Hint =
+				`start that server; or, if this leg tests its absence, add severity.network = "off"`
+		case !connect.Blocked:
+		case (strings.HasSuffix(connect.Address, ":53") || connect.Endpoint.Kind == sandbox.EndpointName) &&
+			j.blockedAddress() != "":
+			// The look-up only stood in the way of the address that the script wanted.
+			blocked = append(blocked, j.blockedAddress())
+		default:
 			blocked = append(blocked, connect.Address)
 		}
 	}
+	blocked = slices.Compact(slices.Sorted(slices.Values(blocked)))
 	if len(blocked) == 0 {
 		return
 	}
@@ -50,7 +61,7 @@ func (j *judge) explored() []unanswered {
 func (j *judge) offerStubs() string {
 	var stubs []string
 	for _, u := range j.explored() {
-		if u.stub != "" && len(stubs) < maxCauses {
+		if len(stubs) < maxCauses {
 			stubs = append(stubs, u.stub)
 		}
 	}
@@ -60,6 +71,9 @@ func (j *judge) offerStubs() string {
 func (j *judge) adviseOnBlocked() string {
 	address := j.blockedAddress()
 	real := fmt.Sprintf("to reach a real test server, add at the top of the plan\nconnect = [%s]", quote.TOML(address))
+	if j.ReachesOut {
+		real = fmt.Sprintf("to reach a real test server, add %s to this leg's `connect`", quote.TOML(address))
+	}
 	switch stubs := j.offerStubs(); {
 	case address == "":
 		return `stub it with [[http]] or [[socket]], or state network = "host" to let it through for real; ` +
@@ -101,7 +115,8 @@ func (j *judge) blockedAddress() string {
 // missingSockets advises on a daemon's socket that this host lacks.
 func (j *judge) missingSockets() []string {
 	i := slices.IndexFunc(j.Result.Effects.Connects, func(c sandbox.Connect) bool {
-		return c.Endpoint.Kind == sandbox.EndpointUnix && !c.Blocked && c.Endpoint.Name != "/dev/log"
+		return c.Endpoint.Kind == sandbox.EndpointUnix && !c.Blocked && !c.Failed &&
+			c.Endpoint.Name != "/dev/log"
 	})
 	if stubs := j.offerStubs(); i >= 0 && stubs != "" {
 		return []string{fmt.Sprintf("this host lacks the socket %s: start its daemon, or add to the plan:\n%s",

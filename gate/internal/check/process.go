@@ -103,8 +103,10 @@ func (j *judge) checkDeadline() {
 		j.pass("deadline", "", "ended in time")
 		return
 	}
-	j.add("deadline", "", Fail, "still running at its timeout, and killed").Hint = fmt.Sprintf(
-		"find what it waits for, or raise timeout from %v; if it is meant never to exit, use run_for", j.Timeout)
+	c := j.add("deadline", "", Fail, "still running at its timeout, and killed")
+	c.Hint = fmt.Sprintf("find what it waits for, or raise timeout from %v; if it is meant never to exit, use run_for",
+		j.Timeout)
+	c.putFirst(j.slowStubs())
 }
 
 func (j *judge) checkOrphans() {

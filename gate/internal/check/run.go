@@ -19,6 +19,14 @@ func UncalledStub(kind, name, where string) Check {
 	return Check{ID: "stubs", Status: Warn, Where: where, Detail: "no leg called this stub of " + name, Hint: hint}
 }
 
+// UnaskedDisk warns of a `disk` that no leg asked about.
+func UnaskedDisk(path string) Check {
+	return Check{
+		ID: "stubs", Status: Warn, Detail: "no leg asked for the size of the disk " + path,
+		Hint: "df with no argument, and BusyBox's, ask only about mount points: name the mount that holds it, or stub df",
+	}
+}
+
 // StaleRecord reports that kept evidence does not fit a leg as it now stands.
 func StaleRecord(why error) Check {
 	return Check{ID: "replay", Status: Unknown, Detail: why.Error(), Hint: "record it again with --keep"}

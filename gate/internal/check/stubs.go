@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/sandbox"
@@ -67,13 +68,13 @@ func (l Leg) programKey(program string) string {
 	return quote.TOML(l.show(program))
 }
 
-// pattern quotes a text as one that matches it. A star stands for what is too long, or is not text.
+// pattern quotes a text as one that matches it. A star stands for what is too long, is not text, or is the time.
 func pattern(text string) string {
 	const longest = 300
 	if len(text) > longest {
 		text = text[:longest] + "*"
 	}
-	return quote.TOML(strings.ToValidUTF8(text, "*"))
+	return quote.TOML(quote.WithoutTimes(strings.ToValidUTF8(text, "*")))
 }
 
 func (l Leg) describeRequest(r sandbox.Request) unanswered {
@@ -109,7 +110,13 @@ func (l Leg) describeExchange(x sandbox.Exchange) unanswered {
 		u.stub = fmt.Sprintf("[[socket]]\naddress = %s\nout = %q", quote.TOML(address), PlaceholderReply)
 	}
 	if x.TLS {
-		u.stub = "" // Only HTTP can be stubbed inside TLS.
+		u.stub += "\ntls = true"
+	}
+	if x.TLS && x.Sent == "" {
+		u.what, u.miss.Stub = fmt.Sprintf("of %s has tls = true, and the client started a handshake", address), -1
+	}
+	if !strings.HasPrefix(address, "udp:") {
+		u.stub += "\nclose = false  # true if the server then hangs up"
 	}
 	return u
 }
@@ -119,10 +126,7 @@ func (j *judge) checkStubs() {
 	all := j.unansweredIn(effects)
 	for _, u := range all {
 		c := j.add("stubs", "", Fail, "no stub %s%s", u.what, j.explain(u))
-		switch c.Hint, c.explained = "add to the plan:\n"+u.stub, true; {
-		case u.stub == "":
-			c.Hint = "only HTTP can be stubbed inside TLS; let it through to a test server with `connect`"
-		case u.miss.UsedUp:
+		if c.Hint, c.explained = "add to the plan:\n"+u.stub, true; u.miss.UsedUp {
 			c.Hint = "if that many calls are right, raise its `times`, or " + c.Hint
 		}
 	}
@@ -153,9 +157,41 @@ func (l Leg) explain(u unanswered) string {
 // wanted lists the stubs that a leg lacks, as a plan would hold them.
 func (j *judge) wanted() (stubs []string) {
 	for _, u := range append(j.unansweredIn(j.Result.Effects), j.explored()...) {
-		if u.stub != "" && !u.miss.UsedUp {
+		if !u.miss.UsedUp {
 			stubs = append(stubs, u.stub)
 		}
 	}
 	return stubs
+}
+
+// slowStubs names the last stub that may have kept the leg waiting.
+func (j *judge) slowStubs() []string {
+	effects, stubs := j.Result.Effects, j.Stubs
+	var causes []string
+	consider := func(place int, delay time.Duration, staysOpen bool) {
+		if delay >= j.Timeout {
+			causes = []string{fmt.Sprintf("the stub at %s answers only after %v: give the script a timeout of its own",
+				stubs.Where[place], delay)}
+		} else if staysOpen {
+			causes = []string{fmt.Sprintf("the stub at %s kept the connection open: if the real server hangs up after its "+
+				"reply, add close = true", stubs.Where[place])}
+		}
+	}
+	for _, x := range effects.Exchanges {
+		if x.Stub >= 0 && x.Stub < len(stubs.Sockets) {
+			stub := stubs.Sockets[x.Stub]
+			consider(len(stubs.Programs)+len(stubs.HTTP)+x.Stub, stub.Delay, !stub.Close && stub.At.Network != "udp")
+		}
+	}
+	for _, r := range effects.Requests {
+		if r.Stub >= 0 && r.Stub < len(stubs.HTTP) {
+			consider(len(stubs.Programs)+r.Stub, stubs.HTTP[r.Stub].Delay, false)
+		}
+	}
+	for _, c := range effects.Calls {
+		if c.Stub >= 0 && c.Stub < len(stubs.Programs) {
+			consider(c.Stub, stubs.Programs[c.Stub].Delay, false)
+		}
+	}
+	return causes
 }

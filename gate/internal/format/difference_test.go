@@ -17,7 +17,7 @@ func TestComparisonByValue(t *testing.T) {
 		{"openmetrics", "# TYPE a_s gauge\n# UNIT a_s s\na_s 1\n# EOF\n", "# TYPE a_s gauge\na_s 1\n# EOF\n", "", "retyped the unit of a_s;"},
 		{"nagios", "OK | a=1KB b=2", "OK - fine | b=2.0;5 a=1MB", "", "retyped the unit of a;"},
 		{"munin", "a.label x\n", "a.label y\na.type DERIVE\n", "", "retyped the type of a;changed a.label;gained a.type;"},
-		{"influx", "m a=1i,b=2 1\n", "m b=2,a=1 2\n", "", "retyped m.a;"},
+		{"influx", "m a=1i,b=2 1\n", "m b=2,a=1 2\n", "", "retyped m_a;"},
 		{"checkmk", "<<<s>>>\na 1\nb 2\nc 3\n", "<<<s>>>\nc 3\nb 9\na 1\n", "", "changed s;"},
 		{"json", `{"a": 1, "b": [1, 2], "c": "1"}`, `{"c": 1, "b": [2, 1, 3], "a": 1.0}`, "", "changed b[0];changed b[1];gained b[2];changed c;"},
 		{"json", `{"d": [{"t": 1, "tt": 1}]}`, `{"d": [{"t": 2, "tt": 2}]}`, "d[].t", "changed d[0].tt;"},

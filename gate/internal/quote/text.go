@@ -154,3 +154,13 @@ func Each[From, To any](list []From, convert func(From) To) []To {
 	}
 	return converted
 }
+
+// Shell quotes a word for a command line, if it needs that.
+func Shell(word string) string {
+	if word != "" && !strings.ContainsFunc(word, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-./:=,@%+", r)
+	}) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}

@@ -2,7 +2,9 @@ package quote
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -27,6 +29,11 @@ func TOML(text string) string {
 	}
 	return `"` + out.String() + `"`
 }
+
+var unixTime = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b[12]\d{9}(\d{3}|\d{9}|\.\d+)?\b`) })
+
+// WithoutTimes puts a star in the place of each number that looks like a Unix time, which the next call will not repeat.
+func WithoutTimes(pattern string) string { return unixTime().ReplaceAllString(pattern, "*") }
 
 // TOMLList quotes a list for a line of a plan.
 func TOMLList(texts []string) string {

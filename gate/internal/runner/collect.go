@@ -156,6 +156,14 @@ func (r *Runner) Expectations(job Job) check.Leg {
 		Script: cmp.Or(leg.As, filepath.Base(r.Plan.Subject)), Claims: job.Environment.Claims(r.Subject.Language),
 	}
 	spec := r.spec(job, r.Subject)
+	if leg.Recorded && job.Fault == nil {
+		expected.RecordCommand = r.recordCommand(job)
+		for _, given := range leg.Given {
+			if given.Absent {
+				expected.Absent = append(expected.Absent, given.Path)
+			}
+		}
+	}
 	expected.ReachesOut = spec.ReachesOut()
 	expected.Stubs = check.Stubs{Programs: spec.Stubs, HTTP: spec.HTTP, Sockets: spec.Sockets}
 	for _, stub := range r.Plan.AllStubs(leg) {

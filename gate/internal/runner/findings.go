@@ -2,6 +2,7 @@ package runner
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -19,6 +20,7 @@ type Findings struct {
 	Modules     []Module // those that the subject loaded
 	Used        []string // the files of Runner.Spare that a run opened or wrote
 	CalledStubs []int    // by plan.Stub.ID
+	AskedDisks  []string
 	Untraced    bool
 }
 
@@ -40,6 +42,7 @@ func (f *Findings) Add(other Findings) {
 		}
 		f.Modules[at].Given = f.Modules[at].Given && module.Given
 	}
+	f.AskedDisks = union(f.AskedDisks, other.AskedDisks)
 	f.CalledStubs, f.Untraced = union(f.CalledStubs, other.CalledStubs), f.Untraced || other.Untraced
 }
 
@@ -65,7 +68,7 @@ func (r *Runner) Findings(job Job, e check.Evidence) (all Findings) {
 			continue
 		}
 		all.Add(Findings{NotProven: result.Open, Untraced: !result.Traced, Used: r.usedIn(result.Effects)})
-		if all.Add(Findings{CalledStubs: calledStubs(job, result)}); i < len(ofSubject) {
+		if all.Add(Findings{CalledStubs: calledStubs(job, result), AskedDisks: result.Effects.Disks}); i < len(ofSubject) {
 			all.Add(r.findInRun(job, result))
 		}
 	}
@@ -89,6 +92,20 @@ func (r *Runner) findInRun(job Job, result *sandbox.Result) Findings {
 		if request.Stub >= 0 && request.Stub < len(job.Leg.HTTP) {
 			found.NotProven = append(found.NotProven, job.Leg.HTTP[request.Stub].URL+" was a stub")
 		}
+	}
+	if slices.ContainsFunc(result.Effects.Requests, func(r sandbox.Request) bool { return strings.HasPrefix(r.URL, "https:") }) {
+		found.NotProven = append(found.NotProven, "each file of authorities that the script read had the sandbox's added "+
+			"to it, so nothing shows that the script trusts the real server")
+	}
+	inputs := r.unrecordedFiles(result)
+	for _, path := range inputs[:min(len(inputs), quote.MaxNamed)] {
+		found.NotProven = append(found.NotProven, r.Plan.Show(path)+" is not in the recording, and was read from this host")
+	}
+	if more := len(inputs) - quote.MaxNamed; more > 0 {
+		found.NotProven = append(found.NotProven, fmt.Sprintf("%d more files that are not in the recording were read", more))
+	}
+	for _, program := range r.unrecordedPrograms(job, result) {
+		found.NotProven = append(found.NotProven, r.Plan.Show(program)+" is not in the recording, and ran for real")
 	}
 	for _, exchange := range result.Effects.Exchanges {
 		found.NotProven = append(found.NotProven, quote.Address(r.Plan.Dir, exchange.Address)+" was a stub")
@@ -130,8 +147,13 @@ func (r *Runner) usedIn(effects sandbox.Effects) []string {
 
 // assumptions says what the plan itself keeps a job from proving.
 func (r *Runner) assumptions(job Job) (sentences []string) {
+	if job.Leg.Recorded {
+		sentences = append(sentences, fmt.Sprintf("the inputs of the leg %q are those of one recorded run", job.Leg.Name))
+	}
 	for _, given := range job.Leg.Given {
-		sentences = append(sentences, r.Plan.Show(given.Path)+" was given by the plan")
+		if !job.Leg.Recorded { // A recording may give thousands.
+			sentences = append(sentences, r.Plan.Show(given.Path)+" was given by the plan")
+		}
 	}
 	for _, address := range job.Leg.Connect {
 		sentences = append(sentences, "`connect` opened "+quote.Address(r.Plan.Dir, address.String())+

@@ -19,6 +19,7 @@ import (
 
 func (r *Runner) askHost(job Job, e *check.Evidence) {
 	e.OnOperatorPath, e.LiveNames = findOnOperatorPath(e.Result), r.liveNames(e.Result.Effects)
+	e.Unrecorded = append(r.unrecordedFiles(e.Result), r.unrecordedPrograms(job, e.Result)...)
 	e.Neighbours, e.LogStarts = r.readNeighbours(job, e.Result.Effects.Writes), logStarts(job, e.Result.Effects.Writes)
 }
 

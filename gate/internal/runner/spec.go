@@ -28,6 +28,7 @@ func BaseSpec(p *plan.Plan, leg *plan.Leg, language subject.Launcher, script str
 		Writable: slices.Concat(p.Live, p.Globs(leg.Writes).Bases()), Given: slices.Clip(leg.Given),
 		Limits: leg.Limits, Caches: language.Caches(), User: accountOf(leg.User),
 		Connect: leg.Connect, Clock: leg.Clock, Hostname: leg.Hostname, Disks: leg.Disks,
+		HideProcesses: leg.HideProcesses,
 	}
 	for _, stub := range leg.HTTP {
 		spec.HTTP = append(spec.HTTP, stub.HTTPStub)
@@ -68,6 +69,9 @@ func (r *Runner) spec(job Job, script evidence.Script) sandbox.Spec {
 	spec.Watch, spec.CollectSuffixes = language.Watch(script.Reading), append(format.Extensions(), check.LogSuffix)
 	if spec.Watch.Files = r.Spare; len(spec.Stubs) > 0 {
 		spec.SearchPath = script.Reading.SearchPath
+	}
+	if leg.Recorded {
+		spec.Watch.Inputs = subject.Sources(script.Reading)
 	}
 	if job.Environment.Apply(&spec, language, leg.Secrets().Variables); job.Environment.FindsInterpreter {
 		spec.Args = slices.Replace(spec.Args, 0, 1, findInterpreter(script.Reading, spec.Env)...)

@@ -36,10 +36,15 @@ func Extend(text string, o Observation, missing []string, standIn int) string {
 			d.text.Reset()
 		}
 	}
-	if d.text.Len() > 0 && text != "" && !strings.HasSuffix(text, "\n") {
-		lines = append(lines, inEndingsOf(text, "\n"))
+	return Append(strings.Join(lines, ""), d.text.String())
+}
+
+// Append adds lines to the text of a plan.
+func Append(text, lines string) string {
+	if lines != "" && text != "" && !strings.HasSuffix(text, "\n") {
+		lines = "\n" + lines
 	}
-	return strings.Join(lines, "") + inEndingsOf(text, d.text.String())
+	return text + inEndingsOf(text, lines)
 }
 
 // StandInLine returns the number of the line of a plan that asks stdout to hold just anything, or 0 if it has none.

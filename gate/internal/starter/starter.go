@@ -88,19 +88,7 @@ func (d *draft) isHealthy() bool {
 func (d *draft) write() string {
 	d.healthy = d.isHealthy()
 	d.line("# A starter plan, from one observed run. `gate run` checks the script against it.")
-	d.line("version = %d", plan.LatestVersion)
-	d.line("subject = %s", quote.TOML(d.named(d.Plan.Subject)))
-	for key, program := range map[string]string{"python": d.Plan.Python, "interpreter": d.Plan.Interpreter} {
-		if strings.Contains(program, "/") {
-			// A bare name would be looked for on PATH.
-			if program = d.named(d.Reading.Interpreter.Path); !strings.Contains(program, "/") {
-				program = "./" + program
-			}
-		}
-		if program != "" {
-			d.line("%s = %s", key, quote.TOML(program))
-		}
-	}
+	d.subjectKeys()
 	for _, name := range slices.Sorted(maps.Keys(d.Plan.Defaults.Env)) {
 		d.line("env.%s = %s  # as its agent sets it", name, quote.TOML(d.Plan.Defaults.Env[name]))
 	}
@@ -252,6 +240,23 @@ func (d *draft) stubs() {
 			d.line("\n# It ran this program. "+
 				"To test against a sample instead:\n# [[stub]]\n# program = %s\n# out_file = %s",
 				quote.TOML(d.named(program)), quote.TOML("samples/"+name+".txt"))
+		}
+	}
+}
+
+// subjectKeys writes the keys that say what is gated.
+func (d *draft) subjectKeys() {
+	d.line("version = %d", plan.LatestVersion)
+	d.line("subject = %s", quote.TOML(d.named(d.Plan.Subject)))
+	for key, program := range map[string]string{"python": d.Plan.Python, "interpreter": d.Plan.Interpreter} {
+		if strings.Contains(program, "/") {
+			// A bare name would be looked for on PATH.
+			if program = d.named(d.Reading.Interpreter.Path); !strings.Contains(program, "/") {
+				program = "./" + program
+			}
+		}
+		if program != "" {
+			d.line("%s = %s", key, quote.TOML(program))
 		}
 	}
 }

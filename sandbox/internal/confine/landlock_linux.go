@@ -2,6 +2,8 @@ package confine
 
 import (
 	"errors"
+	"io/fs"
+	"path/filepath"
 
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
@@ -13,6 +15,7 @@ func LandlockVersion() (int, error) { return ll.LandlockGetABIVersion() }
 // Openings are the exceptions that a spec makes to the closed network.
 type Openings struct {
 	HostNetwork      bool
+	Devices          bool     // the host's devices and Unix sockets may be used
 	TCPPort, UDPPort uint16   // those of the sandbox's own server, if it has one
 	Sockets          []string // the host's Unix sockets that may be connected to; an empty path is skipped
 }
@@ -40,6 +43,10 @@ func WithLandlock(home string, terminals []string, open Openings, traced bool) e
 		ll.AccessFSMakeReg | ll.AccessFSMakeSock | ll.AccessFSMakeFifo | ll.AccessFSMakeBlock | ll.AccessFSMakeSym |
 		since(2, ll.AccessFSRefer) | since(9, ll.AccessFSResolveUnix)
 	handled := ll.RulesetAttr{HandledAccessFS: onFiles | inFolders, Scoped: since(6, ll.ScopeSignal)}
+	if open.Devices {
+		handled.HandledAccessFS &^= ll.AccessFSResolveUnix
+		inFolders &^= ll.AccessFSResolveUnix
+	}
 	binding := since(4, ll.AccessNetBindTCP) | since(10, ll.AccessNetBindUDP)
 	if !open.HostNetwork {
 		handled.HandledAccessNet = binding | since(4, ll.AccessNetConnectTCP) | since(10, ll.AccessNetConnectSendUDP)
@@ -66,6 +73,15 @@ func WithLandlock(home string, terminals []string, open Openings, traced bool) e
 			err = errors.Join(err, failed)
 		}
 	}
+	if open.Devices {
+		// A rule for all of /dev would also cover the files in /dev/shm.
+		filepath.WalkDir("/dev", func(path string, entry fs.DirEntry, _ error) error {
+			if entry != nil && entry.Type()&fs.ModeDevice != 0 {
+				allow(path, onFiles)
+			}
+			return nil
+		})
+	}
 	if handled.HandledAccessNet != 0 {
 		// Port 0 takes no port from a daemon, and libraries bind it to ask whether IPv6 works.
 		err = errors.Join(err, ll.LandlockAddNetPortRule(ruleset, &ll.NetPortAttr{AllowedAccess: binding}, 0))
@@ -79,7 +95,7 @@ func WithLandlock(home string, terminals []string, open Openings, traced bool) e
 		}
 	}
 	for _, socket := range open.Sockets {
-		if right := since(9, ll.AccessFSResolveUnix); right != 0 && socket != "" {
+		if right := since(9, ll.AccessFSResolveUnix); right != 0 && socket != "" && !open.Devices {
 			allow(socket, right) // If it is missing, the command finds that out for itself.
 		}
 	}

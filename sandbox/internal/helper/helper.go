@@ -97,6 +97,9 @@ func (h *helper) setUp() (first *tree, err error) {
 		return nil, err
 	}
 	asked := h.Spec
+	if asked.Record && h.Level == model.None {
+		return nil, errors.New("with no isolation a recording would write the host's files; use another level")
+	}
 	for _, pattern := range []string{asked.Watch.NotFound, asked.Watch.Messages} {
 		if _, err := regexp.Compile(pattern); err != nil {
 			return nil, err
@@ -106,8 +109,8 @@ func (h *helper) setUp() (first *tree, err error) {
 		return first, err
 	}
 	if asked.NeedsTracer() {
-		return nil, errors.New("a stubbed service, `connect`, `clock`, `interval`, `hostname` and `disk` need the tracer, " +
-			"and ptrace is refused here; run the gate where it is allowed")
+		return nil, errors.New("a recording, a stubbed service, `connect`, `clock`, `interval`, `hostname` and `disk` need " +
+			"the tracer, and ptrace is refused here; run the gate where it is allowed")
 	}
 	h.untraced = true
 	if _, needsTracer := h.space.(*rootfs.Shadow); !needsTracer {

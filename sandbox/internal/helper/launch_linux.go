@@ -135,8 +135,11 @@ func (h *helper) confineThread(t *tree) error {
 			return model.LevelError("apply Landlock", err)
 		}
 	}
-	if err := confine.DropCapabilities(); err != nil {
-		return model.LevelError("drop capabilities", err)
+	// In a user namespace the helper's capabilities are not the operator's, and could undo the mounts.
+	if !h.Spec.Record || h.Level == model.User {
+		if err := confine.DropCapabilities(); err != nil {
+			return model.LevelError("drop capabilities", err)
+		}
 	}
 	switch {
 	case traced:

@@ -62,6 +62,9 @@ func (h *helper) startNetwork() (err error) {
 		resolve(a)
 	}
 	h.network, err = stub.NewNetwork(&h.Spec, filepath.Join(h.space.Places().Scratch, "net"), inside, resolved)
+	if err == nil {
+		h.network.HostRoot = h.space.Places().HostRoot
+	}
 	return err
 }
 
@@ -74,7 +77,7 @@ func (h *helper) enterNetwork() error {
 }
 
 func (h *helper) openings() confine.Openings {
-	open := confine.Openings{HostNetwork: h.Spec.HostNetwork, Sockets: h.Layout.Sockets}
+	open := confine.Openings{HostNetwork: h.Spec.HostNetwork, Devices: h.Spec.Record, Sockets: h.Layout.Sockets}
 	if h.network != nil {
 		open.TCPPort, open.UDPPort = h.network.TCPPort, h.network.UDPPort
 	}

@@ -72,6 +72,10 @@ func (h *helper) runAll(next *tree) (result *model.Result, err error) {
 		result.Effects.Calls, whole = stub.ReadCalls(filepath.Join(at.Scratch, stub.CallLog))
 		result.Effects.Overflow = result.Effects.Overflow || !whole
 	}
+	if h.Spec.Record {
+		result.Recording = h.seen.Recording(at.Scratch, served.Talks)
+		result.Recording.Started = time.Unix(0, h.Spec.Clock.Start)
+	}
 	result.Scratch, result.Mirror = at.Scratch, at.Mirror
 	result.Open = slices.Concat(at.Caveats, h.seen.Caveats())
 	return result, nil

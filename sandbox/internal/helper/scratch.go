@@ -30,12 +30,19 @@ func (h *helper) prepareScratch() error {
 	if _, set := model.Getenv(spec, "TMPDIR"); !set {
 		spec.Env = append(spec.Env, "TMPDIR="+tmp)
 	}
+	if _, set := model.Getenv(spec, "NODE_EXTRA_CA_CERTS"); !set && spec.UsesTLS() {
+		// Node.js carries its authorities within itself, and reads a file only if it is told to.
+		spec.Env = append(spec.Env, "NODE_EXTRA_CA_CERTS=/etc/ssl/certs/ca-certificates.crt")
+	}
+	if err := h.placeLaterContents(); err != nil {
+		return err
+	}
 	if spec.Hostname != "" {
 		if err := os.WriteFile(filepath.Join(at.Scratch, trace.HostnameFile), []byte(spec.Hostname+"\n"), 0o644); err != nil {
 			return err
 		}
 	}
-	if len(spec.Stubs) > 0 {
+	if spec.HasTools() {
 		for _, name := range []string{stub.CallLog, stub.CallCounts} {
 			// A command may give up root before it calls a stub.
 			file := filepath.Join(at.Scratch, name)
@@ -62,6 +69,16 @@ func (h *helper) prepareScratch() error {
 		spec.Args[i] = strings.ReplaceAll(arg, model.ScriptPath, script)
 	}
 	return nil
+}
+
+// placeLaterContents saves each of a given file's later contents where the tracer looks for it.
+func (h *helper) placeLaterContents() (err error) {
+	for i, given := range h.Spec.Given {
+		for j, content := range given.Then {
+			err = errors.Join(err, os.WriteFile(trace.LaterContent(h.space.Places().Scratch, i, j), content, 0o444))
+		}
+	}
+	return err
 }
 
 // scriptPath returns where the command finds the script. It keeps the script's own name where it can, since a script

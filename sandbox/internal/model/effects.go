@@ -43,6 +43,9 @@ type Effects struct {
 	// Requests and Exchanges hold what was sent to stubbed services, in order.
 	Requests  []Request  `json:"requests"`
 	Exchanges []Exchange `json:"exchanges"`
+	Disks     []string   `json:"disks"` // the paths of Spec.Disks that it asked about
+	// Inputs lists the host's files that it read as data, and that were not given, if Watch.Inputs is set.
+	Inputs []string `json:"inputs"`
 	// SkippedSudo is true if a command that was given to sudo ran without it.
 	SkippedSudo bool `json:"skipped_sudo"`
 }
@@ -111,6 +114,7 @@ type Connect struct {
 	Address  string   `json:"address"` // the String of Endpoint
 	Blocked  bool     `json:"blocked"`
 	Endpoint Endpoint `json:"endpoint"`
+	Failed   bool     `json:"failed,omitempty"` // it is one of Spec.Connect, and nothing answered there
 }
 
 // Call is one start of a stubbed program, or an attempt to start a missing one.
@@ -156,6 +160,7 @@ func (e Effects) Rewrite(r Rewriter) Effects {
 			x.Address = r.Text(x.Address)
 		}
 	})
+	e.Disks, e.Inputs = each(e.Disks, r.Path), each(e.Inputs, r.Path)
 	e.Loaded = edited(e.Loaded, func(l *Load) { l.Path, l.SHA256 = r.Path(l.Path), r.Text(l.SHA256) })
 	e.Absent = edited(e.Absent, func(l *Lookup) { l.Path = r.Path(l.Path) })
 	e.Excerpts = edited(e.Excerpts, func(x *Excerpt) { x.Text = r.Text(x.Text) })

@@ -1,6 +1,10 @@
 package model
 
-import "time"
+import (
+	"slices"
+	"strings"
+	"time"
+)
 
 // This file holds what a spec supplies in place of the host: programs, services, the clock and disks.
 
@@ -39,6 +43,7 @@ type SocketStub struct {
 	When  string
 	Out   []byte
 	Close bool // hang up after the reply
+	TLS   bool // the connection starts with a handshake
 	Delay time.Duration
 	Times int
 }
@@ -79,13 +84,25 @@ type Exchange struct {
 	TLS     bool   `json:"tls,omitempty"`
 }
 
+// UsesTLS reports whether a client may be shown a certificate of the sandbox's.
+func (s *Spec) UsesTLS() bool {
+	return s.Explore || s.Record || slices.ContainsFunc(s.Sockets, func(stub SocketStub) bool { return stub.TLS }) ||
+		slices.ContainsFunc(s.HTTP, func(stub HTTPStub) bool { return !strings.HasPrefix(stub.URL, "http://") })
+}
+
+// HasTools reports whether the sandbox needs a folder of programs of its own.
+func (s *Spec) HasTools() bool { return len(s.Stubs) > 0 || s.Record }
+
 // Serves reports whether the sandbox must answer for a part of the network.
 func (s *Spec) Serves() bool {
-	return len(s.HTTP)+len(s.Sockets)+len(s.Connect) > 0 || s.Explore || s.Hostname != ""
+	return len(s.HTTP)+len(s.Sockets)+len(s.Connect) > 0 || s.Explore || s.Record || s.Hostname != ""
 }
 
 // NeedsTracer reports whether the spec supplies something that only the tracer can.
-func (s *Spec) NeedsTracer() bool { return s.Serves() || s.Clock.Moved() || len(s.Disks) > 0 }
+func (s *Spec) NeedsTracer() bool {
+	return s.Serves() || s.Clock.Moved() || len(s.Disks) > 0 || s.HideProcesses ||
+		slices.ContainsFunc(s.Given, func(g Given) bool { return len(g.Then) > 0 })
+}
 
 // ReachesOut reports whether what the command sends may be real, so that it must not be run again unasked.
 func (s *Spec) ReachesOut() bool { return s.HostNetwork || len(s.Connect) > 0 }

@@ -33,10 +33,11 @@ type Result struct {
 	// Withheld is true if its stdout was still empty at the end of RunFor.
 	Withheld bool `json:"withheld"`
 
-	Stdout  Stream  `json:"-"`
-	Stderr  Stream  `json:"-"`
-	Files   []File  `json:"-"` // those of Spec.Collect in their order, then any others
-	Effects Effects `json:"-"`
+	Stdout    Stream     `json:"-"`
+	Stderr    Stream     `json:"-"`
+	Files     []File     `json:"-"` // those of Spec.Collect in their order, then any others
+	Effects   Effects    `json:"-"`
+	Recording *Recording `json:"-"` // only for a spec with Record
 
 	// Traced is false where ptrace is refused. Only the final changes to files are known then.
 	Traced bool `json:"traced"`

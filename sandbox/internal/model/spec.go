@@ -70,10 +70,18 @@ type Spec struct {
 	Sockets     []SocketStub
 	Connect     []Address // real connections are let through to these
 	// Explore has every other connection accepted and its first request reported, so that a stub can be written for it.
-	Explore  bool
-	Clock    Clock
-	Hostname string
-	Disks    []Disk
+	Explore bool
+	// Record has the command run for real, and returns what it got in Result.Recording. Its programs keep the caller's
+	// privileges, and reach the host's devices and sockets; only writes to files are redirected. It needs HostNetwork and
+	// Watch.Inputs.
+	Record bool
+	// Broker, while recording, is the address at which a program that must gain privileges is run. See StartBroker.
+	Broker string
+	// HideProcesses leaves the host's processes out of /proc, but for those that are given.
+	HideProcesses bool
+	Clock         Clock
+	Hostname      string
+	Disks         []Disk
 	// SearchPath lists folders that the command puts on PATH itself. A stub by name is found in those too.
 	SearchPath []string
 	Limits     Limits
@@ -121,6 +129,8 @@ type Watch struct {
 	NotFound string
 	// Messages is a regular expression that selects lines of stderr for Effects.Messages.
 	Messages string
+	// Inputs, if it names any interpreter, has Effects.Inputs filled.
+	Inputs Sources
 }
 
 // Loading is a sequence of system calls that tells a file which is read as code from one which is read as data.
@@ -140,10 +150,14 @@ type Cache struct{ Folder, Extension string }
 
 // Given puts a file or folder into the sandbox, or hides one.
 type Given struct {
-	Path   string
-	From   string // a file or folder to copy; if empty, Data is the content
-	Data   []byte
-	Folder bool // an empty folder, in place of Data
+	Path string
+	From string // a file or folder to copy; if empty, Data is the content
+	Data []byte
+	// Then holds the contents that the file has later. The next is shown whenever it is opened after a pause.
+	Then   [][]byte
+	Link   string // if it is set, the path is a link to this
+	Size   int64  // if it is set, the file is a hole of this size, in place of Data
+	Folder bool   // an empty folder, in place of Data
 	Absent bool
 	Age    time.Duration
 	Mode   *fs.FileMode // nil keeps the mode of From

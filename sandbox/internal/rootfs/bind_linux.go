@@ -71,7 +71,7 @@ func fileOverFile(given model.Given) bool {
 		return false
 	}
 	if given.From == "" {
-		return !given.Folder
+		return !given.Folder && given.Link == ""
 	}
 	info, err := os.Lstat(hostTree + given.From)
 	return err == nil && !info.IsDir()

@@ -90,11 +90,11 @@ func newHome(spec model.Spec, layout *Layout) (*copySpace, error) {
 	if err := errors.Join(os.Mkdir(home, 0o700), os.Mkdir(c.at.Scratch, 0o755), os.Mkdir(c.at.Mirror, 0o755)); err != nil {
 		return nil, fmt.Errorf("cannot make the sandbox's folder: %w; set TMPDIR to a folder with free space", err)
 	}
-	if c.given = givenPaths(spec, c.at.Tools, c.at.Scratch); len(spec.Stubs) == 0 {
+	if c.given = givenPaths(spec, c.at.Tools, c.at.Scratch); !spec.HasTools() {
 		return c, nil
 	}
 	return c, errors.Join(os.Symlink(layout.Executable, filepath.Join(c.at.Tools, stub.Executable)),
-		placeNamedStubs(c.at.Tools, c.at, spec.Stubs))
+		placeNamedStubs(c.at.Tools, c.at, spec))
 }
 
 // withOwnRights returns the mode with which the owner of a copy has just the rights that this account has to the

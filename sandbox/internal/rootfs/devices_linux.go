@@ -44,10 +44,10 @@ func (s *rootSpace) mountDevices() error {
 		os.Symlink("pts/ptmx", dev+"/ptmx"), os.Symlink("/proc/self/fd", dev+"/fd"),
 		os.Symlink("/proc/self/fd/0", dev+"/stdin"), os.Symlink("/proc/self/fd/1", dev+"/stdout"),
 		os.Symlink("/proc/self/fd/2", dev+"/stderr"))
-	if len(s.spec.Stubs) > 0 {
+	if s.spec.HasTools() {
 		tools := newTree + s.at.Tools
 		program := filepath.Join(tools, stub.Executable)
-		err = errors.Join(err, os.Mkdir(tools, 0o755), placeNamedStubs(tools, s.at, s.spec.Stubs),
+		err = errors.Join(err, os.Mkdir(tools, 0o755), placeNamedStubs(tools, s.at, s.spec),
 			unix.Mknod(program, unix.S_IFREG, 0),
 			unix.Mount(hostTree+s.layout.Executable, program, "", unix.MS_BIND, ""))
 	}
@@ -55,7 +55,8 @@ func (s *rootSpace) mountDevices() error {
 	if spare {
 		err = errors.Join(err, os.Mkdir(newTree+spareScratch, 0o755), os.Mkdir("/scratch", 0o755))
 	}
-	err = errors.Join(err, s.mountHostViews(), s.bindHostSockets(), s.placeGivenDevices(), restrict(dev, true, 0),
+	err = errors.Join(err, s.mountHostViews(), s.bindHostSockets(), s.bindHostRoot(),
+		s.placeGivenDevices(), restrict(dev, true, 0),
 		unix.Mount("devpts", dev+"/pts", "devpts", unix.MS_NOSUID|unix.MS_NOEXEC,
 			"newinstance,ptmxmode=0666,mode=0620"))
 	if spare {

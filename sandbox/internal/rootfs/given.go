@@ -1,6 +1,7 @@
 package rootfs
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -23,6 +24,10 @@ func placeGiven(g model.Given, dest, hostRoot string, user *model.Account) error
 	err := os.MkdirAll(filepath.Dir(dest), 0o755)
 	switch {
 	case err != nil:
+	case g.Link != "":
+		return os.Symlink(g.Link, dest)
+	case g.Size > 0:
+		err = errors.Join(os.WriteFile(dest, nil, 0o644), os.Truncate(dest, g.Size))
 	case g.Folder:
 		err = os.Mkdir(dest, 0o755)
 	case g.From == "":
@@ -73,7 +78,11 @@ func Chown(path string, a *model.Account) error {
 }
 
 // placeNamedStubs fills the folder that comes first on PATH. The command will find dir at at.Tools.
-func placeNamedStubs(dir string, at Places, stubs []model.Stub) error {
+func placeNamedStubs(dir string, at Places, spec model.Spec) error {
+	stubs := spec.Stubs
+	if spec.Record {
+		return placeGiven(stub.RecorderFile(at.Tools, at.Scratch), filepath.Join(dir, stub.Recorder), "", nil)
+	}
 	for _, program := range stub.Programs(stubs) {
 		if filepath.IsAbs(program) {
 			continue

@@ -21,6 +21,7 @@ import (
 const (
 	hostProc = mountedTools + "/host-proc"
 	hostDev  = mountedTools + "/host-dev"
+	hostRoot = mountedTools + "/host"
 )
 
 func (s *rootSpace) pinDisks() error {
@@ -82,7 +83,7 @@ func (*rootSpace) Outside(path string) string {
 	if !strings.HasPrefix(path, mountedTools) {
 		return path
 	}
-	for view, real := range map[string]string{hostProc: "/proc", hiddenProc: "/proc", hostDev: "/dev"} {
+	for view, real := range map[string]string{hostProc: "/proc", hiddenProc: "/proc", hostDev: "/dev", hostRoot + "/dev": "/dev"} {
 		if hostfs.Within(path, view) {
 			return real + path[len(view):]
 		}
@@ -127,4 +128,15 @@ func (s *rootSpace) bindHostSockets() (err error) {
 		}
 	}
 	return err
+}
+
+// bindHostRoot puts the host's devices and sockets within the tracer's reach while recording. The mounts are read-only,
+// which does not keep a device or a socket from being used.
+func (s *rootSpace) bindHostRoot() error {
+	if !s.spec.Record {
+		return nil
+	}
+	s.at.HostRoot = hostRoot
+	return cmp.Or(os.MkdirAll(newTree+hostRoot, 0o755), unix.Mount(hostTree, newTree+hostRoot, "", unix.MS_BIND|unix.MS_REC, ""),
+		restrict(newTree+hostRoot, true, 0))
 }

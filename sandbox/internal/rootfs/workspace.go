@@ -40,10 +40,12 @@ type Workspace interface {
 
 // Places are the sandbox's own folders, as the command sees them.
 type Places struct {
-	Scratch string // writable: it holds TMPDIR, the link of Spec.As, and the log of stub calls
-	Tools   string // executable: it holds the stubs
-	Mirror  string // the prefix of the copy, if there is one
-	Proc    string // where the real /proc is
+	// HostRoot is where the host's own tree is, read-only, while recording at a level that mounts.
+	HostRoot string
+	Scratch  string // writable: it holds TMPDIR, the link of Spec.As, and the log of stub calls
+	Tools    string // executable: it holds the stubs
+	Mirror   string // the prefix of the copy, if there is one
+	Proc     string // where the real /proc is
 	// HostProc and HostDev are where the tracer finds the host's own /proc and /dev, if it is to show them.
 	HostProc, HostDev string
 	// Caveats are sentences for Result.Open.

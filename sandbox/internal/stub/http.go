@@ -49,6 +49,20 @@ type replayed struct {
 
 func (r replayed) Read(p []byte) (int, error) { return r.data.Read(p) }
 
+// CloseWrite keeps that ability of the connection within reach.
+func (r replayed) CloseWrite() error {
+	if half, ok := r.Conn.(interface{ CloseWrite() error }); ok {
+		return half.CloseWrite()
+	}
+	return nil
+}
+
+// unread returns the connection as if nothing had been read from it.
+func (c *conversation) unread() net.Conn {
+	c.SetReadDeadline(time.Time{})
+	return replayed{c.Conn, io.MultiReader(bytes.NewReader(c.pending), c.Conn)}
+}
+
 // opening waits for the first line that a client sends, or for as much of it as comes at once. It returns that, and
 // the connection with nothing read.
 func opening(conn net.Conn, patience time.Duration) ([]byte, net.Conn) {
@@ -56,8 +70,7 @@ func opening(conn net.Conn, patience time.Duration) ([]byte, net.Conn) {
 	for c.hear(patience) && 'A' <= c.pending[0] && c.pending[0] <= 'Z' && !bytes.Contains(c.pending, []byte("\n")) {
 		patience = 10 * settleTime
 	}
-	conn.SetReadDeadline(time.Time{})
-	return c.pending, replayed{conn, io.MultiReader(bytes.NewReader(c.pending), conn)}
+	return c.pending, c.unread()
 }
 
 // startsTLS recognises the record of a handshake.
@@ -79,6 +92,8 @@ func (n *Network) serveWeb(d *destination, conn net.Conn) {
 			// A certificate that the spec lets expire is meant to be refused.
 			if i := n.expiring(d); i >= 0 {
 				n.noteRequest(model.Request{URL: model.URLOf("https", d.names[0], "/"), Stub: i})
+			} else if !n.spec.UsesTLS() {
+				n.noteRequest(model.Request{URL: model.URLOf("https", d.names[0], "/*"), Stub: -1})
 			} else {
 				n.log.Distrusted = cmp.Or(n.log.Distrusted, d.names[0].String())
 			}
@@ -123,8 +138,8 @@ func readRequest(reader *bufio.Reader, conn net.Conn) (*http.Request, []byte, er
 	return request, body, err
 }
 
-// unzipped returns a body as it was before gzip, if its headers say that it has been through that.
-func unzipped(header http.Header, body []byte) (plain []byte, was bool) {
+// Unzipped returns a body as it was before gzip, if its headers say that it has been through that.
+func Unzipped(header http.Header, body []byte) (plain []byte, was bool) {
 	if !strings.EqualFold(header.Get("Content-Encoding"), "gzip") {
 		return body, false
 	}
@@ -172,7 +187,7 @@ func (n *Network) serveRequest(d *destination, scheme string, reader *bufio.Read
 	if request == nil {
 		return false
 	}
-	body, _ = unzipped(request.Header, body)
+	body, _ = Unzipped(request.Header, body)
 	urls := urlsOf(d, scheme, request)
 	seen := model.Request{Method: request.Method, URL: urls[0], Socket: d.Path, Body: string(body)}
 	n.mu.Lock()

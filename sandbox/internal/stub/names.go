@@ -19,13 +19,15 @@ import (
 // nameTable relates names and addresses.
 type nameTable struct {
 	byAddress map[netip.Addr][]string
-	made      map[string]int // the number of each name that was given addresses
-	search    []string       // the domains that a resolver adds to a name
+	made      map[string]int      // the number of each name that was given addresses
+	lookedUp  map[netip.Addr]bool // the addresses that a real server gave
+	search    []string            // the domains that a resolver adds to a name
 }
 
 // readNameTable starts from /etc/hosts, since a client finds those names there and asks no server.
 func readNameTable() nameTable {
-	t := nameTable{byAddress: map[netip.Addr][]string{}, made: map[string]int{}}
+	t := nameTable{byAddress: map[netip.Addr][]string{}, made: map[string]int{},
+		lookedUp: map[netip.Addr]bool{}}
 	for _, fields := range configLines("/etc/hosts") {
 		if ip, err := netip.ParseAddr(fields[0]); err == nil {
 			t.byAddress[ip] = append(t.byAddress[ip], fields[1:]...)
@@ -167,4 +169,29 @@ func (n *Network) answerLookUp(query []byte) (reply []byte, known bool) {
 	}
 	reply, _ = message.Pack()
 	return reply, known
+}
+
+// learnNames notes the addresses in a real server's answer, so that a connection to one can be given its name.
+func (n *Network) learnNames(answer []byte) {
+	var message dnsmessage.Message
+	if message.Unpack(answer) != nil || len(message.Questions) != 1 {
+		return
+	}
+	name := strings.ToLower(strings.TrimSuffix(message.Questions[0].Name.String(), "."))
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, record := range message.Answers {
+		var ip netip.Addr
+		if a, ok := record.Body.(*dnsmessage.AResource); ok {
+			ip = netip.AddrFrom4(a.A)
+		} else if a, ok := record.Body.(*dnsmessage.AAAAResource); ok {
+			ip = netip.AddrFrom16(a.AAAA)
+		}
+		for _, name := range []string{name, n.names.stem(name)} {
+			if ip.IsValid() && name != "" && len(n.names.byAddress) < maxLogged &&
+				!slices.Contains(n.names.byAddress[ip], name) {
+				n.names.byAddress[ip], n.names.lookedUp[ip] = append(n.names.byAddress[ip], name), true
+			}
+		}
+	}
 }

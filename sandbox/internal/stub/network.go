@@ -15,6 +15,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gate/gate/sandbox/internal/model"
@@ -41,6 +42,8 @@ type Network struct {
 	inside func(func())
 	// resolved holds the path of each Unix socket in the spec, with its links resolved.
 	resolved map[string]string
+	// HostRoot is where the host's own Unix sockets can be reached, while recording.
+	HostRoot string
 	// TCPPort and UDPPort are those of every listener.
 	TCPPort, UDPPort uint16
 
@@ -55,6 +58,8 @@ type Network struct {
 	destinations  map[Destination]*destination
 	listeners     []io.Closer
 	log           Log
+	trusted       [][]byte // while recording, the files of authorities that the command has read
+	recorded      int      // the bytes in the talks
 }
 
 // Log is what a Network has seen.
@@ -64,6 +69,7 @@ type Log struct {
 	Connects  []model.Connect
 	// Distrusted is the first address at which a client gave up during the handshake of TLS.
 	Distrusted string
+	Talks      []*model.Talk // only while recording
 	Overflow   bool
 }
 
@@ -83,6 +89,7 @@ type destination struct {
 	// expected holds an entry for each connection that the tracer has sent here. For one that is relayed, it brings the
 	// real connection. Where there is no network namespace, this keeps other processes out.
 	expected chan func() (net.Conn, error)
+	reached  atomic.Bool    // the real service has accepted a connection
 	real     *model.Address // where it is relayed to, if it is
 }
 
@@ -164,6 +171,8 @@ func (n *Network) RouteOf(to Destination) (route Route, index int) {
 		return Real, index
 	case to.Network == "udp" && to.IP.Port() == 53:
 		return NameServer, -1
+	case n.spec.Record:
+		return Real, -1
 	}
 	return Unlisted, -1
 }
@@ -178,8 +187,9 @@ func (n *Network) Open(to Destination, connects bool) (local Destination, err er
 	if d == nil {
 		d = &destination{Destination: to, names: names, expected: make(chan func() (net.Conn, error), 4096)}
 		if route == Real {
-			d.real = &n.spec.Connect[index]
-			n.noteConnect(model.Endpoint{Kind: model.EndpointInternet, Name: d.real.String()}, false)
+			if d.real = &names[0]; index >= 0 {
+				d.real = &n.spec.Connect[index]
+			}
 		}
 		err = n.listen(d, route)
 	}
@@ -270,8 +280,12 @@ func (n *Network) accept(d *destination, listener net.Listener) {
 
 func (n *Network) serve(d *destination, conn net.Conn, dial func() (net.Conn, error)) {
 	switch {
+	case dial != nil && n.spec.Record:
+		n.record(d, conn, dial)
 	case dial != nil:
-		n.relay(conn, dial)
+		if server, err := dial(); err == nil {
+			relay(conn, server, nil)
+		}
 	case n.hasSocket(d.names):
 		n.serveSocket(d, conn)
 	default:
@@ -327,6 +341,16 @@ func (n *Network) Close() Log {
 		listener.Close()
 	}
 	n.working.Wait()
+	for _, d := range destinations {
+		if d.real != nil && d.Path == "" {
+			// A name may have several addresses, of which one is enough.
+			reached := slices.ContainsFunc(destinations, func(other *destination) bool {
+				return other.real == d.real && (other.reached.Load() || other.Network == "udp")
+			})
+			at := model.Endpoint{Kind: model.EndpointInternet, Name: d.real.String()}
+			n.log.Connects = append(n.log.Connects, model.Connect{Endpoint: at, Failed: !reached && !n.spec.Record})
+		}
+	}
 	n.log.Connects = n.names.withoutSearches(n.log.Connects)
 	return n.log
 }

@@ -3,6 +3,7 @@ package stub
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"strconv"
@@ -14,8 +15,10 @@ import (
 // This file passes a command's traffic on to a real service.
 
 // realAddress keeps the address that the command chose, unless that was made up for a name.
-func (d *destination) realAddress() string {
-	if d.Path != "" {
+func (n *Network) realAddress(d *destination) string {
+	if d.Path != "" && d.Path[0] != '@' {
+		return n.HostRoot + d.Path
+	} else if d.Path != "" {
 		return d.Path
 	}
 	return net.JoinHostPort(d.names[0].Host, strconv.Itoa(d.names[0].Port))
@@ -29,7 +32,8 @@ func (n *Network) dialAhead(d *destination) (func() (net.Conn, error), error) {
 	done := make(chan struct{})
 	n.working.Go(func() {
 		defer close(done)
-		if conn, err = new(net.Dialer).DialContext(n.ended, d.Network, d.realAddress()); err == nil {
+		if conn, err = new(net.Dialer).DialContext(n.ended, d.Network, n.realAddress(d)); err == nil {
+			d.reached.Store(true)
 			context.AfterFunc(n.ended, func() { conn.SetDeadline(time.Now().Add(lastWordsTime)) })
 		}
 	})
@@ -48,15 +52,16 @@ func (n *Network) dialAhead(d *destination) (func() (net.Conn, error), error) {
 // lastWordsTime is how long what a command sent just before it ended may take to be passed on.
 const lastWordsTime = 20 * time.Millisecond
 
-func (n *Network) relay(client net.Conn, dial func() (net.Conn, error)) {
-	server, err := dial()
-	if err != nil {
-		return
-	}
+// relay passes both directions of a connection on, and shows them to a tap if there is one.
+func relay(client, server net.Conn, tap *tap) {
 	defer server.Close()
 	var both sync.WaitGroup
-	both.Go(func() { pass(server, client, client) })
-	pass(client, server, server)
+	var sent, received io.Reader = client, server
+	if tap != nil {
+		sent, received = tapped{client, tap, true}, tapped{server, tap, false}
+	}
+	both.Go(func() { pass(server, sent, client) })
+	pass(client, received, server)
 	both.Wait()
 }
 
@@ -73,7 +78,8 @@ func pass(to net.Conn, data io.Reader, from net.Conn) {
 // relayPacket sends a datagram on, from a socket of its client's own, and passes back all that comes to that.
 func (n *Network) relayPacket(d *destination, servers map[string]net.Conn, client net.Addr, data []byte,
 	reply func([]byte)) {
-	server := servers[client.String()]
+	key := fmt.Sprint(client) // A Unix socket need not have an address.
+	server := servers[key]
 	if server == nil {
 		var err error
 		if len(servers) >= maxDestinations {
@@ -82,10 +88,13 @@ func (n *Network) relayPacket(d *destination, servers map[string]net.Conn, clien
 			}
 			clear(servers)
 		}
-		if server, err = new(net.Dialer).Dial(d.Network, d.realAddress()); err != nil {
+		if server, err = new(net.Dialer).Dial(d.Network, n.realAddress(d)); err != nil {
 			return
 		}
-		servers[client.String()] = server
+		if n.spec.Record {
+			server = n.recordPackets(d, server)
+		}
+		servers[key] = server
 		context.AfterFunc(n.ended, func() { server.SetReadDeadline(time.Now()) })
 		n.working.Go(func() {
 			for buffer := make([]byte, maxPacketBytes); ; {

@@ -1,9 +1,10 @@
 package stub
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
-	"io"
 	"net"
 	"os"
 	"slices"
@@ -54,7 +55,9 @@ func (n *Network) noteUnanswered(d *destination, sent []byte, overTLS bool) {
 	if i := slices.IndexFunc(n.spec.Sockets, func(s model.SocketStub) bool { return n.covers(s.At, d.names) }); i >= 0 {
 		x.Address = n.spec.Sockets[i].At.String()
 	}
-	x.TLS = overTLS
+	if x.TLS = overTLS; startsTLS(sent) {
+		x.Sent, x.TLS = "", true // A handshake is different every time.
+	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.noteExchange(x)
@@ -92,6 +95,16 @@ func (c *conversation) hear(patience time.Duration) bool {
 }
 
 func (n *Network) serveSocket(d *destination, conn net.Conn) {
+	if slices.ContainsFunc(n.spec.Sockets, func(s model.SocketStub) bool { return s.TLS && n.covers(s.At, d.names) }) {
+		secured := tls.Server(conn, n.serverConfig(d))
+		if secured.Handshake() != nil {
+			n.mu.Lock()
+			defer n.mu.Unlock()
+			n.log.Distrusted = cmp.Or(n.log.Distrusted, d.names[0].String())
+			return
+		}
+		conn = secured
+	}
 	c := &conversation{Conn: conn}
 	stub, _ := n.takeSocket(d, func(when string) int { return -len(when) })
 	if stub == nil && !n.anySocket(d, func(string) bool { return true }) {
@@ -103,7 +116,10 @@ func (n *Network) serveSocket(d *destination, conn net.Conn) {
 		if stub != nil {
 			n.sleep(stub.Delay)
 			if c.Write(stub.Out); stub.Close {
-				c.hangUp()
+				// A client may send ahead of the reply that ends the talk, but not before any stub has listened.
+				if c.hangUp(); stub.When == "" && len(c.pending) > 0 {
+					n.noteUnanswered(d, c.pending, false)
+				}
 				return
 			}
 		}
@@ -132,8 +148,8 @@ func (c *conversation) hangUp() {
 	if half, ok := c.Conn.(interface{ CloseWrite() error }); ok {
 		half.CloseWrite()
 	}
-	c.SetReadDeadline(time.Time{})
-	io.Copy(io.Discard, c.Conn)
+	for c.hear(0) {
+	}
 }
 
 // nextMessage waits until a stub matches the start of what is pending, and removes that. It returns nil if none will.
@@ -195,7 +211,10 @@ func (n *Network) receive(d *destination, route Route, conn net.PacketConn) {
 			if answer, known := n.answerLookUp(data); known || !n.spec.HostNetwork {
 				reply(answer)
 			} else {
-				n.relayPacket(d, servers, client, data, reply)
+				n.relayPacket(d, servers, client, data, func(answer []byte) {
+					n.learnNames(answer)
+					reply(answer)
+				})
 			}
 		case Real:
 			n.relayPacket(d, servers, client, data, reply)

@@ -111,13 +111,14 @@ var bundleNames = []string{
 // MayBeBundle reports whether a path is worth asking Bundle about. It makes no system call.
 func (n *Network) MayBeBundle(path string) bool {
 	dir, name := filepath.Split(path)
-	if extension := filepath.Ext(name); extension != ".pem" && extension != ".crt" ||
-		dir == "/etc/ssl/certs/" && !slices.Contains(bundleNames, name) {
-		return false
-	}
-	return n.spec.Explore ||
-		slices.ContainsFunc(n.spec.HTTP, func(s model.HTTPStub) bool { return !strings.HasPrefix(s.URL, "http://") })
+	extension := filepath.Ext(name)
+	return n.spec.UsesTLS() && (name == hashedName || (extension == ".pem" || extension == ".crt") &&
+		(dir != "/etc/ssl/certs/" || slices.Contains(bundleNames, name)))
 }
+
+// hashedName is the file in which OpenSSL looks for the sandbox's authority, in a folder of them. It is a hash of the
+// authority's name.
+const hashedName = "437efd71.0"
 
 // Bundle returns a copy of a file of trusted authorities, with the sandbox's own added at the end. So a client trusts it
 // whichever file it reads. It returns "" for any other file. The file's content is at another path, if it is anywhere.
@@ -128,7 +129,7 @@ func (n *Network) Bundle(path, content string) string {
 		// A host may have no authorities at all, as a small container does not.
 		isSystems := strings.HasPrefix(path, "/etc/ssl/") || strings.HasPrefix(path, "/etc/pki/") ||
 			strings.HasPrefix(path, "/usr/lib/ssl/")
-		if !isSystems || !slices.Contains(bundleNames, filepath.Base(path)) {
+		if name := filepath.Base(path); name != hashedName && (!isSystems || !slices.Contains(bundleNames, name)) {
 			return ""
 		}
 	} else if !info.Mode().IsRegular() || info.Size() > maxBundleBytes || info.Mode()&0o004 == 0 && n.spec.User != nil {
@@ -139,6 +140,11 @@ func (n *Network) Bundle(path, content string) string {
 	a, err := n.authority()
 	if err != nil {
 		return ""
+	}
+	if n.spec.Record {
+		n.mu.Lock()
+		n.trusted = append(n.trusted, text)
+		n.mu.Unlock()
 	}
 	copied := filepath.Join(n.dir, fmt.Sprintf("%x.pem", sha256.Sum256(text)))
 	if _, err := os.Stat(copied); err == nil {
@@ -151,7 +157,7 @@ func (n *Network) Bundle(path, content string) string {
 	return copied
 }
 
-// holdsAuthorities tells a file of authorities from a server's or a client's own certificate, which comes first in its file.
+// holdsAuthorities tells a file of authorities from one that starts with a server's or a client's own certificate.
 func holdsAuthorities(text []byte) bool {
 	block, _ := pem.Decode(text)
 	if block == nil || !strings.HasSuffix(block.Type, "CERTIFICATE") || bytes.Contains(text, []byte("PRIVATE KEY")) {

@@ -52,6 +52,7 @@ const (
 	actPeer // it reports the address of the other end
 	actReceiveMessage
 	actSystemName
+	actSystemInfo
 	actTime
 )
 
@@ -128,6 +129,7 @@ var tracedCalls = sync.OnceValue(func() map[int]callShape {
 		unix.SYS_RECVFROM:    {action: actPeer, status: 5},
 		unix.SYS_GETPEERNAME: {action: actPeer, status: 2},
 		unix.SYS_RECVMSG:     {action: actReceiveMessage},
+		unix.SYS_SYSINFO:     {action: actSystemInfo},
 		unix.SYS_UNAME:       {action: actSystemName},
 		unix.SYS_KILL:        {action: actKill},
 		unix.SYS_FLOCK:       {action: actFlock, file: firstFD},

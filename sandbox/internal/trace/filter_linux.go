@@ -133,7 +133,12 @@ func tracingFilter(level model.Level, spec *model.Spec, caller CallSite) program
 			}
 			return observe
 		case actSystemName:
-			if spec.Hostname == "" {
+			if spec.Hostname == "" && !spec.Record {
+				return nil
+			}
+			return observe
+		case actSystemInfo:
+			if !spec.Record && !slices.ContainsFunc(spec.Given, func(g model.Given) bool { return g.Path == loadFile }) {
 				return nil
 			}
 			return observe

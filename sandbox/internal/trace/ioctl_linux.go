@@ -56,6 +56,7 @@ func (t *tracer) onIoctl(c *call) {
 	case !t.guards():
 	case !ok:
 		t.unreadable(c)
+	case t.spec.Record && (t.unnamed(path) || isDevice(path)):
 	case t.unnamed(path):
 		// Those from SIOCADDRT up are about interfaces and routes, and not about the socket itself.
 		if request>>8 == socketIoctls && request >= unix.SIOCADDRT {
@@ -78,6 +79,11 @@ func (t *tracer) onIoctl(c *call) {
 		c.refuse(unix.EPERM)
 		t.hinder(model.ObstacleBlockedCall, name, t.space.Outside(path))
 	}
+}
+
+func isDevice(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode()&fs.ModeDevice != 0
 }
 
 func mayBeTerminal(path string) bool {

@@ -31,7 +31,7 @@ func (c *call) duplicates() bool {
 // suspectLoading is called as a file is opened to be read.
 func (t *tracer) suspectLoading(c *call, path string) {
 	switch how := t.spec.Watch.Loading; {
-	case how == 0, t.foreign[c.tid], !t.began:
+	case how == 0, t.isForeign(c.tid), !t.began:
 	case c.awaitsScript && t.isArgument(c):
 		c.awaitsScript = false // Some interpreters open their own script in the same way.
 	case how == model.StatAfterOpen && c.openFlags()&unix.O_CLOEXEC != 0:

@@ -70,7 +70,7 @@ func (t *tracer) onNewSocket(c *call) {
 	// The C library, PAM and udev open these three as a matter of course, and learn nothing of the network from them.
 	routine := []uint32{unix.NETLINK_AUDIT, unix.NETLINK_SELINUX, unix.NETLINK_KOBJECT_UEVENT}
 	switch {
-	case !t.guards() || family == unix.AF_UNIX:
+	case !t.guards() || family == unix.AF_UNIX || t.spec.Record:
 	case family != unix.AF_NETLINK:
 		// A new network namespace allows no ping sockets, and ping has lost the capability that its file gives it.
 		if t.ownNetwork() && c.args[2]&0xf == unix.SOCK_DGRAM || t.others[c.tid] {

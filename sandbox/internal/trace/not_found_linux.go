@@ -3,7 +3,6 @@ package trace
 import (
 	"bytes"
 	"encoding/binary"
-	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -23,10 +22,13 @@ func (t *tracer) followsLaunchers() bool { return len(t.spec.Watch.Launchers) > 
 func (t *tracer) noteLauncher(task *task, path string) {
 	task.unstarted, task.errorLine, task.loading = nil, nil, loading{}
 	task.awaitsScript = true
+	if t.followsInputs() && t.isSource(path) {
+		t.lineage[task.tid] |= beneathSource
+	}
 	if t.followsLaunchers() && !slices.ContainsFunc(t.spec.Watch.Launchers, func(launcher string) bool {
 		return launcher == filepath.Base(path) || filepath.IsAbs(launcher) && hostfs.Within(path, launcher)
 	}) {
-		t.foreign[task.tid] = true
+		t.lineage[task.tid] |= foreign
 	}
 }
 
@@ -42,20 +44,9 @@ func (t *tracer) watchStart(c *call, path string) {
 	}
 }
 
-// inheritEarly covers a new task that stops before its parent has reported the fork.
-func (t *tracer) inheritEarly(tid int) {
-	if len(t.foreign) == 0 || t.seen.ours[tid] {
-		return
-	}
-	leader, _ := hostfs.ProcField(fmt.Sprintf("%s/%d/status", t.at.Proc, tid), "Tgid")
-	if t.foreign[int(leader)] || t.foreign[t.parentOf(tid)] {
-		t.foreign[tid] = true
-	}
-}
-
 // noteNotFound leaves out the optional helpers that other programs try.
 func (t *tracer) noteNotFound(task *task, attempt model.Call) {
-	if t.followsLaunchers() && !t.foreign[task.tid] {
+	if t.followsLaunchers() && !t.isForeign(task.tid) {
 		t.seen.notFound = withCall(t.seen.notFound, attempt)
 	}
 }
@@ -64,7 +55,7 @@ func (t *tracer) noteNotFound(task *task, attempt model.Call) {
 // that `command -v` makes, so only its message, which may go to /dev/null, shows that it meant to run one.
 func (t *tracer) onErrorOutput(c *call) {
 	const maxLine, maxPieces, pieceSize = 1024, 8, 16
-	if t.foreign[c.tid] || t.spec.Watch.NotFound == "" {
+	if t.isForeign(c.tid) || t.spec.Watch.NotFound == "" {
 		return
 	}
 	pieces := binary.NativeEndian.AppendUint64(binary.NativeEndian.AppendUint64(nil, c.args[2]), c.args[3])

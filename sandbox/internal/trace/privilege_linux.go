@@ -36,7 +36,7 @@ func (t *tracer) isRoot(c *call) bool {
 
 // watchPrivilege records an obstacle if root is denied a call.
 func (t *tracer) watchPrivilege(c *call, name, path string) {
-	if t.commandUID() != 0 {
+	if t.commandUID() != 0 || t.spec.Record && t.level != model.User {
 		return
 	}
 	// In a user namespace, an id that is not mapped is invalid.
@@ -91,6 +91,9 @@ func (t *tracer) onProcessCall(c *call) {
 }
 
 func (t *tracer) hostHas(pid int) bool {
+	if t.spec.HideProcesses {
+		return t.isGiven(fmt.Sprint("/proc/", pid))
+	}
 	return unix.Access(fmt.Sprintf("%s/%d", t.at.HostProc, pid), unix.F_OK) == nil
 }
 

@@ -32,8 +32,10 @@ func (t *tracer) listProcesses() string {
 				isFolder[entry.Name()] = entry.IsDir() || err == nil
 			}
 		}
-		for _, pid := range t.hostProcesses() {
-			isFolder[strconv.Itoa(pid)] = true
+		if !t.spec.HideProcesses {
+			for _, pid := range t.hostProcesses() {
+				isFolder[strconv.Itoa(pid)] = true
+			}
 		}
 		for _, given := range t.spec.Given {
 			if rest, inProc := strings.CutPrefix(given.Path, "/proc/"); inProc {

@@ -67,7 +67,9 @@ type Recorder struct {
 
 	programs, missing, found, opened, nearby, orphans, caveats boundedSet[string]
 	// reached holds the addresses at which a blocked attempt is no fault, since the service was reached in another way.
-	reached boundedSet[string]
+	reached       boundedSet[string]
+	disks, inputs boundedSet[string]
+	capture       *capture // nil until the tracer has something to record
 
 	loaded    boundedSet[model.Load]
 	absent    []model.Lookup // the latest first
@@ -136,7 +138,7 @@ func (r *Recorder) AddServed(log stub.Log) {
 		r.connects.add(connect)
 	}
 	if log.Distrusted != "" {
-		r.obstacles.add(model.Obstacle{Kind: model.ObstacleDistrusted, Call: log.Distrusted, Doubt: true})
+		r.obstacles.add(model.Obstacle{Kind: model.ObstacleDistrusted, Call: log.Distrusted})
 	}
 	if log.Overflow {
 		r.caveats.add(fmt.Sprintf("only the first %d requests are listed", MaxListed))
@@ -263,6 +265,7 @@ func (r *Recorder) Effects(space rootfs.Workspace) model.Effects {
 		}),
 		Programs: r.programs.sorted(strings.Compare),
 		Missing:  r.missing.sorted(strings.Compare),
+		Disks:    r.disks.sorted(strings.Compare), Inputs: r.inputs.sorted(strings.Compare),
 		NotFound: r.notFound, SkippedSudo: r.skippedSudo,
 		Unstarted: slices.DeleteFunc(r.unstarted, func(c model.Call) bool { return wasFound(c.Program) }),
 		Absent: slices.DeleteFunc(r.absent, func(l model.Lookup) bool {

@@ -47,12 +47,17 @@ func (t *tracer) redirect(c *call) {
 		}
 		follow := strings.HasSuffix(asked, "/") && c.action != actRemove && c.action != actRename || o == c.file &&
 			c.followsLast()
-		targets = append(targets, target{operand: o, asked: asked, named: named, path: t.logical(named), follow: follow})
+		path := t.logical(named)
+		targets = append(targets, target{operand: o, asked: asked, named: named, path: path, shown: path, follow: follow})
 	}
 	if targets[0].asked != "" {
 		t.noteRelative(c, targets[0])
 	}
-	if t.showSupplied(c, &targets[0]); targets[0].file != "" {
+	t.showRealDevice(c, &targets[0])
+	if targets[0].file == "" {
+		t.showSupplied(c, &targets[0])
+	}
+	if targets[0].file != "" {
 		t.setPath(c, c.file, targets[0].file)
 		return
 	}
@@ -66,6 +71,9 @@ func (t *tracer) redirect(c *call) {
 	}
 	if t.shadow != nil && !c.settled {
 		t.useShadow(c, targets)
+	}
+	if !c.settled {
+		t.noteInput(c, &targets[0])
 	}
 	for _, to := range targets {
 		if to.file == "" && to.path != to.named {
@@ -89,6 +97,7 @@ type target struct {
 	asked  string // as the call has it
 	named  string // the same, made absolute
 	path   string // as the command knows it
+	shown  string // the same, before any link in it is followed
 	follow bool   // a link at its end is followed
 	file   string // what is to be used in its place, if anything
 }
@@ -171,8 +180,12 @@ func (t *tracer) onDisk(c *call) {
 			return
 		}
 		replaced := t.space.HostDisk(path, &disk) || path == t.at.Proc && unix.Statfs(path, &disk) == nil
-		if !replaced && len(t.spec.Disks) > 0 {
+		if !replaced && (len(t.spec.Disks) > 0 || t.spec.Record) {
 			copy(raw, c.memory(buffer, len(raw)))
+		}
+		if t.spec.Record {
+			t.captureDisk(c, path, &disk)
+			replaced = true
 		}
 		if t.supplyDisk(path, &disk) || replaced {
 			c.store(buffer, raw)

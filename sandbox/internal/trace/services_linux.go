@@ -30,6 +30,15 @@ func (t *tracer) routeSocket(c *call, to stub.Destination) bool {
 	}
 	route, index := t.network.RouteOf(to)
 	switch {
+	case t.spec.Record && t.isOwnSocket(to.Path):
+		return false
+	case t.spec.Record && t.lineage[c.tid]&beneathSource != 0:
+		// What a data source does is real, and is not recorded.
+		if to.Path != "" && to.Path[0] != '@' {
+			t.setSocketName(c, t.network.HostRoot+to.Path)
+		}
+		return true
+	case t.spec.Record:
 	case route == stub.Real && to.Path != "":
 		return t.connectToHostSocket(c, to, index)
 	case route != stub.Unlisted:
@@ -53,7 +62,9 @@ func (t *tracer) routeSocket(c *call, to stub.Destination) bool {
 		c.refuse(unix.ENETUNREACH)
 		t.hinder(model.ObstacleOtherAnswer, "a connection to one more address", "")
 	case isErrno:
-		c.refuse(errno)
+		if c.refuse(errno); errno == unix.ENOENT && t.spec.Record {
+			t.noteInputKind(to.Path, model.Input{Kind: model.InputAbsent})
+		}
 	case err != nil:
 		c.refuse(unix.EHOSTUNREACH)
 	case local.Path != "":
@@ -109,8 +120,11 @@ func (t *tracer) connectToHostSocket(c *call, to stub.Destination, index int) bo
 	if abstract, isAbstract := strings.CutPrefix(name, "@"); isAbstract {
 		kind, name = model.EndpointAbstract, abstract
 	}
-	if t.connected(kind, name, false); !t.level.UsesCopy() {
-		t.setSocketName(c, rootfs.HostSocket(index))
+	if t.level.UsesCopy() || t.setSocketName(c, rootfs.HostSocket(index)) {
+		c.atExit = func(c *call) {
+			failed := c.errno() != 0 && c.errno() != unix.EAGAIN && c.errno() != unix.EISCONN
+			t.seen.connects.add(model.Connect{Endpoint: model.Endpoint{Kind: kind, Name: name}, Failed: failed})
+		}
 	}
 	return true
 }

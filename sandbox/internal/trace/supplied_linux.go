@@ -2,8 +2,13 @@ package trace
 
 import (
 	"cmp"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -17,10 +22,16 @@ import (
 
 // showSupplied may choose the file for a call that only reads.
 func (t *tracer) showSupplied(c *call, to *target) {
-	if t.network == nil || to.asked == "" || c.action != actLook && !c.readsFile() {
+	if to.asked == "" || c.action != actLook && !c.readsFile() {
 		return
 	}
 	path := filepath.Clean(to.path)
+	if c.isOpen() {
+		to.file = t.laterContent(path)
+	}
+	if t.network == nil {
+		return
+	}
 	switch {
 	case t.spec.Hostname != "" && (path == "/etc/hostname" || path == "/proc/sys/kernel/hostname"):
 		if !slices.ContainsFunc(t.spec.Given, func(g model.Given) bool { return hostfs.Within(path, g.Path) }) {
@@ -45,6 +56,9 @@ func (t *tracer) showSupplied(c *call, to *target) {
 func (t *tracer) onSystemName(c *call) {
 	const fieldBytes = 65 // of each field in struct utsname; the host's name is the second
 	buffer := c.args[1]
+	if t.spec.Record && t.lineage[c.tid]&beneathSource == 0 {
+		t.seen.captured().AskedName = true
+	}
 	if t.spec.Hostname == "" {
 		return
 	}
@@ -63,15 +77,20 @@ func (t *tracer) supplyDisk(path string, answer *unix.Statfs_t) bool {
 	}
 	var found *model.Disk
 	longest := -1
-	for i, disk := range t.spec.Disks {
+	disks := t.spec.Disks
+	if t.spec.Record { // A second look must get the answer that was recorded.
+		disks = slices.DeleteFunc(slices.Clone(t.seen.captured().Disks), func(d model.Disk) bool { return d.Path != path })
+	}
+	for i, disk := range disks {
 		root := hostfs.Resolve(disk.Path)
 		if hostfs.Within(path, root) && hostfs.Within(root, t.layout.MountOf(path)) && len(root) > longest {
-			found, longest = &t.spec.Disks[i], len(root)
+			found, longest = &disks[i], len(root)
 		}
 	}
 	if found == nil {
 		return false
 	}
+	t.seen.disks.add(found.Path)
 	// The largest block that divides each size keeps them exact.
 	block := int64(blockBytes)
 	for (found.Size|found.Used|found.Free)%block != 0 {
@@ -88,3 +107,51 @@ func (t *tracer) supplyDisk(path string, answer *unix.Statfs_t) bool {
 
 // setField sets a field whose type depends on the machine.
 func setField[T ~int32 | ~uint32 | ~int64](field *T, value int64) { *field = T(value) }
+
+// reopening is how far a given file has got in its later contents.
+type reopening struct {
+	shown int // how many of them
+	last  time.Time
+}
+
+// laterContent returns the file to open in place of a given one that has later contents, or "".
+func (t *tracer) laterContent(path string) string {
+	i := slices.IndexFunc(t.spec.Given, func(g model.Given) bool { return len(g.Then) > 0 && g.Path == path })
+	if i < 0 {
+		return ""
+	}
+	r := t.reopened[path]
+	if r == nil {
+		r = &reopening{}
+		t.reopened[path] = r
+	} else if time.Since(r.last) >= replayedPause {
+		r.shown = min(r.shown+1, len(t.spec.Given[i].Then))
+	}
+	if r.last = time.Now(); r.shown == 0 {
+		return ""
+	}
+	return LaterContent(t.at.Scratch, i, r.shown-1)
+}
+
+const loadFile = "/proc/loadavg"
+
+// onSystemInfo has sysinfo, from which getloadavg takes the load, agree with the /proc/loadavg that is given or recorded.
+func (t *tracer) onSystemInfo(c *call) {
+	const loadsOffset, one = 8, 1 << 16 // in struct sysinfo
+	file, buffer := "", c.args[1]
+	if !t.spec.Record {
+		file = t.space.Inside(loadFile)
+	} else if t.isOwnLogic(c) && (c.programName == "" || t.spec.Watch.Inputs.IsInterpreter(c.programName)) {
+		unconfined(func() { file = t.captureKernelFile(loadFile, t.at.HostProc+"/loadavg", model.Input{Mode: 0o444}) })
+	}
+	text, _ := os.ReadFile(file)
+	var loads [3]float64
+	if count, _ := fmt.Sscan(string(text), &loads[0], &loads[1], &loads[2]); count < len(loads) {
+		return
+	}
+	c.atExit = func(c *call) {
+		for i, load := range loads {
+			c.store(buffer+loadsOffset+8*uint64(i), binary.NativeEndian.AppendUint64(nil, uint64(math.Round(load*one))))
+		}
+	}
+}

@@ -68,16 +68,16 @@ type tracer struct {
 	resumed    time.Time // when the tracer last let a task go on
 	tasks      map[int]*task
 	// others holds the tasks that run another program than the command's, whose lookups are mostly their libraries'.
-	others map[int]bool
-	// foreign holds the tasks that run, or descend from, a program that is not one of Watch.Launchers.
-	foreign    map[int]bool
-	notFound   *regexp.Regexp       // Watch.NotFound, once it is needed
-	aliases    map[string]bool      // the paths at which a stub or sudo was shown to a look
-	stubInputs map[string]time.Time // the pipes that were a stub's input, and until when each is held open
-	began      bool                 // the command has opened its script, so its interpreter's start-up is over
-	flocks     map[string][2]int    // the task and the descriptor that hold each lock on a host's file
-	abstract   map[string]bool      // the names of abstract sockets that the command has bound
-	listening  map[uint16]bool      // the ports that it is known to have bound
+	others     map[int]bool
+	lineage    map[int]lineage
+	reopened   map[string]*reopening // the given files that have later contents, once they have been opened
+	notFound   *regexp.Regexp        // Watch.NotFound, once it is needed
+	aliases    map[string]bool       // the paths at which a stub or sudo was shown to a look
+	stubInputs map[string]time.Time  // the pipes that were a stub's input, and until when each is held open
+	began      bool                  // the command has opened its script, so its interpreter's start-up is over
+	flocks     map[string][2]int     // the task and the descriptor that hold each lock on a host's file
+	abstract   map[string]bool       // the names of abstract sockets that the command has bound
+	listening  map[uint16]bool       // the ports that it is known to have bound
 }
 
 // task is a traced thread.
@@ -120,10 +120,10 @@ func newTracer(s Sandbox, command Command) *tracer {
 	shadow, _ := s.Workspace.(*rootfs.Shadow)
 	return &tracer{
 		shadow: shadow, helperFlag: s.HelperFlag, network: s.Network, clock: s.Clock, connecting: map[int]string{},
-		stubInputs: map[string]time.Time{},
-		level:      s.Level, spec: s.Spec, layout: s.Layout, space: s.Workspace, at: s.Workspace.Places(), seen: s.Recorder,
+		stubInputs: map[string]time.Time{}, reopened: map[string]*reopening{},
+		level: s.Level, spec: s.Spec, layout: s.Layout, space: s.Workspace, at: s.Workspace.Places(), seen: s.Recorder,
 		command: command, tasks: map[int]*task{}, others: map[int]bool{}, flocks: map[string][2]int{},
-		foreign: map[int]bool{}, aliases: map[string]bool{}, abstract: map[string]bool{}, listening: map[uint16]bool{},
+		lineage: map[int]lineage{}, aliases: map[string]bool{}, abstract: map[string]bool{}, listening: map[uint16]bool{},
 	}
 }
 
@@ -209,7 +209,7 @@ func (t *tracer) onEnd(task *task, status syscall.WaitStatus) {
 
 func (t *tracer) drop(tid int) {
 	delete(t.others, tid)
-	delete(t.foreign, tid)
+	delete(t.lineage, tid)
 	delete(t.connecting, tid)
 	delete(t.tasks, tid)
 	t.space.TrackProcess(tid, false)
@@ -239,9 +239,7 @@ func (t *tracer) onStop(task *task, status syscall.WaitStatus) {
 			if t.others[task.tid] {
 				t.others[int(child)] = true
 			}
-			if t.foreign[task.tid] {
-				t.foreign[int(child)] = true
-			}
+			t.inherit(int(child), task.tid)
 		}
 	case stop == unix.SIGSTOP && !task.started:
 		task.started = true
@@ -278,7 +276,10 @@ func (t *tracer) onCall(task *task) {
 	}
 	c.callShape, c.args = tracedCalls()[c.number()], c.arguments()
 	c.original = c.args
-	if t.routeProgram(c); c.settled {
+	if t.recordProgram(c); !c.settled {
+		t.routeProgram(c)
+	}
+	if c.settled {
 		return
 	}
 	if t.redirect(c); c.settled {
@@ -330,6 +331,8 @@ func (t *tracer) onCall(task *task) {
 		t.onPeer(c)
 	case actSystemName:
 		t.onSystemName(c)
+	case actSystemInfo:
+		t.onSystemInfo(c)
 	case actTime:
 		t.onTime(c)
 	case actKill:

@@ -123,6 +123,8 @@ func (t *tracer) showProc(c *call, to *target, rest string) {
 		if c.readsFile() && t.needBuffer(c) {
 			to.file = t.listProcesses()
 		}
+	case err == nil && !isOurs && t.spec.HideProcesses:
+		c.settle(unix.ENOENT)
 	case err == nil && !isOurs:
 		t.showProcess(c, to, pid, tail)
 	case t.level.UsesCopy():

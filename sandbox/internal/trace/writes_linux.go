@@ -258,6 +258,9 @@ func (t *tracer) watch(c *call, beyondLandlock bool, attempts ...*attempt) {
 		}
 		for _, a := range attempts {
 			if t.counts(a.path) {
+				if t.spec.Record && t.isOwnLogic(c) {
+					t.seen.captured().written.add(t.space.Outside(a.path))
+				}
 				touch := t.seen.touch(a.path, a.before)
 				if a.done(touch); a.op != model.OpMetadata {
 					touch.Run = t.seen.run

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+
+	"github.com/gate/gate/gate"
+)
+
+type recordCommand struct {
+	Subject string `arg:"" help:"A script that already runs on this host. Its own arguments go after --."`
+	Plan    string `placeholder:"FILE" help:"Where to write the plan; by default gate.toml in the current folder."`
+	Leg     string `placeholder:"NAME" help:"The name of the new leg, which may be added to a plan that exists."`
+	Yes     bool   `help:"Run the script without asking first."`
+	sandboxFlags
+}
+
+func (*recordCommand) Help() string {
+	return `Runs the script once for real, with its writes to files redirected, and saves what it read and what it gave ` +
+		`as a plan. Exits 0 only if that plan then passes in an ordinary sandbox, and 1 if the run was not healthy.
+
+Examples:
+
+    gate record /usr/local/bin/raid_metrics
+    gate record /etc/munin/plugins/cpu --leg config -- config`
+}
+
+var errNotConfirmed = errors.New("nothing was run")
+
+func (c *recordCommand) confirm(s *session, terms []string) error {
+	for _, sentence := range terms {
+		s.console.Err.Line("%s", sentence)
+	}
+	if c.Yes {
+		return s.console.Flush()
+	}
+	if !term.IsTerminal(int(os.Stdin.Fd())) {
+		return fmt.Errorf("%w, as there is no terminal to ask on; pass --yes to agree to that", errNotConfirmed)
+	}
+	s.console.Err.Line("Run it? [y/N]")
+	s.console.Flush()
+	typed := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+		typed <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case answer := <-typed:
+		if answer == "y" || answer == "yes" {
+			return nil
+		}
+	case <-s.ctx.Done():
+	}
+	return errNotConfirmed
+}
+
+func (c *recordCommand) Run(s *session) error {
+	o := gate.RecordOptions{Options: c.options(s), Leg: c.Leg, Confirm: func(terms []string) error { return c.confirm(s, terms) }}
+	o.Subject, o.Plan = c.Subject, c.Plan
+	saved, verdict := gate.Record(s.ctx, o)
+	if s.ctx.Err() != nil {
+		return nil
+	}
+	s.console.Notices(verdict)
+	out, view := s.console.Out, outputFlags{}.view()
+	shown := func(path string) string { return strings.TrimPrefix(path, view.Here+"/") }
+	switch s.exit = verdict.Exit; {
+	case saved == nil && len(verdict.Legs) > 0 && verdict.Error == nil:
+		s.exit = gate.Fail.ExitCode()
+		out.Leg(verdict.Legs[0], view)
+		out.Line("the run was not healthy, so nothing was saved: a failure must not become the expected result")
+		out.Line("next: fix that, and record it again")
+		return nil
+	case saved == nil:
+		return nil
+	}
+	if out.Line("wrote the leg %q to %s", saved.Leg, shown(saved.Plan)); saved.Samples != "" {
+		out.Line("wrote its samples to %s; read them before you share them", shown(saved.Samples))
+	}
+	for _, note := range saved.Notes {
+		out.Block("note: ", "      ", note)
+	}
+	for _, leg := range verdict.Legs {
+		out.Leg(leg, view)
+	}
+	if verdict.Verdict == gate.Pass {
+		out.Line("next: `gate run NEW_SCRIPT --plan %s` holds a new version to the same values", shown(saved.Plan))
+		return nil
+	}
+	if verdict.Error == nil {
+		s.exit = gate.Fail.ExitCode()
+	}
+	out.Line("the script does not pass its own recording, so something that it uses is not in the plan")
+	out.Line("next: supply that, then `gate run --plan %s`; if a value cannot be supplied, name it in `varies`", shown(saved.Plan))
+	return nil
+}

@@ -1,0 +1,56 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gate/gate/gate/internal/evidence"
+	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/plan"
+	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/subject"
+)
+
+// This file finds what a recorded leg got from the host, because the recording lacks it.
+
+func (r *Runner) unrecordedFiles(result *sandbox.Result) []string {
+	modules := r.Subject.Language.Modules(r.Subject.Reading, result.Effects)
+	return slices.DeleteFunc(slices.Clone(result.Effects.Inputs), func(path string) bool {
+		return sandbox.Within(r.Plan.Dir, path) || r.Subject.Language.IsOwnLookup(path) ||
+			slices.ContainsFunc(modules, func(m sandbox.Load) bool { return m.Path == path || filepath.Dir(m.Path) == path })
+	})
+}
+
+func (r *Runner) unrecordedPrograms(job Job, result *sandbox.Result) []string {
+	if !job.Leg.Recorded {
+		return nil
+	}
+	sources := subject.Sources(r.Subject.Reading)
+	return slices.DeleteFunc(slices.Clone(result.Effects.Programs), func(program string) bool {
+		return !filepath.IsAbs(program) || program == r.Plan.Subject || !sources.IsSource(program) ||
+			slices.ContainsFunc(job.Leg.Stubs, func(s plan.Stub) bool { return s.Program == program })
+	})
+}
+
+// recordCommand returns the command that would record the subject as a new leg, with a job's arguments.
+func (r *Runner) recordCommand(job Job) string {
+	name := job.Leg.Name
+	for n := 2; slices.ContainsFunc(r.Plan.Legs, func(leg plan.Leg) bool { return leg.Name == name }); n++ {
+		name = fmt.Sprint(job.Leg.Name, "-", n)
+	}
+	words := []string{"gate", "record", r.Plan.Show(r.Plan.Subject), "--plan", r.Plan.Show(r.Plan.Path), "--leg", name}
+	if len(job.Leg.Args) > 0 {
+		words = append(append(words, "--"), job.Leg.Args...)
+	}
+	return strings.Join(quote.Each(words, quote.Shell), " ")
+}
+
+// Try runs a job once, with changes to its spec, and judges nothing.
+func (r *Runner) Try(ctx context.Context, job Job, change func(*sandbox.Spec)) (*sandbox.Result, error) {
+	spec := r.spec(job, r.Subject)
+	change(&spec)
+	return r.runJob(ctx, job, evidence.Role{Kind: evidence.Own}, r.Subject, spec)
+}

@@ -1,0 +1,257 @@
+package gate
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gate/gate/gate/internal/environment"
+	"github.com/gate/gate/gate/internal/evidence"
+	"github.com/gate/gate/gate/internal/files"
+	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/starter"
+	"github.com/gate/gate/gate/plan"
+	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/subject"
+)
+
+// RecordOptions say what to record. Of Options, those that say what to run and how count.
+type RecordOptions struct {
+	Options
+	// Leg names the new leg. If it is set, the plan may exist already.
+	Leg string
+	// Confirm is given sentences that say what will be real. If it returns an error, nothing is run. It must not be nil.
+	Confirm func(terms []string) error
+}
+
+// Recording is a leg that Record saved.
+type Recording struct {
+	Plan, Leg string
+	Samples   string // the folder, or "" if the leg needs none
+	Notes     []string
+}
+
+const defaultRecordedLeg = "recorded"
+
+// Record runs a script once for real, and saves its inputs and outputs as a leg of a plan: at o.Plan, or else in the
+// current folder. It overwrites nothing. The verdict is that of the saved leg in an ordinary sandbox. If there is no
+// Recording, nothing was saved, and the verdict is that of the real run, or else a refusal or an error.
+func Record(ctx context.Context, o RecordOptions) (*Recording, *Verdict) {
+	r := &recorder{RecordOptions: o, name: cmp.Or(o.Leg, defaultRecordedLeg)}
+	if err := r.prepare(); err != nil {
+		return nil, Failure(err)
+	}
+	if err := o.Confirm(r.terms()); err != nil {
+		return nil, Failure(err)
+	}
+	seen, observed := r.runForReal(ctx)
+	if seen.Result == nil || observed.Error != nil || !starter.IsHealthy(seen) {
+		return nil, observed
+	}
+	saved, judged, err := r.save(ctx, seen)
+	if err = cmp.Or(context.Cause(ctx), err); err != nil {
+		return nil, Failure(errors.Join(err, r.undo()))
+	}
+	return saved, judged
+}
+
+// recorder holds one call of Record.
+type recorder struct {
+	RecordOptions
+	name      string
+	path, dir string     // of the plan, absolute
+	old       *plan.Plan // nil if there is none yet
+	oldText   string
+	source    []byte
+	env       map[string]string // what the script gets beyond a leg's own variables and the old plan's
+	passed    []string          // the names of those that are the operator's
+	made      []string          // what has been written so far, to be removed if the recording is given up
+	rewritten bool
+}
+
+// prepare finds every reason not to save the leg before the script is run, since it is run only once.
+func (r *recorder) prepare() (err error) {
+	if r.Isolation == sandbox.None {
+		return errors.New("with no isolation the script would write the host's files; leave out --isolation")
+	}
+	if r.name != filepath.Base(r.name) || r.name[0] == '.' || quote.Visible(r.name) != r.name {
+		return fmt.Errorf("--leg %s cannot be the name of a folder of samples; use letters, digits and -", quote.Text(r.name))
+	}
+	if r.path, err = filepath.Abs(cmp.Or(r.Plan, plan.DefaultName)); err != nil {
+		return err
+	}
+	r.dir = sandbox.Resolve(filepath.Dir(r.path))
+	r.path = filepath.Join(r.dir, filepath.Base(r.path))
+	if err := unix.Access(r.dir, unix.W_OK); err != nil {
+		return fmt.Errorf("cannot write in %s: %w; name another place with --plan", r.dir, err)
+	}
+	if _, err := os.Lstat(r.path); err == nil {
+		if err := r.loadOld(); err != nil {
+			return err
+		}
+	}
+	samples := filepath.Join(r.dir, starter.SampleFolder(r.name))
+	if _, err := os.Lstat(samples); !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s is in the way, and is left as it is; name another leg with --leg", samples)
+	}
+	r.source = subject.Source(r.Subject)
+	r.chooseVariables()
+	return nil
+}
+
+func (r *recorder) loadOld() (err error) {
+	if r.Leg == "" {
+		return fmt.Errorf("%s is there already, and is left as it is; --leg NAME adds a leg to it, and --plan names "+
+			"another file", r.path)
+	}
+	if r.old, err = plan.Load(r.path); err != nil {
+		return err
+	}
+	text, err := os.ReadFile(r.path)
+	if r.oldText = string(text); err != nil {
+		return err
+	}
+	if _, err := plan.Parse(r.path, r.planText("\n[[leg]]\nname = "+quote.TOML(r.name)+"\n")); err != nil {
+		return fmt.Errorf("a [[leg]] cannot be added to the plan, which is left as it is: %w", err)
+	}
+	return nil
+}
+
+// planText returns the whole plan, with the text of the new leg.
+func (r *recorder) planText(leg string) string {
+	if r.old == nil {
+		return leg
+	}
+	// The top-level keys of a plan with no legs are a leg, but only for as long as there is no other.
+	if first := r.old.Legs[0]; !strings.Contains(strings.ToLower(r.oldText), "[[leg]]") && len(first.Outputs) > 0 {
+		leg = "\n[[leg]]\nname = " + quote.TOML(first.Name) + "\n" + leg
+	}
+	return starter.Append(r.oldText, leg)
+}
+
+// legsOwn are the variables that a leg gets from the gate, or that only describe the operator's session.
+var legsOwn = strings.Fields(`HOME USER LOGNAME LANG LANGUAGE LC_ALL PATH PWD OLDPWD SHELL SHLVL TERM TMPDIR TZ COLUMNS LINES
+	HOSTNAME IFS MAIL DISPLAY EDITOR PAGER CI _`)
+
+// chooseVariables passes on those of the operator's that the script mentions, as a run by hand would have them.
+func (r *recorder) chooseVariables() {
+	r.env = environment.AgentVariables(r.source)
+	words := map[string]bool{}
+	for word := range bytes.FieldsFuncSeq(r.source, func(c rune) bool {
+		return c > unicode.MaxASCII || !unicode.IsLetter(c) && !unicode.IsDigit(c) && c != '_'
+	}) {
+		words[string(word)] = true
+	}
+	for _, entry := range os.Environ() {
+		name, value, _ := strings.Cut(entry, "=")
+		if (words[name] || name == "PERL5LIB" || name == "PYTHONPATH") && !slices.Contains(legsOwn, name) && utf8.ValidString(value) {
+			r.env[name], r.passed = value, append(r.passed, name)
+		}
+	}
+	slices.Sort(r.passed)
+	r.env["TZ"] = cmp.Or(os.Getenv("TZ"), hostZone())
+}
+
+// hostZone returns the host's time zone as a rule that needs no tzdata. RFC 8536 puts that on the last line of the file.
+func hostZone() string {
+	text, _ := os.ReadFile("/etc/localtime")
+	text = bytes.TrimSuffix(text, []byte("\n"))
+	if rule := text[bytes.LastIndexByte(text, '\n')+1:]; len(rule) > 0 && quote.Visible(string(rule)) == string(rule) {
+		return string(rule)
+	}
+	return "UTC0"
+}
+
+func (r *recorder) terms() []string {
+	terms := []string{
+		fmt.Sprintf("%s will run once, for real, as %s.", r.Subject, files.Operator().Username),
+		"Real: the programs that it starts, your privileges, the devices, the sockets and the network. What it sends is sent.",
+		"Not real: its writes to files, which are redirected and thrown away.",
+	}
+	if os.Geteuid() != 0 {
+		terms = append(terms, "A setuid program, such as sudo and what that starts, runs outside the sandbox, so any file "+
+			"that it writes is real. Record as root to avoid that.")
+	}
+	if len(r.passed) > 0 {
+		terms = append(terms, "It gets these variables of yours: "+strings.Join(r.passed, ", ")+".")
+	}
+	return append(terms, fmt.Sprintf("What it reads and prints is saved in %s and %s, without the credentials that the "+
+		"gate can recognise.", r.path, filepath.Join(r.dir, starter.SampleFolder(r.name))))
+}
+
+// runForReal tries the levels that can redirect any write first. One that this host lacks fails before the script runs.
+func (r *recorder) runForReal(ctx context.Context) (seen starter.Observation, observed *Verdict) {
+	levels := []sandbox.Level{r.Isolation}
+	if r.Isolation == "" || r.Isolation == sandbox.Auto {
+		levels = []sandbox.Level{sandbox.Full, sandbox.Landlock, sandbox.User}
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	for _, level := range levels {
+		s := NewSession(level, 1)
+		real := r.realRun(s)
+		source := &evidence.Recorder{Source: evidence.Sandboxes(s.pool, s.limit, r.Debug)}
+		observer := &evidence.Observer{Source: source}
+		real.source = observer
+		observed = s.runAll(ctx, []*run{real})[0]
+		s.Close()
+		if _, lacking := errors.AsType[*sandbox.UnavailableError](real.err); lacking {
+			continue
+		}
+		if len(observed.Legs) > 0 {
+			seen = starter.Observation{
+				Plan: real.plan, Timeout: r.Timeout, Reading: real.reading, Result: observer.Seen, Leg: observed.Legs[0],
+			}
+		}
+		break
+	}
+	return seen, observed
+}
+
+func (r *recorder) realRun(s *Session) *run {
+	o := r.runOptions()
+	o.Args, o.Timeout, o.Plan = r.Args, r.Timeout, ""
+	if r.old != nil && o.Python+o.Interpreter == "" {
+		o.Python, o.Interpreter = r.old.Python, r.old.Interpreter
+	}
+	run := s.newRun(o, r.dir)
+	if run.err != nil {
+		return run
+	}
+	// No other run shares a plan that has no file.
+	leg := &run.plan.Legs[0]
+	leg.Network, leg.Env = "host", map[string]string{}
+	if r.old != nil {
+		for name, value := range r.old.Defaults.Env {
+			if leg.Env[name] = value; !slices.Contains(r.passed, name) {
+				delete(r.env, name)
+			}
+		}
+	}
+	maps.Copy(leg.Env, r.env)
+	leg.Env["PATH"] = strings.TrimPrefix(os.Getenv("PATH")+":"+plan.DefaultPath, ":")
+	for _, folder := range environment.StateFolders(r.env) {
+		if _, err := os.Stat(folder); err != nil {
+			leg.Given = append(leg.Given, sandbox.Given{Path: folder, Folder: true})
+		}
+	}
+	return run
+}
+
+func (r *recorder) runOptions() Options {
+	return Options{
+		Subject: r.Subject, Plan: r.path, Python: r.Python, Interpreter: r.Interpreter, Live: r.Live, Debug: r.Debug,
+	}
+}

@@ -1,0 +1,124 @@
+package model
+
+import (
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"time"
+)
+
+// This file holds what a sandbox returns for a spec with Record.
+
+// The limits of a recording.
+const (
+	MaxRecordedFile  = 4 << 20  // of a larger file, only the end is kept, and only if it is text
+	RecordedTail     = 1 << 20  // the size of that end
+	MaxRecordedReply = 16 << 20 // for each stream of a program
+	MaxRecordedBytes = 64 << 20 // for all files together, and likewise for programs and for connections
+	MaxRecordedPaths = 5000
+	MaxRecordedCalls = 500 // of programs, and likewise connections
+)
+
+// Sources says which of a command's programs and files are its own logic, and so which bring data in.
+type Sources struct {
+	// Interpreters and Tools hold patterns for the names of programs. Every other program is a source of data. All that
+	// an interpreter reads is an input, but of what a tool reads only what its arguments name.
+	Interpreters, Tools []string
+	// No input is beneath one of Folders, or has a path that holds one of Parts. A path is taken to end in a slash.
+	Folders, Parts []string
+}
+
+// IsInterpreter reports whether a program is one of Interpreters.
+func (s Sources) IsInterpreter(program string) bool { return matchesAny(s.Interpreters, program) }
+
+// IsSource reports whether a program is neither an interpreter nor a tool.
+func (s Sources) IsSource(program string) bool {
+	return !s.IsInterpreter(program) && !matchesAny(s.Tools, program)
+}
+
+func matchesAny(patterns []string, program string) bool {
+	name := filepath.Base(program)
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := filepath.Match(pattern, name)
+		return matched || pattern == name
+	})
+}
+
+// Recording is all that a command got from outside.
+type Recording struct {
+	Started time.Time // by the command's clock
+	Inputs  []Input   // sorted by path
+	Runs    []ProgramRun
+	Talks   []Talk
+	Disks   []Disk
+	Written []string // the paths that the command's own logic wrote, as opposed to its sources
+	Devices []string // those that its own logic opened
+	// AskedName is true if it asked for the host's name.
+	AskedName bool
+	// Overflow is true if there were too many paths, programs or connections to keep.
+	Overflow bool
+}
+
+// InputKind says what a command learned of a path. A later kind tells more than an earlier one.
+type InputKind int
+
+// The kinds of input.
+const (
+	InputAbsent  InputKind = iota
+	InputProgram           // it was found by a search of PATH
+	InputSeen              // only its metadata was read
+	InputListed
+	InputRead
+	InputLink // the link itself was read
+)
+
+// Input is a path as a command first found it.
+type Input struct {
+	Path     string
+	Kind     InputKind
+	Mode     fs.FileMode
+	Size     int64
+	Modified time.Time
+	Data     []byte   // the content, or the target of a link
+	Then     [][]byte // the contents after each pause, for a file of the kernel's
+	Cut      bool     // Data is only the end of the content, or is empty, because of a limit
+	Entries  []Entry  // of a folder that was listed
+}
+
+// Entry is a name in a folder.
+type Entry struct {
+	Name   string
+	Folder bool // after links are followed
+}
+
+// ProgramRun is one run of a source of data.
+type ProgramRun struct {
+	Path     string
+	Searched bool // it was found by its name on PATH
+	Args     []string
+	Out, Err []byte
+	Status   int
+	Took     time.Duration
+	Ended    bool // false if it was killed before it ended
+	Cut      bool // its output is over a limit
+	OnHost   bool // it ran outside the sandbox, for its privileges
+	Denied   bool // it needed that, and was not allowed it
+}
+
+// Talk is one connection, or the datagrams of one socket.
+type Talk struct {
+	At       Address  // by its number, or its path
+	Names    []string // the names that stand for that address
+	LookedUp bool     // a name server gave the address
+	TLS      bool
+	Expires  int64 // the server's certificate, as a Unix time
+	Turns    []Turn
+	Took     time.Duration
+	Closed   bool // the server hung up first
+	// Refused is true if the handshake of TLS could not be completed with the sandbox in between.
+	Refused bool
+	Cut     bool // it is over a limit
+}
+
+// Turn is what a client sent, and what came back before it sent more.
+type Turn struct{ Sent, Reply []byte }

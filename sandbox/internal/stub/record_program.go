@@ -1,0 +1,138 @@
+package stub
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/gate/gate/sandbox/internal/model"
+)
+
+// This file runs a real program for a command that is being recorded, and keeps a copy of its answer.
+
+const (
+	// RecordFlag is the first argument of this program when it is started in the place of one that is to be recorded.
+	RecordFlag = "--sandbox-record"
+	// Recorder is the file, in the folder of tools, to which the tracer sends such a start.
+	Recorder = "record"
+)
+
+// Order tells a recorder what to run. The tracer saves it under the id of the process.
+type Order struct {
+	Number     int // of the run
+	Path, Name string
+	Broker     string // set if the program must gain privileges
+}
+
+// RecorderFile returns the file that starts a recorder.
+func RecorderFile(tools, scratch string) model.Given {
+	text := fmt.Sprintf("#!%s %s\n%s", filepath.Join(tools, Executable), RecordFlag, scratch)
+	return model.Given{Data: []byte(text), Mode: new(fs.FileMode(0o755))}
+}
+
+func orderFile(scratch string, pid int) string  { return fmt.Sprintf("%s/order-%d", scratch, pid) }
+func answerFile(scratch string, run int) string { return fmt.Sprintf("%s/answer-%d", scratch, run) }
+
+// SaveOrder leaves an order for a process.
+func SaveOrder(scratch string, pid int, order Order) error {
+	return saveGob(orderFile(scratch, pid), order)
+}
+
+// LoadAnswer adds to a run what its recorder saved, if it got that far.
+func LoadAnswer(scratch string, number int, run *model.ProgramRun) {
+	loadGob(answerFile(scratch, number), run)
+}
+
+func saveGob(path string, value any) error {
+	var content bytes.Buffer
+	return cmp.Or(gob.NewEncoder(&content).Encode(value), os.WriteFile(path, content.Bytes(), 0o644))
+}
+
+func loadGob(path string, value any) error {
+	content, err := os.ReadFile(path)
+	return cmp.Or(err, gob.NewDecoder(bytes.NewReader(content)).Decode(value))
+}
+
+// copier passes a stream on, and keeps its start.
+type copier struct {
+	to   io.Writer
+	kept []byte
+	cut  bool
+}
+
+func (c *copier) Write(data []byte) (int, error) {
+	room := model.MaxRecordedReply - len(c.kept)
+	c.kept, c.cut = append(c.kept, data[:min(len(data), room)]...), c.cut || len(data) > room
+	return c.to.Write(data)
+}
+
+// Record is the main function of a recorder. It takes its own file and the arguments of the call, and returns the real
+// program's exit code.
+func Record(path string, args []string) int {
+	text, err := os.ReadFile(path)
+	_, scratch, _ := strings.Cut(string(text), "\n")
+	var order Order
+	if err = cmp.Or(err, loadGob(orderFile(scratch, os.Getpid()), &order)); err != nil {
+		fmt.Fprintf(os.Stderr, "gate: cannot tell which program to record: %v\n", err)
+		return unmatchedStatus
+	}
+	// A reader that has gone must not end this process before it has saved the answer.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGALRM)
+	defer stop()
+	directory, _ := os.Getwd()
+	launch := launch{Path: order.Path, Args: append([]string{order.Name}, args...), Env: os.Environ(), Dir: directory}
+	var run model.ProgramRun
+	if order.Broker == "" {
+		run = launch.run(ctx, os.Stdin, os.Stdout, os.Stderr)
+	} else {
+		run = launch.throughBroker(order.Broker)
+		os.Stdout.Write(run.Out)
+		os.Stderr.Write(run.Err)
+	}
+	saveGob(answerFile(scratch, order.Number), run)
+	return run.Status
+}
+
+// launch is a start of a program.
+type launch struct {
+	Path      string
+	Args, Env []string
+	Dir       string
+}
+
+func (l launch) run(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer) model.ProgramRun {
+	out, errs, began := &copier{to: stdout}, &copier{to: stderr}, time.Now()
+	cmd := exec.CommandContext(ctx, l.Path)
+	cmd.Args, cmd.Env, cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = l.Args, l.Env, l.Dir, stdin, out, errs
+	// A daemon that the program starts may keep its output open for ever.
+	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, time.Second
+	err := cmd.Run()
+	if errors.Is(err, syscall.ENOEXEC) && l.Path != "/bin/sh" { // A shell would run such a file itself.
+		l.Path, l.Args = "/bin/sh", slices.Concat([]string{"sh", l.Path}, l.Args[1:])
+		return l.run(ctx, stdin, stdout, stderr)
+	}
+	run := model.ProgramRun{Status: unmatchedStatus, Ended: ctx.Err() == nil, Took: time.Since(began)}
+	if cmd.ProcessState == nil {
+		fmt.Fprintf(errs, "%s: %v\n", l.Args[0], errors.Unwrap(err))
+	} else if status := cmd.ProcessState.Sys().(syscall.WaitStatus); !status.Signaled() {
+		run.Status = status.ExitStatus()
+	} else {
+		run.Status = 128 + int(status.Signal()) // as a shell reports it
+	}
+	run.Out, run.Err, run.Cut = out.kept, errs.kept, out.cut || errs.cut
+	return run
+}
