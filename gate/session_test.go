@@ -100,7 +100,9 @@ func TestCheckIDsHasEveryCheckThatTheManualLists(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	documented := []string{"contains", "lacks", "matches", "golden", "format", "require", "empty", "assert", "stable"}
+	documented := []string{
+		"contains", "lacks", "matches", "golden", "same_as", "format", "require", "empty", "assert", "stable",
+	}
 	for _, row := range regexp.MustCompile("(?m)^\\| `([a-z]+)` \\|").FindAllSubmatch(page, -1) {
 		documented = append(documented, string(row[1]))
 	}

@@ -165,7 +165,7 @@ assert web.getresponse().getheaders() == [("X-Twice", "a"), ("X-Twice", "b"), ("
 			legRow{name: "another message", want: "fail", check: `stubs fail differs in when after "stats"`, code: talk + `
 client = socket.create_connection(("cache.example.test", 11211)); client.recv(100)
 assert talk(client, b"stats items\r\n") == b""`},
-			legRow{name: "another name", want: "unknown", check: "network unknown name:other.example.test", code: `
+			legRow{name: "another name", want: "unknown", check: "network unknown other.example.test", code: `
 error(socket.create_connection, ("other.example.test", 80))`},
 		)
 	})
@@ -230,7 +230,8 @@ func TestConnectOpensOnlyWhatItLists(t *testing.T) {
 		other, closed := s.listen("tcp", "127.0.0.1:0"), s.listen("tcp", "127.0.0.1:0")
 		closed.Close()
 		v := s.table(fmt.Sprintf(`connect = ["127.0.0.1:%d", "unix:%s", "%s"]`, port, path, closed.Addr()),
-			legRow{name: "listed", code: talk + fmt.Sprintf(`
+			legRow{name: "listed", want: "warn", check: "network warn nothing answered at " + closed.Addr().String(),
+				code: talk + fmt.Sprintf(`
 assert talk(socket.create_connection(("localhost", %d)), b"SET k 7\r\n") == b"+OK\r\n"
 assert talk(dial(%q), b"GET k\r\n") == b"$1\r\n7\r\n"
 assert socket.socket().connect_ex(%s) == 111`, port, path, closed.forPython())},

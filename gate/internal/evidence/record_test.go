@@ -23,7 +23,10 @@ func fill(v reflect.Value, dir, name string) {
 	switch v.Kind() {
 	case reflect.Struct:
 		for field, value := range v.Fields() {
-			fill(value, dir, name+field.Name)
+			// A recording is saved as a plan, and never kept as evidence.
+			if field.Type != reflect.TypeFor[*sandbox.Recording]() {
+				fill(value, dir, name+field.Name)
+			}
 		}
 	case reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
