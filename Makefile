@@ -23,6 +23,17 @@ dist: $(BINARY)
 	GO='$(GO)' LDFLAGS='$(LDFLAGS)' sh .ci/dist '$(BINARY)' '$(DIST)' $(TARGETS)
 
 demo: build
+	rm -rf out/demo && mkdir out/demo && cp $(EXAMPLE)/collector.py out/demo
+	@printf '\n# Record one real run of the collector. Its writes are redirected.\n'
+	$(BINARY) record out/demo/collector.py --plan out/demo/gate.toml --yes -- --out -
+	@printf '\n# A new version with a wrong unit fails, and the value is named:\n'
+	sed 's/\* 1024/* 1000/' out/demo/collector.py > out/demo/wrong.py
+	$(BINARY) run out/demo/wrong.py --plan out/demo/gate.toml; test $$? -eq 1
+	@printf '\n# A right one passes, and exactly those bytes are adopted:\n'
+	sed 's/\* 1024/<< 10/' out/demo/collector.py > out/demo/right.py
+	$(BINARY) run out/demo/right.py --plan out/demo/gate.toml --strict --json out/demo/verdict.json
+	$(BINARY) adopt --strict --state out/demo/state out/demo/verdict.json out/demo/right.py out/demo/collector.py
+	@printf '\n# A plan written by hand, and the suite that proves it:\n'
 	$(BINARY) run $(EXAMPLE)/collector.py --json out/verdict.json
 	$(BINARY) suite $(EXAMPLE)/suite.toml --json out/suite.json --junit out/suite.xml
 	@printf '\n# One stray byte in a comment, and the same script is refused:\n'
