@@ -142,7 +142,8 @@ func TestEveryCommandKeepsToTheLocale(t *testing.T) {
 		{"verify", "v.json", name + ".py"},
 		{"adopt", "v.json", name + ".py", name + "-live.py"},
 		{"rollback", name + "-live.py"},
-		{"record", name + ".py"}, {"doctor", name}, {"completion", name}, {"man", name},
+		{"record", name + ".py", "--plan", "recorded.toml"},
+		{"doctor", name}, {"completion", name}, {"man", name},
 	}
 	if len(steps) != len(allCommands()) {
 		t.Errorf("there are %d commands, and %d are tried here", len(allCommands()), len(steps))

@@ -27,7 +27,7 @@ func (j *judge) keepFirstAdvice() {
 	}
 }
 
-// offerRecording adds to the first check that a recorded leg did not pass what it asked for in vain, or took from the
+// offerRecording adds to the first check that a recorded leg did not pass what it asked for and did not get, or took from the
 // host, and the command that would record that.
 func (j *judge) offerRecording() {
 	i := slices.IndexFunc(j.checks, func(c Check) bool { return (c.Status == Fail || c.Status == Unknown) && c.Hint != "" })
