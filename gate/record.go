@@ -87,7 +87,10 @@ func (r *recorder) prepare() (err error) {
 		return errors.New("with no isolation the script would write the host's files; leave out --isolation")
 	}
 	if r.name != filepath.Base(r.name) || r.name[0] == '.' || quote.Visible(r.name) != r.name {
-		return fmt.Errorf("--leg %s cannot be the name of a folder of samples; use letters, digits and -", quote.Text(r.name))
+		return fmt.Errorf(
+			"--leg %s cannot be the name of a folder of samples; use letters, digits and -",
+			quote.Text(r.name),
+		)
 	}
 	if r.path, err = filepath.Abs(cmp.Or(r.Plan, plan.DefaultName)); err != nil {
 		return err
@@ -142,8 +145,10 @@ func (r *recorder) planText(leg string) string {
 }
 
 // legsOwn are the variables that a leg gets from the gate, or that only describe the operator's session.
-var legsOwn = strings.Fields(`HOME USER LOGNAME LANG LANGUAGE LC_ALL PATH PWD OLDPWD SHELL SHLVL TERM TMPDIR TZ COLUMNS LINES
-	HOSTNAME IFS MAIL DISPLAY EDITOR PAGER CI _`)
+var legsOwn = strings.Fields(
+	`HOME USER LOGNAME LANG LANGUAGE LC_ALL PATH PWD OLDPWD SHELL SHLVL TERM TMPDIR TZ COLUMNS LINES
+	HOSTNAME IFS MAIL DISPLAY EDITOR PAGER CI _`,
+)
 
 // chooseVariables passes on those of the operator's that the script mentions, as a run by hand would have them.
 func (r *recorder) chooseVariables() {
@@ -156,7 +161,8 @@ func (r *recorder) chooseVariables() {
 	}
 	for _, entry := range os.Environ() {
 		name, value, _ := strings.Cut(entry, "=")
-		if (words[name] || name == "PERL5LIB" || name == "PYTHONPATH") && !slices.Contains(legsOwn, name) && utf8.ValidString(value) {
+		if (words[name] || name == "PERL5LIB" || name == "PYTHONPATH") && !slices.Contains(legsOwn, name) &&
+			utf8.ValidString(value) {
 			r.env[name], r.passed = value, append(r.passed, name)
 		}
 	}

@@ -154,7 +154,8 @@ func (r *recorder) replayTwice(ctx context.Context, s *Session, leg starter.Leg,
 		if path != "" {
 			path = sandbox.Resolve(path)
 		}
-		if i := slices.IndexFunc(others, func(c check.Content) bool { return c.Name == first.Name }); i >= 0 && first.SameAs != "" {
+		if i := slices.IndexFunc(others, func(c check.Content) bool { return c.Name == first.Name }); i >= 0 &&
+			first.SameAs != "" {
 			recorded.Moving[path] = starter.FindMoving(first, others[i], leg.Outputs[path], recorded.Result.Recording)
 		}
 	}

@@ -35,9 +35,11 @@ func Sources(r *Reading) sandbox.Sources {
 			/run/systemd/userdb /etc/hostname /etc/hosts /etc/host.conf /etc/resolv.conf /etc/gai.conf /etc/nsswitch.conf
 			/etc/passwd /etc/group /etc/services /etc/protocols /etc/localtime /etc/timezone /etc/locale.alias
 			/etc/mime.types /etc/terminfo /etc/inputrc`),
-		Parts: strings.Fields(`.py/ .pyc/ .pyo/ .pth/ .pm/ .pmc/ .pl/ .ph/ .so/ .so. .mo/ /etc/ld.so /etc/python /__pycache__/
+		Parts: strings.Fields(
+			`.py/ .pyc/ .pyo/ .pth/ .pm/ .pmc/ .pl/ .ph/ .so/ .so. .mo/ /etc/ld.so /etc/python /__pycache__/
 			/lib/python /site-packages/ /dist-packages/ /pyvenv.cfg/ /pybuilddir.txt/ /Modules/Setup /glibc-hwcaps/ /.terminfo/
-			/.netrc/ /_netrc/ /<`),
+			/.netrc/ /_netrc/ /<`,
+		),
 	}
 	for _, folder := range append(slices.Clip(r.Interpreter.Library), r.Interpreter.Path) {
 		if filepath.IsAbs(folder) && !sandbox.Within(r.Path, folder) {

@@ -60,7 +60,11 @@ func (c *recordCommand) confirm(s *session, terms []string) error {
 }
 
 func (c *recordCommand) Run(s *session) error {
-	o := gate.RecordOptions{Options: c.options(s), Leg: c.Leg, Confirm: func(terms []string) error { return c.confirm(s, terms) }}
+	o := gate.RecordOptions{
+		Options: c.options(s),
+		Leg:     c.Leg,
+		Confirm: func(terms []string) error { return c.confirm(s, terms) },
+	}
 	o.Subject, o.Plan = c.Subject, c.Plan
 	saved, verdict := gate.Record(s.ctx, o)
 	if s.ctx.Err() != nil {
@@ -96,6 +100,9 @@ func (c *recordCommand) Run(s *session) error {
 		s.exit = gate.Fail.ExitCode()
 	}
 	out.Line("the script does not pass its own recording, so something that it uses is not in the plan")
-	out.Line("next: supply that, then `gate run --plan %s`; if a value cannot be supplied, name it in `varies`", shown(saved.Plan))
+	out.Line(
+		"next: supply that, then `gate run --plan %s`; if a value cannot be supplied, name it in `varies`",
+		shown(saved.Plan),
+	)
 	return nil
 }

@@ -80,7 +80,8 @@ func newReceipt(v *verdict.Verdict, verdictDigest, gateDigest string, build verd
 			newReceiptResource("plan", v.Plan.SHA256, map[string]any{"path": v.Plan.Path}))
 	}
 	annotations := map[string]any{
-		"path": entry.file(verdictSuffix), "gate": v.Gate, "python": v.Python, "isolation": v.Isolation, "notProven": append([]string{}, v.NotProven...),
+		"path": entry.file(verdictSuffix), "gate": v.Gate, "python": v.Python, "isolation": v.Isolation,
+		"notProven": append([]string{}, v.NotProven...),
 	}
 	if v.Python == nil {
 		annotations["interpreter"] = v.Interpreter

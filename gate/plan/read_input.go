@@ -29,7 +29,8 @@ func (r *reader) mergeGiven(entries []tomlfile.Value, leg *Leg) {
 		for _, given := range added {
 			replaced[given.Path] = true
 		}
-		leg.Given = append(slices.DeleteFunc(slices.Clone(leg.Given), func(old sandbox.Given) bool { return replaced[old.Path] }),
+		leg.Given = append(
+			slices.DeleteFunc(slices.Clone(leg.Given), func(old sandbox.Given) bool { return replaced[old.Path] }),
 			added...)
 	}
 }

@@ -29,8 +29,10 @@ func (r *reader) readMachine(t *tomlfile.Table, leg *Leg) {
 	})
 	for _, entry := range t.Get("disk").Table().Entries() {
 		disk := r.readDisk(entry)
-		leg.Disks = append(slices.DeleteFunc(slices.Clone(leg.Disks), func(d sandbox.Disk) bool { return d.Path == disk.Path }),
-			disk)
+		leg.Disks = append(
+			slices.DeleteFunc(slices.Clone(leg.Disks), func(d sandbox.Disk) bool { return d.Path == disk.Path }),
+			disk,
+		)
 	}
 }
 

@@ -27,7 +27,11 @@ var shellRows = []struct{ name, code, want string }{
 	{"wrong path", `/usr/local/bin/ctl a 2>/dev/null`, "/usr/local/bin/ctl"},
 	{"sudo", `[ "$(sudo -n -u root A=1 ctl a)$(/usr/bin/sudo -- /opt/ctl/bin/vendor)" = by-nameby-path ] || exit`, ""},
 	{"sudo, wrapped", `sudo -l ctl && [ "$(/usr/bin/timeout 5 sudo sh -c 'ctl a')" = by-name ] || exit`, ""},
-	{"a stub's input", `{ /bin/sleep 0.1; echo a && : > "$TMPDIR/fed"; } | ctl a >/dev/null; [ -e "$TMPDIR/fed" ] || exit`, ""},
+	{
+		"a stub's input",
+		`{ /bin/sleep 0.1; echo a && : > "$TMPDIR/fed"; } | ctl a >/dev/null; [ -e "$TMPDIR/fed" ] || exit`,
+		"",
+	},
 	{"a loop's input", `[ "$(printf 'a\na\n' | while read -r x; do ctl a; done)" = by-nameby-name ] || exit`, ""},
 	{"a lock on itself", `/usr/bin/flock -n "$0" /bin/true || exit`, ""},
 	{"a child script", `/bin/sh ./data.sh`, ""},

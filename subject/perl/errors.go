@@ -18,12 +18,16 @@ const messagePattern = ` at .+ line \d+|compilation errors|^(/bin/)?sh: `
 var (
 	located = content.Pattern(` at (.+?) line \d+(\.$|, | during global destruction)`)
 	// compileSummary matches the lines with which Perl gives up on the main script.
-	compileSummary = content.Pattern(`( had compilation errors| has too many errors| aborted due to compilation errors)\.$|` +
-		`^BEGIN not safe after errors`)
+	compileSummary = content.Pattern(
+		`( had compilation errors| has too many errors| aborted due to compilation errors)\.$|` +
+			`^BEGIN not safe after errors`,
+	)
 	// lexerError matches the errors at which Perl stops compiling at once, with no summary.
-	lexerError = content.Pattern(`^(Can't find string terminator|Unrecognized character|Malformed UTF-8 character \(fatal|` +
-		`Unterminated |Illegal declaration of|Missing name in|Bareword .* not allowed|syntax error at|` +
-		`(Search|Substitution|Transliteration|Format|Prototype|Glob) .*not terminated)| in regex; marked by <-- HERE`)
+	lexerError = content.Pattern(
+		`^(Can't find string terminator|Unrecognized character|Malformed UTF-8 character \(fatal|` +
+			`Unterminated |Illegal declaration of|Missing name in|Bareword .* not allowed|syntax error at|` +
+			`(Search|Substitution|Transliteration|Format|Prototype|Glob) .*not terminated)| in regex; marked by <-- HERE`,
+	)
 	fatal = content.Pattern(`^(Can't (locate|call method|use |modify|exec|load|find|take)|Illegal (division|modulus)|` +
 		`Undefined subroutine|Not an? [A-Z]+ reference|Modification of |Global symbol|Insecure |Out of memory|` +
 		`Attempt to (access|reload)|Too (few|many) arguments|Usage: \w+::|Perl v[\d.]+ required|".*" is not exported|` +

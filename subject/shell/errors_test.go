@@ -51,7 +51,8 @@ func TestDiagnoseReadsRealShells(t *testing.T) {
 				output, _ := cmd.CombinedOutput()
 				line, _, _ := strings.Cut(string(output), "\n")
 				got, found := Language{}.Diagnose(line, []string{"job"})
-				if !found || got.Kind != c.kind || c.cause != model.UnknownCause && (got.Cause != c.cause || got.Name != c.name) {
+				if !found || got.Kind != c.kind ||
+					c.cause != model.UnknownCause && (got.Cause != c.cause || got.Name != c.name) {
 					t.Errorf("%q printed %q, which is read as %+v, %t", c.code, line, got, found)
 				}
 			}

@@ -76,9 +76,12 @@ func examine(r *model.Reading, source []byte, ask generic.Ask) error {
 	if err == nil && !ok {
 		first, _, _ := strings.Cut(complaint, "\n")
 		_, first, _ = strings.Cut(first, ": ")
-		r.Launch = append(r.Launch, fmt.Sprintf("`%s -n` rejects it (%s); fix that line, or name bash if it is written for "+
-			"that; if the line follows `exit` or `shopt -s extglob` it may be harmless, and severity.launch = \"off\" "+
-			"says so", filepath.Base(r.Interpreter.Path), content.OneLine(first)))
+		r.Launch = append(
+			r.Launch,
+			fmt.Sprintf("`%s -n` rejects it (%s); fix that line, or name bash if it is written for "+
+				"that; if the line follows `exit` or `shopt -s extglob` it may be harmless, and severity.launch = \"off\" "+
+				"says so", filepath.Base(r.Interpreter.Path), content.OneLine(first)),
+		)
 	}
 	return err
 }

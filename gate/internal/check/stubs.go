@@ -102,7 +102,12 @@ func (l Leg) describeExchange(x sandbox.Exchange) unanswered {
 	address := quote.Address(l.Dir, x.Address)
 	u := unanswered{
 		what: fmt.Sprintf("of %s matches the message %s", address, quote.Text(x.Sent)),
-		stub: fmt.Sprintf("[[socket]]\naddress = %s\nwhen = %s\nout = %q", quote.TOML(address), pattern(x.Sent), PlaceholderReply),
+		stub: fmt.Sprintf(
+			"[[socket]]\naddress = %s\nwhen = %s\nout = %q",
+			quote.TOML(address),
+			pattern(x.Sent),
+			PlaceholderReply,
+		),
 		miss: sandbox.ExplainExchange(l.Stubs.Sockets, x), place: len(l.Stubs.Programs) + len(l.Stubs.HTTP),
 	}
 	if x.Sent == "" {

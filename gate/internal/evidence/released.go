@@ -41,7 +41,8 @@ func releasedDigest(salt string, request Request, shellIsStated bool) string {
 			add(variable)
 		}
 	}
-	if spec.Start != "" || spec.NeedsTracer() || slices.ContainsFunc(spec.Stubs, func(s sandbox.Stub) bool { return s.Times > 0 }) {
+	if spec.Start != "" || spec.NeedsTracer() ||
+		slices.ContainsFunc(spec.Stubs, func(s sandbox.Stub) bool { return s.Times > 0 }) {
 		add("an input that no record of that release has")
 	}
 	add(spec.As, string(spec.Stdin), spec.TTY, spec.Umask, int64(spec.RunFor), spec.Runs, spec.HostNetwork,

@@ -86,7 +86,8 @@ func (r *Runner) CollectEvidence(ctx context.Context, job Job) (e check.Evidence
 	if err := group.Wait(); err != nil {
 		return e, err
 	}
-	if b := e.Baseline; b != nil && b.Result != nil && !slices.EqualFunc(b.Result.Streams(), e.Result.Streams(), sameStream) {
+	if b := e.Baseline; b != nil && b.Result != nil &&
+		!slices.EqualFunc(b.Result.Streams(), e.Result.Streams(), sameStream) {
 		// An older record has no such run, and then its values are not compared.
 		b.After, err = r.runBaseline(ctx, job, evidence.After)
 		if _, stale := errors.AsType[*evidence.StaleError](err); err != nil && !stale {

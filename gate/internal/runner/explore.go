@@ -14,7 +14,8 @@ import (
 func (r *Runner) explore(ctx context.Context, job Job, spec sandbox.Spec, own *sandbox.Result) (*sandbox.Result, error) {
 	const longest = 5 * time.Second
 	unreached := slices.ContainsFunc(own.Effects.Connects, func(c sandbox.Connect) bool {
-		return c.Blocked && c.Endpoint.Kind != sandbox.EndpointListener || c.Endpoint.Kind == sandbox.EndpointUnix && own.Exit != 0
+		return c.Blocked && c.Endpoint.Kind != sandbox.EndpointListener ||
+			c.Endpoint.Kind == sandbox.EndpointUnix && own.Exit != 0
 	})
 	if !unreached || job.Origin.Added() || job.Leg.Network != "" || job.Leg.Severity["network"] == "off" ||
 		spec.ReachesOut() || r.Source.Level() == sandbox.None {

@@ -93,7 +93,10 @@ func (r *Runner) findInRun(job Job, result *sandbox.Result) Findings {
 			found.NotProven = append(found.NotProven, job.Leg.HTTP[request.Stub].URL+" was a stub")
 		}
 	}
-	if slices.ContainsFunc(result.Effects.Requests, func(r sandbox.Request) bool { return strings.HasPrefix(r.URL, "https:") }) {
+	if slices.ContainsFunc(
+		result.Effects.Requests,
+		func(r sandbox.Request) bool { return strings.HasPrefix(r.URL, "https:") },
+	) {
 		found.NotProven = append(found.NotProven, "each file of authorities that the script read had the sandbox's added "+
 			"to it, so nothing shows that the script trusts the real server")
 	}
@@ -102,7 +105,10 @@ func (r *Runner) findInRun(job Job, result *sandbox.Result) Findings {
 		found.NotProven = append(found.NotProven, r.Plan.Show(path)+" is not in the recording, and was read from this host")
 	}
 	if more := len(inputs) - quote.MaxNamed; more > 0 {
-		found.NotProven = append(found.NotProven, fmt.Sprintf("%d more files that are not in the recording were read", more))
+		found.NotProven = append(
+			found.NotProven,
+			fmt.Sprintf("%d more files that are not in the recording were read", more),
+		)
 	}
 	for _, program := range r.unrecordedPrograms(job, result) {
 		found.NotProven = append(found.NotProven, r.Plan.Show(program)+" is not in the recording, and ran for real")
@@ -163,7 +169,10 @@ func (r *Runner) assumptions(job Job) (sentences []string) {
 		sentences = append(sentences, "the size of the disk "+r.Plan.Show(disk.Path)+" was given by the plan")
 	}
 	if job.Leg.Clock.Moved() {
-		sentences = append(sentences, "the clock was set by the plan; the uptime, and the times of the host's files, were not")
+		sentences = append(
+			sentences,
+			"the clock was set by the plan; the uptime, and the times of the host's files, were not",
+		)
 	}
 	if job.Leg.Hostname != "" {
 		sentences = append(sentences, "the host's name was given by the plan")

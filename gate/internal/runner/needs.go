@@ -33,7 +33,8 @@ func (r *Runner) Needs(job Job, effects sandbox.Effects) (needs []verdict.Need) 
 		// The processes and the entries of a recorded folder come and go.
 		passing := job.Leg.Recorded && (sandbox.Within(given.Path, "/proc") && job.Leg.HideProcesses ||
 			slices.ContainsFunc(job.Leg.Given, func(g sandbox.Given) bool { return g.Folder && g.Path == filepath.Dir(given.Path) }))
-		if !passing && !given.Absent && !sandbox.Within(given.Path, r.Plan.Dir) && (given.Folder || !writes.Covers(given.Path)) {
+		if !passing && !given.Absent && !sandbox.Within(given.Path, r.Plan.Dir) &&
+			(given.Folder || !writes.Covers(given.Path)) {
 			add(verdict.NeedGiven, given.Path)
 		}
 	}

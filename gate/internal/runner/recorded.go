@@ -20,7 +20,10 @@ func (r *Runner) unrecordedFiles(result *sandbox.Result) []string {
 	modules := r.Subject.Language.Modules(r.Subject.Reading, result.Effects)
 	return slices.DeleteFunc(slices.Clone(result.Effects.Inputs), func(path string) bool {
 		return sandbox.Within(r.Plan.Dir, path) || r.Subject.Language.IsOwnLookup(path) ||
-			slices.ContainsFunc(modules, func(m sandbox.Load) bool { return m.Path == path || filepath.Dir(m.Path) == path })
+			slices.ContainsFunc(
+				modules,
+				func(m sandbox.Load) bool { return m.Path == path || filepath.Dir(m.Path) == path },
+			)
 	})
 }
 

@@ -89,7 +89,12 @@ func WriteLeg(r Recorded) Leg {
 		return !slices.ContainsFunc(own.Recording.Written, func(path string) bool { return sandbox.Within(w.Path, path) })
 	})
 	r.Result = &own
-	d := &legDraft{draft: &draft{Observation: r.Observation}, Recorded: r, recording: own.Recording, taken: map[string]bool{}}
+	d := &legDraft{
+		draft:     &draft{Observation: r.Observation},
+		Recorded:  r,
+		recording: own.Recording,
+		taken:     map[string]bool{},
+	}
 	d.leg.Outputs, d.leg.Took = map[string][]byte{}, map[string][]time.Duration{}
 	requests, talks := d.splitTalks()
 	d.learnSecrets(requests)
@@ -206,12 +211,16 @@ func (d *legDraft) outputs() {
 	for _, file := range result.Files {
 		write := slices.IndexFunc(result.Effects.Writes, func(w sandbox.Write) bool { return w.Path == file.Real })
 		switch {
-		case write < 0, check.IsLock(file.Real), check.IsLeftover(result.Effects.Writes[write]), check.IsJournalOf(file, result):
+		case write < 0,
+			check.IsLock(file.Real),
+			check.IsLeftover(result.Effects.Writes[write]),
+			check.IsJournalOf(file, result):
 		case file.Problem != "" || file.Truncated || generalise(file.Real) != file.Real || !utf8.ValidString(file.Real) ||
 			count >= maxFileOutputs:
 			d.note("nothing checks what it writes to %s", d.named(file.Real))
 		// State and logs are the script's own affair, which a rewrite may keep in another way.
-		case file.Mode&0o004 == 0 && !format.IsTextfile(file.Real), result.Effects.Writes[write].Carried && d.leg.Outputs[""] != nil:
+		case file.Mode&0o004 == 0 && !format.IsTextfile(file.Real),
+			result.Effects.Writes[write].Carried && d.leg.Outputs[""] != nil:
 			d.note("nothing checks what it writes to %s, which is taken for its own state", d.named(file.Real))
 		default:
 			count++

@@ -113,7 +113,10 @@ func (d *legDraft) usable(input sandbox.Input) bool {
 
 func (d *legDraft) gatherFiles() fileTree {
 	links, tree := fileTree{}, fileTree{}
-	inputs := slices.DeleteFunc(slices.Clone(d.recording.Inputs), func(input sandbox.Input) bool { return !d.usable(input) })
+	inputs := slices.DeleteFunc(
+		slices.Clone(d.recording.Inputs),
+		func(input sandbox.Input) bool { return !d.usable(input) },
+	)
 	for _, input := range inputs {
 		if input.Kind == sandbox.InputLink {
 			input.Path = links.follow(input.Path)
@@ -229,13 +232,17 @@ func (d *legDraft) given() {
 	for _, dir := range folders {
 		names[dir] = d.freeName(dir)
 		d.leg.Samples = append(d.leg.Samples, Sample{Name: names[dir], Folder: true})
-		lines = append(lines, fmt.Sprintf("%s = %s", quote.TOML(dir), quote.TOML(filepath.Join(SampleFolder(d.Name), names[dir]))))
+		lines = append(
+			lines,
+			fmt.Sprintf("%s = %s", quote.TOML(dir), quote.TOML(filepath.Join(SampleFolder(d.Name), names[dir]))),
+		)
 	}
 	paths := slices.Sorted(maps.Keys(tree))
 	for _, path := range paths {
 		input, folder := tree[path], ""
 		for _, dir := range folders {
-			if sandbox.Within(path, dir) && (dir != "/proc" || !isProcesses(path) || tree["/proc"].Kind == sandbox.InputListed) {
+			if sandbox.Within(path, dir) &&
+				(dir != "/proc" || !isProcesses(path) || tree["/proc"].Kind == sandbox.InputListed) {
 				folder = dir
 			}
 		}
@@ -260,7 +267,10 @@ func (d *legDraft) given() {
 }
 
 func (d *legDraft) writesIn(dir string) bool {
-	return slices.ContainsFunc(d.draft.Result.Effects.Writes, func(w sandbox.Write) bool { return filepath.Dir(w.Path) == dir })
+	return slices.ContainsFunc(
+		d.draft.Result.Effects.Writes,
+		func(w sandbox.Write) bool { return filepath.Dir(w.Path) == dir },
+	)
 }
 
 // replaces reports whether a folder is known to hold nothing but what is given in it.

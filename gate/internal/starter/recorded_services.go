@@ -31,7 +31,8 @@ type request struct {
 
 // hostOf prefers a name to an address, if the script is likely to have used it.
 func (d *legDraft) hostOf(talk sandbox.Talk, asked string) string {
-	known := string(d.Source) + strings.Join(slices.Concat(d.draft.Plan.Legs[0].Args, slices.Collect(maps.Values(d.Env))), " ")
+	words := slices.Concat(d.draft.Plan.Legs[0].Args, slices.Collect(maps.Values(d.Env)))
+	known := string(d.Source) + strings.Join(words, " ")
 	for _, name := range talk.Names {
 		if name == asked || asked == "" && name != "localhost" && strings.Contains(known, name) {
 			return name

@@ -107,6 +107,10 @@ func (d *draft) write() string {
 	d.list("writes", slices.Compact(quote.Each(d.writtenPaths(), d.asGlob)), "all that it may write")
 	if slices.ContainsFunc(d.Result.Effects.Writes, func(w sandbox.Write) bool { return w.Carried && !w.Folder }) {
 		d.line("runs = 2  # a run meets what the last one left")
+		// A plugin that divides by the time since its last run would otherwise divide by zero.
+		if d.Plan.Defaults.Env["MUNIN_STATEFILE"] != "" {
+			d.line(`interval = "5m"  # as Munin runs it`)
+		}
 	}
 	if slices.ContainsFunc(d.Result.Effects.Connects, func(c sandbox.Connect) bool { return c.Blocked }) &&
 		len(d.Wanted) == 0 {

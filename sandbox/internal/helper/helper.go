@@ -109,8 +109,10 @@ func (h *helper) setUp() (first *tree, err error) {
 		return first, err
 	}
 	if asked.NeedsTracer() {
-		return nil, errors.New("a recording, a stubbed service, `connect`, `clock`, `interval`, `hostname` and `disk` need " +
-			"the tracer, and ptrace is refused here; run the gate where it is allowed")
+		return nil, errors.New(
+			"a recording, a stubbed service, `connect`, `clock`, `interval`, `hostname` and `disk` need " +
+				"the tracer, and ptrace is refused here; run the gate where it is allowed",
+		)
 	}
 	h.untraced = true
 	if _, needsTracer := h.space.(*rootfs.Shadow); !needsTracer {

@@ -123,7 +123,8 @@ func HostSocket(index int) string { return fmt.Sprintf("%s/socket-%d", mountedTo
 func (s *rootSpace) bindHostSockets() (err error) {
 	for i, address := range s.spec.Connect {
 		source, dest := hostTree+s.layout.Sockets[i], newTree+HostSocket(i)
-		if info, missing := os.Lstat(source); address.Network == "unix" && missing == nil && info.Mode().Type() == fs.ModeSocket {
+		if info, missing := os.Lstat(source); address.Network == "unix" && missing == nil &&
+			info.Mode().Type() == fs.ModeSocket {
 			err = errors.Join(err, unix.Mknod(dest, unix.S_IFREG, 0), unix.Mount(source, dest, "", unix.MS_BIND, ""))
 		}
 	}
@@ -137,6 +138,9 @@ func (s *rootSpace) bindHostRoot() error {
 		return nil
 	}
 	s.at.HostRoot = hostRoot
-	return cmp.Or(os.MkdirAll(newTree+hostRoot, 0o755), unix.Mount(hostTree, newTree+hostRoot, "", unix.MS_BIND|unix.MS_REC, ""),
-		restrict(newTree+hostRoot, true, 0))
+	return cmp.Or(
+		os.MkdirAll(newTree+hostRoot, 0o755),
+		unix.Mount(hostTree, newTree+hostRoot, "", unix.MS_BIND|unix.MS_REC, ""),
+		restrict(newTree+hostRoot, true, 0),
+	)
 }

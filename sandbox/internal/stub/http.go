@@ -196,7 +196,9 @@ func (n *Network) serveRequest(d *destination, scheme string, reader *bufio.Read
 			return false
 		}
 		return slices.ContainsFunc(urls, func(url string) bool {
-			return r.matches(httpFields(model.Request{Socket: r.patterns[0], URL: url, Method: seen.Method, Body: seen.Body}))
+			return r.matches(
+				httpFields(model.Request{Socket: r.patterns[0], URL: url, Method: seen.Method, Body: seen.Body}),
+			)
 		})
 	})
 	reply := model.HTTPStub{Status: unansweredStatus, Body: []byte("gate: no stub matches this request\n")}

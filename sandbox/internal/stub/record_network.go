@@ -47,7 +47,8 @@ func (t *tap) add(data []byte, fromClient, ended bool) {
 		talk.Cut = talk.Cut || len(data) > 0
 		return
 	}
-	if last := len(talk.Turns) - 1; last < 0 || fromClient && (len(talk.Turns[last].Reply) > 0 || talk.At.Network == "udp") {
+	if last := len(talk.Turns) - 1; last < 0 ||
+		fromClient && (len(talk.Turns[last].Reply) > 0 || talk.At.Network == "udp") {
 		talk.Turns = append(talk.Turns, model.Turn{})
 	}
 	if turn := &talk.Turns[len(talk.Turns)-1]; fromClient {

@@ -91,7 +91,13 @@ func Record(path string, args []string) int {
 	}
 	// A reader that has gone must not end this process before it has saved the answer.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGALRM)
+	ctx, stop := signal.NotifyContext(
+		context.Background(),
+		syscall.SIGTERM,
+		syscall.SIGINT,
+		syscall.SIGHUP,
+		syscall.SIGALRM,
+	)
 	defer stop()
 	directory, _ := os.Getwd()
 	launch := launch{Path: order.Path, Args: append([]string{order.Name}, args...), Env: os.Environ(), Dir: directory}

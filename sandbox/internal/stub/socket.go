@@ -160,7 +160,10 @@ func (n *Network) nextMessage(d *destination, c *conversation) *model.SocketStub
 	for {
 		text := string(c.pending)
 		// Nothing marks the end of a message that a final * matches, except in HTTP.
-		isOpen := n.anySocket(d, func(when string) bool { return strings.HasSuffix(when, "*") && matchStart(when, text) >= 0 })
+		isOpen := n.anySocket(
+			d,
+			func(when string) bool { return strings.HasSuffix(when, "*") && matchStart(when, text) >= 0 },
+		)
 		patience := settleTime
 		if isHTTP, whole := httpProgress(c.pending); isHTTP && whole {
 			isOpen = false

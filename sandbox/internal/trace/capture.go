@@ -24,7 +24,11 @@ type capture struct {
 
 func (r *Recorder) captured() *capture {
 	if r.capture == nil {
-		r.capture = &capture{inputs: map[string]*model.Input{}, searched: map[string]bool{}, lastRead: map[string]time.Time{}}
+		r.capture = &capture{
+			inputs:   map[string]*model.Input{},
+			searched: map[string]bool{},
+			lastRead: map[string]time.Time{},
+		}
 	}
 	return r.capture
 }

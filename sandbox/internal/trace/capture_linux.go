@@ -104,7 +104,8 @@ func (t *tracer) readInput(file string, size int64) (data []byte, cut, ok bool) 
 		_, data, _ = bytes.Cut(data, []byte("\n"))
 	}
 	c := t.seen.captured()
-	if len(data) > model.MaxRecordedFile || cut && bytes.IndexByte(data, 0) >= 0 || c.bytes+len(data) > model.MaxRecordedBytes {
+	if len(data) > model.MaxRecordedFile || cut && bytes.IndexByte(data, 0) >= 0 ||
+		c.bytes+len(data) > model.MaxRecordedBytes {
 		return nil, true, true
 	}
 	c.bytes += len(data)
@@ -176,7 +177,8 @@ func (t *tracer) recordProgram(c *call) {
 	}
 	recorded := t.seen.captured()
 	order := stub.Order{Number: len(recorded.Runs), Path: path, Name: words[0]}
-	if size, _ := unix.Getxattr(path, "security.capability", nil); size > 0 || info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0 {
+	if size, _ := unix.Getxattr(path, "security.capability", nil); size > 0 ||
+		info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0 {
 		order.Broker = t.spec.Broker
 	}
 	if name := filepath.Base(path); len(recorded.Runs) < model.MaxRecordedCalls {
@@ -200,7 +202,8 @@ func (t *tracer) showRealDevice(c *call, to *target) {
 	}
 	usual := []string{"null", "zero", "full", "random", "urandom", "tty", "stdin", "stdout", "stderr", "fd", "pts", "ptmx"}
 	top, _, _ := strings.Cut(strings.TrimPrefix(path, "/dev/"), "/")
-	if info, err := os.Stat(t.at.HostRoot + path); err != nil || info.Mode()&fs.ModeDevice == 0 || slices.Contains(usual, top) {
+	if info, err := os.Stat(t.at.HostRoot + path); err != nil || info.Mode()&fs.ModeDevice == 0 ||
+		slices.Contains(usual, top) {
 		return
 	}
 	if to.file = t.at.HostRoot + path; t.isOwnLogic(c) {

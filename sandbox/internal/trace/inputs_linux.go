@@ -108,7 +108,8 @@ func (t *tracer) isGiven(path string) bool {
 func (t *tracer) noteSearch(c *call, path string) bool {
 	search, _ := model.Getenv(t.spec, "PATH")
 	dir, name := filepath.Dir(path), filepath.Base(path)
-	if c.action != actLook || !slices.Contains(filepath.SplitList(search), dir) && !slices.Contains(t.spec.SearchPath, dir) {
+	if c.action != actLook ||
+		!slices.Contains(filepath.SplitList(search), dir) && !slices.Contains(t.spec.SearchPath, dir) {
 		return false
 	}
 	info, err := os.Stat(path)

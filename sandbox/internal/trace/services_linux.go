@@ -168,7 +168,8 @@ func internetAddress(at netip.AddrPort, inIPv6 bool) []byte {
 		raw := binary.BigEndian.AppendUint16(binary.NativeEndian.AppendUint16(nil, unix.AF_INET), at.Port())
 		return slices.Concat(raw, at.Addr().AsSlice(), make([]byte, 8))
 	}
-	raw, ip := binary.BigEndian.AppendUint16(binary.NativeEndian.AppendUint16(nil, unix.AF_INET6), at.Port()), at.Addr().As16()
+	raw := binary.BigEndian.AppendUint16(binary.NativeEndian.AppendUint16(nil, unix.AF_INET6), at.Port())
+	ip := at.Addr().As16()
 	return slices.Concat(raw, make([]byte, 4), ip[:], make([]byte, 4))
 }
 
