@@ -143,6 +143,7 @@ const (
 	InputAbsent  = model.InputAbsent
 	InputProgram = model.InputProgram
 	InputSeen    = model.InputSeen
+	InputDenied  = model.InputDenied
 	InputListed  = model.InputListed
 	InputRead    = model.InputRead
 	InputLink    = model.InputLink

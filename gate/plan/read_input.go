@@ -2,6 +2,7 @@ package plan
 
 import (
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -48,6 +49,7 @@ func expandProc(v tomlfile.Value, folder sandbox.Given, leg *Leg) (all []sandbox
 		}
 		given := sandbox.Given{Path: filepath.Join("/proc", name), From: filepath.Join(folder.From, name), Age: folder.Age}
 		if _, notNumber := strconv.Atoi(name); notNumber == nil && entry.IsDir() {
+			given.Owner = new(0)
 			all, leg.HideProcesses = append(all, given), true
 			return fs.SkipDir
 		} else if !entry.IsDir() {
@@ -73,7 +75,8 @@ func (r *reader) readGiven(v tomlfile.Value) sandbox.Given {
 		from = t.Get("from")
 		text, age, mode := t.Get("text"), t.Get("age"), t.Get("mode")
 		given.Data, given.Absent, given.Age = []byte(text.Text()), t.Get("absent").Bool(), age.Duration()
-		given.Folder = t.Get("folder").Bool()
+		given.Folder, given.Denied = t.Get("folder").Bool(), t.Get("denied").Bool()
+		set(&given.Owner, t.Get("owner"), func(v tomlfile.Value) *int { return new(v.Int(0, math.MaxInt32)) })
 		set(&given.Mode, mode, fileMode)
 		link, size, then := t.Get("link"), t.Get("size"), t.Get("then")
 		set(&given.Size, size, tomlfile.Value.Size)
@@ -88,9 +91,10 @@ func (r *reader) readGiven(v tomlfile.Value) sandbox.Given {
 		kinds := slices.DeleteFunc(
 			[]bool{from.Present(), text.Present(), given.Folder, given.Absent, link.Present(), size.Present()},
 			func(present bool) bool { return !present })
-		if len(kinds) != 1 || given.Absent && (age.Present() || mode.Present()) {
+		if len(kinds) > 1 || len(kinds) == 0 && !given.Denied ||
+			given.Absent && (age.Present() || mode.Present() || given.Denied || given.Owner != nil) {
 			v.Fail(`given %q needs { from = "FILE" }, { text = "..." }, { size = N } or { folder = true }, `+
-				`which may have age and mode, or else { link = "TARGET" } or { absent = true }`, v.Key())
+				`which may have age, mode and owner, or else { link = "TARGET" }, { denied = true } or { absent = true }`, v.Key())
 		}
 	}
 	if given.From = r.path(from); given.From != "" {

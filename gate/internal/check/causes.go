@@ -136,8 +136,11 @@ func (j *judge) missingLookups() (lookups []sandbox.Lookup) {
 		_, afterLibrary, isLibrary := strings.Cut(name, ".so")
 		isProgram := slices.ContainsFunc(slices.Concat(j.Result.Effects.Missing, j.Result.Effects.Programs),
 			func(program string) bool { return filepath.Base(program) == name })
-		// A process may end between a listing of /proc and a look at it.
+		// A process may end between a listing of /proc and a look at it, and /proc/*/maps is tried in every folder.
 		ofProcess, _ := filepath.Match("/proc/[0-9]*/*", lookup.Path)
+		if inProc, _ := filepath.Match("/proc/*/*", lookup.Path); inProc && slices.Contains(processFiles, name) {
+			ofProcess = true
+		}
 		if isProgram || ofProcess || isJournal(name) || j.Language.IsOwnLookup(lookup.Path) ||
 			isLibrary && (afterLibrary == "" || afterLibrary[0] == '.') ||
 			slices.ContainsFunc(libraryLookups, func(part string) bool { return strings.Contains(lookup.Path, part) }) {
@@ -147,6 +150,8 @@ func (j *judge) missingLookups() (lookups []sandbox.Lookup) {
 	}
 	return lookups
 }
+
+var processFiles = []string{"cmdline", "comm", "environ", "exe", "fd", "fdinfo", "io", "limits", "maps", "smaps", "status"}
 
 func (j *judge) adviseOnPath(lookup sandbox.Lookup) string {
 	shown := j.show(lookup.Path)

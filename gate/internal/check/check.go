@@ -42,6 +42,8 @@ type Check struct {
 	explained bool
 	// suspect marks a warning that the script may have stopped short, so that it is given the likely cause.
 	suspect bool
+	// since, if it is set, is as in the table, for this one warning.
+	since int
 }
 
 // Evidence is all that was collected for one leg.
@@ -171,7 +173,7 @@ func Weigh(checks []Check, severity map[string]string, strict Strictness) []Chec
 		case level != "" && (c.Status == Fail || c.Status == Warn || c.optional):
 			c.Status = Status(level)
 		}
-		if c.Status == Warn && strict > 0 && int(strict) >= versionOf(c.ID) {
+		if c.Status == Warn && strict > 0 && int(strict) >= max(versionOf(c.ID), c.since) {
 			c.Status = Fail
 		}
 		weighed = append(weighed, c)

@@ -1,11 +1,15 @@
 package check
 
 import (
+	"cmp"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/sandbox"
 )
 
 // This file finds the scripts that carry on without an input, and give output that is well formed and says nothing.
@@ -81,8 +85,41 @@ func (j *judge) checkInputs() {
 		return
 	}
 	for _, v := range j.views {
-		if v.document != nil && v.document.OnlyNaN() {
+		if v.document == nil {
+			continue
+		}
+		if v.document.OnlyNaN() {
 			j.add("inputs", v.Name, Warn, "every value is NaN").Hint = findSwallowedError
+		} else if lookup, zero := j.zeroForMissingFile(v.document); zero != "" {
+			c := j.add("inputs", v.Name, Warn, "it could not find %s, carried on in silence, and gave 0 for %s",
+				quote.Clip(j.show(lookup.Path)), quote.Clip(zero))
+			if c.Hint = j.adviseOnPath(lookup) + "\n" + otherwise; j.Language.CrashMarker() != "" {
+				c.since = 2 // A released plan for such a Python script passed.
+			}
 		}
 	}
+}
+
+// zeroForMissingFile returns a missing file, and a series whose 0 may stand in for it. A script often does without its
+// settings, or without a file that it first asks about, so those count only if every value is 0.
+func (j *judge) zeroForMissingFile(document *format.Document) (missing sandbox.Lookup, zero string) {
+	onlyZeros := true
+	for name, number := range document.Numbers {
+		if number == 0 {
+			zero = cmp.Or(zero, name)
+		} else {
+			onlyZeros = false
+		}
+	}
+	for _, lookup := range j.missingLookups() {
+		isSettings := slices.Contains([]string{".conf", ".cfg", ".cnf", ".ini", ".toml", ".yaml", ".yml"},
+			filepath.Ext(lookup.Path)) || strings.Contains(lookup.Path, "/.") || sandbox.Within(lookup.Path, "/etc")
+		isState := lookup.ForWriting || slices.ContainsFunc(j.Result.Effects.Writes,
+			func(w sandbox.Write) bool { return sandbox.Within(w.Path, lookup.Path) })
+		isStated := slices.ContainsFunc(j.Absent, func(path string) bool { return sandbox.Within(lookup.Path, path) })
+		if !isState && !isStated && (onlyZeros || lookup.Opened && !isSettings) {
+			return lookup, zero
+		}
+	}
+	return missing, ""
 }

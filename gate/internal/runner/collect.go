@@ -159,10 +159,10 @@ func (r *Runner) Expectations(job Job) check.Leg {
 	spec := r.spec(job, r.Subject)
 	if leg.Recorded && job.Fault == nil {
 		expected.RecordCommand = r.recordCommand(job)
-		for _, given := range leg.Given {
-			if given.Absent {
-				expected.Absent = append(expected.Absent, given.Path)
-			}
+	}
+	for _, given := range leg.Given {
+		if given.Absent {
+			expected.Absent = append(expected.Absent, given.Path)
 		}
 	}
 	expected.ReachesOut = spec.ReachesOut()

@@ -74,11 +74,18 @@ type legDraft struct {
 
 // IsHealthy reports whether a recorded run gave data and no error. What only got in the way of a program does not count.
 func IsHealthy(o Observation) bool {
+	sloppy := isSloppyPlugin(o.Result.Stdout.Data)
 	o.Leg.Checks = slices.DeleteFunc(slices.Clone(o.Leg.Checks), func(c verdict.Check) bool {
 		return c.ID == "sandbox" || c.ID == "writes" || c.ID == "inputs" && c.On == "" ||
-			c.ID == "diagnostic" && c.Status == verdict.StatusWarn
+			c.ID == "diagnostic" && c.Status == verdict.StatusWarn || c.ID == "format" && c.On == "stdout" && sloppy
 	})
 	return (&draft{Observation: o}).isHealthy()
+}
+
+// isSloppyPlugin reports whether output has a status line and bad performance data. An agent still takes the status.
+func isSloppyPlugin(stdout []byte) bool {
+	name, document := format.Recognise("", stdout)
+	return document == nil && format.Lookup(name).StatusExits != nil
 }
 
 // WriteLeg returns the leg for a recording.
@@ -237,6 +244,9 @@ func (d *legDraft) expect(table, name string, file sandbox.File) {
 		d.line("\n[%s]  # it was empty", table)
 		return
 	case document == nil:
+		if file.Real == "" && isSloppyPlugin(data) {
+			d.note("stdout is not valid %s, so it is compared as text; format = %[1]q shows what is wrong with it", formatName)
+		}
 		formatName = "text"
 	case document.Text != nil:
 		data, name = document.Text, name+".txt"

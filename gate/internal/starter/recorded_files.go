@@ -72,7 +72,9 @@ func (t fileTree) follow(path string) string {
 
 // add keeps whichever input tells more of a path.
 func (t fileTree) add(input sandbox.Input) {
-	if old, known := t[input.Path]; !known || old.Kind < input.Kind {
+	// An entry of a listing may have gone by the time that it was opened.
+	gone := func(a, b sandbox.Input) bool { return a.Kind == sandbox.InputAbsent && b.Kind == sandbox.InputProgram }
+	if old, known := t[input.Path]; !known || old.Kind < input.Kind && !gone(old, input) || gone(input, old) {
 		t[input.Path] = input
 	}
 }
@@ -91,6 +93,8 @@ func (d *legDraft) usable(input sandbox.Input) bool {
 		return d.mayReplace(path) && utf8.ValidString(path) && utf8.Valid(input.Data)
 	case !utf8.ValidString(path):
 		d.note("%s was not copied, since a plan cannot hold its name", path)
+	case input.Kind == sandbox.InputDenied:
+		return !input.Mode.IsDir() || d.mayReplace(path)
 	case isPrivate(input):
 		d.note("%s was not copied, since other users cannot read it; give a sample with no secret in its place", path)
 	case input.Cut && len(input.Data) == 0:
@@ -250,7 +254,11 @@ func (d *legDraft) given() {
 			d.addToFolder(filepath.Join(names[folder], rest), input, holdsAny(paths, path))
 		}
 		switch {
-		case folder != "" && len(input.Then) == 0 && (input.Kind != sandbox.InputAbsent || folder != "/proc" || isProcesses(path)):
+		case folder == "/proc" && filepath.Dir(path) == folder && isProcesses(path) && input.Owner != 0:
+			// The owner of its folder is how a script tells whose a process is.
+			lines = append(lines, fmt.Sprintf("%s = { from = %s, owner = %d }", quote.TOML(path),
+				quote.TOML(filepath.Join(SampleFolder(d.Name), names[folder], filepath.Base(path))), input.Owner))
+		case folder != "" && len(input.Then) == 0 && input.Kind != sandbox.InputDenied && (input.Kind != sandbox.InputAbsent || folder != "/proc" || isProcesses(path)):
 		case input.Kind == sandbox.InputAbsent && (isProcesses(path) || tree.replaces(filepath.Dir(path))):
 		case input.Mode.IsDir() && input.Kind == sandbox.InputSeen && (isKernels(path) || !input.Modified.IsZero()) &&
 			holdsAny(paths, path) && !d.writesIn(path):
@@ -312,6 +320,10 @@ func (d *legDraft) givenValue(input sandbox.Input) string {
 		return "{ absent = true }"
 	case input.Kind == sandbox.InputLink:
 		return "{ link = " + quote.TOML(string(data)) + " }"
+	case input.Kind == sandbox.InputDenied && input.Mode.IsDir():
+		return "{ folder = true, denied = true }"
+	case input.Kind == sandbox.InputDenied:
+		return "{ denied = true }"
 	case input.Mode.IsDir():
 		fields = append(fields, "folder = true")
 	case input.Kind != sandbox.InputRead && input.Size > 0 && !isKernels(input.Path):

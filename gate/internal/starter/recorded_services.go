@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -32,9 +33,12 @@ type request struct {
 // hostOf prefers a name to an address, if the script is likely to have used it.
 func (d *legDraft) hostOf(talk sandbox.Talk, asked string) string {
 	words := slices.Concat(d.draft.Plan.Legs[0].Args, slices.Collect(maps.Values(d.Env)))
-	known := string(d.Source) + strings.Join(words, " ")
+	given := strings.Join(words, " ")
+	if asked == "" && holdsHost(given, talk.At.Host) {
+		return talk.At.Host
+	}
 	for _, name := range talk.Names {
-		if name == asked || asked == "" && name != "localhost" && strings.Contains(known, name) {
+		if name == asked || asked == "" && name != "localhost" && holdsHost(string(d.Source)+" "+given, name) {
 			return name
 		}
 	}
@@ -42,6 +46,11 @@ func (d *legDraft) hostOf(talk sandbox.Talk, asked string) string {
 		return talk.Names[0]
 	}
 	return talk.At.Host
+}
+
+// holdsHost reports whether text holds a name as a whole, since a short one is a part of many words.
+func holdsHost(text, name string) bool {
+	return regexp.MustCompile(`(^|[^\w.-])` + regexp.QuoteMeta(strings.ToValidUTF8(name, "")) + `($|[^\w.-])`).MatchString(text)
 }
 
 // splitTalks reads the talks that are HTTP as requests, and returns the others as they are.
@@ -200,6 +209,9 @@ func (d *legDraft) sockets(talks []sandbox.Talk) {
 			continue
 		}
 		if len(talk.Turns) == 0 { // It only asked whether the port is open.
+			if slices.ContainsFunc(talks, func(other sandbox.Talk) bool { return other.At == talk.At && len(other.Turns) > 0 }) {
+				continue // A stub for anything would answer in place of the others.
+			}
 			talk.Turns = []sandbox.Turn{{Sent: []byte("*")}}
 		}
 		for i, turn := range talk.Turns {

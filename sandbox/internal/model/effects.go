@@ -59,7 +59,8 @@ type Load struct {
 // Lookup is a path that was not there.
 type Lookup struct {
 	Path       string `json:"path"`
-	ForWriting bool   `json:"for_writing"` // it is a folder in which the command wanted to make something
+	ForWriting bool   `json:"for_writing"`      // it is a folder in which the command wanted to make something
+	Opened     bool   `json:"opened,omitempty"` // it tried to open the path, and did not merely ask whether that is there
 }
 
 // Excerpt is a part of the stdout or the stderr of one run.

@@ -101,7 +101,7 @@ func (s *Spec) Serves() bool {
 // NeedsTracer reports whether the spec supplies something that only the tracer can.
 func (s *Spec) NeedsTracer() bool {
 	return s.Serves() || s.Clock.Moved() || len(s.Disks) > 0 || s.HideProcesses ||
-		slices.ContainsFunc(s.Given, func(g Given) bool { return len(g.Then) > 0 })
+		slices.ContainsFunc(s.Given, func(g Given) bool { return len(g.Then) > 0 || g.Denied || g.Owner != nil })
 }
 
 // ReachesOut reports whether what the command sends may be real, so that it must not be run again unasked.

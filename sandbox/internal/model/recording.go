@@ -67,6 +67,7 @@ const (
 	InputAbsent  InputKind = iota
 	InputProgram           // it was found by a search of PATH
 	InputSeen              // only its metadata was read
+	InputDenied            // it could not be opened, or as a link be read
 	InputListed
 	InputRead
 	InputLink // the link itself was read
@@ -78,6 +79,7 @@ type Input struct {
 	Kind     InputKind
 	Mode     fs.FileMode
 	Size     int64
+	Owner    int
 	Modified time.Time
 	Data     []byte   // the content, or the target of a link
 	Then     [][]byte // the contents after each pause, for a file of the kernel's

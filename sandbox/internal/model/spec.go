@@ -159,6 +159,8 @@ type Given struct {
 	Size   int64  // if it is set, the file is a hole of this size, in place of Data
 	Folder bool   // an empty folder, in place of Data
 	Absent bool
+	Denied bool // it cannot be opened, even by root, and nor can anything beneath it
+	Owner  *int // if it is set, the user id that stat reports for the path
 	Age    time.Duration
 	Mode   *fs.FileMode // nil keeps the mode of From
 	// Clock is that of the spec, from which Age is counted. The sandbox fills it in.

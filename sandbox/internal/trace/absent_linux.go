@@ -31,7 +31,7 @@ func (t *tracer) noteAbsent(c *call, path string, forWriting bool) {
 	// The tracer's own /proc/self is not the task's.
 	path = filepath.Clean(path)
 	if !hostfs.Within(path, t.at.Scratch) && !hostfs.Within(path, "/proc/self") && !t.seen.isCache(path) {
-		t.seen.addAbsent(model.Lookup{Path: t.space.Outside(path), ForWriting: forWriting})
+		t.seen.addAbsent(model.Lookup{Path: t.space.Outside(path), ForWriting: forWriting, Opened: c.isOpen()})
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -46,6 +47,8 @@ func (t *tracer) capturePath(c *call, to *target, path, file string) {
 	info, err := os.Stat(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		t.noteInputKind(path, model.Input{Kind: model.InputAbsent})
+	} else if errors.Is(err, fs.ErrPermission) {
+		t.captureClosedFolder(path, file)
 	}
 	if err != nil || c.action == actReadLink {
 		return
@@ -55,7 +58,13 @@ func (t *tracer) capturePath(c *call, to *target, path, file string) {
 		path = hostfs.Resolve(path)
 	}
 	input := model.Input{Kind: model.InputSeen, Mode: info.Mode(), Size: info.Size(), Modified: info.ModTime()}
+	input.Owner = int(info.Sys().(*syscall.Stat_t).Uid)
 	switch known := t.seen.captured().inputs[path]; {
+	case c.action == actChangeFolder && unix.Access(file, unix.X_OK) == unix.EACCES:
+		input.Kind = model.InputDenied
+	case !c.isOpen() && c.args[c.rights]&unix.R_OK == 0:
+	case unix.Access(file, unix.R_OK) == unix.EACCES:
+		input.Kind = model.InputDenied
 	case !c.isOpen():
 	case info.IsDir() && (known == nil || known.Kind < model.InputListed):
 		input.Kind, input.Entries = model.InputListed, t.listEntries(file)
@@ -69,6 +78,30 @@ func (t *tracer) capturePath(c *call, to *target, path, file string) {
 		}
 	}
 	t.noteInputKind(path, input)
+}
+
+// captureClosedFolder finds the folder that keeps the command from a path.
+func (t *tracer) captureClosedFolder(path, file string) {
+	for path != "/" && file != "/" && unix.Access(file, unix.F_OK) == unix.EACCES {
+		path, file = filepath.Dir(path), filepath.Dir(file)
+	}
+	if unix.Access(file, unix.X_OK) == unix.EACCES {
+		t.noteInputKind(path, model.Input{Kind: model.InputDenied, Mode: fs.ModeDir})
+	}
+}
+
+// captureProcessFile keeps what the tracer itself found of a file in the folder of one of the host's processes.
+func (t *tracer) captureProcessFile(c *call, file string, found model.Input, err error) {
+	path := "/proc" + strings.TrimPrefix(file, t.at.HostProc)
+	switch {
+	case !t.spec.Record || !t.isOwnLogic(c) || !t.mayBeInput(c, path):
+	case errors.Is(err, fs.ErrPermission):
+		t.noteInputKind(path, model.Input{Kind: model.InputDenied})
+	case err != nil:
+		t.noteInputKind(path, model.Input{Kind: model.InputAbsent})
+	default:
+		t.noteInputKind(path, found)
+	}
 }
 
 func (t *tracer) listEntries(dir string) (entries []model.Entry) {

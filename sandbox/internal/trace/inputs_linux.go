@@ -70,7 +70,8 @@ func (t *tracer) isNamedIn(c *call, path string) bool {
 
 // noteInput is called for a path that is about to be opened or looked at. It may choose the file for the call.
 func (t *tracer) noteInput(c *call, to *target) {
-	if to.shown == "" || !t.isOwnLogic(c) || !c.isOpen() && c.action != actLook && c.action != actReadLink {
+	if to.shown == "" || !t.isOwnLogic(c) ||
+		!c.isOpen() && c.action != actLook && c.action != actReadLink && c.action != actChangeFolder {
 		return
 	}
 	path, file, flags := filepath.Clean(to.shown), cmp.Or(to.file, to.named), uint64(0)

@@ -95,7 +95,10 @@ func NewRecorder(caches []model.Cache) *Recorder {
 const maxLookups = 64
 
 func (r *Recorder) addAbsent(lookup model.Lookup) {
-	r.absent = slices.DeleteFunc(r.absent, func(l model.Lookup) bool { return l.Path == lookup.Path })
+	if i := slices.IndexFunc(r.absent, func(l model.Lookup) bool { return l.Path == lookup.Path }); i >= 0 {
+		lookup.Opened = lookup.Opened || r.absent[i].Opened
+		r.absent = slices.Delete(r.absent, i, i+1)
+	}
 	r.absent = slices.Insert(r.absent[:min(len(r.absent), maxLookups-1)], 0, lookup)
 }
 

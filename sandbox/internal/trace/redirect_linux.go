@@ -53,6 +53,10 @@ func (t *tracer) redirect(c *call) {
 	if targets[0].asked != "" {
 		t.noteRelative(c, targets[0])
 	}
+	if t.denyGiven(c, targets[0]); c.settled {
+		return
+	}
+	t.showOwner(c, targets[0])
 	t.showRealDevice(c, &targets[0])
 	if targets[0].file == "" {
 		t.showSupplied(c, &targets[0])

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -107,31 +106,6 @@ func (t *tracer) supplyDisk(path string, answer *unix.Statfs_t) bool {
 
 // setField sets a field whose type depends on the machine.
 func setField[T ~int32 | ~uint32 | ~int64](field *T, value int64) { *field = T(value) }
-
-// reopening is how far a given file has got in its later contents.
-type reopening struct {
-	shown int // how many of them
-	last  time.Time
-}
-
-// laterContent returns the file to open in place of a given one that has later contents, or "".
-func (t *tracer) laterContent(path string) string {
-	i := slices.IndexFunc(t.spec.Given, func(g model.Given) bool { return len(g.Then) > 0 && g.Path == path })
-	if i < 0 {
-		return ""
-	}
-	r := t.reopened[path]
-	if r == nil {
-		r = &reopening{}
-		t.reopened[path] = r
-	} else if time.Since(r.last) >= replayedPause {
-		r.shown = min(r.shown+1, len(t.spec.Given[i].Then))
-	}
-	if r.last = time.Now(); r.shown == 0 {
-		return ""
-	}
-	return LaterContent(t.at.Scratch, i, r.shown-1)
-}
 
 const loadFile = "/proc/loadavg"
 

@@ -71,13 +71,14 @@ type tracer struct {
 	others     map[int]bool
 	lineage    map[int]lineage
 	reopened   map[string]*reopening // the given files that have later contents, once they have been opened
-	notFound   *regexp.Regexp        // Watch.NotFound, once it is needed
-	aliases    map[string]bool       // the paths at which a stub or sudo was shown to a look
-	stubInputs map[string]time.Time  // the pipes that were a stub's input, and until when each is held open
-	began      bool                  // the command has opened its script, so its interpreter's start-up is over
-	flocks     map[string][2]int     // the task and the descriptor that hold each lock on a host's file
-	abstract   map[string]bool       // the names of abstract sockets that the command has bound
-	listening  map[uint16]bool       // the ports that it is known to have bound
+	given      givenTraits
+	notFound   *regexp.Regexp       // Watch.NotFound, once it is needed
+	aliases    map[string]bool      // the paths at which a stub or sudo was shown to a look
+	stubInputs map[string]time.Time // the pipes that were a stub's input, and until when each is held open
+	began      bool                 // the command has opened its script, so its interpreter's start-up is over
+	flocks     map[string][2]int    // the task and the descriptor that hold each lock on a host's file
+	abstract   map[string]bool      // the names of abstract sockets that the command has bound
+	listening  map[uint16]bool      // the ports that it is known to have bound
 }
 
 // task is a traced thread.
@@ -120,7 +121,7 @@ func newTracer(s Sandbox, command Command) *tracer {
 	shadow, _ := s.Workspace.(*rootfs.Shadow)
 	return &tracer{
 		shadow: shadow, helperFlag: s.HelperFlag, network: s.Network, clock: s.Clock, connecting: map[int]string{},
-		stubInputs: map[string]time.Time{}, reopened: map[string]*reopening{},
+		stubInputs: map[string]time.Time{}, reopened: map[string]*reopening{}, given: traitsOf(s.Spec.Given),
 		level: s.Level, spec: s.Spec, layout: s.Layout, space: s.Workspace, at: s.Workspace.Places(), seen: s.Recorder,
 		command: command, tasks: map[int]*task{}, others: map[int]bool{}, flocks: map[string][2]int{},
 		lineage: map[int]lineage{}, aliases: map[string]bool{}, abstract: map[string]bool{}, listening: map[uint16]bool{},

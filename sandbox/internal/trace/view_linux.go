@@ -202,6 +202,7 @@ func (t *tracer) followProcessLink(c *call, to *target, link, beyond string) {
 	var target string
 	var err error
 	unconfined(func() { target, err = os.Readlink(link) })
+	t.captureProcessFile(c, link, model.Input{Kind: model.InputLink, Data: []byte(target)}, err)
 	switch {
 	case err != nil:
 		t.closedProcess(c, link, err)
@@ -233,6 +234,7 @@ func (t *tracer) showCopy(c *call, to *target, hosts string) {
 	var err error
 	unconfined(func() { err = copyFromProc(hosts, dest, maxBytes, c.readsFile()) })
 	if err != nil {
+		t.captureProcessFile(c, hosts, model.Input{}, err)
 		t.closedProcess(c, hosts, err)
 		return
 	}

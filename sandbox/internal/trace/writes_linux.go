@@ -264,8 +264,9 @@ func (t *tracer) watch(c *call, beyondLandlock bool, attempts ...*attempt) {
 				touch := t.seen.touch(a.path, a.before)
 				if a.done(touch); a.op != model.OpMetadata {
 					touch.Run = t.seen.run
-					touch.Carried = touch.Carried ||
-						slices.Contains(t.seen.absent, model.Lookup{Path: t.space.Outside(a.path)})
+					touch.Carried = touch.Carried || slices.ContainsFunc(t.seen.absent, func(l model.Lookup) bool {
+						return l.Path == t.space.Outside(a.path) && !l.ForWriting
+					})
 				}
 			}
 		}

@@ -1,0 +1,97 @@
+package trace
+
+import (
+	"encoding/binary"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gate/gate/sandbox/internal/hostfs"
+	"github.com/gate/gate/sandbox/internal/model"
+)
+
+// This file shows what a given file's copy cannot hold: a refusal that binds root, an owner, and later contents.
+
+// givenTraits indexes those by path, since a recording may give thousands of files.
+type givenTraits struct {
+	denied map[string]bool
+	owners map[string]int
+}
+
+func traitsOf(given []model.Given) givenTraits {
+	traits := givenTraits{map[string]bool{}, map[string]int{}}
+	for _, g := range given {
+		if g.Denied {
+			traits.denied[g.Path], traits.denied[hostfs.ResolveParent(g.Path)] = true, true
+		}
+		if g.Owner != nil {
+			traits.owners[g.Path] = *g.Owner
+		}
+	}
+	return traits
+}
+
+// denyGiven lets a command see that a denied path is there, as it could on the host.
+func (t *tracer) denyGiven(c *call, to target) {
+	if len(t.given.denied) == 0 || to.asked == "" {
+		return
+	}
+	path := filepath.Clean(to.path)
+	reads := c.isOpen() && c.openFlags()&unix.O_PATH == 0 || c.action == actReadLink && hostfs.Within(path, "/proc") ||
+		c.action == actLook && c.args[c.rights]&(unix.R_OK|unix.W_OK) != 0 || c.action == actChangeFolder
+	// A link of a process's cannot be followed by one who may not read it.
+	if isLink, _ := filepath.Match("/proc/*/exe", path); isLink || strings.HasPrefix(path, "/proc/") && strings.Contains(path, "/fd/") {
+		reads = reads || to.follow
+	}
+	for ; path != "/"; path, reads = filepath.Dir(path), true {
+		if reads && t.given.denied[path] {
+			c.settle(unix.EACCES)
+			return
+		}
+	}
+}
+
+func (t *tracer) showOwner(c *call, to target) {
+	owner, stated := t.given.owners[filepath.Clean(to.path)]
+	if !stated || c.action != actLook || c.status == 0 {
+		return
+	}
+	field := c.args[c.status] + uint64(unsafe.Offsetof(unix.Stat_t{}.Uid))
+	if c.number() == unix.SYS_STATX {
+		field = c.args[c.status] + uint64(unsafe.Offsetof(unix.Statx_t{}.Uid))
+	}
+	c.later(func(c *call) {
+		if c.errno() == 0 {
+			c.store(field, binary.NativeEndian.AppendUint32(nil, uint32(owner)))
+		}
+	})
+}
+
+// reopening is how far a given file has got in its later contents.
+type reopening struct {
+	shown int // how many of them
+	last  time.Time
+}
+
+// laterContent returns the file to open in place of a given one that has later contents, or "".
+func (t *tracer) laterContent(path string) string {
+	i := slices.IndexFunc(t.spec.Given, func(g model.Given) bool { return len(g.Then) > 0 && g.Path == path })
+	if i < 0 {
+		return ""
+	}
+	r := t.reopened[path]
+	if r == nil {
+		r = &reopening{}
+		t.reopened[path] = r
+	} else if time.Since(r.last) >= replayedPause {
+		r.shown = min(r.shown+1, len(t.spec.Given[i].Then))
+	}
+	if r.last = time.Now(); r.shown == 0 {
+		return ""
+	}
+	return LaterContent(t.at.Scratch, i, r.shown-1)
+}
