@@ -64,7 +64,7 @@ lint:
 	for file in $$(git ls-files '*.py' ':!*/testdata/*'); do mypy --strict --cache-dir out/mypy $$file || exit 1; done
 
 # Each benchmark does its own repeating. BENCH=Peers runs only the comparisons.
-BENCH ?= Peers|Growth
+BENCH ?= Peers|Searches|Growth
 bench:
 	CGO_ENABLED=0 $(GO) test ./cmd/gate -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m
 

@@ -31,6 +31,11 @@ type Options struct {
 	Isolation sandbox.Level
 	Jobs      int
 
+	// Faults breaks every input of each leg in every way. MaxFaults bounds the legs that this adds to each, and Seed
+	// chooses them; zero is the default of each.
+	Faults          bool
+	MaxFaults, Seed int
+
 	Repeat int    // how many times each leg is run
 	Strict bool   // turn warnings into failures
 	Update bool   // rewrite golden files

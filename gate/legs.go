@@ -27,7 +27,10 @@ func (r *run) runLegs(ctx context.Context, jobRunner *runner.Runner) error {
 	}
 	var all []legOutcome
 	for _, admission := range []bool{true, false} {
-		outcomes, err := batch.runAll(ctx, selectJobs(r.jobs, admission))
+		outcomes, err := batch.runAll(ctx, selectJobs(r.jobs, admission), batch.parallel)
+		if err == nil && !admission {
+			outcomes, err = r.addFaults(ctx, batch, outcomes)
+		}
 		if err != nil {
 			return err
 		}
@@ -101,17 +104,18 @@ type legOutcome struct {
 	varied     []Variation
 	findings   runner.Findings
 	goldens    []goldenUpdate
+	finding    check.Finding
 }
 
 // runAll returns the outcomes in the order of the jobs.
-func (b *legBatch) runAll(ctx context.Context, jobs []runner.Job) ([]legOutcome, error) {
+func (b *legBatch) runAll(ctx context.Context, jobs []runner.Job, parallel int) ([]legOutcome, error) {
 	if len(jobs) == 0 {
 		return nil, nil
 	}
 	defer evidence.Logger(b.options.Debug).Timed(fmt.Sprintf("running %d legs", len(jobs)))()
 	outcomes := make([]legOutcome, len(jobs))
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(b.parallel)
+	group.SetLimit(parallel)
 	for i, job := range jobs {
 		group.Go(func() (err error) {
 			if ctx.Err() != nil {
@@ -141,7 +145,11 @@ func (b *legBatch) runOne(ctx context.Context, job runner.Job) (outcome legOutco
 	expected.Strict, expected.Update = b.strictness, b.options.Update
 	judged := judge.New(job, expected)
 	if stale, ok := errors.AsType[*evidence.StaleError](err); ok {
-		return legOutcome{job: job, leg: judged.WithoutEvidence(check.StaleRecord(stale))}, nil
+		outcome = legOutcome{job: job, leg: judged.WithoutEvidence(check.StaleRecord(stale))}
+		if job.Fault != nil && job.Fault.Cautious && !job.Fault.Released {
+			outcome.finding.LeftOut = "the record is older than such legs"
+		}
+		return outcome, nil
 	} else if err != nil {
 		return outcome, err
 	}
@@ -173,6 +181,7 @@ func (b *legBatch) runOne(ctx context.Context, job runner.Job) (outcome legOutco
 		return outcome, err
 	}
 	outcome.leg, outcome.varied = judged.Leg()
+	outcome.finding = judged.Finding()
 	if status := outcome.leg.Status; b.options.Update && !job.Origin.Added() &&
 		(status == StatusPass || status == StatusWarn) {
 		outcome.goldens = goldenUpdates(job.Name(), judged.Contents(), first.Goldens)

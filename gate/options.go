@@ -8,6 +8,7 @@ import (
 
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/files"
+	"github.com/gate/gate/gate/internal/runner"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox"
 )
@@ -37,6 +38,8 @@ func (s *Session) validate(o Options, p *plan.Plan) error {
 	case len(o.Args) > 0 && !takesArgs:
 		return errors.New(
 			"the arguments after -- would reach no leg, as each has its own `args`; change those in the plan")
+	case o.MaxFaults+o.Seed != 0 && len(runner.FaultLegs(p, nil)) == 0:
+		return errors.New("--max-faults and --seed choose among the faults, so they need --faults")
 	case o.Update && len(goldens) == 0:
 		return errors.New(
 			`--update has nothing to rewrite; name a file in the plan, as in stdout.golden = "expected.txt"`)

@@ -32,9 +32,10 @@ type run struct {
 	log     evidence.Logger
 	started time.Time
 
-	plan   *plan.Plan
-	jobs   []runner.Job
-	keeper *evidence.Keeper // nil without --keep
+	plan      *plan.Plan
+	jobs      []runner.Job
+	faultJobs []runner.Job     // known only once the healthy runs are over
+	keeper    *evidence.Keeper // nil without --keep
 	// source, if it is set, is used in place of the session's sandboxes.
 	source evidence.Source
 
@@ -239,5 +240,5 @@ func (r *run) saveEvidence() error {
 		return nil
 	}
 	defer r.log.Timed("keeping the evidence")()
-	return r.keeper.Save(r.verdict, quote.Each(r.jobs, runner.Job.Name))
+	return r.keeper.Save(r.verdict, r.recordNames())
 }

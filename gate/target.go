@@ -63,7 +63,7 @@ func (s *Session) findPlan(o Options, emptyIn string) (*plan.Plan, error) {
 	}
 	p = p.With(plan.Overrides{
 		Subject: absolute(o.Subject), Baseline: absolute(o.Baseline), Live: quote.Each(o.Live, absolute),
-		Python: o.Python, Interpreter: o.Interpreter, Args: o.Args, Timeout: o.Timeout,
+		Python: o.Python, Interpreter: o.Interpreter, Args: o.Args, Timeout: o.Timeout, Faults: o.Faults,
 	})
 	switch {
 	case p.Subject == "":

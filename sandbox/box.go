@@ -20,6 +20,9 @@ const maxReruns = 8
 
 // Box is one sandbox. It runs its command once.
 type Box struct {
+	// OnIdle, if it is set and Watch.Idle is too, is called during Run when the command has come to do nothing but wait.
+	OnIdle func()
+
 	pool    *Pool
 	request helper.Request
 	process *os.Process
@@ -76,6 +79,7 @@ func socketPair() (ours, theirs *os.File, err error) {
 func (b *Box) Run(ctx context.Context) (*Result, error) {
 	for reruns := 0; ; reruns++ {
 		request := &b.request
+		b.conn.OnIdle = b.OnIdle
 		result, err := b.conn.Run(ctx, request.Spec)
 		if err != nil {
 			return nil, err

@@ -100,6 +100,18 @@ type (
 	Lookup = model.Lookup
 	// Excerpt is a part of the output of one run.
 	Excerpt = model.Excerpt
+	// Sequence is a series of runs, in one of which something goes wrong.
+	Sequence = model.Sequence
+	// Mishap is what goes wrong in a Sequence.
+	Mishap = model.Mishap
+	// Moment is a point in a run at which it can be killed or held.
+	Moment = model.Moment
+	// Use is what a command did with a path that it was given or that it wrote.
+	Use = model.Use
+	// Exposure is a secret among the arguments of a program.
+	Exposure = model.Exposure
+	// Usage is what all of a command's processes held at one time.
+	Usage = model.Usage
 	// UnavailableError says that this host cannot provide a level, and what to try.
 	UnavailableError = model.UnavailableError
 )
@@ -113,13 +125,30 @@ const (
 	None     = model.None
 )
 
-// The reasons to stop a command: its timeout, or one of its Limits.
+// The reasons to stop a command: its timeout, one of its Limits, or the end of Clock.Patience.
 const (
 	StopDeadline = model.StopDeadline
 	StopOutput   = model.StopOutput
 	StopDisk     = model.StopDisk
 	StopMemory   = model.StopMemory
 	StopTasks    = model.StopTasks
+	StopPatience = model.StopPatience
+)
+
+// The mishaps of a Sequence, the run in which they happen, and the kinds of moment in that run.
+const (
+	NoMishap    = model.NoMishap
+	Killed      = model.Killed
+	Overlap     = model.Overlap
+	FullDisk    = model.FullDisk
+	Emptied     = model.Emptied
+	ClockBack   = model.ClockBack
+	SameInstant = model.SameInstant
+
+	MishapRun = model.MishapRun
+
+	MomentChange = model.MomentChange
+	MomentInput  = model.MomentInput
 )
 
 // The ways of loading code that a Watch can follow.

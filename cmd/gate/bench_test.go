@@ -171,6 +171,40 @@ func BenchmarkPeers(b *testing.B) {
 	})
 }
 
+const typicalCollector = `import json, os, subprocess, time, urllib.request
+disks = subprocess.check_output(["diskctl", "list"], text=True, timeout=20).split()
+lines = ['heat{disk="%s"} %d' % (d, int(subprocess.check_output(["diskctl", "heat", d], timeout=20))) for d in disks]
+memory = dict(line.split()[:2] for line in open("/proc/meminfo"))
+jobs = json.load(urllib.request.urlopen("http://app.example.test/jobs", timeout=20))
+last = json.load(open("last.json")) if os.path.exists("last.json") else jobs
+json.dump(jobs, open("last.json", "w"))
+lines += ["memory_free %s" % memory["MemFree:"], "jobs_new %d" % (jobs["done"] - last["done"])]
+print("\n".join(lines))
+`
+
+const typicalPlan = `subject = "c.py"
+writes = ["last.json"]
+stdout.format = "prometheus"
+stub = [{ program = "diskctl", when = "list", out = "sda\nsdb\n" }, { program = "diskctl", when = "heat *", out = "41\n" }]
+http = { url = "http://app.example.test/jobs", body = '{"done": 1200, "waiting": 3, "workers": [{"busy": 2}]}' }
+given."/proc/meminfo".text = "MemTotal: 8000000 kB\nMemFree: 512000 kB\nSwapTotal: 2097148 kB\nSwapFree: 1048574 kB\n"
+`
+
+// alone reports the median time of a command that has no peer.
+func alone(b *testing.B, dir string, command timedCommand) {
+	var times []float64
+	for range 5 {
+		times = append(times, command.measure(b, dir))
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(median(times), "seconds")
+}
+
+func BenchmarkSearches(b *testing.B) {
+	dir := fill(b, b.TempDir(), map[string]string{"c.py": typicalCollector, "gate.toml": typicalPlan})
+	b.Run("faults", func(b *testing.B) { alone(b, dir, gateCommand(0, "run", "--faults", "--python", python3)) })
+}
+
 const copyLibrary = `
 import os, pathlib, shutil, sys
 source, dest = pathlib.Path(os.__file__).parent, pathlib.Path(sys.argv[1])

@@ -32,6 +32,17 @@ func (f sandboxFlags) options(s *session) gate.Options {
 	return o
 }
 
+// faultFlags are for every command that runs plans.
+type faultFlags struct {
+	Faults    bool      `help:"Break each input in every way that applies, and report where the script hides it."`
+	MaxFaults *positive `placeholder:"N" help:"The most fault legs for each leg of the plan; by default 100."`
+	Seed      *positive `placeholder:"N" help:"Which faults are chosen when there are more than that; by default 1."`
+}
+
+func (f faultFlags) apply(o *gate.Options) {
+	o.Faults, o.MaxFaults, o.Seed = f.Faults, f.MaxFaults.orZero(), f.Seed.orZero()
+}
+
 // positive is a count that, if it is given, is at least 1.
 type positive int
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/gate/gate/cmd/gate/internal/report"
 	"github.com/gate/gate/gate"
 )
 
@@ -51,6 +52,7 @@ func (c *initCommand) Run(s *session) error {
 	}
 	if starter.Healthy {
 		out.Line("next: read it, then `gate run --plan %s`", starter.Path)
+		suggestFaults(out, starter.Path)
 		return nil
 	}
 	out.Line("the observed run was not healthy, so the plan needs your hand:")
@@ -59,4 +61,8 @@ func (c *initCommand) Run(s *session) error {
 	}
 	out.Line("next: fix that, then `gate run --plan %s`; `gate init --extend` adds what it lacks then", starter.Path)
 	return nil
+}
+
+func suggestFaults(out *report.Stream, plan string) {
+	out.Line("then: `gate run --plan %s --faults` breaks each input, to see whether the script would tell you", plan)
 }

@@ -94,6 +94,7 @@ func (c *recordCommand) Run(s *session) error {
 	}
 	if verdict.Verdict == gate.Pass {
 		out.Line("next: `gate run NEW_SCRIPT --plan %s` holds a new version to the same values", shown(saved.Plan))
+		suggestFaults(out, shown(saved.Plan))
 		return nil
 	}
 	if verdict.Error == nil {

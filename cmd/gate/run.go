@@ -20,9 +20,10 @@ type runCommand struct {
 	Jobs     *positive `short:"j" placeholder:"N" help:"How many legs run at once; by default one for each core, up to 16."`
 	Repeat   *positive `placeholder:"N" help:"Run every leg N times; the worst result counts."`
 	Strict   bool      `help:"Turn warnings into failures."`
-	Keep     string    `placeholder:"DIR" help:"Save each leg's raw output, written files and effects."`
-	Replay   string    `placeholder:"DIR" help:"Judge kept evidence against the present plan, and run nothing."`
-	Update   bool      `help:"Rewrite the plan's golden and same_as files."`
+	faultFlags
+	Keep   string `placeholder:"DIR" help:"Save each leg's raw output, written files and effects."`
+	Replay string `placeholder:"DIR" help:"Judge kept evidence against the present plan, and run nothing."`
+	Update bool   `help:"Rewrite the plan's golden and same_as files."`
 	outputFlags
 }
 
@@ -32,6 +33,7 @@ func (*runCommand) Help() string {
 Examples:
 
     gate run collector.py
+    gate run collector.py --faults
     gate run collector.py --live /var/lib/collector --json verdict.json -- --deploy`
 }
 
@@ -40,6 +42,7 @@ func (c *runCommand) Run(s *session) error {
 	o.Subject, o.Plan, o.Baseline, o.Legs = cmp.Or(c.Subject, os.Getenv("GATE_SUBJECT")), c.Plan, c.Baseline, c.Leg
 	o.Jobs, o.Repeat, o.Strict = c.Jobs.orZero(), c.Repeat.orZero(), c.Strict
 	o.Keep, o.Replay, o.Update = c.Keep, c.Replay, c.Update
+	c.faultFlags.apply(&o)
 	guards := []guard{inputs{o.Subject, o.Plan, o.Baseline, o.Keep, o.Replay}}
 	if c.replacesFile() {
 		if target, err := gate.Locate(o); err == nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/environment"
+	"github.com/gate/gate/gate/internal/fault"
 	"github.com/gate/gate/gate/internal/files"
 	"github.com/gate/gate/gate/internal/pathset"
 	"github.com/gate/gate/gate/internal/quote"
@@ -45,6 +46,7 @@ type Plan struct {
 	Live, Busy []string
 	Defaults   Leg // the leg keys at the top level
 	Legs       []Leg
+	Implicit   bool // it has no [[leg]], so its one leg is Defaults
 
 	samples []string // the files that were read for stubs and for stdin
 }
@@ -78,12 +80,18 @@ type Leg struct {
 	Disks         []sandbox.Disk
 	Limits        sandbox.Limits
 	Under         []string
-	Faults        bool
+	Faults        bool // it is `true`
+	// FaultKinds is nil unless `faults` is "all", a list, or false.
+	FaultKinds []string
+	Accept     []string
+	Fault      string // if it is set, the leg is that one fault
 
 	Exit     []int
 	Writes   []string // nil if it is not stated
 	Outputs  []check.Output
 	Severity map[string]string
+
+	fileSecrets []redact.Secret // those in its given files
 }
 
 // Place identifies a stub of any kind.
@@ -142,7 +150,10 @@ func DefaultLeg() Leg {
 
 // Empty returns the plan that applies in a folder when there is no plan file.
 func Empty(dir string) *Plan {
-	return &Plan{Dir: dir, Version: 1, Language: subject.Default(), Defaults: DefaultLeg(), Legs: []Leg{DefaultLeg()}}
+	return &Plan{
+		Dir: dir, Version: 1, Language: subject.Default(), Defaults: DefaultLeg(), Legs: []Leg{DefaultLeg()},
+		Implicit: true,
+	}
 }
 
 // Overrides are the settings from the command line that outrank a plan's. Their paths are absolute.
@@ -153,6 +164,7 @@ type Overrides struct {
 	Live                []string      // added to the plan's
 	Args                []string      // for each leg that has no args of its own
 	Timeout             time.Duration // for every leg
+	Faults              bool          // every kind, for each leg that does not state `faults = false`
 }
 
 // With returns a copy of the plan with the overrides applied.
@@ -170,6 +182,9 @@ func (p *Plan) With(o Overrides) *Plan {
 			leg.Args = o.Args
 		}
 		leg.Timeout = cmp.Or(o.Timeout, leg.Timeout)
+		if o.Faults && (leg.FaultKinds == nil || len(leg.FaultKinds) > 0) {
+			leg.FaultKinds = fault.Names()
+		}
 	}
 	return &changed
 }
@@ -237,7 +252,7 @@ func (l Leg) Environment(language subject.Launcher) []string {
 
 // Secrets returns the leg's inputs that a result must not repeat.
 func (l Leg) Secrets() redact.Inputs {
-	return redact.Inputs{Variables: l.ownVariables(), Passed: l.PassEnv, Args: [][]string{l.Args}}
+	return redact.Inputs{Variables: l.ownVariables(), Passed: l.PassEnv, Args: [][]string{l.Args}, Values: l.fileSecrets}
 }
 
 // ownVariables returns those of `pass_env` and `env`.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gate/gate/gate/internal/files"
 	"github.com/gate/gate/gate/internal/pathset"
+	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/tomlfile"
 	"github.com/gate/gate/sandbox"
 )
@@ -66,7 +67,7 @@ func read(path string, file *tomlfile.File) (*Plan, error) {
 	p.Defaults = r.readLeg(top, p.Defaults)
 	p.Defaults.OwnArgs = false
 	p.Legs = r.readLegs(top.Get("leg"), p.Defaults)
-	if len(p.Legs) == 0 {
+	if p.Implicit = len(p.Legs) == 0; p.Implicit {
 		p.Legs = []Leg{p.Defaults}
 		validateLeg(top, p.Defaults)
 	}
@@ -103,6 +104,14 @@ func (r *reader) readLegs(list tomlfile.Value, defaults Leg) []Leg {
 	lines := map[string]int{}
 	for i, item := range items {
 		table, base := item.Table(), defaults
+		if like := table.Get("like"); like.Present() {
+			names := quote.Each(legs, func(leg Leg) string { return leg.Name })
+			if at := slices.Index(names, like.Name()); at >= 0 {
+				base = legs[at]
+			} else {
+				like.Fail("no leg above this one is named %q; %s", like.Name(), tomlfile.Suggest(like.Name(), names))
+			}
+		}
 		if base.Name = table.Get("name").Name(); base.Name == "" {
 			base.Name = fmt.Sprintf("leg %d", i+1)
 		}
@@ -114,6 +123,8 @@ func (r *reader) readLegs(list tomlfile.Value, defaults Leg) []Leg {
 			base.Outputs = nil
 		}
 		leg := r.readLeg(table, base)
+		leg.OwnArgs = leg.OwnArgs || base.OwnArgs
+		readNamedFault(table, &leg)
 		validateLeg(table, leg)
 		legs = append(legs, leg)
 	}

@@ -51,7 +51,7 @@ func (r *reader) readLeg(t *tomlfile.Table, leg Leg) Leg {
 	set(&leg.Network, t.Get("network"), oneOf("none", "host"))
 	set(&leg.User, t.Get("user"), account)
 	set(&leg.Under, t.Get("under"), listOf(oneOf(environment.Names()...)))
-	set(&leg.Faults, t.Get("faults"), tomlfile.Value.Bool)
+	readFaults(t, &leg)
 	set(&leg.Limits.Output, t.Get("max_output"), tomlfile.Value.Size)
 	set(&leg.Limits.Disk, t.Get("max_disk"), tomlfile.Value.Size)
 	set(&leg.Limits.Memory, t.Get("max_memory"), tomlfile.Value.Size)
@@ -87,8 +87,10 @@ func validateLeg(t *tomlfile.Table, leg Leg) {
 	if len(slices.Compact(slices.Sorted(slices.Values(leg.Under)))) != len(leg.Under) {
 		t.Get("under").Fail("under names an environment twice")
 	}
-	if faults := t.Get("faults"); faults.Bool() && (len(leg.Stubs) == 0 || leg.Admission) {
-		faults.Fail("faults needs a [[stub]] to break, and a leg that is not for admission")
+	if faults := t.Get("faults"); faults.Present() && leg.Faults && (len(leg.Stubs) == 0 || leg.Admission) {
+		faults.Fail(`faults needs a [[stub]] to break, and a leg that is not for admission; "all" breaks the other inputs too`)
+	} else if faults.Present() && len(leg.FaultKinds) > 0 && leg.Admission {
+		faults.Fail("faults needs a leg that is not for admission")
 	}
 	validateServices(t, leg)
 	validateClock(t, leg)

@@ -13,7 +13,7 @@ import (
 type Origin struct {
 	Leg         string // the name of the plan's leg
 	Environment string // set if `under` added the leg
-	Program     string // with Fault, set if `faults` added the leg
+	Program     string // the input, of any kind; with Fault, set if `faults` added the leg
 	Fault       string
 }
 

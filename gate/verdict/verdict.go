@@ -71,6 +71,7 @@ type Verdict struct {
 	NotProven   []string     `json:"not_proven"`
 	// NoData is true if legs were judged, and none printed or wrote anything that could be a collector's result.
 	NoData bool        `json:"no_data,omitempty"`
+	Faults *Faults     `json:"faults,omitempty"`
 	Run    *RunDetails `json:"run,omitempty"`
 
 	// Untraced is true if any leg ran without the tracer. In JSON that is a sentence of NotProven.
@@ -183,7 +184,8 @@ type Leg struct {
 	Checks    []Check  `json:"checks"`
 	Effects   Effects  `json:"effects"`
 	// ExitOnly is true of an ordinary leg that was held to nothing but a failing exit code.
-	ExitOnly bool `json:"exit_only,omitempty"`
+	ExitOnly bool   `json:"exit_only,omitempty"`
+	Fault    *Fault `json:"fault,omitempty"`
 
 	// These two are not saved in JSON.
 	Origin Origin `json:"-"`

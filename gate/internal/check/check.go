@@ -53,8 +53,10 @@ type Evidence struct {
 	Goldens  map[string][]byte
 	Variants []Variant
 	Baseline *Baseline
-	// Healthy is a run of the same leg with no stub broken, for a leg with a Fault.
-	Healthy *sandbox.Result
+	// Healthy is a run of the same leg with nothing broken, for a leg with a Fault. Again is another, and Control is a
+	// sequence of them; those two may be nil. In the runs of Changed, the input that is broken has other data.
+	Healthy, Again, Control *sandbox.Result
+	Changed                 []*sandbox.Result
 	// Probe is a run of the language's ProbeCommand, for a leg with an Environment.
 	Probe *sandbox.Result
 	// Explored is a run with every connection accepted, if one was blocked. It serves only for hints.
@@ -81,6 +83,7 @@ type judge struct {
 	notProven []string
 	// written says, of each data file that no output with a format covers, whether it holds data.
 	written map[string]bool
+	finding Finding
 }
 
 // Judgement is what the evidence for one leg shows.
@@ -92,6 +95,7 @@ type Judgement struct {
 	ExitOnly  bool     // all that it was held to is a failing exit code
 	// Outline is that of stdout, if its format has one. See CompareOutlines.
 	Outline *format.Outline
+	Finding Finding
 }
 
 // Judge makes a leg's checks, in the order of the table.
@@ -110,7 +114,10 @@ func Judge(leg Leg, evidence Evidence) Judgement {
 	j.offerRecording()
 	j.mentionOwners()
 	j.runPhase(func(d definition) func(*judge) { return d.last })
-	judgement := Judgement{Checks: Weigh(j.checks, leg.Severity, leg.Strict), NotProven: j.notProven, Wanted: j.wanted()}
+	judgement := Judgement{
+		Checks: Weigh(j.checks, leg.Severity, leg.Strict), NotProven: j.notProven, Wanted: j.wanted(),
+		Finding: j.finding,
+	}
 	if leg.Fault == nil {
 		judgement.HasData, judgement.ExitOnly = j.hasData(), j.isExitOnly()
 		if document := j.views[0].document; document != nil {
@@ -122,7 +129,7 @@ func Judge(leg Leg, evidence Evidence) Judgement {
 
 func (j *judge) runPhase(phase func(definition) func(*judge)) {
 	for _, d := range table {
-		if run := phase(d); run != nil && (j.Fault == nil || d.onFaultLegs) {
+		if run := phase(d); run != nil && (j.Fault == nil || d.onFaultLegs || d.onReleasedFaultLegs && j.Fault.Released) {
 			run(j)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/pathset"
 	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/subject"
 )
@@ -29,7 +30,10 @@ type Leg struct {
 	ReachesOut  bool   // its connections may be real
 	Environment environment.Environment
 	Claims      []environment.Fact // what must be true of Environment
-	Fault       *fault.Fault       // set for a leg whose stub is broken on purpose
+	Fault       *fault.Fault       // set for a leg whose input is broken on purpose
+	Trial       int                // which of its trials
+	Accept      []string
+	Secrets     []redact.Secret
 	Outputs     []Output
 	Writes      *pathset.Set // nil if the plan does not state it
 	Live        *pathset.Set // the live and the busy paths

@@ -2,65 +2,239 @@ package check
 
 import (
 	"bytes"
-	"errors"
+	"cmp"
 	"fmt"
 	"slices"
 
-	"github.com/gate/gate/gate/internal/format"
+	"github.com/gate/gate/gate/internal/fault"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
 )
 
+// This file judges a leg in which something is broken on purpose.
+
+// Finding is what a fault leg shows.
+type Finding struct {
+	Cause verdict.Cause // empty if it shows nothing wrong
+	// Place is the same for the findings of one cause that one change to the script would fix.
+	Place string
+	// LeftOut, if it is set, says why the leg proves nothing either way.
+	LeftOut string
+}
+
+var faultAdvice = map[verdict.Cause]string{
+	verdict.MakesUpValues:  "publish no value that was not measured: exit non-zero, say so on stderr, or set an `up` series to 0",
+	verdict.SaysOK:         "check that the input worked, and report UNKNOWN or exit non-zero if it did not",
+	verdict.LosesSeries:    "exit non-zero or say so on stderr, so that somebody learns of it",
+	verdict.WaitsForever:   "give the call a timeout, or runs of the script will pile up",
+	verdict.DoesNotRecover: "use a lock that dies with its process, such as flock, and start afresh when the state cannot be used",
+	verdict.AbsurdValue:    "publish no rate when a counter has fallen, or when the time has not advanced",
+	verdict.PartialFile:    "write a temporary file in the same folder, check that the write worked, and only then rename it",
+	verdict.LeavesFile:     "remove the temporary file when the write fails",
+	verdict.BadOutput:      "check and escape what the script takes from its input",
+	verdict.Crashes:        "handle that case, or every series is lost whenever it occurs",
+}
+
+func (l Leg) hasNewFault() bool { return l.Fault != nil && !l.Fault.Released }
+
+// found reports a finding. Its words follow those that say what was broken.
+func (j *judge) found(cause verdict.Cause, place, format string, args ...any) {
+	detail := j.Fault.Trials[j.Trial].What + ", " + fmt.Sprintf(format, args...)
+	if j.Fault.IsIn(j.Accept) && j.Severity["faults"] != "off" {
+		j.add("faults", "", Pass, "accepted: %s", detail)
+		j.notProven = append(j.notProven, fmt.Sprintf("the plan accepts what the fault %q found", j.Fault.Name()))
+		return
+	}
+	if j.add("faults", "", Warn, "%s", detail).Hint = faultAdvice[cause]; j.Severity["faults"] != "off" {
+		j.finding = Finding{Cause: cause, Place: cmp.Or(place, j.Fault.Source)}
+	}
+}
+
+func (j *judge) foundNothing(outcome string) {
+	j.pass("faults", "", "%s, and %s", j.Fault.Trials[j.Trial].What, outcome)
+}
+
 func (j *judge) checkFault() {
 	if j.Fault == nil {
 		return
 	}
-	if j.Result.Stopped != "" {
+	if j.Fault.Released && j.Result.Stopped != "" {
 		j.notJudged("faults", "", verdict.LegStopped)
 		return
 	}
-	var lost keyList
-	hasSeries := false
-	for _, v := range j.views {
-		// What a broken stub lets through may defeat the guess, so the whole run's guess is used.
-		healthy := j.viewsOf(j.Healthy)[slices.Index(j.views, v)]
-		if v.Format, v.guessed = healthy.Format, healthy.guessed; v.present() && !v.truncated &&
-			len(bytes.TrimSpace(v.data)) > 0 {
-			j.checkFormat(v)
-		}
-		before, errBefore := identities(healthy)
-		after, errAfter := identities(v)
-		for _, err := range []error{errBefore, errAfter} {
-			if err != nil && !errors.Is(err, errNoDocument) {
-				j.cannotCompare("faults", v, err)
-				return
-			}
-		}
-		if !format.Lookup(v.Format).Unstructured {
-			gone := v.unmatched(before, after)
-			lost = keyList{append(lost.first, gone.first...), lost.total + gone.total}
-			hasSeries = hasSeries || before.Len() > 0 && !v.reportsStatus()
-		}
+	if why := j.whyFaultProvesNothing(); why != "" {
+		j.add("faults", "", Unknown, "not judged, since %s", why)
+		j.finding.LeftOut = why
+		return
 	}
-	called := slices.ContainsFunc(j.Result.Effects.Calls,
-		func(c sandbox.Call) bool { return c.Program == j.Fault.Program })
-	quiet := (j.Result.Exit == 0 || j.Result.Lasted) && len(bytes.TrimSpace(j.views[1].data)) == 0
-	what := fmt.Sprintf("%s was %s", j.show(j.Fault.Program), j.Fault.Kind.Name)
-	const hint = "exit non-zero or say so on stderr, so that somebody learns of it"
-	switch {
-	case !called:
-		j.pass("faults", "", "this leg does not call %s", j.show(j.Fault.Program))
-	case !quiet:
-		j.pass("faults", "", "%s, and the script said so", what)
-	case lost.total > 0:
-		j.add("faults", "", Warn, "%s, yet the leg exited 0 with an empty stderr, and lost %s", what,
-			lost).Hint = hint
-	case !hasSeries && j.Fault.Kind.ReportsError &&
-		(j.views[0].reportsStatus() || bytes.Equal(j.Result.Stdout.Data, j.Healthy.Stdout.Data)):
-		j.add("faults", "", Warn, "%s, yet the leg exited 0 with an empty stderr; stdout: %s", what,
-			quote.Sample(j.views[0].data)).Hint = hint
+	if j.Fault.Released {
+		j.checkFormatsUnderFault()
+	}
+	switch group := j.Fault.Kind.Group; {
+	case group == fault.State:
+		j.checkSequence()
+	case j.Result.Stopped == sandbox.StopPatience:
+		j.found(verdict.WaitsForever, "", "and the script was still waiting after %.0f minutes", fault.Patience.Minutes())
+	case j.Result.Stopped != "":
+		j.found(verdict.WaitsForever, "", "and the script was still running at its timeout of %v", j.Timeout)
+	case group == fault.Disk:
+		j.checkFullDisk()
+	case group == fault.Unusual:
+		j.checkUnusual()
 	default:
-		j.pass("faults", "", "%s, and nothing was lost", what)
+		j.checkBroken()
 	}
 }
+
+func (j *judge) checkFormatsUnderFault() {
+	for i, healthy := range j.viewsOf(j.Healthy) {
+		// What a broken stub lets through may defeat the guess, so the healthy run's guess is used.
+		v := j.views[i]
+		if v.Format, v.guessed = healthy.Format, healthy.guessed; v.present() && !v.truncated && !isBlank(v.data) {
+			j.checkFormat(v)
+		}
+	}
+}
+
+func (j *judge) whyFaultProvesNothing() string {
+	effects, healthy := j.Result.Effects, j.Healthy.Effects
+	capped, _ := j.capReached()
+	switch {
+	case !j.Fault.Trials[j.Trial].Reached(j.Result):
+		return "the script did not come to what was broken"
+	case j.Fault.Released:
+		return "" // Such a leg has the other checks too.
+	case capped != "":
+		return capped
+	case slices.ContainsFunc(effects.Calls, func(c sandbox.Call) bool { return c.Stub < 0 }),
+		slices.ContainsFunc(effects.Requests, func(r sandbox.Request) bool { return r.Stub < 0 }),
+		slices.ContainsFunc(effects.Exchanges, func(x sandbox.Exchange) bool { return x.Stub < 0 }) && !j.cutsConnection(),
+		slices.ContainsFunc(effects.Connects, func(c sandbox.Connect) bool { return c.Blocked && !slices.Contains(healthy.Connects, c) }):
+		return "the script then asked for something that the plan does not hold"
+	case slices.ContainsFunc(effects.Obstacles, func(o sandbox.Obstacle) bool { return !o.Doubt && !slices.Contains(healthy.Obstacles, o) }),
+		slices.ContainsFunc(effects.Denied, func(d sandbox.Denial) bool { return d.BySandbox }):
+		return "the sandbox then got in the script's way"
+	}
+	return ""
+}
+
+// cutsConnection reports whether the fault itself keeps a message from being answered.
+func (j *judge) cutsConnection() bool { return j.Fault.Service && j.Fault.Kind.Group == fault.Broken }
+
+// checkBroken asks whether the script tells of an input that does not work.
+func (j *judge) checkBroken() {
+	c := j.compareRuns(j.Healthy, j.Result)
+	if c.sign != "" {
+		j.foundNothing("the script said so: " + c.sign)
+		return
+	}
+	if c.tooLarge != nil {
+		j.cannotCompare("faults", j.views[0], c.tooLarge)
+		return
+	}
+	const quiet = "yet the script gave no sign of trouble"
+	switch f := j.Fault; {
+	case c.changed.total > 0:
+		j.found(verdict.MakesUpValues, "", "%s, and published\n%s", quiet, &c.changed)
+	case c.status && (c.lost.total > 0 || c.spoiled != "" || c.reworded):
+		j.found(verdict.SaysOK, "", "%s; %s", quiet, c.printed)
+	case c.spoiled != "":
+		j.found(verdict.LosesSeries, "", "%s, and %s", quiet, c.spoiled)
+	case c.lost.total > 0:
+		j.found(verdict.LosesSeries, "", "%s, and lost %s", quiet, c.lost)
+	case f.Partial || j.usedAnotherSource():
+		j.foundNothing("nothing was lost")
+	case slices.ContainsFunc(j.Changed, func(r *sandbox.Result) bool { return j.compareRuns(j.Healthy, r).differs() }):
+		// The sample happens to hold what the script assumes, as 0 often is.
+		cause := map[bool]verdict.Cause{false: verdict.MakesUpValues, true: verdict.SaysOK}[c.status]
+		j.found(cause, "", "%s, and published the same as when it works; %s", quiet, c.printed)
+	case f.Kind.ReportsError && (!f.Cautious || f.Released) && (!c.series || c.health && !f.Cautious && (f.Service || f.Alone)):
+		j.found(verdict.SaysOK, "", "%s; %s", quiet, c.printed)
+	default:
+		j.foundNothing("nothing was lost")
+	}
+}
+
+// usedAnotherSource reports whether the script asked a stub, or read a given file, that the healthy run had no need of.
+func (j *judge) usedAnotherSource() bool {
+	sources := func(e sandbox.Effects) (all []string) {
+		for _, call := range e.Calls {
+			all = append(all, quote.WithoutTimes(fmt.Sprint(call.Program, call.Args)))
+		}
+		for _, request := range e.Requests {
+			if request.Method != "" {
+				all = append(all, quote.WithoutTimes(request.URL))
+			}
+		}
+		for _, use := range e.Uses {
+			if use.Read && !use.Wrote {
+				all = append(all, use.Path)
+			}
+		}
+		return all
+	}
+	healthy := map[string]bool{}
+	for _, source := range sources(j.Healthy.Effects) {
+		healthy[source] = true
+	}
+	return slices.ContainsFunc(sources(j.Result.Effects), func(source string) bool { return !healthy[source] })
+}
+
+// checkUnusual asks whether the script copes with data that is valid.
+func (j *judge) checkUnusual() {
+	if text, place := j.crashIn(j.Result); text != "" {
+		j.found(verdict.Crashes, place, "and the script crashed: %s", text)
+	} else if problem := j.badOutput(j.Healthy, j.Result); problem != "" {
+		j.found(verdict.BadOutput, "", "and %s", problem)
+	} else {
+		j.foundNothing("the script coped")
+	}
+}
+
+// badOutput describes an output that does not parse, unless the exit code keeps a consumer from reading it.
+func (j *judge) badOutput(healthy, run *sandbox.Result) string {
+	for _, p := range j.pairsOf(healthy, run) {
+		if !p.after.isFile() && run.Exit != healthy.Exit && !p.after.reportsStatus() || !p.after.present() {
+			continue
+		}
+		if _, err := p.after.parse(); err != nil && !isTooLarge(err) {
+			return notValid(p.after, err)
+		}
+	}
+	return ""
+}
+
+func notValid(v *view, err error) string {
+	text := fmt.Sprintf("%s is not valid %s: %s", v.Name, v.Format, quote.Clip(err.Error()))
+	if line := lineAtFault(v.data, err); line != nil {
+		text += "\nthat line is " + quote.Clip(string(bytes.TrimRight(line, "\n")))
+	}
+	return text
+}
+
+// crashIn describes a crash that the healthy run does not have, and says where it was.
+func (j *judge) crashIn(run *sandbox.Result) (text, place string) {
+	for _, v := range j.viewsOf(run)[:2] {
+		if crash, found := j.findCrash(v.data); found {
+			return fmt.Sprintf("%s (%s)", quote.Clip(crash.Message), quote.Clip(crash.Location)), crash.Location
+		}
+	}
+	known, _ := j.diagnose(j.Healthy)
+	errors, _ := j.diagnose(run)
+	for _, d := range errors {
+		if !slices.Contains(known, d) {
+			return d.detail, d.detail
+		}
+	}
+	// The tools of a shell script are a part of it.
+	if line := divisionByZero().Find(run.Stderr.Data); line != nil && j.Language.CrashMarker() == "" {
+		return quote.Clip(string(line)), ""
+	}
+	if run.Signal != 0 && !run.EndedOnRequest() {
+		return "it " + ending(run), ""
+	}
+	return "", ""
+}
+
+var divisionByZero = lazyPattern(`(?im)^.*(?:awk|bc|expr|runtime error).*(?:division|divide) by zero.*$`)

@@ -49,7 +49,7 @@ func (j *judge) leftovers() []Check {
 		}
 	}
 	// A leg that the gate ended may have been about to rename one.
-	if len(left) == 0 || j.Result.Stopped != "" || j.Result.Lasted && len(left) <= j.Result.Run {
+	if len(left) == 0 || j.hasNewFault() || j.Result.Stopped != "" || j.Result.Lasted && len(left) <= j.Result.Run {
 		return nil
 	}
 	return []Check{{

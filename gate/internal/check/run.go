@@ -1,5 +1,7 @@
 package check
 
+import "github.com/gate/gate/gate/internal/quote"
+
 // This file makes the checks that are about a run as a whole, or about a leg that has no evidence.
 
 // Launch warns of a reason why the script would not start by itself.
@@ -37,5 +39,21 @@ func ModuleChanged(path string) Check {
 	return Check{
 		ID: "live", Status: Unknown, Hint: "run again, when nothing else is changing it",
 		Detail: "the module " + path + " changed during the run, or is too large to hash, so it may not be what ran",
+	}
+}
+
+// FaultNotTried is the check of a leg that was asked for as a fault, and could not be run as one.
+func FaultNotTried(why string) Check {
+	return Check{
+		ID: "faults", Status: Unknown, Detail: "not tried, since " + why,
+		Hint: "`gate run --faults -v` lists the faults that apply to the script as it is now",
+	}
+}
+
+// UnusedAccept warns of an entry that names no fault.
+func UnusedAccept(entry string) Check {
+	return Check{
+		ID: "faults", Status: Warn, Detail: "`accept` names " + quote.Text(entry) + ", which is no fault of any leg",
+		Hint: "remove it, or copy the name from the brackets of a fault leg",
 	}
 }

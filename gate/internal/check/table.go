@@ -15,7 +15,7 @@ func init() {
 		{id: "faults", before: (*judge).checkFault, onFaultLegs: true},
 		{id: "stubs", before: (*judge).checkStubs},
 		{id: "exit", before: (*judge).checkExit, fixed: true},
-		{id: "deadline", before: (*judge).checkDeadline, fixed: true, onFaultLegs: true},
+		{id: "deadline", before: (*judge).checkDeadline, fixed: true, onReleasedFaultLegs: true},
 		{id: "traceback", before: (*judge).checkTraceback, after: (*judge).checkLogs},
 		{id: "diagnostic", before: (*judge).checkDiagnostics, since: 2},
 		{id: "writes", before: (*judge).checkWrites, onFaultLegs: true},
@@ -30,7 +30,7 @@ func init() {
 			id:     "format",
 			output: (*judge).checkFormat,
 			stated: func(v *view) bool { return v.Format != "" && !v.guessed },
-			after:  (*judge).checkWrittenFiles, onFaultLegs: true,
+			after:  (*judge).checkWrittenFiles, onReleasedFaultLegs: true,
 		},
 		{id: "data", output: (*judge).checkData, after: (*judge).checkSomethingWasChecked},
 		{id: "empty", output: (*judge).checkEmpty},
@@ -44,9 +44,11 @@ func init() {
 		{id: "atomic", after: (*judge).checkAtomic},
 		{id: "baseline", after: (*judge).checkBaseline},
 		{id: "values", since: 2}, // checkBaseline makes it.
-		{id: "orphans", after: (*judge).checkOrphans, onFaultLegs: true},
+		{id: "secrets", after: (*judge).checkSecrets, since: 2, onFaultLegs: true},
+		{id: "growth", after: (*judge).checkGrowth, since: 2},
+		{id: "orphans", after: (*judge).checkOrphans, onReleasedFaultLegs: true},
 		{id: "network", after: (*judge).checkNetwork},
-		{id: "sandbox", after: (*judge).checkSandbox, fixed: true, onFaultLegs: true},
+		{id: "sandbox", after: (*judge).checkSandbox, fixed: true, onReleasedFaultLegs: true},
 		{id: "under", last: (*judge).checkEnvironment, fixed: true},
 
 		// These are not about a leg's evidence. The functions in run.go and live.go make them.
@@ -63,8 +65,9 @@ type definition struct {
 	since int
 	// fixed is true if a plan's `severity` cannot change the check.
 	fixed bool
-	// onFaultLegs is true if the check also applies to a leg whose stub is broken on purpose.
-	onFaultLegs bool
+	// onFaultLegs is true if the check also applies to a leg whose input is broken on purpose. With
+	// onReleasedFaultLegs it applies to those of the first release; on the others, `faults` covers what it would find.
+	onFaultLegs, onReleasedFaultLegs bool
 
 	before func(*judge)        // runs once, before the outputs are judged
 	output func(*judge, *view) // runs on each output that is there and whole

@@ -33,6 +33,8 @@ func (j *judge) classifyWrite(path string, op sandbox.Op) (Status, string) {
 		return Fail, "which through a link is the live " + j.show(j.closedLiveName(path))
 	case j.Writes.Covers(path), len(j.LiveNames[path]) > 0 && j.Writes.Covers(j.LiveNames[path][0]) && !live:
 		return Pass, ""
+	case j.hasNewFault() && !live:
+		return Pass, "" // A script may well write a report of its trouble.
 	case j.Writes != nil:
 		return Fail, "which is not in `writes`"
 	case live:
@@ -187,7 +189,7 @@ func (j *judge) reportWrites(found []Check, unlisted []string) {
 	switch {
 	case j.Result.Effects.Overflow:
 		j.add("writes", "", Unknown, "it did more than the gate can list").Hint = "give the leg less to do"
-	case len(found) > 0:
+	case len(found) > 0, j.hasNewFault():
 	case len(j.Result.Effects.Writes) == 0:
 		j.pass("writes", "", "none")
 	default:

@@ -42,6 +42,11 @@ func inputsDigest(salt string, request Request) string {
 		return stub
 	})
 
+	spec.Sequence.Paths = quote.Each(spec.Sequence.Paths, show)
+	if len(spec.Sequence.Paths) == 0 {
+		spec.Sequence.Paths = nil
+	}
+
 	address := func(a sandbox.Address) sandbox.Address {
 		if a.Network == "unix" {
 			a.Host = show(a.Host)

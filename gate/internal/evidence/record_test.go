@@ -23,8 +23,8 @@ func fill(v reflect.Value, dir, name string) {
 	switch v.Kind() {
 	case reflect.Struct:
 		for field, value := range v.Fields() {
-			// A recording is saved as a plan, and never kept as evidence.
-			if field.Type != reflect.TypeFor[*sandbox.Recording]() {
+			// A recording is saved as a plan, and never kept as evidence. An earlier run has no earlier ones.
+			if field.Type != reflect.TypeFor[*sandbox.Recording]() && (field.Name != "Earlier" || name == "") {
 				fill(value, dir, name+field.Name)
 			}
 		}
@@ -101,7 +101,9 @@ func TestARecordLosesNoFieldOfAResult(t *testing.T) {
 	result.Effects.Connects[0].Endpoint.Kind = sandbox.EndpointUnix
 	// This derives the released strings from the values, as a sandbox does.
 	same := func(text string) string { return text }
-	result.Effects = result.Effects.Rewrite(sandbox.Rewriter{Path: same, Program: same, Text: same})
+	for _, run := range []*sandbox.Result{&result, &result.Earlier[0], &result.Earlier[1]} {
+		run.Effects = run.Effects.Rewrite(sandbox.Rewriter{Path: same, Program: same, Text: same})
+	}
 
 	request := filledRequest(dir)
 	request.Spec.Given[0].Path = dir // A module that is not given would have to be on the host.

@@ -11,10 +11,17 @@ import (
 type Limit struct {
 	// Twice as many may exist as may run, so that the next sandbox is prepared while a leg runs.
 	prepared, running chan struct{}
+	// A command that only waits gives up its place in those for one in this, if its spec allows.
+	waiting chan struct{}
 }
 
 // NewLimit returns a Limit of that many jobs.
-func NewLimit(jobs int) *Limit { return &Limit{make(chan struct{}, 2*jobs), make(chan struct{}, jobs)} }
+func NewLimit(jobs int) *Limit {
+	return &Limit{make(chan struct{}, 2*jobs), make(chan struct{}, jobs), make(chan struct{}, min(16*jobs, 128))}
+}
+
+// Waiting is how many more requests may be under way, while they only wait.
+func (l *Limit) Waiting() int { return cap(l.waiting) }
 
 // Parallel is how many requests at once are enough to keep every job busy.
 func (l *Limit) Parallel() int { return cap(l.prepared) }
@@ -35,7 +42,13 @@ func (sandboxes) Recorded() bool         { return false }
 
 func (s sandboxes) Result(ctx context.Context, request Request) (*sandbox.Result, error) {
 	s.limit.prepared <- struct{}{}
-	defer func() { <-s.limit.prepared }()
+	held := []chan struct{}{s.limit.prepared}
+	release := func() {
+		for _, place := range held {
+			<-place
+		}
+	}
+	defer release()
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
@@ -47,9 +60,16 @@ func (s sandboxes) Result(ctx context.Context, request Request) (*sandbox.Result
 	defer box.Close()
 	setUp := since(began)
 	s.limit.running <- struct{}{}
-	began = time.Now()
+	held, began = append(held, s.limit.running), time.Now()
+	box.OnIdle = func() {
+		select {
+		case s.limit.waiting <- struct{}{}:
+			release()
+			held = []chan struct{}{s.limit.waiting}
+		default:
+		}
+	}
 	result, err := box.Run(ctx)
-	<-s.limit.running
 	if err != nil {
 		return nil, err
 	}

@@ -52,6 +52,7 @@ type storedRun struct {
 	Stderr  storedBytes    `json:"stderr"`
 	Files   []storedFile   `json:"files"`
 	Modules []storedModule `json:"modules"`
+	Earlier []storedRun    `json:"earlier,omitempty"`
 }
 
 type storedBytes struct {
@@ -119,7 +120,12 @@ func hash(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
 // store gives the stored form of a result. It hands each piece of raw output to put, with its name in the run's folder.
 func store(dir string, result *sandbox.Result, put func(name string, data []byte)) storedRun {
+	return storeIn("", dir, result, put)
+}
+
+func storeIn(folder, dir string, result *sandbox.Result, put func(name string, data []byte)) storedRun {
 	keep := func(name string, stream sandbox.Stream) storedBytes {
+		name = filepath.Join(folder, name)
 		put(name, stream.Data)
 		return storedBytes{census.EscapePath(name), hash(stream.Data), stream.Truncated}
 	}
@@ -137,6 +143,9 @@ func store(dir string, result *sandbox.Result, put func(name string, data []byte
 			name = filepath.Join("files", cmp.Or(inside, "_"))
 		}
 		stored.Files = append(stored.Files, storedFile{shown.Files[i], keep(name, file.Stream)})
+	}
+	for i := range result.Earlier {
+		stored.Earlier = append(stored.Earlier, storeIn(fmt.Sprint("earlier-", i+1), dir, &result.Earlier[i], put))
 	}
 	return stored
 }
@@ -157,6 +166,13 @@ func (s storedRun) restore(dir string, get func(name string) ([]byte, error)) (*
 			return nil, &StaleError{Damaged, pieces[i].Name}
 		}
 		*stream = sandbox.Stream{Data: data, Truncated: pieces[i].Truncated}
+	}
+	for _, earlier := range s.Earlier {
+		run, err := earlier.restore(dir, get)
+		if err != nil {
+			return nil, err
+		}
+		result.Earlier = append(result.Earlier, *run)
 	}
 	return &result, nil
 }

@@ -1,45 +1,162 @@
-// Package fault defines the ways in which a plan's `faults` breaks a stub.
+// Package fault works out the ways in which a leg's inputs and its own state can be broken, from a healthy run of it.
 package fault
 
 import (
 	"slices"
 
+	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/sandbox"
 )
 
-// Kinds lists every kind of fault. To add one, add an entry.
-var Kinds = []Kind{
-	{Name: "failing", ReportsError: true, answer: func([]byte) ([]byte, int) { return nil, 1 }},
-	{Name: "silent", answer: func([]byte) ([]byte, int) { return nil, 0 }},
-	{Name: "garbled", answer: func(healthy []byte) ([]byte, int) {
-		return slices.Concat(healthy[:len(healthy)/3], []byte("\n?? unexpected output ??\n")), 0
-	}},
-}
+// Group says by which rules a kind of fault is judged.
+type Group int
 
-// Kind is one way to break a program.
+// The groups of kinds.
+const (
+	Broken  Group = iota // an input does not work
+	Unusual              // an input is valid, and rare
+	Disk                 // the script's writes fail
+	State                // something happens between or during runs
+)
+
+// Kind is one way to break something.
 type Kind struct {
-	Name string
-	// ReportsError is true if the program says that it failed, so that the script has no excuse for missing it.
+	Name  string
+	Group Group
+	// ReportsError is true if the source says that it failed, so that the script has no excuse for missing it.
 	ReportsError bool
 
-	answer func(healthy []byte) (out []byte, status int)
+	// trials returns none if the kind does not apply to the input.
+	trials func(*input) []Trial
 }
 
-// Fault is a stubbed program that is broken on purpose.
+// kinds lists every kind of fault. To add one, add an entry.
+var kinds = []*Kind{
+	{"failing", Broken, true, failing},
+	{"silent", Broken, false, silent},
+	{"garbled", Broken, false, garbled},
+	{"missing", Broken, true, missing},
+	{"denied", Broken, true, denied},
+	{"refused", Broken, true, refused},
+	{"unauthorized", Broken, true, unauthorized},
+	{"truncated", Broken, false, truncated},
+	{"hanging", Broken, true, hanging},
+	{"disk-full", Disk, false, diskFull},
+	{"zero", Unusual, false, zero},
+	{"huge", Unusual, false, huge},
+	{"null", Unusual, false, null},
+	{"empty-list", Unusual, false, emptyList},
+	{"quotes", Unusual, false, quotes},
+	{"decimal-comma", Unusual, false, decimalComma},
+	{"leap-day", Unusual, false, leapDay},
+	{"killed", State, false, killed},
+	{"state-empty", State, false, stateEmpty},
+	{"overlap", State, false, overlap},
+	{"counter-reset", State, false, counterReset},
+	{"clock-back", State, false, clockBack},
+	{"same-instant", State, false, sameInstant},
+}
+
+// Names lists the name of every kind.
+func Names() []string { return quote.Each(kinds, func(k *Kind) string { return k.Name }) }
+
+// FirstKinds are those of `faults = true`, which breaks only programs.
+var FirstKinds = []string{"failing", "silent", "garbled"}
+
+// Fault is an input, and a kind of fault that applies to it.
 type Fault struct {
-	Program string
-	Kind    Kind
+	// Input names what is broken: a call, a URL, an address, a path, or else "clock", "state" or "writes".
+	// Source is the program or the server alone. Neither holds a secret.
+	Input, Source string
+	Kind          *Kind
+	Trials        []Trial
+	Untried       int // how many more trials there could have been
+
+	// Changed gives the same input other data, which shows whether the script depends on it. It is nil unless the
+	// group is Broken, and is the same for the faults of one input.
+	Changed []Trial
+	// Number tells the inputs of one leg apart.
+	Number int
+	// Cautious is true for `faults = true`. Released plans pass under it, so it finds only what is certain.
+	Cautious bool
+	// Released is true if the first release had this leg, which therefore keeps its inputs and its other checks.
+	Released bool
+	// Service is true of HTTP and sockets, Partial if some of the sample is still there, and Alone if the script has no
+	// other source.
+	Service, Partial, Alone bool
+	// Largest is the largest number that the inputs hold, for the group State.
+	Largest float64
 }
 
-// Apply returns a copy of the stubs, with those of the program broken. Their stderr is empty, so that whatever
-// the leg prints there comes from the script itself.
-func (f Fault) Apply(stubs []sandbox.Stub) []sandbox.Stub {
-	stubs = slices.Clone(stubs)
-	for i := range stubs {
-		if stub := &stubs[i]; stub.Program == f.Program {
-			stub.Out, stub.Status = f.Kind.answer(stub.Out)
-			stub.Err = nil
+// Name is what `accept` and `fault` call it.
+func (f *Fault) Name() string { return f.Input + " " + f.Kind.Name }
+
+// IsIn reports whether a list names the fault, by its input or by its source.
+func (f *Fault) IsIn(names []string) bool {
+	return slices.Contains(names, f.Name()) || slices.Contains(names, f.Source+" "+f.Kind.Name)
+}
+
+// Trial is one run of a fault, such as that for one number of many.
+type Trial struct {
+	// What says what is broken, as in "smartctl exited 1".
+	What string
+	// Apply changes a copy of the leg's spec.
+	Apply func(*sandbox.Spec)
+	// Reached reports whether the script came to what is broken.
+	Reached func(*sandbox.Result) bool
+
+	rank int // where not all can be run, the lowest are
+}
+
+// Healthy is what is known of a leg while nothing is broken.
+type Healthy struct {
+	Spec  sandbox.Spec
+	Given []sandbox.Given // those of the plan
+	// Result and Again are two runs of it, with Watch.Uses. Again may be nil.
+	Result, Again *sandbox.Result
+	// Control is a run after ApplyControl, if KeepsState is true.
+	Control *sandbox.Result
+	Source  []byte
+
+	Kinds    []string
+	Cautious bool
+	// Named is true if a plan asks for one fault by its name, so that it must stay valid once the script is fixed.
+	Named        bool
+	StatesLocale bool // the plan sets it
+
+	// Show gives a path as a verdict does. MaskOwn takes the secrets out of the plan's text, and MaskTheirs out of the
+	// script's.
+	Show, MaskOwn, MaskTheirs func(string) string
+}
+
+// List returns every fault of the wanted kinds that applies to a leg, by input.
+func List(h *Healthy) (faults []*Fault) {
+	inputs := h.inputs()
+	sources := map[string]bool{}
+	for _, in := range inputs {
+		if in.class != ownState {
+			sources[in.source] = true
 		}
 	}
-	return stubs
+	for number, in := range inputs {
+		for _, kind := range kinds {
+			if !slices.Contains(h.Kinds, kind.Name) || h.Cautious && in.class != program {
+				continue
+			}
+			f := &Fault{
+				Input: in.name, Source: in.source, Kind: kind, Trials: kind.trials(in), Number: number + 1,
+				Cautious: h.Cautious, Released: in.isReleased(), Service: in.class == web || in.class == socket,
+				Alone: len(sources) == 1, Largest: in.largest,
+			}
+			if len(f.Trials) == 0 {
+				continue
+			}
+			if kind.Group == Broken {
+				f.Changed = []Trial{in.give(answer{edit: otherValues, valid: true}), in.give(answer{edit: withBadNews, valid: true})}
+				f.Partial = kind.Name == "truncated" || kind.Name == "garbled" && in.keepsStart()
+			}
+			faults = append(faults, f)
+		}
+	}
+	return faults
 }

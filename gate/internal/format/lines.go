@@ -40,6 +40,15 @@ func (r *lineReader) warnAt(line int, format string, args ...any) {
 	r.warnings = append(r.warnings, atLine(line, fmt.Errorf(format, args...)).Error())
 }
 
-func atLine(line int, err error) error { return fmt.Errorf("line %d: %w", line, err) }
+// LineError is the error of a format of text.
+type LineError struct {
+	Line int
+	Err  error
+}
+
+func (e *LineError) Error() string { return fmt.Sprintf("line %d: %v", e.Line, e.Err) }
+func (e *LineError) Unwrap() error { return e.Err }
+
+func atLine(line int, err error) error { return &LineError{line, err} }
 
 func lineOf(text string, offset int) int { return 1 + strings.Count(text[:offset], "\n") }

@@ -31,6 +31,7 @@ type Job struct {
 	// worst is the round with the worst result. Among equals it is the earliest.
 	worst      verdict.Leg
 	worstRound int
+	finding    check.Finding // of that round
 	// differences holds, for each of contents, the earliest round that differs from the first.
 	differences []difference
 }
@@ -64,12 +65,13 @@ func (j *Job) Add(round int, e check.Evidence) {
 	}
 	if round == 1 {
 		j.first, j.wanted = judgement, quote.Each(judgement.Wanted, j.redactorFor(e.Result).Stub)
+		j.finding = judgement.Finding
 		j.worst, j.worstRound, j.contents, j.differences = leg, 1, contents, make([]difference, len(contents))
 		return
 	}
 	worse := verdict.Worse(leg.Status, j.worst.Status) != j.worst.Status
 	if worse || leg.Status == j.worst.Status && round < j.worstRound {
-		j.worst, j.worstRound = leg, round
+		j.worst, j.worstRound, j.finding = leg, round, judgement.Finding
 	}
 	for _, content := range contents {
 		i := slices.IndexFunc(j.contents, func(c check.Content) bool { return c.Name == content.Name })
@@ -85,6 +87,9 @@ func (j *Job) Add(round int, e check.Evidence) {
 
 // First returns the judgement on the first round.
 func (j *Job) First() check.Judgement { return j.first }
+
+// Finding returns what the worst round of a fault leg shows.
+func (j *Job) Finding() check.Finding { return j.finding }
 
 // Wanted returns the stubs that the first round lacked, with their secrets masked.
 func (j *Job) Wanted() []string { return j.wanted }

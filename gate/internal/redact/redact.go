@@ -39,6 +39,7 @@ type Inputs struct {
 	Variables map[string]string // those of `env` and `pass_env`
 	Passed    []string          // the names in `pass_env`
 	Args      [][]string        // the arguments of the subject, and each program that it called with its own
+	Values    []Secret          // those in its given files
 }
 
 // Redactor removes the plan's folder from a text, and masks secrets. It does not change once it is made.
@@ -66,6 +67,12 @@ func New(language subject.Diagnoser, dir string, each ...Inputs) *Redactor {
 			if value := inputs.Variables[name]; !known[[2]string{name, value}] {
 				known[[2]string{name, value}] = true
 				r.learnVariable(name, value, slices.Contains(inputs.Passed, name))
+			}
+		}
+		for _, secret := range inputs.Values {
+			if key := [2]string{"", secret.Value}; !known[key] {
+				known[key] = true
+				r.learn(secret.Value, piece{hidden, everywhere}, minSecret)
 			}
 		}
 		for _, args := range inputs.Args {
@@ -171,6 +178,9 @@ func (r *Redactor) mask(text string, least secrecy) string {
 
 // Quote redacts text that came from the subject.
 func (r *Redactor) Quote(text string) string { return r.withoutFolder(r.mask(text, inQuotes)) }
+
+// Name redacts text of the plan's that becomes a part of a name.
+func (r *Redactor) Name(text string) string { return r.withoutFolder(r.path(text)) }
 
 func (r *Redactor) withoutFolder(text string) string {
 	for _, prefix := range r.folders {

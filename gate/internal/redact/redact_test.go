@@ -36,7 +36,7 @@ func TestSecretsAreKnownByHowTheyAreWritten(t *testing.T) {
 func TestEveryTextFieldIsRedactedOrKnownToBeSafe(t *testing.T) {
 	const secret = "S3CR3Tvalue"
 	safe := regexp.MustCompile(`^\.(Schema|Verdict|Isolation|(Gate|Subject|Python|Interpreter|Plan)\..*|Refusal\.Code|` +
-		`Run\.(At|Host|Folder|Updated|Varied\..*)|Legs\.(Name|Signal|Origin\..*))$|` +
+		`Run\.(At|Host|Folder|Updated|Varied\..*)|Legs\.(Name|Signal|(Origin|Fault)\..*))$|` +
 		`\.(ID|Where|Status|Guessed|SHA256|Op|Errno|Kind|Fields)$|^\.Checks\.On$`)
 	var walk func(v reflect.Value, name string, visit func(name string, text reflect.Value))
 	walk = func(v reflect.Value, name string, visit func(string, reflect.Value)) {

@@ -36,10 +36,10 @@ func (r *Runner) runJob(
 	ctx context.Context, job Job, role evidence.Role, script evidence.Script, spec sandbox.Spec,
 ) (*sandbox.Result, error) {
 	spec.Env = script.Reading.Environment(spec.Env)
-	if role.Kind != evidence.Own && role.Kind != evidence.Repeat {
+	if role.Kind != evidence.Own && role.Kind != evidence.Repeat && !spec.Watch.Uses {
 		spec.CollectSuffixes = nil // The other runs are only compared, by their outputs.
 	}
-	return r.Source.Result(ctx, evidence.Request{Leg: job.Name(), Role: role, Script: script, Spec: spec})
+	return r.Source.Result(ctx, evidence.Request{Leg: job.RecordName(), Role: role, Script: script, Spec: spec})
 }
 
 // CollectEvidence makes all the runs that a job's checks need.
@@ -75,16 +75,17 @@ func (r *Runner) CollectEvidence(ctx context.Context, job Job) (e check.Evidence
 			start(&e.Variants[i].Result, evidence.Role{Kind: evidence.Variant, Number: i + 1}, r.Subject, v.apply(spec))
 		}
 	}
-	if shared := job.healthy; shared != nil {
-		shared.once.Do(func() {
-			plain, role := plainJob(job.Leg), evidence.Role{Kind: evidence.Healthy}
-			shared.result, shared.err = r.runJob(ctx, plain, role, r.Subject, r.spec(plain, r.Subject))
-		})
-		e.Healthy = shared.result
-		group.Go(func() error { return shared.err })
+	if h := job.healthy; h != nil {
+		e.Healthy, e.Again, e.Control = h.Result, h.Again, h.Control
 	}
 	if err := group.Wait(); err != nil {
 		return e, err
+	}
+	// A failing exit code is a sign of trouble, whatever the script depends on.
+	if job.changed != nil && e.Result.Stopped == "" && (e.Result.Exit == 0 || e.Result.Lasted) {
+		if e.Changed, err = job.changed(); err != nil {
+			return e, err
+		}
 	}
 	if b := e.Baseline; b != nil && b.Result != nil &&
 		!slices.EqualFunc(b.Result.Streams(), e.Result.Streams(), sameStream) {
@@ -96,6 +97,9 @@ func (r *Runner) CollectEvidence(ctx context.Context, job Job) (e check.Evidence
 	}
 	e.Goldens = readGoldens(job.Leg.Outputs)
 	r.askHost(job, &e)
+	if job.Fault != nil && !job.Fault.Released {
+		return e, nil
+	}
 	if e.Explored, err = r.explore(ctx, job, spec, e.Result); err != nil {
 		return e, err
 	}
@@ -150,7 +154,8 @@ func (r *Runner) Expectations(job Job) check.Leg {
 	leg, root := job.Leg, os.Geteuid() == 0
 	expected := check.Leg{
 		Exit: leg.Exit, Timeout: leg.Timeout, RunFor: leg.RunFor, Runs: leg.Runs, Limits: leg.Limits,
-		Network: leg.Network, Environment: job.Environment, Fault: job.Fault, Outputs: leg.Outputs,
+		Network: leg.Network, Environment: job.Environment, Fault: job.Fault, Trial: job.Trial, Accept: leg.Accept,
+		Secrets: leg.Secrets().Credentials(), Outputs: leg.Outputs,
 		Severity: leg.Severity, Language: r.Subject.Language, Dir: r.Plan.Dir,
 		Start: cmp.Or(leg.Cwd, job.Environment.Folder, r.Plan.Dir), Level: r.Source.Level(),
 		Root: leg.User == nil && root || leg.User != nil && leg.User.Uid == "0", GateIsRoot: root, Live: r.Live,

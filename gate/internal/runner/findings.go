@@ -81,6 +81,9 @@ func (r *Runner) findInRun(job Job, result *sandbox.Result) Findings {
 	for _, load := range r.Subject.Language.Modules(r.Subject.Reading, result.Effects) {
 		found.Modules = append(found.Modules, Module{load, evidence.IsGiven(job.Leg.Given, load.Path)})
 	}
+	if job.Fault != nil && result != job.healthy.Result {
+		return found // Its stubs are not those of the plan.
+	}
 	if result.Effects.Relative && job.Leg.Cwd == "" && job.Environment.Folder == "" {
 		found.NotProven = append(found.NotProven, "the script used a relative path, which started at the plan's folder; "+
 			"cron starts a job in its home folder and systemd in /, so state `cwd`")

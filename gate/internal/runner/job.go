@@ -4,7 +4,6 @@ package runner
 import (
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/environment"
@@ -22,33 +21,42 @@ type Job struct {
 	Origin      verdict.Origin
 	Environment environment.Environment
 	Fault       *fault.Fault
+	Trial       int // which of the fault's, from 0
 
-	// healthy is the run with no stub broken, which the fault jobs of one leg share.
-	healthy *sharedRun
-}
-
-type sharedRun struct {
-	once   sync.Once
-	result *sandbox.Result
-	err    error
+	// healthy and changed are the runs with which a fault is compared.
+	healthy *fault.Healthy
+	changed func() ([]*sandbox.Result, error)
 }
 
 // Name returns the name of the job's leg in the verdict.
-func (j Job) Name() string { return j.Origin.Name() }
+func (j Job) Name() string {
+	if j.Leg.Fault != "" {
+		return j.Leg.Name
+	}
+	return j.Origin.Name()
+}
+
+// RecordName returns the name under which its evidence is kept.
+func (j Job) RecordName() string {
+	if j.Trial > 0 {
+		return fmt.Sprintf("%s trial %d", j.Name(), j.Trial+1)
+	}
+	return j.Name()
+}
 
 // Jobs returns the jobs of a plan, in its order. If names are given, it keeps only the admission legs, the legs
-// with those names, and the legs that they add.
+// with those names, and the legs that they add. Fault jobs come later, from Runner.Faults.
 func Jobs(p *plan.Plan, names []string) ([]Job, error) {
 	var all []Job
 	for i := range p.Legs {
-		all = append(all, expand(p, &p.Legs[i])...)
+		all = append(all, expand(&p.Legs[i])...)
 	}
 	if len(names) == 0 {
 		return all, nil
 	}
 	known := quote.Each(all, Job.Name)
 	for _, name := range names {
-		if !slices.Contains(known, name) {
+		if !slices.Contains(known, name) && len(FaultLegs(p, []string{name})) == 0 {
 			return nil, fmt.Errorf("--leg: no leg is named %q; %s", name, tomlfile.Suggest(name, known))
 		}
 	}
@@ -59,28 +67,15 @@ func Jobs(p *plan.Plan, names []string) ([]Job, error) {
 
 func plainJob(leg *plan.Leg) Job { return Job{Leg: leg, Origin: verdict.Origin{Leg: leg.Name}} }
 
-func expand(p *plan.Plan, leg *plan.Leg) []Job {
+func expand(leg *plan.Leg) []Job {
+	if leg.Fault != "" {
+		return nil
+	}
 	jobs := []Job{plainJob(leg)}
 	for _, name := range leg.Under {
 		job := plainJob(leg)
 		job.Origin.Environment, job.Environment = name, environment.Lookup(name)
 		jobs = append(jobs, job)
-	}
-	if !leg.Faults || leg.Admission {
-		return jobs
-	}
-	healthy, broken := &sharedRun{}, map[string]bool{}
-	for _, stub := range leg.Stubs {
-		if broken[stub.Program] {
-			continue
-		}
-		broken[stub.Program] = true
-		for _, kind := range fault.Kinds {
-			job := plainJob(leg)
-			job.Origin.Program, job.Origin.Fault = p.Show(stub.Program), kind.Name
-			job.Fault, job.healthy = &fault.Fault{Program: stub.Program, Kind: kind}, healthy
-			jobs = append(jobs, job)
-		}
 	}
 	return jobs
 }

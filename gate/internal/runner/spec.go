@@ -97,8 +97,12 @@ func (r *Runner) spec(job Job, script evidence.Script) sandbox.Spec {
 		// Only the last run's output is kept whole, so a run that plainly crashes is made the last.
 		spec.Alarm = language.CrashMarker() + "\n"
 	}
+	for _, secret := range leg.Secrets().Credentials() {
+		spec.Watch.Secrets = append(spec.Watch.Secrets, secret.Value)
+	}
 	if job.Fault != nil {
-		spec.Stubs = job.Fault.Apply(spec.Stubs)
+		watchForFaults(&spec)
+		job.Fault.Trials[job.Trial].Apply(&spec)
 	}
 	return spec
 }

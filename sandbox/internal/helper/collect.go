@@ -26,7 +26,7 @@ func (h *helper) collectAll(writes []model.Write, changed map[string]int64) []mo
 		inside := h.inside(path)
 		file := h.collect(inside, h.Spec.Limits.Output)
 		file.Path = path
-		if info, err := os.Lstat(inside); err == nil && changed[inside] != 0 {
+		if info, err := os.Lstat(inside); err == nil && (changed[inside] != 0 || h.Spec.Sequence.Mishap != 0) {
 			file.Stale = changed[inside] == hostfs.ChangeTime(info) || h.seen.LeftAlone(inside)
 		}
 		files = append(files, file)

@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"regexp"
 	"slices"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -28,13 +29,14 @@ const Flag = "--sandbox-helper"
 // helper is the state of the process that owns one sandbox.
 type helper struct {
 	Request
-	space     rootfs.Workspace
-	seen      *trace.Recorder
-	clock     *trace.Clock  // nil unless the spec moves it
-	network   *stub.Network // nil unless the spec needs one
-	namespace *os.File      // the network namespace of that, if it is not the host's
-	abandon   chan struct{} // closed when the parent has gone
-	untraced  bool          // ptrace has been refused
+	space      rootfs.Workspace
+	seen       *trace.Recorder
+	clock      *trace.Clock  // nil unless the spec moves it
+	network    *stub.Network // nil unless the spec needs one
+	namespace  *os.File      // the network namespace of that, if it is not the host's
+	abandon    chan struct{} // closed when the parent has gone
+	untraced   bool          // ptrace has been refused
+	reportIdle func()        // tells the parent, once
 }
 
 // Serve is the main function of a helper. Its standard input is the socket to the parent. It returns the exit code.
@@ -49,10 +51,11 @@ func Serve() int {
 	if parent.decoder.Decode(&h.Request) != nil {
 		return 1
 	}
-	h.seen, h.clock = trace.NewRecorder(h.Spec.Caches), trace.NewClock(h.Spec.Clock)
+	h.seen, h.clock = trace.NewRecorder(h.Spec.Caches), trace.NewClock(h.Spec.Clock, h.Spec.Sequence.Mishap)
 	if h.Layout.Home != "" {
 		defer hostfs.RemoveTree(h.Layout.Home)
 	}
+	h.reportIdle = sync.OnceFunc(func() { parent.sendReply(reply{Idle: true}) })
 	start := make(chan struct{})
 	go func() {
 		if _, err := parent.reader.ReadByte(); err == nil {
@@ -140,5 +143,5 @@ func (h *helper) build(asked model.Spec, traced bool) (first *tree, err error) {
 		return nil, err
 	}
 	unix.Umask(h.Spec.Umask)
-	return h.startHeld()
+	return h.startHeld(nil)
 }

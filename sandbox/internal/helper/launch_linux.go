@@ -74,9 +74,9 @@ func (h *helper) wait(t *tree) {
 	defer close(t.empty)
 	t.peak = trace.Wait(h.traceView(), trace.Command{
 		PID: t.pid, Traced: t.traced, Start: t.released, Terminals: t.files.terminals, Delay: &t.delay,
-		StopNetlink:  t.stopNetlink,
-		Ended:        sendOnce(t.ended),
-		TooManyTasks: func() { t.stop(model.StopTasks) },
+		StopNetlink: t.stopNetlink,
+		Ended:       sendOnce(t.ended),
+		Stop:        t.stop, Mishap: t.mishap, SkipSleep: t.skipSleep,
 	})
 }
 

@@ -38,7 +38,10 @@ func (h *helper) processes(*tree) []process {
 			continue
 		}
 		children[field(4)] = append(children[field(4)],
-			process{pid, field(20), string(stat[left+1 : right]), int64(field(24)) * int64(os.Getpagesize())})
+			process{
+				pid: pid, threads: field(20), name: string(stat[left+1 : right]), asleep: fields[0] == "S",
+				resident: int64(field(24)) * int64(os.Getpagesize()), parent: field(4),
+			})
 	}
 	found := children[os.Getpid()]
 	for i := 0; i < len(found); i++ {

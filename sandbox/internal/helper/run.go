@@ -3,6 +3,7 @@ package helper
 import (
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
 	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/internal/trace"
 )
 
 const (
@@ -38,6 +40,8 @@ type tree struct {
 	// delay is the time that the tracer has added so far, in nanoseconds, at most.
 	delay       atomic.Int64
 	stopNetlink func()
+	mishap      *trace.Mishap
+	skipSleep   func(time.Duration) bool // set for the second copy of an overlap
 }
 
 func (t *tree) stop(why model.Stop) {
@@ -52,16 +56,21 @@ type process struct {
 	pid, threads int
 	name         string
 	resident     int64
+	parent       int
+	asleep       bool
 }
 
 // startHeld starts the command and keeps it stopped until the start message, so that this work can overlap another
-// command's run. Only a tracer can stop a command; without one, nothing is started yet.
-func (h *helper) startHeld() (t *tree, err error) {
+// command's run. Only a tracer can stop a command; without one, nothing is started yet. prepare may be nil.
+func (h *helper) startHeld(prepare func(*tree)) (t *tree, err error) {
 	t = &tree{
 		released: make(chan struct{}),
 		stops:    make(chan model.Stop, 1),
 		ended:    make(chan syscall.WaitStatus, 1),
 		empty:    make(chan struct{}),
+	}
+	if prepare != nil {
+		prepare(t)
 	}
 	if t.files, err = openStreams(&h.Spec, func() { t.stop(model.StopOutput) }); err != nil {
 		return nil, err
@@ -85,7 +94,9 @@ func (h *helper) discard(t *tree) {
 }
 
 func (h *helper) runOnce(t *tree) (*model.Result, error) {
-	h.clock.StartRun()
+	if t.skipSleep == nil {
+		h.clock.StartRun()
+	}
 	close(t.released)
 	if !t.traced {
 		if err := h.launch(t); err != nil {
@@ -93,11 +104,12 @@ func (h *helper) runOnce(t *tree) (*model.Result, error) {
 		}
 	}
 	t.files.release()
-	go h.watchCaps(t)
 
 	result := &model.Result{Traced: t.traced}
+	var watching sync.WaitGroup
+	watching.Go(func() { result.Usage = h.watch(t) })
 	status, err := h.supervise(t, result)
-	if err != nil {
+	if watching.Wait(); err != nil {
 		return nil, err
 	}
 	if result.Stdout, result.Stderr = t.files.finish(); t.slowed {
@@ -216,39 +228,5 @@ func (h *helper) killTree(t *tree) {
 		case <-time.After(pause):
 			h.killAll(t)
 		}
-	}
-}
-
-// watchCaps stops the command when it passes one of its limits. It polls, because a cgroup would be a change to the
-// host, and an rlimit is per process and gives the command an error that it may swallow.
-func (h *helper) watchCaps(t *tree) {
-	limits := h.Spec.Limits
-	// The overlay fills the disk for a moment when it tries to copy a file that is over the cap. That is reported as
-	// a denied write, so the disk must be full at two polls in a row.
-	var full, wasFull bool
-	for pause := pollPeriod; ; {
-		select {
-		case <-t.empty:
-			return
-		case <-time.After(pause):
-		}
-		began := time.Now()
-		members := h.processes(t)
-		var tasks int
-		var resident int64
-		for _, member := range members {
-			tasks += member.threads
-			resident += member.resident
-		}
-		wasFull, full = full, h.space.Used() > limits.Disk
-		switch {
-		case tasks > limits.Tasks:
-			t.stop(model.StopTasks)
-		case resident > limits.Memory && h.proportionalMemory(members) > limits.Memory:
-			t.stop(model.StopMemory)
-		case full && wasFull:
-			t.stop(model.StopDisk)
-		}
-		pause = min(max(pollPeriod, 10*time.Since(began)), time.Second)
 	}
 }

@@ -2,7 +2,7 @@ package helper
 
 import (
 	"bytes"
-	"fmt"
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -35,14 +35,28 @@ type earlierRuns struct {
 	changed map[string]int64
 }
 
-func (h *helper) runAll(next *tree) (result *model.Result, err error) {
+func (h *helper) runAll(first *tree) (result *model.Result, err error) {
 	var earlier earlierRuns
+	if h.Spec.Sequence.Mishap != 0 {
+		result, err = h.runSequence(first)
+	} else {
+		result, err = h.runEach(first, &earlier)
+	}
+	if err != nil {
+		return nil, err
+	}
+	h.addEffects(result, earlier)
+	return result, nil
+}
+
+// runEach returns the result of the last run that was made.
+func (h *helper) runEach(next *tree, earlier *earlierRuns) (result *model.Result, err error) {
 	for run := 1; ; run++ {
 		if result, err = h.runOnce(next); err != nil {
 			return nil, err
 		}
 		if result.Run = run; run >= h.Spec.Runs || !h.mayGoOn(result) {
-			break
+			return result, nil
 		}
 		h.seen.EndRun(h.space)
 		earlier.keepExcerpts(result, h.Spec.Excerpt)
@@ -50,12 +64,21 @@ func (h *helper) runAll(next *tree) (result *model.Result, err error) {
 		if run+1 == h.Spec.Runs {
 			earlier.changed = h.changeTimes()
 		}
-		if next, err = h.startHeld(); err != nil {
+		if next, err = h.startNext(result.Traced, nil); err != nil {
 			return nil, err
-		} else if !next.traced && result.Traced {
-			return nil, fmt.Errorf("cannot start run %d under the tracer, as the earlier ones were", run+1)
 		}
 	}
+}
+
+func (h *helper) startNext(traced bool, prepare func(*tree)) (*tree, error) {
+	next, err := h.startHeld(prepare)
+	if err == nil && traced && !next.traced {
+		return nil, errors.New("cannot start the next run under the tracer, as the earlier ones were")
+	}
+	return next, err
+}
+
+func (h *helper) addEffects(result *model.Result, earlier earlierRuns) {
 	at := h.space.Places()
 	var served stub.Log
 	if h.network != nil {
@@ -78,7 +101,6 @@ func (h *helper) runAll(next *tree) (result *model.Result, err error) {
 	}
 	result.Scratch, result.Mirror = at.Scratch, at.Mirror
 	result.Open = slices.Concat(at.Caveats, h.seen.Caveats())
-	return result, nil
 }
 
 // mayGoOn reports whether a run ended as the spec expects, so that another may follow.

@@ -74,6 +74,10 @@ func (h *helper) prepareScratch() error {
 // placeLaterContents saves each of a given file's later contents where the tracer looks for it.
 func (h *helper) placeLaterContents() (err error) {
 	for i, given := range h.Spec.Given {
+		if len(given.First) > 0 {
+			file := trace.LaterContent(h.space.Places().Scratch, i, trace.FirstContent)
+			err = errors.Join(err, os.WriteFile(file, given.First, 0o444))
+		}
 		for j, content := range given.Then {
 			err = errors.Join(err, os.WriteFile(trace.LaterContent(h.space.Places().Scratch, i, j), content, 0o444))
 		}

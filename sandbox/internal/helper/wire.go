@@ -26,6 +26,7 @@ type Request struct {
 type reply struct {
 	Failure *model.SetupError
 	Result  *model.Result
+	Idle    bool  // this is only a notice that the command is waiting, and the answer follows
 	Sizes   []int // the sizes of the streams, whose bytes follow unencoded so that they are held only once
 }
 
@@ -36,12 +37,14 @@ type Conn struct {
 	reader  *bufio.Reader
 	encoder *gob.Encoder
 	decoder *gob.Decoder
+	// OnIdle, if it is set, is called for that notice.
+	OnIdle func()
 }
 
 // NewConn takes over a socket.
 func NewConn(socket *os.File) *Conn {
 	reader := bufio.NewReader(socket)
-	return &Conn{socket, reader, gob.NewEncoder(socket), gob.NewDecoder(reader)}
+	return &Conn{socket: socket, reader: reader, encoder: gob.NewEncoder(socket), decoder: gob.NewDecoder(reader)}
 }
 
 func (w *Conn) sendReply(r reply) error {
@@ -69,6 +72,12 @@ func (w *Conn) receiveReply() (reply, error) {
 	var r reply
 	if err := w.decoder.Decode(&r); err != nil {
 		return r, err
+	}
+	if r.Idle {
+		if w.OnIdle != nil {
+			w.OnIdle()
+		}
+		return w.receiveReply()
 	}
 	for i, stream := range r.streams() {
 		stream.Data = make([]byte, r.Sizes[i])

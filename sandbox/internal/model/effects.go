@@ -48,6 +48,9 @@ type Effects struct {
 	Inputs []string `json:"inputs"`
 	// SkippedSudo is true if a command that was given to sudo ran without it.
 	SkippedSudo bool `json:"skipped_sudo"`
+	// Uses and Exposed are filled if Spec.Watch asks for them.
+	Uses    []Use      `json:"uses,omitempty"`
+	Exposed []Exposure `json:"exposed,omitempty"`
 }
 
 // Load is a watched file, as it was when the command opened it.
@@ -125,6 +128,8 @@ type Call struct {
 	Stub    int      `json:"stub"` // the index of the stub that answered, or -1
 	// Present is true of a program in Effects.NotFound that is there, and could not be run.
 	Present bool `json:"present,omitempty"`
+	// Locale is the variable that decides how the stubbed program would write numbers, such as "LC_ALL=C", if any does.
+	Locale string `json:"locale,omitempty"`
 }
 
 // Rewriter has a function for each kind of string in Effects.
@@ -144,7 +149,9 @@ func (e Effects) Rewrite(r Rewriter) Effects {
 	e.Denied = edited(e.Denied, func(d *Denial) { d.Path = r.Path(d.Path) })
 	e.Programs, e.Missing = each(e.Programs, r.Program), each(e.Missing, r.Program)
 	e.Orphans, e.Opened = each(e.Orphans, r.Text), each(e.Opened, r.Path)
-	call := func(c *Call) { c.Program, c.Args = r.Program(c.Program), each(c.Args, r.Text) }
+	call := func(c *Call) {
+		c.Program, c.Args, c.Locale = r.Program(c.Program), each(c.Args, r.Text), r.Text(c.Locale)
+	}
 	e.Calls, e.Unstarted = edited(e.Calls, call), edited(e.Unstarted, call)
 	e.NotFound, e.Nearby = edited(e.NotFound, call), each(e.Nearby, r.Path)
 	e.Messages = edited(e.Messages, func(x *Excerpt) { x.Text = r.Text(x.Text) })
@@ -162,6 +169,8 @@ func (e Effects) Rewrite(r Rewriter) Effects {
 		}
 	})
 	e.Disks, e.Inputs = each(e.Disks, r.Path), each(e.Inputs, r.Path)
+	e.Uses = edited(e.Uses, func(u *Use) { u.Path = r.Path(u.Path) })
+	e.Exposed = edited(e.Exposed, func(x *Exposure) { x.Program = r.Program(x.Program) })
 	e.Loaded = edited(e.Loaded, func(l *Load) { l.Path, l.SHA256 = r.Path(l.Path), r.Text(l.SHA256) })
 	e.Absent = edited(e.Absent, func(l *Lookup) { l.Path = r.Path(l.Path) })
 	e.Excerpts = edited(e.Excerpts, func(x *Excerpt) { x.Text = r.Text(x.Text) })

@@ -15,7 +15,9 @@ type Stub struct {
 	Out, Err []byte
 	Status   int
 	Delay    time.Duration
-	Times    int // how many calls it answers, over all the runs; zero is any number
+	Times    int  // how many calls it answers, over all the runs; zero is any number
+	First    bool // it answers only in the first run of a Sequence
+	Missing  bool // the program is not found, even if the host has it
 }
 
 // HTTPStub answers a request. The first stub that matches does. In URL, Method and When, * matches anything.
@@ -30,6 +32,8 @@ type HTTPStub struct {
 	Delay   time.Duration
 	Times   int
 	Expires int64 // when the certificate for HTTPS does, as a Unix time; zero is never
+	First   bool
+	Refused bool // no connection to At is accepted
 }
 
 // Header is a field of a reply. Its value holds no line break.
@@ -40,12 +44,14 @@ type SocketStub struct {
 	At Address
 	// When is what the client has sent since the last reply, with * matching anything. If it is empty, the stub speaks as
 	// soon as a client connects.
-	When  string
-	Out   []byte
-	Close bool // hang up after the reply
-	TLS   bool // the connection starts with a handshake
-	Delay time.Duration
-	Times int
+	When    string
+	Out     []byte
+	Close   bool // hang up after the reply
+	TLS     bool // the connection starts with a handshake
+	Delay   time.Duration
+	Times   int
+	First   bool
+	Refused bool
 }
 
 // Clock sets the wall clock. The zero value leaves it alone.
@@ -54,10 +60,13 @@ type Clock struct {
 	Start int64 // in nanoseconds since 1970, if Set
 	// Interval is the time from the start of one run to that of the next.
 	Interval time.Duration
+	// Patience, if it is set, skips the time that the command spends waiting, once it has reached a stub with a longer
+	// delay than this. Its timeouts then end at once, in their order. When this much has been skipped, it is stopped.
+	Patience time.Duration
 }
 
 // Moved reports whether the command's clock is not the host's.
-func (c Clock) Moved() bool { return c.Set || c.Interval > 0 }
+func (c Clock) Moved() bool { return c.Set || c.Interval > 0 || c.Patience > 0 }
 
 // Disk is what statfs says of a path, and of all that is beneath it on the same mount. The sizes are in bytes.
 type Disk struct {
@@ -100,7 +109,8 @@ func (s *Spec) Serves() bool {
 
 // NeedsTracer reports whether the spec supplies something that only the tracer can.
 func (s *Spec) NeedsTracer() bool {
-	return s.Serves() || s.Clock.Moved() || len(s.Disks) > 0 || s.HideProcesses ||
+	return s.Serves() || s.Clock.Moved() || len(s.Disks) > 0 || s.HideProcesses || s.Sequence.Mishap != 0 ||
+		slices.ContainsFunc(s.Stubs, func(stub Stub) bool { return stub.Missing }) ||
 		slices.ContainsFunc(s.Given, func(g Given) bool { return len(g.Then) > 0 || g.Denied || g.Owner != nil })
 }
 

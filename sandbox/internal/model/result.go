@@ -11,13 +11,14 @@ import (
 // Stop is the reason why the sandbox ended a command.
 type Stop string
 
-// The command reached its timeout, or one of its Limits.
+// The command reached its timeout, one of its Limits, or the end of Clock.Patience.
 const (
 	StopDeadline Stop = "deadline"
 	StopOutput   Stop = "output"
 	StopDisk     Stop = "disk"
 	StopMemory   Stop = "memory"
 	StopTasks    Stop = "tasks"
+	StopPatience Stop = "patience"
 )
 
 // Result describes the last run of a command, with the effects of all its runs.
@@ -32,6 +33,15 @@ type Result struct {
 	Forced bool `json:"forced"`
 	// Withheld is true if its stdout was still empty at the end of RunFor.
 	Withheld bool `json:"withheld"`
+	// Usage was sampled at even steps, for as long as RunFor lasted.
+	Usage []Usage `json:"usage,omitempty"`
+
+	// Moments lists those of the MishapRun of a Sequence, and Struck is true if the mishap did happen there.
+	Moments []Moment `json:"moments,omitempty"`
+	Struck  bool     `json:"struck,omitempty"`
+	// Earlier holds the other runs of a Sequence, in order. Of their effects they have only the writes so far.
+	// The second copy of an Overlap follows the first, and has no files.
+	Earlier []Result `json:"-"`
 
 	Stdout    Stream     `json:"-"`
 	Stderr    Stream     `json:"-"`
@@ -55,11 +65,14 @@ func (r *Result) EndedOnRequest() bool {
 	return r.Lasted && (r.Signal == 0 || r.Signal == syscall.SIGTERM || r.Signal == syscall.SIGKILL && r.Forced)
 }
 
-// Streams returns stdout, stderr, and the content of each file.
+// Streams returns stdout, stderr, and the content of each file, and then the same of each earlier run.
 func (r *Result) Streams() []*Stream {
 	streams := []*Stream{&r.Stdout, &r.Stderr}
 	for i := range r.Files {
 		streams = append(streams, &r.Files[i].Stream)
+	}
+	for i := range r.Earlier {
+		streams = append(streams, r.Earlier[i].Streams()...)
 	}
 	return streams
 }

@@ -61,6 +61,8 @@ type Spec struct {
 	Accept  []int  // if a run exits with any other code, the remaining runs are skipped; see RunFor
 	Alarm   string // if a run's output contains this text, the remaining runs are skipped
 	Excerpt string // if the output of a run before the last contains this text, what follows it is kept in the effects
+	// Sequence, if it has a mishap, takes the place of Accept and Alarm.
+	Sequence Sequence
 
 	HostNetwork bool
 	Writable    []string // where writes are expected; at the User level, naming them here avoids a rerun
@@ -131,6 +133,12 @@ type Watch struct {
 	Messages string
 	// Inputs, if it names any interpreter, has Effects.Inputs filled.
 	Inputs Sources
+	// Uses has Effects.Uses filled.
+	Uses bool
+	// Secrets are looked for in the arguments of each program, for Effects.Exposed.
+	Secrets []string
+	// Idle has Box.OnIdle called.
+	Idle bool
 }
 
 // Loading is a sequence of system calls that tells a file which is read as code from one which is read as data.
@@ -155,6 +163,7 @@ type Given struct {
 	Data []byte
 	// Then holds the contents that the file has later. The next is shown whenever it is opened after a pause.
 	Then   [][]byte
+	First  []byte // if it is set, the content in the first run of a Sequence
 	Link   string // if it is set, the path is a link to this
 	Size   int64  // if it is set, the file is a hole of this size, in place of Data
 	Folder bool   // an empty folder, in place of Data

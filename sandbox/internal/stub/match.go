@@ -1,6 +1,7 @@
 package stub
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 type rule struct {
 	patterns []string
 	times    int
+	first    bool // it answers only in the first run of a sequence
 }
 
 func (r rule) matches(fields []string) bool { return slices.EqualFunc(r.patterns, fields, matchStars) }
@@ -31,7 +33,21 @@ func newTable[S any](stubs []S, ruleOf func(S) rule) *table {
 	return t
 }
 
-func (t *table) usedUp(i int) bool { return t.rules[i].times > 0 && int(t.used[i]) >= t.rules[i].times }
+// retired is the count of a rule that answers no more.
+const retired = math.MaxUint32
+
+func (t *table) usedUp(i int) bool {
+	return t.used[i] == retired || t.rules[i].times > 0 && int(t.used[i]) >= t.rules[i].times
+}
+
+// rewind prepares for a run of a sequence after its first.
+func (t *table) rewind() {
+	for i, r := range t.rules {
+		if t.used[i] = 0; r.first {
+			t.used[i] = retired
+		}
+	}
+}
 
 // take counts a call against the first rule that is not used up and that passes a test. It returns its index, or -1.
 func (t *table) take(test func(i int, r rule) bool) int {
@@ -44,7 +60,7 @@ func (t *table) take(test func(i int, r rule) bool) int {
 	return -1
 }
 
-func programRule(s model.Stub) rule { return rule{[]string{s.Program, s.When}, s.Times} }
+func programRule(s model.Stub) rule { return rule{[]string{s.Program, s.When}, s.Times, s.First} }
 
 func programFields(c model.Call) []string { return []string{c.Program, strings.Join(c.Args, " ")} }
 
@@ -53,12 +69,14 @@ func httpRule(s model.HTTPStub) rule {
 	if s.At.Network == "unix" {
 		socket = s.At.Host
 	}
-	return rule{[]string{socket, s.URL, s.Method, s.When}, s.Times}
+	return rule{[]string{socket, s.URL, s.Method, s.When}, s.Times, s.First}
 }
 
 func httpFields(r model.Request) []string { return []string{r.Socket, r.URL, r.Method, r.Body} }
 
-func socketRule(s model.SocketStub) rule { return rule{[]string{s.At.String(), s.When}, s.Times} }
+func socketRule(s model.SocketStub) rule {
+	return rule{[]string{s.At.String(), s.When}, s.Times, s.First}
+}
 
 // Miss says why no stub answered a call.
 type Miss struct {

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/gate/gate/sandbox/internal/model"
@@ -182,6 +183,9 @@ func (n *Network) RouteOf(to Destination) (route Route, index int) {
 func (n *Network) Open(to Destination, connects bool) (local Destination, err error) {
 	route, index := n.RouteOf(to)
 	names := n.namesOf(to)
+	if connects && n.refuses(names) {
+		return local, syscall.ECONNREFUSED
+	}
 	n.mu.Lock()
 	d := n.destinations[to]
 	if d == nil {

@@ -85,7 +85,7 @@ func Answer(path string, args []string) int {
 	}
 	if log, err := os.OpenFile(script.Log, os.O_WRONLY|os.O_APPEND, 0); err == nil {
 		// One write, so that calls made at once do not mix.
-		fmt.Fprintf(log, "%d %q\n", index, strings.Join(append([]string{script.Program}, args...), "\x00"))
+		fmt.Fprintf(log, "%d %q\n", index, strings.Join(append([]string{script.Program, numberLocale()}, args...), "\x00"))
 	}
 	if index < 0 {
 		fmt.Fprintf(os.Stderr, "gate: no stub of %s matches %q\n", script.Program, fields[1])
@@ -106,7 +106,7 @@ func (s stubScript) choose(fields []string) (int, error) {
 	}
 	t := newTable(stubs, programRule)
 	matches := func(_ int, r rule) bool { return r.matches(fields) }
-	if !slices.ContainsFunc(stubs, func(stub model.Stub) bool { return stub.Times > 0 }) {
+	if !slices.ContainsFunc(stubs, func(stub model.Stub) bool { return stub.Times > 0 || stub.First }) {
 		return t.take(matches), nil
 	}
 	file, err := os.OpenFile(filepath.Join(filepath.Dir(s.Log), CallCounts), os.O_RDWR, 0)
@@ -123,6 +123,32 @@ func (s stubScript) choose(fields []string) (int, error) {
 	}
 	index := t.take(matches)
 	return index, binary.Write(io.NewOffsetWriter(file, 0), binary.NativeEndian, t.used)
+}
+
+// numberLocale follows the order in which setlocale(3) reads the variables.
+func numberLocale() string {
+	for _, name := range []string{"LC_ALL", "LC_NUMERIC", "LANG"} {
+		if value := os.Getenv(name); value != "" {
+			return name + "=" + value
+		}
+	}
+	return ""
+}
+
+// RewindPrograms prepares the stubs of programs for a run of a sequence after its first.
+func RewindPrograms(stubs []model.Stub, scratch string) error {
+	if len(stubs) == 0 {
+		return nil
+	}
+	t := newTable(stubs, programRule)
+	t.rewind()
+	// The command could have put a link in the file's place.
+	file, err := os.OpenFile(filepath.Join(scratch, CallCounts), os.O_WRONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return binary.Write(file, binary.NativeEndian, t.used)
 }
 
 func readStubScript(path string) (script stubScript, err error) {
@@ -159,7 +185,10 @@ func ReadCalls(path string) (calls []model.Call, whole bool) {
 			return calls, false
 		}
 		words := strings.Split(text, "\x00")
-		calls = append(calls, model.Call{Program: words[0], Args: words[1:], Stub: index})
+		if len(words) < 2 {
+			return calls, false
+		}
+		calls = append(calls, model.Call{Program: words[0], Locale: words[1], Args: words[2:], Stub: index})
 	}
 	return calls, lines.Err() == nil
 }

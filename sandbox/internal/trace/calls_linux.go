@@ -54,6 +54,9 @@ const (
 	actSystemName
 	actSystemInfo
 	actTime
+	actWait           // it waits, for a time that it names
+	actTimer          // it sets a time after which something happens
+	actWriteElsewhere // the other calls that put bytes into a file
 )
 
 // argument is the position of an argument, from 1. Zero is none.
@@ -70,9 +73,10 @@ type callShape struct {
 	status   argument // where the call puts its answer, or finds a deadline
 	rights   argument // those that access asks about
 	noFollow bool
-	times    bool     // it sets times, which anyone who may write the file can do
-	process  argument // the id of a process
-	name     string   // for an obstacle
+	times    bool      // it sets times, which anyone who may write the file can do
+	process  argument  // the id of a process
+	name     string    // for an obstacle
+	limit    limitForm // how status gives the time for which it waits
 }
 
 var (
@@ -134,8 +138,25 @@ var tracedCalls = sync.OnceValue(func() map[int]callShape {
 		unix.SYS_KILL:        {action: actKill},
 		unix.SYS_FLOCK:       {action: actFlock, file: firstFD},
 		unix.SYS_FCNTL:       {action: actRecordLock, file: firstFD},
-		unix.SYS_WRITE:       {action: actWrite},
-		unix.SYS_WRITEV:      {action: actWriteVector},
+		unix.SYS_WRITE:       {action: actWrite, file: firstFD},
+		unix.SYS_WRITEV:      {action: actWriteVector, file: firstFD},
+
+		unix.SYS_PWRITE64:        {action: actWriteElsewhere, file: firstFD},
+		unix.SYS_PWRITEV:         {action: actWriteElsewhere, file: firstFD},
+		unix.SYS_PWRITEV2:        {action: actWriteElsewhere, file: firstFD},
+		unix.SYS_SENDFILE:        {action: actWriteElsewhere, file: firstFD},
+		unix.SYS_COPY_FILE_RANGE: {action: actWriteElsewhere, file: operand{fd: 3}},
+
+		unix.SYS_NANOSLEEP:       {action: actWait, status: 1, limit: inNanoseconds, name: "nanosleep"},
+		unix.SYS_PPOLL:           {action: actWait, status: 3, limit: inNanoseconds},
+		unix.SYS_PSELECT6:        {action: actWait, status: 5, limit: inNanoseconds, name: "select"},
+		unix.SYS_EPOLL_PWAIT:     {action: actWait, status: 4, limit: inMilliseconds},
+		unix.SYS_EPOLL_PWAIT2:    {action: actWait, status: 4, limit: inNanoseconds},
+		unix.SYS_RT_SIGTIMEDWAIT: {action: actWait, status: 3, limit: inNanoseconds, name: "sigtimedwait"},
+		unix.SYS_RESTART_SYSCALL: {action: actWait, name: "restart"},
+		unix.SYS_SETITIMER:       {action: actTimer, name: "setitimer"},
+		unix.SYS_TIMER_CREATE:    {action: actTimer, name: "timer_create"},
+		unix.SYS_SETSOCKOPT:      {action: actTimer, name: "setsockopt"},
 
 		unix.SYS_READLINKAT:        {action: actReadLink, file: firstAt, noFollow: true},
 		unix.SYS_CHDIR:             {action: actChangeFolder, file: firstPath},
@@ -157,8 +178,8 @@ var tracedCalls = sync.OnceValue(func() map[int]callShape {
 
 		unix.SYS_CLOCK_GETTIME:   {action: actTime, status: 2, name: "clock_gettime"},
 		unix.SYS_GETTIMEOFDAY:    {action: actTime, status: 1, name: "gettimeofday"},
-		unix.SYS_FUTEX:           {action: actTime, status: 4, name: "futex"},
-		unix.SYS_CLOCK_NANOSLEEP: {action: actTime, status: 3, name: "clock_nanosleep"},
+		unix.SYS_FUTEX:           {action: actTime, status: 4, limit: inNanoseconds, name: "futex"},
+		unix.SYS_CLOCK_NANOSLEEP: {action: actTime, status: 3, limit: inNanoseconds, name: "clock_nanosleep"},
 		unix.SYS_TIMER_SETTIME:   {action: actTime, status: 3, name: "timer_settime"},
 		unix.SYS_TIMERFD_SETTIME: {action: actTime, status: 3, name: "timer_settime"},
 

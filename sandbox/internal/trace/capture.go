@@ -59,3 +59,6 @@ func (r *Recorder) Recording(scratch string, talks []*model.Talk) *model.Recordi
 func LaterContent(scratch string, i, j int) string {
 	return fmt.Sprintf("%s/then-%d-%d", scratch, i, j)
 }
+
+// FirstContent is the number by which LaterContent knows Given.First.
+const FirstContent = -1

@@ -179,6 +179,7 @@ func (t *tracer) onListen(c *call) {
 // onLock reports success for a lock on a host file, without taking the lock. As on an overlay, the command then neither
 // waits for the live collector nor delays it.
 func (t *tracer) onLock(c *call) {
+	t.noteLock(c)
 	if !t.guards() {
 		return
 	}
@@ -192,15 +193,15 @@ func (t *tracer) onLock(c *call) {
 
 // noteSecondLock records an obstacle if a lock that was not really taken might have kept out another of the command's.
 func (t *tracer) noteSecondLock(c *call, path string) {
-	holder, held := t.flocks[path]
+	holder, held := t.seen.flocks[path]
 	switch caller := [2]int{c.tid, int(int32(c.args[1]))}; {
 	case c.action != actFlock:
 	case c.args[2]&unix.LOCK_UN != 0:
-		delete(t.flocks, path)
+		delete(t.seen.flocks, path)
 	case held && holder != caller && c.args[2]&unix.LOCK_NB != 0 && t.holdsOpen(holder, path):
 		t.hinder(model.ObstacleOtherAnswer, "a second flock", path)
-	case c.args[2]&unix.LOCK_EX != 0 && len(t.flocks) < MaxListed:
-		t.flocks[path] = caller
+	case c.args[2]&unix.LOCK_EX != 0 && len(t.seen.flocks) < MaxListed:
+		t.seen.flocks[path] = caller
 	}
 }
 

@@ -23,16 +23,28 @@ type Clock struct {
 	created int64
 	runs    []clockRun
 	started time.Time // the start of this run, for its monotonic reading
+	mishap  model.Mishap
+	// booted is the monotonic clock at the time born.
+	booted int64
+	born   time.Time
+	// skipped is the time by which the command's clocks have been put forward, under the lock of the Recorder.
+	skipped int64
 }
+
+// setBack is how far the clock goes back in that mishap. The first run is ahead by as much, so that the others are not
+// before the times of the files.
+const setBack = int64(time.Hour)
 
 type clockRun struct{ real, shown int64 }
 
 // NewClock must be called before any file is put into the sandbox. It returns nil if the clock is not moved.
-func NewClock(spec model.Clock) *Clock {
+func NewClock(spec model.Clock, mishap model.Mishap) *Clock {
 	if !spec.Moved() {
 		return nil
 	}
-	return &Clock{spec: spec, created: fileTime()}
+	var monotonic unix.Timespec
+	unix.ClockGettime(unix.CLOCK_MONOTONIC, &monotonic)
+	return &Clock{spec: spec, created: fileTime(), mishap: mishap, booted: monotonic.Nano(), born: time.Now()}
 }
 
 // fileTime reads the clock with which the kernel stamps files. It lags the exact one by up to a tick.
@@ -57,14 +69,33 @@ func (k *Clock) StartRun() {
 	} else if k.spec.Set {
 		next.shown = k.spec.Start
 	}
+	switch run := len(k.runs) + 1; {
+	case run == 1 && k.mishap == model.ClockBack:
+		next.shown += setBack
+	case run == model.MishapRun && (k.mishap == model.ClockBack || k.mishap == model.SameInstant):
+		next.shown = k.start()
+	}
 	k.runs, k.started = append(k.runs, next), time.Now()
 }
 
+// start is the time from which the ages of given files count.
+func (k *Clock) start() int64 {
+	if k.mishap == model.ClockBack {
+		return k.runs[0].shown - setBack
+	}
+	return k.runs[0].shown
+}
+
+// monotonic is the command's monotonic clock.
+func (k *Clock) monotonic() int64 { return k.booted + int64(time.Since(k.born)) + k.skipped }
+
 // now uses only the monotonic clock, which the tracer's own thread may read without being stopped by its filter.
-func (k *Clock) now() int64 { return k.runs[len(k.runs)-1].shown + int64(time.Since(k.started)) }
+func (k *Clock) now() int64 {
+	return k.runs[len(k.runs)-1].shown + int64(time.Since(k.started)) + k.skipped
+}
 
 // offset is how far the command's clock is ahead of the host's.
-func (k *Clock) offset() int64 { return k.runs[len(k.runs)-1].shown - k.started.UnixNano() }
+func (k *Clock) offset() int64 { return k.runs[len(k.runs)-1].shown - k.started.UnixNano() + k.skipped }
 
 // ofFile gives a file's time as the command is to see it. A time from while the sandbox has existed is the kernel's
 // stamp. Any other is the host's own, or was set on purpose and so is already right.
@@ -74,9 +105,13 @@ func (k *Clock) ofFile(stamp int64) int64 {
 	}
 	run, _ := slices.BinarySearchFunc(k.runs, stamp+1, func(r clockRun, t int64) int { return cmp.Compare(r.real, t) })
 	if run == 0 {
-		return k.runs[0].shown
+		return k.start()
 	}
-	return min(k.runs[run-1].shown+stamp-k.runs[run-1].real, k.now())
+	shown := k.runs[run-1].shown + stamp - k.runs[run-1].real
+	if run < len(k.runs) && k.mishap == model.ClockBack {
+		return shown
+	}
+	return min(shown, k.now())
 }
 
 // hideVDSO is called as a program starts. Its stack then holds its arguments and its variables, each list ended by a
@@ -115,6 +150,8 @@ func (t *tracer) hideVDSO(task *task) {
 // wallClocks are the ids of the clocks that tell the time of day.
 var wallClocks = []uint32{unix.CLOCK_REALTIME, unix.CLOCK_REALTIME_COARSE, unix.CLOCK_REALTIME_ALARM, unix.CLOCK_TAI}
 
+const futexClockRealtime = 256
+
 // clockRule is the part of the filter for a call about time. It is used only if the clock is moved.
 func clockRule(call callShape) program {
 	trace, allow := give(unix.SECCOMP_RET_TRACE), give(unix.SECCOMP_RET_ALLOW)
@@ -122,7 +159,6 @@ func clockRule(call callShape) program {
 	case "clock_gettime":
 		return append(onAnyOf(1, wallClocks, trace), allow...)
 	case "futex":
-		const futexClockRealtime = 256
 		return slices.Concat(loadArgument(2), when(bpf.JumpBitsSet, futexClockRealtime,
 			append(onAnyOf(call.status, []uint32{0}, allow), trace...)), allow)
 	case "clock_nanosleep", "timer_settime":
@@ -151,6 +187,10 @@ func (t *tracer) onTime(c *call) {
 			c.store(c.args[2], make([]byte, 8))
 		}
 	case "clock_gettime":
+		if !slices.Contains(wallClocks, uint32(c.args[1])) {
+			t.showSkipped(c)
+			return
+		}
 	default:
 		t.shiftDeadline(c)
 		return
@@ -162,6 +202,9 @@ func (t *tracer) onTime(c *call) {
 
 // shiftDeadline turns a time at which a wait is to end back into the host's, or the wait would be off by years.
 func (t *tracer) shiftDeadline(c *call) {
+	if !c.hasDeadline() || c.name == "futex" && c.args[2]&futexClockRealtime == 0 {
+		return
+	}
 	size := 16
 	if c.name == "timer_settime" { // Its deadline follows a period.
 		size = 32
@@ -172,15 +215,13 @@ func (t *tracer) shiftDeadline(c *call) {
 	}
 	seconds := int64(binary.NativeEndian.Uint64(raw[size-16:]))
 	deadline := seconds*1e9 + int64(binary.NativeEndian.Uint64(raw[size-8:]))
-	var monotonic unix.Timespec
-	unix.ClockGettime(unix.CLOCK_MONOTONIC, &monotonic)
 	distance := func(from int64) int64 { return max(deadline-from, from-deadline) }
 	switch {
 	case deadline == 0, seconds > math.MaxInt64/2/int64(1e9)+t.clock.now()/2e9:
 		return
 	case c.name == "clock_nanosleep" && !slices.Contains(wallClocks, uint32(c.args[1])):
 		return
-	case c.name == "timer_settime" && distance(monotonic.Nano()) < distance(t.clock.now()):
+	case c.name == "timer_settime" && distance(t.clock.monotonic()) < distance(t.clock.now()):
 		return // The call does not name its timer's clock, so that is taken to be the nearer one.
 	}
 	if t.needBuffer(c) {

@@ -8,7 +8,7 @@ import "github.com/gate/gate/sandbox/internal/model"
 type Clock struct{}
 
 // NewClock returns nil.
-func NewClock(model.Clock) *Clock { return nil }
+func NewClock(model.Clock, model.Mishap) *Clock { return nil }
 
 // StartRun does nothing.
 func (*Clock) StartRun() {}

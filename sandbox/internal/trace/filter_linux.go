@@ -120,8 +120,15 @@ func tracingFilter(level model.Level, spec *model.Spec, caller CallSite) program
 				return slices.Concat(locks, onAnyOf(2, duplications, observe), allow)
 			}
 			return append(locks, allow...)
-		case actWrite, actWriteVector:
-			if spec.Watch.NotFound == "" {
+		case actWait, actTimer:
+			if !followsWaits(spec) {
+				return nil
+			}
+			return waitRule(call)
+		case actWrite, actWriteVector, actWriteElsewhere:
+			if spec.Sequence.Mishap != 0 {
+				return CallSite(0).unlessOwn(trace)
+			} else if spec.Watch.NotFound == "" || call.action == actWriteElsewhere {
 				return nil
 			}
 			return append(onAnyOf(1, []uint32{2}, observe), allow...)
@@ -145,6 +152,9 @@ func tracingFilter(level model.Level, spec *model.Spec, caller CallSite) program
 		case actTime:
 			if !spec.Clock.Moved() {
 				return nil
+			}
+			if followsWaits(spec) && call.name != "time" && call.name != "gettimeofday" {
+				return waitRule(call)
 			}
 			return clockRule(call)
 		case actSendTo:

@@ -18,14 +18,14 @@ import (
 
 // givenTraits indexes those by path, since a recording may give thousands of files.
 type givenTraits struct {
-	denied map[string]bool
-	owners map[string]int
+	paths, denied map[string]bool
+	owners        map[string]int
 }
 
 func traitsOf(given []model.Given) givenTraits {
-	traits := givenTraits{map[string]bool{}, map[string]int{}}
+	traits := givenTraits{map[string]bool{}, map[string]bool{}, map[string]int{}}
 	for _, g := range given {
-		if g.Denied {
+		if traits.paths[g.Path] = true; g.Denied {
 			traits.denied[g.Path], traits.denied[hostfs.ResolveParent(g.Path)] = true, true
 		}
 		if g.Owner != nil {
@@ -33,6 +33,16 @@ func traitsOf(given []model.Given) givenTraits {
 		}
 	}
 	return traits
+}
+
+// holds reports whether a path is given, or is in a given folder.
+func (g givenTraits) holds(path string) bool {
+	for ; len(path) > 1; path = filepath.Dir(path) {
+		if g.paths[path] {
+			return true
+		}
+	}
+	return false
 }
 
 // denyGiven lets a command see that a denied path is there, as it could on the host.
@@ -77,8 +87,13 @@ type reopening struct {
 	last  time.Time
 }
 
-// laterContent returns the file to open in place of a given one that has later contents, or "".
+// laterContent returns the file to open in place of a given one that has other contents, or "".
 func (t *tracer) laterContent(path string) string {
+	if t.spec.Sequence.Mishap != 0 && t.seen.run == 0 {
+		if i := slices.IndexFunc(t.spec.Given, func(g model.Given) bool { return len(g.First) > 0 && g.Path == path }); i >= 0 {
+			return LaterContent(t.at.Scratch, i, FirstContent)
+		}
+	}
 	i := slices.IndexFunc(t.spec.Given, func(g model.Given) bool { return len(g.Then) > 0 && g.Path == path })
 	if i < 0 {
 		return ""

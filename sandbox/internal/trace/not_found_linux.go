@@ -55,7 +55,7 @@ func (t *tracer) noteNotFound(task *task, attempt model.Call) {
 // that `command -v` makes, so only its message, which may go to /dev/null, shows that it meant to run one.
 func (t *tracer) onErrorOutput(c *call) {
 	const maxLine, maxPieces, pieceSize = 1024, 8, 16
-	if t.isForeign(c.tid) || t.spec.Watch.NotFound == "" {
+	if c.args[1] != 2 || t.isForeign(c.tid) || t.spec.Watch.NotFound == "" {
 		return
 	}
 	pieces := binary.NativeEndian.AppendUint64(binary.NativeEndian.AppendUint64(nil, c.args[2]), c.args[3])

@@ -26,10 +26,14 @@ func (t *tracer) routeProgram(c *call) {
 		return
 	}
 	path, _ := c.text(c.args[c.file.path])
+	name := filepath.Base(path)
+	if t.isMissing(c, path) {
+		c.settle(unix.ENOENT)
+		return
+	}
 	if !filepath.IsAbs(path) || hostfs.Within(path, t.at.Tools) {
 		return
 	}
-	name := filepath.Base(path)
 	if name != "sudo" && !t.hasStub(name) {
 		return
 	}
@@ -45,6 +49,19 @@ func (t *tracer) routeProgram(c *call) {
 	} else if missing := unix.Access(path, unix.F_OK) != nil; !missing || place == hostfs.ResolveParent("/usr/bin/sudo") {
 		t.routeAroundSudo(c, path, missing)
 	}
+}
+
+// isMissing reports whether a call looks for a program that the spec takes away.
+func (t *tracer) isMissing(c *call, path string) bool {
+	return slices.ContainsFunc(t.spec.Stubs, func(s model.Stub) bool {
+		if !s.Missing || filepath.Base(s.Program) != filepath.Base(path) {
+			return false
+		}
+		search, _ := model.Getenv(t.spec, "PATH")
+		dir := filepath.Dir(path)
+		return c.action == actExec || path == s.Program || strings.HasSuffix(dir, "bin") ||
+			slices.Contains(filepath.SplitList(search), dir) || slices.Contains(t.spec.SearchPath, dir)
+	})
 }
 
 func (t *tracer) hasStub(program string) bool {

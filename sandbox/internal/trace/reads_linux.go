@@ -199,6 +199,7 @@ func (t *tracer) onExec(task *task) {
 		}
 	}
 	t.noteLauncher(task, t.space.Outside(path))
+	t.noteSecrets(task, path)
 	if t.mentionsStub([]string{path}) {
 		t.holdInput(task)
 	}

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
@@ -50,6 +51,9 @@ func (s *boundedSet[T]) sorted(compare func(a, b T) int) []T {
 
 // Recorder collects what the tracer sees, over all the runs in one sandbox.
 type Recorder struct {
+	// mu is held while a tracer handles an event, since two commands run at once in an overlap.
+	mu sync.Mutex
+
 	history rootfs.History
 	caches  []model.Cache
 	// ours holds every id that the command has had, because a zombie can be signalled,
@@ -78,6 +82,10 @@ type Recorder struct {
 	// moves holds, by source, the renames that failed only because the sandbox has the two paths in different layers.
 	moves map[string]string
 
+	uses    map[string]*pathUse
+	exposed boundedSet[model.Exposure]
+	flocks  map[string][2]int // the task and the descriptor that hold each lock on a host's file
+
 	run     int                    // from 0
 	earlier map[string]model.Write // what was there at the end of an earlier run
 }
@@ -87,7 +95,7 @@ func NewRecorder(caches []model.Cache) *Recorder {
 	return &Recorder{
 		history: rootfs.History{Started: time.Now(), Touched: map[string]*rootfs.Touch{}},
 		unique:  rand.Text(), caches: caches, ours: map[int]bool{}, moves: map[string]string{},
-		earlier: map[string]model.Write{},
+		earlier: map[string]model.Write{}, uses: map[string]*pathUse{}, flocks: map[string][2]int{},
 	}
 }
 
@@ -112,6 +120,13 @@ func (r *Recorder) EndRun(space rootfs.Workspace) {
 	r.run++
 }
 
+// Writes lists the changes that are there now. No command may be running.
+func (r *Recorder) Writes(space rootfs.Workspace) []model.Write {
+	writes := r.writes(space)
+	slices.SortFunc(writes, func(a, b model.Write) int { return strings.Compare(a.Path, b.Path) })
+	return writes[:min(len(writes), rootfs.MaxWrites)]
+}
+
 // withEarlier adds to a write how earlier runs wrote the same path.
 func (r *Recorder) withEarlier(write model.Write) model.Write {
 	if old, known := r.earlier[write.Path]; known {
@@ -128,10 +143,18 @@ func (r *Recorder) LeftAlone(path string) bool {
 }
 
 // AddOrphan records the name of a process that outlived the command.
-func (r *Recorder) AddOrphan(name string) { r.orphans.add(name) }
+func (r *Recorder) AddOrphan(name string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.orphans.add(name)
+}
 
 // AddSlowTracer records that the command was stopped before it had had back the time that the tracer took.
-func (r *Recorder) AddSlowTracer() { r.obstacle(model.ObstacleSlowTracer, "") }
+func (r *Recorder) AddSlowTracer() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.obstacle(model.ObstacleSlowTracer, "")
+}
 
 func (r *Recorder) noteReached(address string) { r.reached.add(address) }
 
@@ -284,10 +307,29 @@ func (r *Recorder) Effects(space rootfs.Workspace) model.Effects {
 		Loaded: r.loaded.sorted(func(a, b model.Load) int {
 			return cmp.Or(strings.Compare(a.Path, b.Path), strings.Compare(a.SHA256, b.SHA256))
 		}),
+		Uses: r.listUses(),
+		Exposed: r.exposed.sorted(func(a, b model.Exposure) int {
+			return cmp.Or(cmp.Compare(a.Secret, b.Secret), strings.Compare(a.Program, b.Program))
+		}),
 		Relative: r.relative, ChildHindered: r.childHindered,
 		Orphans: r.orphans.sorted(strings.Compare),
 		Opened:  r.opened.sorted(strings.Compare),
 		Overflow: r.tooManyPaths || len(writes) > rootfs.MaxWrites ||
 			r.denied.overflow || r.connects.overflow || r.obstacles.overflow || r.opened.overflow || r.loaded.overflow,
 	}
+}
+
+// pathUse is a path that the command has named. Only those that it was given or that it wrote are reported.
+type pathUse struct {
+	model.Use
+	given bool
+}
+
+func (r *Recorder) listUses() (uses []model.Use) {
+	for _, path := range slices.Sorted(maps.Keys(r.uses)) {
+		if u := r.uses[path]; u.given || u.Wrote {
+			uses = append(uses, u.Use)
+		}
+	}
+	return uses
 }

@@ -53,6 +53,7 @@ func (t *tracer) redirect(c *call) {
 	if targets[0].asked != "" {
 		t.noteRelative(c, targets[0])
 	}
+	t.noteUse(c, targets)
 	if t.denyGiven(c, targets[0]); c.settled {
 		return
 	}

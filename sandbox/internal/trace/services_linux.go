@@ -51,6 +51,9 @@ func (t *tracer) routeSocket(c *call, to stub.Destination) bool {
 	if !t.needBuffer(c) {
 		return true
 	}
+	if route == stub.Stubbed && c.action == actConnect {
+		t.passMoment(c, model.MomentInput)
+	}
 	// A client may repeat connect on one socket, to ask whether it is through.
 	socket, _ := os.Readlink(t.descriptor(c))
 	connects := c.action == actConnect && t.connecting[c.tid] != socket
@@ -64,6 +67,8 @@ func (t *tracer) routeSocket(c *call, to stub.Destination) bool {
 	case isErrno:
 		if c.refuse(errno); errno == unix.ENOENT && t.spec.Record {
 			t.noteInputKind(to.Path, model.Input{Kind: model.InputAbsent})
+		} else if route == stub.Stubbed && to.Path == "" {
+			t.seen.noteReached(t.network.Name(twinOf(to.IP)))
 		}
 	case err != nil:
 		c.refuse(unix.EHOSTUNREACH)

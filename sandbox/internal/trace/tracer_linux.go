@@ -40,13 +40,17 @@ type Command struct {
 	// Start is closed when a traced command, which is stopped before its first instruction, may run.
 	Start <-chan struct{}
 	// Ended is called when the command's own process ends. Its children may still be running.
-	Ended func(syscall.WaitStatus)
-	// TooManyTasks is called when the command has more processes and threads than its limit.
-	TooManyTasks func()
-	StopNetlink  func()   // from ServeHostNetlink
-	Terminals    []string // the command's own
+	Ended       func(syscall.WaitStatus)
+	StopNetlink func()   // from ServeHostNetlink
+	Terminals   []string // the command's own
 	// Delay is kept at the most time that the tracer can have added, in nanoseconds.
 	Delay *atomic.Int64
+	// Stop asks for the command to be ended.
+	Stop func(model.Stop)
+	// Mishap is nil except in the run of a sequence that has it.
+	Mishap *Mishap
+	// SkipSleep, if it is set, is asked whether the command may be spared a sleep.
+	SkipSleep func(time.Duration) bool
 }
 
 // tracer waits for a command's processes and, if they are traced, watches their system calls. It runs on the
@@ -76,9 +80,9 @@ type tracer struct {
 	aliases    map[string]bool      // the paths at which a stub or sudo was shown to a look
 	stubInputs map[string]time.Time // the pipes that were a stub's input, and until when each is held open
 	began      bool                 // the command has opened its script, so its interpreter's start-up is over
-	flocks     map[string][2]int    // the task and the descriptor that hold each lock on a host's file
-	abstract   map[string]bool      // the names of abstract sockets that the command has bound
-	listening  map[uint16]bool      // the ports that it is known to have bound
+	pace       pace
+	abstract   map[string]bool // the names of abstract sockets that the command has bound
+	listening  map[uint16]bool // the ports that it is known to have bound
 }
 
 // task is a traced thread.
@@ -97,6 +101,7 @@ type task struct {
 	unstarted    *model.Call      // the missing program that it asked to run, unless it has run another since
 	errorLine    []byte           // what it has written to descriptor 2 since the last line's end
 	loading      loading
+	waiting      waiting
 	awaitsScript bool // it has begun a program, which has not yet opened a file among its arguments
 }
 
@@ -123,7 +128,7 @@ func newTracer(s Sandbox, command Command) *tracer {
 		shadow: shadow, helperFlag: s.HelperFlag, network: s.Network, clock: s.Clock, connecting: map[int]string{},
 		stubInputs: map[string]time.Time{}, reopened: map[string]*reopening{}, given: traitsOf(s.Spec.Given),
 		level: s.Level, spec: s.Spec, layout: s.Layout, space: s.Workspace, at: s.Workspace.Places(), seen: s.Recorder,
-		command: command, tasks: map[int]*task{}, others: map[int]bool{}, flocks: map[string][2]int{},
+		command: command, tasks: map[int]*task{}, others: map[int]bool{},
 		lineage: map[int]lineage{}, aliases: map[string]bool{}, abstract: map[string]bool{}, listening: map[uint16]bool{},
 	}
 }
@@ -133,25 +138,36 @@ func newTracer(s Sandbox, command Command) *tracer {
 func Wait(s Sandbox, command Command) (peakMemory int64) {
 	t := newTracer(s, command)
 	if command.Traced {
+		t.seen.mu.Lock()
 		t.task(command.PID).started, t.task(command.PID).awaitsScript = true, true
 		t.hideVDSO(t.task(command.PID))
+		t.seen.traced = true
+		t.seen.mu.Unlock()
 		<-command.Start
-		t.seen.traced, t.resumed = true, time.Now()
+		t.resumed = time.Now()
 		unix.PtraceCont(command.PID, 0)
+	}
+	if t.spec.Clock.Patience > 0 {
+		defer t.skipWaits()()
+	}
+	options := unix.WALL
+	if command.SkipSleep != nil || command.Mishap != nil && command.Mishap.Mishap == model.Overlap {
+		options |= unix.WNOTHREAD // Another thread waits for the other copy of the command.
 	}
 	for {
 		var status syscall.WaitStatus
 		var usage syscall.Rusage
-		tid, err := syscall.Wait4(-1, &status, unix.WALL, &usage)
-		switch {
-		case err == unix.EINTR:
-		case err != nil:
+		tid, err := syscall.Wait4(-1, &status, options, &usage)
+		if err == unix.EINTR {
+			continue
+		} else if err != nil {
 			return peakMemory
-		case status.Stopped():
+		}
+		if t.seen.mu.Lock(); status.Stopped() {
 			stopped := time.Now()
 			t.onStop(t.task(tid), status)
 			t.chargeDelay(stopped)
-		default:
+		} else {
 			if task := t.tasks[tid]; task != nil {
 				t.onEnd(task, status)
 			}
@@ -161,6 +177,7 @@ func Wait(s Sandbox, command Command) (peakMemory int64) {
 				command.Ended(status)
 			}
 		}
+		t.seen.mu.Unlock()
 	}
 }
 
@@ -179,7 +196,7 @@ func (t *tracer) task(tid int) *task {
 		t.inheritEarly(tid)
 		t.tasks[tid], t.seen.ours[tid] = &task{tid: tid, hindrances: t.seen.hindrances()}, true
 		if len(t.tasks) > t.spec.Limits.Tasks {
-			t.command.TooManyTasks()
+			t.command.Stop(model.StopTasks)
 		}
 		t.space.TrackProcess(tid, true)
 	}
@@ -244,6 +261,8 @@ func (t *tracer) onStop(task *task, status syscall.WaitStatus) {
 		}
 	case stop == unix.SIGSTOP && !task.started:
 		task.started = true
+	case stop == unix.SIGSTOP && task.waiting.interrupted:
+		task.waiting.interrupted = false
 	case !groupStop(task.tid):
 		signal = int(stop)
 	}
@@ -277,6 +296,7 @@ func (t *tracer) onCall(task *task) {
 	}
 	c.callShape, c.args = tracedCalls()[c.number()], c.arguments()
 	c.original = c.args
+	t.noteActivity(c)
 	if t.recordProgram(c); !c.settled {
 		t.routeProgram(c)
 	}
@@ -286,9 +306,16 @@ func (t *tracer) onCall(task *task) {
 	if t.redirect(c); c.settled {
 		return
 	}
+	if t.findMoment(c); c.settled {
+		return
+	}
 	t.settleLoading(c)
 	switch c.action {
-	case 0, actPeek, actChangeFolder: // The first was trapped by a filter of the command's own.
+	case actWait:
+		t.noteWait(c)
+	case actTimer:
+		t.noteTimer(c)
+	case 0, actPeek, actChangeFolder, actWriteElsewhere: // The first was trapped by a filter of the command's own.
 	case actReadLink:
 		t.onReadLink(c)
 	case actGetFolder:
@@ -335,7 +362,9 @@ func (t *tracer) onCall(task *task) {
 	case actSystemInfo:
 		t.onSystemInfo(c)
 	case actTime:
-		t.onTime(c)
+		if t.onTime(c); !c.settled && followsWaits(t.spec) {
+			t.noteWait(c)
+		}
 	case actKill:
 		t.onKill(c)
 	case actFlock, actRecordLock:

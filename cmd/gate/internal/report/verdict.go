@@ -31,8 +31,9 @@ func (c *Console) Verdict(v *gate.Verdict, view View) {
 	out := c.Out
 	out.Line("%s", heading(v, view))
 	quiet := 0
-	for _, leg := range v.Legs {
-		if leg.Status == gate.StatusPass && len(v.Legs) > maxQuietLegs && !view.Verbose {
+	ordinary := slices.DeleteFunc(slices.Clone(v.Legs), func(leg gate.Leg) bool { return leg.Fault != nil })
+	for _, leg := range ordinary {
+		if leg.Status == gate.StatusPass && len(ordinary) > maxQuietLegs && !view.Verbose {
 			quiet++
 			continue
 		}
@@ -41,6 +42,7 @@ func (c *Console) Verdict(v *gate.Verdict, view View) {
 	if quiet > 0 {
 		out.Status(gate.StatusPass, "%s", Count(quiet, "leg"))
 	}
+	out.faults(v, view)
 	for _, check := range v.Checks {
 		if check.Status != gate.StatusPass {
 			out.Status(check.Status, "%s", describe(check))

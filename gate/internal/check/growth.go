@@ -1,0 +1,54 @@
+package check
+
+import (
+	"slices"
+	"time"
+
+	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/sandbox"
+)
+
+const (
+	// shortestForGrowth is the least run_for in which a rise can be told from a start-up.
+	shortestForGrowth = time.Second
+	growthStages      = 4
+)
+
+// checkGrowth gives no figures, since they would differ from run to run.
+func (j *judge) checkGrowth() {
+	if !j.Result.Lasted {
+		return
+	}
+	// The first third is left to the start-up.
+	usage := j.Result.Usage[len(j.Result.Usage)/3:]
+	if j.RunFor < shortestForGrowth || len(usage) < 2*growthStages {
+		j.notProven = append(j.notProven, "`run_for` was too short to show whether memory or descriptors grow")
+		return
+	}
+	memory := risesSteadily(quote.Each(usage, func(u sandbox.Usage) int64 { return u.Memory }), 512<<10)
+	descriptors := risesSteadily(quote.Each(usage, func(u sandbox.Usage) int64 { return u.Descriptors }), growthStages-1)
+	if memory {
+		j.add("growth", "", Warn, "its memory rose steadily for all of %v", j.RunFor).Hint =
+			"find what it keeps from each round; if it is still filling a cache of a fixed size, raise run_for"
+	}
+	if descriptors {
+		j.add("growth", "", Warn, "its open descriptors rose steadily for all of %v", j.RunFor).Hint =
+			"close each file, socket and pipe that a round opens"
+	}
+	if !memory && !descriptors {
+		j.pass("growth", "", "neither its memory nor its descriptors rose steadily")
+	}
+}
+
+// risesSteadily compares the lowest values of successive stages, since what is freed again is no leak.
+func risesSteadily(values []int64, least int64) bool {
+	var lows []int64
+	for stage := range growthStages {
+		low := slices.Min(values[stage*len(values)/growthStages : (stage+1)*len(values)/growthStages])
+		if stage > 0 && low <= lows[stage-1] {
+			return false
+		}
+		lows = append(lows, low)
+	}
+	return lows[growthStages-1]-lows[0] >= least
+}

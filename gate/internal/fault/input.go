@@ -1,0 +1,127 @@
+package fault
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/sandbox"
+)
+
+// This file defines an input, and finds those of a leg.
+
+type class int
+
+const (
+	program class = iota
+	web
+	socket
+	file
+	ownState // its writes, its state or the clock, by its name
+)
+
+// input is one thing that can be broken alone.
+type input struct {
+	*Healthy
+	class        class
+	name, source string
+	sample       []byte
+	// give returns the trial in which the input answers in another way.
+	give func(answer) Trial
+
+	// first is true of the first input of a source, which stands for the faults that break all of it.
+	first bool
+	// summary is true of the input that stands for all the calls of a program, if those have inputs of their own.
+	summary   bool
+	localised bool // a program, whose environment leaves the locale to the host
+	failed    bool // its healthy answer is itself a failure
+	oneWay    bool // datagrams that get no answer
+	use       sandbox.Use
+	given     sandbox.Given
+	optional  bool // a file that the script found in a listing
+	largest   float64
+}
+
+// answer says how an input differs from its sample.
+type answer struct {
+	edit   func(sample []byte) []byte
+	valid  bool // only its data differs
+	status int
+	// gone is a program or a file that is missing, or a service that refuses connections.
+	gone, denied, hangs bool
+	cut                 bool // the edit is a part of what was promised
+}
+
+const (
+	// Patience is how long a script may wait for an input that hangs.
+	Patience = 10 * time.Minute
+	forever  = 24 * time.Hour
+)
+
+func (a answer) data(sample []byte) []byte {
+	if a.edit == nil {
+		return sample
+	}
+	return a.edit(sample)
+}
+
+func (in *input) isReleased() bool { return in.Cautious && in.class == program && in.name == in.source }
+
+// try returns a trial. What is said of it follows the name of the input.
+func (in *input) try(what string, a answer) Trial {
+	trial := in.give(a)
+	trial.What = in.name + " " + what
+	if apply := trial.Apply; a.hangs {
+		trial.Apply = func(spec *sandbox.Spec) {
+			withoutDelays(spec)
+			apply(spec)
+			spec.Clock.Patience = Patience
+		}
+	}
+	return trial
+}
+
+func (in *input) only(what string, a answer) []Trial { return []Trial{in.try(what, a)} }
+
+// withoutDelays keeps a healthy stub from being taken for the one that hangs.
+func withoutDelays(spec *sandbox.Spec) {
+	spec.Stubs = edited(spec.Stubs, func(s *sandbox.Stub) { s.Delay = 0 })
+	spec.HTTP = edited(spec.HTTP, func(s *sandbox.HTTPStub) { s.Delay = 0 })
+	spec.Sockets = edited(spec.Sockets, func(s *sandbox.SocketStub) { s.Delay = 0 })
+}
+
+func edited[T any](list []T, edit func(*T)) []T {
+	list = slices.Clone(list)
+	for i := range list {
+		edit(&list[i])
+	}
+	return list
+}
+
+func (h *Healthy) inputs() []*input {
+	inputs := h.programs()
+	if !h.Cautious {
+		inputs = slices.Concat(inputs, h.requests(), h.exchanges(), h.files())
+		inputs = append(inputs, h.own(inputs)...)
+	}
+	taken := map[string]int{}
+	for _, in := range inputs {
+		in.Healthy, in.name = h, shortened(in.name)
+		if taken[in.name]++; taken[in.name] > 1 {
+			in.name = fmt.Sprintf("%s #%d", in.name, taken[in.name])
+		}
+	}
+	return inputs
+}
+
+// shortened makes a name fit on a line.
+func shortened(name string) string {
+	const longest = 100
+	if name = quote.Visible(strings.Join(strings.Fields(name), " ")); utf8.RuneCountInString(name) > longest {
+		return string([]rune(name)[:longest]) + "..."
+	}
+	return name
+}

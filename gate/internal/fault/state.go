@@ -1,0 +1,219 @@
+package fault
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/gate/gate/gate/internal/format"
+	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/sandbox"
+)
+
+// This file holds the kinds that are sequences of runs, on what the script itself writes.
+
+const (
+	// sequenceRuns is one to leave the state, that of the mishap, and two to recover.
+	sequenceRuns    = 4
+	defaultInterval = 5 * time.Minute
+)
+
+// own returns the inputs that are the script's own doing. They know the others, whose numbers may be counters.
+func (h *Healthy) own(others []*input) []*input {
+	state := &input{class: ownState, name: "state", source: "state"}
+	counting := slices.DeleteFunc(slices.Clone(others), func(in *input) bool {
+		return !slices.ContainsFunc(in.pieces(), func(p piece) bool { return p.isCount() && p.value() > 0 })
+	})
+	for _, in := range others {
+		for _, p := range in.pieces() {
+			if p.kind == number && !IsTime(p.value()) {
+				state.largest = max(state.largest, p.value())
+			}
+		}
+	}
+	if len(counting) > 0 {
+		state.give = func(a answer) Trial {
+			return Trial{Apply: func(spec *sandbox.Spec) { answerFirst(spec, counting, a) }}
+		}
+	}
+	return []*input{
+		{class: ownState, name: "clock", source: "clock"}, {class: ownState, name: "writes", source: "writes"}, state,
+	}
+}
+
+// answerFirst has every input give other numbers in the first run.
+func answerFirst(spec *sandbox.Spec, counting []*input, a answer) {
+	spec.Stubs = append(edited(spec.Stubs, func(s *sandbox.Stub) { s.Out, s.First = a.data(s.Out), true }), spec.Stubs...)
+	spec.HTTP = append(edited(spec.HTTP, func(s *sandbox.HTTPStub) {
+		a.changeReply(s)
+		s.First = true
+	}), spec.HTTP...)
+	spec.Sockets = append(edited(spec.Sockets, func(s *sandbox.SocketStub) {
+		s.Out, s.First = withinFrame(s.Out, a.data), true
+	}), spec.Sockets...)
+	for _, in := range counting {
+		if in.class == file {
+			g := in.given
+			g.First = a.data(in.sample)
+			replaceGiven(spec, g)
+		}
+	}
+}
+
+// state lists the paths that the script writes, and on which a later run depends.
+func (h *Healthy) state() (paths []sandbox.Use) {
+	if h.Again == nil {
+		return nil
+	}
+	for _, use := range h.Result.Effects.Uses {
+		// A name that is new in each run is that of a temporary file.
+		_, repeats := slices.BinarySearchFunc(h.Again.Effects.Uses, use.Path, func(u sandbox.Use, path string) int {
+			return cmp.Compare(u.Path, path)
+		})
+		if repeats && use.Wrote && (use.Read || use.Locked || use.Looked && !format.IsTextfile(use.Path)) {
+			paths = append(paths, use)
+		}
+	}
+	return paths
+}
+
+// KeepsState reports whether Control is needed.
+func (h *Healthy) KeepsState() bool {
+	return !h.Cautious && h.Spec.RunFor == 0 && len(h.state()) > 0 &&
+		slices.ContainsFunc(kinds, func(k *Kind) bool { return k.Group == State && slices.Contains(h.Kinds, k.Name) })
+}
+
+// ApplyControl changes a spec into the sequence in which nothing goes wrong.
+func ApplyControl(spec *sandbox.Spec) {
+	applySequence(spec, sandbox.Sequence{Mishap: sandbox.NoMishap})
+}
+
+func applySequence(spec *sandbox.Spec, sequence sandbox.Sequence) {
+	if spec.Sequence, spec.Runs = sequence, sequenceRuns; sequence.Mishap == sandbox.FullDisk {
+		spec.Runs = sandbox.MishapRun
+	}
+	spec.Clock.Interval = cmp.Or(spec.Clock.Interval, defaultInterval)
+}
+
+func sequence(what string, s sandbox.Sequence) Trial {
+	return Trial{
+		What: what, Apply: func(spec *sandbox.Spec) { applySequence(spec, s) },
+		Reached: func(r *sandbox.Result) bool { return r.Struck || s.Mishap == sandbox.NoMishap },
+	}
+}
+
+func (in *input) isState() bool {
+	return in.class == ownState && in.name == "state" && in.Control != nil
+}
+
+// stateFiles lists the files that the script reads back. On a first run it may only look for them.
+func (in *input) stateFiles() (paths []string) {
+	if !in.isState() {
+		return nil
+	}
+	for _, use := range in.Control.Effects.Uses {
+		if use.Read && slices.ContainsFunc(in.state(), func(u sandbox.Use) bool { return u.Path == use.Path }) {
+			paths = append(paths, use.Path)
+		}
+	}
+	return paths
+}
+
+func diskFull(in *input) []Trial {
+	if in.class != ownState || in.name != "writes" || in.Spec.RunFor > 0 ||
+		!slices.ContainsFunc(in.Result.Files, func(f sandbox.File) bool { return len(bytes.TrimSpace(f.Data)) > 0 }) {
+		return nil
+	}
+	return []Trial{sequence("the disk was full in the second run", sandbox.Sequence{Mishap: sandbox.FullDisk})}
+}
+
+// atMoments returns a trial for each moment of a run. The first and the last of each sort are the most telling.
+func (in *input) atMoments(mishap sandbox.Mishap, what string) (trials []Trial) {
+	const most = 12
+	if !in.isState() {
+		return nil
+	}
+	moments, counts, totals := in.Control.Moments, map[sandbox.Moment]int{}, map[sandbox.Moment]int{}
+	for _, moment := range moments {
+		totals[moment]++
+	}
+	for i, moment := range moments {
+		counts[moment]++
+		count, total := counts[moment], totals[moment]
+		if count != total && (count-1)%(total/most+1) != 0 {
+			continue
+		}
+		// Between two changes the files are the same, so one call of an input stands for those next to it.
+		if moment == sandbox.MomentInput && i+1 < len(moments) && (moments[i+1] == moment || mishap == sandbox.Killed) {
+			continue
+		}
+		when := fmt.Sprintf("at change %d of %d to its files", count, total)
+		if moment == sandbox.MomentInput {
+			when = fmt.Sprintf("at call %d of %d to an input", count, total)
+		}
+		trial := sequence(what+" "+when, sandbox.Sequence{Mishap: mishap, Moment: i + 1})
+		if count != 1 && count != total {
+			trial.rank = 1
+		}
+		trials = append(trials, trial)
+	}
+	return trials
+}
+
+func killed(in *input) []Trial { return in.atMoments(sandbox.Killed, "the second run was killed") }
+
+func overlap(in *input) []Trial {
+	return in.atMoments(sandbox.Overlap, "another copy started while the second run was")
+}
+
+func stateEmpty(in *input) []Trial {
+	paths := in.stateFiles()
+	if len(paths) == 0 {
+		return nil
+	}
+	return []Trial{sequence(quote.Some(quote.Each(paths, in.Show))+" was left empty after the first run",
+		sandbox.Sequence{Mishap: sandbox.Emptied, Paths: paths})}
+}
+
+// afterOtherCounts returns a sequence in whose first run each count has another value.
+func (in *input) afterOtherCounts(what string, mishap sandbox.Mishap, earlier func(count int64) int64) []Trial {
+	if len(in.stateFiles()) == 0 {
+		return nil
+	}
+	trial := sequence(what, sandbox.Sequence{Mishap: mishap})
+	if apply := trial.Apply; in.give != nil {
+		counts := in.give(answer{valid: true, edit: replacing(func(_ int, p piece) (string, bool) {
+			count, err := strconv.ParseInt(p.text, 10, 59)
+			return strconv.FormatInt(earlier(count), 10), err == nil && count > 0 && p.isCount()
+		})})
+		trial.Apply = func(spec *sandbox.Spec) {
+			counts.Apply(spec)
+			apply(spec)
+		}
+	}
+	return []Trial{trial}
+}
+
+func counterReset(in *input) []Trial {
+	if in.give == nil {
+		return nil
+	}
+	return in.afterOtherCounts("every count fell to a tenth after the first run, as counters do at a reboot",
+		sandbox.NoMishap, func(count int64) int64 { return 10 * count })
+}
+
+// clockBack lets the counters rise, since a rate of 0 has no sign.
+func clockBack(in *input) []Trial {
+	return in.afterOtherCounts("the clock went back an hour after the first run", sandbox.ClockBack,
+		func(count int64) int64 { return count / 2 })
+}
+
+func sameInstant(in *input) []Trial {
+	if len(in.stateFiles()) == 0 {
+		return nil
+	}
+	return []Trial{sequence("the second run started at the same time as the first", sandbox.Sequence{Mishap: sandbox.SameInstant})}
+}

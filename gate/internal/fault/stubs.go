@@ -1,0 +1,246 @@
+package fault
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/sandbox"
+)
+
+// This file finds the calls that stubs answered, and breaks each alone.
+
+// call is one distinct thing that the script asked of a source.
+type call struct {
+	source, asked string
+	stubs         []int // those that answered it, the first first
+	// shared is true if one of those answered another call too.
+	shared bool
+}
+
+// distinct groups a log of calls, and sorts them since a script may make them in any order.
+func distinct[T any](log []T, describe func(T) (source, asked string, stub int)) (calls []*call) {
+	byKey, byStub := map[[2]string]*call{}, map[int]*call{}
+	for _, entry := range log {
+		source, asked, stub := describe(entry)
+		if stub < 0 {
+			continue
+		}
+		key := [2]string{source, quote.WithoutTimes(asked)}
+		c := byKey[key]
+		if c == nil {
+			c = &call{source: source, asked: key[1]}
+			byKey[key], calls = c, append(calls, c)
+		}
+		if !slices.Contains(c.stubs, stub) {
+			c.stubs = append(c.stubs, stub)
+		}
+		if other := byStub[stub]; other != nil && other != c {
+			c.shared, other.shared = true, true
+		}
+		byStub[stub] = c
+	}
+	slices.SortFunc(calls, func(a, b *call) int {
+		return cmp.Or(slices.Min(a.stubs)-slices.Min(b.stubs), strings.Compare(a.asked, b.asked))
+	})
+	return calls
+}
+
+// breakStubs changes the stubs that answer a call, and returns the new list. It makes a stub
+// for the call alone if need be. Every stub that it adds answers without limit, since the script may try again.
+func breakStubs[S any](stubs []S, c *call, change func(*S), narrow func(*S), times func(*S) *int) []S {
+	if c.shared {
+		own := stubs[c.stubs[0]]
+		change(&own)
+		narrow(&own)
+		*times(&own) = 0
+		return append([]S{own}, stubs...)
+	}
+	stubs = slices.Clone(stubs)
+	for _, i := range c.stubs {
+		change(&stubs[i])
+	}
+	if again := stubs[c.stubs[len(c.stubs)-1]]; *times(&again) > 0 {
+		*times(&again) = 0
+		stubs = append(stubs, again)
+	}
+	return stubs
+}
+
+// answers reports whether a stub of the list from breakStubs is one that it changed.
+func (c *call) answers(stub int) bool {
+	return c.shared && stub == 0 || !c.shared && slices.Contains(c.stubs, stub)
+}
+
+func (h *Healthy) programs() (inputs []*input) {
+	log := h.Result.Effects.Calls
+	calls := distinct(log, func(c sandbox.Call) (string, string, int) { return c.Program, strings.Join(c.Args, " "), c.Stub })
+	done := map[string]bool{}
+	for _, first := range calls {
+		name := first.source
+		if done[name] {
+			continue
+		}
+		done[name] = true
+		all := &call{source: name}
+		for i, stub := range h.Spec.Stubs {
+			if stub.Program == name {
+				all.stubs = append(all.stubs, i)
+			}
+		}
+		own := slices.DeleteFunc(slices.Clone(calls), func(c *call) bool { return c.source != name })
+		whole := h.programInput(all, first)
+		whole.first, whole.summary = true, len(own) > 1
+		inputs = append(inputs, whole)
+		for _, c := range own {
+			if len(own) == 1 {
+				break
+			}
+			in := h.programInput(c, c)
+			if in.name += " " + h.MaskOwn(h.Spec.Stubs[c.stubs[0]].When); c.shared {
+				in.name = in.source + " " + h.MaskTheirs(c.asked)
+			}
+			if strings.TrimSpace(in.name) == in.source {
+				in.name += "(no arguments)"
+			}
+			inputs = append(inputs, in)
+		}
+	}
+	return inputs
+}
+
+// programInput breaks one call, and takes its sample from another.
+func (h *Healthy) programInput(c, sampled *call) *input {
+	sample := h.Spec.Stubs[sampled.stubs[0]]
+	in := &input{class: program, name: h.Show(c.source), source: h.Show(c.source), sample: sample.Out, failed: sample.Status != 0}
+	// The gate gives a leg this locale. Any other is the doing of the script or of the plan.
+	in.localised = !h.StatesLocale && !strings.Contains(string(h.Source), "C.UTF-8") &&
+		slices.ContainsFunc(h.Result.Effects.Calls, func(made sandbox.Call) bool {
+			return slices.Contains(sampled.stubs, made.Stub) && made.Locale == "LANG=C.UTF-8"
+		})
+	in.give = func(a answer) Trial {
+		change := func(s *sandbox.Stub) {
+			if s.Out, s.Missing = a.data(s.Out), a.gone; !a.valid {
+				// Whatever the leg then prints on stderr comes from the script itself.
+				s.Status, s.Err = a.status, nil
+			}
+			if a.hangs {
+				s.Delay = forever
+			}
+		}
+		return Trial{
+			Apply: func(spec *sandbox.Spec) {
+				spec.Stubs = breakStubs(spec.Stubs, c, change, func(s *sandbox.Stub) { s.When = c.asked },
+					func(s *sandbox.Stub) *int { return &s.Times })
+			},
+			Reached: func(r *sandbox.Result) bool {
+				return a.gone || slices.ContainsFunc(r.Effects.Calls, func(made sandbox.Call) bool { return c.answers(made.Stub) })
+			},
+		}
+	}
+	return in
+}
+
+func (h *Healthy) requests() (inputs []*input) {
+	seen := map[sandbox.Address]bool{}
+	for _, c := range distinct(h.Result.Effects.Requests, func(r sandbox.Request) (string, string, int) {
+		return r.Method, r.URL, r.Stub
+	}) {
+		sample := h.Spec.HTTP[c.stubs[0]]
+		in := &input{
+			class: web, name: h.MaskOwn(sample.URL), source: h.address(sample.At), sample: sample.Body,
+			failed: sample.Status >= 300 || c.source == "", first: !seen[sample.At],
+		}
+		if seen[sample.At] = true; c.shared {
+			in.name = h.MaskTheirs(c.asked)
+		}
+		if c.source != "GET" && c.source != "" {
+			in.name = c.source + " " + in.name
+		}
+		in.give = func(a answer) Trial {
+			narrow := func(s *sandbox.HTTPStub) { s.URL, s.Method = c.asked, cmp.Or(c.source, "*") }
+			return Trial{
+				Apply: func(spec *sandbox.Spec) {
+					spec.HTTP = breakStubs(spec.HTTP, c, a.changeReply, narrow, func(s *sandbox.HTTPStub) *int { return &s.Times })
+				},
+				Reached: func(r *sandbox.Result) bool {
+					return slices.ContainsFunc(r.Effects.Requests, func(q sandbox.Request) bool { return c.answers(q.Stub) })
+				},
+			}
+		}
+		inputs = append(inputs, in)
+	}
+	return inputs
+}
+
+func (h *Healthy) address(a sandbox.Address) string {
+	if a.Network == "unix" {
+		return "unix:" + h.Show(a.Host)
+	}
+	return a.String()
+}
+
+func (a answer) changeReply(s *sandbox.HTTPStub) {
+	whole := len(s.Body)
+	if s.Body, s.Refused = a.data(s.Body), a.gone; a.hangs {
+		s.Delay = forever
+	}
+	s.Headers = slices.DeleteFunc(slices.Clone(s.Headers), func(h sandbox.Header) bool {
+		name := strings.ToLower(h.Name)
+		return a.edit != nil && name == "content-length" || a.status != 0 ||
+			a.cut && (name == "transfer-encoding" || name == "content-encoding")
+	})
+	if a.cut {
+		s.Headers = append(s.Headers, sandbox.Header{Name: "Content-Length", Value: strconv.Itoa(whole)})
+	} else if a.status != 0 {
+		s.Status, s.Headers = a.status, []sandbox.Header{{Name: "Content-Type", Value: "text/html"}}
+	}
+}
+
+func (h *Healthy) exchanges() (inputs []*input) {
+	calls := distinct(h.Result.Effects.Exchanges, func(x sandbox.Exchange) (string, string, int) {
+		if x.Stub < 0 {
+			return "", "", -1
+		}
+		return x.Address, h.Spec.Sockets[x.Stub].When, x.Stub
+	})
+	seen, count := map[string]bool{}, map[string]int{}
+	for _, c := range calls {
+		count[c.source]++
+	}
+	for _, c := range calls {
+		sample := h.Spec.Sockets[c.stubs[0]]
+		in := &input{
+			class: socket, name: h.address(sample.At), source: h.address(sample.At), sample: sample.Out,
+			first: !seen[c.source], oneWay: sample.At.Network == "udp" && len(sample.Out) == 0,
+		}
+		if seen[c.source] = true; count[c.source] > 1 {
+			in.name = fmt.Sprint(in.name, " ", cmp.Or(h.MaskOwn(sample.When), "(greeting)"))
+		}
+		in.give = func(a answer) Trial {
+			change := func(s *sandbox.SocketStub) {
+				if s.Refused = a.gone; a.valid {
+					s.Out = withinFrame(s.Out, a.data)
+				} else {
+					s.Out, s.Close = a.data(s.Out), s.At.Network != "udp"
+				}
+				if a.hangs {
+					s.Delay = forever
+				}
+			}
+			return Trial{
+				Apply: func(spec *sandbox.Spec) {
+					spec.Sockets = breakStubs(spec.Sockets, c, change, nil, func(s *sandbox.SocketStub) *int { return &s.Times })
+				},
+				Reached: func(r *sandbox.Result) bool {
+					return slices.ContainsFunc(r.Effects.Exchanges, func(x sandbox.Exchange) bool { return c.answers(x.Stub) })
+				},
+			}
+		}
+		inputs = append(inputs, in)
+	}
+	return inputs
+}

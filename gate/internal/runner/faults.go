@@ -1,0 +1,179 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/gate/gate/gate/internal/check"
+	"github.com/gate/gate/gate/internal/evidence"
+	"github.com/gate/gate/gate/internal/fault"
+	"github.com/gate/gate/gate/internal/redact"
+	"github.com/gate/gate/gate/plan"
+	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/subject"
+)
+
+// This file makes the jobs of a leg's faults, which depend on what a healthy run of it does.
+
+// FaultLegs returns the legs that have faults. If names are given, it keeps those that they may be about.
+func FaultLegs(p *plan.Plan, names []string) (legs []*plan.Leg) {
+	for i := range p.Legs {
+		leg := &p.Legs[i]
+		named := len(names) == 0 || slices.Contains(names, leg.Name) || len(NamedFaults(leg, names)) > 0
+		if named && !leg.Admission && (leg.Faults && len(leg.Stubs) > 0 || len(leg.FaultKinds) > 0 || leg.Fault != "") {
+			legs = append(legs, leg)
+		}
+	}
+	return legs
+}
+
+// NamedFaults picks the names of a leg's faults out of names of legs.
+func NamedFaults(leg *plan.Leg, names []string) (faults []string) {
+	for _, name := range names {
+		if rest, ours := strings.CutPrefix(name, leg.Name+"["); ours && strings.HasSuffix(rest, "]") && strings.Contains(rest, " ") {
+			faults = append(faults, strings.TrimSuffix(rest, "]"))
+		}
+	}
+	return faults
+}
+
+// watchForFaults asks for what the rules on faults compare.
+func watchForFaults(spec *sandbox.Spec) {
+	const writtenBytes = 4 << 20
+	spec.Watch.Uses, spec.Watch.Idle, spec.CollectWritten = true, !spec.ReachesOut(), writtenBytes
+}
+
+// Breakable is a leg that has been run with nothing broken.
+type Breakable struct {
+	Job     Job // the plain one
+	Healthy *fault.Healthy
+	// Skipped, if it is set, says why the leg has none of the kinds that run the script many times.
+	Skipped string
+	runner  *Runner
+}
+
+// whyNotMany must be asked again after a run, since only that shows the level and whether there is a tracer.
+func (r *Runner) whyNotMany(spec sandbox.Spec, result *sandbox.Result) string {
+	switch {
+	case spec.ReachesOut():
+		return "its connections are real"
+	case r.Source.Level() == sandbox.None:
+		return "there is no isolation"
+	case result != nil && !result.Traced:
+		return "there is no tracer"
+	}
+	return ""
+}
+
+// RunHealthy makes the runs with which a leg's faults are compared. Healthy is nil if it can have none.
+func (r *Runner) RunHealthy(ctx context.Context, leg *plan.Leg) (b Breakable, err error) {
+	b = Breakable{Job: plainJob(leg), runner: r}
+	spec := r.spec(b.Job, r.Subject)
+	watchForFaults(&spec)
+	run := func(kind evidence.RoleKind, spec sandbox.Spec) (*sandbox.Result, error) {
+		return r.runJob(ctx, b.Job, evidence.Role{Kind: kind}, r.Subject, spec)
+	}
+	released := leg.Faults && leg.Fault == ""
+	if b.Skipped = r.whyNotMany(spec, nil); b.Skipped != "" && !released {
+		return b, nil
+	}
+	h := r.describe(leg, spec)
+	var group errgroup.Group
+	if b.Skipped == "" {
+		group.Go(func() (err error) {
+			h.Again, err = run(evidence.Again, spec)
+			return unlessStale(err, h.Cautious)
+		})
+	}
+	h.Result, err = run(evidence.Healthy, spec)
+	if err = errors.Join(err, group.Wait()); err != nil {
+		return b, err
+	}
+	if b.Skipped = r.whyNotMany(spec, h.Result); b.Skipped != "" {
+		if !released {
+			return b, nil
+		}
+		h.Kinds, h.Cautious = fault.FirstKinds, true
+	}
+	if b.Healthy = h; h.KeepsState() {
+		fault.ApplyControl(&spec)
+		h.Control, err = run(evidence.Control, spec)
+	}
+	return b, err
+}
+
+// unlessStale forgives the lack of a run that the records of the first release do not have.
+func unlessStale(err error, optional bool) error {
+	if _, stale := errors.AsType[*evidence.StaleError](err); stale && optional {
+		return nil
+	}
+	return err
+}
+
+func (r *Runner) describe(leg *plan.Leg, spec sandbox.Spec) *fault.Healthy {
+	h := &fault.Healthy{Spec: spec, Given: leg.Given, Source: r.Subject.Source, Kinds: leg.FaultKinds, Show: r.Plan.Show}
+	if h.Source == nil {
+		h.Source = subject.Source(r.Subject.Reading.Path)
+	}
+	if h.Named = leg.Fault != ""; h.Named {
+		h.Kinds = []string{leg.Fault[strings.LastIndexByte(leg.Fault, ' ')+1:]}
+	} else if h.Cautious = len(h.Kinds) == 0; h.Cautious {
+		h.Kinds = fault.FirstKinds
+	}
+	_, h.StatesLocale = leg.Env["LANG"]
+	redactor := sync.OnceValue(func() *redact.Redactor {
+		secrets := leg.Secrets()
+		for _, call := range h.Result.Effects.Calls {
+			secrets.Args = append(secrets.Args, append([]string{call.Program}, call.Args...))
+		}
+		return redact.New(r.Subject.Language, r.Plan.Dir, secrets)
+	})
+	var requests redact.Credentials
+	h.MaskOwn = func(text string) string { return requests.Request(redactor().Name(text)) }
+	h.MaskTheirs = func(text string) string { return requests.Request(redactor().Quote(text)) }
+	return h
+}
+
+// Evidence returns that of the healthy run, so that it can be judged as the leg itself would be.
+func (b Breakable) Evidence() check.Evidence {
+	e := check.Evidence{Result: b.Healthy.Result, Goldens: readGoldens(b.Job.Leg.Outputs)}
+	b.runner.askHost(b.Job, &e)
+	return e
+}
+
+// Jobs returns one for each trial of each fault.
+func (b Breakable) Jobs(ctx context.Context, faults []*fault.Fault) (jobs []Job) {
+	changed := map[int]func() ([]*sandbox.Result, error){}
+	for _, f := range faults {
+		job := b.Job
+		job.Origin.Program, job.Origin.Fault, job.Fault, job.healthy = f.Input, f.Kind.Name, f, b.Healthy
+		if f.Changed != nil && b.Skipped == "" {
+			if changed[f.Number] == nil {
+				changed[f.Number] = sync.OnceValues(func() ([]*sandbox.Result, error) { return b.runChanged(ctx, f) })
+			}
+			job.changed = changed[f.Number]
+		}
+		for job.Trial = range f.Trials {
+			jobs = append(jobs, job)
+		}
+	}
+	return jobs
+}
+
+func (b Breakable) runChanged(ctx context.Context, f *fault.Fault) (results []*sandbox.Result, err error) {
+	for i, trial := range f.Changed {
+		spec, role := b.Healthy.Spec, evidence.Role{Kind: evidence.Changed, Number: (f.Number-1)*len(f.Changed) + i + 1}
+		trial.Apply(&spec)
+		result, err := b.runner.runJob(ctx, b.Job, role, b.runner.Subject, spec)
+		if err != nil {
+			return nil, unlessStale(err, f.Cautious)
+		}
+		results = append(results, result)
+	}
+	return results, nil
+}

@@ -1,0 +1,144 @@
+package helper
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gate/gate/sandbox/internal/hostfs"
+	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/internal/stub"
+	"github.com/gate/gate/sandbox/internal/trace"
+)
+
+// This file makes the runs of a Spec.Sequence.
+
+// runSequence returns the last run, which holds the others.
+func (h *helper) runSequence(next *tree) (*model.Result, error) {
+	var earlier []model.Result
+	var second overlap
+	mishap := &trace.Mishap{Sequence: h.Spec.Sequence}
+	mishap.Overlap = func(moment model.Moment) { second.start(h, moment) }
+	for run := 1; ; run++ {
+		result, err := h.runOnce(next)
+		copies, copyErr := second.wait()
+		if err = cmp.Or(err, copyErr); err != nil {
+			return nil, err
+		}
+		if result.Run = run; run >= h.Spec.Runs || result.Stopped != "" {
+			result.Earlier, result.Moments, result.Struck = append(earlier, copies...), mishap.Moments, mishap.Struck
+			return result, nil
+		}
+		result.Effects.Writes = h.seen.Writes(h.space)
+		result.Files = h.collectAll(result.Effects.Writes, nil)
+		h.seen.EndRun(h.space)
+		earlier = append(append(earlier, *result), copies...)
+		if err := h.rewindStubs(); err != nil {
+			return nil, err
+		}
+		var prepare func(*tree)
+		if run+1 == model.MishapRun {
+			prepare = func(t *tree) { t.mishap = mishap }
+			mishap.Struck = h.empty(mishap.Paths) || mishap.Mishap == model.ClockBack || mishap.Mishap == model.SameInstant
+		}
+		if next, err = h.startNext(true, prepare); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (h *helper) rewindStubs() error {
+	if h.network != nil {
+		h.network.Rewind()
+	}
+	return stub.RewindPrograms(h.Spec.Stubs, h.space.Places().Scratch)
+}
+
+// empty reports whether it has cut any file. It touches only the sandbox's own copies.
+func (h *helper) empty(paths []string) (cut bool) {
+	scratch := h.space.Places().Scratch
+	for _, path := range paths {
+		file := h.inside(path)
+		if rest, temporary := hostfs.Relative(path, model.ScratchPath); temporary {
+			file = hostfs.Resolve(filepath.Join(scratch, rest))
+		}
+		info, err := os.Lstat(file)
+		if err != nil || !info.Mode().IsRegular() || info.Size() == 0 || !h.space.Isolated(file) && !hostfs.Within(file, scratch) {
+			continue
+		}
+		cut = unix.Truncate(file, 0) == nil || cut
+	}
+	return cut
+}
+
+// How long the first copy of an overlap stays where it is, as the sleeps of the second count it. An input may well take
+// longer than the five seconds for which Python's sqlite3 waits for a lock, and a change to a file does not.
+var holdTimes = map[model.Moment]time.Duration{model.MomentInput: 8 * time.Second, model.MomentChange: time.Second / 2}
+
+// overlap is the second copy of a command.
+type overlap struct {
+	ended  chan struct{} // nil unless it has been started
+	result *model.Result
+	err    error
+}
+
+// start returns when the second copy has ended, or is plainly waiting for the first.
+func (o *overlap) start(h *helper, moment model.Moment) {
+	const longest = 3 * time.Second
+	var slept atomic.Int64
+	sleptEnough := func() bool { return time.Duration(slept.Load()) > holdTimes[moment] }
+	defer func() { slept.Store(int64(time.Hour)) }()
+	o.ended = make(chan struct{})
+	second, err := h.startNext(true, func(t *tree) {
+		t.skipSleep = func(d time.Duration) bool {
+			slept.Add(int64(min(d, time.Hour)))
+			return !sleptEnough()
+		}
+	})
+	if o.err = err; err != nil {
+		close(o.ended)
+		return
+	}
+	go func() {
+		defer close(o.ended)
+		o.result, o.err = h.runOnce(second)
+	}()
+	for began, idle := time.Now(), 0; idle < 2*idlePolls && !sleptEnough() && time.Since(began) < longest; {
+		select {
+		case <-o.ended:
+			return
+		case <-time.After(pollPeriod):
+		}
+		if idle++; !allAsleep(family(h.processes(second), second.pid)) {
+			idle = 0
+		}
+	}
+}
+
+// family picks a process and its descendants from a list in which parents come first.
+func family(all []process, pid int) (found []process) {
+	for _, p := range all {
+		if p.pid == pid || slices.ContainsFunc(found, func(parent process) bool { return parent.pid == p.parent }) {
+			found = append(found, p)
+		}
+	}
+	return found
+}
+
+// wait returns the result of the second copy, if one has been started since the last call.
+func (o *overlap) wait() ([]model.Result, error) {
+	if o.ended == nil {
+		return nil, nil
+	}
+	<-o.ended
+	if o.ended = nil; o.err != nil {
+		return nil, o.err
+	}
+	o.result.Run = model.MishapRun
+	return []model.Result{*o.result}, nil
+}

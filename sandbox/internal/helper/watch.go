@@ -1,0 +1,73 @@
+package helper
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/gate/gate/sandbox/internal/hostfs"
+	"github.com/gate/gate/sandbox/internal/model"
+)
+
+const (
+	// idlePolls is how many polls in a row must find every process asleep.
+	idlePolls = 3
+	// usageSamples is how many are taken over RunFor, if the polls are that frequent.
+	usageSamples = 120
+)
+
+// watch stops the command when it passes one of its limits, and returns its usage when it has ended. It polls, because
+// a cgroup would be a change to the host, and an rlimit is per process and gives the command an error that it may
+// swallow.
+func (h *helper) watch(t *tree) (usage []model.Usage) {
+	limits, started, idle := h.Spec.Limits, time.Now(), 0
+	// The overlay fills the disk for a moment when it tries to copy a file that is over the cap. That is reported as
+	// a denied write, so the disk must be full at two polls in a row.
+	var full, wasFull bool
+	for pause := pollPeriod; ; {
+		select {
+		case <-t.empty:
+			return usage
+		case <-time.After(pause):
+		}
+		began := time.Now()
+		members := h.processes(t)
+		var tasks int
+		var resident int64
+		for _, member := range members {
+			tasks += member.threads
+			resident += member.resident
+		}
+		wasFull, full = full, h.space.Used() > limits.Disk
+		switch {
+		case tasks > limits.Tasks:
+			t.stop(model.StopTasks)
+		case resident > limits.Memory && h.proportionalMemory(members) > limits.Memory:
+			t.stop(model.StopMemory)
+		case full && wasFull:
+			t.stop(model.StopDisk)
+		}
+		if idle++; !allAsleep(members) {
+			idle = 0
+		} else if idle >= idlePolls && h.Spec.Watch.Idle {
+			h.reportIdle()
+		}
+		if elapsed := began.Sub(started); elapsed < h.Spec.RunFor &&
+			elapsed >= h.Spec.RunFor/usageSamples*time.Duration(len(usage)) {
+			usage = append(usage, model.Usage{Memory: resident, Descriptors: h.countDescriptors(members)})
+		}
+		pause = min(max(pollPeriod, 10*time.Since(began)), time.Second)
+	}
+}
+
+func allAsleep(members []process) bool {
+	return !slices.ContainsFunc(members, func(p process) bool { return !p.asleep })
+}
+
+func (h *helper) countDescriptors(members []process) (count int64) {
+	for _, member := range members {
+		names, _ := hostfs.ListNames(fmt.Sprintf("%s/%d/fd", h.space.Places().Proc, member.pid))
+		count += int64(len(names))
+	}
+	return count
+}
