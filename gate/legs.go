@@ -16,6 +16,7 @@ import (
 	"github.com/gate/gate/gate/internal/judge"
 	"github.com/gate/gate/gate/internal/runner"
 	"github.com/gate/gate/gate/verdict"
+	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/subject"
 )
 
@@ -23,7 +24,7 @@ import (
 func (r *run) runLegs(ctx context.Context, jobRunner *runner.Runner) error {
 	batch := &legBatch{
 		runner: jobRunner, options: r.options, parallel: r.session.limit.Parallel(),
-		total: len(r.jobs), strictness: r.strictness(),
+		total: len(r.jobs), strictness: r.strictness(), judged: r.judged,
 	}
 	var all []legOutcome
 	for _, admission := range []bool{true, false} {
@@ -87,6 +88,7 @@ type legBatch struct {
 	options    Options
 	parallel   int
 	strictness check.Strictness
+	judged     func(runner.Job, check.Leg, *sandbox.Result)
 
 	mu              sync.Mutex
 	finished, total int
@@ -153,7 +155,9 @@ func (b *legBatch) runOne(ctx context.Context, job runner.Job) (outcome legOutco
 	} else if err != nil {
 		return outcome, err
 	}
-	judged.Add(1, first)
+	if judged.Add(1, first); b.judged != nil {
+		b.judged(job, expected, first.Result)
+	}
 	outcome = legOutcome{
 		job: job, findings: b.runner.Findings(job, first), wanted: judged.Wanted(),
 		needs: b.runner.Needs(job, first.Result.Effects), hasData: judged.First().HasData, outline: judged.First().Outline,

@@ -38,6 +38,8 @@ type run struct {
 	keeper    *evidence.Keeper // nil without --keep
 	// source, if it is set, is used in place of the session's sandboxes.
 	source evidence.Source
+	// judged, if it is set, is given the first run of each job.
+	judged func(runner.Job, check.Leg, *sandbox.Result)
 
 	before   *live.Snapshot // nil if the first census was not taken
 	reading  *subject.Reading

@@ -203,6 +203,14 @@ func alone(b *testing.B, dir string, command timedCommand) {
 func BenchmarkSearches(b *testing.B) {
 	dir := fill(b, b.TempDir(), map[string]string{"c.py": typicalCollector, "gate.toml": typicalPlan})
 	b.Run("faults", func(b *testing.B) { alone(b, dir, gateCommand(0, "run", "--faults", "--python", python3)) })
+	b.Run("200-mutants", func(b *testing.B) {
+		script := "row = list(range(100))\n"
+		for i := range 40 {
+			script += fmt.Sprintf("print('series_%d', row[%d] * 1024)\n", i, i+1)
+		}
+		fill(b, dir, map[string]string{"m.py": script, "m.toml": "subject = 'm.py'\nstdout.format = 'prometheus'", "s.toml": "plan = 'm.toml'"})
+		alone(b, dir, gateCommand(0, "suite", "s.toml", "--mutate", "--python", python3))
+	})
 }
 
 const copyLibrary = `

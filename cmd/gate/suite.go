@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -21,6 +22,11 @@ type suiteCommand struct {
 	Jobs     *positive `short:"j" placeholder:"N" help:"How many cases run at once; by default one for each core, up to 16."`
 	Strict   bool      `help:"Turn warnings into failures."`
 	Shard    string    `placeholder:"I/N" help:"Run only the Ith of N parts, which 'gate report' merges."`
+
+	Mutate     bool      `help:"Add mutants of a Python subject, and report which of them the plan lets through."`
+	MaxMutants *positive `placeholder:"N" help:"How many mutants to take a sample of; by default 200."`
+	MinScore   *float64  `placeholder:"PERCENT" help:"Fail if fewer of the mutants than this are caught."`
+	Seed       *positive `placeholder:"N" help:"Which sample of mutants is taken; by default 1."`
 	outputFlags
 }
 
@@ -30,6 +36,7 @@ func (*suiteCommand) Help() string {
 Examples:
 
     gate suite
+    gate suite --mutate --min-score 90
     gate suite suite.toml --json suite.json --junit suite.xml
     gate suite --shard 1/3 --json part1.json`
 }
@@ -85,6 +92,14 @@ func (c *suiteCommand) load(s *session) (suite *fixtures.Suite, err error) {
 		if o.Shard, err = fixtures.ParseShard(c.Shard); err != nil {
 			return nil, fmt.Errorf("--shard %w", err)
 		}
+	}
+	switch score := *cmp.Or(c.MinScore, new(float64)); {
+	case !(0 <= score && score <= 100):
+		return nil, errors.New("--min-score is a percentage, from 0 to 100")
+	case c.Mutate:
+		o.Mutate = &fixtures.MutateOptions{Max: c.MaxMutants.orZero(), MinScore: score, Seed: c.Seed.orZero()}
+	case c.MaxMutants != nil || c.MinScore != nil || c.Seed != nil:
+		return nil, errors.New("--max-mutants, --min-score and --seed are about mutants, so they need --mutate")
 	}
 	return fixtures.Load(o)
 }

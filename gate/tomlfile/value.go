@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/gate/gate/gate/internal/quote"
 )
 
 // Value is what a key holds, or would hold if it were there.
@@ -186,3 +188,6 @@ func (v Value) Size() int64 {
 	v.Fail(`%s must be a size such as "64KiB", "16MiB" or "4GiB", not %s`, v.key, describe(v.data))
 	return 0
 }
+
+// Quote writes a text as a value, for a line that is offered to be pasted.
+func Quote(text string) string { return quote.TOML(text) }

@@ -124,7 +124,12 @@ func (j *judge) cutsConnection() bool { return j.Fault.Service && j.Fault.Kind.G
 
 // checkBroken asks whether the script tells of an input that does not work.
 func (j *judge) checkBroken() {
-	c := j.compareRuns(j.Healthy, j.Result)
+	healthy := j.Healthy
+	if j.Fault.Trials[j.Trial].Later && j.Control != nil && len(j.Control.Earlier) >= sandbox.MishapRun {
+		healthy = new(j.Control.Earlier[sandbox.MishapRun-1])
+		healthy.Effects.Programs = j.Control.Effects.Programs
+	}
+	c := j.compareRuns(healthy, j.Result)
 	if c.sign != "" {
 		j.foundNothing("the script said so: " + c.sign)
 		return

@@ -137,13 +137,16 @@ func (j *judge) absurdValue(run *sandbox.Result) (string, float64) {
 	var worstValue float64
 	for _, p := range j.pairsOf(j.Control, run) {
 		numbers(p.after, func(name string, value float64) {
-			if worst == "" && (value < 0 && !negative[name] || value > farBeyond*largest && !fault.IsTime(value)) {
+			if worst == "" && (value < 0 && !negative[name] && !signed().MatchString(name) || value > farBeyond*largest && !fault.IsTime(value)) {
 				worst, worstValue = name, value
 			}
 		})
 	}
 	return worst, worstValue
 }
+
+// signed matches the names of values that may rightly be negative.
+var signed = lazyPattern(`(?i)change|trend|offset|drift|skew`)
 
 var plainNumber = lazyPattern(`(?m)(?:^|[\s=:(])(-?\d+(?:\.\d+)?)`)
 

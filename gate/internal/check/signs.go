@@ -28,9 +28,12 @@ func lazyPattern(text string) func() *regexp.Regexp {
 var (
 	goodSeries   = lazyPattern(`(?i)(?:^|[_.\s])(?:up|success|successful|ok|healthy|alive|available|reachable)$`)
 	badSeries    = lazyPattern(`(?i)(?:^|[_.\s])(?:errors?|err|failed|failures?|timeouts?)(?:$|[_.])`)
+	resultCodes  = lazyPattern(`(?i)(?:status|exit|return|response|result|http)_?code$|exit_?status$|(?:^|[_.])rc$`)
+	states       = lazyPattern(`(?i)(?:^|[_.])(?:status|state|result|health)$`)
+	times        = lazyPattern(`\b(?:[12]\d{9}\d*|\d{4}-\d\d-\d\d|\d\d:\d\d(?::\d\d)?)(?:T\d\d:\d\d:\d\d)?(?:\.\d+)?`)
 	durations    = lazyPattern(`(?i)duration|elapsed|latency|took|time|seconds|_ms$|age`)
 	troubleWords = lazyPattern(`(?i)(?:^|[^a-z])(?:crit|warn|unknown|error|fail|cannot|can't|could ?n[o']t|unable|unavailable|` +
-		`timed? ?out|refused|denied|invalid|missing|not found|no such|down\b)`)
+		`timed? ?out|refused|denied|invalid|missing|not found|no such|unreachable|stale|down\b)`)
 	sayingOK    = lazyPattern(`\bOK\b`)
 	checkmkBad  = lazyPattern(`(?m)^[123] `)
 	digits      = lazyPattern(`\d+(?:\.\d+)?`)
@@ -104,26 +107,50 @@ func (c contrast) differs() bool {
 	return c.sign != "" || c.changed.total+c.lost.total > 0 || c.spoiled != "" || c.gained || c.reworded
 }
 
+// moving is what differs between two healthy runs.
+type moving struct {
+	outputs map[string]bool // those whose text differs in more than its times
+	// keys holds the output's name with each key, and whether the key comes and goes.
+	keys map[[2]string]bool
+}
+
+func (j *judge) movingValues() moving {
+	m := moving{map[string]bool{}, map[[2]string]bool{}}
+	if j.Again == nil {
+		return m
+	}
+	for _, p := range j.pairsOf(j.Healthy, j.Again) {
+		p.after.compareValues(p.before, func(d format.Difference) {
+			m.keys[[2]string{p.before.Name, d.Key}] = d.Kind != format.Changed
+		})
+		m.outputs[p.before.Name] = !bytes.Equal(p.before.timeless(), p.after.timeless())
+	}
+	return m
+}
+
+// explains is false for a value that moves and is now lost, or is no number any more.
+func (m moving) explains(output string, d format.Difference) bool {
+	comesAndGoes, moves := m.keys[[2]string{output, d.Key}]
+	got, isNumber := format.Number(d.Got)
+	_, wasNumber := format.Number(d.Want)
+	return comesAndGoes || moves && d.Kind == format.Changed && (isNumber && !math.IsNaN(got) || !wasNumber)
+}
+
 func (j *judge) compareRuns(healthy, run *sandbox.Result) (c contrast) {
 	c.sign, c.printed = j.signOutsideData(healthy, run), "stdout: "+quote.Sample(run.Stdout.Data)
-	moving := map[string]bool{}
-	if j.Again != nil {
-		for _, p := range j.pairsOf(j.Healthy, j.Again) {
-			p.after.compareValues(p.before, func(d format.Difference) {
-				moving[p.before.Name+" "+d.Key], moving[p.before.Name] = true, true
-			})
-		}
-	}
+	moving := j.movingValues()
 	for _, p := range j.pairsOf(healthy, run) {
 		before, after := p.before, p.after
 		document, _ := before.parse()
 		hasValues := document != nil && document.HasValues()
 		if before.reportsStatus() || before.Format == "" && sayingOK().Match(before.data) {
 			c.status, c.printed = before.reportsStatus() || sayingOK().Match(after.data), after.Name+": "+quote.Sample(after.data)
+		} else if before.isDatabase() {
+			c.series, c.printed = true, "it wrote to "+after.Name
 		} else if hasValues {
 			c.series = true
-			for name := range document.Numbers {
-				c.health = c.health || goodSeries().MatchString(name)
+			for name, value := range document.Numbers {
+				c.health = c.health || value == 1 && goodSeries().MatchString(name)
 			}
 		}
 		if before.Format == "checkmk" && len(checkmkBad().FindAll(after.data, -1)) > len(checkmkBad().FindAll(before.data, -1)) {
@@ -141,10 +168,10 @@ func (j *judge) compareRuns(healthy, run *sandbox.Result) (c contrast) {
 		case err != nil && (before.reportsStatus() || newLine(before.data, after.data, troubleWords()) == ""):
 			c.spoiled = cmp.Or(c.spoiled, notValid(after, err))
 		case err != nil || !hasValues:
-			c.compareText(before, after, moving[before.Name])
+			c.compareText(before, after, moving.outputs[before.Name])
 		default:
 			if _, err := after.compareValues(before, func(d format.Difference) {
-				if !moving[before.Name+" "+d.Key] {
+				if !moving.explains(before.Name, d) {
 					c.add(d, j.Fault.Kind.Name == "hanging")
 				}
 			}); isTooLarge(err) {
@@ -215,7 +242,9 @@ func (c *contrast) add(d format.Difference, timeWasSkipped bool) {
 		}
 	case d.Kind == format.Changed && (d.Got == nil || isNumber && math.IsNaN(got)),
 		isText && troubleWords().MatchString(text),
-		isNumber && goodSeries().MatchString(name) && (got < want || !wasNumber && got == 0),
+		isNumber && goodSeries().MatchString(name) && got == 0 && (want == 1 || !wasNumber),
+		isNumber && resultCodes().MatchString(name) && (got != 0 || want >= 200),
+		isText && states().MatchString(name) && d.Kind == format.Changed && text != "" && !strings.EqualFold(text, "ok"),
 		isNumber && badSeries().MatchString(name) && got > want,
 		d.Kind == format.Gained && troubleWords().MatchString(d.Key) && (!isNumber || got != 0):
 		sign()
@@ -235,15 +264,19 @@ func measure(value any) (float64, bool) {
 	return format.Number(value)
 }
 
+// timeless returns an output as text, without its times and what `ignore` masks.
+func (v *view) timeless() []byte {
+	text := v.data
+	if document, _ := v.parse(); v.isDatabase() {
+		text = cmp.Or(document, &format.Document{}).Text
+	}
+	text, _ = v.mask(text)
+	return times().ReplaceAll(text, []byte("0"))
+}
+
 // compareText takes new words for a message, unless the text still says OK. New numbers alone are made up.
 func (c *contrast) compareText(before, after *view, numbersMove bool) {
-	old, now := before.data, after.data
-	if document, _ := before.parse(); document != nil && document.Text != nil {
-		other, _ := after.parse()
-		old, now = document.Text, cmp.Or(other, &format.Document{}).Text
-	}
-	old, _ = before.mask(old)
-	now, _ = before.mask(now)
+	old, now := before.timeless(), after.timeless()
 	known := map[string]bool{"unexpected": true, "output": true, "html": true} // Those of a garbled input may be echoed.
 	for _, word := range letterWords().FindAll(old, -1) {
 		known[string(word)] = true

@@ -37,9 +37,12 @@ type Summary struct {
 // Request asks for one of the runs that a leg needs.
 type Request struct {
 	Leg    string
+	Origin string // the name of the plan's leg, from which Leg may have been added
 	Role   Role
 	Script Script
 	Spec   sandbox.Spec
+	// Took, if it is not nil, is set to the time for which a sandbox ran the command.
+	Took *time.Duration
 }
 
 // Script is the subject or the baseline, as it was read.

@@ -105,6 +105,9 @@ type Trial struct {
 	// Reached reports whether the script came to what is broken.
 	Reached func(*sandbox.Result) bool
 
+	// Later is true if it is the second of two runs, and the first is healthy.
+	Later bool
+
 	rank int // where not all can be run, the lowest are
 }
 
@@ -150,6 +153,9 @@ func List(h *Healthy) (faults []*Fault) {
 			}
 			if len(f.Trials) == 0 {
 				continue
+			}
+			if kind.Name == "failing" && h.mayCache() {
+				f.Trials = append(f.Trials, in.afterHealthyRun(f.Trials[0]))
 			}
 			if kind.Group == Broken {
 				f.Changed = []Trial{in.give(answer{edit: otherValues, valid: true}), in.give(answer{edit: withBadNews, valid: true})}

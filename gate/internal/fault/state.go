@@ -83,7 +83,9 @@ func (h *Healthy) state() (paths []sandbox.Use) {
 // KeepsState reports whether Control is needed.
 func (h *Healthy) KeepsState() bool {
 	return !h.Cautious && h.Spec.RunFor == 0 && len(h.state()) > 0 &&
-		slices.ContainsFunc(kinds, func(k *Kind) bool { return k.Group == State && slices.Contains(h.Kinds, k.Name) })
+		slices.ContainsFunc(kinds, func(k *Kind) bool {
+			return (k.Group == State || k.Name == "failing") && slices.Contains(h.Kinds, k.Name)
+		})
 }
 
 // ApplyControl changes a spec into the sequence in which nothing goes wrong.
@@ -178,6 +180,38 @@ func stateEmpty(in *input) []Trial {
 		sandbox.Sequence{Mishap: sandbox.Emptied, Paths: paths})}
 }
 
+// mayCache reports whether the script writes a file that it could fall back on. A healthy run need not read that.
+func (h *Healthy) mayCache() bool {
+	return !h.Cautious && h.Spec.RunFor == 0 &&
+		slices.ContainsFunc(h.Result.Effects.Uses, func(u sandbox.Use) bool { return u.Wrote })
+}
+
+// afterHealthyRun puts a healthy run before a trial, since a script may then pass off what it has stored as new.
+func (in *input) afterHealthyRun(trial Trial) Trial {
+	own := in.Spec
+	return Trial{
+		What: "after one healthy run, " + trial.What, Later: true,
+		Apply: func(spec *sandbox.Spec) {
+			trial.Apply(spec)
+			spec.Stubs = append(edited(own.Stubs, func(s *sandbox.Stub) { s.First = true }), spec.Stubs...)
+			spec.HTTP = append(edited(own.HTTP, func(s *sandbox.HTTPStub) { s.First = true }), spec.HTTP...)
+			spec.Sockets = append(edited(own.Sockets, func(s *sandbox.SocketStub) { s.First = true }), spec.Sockets...)
+			ApplyControl(spec)
+			spec.Runs = sandbox.MishapRun
+		},
+		Reached: func(r *sandbox.Result) bool {
+			return trial.Reached(&sandbox.Result{Effects: sandbox.Effects{
+				Calls:     edited(r.Effects.Calls, func(c *sandbox.Call) { c.Stub -= len(own.Stubs) }),
+				Requests:  edited(r.Effects.Requests, func(q *sandbox.Request) { q.Stub -= len(own.HTTP) }),
+				Exchanges: edited(r.Effects.Exchanges, func(x *sandbox.Exchange) { x.Stub -= len(own.Sockets) }),
+			}})
+		},
+	}
+}
+
+// gauge matches the names of counts that fall as a matter of course.
+var gauge = names(`depth|length|free|used|available|active|current|curr|pending|waiting|queued|size`)
+
 // afterOtherCounts returns a sequence in whose first run each count has another value.
 func (in *input) afterOtherCounts(what string, mishap sandbox.Mishap, earlier func(count int64) int64) []Trial {
 	if len(in.stateFiles()) == 0 {
@@ -187,7 +221,7 @@ func (in *input) afterOtherCounts(what string, mishap sandbox.Mishap, earlier fu
 	if apply := trial.Apply; in.give != nil {
 		counts := in.give(answer{valid: true, edit: replacing(func(_ int, p piece) (string, bool) {
 			count, err := strconv.ParseInt(p.text, 10, 59)
-			return strconv.FormatInt(earlier(count), 10), err == nil && count > 0 && p.isCount()
+			return strconv.FormatInt(earlier(count), 10), err == nil && count > 0 && p.isCount() && !gauge().MatchString(p.key)
 		})})
 		trial.Apply = func(spec *sandbox.Spec) {
 			counts.Apply(spec)
@@ -201,7 +235,7 @@ func counterReset(in *input) []Trial {
 	if in.give == nil {
 		return nil
 	}
-	return in.afterOtherCounts("every count fell to a tenth after the first run, as counters do at a reboot",
+	return in.afterOtherCounts("every counter was ten times as high in the first run, as before a reboot",
 		sandbox.NoMishap, func(count int64) int64 { return 10 * count })
 }
 

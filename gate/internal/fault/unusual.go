@@ -44,8 +44,8 @@ func (in *input) inTurn(text string, chosen func(piece) bool) (trials []Trial) {
 			continue
 		}
 		done[p.label] = true
-		label := strings.TrimPrefix(" for "+quote.Clip(p.label), " for []")
-		trial := in.giving("gave "+text+strings.TrimSuffix(label, " for "), func(i int, _ piece) bool { return i == at },
+		what := strings.TrimSuffix("gave "+text+" for "+quote.Clip(p.label), " for ")
+		trial := in.giving(what, func(i int, _ piece) bool { return i == at },
 			func(piece) string { return text })
 		if trial.rank = 2; divisor().MatchString(p.key) {
 			trial.rank = 1

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"net/url"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -28,7 +29,8 @@ func isCredential(name, value string) bool {
 		// SORT_KEY is no secret.
 		return isSecretName(name) && len(value) >= 2*minValue && strings.ContainsFunc(value, unicode.IsDigit)
 	}
-	return IsSecretName(name) && !slices.Contains([]string{"public", "password", "secret"}, value)
+	return (IsSecretName(name) || strings.HasSuffix(name, "_AUTH")) &&
+		!slices.Contains([]string{"public", "password", "secret", "disabled", "enabled", "kerberos", "digest"}, value)
 }
 
 func embedded(from, text string) (secrets []Secret) {
@@ -44,6 +46,12 @@ func embedded(from, text string) (secrets []Secret) {
 	return secrets
 }
 
+// passwordFiles finds the passwords in the files that have a format of their own.
+var passwordFiles = map[string]func() *regexp.Regexp{
+	"pgpass": lazyPattern(`(?m)^[^#:\n]*(?::[^:\n]*){3}:(\S+)`),
+	"netrc":  lazyPattern(`\bpassword\s+(\S+)`),
+}
+
 // InFile returns the secrets in a file of settings, or in one that is named for the secret that it holds.
 func InFile(path, text string) []Secret {
 	from, name := "a secret in "+path, filepath.Base(path)
@@ -51,6 +59,13 @@ func InFile(path, text string) []Secret {
 	for _, match := range setting().FindAllStringSubmatch(text, -1) {
 		if isCredential(match[1], match[2]) {
 			secrets = append(secrets, Secret{from, match[2]})
+		}
+	}
+	if pattern, known := passwordFiles[strings.TrimPrefix(name, ".")]; known {
+		for _, match := range pattern().FindAllStringSubmatch(text, -1) {
+			if isCredential("password", match[1]) {
+				secrets = append(secrets, Secret{from, match[1]})
+			}
 		}
 	}
 	if words := strings.Fields(text); len(words) == 1 && len(secrets) == 0 &&

@@ -39,7 +39,9 @@ func (r *Runner) runJob(
 	if role.Kind != evidence.Own && role.Kind != evidence.Repeat && !spec.Watch.Uses {
 		spec.CollectSuffixes = nil // The other runs are only compared, by their outputs.
 	}
-	return r.Source.Result(ctx, evidence.Request{Leg: job.RecordName(), Role: role, Script: script, Spec: spec})
+	return r.Source.Result(ctx, evidence.Request{
+		Leg: job.RecordName(), Origin: job.Leg.Name, Role: role, Script: script, Spec: spec,
+	})
 }
 
 // CollectEvidence makes all the runs that a job's checks need.

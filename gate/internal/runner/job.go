@@ -57,6 +57,9 @@ func Jobs(p *plan.Plan, names []string) ([]Job, error) {
 	known := quote.Each(all, Job.Name)
 	for _, name := range names {
 		if !slices.Contains(known, name) && len(FaultLegs(p, []string{name})) == 0 {
+			if slices.ContainsFunc(p.Legs, func(leg plan.Leg) bool { return len(NamedFaults(&leg, []string{name})) > 0 }) {
+				return nil, fmt.Errorf("--leg: %q names a fault, so it needs --faults", name)
+			}
 			return nil, fmt.Errorf("--leg: no leg is named %q; %s", name, tomlfile.Suggest(name, known))
 		}
 	}

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 
@@ -69,13 +70,21 @@ func (t *tracer) passMoment(c *call, moment model.Moment) {
 		t.seen.mu.Unlock()
 		defer t.seen.mu.Lock()
 		unconfined(func() { mishap.Overlap(moment) })
-	case c.action == actWrite || c.number() == unix.SYS_PWRITE64:
+	case c.action == actWrite && !t.appends(c) || c.number() == unix.SYS_PWRITE64:
 		c.setArgument(3, c.args[3]/2)
 		c.later(func(*call) { t.killAll() })
 	default:
 		c.settle(unix.EINTR)
 		t.killAll()
 	}
+}
+
+// appends reports whether a write adds to a file. A script may rely on that being whole, since a signal does not tear it.
+func (t *tracer) appends(c *call) bool {
+	text, _ := os.ReadFile(fmt.Sprintf("%s/%d/fdinfo/%d", t.at.Proc, c.tid, int32(c.args[1])))
+	var position, flags int64
+	fmt.Sscanf(string(text), "pos: %d\nflags: %o", &position, &flags)
+	return flags&unix.O_APPEND != 0
 }
 
 // killAll keeps every known task from taking another step. The helper finds any that was forked just now.

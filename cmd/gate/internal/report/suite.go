@@ -25,6 +25,7 @@ func (c *Console) Suite(r *fixtures.Result, view View) {
 	if len(r.Columns) > 1 {
 		out.columns(r)
 	}
+	out.mutation(r, view)
 	if control := r.Control(); control != nil && view.Verbose {
 		for _, text := range control.NotProven {
 			out.Line("not proven: %s", text)
@@ -57,6 +58,8 @@ func suiteError(r *fixtures.Result) string {
 	case r.Counts.Missing > 0:
 		return fmt.Sprintf("the suite did not finish: its result lacks %s; run it again",
 			Count(r.Counts.Missing, "row"))
+	case !r.Complete && r.Live != nil:
+		return "the suite did not finish: its result lacks mutants; run it again"
 	case !r.Complete:
 		return "the suite did not finish: its result lacks the closing census; run it again"
 	}

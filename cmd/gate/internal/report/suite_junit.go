@@ -24,6 +24,9 @@ func SuiteJUnit(r *fixtures.Result) ([]byte, error) {
 				withReasons(row.Got, row.Reasons), row.Leftovers)
 		}
 	}
+	if r.Mutation != nil {
+		suite.Cases = append(suite.Cases, mutationCase(r))
+	}
 	whole := junitCase{Name: "the suite as a whole"}
 	if r.Live != nil {
 		whole = checksCase(whole.Name, liveTroubles(r.Live))

@@ -1,0 +1,33 @@
+"""Note each line of the subject that runs. One line at its start brings this in."""
+
+import posix
+import sys
+import threading
+
+MYPY = False
+if MYPY:
+    from typing import Any  # noqa: F401
+
+
+def cover(module, path):
+    # type: (Any, str) -> None
+    """Append to a file at once, since the subject may be killed, or may fork."""
+    seen = set()  # type: set[int]
+
+    def on_line(frame, event, arg):
+        # type: (Any, str, Any) -> Any
+        if event == "line" and frame.f_lineno not in seen:
+            seen.add(frame.f_lineno)
+            file = posix.open(path, posix.O_WRONLY | posix.O_APPEND)
+            posix.write(file, (str(frame.f_lineno) + "\n").encode())
+            posix.close(file)
+        return on_line
+
+    def on_call(frame, event, arg):
+        # type: (Any, str, Any) -> Any
+        own = frame.f_code.co_filename == module.f_code.co_filename
+        return on_line if own else None
+
+    threading.settrace(on_call)
+    sys.settrace(on_call)
+    module.f_trace = on_line
