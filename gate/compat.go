@@ -142,3 +142,6 @@ func Verify(v *Verdict, path string) (warnings []string, err error) { return ado
 // Rollback puts back what the last adoption of site.Dest replaced, or removes the file if that adoption made it.
 // Each call goes one adoption further back.
 func Rollback(ctx context.Context, site Site) (*Replacement, error) { return adopt.Rollback(ctx, site) }
+
+// ListSchema is what ReadSaved gives as the schema of a list of results.
+const ListSchema = files.ListSchema

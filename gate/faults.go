@@ -33,7 +33,7 @@ func (r *run) addFaults(ctx context.Context, batch *legBatch, ordinary []legOutc
 	}
 	passed := map[*plan.Leg]bool{}
 	for _, o := range ordinary {
-		if !o.job.Origin.Added() {
+		if _, known := passed[o.job.Leg]; !o.job.Origin.Added() && (!known || passed[o.job.Leg]) {
 			passed[o.job.Leg] = o.leg.Status == StatusPass || o.leg.Status == StatusWarn
 		}
 	}

@@ -142,8 +142,9 @@ func (b *legBatch) reportProgress() {
 }
 
 func (b *legBatch) runOne(ctx context.Context, job runner.Job) (outcome legOutcome, err error) {
-	first, err := b.runner.CollectEvidence(ctx, job)
-	expected := b.runner.Expectations(job)
+	jobRunner := b.runner.For(job)
+	first, err := jobRunner.CollectEvidence(ctx, job)
+	expected := jobRunner.Expectations(job)
 	expected.Strict, expected.Update = b.strictness, b.options.Update
 	judged := judge.New(job, expected)
 	if stale, ok := errors.AsType[*evidence.StaleError](err); ok {
@@ -159,8 +160,8 @@ func (b *legBatch) runOne(ctx context.Context, job runner.Job) (outcome legOutco
 		b.judged(job, expected, first.Result)
 	}
 	outcome = legOutcome{
-		job: job, findings: b.runner.Findings(job, first), wanted: judged.Wanted(),
-		needs: b.runner.Needs(job, first.Result.Effects), hasData: judged.First().HasData, outline: judged.First().Outline,
+		job: job, findings: jobRunner.Findings(job, first), wanted: judged.Wanted(),
+		needs: jobRunner.Needs(job, first.Result.Effects), hasData: judged.First().HasData, outline: judged.First().Outline,
 	}
 	outcome.calledStub = len(outcome.findings.CalledStubs) > 0
 	outcome.findings.Add(runner.Findings{NotProven: judged.First().NotProven})
@@ -170,14 +171,14 @@ func (b *legBatch) runOne(ctx context.Context, job runner.Job) (outcome legOutco
 	group.SetLimit(b.parallel)
 	for round := 2; round <= b.options.Repeat && ctx.Err() == nil; round++ {
 		group.Go(func() error {
-			again, err := b.runner.Repeat(ctx, job, first, round)
+			again, err := jobRunner.Repeat(ctx, job, first, round)
 			if err != nil {
 				return err
 			}
 			judged.Add(round, again)
 			mu.Lock()
 			defer mu.Unlock()
-			outcome.findings.Add(b.runner.Findings(job, again))
+			outcome.findings.Add(jobRunner.Findings(job, again))
 			return nil
 		})
 	}

@@ -20,6 +20,7 @@ func (r *run) readSubject(ctx context.Context) (script evidence.Script, err erro
 	o := p.ReadOptions()
 	_, o.Strings = r.source.(*evidence.Observer)
 	o.Markers, o.Source = p.Markers, r.fixture.Source
+	o.Spares = &r.session.spares
 	reading, err := language.Read(ctx, p.Subject, o)
 	if err != nil {
 		return script, err
@@ -44,6 +45,9 @@ func (r *run) readSubject(ctx context.Context) (script evidence.Script, err erro
 		}
 	}
 	if refusal != nil {
+		if len(p.Pythons) > 0 && refusal == reading.Refusal {
+			refusal.Reason = "on " + p.Pythons[0].Name + ": " + refusal.Reason
+		}
 		r.refuse(*refusal)
 		if _, shown := subject.Choose(p.Subject, o); !shown && refusal.Code == "syntax" {
 			v.Refusal.Hint += "; if it is not Python, give it a shebang, or name its interpreter with --interpreter"
@@ -52,6 +56,30 @@ func (r *run) readSubject(ctx context.Context) (script evidence.Script, err erro
 		r.addChecks(p.Defaults.Severity, quote.Each(reading.Launch, check.Launch)...)
 	}
 	return evidence.Script{Language: language, Reading: reading, Source: r.fixture.Source}, nil
+}
+
+// readOnOtherPythons refuses the subject if any of `pythons` would not start it.
+func (r *run) readOnOtherPythons(ctx context.Context) (map[string]evidence.Script, error) {
+	p, others := r.plan, map[string]evidence.Script{}
+	for i, python := range p.Pythons {
+		reading := r.reading
+		if i > 0 {
+			o := p.ReadOptions()
+			o.Python, o.Source, o.Spares = python.Program, r.fixture.Source, &r.session.spares
+			var err error
+			if reading, err = p.Language.Read(ctx, p.Subject, o); err != nil {
+				return nil, err
+			}
+			others[python.Name] = evidence.Script{Language: p.Language, Reading: reading, Source: r.fixture.Source}
+		}
+		r.verdict.Pythons = append(r.verdict.Pythons, Python{Path: p.Show(reading.Python.Path), Version: reading.Python.Version})
+		if refusal := reading.Refusal; refusal != nil {
+			refusal.Reason = "on " + python.Name + ": " + refusal.Reason
+			r.refuse(*refusal)
+			break
+		}
+	}
+	return others, nil
 }
 
 // compileSubject does the part of the reading that needs a sandbox.

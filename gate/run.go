@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -40,6 +41,8 @@ type run struct {
 	source evidence.Source
 	// judged, if it is set, is given the first run of each job.
 	judged func(runner.Job, check.Leg, *sandbox.Result)
+	// executed, if it is set, is called when the legs are over.
+	executed func()
 
 	before   *live.Snapshot // nil if the first census was not taken
 	reading  *subject.Reading
@@ -66,6 +69,10 @@ func (r *run) prepare() (err error) {
 	v.Subject.Path, v.Run.Folder = p.Show(p.Subject), census.EscapePath(p.Dir)
 	if p.Path != "" {
 		v.Plan = &PlanFile{Path: p.Show(p.Path), SHA256: p.SHA256}
+	}
+	for _, extended := range p.Extends {
+		path, _ := filepath.Rel(p.Dir, extended.Path)
+		v.Extends = append(v.Extends, PlanFile{Path: census.EscapePath(path), SHA256: extended.SHA256})
 	}
 	if err := r.session.validate(o, p); err != nil {
 		return err
@@ -141,11 +148,19 @@ func (r *run) execute(ctx context.Context) {
 	if jobRunner.Subject, r.err = r.readSubject(ctx); r.err != nil || r.verdict.Refusal != nil {
 		return
 	}
+	if jobRunner.Others, r.err = r.readOnOtherPythons(ctx); r.err != nil || r.verdict.Refusal != nil {
+		return
+	}
 	if jobRunner.Baseline, r.err = readBaseline(ctx, r.plan); r.err != nil {
 		return
 	}
 	if r.err = requireOwnCode(r.plan, jobRunner.Subject, jobRunner.Baseline); r.err != nil {
 		return
+	}
+	for _, other := range jobRunner.Others {
+		if r.err = requireOwnCode(r.plan, other, nil); r.err != nil {
+			return
+		}
 	}
 	if jobRunner.Source, r.err = r.openSource(); r.err != nil {
 		return

@@ -14,6 +14,7 @@ import (
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/subject"
 )
 
 // Session runs any number of plans and fixtures with one pool of sandboxes and under one job limit.
@@ -23,6 +24,7 @@ type Session struct {
 	pool      *sandbox.Pool
 	limit     *evidence.Limit
 	jobs      int
+	spares    subject.Spares
 	plans     sync.Map // from the absolute path of a plan file to a function that loads it once
 }
 
@@ -41,6 +43,7 @@ func (s *Session) Jobs() int { return s.jobs }
 
 // Close waits until every sandbox of the session is gone, and returns their totals.
 func (s *Session) Close() Sandboxes {
+	s.spares.Close()
 	created, left := s.pool.Close()
 	return Sandboxes{Created: created, Left: len(left)}
 }
@@ -58,10 +61,12 @@ func (s *Session) runAll(ctx context.Context, runs []*run) []*Verdict {
 		r.censusBefore(ctx, &before)
 	}
 	var group errgroup.Group
-	group.SetLimit(s.jobs)
+	group.SetLimit(s.limit.Parallel())
 	for _, r := range runs {
 		group.Go(func() error {
-			r.execute(ctx)
+			if r.execute(ctx); r.executed != nil {
+				r.executed()
+			}
 			return nil
 		})
 	}

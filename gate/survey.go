@@ -197,7 +197,7 @@ func (t *trial) run(ctx context.Context, source []byte) *Verdict {
 			}
 		}
 		r.judged = func(job runner.Job, expected check.Leg, result *sandbox.Result) {
-			if t.mu.Lock(); !job.Origin.Added() {
+			if t.mu.Lock(); !job.Origin.Added() && (len(r.plan.Pythons) == 0 || job.Origin.Python == r.plan.Pythons[0].Name) {
 				t.results[job.Leg.Name], t.expected[job.Leg.Name] = result, expected
 			}
 			t.mu.Unlock()
@@ -230,7 +230,7 @@ func (t *trial) Result(ctx context.Context, request evidence.Request) (*sandbox.
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.took[request.Origin] = max(t.took[request.Origin], took)
-	t.cutOff = t.cutOff || ofSubject && request.Leg == request.Origin && result.Stopped != ""
+	t.cutOff = t.cutOff || ofSubject && !spec.Watch.Uses && result.Stopped != ""
 	if covers {
 		t.reports[request.Origin] = append(t.reports[request.Origin], takeReport(result)...)
 	}

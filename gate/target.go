@@ -143,3 +143,11 @@ func (t *Target) Spec(args []string, source []byte) sandbox.Spec {
 	spec.Args, spec.RunFor, spec.Runs, spec.As = args, 0, 1, ""
 	return spec
 }
+
+// Pythons lists the plan's `pythons`, unless the options name another interpreter.
+func (t *Target) Pythons() []string {
+	return quote.Each(t.plan.Pythons, func(p plan.Python) string { return p.Program })
+}
+
+// Extends lists the files that the plan starts from.
+func (t *Target) Extends() []plan.Extended { return slices.Clone(t.plan.Extends) }

@@ -124,3 +124,6 @@ func Digest(path string) (bytes int64, sha256 string, err error) { return conten
 
 // Source returns the bytes of a script, or nothing if it is not a file that can be read.
 func Source(path string) []byte { return content.Head(path, content.MaxBytes) }
+
+// Spares keeps interpreters between readings. The zero value is ready to use, and its owner must close it.
+type Spares = model.Spares

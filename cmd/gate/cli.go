@@ -23,6 +23,7 @@ type commandLine struct {
 
 	Record   recordCommand   `cmd:"" help:"Write a whole plan from one real run."`
 	Run      runCommand      `cmd:"" help:"Gate a subject; needs no plan."`
+	Test     testCommand     `cmd:"" help:"Gate every plan in a repository."`
 	Read     readCommand     `cmd:"" help:"Ask whether Python would start these files; runs none of them."`
 	Census   censusCommand   `cmd:"" help:"Record live paths as JSON, or compare them with a record."`
 	Suite    suiteCommand    `cmd:"" help:"Prove that the plan rejects what it should."`
@@ -103,6 +104,11 @@ func (s *session) parseAndRun(args []string) error {
 		return s.usageError(args, err)
 	}
 	s.console.SetColour(line.Color)
+	if plans := slices.DeleteFunc(slices.Clone(args), func(arg string) bool {
+		return arg != "--plan" && !strings.HasPrefix(arg, "--plan=")
+	}); len(plans) > 1 && commandName(args) == "run" {
+		s.console.Err.Line("NOTE: --plan is given %d times, and the last one wins; `gate test` runs many plans", len(plans))
+	}
 	return parsed.Run(s)
 }
 
@@ -148,6 +154,8 @@ func (s *session) usageError(args []string, err error) error {
 	switch name {
 	case "run":
 		s.saveRun(f, gate.Failure(err))
+	case "test":
+		s.savePlans(f, []*gate.Verdict{gate.Failure(err)})
 	case "suite":
 		s.saveSuite(f, fixtures.Failure(err))
 	}

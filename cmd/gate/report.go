@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/gate/gate/census"
 	"github.com/gate/gate/cmd/gate/internal/report"
@@ -14,7 +15,7 @@ import (
 )
 
 type reportCommand struct {
-	Files []string `arg:"" name:"file" help:"What --json saved: verdicts of 'gate run', or all the parts of one 'gate suite'."`
+	Files []string `arg:"" name:"file" help:"What --json saved: verdicts of 'gate run' and 'gate test', or all the parts of one 'gate suite'."`
 	outputFlags
 }
 
@@ -37,15 +38,17 @@ func (c *reportCommand) Run(s *session) error {
 	var parts []fixtures.Part
 	var unread error
 	for _, path := range c.Files {
-		verdict, part, err := readResult(path)
+		verdicts, part, err := readResult(path)
 		switch {
 		case err != nil:
 			// One host's lost file must not hide the verdicts of the others.
 			unread = errors.Join(unread, err)
-			verdict = gate.Failure(err).Reproducible()
+			verdicts = []*gate.Verdict{gate.Failure(err).Reproducible()}
 			fallthrough
-		case verdict != nil:
-			fleet = append(fleet, report.Member{File: path, Verdict: verdict})
+		case verdicts != nil:
+			for _, v := range verdicts {
+				fleet = append(fleet, report.Member{File: strings.TrimSuffix(path+": "+v.Name, ": "), Verdict: v})
+			}
 		default:
 			parts = append(parts, part)
 		}
@@ -68,7 +71,9 @@ func (c *reportCommand) Run(s *session) error {
 			whole = fixtures.Failure(err)
 		}
 		return s.finishSuite(c.outputFlags, whole)
-	case len(fleet) == 1:
+	case len(fleet) == 0:
+		return s.finishRun(c.outputFlags, gate.Failure(errors.New("these lists hold no verdict, so there is nothing to report")))
+	case len(fleet) == 1 && fleet[0].Verdict.Name == "":
 		return s.finishRun(c.outputFlags, fleet[0].Verdict)
 	}
 	return c.finishFleet(s, fleet, unread)
@@ -93,8 +98,8 @@ func (c *reportCommand) plansOf(fleet []report.Member) (guards []guard) {
 	return guards
 }
 
-// readResult reads a file just once, as it may be a pipe. It holds a verdict, or else a part of a suite.
-func readResult(path string) (verdict *gate.Verdict, part fixtures.Part, err error) {
+// readResult reads a file just once, as it may be a pipe. It holds a verdict, a list of them, or else a part of a suite.
+func readResult(path string) (verdicts []*gate.Verdict, part fixtures.Part, err error) {
 	text, schema, err := gate.ReadSaved(path)
 	if err != nil {
 		if text, schema = fixtures.Salvage(path), fixtures.Schema; text == nil {
@@ -106,26 +111,28 @@ func readResult(path string) (verdict *gate.Verdict, part fixtures.Part, err err
 		part, err = fixtures.Decode(path, text)
 		return nil, part, err
 	case gate.Schema:
-		verdict = &gate.Verdict{}
-		if err := json.Unmarshal(text, verdict); err != nil {
+		text = slices.Concat([]byte("["), text, []byte("]"))
+		fallthrough
+	case gate.ListSchema:
+		if err := json.Unmarshal(text, &verdicts); err != nil {
 			return nil, part, fmt.Errorf("%s: %w; it must be a file that `gate run --json` wrote", path, err)
 		}
-		verdict.Recompute()
-		return verdict, part, nil
+		for _, v := range verdicts {
+			if v == nil || v.Schema != gate.Schema {
+				return nil, part, fmt.Errorf("%s is a list of other things than verdicts; `gate test --json FILE` writes one", path)
+			}
+			v.Recompute()
+		}
+		return verdicts, part, nil
 	}
 	return nil, part, fmt.Errorf("%s is not a result that this gate reads: its schema is %q, not %q or %q; "+
 		"make one with `gate run --json FILE` or `gate suite --json FILE`",
 		path, schema, gate.Schema, fixtures.Schema)
 }
 
-// precedence runs from the best outcome to the worst.
-var precedence = []gate.Outcome{gate.Pass, gate.Inconclusive, gate.Fail, gate.Refused, gate.Error}
-
 func (c *reportCommand) finishFleet(s *session, fleet []report.Member, unread error) error {
-	worst := 0
 	saved, verdicts := slices.Clone(fleet), []*gate.Verdict{}
 	for i, member := range fleet {
-		worst = max(worst, slices.Index(precedence, member.Verdict.Verdict))
 		if c.Reproducible {
 			saved[i].Verdict = member.Verdict.Reproducible()
 		}
@@ -138,8 +145,8 @@ func (c *reportCommand) finishFleet(s *session, fleet []report.Member, unread er
 		return err
 	}
 	if !c.printsDocument() {
-		s.console.Fleet(fleet, precedence[worst], c.view())
+		s.console.Fleet(fleet, worstOf(verdicts), c.view())
 	}
-	s.exit = precedence[worst].ExitCode()
+	s.exit = worstOf(verdicts).ExitCode()
 	return unread
 }

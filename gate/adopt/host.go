@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/gate/gate/census"
 	"github.com/gate/gate/gate/internal/quote"
@@ -51,6 +52,9 @@ func hostWarnings(ctx context.Context, v *verdict.Verdict, dest string, source [
 	}
 	switch here := reading.Interpreter; {
 	case here.Path == "":
+	case slices.ContainsFunc(v.Pythons, func(p verdict.Python) bool {
+		return p.Version == here.Version && language.SameInterpreter(absolutePath(v, p.Path), here.Path)
+	}):
 	case gated == nil:
 		warn("the verdict names no interpreter; gate the script again with %s %s", flag, here.Path)
 	case gated.Version != here.Version || !filepath.IsAbs(absolutePath(v, gated.Path)) ||

@@ -69,6 +69,13 @@ func planWarnings(v *verdict.Verdict, script string) []string {
 	}
 	for _, path := range candidates {
 		if _, digest, err := subject.Digest(path); err == nil && digest == v.Plan.SHA256 {
+			for _, extended := range v.Extends {
+				base, _ := census.UnescapePath(extended.Path)
+				base = filepath.Join(sandbox.Resolve(filepath.Dir(path)), base)
+				if _, digest, _ := subject.Digest(base); digest != extended.SHA256 {
+					return []string{fmt.Sprintf("%s, which the plan extends, has changed since the run, %s", base, again)}
+				}
+			}
 			return nil
 		} else if err == nil {
 			return []string{fmt.Sprintf("the plan %s has changed since the run, %s", path, again)}

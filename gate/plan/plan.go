@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"os/user"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -36,9 +37,11 @@ type Plan struct {
 	Path, SHA256 string // both empty if there is no plan file
 	Dir          string // where its relative paths, and its legs, start
 	Version      int
+	Extends      []Extended
 
 	Subject, Baseline   string
-	Python, Interpreter string // at most one is set
+	Python, Interpreter string   // at most one is set
+	Pythons             []Python // if there are any, Python is the first
 	// Language is the subject's. It is set by With.
 	Language   subject.Language
 	Pinned     string // the SHA-256 that the subject must have, if it is stated
@@ -50,6 +53,9 @@ type Plan struct {
 
 	samples []string // the files that were read for stubs and for stdin
 }
+
+// Python is one of `pythons`, as the plan writes it and as it is started.
+type Python struct{ Name, Program string }
 
 // Leg is one leg, with the plan's defaults applied. Its fields are the leg keys of the same names.
 type Leg struct {
@@ -171,7 +177,7 @@ type Overrides struct {
 func (p *Plan) With(o Overrides) *Plan {
 	changed := *p
 	if changed.Subject = cmp.Or(o.Subject, p.Subject); o.Python != "" || o.Interpreter != "" {
-		changed.Python, changed.Interpreter = o.Python, o.Interpreter
+		changed.Python, changed.Interpreter, changed.Pythons = o.Python, o.Interpreter, nil
 	}
 	changed.Language, _ = subject.Choose(changed.Subject, changed.ReadOptions())
 	changed.Baseline, changed.Live = cmp.Or(o.Baseline, p.Baseline), slices.Concat(p.Live, o.Live)
@@ -200,18 +206,19 @@ func (p *Plan) Show(path string) string { return quote.Path(p.Dir, path) }
 // Globs returns the set of paths that some of the plan's globs match.
 func (p *Plan) Globs(globs []string) *pathset.Set {
 	set := &pathset.Set{}
+	literal := append([]string{p.Dir, files.Home()}, quote.Each(p.Extends, func(e Extended) string { return filepath.Dir(e.Path) })...)
 	for _, glob := range globs {
-		set.AddGlob(glob, p.Dir, files.Home())
+		set.AddGlob(glob, literal...)
 	}
 	return set
 }
 
-// OwnFiles returns the subject and the plan file, which are always live.
+// OwnFiles returns the subject and the files of the plan, which are always live.
 func (p *Plan) OwnFiles() []string {
 	if p.Path == "" {
 		return []string{p.Subject}
 	}
-	return []string{p.Subject, p.Path}
+	return append([]string{p.Subject, p.Path}, quote.Each(p.Extends, func(e Extended) string { return e.Path })...)
 }
 
 // Redactor returns one that knows the secrets of every leg.

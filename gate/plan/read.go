@@ -1,10 +1,10 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,7 +12,6 @@ import (
 	"github.com/gate/gate/gate/internal/pathset"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/tomlfile"
-	"github.com/gate/gate/sandbox"
 )
 
 const (
@@ -23,7 +22,8 @@ const (
 
 // reader turns a TOML file into a plan.
 type reader struct {
-	dir, name string
+	home      string            // the plan's folder
+	dir, name string            // of the file that is being read, which the plan may extend
 	files     map[string][]byte // each read once, however many legs name it
 	stubs     int
 }
@@ -47,26 +47,24 @@ func Parse(path, text string) (*Plan, error) {
 }
 
 func read(path string, file *tomlfile.File) (*Plan, error) {
-	absolute, err := filepath.Abs(path)
+	layers, err := layersOf(path, file)
 	if err != nil {
 		return nil, err
 	}
-	p := Empty(sandbox.Resolve(filepath.Dir(absolute)))
-	p.Path, p.SHA256 = filepath.Join(p.Dir, filepath.Base(absolute)), file.SHA256
-	r, top := &reader{dir: p.Dir, name: filepath.Base(absolute), files: map[string][]byte{}}, file.Root
-
-	p.Subject, p.Baseline = r.path(top.Get("subject")), r.path(top.Get("baseline"))
-	p.Version, p.Python, p.Interpreter = file.Version, r.program(top.Get("python")), r.program(top.Get("interpreter"))
-	if p.Python != "" && p.Interpreter != "" {
-		top.Get("interpreter").Fail("python and interpreter are both given; keep one")
+	own := layers[len(layers)-1]
+	p := Empty(own.dir)
+	p.Path, p.SHA256 = own.path, file.SHA256
+	r, top := &reader{home: p.Dir, files: map[string][]byte{}}, file.Root
+	for _, layer := range layers {
+		r.enter(layer).readTop(layer.Root, p)
+		if p.Version = max(p.Version, layer.Version); layer.File != file {
+			p.Extends = append(p.Extends, Extended{layer.path, layer.SHA256})
+		}
 	}
-	p.Pinned = top.Get("sha256").Digest()
-	p.Markers = tomlfile.Each(top.Get("markers"), nonEmptyText)
-	p.Live = tomlfile.Each(top.Get("live"), r.path)
-	p.Busy = tomlfile.Each(top.Get("busy"), r.glob)
-	p.Defaults = r.readLeg(top, p.Defaults)
-	p.Defaults.OwnArgs = false
-	p.Legs = r.readLegs(top.Get("leg"), p.Defaults)
+	p.Legs = nil
+	for _, layer := range layers {
+		p.Legs = r.enter(layer).readLegs(layer.Root.Get("leg"), p.Defaults, p.Legs)
+	}
 	if p.Implicit = len(p.Legs) == 0; p.Implicit {
 		p.Legs = []Leg{p.Defaults}
 		validateLeg(top, p.Defaults)
@@ -83,10 +81,50 @@ func read(path string, file *tomlfile.File) (*Plan, error) {
 		top.Get("interval").Fail("interval is the time between runs, so it needs runs = 2 or more")
 	}
 	p.samples = slices.Collect(maps.Keys(r.files))
-	return p, file.Err()
+	for _, layer := range layers {
+		err = cmp.Or(err, layer.Err())
+	}
+	return p, err
 }
 
-func (r *reader) readLegs(list tomlfile.Value, defaults Leg) []Leg {
+// readTop applies the top-level keys of one file.
+func (r *reader) readTop(top *tomlfile.Table, p *Plan) {
+	set(&p.Subject, top.Get("subject"), r.path)
+	set(&p.Baseline, top.Get("baseline"), r.path)
+	r.readInterpreters(top, p)
+	set(&p.Pinned, top.Get("sha256"), tomlfile.Value.Digest)
+	set(&p.Markers, top.Get("markers"), listOf(nonEmptyText))
+	p.Live = append(p.Live, tomlfile.Each(top.Get("live"), r.path)...)
+	set(&p.Busy, top.Get("busy"), listOf(r.glob))
+	p.Defaults = r.readLeg(top, p.Defaults)
+	p.Defaults.OwnArgs = false
+}
+
+func (r *reader) readInterpreters(top *tomlfile.Table, p *Plan) {
+	python, interpreter, pythons := top.Get("python"), top.Get("interpreter"), top.Get("pythons")
+	switch {
+	case python.Present() && interpreter.Present():
+		interpreter.Fail("python and interpreter are both given; keep one")
+	case pythons.Present() && (python.Present() || interpreter.Present()):
+		pythons.Fail("pythons names every interpreter, so remove python and interpreter")
+	case pythons.Present() && len(pythons.List()) == 0:
+		pythons.Fail("pythons needs at least one interpreter")
+	case !python.Present() && !interpreter.Present() && !pythons.Present():
+		return
+	}
+	p.Python, p.Interpreter, p.Pythons = r.program(python), r.program(interpreter), nil
+	for _, item := range pythons.List() {
+		named := Python{Name: item.Name(), Program: r.program(item)}
+		if slices.ContainsFunc(p.Pythons, func(other Python) bool { return other.Program == named.Program }) {
+			item.Fail("pythons names %q twice", named.Name)
+		}
+		p.Pythons = append(p.Pythons, named)
+		p.Python = p.Pythons[0].Program
+	}
+}
+
+// readLegs adds to the legs of the files that were read before. One with the name of one of those takes its place.
+func (r *reader) readLegs(list tomlfile.Value, defaults Leg, legs []Leg) []Leg {
 	items := list.List()
 	if len(items) > maxLegs {
 		items[maxLegs].Fail("this is leg %d, and the limit is %d; split the plan", maxLegs+1, maxLegs)
@@ -100,7 +138,7 @@ func (r *reader) readLegs(list tomlfile.Value, defaults Leg) []Leg {
 			len(items), each, maxInherited)
 		return nil
 	}
-	var legs []Leg
+	inherited := quote.Each(legs, func(leg Leg) string { return leg.Name })
 	lines := map[string]int{}
 	for i, item := range items {
 		table, base := item.Table(), defaults
@@ -113,7 +151,7 @@ func (r *reader) readLegs(list tomlfile.Value, defaults Leg) []Leg {
 			}
 		}
 		if base.Name = table.Get("name").Name(); base.Name == "" {
-			base.Name = fmt.Sprintf("leg %d", i+1)
+			base.Name = fmt.Sprintf("leg %d", len(inherited)+i+1)
 		}
 		if line, taken := lines[base.Name]; taken {
 			table.Fail("the leg at line %d is named %q too; give each its own name", line, base.Name)
@@ -126,7 +164,11 @@ func (r *reader) readLegs(list tomlfile.Value, defaults Leg) []Leg {
 		leg.OwnArgs = leg.OwnArgs || base.OwnArgs
 		readNamedFault(table, &leg)
 		validateLeg(table, leg)
-		legs = append(legs, leg)
+		if at := slices.Index(inherited, leg.Name); at >= 0 {
+			legs[at] = leg
+		} else {
+			legs = append(legs, leg)
+		}
 	}
 	return legs
 }

@@ -51,7 +51,7 @@ func (r *reader) secretsIn(given sandbox.Given) []redact.Secret {
 	if len(content) > largest || sandbox.Within(given.Path, "/proc") || sandbox.Within(given.Path, "/sys") {
 		return nil
 	}
-	return redact.InFile(quote.Path(r.dir, given.Path), string(content))
+	return redact.InFile(quote.Path(r.home, given.Path), string(content))
 }
 
 // expandProc gives each file in a folder that stands for /proc, since no process can do without the rest of the real
@@ -83,7 +83,7 @@ func expandProc(v tomlfile.Value, folder sandbox.Given, leg *Leg) (all []sandbox
 
 func (r *reader) readGiven(v tomlfile.Value) sandbox.Given {
 	given := sandbox.Given{Path: files.Absolute(r.dir, v.Key())}
-	if slices.Contains([]string{"/", "/dev", "/tmp"}, given.Path) || sandbox.Within(r.dir, given.Path) ||
+	if slices.Contains([]string{"/", "/dev", "/tmp"}, given.Path) || sandbox.Within(r.home, given.Path) ||
 		strings.Contains(given.Path, "\x00") {
 		v.Fail("given cannot replace all of %q; name the files in it", v.Key())
 	}

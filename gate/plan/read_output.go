@@ -24,7 +24,7 @@ func (r *reader) readOutputs(t *tomlfile.Table, defaults []check.Output) []check
 		if i < 0 {
 			i, outputs = len(outputs), append(outputs, check.Output{Kind: kind, Name: v.Key(), Path: path})
 			if path != "" {
-				outputs[i].Name = quote.Path(r.dir, path)
+				outputs[i].Name = quote.Path(r.home, path)
 			}
 		}
 		r.readOutput(v.Table(), &outputs[i])

@@ -180,3 +180,6 @@ func (f *File) fail(line int, format string, args ...any) {
 		f.err, f.errLine = fmt.Errorf("%s:%d: %s", f.name, line, message), line
 	}
 }
+
+// Failure is Err for a file that has not been read to its end, and so has keys that nothing has asked for yet.
+func (f *File) Failure() error { return f.err }

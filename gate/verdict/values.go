@@ -12,6 +12,7 @@ import (
 // Origin says where a leg comes from: the plan, or a key of one of the plan's legs.
 type Origin struct {
 	Leg         string // the name of the plan's leg
+	Python      string // set if the plan has `pythons`
 	Environment string // set if `under` added the leg
 	Program     string // the input, of any kind; with Fault, set if `faults` added the leg
 	Fault       string
@@ -27,6 +28,8 @@ func (o Origin) Name() string {
 		return fmt.Sprintf("%s[%s]", o.Leg, o.Environment)
 	case o.Fault != "":
 		return fmt.Sprintf("%s[%s %s]", o.Leg, o.Program, o.Fault)
+	case o.Python != "":
+		return fmt.Sprintf("%s[%s]", o.Leg, o.Python)
 	}
 	return o.Leg
 }

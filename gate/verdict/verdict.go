@@ -51,13 +51,16 @@ const (
 // does it, and those inside the plan's folder are relative to that.
 type Verdict struct {
 	Schema      string       `json:"schema"`
+	Name        string       `json:"name,omitempty"` // the plan's path as `gate test` found it
 	Verdict     Outcome      `json:"verdict"`
 	Exit        int          `json:"exit"`
 	Gate        Build        `json:"gate"`
 	Subject     Subject      `json:"subject"`
 	Python      *Python      `json:"python"`
 	Interpreter *Interpreter `json:"interpreter"`
+	Pythons     []Python     `json:"pythons,omitempty"` // all of a plan's `pythons`
 	Plan        *PlanFile    `json:"plan"`
+	Extends     []PlanFile   `json:"extends,omitempty"`
 	Refusal     *Refusal     `json:"refusal"`
 	Error       *Problem     `json:"error"`
 	Partial     bool         `json:"partial"`

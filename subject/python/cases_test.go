@@ -108,7 +108,7 @@ func readerFor(t testing.TB, o Options) *reader {
 	chooser, err := newChooser(o.Python)
 	must(t, err)
 	r := newReader(chooser, o)
-	t.Cleanup(r.close)
+	t.Cleanup(r.Close)
 	return r
 }
 

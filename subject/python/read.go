@@ -20,13 +20,31 @@ import (
 // If it would not, the Reading has a Refusal. An error means that the question
 // could not be put: there is no usable interpreter, or it hit a limit.
 func Read(ctx context.Context, path string, o Options) (*Reading, error) {
-	chooser, err := newChooser(cmp.Or(o.Python, o.Interpreter))
+	named, spares := cmp.Or(o.Python, o.Interpreter), o.Spares
+	if spares == nil {
+		spares = &model.Spares{}
+		defer spares.Close()
+	}
+	r, kept := model.TakeSpare(spares, named).(*reader)
+	if !kept {
+		chooser, err := newChooser(named)
+		if err != nil {
+			return nil, err
+		}
+		r = newReader(chooser, o)
+	}
+	r.options = o
+	for _, p := range r.probes {
+		// It was started for another caller, and must obey this one too.
+		defer context.AfterFunc(ctx, func() { p.stop(context.Cause(ctx)) })()
+	}
+	reading, err := r.read(ctx, path)
 	if err != nil {
+		r.Close()
 		return nil, err
 	}
-	r := newReader(chooser, o)
-	defer r.close()
-	return r.read(ctx, path)
+	model.KeepSpare(spares, named, r)
+	return reading, nil
 }
 
 // ReadAll reads many files on a few interpreters, with the same answers as Read.
@@ -55,7 +73,7 @@ func ReadAll(ctx context.Context, paths []string, o Options, each func(*Reading)
 	for range min(runtime.GOMAXPROCS(0), (len(paths)+3)/4) {
 		workers.Go(func() {
 			r := newReader(chooser, o)
-			defer r.close()
+			defer r.Close()
 			for i := taken.Add(1) - 1; i < int64(len(paths)); i = taken.Add(1) - 1 {
 				reading, err := r.read(ctx, paths[i])
 				results[i] <- result{reading, err}
@@ -91,7 +109,8 @@ func newReader(c *chooser, o Options) *reader {
 	return &reader{options: o, chooser: c, limits: defaultLimits(), probes: map[string]*probe{}}
 }
 
-func (r *reader) close() {
+// Close ends its interpreters.
+func (r *reader) Close() {
 	for _, p := range r.probes {
 		p.close()
 	}
@@ -171,7 +190,7 @@ func (r *reader) probe(ctx context.Context, program string, flags, env []string)
 		p.close()
 	}
 	if len(r.probes) >= maxProbes {
-		r.close()
+		r.Close()
 	}
 	p, err := startProbe(ctx, program, flags, env, r.limits)
 	if err == nil {

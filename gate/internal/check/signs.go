@@ -81,7 +81,7 @@ func (j *judge) isPublished(file sandbox.File) bool {
 	case format.IsTextfile(file.Real):
 		return true
 	}
-	uses := slices.Concat(j.Healthy.Effects.Uses, cmp.Or(j.Control, j.Healthy).Effects.Uses)
+	uses := slices.Concat(j.Healthy.Effects.Uses, cmp.Or(j.Control, j.Healthy).Effects.Uses, j.Result.Effects.Uses)
 	return !IsLock(file.Real) && !strings.HasSuffix(file.Real, LogSuffix) &&
 		!slices.ContainsFunc(uses, func(u sandbox.Use) bool {
 			return (u.Read || u.Locked) && filepath.Base(u.Path) == filepath.Base(file.Real)

@@ -38,6 +38,9 @@ func escapeControls(text []byte) []byte {
 	}
 }
 
+// ListSchema is what ReadSaved gives for a list, whose items each name their own schema.
+const ListSchema = "a list"
+
 // ReadSaved reads a saved result as UTF-8, however it was saved, and returns
 // it with the name of its schema.
 func ReadSaved(path string) (text []byte, schema string, err error) {
@@ -52,6 +55,9 @@ func ReadSaved(path string) (text []byte, schema string, err error) {
 	}
 	if len(text) > maxSavedBytes {
 		return nil, "", fmt.Errorf("%s is over the limit of %d MiB for a saved result", path, maxSavedBytes>>20)
+	}
+	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("[")) && json.Valid(text) {
+		return text, ListSchema, nil
 	}
 	var header struct{ Schema string }
 	if err := json.Unmarshal(text, &header); err != nil {

@@ -23,13 +23,26 @@ import (
 
 // Runner collects the evidence for the jobs of one plan. It does not change, and is safe for concurrent use.
 type Runner struct {
-	Plan     *plan.Plan
-	Subject  evidence.Script
+	Plan    *plan.Plan
+	Subject evidence.Script
+	// Others holds the subject as each of `pythons` after the first read it, by name.
+	Others   map[string]evidence.Script
 	Baseline *evidence.Script // nil if the plan has none
 	Source   evidence.Source
 	Live     *pathset.Set // the live and the busy paths, which legs may not write
 	Links    *live.Links
 	Spare    []string // files whose use by a leg is reported in Findings.Used
+}
+
+// For returns the runner with the interpreter of a job.
+func (r *Runner) For(job Job) *Runner {
+	script, other := r.Others[job.Origin.Python]
+	if !other {
+		return r
+	}
+	changed := *r
+	changed.Subject = script
+	return &changed
 }
 
 func (r *Runner) runJob(

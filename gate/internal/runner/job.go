@@ -49,14 +49,15 @@ func (j Job) RecordName() string {
 func Jobs(p *plan.Plan, names []string) ([]Job, error) {
 	var all []Job
 	for i := range p.Legs {
-		all = append(all, expand(&p.Legs[i])...)
+		all = append(all, expand(p, &p.Legs[i])...)
 	}
 	if len(names) == 0 {
 		return all, nil
 	}
 	known := quote.Each(all, Job.Name)
 	for _, name := range names {
-		if !slices.Contains(known, name) && len(FaultLegs(p, []string{name})) == 0 {
+		isLeg := slices.ContainsFunc(p.Legs, func(leg plan.Leg) bool { return leg.Name == name })
+		if !isLeg && !slices.Contains(known, name) && len(FaultLegs(p, []string{name})) == 0 {
 			if slices.ContainsFunc(p.Legs, func(leg plan.Leg) bool { return len(NamedFaults(&leg, []string{name})) > 0 }) {
 				return nil, fmt.Errorf("--leg: %q names a fault, so it needs --faults", name)
 			}
@@ -70,11 +71,17 @@ func Jobs(p *plan.Plan, names []string) ([]Job, error) {
 
 func plainJob(leg *plan.Leg) Job { return Job{Leg: leg, Origin: verdict.Origin{Leg: leg.Name}} }
 
-func expand(leg *plan.Leg) []Job {
+// expand runs the environments of `under` on the first of several interpreters only, as the faults are.
+func expand(p *plan.Plan, leg *plan.Leg) []Job {
 	if leg.Fault != "" {
 		return nil
 	}
 	jobs := []Job{plainJob(leg)}
+	if len(p.Pythons) > 0 {
+		jobs = quote.Each(p.Pythons, func(python plan.Python) Job {
+			return Job{Leg: leg, Origin: verdict.Origin{Leg: leg.Name, Python: python.Name}}
+		})
+	}
 	for _, name := range leg.Under {
 		job := plainJob(leg)
 		job.Origin.Environment, job.Environment = name, environment.Lookup(name)

@@ -103,6 +103,8 @@ type Options struct {
 	Source []byte
 	// Strings asks for Reading.Strings.
 	Strings bool
+	// Spares, if it is set, lends the interpreter and takes it back.
+	Spares *Spares
 }
 
 // Refuse makes a Refusal.

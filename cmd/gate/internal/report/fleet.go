@@ -25,10 +25,11 @@ func (m Member) host() string {
 // Fleet prints many verdicts as one table, and last the worst of them.
 func (c *Console) Fleet(fleet []Member, worst gate.Outcome, view View) {
 	rows := [][]string{{"file", "host", "sha256", "interpreter", "isolation", "verdict", "reason"}}
-	counts, digests := map[gate.Outcome]int{}, map[string]bool{}
+	var verdicts []*gate.Verdict
+	digests := map[string]bool{}
 	for _, m := range fleet {
 		v := m.Verdict
-		if counts[v.Verdict]++; v.Subject.SHA256 != "" {
+		if verdicts = append(verdicts, v); v.Subject.SHA256 != "" && v.Name == "" {
 			digests[v.Subject.SHA256] = true
 		}
 		reason := firstReason(v)
@@ -47,14 +48,26 @@ func (c *Console) Fleet(fleet []Member, worst gate.Outcome, view View) {
 	lines := aligned(rows)
 	c.Out.Line("%s%s", indent, lines[0])
 	for i, m := range fleet {
-		status := map[gate.Outcome]gate.Status{gate.Pass: gate.StatusPass,
-			gate.Inconclusive: gate.StatusUnknown}[m.Verdict.Verdict]
-		if c.Out.Status(cmp.Or(status, gate.StatusFail), "%s", lines[i+1]); view.Verbose {
+		if c.Out.Status(statusOf(m.Verdict.Verdict), "%s", lines[i+1]); view.Verbose {
 			c.Out.evidence(m.Verdict, len(m.Verdict.Legs), true)
 		}
 	}
 	if len(digests) > 1 {
 		c.Out.Line("note: these verdicts are on %d different scripts", len(digests))
+	}
+	c.Out.Line("%s: %s", Count(len(fleet), "verdict"), outcomeTally(verdicts))
+	c.Out.Outcome(worst)
+}
+
+func statusOf(outcome gate.Outcome) gate.Status {
+	return cmp.Or(map[gate.Outcome]gate.Status{gate.Pass: gate.StatusPass, gate.Inconclusive: gate.StatusUnknown}[outcome],
+		gate.StatusFail)
+}
+
+func outcomeTally(verdicts []*gate.Verdict) string {
+	counts := map[gate.Outcome]int{}
+	for _, v := range verdicts {
+		counts[v.Verdict]++
 	}
 	var tallies []string
 	for _, outcome := range []gate.Outcome{gate.Pass, gate.Inconclusive, gate.Fail, gate.Refused, gate.Error} {
@@ -62,8 +75,7 @@ func (c *Console) Fleet(fleet []Member, worst gate.Outcome, view View) {
 			tallies = append(tallies, fmt.Sprintf("%d %s", counts[outcome], outcome))
 		}
 	}
-	c.Out.Line("%s: %s", Count(len(fleet), "verdict"), strings.Join(tallies, ", "))
-	c.Out.Outcome(worst)
+	return strings.Join(tallies, ", ")
 }
 
 // firstReason is the first thing that made a verdict what it is. For a pass, that is a warning, if it has one.

@@ -28,8 +28,13 @@ func (c *Console) Verdict(v *gate.Verdict, view View) {
 	if v.Error != nil || v.Refusal != nil {
 		return
 	}
-	out := c.Out
-	out.Line("%s", heading(v, view))
+	c.Out.run(v, view)
+	c.Out.Outcome(v.Verdict)
+}
+
+// run prints all of a run's report but its last line.
+func (s *Stream) run(v *gate.Verdict, view View) {
+	s.Line("%s", heading(v, view))
 	quiet := 0
 	ordinary := slices.DeleteFunc(slices.Clone(v.Legs), func(leg gate.Leg) bool { return leg.Fault != nil })
 	for _, leg := range ordinary {
@@ -37,22 +42,21 @@ func (c *Console) Verdict(v *gate.Verdict, view View) {
 			quiet++
 			continue
 		}
-		out.Leg(leg, view)
+		s.Leg(leg, view)
 	}
 	if quiet > 0 {
-		out.Status(gate.StatusPass, "%s", Count(quiet, "leg"))
+		s.Status(gate.StatusPass, "%s", Count(quiet, "leg"))
 	}
-	out.faults(v, view)
+	s.faults(v, view)
 	for _, check := range v.Checks {
 		if check.Status != gate.StatusPass {
-			out.Status(check.Status, "%s", describe(check))
-			out.hint(check.Hint)
+			s.Status(check.Status, "%s", describe(check))
+			s.hint(check.Hint)
 		}
 	}
-	out.remarks(v, view)
-	out.Line("%s; sandboxes left: %d", liveDelta(v), v.Sandboxes.Left)
-	out.Line("%s", tally(v.Counts))
-	out.Outcome(v.Verdict)
+	s.remarks(v, view)
+	s.Line("%s; sandboxes left: %d", liveDelta(v), v.Sandboxes.Left)
+	s.Line("%s", tally(v.Counts))
 }
 
 // Leg prints one leg, with the checks that did not pass.

@@ -1,0 +1,150 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/gate/gate/cmd/gate/internal/report"
+	"github.com/gate/gate/fixtures"
+	"github.com/gate/gate/gate"
+)
+
+type testCommand struct {
+	Paths []string `arg:"" optional:"" name:"path" help:"Folders to search, or plans; by default the current folder."`
+
+	Changed string `placeholder:"REF" help:"Run only the plans that the changes since this git commit could affect."`
+	Shard   string `placeholder:"I/N" help:"Run only the Ith of N parts of the plans."`
+	sandboxFlags
+	Jobs   *positive `short:"j" placeholder:"N" help:"How many legs run at once, over all the plans; by default one for each core, up to 16."`
+	Repeat *positive `placeholder:"N" help:"Run every leg N times; the worst result counts."`
+	Strict bool      `help:"Turn warnings into failures."`
+	faultFlags
+	Update bool `help:"Rewrite the golden and same_as files of the plans."`
+	outputFlags
+}
+
+func (*testCommand) Help() string {
+	return `Finds every gate.toml and *.gate.toml, runs them under one job limit, and prints a row for each, and then the failures in full. Exits with the worst verdict's code, and 4 if it finds no plan.
+
+Examples:
+
+    gate test
+    gate test collectors --changed origin/main --junit gate.xml`
+}
+
+func (c *testCommand) Run(s *session) error {
+	o := c.options(s)
+	o.Repeat, o.Strict, o.Update = c.Repeat.orZero(), c.Strict, c.Update
+	c.faultFlags.apply(&o)
+	runner := gate.NewSession(o.Isolation, c.Jobs.orZero())
+	defer runner.Close()
+	o.Isolation = ""
+
+	plans, err := c.find(runner)
+	var guards []guard
+	if c.replacesFile() {
+		for _, path := range plans {
+			if target, err := runner.Locate(gate.Options{Plan: path, Live: o.Live}); err == nil {
+				guards = append(guards, target)
+			}
+		}
+	}
+	if err = cmp.Or(c.claim(append(guards, inputs(plans))...), err); err == nil {
+		plans, err = c.choose(s, runner, plans)
+	}
+	if err != nil {
+		c.spareUnknownFiles()
+		s.savePlans(c.outputFlags, []*gate.Verdict{gate.Failure(err)})
+		return err
+	}
+	s.savePlans(c.onlyEarlierResults(), []*gate.Verdict{gate.Failure(errUnfinished)})
+	o.Spare = c.otherData()
+	verdicts := runner.RunPlans(s.ctx, plans, o)
+	if s.ctx.Err() != nil {
+		s.savePlans(c.onlyEarlierResults(), []*gate.Verdict{gate.Failure(fmt.Errorf("interrupted: %w", context.Cause(s.ctx)))})
+		return nil
+	}
+	if slices.ContainsFunc(verdicts, func(v *gate.Verdict) bool { return v.Error != nil }) {
+		c.spareUnknownFiles()
+	}
+	if err := s.savePlans(c.outputFlags, verdicts); err != nil {
+		return err
+	}
+	worst := worstOf(verdicts)
+	if s.exit = worst.ExitCode(); !c.printsDocument() {
+		s.console.Plans(verdicts, worst, c.view())
+	}
+	return nil
+}
+
+func (c *testCommand) find(runner *gate.Session) ([]string, error) {
+	if !c.Faults && (c.MaxFaults != nil || c.Seed != nil) {
+		return nil, errors.New("--max-faults and --seed choose among the faults, so they need --faults")
+	}
+	if len(c.Paths) == 0 {
+		return runner.FindPlans([]string{"."})
+	}
+	return runner.FindPlans(c.Paths)
+}
+
+// choose takes the part first, so that the parts cover every plan even if their hosts disagree on what has changed.
+func (c *testCommand) choose(s *session, runner *gate.Session, all []string) (plans []string, err error) {
+	shard := fixtures.Shard{Index: 1, Count: 1}
+	if c.Shard != "" {
+		if shard, err = fixtures.ParseShard(c.Shard); err != nil {
+			return nil, fmt.Errorf("--shard %w", err)
+		}
+	}
+	affected, notes := all, []string(nil)
+	if c.Changed != "" {
+		affected, notes = runner.Affected(s.ctx, all, c.Changed)
+	}
+	for i := shard.Index - 1; i < len(all); i += shard.Count {
+		if _, found := slices.BinarySearch(affected, all[i]); found {
+			plans = append(plans, all[i])
+		}
+	}
+	if len(affected) < len(all) {
+		notes = append(notes, fmt.Sprintf("the changes since %s could affect %d of %s", c.Changed, len(affected),
+			report.Count(len(all), "plan")))
+	}
+	if shard.Count > 1 {
+		notes = append(notes, fmt.Sprintf("part %s has %s", c.Shard, report.Count(len(plans), "plan")))
+	}
+	for _, note := range notes {
+		s.console.Err.Line("NOTE: %s", note)
+	}
+	return plans, s.console.Flush()
+}
+
+func (s *session) savePlans(f outputFlags, verdicts []*gate.Verdict) (err error) {
+	saved := func() []*gate.Verdict {
+		list := append([]*gate.Verdict{}, verdicts...)
+		if err != nil {
+			list = append(list, gate.Failure(err))
+		}
+		for i, v := range list {
+			if f.Reproducible {
+				list[i] = v.Reproducible()
+			}
+		}
+		return list
+	}
+	s.deliverAll(f, func() ([]byte, error) { return report.PlansJUnit(saved()) }, func() any { return saved() },
+		func(failed error) { err = errors.Join(err, failed) })
+	return err
+}
+
+// precedence runs from the best outcome to the worst.
+var precedence = []gate.Outcome{gate.Pass, gate.Inconclusive, gate.Fail, gate.Refused, gate.Error}
+
+func worstOf(verdicts []*gate.Verdict) gate.Outcome {
+	worst := 0
+	for _, v := range verdicts {
+		worst = max(worst, slices.Index(precedence, v.Verdict))
+	}
+	return precedence[worst]
+}
