@@ -90,7 +90,8 @@ type faultChooser struct {
 }
 
 // add chooses the faults of a leg, given how its healthy runs went. If it can have none, add says why.
-func (c *faultChooser) add(ctx context.Context, leg *plan.Leg, b runner.Breakable, err error, ranItself bool) (string, error) {
+func (c *faultChooser) add(ctx context.Context, leg *plan.Leg, b runner.Breakable, err error, ranItself bool) (string,
+	error) {
 	if stale, is := errors.AsType[*evidence.StaleError](err); is {
 		c.addChecks(nil, check.StaleRecord(stale))
 		return "the record lacks their evidence", nil

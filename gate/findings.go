@@ -106,6 +106,7 @@ func (r *run) offerRegressionLeg(o *legOutcome) {
 	if lines = append(lines, "as a regression test, add at the end of the plan:"); r.plan.Implicit {
 		lines = append(lines, "[[leg]]", "name = "+quote.TOML(from)+"  # only once: it keeps the leg that the plan has now")
 	}
-	lines = append(lines, "[[leg]]", "name = "+quote.TOML(from+" with "+o.job.Fault.Name()), "like = "+quote.TOML(from), "fault = "+name)
+	lines = append(lines, "[[leg]]", "name = "+quote.TOML(from+" with "+o.job.Fault.Name()), "like = "+quote.TOML(from),
+		"fault = "+name)
 	o.leg.Checks[last].Hint = strings.Join(lines, "\n")
 }

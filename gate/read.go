@@ -72,7 +72,8 @@ func (r *run) readOnOtherPythons(ctx context.Context) (map[string]evidence.Scrip
 			}
 			others[python.Name] = evidence.Script{Language: p.Language, Reading: reading, Source: r.fixture.Source}
 		}
-		r.verdict.Pythons = append(r.verdict.Pythons, Python{Path: p.Show(reading.Python.Path), Version: reading.Python.Version})
+		r.verdict.Pythons = append(r.verdict.Pythons,
+			Python{Path: p.Show(reading.Python.Path), Version: reading.Python.Version})
 		if refusal := reading.Refusal; refusal != nil {
 			refusal.Reason = "on " + python.Name + ": " + refusal.Reason
 			r.refuse(*refusal)

@@ -44,7 +44,8 @@ func (s *Session) FindPlans(paths []string) (plans []string, err error) {
 		// The slash has a link that is named followed, and no other.
 		err := filepath.WalkDir(root+"/", func(path string, entry fs.DirEntry, err error) error {
 			if err != nil {
-				return fmt.Errorf("cannot look for plans in %s: %w; name the folders that hold them", path, files.Cause(err))
+				return fmt.Errorf("cannot look for plans in %s: %w; name the folders that hold them", path,
+					files.Cause(err))
 			}
 			switch name := strings.ToLower(entry.Name()); {
 			case entry.IsDir() && slices.Contains([]string{".git", ".hg", ".svn"}, name):

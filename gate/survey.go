@@ -197,7 +197,8 @@ func (t *trial) run(ctx context.Context, source []byte) *Verdict {
 			}
 		}
 		r.judged = func(job runner.Job, expected check.Leg, result *sandbox.Result) {
-			if t.mu.Lock(); !job.Origin.Added() && (len(r.plan.Pythons) == 0 || job.Origin.Python == r.plan.Pythons[0].Name) {
+			if t.mu.Lock(); !job.Origin.Added() &&
+				(len(r.plan.Pythons) == 0 || job.Origin.Python == r.plan.Pythons[0].Name) {
 				t.results[job.Leg.Name], t.expected[job.Leg.Name] = result, expected
 			}
 			t.mu.Unlock()
@@ -247,7 +248,8 @@ func takeReport(result *sandbox.Result) (report []byte) {
 		return f.Real == real
 	})
 	result.Effects.Writes = slices.DeleteFunc(result.Effects.Writes, func(w sandbox.Write) bool { return w.Path == real })
-	result.Effects.Uses = slices.DeleteFunc(result.Effects.Uses, func(u sandbox.Use) bool { return u.Path == CoverageReport })
+	result.Effects.Uses = slices.DeleteFunc(result.Effects.Uses,
+		func(u sandbox.Use) bool { return u.Path == CoverageReport })
 	for i := range result.Earlier {
 		takeReport(&result.Earlier[i])
 	}

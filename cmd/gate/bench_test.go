@@ -208,7 +208,8 @@ func BenchmarkSearches(b *testing.B) {
 		for i := range 40 {
 			script += fmt.Sprintf("print('series_%d', row[%d] * 1024)\n", i, i+1)
 		}
-		fill(b, dir, map[string]string{"m.py": script, "m.toml": "subject = 'm.py'\nstdout.format = 'prometheus'", "s.toml": "plan = 'm.toml'"})
+		fill(b, dir, map[string]string{"m.py": script, "m.toml": "subject = 'm.py'\nstdout.format = 'prometheus'",
+			"s.toml": "plan = 'm.toml'"})
 		alone(b, dir, gateCommand(0, "suite", "s.toml", "--mutate", "--python", python3))
 	})
 }

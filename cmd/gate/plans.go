@@ -64,7 +64,8 @@ func (c *testCommand) Run(s *session) error {
 	o.Spare = c.otherData()
 	verdicts := runner.RunPlans(s.ctx, plans, o)
 	if s.ctx.Err() != nil {
-		s.savePlans(c.onlyEarlierResults(), []*gate.Verdict{gate.Failure(fmt.Errorf("interrupted: %w", context.Cause(s.ctx)))})
+		s.savePlans(c.onlyEarlierResults(),
+			[]*gate.Verdict{gate.Failure(fmt.Errorf("interrupted: %w", context.Cause(s.ctx)))})
 		return nil
 	}
 	if slices.ContainsFunc(verdicts, func(v *gate.Verdict) bool { return v.Error != nil }) {

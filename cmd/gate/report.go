@@ -72,7 +72,8 @@ func (c *reportCommand) Run(s *session) error {
 		}
 		return s.finishSuite(c.outputFlags, whole)
 	case len(fleet) == 0:
-		return s.finishRun(c.outputFlags, gate.Failure(errors.New("these lists hold no verdict, so there is nothing to report")))
+		return s.finishRun(c.outputFlags,
+			gate.Failure(errors.New("these lists hold no verdict, so there is nothing to report")))
 	case len(fleet) == 1 && fleet[0].Verdict.Name == "":
 		return s.finishRun(c.outputFlags, fleet[0].Verdict)
 	}
@@ -119,7 +120,8 @@ func readResult(path string) (verdicts []*gate.Verdict, part fixtures.Part, err 
 		}
 		for _, v := range verdicts {
 			if v == nil || v.Schema != gate.Schema {
-				return nil, part, fmt.Errorf("%s is a list of other things than verdicts; `gate test --json FILE` writes one", path)
+				return nil, part, fmt.Errorf(
+					"%s is a list of other things than verdicts; `gate test --json FILE` writes one", path)
 			}
 			v.Recompute()
 		}

@@ -206,7 +206,8 @@ func (p *Plan) Show(path string) string { return quote.Path(p.Dir, path) }
 // Globs returns the set of paths that some of the plan's globs match.
 func (p *Plan) Globs(globs []string) *pathset.Set {
 	set := &pathset.Set{}
-	literal := append([]string{p.Dir, files.Home()}, quote.Each(p.Extends, func(e Extended) string { return filepath.Dir(e.Path) })...)
+	literal := append([]string{p.Dir, files.Home()},
+		quote.Each(p.Extends, func(e Extended) string { return filepath.Dir(e.Path) })...)
 	for _, glob := range globs {
 		set.AddGlob(glob, literal...)
 	}

@@ -80,9 +80,11 @@ func (m *Mutator) read(answer []string) (err error) {
 	}
 	seen := map[string]bool{}
 	for f := range slices.Chunk(answer[1:], fieldsEach) {
-		mutant := Mutant{f[0], number(f[1]), Lines{number(f[2]), number(f[3])}, number(f[4]), number(f[5]), []byte(f[6]), f[7], f[8]}
+		mutant := Mutant{f[0], number(f[1]), Lines{number(f[2]), number(f[3])}, number(f[4]), number(f[5]),
+			[]byte(f[6]), f[7], f[8]}
 		key := f[1] + " " + mutant.After
-		if 0 <= mutant.Start && mutant.Start <= mutant.End && mutant.End <= len(m.source) && mutant.Before != mutant.After && !seen[key] {
+		if 0 <= mutant.Start && mutant.Start <= mutant.End && mutant.End <= len(m.source) &&
+			mutant.Before != mutant.After && !seen[key] {
 			seen[key], m.Mutants = true, append(m.Mutants, mutant)
 		}
 	}

@@ -158,7 +158,8 @@ func isCode(path string) bool {
 }
 
 var loadsByItself = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?m)importlib|__import__|pkgutil|runpy|\bexec(?:file)?\(|^\s*(?:\.|source|do|require) +"?\$\{?\w+\}?"?;?\s*(?:done)?$`)
+	return regexp.MustCompile(`(?m)importlib|__import__|pkgutil|runpy|\bexec(?:file)?\(|` +
+		`^\s*(?:\.|source|do|require) +"?\$\{?\w+\}?"?;?\s*(?:done)?$`)
 })
 
 func (r *repository) read(path string) source {
@@ -186,7 +187,8 @@ func (r *repository) affects(p Plan) bool {
 		// git says nothing of a script or a plan that it does not hold.
 		real, isOwn := sandbox.Resolve(input), slices.Contains(p.Scripts, input) || slices.Contains(p.Texts, input)
 		if isOwn && !r.known[real] ||
-			slices.ContainsFunc(append(files.LinkChain(input), input, real), func(path string) bool { return r.touched[path] }) {
+			slices.ContainsFunc(append(files.LinkChain(input), input, real),
+				func(path string) bool { return r.touched[path] }) {
 			return true
 		}
 	}
@@ -233,7 +235,8 @@ func (r *repository) nearest(p Plan, paths []string) []string {
 }
 
 func (p Plan) has(folder string) bool {
-	return folder == p.Dir || slices.ContainsFunc(p.Scripts, func(script string) bool { return filepath.Dir(script) == folder })
+	return folder == p.Dir || slices.ContainsFunc(p.Scripts,
+		func(script string) bool { return filepath.Dir(script) == folder })
 }
 
 // mayUse reports whether a plan could use a changed file without naming it.

@@ -191,7 +191,8 @@ func TestComparisonsWithOtherRuns(t *testing.T) {
 	broken := func(stderr string) func(*Leg, *Evidence, *sandbox.Result) {
 		return func(l *Leg, e *Evidence, r *sandbox.Result) {
 			trial := fault.Trial{What: "ctl failed", Reached: func(*sandbox.Result) bool { return true }}
-			l.Fault, e.Healthy = &fault.Fault{Kind: &fault.Kind{Name: "failing"}, Trials: []fault.Trial{trial}}, printed(two)
+			l.Fault, e.Healthy = &fault.Fault{Kind: &fault.Kind{Name: "failing"},
+				Trials: []fault.Trial{trial}}, printed(two)
 			r.Stdout.Data, r.Stderr.Data, r.Effects.Calls = []byte(one), []byte(stderr), []sandbox.Call{
 				{Program: "ctl"},
 			}

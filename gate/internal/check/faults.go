@@ -110,9 +110,11 @@ func (j *judge) whyFaultProvesNothing() string {
 	case slices.ContainsFunc(effects.Calls, func(c sandbox.Call) bool { return c.Stub < 0 }),
 		slices.ContainsFunc(effects.Requests, func(r sandbox.Request) bool { return r.Stub < 0 }),
 		slices.ContainsFunc(effects.Exchanges, func(x sandbox.Exchange) bool { return x.Stub < 0 }) && !j.cutsConnection(),
-		slices.ContainsFunc(effects.Connects, func(c sandbox.Connect) bool { return c.Blocked && !slices.Contains(healthy.Connects, c) }):
+		slices.ContainsFunc(effects.Connects,
+			func(c sandbox.Connect) bool { return c.Blocked && !slices.Contains(healthy.Connects, c) }):
 		return "the script then asked for something that the plan does not hold"
-	case slices.ContainsFunc(effects.Obstacles, func(o sandbox.Obstacle) bool { return !o.Doubt && !slices.Contains(healthy.Obstacles, o) }),
+	case slices.ContainsFunc(effects.Obstacles,
+		func(o sandbox.Obstacle) bool { return !o.Doubt && !slices.Contains(healthy.Obstacles, o) }),
 		slices.ContainsFunc(effects.Denied, func(d sandbox.Denial) bool { return d.BySandbox }):
 		return "the sandbox then got in the script's way"
 	}
@@ -154,7 +156,8 @@ func (j *judge) checkBroken() {
 		// The sample happens to hold what the script assumes, as 0 often is.
 		cause := map[bool]verdict.Cause{false: verdict.MakesUpValues, true: verdict.SaysOK}[c.status]
 		j.found(cause, "", "%s, and published the same as when it works; %s", quiet, c.printed)
-	case f.Kind.ReportsError && (!f.Cautious || f.Released) && (!c.series || c.health && !f.Cautious && (f.Service || f.Alone)):
+	case f.Kind.ReportsError && (!f.Cautious || f.Released) &&
+		(!c.series || c.health && !f.Cautious && (f.Service || f.Alone)):
 		j.found(verdict.SaysOK, "", "%s; %s", quiet, c.printed)
 	default:
 		j.foundNothing("nothing was lost")

@@ -26,7 +26,8 @@ func (j *judge) leaksIn(result *sandbox.Result) (leaks []leak) {
 	}
 	for i, secret := range j.Secrets {
 		note := func(name string, data []byte) {
-			if l := (leak{secret: i, output: name}); bytes.Contains(data, []byte(secret.Value)) && !slices.Contains(leaks, l) {
+			if l := (leak{secret: i, output: name}); bytes.Contains(data, []byte(secret.Value)) &&
+				!slices.Contains(leaks, l) {
 				leaks = append(leaks, l)
 			}
 		}
@@ -57,7 +58,8 @@ func (j *judge) checkSecrets() {
 	}
 	for _, l := range leaks[:min(len(leaks), quote.MaxNamed)] {
 		if from := j.Secrets[l.secret].From; l.program != "" {
-			j.add("secrets", "", Warn, "%s%s is in the arguments of %s, which every user of the host can read", prefix, from,
+			j.add("secrets", "", Warn, "%s%s is in the arguments of %s, which every user of the host can read", prefix,
+				from,
 				quote.Clip(l.program)).Hint = "pass it in a variable, on the standard input, or in a file that only the owner can read"
 		} else {
 			j.add("secrets", l.output, Warn, "%sit holds %s", prefix, from).Hint =

@@ -49,7 +49,8 @@ func (j *judge) checkSequence() {
 		if name, value := j.absurdValue(run); name != "" {
 			// A rate depends on how long the runs took, and a result must not.
 			value = parseNumber(fmt.Appendf(nil, "%.2g", value))
-			j.found(verdict.AbsurdValue, name, "and %s published %s as about %s", runName(run), quote.Clip(name), format.Spell(value))
+			j.found(verdict.AbsurdValue, name, "and %s published %s as about %s", runName(run), quote.Clip(name),
+				format.Spell(value))
 			return
 		}
 		if problem := j.badOutput(j.Control, run); problem != "" {
@@ -64,7 +65,8 @@ func (j *judge) checkSequence() {
 	case c.spoiled != "":
 		j.found(verdict.DoesNotRecover, place, "and two runs later the script %s, and %s", ending(last), c.spoiled)
 	case c.lost.total > 0 && !j.keepsHistory():
-		j.found(verdict.DoesNotRecover, place, "and two runs later the script %s, and still lacked %s", ending(last), c.lost)
+		j.found(verdict.DoesNotRecover, place, "and two runs later the script %s, and still lacked %s", ending(last),
+			c.lost)
 	case j.stoppedWriting() != "":
 		j.found(verdict.DoesNotRecover, place, "and two runs later the script %s, and did not write %s", ending(last),
 			j.stoppedWriting())
@@ -137,7 +139,8 @@ func (j *judge) absurdValue(run *sandbox.Result) (string, float64) {
 	var worstValue float64
 	for _, p := range j.pairsOf(j.Control, run) {
 		numbers(p.after, func(name string, value float64) {
-			if worst == "" && (value < 0 && !negative[name] && !signed().MatchString(name) || value > farBeyond*largest && !fault.IsTime(value)) {
+			if worst == "" && (value < 0 && !negative[name] && !signed().MatchString(name) ||
+				value > farBeyond*largest && !fault.IsTime(value)) {
 				worst, worstValue = name, value
 			}
 		})
@@ -180,7 +183,8 @@ func (j *judge) checkFullDisk() {
 		if isNew && write.Op == sandbox.OpCreate && !write.Undone && !IsLock(write.Path) && !isJournal(write.Path) &&
 			!strings.HasSuffix(write.Path, LogSuffix) {
 			// Its name may differ from run to run.
-			j.found(verdict.LeavesFile, "", "and the script left a temporary file behind in %s", j.show(filepath.Dir(write.Path)))
+			j.found(verdict.LeavesFile, "", "and the script left a temporary file behind in %s",
+				j.show(filepath.Dir(write.Path)))
 			return
 		}
 	}

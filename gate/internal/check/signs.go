@@ -144,7 +144,8 @@ func (j *judge) compareRuns(healthy, run *sandbox.Result) (c contrast) {
 		document, _ := before.parse()
 		hasValues := document != nil && document.HasValues()
 		if before.reportsStatus() || before.Format == "" && sayingOK().Match(before.data) {
-			c.status, c.printed = before.reportsStatus() || sayingOK().Match(after.data), after.Name+": "+quote.Sample(after.data)
+			c.status, c.printed = before.reportsStatus() ||
+				sayingOK().Match(after.data), after.Name+": "+quote.Sample(after.data)
 		} else if before.isDatabase() {
 			c.series, c.printed = true, "it wrote to "+after.Name
 		} else if hasValues {
@@ -153,7 +154,8 @@ func (j *judge) compareRuns(healthy, run *sandbox.Result) (c contrast) {
 				c.health = c.health || value == 1 && goodSeries().MatchString(name)
 			}
 		}
-		if before.Format == "checkmk" && len(checkmkBad().FindAll(after.data, -1)) > len(checkmkBad().FindAll(before.data, -1)) {
+		if before.Format == "checkmk" &&
+			len(checkmkBad().FindAll(after.data, -1)) > len(checkmkBad().FindAll(before.data, -1)) {
 			c.sign = cmp.Or(c.sign, "a service has another state")
 		}
 		_, err := after.parse()
@@ -184,7 +186,8 @@ func (j *judge) compareRuns(healthy, run *sandbox.Result) (c contrast) {
 
 // signOutsideData looks at the exit code, stderr and the logs.
 func (j *judge) signOutsideData(healthy, run *sandbox.Result) string {
-	if run.Exit != 0 && !run.EndedOnRequest() && (run.Exit != healthy.Exit || j.Fault.Kind.Group == fault.Broken && run == j.Result) {
+	if run.Exit != 0 && !run.EndedOnRequest() &&
+		(run.Exit != healthy.Exit || j.Fault.Kind.Group == fault.Broken && run == j.Result) {
 		return "it " + ending(run)
 	}
 	if line := newLine(healthy.Stderr.Data, run.Stderr.Data, nil); line != "" {
@@ -307,7 +310,8 @@ func (c *contrast) compareText(before, after *view, numbersMove bool) {
 		} else if c.status {
 			c.reworded = true
 		} else {
-			c.changed.add(format.Difference{Kind: format.Changed, Key: "a line of " + after.Name, Want: line, Got: gained[i]})
+			c.changed.add(format.Difference{Kind: format.Changed, Key: "a line of " + after.Name, Want: line,
+				Got: gained[i]})
 		}
 	}
 	c.gained = c.gained || len(gained) > len(lost)

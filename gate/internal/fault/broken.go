@@ -31,7 +31,8 @@ func (in *input) errorLine(code, text string) []Trial {
 }
 
 func (in *input) withStatus(status int) []Trial {
-	return in.only(fmt.Sprintf("answered with HTTP %d", status), answer{status: status, edit: page(http.StatusText(status))})
+	return in.only(fmt.Sprintf("answered with HTTP %d", status),
+		answer{status: status, edit: page(http.StatusText(status))})
 }
 
 func failing(in *input) []Trial {
@@ -110,7 +111,8 @@ func refused(in *input) []Trial {
 }
 
 func hanging(in *input) []Trial {
-	if in.Spec.RunFor > 0 || in.summary || in.class != program && in.class != web && (in.class != socket || len(in.sample) == 0) {
+	if in.Spec.RunFor > 0 || in.summary || in.class != program && in.class != web &&
+		(in.class != socket || len(in.sample) == 0) {
 		return nil
 	}
 	return in.only("never answered", answer{hangs: true})

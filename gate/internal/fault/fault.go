@@ -158,7 +158,8 @@ func List(h *Healthy) (faults []*Fault) {
 				f.Trials = append(f.Trials, in.afterHealthyRun(f.Trials[0]))
 			}
 			if kind.Group == Broken {
-				f.Changed = []Trial{in.give(answer{edit: otherValues, valid: true}), in.give(answer{edit: withBadNews, valid: true})}
+				f.Changed = []Trial{in.give(answer{edit: otherValues, valid: true}),
+					in.give(answer{edit: withBadNews, valid: true})}
 				f.Partial = kind.Name == "truncated" || kind.Name == "garbled" && in.keepsStart()
 			}
 			faults = append(faults, f)

@@ -27,7 +27,8 @@ func (h *Healthy) files() (inputs []*input) {
 		// A process may end at any time, and what the script writes is its state.
 		ofProcess, _ := filepath.Match("/proc/[0-9]*", topOf(use.Path))
 		g, found := findGiven(given, use.Path)
-		if !found || ofProcess || use.Wrote || use.Listed || !use.Read && !use.Looked || slices.Contains(effects.Opened, use.Path) {
+		if !found || ofProcess || use.Wrote || use.Listed || !use.Read && !use.Looked ||
+			slices.Contains(effects.Opened, use.Path) {
 			continue
 		}
 		in := &input{class: file, name: h.Show(use.Path), source: h.Show(use.Path), use: use, given: g, first: true}
@@ -46,7 +47,8 @@ func (h *Healthy) files() (inputs []*input) {
 			return Trial{
 				Apply: func(spec *sandbox.Spec) { replaceGiven(spec, a.changeFile(g, in.sample)) },
 				Reached: func(r *sandbox.Result) bool {
-					return a.gone || slices.ContainsFunc(r.Effects.Uses, func(u sandbox.Use) bool { return u.Path == use.Path })
+					return a.gone ||
+						slices.ContainsFunc(r.Effects.Uses, func(u sandbox.Use) bool { return u.Path == use.Path })
 				},
 			}
 		}

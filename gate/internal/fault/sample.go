@@ -168,7 +168,8 @@ func tablePieces(text string) (pieces []piece) {
 		var words []string
 		before := ""
 		for i, span := range spans {
-			p := piece{kind: word, start: offset + span[0], end: offset + span[1], text: line[span[0]:span[1]], column: i + 1}
+			p := piece{kind: word, start: offset + span[0], end: offset + span[1], text: line[span[0]:span[1]],
+				column: i + 1}
 			match := numberStart().FindStringSubmatch(p.text)
 			if match == nil {
 				before, words, pieces = p.text, append(words, p.text), append(pieces, p)
@@ -260,5 +261,6 @@ var otherValues = replacing(func(_ int, p piece) (string, bool) {
 
 // withBadNews adds a line with the words that a script may search a sample for.
 func withBadNews(sample []byte) []byte {
-	return slices.Concat(sample, []byte("failed Failed FAILED degraded Degraded DEGRADED error Error ERROR CRITICAL down offline\n"))
+	return slices.Concat(sample,
+		[]byte("failed Failed FAILED degraded Degraded DEGRADED error Error ERROR CRITICAL down offline\n"))
 }

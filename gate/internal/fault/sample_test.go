@@ -42,7 +42,8 @@ func TestUnusualDataKeepsTheShapeOfItsSample(t *testing.T) {
 		{"zero", "10.0.0.1 12:30:05 2026-01-02 v1.2 0x1f pid 77 MemTotal: 9\n", nil},
 		{"zero", `[{"id": 4, "n": "7"}, {"id": 5, "n": "8"}]`, []string{`[{"id": 4, "n": "0"}, {"id": 5, "n": "8"}]`}},
 		{"zero", "\x00\x01 5\n", nil},
-		{"huge", "rx 5 load 0.5 at 1798300000 use 7% temp 41\n", []string{"rx 9007199254740993 load 0.5 at 1798300000 use 7% temp 41\n"}},
+		{"huge", "rx 5 load 0.5 at 1798300000 use 7% temp 41\n",
+			[]string{"rx 9007199254740993 load 0.5 at 1798300000 use 7% temp 41\n"}},
 		{"null", `{"name": "a", "n": "7"}`, []string{`{"name": "a", "n": null}`}},
 		{"null", "n 7\n", nil},
 		{"empty-list", `{"a": [1, [2]], "b": []}`, []string{`{"a": [], "b": []}`, `{"a": [1, []], "b": []}`}},
@@ -63,7 +64,8 @@ func TestUnusualDataKeepsTheShapeOfItsSample(t *testing.T) {
 }
 
 func TestAReplyFromRedisKeepsItsLength(t *testing.T) {
-	got := withinFrame([]byte("$9\r\nkeys:12\r\n\r\n"), replacing(func(_ int, p piece) (string, bool) { return "0", p.kind == number }))
+	got := withinFrame([]byte("$9\r\nkeys:12\r\n\r\n"),
+		replacing(func(_ int, p piece) (string, bool) { return "0", p.kind == number }))
 	if want := "$8\r\nkeys:0\r\n\r\n"; string(got) != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -79,7 +81,8 @@ func TestTheChoiceCoversEveryKindAndBoundsTheTrials(t *testing.T) {
 		all = append(all, f)
 	}
 	chosen := Choose(all, 10, 1)
-	if got := slices.Compact(quote.Each(chosen, func(f *Fault) *Kind { return f.Kind })); len(chosen) != 10 || len(got) != 5 {
+	if got := slices.Compact(quote.Each(chosen,
+		func(f *Fault) *Kind { return f.Kind })); len(chosen) != 10 || len(got) != 5 {
 		t.Errorf("%d faults of %d kinds were chosen", len(chosen), len(got))
 	}
 	for _, f := range chosen {
@@ -90,7 +93,8 @@ func TestTheChoiceCoversEveryKindAndBoundsTheTrials(t *testing.T) {
 }
 
 func FuzzSample(f *testing.F) {
-	for _, seed := range []string{`{"a": [1, {"b": "tank", "c": "2"}], "d": true}`, "NAME N\ntank  1.5%\nb 2\n", "$3\r\na:1\r\n"} {
+	for _, seed := range []string{`{"a": [1, {"b": "tank", "c": "2"}], "d": true}`, "NAME N\ntank  1.5%\nb 2\n",
+		"$3\r\na:1\r\n"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, sample string) {

@@ -221,7 +221,8 @@ func (in *input) afterOtherCounts(what string, mishap sandbox.Mishap, earlier fu
 	if apply := trial.Apply; in.give != nil {
 		counts := in.give(answer{valid: true, edit: replacing(func(_ int, p piece) (string, bool) {
 			count, err := strconv.ParseInt(p.text, 10, 59)
-			return strconv.FormatInt(earlier(count), 10), err == nil && count > 0 && p.isCount() && !gauge().MatchString(p.key)
+			return strconv.FormatInt(earlier(count), 10), err == nil && count > 0 && p.isCount() &&
+				!gauge().MatchString(p.key)
 		})})
 		trial.Apply = func(spec *sandbox.Spec) {
 			counts.Apply(spec)
@@ -249,5 +250,6 @@ func sameInstant(in *input) []Trial {
 	if len(in.stateFiles()) == 0 {
 		return nil
 	}
-	return []Trial{sequence("the second run started at the same time as the first", sandbox.Sequence{Mishap: sandbox.SameInstant})}
+	return []Trial{sequence("the second run started at the same time as the first",
+		sandbox.Sequence{Mishap: sandbox.SameInstant})}
 }

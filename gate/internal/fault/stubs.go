@@ -77,7 +77,10 @@ func (c *call) answers(stub int) bool {
 
 func (h *Healthy) programs() (inputs []*input) {
 	log := h.Result.Effects.Calls
-	calls := distinct(log, func(c sandbox.Call) (string, string, int) { return c.Program, strings.Join(c.Args, " "), c.Stub })
+	calls := distinct(log, func(c sandbox.Call) (string, string,
+		int) {
+		return c.Program, strings.Join(c.Args, " "), c.Stub
+	})
 	done := map[string]bool{}
 	for _, first := range calls {
 		name := first.source
@@ -115,7 +118,8 @@ func (h *Healthy) programs() (inputs []*input) {
 // programInput breaks one call, and takes its sample from another.
 func (h *Healthy) programInput(c, sampled *call) *input {
 	sample := h.Spec.Stubs[sampled.stubs[0]]
-	in := &input{class: program, name: h.Show(c.source), source: h.Show(c.source), sample: sample.Out, failed: sample.Status != 0}
+	in := &input{class: program, name: h.Show(c.source), source: h.Show(c.source), sample: sample.Out,
+		failed: sample.Status != 0}
 	// The gate gives a leg this locale. Any other is the doing of the script or of the plan.
 	in.localised = !h.StatesLocale && !strings.Contains(string(h.Source), "C.UTF-8") &&
 		slices.ContainsFunc(h.Result.Effects.Calls, func(made sandbox.Call) bool {
@@ -137,7 +141,8 @@ func (h *Healthy) programInput(c, sampled *call) *input {
 					func(s *sandbox.Stub) *int { return &s.Times })
 			},
 			Reached: func(r *sandbox.Result) bool {
-				return a.gone || slices.ContainsFunc(r.Effects.Calls, func(made sandbox.Call) bool { return c.answers(made.Stub) })
+				return a.gone ||
+					slices.ContainsFunc(r.Effects.Calls, func(made sandbox.Call) bool { return c.answers(made.Stub) })
 			},
 		}
 	}
@@ -164,10 +169,12 @@ func (h *Healthy) requests() (inputs []*input) {
 			narrow := func(s *sandbox.HTTPStub) { s.URL, s.Method = c.asked, cmp.Or(c.source, "*") }
 			return Trial{
 				Apply: func(spec *sandbox.Spec) {
-					spec.HTTP = breakStubs(spec.HTTP, c, a.changeReply, narrow, func(s *sandbox.HTTPStub) *int { return &s.Times })
+					spec.HTTP = breakStubs(spec.HTTP, c, a.changeReply, narrow,
+						func(s *sandbox.HTTPStub) *int { return &s.Times })
 				},
 				Reached: func(r *sandbox.Result) bool {
-					return slices.ContainsFunc(r.Effects.Requests, func(q sandbox.Request) bool { return c.answers(q.Stub) })
+					return slices.ContainsFunc(r.Effects.Requests,
+						func(q sandbox.Request) bool { return c.answers(q.Stub) })
 				},
 			}
 		}
@@ -233,10 +240,12 @@ func (h *Healthy) exchanges() (inputs []*input) {
 			}
 			return Trial{
 				Apply: func(spec *sandbox.Spec) {
-					spec.Sockets = breakStubs(spec.Sockets, c, change, nil, func(s *sandbox.SocketStub) *int { return &s.Times })
+					spec.Sockets = breakStubs(spec.Sockets, c, change, nil,
+						func(s *sandbox.SocketStub) *int { return &s.Times })
 				},
 				Reached: func(r *sandbox.Result) bool {
-					return slices.ContainsFunc(r.Effects.Exchanges, func(x sandbox.Exchange) bool { return c.answers(x.Stub) })
+					return slices.ContainsFunc(r.Effects.Exchanges,
+						func(x sandbox.Exchange) bool { return c.answers(x.Stub) })
 				},
 			}
 		}

@@ -108,7 +108,8 @@ func headings(sample []byte) []byte {
 		case rows == 0 && !hasNumber:
 			size += len(line)
 		case len(fields) == 0:
-		case size == 0, rows > 0 && len(fields) != width, bytes.HasSuffix(fields[0], []byte(":")), numberStart().Match(fields[0]):
+		case size == 0, rows > 0 &&
+			len(fields) != width, bytes.HasSuffix(fields[0], []byte(":")), numberStart().Match(fields[0]):
 			return nil // Its rows are fixed parts of one answer.
 		default:
 			rows, width = rows+1, len(fields)

@@ -21,7 +21,8 @@ const maxSecrets = 64
 // isCredential is stricter than a mask need be, since a warning follows from it.
 func isCredential(name, value string) bool {
 	switch {
-	case len(value) < minValue || isPath(value) || strings.ContainsAny(value[:1], "$*%{<") || strings.Contains(value, "://"):
+	case len(value) < minValue || isPath(value) || strings.ContainsAny(value[:1], "$*%{<") ||
+		strings.Contains(value, "://"):
 		return false
 	case name == "":
 		return true
@@ -69,7 +70,8 @@ func InFile(path, text string) []Secret {
 		}
 	}
 	if words := strings.Fields(text); len(words) == 1 && len(secrets) == 0 &&
-		(isCredential(strings.ReplaceAll(name, ".", "_"), words[0]) || isCredential(strings.TrimSuffix(name, filepath.Ext(name)), words[0])) {
+		(isCredential(strings.ReplaceAll(name, ".", "_"), words[0]) ||
+			isCredential(strings.TrimSuffix(name, filepath.Ext(name)), words[0])) {
 		secrets = append(secrets, Secret{from, words[0]})
 	}
 	return secrets[:min(len(secrets), maxSecrets)]

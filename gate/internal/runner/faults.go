@@ -35,7 +35,8 @@ func FaultLegs(p *plan.Plan, names []string) (legs []*plan.Leg) {
 // NamedFaults picks the names of a leg's faults out of names of legs.
 func NamedFaults(leg *plan.Leg, names []string) (faults []string) {
 	for _, name := range names {
-		if rest, ours := strings.CutPrefix(name, leg.Name+"["); ours && strings.HasSuffix(rest, "]") && strings.Contains(rest, " ") {
+		if rest, ours := strings.CutPrefix(name, leg.Name+"["); ours && strings.HasSuffix(rest, "]") &&
+			strings.Contains(rest, " ") {
 			faults = append(faults, strings.TrimSuffix(rest, "]"))
 		}
 	}

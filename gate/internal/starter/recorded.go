@@ -245,7 +245,8 @@ func (d *legDraft) expect(table, name string, file sandbox.File) {
 		return
 	case document == nil:
 		if file.Real == "" && isSloppyPlugin(data) {
-			d.note("stdout is not valid %s, so it is compared as text; format = %[1]q shows what is wrong with it", formatName)
+			d.note("stdout is not valid %s, so it is compared as text; format = %[1]q shows what is wrong with it",
+				formatName)
 		}
 		formatName = "text"
 	case document.Text != nil:

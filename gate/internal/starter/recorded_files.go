@@ -151,7 +151,8 @@ func (d *legDraft) gatherFiles() fileTree {
 	}
 	// A folder that was only looked at must not hide a file that had to be left out.
 	for _, input := range d.recording.Inputs {
-		for dir := filepath.Dir(input.Path); dir != "/" && (isPrivate(input) || input.Cut && len(input.Data) == 0); dir = filepath.Dir(dir) {
+		for dir := filepath.Dir(input.Path); dir != "/" &&
+			(isPrivate(input) || input.Cut && len(input.Data) == 0); dir = filepath.Dir(dir) {
 			if tree[dir].Kind == sandbox.InputSeen {
 				delete(tree, dir)
 			}
@@ -258,7 +259,8 @@ func (d *legDraft) given() {
 			// The owner of its folder is how a script tells whose a process is.
 			lines = append(lines, fmt.Sprintf("%s = { from = %s, owner = %d }", quote.TOML(path),
 				quote.TOML(filepath.Join(SampleFolder(d.Name), names[folder], filepath.Base(path))), input.Owner))
-		case folder != "" && len(input.Then) == 0 && input.Kind != sandbox.InputDenied && (input.Kind != sandbox.InputAbsent || folder != "/proc" || isProcesses(path)):
+		case folder != "" && len(input.Then) == 0 && input.Kind != sandbox.InputDenied &&
+			(input.Kind != sandbox.InputAbsent || folder != "/proc" || isProcesses(path)):
 		case input.Kind == sandbox.InputAbsent && (isProcesses(path) || tree.replaces(filepath.Dir(path))):
 		case input.Mode.IsDir() && input.Kind == sandbox.InputSeen && (isKernels(path) || !input.Modified.IsZero()) &&
 			holdsAny(paths, path) && !d.writesIn(path):

@@ -50,7 +50,8 @@ func (d *legDraft) hostOf(talk sandbox.Talk, asked string) string {
 
 // holdsHost reports whether text holds a name as a whole, since a short one is a part of many words.
 func holdsHost(text, name string) bool {
-	return regexp.MustCompile(`(^|[^\w.-])` + regexp.QuoteMeta(strings.ToValidUTF8(name, "")) + `($|[^\w.-])`).MatchString(text)
+	return regexp.MustCompile(`(^|[^\w.-])` + regexp.QuoteMeta(strings.ToValidUTF8(name,
+		"")) + `($|[^\w.-])`).MatchString(text)
 }
 
 // splitTalks reads the talks that are HTTP as requests, and returns the others as they are.
@@ -121,7 +122,9 @@ func (d *legDraft) requests(requests []request) {
 		when, reply := d.pattern(string(body)), ""
 		if r.reply != nil {
 			reply = fmt.Sprintf("%d %q %q", r.reply.StatusCode, r.reply.Header.Get("Location"), r.replyBody)
-		} else if slices.ContainsFunc(requests, func(other request) bool { return other.reply != nil && other.talk.At == r.talk.At }) {
+		} else if slices.ContainsFunc(requests, func(other request) bool {
+			return other.reply != nil && other.talk.At == r.talk.At
+		}) {
 			continue
 		}
 		answers = append(answers, answer{
@@ -209,7 +212,8 @@ func (d *legDraft) sockets(talks []sandbox.Talk) {
 			continue
 		}
 		if len(talk.Turns) == 0 { // It only asked whether the port is open.
-			if slices.ContainsFunc(talks, func(other sandbox.Talk) bool { return other.At == talk.At && len(other.Turns) > 0 }) {
+			if slices.ContainsFunc(talks,
+				func(other sandbox.Talk) bool { return other.At == talk.At && len(other.Turns) > 0 }) {
 				continue // A stub for anything would answer in place of the others.
 			}
 			talk.Turns = []sandbox.Turn{{Sent: []byte("*")}}

@@ -38,7 +38,8 @@ func (h *helper) prepareScratch() error {
 		return err
 	}
 	if spec.Hostname != "" {
-		if err := os.WriteFile(filepath.Join(at.Scratch, trace.HostnameFile), []byte(spec.Hostname+"\n"), 0o644); err != nil {
+		if err := os.WriteFile(filepath.Join(at.Scratch, trace.HostnameFile), []byte(spec.Hostname+"\n"),
+			0o644); err != nil {
 			return err
 		}
 	}

@@ -68,7 +68,8 @@ func (h *helper) empty(paths []string) (cut bool) {
 			file = hostfs.Resolve(filepath.Join(scratch, rest))
 		}
 		info, err := os.Lstat(file)
-		if err != nil || !info.Mode().IsRegular() || info.Size() == 0 || !h.space.Isolated(file) && !hostfs.Within(file, scratch) {
+		if err != nil || !info.Mode().IsRegular() || info.Size() == 0 || !h.space.Isolated(file) &&
+			!hostfs.Within(file, scratch) {
 			continue
 		}
 		cut = unix.Truncate(file, 0) == nil || cut

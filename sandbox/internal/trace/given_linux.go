@@ -54,7 +54,8 @@ func (t *tracer) denyGiven(c *call, to target) {
 	reads := c.isOpen() && c.openFlags()&unix.O_PATH == 0 || c.action == actReadLink && hostfs.Within(path, "/proc") ||
 		c.action == actLook && c.args[c.rights]&(unix.R_OK|unix.W_OK) != 0 || c.action == actChangeFolder
 	// A link of a process's cannot be followed by one who may not read it.
-	if isLink, _ := filepath.Match("/proc/*/exe", path); isLink || strings.HasPrefix(path, "/proc/") && strings.Contains(path, "/fd/") {
+	if isLink, _ := filepath.Match("/proc/*/exe", path); isLink || strings.HasPrefix(path, "/proc/") &&
+		strings.Contains(path, "/fd/") {
 		reads = reads || to.follow
 	}
 	for ; path != "/"; path, reads = filepath.Dir(path), true {
@@ -90,7 +91,8 @@ type reopening struct {
 // laterContent returns the file to open in place of a given one that has other contents, or "".
 func (t *tracer) laterContent(path string) string {
 	if t.spec.Sequence.Mishap != 0 && t.seen.run == 0 {
-		if i := slices.IndexFunc(t.spec.Given, func(g model.Given) bool { return len(g.First) > 0 && g.Path == path }); i >= 0 {
+		if i := slices.IndexFunc(t.spec.Given,
+			func(g model.Given) bool { return len(g.First) > 0 && g.Path == path }); i >= 0 {
 			return LaterContent(t.at.Scratch, i, FirstContent)
 		}
 	}

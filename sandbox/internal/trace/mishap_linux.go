@@ -26,7 +26,8 @@ func (t *tracer) findMoment(c *call) {
 			t.passMoment(c, model.MomentInput)
 		}
 	case actRemove, actRename:
-		if path, ok := t.named(c, c.file); ok && unix.Faccessat(unix.AT_FDCWD, path, unix.F_OK, unix.AT_SYMLINK_NOFOLLOW) == nil {
+		if path, ok := t.named(c, c.file); ok &&
+			unix.Faccessat(unix.AT_FDCWD, path, unix.F_OK, unix.AT_SYMLINK_NOFOLLOW) == nil {
 			t.passMoment(c, model.MomentChange)
 		}
 	case actWrite, actWriteVector, actWriteElsewhere:

@@ -80,7 +80,8 @@ func (s *Stream) faultChoice(f *verdict.Faults) {
 	case f.Possible == 0:
 		s.Line("note: no fault was tried; -v says why")
 	case f.Run < f.Possible:
-		s.Line("note: %d of %d faults were tried, chosen by the seed %d; see --max-faults and --seed", f.Run, f.Possible, f.Seed)
+		s.Line("note: %d of %d faults were tried, chosen by the seed %d; see --max-faults and --seed", f.Run,
+			f.Possible, f.Seed)
 	}
 	if f.LeftOut > 0 {
 		s.Line("note: %s could not be judged; -v says why", Count(f.LeftOut, "fault leg"))

@@ -48,7 +48,8 @@ func (s *Stream) mutation(r *fixtures.Result, view View) {
 		s.Line("note: the lines that the leg %q runs could not be followed, so it was taken to run all", name)
 	}
 	if m.Chosen < m.Possible {
-		s.Line("note: %d of %d mutants were taken, by the seed %d; see --max-mutants and --seed", m.Chosen, m.Possible, m.Seed)
+		s.Line("note: %d of %d mutants were taken, by the seed %d; see --max-mutants and --seed", m.Chosen, m.Possible,
+			m.Seed)
 	}
 	if r.TooWeak() {
 		s.Status(gate.StatusFail, "%s", score(m))

@@ -15,7 +15,8 @@ func (c *Console) Plans(verdicts []*gate.Verdict, worst gate.Outcome, view View)
 	}
 	rows := [][]string{{"plan", "collector", "legs", "verdict", "reason"}}
 	for _, v := range verdicts {
-		rows = append(rows, []string{v.Name, cmp.Or(v.Subject.Path, "-"), fmt.Sprint(len(v.Legs)), string(v.Verdict), firstReason(v)})
+		rows = append(rows, []string{v.Name, cmp.Or(v.Subject.Path, "-"), fmt.Sprint(len(v.Legs)), string(v.Verdict),
+			firstReason(v)})
 	}
 	out, lines := c.Out, aligned(rows)
 	out.Line("%s%s", indent, lines[0])
