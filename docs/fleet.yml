@@ -1,9 +1,9 @@
-# Gates a collector on every host, against that host's own interpreter and live
-# files, and adopts it only where it passed. adoption.md lists the variables.
+# Gates collectors on every host, against that host's own interpreter and live
+# files, and adopts each only where it passed. adoption.md lists the variables.
 #
 #   ansible-playbook -i hosts fleet.yml --become \
 #     -e gate_project=$PWD/smart -e gate_dest=/usr/local/bin/collector.py
-- name: Gate a collector, and adopt it where it passed
+- name: Gate collectors, and adopt each where it passed
   hosts: all
   gather_facts: false
   # A play's variables outrank the inventory's, so these have names of their own.
@@ -13,30 +13,55 @@
     verdicts: "{{ gate_verdicts | default(lookup('env', 'PWD') ~ '/verdicts') }}"
     home: "{{ gate_home | default('/var/lib/gate') }}"
     gate: "{{ home }}/gate"
-    project: "{{ home }}/work/project"
-    verdict: "{{ home }}/work/verdict.json"
-    subject: "{{ gate_subject | default('collector.py') }}"
-    dry_run: "{{ gate_dry_run | default(false) | bool }}"
-    adopt_flags: "{{ (['--strict'] if gate_strict | default(true) | bool else []) + (['--dry-run'] if dry_run | bool else []) }}"
+    collectors: "{{ gate_collectors | default([{'project': gate_project | default(''), 'dest': gate_dest | default('')}]) }}"
+    adopt_flags: >-
+      {{ (['--strict'] if gate_strict | default(true) | bool else [])
+         + (['--dry-run'] if gate_dry_run | default(false) | bool else [])
+         + (['--with-modules'] if gate_with_modules | default(false) | bool else []) }}
+    # These are for the collector of a task's loop.
+    label: "{{ collector.name | default(collector.dest | default('') | basename) }}"
+    suffix: "{{ '.' ~ label if gate_collectors is defined else '' }}"
+    project: "{{ home }}/work/project{{ suffix }}"
+    verdict: "{{ home }}/work/verdict{{ suffix }}.json"
+    subject: "{{ collector.subject | default(gate_subject | default('collector.py')) }}"
 
   tasks:
     - name: Check the settings
       ansible.builtin.assert:
         quiet: true
         that:
-          - gate_project is defined and gate_project is abs
-          - gate_dest is defined and gate_dest is abs
+          - collectors is not string and collectors is not mapping and collectors | length > 0
+          - collectors | map(attribute='project', default='') | reject('abs') | list == []
+          - collectors | map(attribute='dest', default='') | reject('abs') | list == []
           - home is abs and verdicts is abs
           - binary | default('', true) | length > 0
           - not ansible_check_mode
         fail_msg: >-
-          Set gate_project and gate_dest, give every path in full, and put gate on PATH or set
-          gate_local. In place of --check, use -e gate_dry_run=true.
+          Set gate_project and gate_dest, or gate_collectors to a list with a project and a dest in each. Give every
+          path in full, and put gate on PATH or set gate_local. In place of --check, use -e gate_dry_run=true.
 
-    - name: Forget the last verdict, so that it cannot stand in for a host that is down
+    - name: Name this host's verdicts
+      ansible.builtin.set_fact:
+        verdict_names: "{{ (verdict_names if position else []) + [inventory_hostname ~ suffix ~ '.json'] }}"
+      loop: "{{ collectors }}"
+      loop_control: &each
+        loop_var: collector
+        index_var: position
+        label: "{{ label }}"
+
+    - name: Check the names
+      ansible.builtin.assert:
+        quiet: true
+        that:
+          - verdict_names | unique | length == verdict_names | length
+          - verdict_names | select('search', '/') | list == []
+        fail_msg: Give each collector whose dest has the same file name as another's a name of its own, with no slash.
+
+    - name: Forget the last verdicts, so that none can stand in for a host that is down
       ansible.builtin.file:
-        path: "{{ verdicts }}/{{ inventory_hostname }}.json"
+        path: "{{ verdicts }}/{{ item }}"
         state: absent
+      loop: "{{ verdict_names }}"
       delegate_to: localhost
       become: false
       changed_when: false
@@ -47,11 +72,13 @@
         state: absent
       changed_when: false
 
-    - name: Copy the collector, with its plan and samples
+    - name: Copy each collector, with its plan and samples
       ansible.builtin.copy:
-        src: "{{ gate_project }}/"
+        src: "{{ collector.project }}/"
         dest: "{{ project }}/"
         mode: preserve
+      loop: "{{ collectors }}"
+      loop_control: *each
       changed_when: false
 
     - name: Copy the gate
@@ -60,25 +87,29 @@
         dest: "{{ gate }}"
         mode: "0755"
 
-    - name: Gate the collector
+    - name: Gate each collector
       ansible.builtin.command:
-        argv: "{{ [gate, 'run', subject, '--json', verdict] + gate_args | default([]) }}"
+        argv: "{{ [gate, 'run', subject, '--json', verdict] + collector.args | default(gate_args | default([])) }}"
         chdir: "{{ project }}"
+      loop: "{{ collectors }}"
+      loop_control: *each
       register: gated
       changed_when: false
       failed_when: false # its verdict is wanted, whatever it is
 
-    - name: Fetch the verdict
+    - name: Fetch the verdicts
       ansible.builtin.fetch:
         src: "{{ verdict }}"
-        dest: "{{ verdicts }}/{{ inventory_hostname }}.json"
+        dest: "{{ verdicts }}/{{ verdict_names[position] }}"
         flat: true
         fail_on_missing: false
+      loop: "{{ collectors }}"
+      loop_control: *each
       changed_when: false
 
     - name: Put the verdicts in one table
       ansible.builtin.command:
-        argv: "{{ [local_gate, 'report', '--'] + ansible_play_hosts_all | map('regex_replace', '$', '.json') | list }}"
+        argv: "{{ [local_gate, 'report', '--'] + ansible_play_hosts_all | map('extract', hostvars) | map(attribute='verdict_names', default=[]) | flatten }}"
         chdir: "{{ verdicts }}"
       register: table
       delegate_to: localhost
@@ -92,18 +123,22 @@
         msg: "{{ table.stdout_lines | default([]) + table.stderr_lines | default([]) }}"
       run_once: true
 
-    - name: Stop where it did not pass
-      ansible.builtin.fail:
-        msg: "{{ gated.stdout_lines | default([]) + gated.stderr_lines | default([]) or gated.msg }}"
-      when: gated.rc | default(4) != 0
-
-    - name: Adopt it
+    - name: Adopt each that passed
       ansible.builtin.command:
-        argv: "{{ [gate, 'adopt', verdict, subject, gate_dest, '--state', home ~ '/state'] + adopt_flags }}"
+        argv: "{{ [gate, 'adopt', verdict, subject, collector.dest, '--state', home ~ '/state'] + adopt_flags }}"
         chdir: "{{ project }}"
+      loop: "{{ collectors }}"
+      loop_control: *each
+      when: gated.results[position].rc | default(4) == 0
       register: adoption
-      changed_when: adoption.stdout_lines | select('match', 'adopted:') | list | length > 0
+      changed_when: adoption.stdout_lines | default([]) | select('match', 'adopted:') | list | length > 0
+      failed_when: false # one collector stops no other
 
-    - name: Show what was replaced, and any warning
+    - name: Show what was replaced and any warning, and fail for each that was not adopted
+      vars:
+        last: "{{ gated.results[position] if adoption.results[position] is skipped else adoption.results[position] }}"
       ansible.builtin.debug:
-        msg: "{{ adoption.stdout_lines + adoption.stderr_lines }}"
+        msg: "{{ last.stdout_lines | default([]) + last.stderr_lines | default([]) or last.msg }}"
+      loop: "{{ collectors }}"
+      loop_control: *each
+      failed_when: last.rc | default(4) != 0

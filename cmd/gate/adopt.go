@@ -8,15 +8,16 @@ import (
 )
 
 type adoptCommand struct {
-	Verdict string `arg:"" help:"A verdict, as gate run --json saved it."`
-	Subject string `arg:"" help:"The script that passed."`
-	Dest    string `arg:"" help:"The file to replace, or to make."`
-	Strict  bool   `help:"Exit 1, and install nothing, if there is any warning."`
+	Verdict     string `arg:"" help:"A verdict, as gate run --json saved it."`
+	Subject     string `arg:"" help:"The script that passed."`
+	Dest        string `arg:"" help:"The file to replace, or to make."`
+	Strict      bool   `help:"Exit 1, and install nothing, if there is any warning."`
+	WithModules bool   `help:"Install the modules that the script loaded as well. A rollback takes them all back."`
 	siteFlags
 }
 
 func (*adoptCommand) Help() string {
-	return `Replaces DEST atomically, and keeps its mode and owner. The replaced file and a receipt go to the state folder. Exits 1 unless the verdict is a whole pass of these bytes, and the modules that they import stand beside DEST.
+	return `Replaces DEST atomically, and keeps its mode and owner. The replaced file and a receipt go to the state folder. Exits 1 unless the verdict is a whole pass of these bytes, and the modules that they import stand beside DEST or are installed by --with-modules.
 
 Example:
 
@@ -30,7 +31,7 @@ func (c *adoptCommand) Run(s *session) error {
 		return err
 	}
 	site := c.site(s, c.Dest)
-	site.Strict = c.Strict
+	site.Strict, site.WithModules = c.Strict, c.WithModules
 	change, err := gate.Adopt(s.ctx, verdict, c.Subject, site)
 	if err != nil {
 		return s.objection("not adopted", err)

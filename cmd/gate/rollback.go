@@ -8,7 +8,7 @@ type rollbackCommand struct {
 }
 
 func (*rollbackCommand) Help() string {
-	return `Each rollback goes one adoption further back, and removes DEST if that adoption made it. Exits 1, and changes nothing, if DEST was changed by hand since.
+	return `Each rollback goes one adoption further back, and removes DEST if that adoption made it. It does the same for the modules that were adopted with DEST. Exits 1, and changes nothing, if any of them was changed by hand since.
 
 Example:
 

@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
@@ -23,6 +24,9 @@ type Site struct {
 	State  string // by default gate under XDG_STATE_HOME, else under ~/.local/state
 	DryRun bool   // stop after Preview, with nothing written
 	Strict bool   // stop after Preview with an Objection, if there is any warning
+
+	// WithModules makes [Adopt] install the modules that the script loaded, as well as the script.
+	WithModules bool
 
 	// Waiting, if not nil, is called once if another process holds Dest's folder.
 	Waiting func(folder string)
@@ -39,6 +43,8 @@ type Replacement struct {
 	Added, Removed int
 	Binary         bool
 	Warnings       []string
+	// Modules are the script's modules that change with it.
+	Modules []*Replacement
 
 	// Kept and Receipt are files in the state folder, set once the change is made.
 	Kept, Receipt string
@@ -50,8 +56,10 @@ type Content struct {
 	Bytes  int64  `json:"bytes"`
 }
 
-// Unchanged reports whether the file already is as it should be.
-func (r *Replacement) Unchanged() bool { return r.Old.digest() == r.New.digest() }
+// Unchanged reports whether the file and its modules already are as they should be.
+func (r *Replacement) Unchanged() bool {
+	return r.Old.digest() == r.New.digest() && len(r.Modules) == 0
+}
 
 func (c *Content) digest() string {
 	if c == nil {
@@ -78,11 +86,22 @@ func Adopt(ctx context.Context, v *verdict.Verdict, path string, site Site) (*Re
 		return nil, err
 	}
 	defer dest.close()
-	moduleWarnings, err := requireModules(v, dest.path, script.data)
+	var modules *moduleSet
+	if site.WithModules {
+		from, err := files.FollowLinks(path)
+		if err != nil {
+			return nil, err
+		}
+		modules = &moduleSet{from: filepath.Dir(from), digests: map[string]string{dest.path: script.SHA256}}
+	}
+	moduleWarnings, err := requireModules(v, dest.path, script.data, modules)
 	if err != nil {
 		return nil, err
 	}
 	change := dest.describe(script)
+	if modules != nil && len(modules.changes) > 0 {
+		change.addModules(modules.changes, dest.state.otherUsers())
+	}
 	change.Warnings = slices.Concat(hostWarnings(ctx, v, dest.path, script.data), evidenceWarnings(v),
 		planWarnings(v, path), moduleWarnings, needWarnings(v, dest.path, script.data),
 		destinationWarnings(dest, script), change.Warnings)
@@ -91,10 +110,8 @@ func Adopt(ctx context.Context, v *verdict.Verdict, path string, site Site) (*Re
 	}
 
 	entry := adoptionEntry{
-		dest.state.nextNumber(),
-		time.Now().UTC().Format(verdict.TimeFormat),
-		change.Old,
-		script.Content,
+		Number: dest.state.nextNumber(), At: time.Now().UTC().Format(verdict.TimeFormat),
+		Old: change.Old, New: script.Content,
 	}
 	saved, err := files.EncodeJSON(v)
 	if err != nil {
@@ -109,6 +126,10 @@ func Adopt(ctx context.Context, v *verdict.Verdict, path string, site Site) (*Re
 		records[entry.file(replacedSuffix)], change.Kept = dest.old.data, dest.state.path(entry.file(replacedSuffix))
 	}
 	change.Receipt = dest.state.path(entry.file(receiptSuffix))
+	if len(change.Modules) > 0 {
+		dest.enterSet(&entry, append(modules.changes, fileChange{dest.path, dest.old, script}), records)
+		return change, dest.transactSet(ctx, dest.state.after(adoptStep, entry), records)
+	}
 	return change, dest.transact(ctx, script, dest.state.after(adoptStep, entry), records)
 }
 
@@ -130,6 +151,7 @@ type heldFile struct {
 	Content
 	data []byte
 	info fs.FileInfo
+	mode uint32 // what a first install of it starts from
 }
 
 func holdFile(path string, flags int) (*heldFile, error) {
@@ -157,7 +179,8 @@ func holdFile(path string, flags int) (*heldFile, error) {
 	if len(data) > maxHeldBytes {
 		return nil, fmt.Errorf("it is over the limit of %d MiB", maxHeldBytes>>20)
 	}
-	return &heldFile{Content{fmt.Sprintf("%x", sha256.Sum256(data)), int64(len(data))}, data, info}, nil
+	content := Content{fmt.Sprintf("%x", sha256.Sum256(data)), int64(len(data))}
+	return &heldFile{content, data, info, chmodBits(info)}, nil
 }
 
 func (f *heldFile) content() *Content {

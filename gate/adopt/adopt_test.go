@@ -3,6 +3,7 @@ package adopt
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -40,6 +41,26 @@ func TestStoredStateRollsBack(t *testing.T) {
 	}
 }
 
+func TestStoredStateWithModulesRollsBack(t *testing.T) {
+	const sample = "testdata/state-2"
+	prod, err := files.FollowLinks(t.TempDir())
+	site := Site{Dest: prod + "/c.py", State: t.TempDir()}
+	err = errors.Join(err, os.Mkdir(prod+"/lib", 0o755),
+		os.CopyFS(filepath.Join(site.State, stateName(site.Dest)), os.DirFS(sample)))
+	for i, name := range []string{"helper.py", "lib/disk.py", "c.py"} {
+		text, unread := os.ReadFile(fmt.Sprintf("%s/0001.%d.adopted", sample, i+1))
+		err = errors.Join(err, unread, os.WriteFile(filepath.Join(prod, name), text, 0o644))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = Rollback(t.Context(), site)
+	left, _ := filepath.Glob(prod + "/*")
+	if text, _ := os.ReadFile(prod + "/helper.py"); err != nil || string(text) != "print(\"old\")\n" || len(left) != 2 {
+		t.Errorf("got %q in %q, %v", text, left, err)
+	}
+}
+
 func TestStateIsFoundWhereEarlierGatesPutIt(t *testing.T) {
 	if got, want := stateName("/usr/local/bin/collector.py"), "collector.py-997668eeb9d62399"; got != want {
 		t.Errorf("got %s, want %s", got, want)
@@ -48,7 +69,7 @@ func TestStateIsFoundWhereEarlierGatesPutIt(t *testing.T) {
 
 func TestStateOfALaterFormatIsLeftAlone(t *testing.T) {
 	site, folder := siteFromSample(t)
-	if err := os.WriteFile(filepath.Join(folder, historyFile), []byte(`{"schema": "gate.state/2", "adoptions": 3}`),
+	if err := os.WriteFile(filepath.Join(folder, historyFile), []byte(`{"schema": "gate.state/3", "adoptions": 3}`),
 		0o600); err != nil {
 		t.Fatal(err)
 	}

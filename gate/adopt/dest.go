@@ -58,6 +58,18 @@ func openDestination(ctx context.Context, site Site) (_ *destination, err error)
 	if d.state, err = openStateFolder(site.State, d.path, d.old.content()); err != nil {
 		return nil, err
 	}
+	if unfinished := d.state.unfinished; unfinished != nil && site.DryRun {
+		return nil, fmt.Errorf(
+			"the last %s of %s and its modules was cut short; run it again, without --dry-run, to finish it",
+			unfinished.Last.Command, d.path)
+	} else if unfinished != nil {
+		if err := d.completeSet(unfinished, nil); err != nil {
+			return nil, fmt.Errorf("cannot finish the last %s, which was cut short: %w", unfinished.Last.Command, err)
+		}
+		if d.old, err = holdFile(d.path, unix.O_NOFOLLOW); err != nil && !isMissing(err) {
+			return nil, d.cannotChange(err)
+		}
+	}
 	if site.DryRun {
 		return d, nil
 	}
@@ -130,7 +142,7 @@ func (d *destination) modeFor(next *heldFile) uint32 {
 	case d.old != nil:
 		return chmodBits(d.old.info)
 	case next != nil:
-		return chmodBits(next.info) & 0o755
+		return next.mode & 0o755
 	}
 	return 0
 }
@@ -139,10 +151,8 @@ func (d *destination) modeFor(next *heldFile) uint32 {
 // written and synced first. The later steps are only renames, which the next command can finish.
 func (d *destination) transact(ctx context.Context, next *heldFile, history *adoptionHistory,
 	records map[string][]byte) error {
-	if err := d.state.prepare(history, records); err != nil {
-		d.state.abandon(records)
-		return fmt.Errorf("cannot write in the state folder %s: %w; %s, or name another with --state\n%s is unchanged",
-			d.state.dir, files.Cause(err), writeAdvice(err), d.path)
+	if err := d.prepare(history, records); err != nil {
+		return err
 	}
 	err := ctx.Err()
 	if err == nil {
@@ -152,13 +162,32 @@ func (d *destination) transact(ctx context.Context, next *heldFile, history *ado
 	// A network file system can report failure for a rename that it made.
 	if err != nil && !d.holds(next) {
 		d.state.abandon(records)
-		if _, advised := errors.AsType[advisedError](err); !advised {
-			err = fmt.Errorf("%w; %s", files.Cause(err), writeAdvice(err))
-		}
-		return fmt.Errorf("cannot change %s: %w\nthe gate left it as it was", d.path, err)
+		return fmt.Errorf("%w\nthe gate left it as it was", d.cannotChange(err))
 	}
+	return d.land(history)
+}
+
+func (d *destination) prepare(history *adoptionHistory, records map[string][]byte) error {
+	if err := d.state.prepare(history, records); err != nil {
+		d.state.abandon(records)
+		return fmt.Errorf("cannot write in the state folder %s: %w; %s, or name another with --state\n%s is unchanged",
+			d.state.dir, files.Cause(err), writeAdvice(err), d.path)
+	}
+	return nil
+}
+
+func (d *destination) cannotChange(err error) error {
+	if _, advised := errors.AsType[advisedError](err); !advised {
+		err = fmt.Errorf("%w; %s", files.Cause(err), writeAdvice(err))
+	}
+	return fmt.Errorf("cannot change %s: %w", d.path, err)
+}
+
+// land makes a change durable, and its pending history the real one.
+func (d *destination) land(history *adoptionHistory) error {
 	d.state.landed = history
-	if err = syncFolder(d.folder); err == nil {
+	err := syncFolder(d.folder)
+	if err == nil {
 		err = d.state.settle()
 	}
 	if err == nil {

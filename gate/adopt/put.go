@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -116,7 +117,25 @@ func (d *destination) fill(file *os.File, next *heldFile) error {
 	if info, err := file.Stat(); err == nil && d.old != nil && chmodBits(info) != mode {
 		return advisedError(fmt.Sprintf("its mode %04o cannot be kept; use root, or an account in its group", mode))
 	}
+	if err := d.outdate(file); err != nil {
+		return err
+	}
 	return file.Sync()
+}
+
+// outdate dates the staged file a second after the old one, if that was written a moment ago. Python would otherwise
+// take the old file's cached bytecode for a new source of the same size.
+func (d *destination) outdate(file *os.File) error {
+	info, err := file.Stat()
+	if err != nil || d.old == nil {
+		return err
+	}
+	const recent = 60 // seconds; several changes in a row each add one
+	if ahead := d.old.info.ModTime().Unix() - info.ModTime().Unix(); ahead < 0 || ahead > recent {
+		return nil
+	}
+	later := unix.NsecToTimeval(d.old.info.ModTime().Add(time.Second).UnixNano())
+	return unix.Futimes(int(file.Fd()), []unix.Timeval{later, later})
 }
 
 func (d *destination) copyOwner(file *os.File) error {

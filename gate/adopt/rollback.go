@@ -8,7 +8,7 @@ import (
 )
 
 // Rollback puts back what the last adoption of site.Dest replaced, or removes
-// the file if that adoption made it. Each call goes one adoption further back.
+// the file if that adoption made it, and likewise the modules that it installed. Each call goes one adoption further back.
 func Rollback(ctx context.Context, site Site) (*Replacement, error) {
 	dest, err := openDestination(ctx, site)
 	if err != nil {
@@ -37,18 +37,31 @@ func Rollback(ctx context.Context, site Site) (*Replacement, error) {
 	if err := dest.stillHolds(last); err != nil {
 		return nil, err
 	}
-	previous, err := state.replacedBy(last)
+	previous, err := state.keptCopy(last.file(replacedSuffix), last.Old)
 	if err != nil {
 		return nil, err
 	}
 	change := dest.describe(previous)
-	if proceed, err := site.preview(ctx, change); !proceed {
+	isSet := len(last.Files) > 0
+	if isSet {
+		loaded := state.otherUsers()
+		modules, err := dest.withdrawModules(&last, loaded)
+		if err != nil {
+			return nil, err
+		}
+		change.addModules(modules, loaded)
+	}
+	// A set that is already as it was must still leave the history.
+	if proceed, err := site.preview(ctx, change); !proceed && (!isSet || site.DryRun || err != nil) {
 		return change, err
 	}
 	withdrawn := last.file(withdrawnSuffix)
 	change.Kept = state.path(withdrawn)
-	return change, dest.transact(ctx, previous, state.after(rollbackStep, last),
-		map[string][]byte{withdrawn: dest.old.data})
+	history, records := state.after(rollbackStep, last), map[string][]byte{withdrawn: dest.old.data}
+	if isSet {
+		return change, dest.transactSet(ctx, history, records)
+	}
+	return change, dest.transact(ctx, previous, history, records)
 }
 
 func (d *destination) stillHolds(last adoptionEntry) error {
@@ -66,18 +79,18 @@ func (d *destination) stillHolds(last adoptionEntry) error {
 	return objectionf("%s was changed since its adoption at %s: %s;\n%s", d.path, last.At, found, advice)
 }
 
-// replacedBy returns the file that an adoption replaced, or nil if it replaced nothing.
-func (s *stateFolder) replacedBy(entry adoptionEntry) (*heldFile, error) {
-	if entry.Old == nil {
+// keptCopy returns the copy of a file's content, or nil if there was no file.
+func (s *stateFolder) keptCopy(name string, content *Content) (*heldFile, error) {
+	if content == nil {
 		return nil, nil
 	}
-	path := s.path(entry.file(replacedSuffix))
-	advice := "put there, from a backup, the file with sha256 " + entry.Old.SHA256
+	path := s.path(name)
+	advice := "put there, from a backup, the file with sha256 " + content.SHA256
 	kept, err := holdFile(path, 0)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the kept copy %s: %w; %s", path, files.Cause(err), advice)
 	}
-	if kept.Content != *entry.Old {
+	if kept.Content != *content {
 		return nil, fmt.Errorf("the kept copy %s is damaged; %s", path, advice)
 	}
 	return kept, nil

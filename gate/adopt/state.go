@@ -25,6 +25,7 @@ import (
 // killed at any point.
 const (
 	stateSchema    = "gate.state/1"
+	setSchema      = "gate.state/2" // a history with modules in it, which an earlier gate would roll back only in part
 	historyFile    = "history.json"
 	pendingFile    = "pending.json"
 	pendingReceipt = "pending.receipt"
@@ -56,6 +57,10 @@ type adoptionEntry struct {
 	At     string   `json:"at"`
 	Old    *Content `json:"old"`
 	New    Content  `json:"new"`
+
+	// An adoption that changed modules lists them and then the script, and the folders that it made for them.
+	Files   []fileEntry `json:"files,omitempty"`
+	Folders []string    `json:"folders,omitempty"`
 }
 
 func (e adoptionEntry) file(suffix string) string { return fmt.Sprintf("%04d.%s", e.Number, suffix) }
@@ -67,11 +72,12 @@ func (s historyStep) tookEffect(now *Content) bool {
 }
 
 type stateFolder struct {
-	root, dir string
-	history   *adoptionHistory
-	landed    *adoptionHistory // the pending history, if it took effect
-	doubtful  bool             // it is not known whether it took effect, so it gets no receipt
-	resumed   bool             // a rollback had taken effect, and was cut short
+	root, dir  string
+	history    *adoptionHistory
+	landed     *adoptionHistory // the pending history, if it took effect
+	unfinished *adoptionHistory // the pending history of a set, which is to be completed
+	doubtful   bool             // it is not known whether it took effect, so it gets no receipt
+	resumed    bool             // a rollback had taken effect, and was cut short
 }
 
 // openStateFolder reads a destination's history. It writes nothing.
@@ -97,7 +103,9 @@ func openStateFolder(root, dest string, now *Content) (*stateFolder, error) {
 		s.history = &adoptionHistory{Schema: stateSchema, Dest: census.EscapePath(dest)}
 	}
 	pending, err := s.read(pendingFile)
-	if pending != nil && pending.Last.tookEffect(now) {
+	if pending != nil && len(pending.Last.Files) > 0 {
+		s.unfinished, s.resumed = pending, pending.Last.Command == rollbackStep
+	} else if pending != nil && pending.Last.tookEffect(now) {
 		s.history, s.landed, s.resumed = pending, pending, pending.Last.Command == rollbackStep
 		s.doubtful = !s.resumed && now.digest() != pending.Last.New.SHA256
 	}
@@ -129,12 +137,11 @@ func (s *stateFolder) read(name string) (*adoptionHistory, error) {
 	}
 	var history adoptionHistory
 	err = json.Unmarshal(file.data, &history)
-	switch {
-	case history.Schema != stateSchema && strings.HasPrefix(history.Schema, "gate.state/"):
+	switch known := history.Schema == stateSchema || history.Schema == setSchema; {
+	case !known && strings.HasPrefix(history.Schema, "gate.state/"):
 		return nil, fmt.Errorf("%s is in the format %q, and this gate reads %q; use the gate that wrote it",
-			s.path(name), history.Schema, stateSchema)
-	case err != nil || history.Schema != stateSchema || history.Last.Command != adoptStep &&
-		history.Last.Command != rollbackStep:
+			s.path(name), history.Schema, setSchema)
+	case err != nil || !known || history.Last.Command != adoptStep && history.Last.Command != rollbackStep:
 		return nil, fmt.Errorf(
 			"%s is damaged; move it away to start a new history, and find earlier versions beside it as *.%s",
 			s.path(name), replacedSuffix)
@@ -164,7 +171,11 @@ func (s *stateFolder) after(command string, entry adoptionEntry) *adoptionHistor
 	} else {
 		adoptions = adoptions[:len(adoptions)-1]
 	}
-	return &adoptionHistory{stateSchema, s.history.Dest, historyStep{command, entry}, adoptions}
+	schema := stateSchema
+	if len(entry.Files) > 0 || slices.ContainsFunc(adoptions, func(e adoptionEntry) bool { return len(e.Files) > 0 }) {
+		schema = setSchema
+	}
+	return &adoptionHistory{schema, s.history.Dest, historyStep{command, entry}, adoptions}
 }
 
 // prepare makes the records durable, and then the pending history that relies on them.

@@ -37,7 +37,7 @@ func Verify(v *verdict.Verdict, path string) (warnings []string, err error) {
 		return nil, err
 	}
 	script, _ := holdFile(target, 0) // It may be a folder.
-	moduleWarnings, err := requireModules(v, target, script.bytes())
+	moduleWarnings, err := requireModules(v, target, script.bytes(), nil)
 	if err != nil {
 		return nil, err
 	}

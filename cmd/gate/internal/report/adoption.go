@@ -8,7 +8,11 @@ import (
 
 // Replacement shows a change before it is made.
 func (c *Console) Replacement(change *gate.Replacement) {
-	if out := c.Out; !change.Unchanged() {
+	for _, change := range append([]*gate.Replacement{change}, change.Modules...) {
+		if change.Old != nil && change.New != nil && *change.Old == *change.New || change.Unchanged() {
+			continue
+		}
+		out := c.Out
 		out.Line("%s  mode %04o", change.Path, change.Mode)
 		out.Line("old: %s", fileContent(change.Old))
 		out.Line("new: %s", fileContent(change.New))
