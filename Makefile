@@ -3,24 +3,28 @@ PREFIX  ?= /usr/local
 COMMIT  := $(shell git describe --always --dirty 2>/dev/null)
 LDFLAGS := -s -w -X github.com/gate/gate/gate/verdict.commit=$(COMMIT)
 BINARY  := out/bin/gate
+NOTICES := out/NOTICES
 EXAMPLE := fixtures/example
 DIST    := out/dist
 TARGETS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 .PHONY: build install dist demo test test-all test-hosts lint bench stress fuzz clean
 
-build:
+build: $(NOTICES)
 	CGO_ENABLED=0 $(GO) build -trimpath -ldflags '$(LDFLAGS)' -o $(BINARY) ./cmd/gate
 
 # Built only if it is stale, so that `make && sudo make install` needs no Go as root.
 $(BINARY): go.mod go.sum $(shell find cmd census fixtures gate sandbox subject -name testdata -prune -o \( -name '*.go' -o -name '*.py' \) -print)
 	$(MAKE) build
 
-install: $(BINARY)
-	sh .ci/install '$(BINARY)' '$(BINARY)' '$(DESTDIR)' '$(PREFIX)'
+$(NOTICES): go.mod go.sum .ci/notices
+	GO='$(GO)' sh .ci/notices '$@'
 
-dist: $(BINARY)
-	GO='$(GO)' LDFLAGS='$(LDFLAGS)' sh .ci/dist '$(BINARY)' '$(DIST)' $(TARGETS)
+install: $(NOTICES) $(BINARY)
+	NOTICES='$(NOTICES)' sh .ci/install '$(BINARY)' '$(BINARY)' '$(DESTDIR)' '$(PREFIX)'
+
+dist: $(NOTICES) $(BINARY)
+	NOTICES='$(NOTICES)' GO='$(GO)' LDFLAGS='$(LDFLAGS)' sh .ci/dist '$(BINARY)' '$(DIST)' $(TARGETS)
 
 demo: build
 	rm -rf out/demo && mkdir out/demo && cp $(EXAMPLE)/collector.py out/demo

@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"debug/buildinfo"
 	"debug/elf"
 	"debug/macho"
 	"io"
@@ -23,6 +24,7 @@ const checkoutRoot = "../.."
 var shippedFiles = []string{
 	"bin/gate", "share/man/man1/gate.1", "share/bash-completion/completions/gate",
 	"share/zsh/site-functions/_gate", "share/fish/vendor_completions.d/gate.fish", "share/doc/gate/docs/adoption.md",
+	"share/doc/gate/NOTICES",
 }
 
 func needToShip(t *testing.T, programs ...string) {
@@ -84,7 +86,7 @@ func TestMakeInstall(t *testing.T) {
 	root := filepath.Join(t.TempDir(), "a root")
 	// -o keeps make from building over the binary that other tests are running.
 	outputIn(t, checkoutRoot, nil, "make", "install", "-o", gateBinary, "BINARY="+gateBinary, "DESTDIR="+root,
-		"PREFIX=/opt/x")
+		"PREFIX=/opt/x", "NOTICES="+t.TempDir()+"/NOTICES")
 	for _, name := range shippedFiles {
 		if info, err := os.Stat(filepath.Join(root, "opt/x", name)); err != nil || info.Size() == 0 ||
 			info.Mode()&0o066 != 0o044 {
@@ -99,9 +101,10 @@ func TestPackages(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		lacking(t, "the packages are made on Linux")
 	}
-	needToShip(t, "make", "dpkg-deb", "tar", "gzip", "sha256sum")
+	needToShip(t, "make", "dpkg-deb", "tar", "gzip", "sha256sum", "lintian")
 	dist, unpacked := t.TempDir(), t.TempDir()
-	command := []string{"make", "dist", "-o", gateBinary, "BINARY=" + gateBinary, "DIST=" + dist}
+	command := []string{"make", "dist", "-o", gateBinary, "BINARY=" + gateBinary, "DIST=" + dist,
+		"NOTICES=" + t.TempDir() + "/NOTICES"}
 	targets := []string{"linux_amd64", "linux_arm64", "darwin_amd64", "darwin_arm64"}
 	if os.Getenv("CI") != "true" {
 		command, targets = append(command, "TARGETS=linux/"+runtime.GOARCH), []string{"linux_" + runtime.GOARCH}
@@ -129,11 +132,13 @@ func TestPackages(t *testing.T) {
 				t.Errorf("%s lacks %s", packages[0], name)
 			}
 		}
+		expectNotices(t, files[prefix+target+"/bin/gate"], files[prefix+target+"/share/doc/gate/NOTICES"])
 		if got := binaryTarget(files[prefix+target+"/bin/gate"]); got != target {
 			t.Errorf("%s holds a binary for %q", packages[0], got)
 		}
 	}
 
+	outputIn(t, dist, nil, "lintian", "--fail-on", "error,warning", prefix+runtime.GOARCH+".deb")
 	outputIn(t, dist, nil, "dpkg-deb", "--raw-extract", prefix+runtime.GOARCH+".deb", unpacked)
 	if checked := outputIn(t, unpacked, nil, "md5sum", "-c", "DEBIAN/md5sums"); !strings.Contains(checked,
 		"man1/gate.1.gz") ||
@@ -144,6 +149,23 @@ func TestPackages(t *testing.T) {
 	outputIn(t, dist, nil, "tar", "-xzf", prefix+"linux_"+runtime.GOARCH+".tar.gz", "-C", unpacked,
 		"--strip-components=1")
 	doMainJob(t, unpacked+"/bin/gate")
+}
+
+// expectNotices takes the list of modules from the binary itself.
+func expectNotices(t *testing.T, binary, notices []byte) {
+	info, err := buildinfo.Read(bytes.NewReader(binary))
+	if err != nil || len(info.Deps) == 0 {
+		t.Fatalf("the binary lists no modules: %v", err)
+	}
+	names := []string{"Go: LICENSE"}
+	for _, module := range info.Deps {
+		names = append(names, module.Path+" "+module.Version+": ")
+	}
+	for _, name := range names {
+		if !bytes.Contains(notices, []byte("\n== "+name)) {
+			t.Errorf("the notices lack %s", name)
+		}
+	}
 }
 
 func readTarball(t *testing.T, path string) map[string][]byte {
