@@ -43,7 +43,7 @@ func (w *worker) hash(e *entry, file pinned) error {
 	if err != nil {
 		return err
 	}
-	defer unix.Close(fd)
+	defer file.finish(fd)
 
 	h := &w.hasher
 	h.reset()

@@ -19,7 +19,7 @@ type opener struct {
 }
 
 func newOpener() opener {
-	fd, err := place{unix.AT_FDCWD, "/proc/self/fd", true}.open(unix.O_PATH | unix.O_DIRECTORY)
+	fd, err := place{dir: unix.AT_FDCWD, name: "/proc/self/fd", follow: true}.open(unix.O_PATH | unix.O_DIRECTORY)
 	if err != nil {
 		return opener{-1}
 	}
@@ -37,36 +37,66 @@ func (o opener) close() {
 	}
 }
 
-// A pinned file is held by O_PATH, which names an inode without opening it.
+// A pinned file is held by O_PATH, which names an inode without opening it,
+// unless it could be opened for reading at once.
 type pinned struct {
 	opener
-	at place
-	fd int
+	at       place
+	fd       int
+	readable bool
 }
 
 // pin fills in stat for what is at a place, and holds on to it until release.
 func (o opener) pin(at place, stat *unix.Stat_t) (pinned, error) {
-	fd, err := at.open(unix.O_PATH)
-	if err != nil {
-		return pinned{}, err
+	fd, readable := openListed(at)
+	if !readable {
+		var err error
+		if fd, err = at.open(unix.O_PATH); err != nil {
+			return pinned{}, err
+		}
 	}
 	if err := fstat(fd, stat); err != nil {
 		unix.Close(fd)
 		return pinned{}, err
 	}
-	return pinned{o, at, fd}, nil
+	return pinned{o, at, fd, readable}, nil
+}
+
+// openListed opens what a listing called a regular file. A listing does not show what is mounted on a name, and
+// containers mount devices on regular files, so this fails at a mount point. It also fails before Linux 5.6.
+func openListed(at place) (fd int, ok bool) {
+	if !at.regular {
+		return 0, false
+	}
+	how := unix.OpenHow{Flags: readFlags | noAtime | unix.O_NOFOLLOW | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_XDEV}
+	fd, err := unix.Openat2(at.dir, at.name, &how)
+	if err == unix.EPERM {
+		how.Flags &^= noAtime
+		fd, err = unix.Openat2(at.dir, at.name, &how)
+	}
+	return fd, err == nil
 }
 
 // open opens the pinned file for reading, whatever has become of its name.
 func (p pinned) open() (int, error) {
+	if p.readable {
+		return p.fd, nil
+	}
 	if p.procFDs >= 0 {
-		return place{p.procFDs, strconv.Itoa(p.fd), true}.openQuietly(readFlags)
+		return place{dir: p.procFDs, name: strconv.Itoa(p.fd), follow: true}.openQuietly(readFlags)
 	}
 	var seen unix.Stat_t
 	if err := fstat(p.fd, &seen); err != nil {
 		return 0, err
 	}
 	return p.at.openSame(&seen)
+}
+
+// finish ends the use of what open returned.
+func (p pinned) finish(fd int) {
+	if !p.readable {
+		unix.Close(fd)
+	}
 }
 
 func (p pinned) release() { unix.Close(p.fd) }

@@ -28,4 +28,6 @@ func (opener) pin(at place, stat *unix.Stat_t) (pinned, error) {
 
 func (p pinned) open() (int, error) { return p.at.openSame(p.seen) }
 
+func (pinned) finish(fd int) { unix.Close(fd) }
+
 func (pinned) release() {}

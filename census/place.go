@@ -11,9 +11,10 @@ import (
 // A place is a name in an open folder. Going by descriptors lifts the limit on
 // a path's length, and a folder swapped for a link cannot lead the walk astray.
 type place struct {
-	dir    int
-	name   string
-	follow bool // whether a symlink at name is followed
+	dir     int
+	name    string
+	follow  bool // whether a symlink at name is followed
+	regular bool // whether the folder's listing called it a regular file
 }
 
 // A read must not wait, and a terminal must not become ours.
@@ -29,7 +30,7 @@ func reach(path string) (place, error) {
 		if cut <= 0 {
 			break // the kernel will say that the name is too long
 		}
-		dir, err := place{at.dir, at.name[:cut], true}.open(searchOnly | unix.O_DIRECTORY)
+		dir, err := place{dir: at.dir, name: at.name[:cut], follow: true}.open(searchOnly | unix.O_DIRECTORY)
 		at.release()
 		if err != nil {
 			return place{}, err

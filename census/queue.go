@@ -12,8 +12,13 @@ type listing struct {
 	prefix string // the folder's path, ending in a slash
 
 	// The queue's lock guards these.
-	names      []string // not yet handed out
+	names      []child // not yet handed out
 	unfinished int
+}
+
+type child struct {
+	name    string
+	regular bool // the listing calls it a regular file
 }
 
 // A queue hands out names one at a time, so that a few large files in one
@@ -29,7 +34,11 @@ type queue struct {
 func newQueue(roots []string) *queue {
 	q := new(queue)
 	q.changed.L = &q.mu
-	q.add(&listing{names: roots})
+	named := &listing{}
+	for _, root := range roots {
+		named.names = append(named.names, child{name: root})
+	}
+	q.add(named)
 	return q
 }
 
@@ -48,13 +57,13 @@ func (q *queue) add(l *listing) {
 
 // next waits for a name, which must be followed by a call of done. The listing
 // is nil once the walk is over.
-func (q *queue) next() (*listing, string) {
+func (q *queue) next() (*listing, child) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for len(q.listings) == 0 {
 		if q.visiting == 0 {
 			q.changed.Broadcast()
-			return nil, ""
+			return nil, child{}
 		}
 		q.changed.Wait()
 	}

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -74,6 +75,47 @@ func TestFileSwappedForFIFO(t *testing.T) {
 			t.Errorf("got %v, want %v", err, errReplaced)
 		}
 	})
+}
+
+func TestListedFileThatBecameAFIFOIsNotRead(t *testing.T) {
+	tree(t, "live/")
+	must(t, unix.Mkfifo("fifo", 0o644))
+	w := worker{walk: &walk{ctx: t.Context(), opener: opener{-1}}}
+	e, err := w.visit("fifo", place{dir: unix.AT_FDCWD, name: "fifo", regular: true})
+	must(t, err)
+	equal(t, e.typ == typeFIFO && !e.hashed, true)
+}
+
+func TestFIFOMountedOnAFileIsNeverOpened(t *testing.T) {
+	tree(t, "live/", "live/file")
+	must(t, unix.Mkfifo("fifo", 0o644))
+	wasOpened := watchOpens(t, "fifo")
+	var e *entry
+	visited := make(chan error)
+	go func() {
+		// The thread is never unlocked, so it ends here, and its mounts with it.
+		runtime.LockOSThread()
+		err := unix.Unshare(unix.CLONE_NEWNS)
+		if err == nil {
+			err = unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, "")
+		}
+		if err == nil {
+			err = unix.Mount("fifo", "live/file", "", unix.MS_BIND, "")
+		}
+		if err == nil {
+			w := worker{walk: &walk{ctx: t.Context(), opener: opener{-1}}}
+			e, err = w.visit("live/file", place{dir: unix.AT_FDCWD, name: "live/file", regular: true})
+			unix.Unmount("live/file", 0)
+		}
+		visited <- err
+	}()
+	err, opened := <-visited, wasOpened()
+	if err == unix.EPERM && os.Getenv("CI") != "true" {
+		t.Skip("this account cannot mount")
+	}
+	must(t, err)
+	equal(t, e.typ, typeFIFO)
+	equal(t, opened, false)
 }
 
 func TestHashingWithoutProc(t *testing.T) {

@@ -21,7 +21,7 @@ type worker struct {
 
 func (w *worker) work() {
 	for {
-		l, name := w.pending.next()
+		l, next := w.pending.next()
 		switch {
 		case l == nil:
 			slices.SortFunc(w.entries, byPath)
@@ -29,9 +29,9 @@ func (w *worker) work() {
 		case w.ctx.Err() != nil:
 			// The queue is still drained, because that closes its folders.
 		case l.folder == nil:
-			w.visitRoot(name)
+			w.visitRoot(next.name)
 		default:
-			w.visitChild(l, name)
+			w.visitChild(l, next)
 		}
 		w.pending.done(l)
 	}
@@ -63,12 +63,12 @@ func (w *worker) visitRoot(path string) {
 	w.add(named)
 }
 
-func (w *worker) visitChild(l *listing, name string) {
-	path := l.prefix + name
+func (w *worker) visitChild(l *listing, c child) {
+	path := l.prefix + c.name
 	if _, named := slices.BinarySearch(w.roots, path); named {
 		return // it has a visit of its own, which follows it if it is a link
 	}
-	switch e, err := w.visit(path, place{dir: l.fd, name: name}); err {
+	switch e, err := w.visit(path, place{dir: l.fd, name: c.name, regular: c.regular}); err {
 	case nil:
 		w.add(e)
 	case unix.ENOENT:
@@ -123,10 +123,15 @@ func (w *worker) list(path string, at place) error {
 	}
 	// A listing that broke off is still worth visiting, and one that raced with
 	// a rename can hold a name twice.
-	names, err := folder.Readdirnames(-1)
-	slices.Sort(names)
+	entries, err := folder.ReadDir(-1)
+	names := make([]child, len(entries))
+	for i, e := range entries {
+		names[i] = child{e.Name(), e.Type().IsRegular()}
+	}
+	slices.SortFunc(names, func(a, b child) int { return strings.Compare(a.name, b.name) })
+	names = slices.CompactFunc(names, func(a, b child) bool { return a.name == b.name })
 	prefix := strings.TrimSuffix(path, "/") + "/"
-	w.pending.add(&listing{folder: folder, fd: fd, prefix: prefix, names: slices.Compact(names)})
+	w.pending.add(&listing{folder: folder, fd: fd, prefix: prefix, names: names})
 	return err
 }
 

@@ -117,18 +117,37 @@ func legsPlan(count int) string {
 		python3) + strings.Repeat("[[leg]]\n", count)
 }
 
+// manyPlans gives each plan a folder and a script of its own.
+func manyPlans(b *testing.B, dir string, count int) timedCommand {
+	for i := range count {
+		fill(b, filepath.Join(dir, "plans", fmt.Sprint(i)),
+			map[string]string{"gate.toml": legsPlan(1), "tiny.py": fmt.Sprintf("%s# %d\n", tinyScript, i)})
+	}
+	return gateCommand(0, "test", "plans")
+}
+
 func BenchmarkPeers(b *testing.B) {
-	const hundredTimes = `for i in $(seq 100); do %s "$PYTHON" tiny.py; done`
+	const bwrap = `bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc --overlay-src "$PWD" --tmp-overlay "$PWD" ` +
+		`"$PYTHON" tiny.py`
 	dir := fill(b, b.TempDir(),
 		map[string]string{"tiny.py": tinyScript, "bad.py": "def (\n", "legs.toml": legsPlan(100)})
 	b.Run("legs-serial", func(b *testing.B) {
 		needPrograms(b, "bwrap")
-		bwrap := `bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc --overlay-src "$PWD" --tmp-overlay "$PWD"`
 		pair(b, dir, 9, gateCommand(0, "run", "--plan", "legs.toml", "-j", "1"),
-			shellCommand(fmt.Sprintf(hundredTimes, bwrap)))
+			shellCommand("for i in $(seq 100); do "+bwrap+"; done"))
 	})
 	b.Run("legs-parallel", func(b *testing.B) {
-		pair(b, dir, 9, gateCommand(0, "run", "--plan", "legs.toml"), shellCommand(fmt.Sprintf(hundredTimes, "")))
+		needPrograms(b, "bwrap")
+		pair(b, dir, 9, gateCommand(0, "run", "--plan", "legs.toml"), shellCommand("seq 100 | xargs -P2 -I{} "+bwrap))
+	})
+	b.Run("stat-calls", func(b *testing.B) {
+		fill(b, dir, map[string]string{"stats.py": "import os\nfor _ in range(100000): os.stat('/etc/passwd')\n" + tinyScript})
+		pair(b, dir, 5, gateCommand(0, "run", "stats.py", "--python", python3, "--isolation", "full"),
+			timedCommand{[]string{python3, "stats.py"}, 0})
+	})
+	b.Run("200-plans", func(b *testing.B) {
+		fill(b, dir, map[string]string{"200.toml": legsPlan(200)})
+		pair(b, dir, 5, manyPlans(b, dir, 200), gateCommand(0, "run", "--plan", "200.toml"))
 	})
 	b.Run("one-run", func(b *testing.B) {
 		pair(b, dir, 101, gateCommand(0, "run", "tiny.py", "--python", python3),
@@ -243,6 +262,7 @@ func BenchmarkGrowth(b *testing.B) {
 		fill(b, dir, map[string]string{"gate.toml": legsPlan(size)})
 		return gateCommand(0, "run")
 	})
+	grow(b, "plan", []int{200, 2000}, manyPlans)
 	grow(b, "case", []int{30, 300}, func(b *testing.B, dir string, size int) timedCommand {
 		var suite strings.Builder
 		for i := range size {

@@ -134,6 +134,7 @@ func TestEveryCommandKeepsToTheLocale(t *testing.T) {
 	}
 	steps := [][]string{
 		{"run", name + ".py", "--isolation", "none", "--json", "v.json"},
+		{"test", "--isolation", "none"},
 		{"read", name + ".py"},
 		{"census", name},
 		{"init", name + ".py", "--isolation", "none", "--plan", name + "-new.toml"},

@@ -144,8 +144,32 @@ func TestStress(t *testing.T) {
 					}
 				}
 			})
+			t.Run("500 legs with stubs", func(t *testing.T) { stressStubs(t, level) })
 			t.Run("200 kills", func(t *testing.T) { killAtRandom(t, level) })
 		})
+	}
+}
+
+// Each leg's stubs give its own number, so an answer that went to another leg would show.
+func stressStubs(t *testing.T, level string) {
+	const script = `import socket, subprocess, urllib.request
+server = socket.create_connection(("127.0.0.1", 11211))
+print(subprocess.check_output("diskctl").decode(), urllib.request.urlopen("http://127.0.0.1:8080/n").read().decode(),
+      server.makefile().readline().strip())
+`
+	plan := fmt.Sprintf("subject = 'stubs.py'\npython = '%s'\ntimeout = '2m'\n", python3)
+	for i := range 500 {
+		plan += fmt.Sprintf(`[[leg]]
+stub = { program = "diskctl", out = "%d" }
+http = { url = "http://127.0.0.1:8080/n", body = "%[1]d" }
+socket = { address = "127.0.0.1:11211", out = "%[1]d\n" }
+stdout.matches = "^%[1]d %[1]d %[1]d$"
+`, i)
+	}
+	inputs := fill(t, t.TempDir(), map[string]string{"stubs.py": script, "gate.toml": plan})
+	w := newWorld(t, level, "")
+	if output, err := w.command(fewDescriptors, "--plan", inputs+"/gate.toml", "-j", "16").CombinedOutput(); err != nil {
+		t.Errorf("%v: %.3000s", err, output)
 	}
 }
 
