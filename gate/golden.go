@@ -9,6 +9,7 @@ import (
 
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/files"
+	"github.com/gate/gate/sandbox"
 )
 
 // goldenUpdate is what --update will put in a golden file, once the verdict is decided.
@@ -35,6 +36,60 @@ func (u goldenUpdate) differs(old []byte) bool {
 		return u.content.DiffersInValue(old)
 	}
 	return u.content.Differs(old)
+}
+
+// guardOtherPlans stops a run whose --update would rewrite what another plan holds live, or reads.
+func guardOtherPlans(runs []*run) {
+	if len(runs) < 2 || !slices.ContainsFunc(runs, func(r *run) bool { return r.options.Update }) {
+		return
+	}
+	guarded := map[string]bool{}
+	for _, r := range runs {
+		if r.plan != nil {
+			for _, path := range append(r.plan.Inputs(), r.plan.Live...) {
+				guarded[sandbox.Resolve(path)] = true
+			}
+		}
+	}
+	for _, r := range runs {
+		if r.err != nil || !r.options.Update {
+			continue
+		}
+		for _, golden := range outputPaths(r.plan, check.Output.Files) {
+			for path := sandbox.Resolve(golden); len(path) > 1; path = filepath.Dir(path) {
+				if guarded[path] {
+					r.err = fmt.Errorf("--update would rewrite %s, which another plan holds live or reads; name another "+
+						"golden file", r.plan.Show(golden))
+				}
+			}
+		}
+	}
+}
+
+// requireAgreement stops the runs of different plans that would put different text in one golden file.
+func requireAgreement(runs []*run) {
+	type claim struct {
+		by *run
+		goldenUpdate
+	}
+	claims := map[string][]claim{}
+	for _, r := range runs {
+		for _, update := range r.goldens {
+			path := sandbox.Resolve(update.path)
+			claims[path] = append(claims[path], claim{r, update})
+		}
+	}
+	for _, all := range claims {
+		first := all[0]
+		i := slices.IndexFunc(all, func(c claim) bool { return c.by != first.by && c.differs(first.content.Data) })
+		for _, c := range all {
+			if i >= 0 && c.by.err == nil {
+				c.by.err = fmt.Errorf(
+					"--update: the plans %s and %s give different text for %s; give each its own golden file",
+					c.by.plan.Show(first.by.plan.Path), c.by.plan.Show(all[i].by.plan.Path), c.by.plan.Show(c.path))
+			}
+		}
+	}
 }
 
 // writeGoldens writes nothing if two legs disagree about one file, or if the subject was refused.

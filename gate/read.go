@@ -47,6 +47,10 @@ func (r *run) readSubject(ctx context.Context) (script evidence.Script, err erro
 	if refusal != nil {
 		if len(p.Pythons) > 0 && refusal == reading.Refusal {
 			refusal.Reason = "on " + p.Pythons[0].Name + ": " + refusal.Reason
+			if own, _ := subject.Choose(p.Subject, subject.Options{}); own.Name() != language.Name() {
+				refusal.Hint = "it looks like " + own.Name() + ", and `pythons` says that it is Python; " +
+					"set `interpreter` in its own plan, which replaces the `pythons` of a file that it extends"
+			}
 		}
 		r.refuse(*refusal)
 		if _, shown := subject.Choose(p.Subject, o); !shown && refusal.Code == "syntax" {

@@ -122,6 +122,9 @@ func (r *recorder) loadOld() (err error) {
 	if r.old, err = plan.Load(r.path); err != nil {
 		return err
 	}
+	if len(r.old.Extends) > 0 && slices.ContainsFunc(r.old.Legs, func(leg plan.Leg) bool { return leg.Name == r.name }) {
+		return fmt.Errorf("the plan, or a file that it extends, has a leg %q already; name another with --leg", r.name)
+	}
 	text, err := os.ReadFile(r.path)
 	if r.oldText = string(text); err != nil {
 		return err
@@ -138,7 +141,8 @@ func (r *recorder) planText(leg string) string {
 		return leg
 	}
 	// The top-level keys of a plan with no legs are a leg, but only for as long as there is no other.
-	if first := r.old.Legs[0]; !strings.Contains(strings.ToLower(r.oldText), "[[leg]]") && len(first.Outputs) > 0 {
+	with, err := plan.Parse(r.path, starter.Append(r.oldText, "\n[[leg]]\nname = "+quote.TOML(r.name)+"\n"))
+	if first := r.old.Legs[0]; err == nil && len(with.Legs) == 1 && len(first.Outputs) > 0 {
 		leg = "\n[[leg]]\nname = " + quote.TOML(first.Name) + "\n" + leg
 	}
 	return starter.Append(r.oldText, leg)

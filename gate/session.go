@@ -57,6 +57,7 @@ func (s *Session) Run(ctx context.Context, each ...Options) []*Verdict {
 // runAll takes the runs through each phase together. No file is written until the second census is over.
 func (s *Session) runAll(ctx context.Context, runs []*run) []*Verdict {
 	var before, after live.Moment
+	guardOtherPlans(runs)
 	for _, r := range runs {
 		r.censusBefore(ctx, &before)
 	}
@@ -74,6 +75,7 @@ func (s *Session) runAll(ctx context.Context, runs []*run) []*Verdict {
 	for _, r := range runs {
 		r.censusAfter(ctx, &after)
 	}
+	requireAgreement(runs)
 	return quote.Each(runs, func(r *run) *Verdict { return r.finish(ctx) })
 }
 

@@ -68,6 +68,11 @@ func (c *testCommand) Run(s *session) error {
 			[]*gate.Verdict{gate.Failure(fmt.Errorf("interrupted: %w", context.Cause(s.ctx)))})
 		return nil
 	}
+	if shard, _ := fixtures.ParseShard(c.Shard); shard.Count > 1 {
+		for _, v := range verdicts {
+			v.Shard = fmt.Sprintf("%d/%d", shard.Index, shard.Count)
+		}
+	}
 	if slices.ContainsFunc(verdicts, func(v *gate.Verdict) bool { return v.Error != nil }) {
 		c.spareUnknownFiles()
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -37,6 +38,7 @@ func (c *reportCommand) Run(s *session) error {
 	var fleet []report.Member
 	var parts []fixtures.Part
 	var unread error
+	emptyLists := 0
 	for _, path := range c.Files {
 		verdicts, part, err := readResult(path)
 		switch {
@@ -46,6 +48,9 @@ func (c *reportCommand) Run(s *session) error {
 			verdicts = []*gate.Verdict{gate.Failure(err).Reproducible()}
 			fallthrough
 		case verdicts != nil:
+			if len(verdicts) == 0 {
+				emptyLists++
+			}
 			for _, v := range verdicts {
 				fleet = append(fleet, report.Member{File: strings.TrimSuffix(path+": "+v.Name, ": "), Verdict: v})
 			}
@@ -77,7 +82,30 @@ func (c *reportCommand) Run(s *session) error {
 	case len(fleet) == 1 && fleet[0].Verdict.Name == "":
 		return s.finishRun(c.outputFlags, fleet[0].Verdict)
 	}
+	if err := requireEveryShard(fleet, emptyLists); err != nil {
+		unread = errors.Join(unread, err)
+		fleet = append(fleet, report.Member{File: "(missing)", Verdict: gate.Failure(err).Reproducible()})
+	}
 	return c.finishFleet(s, fleet, unread)
+}
+
+// requireEveryShard looks for a lost part of `gate test --shard`. An empty list does not say which part it is.
+func requireEveryShard(fleet []report.Member, emptyLists int) error {
+	found := map[int]map[int]bool{}
+	for _, member := range fleet {
+		if shard, err := fixtures.ParseShard(member.Verdict.Shard); err == nil {
+			if found[shard.Count] == nil {
+				found[shard.Count] = map[int]bool{}
+			}
+			found[shard.Count][shard.Index] = true
+		}
+	}
+	for _, count := range slices.Sorted(maps.Keys(found)) {
+		if have := len(found[count]) + emptyLists; have < count {
+			return fmt.Errorf("only %d of the %d parts of `gate test --shard` are here; name the file of each", have, count)
+		}
+	}
+	return nil
 }
 
 // plansOf returns the guards of the plans that the verdicts were made with, where those are on this host.

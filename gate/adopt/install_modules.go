@@ -1,6 +1,7 @@
 package adopt
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -45,7 +46,12 @@ func (m *moduleSet) add(module verdict.Import, beside, path string) error {
 	}
 	m.digests[path] = module.SHA256
 	old, err := holdFile(path, unix.O_NOFOLLOW)
-	if err != nil && !os.IsNotExist(err) {
+	if errors.Is(err, unix.ENOTDIR) {
+		for !isFolder(filepath.Dir(path)) {
+			path = filepath.Dir(path)
+		}
+		return fmt.Errorf("%s is a file, and a module needs a folder there; move it away, and try again", path)
+	} else if err != nil && !isMissing(err) {
 		return fmt.Errorf("cannot keep a copy of the module %s: %w; move it away, or use an account that can read it",
 			path, files.Cause(err))
 	} else if old.content().digest() == module.SHA256 {
@@ -110,6 +116,12 @@ func (d *destination) withdrawModules(entry *adoptionEntry, loaded moduleUsers) 
 				"changed it first, or to go back all the same, copy %s over it and try again", c.path, entry.At,
 				d.state.path(name))
 		}
+		for _, script := range slices.Sorted(maps.Keys(loaded[c.path])) {
+			if loaded[c.path][script] == f.New.SHA256 {
+				return nil, objectionf("%s was adopted with this version of the module %s, and has not passed with the "+
+					"one before;\nroll that script back first", script, c.path)
+			}
+		}
 		old, name := entry.version(f, false)
 		if c.next, err = d.state.keptCopy(name, old); err != nil {
 			return nil, err
@@ -119,7 +131,7 @@ func (d *destination) withdrawModules(entry *adoptionEntry, loaded moduleUsers) 
 	return changes, nil
 }
 
-// moduleUsers maps a module's path to the scripts that load it, and each script to the digest that it passed with.
+// moduleUsers maps a file's path to the scripts that load it or are it, and each script to the digest that it passed with.
 type moduleUsers map[string]map[string]string
 
 // otherUsers finds the modules of the other scripts that were adopted with this state folder.
@@ -138,17 +150,22 @@ func (s *stateFolder) otherUsers() moduleUsers {
 		if gone != nil || unread != nil {
 			continue
 		}
+		users.add(path, path, v.Subject.SHA256)
 		for _, module := range v.Subject.Imports {
 			if place, err := locateModule(v, module, path, script.data); err == nil {
 				at, _ := files.FollowLinks(place.path)
-				if users[at] == nil {
-					users[at] = map[string]string{}
-				}
-				users[at][path] = module.SHA256
+				users.add(at, path, module.SHA256)
 			}
 		}
 	}
 	return users
+}
+
+func (u moduleUsers) add(path, script, digest string) {
+	if u[path] == nil {
+		u[path] = map[string]string{}
+	}
+	u[path][script] = digest
 }
 
 // addModules puts the changes to modules, and their warnings, in the description of a change.
@@ -159,8 +176,18 @@ func (r *Replacement) addModules(changes []fileChange, loaded moduleUsers) {
 		for _, warning := range module.Warnings {
 			r.Warnings = append(r.Warnings, c.path+": "+warning)
 		}
+		if c.old == nil && r.Mode&0o044&^module.Mode != 0 {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("the module %s would have mode %04o, so not every account that "+
+				"can run the script could read it; use `chmod a+r` on the one that passed", c.path, module.Mode))
+		}
 		for _, script := range slices.Sorted(maps.Keys(loaded[c.path])) {
-			if loaded[c.path][script] != module.New.digest() {
+			switch {
+			case loaded[c.path][script] == module.New.digest():
+			case script == c.path:
+				r.Warnings = append(r.Warnings,
+					"the module would replace "+script+", which was adopted as a script of its "+
+						"own; give one of them another name")
+			default:
 				r.Warnings = append(r.Warnings, fmt.Sprintf("%s also loads %s, and passed with another version of it; "+
 					"gate that script with this version, and adopt both", script, c.path))
 			}

@@ -23,7 +23,9 @@ func Load(path string) (*Verdict, error) {
 	if err != nil {
 		return nil, err
 	}
-	if schema != Schema {
+	if schema == files.ListSchema {
+		return nil, fmt.Errorf("%s is a list, as `gate test` writes; make one verdict with `gate run --json FILE`", path)
+	} else if schema != Schema {
 		return nil, fmt.Errorf(
 			"%s is not a verdict that this gate reads: its schema is %q, not %q; make one with `gate run --json FILE`",
 			path, schema, Schema)

@@ -51,7 +51,8 @@ const (
 // does it, and those inside the plan's folder are relative to that.
 type Verdict struct {
 	Schema      string       `json:"schema"`
-	Name        string       `json:"name,omitempty"` // the plan's path as `gate test` found it
+	Name        string       `json:"name,omitempty"`  // the plan's path as `gate test` found it
+	Shard       string       `json:"shard,omitempty"` // the part of the plans that it was in, as I/N
 	Verdict     Outcome      `json:"verdict"`
 	Exit        int          `json:"exit"`
 	Gate        Build        `json:"gate"`

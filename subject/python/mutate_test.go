@@ -35,7 +35,8 @@ if size > 90 and not quiet:
     out.append('disk{name="%s",kind="ssd"} 1' % name)
 `)
 		for _, want := range []string{
-			"row[0]", "row[2]", "* 1000", "/ 1024", `+ d["free"] -`, "sys.exit(0)", "size >= 90", "size > 91", "90 or not", "and quiet",
+			"row[0]", "row[2]", "* 1000", "/ 1024", `+ d["free"] -`, "sys.exit(0)", "size >= 90", "size > 91",
+			"90 or not", "and quiet",
 			"if not (size", "diskx{", `namex="`, `{name="%s"} 1`, "pass",
 		} {
 			if !slices.ContainsFunc(got, func(after string) bool { return strings.Contains(after, want) }) {

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -71,9 +72,12 @@ type repository struct {
 	known   map[string]bool     // each of its files, and the folders above them
 	byName  map[string][]string // its files, by the words that would name them
 	claimed map[string]bool     // the files and folders that some plan names
-	folders map[string]bool     // those of the plans and of their scripts
+	folders map[string]bool     // those that belong to one collector: a plan's or a script's, with no other's inside
+	unseen  map[string]bool     // the files that git ignores, which may have changed
 	touched map[string]bool     // each changed file, and the folders above it
 	words   map[string]source
+
+	folderNames map[string]bool
 }
 
 type source struct {
@@ -85,16 +89,29 @@ type source struct {
 func newRepository(c checkout, plans []Plan) *repository {
 	r := &repository{
 		checkout: c, known: map[string]bool{}, byName: map[string][]string{}, claimed: map[string]bool{},
-		folders: map[string]bool{}, touched: map[string]bool{}, words: map[string]source{},
+		folders: map[string]bool{}, unseen: map[string]bool{},
+		touched: map[string]bool{}, words: map[string]source{}, folderNames: map[string]bool{},
 	}
+	holdsAPlan := map[string]bool{}
 	for _, p := range plans {
 		for _, input := range p.Inputs {
 			r.claimed[input] = true
 		}
-		r.folders[p.Dir] = true
+		r.folders[p.Dir], holdsAPlan[p.Dir] = true, true
 		for _, script := range p.Scripts {
 			r.folders[filepath.Dir(script)] = true
 		}
+	}
+	for _, folder := range slices.Collect(maps.Keys(r.folders)) {
+		if holdsAPlan[folder] {
+			for above := range upFrom(filepath.Dir(folder)) {
+				delete(r.folders, above)
+			}
+		}
+	}
+	for _, path := range c.ignored {
+		r.unseen[path] = true
+		r.byName[nameOf(path)] = append(r.byName[nameOf(path)], path)
 	}
 	for _, path := range c.changed {
 		for dir := range upFrom(path) {
@@ -104,6 +121,7 @@ func newRepository(c checkout, plans []Plan) *repository {
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.files, c.changed)))) {
 		for dir := range upFrom(path) {
 			r.known[dir] = true
+			r.folderNames[nameOf(filepath.Dir(dir))] = true
 		}
 		if name := nameOf(path); name != "" && !isPlan(path) {
 			r.byName[name] = append(r.byName[name], path)
@@ -159,7 +177,7 @@ func isCode(path string) bool {
 
 var loadsByItself = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?m)importlib|__import__|pkgutil|runpy|\bexec(?:file)?\(|` +
-		`^\s*(?:\.|source|do|require) +"?\$\{?\w+\}?"?;?\s*(?:done)?$`)
+		`(?:^|[;&|{]|\bdo|\bthen)\s*(?:\.|source|do|require) +"?\$\{?\w+\}?"?\s*(?:[;&|]|$)`)
 })
 
 func (r *repository) read(path string) source {
@@ -168,7 +186,7 @@ func (r *repository) read(path string) source {
 		text := subject.Source(path)
 		for word := range bytes.FieldsFuncSeq(text, isSeparator) {
 			// A default in a shell, as in ${LIB:-common}, puts a dash before the name.
-			if name := strings.TrimLeft(string(word), "-"); r.byName[name] != nil {
+			if name := strings.TrimLeft(string(word), "-"); r.byName[name] != nil || r.folderNames[name] {
 				s.words = append(s.words, name)
 			}
 		}
@@ -184,71 +202,15 @@ func (r *repository) affects(p Plan) bool {
 		if !filepath.IsAbs(input) {
 			continue
 		}
-		// git says nothing of a script or a plan that it does not hold.
+		// git says nothing of a file that it does not hold.
 		real, isOwn := sandbox.Resolve(input), slices.Contains(p.Scripts, input) || slices.Contains(p.Texts, input)
-		if isOwn && !r.known[real] ||
+		_, absent := os.Lstat(real)
+		if !r.known[real] && (isOwn || absent == nil && sandbox.Within(real, r.top)) ||
 			slices.ContainsFunc(append(files.LinkChain(input), input, real),
 				func(path string) bool { return r.touched[path] }) {
 			return true
 		}
 	}
-	mentioned, dynamic := r.mentioned(p)
-	return mentioned || slices.ContainsFunc(r.changed, func(path string) bool { return r.mayUse(p, path, dynamic) })
-}
-
-// mentioned follows the names in a plan's files, and in the code that those name, and so on.
-func (r *repository) mentioned(p Plan) (changed, dynamic bool) {
-	queue, seen := slices.Concat(p.Scripts, p.Texts), map[string]bool{}
-	for i := 0; i < len(queue); i++ {
-		s := r.read(queue[i])
-		dynamic = dynamic || s.dynamic
-		for _, word := range s.words {
-			if seen[word] {
-				continue
-			}
-			seen[word] = true
-			for _, path := range r.nearest(p, r.byName[word]) {
-				if r.touched[path] || r.touched[sandbox.Resolve(path)] {
-					return true, dynamic
-				} else if isCode(path) {
-					queue = append(queue, path)
-				}
-			}
-		}
-	}
-	return false, dynamic
-}
-
-// nearest leaves out the files of other collectors that have the same name as one of the plan's own.
-func (r *repository) nearest(p Plan, paths []string) []string {
-	isOwn := func(path string) bool {
-		folder, _ := within(filepath.Dir(path), r.folders)
-		return p.has(folder)
-	}
-	if !slices.ContainsFunc(paths, isOwn) {
-		return paths
-	}
-	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
-		_, ofCollector := within(filepath.Dir(path), r.folders)
-		return ofCollector && !isOwn(path)
-	})
-}
-
-func (p Plan) has(folder string) bool {
-	return folder == p.Dir || slices.ContainsFunc(p.Scripts,
-		func(script string) bool { return filepath.Dir(script) == folder })
-}
-
-// mayUse reports whether a plan could use a changed file without naming it.
-func (r *repository) mayUse(p Plan, path string, dynamic bool) bool {
-	if isProse(path) || isPlan(path) {
-		return false
-	} else if dynamic {
-		return true
-	}
-	if _, isAnothers := within(path, r.claimed); isAnothers {
-		return false
-	}
-	folder, ofCollector := within(filepath.Dir(path), r.folders)
-	return !ofCollector || p.has(folder)
+	u := &usage{repository: r, plan: p, names: map[string]bool{}}
+	return u.mentionsAChange() || slices.ContainsFunc(r.changed, u.mayUse)
 }

@@ -23,6 +23,8 @@ func git(ctx context.Context, dir string, args ...string) (string, error) {
 
 // checkout is a work tree. Its paths are absolute.
 type checkout struct {
+	top     string
+	ignored []string // the files that git ignores, but for those in a folder that it ignores whole
 	files   []string // all that are there, but for those that git ignores
 	changed []string // since the commit, whether or not that is committed; a rename is two
 }
@@ -45,6 +47,8 @@ func openCheckout(ctx context.Context, dir, commit string) (c checkout, err erro
 		}
 		return paths
 	}
+	c.top = top
+	c.ignored = list("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
 	untracked := list("ls-files", "-z", "--others", "--exclude-standard")
 	c.files = append(list("ls-files", "-z"), untracked...)
 	c.changed = append(list("diff", "-z", "--name-only", "--no-renames", "--no-relative",

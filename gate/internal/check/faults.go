@@ -24,16 +24,19 @@ type Finding struct {
 }
 
 var faultAdvice = map[verdict.Cause]string{
-	verdict.MakesUpValues:  "publish no value that was not measured: exit non-zero, say so on stderr, or set an `up` series to 0",
-	verdict.SaysOK:         "check that the input worked, and report UNKNOWN or exit non-zero if it did not",
-	verdict.LosesSeries:    "exit non-zero or say so on stderr, so that somebody learns of it",
-	verdict.WaitsForever:   "give the call a timeout, or runs of the script will pile up",
-	verdict.DoesNotRecover: "use a lock that dies with its process, such as flock, and start afresh when the state cannot be used",
-	verdict.AbsurdValue:    "publish no rate when a counter has fallen, or when the time has not advanced",
-	verdict.PartialFile:    "write a temporary file in the same folder, check that the write worked, and only then rename it",
-	verdict.LeavesFile:     "remove the temporary file when the write fails",
-	verdict.BadOutput:      "check and escape what the script takes from its input",
-	verdict.Crashes:        "handle that case, or every series is lost whenever it occurs",
+	verdict.MakesUpValues: "publish no value that was not measured: exit non-zero, " +
+		"say so on stderr, or set an `up` series to 0",
+	verdict.SaysOK:       "check that the input worked, and report UNKNOWN or exit non-zero if it did not",
+	verdict.LosesSeries:  "exit non-zero or say so on stderr, so that somebody learns of it",
+	verdict.WaitsForever: "give the call a timeout, or runs of the script will pile up",
+	verdict.DoesNotRecover: "use a lock that dies with its process, such as flock, " +
+		"and start afresh when the state cannot be used",
+	verdict.AbsurdValue: "publish no rate when a counter has fallen, or when the time has not advanced",
+	verdict.PartialFile: "write a temporary file in the same folder, check that the write worked, " +
+		"and only then rename it",
+	verdict.LeavesFile: "remove the temporary file when the write fails",
+	verdict.BadOutput:  "check and escape what the script takes from its input",
+	verdict.Crashes:    "handle that case, or every series is lost whenever it occurs",
 }
 
 func (l Leg) hasNewFault() bool { return l.Fault != nil && !l.Fault.Released }

@@ -60,7 +60,8 @@ func (j *judge) checkSecrets() {
 		if from := j.Secrets[l.secret].From; l.program != "" {
 			j.add("secrets", "", Warn, "%s%s is in the arguments of %s, which every user of the host can read", prefix,
 				from,
-				quote.Clip(l.program)).Hint = "pass it in a variable, on the standard input, or in a file that only the owner can read"
+				quote.Clip(l.program)).Hint = "pass it in a variable, on the standard input, " +
+				"or in a file that only the owner can read"
 		} else {
 			j.add("secrets", l.output, Warn, "%sit holds %s", prefix, from).Hint =
 				"leave it out; an error about a program or a URL often repeats the whole of it"

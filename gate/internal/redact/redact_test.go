@@ -35,7 +35,8 @@ func TestSecretsAreKnownByHowTheyAreWritten(t *testing.T) {
 // A new text field of a verdict fails this test until it is either redacted or listed here.
 func TestEveryTextFieldIsRedactedOrKnownToBeSafe(t *testing.T) {
 	const secret = "S3CR3Tvalue"
-	safe := regexp.MustCompile(`^\.(Schema|Name|Verdict|Isolation|(Gate|Subject|Pythons?|Interpreter|Plan|Extends)\..*|Refusal\.Code|` +
+	safe := regexp.MustCompile(`^\.(Schema|Name|Shard|Verdict|Isolation|` +
+		`(Gate|Subject|Pythons?|Interpreter|Plan|Extends)\..*|Refusal\.Code|` +
 		`Run\.(At|Host|Folder|Updated|Varied\..*)|Legs\.(Name|Signal|(Origin|Fault)\..*))$|` +
 		`\.(ID|Where|Status|Guessed|SHA256|Op|Errno|Kind|Fields)$|^\.Checks\.On$`)
 	var walk func(v reflect.Value, name string, visit func(name string, text reflect.Value))
