@@ -2,14 +2,8 @@ package sandbox
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"slices"
-	"syscall"
-	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/helper"
 	"github.com/gate/gate/sandbox/internal/hostfs"
@@ -25,51 +19,34 @@ type Box struct {
 
 	pool    *Pool
 	request helper.Request
-	process *os.Process
-	conn    *helper.Conn
+	helper  *helperProcess // nil once the sandbox is closed
+	// answered is true if the helper has returned a result, and so will say whether it can make another sandbox.
+	answered bool
 }
 
-// start launches the helper and waits until it has set the sandbox up.
-func (b *Box) start(ctx context.Context) error {
-	level := b.request.Level
-	ours, theirs, err := socketPair()
-	if err != nil {
-		return fmt.Errorf("cannot make a socket for the sandbox: %w", err)
-	}
-	defer theirs.Close()
-	b.process, err = os.StartProcess(helperProgram(b.request.Layout), []string{"gate", helper.Flag}, &os.ProcAttr{
-		Env:   []string{"GOTRACEBACK=crash", "GOMAXPROCS=2"},
-		Files: []*os.File{theirs, nil, os.Stderr},
-		Sys:   helperAttributes(level),
-	})
-	if err != nil {
-		ours.Close()
-		errno, _ := errors.AsType[syscall.Errno](err)
-		if level.UsesCopy() || errno == unix.EAGAIN || errno == unix.ENOMEM || errno == unix.EMFILE {
-			return fmt.Errorf("cannot start the sandbox's helper: %w", errno)
+// start has a helper set the sandbox up, and waits until it has.
+func (b *Box) start(ctx context.Context) (err error) {
+	request := &b.request
+	if helper.MayReuse(request.Level, &request.Spec) {
+		// A helper that fails here may have been killed while it waited, so only a new one's error is reported.
+		if b.helper = b.pool.spares.take(ctx, kindOf(request)); b.helper != nil && b.setUp(ctx) == nil {
+			return nil
 		}
-		return unavailable(level, fmt.Errorf("cannot make namespaces: %w", errno))
+		request.Layout.RenameHome()
 	}
-	theirs.Close()
-	b.conn = helper.NewConn(ours)
-	if err := b.conn.SetUp(ctx, b.request); err != nil {
+	if b.helper, err = startHelper(request); err != nil {
+		return err
+	}
+	return explain(request.Level, b.setUp(ctx))
+}
+
+func (b *Box) setUp(ctx context.Context) error {
+	if err := b.helper.conn.SetUp(ctx, b.request); err != nil {
 		b.Close()
-		return explain(level, err)
+		return err
 	}
 	b.pool.count(func(p *Pool) { p.created++ })
 	return nil
-}
-
-func socketPair() (ours, theirs *os.File, err error) {
-	fds, err := closeOnExecSocketPair()
-	if err != nil {
-		return nil, nil, err
-	}
-	// Deadlines work only on a socket that does not block.
-	if err := unix.SetNonblock(fds[0], true); err != nil {
-		return nil, nil, err
-	}
-	return os.NewFile(uintptr(fds[0]), "sandbox"), os.NewFile(uintptr(fds[1]), "sandbox"), nil
 }
 
 // Run runs the command. An error is the sandbox's, never the command's.
@@ -79,11 +56,12 @@ func socketPair() (ours, theirs *os.File, err error) {
 func (b *Box) Run(ctx context.Context) (*Result, error) {
 	for reruns := 0; ; reruns++ {
 		request := &b.request
-		b.conn.OnIdle = b.OnIdle
-		result, err := b.conn.Run(ctx, request.Spec)
+		b.helper.conn.OnIdle = b.OnIdle
+		result, err := b.helper.conn.Run(ctx, request.Spec)
 		if err != nil {
 			return nil, err
 		}
+		b.answered = true
 		askHost(request.Level, &result.Effects)
 		rerun := false
 		// What was sent on the host's network must not be sent twice.
@@ -104,15 +82,23 @@ func (b *Box) Run(ctx context.Context) (*Result, error) {
 
 // Close removes the sandbox in the background. Pool.Close waits for that to finish.
 func (b *Box) Close() {
-	if b.conn == nil {
+	h, home, pool := b.helper, b.request.Layout.Home, b.pool
+	if h == nil {
 		return
 	}
-	b.conn.Close()
-	b.conn = nil
-	process, home, pool := b.process, b.request.Layout.Home, b.pool
+	offered, settle := b.answered && helper.MayReuse(b.request.Level, &b.request.Spec), func(*helperProcess) {}
+	if b.helper, b.answered = nil, false; offered {
+		settle = pool.spares.add(kindOf(&b.request))
+	}
 	pool.count(func(p *Pool) { p.teardown.Add(1) })
 	go func() {
-		err := reap(process, home)
+		var err error
+		if offered && h.conn.AwaitRemoval(removalGrace) {
+			settle(h)
+		} else {
+			settle(nil)
+			err = removeWithHelper(h, home)
+		}
 		pool.count(func(p *Pool) {
 			if err != nil {
 				p.left = append(p.left, err.Error())
@@ -122,21 +108,9 @@ func (b *Box) Close() {
 	}()
 }
 
-func reap(process *os.Process, home string) error {
-	const grace = 10 * time.Second
-	gone := make(chan struct{})
-	go func() {
-		process.Wait()
-		close(gone)
-	}()
-	defer time.AfterFunc(grace, func() { process.Kill() }).Stop()
-	select {
-	case <-gone:
-	case <-time.After(2 * grace):
-		return fmt.Errorf("process %d does not die; look for a dead network mount", process.Pid)
-	}
-	if home == "" {
-		return nil
+func removeWithHelper(h *helperProcess, home string) error {
+	if err := h.end(); err != nil || home == "" {
+		return err
 	}
 	// A helper that was killed has left its folder.
 	if err := hostfs.RemoveTree(home); err != nil {

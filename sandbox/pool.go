@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -16,6 +17,7 @@ import (
 // Pool makes sandboxes of one level, and makes sure that none is left behind. It is safe for concurrent use.
 type Pool struct {
 	choice   *levelChoice
+	spares   *spares
 	parent   *Pool
 	teardown sync.WaitGroup
 
@@ -32,14 +34,14 @@ type levelChoice struct {
 
 // NewPool returns a pool of the given level. It probes nothing and makes no sandbox until Prepare is called.
 func NewPool(level Level) *Pool {
-	p := &Pool{choice: &levelChoice{}}
+	p := &Pool{choice: &levelChoice{}, spares: &spares{}}
 	p.choice.level.Store(&level)
 	return p
 }
 
-// Child returns a pool that shares this one's level, and whose Close covers only its own sandboxes.
+// Child returns a pool that shares this one's level and helpers, and whose Close covers only its own sandboxes.
 // They are counted in this pool too.
-func (p *Pool) Child() *Pool { return &Pool{choice: p.choice, parent: p} }
+func (p *Pool) Child() *Pool { return &Pool{choice: p.choice, spares: p.spares, parent: p} }
 
 // count applies an update to this pool and to each pool above it.
 func (p *Pool) count(update func(*Pool)) {
@@ -110,8 +112,10 @@ func explain(level Level, err error) error {
 // Close waits until every closed sandbox is gone. It returns how many were
 // made, and a sentence for each that could not be removed.
 func (p *Pool) Close() (created int, left []string) {
-	p.teardown.Wait()
+	if p.teardown.Wait(); p.parent == nil {
+		left = p.spares.close()
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.created, p.left
+	return p.created, slices.Concat(p.left, left)
 }

@@ -3,8 +3,8 @@
 // It protects a host from a well-meant but buggy program. It is not a jail for malware, and it hides nothing that
 // the caller can read. It knows nothing of any language or of plans.
 //
-// Each sandbox is this program started again as a helper, so a program that uses the package must call [Dispatch]
-// first thing in main and in TestMain.
+// A sandbox is made by this program started again as a helper, so a program that uses the package must call
+// [Dispatch] first thing in main and in TestMain.
 package sandbox
 
 import (

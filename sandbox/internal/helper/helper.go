@@ -1,14 +1,14 @@
 // Package helper is the process that lives in a sandbox, and the protocol between it and its parent.
 //
 // The parent sends a Request. The helper builds the workspace, starts the command stopped, and replies. When the
-// parent sends the start message, the command runs, and the helper replies with the result. When the parent closes
-// the socket or dies, the helper kills what it started, cleans up and exits.
+// parent sends the start message, the command runs, and the helper replies with the result. It then removes the
+// sandbox, and either exits or replies that it is ready for another Request. When the parent closes the socket or dies,
+// the helper kills what it started, cleans up and exits.
 package helper
 
 import (
 	"errors"
 	"os"
-	"os/signal"
 	"regexp"
 	"slices"
 	"sync"
@@ -23,63 +23,51 @@ import (
 	"github.com/gate/gate/sandbox/internal/trace"
 )
 
-// Flag is the only argument of this program when it is started as a helper.
-const Flag = "--sandbox-helper"
-
-// helper is the state of the process that owns one sandbox.
+// helper is the state of one sandbox. The next one starts with none of it.
 type helper struct {
 	Request
-	space      rootfs.Workspace
-	seen       *trace.Recorder
-	clock      *trace.Clock  // nil unless the spec moves it
-	network    *stub.Network // nil unless the spec needs one
-	namespace  *os.File      // the network namespace of that, if it is not the host's
-	abandon    chan struct{} // closed when the parent has gone
-	untraced   bool          // ptrace has been refused
-	reportIdle func()        // tells the parent, once
+	space       rootfs.Workspace
+	seen        *trace.Recorder
+	clock       *trace.Clock  // nil unless the spec moves it
+	network     *stub.Network // nil unless the spec needs one
+	namespace   *os.File      // the network namespace of that, if it is not the host's
+	inNamespace chan func()   // work for the thread that stays there
+	// plainNetwork is the network namespace for a first run that needs no server. It is nil until one has been made.
+	plainNetwork *os.File
+	enteredPlain bool
+	abandon      chan struct{} // closed when the parent has gone
+	untraced     bool          // ptrace has been refused
+	reportIdle   func()        // tells the parent, once
 }
 
-// Serve is the main function of a helper. Its standard input is the socket to the parent. It returns the exit code.
-func Serve() int {
-	// Only the closing of the socket ends a helper, since dying of a signal would skip the clean-up.
-	// A handler, unlike SIG_IGN, is not passed on to the command.
-	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM)
-	h := &helper{abandon: make(chan struct{})}
-	// The socket must not block, or the wait on it would hold a thread that the runtime keeps polling.
-	unix.SetNonblock(0, true)
-	parent := NewConn(os.NewFile(0, "parent"))
-	if parent.decoder.Decode(&h.Request) != nil {
-		return 1
-	}
+// serveSandbox makes one sandbox, runs its command, and removes it. It reports whether this process is then just as it
+// was before. If it is not, the kernel removes the rest when the process exits.
+func serveSandbox(p *parent, request Request) (reusable bool) {
+	h := &helper{Request: request, abandon: p.gone, plainNetwork: p.unusedNetwork}
 	h.seen, h.clock = trace.NewRecorder(h.Spec.Caches), trace.NewClock(h.Spec.Clock, h.Spec.Sequence.Mishap)
+	h.reportIdle = sync.OnceFunc(func() { p.sendReply(reply{Idle: true}) })
 	if h.Layout.Home != "" {
-		defer hostfs.RemoveTree(h.Layout.Home)
+		defer func() { reusable = hostfs.RemoveTree(h.Layout.Home) == nil && reusable }()
 	}
-	h.reportIdle = sync.OnceFunc(func() { parent.sendReply(reply{Idle: true}) })
-	start := make(chan struct{})
-	go func() {
-		if _, err := parent.reader.ReadByte(); err == nil {
-			close(start)
-			parent.reader.ReadByte()
-		}
-		close(h.abandon)
-	}()
-
+	restoreHost := h.saveHost()
 	first, err := h.setUp()
-	if err != nil {
-		parent.sendReply(reply{Failure: asSetupError(err)})
-		return 1
+	if p.sendReply(reply{Failure: asSetupError(err)}); err != nil {
+		return false
 	}
-	parent.sendReply(reply{})
 	select {
-	case <-start:
+	case <-p.start:
 	case <-h.abandon:
 		h.discard(first)
-		return 0
+		return false
 	}
 	result, err := h.runAll(first)
-	parent.sendReply(reply{Result: result, Failure: asSetupError(err)})
-	return 0
+	p.sendReply(reply{Result: result, Failure: asSetupError(err)})
+	if err != nil || restoreHost == nil || !h.seen.LeftNoState() {
+		return false
+	}
+	p.unusedNetwork = h.stopNetwork()
+	h.space.Release()
+	return restoreHost() == nil
 }
 
 func asSetupError(err error) *model.SetupError {

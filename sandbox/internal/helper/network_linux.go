@@ -23,11 +23,10 @@ func (h *helper) startNetwork() (err error) {
 	inside := func(work func()) { work() }
 	if h.ownsNetwork() {
 		jobs, ready := make(chan func()), make(chan error)
+		h.inNamespace = jobs
 		onOwnThread(func() {
-			err := confine.WithOwnNetwork()
-			if err == nil {
-				h.namespace, err = os.Open(h.space.Places().Proc + "/thread-self/ns/net")
-			}
+			var err error
+			h.namespace, err = h.newNetwork()
 			ready <- err
 			for job := range jobs {
 				job()
@@ -68,12 +67,41 @@ func (h *helper) startNetwork() (err error) {
 	return err
 }
 
-// enterNetwork puts the calling thread into the command's network namespace.
-func (h *helper) enterNetwork() error {
+// stopNetwork gives up the network namespaces, once the server has been closed. It returns one that is still as new, if
+// there is any, since making and removing one costs as much as all the mounts.
+func (h *helper) stopNetwork() (unused *os.File) {
 	if h.namespace != nil {
-		return unix.Setns(int(h.namespace.Fd()), unix.CLONE_NEWNET)
+		close(h.inNamespace)
+		h.namespace.Close()
 	}
-	return confine.WithOwnNetwork()
+	if h.enteredPlain && h.seen.UsedNetwork() {
+		h.plainNetwork.Close()
+		return nil
+	}
+	return h.plainNetwork
+}
+
+// enterNetwork puts the calling thread into the command's network namespace.
+func (h *helper) enterNetwork() (err error) {
+	switch {
+	case h.namespace != nil:
+		return unix.Setns(int(h.namespace.Fd()), unix.CLONE_NEWNET)
+	case h.enteredPlain: // Each later run gets a new one.
+		return confine.WithOwnNetwork()
+	}
+	if h.enteredPlain = true; h.plainNetwork != nil {
+		return unix.Setns(int(h.plainNetwork.Fd()), unix.CLONE_NEWNET)
+	}
+	h.plainNetwork, err = h.newNetwork()
+	return err
+}
+
+// newNetwork puts the calling thread into a new network namespace, and returns that.
+func (h *helper) newNetwork() (*os.File, error) {
+	if err := confine.WithOwnNetwork(); err != nil {
+		return nil, err
+	}
+	return os.Open(h.space.Places().Proc + "/thread-self/ns/net")
 }
 
 func (h *helper) openings() confine.Openings {

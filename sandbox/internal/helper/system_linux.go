@@ -2,11 +2,13 @@ package helper
 
 import (
 	"math"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/confine"
 	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/internal/rootfs"
 )
 
 func prepareHelper(level model.Level) error {
@@ -15,6 +17,7 @@ func prepareHelper(level model.Level) error {
 	}
 	// The limit is one byte, since a limit of zero does not stop a core_pattern that pipes to a program on the host.
 	unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{Cur: 1, Max: 1})
+	restoreChildSignal()
 	if !level.UsesCopy() {
 		return nil
 	}
@@ -28,4 +31,24 @@ func prepareHelper(level model.Level) error {
 	}
 	// With no pid namespace, this is what keeps a daemonised child within reach.
 	return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+}
+
+// restoreChildSignal gives SIGCHLD its default action, so that the kernel discards it. Go's own handler would wake a
+// thread at each of the tracer's stops. Package signal offers only SIG_IGN, with which no child could be waited for.
+func restoreChildSignal() {
+	const maskBytes = 8
+	var action [4]uint64 // struct sigaction, in which SIG_DFL is zero
+	unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(unix.SIGCHLD), uintptr(unsafe.Pointer(&action)), 0, maskBytes, 0, 0)
+}
+
+// saveHost returns a function that undoes the sandbox's mounts, or nil if this helper is to make no other sandbox.
+func (h *helper) saveHost() (restore func() error) {
+	switch {
+	case !MayReuse(h.Level, &h.Spec):
+		return nil
+	case h.Level.UsesCopy():
+		return func() error { return nil }
+	}
+	restore, _ = rootfs.SaveHostTree()
+	return restore
 }

@@ -3,6 +3,7 @@
 package helper
 
 import (
+	"os"
 	"syscall"
 	"time"
 
@@ -19,6 +20,8 @@ func prepareHelper(model.Level) error {
 	return unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{})
 }
 
+func (*helper) saveHost() func() error   { return nil }
+func (*helper) stopNetwork() *os.File    { return nil }
 func (*helper) startNetwork() error      { return nil }
 func (*helper) launchTraced(*tree) error { return nil }
 

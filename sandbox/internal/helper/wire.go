@@ -112,6 +112,12 @@ func (w *Conn) Run(ctx context.Context, spec model.Spec) (*model.Result, error) 
 	})
 }
 
+// AwaitRemoval is called after a result. It reports whether the helper has removed its sandbox, and can make another.
+func (w *Conn) AwaitRemoval(limit time.Duration) bool {
+	_, err := w.exchange(context.Background(), limit, func() error { return nil })
+	return err == nil
+}
+
 // Close closes the socket, which makes the helper clean up and exit.
 func (w *Conn) Close() { w.socket.Close() }
 
@@ -121,14 +127,14 @@ const patience = 2 * time.Minute
 func (w *Conn) exchange(ctx context.Context, limit time.Duration, send func() error) (*model.Result, error) {
 	socket := w.socket
 	socket.SetDeadline(time.Now().Add(limit))
-	defer context.AfterFunc(ctx, func() { socket.SetDeadline(time.Unix(1, 0)) })()
+	stop := context.AfterFunc(ctx, func() { socket.SetDeadline(time.Unix(1, 0)) })
 	var answer reply
 	err := send()
 	if err == nil {
 		answer, err = w.receiveReply()
 	}
 	switch {
-	case ctx.Err() != nil:
+	case !stop() || ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return nil, errors.New("the sandbox stopped answering; look for a dead network mount")

@@ -246,6 +246,7 @@ func walkOwn(path string, force bool, visit func(string, fs.FileInfo)) {
 }
 
 func (*copySpace) TrackProcess(int, bool) {}
+func (*copySpace) Release()               {}
 func (*copySpace) HideHost() error        { return nil }
 
 func (*copySpace) HostIdentity(string) func(Identity) Identity { return nil }

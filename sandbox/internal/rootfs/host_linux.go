@@ -27,7 +27,7 @@ const (
 func (s *rootSpace) pinDisks() error {
 	s.disks = map[string]string{}
 	for _, path := range s.layout.Disks {
-		if name, err := pin(hostTree + path); err == nil {
+		if name, err := s.pin(hostTree + path); err == nil {
 			s.disks[path] = name
 		}
 	}

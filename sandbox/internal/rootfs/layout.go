@@ -2,6 +2,7 @@ package rootfs
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -32,9 +33,10 @@ type Layout struct {
 	BeyondCopy string
 
 	// These are for the levels that mount.
-	ReadOnly   []string // the mounts that are read-only on the host too
-	Disks      []string // the mounts that answer when they are asked for their size
-	Scratch    string   // the value of Places.Scratch
+	ReadOnly   []string          // the mounts that are read-only on the host too
+	Disks      []string          // the mounts that answer when they are asked for their size
+	MountTable [sha256.Size]byte // a digest of the host's
+	Scratch    string            // the value of Places.Scratch
 	Layers     []layer
 	Bound      []string      // mounts that are shown read-only, with no layer
 	BoundGiven []model.Given // given paths that no layer covers
@@ -151,8 +153,19 @@ func (l *Layout) chooseCopies(level model.Level, spec model.Spec) error {
 		}
 	}
 	base, err := temporaryBase(slices.Concat(l.Copied, spec.Writable))
-	l.Home = filepath.Join(base, homePrefix+strings.ToLower(rand.Text()[:12]))
+	l.Home = newHomeIn(base)
 	return err
+}
+
+func newHomeIn(base string) string {
+	return filepath.Join(base, homePrefix+strings.ToLower(rand.Text()[:12]))
+}
+
+// RenameHome makes the layout fit for another helper, while the last one's folder may still be being removed.
+func (l *Layout) RenameHome() {
+	if l.Home != "" {
+		l.Home = newHomeIn(filepath.Dir(l.Home))
+	}
 }
 
 // temporaryBase prefers a folder that programs can be run from, that a

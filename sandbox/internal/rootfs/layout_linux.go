@@ -1,6 +1,9 @@
 package rootfs
 
 import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"io/fs"
 	"os"
@@ -23,10 +26,12 @@ const (
 )
 
 func (l *Layout) chooseLayers(level model.Level, spec model.Spec) error {
-	mounts, err := visibleMounts("/proc/self/mountinfo")
-	if err != nil {
+	table, readErr := os.ReadFile("/proc/self/mountinfo")
+	mounts, err := parseMounts(bytes.NewReader(table))
+	if err = cmp.Or(readErr, err); err != nil {
 		return model.LevelError("list the mounts", err)
 	}
+	l.MountTable = sha256.Sum256(table)
 	for _, m := range mounts {
 		if l.Mounts = append(l.Mounts, m.path); slices.Contains(m.options, "ro") {
 			l.ReadOnly = append(l.ReadOnly, m.path)

@@ -39,7 +39,7 @@ func (s *rootSpace) mountOverlay(l *layer) error {
 		return err
 	}
 	o := overlay{root: l.Root.Path, upper: s.store + upper}
-	if o.before, err = pin(hostTree + l.Root.Path); err != nil {
+	if o.before, err = s.pin(hostTree + l.Root.Path); err != nil {
 		return &overlayRefusal{err}
 	}
 	// The folder is named by its descriptor, so that no comma, colon or backslash in a path reaches the mount options.
@@ -72,7 +72,7 @@ func (s *rootSpace) mountOverlay(l *layer) error {
 			unix.Mount("overlay", view, "overlay", hardened|unix.MS_RDONLY, options)); err != nil {
 			return fmt.Errorf("cannot mount a second overlay over %s: %w", l.Root.Path, err)
 		}
-		if o.before, err = pin(view); err != nil {
+		if o.before, err = s.pin(view); err != nil {
 			return err
 		}
 	}

@@ -29,6 +29,7 @@ type rootSpace struct {
 	at       Places
 	store    string // the helper's tmpfs, by a name that outlives the pivot
 	base     int64
+	pinned   []int
 	overlays []overlay
 	devices  map[uint64]uint64 // the host's device number for each of the sandbox's
 	disks    map[string]string // the host's mounts, named as pin names them
@@ -64,20 +65,27 @@ func (s *rootSpace) enterStore() error {
 	if err != nil {
 		return model.LevelError("change the root", err)
 	}
-	s.store, err = pin("/")
+	s.store, err = s.pin("/")
 	return err
 }
 
 func sizeOption(bytes int64) string { return fmt.Sprintf("size=%d", bytes) }
 
-// pin opens a path and never closes it. It returns the descriptor's name relative to /proc, which has no special
+// pin holds a path open until Release. It returns the descriptor's name relative to /proc, which has no special
 // characters and still works once the host's tree is detached.
-func pin(path string) (string, error) {
+func (s *rootSpace) pin(path string) (string, error) {
 	fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return "", &os.PathError{Op: "open", Path: strings.TrimPrefix(path, hostTree), Err: err}
 	}
+	s.pinned = append(s.pinned, fd)
 	return fmt.Sprintf("/self/fd/%d", fd), nil
+}
+
+func (s *rootSpace) Release() {
+	for _, fd := range s.pinned {
+		unix.Close(fd)
+	}
 }
 
 func (s *rootSpace) mountBase() error {
@@ -136,8 +144,10 @@ func (s *rootSpace) pivot() error {
 		sizeOption(s.base+s.spec.Limits.Disk+64<<10)); err != nil {
 		return model.LevelError("cap the tmpfs", err)
 	}
-	err := errors.Join(unix.Chdir(newTree), unix.PivotRoot(".", "."), unix.Unmount(".", unix.MNT_DETACH),
-		unix.Chdir("/"))
+	err := unix.Chdir(newTree)
+	if err == nil {
+		err = enterWorkingFolder()
+	}
 	if err != nil {
 		return model.LevelError("enter the new root", err)
 	}

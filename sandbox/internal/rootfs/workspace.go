@@ -36,6 +36,8 @@ type Workspace interface {
 	HideHost() error
 	// Changes compares the tree with what was there before. Every process must have ended.
 	Changes(history History) []model.Write
+	// Release closes the descriptors that the workspace holds. It cannot be used afterwards.
+	Release()
 }
 
 // Places are the sandbox's own folders, as the command sees them.

@@ -44,6 +44,7 @@ const (
 	actSharedObject // System V IPC and message queues
 	actOnProcess    // it changes or signals a process that an argument names
 	actPrivileged   // it needs a privilege that root lacks in a sandbox
+	actChangeRights // it changes the rights over files in a way that needs no other care
 	actListMounts
 	actSeccomp
 	actList // getdents64
@@ -172,6 +173,9 @@ var tracedCalls = sync.OnceValue(func() map[int]callShape {
 		unix.SYS_FSTATFS:           {action: actDisk, file: firstFD},
 		unix.SYS_STATMOUNT:         {action: actListMounts},
 		unix.SYS_LISTMOUNT:         {action: actListMounts},
+		unix.SYS_CAPSET:            {action: actChangeRights},
+		unix.SYS_SETFSUID:          {action: actChangeRights},
+		unix.SYS_SETFSGID:          {action: actChangeRights},
 		unix.SYS_SECCOMP:           {action: actSeccomp},
 		unix.SYS_SOCKET:            {action: actSocket},
 		unix.SYS_LISTEN:            {action: actListen, file: firstFD},

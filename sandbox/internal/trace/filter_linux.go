@@ -51,11 +51,27 @@ func filter(foreign program, rule func(callShape) program) program {
 		// Operations sent through io_uring bypass the filter. Programs that use it fall back on ordinary calls.
 		when(bpf.JumpEqual, unix.SYS_IO_URING_SETUP, give(unix.SECCOMP_RET_ERRNO|uint32(unix.ENOSYS))),
 	)
+	// Calls with the same block share one copy, since the kernel compiles the filter for every command.
+	type group struct {
+		numbers []uint32
+		block   program
+	}
+	var groups []group
 	calls := tracedCalls()
 	for _, number := range slices.Sorted(maps.Keys(calls)) {
-		if block := rule(calls[number]); block != nil {
-			p = append(p, when(bpf.JumpEqual, uint32(number), block)...)
+		block := rule(calls[number])
+		if i := slices.IndexFunc(groups, func(g group) bool { return slices.Equal(g.block, block) }); i >= 0 {
+			groups[i].numbers = append(groups[i].numbers, uint32(number))
+		} else if block != nil {
+			groups = append(groups, group{[]uint32{uint32(number)}, block})
 		}
+	}
+	for _, g := range groups {
+		last := len(g.numbers) - 1
+		for i, number := range g.numbers[:last] {
+			p = append(p, bpf.JumpIf{Cond: bpf.JumpEqual, Val: number, SkipTrue: uint8(last - i)})
+		}
+		p = append(p, when(bpf.JumpEqual, g.numbers[last], g.block)...)
 	}
 	return append(p, give(unix.SECCOMP_RET_ALLOW)...)
 }
@@ -103,15 +119,19 @@ func keyringRule(call callShape, verdict program) program {
 
 func tracingFilter(level model.Level, spec *model.Spec, caller CallSite) program {
 	trace, allow := give(unix.SECCOMP_RET_TRACE), give(unix.SECCOMP_RET_ALLOW)
-	observe := caller.unlessOwn(trace)
+	observe, deferred := caller.unlessOwn(trace), defersLooks(level, spec)
 	return filter(give(unix.SECCOMP_RET_TRACE|foreignCallMark), func(call callShape) program {
+		if deferred && call.isLook() {
+			return nil
+		}
 		switch call.action {
 		case actOpen:
 			return slices.Concat(loadArgument(call.flags), when(bpf.JumpBitsSet, writingOpenFlags, trace), observe)
 		case actLook, actList, actExec, actPeek, actReadLink, actChangeFolder, actGetFolder, actGetAttribute, actDisk,
-			actSocket,
-			actPrivileged:
+			actSocket, actPrivileged, actChangeRights:
 			return observe
+		case actOpenHow:
+			return slices.Concat(loadArgument(5), when(bpf.JumpEqual, ownOpenMark, observe), trace)
 		case actIoctl:
 			return slices.Concat(onAnyOf(2, everydayIoctls, allow), onAnyOf(2, flagIoctls, trace), observe)
 		case actRecordLock:
@@ -182,6 +202,16 @@ func tracingFilter(level model.Level, spec *model.Spec, caller CallSite) program
 	})
 }
 
+// lookFilter stops the calls that tracingFilter has deferred.
+func lookFilter(caller CallSite) program {
+	return filter(give(unix.SECCOMP_RET_ALLOW), func(call callShape) program {
+		if !call.isLook() {
+			return nil
+		}
+		return caller.unlessOwn(give(unix.SECCOMP_RET_TRACE))
+	})
+}
+
 // metadataFilter gives a verdict to the changes that Landlock does not cover.
 func metadataFilter(verdict uint32, caller CallSite) program {
 	allow := give(unix.SECCOMP_RET_ALLOW)
@@ -216,17 +246,20 @@ func InstallFilter(level model.Level, spec *model.Spec, caller CallSite) error {
 	return err
 }
 
-// installFilter returns a listener's descriptor, if the flags ask for one.
-func installFilter(p program, flags uintptr) (listener int, err error) {
-	raw, err := bpf.Assemble(p)
-	if err != nil {
-		return -1, err
-	}
+// assemble returns nothing for an invalid program, which the kernel then refuses.
+func assemble(p program) []unix.SockFilter {
+	raw, _ := bpf.Assemble(p)
 	instructions := make([]unix.SockFilter, len(raw))
 	for i, r := range raw {
 		instructions[i] = unix.SockFilter{Code: r.Op, Jt: r.Jt, Jf: r.Jf, K: r.K}
 	}
-	code := unix.SockFprog{Len: uint16(len(instructions)), Filter: &instructions[0]}
+	return instructions
+}
+
+// installFilter returns a listener's descriptor, if the flags ask for one.
+func installFilter(p program, flags uintptr) (listener int, err error) {
+	instructions := assemble(p)
+	code := unix.SockFprog{Len: uint16(len(instructions)), Filter: unsafe.SliceData(instructions)}
 	// Without this flag, older kernels slow the command with a mitigation that is meant for hostile code.
 	flags |= unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW
 	fd, _, errno := unix.RawSyscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags,

@@ -64,6 +64,14 @@ func (t *tracer) onOwnListener() {
 
 func (t *tracer) ownNetwork() bool { return !t.level.UsesCopy() && !t.spec.HostNetwork }
 
+// noteNetworkUse records a call after which the network namespace may no longer be as new. A Unix socket that is never
+// bound leaves nothing there.
+func (t *tracer) noteNetworkUse(c *call) {
+	if c.action == actSocket && uint32(c.args[1]) != unix.AF_UNIX || c.action == actBind {
+		t.seen.usedNetwork = true
+	}
+}
+
 // onNewSocket notes the sockets that would tell of the wrong network, or that need a privilege.
 func (t *tracer) onNewSocket(c *call) {
 	family, protocol := uint32(c.args[1]), uint32(c.args[3])

@@ -16,6 +16,10 @@ import (
 
 // memory reads as much of the task's memory as there is, up to size.
 func (c *call) memory(address uint64, size int) []byte {
+	if c.draft != nil {
+		rest := c.draft[address-c.args[c.status]:]
+		return rest[:min(size, len(rest))]
+	}
 	buffer := make([]byte, size)
 	local := []unix.Iovec{{Base: &buffer[0]}}
 	local[0].SetLen(size)
@@ -29,7 +33,26 @@ func (c *call) memory(address uint64, size int) []byte {
 	return buffer[:max(got, 0)]
 }
 
+// memo holds the last answer to a question that several checks of one call ask, each time at the cost of a system call.
+type memo[K comparable] struct {
+	key   K
+	value string
+	known bool
+}
+
+func (m *memo[K]) get(key K, find func() (string, bool)) (string, bool) {
+	if !m.known || m.key != key {
+		m.value, m.known = find()
+		m.key = key
+	}
+	return m.value, m.known
+}
+
 func (c *call) text(address uint64) (string, bool) {
+	return c.lastText.get(address, func() (string, bool) { return c.readText(address) })
+}
+
+func (c *call) readText(address uint64) (string, bool) {
 	for _, size := range []int{256, unix.PathMax} {
 		if text, _, ended := bytes.Cut(c.memory(address, size), []byte{0}); ended {
 			return string(text), true
@@ -46,7 +69,9 @@ func (t *tracer) named(c *call, o operand) (path string, ok bool) {
 			return "", false
 		}
 	}
-	return t.anchor(c.tid, c.folderOf(o), path)
+	return c.lastName.get([2]uint64{c.args[o.path], uint64(c.folderOf(o))}, func() (string, bool) {
+		return t.anchor(c.tid, c.folderOf(o), path)
+	})
 }
 
 // folderOf returns the descriptor from which an operand's path starts.
@@ -61,10 +86,7 @@ func (t *tracer) anchor(tid, fd int, path string) (string, bool) {
 	if strings.HasPrefix(path, "/") {
 		return path, true
 	}
-	link := fmt.Sprintf("%s/%d/cwd", t.at.Proc, tid)
-	if fd != unix.AT_FDCWD {
-		link = fmt.Sprintf("%s/%d/fd/%d", t.at.Proc, tid, fd)
-	}
+	link := t.folderLink(tid, fd)
 	base, err := os.Readlink(link)
 	switch {
 	case err != nil:
@@ -76,6 +98,14 @@ func (t *tracer) anchor(tid, fd int, path string) (string, bool) {
 		return base, true
 	}
 	return base + "/" + path, true
+}
+
+// folderLink returns the link to a task's descriptor, or to its working folder.
+func (t *tracer) folderLink(tid, fd int) string {
+	if fd == unix.AT_FDCWD {
+		return fmt.Sprintf("%s/%d/cwd", t.at.Proc, tid)
+	}
+	return fmt.Sprintf("%s/%d/fd/%d", t.at.Proc, tid, fd)
 }
 
 // resolved follows links as the task would, for which /proc/self is another process.

@@ -65,6 +65,7 @@ func (t *tracer) onSharedObject(c *call) {
 		c.refuse(unix.EPERM)
 		t.hinder(model.ObstacleBlockedCall, name, "")
 	case t.guards():
+		t.seen.usedSharedObject = true
 		c.atExit = func(c *call) {
 			if c.errno() == unix.ENOENT || c.errno() == unix.EINVAL {
 				t.hinder(model.ObstacleOtherAnswer, name, "")

@@ -24,6 +24,7 @@ func (t *tracer) processList() string { return t.at.Scratch + "/proc" }
 // listProcesses brings that folder up to date. Its entries are only names, since a path through it is one in /proc.
 func (t *tracer) listProcesses() string {
 	list := t.processList()
+	t.listedProcesses = true
 	unconfined(func() {
 		isFolder := map[string]bool{}
 		entries, _ := os.ReadDir("/proc")
@@ -111,6 +112,9 @@ func (t *tracer) hostProcesses() (pids []int) {
 // holds about a thousand.
 func (t *tracer) onList(c *call) {
 	const sizeOffset, nameOffset = 16, 19 // in struct linux_dirent64
+	if !t.listedProcesses {
+		return
+	}
 	if path, _ := t.named(c, c.file); path != t.processList() {
 		return
 	}

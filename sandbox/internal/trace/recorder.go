@@ -64,6 +64,8 @@ type Recorder struct {
 	traced, blind           bool   // blind is true if some attempts were not seen even so
 	relative, childHindered bool
 	skippedSudo             bool
+	usedNetwork             bool
+	usedSharedObject        bool
 
 	denied    boundedSet[model.Denial]
 	connects  boundedSet[model.Connect]
@@ -173,6 +175,12 @@ func (r *Recorder) AddServed(log stub.Log) {
 		return c.Blocked && r.reached.members[c.Endpoint.Name]
 	})
 }
+
+// LeftNoState reports whether the command is known to have left nothing in the helper's namespaces but its files.
+func (r *Recorder) LeftNoState() bool { return r.traced && !r.blind && !r.usedSharedObject }
+
+// UsedNetwork reports whether the command may have left a trace in its network namespace.
+func (r *Recorder) UsedNetwork() bool { return r.usedNetwork }
 
 // hindrances counts the calls that may have failed because of the sandbox.
 func (r *Recorder) hindrances() int { return r.obstacles.added + r.denied.added + r.connects.added }

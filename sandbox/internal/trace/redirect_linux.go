@@ -41,7 +41,7 @@ func (t *tracer) redirect(c *call) {
 			targets = append(targets, target{})
 			continue
 		}
-		named, ok := t.anchor(c.tid, c.folderOf(o), asked)
+		named, ok := t.named(c, o)
 		if !ok {
 			return
 		}

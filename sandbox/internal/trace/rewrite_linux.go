@@ -21,6 +21,10 @@ func (c *call) store(address uint64, data []byte) bool {
 	if len(data) == 0 {
 		return true
 	}
+	if c.draft != nil {
+		return copy(c.draft[address-c.args[c.status]:], data) == len(data)
+	}
+	c.lastText.known, c.lastName.known = false, false
 	local := []unix.Iovec{{Base: &data[0]}}
 	local[0].SetLen(len(data))
 	size, _ := unix.ProcessVMWritev(c.tid, local, []unix.RemoteIovec{{Base: uintptr(address), Len: len(data)}}, 0)

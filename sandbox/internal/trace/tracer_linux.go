@@ -37,6 +37,7 @@ type Sandbox struct {
 type Command struct {
 	PID    int
 	Traced bool
+	Site   CallSite // as it was given to InstallFilter
 	// Start is closed when a traced command, which is stopped before its first instruction, may run.
 	Start <-chan struct{}
 	// Ended is called when the command's own process ends. Its children may still be running.
@@ -72,17 +73,20 @@ type tracer struct {
 	resumed    time.Time // when the tracer last let a task go on
 	tasks      map[int]*task
 	// others holds the tasks that run another program than the command's, whose lookups are mostly their libraries'.
-	others     map[int]bool
-	lineage    map[int]lineage
-	reopened   map[string]*reopening // the given files that have later contents, once they have been opened
-	given      givenTraits
-	notFound   *regexp.Regexp       // Watch.NotFound, once it is needed
-	aliases    map[string]bool      // the paths at which a stub or sudo was shown to a look
-	stubInputs map[string]time.Time // the pipes that were a stub's input, and until when each is held open
-	began      bool                 // the command has opened its script, so its interpreter's start-up is over
-	pace       pace
-	abstract   map[string]bool // the names of abstract sockets that the command has bound
-	listening  map[uint16]bool // the ports that it is known to have bound
+	others          map[int]bool
+	lineage         map[int]lineage
+	reopened        map[string]*reopening // the given files that have later contents, once they have been opened
+	given           givenTraits
+	notFound        *regexp.Regexp       // Watch.NotFound, once it is needed
+	aliases         map[string]bool      // the paths at which a stub or sudo was shown to a look
+	stubInputs      map[string]time.Time // the pipes that were a stub's input, and until when each is held open
+	began           bool                 // the command has opened its script, so its interpreter's start-up is over
+	usedPrivilege   bool                 // a task has made a call that may have changed its rights, or what it sees
+	listedProcesses bool
+	firstLibraries  map[rootfs.Identity]bool // the shared libraries that were opened as the interpreter started
+	pace            pace
+	abstract        map[string]bool // the names of abstract sockets that the command has bound
+	listening       map[uint16]bool // the ports that it is known to have bound
 }
 
 // task is a traced thread.
@@ -112,10 +116,14 @@ type call struct {
 	registers
 	args [7]uint64 // by argument; valid on the way in
 
-	original [7]uint64 // args as the task set them
-	asked    string    // the first path, as the task gave it
-	inIPv6   bool      // its address is in the form of IPv6, even if it is one of IPv4
-	settled  bool      // the call has been answered, or will be made again
+	original [7]uint64       // args as the task set them
+	asked    string          // the first path, as the task gave it
+	lastText memo[uint64]    // by address
+	lastName memo[[2]uint64] // by the address of the path, and its descriptor
+	// draft, while answerStat corrects its answer, stands for the task's memory at the call's status argument.
+	draft   []byte
+	inIPv6  bool // its address is in the form of IPv6, even if it is one of IPv4
+	settled bool // the call has been answered, or will be made again
 	// denial is the error with which a write has already been refused, because the host would refuse it or else, if
 	// deniedBySandbox is set, because it could not be redirected.
 	denial          syscall.Errno
@@ -128,7 +136,8 @@ func newTracer(s Sandbox, command Command) *tracer {
 		shadow: shadow, helperFlag: s.HelperFlag, network: s.Network, clock: s.Clock, connecting: map[int]string{},
 		stubInputs: map[string]time.Time{}, reopened: map[string]*reopening{}, given: traitsOf(s.Spec.Given),
 		level: s.Level, spec: s.Spec, layout: s.Layout, space: s.Workspace, at: s.Workspace.Places(), seen: s.Recorder,
-		command: command, tasks: map[int]*task{}, others: map[int]bool{},
+		firstLibraries: map[rootfs.Identity]bool{},
+		command:        command, tasks: map[int]*task{}, others: map[int]bool{},
 		lineage: map[int]lineage{}, aliases: map[string]bool{}, abstract: map[string]bool{}, listening: map[uint16]bool{},
 	}
 }
@@ -140,7 +149,9 @@ func Wait(s Sandbox, command Command) (peakMemory int64) {
 	if command.Traced {
 		t.seen.mu.Lock()
 		t.task(command.PID).started, t.task(command.PID).awaitsScript = true, true
-		t.hideVDSO(t.task(command.PID))
+		if t.hideVDSO(t.task(command.PID)); defersLooks(t.level, t.spec) {
+			t.lineage[command.PID] = starting
+		}
 		t.seen.traced = true
 		t.seen.mu.Unlock()
 		<-command.Start
@@ -237,13 +248,10 @@ func (t *tracer) onStop(task *task, status syscall.WaitStatus) {
 	signal := 0
 	switch stop := status.StopSignal(); {
 	case stop == unix.SIGTRAP|0x80:
-		steps, c := append(task.afterwards, task.atExit), &call{task: task}
-		if task.atExit, task.afterwards = nil, nil; c.read(task.tid) == nil {
-			for _, step := range steps {
-				if step != nil {
-					step(c)
-				}
-			}
+		if c := (&call{task: task}); c.read(task.tid) == nil {
+			c.finish()
+		} else {
+			task.atExit, task.afterwards = nil, nil
 		}
 	case status.TrapCause() == unix.PTRACE_EVENT_SECCOMP:
 		t.onCall(task)
@@ -277,6 +285,17 @@ func (t *tracer) onStop(task *task, status syscall.WaitStatus) {
 	}
 }
 
+// finish does all that has waited for a call's result.
+func (c *call) finish() {
+	steps := append(c.afterwards, c.atExit)
+	c.atExit, c.afterwards = nil, nil
+	for _, step := range steps {
+		if step != nil {
+			step(c)
+		}
+	}
+}
+
 // groupStop tells a stop that has taken effect from a signal still to be delivered.
 func groupStop(tid int) bool {
 	var info [128]byte
@@ -296,7 +315,11 @@ func (t *tracer) onCall(task *task) {
 	}
 	c.callShape, c.args = tracedCalls()[c.number()], c.arguments()
 	c.original = c.args
+	if t.followStartUp(c); c.settled {
+		return
+	}
 	t.noteActivity(c)
+	t.noteNetworkUse(c)
 	if t.recordProgram(c); !c.settled {
 		t.routeProgram(c)
 	}
@@ -339,7 +362,10 @@ func (t *tracer) onCall(task *task) {
 	case actOnProcess:
 		t.onProcessCall(c)
 	case actPrivileged:
+		t.usedPrivilege = true
 		t.watchPrivilege(c, c.name, "")
+	case actChangeRights:
+		t.usedPrivilege = true
 	case actOpen, actOpenHow, actCreat:
 		t.onOpen(c)
 	case actExec:
@@ -349,6 +375,7 @@ func (t *tracer) onCall(task *task) {
 		if t.showIdentity(c); c.asked != "" {
 			t.onSearch(c)
 		}
+		t.answerStat(c)
 	case actList:
 		t.onList(c)
 	case actWrite, actWriteVector:

@@ -62,8 +62,14 @@ func (t *tracer) showHost(c *call, to *target) {
 func (t *tracer) showIdentity(c *call) {
 	// These are offsets in struct stat and struct statx, which are the same on amd64 and arm64.
 	const statInode, statxInode, statxDevice = 8, 32, 136
-	path, ok := t.named(c, c.file)
-	if !ok || c.status == 0 || t.unnamed(path) && c.asked == "" {
+	if c.status == 0 {
+		return
+	}
+	path, ok := "/", true // At Full every path is treated alike, so there is no need to ask which it is.
+	if t.level != model.Full {
+		path, ok = t.named(c, c.file)
+	}
+	if !ok || t.unnamed(path) && c.asked == "" {
 		return
 	}
 	if t.level == model.User {
@@ -84,7 +90,10 @@ func (t *tracer) showIdentity(c *call) {
 			c.store(buffer+statxDevice, order.AppendUint32(order.AppendUint32(nil, unix.Major(id.Device)),
 				unix.Minor(id.Device)))
 		default:
-			id := toHost(rootfs.Identity{Device: order.Uint64(answer), Inode: order.Uint64(answer[statInode:])})
+			id := rootfs.Identity{Device: order.Uint64(answer), Inode: order.Uint64(answer[statInode:])}
+			if !t.isLoadersLook(c, id) {
+				id = toHost(id)
+			}
 			c.store(buffer, order.AppendUint64(order.AppendUint64(nil, id.Device), id.Inode))
 		}
 	})
