@@ -104,7 +104,7 @@ func (r *run) offerRegressionLeg(o *legOutcome) {
 		lines = append(lines, "if that is right for this script, put in the plan: accept = ["+name+"]")
 	}
 	if lines = append(lines, "as a regression test, add at the end of the plan:"); r.plan.Implicit {
-		lines = append(lines, "[[leg]]", "name = "+quote.TOML(from)+"  # only once: it keeps the leg that the plan has now")
+		lines = append(lines, "[[leg]]", "name = "+quote.TOML(from)+"  # the plan's present leg; paste this only once")
 	}
 	lines = append(lines, "[[leg]]", "name = "+quote.TOML(from+" with "+o.job.Fault.Name()), "like = "+quote.TOML(from),
 		"fault = "+name)

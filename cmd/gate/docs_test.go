@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,7 +20,7 @@ var (
 	// What a page shows of these is one host's, at one time.
 	hostDependent = regexp.MustCompile(
 		`sha256:[0-9a-f]+|[0-9a-f]{16,64}|Python \d\S+|isolation: \w+|\d{4}-\d\d-\d\dT\S+Z`)
-	docLink = regexp.MustCompile(`\]\(([^)#:]+)(#[^)]*)?\)`)
+	docLink = regexp.MustCompile(`\]\(([^)#:]*)(?:#([^)]*))?\)`)
 )
 
 func manualPages(t *testing.T) []string {
@@ -40,19 +41,34 @@ func TestManual(t *testing.T) {
 				t.Fatal(err)
 			}
 			for _, link := range docLink.FindAllStringSubmatch(fencedBlock.ReplaceAllString(string(text), ""), -1) {
-				if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
-					t.Errorf("broken link: %v", err)
+				target := filepath.Join(filepath.Dir(page), cmp.Or(link[1], filepath.Base(page)))
+				if _, err := os.Stat(target); err != nil || link[2] != "" && !hasAnchor(target, link[2]) {
+					t.Errorf("broken link: %s", link[0])
 				}
 			}
+			// A page must work in an empty folder, unless it tells the reader to start from the example.
 			dir := t.TempDir()
-			if err := os.CopyFS(dir, os.DirFS("../../fixtures/example")); err != nil {
-				t.Fatal(err)
+			if strings.Contains(string(text), "`fixtures/example`") {
+				if err := os.CopyFS(dir, os.DirFS("../../fixtures/example")); err != nil {
+					t.Fatal(err)
+				}
 			}
 			for _, block := range fencedBlock.FindAllStringSubmatch(string(text), -1) {
 				followBlock(t, dir, block[1], block[2], block[3])
 			}
 		})
 	}
+}
+
+func hasAnchor(page, anchor string) bool {
+	text, _ := os.ReadFile(page)
+	for line := range strings.Lines(string(text)) {
+		words := regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(line), "")
+		if line[0] == '#' && strings.ReplaceAll(strings.TrimSpace(words), " ", "-") == anchor {
+			return true
+		}
+	}
+	return false
 }
 
 func followBlock(t *testing.T, dir, language, title, body string) {

@@ -1,11 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"errors"
+	"os"
 	"strings"
 
 	"github.com/gate/gate/cmd/gate/internal/report"
 	"github.com/gate/gate/gate"
+	"github.com/gate/gate/sandbox"
 )
 
 type initCommand struct {
@@ -42,6 +45,10 @@ func (c *initCommand) Run(s *session) error {
 		return nil
 	}
 	out := s.console.Out
+	if here, _ := os.Getwd(); c.Extend { // The path of a plan that has been loaded is absolute.
+		relative, _ := sandbox.Relative(starter.Path, sandbox.Resolve(here))
+		starter.Path = cmp.Or(c.Plan, relative, starter.Path)
+	}
 	if starter.Text == "" {
 		out.Line("found nothing to add to %s", starter.Path)
 	} else {
@@ -55,11 +62,12 @@ func (c *initCommand) Run(s *session) error {
 		suggestFaults(out, starter.Path)
 		return nil
 	}
-	out.Line("the observed run was not healthy, so the plan needs your hand:")
+	out.Line("the observed run was not healthy, so the plan is not finished:")
 	for _, leg := range verdict.Legs {
 		out.Leg(leg, outputFlags{}.view())
 	}
-	out.Line("next: fix that, then `gate run --plan %s`; `gate init --extend` adds what it lacks then", starter.Path)
+	out.Line("next: fix that, then `gate run --plan %s`; `gate init --extend` can then add what the plan lacks",
+		starter.Path)
 	return nil
 }
 

@@ -24,7 +24,7 @@ type suiteCommand struct {
 	Shard    string    `placeholder:"I/N" help:"Run only the Ith of N parts, which 'gate report' merges."`
 
 	Mutate     bool      `help:"Add mutants of a Python subject, and report which of them the plan lets through."`
-	MaxMutants *positive `placeholder:"N" help:"How many mutants to take a sample of; by default 200."`
+	MaxMutants *positive `placeholder:"N" help:"The most mutants to run; by default 200. If there are more, a seeded sample is taken."`
 	MinScore   *float64  `placeholder:"PERCENT" help:"Fail if fewer of the mutants than this are caught."`
 	Seed       *positive `placeholder:"N" help:"Which sample of mutants is taken; by default 1."`
 	outputFlags

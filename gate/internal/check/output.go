@@ -94,10 +94,10 @@ func (j *judge) checkGolden(v *view) {
 	case j.Update:
 		j.pass("golden", v.Name, "%s is rewritten, if nothing else in this leg fails", name)
 	case !found:
-		j.add("golden", v.Name, Fail, "%s cannot be read", name).Hint = "`gate run --update` writes it"
+		j.add("golden", v.Name, Fail, "%s cannot be read", name).Hint = "running this script again with `--update` writes it"
 	default:
 		c := j.add("golden", v.Name, Fail, "differs from %s\n%s", name, quote.Diff(name, v.Name, want, got))
-		if c.Hint = "if the change is right, `gate run --update` rewrites it"; !v.changesSeries(golden) {
+		if c.Hint = "if the change is right, running this script again with `--update` rewrites it"; !v.changesSeries(golden) {
 			c.Hint += "; `ignore` masks values that may vary"
 		}
 	}

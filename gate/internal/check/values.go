@@ -73,17 +73,17 @@ func (j *judge) checkSameAs(v *view) {
 	case j.Update:
 		j.pass("same_as", v.Name, "%s is rewritten, if nothing else in this leg fails", name)
 	case !found:
-		j.add("same_as", v.Name, Fail, "%s cannot be read", name).Hint = "`gate run --update` writes it"
+		j.add("same_as", v.Name, Fail, "%s cannot be read", name).Hint = "running this script again with `--update` writes it"
 	case savedErr != nil:
 		j.add("same_as", v.Name, Fail, "%s is not valid %s: %s", name, v.Format, quote.Clip(savedErr.Error())).Hint =
-			"fix that file, or `gate run --update` rewrites it"
+			"fix that file, or running this script again with `--update` rewrites it"
 	default:
 		compared, err := v.compareValues(saved, ds.add)
 		if err != nil {
 			j.cannotCompare("same_as", v, err)
 		} else if ds.total > 0 {
 			j.add("same_as", v.Name, Fail, "differs from %s\n%s", name, &ds).Hint =
-				"fix the script; or, if the change is right, `gate run --update` rewrites that file"
+				"fix the script; or, if the change is right, running this script again with `--update` rewrites that file"
 		} else if j.pass("same_as", v.Name, "the same as %s, in %d values", name, compared); compared == 0 && !isBlank(v.data) {
 			j.notProven = append(j.notProven, "every value of "+v.Name+" may vary, so only its names were compared")
 		}
