@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -18,12 +19,13 @@ type series struct {
 	*testing.T
 	pool *Pool
 	spec Spec
+	last *Result
 }
 
 func inSeries(t *testing.T, levels []Level, test func(*series)) {
 	for _, level := range levels {
 		t.Run(string(level), func(t *testing.T) {
-			s := &series{t, NewPool(level), Spec{
+			s := &series{T: t, pool: NewPool(level), spec: Spec{
 				Dir: Resolve(t.TempDir()), Umask: 0o022, Env: []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")},
 				Timeout: time.Minute, Limits: Limits{Output: 64 << 20, Disk: 1 << 20, Memory: 1 << 30, Tasks: 100},
 			}}
@@ -56,6 +58,7 @@ func (s *series) run(script string) (output string, helper int) {
 	} else if result.Exit != 0 {
 		s.Fatalf("exit %d from %s\n%s", result.Exit, script, result.Stderr.Data)
 	}
+	s.last = result
 	return string(result.Stdout.Data), box.helper.process.Pid
 }
 
@@ -144,17 +147,27 @@ func TestAHelperIsReplacedWhenItCouldChangeAResult(t *testing.T) {
 	})
 }
 
-func TestTheNextSandboxShowsAMountThatTheHostHasAdded(t *testing.T) {
+// hasOwnMounts reports whether the test is in a mount namespace of its own. If it is not, it has been run again in one.
+func hasOwnMounts(t *testing.T) bool {
 	const marker = "GATE_TEST_OWN_MOUNTS"
 	if os.Getenv(marker) == "" {
-		cmd := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+		cmd := exec.Command(os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
 		cmd.Env = append(os.Environ(), marker+"=1")
 		cmd.SysProcAttr = &syscall.SysProcAttr{Unshareflags: unix.CLONE_NEWNS}
 		if output, err := cmd.CombinedOutput(); errors.Is(err, unix.EPERM) && os.Getenv("CI") != "true" {
 			t.Skip("a mount namespace needs root")
 		} else if err != nil {
 			t.Fatalf("%v\n%s", err, output)
+		} else if bytes.Contains(output, []byte("--- SKIP")) {
+			t.Skipf("%s", output)
 		}
+		return false
+	}
+	return true
+}
+
+func TestTheNextSandboxShowsAMountThatTheHostHasAdded(t *testing.T) {
+	if !hasOwnMounts(t) {
 		return
 	}
 	inSeries(t, mounting, func(s *series) {

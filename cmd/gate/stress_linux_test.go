@@ -145,6 +145,7 @@ func TestStress(t *testing.T) {
 				}
 			})
 			t.Run("500 legs with stubs", func(t *testing.T) { stressStubs(t, level) })
+			t.Run("1000 unlike legs in turn", func(t *testing.T) { stressReuse(t, level) })
 			t.Run("200 kills", func(t *testing.T) { killAtRandom(t, level) })
 		})
 	}
@@ -170,6 +171,61 @@ stdout.matches = "^%[1]d %[1]d %[1]d$"
 	w := newWorld(t, level, "")
 	if output, err := w.command(fewDescriptors, "--plan", inputs+"/gate.toml", "-j", "16").CombinedOutput(); err != nil {
 		t.Errorf("%v: %.3000s", err, output)
+	}
+}
+
+// reuseScript looks for all that any leg leaves, and then leaves it.
+const reuseScript = `import os, socket, subprocess, sys
+kind = sys.argv[1]
+assert os.path.exists("given") == (kind == "given")
+assert sorted(os.listdir("/proc/self/fd")) == ["0", "1", "2", "3"] and os.umask(0o077) == 0o022
+for path in "mine", os.environ["TMPDIR"] + "/mine":
+    assert os.path.exists(path) <= (kind == "runs"), path
+    open(path, "w").close()
+if kind == "stub":
+    assert subprocess.check_output("diskctl") == b"7"
+if kind == "socket":
+    assert socket.create_connection(("127.0.0.1", 11211)).recv(1) == b"7"
+print("done")
+`
+
+// With one job there are few helpers, so each makes hundreds of sandboxes, and would soon run out if it leaked anything.
+func stressReuse(t *testing.T, level string) {
+	if level == "none" {
+		t.Skip("no helper is reused at this level")
+	}
+	const legs = 1000
+	kinds := [][2]string{
+		{"plain", ""}, {"given", "given.given.text = ''"}, {"tty", "under = 'tty'"}, {"runs", "runs = 2"},
+		{"stub", "stub = { program = 'diskctl', out = '7' }"}, {"clock", "clock = '2028-02-29T23:59:58Z'"},
+		{"socket", "socket = { address = '127.0.0.1:11211', out = '7' }"},
+	}
+	plan := fmt.Sprintf("subject = 'reuse.py'\npython = '%s'\nwrites = 'mine'\nstdout.contains = 'done'\n", python3)
+	random := rand.New(rand.NewPCG(3, 4))
+	for range legs {
+		kind := kinds[random.IntN(len(kinds))]
+		plan += fmt.Sprintf("[[leg]]\nargs = '%s'\n%s\n", kind[0], kind[1])
+	}
+	inputs := fill(t, t.TempDir(), map[string]string{"reuse.py": reuseScript, "gate.toml": plan})
+	var output bytes.Buffer
+	command := newWorld(t, level, "").command("-n 64", "--plan", inputs+"/gate.toml", "-j", "1")
+	command.Stdout, command.Stderr = &output, &output
+	if err := command.Start(); err != nil {
+		t.Fatal(err)
+	}
+	ended, children := make(chan error, 1), map[string]bool{}
+	go func() { ended <- command.Wait() }()
+	for ; len(ended) == 0; time.Sleep(20 * time.Millisecond) {
+		lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", command.Process.Pid))
+		for _, list := range lists {
+			pids, _ := os.ReadFile(list)
+			for pid := range strings.FieldsSeq(string(pids)) {
+				children[pid] = true
+			}
+		}
+	}
+	if err := <-ended; err != nil || len(children) == 0 || len(children) > legs/20 {
+		t.Errorf("%v, with %d helpers: %.3000s", err, len(children), &output)
 	}
 }
 

@@ -55,42 +55,35 @@ func TestStatAnswersAsOnTheHost(t *testing.T) {
 	})
 }
 
-// startUpCode runs before the script, when the tracer does not yet follow stat.
-const startUpCode = `import importlib.util, os, queue, threading
-jobs, answers = queue.Queue(), queue.Queue()
-threading.Thread(target=lambda: answers.put(jobs.get()()), daemon=True).start()
-if os.environ.get("FORK") and os.fork():
-    os._exit(os.wait()[1] >> 8)
-if os.environ.get("LOAD"):
+// startUpCode runs before the script.
+const startUpCode = `import importlib.util, os
+seen = os.stat(".").st_dev, os.path.exists("/proc/" + os.environ.get("DAEMON", "self"))
+if "LOAD" in os.environ:
     spec = importlib.util.spec_from_file_location("extra", os.environ["LOAD"])
     spec.loader.exec_module(importlib.util.module_from_spec(spec))
 `
 
-func TestAScriptIsFollowedWhateverItsInterpreterDidAsItStarted(t *testing.T) {
+// The tracer passes over what an interpreter asks about its own library as it starts, and over nothing else.
+func TestAnInterpretersStartUpSeesTheHost(t *testing.T) {
 	atLevels(t, mountingLevels, func(s *site) {
 		if output, err := exec.Command(python3, "-m", "venv", "--without-pip", s.path("venv")).CombinedOutput(); err != nil {
 			lacking(s, "cannot make a virtual environment: %s", output)
 		}
 		packages, _ := filepath.Glob(s.path("venv/lib/*/site-packages"))
 		installed := strings.TrimPrefix(packages[0], s.root)
-		s.must(exec.Command("chmod", "-R", "a+rX", s.path("venv")).Run())
 		s.put(installed+"/early.py", startUpCode)
 		s.put(installed+"/early.pth", "import early\n")
 		s.put("lib/extra.py", "")
 		s.must(exec.Command(python3, "-m", "py_compile", s.path("lib/extra.py")).Run())
 
-		device := s.asOnTheHost("the first stat", `os.stat(".").st_dev`)
-		thread, forked, loaded := device, device, device
-		thread.name, thread.code = "an earlier thread", "import early; early.jobs.put(lambda: os.stat('.').st_dev); "+
-			strings.Replace(device.code, `os.stat(".").st_dev`, "early.answers.get()", 1)
-		forked.name, forked.keys = "an earlier fork", "env.FORK = '1'"
-		loaded.name, loaded.keys = "an earlier module", "env.LOAD = '{site}/lib/extra.py'"
+		early := s.asOnTheHost("installed code", `(os.stat(".").st_dev, True)`)
+		early.code = "import early; " + strings.Replace(early.code, `(os.stat(".").st_dev, True)`, "early.seen", 1)
+		early.keys = fmt.Sprintf("env.LOAD = '{site}/lib/extra.py'\nenv.DAEMON = '%d'", s.daemon("waits"))
 		const libc = `[line.split()[-1] for line in open("/proc/self/maps") if "/libc." in line or "/libc-" in line][0]`
 		rows := []legRow{
-			device, thread, forked, loaded,
-			s.asOnTheHost("a library is loaded once",
+			early, s.asOnTheHost("the library, later", fmt.Sprintf("os.stat(%q).st_dev", packages[0])),
+			s.asOnTheHost("a shared library is loaded once",
 				`ctypes.CDLL("/." + `+libc+`)._handle == ctypes.CDLL("libc.so.6")._handle`),
-			s.asOnTheHost("that library's device", `os.fstat(os.open(`+libc+`, 0)).st_dev`),
 		}
 		s.put("plan/gate.toml", s.planText("", rows...))
 		v := s.holdTo(s.verdictOf(s.gateRunAs("--python", s.path("venv/bin/python3"))), rows...)

@@ -73,7 +73,7 @@ func (h *helper) traceView() trace.Sandbox {
 func (h *helper) wait(t *tree) {
 	defer close(t.empty)
 	t.peak = trace.Wait(h.traceView(), trace.Command{
-		PID: t.pid, Traced: t.traced, Site: trace.CallSite(t.site), Start: t.released, Terminals: t.files.terminals, Delay: &t.delay,
+		PID: t.pid, Traced: t.traced, Start: t.released, Terminals: t.files.terminals, Delay: &t.delay,
 		StopNetlink: t.stopNetlink,
 		Ended:       sendOnce(t.ended),
 		Stop:        t.stop, Mishap: t.mishap, SkipSleep: t.skipSleep,
@@ -130,7 +130,6 @@ func (h *helper) confineThread(t *tree) error {
 		}
 	}
 	caller := trace.OwnCallSite(h.space.Places().Proc)
-	t.site = uint64(caller)
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return model.LevelError("set no_new_privs", err)
 	}

@@ -40,7 +40,6 @@ type tree struct {
 	// delay is the time that the tracer has added so far, in nanoseconds, at most.
 	delay       atomic.Int64
 	stopNetlink func()
-	site        uint64 // the trace.CallSite of the filter
 	mishap      *trace.Mishap
 	skipSleep   func(time.Duration) bool // set for the second copy of an overlap
 }

@@ -22,6 +22,7 @@ import (
 type Layout struct {
 	Executable string   // this program, which also serves as each stub
 	Mounts     []string // the host's mount points, parents first
+	HasRemote  bool     // a look at one of them may wait for a server
 	Caveats    []string // sentences for Result.Open
 	Sockets    []string // for each of Spec.Connect, the path of a Unix socket with its links resolved, or else ""
 	Parent     string   // the id of the parent process, as the host's /proc has it
@@ -81,7 +82,7 @@ func Plan(level model.Level, spec model.Spec) (Layout, error) {
 		}
 	}
 	if plan.Parent, _ = os.Readlink("/proc/self"); level.UsesCopy() {
-		plan.Mounts = mountPoints()
+		plan.listMounts()
 		err = plan.chooseCopies(level, spec)
 	} else {
 		err = plan.chooseLayers(level, spec)

@@ -33,7 +33,7 @@ func (l *Layout) chooseLayers(level model.Level, spec model.Spec) error {
 	}
 	l.MountTable = sha256.Sum256(table)
 	for _, m := range mounts {
-		if l.Mounts = append(l.Mounts, m.path); slices.Contains(m.options, "ro") {
+		if l.addMount(m); slices.Contains(m.options, "ro") {
 			l.ReadOnly = append(l.ReadOnly, m.path)
 		}
 		if m.kind != "autofs" && m.responds() {

@@ -12,7 +12,7 @@ import (
 
 func (*Layout) chooseLayers(model.Level, model.Spec) error        { return errors.ErrUnsupported }
 func newRoot(model.Level, model.Spec, *Layout) (Workspace, error) { return nil, errors.ErrUnsupported }
-func mountPoints() []string                                       { return nil }
+func (*Layout) listMounts()                                       {}
 
 // Widen never asks for a rerun here.
 func Widen(spec model.Spec, layout Layout, _ []model.Denial) (model.Spec, Layout, bool) {

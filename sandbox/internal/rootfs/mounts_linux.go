@@ -36,13 +36,17 @@ func visibleMounts(table string) ([]mount, error) {
 	return parseMounts(file)
 }
 
-func mountPoints() []string {
+func (l *Layout) listMounts() {
 	mounts, _ := visibleMounts("/proc/self/mountinfo")
-	var paths []string
 	for _, m := range mounts {
-		paths = append(paths, m.path)
+		l.addMount(m)
 	}
-	return paths
+}
+
+func (l *Layout) addMount(m mount) {
+	l.Mounts = append(l.Mounts, m.path)
+	// Hosts with systemd have an automount under /proc, which needs no server.
+	l.HasRemote = l.HasRemote || m.isRemote() || m.kind == "autofs" && !KernelPath(m.path)
 }
 
 func parseMounts(table io.Reader) ([]mount, error) {
@@ -101,13 +105,17 @@ func (m mount) holdsFiles() bool {
 // answers remembers, by mount, whether it answered: each try at a dead one costs a thread.
 var answers sync.Map
 
+// isRemote reports whether a server answers for the mount.
+func (m mount) isRemote() bool {
+	kind, _, _ := strings.Cut(m.kind, ".")
+	return slices.Contains([]string{
+		"nfs", "nfs4", "cifs", "smb3", "ceph", "9p", "afs", "lustre", "gpfs", "fuse", "fuseblk", "virtiofs",
+	}, kind)
+}
+
 // responds reports whether the mount can be looked at without waiting on a server.
 func (m mount) responds() bool {
-	kind, _, _ := strings.Cut(m.kind, ".")
-	remote := []string{
-		"nfs", "nfs4", "cifs", "smb3", "ceph", "9p", "afs", "lustre", "gpfs", "fuse", "fuseblk", "virtiofs",
-	}
-	if !slices.Contains(remote, kind) {
+	if !m.isRemote() {
 		return true
 	}
 	ask, _ := answers.LoadOrStore(fmt.Sprint(m.id, " ", m.path), sync.OnceValue(func() bool {

@@ -19,7 +19,9 @@ import (
 // noteAbsent records a path if it is not there.
 func (t *tracer) noteAbsent(c *call, path string, forWriting bool) {
 	if !t.began && t.spec.Script != "" {
-		t.began = c.action != actLook && t.isScript(path)
+		name := filepath.Base(path)
+		t.began = c.action != actLook && (name == filepath.Base(t.spec.Script) || name == t.spec.As ||
+			strings.HasPrefix(name, "__main__."))
 		return
 	}
 	if t.others[c.tid] && !t.followsLaunchers() || unix.Access(path, unix.F_OK) != unix.ENOENT ||
@@ -31,11 +33,6 @@ func (t *tracer) noteAbsent(c *call, path string, forWriting bool) {
 	if !hostfs.Within(path, t.at.Scratch) && !hostfs.Within(path, "/proc/self") && !t.seen.isCache(path) {
 		t.seen.addAbsent(model.Lookup{Path: t.space.Outside(path), ForWriting: forWriting, Opened: c.isOpen()})
 	}
-}
-
-func (t *tracer) isScript(path string) bool {
-	name := filepath.Base(path)
-	return name == filepath.Base(t.spec.Script) || name == t.spec.As || strings.HasPrefix(name, "__main__.")
 }
 
 // isArgument reports whether a child was given the path of its call as an argument, so that it looks for it on the

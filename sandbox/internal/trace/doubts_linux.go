@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
 	"github.com/gate/gate/sandbox/internal/model"
@@ -45,5 +46,14 @@ func (t *tracer) doubtLinks(c *call, a *attempt) {
 func (t *tracer) doubtPort(address netip.AddrPort) {
 	if t.ownNetwork() && portIsUsed(filepath.Join(t.at.HostProc, t.layout.Parent, "net"), address.Port()) {
 		t.doubt(fmt.Sprintf("a bind to port %d, which is in use,", address.Port()), "")
+	}
+}
+
+// noteStall is called when a call has been handled, on a host with a remote mount. If the tracer had to wait for that
+// mount, so had every task, and a parent could not give up on its child in time.
+func (t *tracer) noteStall(c *call, began time.Time) {
+	const stall = 500 * time.Millisecond
+	if (c.action == actLook || c.action == actDisk || c.isOpen()) && len(t.tasks) > 1 && time.Since(began) > stall {
+		t.doubt("a look at a slow mount, which held up the script's other processes and threads,", "")
 	}
 }

@@ -119,11 +119,8 @@ func keyringRule(call callShape, verdict program) program {
 
 func tracingFilter(level model.Level, spec *model.Spec, caller CallSite) program {
 	trace, allow := give(unix.SECCOMP_RET_TRACE), give(unix.SECCOMP_RET_ALLOW)
-	observe, deferred := caller.unlessOwn(trace), defersLooks(level, spec)
+	observe := caller.unlessOwn(trace)
 	return filter(give(unix.SECCOMP_RET_TRACE|foreignCallMark), func(call callShape) program {
-		if deferred && call.isLook() {
-			return nil
-		}
 		switch call.action {
 		case actOpen:
 			return slices.Concat(loadArgument(call.flags), when(bpf.JumpBitsSet, writingOpenFlags, trace), observe)
@@ -202,16 +199,6 @@ func tracingFilter(level model.Level, spec *model.Spec, caller CallSite) program
 	})
 }
 
-// lookFilter stops the calls that tracingFilter has deferred.
-func lookFilter(caller CallSite) program {
-	return filter(give(unix.SECCOMP_RET_ALLOW), func(call callShape) program {
-		if !call.isLook() {
-			return nil
-		}
-		return caller.unlessOwn(give(unix.SECCOMP_RET_TRACE))
-	})
-}
-
 // metadataFilter gives a verdict to the changes that Landlock does not cover.
 func metadataFilter(verdict uint32, caller CallSite) program {
 	allow := give(unix.SECCOMP_RET_ALLOW)
@@ -246,20 +233,17 @@ func InstallFilter(level model.Level, spec *model.Spec, caller CallSite) error {
 	return err
 }
 
-// assemble returns nothing for an invalid program, which the kernel then refuses.
-func assemble(p program) []unix.SockFilter {
-	raw, _ := bpf.Assemble(p)
+// installFilter returns a listener's descriptor, if the flags ask for one.
+func installFilter(p program, flags uintptr) (listener int, err error) {
+	raw, err := bpf.Assemble(p)
+	if err != nil {
+		return -1, err
+	}
 	instructions := make([]unix.SockFilter, len(raw))
 	for i, r := range raw {
 		instructions[i] = unix.SockFilter{Code: r.Op, Jt: r.Jt, Jf: r.Jf, K: r.K}
 	}
-	return instructions
-}
-
-// installFilter returns a listener's descriptor, if the flags ask for one.
-func installFilter(p program, flags uintptr) (listener int, err error) {
-	instructions := assemble(p)
-	code := unix.SockFprog{Len: uint16(len(instructions)), Filter: unsafe.SliceData(instructions)}
+	code := unix.SockFprog{Len: uint16(len(instructions)), Filter: &instructions[0]}
 	// Without this flag, older kernels slow the command with a mitigation that is meant for hostile code.
 	flags |= unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW
 	fd, _, errno := unix.RawSyscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags,

@@ -90,26 +90,3 @@ func TestFiltersStopTheRightCalls(t *testing.T) {
 		t.Errorf("a 32-bit call gives %#x", got)
 	}
 }
-
-func TestTheSecondFilterStopsAllThatTheFirstLeavesOut(t *testing.T) {
-	if !Supported {
-		t.Skip("the tracer does not know this machine")
-	}
-	whole := tracingFilter(model.Full, &model.Spec{}, helperSite)
-	first := tracingFilter(model.Full, &model.Spec{Script: "/a.py", Watch: model.Watch{Except: []string{"/lib"}}}, helperSite)
-	left := 0
-	for number := range uint32(512) {
-		got := decide(t, first, auditArch, number, false)
-		if got == unix.SECCOMP_RET_ALLOW {
-			if got = decide(t, lookFilter(helperSite), auditArch, number, false); got != unix.SECCOMP_RET_ALLOW {
-				left++
-			}
-		}
-		if want := decide(t, whole, auditArch, number, false); got != want {
-			t.Errorf("call %d: the two filters give %#x, want %#x", number, got, want)
-		}
-	}
-	if left == 0 {
-		t.Error("the first filter leaves nothing out")
-	}
-}

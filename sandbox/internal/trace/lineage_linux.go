@@ -12,7 +12,6 @@ type lineage uint8
 const (
 	foreign       lineage = 1 << iota // one that is not among Watch.Launchers
 	beneathSource                     // a source of data, by Watch.Inputs
-	starting                          // an interpreter that is still starting; see followStartUp
 )
 
 func (t *tracer) isForeign(tid int) bool { return t.lineage[tid]&foreign != 0 }

@@ -2,14 +2,42 @@ package trace
 
 import (
 	"path/filepath"
+	"slices"
+	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/gate/gate/sandbox/internal/hostfs"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 )
 
-// This file answers a stat in the tracer, where that saves a stop.
+// This file cuts the cost of stat, which is most of what the tracer stops for.
+
+// isStartUp reports whether a call is an interpreter's stat of its own library, made before it has opened the script.
+// No check needs such a call, and the script never sees its result.
+func (t *tracer) isStartUp(c *call) bool {
+	if t.began || t.spec.Script == "" || t.level.UsesCopy() || t.spec.Record ||
+		!c.isOpen() && (c.action != actLook || c.status == 0) {
+		return false
+	}
+	var path string
+	if c.file.path != 0 {
+		path, _ = c.text(c.args[c.file.path])
+	}
+	// The loader remembers each shared library by its device and inode, so those must be what it is told later.
+	inLibrary := !strings.Contains(path, ".so") && !strings.Contains(path, "..") &&
+		slices.ContainsFunc(t.spec.Watch.Except, func(dir string) bool { return hostfs.Within(path, dir) }) &&
+		!t.given.holds(filepath.Clean(path))
+	switch {
+	case c.isOpen():
+		c.openedLibrary = inLibrary
+		return false
+	case path == "":
+		return c.openedLibrary
+	}
+	return inLibrary
+}
 
 // ownOpenMark is passed in a register that openat2 does not use, so that the filter lets the tracer's own call through.
 // The flags of that call are in memory, which a filter cannot read.
@@ -18,6 +46,9 @@ const ownOpenMark = 0x67617465
 // answerStat makes a call whose result is to be corrected, so that the task stops once for it and not twice. It leaves
 // the call to the kernel unless it is certain to get the same result.
 func (t *tracer) answerStat(c *call) {
+	if t.layout.HasRemote { // While the tracer waits for a server, so does every task.
+		return
+	}
 	if c.settled || c.afterwards == nil || c.atExit != nil || c.args != c.original || c.number() == unix.SYS_STATX ||
 		c.status == 0 || c.args[c.flags]&^(unix.AT_EMPTY_PATH|unix.AT_SYMLINK_NOFOLLOW) != 0 || !t.hasCommandsRights() {
 		return

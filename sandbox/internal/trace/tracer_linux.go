@@ -37,7 +37,6 @@ type Sandbox struct {
 type Command struct {
 	PID    int
 	Traced bool
-	Site   CallSite // as it was given to InstallFilter
 	// Start is closed when a traced command, which is stopped before its first instruction, may run.
 	Start <-chan struct{}
 	// Ended is called when the command's own process ends. Its children may still be running.
@@ -83,7 +82,6 @@ type tracer struct {
 	began           bool                 // the command has opened its script, so its interpreter's start-up is over
 	usedPrivilege   bool                 // a task has made a call that may have changed its rights, or what it sees
 	listedProcesses bool
-	firstLibraries  map[rootfs.Identity]bool // the shared libraries that were opened as the interpreter started
 	pace            pace
 	abstract        map[string]bool // the names of abstract sockets that the command has bound
 	listening       map[uint16]bool // the ports that it is known to have bound
@@ -91,22 +89,23 @@ type tracer struct {
 
 // task is a traced thread.
 type task struct {
-	tid          int
-	started      bool
-	program      string           // the last one that it asked to run
-	reading      string           // the last file that it opened to read, if its type was not checked
-	atExit       func(call *call) // set while a call's result is awaited
-	looked       string           // the path in its last open or stat, if that was a watched source
-	programName  string           // of the program that it runs, unless that is the command's
-	buffer       uint64           // the address of memory for new arguments, if it has been given any
-	afterwards   []func(*call)    // what to do, before atExit, when its call returns
-	hindrances   int              // how many there had been when it started
-	setuid       string           // the program that it runs, if that has lost its setuid rights
-	unstarted    *model.Call      // the missing program that it asked to run, unless it has run another since
-	errorLine    []byte           // what it has written to descriptor 2 since the last line's end
-	loading      loading
-	waiting      waiting
-	awaitsScript bool // it has begun a program, which has not yet opened a file among its arguments
+	tid           int
+	started       bool
+	program       string           // the last one that it asked to run
+	reading       string           // the last file that it opened to read, if its type was not checked
+	atExit        func(call *call) // set while a call's result is awaited
+	looked        string           // the path in its last open or stat, if that was a watched source
+	programName   string           // of the program that it runs, unless that is the command's
+	buffer        uint64           // the address of memory for new arguments, if it has been given any
+	afterwards    []func(*call)    // what to do, before atExit, when its call returns
+	hindrances    int              // how many there had been when it started
+	setuid        string           // the program that it runs, if that has lost its setuid rights
+	unstarted     *model.Call      // the missing program that it asked to run, unless it has run another since
+	errorLine     []byte           // what it has written to descriptor 2 since the last line's end
+	loading       loading
+	waiting       waiting
+	openedLibrary bool // the last file that it opened is in the interpreter's library
+	awaitsScript  bool // it has begun a program, which has not yet opened a file among its arguments
 }
 
 // call is a task's system call, stopped on its way in or out.
@@ -136,8 +135,7 @@ func newTracer(s Sandbox, command Command) *tracer {
 		shadow: shadow, helperFlag: s.HelperFlag, network: s.Network, clock: s.Clock, connecting: map[int]string{},
 		stubInputs: map[string]time.Time{}, reopened: map[string]*reopening{}, given: traitsOf(s.Spec.Given),
 		level: s.Level, spec: s.Spec, layout: s.Layout, space: s.Workspace, at: s.Workspace.Places(), seen: s.Recorder,
-		firstLibraries: map[rootfs.Identity]bool{},
-		command:        command, tasks: map[int]*task{}, others: map[int]bool{},
+		command: command, tasks: map[int]*task{}, others: map[int]bool{},
 		lineage: map[int]lineage{}, aliases: map[string]bool{}, abstract: map[string]bool{}, listening: map[uint16]bool{},
 	}
 }
@@ -149,9 +147,7 @@ func Wait(s Sandbox, command Command) (peakMemory int64) {
 	if command.Traced {
 		t.seen.mu.Lock()
 		t.task(command.PID).started, t.task(command.PID).awaitsScript = true, true
-		if t.hideVDSO(t.task(command.PID)); defersLooks(t.level, t.spec) {
-			t.lineage[command.PID] = starting
-		}
+		t.hideVDSO(t.task(command.PID))
 		t.seen.traced = true
 		t.seen.mu.Unlock()
 		<-command.Start
@@ -315,10 +311,13 @@ func (t *tracer) onCall(task *task) {
 	}
 	c.callShape, c.args = tracedCalls()[c.number()], c.arguments()
 	c.original = c.args
-	if t.followStartUp(c); c.settled {
+	if t.noteActivity(c); t.isStartUp(c) {
+		c.looked = ""
 		return
 	}
-	t.noteActivity(c)
+	if t.layout.HasRemote {
+		defer t.noteStall(c, time.Now())
+	}
 	t.noteNetworkUse(c)
 	if t.recordProgram(c); !c.settled {
 		t.routeProgram(c)

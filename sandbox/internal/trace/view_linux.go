@@ -90,10 +90,7 @@ func (t *tracer) showIdentity(c *call) {
 			c.store(buffer+statxDevice, order.AppendUint32(order.AppendUint32(nil, unix.Major(id.Device)),
 				unix.Minor(id.Device)))
 		default:
-			id := rootfs.Identity{Device: order.Uint64(answer), Inode: order.Uint64(answer[statInode:])}
-			if !t.isLoadersLook(c, id) {
-				id = toHost(id)
-			}
+			id := toHost(rootfs.Identity{Device: order.Uint64(answer), Inode: order.Uint64(answer[statInode:])})
 			c.store(buffer, order.AppendUint64(order.AppendUint64(nil, id.Device), id.Inode))
 		}
 	})
