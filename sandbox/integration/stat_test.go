@@ -56,7 +56,7 @@ func TestStatAnswersAsOnTheHost(t *testing.T) {
 }
 
 // startUpCode runs before the script.
-const startUpCode = `import importlib.util, os
+const startUpCode = `import _ctypes, importlib.util, os
 seen = os.stat(".").st_dev, os.path.exists("/proc/" + os.environ.get("DAEMON", "self"))
 if "LOAD" in os.environ:
     spec = importlib.util.spec_from_file_location("extra", os.environ["LOAD"])
@@ -79,11 +79,11 @@ func TestAnInterpretersStartUpSeesTheHost(t *testing.T) {
 		early := s.asOnTheHost("installed code", `(os.stat(".").st_dev, True)`)
 		early.code = "import early; " + strings.Replace(early.code, `(os.stat(".").st_dev, True)`, "early.seen", 1)
 		early.keys = fmt.Sprintf("env.LOAD = '{site}/lib/extra.py'\nenv.DAEMON = '%d'", s.daemon("waits"))
-		const libc = `[line.split()[-1] for line in open("/proc/self/maps") if "/libc." in line or "/libc-" in line][0]`
+		const loaded = `getattr(__import__("_ctypes"), "__file__", "/")`
 		rows := []legRow{
 			early, s.asOnTheHost("the library, later", fmt.Sprintf("os.stat(%q).st_dev", packages[0])),
 			s.asOnTheHost("a shared library is loaded once",
-				`ctypes.CDLL("/." + `+libc+`)._handle == ctypes.CDLL("libc.so.6")._handle`),
+				`len({ctypes.CDLL(start + `+loaded+`)._handle for start in ("", "/.") if `+loaded+` != "/"})`),
 		}
 		s.put("plan/gate.toml", s.planText("", rows...))
 		v := s.holdTo(s.verdictOf(s.gateRunAs("--python", s.path("venv/bin/python3"))), rows...)
