@@ -57,3 +57,10 @@ func (j *judge) leftovers() []Check {
 		Detail: "left a temporary file behind: " + quote.Some(left),
 	}}
 }
+
+// leftByKill reports whether a write is the temporary file for an allowed one, in a fault leg that killed the script.
+// No script can remove that as it dies.
+func (j *judge) leftByKill(w sandbox.Write) bool {
+	return j.hasNewFault() && j.Fault.Kind.Name == "killed" && IsLeftover(w) && j.Writes.Beside(w.Path) &&
+		!format.IsTextfile(w.Path)
+}

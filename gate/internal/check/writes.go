@@ -71,7 +71,7 @@ func (j *judge) checkWrites() {
 			c.Detail = fmt.Sprintf("%s %s on the host itself, as there was no isolation", pastTense[write.Op],
 				j.show(write.Path))
 			c.Hint = "look at that path now; `gate doctor` says how to get isolation"
-		case status == Pass,
+		case status == Pass, j.leftByKill(write),
 			write.Folder && write.Op == sandbox.OpCreate && (holders[write.Path] || j.Writes.Beneath(write.Path)):
 			continue
 		default:
