@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -56,7 +57,8 @@ func (a *Address) set(host, port string) error {
 	a.Host = strings.TrimSuffix(strings.ToLower(host), ".")
 	if ip, err := netip.ParseAddr(host); err == nil {
 		a.Host = ip.Unmap().WithZone("").String()
-	} else if a.Host == "" || strings.Trim(a.Host, "abcdefghijklmnopqrstuvwxyz0123456789.-_*") != "" {
+	} else if slices.Contains(strings.Split(a.Host, "."), "") ||
+		strings.Trim(a.Host, "abcdefghijklmnopqrstuvwxyz0123456789.-_*") != "" {
 		return fmt.Errorf("%q is not a host's name or address; a name that is not ASCII takes its xn-- form", host)
 	}
 	number, err := strconv.ParseUint(port, 10, 16)

@@ -21,7 +21,7 @@ func TestParseURL(t *testing.T) {
 }
 
 func FuzzAddress(f *testing.F) {
-	for _, seed := range []string{"a:1", "udp:[::1]:53", "unix:/a", "https://a.test:8/b*", "udp:1"} {
+	for _, seed := range []string{"a:1", "udp:[::1]:53", "unix:/a", "https://a.test:8/b*", "udp:1", "..:1"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
