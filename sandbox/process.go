@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"syscall"
 	"time"
 
@@ -21,6 +22,10 @@ type helperProcess struct {
 	conn    *helper.Conn
 }
 
+// startingInUserNamespace lets only one such helper start at a time. Before its exec, it waits on a pipe for its ids to be
+// mapped. Two could each inherit the other's pipe, and would wait for ever if this process were killed just then.
+var startingInUserNamespace sync.Mutex
+
 func startHelper(request *helper.Request) (*helperProcess, error) {
 	ours, theirs, err := socketPair()
 	if err != nil {
@@ -28,6 +33,10 @@ func startHelper(request *helper.Request) (*helperProcess, error) {
 	}
 	defer theirs.Close()
 	level := request.Level
+	if level == User {
+		startingInUserNamespace.Lock()
+		defer startingInUserNamespace.Unlock()
+	}
 	process, err := os.StartProcess(helperProgram(request.Layout), []string{"gate", helper.Flag}, &os.ProcAttr{
 		Env:   []string{"GOTRACEBACK=crash", "GOMAXPROCS=2"},
 		Files: []*os.File{theirs, nil, os.Stderr},
