@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	ossignal "os/signal"
 	"path/filepath"
 	"slices"
 	"syscall"
@@ -59,6 +60,10 @@ func signallingScript(t *testing.T) (script string, arrived func() net.Conn) {
 func TestASignalReplacesAnEarlierPass(t *testing.T) {
 	t.Parallel()
 	suiteNeedsIsolation(t)
+	if ossignal.Ignored(syscall.SIGHUP) {
+		// Under nohup the gate would rightly ignore the signal too. A handler is not passed on to it.
+		ossignal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
 	for _, signal := range []syscall.Signal{syscall.SIGHUP, syscall.SIGTERM, syscall.SIGKILL} {
 		dir := t.TempDir()
 		script, arrived := signallingScript(t)
