@@ -32,6 +32,9 @@ type Workspace interface {
 	// HostIdentity returns a function that turns the identity of the file at a path into the host's, or nil if it is
 	// the host's already.
 	HostIdentity(inside string) func(Identity) Identity
+	// FileDevices gives the host's number for each device on which HostIdentity changes nothing else, leaving out those
+	// of /proc, /sys and /dev. It need not be complete.
+	FileDevices() map[uint64]uint64
 	// HideHost takes away Places.HostProc and HostDev, which are safe only while a tracer guards them.
 	HideHost() error
 	// Changes compares the tree with what was there before. Every process must have ended.

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/internal/trampoline"
 )
 
 // Offsets in struct seccomp_data, on a little-endian machine.
@@ -23,6 +24,7 @@ const (
 	callerLowOffset  = 8
 	callerHighOffset = 12
 	argumentsOffset  = 16
+	firstHighOffset  = 20 // the upper half of the first argument
 	x32Bit           = 0x40000000
 	foreignCallMark  = 1
 	writingOpenFlags = unix.O_WRONLY | unix.O_RDWR | unix.O_CREAT | unix.O_TRUNC
@@ -121,6 +123,9 @@ func tracingFilter(level model.Level, spec *model.Spec, caller CallSite) program
 	trace, allow := give(unix.SECCOMP_RET_TRACE), give(unix.SECCOMP_RET_ALLOW)
 	observe := caller.unlessOwn(trace)
 	return filter(give(unix.SECCOMP_RET_TRACE|foreignCallMark), func(call callShape) program {
+		if call.marked && mayUseTrampoline(level, spec) {
+			return slices.Concat(load(firstHighOffset), when(bpf.JumpEqual, trampoline.Mark, allow), observe)
+		}
 		switch call.action {
 		case actOpen:
 			return slices.Concat(loadArgument(call.flags), when(bpf.JumpBitsSet, writingOpenFlags, trace), observe)

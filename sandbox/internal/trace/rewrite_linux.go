@@ -37,21 +37,30 @@ func (t *tracer) needBuffer(c *call) bool {
 	if c.buffer != 0 {
 		return true
 	}
+	c.mapMemory(bufferBytes, unix.PROT_READ|unix.PROT_WRITE, func(c *call) bool {
+		if c.errno() != 0 {
+			t.hinder(model.ObstacleOtherAnswer, "a call from a process with no memory to spare", "")
+			return false
+		}
+		c.buffer = uint64(c.result())
+		return true
+	})
+	return false
+}
+
+// mapMemory has the task call mmap in place of its own call. The function is given the result, and says whether the task
+// is then to make its own call again.
+func (c *call) mapMemory(size, protection uint64, mapped func(*call) (repeat bool)) {
 	before := c.registers
 	c.settled, c.afterwards = true, nil
-	c.setCall(c.tid, unix.SYS_MMAP, [7]uint64{
-		2: bufferBytes, 3: unix.PROT_READ | unix.PROT_WRITE, 4: unix.MAP_PRIVATE | unix.MAP_ANONYMOUS, 5: ^uint64(0),
-	})
+	c.setCall(c.tid, unix.SYS_MMAP, [7]uint64{2: size, 3: protection, 4: unix.MAP_PRIVATE | unix.MAP_ANONYMOUS, 5: ^uint64(0)})
 	c.atExit = func(c *call) {
-		if c.errno() == 0 {
-			c.buffer = uint64(c.result())
+		if mapped(c) {
 			before.repeat(c.tid)
-			return
+		} else {
+			c.restoreArguments(c.tid, before.arguments())
 		}
-		c.restoreArguments(c.tid, before.arguments())
-		t.hinder(model.ObstacleOtherAnswer, "a call from a process with no memory to spare", "")
 	}
-	return false
 }
 
 // setArgument changes an argument until the call returns.

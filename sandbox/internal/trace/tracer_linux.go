@@ -83,6 +83,7 @@ type tracer struct {
 	usedPrivilege   bool                 // a task has made a call that may have changed its rights, or what it sees
 	listedProcesses bool
 	pace            pace
+	hooks           hooks
 	abstract        map[string]bool // the names of abstract sockets that the command has bound
 	listening       map[uint16]bool // the ports that it is known to have bound
 }
@@ -136,6 +137,7 @@ func newTracer(s Sandbox, command Command) *tracer {
 		stubInputs: map[string]time.Time{}, reopened: map[string]*reopening{}, given: traitsOf(s.Spec.Given),
 		level: s.Level, spec: s.Spec, layout: s.Layout, space: s.Workspace, at: s.Workspace.Places(), seen: s.Recorder,
 		command: command, tasks: map[int]*task{}, others: map[int]bool{},
+		hooks:   hooks{closed: !mayUseTrampoline(s.Level, s.Spec)},
 		lineage: map[int]lineage{}, aliases: map[string]bool{}, abstract: map[string]bool{}, listening: map[uint16]bool{},
 	}
 }
@@ -311,6 +313,9 @@ func (t *tracer) onCall(task *task) {
 	}
 	c.callShape, c.args = tracedCalls()[c.number()], c.arguments()
 	c.original = c.args
+	if t.hookSite(c); c.settled {
+		return
+	}
 	if t.noteActivity(c); t.isStartUp(c) {
 		c.looked = ""
 		return

@@ -127,6 +127,7 @@ func (t *tracer) showProc(c *call, to *target, rest string) {
 	switch {
 	case rest == "":
 		if c.readsFile() && t.needBuffer(c) {
+			t.closeTrampoline(c)
 			to.file = t.listProcesses()
 		}
 	case err == nil && !isOurs && t.spec.HideProcesses:
@@ -244,7 +245,9 @@ func (t *tracer) showCopy(c *call, to *target, hosts string) {
 		t.closedProcess(c, hosts, err)
 		return
 	}
-	to.file = dest
+	if to.file = dest; c.isOpen() {
+		t.closeTrampoline(c)
+	}
 	c.later(func(*call) { unconfined(func() { unix.Unlink(dest) }) })
 }
 
