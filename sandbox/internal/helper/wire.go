@@ -2,6 +2,7 @@ package helper
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/gob"
 	"errors"
@@ -35,6 +36,7 @@ type reply struct {
 type Conn struct {
 	socket  *os.File
 	reader  *bufio.Reader
+	writer  *bufio.Writer // gob writes the description of each type by itself
 	encoder *gob.Encoder
 	decoder *gob.Decoder
 	// OnIdle, if it is set, is called for that notice.
@@ -43,8 +45,10 @@ type Conn struct {
 
 // NewConn takes over a socket.
 func NewConn(socket *os.File) *Conn {
-	reader := bufio.NewReader(socket)
-	return &Conn{socket: socket, reader: reader, encoder: gob.NewEncoder(socket), decoder: gob.NewDecoder(reader)}
+	reader, writer := bufio.NewReader(socket), bufio.NewWriter(socket)
+	return &Conn{
+		socket: socket, reader: reader, writer: writer, encoder: gob.NewEncoder(writer), decoder: gob.NewDecoder(reader),
+	}
 }
 
 func (w *Conn) sendReply(r reply) error {
@@ -58,14 +62,9 @@ func (w *Conn) sendReply(r reply) error {
 		return err
 	}
 	for _, blob := range blobs {
-		if len(blob) == 0 {
-			continue
-		}
-		if _, err := w.socket.Write(blob); err != nil {
-			return err
-		}
+		w.writer.Write(blob) // Flush returns the first error.
 	}
-	return nil
+	return w.writer.Flush()
 }
 
 func (w *Conn) receiveReply() (reply, error) {
@@ -97,7 +96,7 @@ func (r reply) streams() []*model.Stream {
 
 // SetUp sends the request, and waits until the helper has built the sandbox.
 func (w *Conn) SetUp(ctx context.Context, request Request) error {
-	_, err := w.exchange(ctx, patience, func() error { return w.encoder.Encode(request) })
+	_, err := w.exchange(ctx, patience, func() error { return cmp.Or(w.encoder.Encode(request), w.writer.Flush()) })
 	return err
 }
 

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -110,6 +111,23 @@ func (*rootSpace) Outside(path string) string {
 // avoidHostIDs has the command's processes numbered from the middle of the widest gap among the host's, so that an id
 // means one process whether it came from getpid, from /proc or from a pid file.
 func avoidHostIDs() {
+	// Listing a busy host's processes costs more than the mounts do, and a gap changes little in this time.
+	const gapLife = 250 * time.Millisecond
+	if time.Since(lastGap.found) > gapLife {
+		lastGap.middle, lastGap.found = middleOfWidestGap(), time.Now()
+	}
+	// The setting is that of the writer's own namespace, whichever /proc it is written through.
+	if os.Getpid() == 1 {
+		os.WriteFile(hostTree+"/proc/sys/kernel/ns_last_pid", []byte(strconv.Itoa(lastGap.middle)), 0)
+	}
+}
+
+var lastGap struct {
+	middle int
+	found  time.Time
+}
+
+func middleOfWidestGap() int {
 	limit, _ := os.ReadFile(hostTree + "/proc/sys/kernel/pid_max")
 	names, _ := hostfs.ListNames(hostTree + "/proc")
 	ids := []int{0}
@@ -125,10 +143,7 @@ func avoidHostIDs() {
 			start, widest = (ids[i]+id)/2, id-ids[i]
 		}
 	}
-	// The setting is that of the writer's own namespace, whichever /proc it is written through.
-	if os.Getpid() == 1 {
-		os.WriteFile(hostTree+"/proc/sys/kernel/ns_last_pid", []byte(strconv.Itoa(start)), 0)
-	}
+	return start
 }
 
 // HostSocket returns where a level that mounts has the host's socket with an index in Spec.Connect.
