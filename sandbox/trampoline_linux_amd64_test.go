@@ -105,7 +105,9 @@ print(ids[:500] == sorted(ids[:500]), os.stat("%d", dir_fd=fd)[:3], os.stat("mem
 			`print(os.stat("/etc/hostname").st_size)`,
 		},
 		"a socket": {
-			func(spec *Spec) { spec.Sockets = []SocketStub{{At: Address{Network: "unix", Host: spec.Dir + "/plain"}}} },
+			func(spec *Spec) {
+				spec.Sockets = []SocketStub{{At: Address{Network: "unix", Host: spec.Dir + "/plain"}}}
+			},
 			`print(os.stat("plain").st_mode)`,
 		},
 		"a missing program": {

@@ -23,7 +23,13 @@ import (
 	"github.com/gate/gate/sandbox/internal/trace"
 )
 
-// helper is the state of one sandbox. The next one starts with none of it.
+// kept is what one sandbox leaves for the next, because it is slow to make and is still as new. Each part may be nil.
+type kept struct {
+	plainNetwork *os.File        // the network namespace for a first run that needs no server
+	idleThread   *confinedThread // it is in plainNetwork, or else in the host's network
+}
+
+// helper is the state of one sandbox. The next one starts with none of it but what is kept.
 type helper struct {
 	Request
 	space       rootfs.Workspace
@@ -32,9 +38,9 @@ type helper struct {
 	network     *stub.Network // nil unless the spec needs one
 	namespace   *os.File      // the network namespace of that, if it is not the host's
 	inNamespace chan func()   // work for the thread that stays there
-	// plainNetwork is the network namespace for a first run that needs no server. It is nil until one has been made.
-	plainNetwork *os.File
-	enteredPlain bool
+	*kept
+	enteredPlain bool          // a command has been started in plainNetwork
+	launched     bool          // any command has been started
 	abandon      chan struct{} // closed when the parent has gone
 	untraced     bool          // ptrace has been refused
 	reportIdle   func()        // tells the parent, once
@@ -43,7 +49,7 @@ type helper struct {
 // serveSandbox makes one sandbox, runs its command, and removes it. It reports whether this process is then just as it
 // was before. If it is not, the kernel removes the rest when the process exits.
 func serveSandbox(p *parent, request Request) (reusable bool) {
-	h := &helper{Request: request, abandon: p.gone, plainNetwork: p.unusedNetwork}
+	h := &helper{Request: request, abandon: p.gone, kept: &p.kept}
 	h.seen, h.clock = trace.NewRecorder(h.Spec.Caches), trace.NewClock(h.Spec.Clock, h.Spec.Sequence.Mishap)
 	h.reportIdle = sync.OnceFunc(func() { p.sendReply(reply{Idle: true}) })
 	if h.Layout.Home != "" {
@@ -65,7 +71,7 @@ func serveSandbox(p *parent, request Request) (reusable bool) {
 	if err != nil || restoreHost == nil || !h.seen.LeftNoState() {
 		return false
 	}
-	p.unusedNetwork = h.stopNetwork()
+	h.stopNetwork()
 	h.space.Release()
 	return restoreHost() == nil
 }

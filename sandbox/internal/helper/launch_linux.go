@@ -2,14 +2,11 @@ package helper
 
 import (
 	"errors"
-	"os"
-	"runtime"
 	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/confine"
 	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/trace"
@@ -36,31 +33,21 @@ func (h *helper) launchTraced(t *tree) error {
 // launch starts the command from a confined thread, whose confinement the command inherits. That thread also waits for
 // the command, as ptrace requires.
 func (h *helper) launch(t *tree) error {
+	thread, err := h.threadFor(t)
+	if err != nil {
+		return err
+	}
 	started := make(chan error)
-	onOwnThread(func() {
-		err := h.confineThread(t)
-		if err == nil {
-			err = h.forkExec(t)
+	thread.work <- func() {
+		if err := h.forkExec(t); err != nil {
+			thread.end()
+			started <- err
+			return
 		}
-		started <- err
-		if err == nil {
-			h.wait(t)
-		}
-	})
+		started <- nil
+		h.wait(t, thread)
+	}
 	return <-started
-}
-
-// onOwnThread starts work that changes its thread for good. The thread is never unlocked, so it ends with the work.
-func onOwnThread(work func()) {
-	go func() {
-		runtime.LockOSThread()
-		if unix.Gettid() == os.Getpid() {
-			// The main thread must stay as it is, since it represents the process in signals and in /proc.
-			onOwnThread(work)
-			select {}
-		}
-		work()
-	}()
 }
 
 func (h *helper) traceView() trace.Sandbox {
@@ -70,17 +57,17 @@ func (h *helper) traceView() trace.Sandbox {
 	}
 }
 
-func (h *helper) wait(t *tree) {
+func (h *helper) wait(t *tree, thread *confinedThread) {
 	defer close(t.empty)
-	t.peak = trace.Wait(h.traceView(), trace.Command{
+	defer h.release(thread)
+	command := trace.Command{
 		PID: t.pid, Traced: t.traced, Start: t.released, Terminals: t.files.terminals, Delay: &t.delay,
-		StopNetlink: t.stopNetlink,
-		Ended:       sendOnce(t.ended),
-		Stop:        t.stop, Mishap: t.mishap, SkipSleep: t.skipSleep,
-	})
-	if t.stopNetlink != nil {
-		t.stopNetlink()
+		Ended: sendOnce(t.ended), Stop: t.stop, Mishap: t.mishap, SkipSleep: t.skipSleep,
 	}
+	if thread.stopNetlink != nil {
+		command.StopNetlink = thread.endNetlink
+	}
+	t.peak = trace.Wait(h.traceView(), command)
 }
 
 // sendOnce ignores every status after the first, since a descendant may later get the command's process id.
@@ -119,41 +106,4 @@ func (h *helper) forkExec(t *tree) (err error) {
 		syscall.Wait4(t.pid, &status, unix.WALL, nil)
 	}
 	return err
-}
-
-func (h *helper) confineThread(t *tree) error {
-	traced, terminals := t.traced, t.files.terminals
-	ownNetwork := h.ownsNetwork()
-	if ownNetwork {
-		if err := h.enterNetwork(); err != nil {
-			return model.LevelError("make a network namespace", err)
-		}
-	}
-	caller := trace.OwnCallSite(h.space.Places().Proc)
-	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
-		return model.LevelError("set no_new_privs", err)
-	}
-	if h.Level == model.Landlock {
-		if err := confine.WithLandlock(h.Layout.Home, terminals, h.openings(), traced); err != nil {
-			return model.LevelError("apply Landlock", err)
-		}
-	}
-	// In a user namespace the helper's capabilities are not the operator's, and could undo the mounts.
-	if !h.Spec.Record || h.Level == model.User {
-		if err := confine.DropCapabilities(); err != nil {
-			return model.LevelError("drop capabilities", err)
-		}
-	}
-	switch {
-	case traced:
-		if ownNetwork {
-			t.stopNetlink = trace.ServeHostNetlink()
-		}
-		return trace.InstallFilter(h.Level, &h.Spec, caller)
-	case h.Level == model.Landlock:
-		return model.LevelError("apply seccomp", trace.GuardMetadata(h.traceView(), caller))
-	case h.Level != model.None:
-		return model.LevelError("apply seccomp", trace.GuardKeyrings())
-	}
-	return nil
 }

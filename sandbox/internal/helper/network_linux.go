@@ -67,18 +67,20 @@ func (h *helper) startNetwork() (err error) {
 	return err
 }
 
-// stopNetwork gives up the network namespaces, once the server has been closed. It returns one that is still as new, if
-// there is any, since making and removing one costs as much as all the mounts.
-func (h *helper) stopNetwork() (unused *os.File) {
+// stopNetwork gives up the network namespaces, once the server has been closed. It keeps one that is still as new, since
+// making and removing one costs as much as all the mounts.
+func (h *helper) stopNetwork() {
 	if h.namespace != nil {
 		close(h.inNamespace)
 		h.namespace.Close()
 	}
 	if h.enteredPlain && h.seen.UsedNetwork() {
+		if h.idleThread != nil {
+			h.idleThread.end()
+		}
 		h.plainNetwork.Close()
-		return nil
+		*h.kept = kept{}
 	}
-	return h.plainNetwork
 }
 
 // enterNetwork puts the calling thread into the command's network namespace.

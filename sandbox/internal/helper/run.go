@@ -38,10 +38,9 @@ type tree struct {
 	// peak is the most memory that any one process held. It is final once empty is closed.
 	peak int64
 	// delay is the time that the tracer has added so far, in nanoseconds, at most.
-	delay       atomic.Int64
-	stopNetlink func()
-	mishap      *trace.Mishap
-	skipSleep   func(time.Duration) bool // set for the second copy of an overlap
+	delay     atomic.Int64
+	mishap    *trace.Mishap
+	skipSleep func(time.Duration) bool // set for the second copy of an overlap
 }
 
 func (t *tree) stop(why model.Stop) {

@@ -30,8 +30,7 @@ type parent struct {
 	requests chan Request
 	start    chan struct{}
 	gone     chan struct{} // closed when the socket is
-	// unusedNetwork is an earlier sandbox's network namespace, in which nothing was done.
-	unusedNetwork *os.File
+	kept     kept
 }
 
 // listen passes the parent's messages on. It reads all the time, so that the end of the socket is seen during a run.

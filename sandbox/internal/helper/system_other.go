@@ -3,7 +3,6 @@
 package helper
 
 import (
-	"os"
 	"syscall"
 	"time"
 
@@ -15,13 +14,15 @@ import (
 // Away from Linux there is only the level None, with no tracer, and a command's
 // tree is its process group.
 
+type confinedThread struct{}
+
 func prepareHelper(model.Level) error {
 	closeInheritedOnExec("/dev/fd")
 	return unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{})
 }
 
 func (*helper) saveHost() func() error   { return nil }
-func (*helper) stopNetwork() *os.File    { return nil }
+func (*helper) stopNetwork()             {}
 func (*helper) startNetwork() error      { return nil }
 func (*helper) launchTraced(*tree) error { return nil }
 

@@ -232,9 +232,20 @@ func GuardKeyrings() error {
 	return err
 }
 
-// InstallFilter makes the calls of interest stop for the tracer, in this thread and in all that it starts.
-func InstallFilter(level model.Level, spec *model.Spec, caller CallSite) error {
-	_, err := installFilter(tracingFilter(level, spec, caller), 0)
+// Filter makes the calls of interest stop for the tracer.
+type Filter struct{ program program }
+
+// NewFilter returns the filter for a command.
+func NewFilter(level model.Level, spec *model.Spec, caller CallSite) Filter {
+	return Filter{tracingFilter(level, spec, caller)}
+}
+
+// Equal reports whether two filters have the same instructions.
+func (f Filter) Equal(other Filter) bool { return slices.Equal(f.program, other.program) }
+
+// Install applies the filter to this thread, and to all that it starts.
+func (f Filter) Install() error {
+	_, err := installFilter(f.program, 0)
 	return err
 }
 
