@@ -43,8 +43,10 @@ func (s *Session) Jobs() int { return s.jobs }
 
 // Close waits until every sandbox of the session is gone, and returns their totals.
 func (s *Session) Close() Sandboxes {
-	s.spares.Close()
+	var closing sync.WaitGroup
+	closing.Go(s.spares.Close)
 	created, left := s.pool.Close()
+	closing.Wait()
 	return Sandboxes{Created: created, Left: len(left)}
 }
 

@@ -16,6 +16,9 @@ const maxReruns = 8
 type Box struct {
 	// OnIdle, if it is set and Watch.Idle is too, is called during Run when the command has come to do nothing but wait.
 	OnIdle func()
+	// OnEnded, if it is set, is called during Run when the command has ended for good, and only its effects remain to be
+	// found. At the User level that is not known until then, so it is never called.
+	OnEnded func()
 
 	pool    *Pool
 	request helper.Request
@@ -56,7 +59,9 @@ func (b *Box) setUp(ctx context.Context) error {
 func (b *Box) Run(ctx context.Context) (*Result, error) {
 	for reruns := 0; ; reruns++ {
 		request := &b.request
-		b.helper.conn.OnIdle = b.OnIdle
+		if b.helper.conn.OnIdle, b.helper.conn.OnEnded = b.OnIdle, b.OnEnded; request.Level == User {
+			b.helper.conn.OnEnded = nil
+		}
 		result, err := b.helper.conn.Run(ctx, request.Spec)
 		if err != nil {
 			return nil, err

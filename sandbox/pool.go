@@ -94,7 +94,7 @@ func (p *Pool) open(ctx context.Context, level Level, spec Spec) (*Box, error) {
 	if err != nil {
 		return nil, explain(level, err)
 	}
-	box := &Box{pool: p, request: helper.Request{Level: level, Spec: spec, Layout: layout}}
+	box := &Box{pool: p, request: helper.Request{Level: level, Spec: spec, Layout: layout, TimerSlack: timerSlack()}}
 	if err := box.start(ctx); err != nil {
 		return nil, err
 	}

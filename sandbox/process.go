@@ -37,6 +37,7 @@ func startHelper(request *helper.Request) (*helperProcess, error) {
 		startingInUserNamespace.Lock()
 		defer startingInUserNamespace.Unlock()
 	}
+	defer lendTimerSlack()()
 	process, err := os.StartProcess(helperProgram(request.Layout), []string{"gate", helper.Flag}, &os.ProcAttr{
 		Env:   []string{"GOTRACEBACK=crash", "GOMAXPROCS=2"},
 		Files: []*os.File{theirs, nil, os.Stderr},

@@ -4,6 +4,7 @@ import (
 	"os"
 	"runtime"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -51,6 +52,25 @@ func helperAttributes(level Level) *syscall.SysProcAttr {
 		}
 	}
 	return sys
+}
+
+// lendTimerSlack lets the timers of the next process that this goroutine starts be late, until the result is called. Go's
+// runtime otherwise wakes a thread about a hundred times in each leg, to look at a tracer that is waiting.
+func lendTimerSlack() (restore func()) {
+	const slack = 500 * time.Microsecond
+	runtime.LockOSThread()
+	own := timerSlack()
+	unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(slack), 0, 0, 0)
+	return func() {
+		unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(own), 0, 0, 0)
+		runtime.UnlockOSThread()
+	}
+}
+
+// timerSlack returns that of the calling thread, in nanoseconds.
+func timerSlack() int {
+	slack, _ := unix.PrctlRetInt(unix.PR_GET_TIMERSLACK, 0, 0, 0, 0)
+	return slack
 }
 
 func closeOnExecSocketPair() ([2]int, error) {

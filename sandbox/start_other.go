@@ -43,3 +43,6 @@ func closeOnExecSocketPair() ([2]int, error) {
 func caveats(Level, bool, bool) []string {
 	return []string{noIsolation, Untraced, "processes were not counted, and memory was measured only at the end"}
 }
+
+func lendTimerSlack() (restore func()) { return func() {} }
+func timerSlack() int                  { return 0 }

@@ -55,9 +55,9 @@ var takesScriptArgs = []string{"run", "init", "record"}
 // helpShown is the panic that stops the parser when kong asks to exit after printing help.
 type helpShown struct{}
 
-func newParser(line *commandLine, help *strings.Builder) *kong.Kong {
+func newParser(line *commandLine, help *strings.Builder, ignored ...string) *kong.Kong {
 	build := gate.ThisBuild()
-	return kong.Must(line, kong.Name("gate"), kong.Description(description),
+	return kong.Must(line, kong.Name("gate"), kong.Description(description), kong.IgnoreFields(ignored...),
 		kong.Vars{"version": fmt.Sprintf("gate %s (%s)", build.Version, build.Build)},
 		kong.Writers(help, help), kong.Exit(func(int) { panic(helpShown{}) }),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 100}),
@@ -74,6 +74,22 @@ func newParser(line *commandLine, help *strings.Builder) *kong.Kong {
 			target.SetInt(int64(duration))
 			return err
 		})))
+}
+
+// otherCommands returns a pattern for the commands that the parser can do without, since it takes longer to study them
+// all than this program takes to start.
+func otherCommands(name string) (patterns []string) {
+	var all []string
+	for field := range reflect.TypeFor[commandLine]().Fields() {
+		if _, isCommand := field.Tag.Lookup("cmd"); isCommand {
+			all = append(all, field.Name)
+		}
+	}
+	i := slices.IndexFunc(all, func(field string) bool { return strings.ToLower(field) == name })
+	if i < 0 || name == "completion" || name == "man" {
+		return nil
+	}
+	return []string{`^commandLine\.(` + strings.Join(slices.Delete(all, i, i+1), "|") + ")$"}
 }
 
 func textMapper(set func(text string, target reflect.Value) error) kong.MapperFunc {
@@ -95,7 +111,7 @@ func (s *session) parseAndRun(args []string) error {
 	}
 	var line commandLine
 	var help strings.Builder
-	parsed, err := parse(newParser(&line, &help), args)
+	parsed, err := parse(newParser(&line, &help, otherCommands(commandName(args))...), args)
 	switch {
 	case help.Len() > 0:
 		s.console.Out.Block("", "", strings.TrimSuffix(help.String(), "\n"))

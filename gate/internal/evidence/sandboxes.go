@@ -69,6 +69,12 @@ func (s sandboxes) Result(ctx context.Context, request Request) (*sandbox.Result
 		default:
 		}
 	}
+	box.OnEnded = func() {
+		if last := len(held) - 1; held[last] == s.limit.running {
+			<-held[last]
+			held = held[:last]
+		}
+	}
 	result, err := box.Run(ctx)
 	if err != nil {
 		return nil, err

@@ -66,7 +66,7 @@ func serveSandbox(p *parent, request Request) (reusable bool) {
 		h.discard(first)
 		return false
 	}
-	result, err := h.runAll(first)
+	result, err := h.runAll(first, func() { p.sendReply(reply{Ended: true}) })
 	p.sendReply(reply{Result: result, Failure: asSetupError(err)})
 	if err != nil || restoreHost == nil || !h.seen.LeftNoState() {
 		return false

@@ -77,6 +77,7 @@ func sendOnce(ended chan<- syscall.WaitStatus) func(syscall.WaitStatus) {
 }
 
 func (h *helper) forkExec(t *tree) (err error) {
+	unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(h.TimerSlack), 0, 0, 0)
 	attributes := h.attributes(t.files)
 	if attributes.Sys.Ptrace = t.traced; !t.traced && h.Level.UsesCopy() {
 		// With no tracer and no pid namespace, nothing else ends the command if the helper is killed.

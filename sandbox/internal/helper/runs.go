@@ -35,7 +35,8 @@ type earlierRuns struct {
 	changed map[string]int64
 }
 
-func (h *helper) runAll(first *tree) (result *model.Result, err error) {
+// runAll calls ended when no process is left, before it looks for what they changed.
+func (h *helper) runAll(first *tree, ended func()) (result *model.Result, err error) {
 	var earlier earlierRuns
 	if h.Spec.Sequence.Mishap != 0 {
 		result, err = h.runSequence(first)
@@ -45,6 +46,7 @@ func (h *helper) runAll(first *tree) (result *model.Result, err error) {
 	if err != nil {
 		return nil, err
 	}
+	ended()
 	h.addEffects(result, earlier)
 	return result, nil
 }

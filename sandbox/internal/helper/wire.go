@@ -20,6 +20,8 @@ type Request struct {
 	Level  model.Level
 	Spec   model.Spec
 	Layout rootfs.Layout
+	// TimerSlack is the parent's, in nanoseconds. The command gets it in place of the helper's.
+	TimerSlack int
 }
 
 // reply answers each of the parent's two messages. Errors are sent this way so
@@ -27,8 +29,9 @@ type Request struct {
 type reply struct {
 	Failure *model.SetupError
 	Result  *model.Result
-	Idle    bool  // this is only a notice that the command is waiting, and the answer follows
-	Sizes   []int // the sizes of the streams, whose bytes follow unencoded so that they are held only once
+	// These two are only notices, that the command is waiting or that its last run is over. The answer follows.
+	Idle, Ended bool
+	Sizes       []int // the sizes of the streams, whose bytes follow unencoded so that they are held only once
 }
 
 // Conn is one end of the socket between parent and helper. It carries gob,
@@ -39,8 +42,8 @@ type Conn struct {
 	writer  *bufio.Writer // gob writes the description of each type by itself
 	encoder *gob.Encoder
 	decoder *gob.Decoder
-	// OnIdle, if it is set, is called for that notice.
-	OnIdle func()
+	// OnIdle and OnEnded, if they are set, are called for those notices.
+	OnIdle, OnEnded func()
 }
 
 // NewConn takes over a socket.
@@ -72,9 +75,11 @@ func (w *Conn) receiveReply() (reply, error) {
 	if err := w.decoder.Decode(&r); err != nil {
 		return r, err
 	}
-	if r.Idle {
-		if w.OnIdle != nil {
+	if r.Idle || r.Ended {
+		if r.Idle && w.OnIdle != nil {
 			w.OnIdle()
+		} else if r.Ended && w.OnEnded != nil {
+			w.OnEnded()
 		}
 		return w.receiveReply()
 	}
