@@ -62,6 +62,29 @@ func TestObstaclesAreValuesWithTheirSentences(t *testing.T) {
 	})
 }
 
+func TestOnEndedComesOnceAfterTheLastRun(t *testing.T) {
+	pool := sandbox.NewPool(sandbox.None)
+	defer pool.Close()
+	log := t.TempDir() + "/runs"
+	box, err := pool.Prepare(t.Context(), sandbox.Spec{
+		Args: []string{"/bin/sh", "-c", `printf x >>"$0"`, log}, Dir: sandbox.Resolve(t.TempDir()), Umask: 0o022,
+		Runs: 3, Accept: []int{0}, Timeout: time.Minute,
+		Limits: sandbox.Limits{Output: 1 << 20, Disk: 1 << 20, Memory: 1 << 30, Tasks: 100},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer box.Close()
+	var seen []string
+	box.OnEnded = func() {
+		runs, _ := os.ReadFile(log)
+		seen = append(seen, string(runs))
+	}
+	if _, err := box.Run(t.Context()); err != nil || !slices.Equal(seen, []string{"xxx"}) {
+		t.Errorf("got %q and %v", seen, err)
+	}
+}
+
 func TestOnlyTheCachesThatTheSpecNamesAreLeftOut(t *testing.T) {
 	caches := func(spec *sandbox.Spec) { spec.Caches = []sandbox.Cache{{Folder: "cache", Extension: ".bin"}} }
 	script := "mkdir cache; touch cache/a.bin cache/a.bin.1 cache/a.txt a.bin"

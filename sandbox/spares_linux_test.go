@@ -125,6 +125,51 @@ print(server.getsockname()[1])`
 	})
 }
 
+func TestTheNextCommandIsConfinedAsItsOwnSpecAsks(t *testing.T) {
+	inSeries(t, mounting, func(s *series) {
+		plain, hosts := s.spec, fmt.Sprintln(readLink(s.T, "/proc/self/ns/net"))
+		for _, hostNetwork := range []bool{false, false, true, true, false} {
+			s.spec.HostNetwork = hostNetwork
+			if got, _ := s.run("readlink /proc/self/ns/net"); (got == hosts) != hostNetwork {
+				s.Errorf("with HostNetwork %t, the network is %s", hostNetwork, got)
+			}
+		}
+		s.spec.Clock = Clock{Set: true, Start: 1e18}
+		s.run("test $(date -u +%Y) = 2001")
+
+		// A command that asks for a seccomp listener takes away the one that serves netlink, even if its call fails.
+		s.spec = plain
+		s.run(python(fmt.Sprintf("import ctypes; ctypes.CDLL(None).syscall(%d, %d, %d, 0)",
+			unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)))
+		for range 2 {
+			s.run(python("import socket; socket.socket(socket.AF_NETLINK, socket.SOCK_RAW)"))
+			if obstacles := s.last.Effects.Obstacles; len(obstacles) > 0 {
+				s.Errorf("netlink meets %v", obstacles)
+			}
+		}
+	})
+}
+
+func readLink(t *testing.T, path string) string {
+	target, err := os.Readlink(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return target
+}
+
+func TestTheCommandHasItsCallersTimerSlack(t *testing.T) {
+	inSeries(t, append(confining, None), func(s *series) {
+		want := fmt.Sprintln(timerSlack())
+		for range 2 {
+			got, _ := s.run(python(fmt.Sprintf("import ctypes; print(ctypes.CDLL(None).prctl(%d))", unix.PR_GET_TIMERSLACK)))
+			if got != want {
+				s.Errorf("got %q, want %q", got, want)
+			}
+		}
+	})
+}
+
 func TestAHelperIsReplacedWhenItCouldChangeAResult(t *testing.T) {
 	inSeries(t, confining, func(s *series) {
 		wantNew := func(when string, old int) int {
