@@ -54,7 +54,7 @@ func Init(ctx context.Context, o Options) (*Starter, *Verdict) {
 		Plan: first.plan, Timeout: o.Timeout, Reading: first.reading, Result: observer.Seen, Leg: observed.Legs[0],
 		Wanted: first.wanted,
 	})
-	if err := files.Create(path, written.Text); errors.Is(err, fs.ErrExist) {
+	if err := files.Create(path, written.Text, 0o666); errors.Is(err, fs.ErrExist) {
 		return nil, Failure(planExists(path))
 	} else if err != nil {
 		return nil, Failure(fmt.Errorf("cannot write %s: %w; name another place with --plan", path, files.Cause(err)))

@@ -29,6 +29,9 @@ func (r *recorder) save(ctx context.Context, seen starter.Observation) (*Recordi
 	s := NewSession(r.Isolation, 2)
 	defer s.Close()
 	recorded := starter.Recorded{Observation: seen, Name: r.name, Env: r.env, Source: r.source, NewPlan: r.old == nil}
+	if info, err := os.Stat(r.path); err == nil {
+		recorded.SharedPlan = info.Mode()&0o044 != 0
+	}
 	leg := starter.WriteLeg(recorded)
 	if err := r.saveSamples(leg.Samples); err != nil {
 		return nil, nil, err
@@ -59,7 +62,8 @@ func (r *recorder) savePlan(text string) error {
 		r.rewritten = err == nil
 		return err
 	}
-	if err := files.Create(r.path, text); err != nil {
+	// It holds the short replies, so it is as private as the samples.
+	if err := files.Create(r.path, text, 0o600); err != nil {
 		return fmt.Errorf("cannot write %s: %w", r.path, files.Cause(err))
 	}
 	r.made = append(r.made, r.path)

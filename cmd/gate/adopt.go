@@ -17,7 +17,7 @@ type adoptCommand struct {
 }
 
 func (*adoptCommand) Help() string {
-	return `Replaces DEST atomically, and keeps its mode and owner. The replaced file and a receipt go to the state folder. Exits 1 unless the verdict is a whole pass of these bytes, and the modules that they import stand beside DEST or are installed by --with-modules.
+	return `Replaces DEST atomically, and keeps its mode and owner. The replaced file and a receipt go to the state folder. Exits 1 unless the verdict is a whole pass of these bytes, and the modules that they import are in the folder of DEST or are installed by --with-modules.
 
 Example:
 

@@ -84,7 +84,7 @@ func (c *recordCommand) Run(s *session) error {
 		return nil
 	}
 	if out.Line("wrote the leg %q to %s", saved.Leg, shown(saved.Plan)); saved.Samples != "" {
-		out.Line("wrote its samples to %s; read them before you share them", shown(saved.Samples))
+		out.Line("wrote its samples to %s; read them and the plan before you share them", shown(saved.Samples))
 	}
 	for _, note := range saved.Notes {
 		out.Block("note: ", "      ", note)

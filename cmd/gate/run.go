@@ -28,7 +28,7 @@ type runCommand struct {
 }
 
 func (*runCommand) Help() string {
-	return `Reads the script as its interpreter would, runs each leg of the plan in a throwaway sandbox, and censuses the live paths before and after.
+	return `Reads the script as its interpreter would, runs each leg of the plan in a throwaway sandbox, and checks that the live paths are the same before and after.
 
 Examples:
 

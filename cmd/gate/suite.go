@@ -31,7 +31,7 @@ type suiteCommand struct {
 }
 
 func (*suiteCommand) Help() string {
-	return `Builds altered copies of the subject, and holds each to the verdict that it must get, for the right reason. Exits 0 if every case matched, 1 if one did not, 3 if one could not be run, and 4 if the suite cannot be built.
+	return `Builds altered copies of the subject, and checks that each gets the verdict that it must, for the right reason. Exits 0 if every case matched, 1 if one did not, 3 if one could not be run, and 4 if the suite cannot be built.
 
 Examples:
 

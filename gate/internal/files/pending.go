@@ -22,10 +22,10 @@ type pendingFile struct {
 }
 
 // newPending gives the file the permissions of the one at path, if there is one.
-func newPending(path string) (*pendingFile, error) {
+func newPending(path string, mode os.FileMode) (*pendingFile, error) {
 	if folder, err := os.OpenFile(filepath.Dir(path), os.O_RDONLY|unix.O_DIRECTORY, 0); err == nil {
 		defer folder.Close()
-		if file := OpenNameless(int(folder.Fd()), 0o666); file != nil {
+		if file := OpenNameless(int(folder.Fd()), uint32(mode)); file != nil {
 			if old, err := os.Stat(path); err != nil || file.Chmod(old.Mode().Perm()) == nil {
 				return &pendingFile{path: path, file: file}, nil
 			}
@@ -33,7 +33,7 @@ func newPending(path string) (*pendingFile, error) {
 		}
 	}
 	named, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)),
-		renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
+		renameio.WithPermissions(mode), renameio.WithExistingPermissions())
 	if err != nil {
 		return nil, err
 	}

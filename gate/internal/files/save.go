@@ -45,7 +45,7 @@ func save(path string, write func(io.Writer) error) error {
 		}
 		return errors.Join(write(stream), stream.Close())
 	}
-	pending, err := newPending(sandbox.Resolve(absolute))
+	pending, err := newPending(sandbox.Resolve(absolute), 0o666)
 	if err != nil {
 		return err
 	}
@@ -70,8 +70,9 @@ func namesDescriptor(path string) bool {
 }
 
 // Create writes a new file, whole or not at all. If the path exists, the error is fs.ErrExist.
-func Create(path, text string) error {
-	pending, err := newPending(path)
+// The umask applies to the mode.
+func Create(path, text string, mode fs.FileMode) error {
+	pending, err := newPending(path, mode)
 	if err != nil {
 		return err
 	}

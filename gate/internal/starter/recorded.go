@@ -31,6 +31,8 @@ type Recorded struct {
 	Source      []byte            // the script
 	// NewPlan is true if the keys for the whole plan are to be written too.
 	NewPlan bool
+	// SharedPlan is true if other users can read the plan, so that no reply may be put into it.
+	SharedPlan bool
 	// Moving holds, by the path of each output or "" for stdout, what differed from one replay to the next.
 	Moving map[string]Moving
 	// Unreplayable lists the addresses of services that are asked something else each time.
@@ -290,7 +292,7 @@ func (d *legDraft) judgeSample(name string, document *format.Document, varies []
 	case total == 0 && len(varies) > 0:
 		d.note("every value in %s varies, so only the names are compared", name)
 	case total > 0 && counts[0] == total, counts[most] > 1 && 2*counts[most] > total:
-		d.note("the samples are dull: %d of the %d values in %s are %v, "+advice, counts[most], total, name, most)
+		d.note("the samples are too alike to show a mistake: %d of the %d values in %s are %v, "+advice, counts[most], total, name, most)
 	}
 }
 
@@ -321,9 +323,12 @@ func (d *legDraft) freeName(name string) string {
 	return name
 }
 
-// isShort reports whether a sample reads well inside a plan.
-func isShort(data []byte) bool {
+// fitsInPlan reports whether a sample reads well inside the plan, and is as private there.
+func (d *legDraft) fitsInPlan(data []byte) bool {
 	const longest = 160
+	if d.SharedPlan {
+		return len(data) == 0
+	}
 	return len(data) <= longest && utf8.Valid(data) && !bytes.ContainsFunc(data, func(r rune) bool {
 		return !unicode.IsPrint(r) && r != '\n' && r != '\r' && r != '\t'
 	})
@@ -331,7 +336,7 @@ func isShort(data []byte) bool {
 
 // textOrFile writes one of two keys that say the same thing.
 func (d *legDraft) textOrFile(key, name string, data []byte) {
-	if isShort(data) {
+	if d.fitsInPlan(data) {
 		d.line("%s = %s", key, quote.TOML(string(data)))
 	} else {
 		d.line("%s_file = %s", key, d.sample(name, data))

@@ -330,7 +330,7 @@ func (d *legDraft) givenValue(input sandbox.Input) string {
 		fields = append(fields, "folder = true")
 	case input.Kind != sandbox.InputRead && input.Size > 0 && !isKernels(input.Path):
 		fields = append(fields, fmt.Sprint("size = ", input.Size))
-	case isShort(data):
+	case d.fitsInPlan(data):
 		fields = append(fields, "text = "+quote.TOML(string(data)))
 	default:
 		fields = append(fields, "from = "+d.sample(name, data))
