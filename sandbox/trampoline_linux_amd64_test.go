@@ -24,8 +24,8 @@ def stops(f):
 
 // withFiles fills the folder, and returns the real interpreter, since a shim would run it in another process.
 func (s *series) withFiles() (interpreter string) {
-	setUp := exec.Command("/bin/sh", "-ec", `mkdir -p lib/x bin sub/__pycache__
-		touch plain a lib/m.py sub/m.py sub/__pycache__/m.x.pyc bin/tool; chmod +x bin/tool
+	setUp := exec.Command("/bin/sh", "-ec", `mkdir -p lib bin sub/__pycache__
+		touch plain a lib.py lib/m.py sub/m.py sub/__pycache__/m.x.pyc bin/tool; chmod +x bin/tool
 		ln -s plain link; ln -s /proc/self/status kernel; mkfifo fifo
 		python3 -c 'import sys; print(sys.executable)'`)
 	setUp.Dir = s.spec.Dir
@@ -56,7 +56,8 @@ func TestAnOrdinaryStatDoesNotStopForTheTracer(t *testing.T) {
 fd, here = os.open("plain", os.O_RDONLY), os.getcwd()
 for path in "plain", "link", "sub", "/etc/passwd", here + "/lib/m.py", fd:
     assert not stops(lambda: os.stat(path)), path
-for path in "a", "bin/tool", "fifo", "kernel", "missing", "sub/m.py", here + "/lib/../sub/m.py", here + "/lib/missing":
+for path in ("a", "bin/tool", "fifo", "kernel", "missing", "sub/m.py", here + "/lib/../sub/m.py", here + "/lib/missing",
+             here + "/lib.py"):
     assert stops(lambda: os.path.exists(path)), path
 if os.fork() == 0:
     os._exit(stops(lambda: os.stat("plain")))

@@ -122,7 +122,7 @@ compare:
 	MOVB  (R10), CX
 	INCQ  R10
 	TESTB CX, CX
-	JEQ   inLibrary
+	JEQ   endOfFolder
 	CMPB  CX, (R11)
 	JNE   skipFolder
 	INCQ  R11
@@ -133,6 +133,12 @@ skipFolder:
 	CMPB -1(R10), $0
 	JNE  skipFolder
 	JMP  nextFolder
+
+endOfFolder:
+	CMPB (R11), $0
+	JEQ  inLibrary
+	CMPB (R11), $'/'
+	JNE  nextFolder
 
 inLibrary:
 	TESTQ AX, AX

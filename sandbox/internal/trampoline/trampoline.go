@@ -29,7 +29,7 @@ type Rules struct {
 	// The tracer sees a path that has one of these endings, and the stat after that one too. Only their last two bytes are
 	// compared.
 	Endings []string
-	// Endings do not count beneath these folders. Until EndStartUp, nor does the tracer see what is missing there.
+	// Endings do not count at or beneath these folders. Until EndStartUp, nor does the tracer see what is missing there.
 	Library []string
 	// If Recent is set, the tracer sees each file that has a time from that second on.
 	Recent int64
@@ -51,7 +51,7 @@ type layout struct {
 	// Each list ends with a zero.
 	devices [maxDevices + 1][2]uint64
 	endings [maxEndings + 1]uint16
-	library [1792]byte // each folder is followed by a slash and a zero
+	library [1792]byte // each folder is followed by a zero
 
 	off, startUp, traceNext bool
 	emptyPath               byte
@@ -103,7 +103,7 @@ func New(rules Rules) *Page {
 	copy(p.content.endings[:], slices.Sorted(maps.Keys(endings)))
 	library := p.content.library[:0]
 	for _, folder := range rules.Library {
-		if item := folder + "/\x00"; len(library)+len(item) < cap(library) {
+		if item := folder + "\x00"; folder != "" && len(library)+len(item) < cap(library) {
 			library = append(library, item...)
 		}
 	}
