@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
@@ -26,7 +27,8 @@ def stops(f):
 func (s *series) withFiles() (interpreter string) {
 	setUp := exec.Command("/bin/sh", "-ec", `mkdir -p lib bin sub/__pycache__
 		touch plain a lib.py lib/m.py sub/m.py sub/__pycache__/m.x.pyc bin/tool; chmod +x bin/tool
-		ln -s plain link; ln -s /proc/self/status kernel; mkfifo fifo
+		ln -s plain link; ln -s /proc/self/status kernel; mkfifo fifo lib/fifo
+		ln -s ../plain lib/link
 		python3 -c 'import sys; print(sys.executable)'`)
 	setUp.Dir = s.spec.Dir
 	output, err := setUp.Output()
@@ -50,7 +52,7 @@ func (s *series) runPython(interpreter, code string) string {
 	return output
 }
 
-func TestAnOrdinaryStatDoesNotStopForTheTracer(t *testing.T) {
+func TestAnOrdinaryCallDoesNotStopForTheTracer(t *testing.T) {
 	inSeries(t, mounting, func(s *series) {
 		s.runPython(s.withFiles(), `
 fd, here = os.open("plain", os.O_RDONLY), os.getcwd()
@@ -59,6 +61,9 @@ for path in "plain", "link", "sub", "/etc/passwd", here + "/lib/m.py", fd:
 for path in ("a", "bin/tool", "fifo", "kernel", "missing", "sub/m.py", here + "/lib/../sub/m.py", here + "/lib/missing",
              here + "/lib.py"):
     assert stops(lambda: os.path.exists(path)), path
+def opens(path, flags=os.O_RDONLY): return stops(lambda: os.close(os.open(path, flags)))
+assert not opens(here + "/lib/m.py") and not stops(lambda: os.listdir(here + "/lib"))
+assert opens(here + "/lib/m.py", os.O_RDWR) and opens(here + "/plain") and opens(here + "/lib/../plain")
 if os.fork() == 0:
     os._exit(stops(lambda: os.stat("plain")))
 assert os.wait()[1] == 0, "in a fork"
@@ -79,6 +84,18 @@ for path in ["plain", "a", ".", "sub/", "link", "fifo", "plain/x", "", "missing"
         try: print(stat(path)[0], stat(path)[2])
         except (OSError, TypeError) as error: print(type(error))
 `, os.Getpid())},
+		"opens": {code: `
+for name in "m.py", "fifo", "link", "missing", ".", "../sub/m.py":
+    for flags in os.O_RDONLY, os.O_NOFOLLOW, os.O_DIRECTORY, os.O_PATH:
+        try: print(os.open(os.getcwd() + "/lib/" + name, flags | os.O_NONBLOCK))
+        except OSError as error: print(error)
+`},
+		"a link to a watched file": {
+			func(spec *Spec) { spec.Watch.Files = []string{spec.Dir + "/plain"} }, `open(os.getcwd() + "/lib/link")`,
+		},
+		"an input in the library": {
+			func(spec *Spec) { spec.Watch.Inputs.Interpreters = []string{"python3"} }, `open(os.getcwd() + "/lib/m.py")`,
+		},
 		"programs": {code: `print(os.path.exists(os.getcwd() + "/sbin/tool"), os.path.exists(os.getcwd() + "/bin/tool"))`},
 		"compiled files": {code: `
 for between in lambda: None, lambda: os.stat("plain"):
@@ -110,6 +127,13 @@ print(ids[:500] == sorted(ids[:500]), os.stat("%d", dir_fd=fd)[:3], os.stat("mem
 				spec.Sockets = []SocketStub{{At: Address{Network: "unix", Host: spec.Dir + "/plain"}}}
 			},
 			`print(os.stat("plain").st_mode)`,
+		},
+		"authorities in the library": {
+			func(spec *Spec) {
+				spec.Sockets = []SocketStub{{At: Address{Network: "tcp", Host: "127.0.0.1", Port: 4433}, TLS: true}}
+				os.WriteFile(spec.Dir+"/lib/cacert.pem", bytes.Repeat([]byte("-----BEGIN CERTIFICATE-----\n"), 50), 0o644)
+			},
+			`print(open(os.getcwd() + "/lib/cacert.pem").read().count("BEGIN"))`,
 		},
 		"a missing program": {
 			func(spec *Spec) {

@@ -123,8 +123,9 @@ func tracingFilter(level model.Level, spec *model.Spec, caller CallSite) program
 	trace, allow := give(unix.SECCOMP_RET_TRACE), give(unix.SECCOMP_RET_ALLOW)
 	observe := caller.unlessOwn(trace)
 	return filter(give(unix.SECCOMP_RET_TRACE|foreignCallMark), func(call callShape) program {
+		observe := observe
 		if call.marked && mayUseTrampoline(level, spec) {
-			return slices.Concat(load(firstHighOffset), when(bpf.JumpEqual, trampoline.Mark, allow), observe)
+			observe = slices.Concat(load(firstHighOffset), when(bpf.JumpEqual, trampoline.Mark, allow), observe)
 		}
 		switch call.action {
 		case actOpen:

@@ -8,12 +8,13 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/internal/trampoline"
 )
 
 const helperSite CallSite = 0x401000
 
 // decide runs a filter on one system call. The virtual machine loads words in network order, unlike seccomp.
-func decide(t *testing.T, p program, arch, number uint32, fromHelper bool, args ...uint32) uint32 {
+func decide(t *testing.T, p program, arch, number uint32, fromHelper bool, args ...uint64) uint32 {
 	t.Helper()
 	vm, err := bpf.NewVM(p)
 	if err != nil {
@@ -28,13 +29,34 @@ func decide(t *testing.T, p program, arch, number uint32, fromHelper bool, args 
 	}
 	binary.BigEndian.PutUint32(data[callerLowOffset:], caller)
 	for i, arg := range args {
-		binary.BigEndian.PutUint32(data[argumentsOffset+8*i:], arg)
+		binary.BigEndian.PutUint32(data[argumentsOffset+8*i:], uint32(arg))
+		binary.BigEndian.PutUint32(data[argumentsOffset+8*i+4:], uint32(arg>>32))
 	}
 	verdict, err := vm.Run(data)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return uint32(verdict)
+}
+
+func TestTheTrampolinesMarkLetsNoWriteThrough(t *testing.T) {
+	if !trampoline.IsMarked(unix.SYS_OPENAT) {
+		t.Skip("there is no trampoline for this machine")
+	}
+	for _, c := range []struct {
+		level       model.Level
+		flags, want uint32
+	}{
+		{model.Full, unix.O_RDONLY, unix.SECCOMP_RET_ALLOW},
+		{model.Full, unix.O_WRONLY, unix.SECCOMP_RET_TRACE},
+		{model.User, unix.O_CREAT, unix.SECCOMP_RET_TRACE},
+		{model.Landlock, unix.O_RDONLY, unix.SECCOMP_RET_TRACE},
+	} {
+		if got := decide(t, tracingFilter(c.level, &model.Spec{}, helperSite), auditArch, unix.SYS_OPENAT, false,
+			trampoline.Mark<<32, 0, uint64(c.flags)); got != c.want {
+			t.Errorf("%+v: got %#x", c, got)
+		}
+	}
 }
 
 func TestFiltersStopTheRightCalls(t *testing.T) {
@@ -45,28 +67,28 @@ func TestFiltersStopTheRightCalls(t *testing.T) {
 	const absent = unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)
 	for name, c := range map[string]struct {
 		number            uint32
-		args              []uint32
+		args              []uint64
 		fromHelper        bool
 		tracing, fallback uint32
 	}{
 		"read":                         {unix.SYS_READ, nil, false, allow, allow},
-		"open to write":                {unix.SYS_OPENAT, []uint32{0, 0, unix.O_WRONLY}, false, trace, allow},
-		"the helper's open to write":   {unix.SYS_OPENAT, []uint32{0, 0, unix.O_TRUNC}, true, trace, allow},
+		"open to write":                {unix.SYS_OPENAT, []uint64{0, 0, unix.O_WRONLY}, false, trace, allow},
+		"the helper's open to write":   {unix.SYS_OPENAT, []uint64{0, 0, unix.O_TRUNC}, true, trace, allow},
 		"open to read":                 {unix.SYS_OPENAT, nil, false, trace, allow},
 		"the helper's open to read":    {unix.SYS_OPENAT, nil, true, allow, allow},
-		"open of a folder":             {unix.SYS_OPENAT, []uint32{0, 0, unix.O_DIRECTORY}, false, trace, allow},
-		"open of a path alone":         {unix.SYS_OPENAT, []uint32{0, 0, unix.O_PATH}, false, trace, allow},
+		"open of a folder":             {unix.SYS_OPENAT, []uint64{0, 0, unix.O_DIRECTORY}, false, trace, allow},
+		"open of a path alone":         {unix.SYS_OPENAT, []uint64{0, 0, unix.O_PATH}, false, trace, allow},
 		"chmod":                        {unix.SYS_FCHMODAT, nil, false, trace, deny},
-		"an ioctl that sets flags":     {unix.SYS_IOCTL, []uint32{0, unix.FS_IOC_SETFLAGS}, false, trace, deny},
-		"another ioctl":                {unix.SYS_IOCTL, []uint32{0, unix.TCGETS}, false, allow, allow},
-		"an ioctl that is not listed":  {unix.SYS_IOCTL, []uint32{0, 0x40087602}, false, trace, deny},
-		"an ioctl that only reads":     {unix.SYS_IOCTL, []uint32{0, unix.BLKGETSIZE64}, false, trace, allow},
+		"an ioctl that sets flags":     {unix.SYS_IOCTL, []uint64{0, unix.FS_IOC_SETFLAGS}, false, trace, deny},
+		"another ioctl":                {unix.SYS_IOCTL, []uint64{0, unix.TCGETS}, false, allow, allow},
+		"an ioctl that is not listed":  {unix.SYS_IOCTL, []uint64{0, 0x40087602}, false, trace, deny},
+		"an ioctl that only reads":     {unix.SYS_IOCTL, []uint64{0, unix.BLKGETSIZE64}, false, trace, allow},
 		"add_key":                      {unix.SYS_ADD_KEY, nil, false, trace, absent},
-		"reading a key":                {unix.SYS_KEYCTL, []uint32{unix.KEYCTL_READ}, false, allow, allow},
+		"reading a key":                {unix.SYS_KEYCTL, []uint64{unix.KEYCTL_READ}, false, allow, allow},
 		"reading its own limits":       {unix.SYS_PRLIMIT64, nil, false, allow, allow},
-		"setting its own limits":       {unix.SYS_PRLIMIT64, []uint32{0, 0, 8}, false, trace, allow},
-		"a record lock":                {unix.SYS_FCNTL, []uint32{0, unix.F_SETLK}, false, trace, allow},
-		"sendto with an address":       {unix.SYS_SENDTO, []uint32{0, 0, 0, 0, 0, 16}, false, trace, allow},
+		"setting its own limits":       {unix.SYS_PRLIMIT64, []uint64{0, 0, 8}, false, trace, allow},
+		"a record lock":                {unix.SYS_FCNTL, []uint64{0, unix.F_SETLK}, false, trace, allow},
+		"sendto with an address":       {unix.SYS_SENDTO, []uint64{0, 0, 0, 0, 0, 16}, false, trace, allow},
 		"sendto on a connection":       {unix.SYS_SENDTO, nil, false, allow, allow},
 		"io_uring":                     {unix.SYS_IO_URING_SETUP, nil, false, absent, absent},
 		"a call that the tracer skips": {^uint32(0), nil, false, allow, allow},

@@ -12,7 +12,7 @@ import (
 	"github.com/gate/gate/sandbox/internal/trampoline"
 )
 
-// This file spares a command the stops for those stat calls that no check of its leg needs. See package trampoline.
+// This file spares a command the stops for those calls that no check of its leg needs. See package trampoline.
 
 // hooks is the state of the trampoline in the command's own process. Its forks inherit whatever was there by then.
 type hooks struct {
@@ -33,7 +33,7 @@ func mayUseTrampoline(level model.Level, spec *model.Spec) bool {
 		!slices.ContainsFunc(spec.Given, func(g model.Given) bool { return g.Denied || g.Owner != nil })
 }
 
-// trampolineRules must leave to the tracer each stat for which onCall would do more than showIdentity. What is in /proc
+// trampolineRules must leave to the tracer each call for which onCall would do more than showIdentity. What is in /proc
 // and /dev is on other devices, and a program that is searched for is either missing or executable.
 func (t *tracer) trampolineRules() trampoline.Rules {
 	spec := t.spec
@@ -56,10 +56,14 @@ func (t *tracer) trampolineRules() trampoline.Rules {
 	}
 	for _, dir := range spec.Watch.Except {
 		overlaps := func(g model.Given) bool { return hostfs.Within(g.Path, dir) || hostfs.Within(dir, g.Path) }
-		if !slices.ContainsFunc(spec.Given, overlaps) {
+		holdsIt := func(above string) bool { return hostfs.Within(dir, above) }
+		if !slices.ContainsFunc(spec.Given, overlaps) && !hostfs.Within(spec.Script, dir) &&
+			(!t.followsInputs() || slices.ContainsFunc(spec.Watch.Inputs.Folders, holdsIt)) {
 			rules.Library = append(rules.Library, dir)
 		}
 	}
+	// A package may have its own list of authorities, or a link to one of Watch.Files.
+	rules.Opens = !spec.UsesTLS() && len(spec.Watch.Files) == 0
 	if t.clock != nil {
 		rules.Recent = t.clock.created / int64(time.Second)
 	}

@@ -9,8 +9,15 @@
 // A function may keep data in this many bytes below the stack pointer.
 #define RED_ZONE 128
 
+// These are the places, above the stack pointer, of the arguments that SAVE has pushed, and of a buffer for stat.
+#define SAVED_R10 16
+#define SAVED_DX 24
+#define SAVED_SI 32
+#define SAVED_DI 40
+#define BUFFER 64
+
 #define SAVE \
-	LEAQ  -RED_ZONE(SP), SP; \
+	LEAQ  -(RED_ZONE+const_statBytes)(SP), SP; \
 	PUSHQ CX;  \
 	PUSHQ BX;  \
 	PUSHQ DI;  \
@@ -29,7 +36,7 @@
 	POPQ DI;  \
 	POPQ BX;  \
 	POPQ CX;  \
-	LEAQ RED_ZONE(SP), SP
+	LEAQ (RED_ZONE+const_statBytes)(SP), SP
 
 #define MARKED_CALL \
 	MOVL DI, DI; \
@@ -50,17 +57,31 @@ TEXT code<>(SB), NOSPLIT|NOFRAME, $0-0
 	MARKED_CALL
 	JMP  answered
 
-	// R9 says whether the last stat had one of the endings. The write is avoided, as it is slow on a page of code.
+	// R9 says whether the last path had one of the endings. The write is avoided, as it is slow on a page of code.
 stat:
 	MOVB  layout_traceNext(BX), R9
 	TESTB R9, R9
 	JEQ   convert
 	MOVB  $0, layout_traceNext(BX)
 
-	// Each kind of stat becomes newfstatat, which has a folder in DI, a path in SI, a buffer in DX and flags in R10.
+	// Each call becomes newfstatat, which has a folder in DI, a path in SI, a buffer in DX and flags in R10.
 convert:
-	CMPL  AX, $const_sysFstatat
-	JEQ   call
+	CMPL AX, $const_sysFstatat
+	JEQ  call
+	CMPL AX, $const_sysOpenat
+	JNE  older
+
+	// A file is examined before it is opened, since to open a FIFO or a device has effects.
+	CMPB  layout_opens(BX), $0
+	JEQ   traced
+	TESTL $const_writing, DX
+	JNE   traced
+	MOVQ  SP, DX
+	ADDQ  $BUFFER, DX
+	XORL  R10, R10
+	JMP   call
+
+older:
 	MOVQ  SI, DX
 	CMPL  AX, $const_sysFstat
 	JNE   byPath
@@ -74,8 +95,10 @@ byPath:
 	MOVQ DI, SI
 	MOVL $const_atCwd, DI
 	XORL R10, R10
+	CMPL AX, $const_sysStat
+	JEQ  call
 	CMPL AX, $const_sysLstat
-	JNE  call
+	JNE  traced
 	MOVL $const_atNoFollow, R10
 
 call:
@@ -148,6 +171,8 @@ inLibrary:
 	JMP   ordinary
 
 ending:
+	CMPL    R8, $const_sysOpenat
+	JEQ     traced
 	SUBQ    $2, DI
 	CMPQ    DI, SI
 	JCS     wanted // The path is too short to tell.
@@ -200,6 +225,17 @@ nextDevice:
 ordinary:
 	TESTB R9, R9
 	JNE   traced
+	CMPL  R8, $const_sysOpenat
+	JNE   answered
+	MOVQ  SP, CX
+	MOVQ  SAVED_DI(CX), DI
+	MOVQ  SAVED_SI(CX), SI
+	MOVQ  SAVED_DX(CX), DX
+	MOVQ  SAVED_R10(CX), R10
+	MOVQ  R8, AX
+	MARKED_CALL
+	TESTQ AX, AX
+	JMI   traced
 
 answered:
 	MOVL $const_callBytes, R11

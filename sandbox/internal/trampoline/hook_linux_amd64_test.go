@@ -44,6 +44,7 @@ func TestOnlyAKnownSiteWithinReachIsHooked(t *testing.T) {
 	site := Site{Number: sysFstatat, End: address + 1<<20}
 	for code, want := range map[string]bool{
 		known:                              true,
+		"\xfe\xbf\x9c\xff\xff\xff\x0f\x05": true, // mov $AT_FDCWD, %edi
 		known[1:]:                          false,
 		"\x41\xb8\x06\x01\x00\x00\x0f\x05": false, // mov $262, %r8d
 		"\xca\xb8\x05\x00\x00\x00\x0f\x05": false, // another call's number

@@ -1,8 +1,9 @@
-// Package trampoline builds a page of machine code with which a traced process answers its own ordinary stat calls.
+// Package trampoline builds a page of machine code with which a traced process answers its own ordinary stat calls,
+// and opens the files of its interpreter's library.
 //
 // A stop for the tracer costs over ten times as much as a stat. So the tracer maps this page into the process, and makes
 // the C library jump there just before each such call. The code makes the call with a mark that the seccomp filter lets
-// through. If Rules show that the tracer would have done nothing but correct the device number, the code does that
+// through. If Rules show that the tracer would have done nothing but correct a device number, the code does that
 // itself. In every other case it jumps back to the library's own instruction, where the call is made again and traced.
 //
 // There is code for amd64 only. Elsewhere Serves is always false.
@@ -26,11 +27,13 @@ const Mark = 0x67617465
 type Rules struct {
 	// Devices gives the number to report for each device. The tracer sees the files on any other.
 	Devices map[uint64]uint64
-	// The tracer sees a path that has one of these endings, and the stat after that one too. Only their last two bytes are
+	// The tracer sees a path that has one of these endings, and the call after that one too. Only their last two bytes are
 	// compared.
 	Endings []string
 	// Endings do not count at or beneath these folders. Until EndStartUp, nor does the tracer see what is missing there.
 	Library []string
+	// Opens says that the tracer need not see a file in the library being opened to be read.
+	Opens bool
 	// If Recent is set, the tracer sees each file that has a time from that second on.
 	Recent int64
 }
@@ -39,7 +42,7 @@ type Rules struct {
 const PageBytes = 4096
 
 const (
-	maxDevices, maxEndings, maxEntries = 32, 128, 8
+	maxDevices, maxEndings, maxEntries = 32, 128, 12
 	codeBytes, entryBytes              = 1024, 32
 )
 
@@ -53,8 +56,8 @@ type layout struct {
 	endings [maxEndings + 1]uint16
 	library [1792]byte // each folder is followed by a zero
 
-	off, startUp, traceNext bool
-	emptyPath               byte
+	off, opens, startUp, traceNext bool
+	emptyPath                      byte
 }
 
 // Site is a place at which a process has made a system call.
@@ -81,7 +84,7 @@ type Page struct {
 
 // New returns nil if the endings do not fit. Devices and folders that do not fit are left to the tracer.
 func New(rules Rules) *Page {
-	p := &Page{content: layout{recent: math.MaxInt64, startUp: true}}
+	p := &Page{content: layout{recent: math.MaxInt64, startUp: true, opens: rules.Opens}}
 	copy(p.content.code[:], machineCode())
 	if rules.Recent != 0 {
 		p.content.recent = rules.Recent
