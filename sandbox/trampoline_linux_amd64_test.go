@@ -1,7 +1,7 @@
 package sandbox
 
 import (
-	"bytes"
+	"encoding/pem"
 	"fmt"
 	"os"
 	"os/exec"
@@ -131,7 +131,7 @@ print(ids[:500] == sorted(ids[:500]), os.stat("%d", dir_fd=fd)[:3], os.stat("mem
 		"authorities in the library": {
 			func(spec *Spec) {
 				spec.Sockets = []SocketStub{{At: Address{Network: "tcp", Host: "127.0.0.1", Port: 4433}, TLS: true}}
-				os.WriteFile(spec.Dir+"/lib/cacert.pem", bytes.Repeat([]byte("-----BEGIN CERTIFICATE-----\n"), 50), 0o644)
+				os.WriteFile(spec.Dir+"/lib/cacert.pem", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE"}), 0o644)
 			},
 			`print(open(os.getcwd() + "/lib/cacert.pem").read().count("BEGIN"))`,
 		},
