@@ -54,8 +54,8 @@ func helperAttributes(level Level) *syscall.SysProcAttr {
 	return sys
 }
 
-// lendTimerSlack lets the timers of the next process that this goroutine starts be late, until the result is called. Go's
-// runtime otherwise wakes a thread about a hundred times in each leg, to look at a tracer that is waiting.
+// lendTimerSlack lets the timers of the next process that this goroutine starts be late, until the result is called.
+// Go's runtime otherwise wakes a thread about a hundred times in each leg, to look at a tracer that is waiting.
 func lendTimerSlack() (restore func()) {
 	const slack = 500 * time.Microsecond
 	runtime.LockOSThread()

@@ -15,7 +15,7 @@ import (
 
 // countingStops gives a script stops(f), which tells whether many calls of f stop for the tracer. Each stop is a
 // voluntary context switch.
-const countingStops = `import ctypes, mmap, os, resource, sys
+const countingStops = `import ctypes, mmap, os, resource, sys, threading
 def stops(f):
     f()
     before = resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw
@@ -26,7 +26,7 @@ def stops(f):
 // withFiles fills the folder, and returns the real interpreter, since a shim would run it in another process.
 func (s *series) withFiles() (interpreter string) {
 	setUp := exec.Command("/bin/sh", "-ec", `mkdir -p lib bin sub/__pycache__
-		touch plain a lib.py lib/m.py sub/m.py sub/__pycache__/m.x.pyc bin/tool; chmod +x bin/tool
+		touch plain a lib.py lib/m.py sub/m.py sub/__pycache__/m.x.pyc bin/tool bin/text; chmod +x bin/tool
 		ln -s plain link; ln -s /proc/self/status kernel; mkfifo fifo lib/fifo
 		ln -s ../plain lib/link
 		python3 -c 'import sys; print(sys.executable)'`)
@@ -64,6 +64,7 @@ for path in ("a", "bin/tool", "fifo", "kernel", "missing", "sub/m.py", here + "/
 def opens(path, flags=os.O_RDONLY): return stops(lambda: os.close(os.open(path, flags)))
 assert not opens(here + "/lib/m.py") and not stops(lambda: os.listdir(here + "/lib"))
 assert opens(here + "/lib/m.py", os.O_RDWR) and opens(here + "/plain") and opens(here + "/lib/../plain")
+assert not stops(lambda: os.stat("plain")), "after a watched source"
 if os.fork() == 0:
     os._exit(stops(lambda: os.stat("plain")))
 assert os.wait()[1] == 0, "in a fork"
@@ -96,12 +97,20 @@ for name in "m.py", "fifo", "link", "missing", ".", "../sub/m.py":
 		"an input in the library": {
 			func(spec *Spec) { spec.Watch.Inputs.Interpreters = []string{"python3"} }, `open(os.getcwd() + "/lib/m.py")`,
 		},
-		"programs": {code: `print(os.path.exists(os.getcwd() + "/sbin/tool"), os.path.exists(os.getcwd() + "/bin/tool"))`},
+		"programs": {code: `
+print([os.path.exists(os.getcwd() + path) for path in ("/sbin/tool", "/bin/tool", "/sbin/text", "/bin/text")])
+`},
+		"a path from /dev": {code: `
+print(os.path.samestat(os.stat("shm", dir_fd=os.open("/dev", os.O_RDONLY)), os.stat("/dev/shm")))
+`},
 		"compiled files": {code: `
-for between in lambda: None, lambda: os.stat("plain"):
-    os.stat("sub/m.py"), between()
-    try: print(open("sub/__pycache__/m.x.pyc").read())
-    except OSError as error: print(error)
+def in_thread(): thread = threading.Thread(target=os.stat, args=["plain"]); thread.start(); thread.join()
+for look in os.stat, open:
+    for between in (lambda: None, lambda: os.stat("plain"), lambda: (os.lstat("plain"), os.stat("plain")),
+                    lambda: (in_thread(), os.stat("plain"))):
+        look("sub/m.py"), between()
+        try: print(open("sub/__pycache__/m.x.pyc").read())
+        except OSError as error: print(error)
 `},
 		"a given module in the library": {
 			func(spec *Spec) { spec.Given = []Given{{Path: spec.Dir + "/lib/m.py"}} },
@@ -146,7 +155,7 @@ print(ids[:500] == sorted(ids[:500]), os.stat("%d", dir_fd=fd)[:3], os.stat("mem
 			`print(os.stat("plain").st_uid)`,
 		},
 		"threads and signals": {code: `
-import signal, threading
+import signal
 signal.signal(signal.SIGALRM, lambda *_: None); signal.setitimer(signal.ITIMER_REAL, 1e-3, 1e-3)
 seen = set()
 def look():

@@ -31,7 +31,7 @@ type Recorded struct {
 	Source      []byte            // the script
 	// NewPlan is true if the keys for the whole plan are to be written too.
 	NewPlan bool
-	// SharedPlan is true if other users can read the plan, so that no reply may be put into it.
+	// SharedPlan is true if other users can read the plan, so that even short contents go into samples.
 	SharedPlan bool
 	// Moving holds, by the path of each output or "" for stdout, what differed from one replay to the next.
 	Moving map[string]Moving
@@ -292,7 +292,8 @@ func (d *legDraft) judgeSample(name string, document *format.Document, varies []
 	case total == 0 && len(varies) > 0:
 		d.note("every value in %s varies, so only the names are compared", name)
 	case total > 0 && counts[0] == total, counts[most] > 1 && 2*counts[most] > total:
-		d.note("the samples are too alike to show a mistake: %d of the %d values in %s are %v, "+advice, counts[most], total, name, most)
+		d.note("the samples are too alike to show a mistake: %d of the %d values in %s are %v, "+advice,
+			counts[most], total, name, most)
 	}
 }
 

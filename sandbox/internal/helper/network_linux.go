@@ -67,8 +67,8 @@ func (h *helper) startNetwork() (err error) {
 	return err
 }
 
-// stopNetwork gives up the network namespaces, once the server has been closed. It keeps one that is still as new, since
-// making and removing one costs as much as all the mounts.
+// stopNetwork gives up the network namespaces, once the server has been closed. It keeps one that is still as new,
+// since making and removing one costs as much as all the mounts.
 func (h *helper) stopNetwork() {
 	if h.namespace != nil {
 		close(h.inNamespace)

@@ -43,7 +43,8 @@ func (h *helper) threadFor(t *tree) (*confinedThread, error) {
 	if h.launched = true; reusable && h.idleThread != nil {
 		thread := h.idleThread
 		h.idleThread = nil
-		if thread.hostNetwork == h.Spec.HostNetwork && thread.filter.Equal(trace.NewFilter(h.Level, &h.Spec, thread.caller)) {
+		filter := trace.NewFilter(h.Level, &h.Spec, thread.caller)
+		if thread.hostNetwork == h.Spec.HostNetwork && thread.filter.Equal(filter) {
 			h.enteredPlain = h.ownsNetwork()
 			return thread, nil
 		}

@@ -72,9 +72,11 @@ func (s *rootSpace) HostIdentity(inside string) func(Identity) Identity {
 func (s *rootSpace) FileDevices() map[uint64]uint64 {
 	devices := maps.Clone(s.devices)
 	for path, name := range s.disks {
-		// At User, most mounts are the host's own. One with a server could keep the caller waiting.
+		// At User, most mounts are the host's own. One with a server could keep the caller waiting, and the host's
+		// /dev/shm can be reached through HostDev.
 		var stat unix.Stat_t
-		if s.level == model.User && !KernelPath(path) && !s.layout.HasRemote && unix.Stat(s.at.Proc+name, &stat) == nil {
+		if s.level == model.User && !KernelPath(path) && !hostfs.Within(path, "/dev") && !s.layout.HasRemote &&
+			unix.Stat(s.at.Proc+name, &stat) == nil {
 			devices[stat.Dev] = stat.Dev
 		}
 	}

@@ -48,12 +48,14 @@ func (t *tracer) needBuffer(c *call) bool {
 	return false
 }
 
-// mapMemory has the task call mmap in place of its own call. The function is given the result, and says whether the task
-// is then to make its own call again.
+// mapMemory has the task call mmap in place of its own call. The function is given the result, and says whether the
+// task is then to make its own call again.
 func (c *call) mapMemory(size, protection uint64, mapped func(*call) (repeat bool)) {
 	before := c.registers
 	c.settled, c.afterwards = true, nil
-	c.setCall(c.tid, unix.SYS_MMAP, [7]uint64{2: size, 3: protection, 4: unix.MAP_PRIVATE | unix.MAP_ANONYMOUS, 5: ^uint64(0)})
+	c.setCall(c.tid, unix.SYS_MMAP, [7]uint64{
+		2: size, 3: protection, 4: unix.MAP_PRIVATE | unix.MAP_ANONYMOUS, 5: ^uint64(0),
+	})
 	c.atExit = func(c *call) {
 		if mapped(c) {
 			before.repeat(c.tid)

@@ -34,12 +34,12 @@ func mayUseTrampoline(level model.Level, spec *model.Spec) bool {
 }
 
 // trampolineRules must leave to the tracer each call for which onCall would do more than showIdentity. What is in /proc
-// and /dev is on other devices, and a program that is searched for is either missing or executable.
+// and /dev is on other devices, and so needs no rule.
 func (t *tracer) trampolineRules() trampoline.Rules {
 	spec := t.spec
 	rules := trampoline.Rules{Devices: t.space.FileDevices()}
 	if len(spec.Watch.Compiled) > 0 {
-		rules.Endings = slices.Concat(spec.Watch.Suffixes, spec.Watch.Elsewhere, spec.Watch.Compiled)
+		rules.Endings = slices.Concat(spec.Watch.Suffixes, spec.Watch.Elsewhere)
 	}
 	addName := func(path string) { rules.Endings = append(rules.Endings, "/"+filepath.Base(path)) }
 	for _, s := range spec.Stubs {
@@ -119,6 +119,19 @@ func (t *tracer) tellTrampoline(c *call, change func(*trampoline.Page) trampolin
 			c.store(write.Address, write.Data)
 		}
 	}
+}
+
+// pauseTrampoline is called after each call. While a task's last path was that of a watched source, the tracer must see
+// its next one, to tell whether it is importing that source. Threads share the page, so any such task keeps it paused.
+func (t *tracer) pauseTrampoline(c *call) {
+	if len(t.hooks.all) == 0 || c.looked == "" && !c.pausedTrampoline {
+		return
+	}
+	c.pausedTrampoline = false
+	for _, task := range t.tasks {
+		c.pausedTrampoline = c.pausedTrampoline || task.looked != ""
+	}
+	t.tellTrampoline(c, func(page *trampoline.Page) trampoline.Write { return page.Pause(c.pausedTrampoline) })
 }
 
 // closeTrampoline is called before a task opens a folder that stands for one in /proc. That folder is on an ordinary

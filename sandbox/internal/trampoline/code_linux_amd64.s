@@ -10,11 +10,11 @@
 #define RED_ZONE 128
 
 // These are the places, above the stack pointer, of the arguments that SAVE has pushed, and of a buffer for stat.
-#define SAVED_R10 16
-#define SAVED_DX 24
-#define SAVED_SI 32
-#define SAVED_DI 40
-#define BUFFER 64
+#define SAVED_R10 8
+#define SAVED_DX 16
+#define SAVED_SI 24
+#define SAVED_DI 32
+#define BUFFER 56
 
 #define SAVE \
 	LEAQ  -(RED_ZONE+const_statBytes)(SP), SP; \
@@ -24,11 +24,9 @@
 	PUSHQ SI;  \
 	PUSHQ DX;  \
 	PUSHQ R10; \
-	PUSHQ R8;  \
-	PUSHQ R9
+	PUSHQ R8
 
 #define RESTORE \
-	POPQ R9;  \
 	POPQ R8;  \
 	POPQ R10; \
 	POPQ DX;  \
@@ -57,15 +55,10 @@ TEXT code<>(SB), NOSPLIT|NOFRAME, $0-0
 	MARKED_CALL
 	JMP  answered
 
-	// R9 says whether the last path had one of the endings. The write is avoided, as it is slow on a page of code.
-stat:
-	MOVB  layout_traceNext(BX), R9
-	TESTB R9, R9
-	JEQ   convert
-	MOVB  $0, layout_traceNext(BX)
-
 	// Each call becomes newfstatat, which has a folder in DI, a path in SI, a buffer in DX and flags in R10.
-convert:
+stat:
+	CMPB layout_paused(BX), $0
+	JNE  traced
 	CMPL AX, $const_sysFstatat
 	JEQ  call
 	CMPL AX, $const_sysOpenat
@@ -123,8 +116,17 @@ readable:
 
 nextByte:
 	CMPW (DI), $0x2e2e
-	JNE  step
+	JNE  programs
 	MOVL $1, R11
+
+	// A path with "bin/" may be a search for a program. No byte past the path's end is read.
+programs:
+	CMPW (DI), $('b'|'i'<<8)
+	JNE  step
+	CMPB 2(DI), $'n'
+	JNE  step
+	CMPB 3(DI), $'/'
+	JEQ  traced
 
 step:
 	INCQ  DI
@@ -168,20 +170,20 @@ inLibrary:
 	JEQ   mode
 	CMPB  layout_startUp(BX), $0
 	JEQ   traced
-	JMP   ordinary
+	JMP   answered
 
 ending:
 	CMPL    R8, $const_sysOpenat
 	JEQ     traced
 	SUBQ    $2, DI
 	CMPQ    DI, SI
-	JCS     wanted // The path is too short to tell.
+	JCS     traced // The path is too short to tell.
 	MOVWLZX (DI), CX
 	LEAQ    layout_endings(BX), R10
 
 nextEnding:
 	CMPW CX, (R10)
-	JEQ  wanted
+	JEQ  traced
 	ADDQ $2, R10
 	CMPW -2(R10), $0
 	JNE  nextEnding
@@ -222,9 +224,6 @@ nextDevice:
 	MOVQ 8(R10), CX
 	MOVQ CX, const_statDevice(DX)
 
-ordinary:
-	TESTB R9, R9
-	JNE   traced
 	CMPL  R8, $const_sysOpenat
 	JNE   answered
 	MOVQ  SP, CX
@@ -240,9 +239,6 @@ ordinary:
 answered:
 	MOVL $const_callBytes, R11
 	JMP  leave
-
-wanted:
-	MOVB $1, layout_traceNext(BX)
 
 traced:
 	MOVQ R8, AX

@@ -42,8 +42,11 @@ const moveBytes, callBytes = 5, 2
 // Fits reports whether the call directly follows an instruction that loads its number, or AT_FDCWD as its folder, as it
 // does in the usual C libraries. Each is as long as a jump, and works the same at any address.
 func (s Site) Fits(code []byte) bool {
-	const prefixForR8 = 0x41                                                               // After this byte, the same ones load another register.
-	const call, loadFolder = "\x0f\x05", "\xbf\x9c\xff\xff\xff"                            // syscall; mov $AT_FDCWD, %edi
+	const (
+		prefixForR8 = 0x41                   // After this byte, the same ones load another register.
+		loadFolder  = "\xbf\x9c\xff\xff\xff" // mov $AT_FDCWD, %edi
+		call        = "\x0f\x05"             // syscall
+	)
 	loadNumber := string(binary.LittleEndian.AppendUint32([]byte{0xb8}, uint32(s.Number))) // mov $number, %eax
 	return len(code) == SiteBytes && code[0] != prefixForR8 &&
 		(string(code[1:]) == loadNumber+call || string(code[1:]) == loadFolder+call)

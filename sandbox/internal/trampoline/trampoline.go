@@ -1,9 +1,9 @@
 // Package trampoline builds a page of machine code with which a traced process answers its own ordinary stat calls,
 // and opens the files of its interpreter's library.
 //
-// A stop for the tracer costs over ten times as much as a stat. So the tracer maps this page into the process, and makes
-// the C library jump there just before each such call. The code makes the call with a mark that the seccomp filter lets
-// through. If Rules show that the tracer would have done nothing but correct a device number, the code does that
+// A stop for the tracer costs over ten times as much as a stat. So the tracer maps this page into the process, and
+// makes the C library jump there just before each such call. The code makes the call with a mark that the seccomp filter
+// lets through. If Rules show that the tracer would have done nothing but correct a device number, the code does that
 // itself. In every other case it jumps back to the library's own instruction, where the call is made again and traced.
 //
 // There is code for amd64 only. Elsewhere Serves is always false.
@@ -23,12 +23,11 @@ import (
 const Mark = 0x67617465
 
 // Rules say which answers the tracer need not see. They apply only to a folder, or a regular file that nobody may
-// execute, and to any file that is named by its descriptor.
+// execute, whose path has no "bin/"; and to any file that is named by its descriptor.
 type Rules struct {
 	// Devices gives the number to report for each device. The tracer sees the files on any other.
 	Devices map[uint64]uint64
-	// The tracer sees a path that has one of these endings, and the call after that one too. Only their last two bytes are
-	// compared.
+	// The tracer sees a path that has one of these endings. Only their last two bytes are compared.
 	Endings []string
 	// Endings do not count at or beneath these folders. Until EndStartUp, nor does the tracer see what is missing there.
 	Library []string
@@ -56,8 +55,8 @@ type layout struct {
 	endings [maxEndings + 1]uint16
 	library [1792]byte // each folder is followed by a zero
 
-	off, opens, startUp, traceNext bool
-	emptyPath                      byte
+	off, paused, opens, startUp bool
+	emptyPath                   byte
 }
 
 // Site is a place at which a process has made a system call.
@@ -130,8 +129,16 @@ func (p *Page) EndStartUp() Write {
 	return Write{p.address + uint64(unsafe.Offsetof(p.content.startUp)), []byte{0}}
 }
 
+// Pause returns the write after which the tracer sees every stat and open, or that undoes this.
+func (p *Page) Pause(paused bool) Write {
+	write := Write{p.address + uint64(unsafe.Offsetof(p.content.paused)), []byte{0}}
+	if paused {
+		write.Data[0] = 1
+	}
+	return write
+}
+
 // TurnOff returns the write after which the tracer sees every call.
 func (p *Page) TurnOff() Write {
-	p.content.off = true
 	return Write{p.address + uint64(unsafe.Offsetof(p.content.off)), []byte{1}}
 }
