@@ -1,5 +1,7 @@
 package trampoline
 
+//lint:file-ignore U1000 Some constants are used only by the assembly code, which the linter does not read.
+
 import (
 	"encoding/binary"
 	"slices"
