@@ -49,6 +49,7 @@ type Network struct {
 	TCPPort, UDPPort uint16
 
 	authority func() (*authority, error)
+	trust     trust // only while recording
 	ended     context.Context
 	end       context.CancelFunc
 	working   sync.WaitGroup
@@ -59,8 +60,7 @@ type Network struct {
 	destinations  map[Destination]*destination
 	listeners     []io.Closer
 	log           Log
-	trusted       [][]byte // while recording, the files of authorities that the command has read
-	recorded      int      // the bytes in the talks
+	recorded      int // the bytes in the talks
 }
 
 // Log is what a Network has seen.
@@ -99,7 +99,8 @@ func NewNetwork(spec *model.Spec, dir string, inside func(func()), resolved map[
 	n := &Network{
 		spec: spec, dir: dir, inside: inside, resolved: resolved, destinations: map[Destination]*destination{},
 		http: newTable(spec.HTTP, httpRule), sockets: newTable(spec.Sockets, socketRule), names: readNameTable(),
-		authority: sync.OnceValues(newAuthority),
+		authority: sync.OnceValues(func() (*authority, error) { return newAuthority(trustedName) }),
+		trust:     trust{bundles: map[string]bool{}},
 	}
 	n.ended, n.end = context.WithCancel(context.Background())
 	err := errors.Join(os.Mkdir(dir, 0o755), os.Chmod(dir, 0o755))

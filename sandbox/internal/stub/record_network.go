@@ -3,10 +3,8 @@ package stub
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"io"
 	"net"
-	"slices"
 	"time"
 
 	"github.com/gate/gate/sandbox/internal/model"
@@ -118,7 +116,11 @@ func (n *Network) record(d *destination, client net.Conn, dial func() (net.Conn,
 		if err := upstream.Handshake(); err != nil {
 			return nil, err
 		}
-		return n.standInFor(upstream.ConnectionState().PeerCertificates, hostsOf(d, hello), tap.talk)
+		chain := upstream.ConnectionState().PeerCertificates
+		n.mu.Lock()
+		tap.talk.Expires = chain[0].NotAfter.Unix()
+		n.mu.Unlock()
+		return n.standInFor(chain, hostsOf(d, hello))
 	}})
 	err = secured.Handshake()
 	n.mu.Lock()
@@ -127,35 +129,4 @@ func (n *Network) record(d *destination, client net.Conn, dial func() (net.Conn,
 	if err == nil {
 		relay(secured, upstream, tap)
 	}
-}
-
-// standInFor returns a certificate that a client trusts only if it would have trusted the server's own. So a script
-// that checks certificates still sends nothing to a server that it should not.
-func (n *Network) standInFor(chain []*x509.Certificate, hosts []string, talk *model.Talk) (*tls.Certificate, error) {
-	options := x509.VerifyOptions{DNSName: hosts[0], Roots: x509.NewCertPool(), Intermediates: x509.NewCertPool()}
-	for _, certificate := range chain[1:] {
-		options.Intermediates.AddCert(certificate)
-	}
-	n.mu.Lock()
-	talk.Expires = chain[0].NotAfter.Unix()
-	bundles := slices.Clone(n.trusted)
-	n.mu.Unlock()
-	for _, bundle := range bundles {
-		options.Roots.AppendCertsFromPEM(bundle)
-	}
-	_, err := chain[0].Verify(options)
-	if err != nil {
-		// Some clients read the system's authorities only once they have the certificate.
-		options.Roots = nil
-		_, err = chain[0].Verify(options)
-	}
-	signer := n.authority
-	if err != nil {
-		signer = newAuthority
-	}
-	a, err := signer()
-	if err != nil {
-		return nil, err
-	}
-	return a.issue(hosts, chain[0].NotAfter)
 }

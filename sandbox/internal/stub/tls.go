@@ -37,13 +37,22 @@ var (
 	never   = time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC)
 )
 
-func newAuthority() (*authority, error) {
+// The names of authorities, each with its hash, which names the file in which OpenSSL looks for it in a folder. A client
+// that has one authority of a name looks for no other, so those of unknown servers need a name of their own.
+const (
+	trustedName, trustedFile = "gate sandbox", "437efd71.0"
+	unknownName, unknownFile = "gate recording", "f9ee39f8.0"
+)
+
+const maxBundleBytes = 4 << 20
+
+func newAuthority(name string) (*authority, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return nil, err
 	}
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "gate sandbox"}, NotBefore: longAgo, NotAfter: never,
+		Subject: pkix.Name{CommonName: name}, NotBefore: longAgo, NotAfter: never,
 		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign | x509.KeyUsageCRLSign,
 	}
 	raw, err := x509.CreateCertificate(rand.Reader, template, template, &key.PublicKey, key)
@@ -112,24 +121,20 @@ var bundleNames = []string{
 func (n *Network) MayBeBundle(path string) bool {
 	dir, name := filepath.Split(path)
 	extension := filepath.Ext(name)
-	return n.spec.UsesTLS() && (name == hashedName || (extension == ".pem" || extension == ".crt") &&
+	return n.spec.UsesTLS() && (name == trustedFile || name == unknownFile || (extension == ".pem" || extension == ".crt") &&
 		(dir != "/etc/ssl/certs/" || slices.Contains(bundleNames, name)))
 }
-
-// hashedName is the file in which OpenSSL looks for the sandbox's authority, in a folder of them. It is a hash of the
-// authority's name.
-const hashedName = "437efd71.0"
 
 // Bundle returns a copy of a file of trusted authorities, with the sandbox's own added at the end. So a client trusts it
 // whichever file it reads. It returns "" for any other file. The file's content is at another path, if it is anywhere.
 func (n *Network) Bundle(path, content string) string {
-	const maxBundleBytes = 4 << 20
+	name := filepath.Base(path)
 	var text []byte
 	if info, err := os.Stat(content); err != nil {
 		// A host may have no authorities at all, as a small container does not.
 		isSystems := strings.HasPrefix(path, "/etc/ssl/") || strings.HasPrefix(path, "/etc/pki/") ||
 			strings.HasPrefix(path, "/usr/lib/ssl/")
-		if name := filepath.Base(path); name != hashedName && (!isSystems || !slices.Contains(bundleNames, name)) {
+		if name != trustedFile && name != unknownFile && (!isSystems || !slices.Contains(bundleNames, name)) {
 			return ""
 		}
 	} else if !info.Mode().IsRegular() || info.Size() > maxBundleBytes || info.Mode()&0o004 == 0 && n.spec.User != nil {
@@ -141,16 +146,19 @@ func (n *Network) Bundle(path, content string) string {
 	if err != nil {
 		return ""
 	}
-	if n.spec.Record {
-		n.mu.Lock()
-		n.trusted = append(n.trusted, text)
-		n.mu.Unlock()
+	added := []*authority{a}
+	if n.spec.Record && name == unknownFile {
+		added = append(added, n.trust.read(readFolder(filepath.Dir(content)))...)
+	} else if n.spec.Record {
+		added = append(added, n.trust.read(text)...)
+	}
+	for _, a := range added {
+		text = append(append(text, '\n'), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: a.certificate.Raw})...)
 	}
 	copied := filepath.Join(n.dir, fmt.Sprintf("%x.pem", sha256.Sum256(text)))
 	if _, err := os.Stat(copied); err == nil {
 		return copied
 	}
-	text = append(append(text, '\n'), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: a.certificate.Raw})...)
 	if cmp.Or(os.WriteFile(copied, text, 0o644), os.Chmod(copied, 0o644)) != nil {
 		return ""
 	}

@@ -1,0 +1,107 @@
+package stub
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+)
+
+// This file passes on to a recorded client the choice of whether to trust a real server. So a script that checks
+// certificates still sends nothing to a server that it should not.
+//
+// A client may read its authorities before the server's certificate is known, or after: curl reads them once it has
+// sent its hello, and OpenSSL looks in a folder only when it has the certificate. Neither order may change the result.
+
+// trust matches the real servers' certificates with the authorities that the command reads. It is safe for concurrent
+// use.
+type trust struct {
+	mu      sync.Mutex
+	bundles map[string]bool // the texts that have been read
+	unknown []unknownServer
+}
+
+// unknownServer is one that no authority had vouched for when a client reached it.
+type unknownServer struct {
+	chain []*x509.Certificate
+	host  string
+	// signer signs for this server alone. It is added only to the bundles that vouch for the real certificate.
+	signer *authority
+}
+
+// trustedBy reports whether the server's certificate is good by some authorities. If they are nil, it uses the system's.
+func (s unknownServer) trustedBy(roots *x509.CertPool) bool {
+	options := x509.VerifyOptions{DNSName: s.host, Roots: roots, Intermediates: x509.NewCertPool()}
+	for _, certificate := range s.chain[1:] {
+		options.Intermediates.AddCert(certificate)
+	}
+	_, err := s.chain[0].Verify(options)
+	return err == nil
+}
+
+// standInFor returns the certificate that a client gets in place of a real server's.
+func (n *Network) standInFor(chain []*x509.Certificate, hosts []string) (*tls.Certificate, error) {
+	signer, err := n.trust.signerFor(unknownServer{chain: chain, host: hosts[0]}, n.authority)
+	if err != nil {
+		return nil, err
+	}
+	return signer.issue(hosts, chain[0].NotAfter)
+}
+
+func (t *trust) signerFor(server unknownServer, trusted func() (*authority, error)) (_ *authority, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	roots := x509.NewCertPool()
+	for bundle := range t.bundles {
+		roots.AppendCertsFromPEM([]byte(bundle))
+	}
+	// Some clients have the system's authorities built in.
+	if server.trustedBy(roots) || server.trustedBy(nil) {
+		return trusted()
+	}
+	if i := slices.IndexFunc(t.unknown, func(other unknownServer) bool {
+		return other.host == server.host && slices.EqualFunc(other.chain, server.chain, (*x509.Certificate).Equal)
+	}); i >= 0 {
+		return t.unknown[i].signer, nil
+	}
+	if server.signer, err = newAuthority(unknownName); err == nil {
+		t.unknown = append(t.unknown, server)
+	}
+	return server.signer, err
+}
+
+// read notes a bundle that the command reads, and returns the signers of the unknown servers that it vouches for.
+func (t *trust) read(bundle []byte) (signers []*authority) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.bundles[string(bundle)] = true; len(t.unknown) == 0 {
+		return nil
+	}
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(bundle)
+	for _, server := range t.unknown {
+		if server.trustedBy(roots) {
+			signers = append(signers, server.signer)
+		}
+	}
+	return signers
+}
+
+// readFolder returns the authorities of a folder that `openssl rehash` has prepared, as one bundle.
+func readFolder(dir string) (bundle []byte) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if hashed, _ := filepath.Match("????????.[0-9]", entry.Name()); !hashed {
+			continue
+		}
+		path := filepath.Join(dir, entry.Name())
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() &&
+			info.Size() <= int64(maxBundleBytes-len(bundle)) {
+			text, _ := os.ReadFile(path)
+			bundle = append(append(bundle, text...), '\n')
+		}
+	}
+	return bundle
+}
