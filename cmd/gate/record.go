@@ -93,7 +93,7 @@ func (c *recordCommand) Run(s *session) error {
 		out.Leg(leg, view)
 	}
 	if verdict.Verdict == gate.Pass {
-		out.Line("next: `gate run NEW_SCRIPT --plan %s` holds a new version to the same values", shown(saved.Plan))
+		out.Line("next: `gate run NEW_SCRIPT --plan %s` checks that a new version gives the same values", shown(saved.Plan))
 		suggestFaults(out, shown(saved.Plan))
 		return nil
 	}

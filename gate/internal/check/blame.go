@@ -58,11 +58,17 @@ func (j *judge) checkSandbox() {
 	}
 }
 
+const whyDistrusted = "it may pin the server's certificate, present one of its own, or keep its authorities in a file " +
+	"that is not named .pem or .crt"
+
 func (j *judge) adviseOnObstacle(o sandbox.Obstacle) string {
 	switch {
+	case o.Kind == sandbox.ObstacleDistrusted && j.Result.Recording != nil:
+		return "if the script fails without the gate too, fix that first\nif not, " + whyDistrusted + ", and cannot be " +
+			"recorded; write a plan with `gate init`, and let it through with\nconnect = [" + quote.TOML(o.Call) + "]"
 	case o.Kind == sandbox.ObstacleDistrusted:
-		return "it may pin the server's certificate, or keep its authorities in a file that is not named .pem or .crt; " +
-			"let it through to a test server with `connect`"
+		return whyDistrusted + "; remove the stub, and let it through to a test server with\nconnect = [" +
+			quote.TOML(o.Call) + "]\nif it only wants to look at the certificate, give the stub `expires` and no body"
 	case o.Kind == sandbox.ObstacleSlowTracer:
 		return "raise timeout, or see why it makes so many calls"
 	case j.Level == sandbox.User && (o.Kind == sandbox.ObstacleClosedProcess || o.Kind == sandbox.ObstaclePrivilege):

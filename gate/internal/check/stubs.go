@@ -86,7 +86,8 @@ func (l Leg) describeRequest(r sandbox.Request) unanswered {
 		u.what, u.stub = u.what+" on "+l.show(r.Socket), u.stub+"\nsocket = "+quote.TOML(l.show(r.Socket))
 	}
 	if r.Method == "" {
-		u.stub += "\n# expires = \"2030-01-31T00:00:00Z\"  # it only looked at the certificate"
+		u.stub += "\n# expires = \"2030-01-31T00:00:00Z\"  # it only looked at the certificate\n" +
+			"# If it meant to send a request, it pins the certificate, and needs `connect` in place of a stub."
 		return u
 	} else if r.Method != http.MethodGet {
 		u.stub += "\nmethod = " + quote.TOML(r.Method)

@@ -37,6 +37,8 @@ type Recorded struct {
 	Moving map[string]Moving
 	// Unreplayable lists the addresses of services that are asked something else each time.
 	Unreplayable []string
+	// HandshakesFailed is true if the TLS connections that carried no request made no difference to the result.
+	HandshakesFailed bool
 }
 
 // Moving is the keys that allow for what moves in one output.
@@ -51,6 +53,8 @@ type Leg struct {
 	Outputs map[string][]byte
 	// Took holds how long the real thing took to answer, for each of the leg's stubs, by their key in a plan.
 	Took map[string][]time.Duration
+	// Handshakes holds the URL of each stub that stands for a TLS connection that carried no request.
+	Handshakes []string
 }
 
 // Sample is a file, a folder or a link beneath the leg's folder of samples.

@@ -63,7 +63,7 @@ func (d *legDraft) splitTalks() (requests []request, others []sandbox.Talk) {
 			received.Write(turn.Reply)
 		}
 		before, client, server := len(requests), bufio.NewReader(&sent), bufio.NewReader(&received)
-		for !talk.Cut && talk.At.Network != "udp" {
+		for !talk.Cut && !talk.Refused && talk.At.Network != "udp" {
 			r, ok := d.readExchange(talk, client, server)
 			if !ok {
 				break
@@ -72,6 +72,9 @@ func (d *legDraft) splitTalks() (requests []request, others []sandbox.Talk) {
 		}
 		switch {
 		case len(requests) > before:
+		case talk.TLS && len(talk.Turns) == 0 && d.HandshakesFailed && !d.wasAnswered(talk.At):
+			talk.Refused = true
+			others = append(others, talk)
 		case talk.TLS && !talk.Refused && len(talk.Turns) == 0: // It only looked at the certificate.
 			talk.At.Host = d.hostOf(talk, "")
 			requests = append(requests, request{talk: talk, url: sandbox.URLOf("https", talk.At, "/")})
@@ -80,6 +83,13 @@ func (d *legDraft) splitTalks() (requests []request, others []sandbox.Talk) {
 		}
 	}
 	return requests, others
+}
+
+// wasAnswered reports whether any connection to an address got a reply.
+func (d *legDraft) wasAnswered(at sandbox.Address) bool {
+	return slices.ContainsFunc(d.recording.Talks, func(talk sandbox.Talk) bool {
+		return talk.At == at && slices.ContainsFunc(talk.Turns, func(turn sandbox.Turn) bool { return len(turn.Reply) > 0 })
+	})
 }
 
 func (d *legDraft) readExchange(talk sandbox.Talk, client, server *bufio.Reader) (r request, ok bool) {
@@ -144,6 +154,9 @@ func (d *legDraft) httpStub(r request, url, when string) {
 		d.line("expires = %q", expires.Format(time.RFC3339))
 	}
 	if r.reply == nil {
+		d.leg.Handshakes = append(d.leg.Handshakes, url)
+		d.note("the script only looked at the certificate of %s, and saw the gate's, which has the real one's name and "+
+			"expiry; if it meant to send a request, it rejected that certificate, and the saved outputs are wrong", url)
 		return
 	}
 	_, name, _ := strings.Cut(url, "://")
@@ -237,7 +250,8 @@ func (d *legDraft) whyUnreplayable(talk sandbox.Talk, at sandbox.Address) string
 	name := loginPorts[sandbox.Address{Network: at.Network, Port: at.Port}]
 	switch {
 	case talk.Refused:
-		return "one side refused TLS with the gate in between, as for a pinned certificate or a client's own"
+		return "one side refused TLS with the gate in between, as for a pinned certificate or a client's own, so " +
+			"the saved outputs may be those of a failure, which `gate run --update` replaces"
 	case talk.Cut:
 		return "it is over the limit of " + quote.Size(sandbox.MaxRecordedBytes) + " for all connections"
 	case name != "" && len(talk.Turns) > 0:

@@ -65,6 +65,9 @@ func (o Obstacle) String() string {
 	case ObstacleOtherAnswer:
 		return "the sandbox could not answer " + o.callOnPath() + " as the host would"
 	case ObstacleDistrusted:
+		if o.Doubt {
+			return "a TLS connection to " + o.Call + ", which the sandbox intercepts, was given up"
+		}
 		return "a client did not accept the sandbox's certificate for " + o.Call
 	case ObstacleSlowTracer:
 		return "the tracer slowed it so much that it was stopped before it had used its own time"

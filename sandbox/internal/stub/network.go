@@ -68,10 +68,12 @@ type Log struct {
 	Requests  []model.Request
 	Exchanges []model.Exchange
 	Connects  []model.Connect
-	// Distrusted is the first address at which a client gave up during the handshake of TLS.
+	// Distrusted is the first address at which a client refused the sandbox's certificate.
 	Distrusted string
-	Talks      []*model.Talk // only while recording
-	Overflow   bool
+	// GivenUp is the first address at which TLS was started but never used, which the sandbox may have caused.
+	GivenUp  string
+	Talks    []*model.Talk // only while recording
+	Overflow bool
 }
 
 // Destination is an address as a call gives it.
@@ -92,6 +94,7 @@ type destination struct {
 	expected chan func() (net.Conn, error)
 	reached  atomic.Bool    // the real service has accepted a connection
 	real     *model.Address // where it is relayed to, if it is
+	outcome  tlsOutcome     // guarded by Network.mu
 }
 
 // NewNetwork starts the server for a spec.
@@ -334,7 +337,9 @@ func (n *Network) noteConnect(at model.Endpoint, blocked bool) {
 // Close is called when the command's processes are gone. It reads what they sent last, and returns the log.
 func (n *Network) Close() Log {
 	n.mu.Lock()
-	destinations := slices.Collect(maps.Values(n.destinations))
+	destinations := slices.SortedFunc(maps.Values(n.destinations), func(a, b *destination) int {
+		return cmp.Compare(a.names[0].String(), b.names[0].String())
+	})
 	n.mu.Unlock()
 	// A connection that failed is never accepted, so the wait is bounded.
 	waiting := func(d *destination) bool { return len(d.expected) > 0 }
@@ -347,6 +352,7 @@ func (n *Network) Close() Log {
 	}
 	n.working.Wait()
 	for _, d := range destinations {
+		n.noteOutcome(d)
 		if d.real != nil && d.Path == "" {
 			// A name may have several addresses, of which one is enough.
 			reached := slices.ContainsFunc(destinations, func(other *destination) bool {

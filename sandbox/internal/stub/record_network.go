@@ -1,10 +1,12 @@
 package stub
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"io"
 	"net"
+	"slices"
 	"time"
 
 	"github.com/gate/gate/sandbox/internal/model"
@@ -91,7 +93,7 @@ func (n *Network) recordPackets(d *destination, server net.Conn) net.Conn {
 	return tappedPackets{server, n.newTap(d)}
 }
 
-// record relays a connection. If the client starts TLS, it ends that here and starts its own to the server.
+// record relays a connection, and keeps what both sides say.
 func (n *Network) record(d *destination, client net.Conn, dial func() (net.Conn, error)) {
 	server, err := dial()
 	if err != nil {
@@ -104,29 +106,58 @@ func (n *Network) record(d *destination, client net.Conn, dial func() (net.Conn,
 	}
 	client, server = near.unread(), far.unread()
 	defer context.AfterFunc(n.ended, func() { far.SetDeadline(time.Now().Add(lastWordsTime)) })()
-	tap := n.newTap(d)
-	if !startsTLS(near.pending) {
+	if tap := n.newTap(d); startsTLS(near.pending) {
+		n.recordTLS(d, client, server, tap)
+	} else {
 		relay(client, server, tap)
-		return
 	}
+}
+
+// recordTLS ends the client's TLS here, and starts its own to the server.
+func (n *Network) recordTLS(d *destination, client, server net.Conn, tap *tap) {
 	var upstream *tls.Conn
-	secured := tls.Server(client, &tls.Config{GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+	var expires int64
+	secured := tls.Server(client, &tls.Config{GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+		config := &tls.Config{SessionTicketsDisabled: true}
 		// Whether to trust the server is the client's choice, which standInFor passes on to it.
-		upstream = tls.Client(server, &tls.Config{ServerName: hello.ServerName, InsecureSkipVerify: true})
+		upstream = tls.Client(server, &tls.Config{
+			ServerName: hello.ServerName, InsecureSkipVerify: true,
+			GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+				config.ClientAuth = tls.RequestClientCert
+				return &tls.Certificate{}, nil
+			},
+		})
 		if err := upstream.Handshake(); err != nil {
 			return nil, err
 		}
 		chain := upstream.ConnectionState().PeerCertificates
-		n.mu.Lock()
-		tap.talk.Expires = chain[0].NotAfter.Unix()
-		n.mu.Unlock()
-		return n.standInFor(chain, hostsOf(d, hello))
+		expires = chain[0].NotAfter.Unix()
+		certificate, err := n.standInFor(chain, hostsOf(d, hello))
+		if err == nil {
+			config.Certificates = []tls.Certificate{*certificate}
+		}
+		return config, err
 	}})
-	err = secured.Handshake()
-	n.mu.Lock()
-	tap.talk.TLS, tap.talk.Refused = true, err != nil
-	n.mu.Unlock()
+	err := secured.Handshake()
 	if err == nil {
 		relay(secured, upstream, tap)
 	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	talk := tap.talk
+	// The client's own certificate cannot be passed on without its key, which matters if the server then refuses.
+	unproven := len(secured.ConnectionState().PeerCertificates) > 0 && len(talk.Turns) > 0 &&
+		!slices.ContainsFunc(talk.Turns, wasServed)
+	talk.TLS, talk.Expires, talk.Refused = true, expires, err != nil || unproven
+	if talk.Refused || len(talk.Turns) == 0 {
+		d.outcome = max(d.outcome, tlsGivenUp)
+	} else {
+		d.outcome = tlsUsed
+	}
+}
+
+// wasServed reports whether a turn has a reply, other than one of HTTP that blames the client.
+func wasServed(turn model.Turn) bool {
+	version, status, _ := bytes.Cut(turn.Reply, []byte(" "))
+	return len(turn.Reply) > 0 && !(bytes.HasPrefix(version, []byte("HTTP/")) && bytes.HasPrefix(status, []byte("4")))
 }

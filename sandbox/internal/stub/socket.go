@@ -95,6 +95,7 @@ func (c *conversation) hear(patience time.Duration) bool {
 }
 
 func (n *Network) serveSocket(d *destination, conn net.Conn) {
+	outcome := tlsUsed
 	if slices.ContainsFunc(n.spec.Sockets, func(s model.SocketStub) bool { return s.TLS && n.covers(s.At, d.names) }) {
 		secured := tls.Server(conn, n.serverConfig(d))
 		if secured.Handshake() != nil {
@@ -104,6 +105,11 @@ func (n *Network) serveSocket(d *destination, conn net.Conn) {
 			return
 		}
 		conn = secured
+		defer func() {
+			n.mu.Lock()
+			defer n.mu.Unlock()
+			d.outcome = max(d.outcome, outcome)
+		}()
 	}
 	c := &conversation{Conn: conn}
 	stub, _ := n.takeSocket(d, func(when string) int { return -len(when) })
@@ -129,6 +135,7 @@ func (n *Network) serveSocket(d *destination, conn net.Conn) {
 				n.noteUnanswered(d, c.pending, false)
 			} else if !heard {
 				n.noteProbe(d)
+				outcome = tlsGivenUp
 			}
 			return
 		}

@@ -168,6 +168,9 @@ func (r *Recorder) AddServed(log stub.Log) {
 	if log.Distrusted != "" {
 		r.obstacles.add(model.Obstacle{Kind: model.ObstacleDistrusted, Call: log.Distrusted})
 	}
+	if log.GivenUp != "" {
+		r.obstacles.add(model.Obstacle{Kind: model.ObstacleDistrusted, Call: log.GivenUp, Doubt: true})
+	}
 	if log.Overflow {
 		r.caveats.add(fmt.Sprintf("only the first %d requests are listed", MaxListed))
 	}
