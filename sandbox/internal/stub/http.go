@@ -3,9 +3,7 @@ package stub
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"compress/gzip"
-	"crypto/tls"
 	"fmt"
 	"io"
 	"net"
@@ -109,46 +107,6 @@ func (n *Network) serveWeb(d *destination, conn net.Conn) {
 		defer n.mu.Unlock()
 		i := slices.IndexFunc(n.spec.HTTP, func(s model.HTTPStub) bool { return n.covers(s.At, d.names) })
 		n.noteRequest(model.Request{URL: model.URLOf(scheme, d.names[0], "/"), Stub: i})
-	}
-}
-
-// handshake returns nil if the client gave up. It also reports whether the client said that it would speak HTTP.
-func (n *Network) handshake(d *destination, conn net.Conn) (secured *tls.Conn, offersHTTP bool) {
-	config := n.serverConfig(d)
-	config.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
-		offersHTTP = slices.Contains(hello.SupportedProtos, "http/1.1")
-		return nil, nil
-	}
-	if secured = tls.Server(conn, config); secured.Handshake() == nil {
-		return secured, offersHTTP
-	}
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	// A certificate that the spec lets expire is meant to be refused.
-	if i := n.expiring(d); i >= 0 {
-		n.noteRequest(model.Request{URL: model.URLOf("https", d.names[0], "/"), Stub: i})
-		if n.awaitsRequest(d) {
-			d.outcome = max(d.outcome, tlsGivenUp)
-		}
-	} else if !n.spec.UsesTLS() {
-		n.noteRequest(model.Request{URL: model.URLOf("https", d.names[0], "/*"), Stub: -1})
-	} else {
-		n.log.Distrusted = cmp.Or(n.log.Distrusted, d.names[0].String())
-	}
-	return nil, false
-}
-
-// noteOpening keeps what a client did after the handshake.
-func (n *Network) noteOpening(d *destination, spoke, offersHTTP bool) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	switch {
-	case spoke:
-		d.outcome = tlsUsed
-	case offersHTTP && (n.awaitsRequest(d) || n.hasHTTP(d.names) && n.expiring(d) < 0):
-		d.outcome = max(d.outcome, tlsRejected)
-	case n.awaitsRequest(d):
-		d.outcome = max(d.outcome, tlsGivenUp)
 	}
 }
 

@@ -112,39 +112,6 @@ func (n *Network) serverConfig(d *destination) *tls.Config {
 	}}
 }
 
-// tlsOutcome says how far the TLS connections to one destination got. A later one overrides an earlier one, since a
-// client with a pool of connections may leave some unused.
-type tlsOutcome int
-
-const (
-	// tlsGivenUp means that a client left without an exchange. It may have wanted only the certificate.
-	tlsGivenUp tlsOutcome = iota + 1
-	// tlsRejected means that a client offered to speak HTTP, saw the certificate, and left, as one that pins it does.
-	tlsRejected
-	tlsUsed
-)
-
-func (n *Network) noteOutcome(d *destination) {
-	switch d.outcome {
-	case tlsGivenUp:
-		n.log.GivenUp = cmp.Or(n.log.GivenUp, d.names[0].String())
-	case tlsRejected:
-		n.log.Distrusted = cmp.Or(n.log.Distrusted, d.names[0].String())
-	}
-}
-
-// awaitsRequest reports whether a destination has a stub with a body, behind a certificate that has not expired.
-func (n *Network) awaitsRequest(d *destination) bool {
-	now := time.Now()
-	if n.spec.Clock.Set {
-		now = time.Unix(0, n.spec.Clock.Start)
-	}
-	if i := n.expiring(d); i >= 0 && n.spec.HTTP[i].Expires < now.Unix() {
-		return false
-	}
-	return slices.ContainsFunc(n.spec.HTTP, func(s model.HTTPStub) bool { return len(s.Body) > 0 && n.covers(s.At, d.names) })
-}
-
 // bundleNames are those of the files in which systems and libraries keep the authorities that they trust.
 var bundleNames = []string{
 	"ca-certificates.crt", "ca-bundle.crt", "ca-bundle.pem", "tls-ca-bundle.pem", "cacert.pem", "cert.pem",
@@ -154,8 +121,8 @@ var bundleNames = []string{
 func (n *Network) MayBeBundle(path string) bool {
 	dir, name := filepath.Split(path)
 	extension := filepath.Ext(name)
-	return n.spec.UsesTLS() && (name == trustedFile || name == unknownFile || (extension == ".pem" || extension == ".crt") &&
-		(dir != "/etc/ssl/certs/" || slices.Contains(bundleNames, name)))
+	return n.spec.UsesTLS() && (name == trustedFile || name == unknownFile ||
+		(extension == ".pem" || extension == ".crt") && (dir != "/etc/ssl/certs/" || slices.Contains(bundleNames, name)))
 }
 
 // Bundle returns a copy of a file of trusted authorities, with the sandbox's own added at the end. So a client trusts it
