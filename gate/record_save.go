@@ -15,7 +15,6 @@ import (
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/evidence"
 	"github.com/gate/gate/gate/internal/files"
-	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/runner"
 	"github.com/gate/gate/gate/internal/starter"
@@ -40,7 +39,7 @@ func (r *recorder) save(ctx context.Context, seen starter.Observation) (*Recordi
 	if err := r.replayTwice(ctx, s, leg, &recorded); err != nil {
 		return nil, nil, err
 	}
-	if leg = starter.WriteLeg(recorded); len(recorded.Unreplayable) > 0 || recorded.HandshakesFailed {
+	if leg = starter.WriteLeg(recorded); len(recorded.Unreplayable)+len(recorded.Rejected) > 0 {
 		if err := cmp.Or(r.undo(), r.saveSamples(leg.Samples)); err != nil {
 			return nil, nil, err
 		}
@@ -140,15 +139,11 @@ func (r *recorder) replayTwice(ctx context.Context, s *Session, leg starter.Leg,
 		Source: evidence.Sandboxes(s.pool, s.limit, r.Debug),
 	}
 	defer replayer.Source.Close()
-	changes := []func(*sandbox.Spec){func(*sandbox.Spec) {}, slower(leg)}
-	if len(leg.Handshakes) > 0 {
-		changes = append(changes, refusing(leg.Handshakes))
-	}
-	results := make([]*sandbox.Result, len(changes))
-	group, ctx := errgroup.WithContext(ctx)
-	for i, change := range changes {
+	var results [2]*sandbox.Result
+	group, both := errgroup.WithContext(ctx)
+	for i, change := range []func(*sandbox.Spec){func(*sandbox.Spec) {}, slower(leg)} {
 		group.Go(func() (err error) {
-			results[i], err = replayer.Try(ctx, job, change)
+			results[i], err = replayer.Try(both, job, change)
 			return err
 		})
 	}
@@ -173,41 +168,11 @@ func (r *recorder) replayTwice(ctx context.Context, s *Session, leg starter.Leg,
 			recorded.Unreplayable = append(recorded.Unreplayable, exchange.Address)
 		}
 	}
-	recorded.HandshakesFailed = len(leg.Handshakes) > 0 && results[0].Exit == recorded.Result.Exit &&
-		sameResult(expected, results[0], results[1], results[2])
-	return nil
-}
-
-// refusing changes a replay so that some servers are down. A client that pins a certificate ends its connection after
-// the handshake, just as one that only looks at it does. They differ in whether they need the server at all.
-func refusing(urls []string) func(*sandbox.Spec) {
-	return func(spec *sandbox.Spec) {
-		spec.HTTP = quote.Each(spec.HTTP, func(stub sandbox.HTTPStub) sandbox.HTTPStub {
-			stub.Refused = slices.Contains(urls, stub.URL)
-			return stub
-		})
+	// A replay that goes wrong for some other reason would show nothing.
+	if results[0].Exit == recorded.Result.Exit {
+		recorded.Rejected, err = handshakeTrials{replayer, job, results[0], results[1]}.rejected(ctx, leg.Handshakes)
 	}
-}
-
-// sameResult reports whether a changed replay differs from the first only in values that a second one moved too.
-func sameResult(expected check.Leg, first, second, changed *sandbox.Result) bool {
-	differences := func(other *sandbox.Result) (all []string, whole bool) {
-		whole = other.Exit == first.Exit
-		others := expected.Contents(other)
-		for _, content := range expected.Contents(first) {
-			if content.SameAs == "" {
-				continue
-			}
-			i := slices.IndexFunc(others, func(c check.Content) bool { return c.Name == content.Name })
-			whole = whole && i >= 0 && content.Differences(others[i], func(d format.Difference) {
-				all = append(all, fmt.Sprintf("%q %v %q", content.Name, d.Kind, d.Key))
-			}) == nil
-		}
-		return all, whole
-	}
-	moving, _ := differences(second)
-	found, whole := differences(changed)
-	return whole && !slices.ContainsFunc(found, func(d string) bool { return !slices.Contains(moving, d) })
+	return err
 }
 
 // slower changes a replay as a slower host would: it gets going later, and each stub takes as long as the real thing

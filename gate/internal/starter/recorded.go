@@ -37,8 +37,8 @@ type Recorded struct {
 	Moving map[string]Moving
 	// Unreplayable lists the addresses of services that are asked something else each time.
 	Unreplayable []string
-	// HandshakesFailed is true if the TLS connections that carried no request made no difference to the result.
-	HandshakesFailed bool
+	// Rejected lists those of Leg.Handshakes at which the script rejected the sandbox's certificate.
+	Rejected []sandbox.Address
 }
 
 // Moving is the keys that allow for what moves in one output.
@@ -52,9 +52,16 @@ type Leg struct {
 	// Outputs holds what each output was, by the same keys as Recorded.Moving.
 	Outputs map[string][]byte
 	// Took holds how long the real thing took to answer, for each of the leg's stubs, by their key in a plan.
-	Took map[string][]time.Duration
-	// Handshakes holds the URL of each stub that stands for a TLS connection that carried no request.
-	Handshakes []string
+	Took       map[string][]time.Duration
+	Handshakes []Handshake
+}
+
+// Handshake is a server to which the script made a TLS connection that carried no request.
+type Handshake struct {
+	At   sandbox.Address
+	URLs []string // of all its stubs
+	// These say whether any such connection offered to speak HTTP, and whether any did not.
+	ByHTTPClient, ByOtherClient bool
 }
 
 // Sample is a file, a folder or a link beneath the leg's folder of samples.

@@ -57,13 +57,21 @@ func holdsHost(text, name string) bool {
 // splitTalks reads the talks that are HTTP as requests, and returns the others as they are.
 func (d *legDraft) splitTalks() (requests []request, others []sandbox.Talk) {
 	for _, talk := range d.recording.Talks {
+		// A stub for any of the server's other exchanges would keep `connect` from letting these through.
+		if slices.Contains(d.Rejected, talk.At) || slices.ContainsFunc(d.recording.Talks, func(other sandbox.Talk) bool {
+			return other.At == talk.At && other.ClientCertificate
+		}) {
+			talk.Refused = true
+			others = append(others, talk)
+			continue
+		}
 		var sent, received bytes.Buffer
 		for _, turn := range talk.Turns {
 			sent.Write(turn.Sent)
 			received.Write(turn.Reply)
 		}
 		before, client, server := len(requests), bufio.NewReader(&sent), bufio.NewReader(&received)
-		for !talk.Cut && !talk.Refused && talk.At.Network != "udp" {
+		for !talk.Cut && talk.At.Network != "udp" {
 			r, ok := d.readExchange(talk, client, server)
 			if !ok {
 				break
@@ -72,12 +80,11 @@ func (d *legDraft) splitTalks() (requests []request, others []sandbox.Talk) {
 		}
 		switch {
 		case len(requests) > before:
-		case talk.TLS && len(talk.Turns) == 0 && d.HandshakesFailed && !d.wasAnswered(talk.At):
-			talk.Refused = true
-			others = append(others, talk)
 		case talk.TLS && !talk.Refused && len(talk.Turns) == 0: // It only looked at the certificate.
-			talk.At.Host = d.hostOf(talk, "")
-			requests = append(requests, request{talk: talk, url: sandbox.URLOf("https", talk.At, "/")})
+			at := talk.At
+			at.Host = d.hostOf(talk, "")
+			requests = append(requests, request{talk: talk, url: sandbox.URLOf("https", at, "/")})
+			d.noteHandshake(talk, at)
 		default:
 			others = append(others, talk)
 		}
@@ -85,11 +92,22 @@ func (d *legDraft) splitTalks() (requests []request, others []sandbox.Talk) {
 	return requests, others
 }
 
-// wasAnswered reports whether any connection to an address got a reply.
-func (d *legDraft) wasAnswered(at sandbox.Address) bool {
-	return slices.ContainsFunc(d.recording.Talks, func(talk sandbox.Talk) bool {
-		return talk.At == at && slices.ContainsFunc(talk.Turns, func(turn sandbox.Turn) bool { return len(turn.Reply) > 0 })
-	})
+func (d *legDraft) noteHandshake(talk sandbox.Talk, named sandbox.Address) {
+	if d.handshakeAt(talk.At) == nil {
+		d.leg.Handshakes = append(d.leg.Handshakes, Handshake{At: talk.At})
+		d.note("the script sent nothing on a TLS connection to %s, and seems only to look at the certificate; it saw "+
+			"the gate's, with the real one's expiry; if it meant to send a request, the saved outputs are wrong",
+			named.String())
+	}
+	h := d.handshakeAt(talk.At)
+	h.ByHTTPClient, h.ByOtherClient = h.ByHTTPClient || talk.OffersHTTP, h.ByOtherClient || !talk.OffersHTTP
+}
+
+func (d *legDraft) handshakeAt(at sandbox.Address) *Handshake {
+	if i := slices.IndexFunc(d.leg.Handshakes, func(h Handshake) bool { return h.At == at }); i >= 0 {
+		return &d.leg.Handshakes[i]
+	}
+	return nil
 }
 
 func (d *legDraft) readExchange(talk sandbox.Talk, client, server *bufio.Reader) (r request, ok bool) {
@@ -147,6 +165,10 @@ func (d *legDraft) requests(requests []request) {
 
 func (d *legDraft) httpStub(r request, url, when string) {
 	d.line("\n[[leg.http]]\nurl = %s", quote.TOML(url))
+	if h := d.handshakeAt(r.talk.At); h != nil {
+		parsed, _, _ := sandbox.ParseURL(url)
+		h.URLs = append(h.URLs, parsed)
+	}
 	if r.talk.At.Network == "unix" {
 		d.line("socket = %s", quote.TOML(d.named(r.talk.At.Host)))
 	}
@@ -154,9 +176,6 @@ func (d *legDraft) httpStub(r request, url, when string) {
 		d.line("expires = %q", expires.Format(time.RFC3339))
 	}
 	if r.reply == nil {
-		d.leg.Handshakes = append(d.leg.Handshakes, url)
-		d.note("the script only looked at the certificate of %s, and saw the gate's, which has the real one's name and "+
-			"expiry; if it meant to send a request, it rejected that certificate, and the saved outputs are wrong", url)
 		return
 	}
 	_, name, _ := strings.Cut(url, "://")

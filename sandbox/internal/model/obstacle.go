@@ -68,7 +68,7 @@ func (o Obstacle) String() string {
 		if o.Doubt {
 			return "a TLS connection to " + o.Call + ", which the sandbox intercepts, was given up"
 		}
-		return "a client did not accept the sandbox's certificate for " + o.Call
+		return "a client hung up when it saw the sandbox's certificate for " + o.Call
 	case ObstacleSlowTracer:
 		return "the tracer slowed it so much that it was stopped before it had used its own time"
 	}

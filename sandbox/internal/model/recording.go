@@ -119,7 +119,10 @@ type Talk struct {
 	Closed   bool // the server hung up first
 	// Refused is true if the handshake of TLS could not be completed with the sandbox in between.
 	Refused bool
-	Cut     bool // it is over a limit
+	// ClientCertificate is true if the server asked for one and the client gave one, which the sandbox cannot pass on.
+	ClientCertificate bool
+	OffersHTTP        bool // the client named HTTP in its handshake
+	Cut               bool // it is over a limit
 }
 
 // Turn is what a client sent, and what came back before it sent more.

@@ -83,14 +83,14 @@ func (n *Network) serveWeb(d *destination, conn net.Conn) {
 	start, conn := opening(conn, patience)
 	scheme := "http"
 	if startsTLS(start) {
-		secured, offersHTTP := n.handshake(d, conn)
+		secured, forHTTP := n.handshake(d, conn)
 		if secured == nil {
 			return
 		}
 		defer secured.Close()
 		scheme = "https"
 		start, conn = opening(secured, patience)
-		n.noteOpening(d, len(start) > 0, offersHTTP)
+		n.noteOpening(d, len(start) > 0, forHTTP)
 	}
 	switch {
 	case requestStart().Match(start):

@@ -70,7 +70,7 @@ type Log struct {
 	Connects  []model.Connect
 	// Distrusted is the first address at which a client refused the sandbox's certificate.
 	Distrusted string
-	// GivenUp is the first address at which TLS was started but never used, which the sandbox may have caused.
+	// GivenUp is the first address at which a TLS connection came to nothing, which the sandbox may have caused.
 	GivenUp  string
 	Talks    []*model.Talk // only while recording
 	Overflow bool
@@ -94,7 +94,7 @@ type destination struct {
 	expected chan func() (net.Conn, error)
 	reached  atomic.Bool    // the real service has accepted a connection
 	real     *model.Address // where it is relayed to, if it is
-	outcome  tlsOutcome     // guarded by Network.mu
+	tls      tlsOutcome     // guarded by Network.mu
 }
 
 // NewNetwork starts the server for a spec.

@@ -1,12 +1,10 @@
 package stub
 
 import (
-	"bytes"
 	"context"
 	"crypto/tls"
 	"io"
 	"net"
-	"slices"
 	"time"
 
 	"github.com/gate/gate/sandbox/internal/model"
@@ -117,7 +115,9 @@ func (n *Network) record(d *destination, client net.Conn, dial func() (net.Conn,
 func (n *Network) recordTLS(d *destination, client, server net.Conn, tap *tap) {
 	var upstream *tls.Conn
 	var expires int64
+	var forHTTP bool
 	secured := tls.Server(client, &tls.Config{GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+		forHTTP = offersHTTP(hello)
 		config := &tls.Config{SessionTicketsDisabled: true}
 		// Whether to trust the server is the client's choice, which standInFor passes on to it.
 		upstream = tls.Client(server, &tls.Config{
@@ -145,19 +145,7 @@ func (n *Network) recordTLS(d *destination, client, server net.Conn, tap *tap) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	talk := tap.talk
-	// The client's own certificate cannot be passed on without its key, which matters if the server then refuses.
-	unproven := len(secured.ConnectionState().PeerCertificates) > 0 && len(talk.Turns) > 0 &&
-		!slices.ContainsFunc(talk.Turns, wasServed)
-	talk.TLS, talk.Expires, talk.Refused = true, expires, err != nil || unproven
-	if talk.Refused || len(talk.Turns) == 0 {
-		d.outcome = max(d.outcome, tlsGivenUp)
-	} else {
-		d.outcome = tlsUsed
-	}
-}
-
-// wasServed reports whether a turn has a reply, other than one of HTTP that blames the client.
-func wasServed(turn model.Turn) bool {
-	version, status, _ := bytes.Cut(turn.Reply, []byte(" "))
-	return len(turn.Reply) > 0 && !(bytes.HasPrefix(version, []byte("HTTP/")) && bytes.HasPrefix(status, []byte("4")))
+	talk.TLS, talk.Refused, talk.Expires, talk.OffersHTTP = true, err != nil, expires, forHTTP
+	talk.ClientCertificate = len(secured.ConnectionState().PeerCertificates) > 0
+	d.tls.givenUp = d.tls.givenUp || len(talk.Turns) == 0 || talk.ClientCertificate
 }

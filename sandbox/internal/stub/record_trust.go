@@ -93,7 +93,7 @@ func (t *trust) read(bundle []byte) (signers []*authority) {
 func readFolder(dir string) (bundle []byte) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if hashed, _ := filepath.Match("????????.[0-9]", entry.Name()); !hashed {
+		if hashed, _ := filepath.Match(hashedPattern, entry.Name()); !hashed {
 			continue
 		}
 		path := filepath.Join(dir, entry.Name())

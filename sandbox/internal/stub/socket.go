@@ -1,9 +1,7 @@
 package stub
 
 import (
-	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"net"
 	"os"
@@ -95,21 +93,14 @@ func (c *conversation) hear(patience time.Duration) bool {
 }
 
 func (n *Network) serveSocket(d *destination, conn net.Conn) {
-	outcome := tlsUsed
+	spoke := true
 	if slices.ContainsFunc(n.spec.Sockets, func(s model.SocketStub) bool { return s.TLS && n.covers(s.At, d.names) }) {
-		secured := tls.Server(conn, n.serverConfig(d))
-		if secured.Handshake() != nil {
-			n.mu.Lock()
-			defer n.mu.Unlock()
-			n.log.Distrusted = cmp.Or(n.log.Distrusted, d.names[0].String())
+		secured, forHTTP := n.handshake(d, conn)
+		if secured == nil {
 			return
 		}
 		conn = secured
-		defer func() {
-			n.mu.Lock()
-			defer n.mu.Unlock()
-			d.outcome = max(d.outcome, outcome)
-		}()
+		defer func() { n.noteOpening(d, spoke, forHTTP) }()
 	}
 	c := &conversation{Conn: conn}
 	stub, _ := n.takeSocket(d, func(when string) int { return -len(when) })
@@ -135,7 +126,7 @@ func (n *Network) serveSocket(d *destination, conn net.Conn) {
 				n.noteUnanswered(d, c.pending, false)
 			} else if !heard {
 				n.noteProbe(d)
-				outcome = tlsGivenUp
+				spoke = false
 			}
 			return
 		}

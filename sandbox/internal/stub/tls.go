@@ -44,6 +44,9 @@ const (
 	unknownName, unknownFile = "gate recording", "f9ee39f8.0"
 )
 
+// hashedPattern matches the names that `openssl rehash` gives to the authorities in a folder.
+const hashedPattern = "[0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f].[0-9]"
+
 const maxBundleBytes = 4 << 20
 
 func newAuthority(name string) (*authority, error) {
@@ -121,8 +124,18 @@ var bundleNames = []string{
 func (n *Network) MayBeBundle(path string) bool {
 	dir, name := filepath.Split(path)
 	extension := filepath.Ext(name)
-	return n.spec.UsesTLS() && (name == trustedFile || name == unknownFile ||
-		(extension == ".pem" || extension == ".crt") && (dir != "/etc/ssl/certs/" || slices.Contains(bundleNames, name)))
+	if !n.spec.UsesTLS() {
+		return false
+	}
+	isHashed, _ := filepath.Match(hashedPattern, name)
+	return name == trustedFile || name == unknownFile || (extension == ".pem" || extension == ".crt" || isHashed) &&
+		(dir != "/etc/ssl/certs/" || slices.Contains(bundleNames, name))
+}
+
+// NamesOwnAuthority reports whether a path is one at which OpenSSL looks for an authority of the sandbox's.
+func NamesOwnAuthority(path string) bool {
+	numbered := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) + ".0"
+	return numbered == trustedFile || numbered == unknownFile
 }
 
 // Bundle returns a copy of a file of trusted authorities, with the sandbox's own added at the end. So a client trusts it

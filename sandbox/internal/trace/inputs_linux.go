@@ -14,6 +14,7 @@ import (
 	"github.com/gate/gate/sandbox/internal/hostfs"
 	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/rootfs"
+	"github.com/gate/gate/sandbox/internal/stub"
 )
 
 // This file finds the files from which a command gets its data.
@@ -41,6 +42,8 @@ func (t *tracer) mayBeInput(c *call, path string) bool {
 	}
 	switch {
 	case holdsIt(t.at.Scratch), holdsIt(t.at.Tools), holdsIt(t.layout.Home) && t.layout.Home != "", path == t.spec.Script:
+		return false
+	case stub.NamesOwnAuthority(path):
 		return false
 	case c.programName != "" && !sources.IsInterpreter(c.programName):
 		return t.isNamedIn(c, path) && !slices.ContainsFunc(sources.Folders, func(dir string) bool {

@@ -1,7 +1,6 @@
 package trace
 
 import (
-	"cmp"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -38,7 +37,14 @@ func (t *tracer) showSupplied(c *call, to *target) {
 		}
 	case t.network.MayBeBundle(path):
 		if content := t.space.Inside(path); c.action != actLook || unix.Access(content, unix.F_OK) != nil {
-			unconfined(func() { to.file = cmp.Or(t.network.Bundle(path, content), to.file) })
+			var copied string
+			if unconfined(func() { copied = t.network.Bundle(path, content) }); copied == "" {
+				return
+			}
+			if t.spec.Record && unix.Access(content, unix.F_OK) == nil {
+				t.noteInput(c, to) // A replay needs the file that the copy is made from.
+			}
+			to.file = copied
 		}
 	case c.action == actLook && t.network.MayBeSocket(path):
 		// A script often asks whether a daemon's socket is there before it connects.
