@@ -65,6 +65,8 @@ func (r *run) checkDataWasSeen(outcomes []legOutcome) {
 	if r.verdict.NoData {
 		r.notProven("no leg printed or wrote any data")
 	}
+	r.verdict.Unchecked = slices.ContainsFunc(outcomes, func(o legOutcome) bool { return o.hasData }) &&
+		!slices.ContainsFunc(outcomes, func(o legOutcome) bool { return o.checkedData })
 }
 
 // compareOutlines checks each leg that prints values against the legs that print their config.
@@ -92,7 +94,7 @@ func (r *run) compareOutlines(outcomes []legOutcome) {
 			continue
 		}
 		checks := judge.Checks(check.Weigh(check.CompareOutlines(fetch.outline, configs), fetch.job.Leg.Severity,
-			r.strictness()))
+			r.options.Strict))
 		redact.New(r.plan.Language, r.plan.Dir, fetch.job.Leg.Secrets()).Checks(checks)
 		fetch.leg.Checks = append(fetch.leg.Checks, checks...)
 		if fetch.leg.Status = verdict.WorstOf(fetch.leg.Checks); fetch.leg.Status == StatusFail {
@@ -122,7 +124,7 @@ func (r *run) checkPlaceholders() {
 		warn := func(what string) {
 			if !done[what] {
 				done[what] = true
-				r.addChecks(leg.Severity, check.Placeholder(what, r.plan.Version))
+				r.addChecks(leg.Severity, check.Placeholder(what))
 			}
 		}
 		for _, stub := range r.plan.AllStubs(&leg) {

@@ -34,7 +34,7 @@ func (r *run) addFaults(ctx context.Context, batch *legBatch, ordinary []legOutc
 	passed := map[*plan.Leg]bool{}
 	for _, o := range ordinary {
 		if _, known := passed[o.job.Leg]; !o.job.Origin.Added() && (!known || passed[o.job.Leg]) {
-			passed[o.job.Leg] = o.leg.Status == StatusPass || o.leg.Status == StatusWarn
+			passed[o.job.Leg] = o.healthy
 		}
 	}
 	breakables, errs := make([]runner.Breakable, len(legs)), make([]error, len(legs))
@@ -158,8 +158,7 @@ func (c *faultChooser) isHealthy(b runner.Breakable) bool {
 		o.Stable = false
 		return o
 	})
-	status := verdict.WorstOf(judge.Checks(check.Judge(expected, b.Evidence()).Checks))
-	return status == StatusPass || status == StatusWarn
+	return check.Judge(expected, b.Evidence()).Healthy
 }
 
 func (c *faultChooser) checkAccepted() {

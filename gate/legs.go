@@ -24,7 +24,7 @@ import (
 func (r *run) runLegs(ctx context.Context, jobRunner *runner.Runner) error {
 	batch := &legBatch{
 		runner: jobRunner, options: r.options, parallel: r.session.limit.Parallel(),
-		total: len(r.jobs), strictness: r.strictness(), judged: r.judged,
+		total: len(r.jobs), judged: r.judged,
 	}
 	var all []legOutcome
 	for _, admission := range []bool{true, false} {
@@ -84,11 +84,10 @@ func (r *run) admit() bool {
 
 // legBatch takes jobs through the pipeline, in parallel: job, evidence, checks, leg.
 type legBatch struct {
-	runner     *runner.Runner
-	options    Options
-	parallel   int
-	strictness check.Strictness
-	judged     func(runner.Job, check.Leg, *sandbox.Result)
+	runner   *runner.Runner
+	options  Options
+	parallel int
+	judged   func(runner.Job, check.Leg, *sandbox.Result)
 
 	mu              sync.Mutex
 	finished, total int
@@ -96,17 +95,19 @@ type legBatch struct {
 
 // legOutcome is all that one job adds to a verdict.
 type legOutcome struct {
-	job        runner.Job
-	hasData    bool
-	calledStub bool
-	needs      []verdict.Need
-	wanted     []string
-	outline    *format.Outline
-	leg        Leg
-	varied     []Variation
-	findings   runner.Findings
-	goldens    []goldenUpdate
-	finding    check.Finding
+	job         runner.Job
+	hasData     bool
+	checkedData bool
+	healthy     bool // it passed, or only warned, whatever --strict made of that
+	calledStub  bool
+	needs       []verdict.Need
+	wanted      []string
+	outline     *format.Outline
+	leg         Leg
+	varied      []Variation
+	findings    runner.Findings
+	goldens     []goldenUpdate
+	finding     check.Finding
 }
 
 // runAll returns the outcomes in the order of the jobs.
@@ -145,7 +146,7 @@ func (b *legBatch) runOne(ctx context.Context, job runner.Job) (outcome legOutco
 	jobRunner := b.runner.For(job)
 	first, err := jobRunner.CollectEvidence(ctx, job)
 	expected := jobRunner.Expectations(job)
-	expected.Strict, expected.Update = b.strictness, b.options.Update
+	expected.Strict, expected.Update = b.options.Strict, b.options.Update
 	judged := judge.New(job, expected)
 	if stale, ok := errors.AsType[*evidence.StaleError](err); ok {
 		outcome = legOutcome{job: job, leg: judged.WithoutEvidence(check.StaleRecord(stale))}
@@ -186,7 +187,8 @@ func (b *legBatch) runOne(ctx context.Context, job runner.Job) (outcome legOutco
 		return outcome, err
 	}
 	outcome.leg, outcome.varied = judged.Leg()
-	outcome.finding = judged.Finding()
+	outcome.finding, outcome.healthy = judged.Finding(), judged.Healthy()
+	outcome.checkedData = judged.First().CheckedData
 	if status := outcome.leg.Status; b.options.Update && !job.Origin.Added() &&
 		(status == StatusPass || status == StatusWarn) {
 		outcome.goldens = goldenUpdates(job.Name(), judged.Contents(), first.Goldens)

@@ -103,14 +103,7 @@ func (r *run) notProven(sentences ...string) { r.findings.Add(runner.Findings{No
 
 // addChecks adds checks on the run as a whole.
 func (r *run) addChecks(severity map[string]string, checks ...check.Check) {
-	r.verdict.Checks = append(r.verdict.Checks, judge.Checks(check.Weigh(checks, severity, r.strictness()))...)
-}
-
-func (r *run) strictness() check.Strictness {
-	if r.options.Strict {
-		return check.Strictness(r.plan.Version)
-	}
-	return 0
+	r.verdict.Checks = append(r.verdict.Checks, judge.Checks(check.Weigh(checks, severity, r.options.Strict))...)
 }
 
 func (r *run) takeCensus(ctx context.Context, moment *live.Moment, when string) (*live.Snapshot, error) {

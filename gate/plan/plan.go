@@ -24,8 +24,7 @@ import (
 // DefaultName is the name of the plan that is used when none is named.
 const DefaultName = "gate.toml"
 
-// LatestVersion is the version of the plans that the gate writes. It differs from 1 only in which warnings --strict
-// turns into failures.
+// LatestVersion is the version of the plans that the gate writes. Version 1 is read in the same way.
 const LatestVersion = 2
 
 // DefaultPath is the PATH of a leg that sets none.
@@ -36,7 +35,6 @@ const DefaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bi
 type Plan struct {
 	Path, SHA256 string // both empty if there is no plan file
 	Dir          string // where its relative paths, and its legs, start
-	Version      int
 	Extends      []Extended
 
 	Subject, Baseline   string
@@ -157,7 +155,7 @@ func DefaultLeg() Leg {
 // Empty returns the plan that applies in a folder when there is no plan file.
 func Empty(dir string) *Plan {
 	return &Plan{
-		Dir: dir, Version: 1, Language: subject.Default(), Defaults: DefaultLeg(), Legs: []Leg{DefaultLeg()},
+		Dir: dir, Language: subject.Default(), Defaults: DefaultLeg(), Legs: []Leg{DefaultLeg()},
 		Implicit: true,
 	}
 }

@@ -57,7 +57,7 @@ func read(path string, file *tomlfile.File) (*Plan, error) {
 	r, top := &reader{home: p.Dir, files: map[string][]byte{}}, file.Root
 	for _, layer := range layers {
 		r.enter(layer).readTop(layer.Root, p)
-		if p.Version = max(p.Version, layer.Version); layer.File != file {
+		if layer.File != file {
 			p.Extends = append(p.Extends, Extended{layer.path, layer.SHA256})
 		}
 	}

@@ -64,3 +64,7 @@ func Worse(a, b Status) Status {
 	}
 	return order[max(slices.Index(order, a), slices.Index(order, b))]
 }
+
+// CheckedNoData reports whether the verdict says nothing of the script's data: there was none, or nothing was expected
+// of it.
+func (v *Verdict) CheckedNoData() bool { return v.NoData || v.Unchecked }

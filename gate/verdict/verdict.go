@@ -74,9 +74,11 @@ type Verdict struct {
 	Sandboxes   Sandboxes    `json:"sandboxes"`
 	NotProven   []string     `json:"not_proven"`
 	// NoData is true if legs were judged, and none printed or wrote anything that could be a collector's result.
-	NoData bool        `json:"no_data,omitempty"`
-	Faults *Faults     `json:"faults,omitempty"`
-	Run    *RunDetails `json:"run,omitempty"`
+	NoData bool `json:"no_data,omitempty"`
+	// Unchecked is true if legs gave data, and none of it was held to an expectation or compared with a baseline.
+	Unchecked bool        `json:"unchecked,omitempty"`
+	Faults    *Faults     `json:"faults,omitempty"`
+	Run       *RunDetails `json:"run,omitempty"`
 
 	// Untraced is true if any leg ran without the tracer. In JSON that is a sentence of NotProven.
 	Untraced bool `json:"-"`

@@ -4,6 +4,7 @@ package check
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
@@ -42,8 +43,6 @@ type Check struct {
 	explained bool
 	// suspect marks a warning that the script may have stopped short, so that it is given the likely cause.
 	suspect bool
-	// since, if it is set, is as in the table, for this one warning.
-	since int
 }
 
 // Evidence is all that was collected for one leg.
@@ -92,7 +91,11 @@ type Judgement struct {
 	NotProven []string
 	Wanted    []string // the stubs that the leg lacked, as a plan would hold them
 	HasData   bool     // the leg printed or wrote something that could be a collector's result
-	ExitOnly  bool     // all that it was held to is a failing exit code
+	// CheckedData is true if it gave data, and that was held to an expectation or compared with a baseline.
+	CheckedData bool
+	// Healthy is true if no check failed or is unknown, other than the warnings that --strict turned into failures.
+	Healthy  bool
+	ExitOnly bool // all that it was held to is a failing exit code
 	// Outline is that of stdout, if its format has one. See CompareOutlines.
 	Outline *format.Outline
 	Finding Finding
@@ -118,8 +121,12 @@ func Judge(leg Leg, evidence Evidence) Judgement {
 		Checks: Weigh(j.checks, leg.Severity, leg.Strict), NotProven: j.notProven, Wanted: j.wanted(),
 		Finding: j.finding,
 	}
+	judgement.Healthy = !slices.ContainsFunc(Weigh(j.checks, leg.Severity, false), func(c Check) bool {
+		return c.Status == Fail || c.Status == Unknown
+	})
 	if leg.Fault == nil {
 		judgement.HasData, judgement.ExitOnly = j.hasData(), j.isExitOnly()
+		judgement.CheckedData = judgement.HasData && j.expectsData()
 		if document := j.views[0].document; document != nil {
 			judgement.Outline = document.Outline
 		}
@@ -165,12 +172,8 @@ func (j *judge) whyNotJudged(v *view) verdict.Reason {
 	return 0
 }
 
-// Strictness is 0 without --strict. With it, it is the plan's version, and the warnings of the checks that this version
-// has become failures.
-type Strictness int
-
 // Weigh applies a plan's severities, and then --strict.
-func Weigh(checks []Check, severity map[string]string, strict Strictness) []Check {
+func Weigh(checks []Check, severity map[string]string, strict bool) []Check {
 	var weighed []Check
 	for _, c := range checks {
 		switch level := severity[c.ID]; {
@@ -180,7 +183,7 @@ func Weigh(checks []Check, severity map[string]string, strict Strictness) []Chec
 		case level != "" && (c.Status == Fail || c.Status == Warn || c.optional):
 			c.Status = Status(level)
 		}
-		if c.Status == Warn && strict > 0 && int(strict) >= max(versionOf(c.ID), c.since) {
+		if c.Status == Warn && strict {
 			c.Status = Fail
 		}
 		weighed = append(weighed, c)

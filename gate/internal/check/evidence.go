@@ -11,18 +11,28 @@ import (
 
 // This file asks whether a leg shows anything about the script's data.
 
-// checkSomethingWasChecked keeps a leg that did nothing from passing on no evidence.
+const stateAnExpectation = "say in a plan what the data must hold, with `require`, `assert` or `contains`; " +
+	"`gate record` writes one from a script that works, and --baseline compares with the one that is deployed"
+
+// expectsData reports whether anything says what the leg's data must be.
+func (j *judge) expectsData() bool {
+	return j.Baseline != nil ||
+		slices.ContainsFunc(j.Outputs, func(o Output) bool { return o.Kind != Stderr && o.expects() })
+}
+
+// checkSomethingWasChecked keeps a leg with no expectation from passing on no evidence. Data that is merely well formed
+// is none, since an error message can be well formed too.
 func (j *judge) checkSomethingWasChecked() {
 	stdout := j.views[0]
-	if j.expects() || stdout.guessed || j.Result.Stopped != "" || j.failed() {
+	reported := slices.ContainsFunc(j.checks, func(c Check) bool { return c.ID == "data" && c.Status != Pass })
+	if j.expects() || j.Result.Stopped != "" || j.failed() || reported {
 		return
 	}
 	switch {
 	case !isBlank(stdout.data):
-		if !stdout.hasStatedCheck() {
+		if j.Baseline == nil {
 			c := j.add("data", "stdout", Warn, "nothing checks what it printed: %s", quote.Sample(stdout.data))
-			c.suspect, c.Hint = true, "if that is the script's data, and not an error message, "+
-				"state stdout.format or stdout.contains in a plan; `gate init` writes one"
+			c.suspect, c.Hint = !stdout.guessed, stateAnExpectation
 		}
 	case !j.wroteData():
 		c := j.add("data", "stdout", Unknown,
@@ -31,6 +41,8 @@ func (j *judge) checkSomethingWasChecked() {
 			c.Detail += `; stderr ends "` + last + `"`
 		}
 		c.optional, c.Hint = true, "give it what it needs to produce its data; its arguments go after --"
+	case j.Baseline == nil:
+		j.add("data", "", Warn, "nothing checks what it wrote").Hint = stateAnExpectation
 	}
 }
 

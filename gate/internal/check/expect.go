@@ -38,7 +38,7 @@ type Leg struct {
 	Writes      *pathset.Set // nil if the plan does not state it
 	Live        *pathset.Set // the live and the busy paths
 	Severity    map[string]string
-	Strict      Strictness
+	Strict      bool
 	Update      bool // golden files are being rewritten
 
 	Stubs Stubs

@@ -21,14 +21,10 @@ const (
 	PlaceholderValue  = "..."
 )
 
-// Placeholder reports a part of the plan that still holds one of those. In a plan of version 1 it only warns.
-func Placeholder(what string, version int) Check {
-	status := Fail
-	if version < 2 {
-		status = Warn
-	}
+// Placeholder reports a part of the plan that still holds one of those.
+func Placeholder(what string) Check {
 	return Check{
-		ID: "inputs", Status: status, Detail: what + " still holds the placeholder from a hint",
+		ID: "inputs", Status: Fail, Detail: what + " still holds the placeholder from a hint",
 		Hint: "put there what production really has",
 	}
 }
@@ -93,9 +89,7 @@ func (j *judge) checkInputs() {
 		} else if lookup, zero := j.zeroForMissingFile(v.document); zero != "" {
 			c := j.add("inputs", v.Name, Warn, "it could not find %s, carried on in silence, and gave 0 for %s",
 				quote.Clip(j.show(lookup.Path)), quote.Clip(zero))
-			if c.Hint = j.adviseOnPath(lookup) + "\n" + otherwise; j.Language.CrashMarker() != "" {
-				c.since = 2 // A released plan for such a Python script passed.
-			}
+			c.Hint = j.adviseOnPath(lookup) + "\n" + otherwise
 		}
 	}
 }

@@ -63,7 +63,7 @@ func (j *judge) checkSecrets() {
 				quote.Clip(l.program)).Hint = "pass it in a variable, on the standard input, " +
 				"or in a file that only the owner can read"
 		} else {
-			j.add("secrets", l.output, Warn, "%sit holds %s", prefix, from).Hint =
+			j.add("secrets", l.output, Fail, "%sit holds %s", prefix, from).Hint =
 				"leave it out; an error about a program or a URL often repeats the whole of it"
 		}
 		if j.Fault != nil && j.Severity["secrets"] != "off" && j.finding.Cause.Rank() > verdict.ShowsSecret.Rank() {

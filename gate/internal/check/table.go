@@ -1,8 +1,6 @@
 package check
 
 import (
-	"slices"
-
 	"github.com/gate/gate/gate/internal/quote"
 )
 
@@ -17,7 +15,7 @@ func init() {
 		{id: "exit", before: (*judge).checkExit, fixed: true},
 		{id: "deadline", before: (*judge).checkDeadline, fixed: true, onReleasedFaultLegs: true},
 		{id: "traceback", before: (*judge).checkTraceback, after: (*judge).checkLogs},
-		{id: "diagnostic", before: (*judge).checkDiagnostics, since: 2},
+		{id: "diagnostic", before: (*judge).checkDiagnostics},
 		{id: "writes", before: (*judge).checkWrites, onFaultLegs: true},
 
 		{id: "exists", output: (*judge).checkExists, stated: (*view).isFile, needsNoContent: true},
@@ -43,9 +41,9 @@ func init() {
 		{id: "inputs", after: (*judge).checkInputs},
 		{id: "atomic", after: (*judge).checkAtomic},
 		{id: "baseline", after: (*judge).checkBaseline},
-		{id: "values", since: 2}, // checkBaseline makes it.
-		{id: "secrets", after: (*judge).checkSecrets, since: 2, onFaultLegs: true},
-		{id: "growth", after: (*judge).checkGrowth, since: 2},
+		{id: "values"}, // checkBaseline makes it.
+		{id: "secrets", after: (*judge).checkSecrets, onFaultLegs: true},
+		{id: "growth", after: (*judge).checkGrowth},
 		{id: "orphans", after: (*judge).checkOrphans, onReleasedFaultLegs: true},
 		{id: "network", after: (*judge).checkNetwork},
 		{id: "sandbox", after: (*judge).checkSandbox, fixed: true, onReleasedFaultLegs: true},
@@ -61,8 +59,6 @@ func init() {
 // definition is one entry of the table. Any of its functions may be nil.
 type definition struct {
 	id string
-	// since is the first version of a plan in which --strict turns the check's warnings into failures.
-	since int
 	// fixed is true if a plan's `severity` cannot change the check.
 	fixed bool
 	// onFaultLegs is true if the check also applies to a leg whose input is broken on purpose. With
@@ -83,13 +79,6 @@ type definition struct {
 // IDs lists the id of every check.
 func IDs() []string { return quote.Each(table, func(d definition) string { return d.id }) }
 
-func versionOf(id string) int {
-	if i := slices.IndexFunc(table, func(d definition) bool { return d.id == id }); i >= 0 {
-		return table[i].since
-	}
-	return 0
-}
-
 // AdjustableIDs lists the checks whose severity a plan may set.
 func AdjustableIDs() []string {
 	var ids []string
@@ -99,9 +88,4 @@ func AdjustableIDs() []string {
 		}
 	}
 	return ids
-}
-
-// hasStatedCheck reports whether the plan asks for any check on an output.
-func (v *view) hasStatedCheck() bool {
-	return slices.ContainsFunc(table, func(d definition) bool { return d.stated != nil && d.stated(v) })
 }

@@ -111,7 +111,7 @@ func (c Content) Differences(other Content, report func(format.Difference)) erro
 	return err
 }
 
-// compareValuesWithBaseline fails a type or a unit that is not the baseline's, and warns of a value that is not.
+// compareValuesWithBaseline fails a type, a unit or a value that is not the baseline's.
 func (j *judge) compareValuesWithBaseline(v, old *view) {
 	ours := *v
 	ours.Format = old.Format
@@ -144,7 +144,7 @@ func (j *judge) compareValuesWithBaseline(v, old *view) {
 	case err != nil, changed.total > 0 && !agreed:
 		j.notProven = append(j.notProven, "the values of "+v.Name+" could not be compared with the baseline's")
 	case changed.total > 0:
-		j.add("values", v.Name, Warn, "differs from %s, which gave the same before and after\n%s", j.Baseline.Name,
+		j.add("values", v.Name, Fail, "differs from %s, which gave the same before and after\n%s", j.Baseline.Name,
 			&changed).Hint = "fix the script; name in " + v.key("varies") + " any value that is meant to differ"
 	case compared > len(moving):
 		j.pass("values", v.Name, "the same as %s, where its own two runs agree", j.Baseline.Name)

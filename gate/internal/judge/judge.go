@@ -22,12 +22,13 @@ type Job struct {
 	expected check.Leg
 	redactor *redact.Redactor
 
-	mu       sync.Mutex
-	contents []check.Content // the outputs of the first run
-	first    check.Judgement
-	wanted   []string
-	rounds   int
-	troubled int // how many rounds did not pass
+	mu        sync.Mutex
+	contents  []check.Content // the outputs of the first run
+	first     check.Judgement
+	wanted    []string
+	rounds    int
+	troubled  int  // how many rounds did not pass
+	unhealthy bool // some round did worse than warn
 	// worst is the round with the worst result. Among equals it is the earliest.
 	worst      verdict.Leg
 	worstRound int
@@ -63,6 +64,7 @@ func (j *Job) Add(round int, e check.Evidence) {
 	if j.rounds++; leg.Status != verdict.StatusPass {
 		j.troubled++
 	}
+	j.unhealthy = j.unhealthy || !judgement.Healthy
 	if round == 1 {
 		j.first, j.wanted = judgement, quote.Each(judgement.Wanted, j.redactorFor(e.Result).Stub)
 		j.finding = judgement.Finding
@@ -87,6 +89,9 @@ func (j *Job) Add(round int, e check.Evidence) {
 
 // First returns the judgement on the first round.
 func (j *Job) First() check.Judgement { return j.first }
+
+// Healthy reports whether every round passed or only warned, whatever --strict made of that.
+func (j *Job) Healthy() bool { return !j.unhealthy }
 
 // Finding returns what the worst round of a fault leg shows.
 func (j *Job) Finding() check.Finding { return j.finding }

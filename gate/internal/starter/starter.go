@@ -132,8 +132,7 @@ func (d *draft) write() string {
 		d.output("stdout", sandbox.File{Stream: d.Result.Stdout})
 	case len(outputs) > 0:
 	case len(d.Result.Files) > 0 && d.healthy:
-		d.line(
-			`severity.data = "fail"  # its files have new names each time, so all that is asked is that it writes one`)
+		d.line("# Its files have new names each time, so nothing here checks them, and `data` warns.")
 	default:
 		d.line("\n[stdout]\nmatches = '%s'  # it gave no data: give it what it needs, then run `gate init --extend`",
 			anythingAtAll)
