@@ -51,6 +51,10 @@ func runRows(t *testing.T, rows ...row) {
 	for _, r := range rows {
 		var got []string
 		for _, c := range judgeRow(r.change) {
+			// Most rows expect nothing of the data, to show what the other checks find by themselves.
+			if c.Hint == stateAnExpectation && !strings.Contains(r.want, "data:"+string(c.Status)) {
+				continue
+			}
 			if !slices.Contains(IDs(), c.ID) {
 				t.Errorf("%s: the check %q is not in the table", r.name, c.ID)
 			}
@@ -220,14 +224,14 @@ func TestComparisonsWithOtherRuns(t *testing.T) {
 }
 
 func TestSeverityAndStrict(t *testing.T) {
-	orphaned := func(severity string, strict Strictness) func(*Leg, *Evidence, *sandbox.Result) {
+	orphaned := func(severity string, strict bool) func(*Leg, *Evidence, *sandbox.Result) {
 		return func(l *Leg, _ *Evidence, r *sandbox.Result) {
 			l.Severity, l.Strict, r.Effects.Orphans = map[string]string{"orphans": severity}, strict, []string{"sleep"}
 		}
 	}
 	runRows(t,
-		row{"off", orphaned("off", 1), ""},
-		row{"fail", orphaned("fail", 0), "orphans:fail"},
-		row{"warn, under --strict", orphaned("warn", 1), "orphans:fail"},
+		row{"off", orphaned("off", true), ""},
+		row{"fail", orphaned("fail", false), "orphans:fail"},
+		row{"warn, under --strict", orphaned("warn", true), "orphans:fail"},
 	)
 }

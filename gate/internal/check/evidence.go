@@ -29,11 +29,12 @@ func (j *judge) checkSomethingWasChecked() {
 		return
 	}
 	switch {
+	case j.Baseline != nil && (!isBlank(stdout.data) || j.wroteData()):
+	case stdout.guessed:
+		j.add("data", "stdout", Warn, "nothing checks the %s that it printed", stdout.Format).Hint = stateAnExpectation
 	case !isBlank(stdout.data):
-		if j.Baseline == nil {
-			c := j.add("data", "stdout", Warn, "nothing checks what it printed: %s", quote.Sample(stdout.data))
-			c.suspect, c.Hint = !stdout.guessed, stateAnExpectation
-		}
+		c := j.add("data", "stdout", Warn, "nothing checks what it printed: %s", quote.Sample(stdout.data))
+		c.suspect, c.Hint = true, stateAnExpectation
 	case !j.wroteData():
 		c := j.add("data", "stdout", Unknown,
 			"it printed nothing on stdout and wrote nothing that holds data, so nothing shows that it works")
@@ -41,7 +42,9 @@ func (j *judge) checkSomethingWasChecked() {
 			c.Detail += `; stderr ends "` + last + `"`
 		}
 		c.optional, c.Hint = true, "give it what it needs to produce its data; its arguments go after --"
-	case j.Baseline == nil:
+	case j.Severity["data"] == "fail":
+		// This is how a plan asks for a file whose name is new each time, which no output can name.
+	default:
 		j.add("data", "", Warn, "nothing checks what it wrote").Hint = stateAnExpectation
 	}
 }

@@ -49,7 +49,7 @@ func TestNoSeverityLiftsAWriteToTheHost(t *testing.T) {
 	}
 	// Allowed, and past the bound on what is listed.
 	effects.Writes = append(effects.Writes, sandbox.Write{Path: "/live/out.json", Op: sandbox.OpModify, Host: true})
-	if got := Weigh(judgeOfWrites(effects).checks, map[string]string{"writes": "off"}, 0); len(got) != 1 ||
+	if got := Weigh(judgeOfWrites(effects).checks, map[string]string{"writes": "off"}, false); len(got) != 1 ||
 		got[0].Status != Fail {
 		t.Errorf("got %+v, want one failure", got)
 	}

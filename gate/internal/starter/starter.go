@@ -132,7 +132,8 @@ func (d *draft) write() string {
 		d.output("stdout", sandbox.File{Stream: d.Result.Stdout})
 	case len(outputs) > 0:
 	case len(d.Result.Files) > 0 && d.healthy:
-		d.line("# Its files have new names each time, so nothing here checks them, and `data` warns.")
+		d.line(
+			`severity.data = "fail"  # its files have new names each time, so all that is asked is that it writes one`)
 	default:
 		d.line("\n[stdout]\nmatches = '%s'  # it gave no data: give it what it needs, then run `gate init --extend`",
 			anythingAtAll)
