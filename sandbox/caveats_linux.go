@@ -59,10 +59,10 @@ func kernelIsAtLeast(major, minor int) bool {
 
 func untracedChannels(hostNetwork bool) []string {
 	version, _ := confine.LandlockVersion()
-	open := []string{"reading FIFOs", "locks", "other processes' priorities", "binding abstract sockets"}
+	open := []string{"reading FIFOs", "locks", "binding abstract sockets"}
 	// These are the versions of the Landlock ABI from which the kernel closes each host channel.
 	closedFrom := map[string]int{
-		"truncation": 3, "TCP": 4, "signals": 6, "abstract sockets": 6, "Unix sockets": 9, "UDP": 10,
+		"truncation": 3, "TCP": 4, "abstract sockets": 6, "Unix sockets": 9, "UDP": 10,
 	}
 	for channel, closedAt := range closedFrom {
 		if version < closedAt && !(hostNetwork && (channel == "TCP" || channel == "UDP")) {

@@ -60,6 +60,9 @@ func (p *Pool) Prepare(ctx context.Context, spec Spec) (*Box, error) {
 	if !dispatched.Load() {
 		return nil, errors.New("sandbox.Dispatch must be called first thing in main")
 	}
+	if err := checkHost(p.Level()); err != nil {
+		return nil, err
+	}
 	p.choice.probing.Lock()
 	if level := p.Level(); level != Auto {
 		p.choice.probing.Unlock()

@@ -3,14 +3,29 @@ package sandbox
 import (
 	"os"
 	"runtime"
+	"sync"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/gate/gate/sandbox/internal/process"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/trace"
 )
+
+var checkProc = sync.OnceValue(process.CheckProc)
+
+// checkHost rules out a host on which no level is safe.
+func checkHost(level Level) error {
+	if err := checkProc(); err != nil {
+		return &UnavailableError{
+			Level: level, Reason: err.Error() + ", so the gate cannot tell its own processes from others",
+			Advice: "mount a /proc for this pid namespace, as `unshare --pid --fork --mount-proc` does",
+		}
+	}
+	return nil
+}
 
 func supported(level Level) error {
 	switch {

@@ -11,6 +11,8 @@ import (
 	"github.com/gate/gate/sandbox/internal/rootfs"
 )
 
+func checkHost(Level) error { return nil }
+
 func supported(level Level) error {
 	if level == None {
 		return nil

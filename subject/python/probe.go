@@ -106,10 +106,10 @@ func (p *probe) spawn() (err error) {
 	defer theirAnswers.Close()
 	p.buffered = bufio.NewReader(p.answers)
 	p.cmd.Stdin, p.cmd.ExtraFiles = theirRequests, []*os.File{p.source, theirAnswers}
-	if p.exited, err = startTied(p.cmd); err != nil {
+	p.exited, err = startTied(p.cmd, func(pid int) { p.confined = confine(pid, p.limits.memory) })
+	if err != nil {
 		return content.Innermost(err)
 	}
-	p.confined = confine(p.cmd.Process.Pid, p.limits.memory)
 	return nil
 }
 

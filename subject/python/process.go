@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"sync"
 	"syscall"
 	"time"
 
@@ -13,13 +14,24 @@ import (
 )
 
 // startTied starts a process that does not outlive the gate or its context. The
-// channel is closed once the process has been waited for.
-func startTied(cmd *exec.Cmd) (<-chan struct{}, error) {
+// channel is closed once the process has been waited for. Before that, so that
+// the id is still its own, it is passed to each adjustment.
+func startTied(cmd *exec.Cmd, adjustments ...func(pid int)) (<-chan struct{}, error) {
 	// Its own group, so that a shim's children are killed with it, and a Ctrl-C
 	// reaches it only through the context.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	dieWithParent(cmd.SysProcAttr)
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	// A group has no descriptor, but its id cannot be given out again until its leader is reaped.
+	var reaping sync.Mutex
+	var ended bool
+	cmd.Cancel = func() error {
+		reaping.Lock()
+		defer reaping.Unlock()
+		if ended || cmd.Process.Signal(syscall.Signal(0)) != nil {
+			return os.ErrProcessDone
+		}
+		return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+	}
 	cmd.WaitDelay = time.Second
 
 	started, exited := make(chan error), make(chan struct{})
@@ -28,11 +40,20 @@ func startTied(cmd *exec.Cmd) (<-chan struct{}, error) {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		defer close(exited)
-		err := cmd.Start()
-		started <- err
-		if err == nil {
-			cmd.Wait() // the outcome is in cmd.ProcessState
+		if err := cmd.Start(); err != nil {
+			started <- err
+			return
 		}
+		for _, adjust := range adjustments {
+			adjust(cmd.Process.Pid)
+		}
+		started <- nil
+		if awaitEnd(cmd.Process.Pid) {
+			reaping.Lock()
+			ended = true
+			reaping.Unlock()
+		}
+		cmd.Wait() // the outcome is in cmd.ProcessState
 	}()
 	return exited, <-started
 }

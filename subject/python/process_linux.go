@@ -9,6 +9,15 @@ import (
 
 func dieWithParent(attr *syscall.SysProcAttr) { attr.Pdeathsig = syscall.SIGKILL }
 
+// awaitEnd waits for a child to end, without reaping it. It reports whether it could.
+func awaitEnd(pid int) bool {
+	for {
+		if err := unix.Waitid(unix.P_PID, pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil); err != unix.EINTR {
+			return err == nil
+		}
+	}
+}
+
 func memoryFile() (*os.File, error) {
 	fd, err := unix.MemfdCreate("subject", unix.MFD_CLOEXEC)
 	if err != nil {
@@ -17,8 +26,8 @@ func memoryFile() (*os.File, error) {
 	return os.NewFile(uintptr(fd), "subject"), nil
 }
 
-// confine caps a process from outside, which spares it an import. It reports
-// whether it could.
+// confine caps a child from outside, which spares it an import. The child must
+// not have been reaped. It reports whether it could.
 func confine(pid int, memory uint64) bool {
 	var inherited unix.Rlimit
 	if unix.Prlimit(pid, unix.RLIMIT_AS, nil, &inherited) != nil {

@@ -11,6 +11,8 @@ import (
 // the alarm that it sets itself.
 func dieWithParent(*syscall.SysProcAttr) {}
 
+func awaitEnd(int) bool { return false }
+
 func memoryFile() (*os.File, error) { return unlinkedFile() }
 
 func confine(pid int, memory uint64) bool { return false }

@@ -2,12 +2,14 @@ package helper
 
 import (
 	"errors"
+	"fmt"
 	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/internal/process"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/trace"
 )
@@ -86,6 +88,12 @@ func (h *helper) forkExec(t *tree) (err error) {
 	if t.pid, err = syscall.ForkExec(h.Spec.Args[0], h.Spec.Args, attributes); err != nil {
 		return h.startError(err)
 	}
+	// Only this thread waits for the command, so until it has, the id can be nobody else's.
+	t.command, err = process.Open(h.space.Places().Proc, t.pid)
+	if err != nil {
+		killAndReap(t.pid)
+		return fmt.Errorf("cannot find the command's process in /proc: %w", err)
+	}
 	if h.Level == model.Landlock {
 		// No tmpfs bounds a copy, and between two polls a file can grow a long way.
 		size := uint64(h.Spec.Limits.Disk) + rootfs.MaxCopiedBytes
@@ -103,8 +111,23 @@ func (h *helper) forkExec(t *tree) (err error) {
 	}
 	err = errors.Join(err, unix.PtraceSetOptions(t.pid, trace.Options))
 	if err != nil {
-		unix.Tgkill(t.pid, t.pid, unix.SIGKILL)
-		syscall.Wait4(t.pid, &status, unix.WALL, nil)
+		// If it was killed before it stopped, that wait has reaped it.
+		if status.Stopped() {
+			killAndReap(t.pid)
+		}
+		t.command.Close()
 	}
 	return err
+}
+
+// killAndReap ends a child of this thread's that has not been reaped.
+func killAndReap(pid int) {
+	unix.Tgkill(pid, pid, unix.SIGKILL)
+	for {
+		var status syscall.WaitStatus
+		_, err := syscall.Wait4(pid, &status, unix.WALL, nil)
+		if err != unix.EINTR && (err != nil || !status.Stopped()) {
+			return
+		}
+	}
 }

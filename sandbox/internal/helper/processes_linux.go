@@ -1,58 +1,36 @@
 package helper
 
 import (
-	"bytes"
 	"fmt"
 	"os"
-	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
+	"github.com/gate/gate/sandbox/internal/process"
 )
 
-// processes lists the helper's living descendants. All of the command's are
-// among them, as the helper is pid 1 or a subreaper.
-func (h *helper) processes(*tree) []process {
-	proc := h.space.Places().Proc
-	names, _ := hostfs.ListNames(proc)
-	children := map[int][]process{}
-	for _, name := range names {
-		pid, err := strconv.Atoi(name)
-		if err != nil {
+// commandHandle stands for a command's own process, even after that has been reaped.
+type commandHandle = *process.Handle
+
+// processes lists the helper's living descendants, and counts those that have ended but still hold an id. All of the
+// command's are among them, as the helper is pid 1 or a subreaper.
+func (h *helper) processes(*tree) (living []member, zombies int) {
+	for _, stat := range process.Descendants(h.space.Places().Proc) {
+		if stat.Ended() {
+			zombies++
 			continue
 		}
-		stat, _ := os.ReadFile(proc + "/" + name + "/stat")
-		// The name may hold spaces and brackets of its own.
-		left, right := bytes.IndexByte(stat, '('), bytes.LastIndexByte(stat, ')')
-		if left < 0 || right < left {
-			continue
-		}
-		fields := strings.Fields(string(stat[right+1:]))
-		field := func(number int) int { // numbered as in proc_pid_stat(5)
-			value, _ := strconv.Atoi(fields[number-3])
-			return value
-		}
-		if len(fields) < 22 || fields[0] == "Z" && field(20) < 2 {
-			continue
-		}
-		children[field(4)] = append(children[field(4)],
-			process{
-				pid: pid, threads: field(20), name: string(stat[left+1 : right]), asleep: fields[0] == "S",
-				resident: int64(field(24)) * int64(os.Getpagesize()), parent: field(4),
-			})
+		living = append(living, member{
+			pid: stat.PID, threads: stat.Threads, name: stat.Name, asleep: stat.State == 'S', resident: stat.Resident,
+			parent: stat.Parent,
+		})
 	}
-	found := children[os.Getpid()]
-	for i := 0; i < len(found); i++ {
-		found = append(found, children[found[i].pid]...)
-		delete(children, found[i].pid)
-	}
-	return found
+	return living, zombies
 }
 
 // proportionalMemory counts a page once, however many forked processes share it.
-func (h *helper) proportionalMemory(members []process) (total int64) {
+func (h *helper) proportionalMemory(members []member) (total int64) {
 	for _, member := range members {
 		rollup := fmt.Sprintf("%s/%d/smaps_rollup", h.space.Places().Proc, member.pid)
 		if kibibytes, ok := hostfs.ProcField(rollup, "Pss"); ok {
@@ -64,12 +42,13 @@ func (h *helper) proportionalMemory(members []process) (total int64) {
 	return total
 }
 
-func (h *helper) killAll(t *tree) {
+func (h *helper) killAll(*tree) {
 	if os.Getpid() == 1 && !h.Level.UsesCopy() {
-		unix.Kill(-1, unix.SIGKILL)
+		unix.Kill(-1, unix.SIGKILL) // The pid namespace holds nothing else.
 		return
 	}
-	for _, member := range h.processes(t) {
-		unix.Kill(member.pid, unix.SIGKILL)
+	proc := h.space.Places().Proc
+	for _, listed := range process.Descendants(proc) {
+		process.SignalDescendant(proc, listed.PID, unix.SIGKILL)
 	}
 }

@@ -26,10 +26,11 @@ const (
 
 // tree is a running command and all that it has started.
 type tree struct {
-	pid    int
-	traced bool
-	slowed bool // it was stopped although the tracer still owed it time
-	files  *streams
+	pid     int
+	command commandHandle // valid from its start until it is discarded or supervised no more
+	traced  bool
+	slowed  bool // it was stopped although the tracer still owed it time
+	files   *streams
 	// released is closed when a traced command, held before its first instruction, may go.
 	released chan struct{}
 	stops    chan model.Stop
@@ -50,8 +51,8 @@ func (t *tree) stop(why model.Stop) {
 	}
 }
 
-// process is a living member of a tree.
-type process struct {
+// member is a living process of a tree.
+type member struct {
 	pid, threads int
 	name         string
 	resident     int64
@@ -86,7 +87,8 @@ func (h *helper) startHeld(prepare func(*tree)) (t *tree, err error) {
 // discard ends a command that was never released.
 func (h *helper) discard(t *tree) {
 	if t.traced {
-		unix.Kill(t.pid, unix.SIGKILL)
+		defer t.command.Close()
+		t.command.Signal(unix.SIGKILL)
 		close(t.released)
 		<-t.empty
 	}
@@ -153,6 +155,7 @@ func (h *helper) startError(err error) error {
 
 // supervise returns when every process of the tree has ended.
 func (h *helper) supervise(t *tree, result *model.Result) (status syscall.WaitStatus, err error) {
+	defer t.command.Close()
 	defer h.killTree(t)
 	limit := h.Spec.Timeout
 	if h.Spec.RunFor > 0 {
@@ -180,7 +183,7 @@ func (h *helper) supervise(t *tree, result *model.Result) (status syscall.WaitSt
 				}
 			} else if !result.Lasted {
 				result.Lasted, result.Withheld = true, !t.files.printed.Load()
-				unix.Kill(t.pid, unix.SIGTERM)
+				t.command.Signal(unix.SIGTERM)
 				deadline = time.After(termGrace)
 				continue
 			}
@@ -206,7 +209,8 @@ func (h *helper) noteOrphans(t *tree, result *model.Result) {
 	case <-time.After(orphanGrace):
 		// The signal that ends RunFor went to the command alone; a supervisor's goes to all.
 		if !result.Lasted {
-			for _, orphan := range h.processes(t) {
+			orphans, _ := h.processes(t)
+			for _, orphan := range orphans {
 				h.seen.AddOrphan(orphan.name)
 			}
 		}

@@ -115,16 +115,18 @@ func (o *overlap) start(h *helper, moment model.Moment) {
 			return
 		case <-time.After(pollPeriod):
 		}
-		if idle++; !allAsleep(family(h.processes(second), second.pid)) {
+		all, _ := h.processes(second)
+		idle++
+		if !allAsleep(family(all, second.pid)) {
 			idle = 0
 		}
 	}
 }
 
 // family picks a process and its descendants from a list in which parents come first.
-func family(all []process, pid int) (found []process) {
+func family(all []member, pid int) (found []member) {
 	for _, p := range all {
-		if p.pid == pid || slices.ContainsFunc(found, func(parent process) bool { return parent.pid == p.parent }) {
+		if p.pid == pid || slices.ContainsFunc(found, func(parent member) bool { return parent.pid == p.parent }) {
 			found = append(found, p)
 		}
 	}

@@ -3,6 +3,7 @@
 package helper
 
 import (
+	"os"
 	"syscall"
 	"time"
 
@@ -15,6 +16,13 @@ import (
 // tree is its process group.
 
 type confinedThread struct{}
+
+// commandHandle keeps a signal from following the reap, since there are no descriptors of processes here.
+type commandHandle = *unreaped
+
+type unreaped struct{ *os.Process }
+
+func (u *unreaped) Close() {}
 
 func prepareHelper(model.Level) error {
 	closeInheritedOnExec("/dev/fd")
@@ -30,15 +38,13 @@ func (h *helper) launch(t *tree) (err error) {
 	if t.pid, err = syscall.ForkExec(h.Spec.Args[0], h.Spec.Args, h.attributes(t.files)); err != nil {
 		return h.startError(err)
 	}
+	command, _ := os.FindProcess(t.pid) // On Unix it cannot fail.
+	t.command = &unreaped{command}
 	go func() {
 		var status syscall.WaitStatus
-		var usage syscall.Rusage
-		for {
-			if _, err := syscall.Wait4(t.pid, &status, 0, &usage); err != unix.EINTR {
-				break
-			}
+		if state, err := command.Wait(); err == nil {
+			status, t.peak = state.Sys().(syscall.WaitStatus), state.SysUsage().(*syscall.Rusage).Maxrss
 		}
-		t.peak = usage.Maxrss
 		t.ended <- status
 		for unix.Kill(-t.pid, 0) == nil {
 			time.Sleep(pollPeriod)
@@ -48,12 +54,12 @@ func (h *helper) launch(t *tree) (err error) {
 	return nil
 }
 
-func (*helper) processes(t *tree) []process {
+func (*helper) processes(t *tree) (living []member, zombies int) {
 	if unix.Kill(-t.pid, 0) != nil {
-		return nil
+		return nil, 0
 	}
-	return []process{{pid: t.pid, threads: 1, name: "a child process"}}
+	return []member{{pid: t.pid, threads: 1, name: "a child process"}}, 0
 }
 
-func (*helper) proportionalMemory([]process) int64 { return 0 }
-func (*helper) killAll(t *tree)                    { unix.Kill(-t.pid, unix.SIGKILL) }
+func (*helper) proportionalMemory([]member) int64 { return 0 }
+func (*helper) killAll(t *tree)                   { unix.Kill(-t.pid, unix.SIGKILL) }

@@ -31,7 +31,7 @@ func (h *helper) watch(t *tree) (usage []model.Usage) {
 		case <-time.After(pause):
 		}
 		began := time.Now()
-		members := h.processes(t)
+		members, _ := h.processes(t)
 		var tasks int
 		var resident int64
 		for _, member := range members {
@@ -60,11 +60,11 @@ func (h *helper) watch(t *tree) (usage []model.Usage) {
 	}
 }
 
-func allAsleep(members []process) bool {
-	return !slices.ContainsFunc(members, func(p process) bool { return !p.asleep })
+func allAsleep(members []member) bool {
+	return !slices.ContainsFunc(members, func(p member) bool { return !p.asleep })
 }
 
-func (h *helper) countDescriptors(members []process) (count int64) {
+func (h *helper) countDescriptors(members []member) (count int64) {
 	for _, member := range members {
 		names, _ := hostfs.ListNames(fmt.Sprintf("%s/%d/fd", h.space.Places().Proc, member.pid))
 		count += int64(len(names))

@@ -195,6 +195,8 @@ var tracedCalls = sync.OnceValue(func() map[int]callShape {
 		unix.SYS_RT_SIGQUEUEINFO:    {action: actOnProcess, process: 1, name: "sigqueue"},
 		unix.SYS_RT_TGSIGQUEUEINFO:  {action: actOnProcess, process: 1, name: "sigqueue"},
 		unix.SYS_PIDFD_OPEN:         {action: actOnProcess, process: 1, name: "pidfd_open"},
+		unix.SYS_PIDFD_SEND_SIGNAL:  {action: actOnProcess, name: "pidfd_send_signal"},
+		unix.SYS_SETPGID:            {action: actOnProcess, process: 2, name: "setpgid"},
 		unix.SYS_PRLIMIT64:          {action: actOnProcess, process: 1, name: "prlimit"},
 		unix.SYS_SCHED_SETAFFINITY:  {action: actOnProcess, process: 1, name: "sched_setaffinity"},
 		unix.SYS_SCHED_SETATTR:      {action: actOnProcess, process: 1, name: "sched_setattr"},

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
 
+	"github.com/gate/gate/sandbox/internal/confine"
 	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/trampoline"
 )
@@ -119,6 +120,24 @@ func keyringRule(call callShape, verdict program) program {
 	return append(onAnyOf(1, reading, give(unix.SECCOMP_RET_ALLOW)), verdict...)
 }
 
+// processRule gives a verdict to a call that could act on another process.
+func processRule(call callShape, caller CallSite, verdict program) program {
+	allow := give(unix.SECCOMP_RET_ALLOW)
+	switch call.name {
+	case "prlimit": // Every program reads its limits as it starts.
+		return slices.Concat(loadArgument(1), when(bpf.JumpEqual, 0, onAnyOf(3, []uint32{0}, allow)),
+			caller.unlessOwn(verdict))
+	case "setpgid": // With 0 it makes a new group, as the helper does before the command can be traced.
+		return append(onAnyOf(2, []uint32{0}, allow), verdict...)
+	case "tgkill": // Go's runtime signals its threads from another address than other calls come from.
+		return CallSite(0).unlessOwn(verdict)
+	}
+	return caller.unlessOwn(verdict)
+}
+
+// lockCommands are those of fcntl that can keep another process waiting. A lease does so for whoever opens the file.
+var lockCommands = []uint32{unix.F_SETLK, unix.F_SETLKW, unix.F_OFD_SETLK, unix.F_OFD_SETLKW, unix.F_SETLEASE}
+
 func tracingFilter(level model.Level, spec *model.Spec, caller CallSite) program {
 	trace, allow := give(unix.SECCOMP_RET_TRACE), give(unix.SECCOMP_RET_ALLOW)
 	observe := caller.unlessOwn(trace)
@@ -138,7 +157,7 @@ func tracingFilter(level model.Level, spec *model.Spec, caller CallSite) program
 		case actIoctl:
 			return slices.Concat(onAnyOf(2, everydayIoctls, allow), onAnyOf(2, flagIoctls, trace), observe)
 		case actRecordLock:
-			locks := onAnyOf(2, []uint32{unix.F_SETLK, unix.F_SETLKW, unix.F_OFD_SETLK, unix.F_OFD_SETLKW}, trace)
+			locks := onAnyOf(2, slices.Concat(lockCommands, ownerCommands), trace)
 			if spec.Watch.Loading == model.MoveAfterOpen {
 				return slices.Concat(locks, onAnyOf(2, duplications, observe), allow)
 			}
@@ -185,13 +204,7 @@ func tracingFilter(level model.Level, spec *model.Spec, caller CallSite) program
 		case actKeyring:
 			return keyringRule(call, trace)
 		case actOnProcess:
-			if call.name == "prlimit" { // Every program reads its limits as it starts.
-				return slices.Concat(loadArgument(1), when(bpf.JumpEqual, 0, onAnyOf(3, []uint32{0}, allow)), observe)
-			}
-			if call.name == "tgkill" { // Go's runtime signals its threads from another address than other calls come from.
-				return CallSite(0).unlessOwn(trace)
-			}
-			return observe
+			return processRule(call, caller, trace)
 		case actSeccomp:
 			return slices.Concat(loadArgument(2), when(bpf.JumpBitsSet, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, trace),
 				allow)
@@ -215,11 +228,43 @@ func metadataFilter(verdict uint32, caller CallSite) program {
 		case actIoctl:
 			return slices.Concat(onAnyOf(2, slices.Concat(everydayIoctls, readingIoctls), allow),
 				onAnyOf(2, flagIoctls, give(verdict)), caller.unlessOwn(give(verdict)))
+		case actKill, actOnProcess, actRecordLock:
+			return untracedProcessRule(call, verdict, caller)
 		case actKeyring, actSharedObject:
 			return keyringRule(call, give(unix.SECCOMP_RET_ERRNO|uint32(unix.ENOSYS)))
 		}
 		return nil
 	})
+}
+
+// untracedProcessRule covers the calls on processes where ptrace is refused. With no listener either, nothing can tell
+// whose an id is, so a call may name only its caller, unless the kernel itself confines what the call does.
+func untracedProcessRule(call callShape, verdict uint32, caller CallSite) program {
+	const scopesSignals = 6 // the version of Landlock's ABI
+	allow := give(unix.SECCOMP_RET_ALLOW)
+	rule := processRule(call, caller, give(verdict))
+	if call.action == actRecordLock {
+		rule = append(onAnyOf(2, ownerCommands, give(verdict)), allow...)
+	}
+	if verdict == unix.SECCOMP_RET_USER_NOTIF {
+		return rule
+	}
+	signals := call.action != actOnProcess ||
+		slices.Contains([]string{"tkill", "tgkill", "sigqueue", "pidfd_open", "pidfd_send_signal"}, call.name)
+	version, _ := confine.LandlockVersion()
+	switch {
+	case signals && version >= scopesSignals:
+		return nil
+	case signals:
+		return rule
+	case call.name == "setpriority":
+		rule = append(onAnyOf(1, []uint32{unix.PRIO_USER}, give(verdict)), onAnyOf(2, []uint32{0}, allow)...)
+	case call.name == "ioprio_set":
+		rule = append(onAnyOf(1, []uint32{ioprioUser}, give(verdict)), onAnyOf(2, []uint32{0}, allow)...)
+	default:
+		rule = onAnyOf(call.process, []uint32{0}, allow)
+	}
+	return append(rule, caller.unlessOwn(give(verdict))...)
 }
 
 // GuardKeyrings closes the host's keyrings, which no namespace covers, to a command that has no tracer.

@@ -92,7 +92,7 @@ func (t *tracer) appends(c *call) bool {
 func (t *tracer) killAll() {
 	unconfined(func() {
 		for tid := range t.tasks {
-			unix.Kill(tid, unix.SIGKILL)
+			t.signalProcess(tid, unix.SIGKILL)
 		}
 	})
 	t.command.Stop("")

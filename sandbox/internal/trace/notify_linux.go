@@ -71,12 +71,20 @@ func answerNotices(listener, pipe int, answer func(int, notice) noticeAnswer) {
 }
 
 // GuardMetadata replaces the tracer under Landlock where ptrace is refused. It allows changes of metadata, and the
-// ioctls that may write, in the copy and nowhere else.
+// ioctls that may write, in the copy and nowhere else. It allows signals to the command's own processes alone.
 func GuardMetadata(s Sandbox, caller CallSite) error {
 	t := newTracer(s, Command{})
 	if listen(metadataFilter(unix.SECCOMP_RET_USER_NOTIF, caller), func(_ int, n notice) noticeAnswer {
 		c := &call{task: &task{tid: int(n.tid)}, callShape: tracedCalls()[int(n.number)]}
 		copy(c.args[1:], n.args[:])
+		if target, onProcess := t.aimOf(c); onProcess {
+			t.seen.mu.Lock()
+			defer t.seen.mu.Unlock()
+			if errno := t.errorWithNoTracer(target); errno != 0 {
+				return noticeAnswer{errno: -int32(errno)}
+			}
+			return noticeAnswer{flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
+		}
 		path, ok := t.locate(c, c.file, c.follows())
 		if ok && (t.space.Isolated(path) || c.action == actIoctl &&
 			(t.unnamed(path) || uint32(c.args[2])>>8 == terminalIoctls)) {

@@ -29,7 +29,8 @@ func (t *tracer) listProcesses() string {
 		isFolder := map[string]bool{}
 		entries, _ := os.ReadDir("/proc")
 		for _, entry := range entries {
-			if pid, err := strconv.Atoi(entry.Name()); err != nil || t.seen.ours[pid] {
+			pid, err := strconv.Atoi(entry.Name())
+			if err != nil || t.seen.ours[pid] && t.holderOf(pid) == theCommand {
 				isFolder[entry.Name()] = entry.IsDir() || err == nil
 			}
 		}

@@ -159,11 +159,12 @@ func (s *skipper) endDueWaits(now int64) (found bool) {
 		if w.alarm != 0 && w.alarm <= now {
 			// If the kernel's own timer has gone off as well, a second signal would be one too many.
 			if w.alarm, found = 0, true; s.clock.skipped > 0 {
-				unix.Kill(tid, unix.SIGALRM)
+				s.signalProcess(tid, unix.SIGALRM)
 			}
 		} else if w.until != 0 && w.until <= now {
 			if found = true; !w.interrupted {
 				w.interrupted = true
+				// The task is in a call, and cannot be reaped while the lock is held: see waitAndLock.
 				unix.Syscall(unix.SYS_TKILL, uintptr(tid), uintptr(unix.SIGSTOP), 0)
 			}
 		}

@@ -167,13 +167,11 @@ func Wait(s Sandbox, command Command) (peakMemory int64) {
 	for {
 		var status syscall.WaitStatus
 		var usage syscall.Rusage
-		tid, err := syscall.Wait4(-1, &status, options, &usage)
-		if err == unix.EINTR {
-			continue
-		} else if err != nil {
+		tid, err := t.waitAndLock(options, &status, &usage)
+		if err != nil {
 			return peakMemory
 		}
-		if t.seen.mu.Lock(); status.Stopped() {
+		if status.Stopped() {
 			stopped := time.Now()
 			t.onStop(t.task(tid), status)
 			t.chargeDelay(stopped)
@@ -189,6 +187,31 @@ func Wait(s Sandbox, command Command) (peakMemory int64) {
 		}
 		t.seen.mu.Unlock()
 	}
+}
+
+// waitAndLock returns the next task that has stopped or ended. Unless it fails, it returns with the recorder locked.
+func (t *tracer) waitAndLock(options int, status *syscall.WaitStatus, usage *syscall.Rusage) (tid int, err error) {
+	for tid <= 0 {
+		if t.spec.Clock.Patience > 0 {
+			// Time is skipped by signals to single threads, which have no descriptor before Linux 6.9. So a task is
+			// reaped only under the lock, and whoever holds that knows that each id in tasks is still the command's.
+			err = unix.Waitid(unix.P_ALL, 0, new(unix.Siginfo), options|unix.WEXITED|unix.WNOWAIT, nil)
+			t.seen.mu.Lock()
+			if err == nil {
+				tid, err = syscall.Wait4(-1, status, options|unix.WNOHANG, usage)
+			}
+		} else {
+			tid, err = syscall.Wait4(-1, status, options, usage)
+			t.seen.mu.Lock()
+		}
+		if tid <= 0 {
+			t.seen.mu.Unlock()
+		}
+		if err != nil && err != unix.EINTR {
+			return 0, err
+		}
+	}
+	return tid, nil
 }
 
 // chargeDelay adds up the time for which a task was stopped, with an allowance for the two switches between it and the
@@ -325,6 +348,7 @@ func (t *tracer) onCall(task *task) {
 	if t.layout.HasRemote {
 		defer t.noteStall(c, time.Now())
 	}
+	t.forgetReusedID(c)
 	t.noteNetworkUse(c)
 	if t.recordProgram(c); !c.settled {
 		t.routeProgram(c)
@@ -354,7 +378,9 @@ func (t *tracer) onCall(task *task) {
 	case actDisk:
 		t.onDisk(c)
 	case actIoctl:
-		t.onIoctl(c)
+		if !t.guardProcesses(c) {
+			t.onIoctl(c)
+		}
 	case actSocket:
 		t.onNewSocket(c)
 	case actSeccomp:
@@ -365,8 +391,8 @@ func (t *tracer) onCall(task *task) {
 		t.onKeyring(c)
 	case actSharedObject:
 		t.onSharedObject(c)
-	case actOnProcess:
-		t.onProcessCall(c)
+	case actOnProcess, actKill:
+		t.guardProcesses(c)
 	case actPrivileged:
 		t.usedPrivilege = true
 		t.watchPrivilege(c, c.name, "")
@@ -398,10 +424,8 @@ func (t *tracer) onCall(task *task) {
 		if t.onTime(c); !c.settled && followsWaits(t.spec) {
 			t.noteWait(c)
 		}
-	case actKill:
-		t.onKill(c)
 	case actFlock, actRecordLock:
-		if !c.duplicates() {
+		if !c.duplicates() && !t.guardProcesses(c) {
 			t.onLock(c)
 		}
 	case actResize:
@@ -421,7 +445,7 @@ func (t *tracer) onForeignCall(task *task) {
 		return
 	}
 	t.seen.obstacle(model.ObstacleForeignProgram, "")
-	unix.Syscall(unix.SYS_TKILL, uintptr(task.tid), uintptr(unix.SIGKILL), 0)
+	t.signalProcess(task.tid, unix.SIGKILL)
 }
 
 // guards reports whether the tracer itself must keep calls from the host.
