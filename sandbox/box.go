@@ -3,10 +3,12 @@ package sandbox
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
+	"sync"
 
+	"github.com/gate/gate/sandbox/internal/budget"
 	"github.com/gate/gate/sandbox/internal/helper"
-	"github.com/gate/gate/sandbox/internal/hostfs"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 )
 
@@ -23,24 +25,57 @@ type Box struct {
 	pool    *Pool
 	request helper.Request
 	helper  *helperProcess // nil once the sandbox is closed
+	lease   *budget.Lease  // likewise
 	// answered is true if the helper has returned a result, and so will say whether it can make another sandbox.
 	answered bool
 }
 
+// hostBudget is shared by every pool, since they all draw on one host.
+var hostBudget = sync.OnceValues(budget.New)
+
 // start has a helper set the sandbox up, and waits until it has.
-func (b *Box) start(ctx context.Context) (err error) {
+func (b *Box) start(ctx context.Context) error {
 	request := &b.request
+	shared, err := hostBudget()
+	if err != nil {
+		return err
+	}
+	if err := b.admit(ctx, shared); err != nil {
+		return err
+	}
 	if helper.MayReuse(request.Level, &request.Spec) {
-		// A helper that fails here may have been killed while it waited, so only a new one's error is reported.
-		if b.helper = b.pool.spares.take(ctx, kindOf(request)); b.helper != nil && b.setUp(ctx) == nil {
+		b.helper = b.pool.spares.take(ctx, kindOf(request))
+		if b.helper != nil && b.setUp(ctx) == nil {
 			return nil
 		}
 		request.Layout.RenameHome()
 	}
-	if b.helper, err = startHelper(request); err != nil {
+	// A spare that failed may have been killed while it waited, so only a new helper's error is reported.
+	if err := b.admit(ctx, shared); err != nil {
+		return err
+	}
+	if b.helper, err = startHelper(request, shared.File()); err != nil {
+		b.lease.Release()
+		b.lease = nil
 		return err
 	}
 	return explain(request.Level, b.setUp(ctx))
+}
+
+// admit waits for a lease, unless the box has one.
+func (b *Box) admit(ctx context.Context, shared *budget.Budget) (err error) {
+	if b.lease != nil {
+		return nil
+	}
+	folder := ""
+	if home := b.request.Layout.Home; home != "" {
+		folder = filepath.Dir(home)
+	}
+	if b.lease, err = shared.Admit(ctx, folder); err != nil {
+		return err
+	}
+	b.request.Slot = b.lease.Slot
+	return nil
 }
 
 func (b *Box) setUp(ctx context.Context) error {
@@ -48,6 +83,7 @@ func (b *Box) setUp(ctx context.Context) error {
 		b.Close()
 		return err
 	}
+	b.lease.SetBusy(false)
 	b.pool.count(func(p *Pool) { p.created++ })
 	return nil
 }
@@ -62,7 +98,9 @@ func (b *Box) Run(ctx context.Context) (*Result, error) {
 		if b.helper.conn.OnIdle, b.helper.conn.OnEnded = b.OnIdle, b.OnEnded; request.Level == User {
 			b.helper.conn.OnEnded = nil
 		}
+		b.lease.SetBusy(true)
 		result, err := b.helper.conn.Run(ctx, request.Spec)
+		b.lease.SetBusy(false)
 		if err != nil {
 			return nil, err
 		}
@@ -91,6 +129,9 @@ func (b *Box) Close() {
 	if h == nil {
 		return
 	}
+	lease := b.lease
+	b.lease = nil
+	lease.SetBusy(true)
 	offered, settle := b.answered && helper.MayReuse(b.request.Level, &b.request.Spec), func(*helperProcess) {}
 	if b.helper, b.answered = nil, false; offered {
 		settle = pool.spares.add(kindOf(&b.request))
@@ -104,6 +145,7 @@ func (b *Box) Close() {
 			settle(nil)
 			err = removeWithHelper(h, home)
 		}
+		lease.Release()
 		pool.count(func(p *Pool) {
 			if err != nil {
 				p.left = append(p.left, err.Error())
@@ -118,7 +160,7 @@ func removeWithHelper(h *helperProcess, home string) error {
 		return err
 	}
 	// A helper that was killed has left its folder.
-	if err := hostfs.RemoveTree(home); err != nil {
+	if err := helper.RemoveHome(home); err != nil {
 		return fmt.Errorf("cannot remove %s: %w", home, err)
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -20,6 +21,7 @@ type Pool struct {
 	spares   *spares
 	parent   *Pool
 	teardown sync.WaitGroup
+	swept    sync.Map // the folders that sweep has been called for
 
 	mu      sync.Mutex
 	created int
@@ -97,11 +99,26 @@ func (p *Pool) open(ctx context.Context, level Level, spec Spec) (*Box, error) {
 	if err != nil {
 		return nil, explain(level, err)
 	}
-	box := &Box{pool: p, request: helper.Request{Level: level, Spec: spec, Layout: layout, TimerSlack: timerSlack()}}
+	if layout.Home != "" {
+		p.sweep(filepath.Dir(layout.Home))
+	}
+	box := &Box{pool: p, request: helper.Request{
+		Level: level, Spec: spec, Layout: layout, TimerSlack: timerSlack(), Nice: niceness(),
+	}}
 	if err := box.start(ctx); err != nil {
 		return nil, err
 	}
 	return box, nil
+}
+
+// sweep removes, in the background, what was left in a folder by gates that were killed with their helpers.
+func (p *Pool) sweep(folder string) {
+	for p.parent != nil {
+		p = p.parent
+	}
+	if _, done := p.swept.LoadOrStore(folder, true); !done {
+		p.teardown.Go(func() { helper.RemoveAbandonedHomes(folder) })
+	}
 }
 
 // explain turns an error that rules out a whole level into an UnavailableError.

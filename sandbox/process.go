@@ -26,7 +26,7 @@ type helperProcess struct {
 // mapped. Two could each inherit the other's pipe, and would wait for ever if this process were killed just then.
 var startingInUserNamespace sync.Mutex
 
-func startHelper(request *helper.Request) (*helperProcess, error) {
+func startHelper(request *helper.Request, budget *os.File) (*helperProcess, error) {
 	ours, theirs, err := socketPair()
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a socket for the sandbox: %w", err)
@@ -40,8 +40,8 @@ func startHelper(request *helper.Request) (*helperProcess, error) {
 	defer lendTimerSlack()()
 	process, err := os.StartProcess(helperProgram(request.Layout), []string{"gate", helper.Flag}, &os.ProcAttr{
 		Env:   []string{"GOTRACEBACK=crash", "GOMAXPROCS=2"},
-		Files: []*os.File{theirs, nil, os.Stderr},
-		Sys:   helperAttributes(level),
+		Files: []*os.File{theirs, nil, os.Stderr, budget},
+		Sys:   helperAttributes(level, request.Nice),
 	})
 	if err == nil {
 		return &helperProcess{process, helper.NewConn(ours)}, nil

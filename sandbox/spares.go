@@ -19,11 +19,12 @@ const spareLife = 2 * time.Second
 type helperKind struct {
 	level      Level
 	uid, gid   int
+	nice       int
 	mountTable [sha256.Size]byte
 }
 
 func kindOf(request *helper.Request) helperKind {
-	return helperKind{request.Level, os.Geteuid(), os.Getegid(), request.Layout.MountTable}
+	return helperKind{request.Level, os.Geteuid(), os.Getegid(), request.Nice, request.Layout.MountTable}
 }
 
 // spares holds the helpers that are between two sandboxes. It is safe for concurrent use.

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"fmt"
 	"os"
 	"runtime"
 	"sync"
@@ -47,10 +48,37 @@ func supported(level Level) error {
 // started.
 func helperProgram(rootfs.Layout) string { return "/proc/self/exe" }
 
-// helperAttributes gives the helper a session of its own, out of the way of the terminal's signals. The helper stays in
-// the host's network, so that it can answer questions about it; only the command gets one of its own.
-func helperAttributes(level Level) *syscall.SysProcAttr {
-	sys := &syscall.SysProcAttr{Setsid: true}
+// niceness returns how much this process has been asked to yield, from 0 to 19.
+func niceness() int {
+	if attributes, err := unix.SchedGetAttr(0, 0); err == nil && attributes.Policy == unix.SCHED_IDLE {
+		return 19
+	}
+	// The system call returns 20 less the niceness.
+	priority, err := unix.Getpriority(unix.PRIO_PROCESS, 0)
+	if err != nil {
+		return 0
+	}
+	return max(20-priority, 0)
+}
+
+// OfferToOOMKiller makes a child the kernel's first choice when memory runs out, as every command in a sandbox is. The
+// child must not have been waited for.
+func OfferToOOMKiller(pid int) {
+	if checkProc() != nil {
+		return
+	}
+	// Inside a sandbox it has that score already, and the write would be reported.
+	path := fmt.Sprintf("/proc/%d/oom_score_adj", pid)
+	if setting(path) != process.FirstToBeKilled {
+		os.WriteFile(path, []byte(process.FirstToBeKilled), 0)
+	}
+}
+
+// helperAttributes keeps the helper out of the way of the terminal's signals. Under nice it gets only a process group
+// for that, since a new session would be scheduled as if it were not niced. The helper stays in the host's network, so
+// that it can answer questions about it; only the command gets one of its own.
+func helperAttributes(level Level, nice int) *syscall.SysProcAttr {
+	sys := &syscall.SysProcAttr{Setsid: nice == 0, Setpgid: nice != 0}
 	if level.UsesCopy() {
 		return sys
 	}

@@ -29,7 +29,9 @@ func unavailable(level Level, _ error) error {
 
 func helperProgram(plan rootfs.Layout) string { return plan.Executable }
 
-func helperAttributes(Level) *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
+func niceness() int { return 0 }
+
+func helperAttributes(Level, int) *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
 func closeOnExecSocketPair() ([2]int, error) {
 	syscall.ForkLock.RLock()

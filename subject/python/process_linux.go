@@ -5,6 +5,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/gate/gate/sandbox"
 )
 
 func dieWithParent(attr *syscall.SysProcAttr) { attr.Pdeathsig = syscall.SIGKILL }
@@ -29,6 +31,7 @@ func memoryFile() (*os.File, error) {
 // confine caps a child from outside, which spares it an import. The child must
 // not have been reaped. It reports whether it could.
 func confine(pid int, memory uint64) bool {
+	sandbox.OfferToOOMKiller(pid)
 	var inherited unix.Rlimit
 	if unix.Prlimit(pid, unix.RLIMIT_AS, nil, &inherited) != nil {
 		return false

@@ -76,3 +76,13 @@ func TestAccessTimeIsSpared(t *testing.T) {
 		t.Errorf("the access time moved to %v", got)
 	}
 }
+
+func TestProbeIsTheOOMKillersFirstChoice(t *testing.T) {
+	t.Parallel()
+	p, err := readerFor(t, Options{}).probe(t.Context(), python3(t).Path, nil, []string{})
+	must(t, err)
+	score, err := os.ReadFile(fmt.Sprintf("/proc/%d/oom_score_adj", p.cmd.Process.Pid))
+	if string(score) != "1000\n" {
+		t.Errorf("its score is %q: %v", score, err)
+	}
+}

@@ -13,7 +13,20 @@ import (
 	"github.com/gate/gate/subject"
 )
 
+// shortages names what the host can be short of.
+var shortages = map[sandbox.Stop]string{
+	sandbox.StopMemory: "memory", sandbox.StopTasks: "processes", sandbox.StopDisk: "disk space for TMPDIR",
+}
+
+// capReached says why the sandbox cut the leg short, and names the key that would let it go on. There is no key if the
+// cause is the host's.
 func (j *judge) capReached() (text, key string) {
+	// A fault is judged beside the other two runs, so it proves nothing if one of them was cut short.
+	for _, run := range []*sandbox.Result{j.Result, j.Healthy, j.Control} {
+		if run != nil && run.HostShort {
+			return "the host was short of " + shortages[run.Stopped], ""
+		}
+	}
 	stop := j.Result.Stopped
 	// Where the cap is the size of a tmpfs, a temporary file can fill it and be gone before the sandbox looks.
 	if crash, _ := j.findCrash(j.views[1].data); stop == "" && crash.Cause == subject.NoSpace && j.failed() &&
@@ -36,7 +49,10 @@ func (j *judge) capReached() (text, key string) {
 
 // checkSandbox reports the obstacles that no other check is about.
 func (j *judge) checkSandbox() {
-	if text, key := j.capReached(); text != "" {
+	if text, key := j.capReached(); text != "" && key == "" {
+		j.add("sandbox", "", Unknown, "the leg was stopped, since %s", text).Hint =
+			"run fewer legs at once, with -j 1; or free some, or raise the limit that the gate runs under"
+	} else if text != "" {
 		j.add("sandbox", "", Unknown, "the leg was stopped at a cap: %s", text).Hint =
 			"if that is normal for it, raise " + key
 	}

@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/gate/gate/sandbox/internal/budget"
 	"github.com/gate/gate/sandbox/internal/hostfs"
 	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/rootfs"
@@ -44,16 +45,27 @@ type helper struct {
 	abandon      chan struct{} // closed when the parent has gone
 	untraced     bool          // ptrace has been refused
 	reportIdle   func()        // tells the parent, once
+	share        budget.Share
+	oomScore     oomScore
+	// sharesSession is true if commands stay in the gate's session. If they cannot although the gate is niced, hostProc
+	// is the host's /proc.
+	sharesSession bool
+	hostProc      *os.Root
 }
 
 // serveSandbox makes one sandbox, runs its command, and removes it. It reports whether this process is then just as it
 // was before. If it is not, the kernel removes the rest when the process exits.
 func serveSandbox(p *parent, request Request) (reusable bool) {
-	h := &helper{Request: request, abandon: p.gone, kept: &p.kept}
+	h := &helper{Request: request, abandon: p.gone, kept: &p.kept, share: p.budget.Share(request.Slot), oomScore: p.oomScore}
 	h.seen, h.clock = trace.NewRecorder(h.Spec.Caches), trace.NewClock(h.Spec.Clock, h.Spec.Sequence.Mishap)
 	h.reportIdle = sync.OnceFunc(func() { p.sendReply(reply{Idle: true}) })
 	if h.Layout.Home != "" {
-		defer func() { reusable = hostfs.RemoveTree(h.Layout.Home) == nil && reusable }()
+		defer claimHome(h.Layout.Home)()
+		defer func() { reusable = RemoveHome(h.Layout.Home) == nil && reusable }()
+	}
+	h.prepareToYield()
+	if h.hostProc != nil {
+		defer h.hostProc.Close()
 	}
 	restoreHost := h.saveHost()
 	first, err := h.setUp()

@@ -65,6 +65,7 @@ func (h *helper) wait(t *tree, thread *confinedThread) {
 	command := trace.Command{
 		PID: t.pid, Traced: t.traced, Start: t.released, Terminals: t.files.terminals, Delay: &t.delay,
 		Ended: sendOnce(t.ended), Stop: t.stop, Mishap: t.mishap, SkipSleep: t.skipSleep,
+		Charge: func() bool { return h.chargeTask(t) }, Killed: func() { t.lostProcess = true },
 	}
 	if thread.stopNetlink != nil {
 		command.StopNetlink = thread.endNetlink
@@ -85,7 +86,10 @@ func (h *helper) forkExec(t *tree) (err error) {
 		// With no tracer and no pid namespace, nothing else ends the command if the helper is killed.
 		attributes.Sys.Pdeathsig = unix.SIGKILL
 	}
-	if t.pid, err = syscall.ForkExec(h.Spec.Args[0], h.Spec.Args, attributes); err != nil {
+	restoreScore := h.oomScore.raise()
+	t.pid, err = syscall.ForkExec(h.Spec.Args[0], h.Spec.Args, attributes)
+	restoreScore()
+	if err != nil {
 		return h.startError(err)
 	}
 	// Only this thread waits for the command, so until it has, the id can be nobody else's.
@@ -93,6 +97,11 @@ func (h *helper) forkExec(t *tree) (err error) {
 	if err != nil {
 		killAndReap(t.pid)
 		return fmt.Errorf("cannot find the command's process in /proc: %w", err)
+	}
+	if h.hostProc != nil {
+		var unconfined sync.WaitGroup
+		unconfined.Go(func() { h.niceAutogroup(t.pid) })
+		unconfined.Wait()
 	}
 	if h.Level == model.Landlock {
 		// No tmpfs bounds a copy, and between two polls a file can grow a long way.

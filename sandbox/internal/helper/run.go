@@ -32,10 +32,14 @@ type tree struct {
 	slowed  bool // it was stopped although the tracer still owed it time
 	files   *streams
 	// released is closed when a traced command, held before its first instruction, may go.
-	released chan struct{}
-	stops    chan model.Stop
-	ended    chan syscall.WaitStatus // of the command itself
-	empty    chan struct{}           // closed when no process is left
+	released  chan struct{}
+	stops     chan model.Stop // gets the first reason to stop, and no other
+	stopOnce  sync.Once
+	hostShort atomic.Bool // that reason is the host's, and not a limit of the command's
+	// lostProcess is true if any process died of SIGKILL. It is final once empty is closed.
+	lostProcess bool
+	ended       chan syscall.WaitStatus // of the command itself
+	empty       chan struct{}           // closed when no process is left
 	// peak is the most memory that any one process held. It is final once empty is closed.
 	peak int64
 	// delay is the time that the tracer has added so far, in nanoseconds, at most.
@@ -45,10 +49,7 @@ type tree struct {
 }
 
 func (t *tree) stop(why model.Stop) {
-	select {
-	case t.stops <- why:
-	default:
-	}
+	t.stopOnce.Do(func() { t.stops <- why })
 }
 
 // member is a living process of a tree.
@@ -98,6 +99,7 @@ func (h *helper) runOnce(t *tree) (*model.Result, error) {
 	if t.skipSleep == nil {
 		h.clock.StartRun()
 	}
+	oomKills := h.oomKills()
 	close(t.released)
 	if !t.traced {
 		if err := h.launch(t); err != nil {
@@ -119,8 +121,12 @@ func (h *helper) runOnce(t *tree) (*model.Result, error) {
 	if result.Exit = status.ExitStatus(); status.Signaled() {
 		result.Signal = status.Signal()
 	}
+	result.HostShort = t.hostShort.Load() && result.Stopped != "" && result.Stopped != model.StopDeadline
 	// A short command can pass a cap and end between two polls.
 	switch {
+	case (t.lostProcess || !t.traced) && h.oomKills() > oomKills:
+		// The kernel does not say whom it killed, but a command is its first choice.
+		result.Stopped, result.HostShort = model.StopMemory, true
 	case result.Stopped != "":
 	case result.Stdout.Truncated || result.Stderr.Truncated:
 		result.Stopped = model.StopOutput
@@ -133,7 +139,7 @@ func (h *helper) runOnce(t *tree) (*model.Result, error) {
 }
 
 func (h *helper) attributes(files *streams) *syscall.ProcAttr {
-	sys := &syscall.SysProcAttr{Setsid: true, Setctty: h.Spec.TTY, Ctty: 1}
+	sys := &syscall.SysProcAttr{Setsid: !h.sharesSession, Setpgid: h.sharesSession, Setctty: h.Spec.TTY, Ctty: 1}
 	if user := h.Spec.User; user != nil {
 		sys.Credential = &syscall.Credential{Uid: user.UID, Gid: user.GID, Groups: user.Groups}
 	}

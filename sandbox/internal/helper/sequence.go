@@ -30,6 +30,9 @@ func (h *helper) runSequence(next *tree) (*model.Result, error) {
 		if err = cmp.Or(err, copyErr); err != nil {
 			return nil, err
 		}
+		if len(copies) > 0 && copies[0].HostShort {
+			result.Stopped, result.HostShort = copies[0].Stopped, true
+		}
 		if result.Run = run; run >= h.Spec.Runs || result.Stopped != "" {
 			result.Earlier, result.Moments, result.Struck = append(earlier, copies...), mishap.Moments, mishap.Struck
 			return result, nil

@@ -1,12 +1,14 @@
 package helper
 
 import (
+	"fmt"
 	"os"
 	"os/signal"
 	"runtime/metrics"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/gate/gate/sandbox/internal/budget"
 	"github.com/gate/gate/sandbox/internal/model"
 )
 
@@ -31,6 +33,8 @@ type parent struct {
 	start    chan struct{}
 	gone     chan struct{} // closed when the socket is
 	kept     kept
+	budget   *budget.Table
+	oomScore oomScore
 }
 
 // listen passes the parent's messages on. It reads all the time, so that the end of the socket is seen during a run.
@@ -56,7 +60,15 @@ func Serve() int {
 	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM)
 	// The socket must not block, or the wait on it would hold a thread that the runtime keeps polling.
 	unix.SetNonblock(0, true)
+	shared := os.NewFile(3, "budget")
+	table, err := budget.Map(shared)
+	shared.Close()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "gate: a sandbox's helper cannot share memory with its parent:", err)
+		return 1
+	}
 	p := &parent{
+		budget: table, oomScore: openOOMScore(),
 		Conn:     NewConn(os.NewFile(0, "parent")),
 		requests: make(chan Request, 1), start: make(chan struct{}, 1), gone: make(chan struct{}),
 	}

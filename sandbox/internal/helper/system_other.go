@@ -29,6 +29,13 @@ func prepareHelper(model.Level) error {
 	return unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{})
 }
 
+type oomScore struct{}
+
+func openOOMScore() oomScore { return oomScore{} }
+
+func (*helper) oomKills() int64          { return 0 }
+func (*helper) filesAreInMemory() bool   { return false }
+func (*helper) prepareToYield()          {}
 func (*helper) saveHost() func() error   { return nil }
 func (*helper) stopNetwork()             {}
 func (*helper) startNetwork() error      { return nil }

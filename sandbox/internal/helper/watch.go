@@ -16,14 +16,16 @@ const (
 	usageSamples = 120
 )
 
-// watch stops the command when it passes one of its limits, and returns its usage when it has ended. It polls, because
-// a cgroup would be a change to the host, and an rlimit is per process and gives the command an error that it may
-// swallow.
+// watch stops the command when it passes one of its limits or the budget, and returns its usage when it has ended. It
+// polls, because a cgroup would be a change to the host, and an rlimit is per process and gives the command an error
+// that it may swallow.
 func (h *helper) watch(t *tree) (usage []model.Usage) {
 	limits, started, idle := h.Spec.Limits, time.Now(), 0
 	// The overlay fills the disk for a moment when it tries to copy a file that is over the cap. That is reported as
 	// a denied write, so the disk must be full at two polls in a row.
 	var full, wasFull bool
+	var written int64
+	defer func() { h.charge(nil, 0, written) }()
 	for pause := pollPeriod; ; {
 		select {
 		case <-t.empty:
@@ -31,14 +33,15 @@ func (h *helper) watch(t *tree) (usage []model.Usage) {
 		case <-time.After(pause):
 		}
 		began := time.Now()
-		members, _ := h.processes(t)
+		members, zombies := h.processes(t)
 		var tasks int
 		var resident int64
 		for _, member := range members {
 			tasks += member.threads
 			resident += member.resident
 		}
-		wasFull, full = full, h.space.Used() > limits.Disk
+		written = h.space.Used()
+		wasFull, full = full, written > limits.Disk
 		switch {
 		case tasks > limits.Tasks:
 			t.stop(model.StopTasks)
@@ -46,6 +49,11 @@ func (h *helper) watch(t *tree) (usage []model.Usage) {
 			t.stop(model.StopMemory)
 		case full && wasFull:
 			t.stop(model.StopDisk)
+		}
+		// What a stopped command holds is counted until it has really been given back.
+		if !t.hostShort.Load() {
+			h.charge(members, zombies, written)
+			h.enforceBudget(t)
 		}
 		if idle++; !allAsleep(members) {
 			idle = 0
@@ -56,7 +64,7 @@ func (h *helper) watch(t *tree) (usage []model.Usage) {
 			elapsed >= h.Spec.RunFor/usageSamples*time.Duration(len(usage)) {
 			usage = append(usage, model.Usage{Memory: resident, Descriptors: h.countDescriptors(members)})
 		}
-		pause = min(max(pollPeriod, 10*time.Since(began)), time.Second)
+		pause = max(pollPeriod, min(10*time.Since(began), h.safePause()))
 	}
 }
 

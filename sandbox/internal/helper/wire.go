@@ -22,6 +22,10 @@ type Request struct {
 	Layout rootfs.Layout
 	// TimerSlack is the parent's, in nanoseconds. The command gets it in place of the helper's.
 	TimerSlack int
+	// Nice is the parent's niceness, if that is positive. The helper has then been started in the parent's session.
+	Nice int
+	// Slot is the sandbox's place in the budget's table, which the helper has as its descriptor 3.
+	Slot int
 }
 
 // reply answers each of the parent's two messages. Errors are sent this way so

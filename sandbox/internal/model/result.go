@@ -29,6 +29,8 @@ type Result struct {
 	Signal  syscall.Signal `json:"signal"`
 	Stopped Stop           `json:"stopped"` // empty if it ended by itself
 	Lasted  bool           `json:"lasted"`  // it was still running when RunFor ended
+	// HostShort is true if it was stopped within its own limits, because the host was short of what Stopped names.
+	HostShort bool `json:"host_short,omitempty"`
 	// Forced is true if it did not obey the SIGTERM at the end of RunFor, so that the sandbox sent SIGKILL.
 	Forced bool `json:"forced"`
 	// Withheld is true if its stdout was still empty at the end of RunFor.

@@ -47,6 +47,10 @@ type Command struct {
 	Delay *atomic.Int64
 	// Stop asks for the command to be ended.
 	Stop func(model.Stop)
+	// Charge is called for each new task but the first. If it returns false, no task is let go on again.
+	Charge func() bool
+	// Killed is called for each task that dies of SIGKILL.
+	Killed func()
 	// Mishap is nil except in the run of a sequence that has it.
 	Mishap *Mishap
 	// SkipSleep, if it is set, is asked whether the command may be spared a sleep.
@@ -82,6 +86,7 @@ type tracer struct {
 	began           bool                 // the command has opened its script, so its interpreter's start-up is over
 	usedPrivilege   bool                 // a task has made a call that may have changed its rights, or what it sees
 	listedProcesses bool
+	overBudget      bool
 	pace            pace
 	hooks           hooks
 	abstract        map[string]bool // the names of abstract sockets that the command has bound
@@ -179,6 +184,9 @@ func Wait(s Sandbox, command Command) (peakMemory int64) {
 			if task := t.tasks[tid]; task != nil {
 				t.onEnd(task, status)
 			}
+			if status.Signal() == unix.SIGKILL {
+				command.Killed()
+			}
 			t.drop(tid)
 			peakMemory = max(peakMemory, int64(usage.Maxrss)<<10)
 			if tid == command.PID {
@@ -230,6 +238,8 @@ func (t *tracer) task(tid int) *task {
 		t.tasks[tid], t.seen.ours[tid] = &task{tid: tid, hindrances: t.seen.hindrances()}, true
 		if len(t.tasks) > t.spec.Limits.Tasks {
 			t.command.Stop(model.StopTasks)
+		} else if tid != t.command.PID && !t.overBudget {
+			t.overBudget = !t.command.Charge()
 		}
 		t.space.TrackProcess(tid, true)
 	}
@@ -298,7 +308,7 @@ func (t *tracer) onStop(task *task, status syscall.WaitStatus) {
 	}
 	// These fail only if the task has just been killed, which wait will report.
 	switch {
-	case len(t.tasks) > t.spec.Limits.Tasks:
+	case len(t.tasks) > t.spec.Limits.Tasks || t.overBudget:
 		// It stays stopped, and forks no more, until it is killed.
 	case task.atExit != nil || task.afterwards != nil:
 		unix.PtraceSyscall(task.tid, signal)

@@ -1,0 +1,105 @@
+package helper
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"strconv"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gate/gate/sandbox/internal/process"
+)
+
+// This file has a command give way to the host's own processes, when memory or the processor is short.
+
+// oomScore is the helper's own oom_score_adj, which is opened early because a sandbox's /proc is read-only.
+type oomScore struct {
+	file *os.File // nil if there is nothing to change, or no way to
+	own  []byte
+}
+
+func openOOMScore() (score oomScore) {
+	const path = "/proc/self/oom_score_adj"
+	score.own, _ = os.ReadFile(path)
+	if string(bytes.TrimSpace(score.own)) != process.FirstToBeKilled {
+		score.file, _ = os.OpenFile(path, os.O_WRONLY, 0)
+	}
+	return score
+}
+
+// raise makes whatever is started before the result is called the OOM killer's first choice, from its first instruction.
+// The helper then takes its own score back, since it must outlive the command to clean up and to report.
+func (s oomScore) raise() (restore func()) {
+	if s.file == nil {
+		return func() {}
+	}
+	s.file.WriteString(process.FirstToBeKilled)
+	return func() { s.file.Write(s.own) }
+}
+
+func (h *helper) oomKills() int64 { return process.OOMKills(h.space.Places().Proc) }
+
+func (h *helper) filesAreInMemory() bool {
+	var disk unix.Statfs_t
+	return !h.Level.UsesCopy() || unix.Statfs(h.Layout.Home, &disk) == nil && disk.Type == unix.TMPFS_MAGIC
+}
+
+// Each session is an autogroup, which the scheduler gives a full share of the processor however nice its processes are.
+// So under nice, the helper and the command stay in the gate's session, where they yield just as the gate does.
+
+// prepareToYield must be called while the host's /proc and /dev are in reach.
+func (h *helper) prepareToYield() {
+	if h.Nice == 0 {
+		return
+	}
+	h.sharesSession = !h.Spec.TTY && leaveTerminal()
+	if !h.sharesSession {
+		h.hostProc, _ = os.OpenRoot("/proc")
+	}
+}
+
+// leaveTerminal reports whether this process is now without a controlling terminal, so that no command can reach the
+// operator's.
+func leaveTerminal() bool {
+	terminal, err := unix.Open("/dev/tty", unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err == unix.ENXIO
+	}
+	defer unix.Close(terminal)
+	return unix.IoctlSetInt(terminal, unix.TIOCNOTTY, 0) == nil
+}
+
+// niceAutogroup passes the gate's niceness to the session of a command that must have its own, as one on a terminal
+// must. The command must not have been reaped. It is not done for all, since it can take a tenth of a second.
+func (h *helper) niceAutogroup(pid int) {
+	if !h.Level.UsesCopy() {
+		pid = h.hostID(pid)
+	}
+	file, err := h.hostProc.OpenFile(fmt.Sprintf("%d/autogroup", pid), os.O_WRONLY, 0)
+	if err != nil {
+		return // The kernel has no autogroups.
+	}
+	defer file.Close()
+	// Without CAP_SYS_ADMIN, the kernel allows ten such changes a second on the whole machine.
+	for range 400 {
+		if _, err := unix.Write(int(file.Fd()), []byte(strconv.Itoa(h.Nice))); err != unix.EAGAIN {
+			return
+		}
+		time.Sleep(pollPeriod)
+	}
+}
+
+// hostID returns the id by which the host's /proc knows a child, or 0.
+func (h *helper) hostID(pid int) (id int) {
+	fd, err := unix.PidfdOpen(pid, 0)
+	if err != nil {
+		return 0
+	}
+	defer unix.Close(fd)
+	info, _ := h.hostProc.ReadFile(fmt.Sprintf("self/fdinfo/%d", fd))
+	_, rest, _ := bytes.Cut(info, []byte("\nPid:"))
+	fmt.Sscan(string(rest), &id)
+	return id
+}
