@@ -123,6 +123,9 @@ func SaveFile(path string, content []byte) error { return files.Save(path, conte
 // ReadHead returns at most size bytes from the start of a regular file, as UTF-8 without a BOM.
 func ReadHead(path string, size int64) ([]byte, error) { return files.Head(path, size) }
 
+// NamesDescriptor reports whether a path stands for one of this process's open files.
+func NamesDescriptor(path string) bool { return files.NamesDescriptor(path) }
+
 // IsProgram reports whether there is a file at path whose name or shebang shows it to be a script or a plan.
 func IsProgram(path string) bool { return files.IsProgram(path) }
 

@@ -42,9 +42,6 @@ type Options struct {
 	Keep   string // a folder to save the evidence in
 	Replay string // a folder of saved evidence, to judge in place of running
 
-	// Spare names files that the caller means to replace afterwards. If a leg uses one, the run ends in an error.
-	Spare []string
-
 	Fixture *Fixture
 
 	// Debug and Progress may be nil, and may be called from any goroutine.

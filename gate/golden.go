@@ -16,16 +16,12 @@ import (
 type goldenUpdate struct {
 	leg, path string
 	content   check.Content
-	changed   bool
 }
 
-func goldenUpdates(leg string, contents []check.Content, goldens map[string][]byte) (updates []goldenUpdate) {
+func goldenUpdates(leg string, contents []check.Content) (updates []goldenUpdate) {
 	for _, content := range contents {
 		for _, path := range content.Files() {
-			update := goldenUpdate{leg: leg, path: path, content: content}
-			old, found := goldens[path]
-			update.changed = !found || update.differs(old)
-			updates = append(updates, update)
+			updates = append(updates, goldenUpdate{leg: leg, path: path, content: content})
 		}
 	}
 	return updates
@@ -104,17 +100,43 @@ func (r *run) writeGoldens() error {
 				first.leg, update.leg, r.plan.Show(path))
 		}
 	}
-	for _, path := range slices.Sorted(maps.Keys(byPath)) {
-		if !byPath[path].changed || r.verdict.Refusal != nil {
-			continue
-		}
-		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-			return err
-		}
-		if err := files.Save(path, byPath[path].content.Data); err != nil {
-			return err
-		}
-		r.verdict.Run.Updated = append(r.verdict.Run.Updated, r.plan.Show(path))
+	if r.verdict.Refusal != nil {
+		return nil
 	}
+	for _, path := range slices.Sorted(maps.Keys(byPath)) {
+		if err := r.writeGolden(byPath[path]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// keptSuffix ends the name of the copy of what --update last replaced.
+const keptSuffix = ".before-update"
+
+// writeGolden keeps what the file held, which may be the only record of a real run.
+func (r *run) writeGolden(u goldenUpdate) error {
+	info, err := os.Stat(u.path)
+	if err == nil && info.Mode().IsRegular() {
+		old, err := os.ReadFile(u.path)
+		if err != nil {
+			return fmt.Errorf("--update cannot keep a copy of %s: %w", r.plan.Show(u.path), files.Cause(err))
+		} else if !u.differs(old) {
+			return nil
+		}
+		kept := u.path + keptSuffix
+		os.Remove(kept) // If it stays, Create says so.
+		if err := files.Create(kept, string(old), info.Mode().Perm()); err != nil {
+			return fmt.Errorf("--update cannot write %s: %w", r.plan.Show(kept), files.Cause(err))
+		}
+		r.verdict.Run.Kept = append(r.verdict.Run.Kept, r.plan.Show(kept))
+	}
+	if err := os.MkdirAll(filepath.Dir(u.path), 0o777); err != nil {
+		return err
+	}
+	if err := files.Save(u.path, u.content.Data); err != nil {
+		return err
+	}
+	r.verdict.Run.Updated = append(r.verdict.Run.Updated, r.plan.Show(u.path))
 	return nil
 }

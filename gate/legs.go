@@ -191,7 +191,7 @@ func (b *legBatch) runOne(ctx context.Context, job runner.Job) (outcome legOutco
 	outcome.checkedData = judged.First().CheckedData
 	if status := outcome.leg.Status; b.options.Update && !job.Origin.Added() &&
 		(status == StatusPass || status == StatusWarn) {
-		outcome.goldens = goldenUpdates(job.Name(), judged.Contents(), first.Goldens)
+		outcome.goldens = goldenUpdates(job.Name(), judged.Contents())
 	}
 	return outcome, nil
 }

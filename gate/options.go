@@ -30,6 +30,9 @@ func (s *Session) validate(o Options, p *plan.Plan) error {
 			}
 		}
 	}
+	if entries, err := os.ReadDir(o.Keep); err == nil && len(entries) == 0 && targetOf(p).Guards(o.Keep) {
+		return fmt.Errorf("--keep %s is live, an input, or a folder that the script writes in; name another", o.Keep)
+	}
 	switch {
 	case o.Isolation != "" || o.Jobs != 0:
 		return errors.New("a session has its own isolation and jobs; give them to NewSession, not in the options")

@@ -12,7 +12,6 @@ import (
 	"github.com/gate/gate/census"
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/evidence"
-	"github.com/gate/gate/gate/internal/files"
 	"github.com/gate/gate/gate/internal/judge"
 	"github.com/gate/gate/gate/internal/live"
 	"github.com/gate/gate/gate/internal/quote"
@@ -134,10 +133,6 @@ func (r *run) execute(ctx context.Context) {
 	for _, path := range append(r.plan.OwnFiles(), r.plan.Live...) {
 		jobRunner.Live.Add(path)
 	}
-	for _, path := range r.options.Spare {
-		real, _ := files.FollowLinks(path)
-		jobRunner.Spare = append(jobRunner.Spare, real)
-	}
 	if jobRunner.Subject, r.err = r.readSubject(ctx); r.err != nil || r.verdict.Refusal != nil {
 		return
 	}
@@ -160,10 +155,6 @@ func (r *run) execute(ctx context.Context) {
 	}
 	if r.err = r.compileSubject(ctx, jobRunner); r.err == nil && r.verdict.Refusal == nil {
 		r.err = r.runLegs(ctx, jobRunner)
-	}
-	if used := r.findings.Used; r.err == nil && len(used) > 0 {
-		r.err = fmt.Errorf("the result would be saved over %s, which the script uses; name another file",
-			r.plan.Show(used[0]))
 	}
 	r.listImports()
 	r.closeSource(jobRunner.Source)

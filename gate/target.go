@@ -39,7 +39,11 @@ func (s *Session) Locate(o Options) (*Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Target{Subject: p.Subject, Plan: p.Path, Dir: p.Dir, Live: slices.Clone(p.Live), plan: p}, nil
+	return targetOf(p), nil
+}
+
+func targetOf(p *plan.Plan) *Target {
+	return &Target{Subject: p.Subject, Plan: p.Path, Dir: p.Dir, Live: slices.Clone(p.Live), plan: p}
 }
 
 // findPlan returns the plan with the options applied. If emptyIn is set, it is an empty plan in that folder.

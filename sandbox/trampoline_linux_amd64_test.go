@@ -91,9 +91,6 @@ for name in "m.py", "fifo", "link", "missing", ".", "../sub/m.py":
         try: print(os.open(os.getcwd() + "/lib/" + name, flags | os.O_NONBLOCK))
         except OSError as error: print(error)
 `},
-		"a link to a watched file": {
-			func(spec *Spec) { spec.Watch.Files = []string{spec.Dir + "/plain"} }, `open(os.getcwd() + "/lib/link")`,
-		},
 		"an input in the library": {
 			func(spec *Spec) { spec.Watch.Inputs.Interpreters = []string{"python3"} }, `open(os.getcwd() + "/lib/m.py")`,
 		},

@@ -1,13 +1,12 @@
 package main
 
 import (
-	"bytes"
+	"io/fs"
 	"os"
-	"path/filepath"
 	"regexp"
-	"slices"
 	"sync"
 
+	"github.com/gate/gate/cmd/gate/internal/report"
 	"github.com/gate/gate/fixtures"
 	"github.com/gate/gate/gate"
 )
@@ -17,12 +16,11 @@ type content int
 
 const (
 	nothing       content = iota // there is no file
-	stream                       // it is stdout, a FIFO or a device, which gets one document at the end
+	stream                       // it is a descriptor, a FIFO or a character device, which gets one document at the end
 	earlierResult                // a verdict, a suite's result, or their JUnit
 	otherResult                  // what `gate census` or `gate read` saved
 	emptyFile
-	otherData
-	program // a script, a module, a plan, or the record of an adoption or of kept evidence
+	otherData // anything else, which is never replaced
 )
 
 func lazyPattern(pattern string) func() *regexp.Regexp {
@@ -30,44 +28,34 @@ func lazyPattern(pattern string) func() *regexp.Regexp {
 }
 
 var (
-	schemaField = lazyPattern(`^\s*\[?\s*\{\s*"(?:schema|_type)":\s*"(?:gate\.|https://in-toto\.io/)(\w+)/`)
-	readResults = lazyPattern(`^\{"path":".*","ok":(true|false),"encoding":`)
-	ourJUnit    = lazyPattern(`^<\?xml .*\n<testsuites(?s:.*)<testcase name="(the subject is admitted|the suite as a whole|` +
-		fixtures.Control + `)"`)
-	// A script or a plan may have any name, and a script needs no shebang.
-	codeLine = lazyPattern(`(?m)^\s*(import \w|from [\w.]+ import |def \w+\(|class \w+[(:]|print[( ]|\[\[\w+\]\]|[\w."-]+ *= *\S)`)
+	// `gate test` saves an empty list if it ran no plan.
+	ourJSON  = lazyPattern(`^\s*\[?\s*\{\s*"schema":\s*"gate\.(?:verdict|suite)/|^\[\]\s*$`)
+	ourJUnit = lazyPattern(`^<\?xml .*\n<testsuites tests="\d+" failures="\d+" errors="\d+">(?:</testsuites>\s*$|` +
+		`\s*<testsuite .*\s*<testcase name="(?:the subject is admitted|the suite as a whole|` + report.NoPlanCase + `|` +
+		fixtures.Control + `)")`)
+	ourOtherJSON = lazyPattern(`^\s*\{\s*"schema":\s*"gate\.census/|^\{"path":".*","ok":(?:true|false),"encoding":`)
 )
 
 func contentOf(path string) content {
-	if path == "" || path == "-" || slices.Contains([]string{"/dev", "/dev/fd", "/proc/self/fd"}, filepath.Dir(path)) {
+	if path == "" || path == "-" {
 		return stream
 	}
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
 		return nothing
-	case !info.Mode().IsRegular():
+	case info.Mode().Type() == fs.ModeDevice: // a disk
+		return otherData
+	case !info.Mode().IsRegular(), gate.NamesDescriptor(path):
 		return stream
-	}
-	head, _ := gate.ReadHead(path, 16<<10)
-	if match := schemaField().FindSubmatch(head); match != nil {
-		switch string(match[1]) {
-		case "verdict", "suite":
-			return earlierResult
-		case "census":
-			return otherResult
-		}
-		return program
-	}
-	switch isDocument := bytes.IndexAny(bytes.TrimSpace(head), "{<") == 0; {
-	case ourJUnit().Match(head), bytes.Contains(head, []byte("<testsuites")) && !bytes.Contains(head, []byte("<testcase")):
-		return earlierResult
-	case readResults().Match(head):
-		return otherResult
-	case gate.IsProgram(path), !isDocument && codeLine().Match(head):
-		return program
-	case info.Size() == 0:
+	case info.Size() == 0 && !gate.IsProgram(path): // A package needs its empty __init__.py.
 		return emptyFile
+	}
+	switch head, _ := gate.ReadHead(path, 16<<10); {
+	case ourJSON().Match(head), ourJUnit().Match(head):
+		return earlierResult
+	case ourOtherJSON().Match(head):
+		return otherResult
 	}
 	return otherData
 }

@@ -11,6 +11,10 @@ func (s *session) deliver(path string, render func() ([]byte, error)) error {
 	if err != nil {
 		return err
 	}
+	// The file may have been made since the command began.
+	if contentOf(path) == otherData {
+		return notAResult(path)
+	}
 	if path != "-" {
 		return gate.SaveFile(path, document)
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/gate/gate/sandbox"
 )
 
-// This file decides where results may be saved. A result never replaces a script, a plan or an input. It replaces a
-// live file only if that holds an earlier result.
+// This file decides where results may be saved. A result replaces only an earlier result that is no input, or an empty
+// file that is not live.
 
 // guard knows the files that matter to a plan or a suite.
 type guard interface {
@@ -101,40 +101,32 @@ func mayReplace(path string, guards []guard) error {
 	holds := contentOf(path)
 	if holds <= stream {
 		return nil
+	} else if holds == otherData {
+		return notAResult(path)
 	}
 	// A command that takes no plan must still spare the files of the plan that it is run beside.
 	for _, dir := range []string{".", filepath.Dir(path)} {
 		guards = append(slices.Clip(guards), planGuard(filepath.Join(dir, plan.DefaultName)))
 	}
 	for _, g := range guards {
-		if g != nil && (g.Reads(path) || holds >= emptyFile && g.Guards(path)) {
+		if g != nil && (g.Reads(path) || holds == emptyFile && g.Guards(path)) {
 			return fmt.Errorf("the result would be saved over %s, which is an input or is live; name another file", path)
 		}
-	}
-	if holds == program {
-		return fmt.Errorf("the result would be saved over %s, which is a script, a plan or one of the gate's records; "+
-			"the flag takes the name of the file to write", path)
 	}
 	return nil
 }
 
-// otherData lists the destinations whose content would be lost. No plan names them, but the script may use them.
-func (f *outputFlags) otherData() (paths []string) {
-	for _, path := range f.paths() {
-		if contentOf(*path) == otherData {
-			paths = append(paths, *path)
-		}
-	}
-	return paths
+func notAResult(path string) error {
+	return fmt.Errorf("%s is not an earlier result, so it is left as it is; name another file, or remove it first", path)
 }
 
-// spareUnknownFiles is for an error, after which it is not known which files the plan or the script uses.
-// An empty file is kept too, unless its name or its folder shows that it was made for a result.
-func (f *outputFlags) spareUnknownFiles() {
+// keepEmptyFiles is for an error, after which it may not be known which files are live. An empty file is then kept,
+// unless its name or its folder shows that it was made for a result.
+func (f *outputFlags) keepEmptyFiles() {
 	for _, path := range f.paths() {
 		madeForResult := slices.Contains([]string{".json", ".xml"}, strings.ToLower(filepath.Ext(*path))) ||
 			filepath.Dir(resolved(*path)) == resolved(os.TempDir())
-		if holds := contentOf(*path); holds == otherData || holds == emptyFile && !madeForResult {
+		if contentOf(*path) == emptyFile && !madeForResult {
 			*path = ""
 		}
 	}

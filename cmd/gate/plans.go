@@ -56,12 +56,11 @@ func (c *testCommand) Run(s *session) error {
 		plans, err = c.choose(s, runner, plans)
 	}
 	if err != nil {
-		c.spareUnknownFiles()
+		c.keepEmptyFiles()
 		s.savePlans(c.outputFlags, []*gate.Verdict{gate.Failure(err)})
 		return err
 	}
 	s.savePlans(c.onlyEarlierResults(), []*gate.Verdict{gate.Failure(errUnfinished)})
-	o.Spare = c.otherData()
 	verdicts := runner.RunPlans(s.ctx, plans, o)
 	if s.ctx.Err() != nil {
 		s.savePlans(c.onlyEarlierResults(),
@@ -74,7 +73,7 @@ func (c *testCommand) Run(s *session) error {
 		}
 	}
 	if slices.ContainsFunc(verdicts, func(v *gate.Verdict) bool { return v.Error != nil }) {
-		c.spareUnknownFiles()
+		c.keepEmptyFiles()
 	}
 	if err := s.savePlans(c.outputFlags, verdicts); err != nil {
 		return err
@@ -139,7 +138,7 @@ func (s *session) savePlans(f outputFlags, verdicts []*gate.Verdict) (err error)
 		}
 		return list
 	}
-	s.deliverAll(f, func() ([]byte, error) { return report.PlansJUnit(saved()) }, func() any { return saved() },
+	s.deliverAll(f, func() ([]byte, error) { return report.PlansJUnit(saved(), f.view()) }, func() any { return saved() },
 		func(failed error) { err = errors.Join(err, failed) })
 	return err
 }

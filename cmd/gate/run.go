@@ -53,7 +53,6 @@ func (c *runCommand) Run(s *session) error {
 		return s.finishRun(c.outputFlags, gate.Failure(err))
 	}
 	s.saveRun(c.onlyEarlierResults(), gate.Failure(errUnfinished))
-	o.Spare = c.otherData()
 	verdict := gate.Run(s.ctx, o)
 	if s.ctx.Err() != nil {
 		markError(verdict, fmt.Errorf("interrupted: %w", context.Cause(s.ctx)))
@@ -61,7 +60,7 @@ func (c *runCommand) Run(s *session) error {
 		return nil
 	}
 	if verdict.Error != nil {
-		c.spareUnknownFiles()
+		c.keepEmptyFiles()
 	}
 	return s.finishRun(c.outputFlags, verdict)
 }

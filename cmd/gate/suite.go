@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/gate/gate/cmd/gate/internal/report"
 	"github.com/gate/gate/fixtures"
@@ -48,7 +47,7 @@ func (c *suiteCommand) Run(s *session) error {
 		guards = append(guards, suite, inputs(suite.Inputs()))
 	}
 	if err = cmp.Or(c.claim(guards...), err); err != nil {
-		c.spareUnknownFiles()
+		c.keepEmptyFiles()
 		return s.finishSuite(c.outputFlags, fixtures.Failure(err))
 	}
 	// If the suite is killed, an earlier run's green report must not be left to stand for it.
@@ -58,15 +57,6 @@ func (c *suiteCommand) Run(s *session) error {
 		}
 	}
 	result := suite.Run(s.ctx)
-	if i := slices.IndexFunc(result.Rows, func(row fixtures.Row) bool {
-		return row.Result != nil && row.Result.Error != nil
-	}); i >= 0 && len(c.otherData()) > 0 {
-		result.Error = result.Rows[i].Result.Error
-		result.Recompute()
-	}
-	if result.Error != nil || s.ctx.Err() != nil {
-		c.cancel(func(c content) bool { return c == otherData })
-	}
 	if s.ctx.Err() != nil {
 		s.saveSuite(c.outputFlags, result)
 		return nil
@@ -74,18 +64,14 @@ func (c *suiteCommand) Run(s *session) error {
 	return s.finishSuite(c.outputFlags, result)
 }
 
-// savesAsItGoes is false for a stream, which must get one document, and for a file that the script may yet be seen to
-// use.
-func savesAsItGoes(path string) bool {
-	holds := contentOf(path)
-	return holds != stream && holds != otherData
-}
+// savesAsItGoes is false for a stream, which must get one document.
+func savesAsItGoes(path string) bool { return contentOf(path) != stream }
 
 func (c *suiteCommand) load(s *session) (suite *fixtures.Suite, err error) {
 	o := fixtures.Options{File: c.File, Gate: c.options(s), Reproducible: c.Reproducible}
 	o.Gate.Subject, o.Gate.Plan, o.Gate.Baseline = cmp.Or(c.Subject, os.Getenv("GATE_SUBJECT")), c.Plan, c.Baseline
 	o.Gate.Jobs, o.Gate.Strict = c.Jobs.orZero(), c.Strict
-	if o.Gate.Spare = c.otherData(); savesAsItGoes(c.JSON) {
+	if savesAsItGoes(c.JSON) {
 		o.Journal = c.JSON
 	}
 	if c.Shard != "" {

@@ -170,6 +170,8 @@ type Check struct {
 	Status Status `json:"status"`
 	Detail string `json:"detail"`
 	Hint   string `json:"hint,omitempty"`
+	// Accepted is true if it passes only because --update accepts the differences in Detail.
+	Accepted bool `json:"accepted,omitempty"`
 
 	// In JSON these two are the wording of Detail.
 	NotJudged Reason `json:"-"` // why the check could not be made, if it could not
@@ -278,7 +280,8 @@ type RunDetails struct {
 	Folder  string       `json:"folder"` // where relative paths start
 	Busy    []LiveChange `json:"busy"`   // changes to `busy` paths
 	Varied  []Variation  `json:"varied"`
-	Updated []string     `json:"updated"` // golden files that were rewritten
+	Updated []string     `json:"updated"`        // golden files that were rewritten
+	Kept    []string     `json:"kept,omitempty"` // the copies of what those held before
 }
 
 // Variation shows the lines of an output that differed between repeats of a leg.

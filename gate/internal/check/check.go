@@ -30,6 +30,7 @@ type Check struct {
 	Detail, Hint  string
 	NotJudged     verdict.Reason
 	Guessed       string
+	Accepted      bool // it passes only because --update accepts the differences in Detail
 
 	// firm marks a failure that has its own evidence, whatever stopped the leg.
 	firm bool

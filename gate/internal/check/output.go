@@ -91,8 +91,10 @@ func (j *judge) checkGolden(v *view) {
 		j.pass("golden", v.Name, "equals %s", name)
 	case j.Update && len(v.data) == 0 && !v.Empty && v.Kind != Stderr:
 		j.add("golden", v.Name, Fail, "it is empty, so %s is not rewritten", name).Hint = findSwallowedError
+	case j.Update && found:
+		j.accept("golden", v, name, quote.LongDiff(name, v.Name, want, got))
 	case j.Update:
-		j.pass("golden", v.Name, "%s is rewritten, if nothing else in this leg fails", name)
+		j.pass("golden", v.Name, "%s is written, if nothing else in this leg fails", name)
 	case !found:
 		j.add("golden", v.Name, Fail, "%s cannot be read", name).Hint = "running this script again with `--update` writes it"
 	default:
@@ -101,6 +103,11 @@ func (j *judge) checkGolden(v *view) {
 			c.Hint += "; `ignore` masks values that may vary"
 		}
 	}
+}
+
+// accept passes an output that --update will take as the new standard, and shows what that changes.
+func (j *judge) accept(id string, v *view, file, differences string) {
+	j.pass(id, v.Name, "--update accepts these differences from %s\n%s", file, differences).Accepted = true
 }
 
 // Differs reports whether a golden file needs rewriting to hold this content.

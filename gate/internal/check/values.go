@@ -3,6 +3,8 @@ package check
 import (
 	"bytes"
 	"cmp"
+	"fmt"
+	"strings"
 
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/mask"
@@ -70,8 +72,10 @@ func (j *judge) checkSameAs(v *view) {
 		j.notJudged("same_as", v.Name, verdict.DoesNotParse)
 	case j.Update && isBlank(v.data) && !v.Empty && v.Kind != Stderr:
 		j.add("same_as", v.Name, Fail, "it is empty, so %s is not rewritten", name).Hint = findSwallowedError
+	case j.Update && !found:
+		j.pass("same_as", v.Name, "%s is written, if nothing else in this leg fails", name)
 	case j.Update:
-		j.pass("same_as", v.Name, "%s is rewritten, if nothing else in this leg fails", name)
+		j.acceptValues(v, saved, name)
 	case !found:
 		j.add("same_as", v.Name, Fail, "%s cannot be read", name).Hint = "running this script again with `--update` writes it"
 	case savedErr != nil:
@@ -87,6 +91,29 @@ func (j *judge) checkSameAs(v *view) {
 		} else if j.pass("same_as", v.Name, "the same as %s, in %d values", name, compared); compared == 0 && !isBlank(v.data) {
 			j.notProven = append(j.notProven, "every value of "+v.Name+" may vary, so only its names were compared")
 		}
+	}
+}
+
+// acceptValues lists the differences one by one, since each is about to become the standard.
+func (j *judge) acceptValues(v, saved *view, name string) {
+	var lines []string
+	total := 0
+	_, err := v.compareValues(saved, func(d format.Difference) {
+		if total < quote.MaxLongLines {
+			lines = append(lines, (&group{Difference: d, pattern: patternOf(d)}).String())
+		}
+		total++
+	})
+	if total > len(lines) {
+		lines = append(lines, fmt.Sprintf("and %d more", total-len(lines)))
+	}
+	switch {
+	case err != nil:
+		j.accept("same_as", v, name, quote.LongDiff(name, v.Name, saved.data, v.data))
+	case total > 0:
+		j.accept("same_as", v, name, strings.Join(lines, "\n"))
+	default:
+		j.pass("same_as", v.Name, "the same as %s", name)
 	}
 }
 

@@ -27,7 +27,6 @@ const maxKeptBytes = 64 << 20
 type Keeper struct {
 	dir  string
 	salt string
-	old  []storedEntry // the runs of the record that is being replaced
 
 	mu    sync.Mutex
 	spool *os.File
@@ -48,20 +47,10 @@ type piece struct {
 
 // NewKeeper returns a Keeper for a folder that is new, is empty, or holds an earlier record.
 func NewKeeper(dir string) (*Keeper, error) {
-	k := &Keeper{dir: dir, salt: rand.Text()}
-	entries, err := os.ReadDir(dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("--keep %s: %w", dir, files.Cause(err))
+	if _, err := earlierFiles(dir); err != nil {
+		return nil, err
 	}
-	if len(entries) > 0 {
-		old, err := readIndex(dir)
-		if err != nil {
-			return nil, fmt.Errorf("--keep %s holds something other than kept evidence; name a new or empty folder",
-				dir)
-		}
-		k.old = old.Runs
-	}
-	return k, nil
+	return &Keeper{dir: dir, salt: rand.Text()}, nil
 }
 
 // Wrap returns a source that keeps every result of another.
@@ -109,6 +98,8 @@ func (k *Keeper) add(request Request, result *sandbox.Result) (err error) {
 	stored.Modules = modules
 	description, failed := files.EncodeJSON(stored)
 	put(runFile, description)
+	// It is saved first, so that the other files of a folder that was left half done are known for the record's.
+	slices.Reverse(kept.pieces)
 	k.runs = append(k.runs, kept)
 	if err = cmp.Or(err, failed); err != nil {
 		return fmt.Errorf("--keep cannot hold the evidence: %w; set TMPDIR to a folder with free space",
@@ -133,12 +124,8 @@ func (k *Keeper) Save(v *verdict.Verdict, legs []string) error {
 	if err := os.MkdirAll(k.dir, 0o700); err != nil {
 		return fmt.Errorf("--keep: %w", err)
 	}
-	for _, old := range k.old {
-		if filepath.IsLocal(old.Folder) && old.Folder != "." {
-			if err := os.RemoveAll(filepath.Join(k.dir, old.Folder)); err != nil {
-				return fmt.Errorf("--keep: %w", err)
-			}
-		}
+	if err := removeEarlier(k.dir); err != nil {
+		return err
 	}
 	record := storedRecord{
 		Schema: recordSchema, Revision: currentRevision, Subject: v.Subject.SHA256,
@@ -175,8 +162,8 @@ func (k *Keeper) Save(v *verdict.Verdict, legs []string) error {
 			if err := cmp.Or(err, os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
 				return fmt.Errorf("--keep: %w", err)
 			}
-			if err := files.Save(path, data); err != nil {
-				return err
+			if err := files.Create(path, string(data), 0o666); err != nil && !errors.Is(err, fs.ErrExist) { // Two outputs may be one file, through a link.
+				return fmt.Errorf("--keep: cannot write %s: %w", path, files.Cause(err))
 			}
 		}
 	}

@@ -38,7 +38,7 @@ func save(path string, write func(io.Writer) error) error {
 	}
 	old, _ := os.Stat(path)
 	// A descriptor's name may lead to a log that is being appended to.
-	if old != nil && (!old.Mode().IsRegular() || namesDescriptor(absolute)) {
+	if old != nil && (!old.Mode().IsRegular() || NamesDescriptor(absolute)) {
 		stream, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 		if err != nil {
 			return err
@@ -64,7 +64,8 @@ func save(path string, write func(io.Writer) error) error {
 	return pending.replace()
 }
 
-func namesDescriptor(path string) bool {
+// NamesDescriptor reports whether a path stands for one of this process's open files.
+func NamesDescriptor(path string) bool {
 	dir := filepath.Dir(path)
 	return path == "/dev/stdout" || path == "/dev/stderr" || dir == "/dev/fd" || dir == "/proc/self/fd"
 }

@@ -23,7 +23,7 @@ func Checks(checks []check.Check) []verdict.Check {
 	return quote.Each(checks, func(c check.Check) verdict.Check {
 		return verdict.Check{
 			ID: c.ID, On: c.On, Where: quote.Valid(c.Where), Status: c.Status, Detail: c.Detail, Hint: c.Hint,
-			NotJudged: c.NotJudged, Guessed: c.Guessed,
+			NotJudged: c.NotJudged, Guessed: c.Guessed, Accepted: c.Accepted,
 		}
 	})
 }

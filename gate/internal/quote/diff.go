@@ -11,8 +11,20 @@ import (
 
 // Diff is a bounded unified diff in which CRs and odd bytes can be seen.
 func Diff(oldName, newName string, old, new []byte) string {
-	// Only the first difference is shown, so only its surroundings are compared.
-	const window, context = 64 << 10, 3
+	return boundedDiff(oldName, newName, old, new, 64<<10, maxDiffLines)
+}
+
+// MaxLongLines bounds a list that is meant to show every difference.
+const MaxLongLines = 10_000
+
+// LongDiff is Diff for a reader who needs every difference.
+func LongDiff(oldName, newName string, old, new []byte) string {
+	return boundedDiff(oldName, newName, old, new, 1<<20, MaxLongLines)
+}
+
+// boundedDiff compares only a window of bytes, from the first difference on.
+func boundedDiff(oldName, newName string, old, new []byte, window, maxLines int) string {
+	const context = 3
 	same := 0
 	for same < min(len(old), len(new)) && old[same] == new[same] {
 		same++
@@ -33,7 +45,7 @@ func Diff(oldName, newName string, old, new []byte) string {
 	}
 	var lines []string
 	for line := range strings.Lines(diff) {
-		if len(lines) == maxDiffLines {
+		if len(lines) == maxLines {
 			lines = append(lines, "...")
 			break
 		}

@@ -37,7 +37,7 @@ func TestEveryTextFieldIsRedactedOrKnownToBeSafe(t *testing.T) {
 	const secret = "S3CR3Tvalue"
 	safe := regexp.MustCompile(`^\.(Schema|Name|Shard|Verdict|Isolation|` +
 		`(Gate|Subject|Pythons?|Interpreter|Plan|Extends)\..*|Refusal\.Code|` +
-		`Run\.(At|Host|Folder|Updated|Varied\..*)|Legs\.(Name|Signal|(Origin|Fault)\..*))$|` +
+		`Run\.(At|Host|Folder|Updated|Kept|Varied\..*)|Legs\.(Name|Signal|(Origin|Fault)\..*))$|` +
 		`\.(ID|Where|Status|Guessed|SHA256|Op|Errno|Kind|Fields)$|^\.Checks\.On$`)
 	var walk func(v reflect.Value, name string, visit func(name string, text reflect.Value))
 	walk = func(v reflect.Value, name string, visit func(string, reflect.Value)) {

@@ -31,7 +31,6 @@ type Runner struct {
 	Source   evidence.Source
 	Live     *pathset.Set // the live and the busy paths, which legs may not write
 	Links    *live.Links
-	Spare    []string // files whose use by a leg is reported in Findings.Used
 }
 
 // For returns the runner with the interpreter of a job.

@@ -18,7 +18,6 @@ import (
 type Findings struct {
 	NotProven   []string
 	Modules     []Module // those that the subject loaded
-	Used        []string // the files of Runner.Spare that a run opened or wrote
 	CalledStubs []int    // by plan.Stub.ID
 	AskedDisks  []string
 	Untraced    bool
@@ -32,7 +31,7 @@ type Module struct {
 
 // Add merges other findings into these.
 func (f *Findings) Add(other Findings) {
-	f.NotProven, f.Used = union(f.NotProven, other.NotProven), union(f.Used, other.Used)
+	f.NotProven = union(f.NotProven, other.NotProven)
 	for _, module := range other.Modules {
 		at, found := slices.BinarySearchFunc(f.Modules, module, func(a, b Module) int {
 			return cmp.Or(strings.Compare(a.Path, b.Path), strings.Compare(a.SHA256, b.SHA256))
@@ -67,7 +66,7 @@ func (r *Runner) Findings(job Job, e check.Evidence) (all Findings) {
 		if result == nil {
 			continue
 		}
-		all.Add(Findings{NotProven: result.Open, Untraced: !result.Traced, Used: r.usedIn(result.Effects)})
+		all.Add(Findings{NotProven: result.Open, Untraced: !result.Traced})
 		if all.Add(Findings{CalledStubs: calledStubs(job, result), AskedDisks: result.Effects.Disks}); i < len(ofSubject) {
 			all.Add(r.findInRun(job, result))
 		}
@@ -145,13 +144,6 @@ func calledStubs(job Job, result *sandbox.Result) (ids []int) {
 		}
 	}
 	return ids
-}
-
-func (r *Runner) usedIn(effects sandbox.Effects) []string {
-	return slices.DeleteFunc(slices.Clone(r.Spare), func(path string) bool {
-		return !slices.Contains(effects.Opened, path) &&
-			!slices.ContainsFunc(effects.Writes, func(w sandbox.Write) bool { return w.Path == path })
-	})
 }
 
 // assumptions says what the plan itself keeps a job from proving.

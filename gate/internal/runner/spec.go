@@ -67,7 +67,7 @@ func (r *Runner) spec(job Job, script evidence.Script) sandbox.Spec {
 	spec := BaseSpec(r.Plan, leg, language, script.Reading.Path, script.Source)
 	spec.Args = slices.Concat(language.Command(script.Reading), []string{sandbox.ScriptPath}, leg.Args)
 	spec.Watch, spec.CollectSuffixes = language.Watch(script.Reading), append(format.Extensions(), check.LogSuffix)
-	if spec.Watch.Files = r.Spare; len(spec.Stubs) > 0 {
+	if len(spec.Stubs) > 0 {
 		spec.SearchPath = script.Reading.SearchPath
 	}
 	if leg.Recorded {

@@ -118,8 +118,6 @@ type Watch struct {
 	// Compiled lists the suffixes of files that are compiled from watched ones. If the command opens one right after
 	// it looked at the source, it is told that there is no such file, so that it loads the source.
 	Compiled []string
-	// Files are listed in Effects.Opened whatever their names, but are not hashed. Their links must be resolved.
-	Files []string
 
 	// Loading, if it is set, also watches each file that the command's own program opens in that way, whatever its name.
 	Loading Loading

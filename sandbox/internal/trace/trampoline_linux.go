@@ -62,8 +62,8 @@ func (t *tracer) trampolineRules() trampoline.Rules {
 			rules.Library = append(rules.Library, dir)
 		}
 	}
-	// A package may have its own list of authorities, or a link to one of Watch.Files.
-	rules.Opens = !spec.UsesTLS() && len(spec.Watch.Files) == 0
+	// A package may have its own list of authorities.
+	rules.Opens = !spec.UsesTLS()
 	if t.clock != nil {
 		rules.Recent = t.clock.created / int64(time.Second)
 	}

@@ -66,7 +66,6 @@ func stem(path string) string {
 // watchRead records a file that is being opened, if it is watched. It returns true if the open needs no other check.
 func (t *tracer) watchRead(c *call, path string) (settled bool) {
 	watch := &t.spec.Watch
-	t.noteNamedFile(c, path)
 	if source := t.noteLook(c, path); source != "" && hasSuffix(path, watch.Compiled) && stem(path) == stem(source) {
 		c.refuse(unix.ENOENT)
 		return true
@@ -113,16 +112,6 @@ func (t *tracer) noteNearby(c *call, path string) {
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
 			t.seen.nearby.add(host)
 		}
-	}
-}
-
-// noteNamedFile records an open of one of Watch.Files.
-func (t *tracer) noteNamedFile(c *call, path string) {
-	if len(t.spec.Watch.Files) == 0 {
-		return
-	}
-	if host := t.space.Outside(t.resolved(c.tid, path, true)); slices.Contains(t.spec.Watch.Files, host) {
-		t.seen.opened.add(host)
 	}
 }
 

@@ -142,13 +142,14 @@ func evidenceLines(v *gate.Verdict, maxLegs int, hints bool) (lines []string) {
 	return lines
 }
 
-// FleetJUnit renders many verdicts, with each test suite named for its file and host.
+// FleetJUnit renders many verdicts, with each test suite named for its file. The host is no part of a name,
+// since CI follows a test by its name from one runner to the next.
 func FleetJUnit(fleet []Member) ([]byte, error) {
 	var verdicts []*gate.Verdict
 	for _, m := range fleet {
 		named := *m.Verdict
 		named.Subject.Path = strings.Join(
-			slices.DeleteFunc([]string{m.File, m.host(), named.Subject.Path},
+			slices.DeleteFunc([]string{m.File, named.Subject.Path},
 				func(part string) bool { return part == "" }), ": ")
 		verdicts = append(verdicts, &named)
 	}

@@ -23,6 +23,7 @@ type junitCounts struct {
 type junitSuite struct {
 	Name string `xml:"name,attr"`
 	junitCounts
+	Host  string      `xml:"hostname,attr,omitempty"`
 	Time  string      `xml:"time,attr,omitempty"`
 	Cases []junitCase `xml:"testcase"`
 }
@@ -43,6 +44,9 @@ type junitTrouble struct {
 	Text string `xml:",chardata"`
 }
 
+// NoPlanCase is the one test case of a report on no verdict.
+const NoPlanCase = "no plan needed to run"
+
 // JUnit renders verdicts, a test suite for each. What is unknown is an error,
 // not a skip, so that no CI shows an inconclusive run as green.
 func JUnit(verdicts ...*gate.Verdict) ([]byte, error) {
@@ -50,7 +54,7 @@ func JUnit(verdicts ...*gate.Verdict) ([]byte, error) {
 	for _, v := range verdicts {
 		suite := junitSuite{Name: v.Subject.Path}
 		if v.Run != nil {
-			suite.Time = fmt.Sprintf("%.3f", float64(v.Run.MS)/1000)
+			suite.Host, suite.Time = Safe(v.Run.Host), fmt.Sprintf("%.3f", float64(v.Run.MS)/1000)
 		}
 		start := junitCase{Name: "the subject is admitted"}
 		if v.Error != nil {
@@ -72,6 +76,10 @@ func JUnit(verdicts ...*gate.Verdict) ([]byte, error) {
 			})
 		}
 		suites = append(suites, suite)
+	}
+	if len(suites) == 0 {
+		// Jenkins takes a report with no test case for a broken one.
+		suites = []junitSuite{{Name: "gate test", Cases: []junitCase{{Name: NoPlanCase}}}}
 	}
 	return encodeJUnit(suites)
 }

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/gate/gate/gate"
 )
@@ -47,10 +48,11 @@ func (c *Console) Plans(verdicts []*gate.Verdict, worst gate.Outcome, view View)
 }
 
 // PlansJUnit renders the verdicts of `gate test`, with each test suite named for its plan.
-func PlansJUnit(verdicts []*gate.Verdict) ([]byte, error) {
+func PlansJUnit(verdicts []*gate.Verdict, view View) ([]byte, error) {
 	var members []Member
 	for _, v := range verdicts {
-		members = append(members, Member{v.Name, v})
+		// Each runner may have the checkout in another place.
+		members = append(members, Member{strings.TrimPrefix(v.Name, view.Here+"/"), v})
 	}
 	return FleetJUnit(members)
 }

@@ -235,6 +235,9 @@ func (s *Stream) effects(e gate.Effects) {
 
 func (s *Stream) remarks(v *gate.Verdict, view View) {
 	if run := v.Run; run != nil {
+		if len(run.Updated) > 0 && !view.Verbose {
+			s.accepted(v.Legs)
+		}
 		for _, varied := range run.Varied {
 			s.Block("note: ", indent,
 				fmt.Sprintf("%s of %s differed between runs\n%s", varied.On, varied.Leg, varied.Diff))
@@ -245,6 +248,9 @@ func (s *Stream) remarks(v *gate.Verdict, view View) {
 		}
 		for _, path := range run.Updated {
 			s.Line("updated: %s", path)
+		}
+		for _, path := range run.Kept {
+			s.Line("kept until the next update: %s", path)
 		}
 	}
 	for _, leg := range v.Legs {
@@ -261,6 +267,17 @@ func (s *Stream) remarks(v *gate.Verdict, view View) {
 	for _, text := range v.NotProven {
 		if view.Verbose {
 			s.Line("not proven: %s", text)
+		}
+	}
+}
+
+// accepted shows what --update has taken as the new standard.
+func (s *Stream) accepted(legs []gate.Leg) {
+	for _, leg := range legs {
+		for _, check := range leg.Checks {
+			if check.Accepted && (leg.Status == gate.StatusPass || leg.Status == gate.StatusWarn) {
+				s.Block(leg.Name+": ", indent, describe(check))
+			}
 		}
 	}
 }
