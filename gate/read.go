@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,6 +13,25 @@ import (
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/subject"
 )
+
+// readScripts reads the subject on each interpreter, and the baseline. It stops at a refusal.
+func (r *run) readScripts(ctx context.Context) (_ *runner.Runner, err error) {
+	jobRunner := &runner.Runner{Plan: r.plan}
+	if jobRunner.Subject, err = r.readSubject(ctx); err != nil || r.verdict.Refusal != nil {
+		return nil, err
+	}
+	if jobRunner.Others, err = r.readOnOtherPythons(ctx); err != nil || r.verdict.Refusal != nil {
+		return nil, err
+	}
+	if jobRunner.Baseline, err = readBaseline(ctx, r.plan); err != nil {
+		return nil, err
+	}
+	err = requireOwnCode(r.plan, jobRunner.Subject, jobRunner.Baseline)
+	for _, other := range jobRunner.Others {
+		err = cmp.Or(err, requireOwnCode(r.plan, other, nil))
+	}
+	return jobRunner, err
+}
 
 // readSubject asks the interpreter about the subject, and refuses it if the answer or the plan says so.
 func (r *run) readSubject(ctx context.Context) (script evidence.Script, err error) {

@@ -12,7 +12,6 @@ import (
 	"sync/atomic"
 
 	"github.com/gate/gate/census"
-	"github.com/gate/gate/gate/internal/changes"
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/files"
 	"github.com/gate/gate/gate/internal/quote"
@@ -107,27 +106,4 @@ func (s *Session) RunPlans(ctx context.Context, plans []string, o Options) []*Ve
 		return r
 	})
 	return s.runAll(ctx, runs)
-}
-
-// Affected returns the plans that the changes since a commit could affect. If git cannot say what has changed for a
-// plan, it is among them, and one of the notes says why.
-func (s *Session) Affected(ctx context.Context, plans []string, commit string) (affected, notes []string) {
-	described := quote.Each(plans, func(path string) changes.Plan {
-		p, err := s.loadPlan(path)
-		if err != nil || p.Subject == "" {
-			return changes.Plan{}
-		}
-		inputs := slices.Concat(p.Inputs(), outputPaths(p, check.Output.Files), p.Live, []string{p.Python, p.Interpreter})
-		for _, python := range p.Pythons {
-			inputs = append(inputs, python.Program)
-		}
-		return changes.Plan{Dir: p.Dir, Scripts: []string{p.Subject, p.Baseline}, Texts: p.OwnFiles()[1:], Inputs: inputs}
-	})
-	hit, notes := changes.Affected(ctx, described, commit)
-	for i, path := range plans {
-		if hit[i] {
-			affected = append(affected, path)
-		}
-	}
-	return affected, notes
 }

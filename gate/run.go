@@ -129,26 +129,13 @@ func (r *run) execute(ctx context.Context) {
 	if r.err != nil {
 		return
 	}
-	jobRunner := &runner.Runner{Plan: r.plan, Live: r.plan.Globs(r.plan.Busy), Links: r.before.Links()}
+	var jobRunner *runner.Runner
+	if jobRunner, r.err = r.readScripts(ctx); r.err != nil || r.verdict.Refusal != nil {
+		return
+	}
+	jobRunner.Live, jobRunner.Links = r.plan.Globs(r.plan.Busy), r.before.Links()
 	for _, path := range append(r.plan.OwnFiles(), r.plan.Live...) {
 		jobRunner.Live.Add(path)
-	}
-	if jobRunner.Subject, r.err = r.readSubject(ctx); r.err != nil || r.verdict.Refusal != nil {
-		return
-	}
-	if jobRunner.Others, r.err = r.readOnOtherPythons(ctx); r.err != nil || r.verdict.Refusal != nil {
-		return
-	}
-	if jobRunner.Baseline, r.err = readBaseline(ctx, r.plan); r.err != nil {
-		return
-	}
-	if r.err = requireOwnCode(r.plan, jobRunner.Subject, jobRunner.Baseline); r.err != nil {
-		return
-	}
-	for _, other := range jobRunner.Others {
-		if r.err = requireOwnCode(r.plan, other, nil); r.err != nil {
-			return
-		}
 	}
 	if jobRunner.Source, r.err = r.openSource(); r.err != nil {
 		return

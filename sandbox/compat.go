@@ -108,6 +108,10 @@ type (
 	Moment = model.Moment
 	// Use is what a command did with a path that it was given or that it wrote.
 	Use = model.Use
+	// Visit is a path that a command named.
+	Visit = model.Visit
+	// PrivateValue is a value from a file that other accounts cannot read.
+	PrivateValue = model.PrivateValue
 	// Exposure is a secret among the arguments of a program.
 	Exposure = model.Exposure
 	// Usage is what all of a command's processes held at one time.

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/gate/gate/cmd/gate/internal/report"
 	"github.com/gate/gate/fixtures"
 	"github.com/gate/gate/gate"
@@ -15,7 +17,7 @@ import (
 type testCommand struct {
 	Paths []string `arg:"" optional:"" name:"path" help:"Folders to search, or plans; by default the current folder."`
 
-	Changed string `placeholder:"REF" help:"Run only the plans that the changes since this git commit could affect."`
+	Changed commit `placeholder:"REF" help:"Count only the plans that the changes since this git commit affect; an empty REF means all."`
 	Shard   string `placeholder:"I/N" help:"Run only the Ith of N parts of the plans."`
 	sandboxFlags
 	Jobs   *positive `short:"j" placeholder:"N" help:"How many legs run at once, over all the plans; by default one for each core, up to 16."`
@@ -24,6 +26,15 @@ type testCommand struct {
 	faultFlags
 	Update bool `help:"Rewrite the golden and same_as files of the plans."`
 	outputFlags
+}
+
+// commit may be empty, unlike other values, since a CI job has no base to give on a schedule.
+type commit string
+
+func (c *commit) Decode(ctx *kong.DecodeContext) error {
+	token, err := ctx.Scan.PopValue("a commit")
+	*c = commit(token.String())
+	return err
 }
 
 func (*testCommand) Help() string {
@@ -53,14 +64,14 @@ func (c *testCommand) Run(s *session) error {
 		}
 	}
 	if err = cmp.Or(c.claim(append(guards, inputs(plans))...), err); err == nil {
-		plans, err = c.choose(s, runner, plans)
+		s.savePlans(c.onlyEarlierResults(), []*gate.Verdict{gate.Failure(errUnfinished)})
+		plans, err = c.choose(s, runner, plans, o)
 	}
 	if err != nil {
 		c.keepEmptyFiles()
 		s.savePlans(c.outputFlags, []*gate.Verdict{gate.Failure(err)})
 		return err
 	}
-	s.savePlans(c.onlyEarlierResults(), []*gate.Verdict{gate.Failure(errUnfinished)})
 	verdicts := runner.RunPlans(s.ctx, plans, o)
 	if s.ctx.Err() != nil {
 		s.savePlans(c.onlyEarlierResults(),
@@ -96,25 +107,22 @@ func (c *testCommand) find(runner *gate.Session) ([]string, error) {
 }
 
 // choose takes the part first, so that the parts cover every plan even if their hosts disagree on what has changed.
-func (c *testCommand) choose(s *session, runner *gate.Session, all []string) (plans []string, err error) {
+func (c *testCommand) choose(s *session, runner *gate.Session, all []string, o gate.Options) (plans []string, err error) {
 	shard := fixtures.Shard{Index: 1, Count: 1}
 	if c.Shard != "" {
 		if shard, err = fixtures.ParseShard(c.Shard); err != nil {
 			return nil, fmt.Errorf("--shard %w", err)
 		}
 	}
-	affected, notes := all, []string(nil)
-	if c.Changed != "" {
-		affected, notes = runner.Affected(s.ctx, all, c.Changed)
-	}
 	for i := shard.Index - 1; i < len(all); i += shard.Count {
-		if _, found := slices.BinarySearch(affected, all[i]); found {
-			plans = append(plans, all[i])
-		}
+		plans = append(plans, all[i])
 	}
-	if len(affected) < len(all) {
-		notes = append(notes, fmt.Sprintf("the changes since %s could affect %d of %s", c.Changed, len(affected),
-			report.Count(len(all), "plan")))
+	var notes []string
+	if part := plans; c.Changed != "" {
+		if plans, notes = runner.Affected(s.ctx, part, string(c.Changed), o); len(plans) < len(part) {
+			notes = append(notes, fmt.Sprintf("the changes since %s could affect %d of %s", c.Changed, len(plans),
+				report.Count(len(part), "plan")))
+		}
 	}
 	if shard.Count > 1 {
 		notes = append(notes, fmt.Sprintf("part %s has %s", c.Shard, report.Count(len(plans), "plan")))

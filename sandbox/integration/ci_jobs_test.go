@@ -51,13 +51,16 @@ func TestCommandsOfTheManualsCIJobs(t *testing.T) {
 				script, base, want string
 				exit               int
 			}{
-				{`print("up 2")`, "$(git rev-parse HEAD~)", "1 plan: 1 pass", 0},
-				{`print("down 1")`, "$(git rev-parse HEAD~)", "1 plan: 1 fail", 1},
-				// Both services give this as the base of a new branch.
-				{`print("up 3")`, strings.Repeat("0", 40), "2 plans: 2 pass", 0},
+				{`echo 'print("up 2")' >a/up.py`, "$(git rev-parse first)", "1 plan: 1 pass", 0},
+				{`echo 'print("down 1")' >a/up.py`, "$(git rev-parse first)", "1 plan: 1 fail", 1},
+				// A later push that changes something else leaves the branch broken, in a request or outside one.
+				{`echo words >>README`, "$(git rev-parse first)", "1 plan: 1 fail", 1},
+				{`echo words >>README`, "", "2 plans: 1 pass, 1 fail", 1},
+				{`echo 'print("up 3")' >a/up.py`, "", "2 plans: 2 pass", 0},
 			} {
-				output, err := shell("echo '" + change.script + "' >a/up.py; git commit -qam change\n" +
-					"export BASE=" + change.base + "; export CI_COMMIT_BEFORE_SHA=$BASE\n" + commands)
+				output, err := shell(change.script + "; git add .; git commit -qm change\n" +
+					"export CI_COMMIT_BEFORE_SHA=$(git rev-parse HEAD~) BASE=" + change.base + "\n" +
+					"[ -z \"$BASE\" ] || export CI_MERGE_REQUEST_DIFF_BASE_SHA=$BASE\n" + commands)
 				exit := 0
 				if failed, is := errors.AsType[*exec.ExitError](err); is {
 					exit = failed.ExitCode()
@@ -86,4 +89,5 @@ git config user.name test
 git config user.email test@example.invalid
 git add .
 git commit -qm first
+git tag first
 `

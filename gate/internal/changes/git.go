@@ -3,6 +3,7 @@ package changes
 import (
 	"context"
 	"errors"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -21,37 +22,68 @@ func git(ctx context.Context, dir string, args ...string) (string, error) {
 	return string(out), err
 }
 
-// checkout is a work tree. Its paths are absolute.
-type checkout struct {
-	top     string
-	ignored []string // the files that git ignores, but for those in a folder that it ignores whole
-	files   []string // all that are there, but for those that git ignores
-	changed []string // since the commit, whether or not that is committed; a rename is two
+// TopOf returns the top of the checkout that holds a folder, or "/" if there is none. A submodule belongs to the
+// checkout around it, whose commit the operator names, unless the operator is working inside the submodule.
+func TopOf(dir, here string) string {
+	top := "/"
+	for ; dir != "/"; dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err != nil {
+			continue
+		}
+		if sandbox.Within(here, dir) {
+			return dir
+		}
+		top = dir
+		// A submodule's .git is a file.
+		if info, err := os.Stat(filepath.Join(dir, ".git")); err == nil && info.IsDir() {
+			break
+		}
+	}
+	return top
 }
 
-func openCheckout(ctx context.Context, dir, commit string) (c checkout, err error) {
-	top, err := git(ctx, dir, "rev-parse", "--show-toplevel")
-	if err != nil {
-		return c, err
+// Since asks git what has changed in a checkout since a commit, whether or not that is committed.
+func Since(ctx context.Context, top, commit string) (*Set, error) {
+	if _, err := git(ctx, top, "rev-parse", "--show-toplevel"); err != nil {
+		return nil, err
 	}
-	top = sandbox.Resolve(strings.TrimSuffix(top, "\n"))
 	id, err := git(ctx, top, "rev-parse", "--verify", "--end-of-options", commit+"^{commit}")
 	if err != nil {
-		return c, errors.New("git knows no commit " + quote.Text(commit) + ", as in a shallow clone")
+		return nil, errors.New("git knows no commit " + quote.Text(commit) + ", as in a shallow clone")
 	}
-	list := func(args ...string) (paths []string) {
+	id = strings.TrimSpace(id)
+	list := func(args ...string) []string {
 		out, failed := git(ctx, top, args...)
 		err = errors.Join(err, failed)
-		for name := range strings.FieldsFuncSeq(out, func(r rune) bool { return r == 0 }) {
-			paths = append(paths, filepath.Join(top, name))
-		}
-		return paths
+		return strings.FieldsFunc(out, func(r rune) bool { return r == 0 })
 	}
-	c.top = top
-	c.ignored = list("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-	untracked := list("ls-files", "-z", "--others", "--exclude-standard")
-	c.files = append(list("ls-files", "-z"), untracked...)
-	c.changed = append(list("diff", "-z", "--name-only", "--no-renames", "--no-relative",
-		strings.TrimSpace(id), "--"), untracked...)
-	return c, err
+	// A rename must count under both of its names. A submodule counts whole, whatever its settings say.
+	names := list("diff", "-z", "--name-only", "--no-renames", "--no-relative", "--ignore-submodules=none", id, "--")
+	names = append(names, list("ls-files", "-z", "--others", "--exclude-standard")...)
+	old := map[string]bool{top: true}
+	for _, name := range list("ls-tree", "-z", "-r", "-t", "--name-only", "--full-tree", id) {
+		old[filepath.Join(top, name)] = true
+	}
+	s := newSet()
+	for _, name := range names {
+		path := filepath.Join(top, name)
+		s.add(path)
+		// The folders above it may have come or gone with it.
+		for ; path != top; path = filepath.Dir(path) {
+			if _, missing := os.Lstat(path); old[path] == (missing == nil) {
+				break
+			}
+			s.changed[path], s.relisted[filepath.Dir(path)] = true, true
+		}
+	}
+	// git cannot say whether these have changed: the files that it ignores, and those that it was told not to look at.
+	for _, name := range list("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory") {
+		s.add(filepath.Join(top, name))
+	}
+	for _, entry := range list("ls-files", "-z", "-v") {
+		if tag, name, _ := strings.Cut(entry, " "); tag != "H" {
+			s.add(filepath.Join(top, name))
+		}
+	}
+	return s, err
 }

@@ -51,6 +51,25 @@ type Effects struct {
 	// Uses and Exposed are filled if Spec.Watch asks for them.
 	Uses    []Use      `json:"uses,omitempty"`
 	Exposed []Exposure `json:"exposed,omitempty"`
+	// Visits is filled if Spec.Watch asks for it.
+	Visits []Visit `json:"visits,omitempty"`
+	// Private lists the files that it opened to read, and that other accounts cannot.
+	Private []string `json:"private,omitempty"`
+	// Repeated is for the caller to fill: the values in those files that stand somewhere in the result.
+	Repeated []PrivateValue `json:"repeated,omitempty"`
+}
+
+// Visit is a path that a command named in a call, as it spelled it. There may be no such file.
+type Visit struct {
+	Path   string `json:"path"`
+	Opened bool   `json:"opened,omitempty"` // it did not only ask about it
+}
+
+// PrivateValue is a value from one of Effects.Private.
+type PrivateValue struct {
+	Path    string `json:"path"`
+	Value   string `json:"value"`
+	Certain bool   `json:"certain,omitempty"` // it is known to be a password or a token
 }
 
 // Load is a watched file, as it was when the command opened it.
@@ -170,6 +189,8 @@ func (e Effects) Rewrite(r Rewriter) Effects {
 	})
 	e.Disks, e.Inputs = each(e.Disks, r.Path), each(e.Inputs, r.Path)
 	e.Uses = edited(e.Uses, func(u *Use) { u.Path = r.Path(u.Path) })
+	e.Visits, e.Private = edited(e.Visits, func(v *Visit) { v.Path = r.Path(v.Path) }), each(e.Private, r.Path)
+	e.Repeated = edited(e.Repeated, func(p *PrivateValue) { p.Path, p.Value = r.Path(p.Path), r.Text(p.Value) })
 	e.Exposed = edited(e.Exposed, func(x *Exposure) { x.Program = r.Program(x.Program) })
 	e.Loaded = edited(e.Loaded, func(l *Load) { l.Path, l.SHA256 = r.Path(l.Path), r.Text(l.SHA256) })
 	e.Absent = edited(e.Absent, func(l *Lookup) { l.Path = r.Path(l.Path) })

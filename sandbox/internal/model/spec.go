@@ -133,6 +133,8 @@ type Watch struct {
 	Inputs Sources
 	// Uses has Effects.Uses filled.
 	Uses bool
+	// Visits has Effects.Visits filled.
+	Visits bool
 	// Secrets are looked for in the arguments of each program, for Effects.Exposed.
 	Secrets []string
 	// Idle has Box.OnIdle called.

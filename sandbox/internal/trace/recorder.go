@@ -84,6 +84,9 @@ type Recorder struct {
 	// moves holds, by source, the renames that failed only because the sandbox has the two paths in different layers.
 	moves map[string]string
 
+	visits  boundedSet[model.Visit]
+	private boundedSet[string]
+	closed  map[string]bool // whether other accounts are kept out of each folder
 	uses    map[string]*pathUse
 	exposed boundedSet[model.Exposure]
 	flocks  map[string][2]int // the task and the descriptor that hold each lock on a host's file
@@ -97,7 +100,8 @@ func NewRecorder(caches []model.Cache) *Recorder {
 	return &Recorder{
 		history: rootfs.History{Started: time.Now(), Touched: map[string]*rootfs.Touch{}},
 		unique:  rand.Text(), caches: caches, ours: map[int]bool{}, moves: map[string]string{},
-		earlier: map[string]model.Write{}, uses: map[string]*pathUse{}, flocks: map[string][2]int{},
+		earlier: map[string]model.Write{}, uses: map[string]*pathUse{}, closed: map[string]bool{},
+		flocks: map[string][2]int{},
 	}
 }
 
@@ -318,7 +322,8 @@ func (r *Recorder) Effects(space rootfs.Workspace) model.Effects {
 		Loaded: r.loaded.sorted(func(a, b model.Load) int {
 			return cmp.Or(strings.Compare(a.Path, b.Path), strings.Compare(a.SHA256, b.SHA256))
 		}),
-		Uses: r.listUses(),
+		Uses: r.listUses(), Private: r.private.sorted(strings.Compare),
+		Visits: r.visits.sorted(func(a, b model.Visit) int { return strings.Compare(a.Path, b.Path) }),
 		Exposed: r.exposed.sorted(func(a, b model.Exposure) int {
 			return cmp.Or(cmp.Compare(a.Secret, b.Secret), strings.Compare(a.Program, b.Program))
 		}),
@@ -326,7 +331,8 @@ func (r *Recorder) Effects(space rootfs.Workspace) model.Effects {
 		Orphans: r.orphans.sorted(strings.Compare),
 		Opened:  r.opened.sorted(strings.Compare),
 		Overflow: r.tooManyPaths || len(writes) > rootfs.MaxWrites ||
-			r.denied.overflow || r.connects.overflow || r.obstacles.overflow || r.opened.overflow || r.loaded.overflow,
+			r.denied.overflow || r.connects.overflow || r.obstacles.overflow || r.opened.overflow || r.loaded.overflow ||
+			r.visits.overflow,
 	}
 }
 

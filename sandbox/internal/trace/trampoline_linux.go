@@ -29,7 +29,8 @@ func (h *hooks) onExec() { h.page, h.tried, h.closed = nil, nil, h.closed || len
 
 // mayUseTrampoline is false if a check needs to see every stat, or their order.
 func mayUseTrampoline(level model.Level, spec *model.Spec) bool {
-	return !level.UsesCopy() && !spec.Record && !spec.Watch.Uses && spec.Watch.Loading == 0 && !followsWaits(spec) &&
+	return !level.UsesCopy() && !spec.Record && !spec.Watch.Uses && !spec.Watch.Visits &&
+		spec.Watch.Loading == 0 && !followsWaits(spec) &&
 		!slices.ContainsFunc(spec.Given, func(g model.Given) bool { return g.Denied || g.Owner != nil })
 }
 

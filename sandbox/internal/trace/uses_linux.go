@@ -33,6 +33,7 @@ func (t *tracer) useOf(path string) *pathUse {
 }
 
 func (t *tracer) noteUse(c *call, targets []target) {
+	t.noteVisits(c, targets)
 	last := targets[len(targets)-1]
 	if !t.spec.Watch.Uses || last.asked == "" {
 		return

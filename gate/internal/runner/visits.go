@@ -1,0 +1,31 @@
+package runner
+
+import (
+	"context"
+
+	"github.com/gate/gate/gate/internal/evidence"
+	"github.com/gate/gate/sandbox"
+)
+
+// Visits runs a job's subject and its baseline, judges nothing, and returns every path that they named. It is not known
+// if a run was cut short or not fully seen, or if the leg has real connections, over which it must not send twice.
+func (r *Runner) Visits(ctx context.Context, job Job) (visits []sandbox.Visit, known bool) {
+	scripts := []evidence.Script{r.Subject}
+	if r.Baseline != nil && r.Baseline.Reading.Refusal == nil && !job.Origin.Added() && !job.Leg.Admission {
+		scripts = append(scripts, *r.Baseline)
+	}
+	for _, script := range scripts {
+		spec := r.spec(job, script)
+		if ctx.Err() != nil || spec.ReachesOut() {
+			return nil, false
+		}
+		spec.Watch.Visits = true
+		result, err := r.runJob(ctx, job, evidence.Role{Kind: evidence.Own}, script, spec)
+		if err != nil || !result.Traced || result.Stopped != "" || result.Effects.Overflow {
+			return nil, false
+		}
+		// The interpreter is started before the tracer sees any call.
+		visits = append(append(visits, result.Effects.Visits...), sandbox.Visit{Path: script.Reading.Interpreter.Path})
+	}
+	return visits, true
+}
