@@ -95,7 +95,7 @@ func (r *run) compareOutlines(outcomes []legOutcome) {
 		}
 		checks := judge.Checks(check.Weigh(check.CompareOutlines(fetch.outline, configs), fetch.job.Leg.Severity,
 			r.options.Strict))
-		redact.New(r.plan.Language, r.plan.Dir, fetch.job.Leg.Secrets()).Checks(checks)
+		redact.New(r.plan.Language, r.plan.Dir, fetch.job.Leg.Secrets(), r.plan.Shown()).Checks(checks)
 		fetch.leg.Checks = append(fetch.leg.Checks, checks...)
 		if fetch.leg.Status = verdict.WorstOf(fetch.leg.Checks); fetch.leg.Status == StatusFail {
 			fetch.goldens = nil

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -41,6 +40,7 @@ type Recording struct {
 	Plan, Leg string
 	Samples   string // the folder, or "" if the leg needs none
 	Notes     []string
+	Replaced  []string // what stands for each secret
 }
 
 const defaultRecordedLeg = "recorded"
@@ -61,8 +61,8 @@ func Record(ctx context.Context, o RecordOptions) (*Recording, *Verdict) {
 		return nil, observed
 	}
 	saved, judged, err := r.save(ctx, seen)
-	if err = cmp.Or(context.Cause(ctx), err); err != nil {
-		return nil, Failure(errors.Join(err, r.undo()))
+	if err != nil {
+		return nil, Failure(err)
 	}
 	return saved, judged
 }
@@ -77,8 +77,6 @@ type recorder struct {
 	source    []byte
 	env       map[string]string // what the script gets beyond a leg's own variables and the old plan's
 	passed    []string          // the names of those that are the operator's
-	made      []string          // what has been written so far, to be removed if the recording is given up
-	rewritten bool
 }
 
 // prepare finds every reason not to save the leg before the script is run, since it is run only once.
@@ -105,14 +103,15 @@ func (r *recorder) prepare() (err error) {
 			return err
 		}
 	}
-	samples := filepath.Join(r.dir, starter.SampleFolder(r.name))
-	if _, err := os.Lstat(samples); !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s is in the way, and is left as it is; name another leg with --leg", samples)
+	if err := files.ClearStaging(r.samplesFolder()); err != nil {
+		return fmt.Errorf("%w; name another leg with --leg", err)
 	}
 	r.source = subject.Source(r.Subject)
 	r.chooseVariables()
 	return nil
 }
+
+func (r *recorder) samplesFolder() string { return filepath.Join(r.dir, starter.SampleFolder(r.name)) }
 
 func (r *recorder) loadOld() (err error) {
 	if r.Leg == "" {
@@ -197,8 +196,8 @@ func (r *recorder) terms() []string {
 	if len(r.passed) > 0 {
 		terms = append(terms, "It gets these variables of yours: "+strings.Join(r.passed, ", ")+".")
 	}
-	return append(terms, fmt.Sprintf("What it reads and prints is saved in %s and %s, without the credentials that the "+
-		"gate can recognise.", r.path, filepath.Join(r.dir, starter.SampleFolder(r.name))))
+	return append(terms, fmt.Sprintf("What it reads and prints is saved in %s and %s, with made-up values in place of "+
+		"its secrets.", r.path, r.samplesFolder()))
 }
 
 // runForReal tries the levels that can redirect any write first. One that this host lacks fails before the script runs.

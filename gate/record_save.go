@@ -3,7 +3,6 @@ package gate
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -24,73 +23,101 @@ import (
 
 // This file saves a recorded leg, and finds out whether it can be replayed.
 
-// save writes the samples, replays the leg twice to see what moves, and only then writes the plan.
+// attempt is one way of writing the leg, and how its replay went.
+type attempt struct {
+	leg     starter.Leg
+	verdict *Verdict
+}
+
+// save writes the plan last, once the leg has been replayed and judged. Until then its samples are unfinished, and go
+// away if the gate is stopped or killed.
 func (r *recorder) save(ctx context.Context, seen starter.Observation) (*Recording, *Verdict, error) {
 	s := NewSession(r.Isolation, 2)
 	defer s.Close()
-	recorded := starter.Recorded{Observation: seen, Name: r.name, Env: r.env, Source: r.source, NewPlan: r.old == nil}
+	recorded := starter.Recorded{
+		Observation: seen, Name: r.name, Env: r.env, Passed: r.passed, Source: r.source, NewPlan: r.old == nil,
+	}
 	if info, err := os.Stat(r.path); err == nil {
 		recorded.SharedPlan = info.Mode()&0o044 != 0
 	}
-	leg := starter.WriteLeg(recorded)
-	if err := r.saveSamples(leg.Samples); err != nil {
+	staging, err := files.NewStaging(r.samplesFolder(), r.path)
+	if err != nil {
 		return nil, nil, err
 	}
-	if err := r.replayTwice(ctx, s, leg, &recorded); err != nil {
+	saved := &Recording{Plan: r.path, Leg: r.name}
+	defer func() { staging.Close(saved.Samples != "") }()
+
+	best, err := takePrecautions(func(declined map[starter.Precaution]bool) (attempt, error) {
+		recorded.Declined = declined
+		return r.try(ctx, s, staging, recorded)
+	})
+	if err == nil {
+		err = cmp.Or(saveSamples(staging, best.leg.Samples), context.Cause(ctx))
+	}
+	if err == nil {
+		err = r.savePlan(r.planText(best.leg.Text))
+	}
+	if err != nil {
 		return nil, nil, err
 	}
-	if leg = starter.WriteLeg(recorded); len(recorded.Unreplayable)+len(recorded.Rejected) > 0 {
-		if err := cmp.Or(r.undo(), r.saveSamples(leg.Samples)); err != nil {
-			return nil, nil, err
-		}
+	saved.Notes, saved.Replaced = best.leg.Notes, best.leg.Replaced
+	if len(best.leg.Samples) > 0 {
+		saved.Samples = r.samplesFolder()
 	}
-	if err := cmp.Or(context.Cause(ctx), r.savePlan(r.planText(leg.Text))); err != nil {
-		return nil, nil, err
+	return saved, best.verdict, nil
+}
+
+// try replays the leg twice to see what moves, and then judges it.
+func (r *recorder) try(ctx context.Context, s *Session, staging *files.Staging, recorded starter.Recorded) (a attempt,
+	err error) {
+	a.leg = starter.WriteLeg(recorded)
+	if err := saveSamples(staging, a.leg.Samples); err != nil {
+		return a, err
 	}
-	saved := &Recording{Plan: r.path, Leg: r.name, Notes: leg.Notes}
-	if len(leg.Samples) > 0 {
-		saved.Samples = filepath.Join(r.dir, starter.SampleFolder(r.name))
+	if err := r.replayTwice(ctx, s, a.leg, &recorded); err != nil {
+		return a, err
 	}
+	a.leg = starter.WriteLeg(recorded)
+	if err := saveSamples(staging, a.leg.Samples); err != nil {
+		return a, err
+	}
+	p, err := r.parse(a.leg)
+	if err != nil {
+		return a, err
+	}
+	s.plans.Store(r.path, func() (*plan.Plan, error) { return p, nil })
 	o := r.runOptions()
 	o.Legs = []string{r.name}
-	return saved, s.Run(ctx, o)[0], nil
+	a.verdict = s.Run(ctx, o)[0]
+	return a, context.Cause(ctx)
+}
+
+func (r *recorder) parse(leg starter.Leg) (*plan.Plan, error) {
+	p, err := plan.Parse(r.path, r.planText(leg.Text))
+	if err != nil {
+		return nil, fmt.Errorf("the recording does not make a valid plan, so nothing was saved: %w", err)
+	}
+	p.Unsaved = true
+	return p, nil
 }
 
 func (r *recorder) savePlan(text string) error {
 	if r.old != nil {
-		err := rewritePlan(r.old, text, "")
-		r.rewritten = err == nil
-		return err
+		return rewritePlan(r.old, text, "")
 	}
 	// It holds the short replies, so it is as private as the samples.
 	if err := files.Create(r.path, text, 0o600); err != nil {
 		return fmt.Errorf("cannot write %s: %w", r.path, files.Cause(err))
 	}
-	r.made = append(r.made, r.path)
 	return nil
 }
 
-// saveSamples makes files that only their owner can read. It works through a root, since the links among them lead
-// wherever the host's did.
-func (r *recorder) saveSamples(samples []starter.Sample) error {
-	if len(samples) == 0 {
-		return nil
-	}
-	folder := filepath.Join(r.dir, starter.SampleFolder(r.name))
-	for _, dir := range []string{filepath.Dir(folder), folder} {
-		if err := os.Mkdir(dir, 0o700); err == nil {
-			r.made = append(r.made, dir)
-		} else if dir == folder {
-			return fmt.Errorf("cannot make %s: %w", dir, files.Cause(err))
-		}
-	}
-	root, err := os.OpenRoot(folder)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
+// saveSamples replaces those of an earlier attempt. It works through a root, since the links among them lead wherever the
+// host's did.
+func saveSamples(staging *files.Staging, samples []starter.Sample) error {
+	root, err := staging.Root, staging.Empty()
 	for _, sample := range samples {
-		switch err = root.MkdirAll(filepath.Dir(sample.Name), 0o700); {
+		switch err = cmp.Or(err, root.MkdirAll(filepath.Dir(sample.Name), 0o700)); {
 		case err != nil:
 		case sample.Folder:
 			err = root.MkdirAll(sample.Name, 0o700)
@@ -99,33 +126,18 @@ func (r *recorder) saveSamples(samples []starter.Sample) error {
 		default:
 			err = root.WriteFile(sample.Name, sample.Data, 0o600)
 		}
-		if err != nil {
-			return fmt.Errorf("cannot save a sample in %s: %w", folder, err)
-		}
+	}
+	if err != nil {
+		return fmt.Errorf("cannot save a sample in %s: %w", root.Name(), err)
 	}
 	return nil
 }
 
-// undo takes back all that has been written.
-func (r *recorder) undo() (err error) {
-	for _, path := range slices.Backward(r.made) {
-		if path == filepath.Join(r.dir, starter.SampleFolder("")) {
-			os.Remove(path) // Another recording may have put its own samples there since.
-		} else {
-			err = errors.Join(err, os.RemoveAll(path))
-		}
-	}
-	if r.made = nil; r.rewritten {
-		err = errors.Join(err, files.Save(r.path, []byte(r.oldText)))
-	}
-	return err
-}
-
 // replayTwice adds to a recording what moves between replays, and what cannot be replayed.
 func (r *recorder) replayTwice(ctx context.Context, s *Session, leg starter.Leg, recorded *starter.Recorded) error {
-	p, err := plan.Parse(r.path, r.planText(leg.Text))
+	p, err := r.parse(leg)
 	if err != nil {
-		return fmt.Errorf("the recording does not make a valid plan, so nothing was saved: %w", err)
+		return err
 	}
 	real := recorded.Plan
 	p = p.With(plan.Overrides{Subject: real.Subject, Python: real.Python, Interpreter: real.Interpreter})

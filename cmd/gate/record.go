@@ -67,7 +67,7 @@ func (c *recordCommand) Run(s *session) error {
 	}
 	o.Subject, o.Plan = c.Subject, c.Plan
 	saved, verdict := gate.Record(s.ctx, o)
-	if s.ctx.Err() != nil {
+	if s.ctx.Err() != nil && saved == nil {
 		return nil
 	}
 	s.console.Notices(verdict)
@@ -91,6 +91,9 @@ func (c *recordCommand) Run(s *session) error {
 	}
 	for _, leg := range verdict.Legs {
 		out.Leg(leg, view)
+	}
+	for _, replaced := range saved.Replaced {
+		out.Line("replaced: %s", replaced)
 	}
 	if verdict.Verdict == gate.Pass {
 		out.Line("next: `gate run NEW_SCRIPT --plan %s` checks that a new version gives the same values", shown(saved.Plan))

@@ -47,6 +47,7 @@ type Plan struct {
 	Live, Busy []string
 	Defaults   Leg // the leg keys at the top level
 	Legs       []Leg
+	Unsaved    bool // its text is not yet in its file, which need not exist
 	Implicit   bool // it has no [[leg]], so its one leg is Defaults
 
 	samples []string // the files that were read for stubs and for stdin
@@ -214,7 +215,7 @@ func (p *Plan) Globs(globs []string) *pathset.Set {
 
 // OwnFiles returns the subject and the files of the plan, which are always live.
 func (p *Plan) OwnFiles() []string {
-	if p.Path == "" {
+	if p.Path == "" || p.Unsaved {
 		return []string{p.Subject}
 	}
 	return append([]string{p.Subject, p.Path}, quote.Each(p.Extends, func(e Extended) string { return e.Path })...)
@@ -223,7 +224,12 @@ func (p *Plan) OwnFiles() []string {
 // Redactor returns one that knows the secrets of every leg.
 func (p *Plan) Redactor() *redact.Redactor {
 	return redact.New(p.Language, p.Dir,
-		append(quote.Each(p.Legs, Leg.Secrets), p.Defaults.Secrets())...)
+		append(quote.Each(p.Legs, Leg.Secrets), p.Defaults.Secrets(), p.Shown())...)
+}
+
+// Shown returns the paths that no mask may spoil, since hints name them in commands.
+func (p *Plan) Shown() redact.Inputs {
+	return redact.Inputs{Paths: []string{p.Show(p.Subject), p.Show(p.Path), p.Show(p.Baseline)}}
 }
 
 // Inputs returns the files and folders that the plan has the gate read, except its golden files.

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/gate/gate/gate/internal/quote"
@@ -31,7 +30,7 @@ func (j *judge) keepFirstAdvice() {
 // host, and the command that would record that.
 func (j *judge) offerRecording() {
 	i := slices.IndexFunc(j.checks, func(c Check) bool { return (c.Status == Fail || c.Status == Unknown) && c.Hint != "" })
-	if j.RecordCommand == "" || i < 0 {
+	if j.RecordCommand == nil || i < 0 {
 		return
 	}
 	effects := j.Result.Effects
@@ -50,6 +49,7 @@ func (j *judge) offerRecording() {
 	} else if len(j.wanted()) == 0 && !slices.ContainsFunc(effects.Connects, func(c sandbox.Connect) bool { return c.Blocked }) {
 		return
 	}
-	j.checks[i].Hint += fmt.Sprintf("\n%s; to record this version, on a host where it works, run\n%s\n"+
-		"then compare the two legs' outputs, and remove the old leg", what, j.RecordCommand)
+	j.checks[i].Hint += "\n" + what + "; record this version on a host where it works, compare the two legs' outputs, " +
+		"and remove the old leg:"
+	j.checks[i].OffersRecording = true
 }

@@ -30,7 +30,9 @@ type Check struct {
 	Detail, Hint  string
 	NotJudged     verdict.Reason
 	Guessed       string
-	Accepted      bool // it passes only because --update accepts the differences in Detail
+	// OffersRecording is true if the hint is to be followed by Leg.RecordCommand, which no mask may spoil.
+	OffersRecording bool
+	Accepted        bool // it passes only because --update accepts the differences in Detail
 
 	// firm marks a failure that has its own evidence, whatever stopped the leg.
 	firm bool

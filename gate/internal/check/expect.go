@@ -42,9 +42,10 @@ type Leg struct {
 	Update      bool // golden files are being rewritten
 
 	Stubs Stubs
-	// RecordCommand is set for a recorded leg. It would record the subject as a new one.
-	RecordCommand string
-	Absent        []string // the paths that the plan gives as absent
+	// RecordCommand is set for a recorded leg. With the leg's arguments, it would record the subject as a new one.
+	RecordCommand []string
+	Shown         redact.Inputs // the paths that are never masked
+	Absent        []string      // the paths that the plan gives as absent
 	// Unset names the variables that the script reads and the leg lacks.
 	Unset []string
 

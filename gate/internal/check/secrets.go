@@ -5,8 +5,10 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
 )
@@ -45,8 +47,20 @@ func (j *judge) leaksIn(result *sandbox.Result) (leaks []leak) {
 	return leaks
 }
 
+// isOrdinaryWord reports whether a password, such as "postgres", could stand in an output by chance.
+func isOrdinaryWord(value string) bool {
+	const longest = 10
+	return len(value) <= longest && !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLower(r) })
+}
+
 // checkSecrets reports on a fault leg only what the healthy run does not show already.
 func (j *judge) checkSecrets() {
+	// These come after the leg's own, which the tracer knows by their places.
+	for _, private := range j.Result.Effects.Repeated {
+		if private.Certain && !slices.ContainsFunc(j.Secrets, func(s redact.Secret) bool { return s.Value == private.Value }) {
+			j.Secrets = append(slices.Clip(j.Secrets), redact.Secret{From: "a secret in " + j.show(private.Path), Value: private.Value})
+		}
+	}
 	if len(j.Secrets) == 0 {
 		return
 	}
@@ -62,6 +76,9 @@ func (j *judge) checkSecrets() {
 				from,
 				quote.Clip(l.program)).Hint = "pass it in a variable, on the standard input, " +
 				"or in a file that only the owner can read"
+		} else if isOrdinaryWord(j.Secrets[l.secret].Value) {
+			j.add("secrets", l.output, Warn, "%sit holds the same word as %s", prefix, from).Hint =
+				"give the leg a secret that is no ordinary word, to see whether that is chance"
 		} else {
 			j.add("secrets", l.output, Fail, "%sit holds %s", prefix, from).Hint =
 				"leave it out; an error about a program or a URL often repeats the whole of it"

@@ -81,9 +81,11 @@ func (s sandboxes) Result(ctx context.Context, request Request) (*sandbox.Result
 	}
 	s.log.Printf("leg %q, %s run: evidence from a sandbox at level %s, traced %t; set-up %v, run %v",
 		request.Leg, request.Role, s.Level(), result.Traced, setUp, since(began))
-	if result.NormalizePaths(); request.Took != nil {
+	if request.Took != nil {
 		*request.Took = time.Since(began)
 	}
+	result.NormalizePaths()
+	findRepeated(&request.Spec, result)
 	return result, nil
 }
 

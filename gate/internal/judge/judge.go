@@ -22,13 +22,14 @@ type Job struct {
 	expected check.Leg
 	redactor *redact.Redactor
 
-	mu        sync.Mutex
-	contents  []check.Content // the outputs of the first run
-	first     check.Judgement
-	wanted    []string
-	rounds    int
-	troubled  int  // how many rounds did not pass
-	unhealthy bool // some round did worse than warn
+	mu            sync.Mutex
+	contents      []check.Content // the outputs of the first run
+	first         check.Judgement
+	firstRedactor *redact.Redactor
+	wanted        []string
+	rounds        int
+	troubled      int  // how many rounds did not pass
+	unhealthy     bool // some round did worse than warn
 	// worst is the round with the worst result. Among equals it is the earliest.
 	worst      verdict.Leg
 	worstRound int
@@ -44,19 +45,20 @@ type difference struct {
 
 // New returns a Job that has seen no evidence yet.
 func New(job runner.Job, expected check.Leg) *Job {
-	redactor := redact.New(expected.Language, expected.Dir, job.Leg.Secrets())
+	redactor := redact.New(expected.Language, expected.Dir, job.Leg.Secrets().Seen(false), expected.Shown)
 	return &Job{job: job, expected: expected, redactor: redactor}
 }
 
 // WithoutEvidence returns the leg for a job that could not be run, with the check that says why.
 func (j *Job) WithoutEvidence(why check.Check) verdict.Leg {
-	return j.toVerdict(&sandbox.Result{Exit: -1}, check.Judgement{Checks: []check.Check{why}})
+	return j.toVerdict(&sandbox.Result{Exit: -1}, check.Judgement{Checks: []check.Check{why}}, j.redactor)
 }
 
 // Add judges one round. Round 1 must be added before any other; the others may come in any order.
 func (j *Job) Add(round int, e check.Evidence) {
 	judgement := check.Judge(j.expected, e)
-	leg := j.toVerdict(e.Result, judgement)
+	redactor := j.redactorFor(e, judgement)
+	leg := j.toVerdict(e.Result, judgement, redactor)
 	contents := j.expected.Contents(e.Result)
 
 	j.mu.Lock()
@@ -66,8 +68,8 @@ func (j *Job) Add(round int, e check.Evidence) {
 	}
 	j.unhealthy = j.unhealthy || !judgement.Healthy
 	if round == 1 {
-		j.first, j.wanted = judgement, quote.Each(judgement.Wanted, j.redactorFor(e.Result).Stub)
-		j.finding = judgement.Finding
+		j.first, j.wanted = judgement, quote.Each(judgement.Wanted, redactor.Stub)
+		j.finding, j.firstRedactor = judgement.Finding, redactor
 		j.worst, j.worstRound, j.contents, j.differences = leg, 1, contents, make([]difference, len(contents))
 		return
 	}
@@ -82,7 +84,7 @@ func (j *Job) Add(round int, e check.Evidence) {
 		}
 		if known := j.differences[i].round; known == 0 || round < known {
 			diff := quote.Diff("run 1", fmt.Sprintf("run %d", round), j.contents[i].Data, content.Data)
-			j.differences[i] = difference{round, diff}
+			j.differences[i] = difference{round, redactor.Quote(j.firstRedactor.Quote(diff))}
 		}
 	}
 }
@@ -108,7 +110,7 @@ func (j *Job) Leg() (leg verdict.Leg, varied []verdict.Variation) {
 	for i, d := range j.differences {
 		if d.round != 0 {
 			varied = append(varied,
-				verdict.Variation{Leg: leg.Name, On: j.contents[i].Name, Diff: j.redactor.Quote(d.diff)})
+				verdict.Variation{Leg: leg.Name, On: j.contents[i].Name, Diff: d.diff})
 		}
 	}
 	cause := slices.IndexFunc(leg.Checks, func(c verdict.Check) bool { return c.Status == leg.Status })

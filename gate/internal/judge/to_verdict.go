@@ -28,16 +28,20 @@ func Checks(checks []check.Check) []verdict.Check {
 	})
 }
 
-// redactorFor also knows the secrets that a run passed to other programs.
-func (j *Job) redactorFor(result *sandbox.Result) *redact.Redactor {
-	secrets := j.job.Leg.Secrets()
-	for _, call := range slices.Concat(result.Effects.Calls, result.Effects.Unstarted) {
-		secrets.Args = append(secrets.Args, append([]string{call.Program}, call.Args...))
+// redactorFor also knows the secrets that only the runs of a round show.
+func (j *Job) redactorFor(e check.Evidence, judgement check.Judgement) *redact.Redactor {
+	results := slices.Concat([]*sandbox.Result{e.Result, e.Healthy, e.Again, e.Control, e.Explored}, e.Changed)
+	for _, variant := range e.Variants {
+		results = append(results, variant.Result)
 	}
-	return redact.New(j.expected.Language, j.expected.Dir, secrets)
+	if e.Baseline != nil {
+		results = append(results, e.Baseline.Result)
+	}
+	secrets := j.job.Leg.Secrets().Seen(judgement.HasData, results...)
+	return redact.New(j.expected.Language, j.expected.Dir, secrets, j.expected.Shown)
 }
 
-func (j *Job) toVerdict(result *sandbox.Result, judgement check.Judgement) verdict.Leg {
+func (j *Job) toVerdict(result *sandbox.Result, judgement check.Judgement, redactor *redact.Redactor) verdict.Leg {
 	leg := verdict.Leg{
 		Name: j.job.Name(), Origin: j.job.Origin, Admission: j.job.Leg.Admission, Lasted: result.Lasted,
 		Args: quote.Each(j.job.Leg.Args, quote.Valid), Stdout: j.stream(result.Stdout), Stderr: j.stream(result.Stderr),
@@ -52,7 +56,12 @@ func (j *Job) toVerdict(result *sandbox.Result, judgement check.Judgement) verdi
 	} else if result.Exit >= 0 {
 		leg.Exit = new(result.Exit)
 	}
-	j.redactorFor(result).Leg(&leg)
+	redactor.Leg(&leg)
+	for i, c := range judgement.Checks {
+		if c.OffersRecording {
+			leg.Checks[i].Hint += "\n" + redact.Command(j.expected.RecordCommand, j.job.Leg.Args, leg.Args)
+		}
+	}
 	return leg
 }
 

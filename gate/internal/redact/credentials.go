@@ -1,18 +1,17 @@
 package redact
 
 import (
-	"bytes"
 	"cmp"
-	"net/url"
+	"encoding/base64"
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 )
 
-// This file takes the credentials out of a recording. A star stands for each, and in a stub matches whatever is there.
-
-// Credentials knows the secrets of one recorded run.
-type Credentials struct{ values []string }
+// This file takes the secrets out of a recording. A made-up value stands for each, the same one wherever it occurs. In a
+// call that a stub must match, a star stands for one that the replay may not get from the recording.
 
 var (
 	// requestSecret adds, for text that is known to be a request, the names that would be too common elsewhere.
@@ -28,59 +27,24 @@ func IsSecretName(name string) bool {
 	return isSecretName(name) || strings.HasSuffix(name, "authorization") || strings.HasSuffix(name, "cookie")
 }
 
-// Learn adds a value that is known to be secret.
-func (c *Credentials) Learn(value string) {
-	for _, spelling := range []string{value, url.QueryEscape(value), value[strings.LastIndexByte(value, ' ')+1:]} {
-		if len(spelling) >= minSecret && !slices.Contains(c.values, spelling) && len(c.values) < 1000 {
-			c.values = append(c.values, spelling)
-		}
-	}
-	// A secret may hold a shorter one.
-	slices.SortStableFunc(c.values, func(a, b string) int { return len(b) - len(a) })
+// IsNamedSecret reports whether a variable or a setting holds a credential, by its name and its value together.
+func IsNamedSecret(name, value string) bool {
+	isKey := strings.HasSuffix(strings.ToLower(name), "key")
+	return value != "" && !isPath(value) && !strings.Contains(value, "://") &&
+		(isCredential(name, value) || IsSecretName(name) && !isKey)
 }
 
-// LearnFrom adds the secrets that are written as such in a text.
-func (c *Credentials) LearnFrom(text string) {
-	for _, span := range findSecrets(text) {
-		c.Learn(text[span[0]:span[1]])
+func textOf(text string, spans [][2]int) (parts []string) {
+	for _, span := range spans {
+		parts = append(parts, text[span[0]:span[1]])
 	}
+	return parts
 }
 
-// LearnFile adds those in a private file: all of it if it is one word, or else the settings with telling names.
-func (c *Credentials) LearnFile(text string) {
-	if words := strings.Fields(text); len(words) == 1 && !strings.Contains(strings.TrimRight(words[0], "="), "=") {
-		c.Learn(words[0])
-	}
-	for _, match := range setting().FindAllStringSubmatch(text, 1000) {
-		if IsSecretName(match[1]) {
-			c.Learn(match[2])
-		}
-	}
-	c.LearnFrom(text)
-}
+// Written lists the secrets that are written as such in a text, as in password=x, or in a URL.
+func Written(text string) []string { return textOf(text, findSecrets(text)) }
 
-// Arguments masks the arguments of a program, and learns the secrets in them.
-func (c *Credentials) Arguments(program string, args []string) (masked []string) {
-	line := append([]string{program}, args...)
-	for i := 1; i < len(line); i++ {
-		c.LearnFrom(line[i])
-		if secret := cmp.Or(secretArgument(line, i), programSecret(line, i)); secret != "" {
-			c.Learn(secret)
-			masked = append(masked, strings.TrimSuffix(line[i], secret)+"*")
-		} else {
-			masked = append(masked, c.Request(line[i]))
-		}
-	}
-	return masked
-}
-
-// Request masks a URL, a request's body or a message to a socket.
-func (c *Credentials) Request(text string) string {
-	for _, value := range c.values {
-		text = strings.ReplaceAll(text, value, "*")
-	}
-	text = starred(text, findSecrets(text))
-	var spans [][2]int
+func loginSpans(text string) (spans [][2]int) {
 	for _, match := range requestSecret().FindAllStringSubmatchIndex(text, -1) {
 		for group := 2; group < len(match); group += 2 {
 			if match[group] >= 0 {
@@ -88,28 +52,205 @@ func (c *Credentials) Request(text string) string {
 			}
 		}
 	}
-	return starred(text, spans)
+	return spans
 }
 
-func starred(text string, spans [][2]int) string {
+// InLogin lists what a request seems to log in with, beyond what Written finds.
+func InLogin(request string) (values []string) {
+	for _, text := range textOf(request, loginSpans(request)) {
+		values = append(values, text[strings.LastIndexAny(text, " \n")+1:])
+	}
+	return values
+}
+
+// InHeader lists the credentials in the value of a header that is known to hold some.
+func InHeader(value string) []string {
+	scheme, token, _ := strings.Cut(value, " ")
+	if decoded, err := base64.StdEncoding.DecodeString(token); err == nil && strings.EqualFold(scheme, "Basic") {
+		name, password, _ := strings.Cut(string(decoded), ":")
+		return []string{token, cmp.Or(password, name)}
+	}
+	values := []string{value[strings.LastIndexByte(value, ' ')+1:]}
+	for cookie := range strings.SplitSeq(value, ";") {
+		if _, content, _ := strings.Cut(cookie, "="); IsOpaque(content) {
+			values = append(values, content)
+		}
+	}
+	return values
+}
+
+// maxNamedAnswer bounds the answers that are searched for names, which is slow. Any is searched for random words.
+const maxNamedAnswer = 256 << 10
+
+func namedSpans(answer string) (spans [][2]int) {
+	if len(answer) > maxNamedAnswer {
+		return nil
+	}
+	spans = findSecrets(answer)
+	for _, at := range setting().FindAllStringSubmatchIndex(answer, -1) {
+		if isCredential(answer[at[2]:at[3]], answer[at[4]:at[5]]) {
+			spans = append(spans, [2]int{at[4], at[5]})
+		}
+	}
+	slices.SortFunc(spans, func(a, b [2]int) int { return a[0] - b[0] })
+	return spans
+}
+
+// InAnswer lists what could be secret in what a program, a service or a file gave.
+func InAnswer(answer string) []string {
+	named := slices.DeleteFunc(textOf(answer, namedSpans(answer)), func(value string) bool {
+		return !isCredential("password", value) || !strings.ContainsFunc(value, unicode.IsLetter)
+	})
+	return append(named, RandomWords(answer)...)
+}
+
+// These start a made-up value. The second keeps one hexadecimal.
+const madeUp, madeUpHex = "madeup", "deadbeef"
+
+// IsMadeUp reports whether a text holds a value that a recording made up.
+func IsMadeUp(text string) bool {
+	return strings.Contains(text, madeUp) || strings.Contains(text, madeUpHex)
+}
+
+// makeUp returns the value with a number. It keeps the length where it can, since a protocol may state that, and a script
+// may check it. It takes nothing else from the secret.
+func makeUp(secret string, number int) string {
+	serial := strconv.Itoa(number)
+	switch {
+	case uuid().MatchString(secret):
+		return fmt.Sprintf("%s-0000-4000-8000-%012d", madeUpHex, number)
+	case len(secret) >= minRandom && strings.Trim(secret, "0123456789abcdefABCDEF") == "":
+		return madeUpHex + serial + strings.Repeat("f", len(secret)-len(madeUpHex)-len(serial))
+	}
+	return madeUp + serial + strings.Repeat("x", max(1, len(secret)-len(madeUp)-len(serial)))
+}
+
+// StandIns replaces the secrets of one recording. The zero value knows none, and only stars what is written as one.
+type StandIns struct {
+	values map[string]standIn // by each spelling of a secret
+	// all finds every secret, and distinct those that cannot be an ordinary word or number.
+	all, distinct finder
+	made          map[string]bool
+}
+
+type standIn struct {
+	text string
+	// supplied is true if the replay gets the made-up value from the recording, and so passes that on.
+	supplied bool
+}
+
+// Add returns the made-up value for a secret.
+func (s *StandIns) Add(secret string, supplied bool) string {
+	if known, is := s.values[secret]; is {
+		return known.text
+	}
+	if s.values == nil {
+		s.values, s.all, s.distinct, s.made = map[string]standIn{}, finder{}, finder{}, map[string]bool{}
+	}
+	text := makeUp(secret, len(s.made)+1)
+	s.made[text] = supplied
+	const longWord = 14
+	for _, spelling := range spellings(secret) {
+		s.values[spelling] = standIn{text, supplied}
+		s.all.add(spelling)
+		if IsOpaque(secret) || len(secret) >= longWord && strings.ContainsFunc(secret, unicode.IsLetter) {
+			s.distinct.add(spelling)
+		}
+	}
+	return text
+}
+
+func (s *StandIns) replace(text string, f finder, stars bool) string {
 	var out strings.Builder
 	from := 0
-	for _, span := range spans {
-		out.WriteString(text[from:span[0]] + "*")
-		from = span[1]
+	for at, value := range f.in(text) {
+		replacement := s.values[value].text
+		if stars && !s.values[value].supplied {
+			replacement = "*"
+		}
+		out.WriteString(text[from:at] + replacement)
+		from = at + len(value)
+	}
+	if from == 0 {
+		return text
 	}
 	return out.String() + text[from:]
 }
 
-// Answer masks what a program or a service answered. It leaves alone a secret that could be an ordinary word or number
-// there, since the script's data would change.
-func (c *Credentials) Answer(data []byte) []byte {
-	const shortest, longWord = 8, 14
-	for _, value := range c.values {
-		isWord := !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLower(r) })
-		if len(value) >= shortest && (!isWord || len(value) >= longWord) && strings.ContainsFunc(value, unicode.IsLetter) {
-			data = bytes.ReplaceAll(data, []byte(value), []byte("*"))
+// Supply replaces the secrets in a value that the recording hands to the script: a variable, an argument or a setting.
+func (s *StandIns) Supply(value string) string {
+	if known, is := s.values[value]; is {
+		return known.text
+	}
+	return s.replace(s.atSpans(value, findSecrets(value)), s.all, false)
+}
+
+// SupplyArguments is Supply for a command line.
+func (s *StandIns) SupplyArguments(args []string) []string {
+	line, supplied := append([]string{""}, args...), slices.Clone(args)
+	for i := range args {
+		// It may be too short to be looked for.
+		if secret := secretArgument(line, i+1); secret != "" {
+			supplied[i] = strings.TrimSuffix(args[i], secret) + s.Add(secret, true)
+		} else {
+			supplied[i] = s.Supply(args[i])
 		}
 	}
+	return supplied
+}
+
+func (s *StandIns) atSpans(text string, spans [][2]int) string {
+	var out strings.Builder
+	from := 0
+	for _, span := range spans {
+		if known, is := s.values[text[span[0]:span[1]]]; is && span[0] >= from {
+			out.WriteString(text[from:span[0]] + known.text)
+			from = span[1]
+		}
+	}
+	return out.String() + text[from:]
+}
+
+// Answer replaces the secrets in what a program, a service or a file gave. One that could be an ordinary word or number
+// is replaced only where it is named as a secret, since the script's data would change.
+func (s *StandIns) Answer(data []byte) []byte {
+	text := string(data)
+	for range s.all.in(text) {
+		return []byte(s.replace(s.atSpans(text, namedSpans(text)), s.distinct, false))
+	}
 	return data
+}
+
+// Arguments is Request for the arguments of a program.
+func (s *StandIns) Arguments(program string, args []string) (masked []string) {
+	line := append([]string{program}, args...)
+	for i := 1; i < len(line); i++ {
+		if secret := cmp.Or(secretArgument(line, i), programSecret(line, i)); secret != "" && !s.values[secret].supplied {
+			masked = append(masked, strings.TrimSuffix(line[i], secret)+"*")
+		} else if secret != "" {
+			masked = append(masked, strings.TrimSuffix(line[i], secret)+s.values[secret].text)
+		} else {
+			masked = append(masked, s.Request(line[i]))
+		}
+	}
+	return masked
+}
+
+// Request masks a URL, a request's body or a message to a socket, so that it matches what a replay sends.
+func (s *StandIns) Request(text string) string {
+	text = s.replace(text, s.all, true)
+	text = s.starred(text, findSecrets(text))
+	return s.starred(text, loginSpans(text))
+}
+
+func (s *StandIns) starred(text string, spans [][2]int) string {
+	var out strings.Builder
+	from := 0
+	for _, span := range spans {
+		if !s.made[text[span[0]:span[1]]] {
+			out.WriteString(text[from:span[0]] + "*")
+			from = span[1]
+		}
+	}
+	return out.String() + text[from:]
 }

@@ -39,12 +39,19 @@ type Inputs struct {
 	Variables map[string]string // those of `env` and `pass_env`
 	Passed    []string          // the names in `pass_env`
 	Args      [][]string        // the arguments of the subject, and each program that it called with its own
-	Values    []Secret          // those in its given files
+	Values    []Secret          // those in its given files, and in the private files that it read
+	// Likely are values that may be secrets by where they came from. They are masked unless Published holds them.
+	Likely []string
+	// Published is the leg's data, and the paths and the addresses that it used.
+	Published []string
+	// Paths are those of the subject and of the plan, which a verdict always shows.
+	Paths []string
 }
 
 // Redactor removes the plan's folder from a text, and masks secrets. It does not change once it is made.
 type Redactor struct {
 	folders []string
+	shown   string           // the paths that are never masked
 	pieces  map[string]piece // each stretch of each value
 	sizes   []int
 	stars   bool // every mask is stars, and none is a variable's name
@@ -61,6 +68,9 @@ func New(language subject.Diagnoser, dir string, each ...Inputs) *Redactor {
 	if dir != "/" && dir != "" {
 		r.folders = language.Spellings(dir + "/")
 	}
+	for _, inputs := range each {
+		r.shown += strings.Join(inputs.Paths, "\x00")
+	}
 	known := map[[2]string]bool{}
 	for _, inputs := range each {
 		for _, name := range slices.Sorted(maps.Keys(inputs.Variables)) {
@@ -73,6 +83,16 @@ func New(language subject.Diagnoser, dir string, each ...Inputs) *Redactor {
 			if key := [2]string{"", secret.Value}; !known[key] {
 				known[key] = true
 				r.learn(secret.Value, piece{hidden, everywhere}, minSecret)
+			}
+		}
+		published := Occurring(inputs.Likely, inputs.Published...)
+		for _, value := range inputs.Likely {
+			switch {
+			case published[value] && !IsRandom(value):
+			case IsOpaque(value):
+				r.learn(value, piece{hidden, everywhere}, minValue)
+			default:
+				r.learn(value, piece{hidden, inQuotes}, minValue)
 			}
 		}
 		for _, args := range inputs.Args {
@@ -141,7 +161,8 @@ func (r *Redactor) learn(value string, p piece, shortest int) {
 			r.sizes = append(r.sizes, size)
 		}
 		for start := 0; start+size <= len(spelling); start++ {
-			if text := spelling[start : start+size]; r.pieces[text].secrecy <= p.secrecy {
+			if text := spelling[start : start+size]; r.pieces[text].secrecy <= p.secrecy &&
+				!strings.Contains(r.shown, text) {
 				r.pieces[text] = p
 			}
 		}

@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -113,4 +114,27 @@ func (r *Redactor) Run(v *verdict.Verdict) {
 			list[i].Path = r.path(list[i].Path)
 		}
 	}
+}
+
+// Command returns a command for a shell, given its own words, and arguments as Leg has masked them. The shell asks for a
+// variable in place of each argument that holds a secret or a made-up value, so the command never runs with a wrong one.
+func Command(words, args, masked []string) string {
+	line, secrets := quote.Each(words, quote.Shell), 0
+	if len(args) > 0 {
+		line = append(line, "--")
+	}
+	for i, arg := range args {
+		if masked[i] == quote.Valid(arg) && !IsMadeUp(arg) {
+			line = append(line, quote.Shell(arg))
+			continue
+		}
+		option := ""
+		if name, _, joined := strings.Cut(masked[i], "="); joined && strings.HasPrefix(arg, name+"=") &&
+			optionOrName().MatchString(name) && !IsMadeUp(name) {
+			option = name + "="
+		}
+		secrets++
+		line = append(line, fmt.Sprintf(`%s"${SECRET_%d:?set it to the real value}"`, option, secrets))
+	}
+	return strings.Join(line, " ")
 }

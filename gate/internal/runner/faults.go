@@ -128,13 +128,9 @@ func (r *Runner) describe(leg *plan.Leg, spec sandbox.Spec) *fault.Healthy {
 	}
 	_, h.StatesLocale = leg.Env["LANG"]
 	redactor := sync.OnceValue(func() *redact.Redactor {
-		secrets := leg.Secrets()
-		for _, call := range h.Result.Effects.Calls {
-			secrets.Args = append(secrets.Args, append([]string{call.Program}, call.Args...))
-		}
-		return redact.New(r.Subject.Language, r.Plan.Dir, secrets)
+		return redact.New(r.Subject.Language, r.Plan.Dir, leg.Secrets().Seen(true, h.Result), r.Plan.Shown())
 	})
-	var requests redact.Credentials
+	var requests redact.StandIns
 	h.MaskOwn = func(text string) string { return requests.Request(redactor().Name(text)) }
 	h.MaskTheirs = func(text string) string { return requests.Request(redactor().Quote(text)) }
 	return h

@@ -5,10 +5,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/gate/gate/gate/internal/evidence"
-	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/subject"
@@ -38,17 +36,17 @@ func (r *Runner) unrecordedPrograms(job Job, result *sandbox.Result) []string {
 	})
 }
 
-// recordCommand returns the command that would record the subject as a new leg, with a job's arguments.
-func (r *Runner) recordCommand(job Job) string {
+// recordCommand returns the command that would record the subject as a new leg.
+func (r *Runner) recordCommand(job Job) []string {
 	name := job.Leg.Name
 	for n := 2; slices.ContainsFunc(r.Plan.Legs, func(leg plan.Leg) bool { return leg.Name == name }); n++ {
 		name = fmt.Sprint(job.Leg.Name, "-", n)
 	}
 	words := []string{"gate", "record", r.Plan.Show(r.Plan.Subject), "--plan", r.Plan.Show(r.Plan.Path), "--leg", name}
-	if len(job.Leg.Args) > 0 {
-		words = append(append(words, "--"), job.Leg.Args...)
+	if job.Leg.User != nil {
+		words = append(words, "--user", job.Leg.User.Username)
 	}
-	return strings.Join(quote.Each(words, quote.Shell), " ")
+	return words
 }
 
 // Try runs a job once, with changes to its spec, and judges nothing.

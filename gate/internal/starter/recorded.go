@@ -28,6 +28,7 @@ type Recorded struct {
 	Observation // its Result has a Recording
 	Name        string
 	Env         map[string]string // the variables that it had beyond a leg's own
+	Passed      []string          // the names of those that are the operator's
 	Source      []byte            // the script
 	// NewPlan is true if the keys for the whole plan are to be written too.
 	NewPlan bool
@@ -39,6 +40,8 @@ type Recorded struct {
 	Unreplayable []string
 	// Rejected lists those of Leg.Handshakes at which the script rejected the sandbox's certificate.
 	Rejected []sandbox.Address
+	// Declined holds those of Leg.Precautions that are not to be taken, since the replay would differ.
+	Declined map[Precaution]bool
 }
 
 // Moving is the keys that allow for what moves in one output.
@@ -54,6 +57,9 @@ type Leg struct {
 	// Took holds how long the real thing took to answer, for each of the leg's stubs, by their key in a plan.
 	Took       map[string][]time.Duration
 	Handshakes []Handshake
+	// Precautions lists those that may be declined, whether or not they were. Replaced says what stands for each secret.
+	Precautions []Precaution
+	Replaced    []string
 }
 
 // Handshake is a server to which the script made a TLS connection that carried no request.
@@ -81,8 +87,9 @@ type legDraft struct {
 	Recorded
 	leg       Leg
 	recording *sandbox.Recording
-	secrets   redact.Credentials
-	taken     map[string]bool // the names of samples
+	secrets   redact.StandIns
+	copies    map[string][]byte // of the private files, with made-up values
+	taken     map[string]bool   // the names of samples
 }
 
 // IsHealthy reports whether a recorded run gave data and no error. What only got in the way of a program does not count.
@@ -117,7 +124,7 @@ func WriteLeg(r Recorded) Leg {
 	}
 	d.leg.Outputs, d.leg.Took = map[string][]byte{}, map[string][]time.Duration{}
 	requests, talks := d.splitTalks()
-	d.learnSecrets(requests)
+	d.replaceSecrets(requests, talks)
 	if r.NewPlan {
 		d.line("# This plan holds what one real run of the script got from outside, and what it gave.")
 		d.line("# `gate run SCRIPT` checks any version of the script against that.")
@@ -137,8 +144,11 @@ func WriteLeg(r Recorded) Leg {
 		d.note("the script used more than %d paths, or %d programs or connections, and the rest were left out",
 			sandbox.MaxRecordedPaths, sandbox.MaxRecordedCalls)
 	}
-	if len(d.leg.Notes) > 0 {
+	if len(d.leg.Notes)+len(d.leg.Replaced) > 0 {
 		d.line("")
+	}
+	for _, replaced := range d.leg.Replaced {
+		d.line("# replaced: %s", replaced)
 	}
 	for _, note := range d.leg.Notes {
 		d.line("# %s", strings.ReplaceAll(note, "\n", "\n# "))
@@ -151,7 +161,7 @@ func WriteLeg(r Recorded) Leg {
 func (d *legDraft) note(format string, args ...any) {
 	for i, arg := range args {
 		if text, isText := arg.(string); isText {
-			args[i] = quote.Clip(text)
+			args[i] = quote.Clip(string(d.secrets.Answer([]byte(text))))
 		}
 	}
 	if note := fmt.Sprintf(format, args...); !slices.Contains(d.leg.Notes, note) {
@@ -159,44 +169,23 @@ func (d *legDraft) note(format string, args ...any) {
 	}
 }
 
-func (d *legDraft) learnSecrets(requests []request) {
-	for name, value := range d.Env {
-		if d.secrets.LearnFrom(value); redact.IsSecretName(name) {
-			d.secrets.Learn(value)
-		}
-	}
-	for _, input := range d.recording.Inputs {
-		if isPrivate(input) {
-			d.secrets.LearnFile(string(input.Data))
-		}
-	}
-	for _, r := range requests {
-		for name, values := range r.header {
-			if redact.IsSecretName(name) {
-				d.secrets.Learn(values[0])
-			}
-		}
-		d.secrets.LearnFrom(r.url)
-		d.secrets.LearnFrom(string(r.body))
-	}
-	d.secrets.Arguments("", d.draft.Plan.Legs[0].Args)
-	for _, run := range d.recording.Runs {
-		run = withoutSudo(run)
-		d.secrets.Arguments(run.Path, run.Args)
-	}
-}
-
 func (d *legDraft) settings() {
 	result := d.draft.Result
-	if args := d.secrets.Arguments("", d.draft.Plan.Legs[0].Args); len(args) > 0 || !d.NewPlan {
+	if args := d.secrets.SupplyArguments(d.draft.Plan.Legs[0].Args); len(args) > 0 || !d.NewPlan {
 		d.line("args = %s", quote.TOMLList(args))
 	}
+	var passed []string
 	for _, name := range slices.Sorted(maps.Keys(d.Env)) {
-		value := d.secrets.Request(d.Env[name])
-		if redact.IsSecretName(name) {
-			value = "*"
+		if d.Declined[Precaution{Variable: name}] {
+			passed = append(passed, name)
+		} else {
+			d.line("env.%s = %s", name, quote.TOML(d.secrets.Supply(d.Env[name])))
 		}
-		d.line("env.%s = %s", name, quote.TOML(value))
+	}
+	if len(passed) > 0 {
+		d.list("pass_env", passed, "they are secret, and a made-up value does not do")
+		d.note("the replay differs with a made-up value of %s, so it takes the real one from your environment",
+			strings.Join(passed, ", "))
 	}
 	if d.draft.Timeout != 0 {
 		d.line("timeout = %q", d.draft.Timeout)
@@ -317,6 +306,7 @@ func (d *legDraft) sample(name string, data []byte) string {
 
 func (d *legDraft) freeName(name string) string {
 	const longest = 80
+	name = string(d.secrets.Answer([]byte(name)))
 	name = strings.Join(strings.FieldsFunc(name, func(r rune) bool {
 		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '.' && r != '_'
 	}), "-")

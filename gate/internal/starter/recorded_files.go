@@ -95,6 +95,8 @@ func (d *legDraft) usable(input sandbox.Input) bool {
 		d.note("%s was not copied, since a plan cannot hold its name", path)
 	case input.Kind == sandbox.InputDenied:
 		return !input.Mode.IsDir() || d.mayReplace(path)
+	case d.copies[path] != nil:
+		return true
 	case isPrivate(input):
 		d.note("%s was not copied, since other users cannot read it; give a sample with no secret in its place", path)
 	case input.Cut && len(input.Data) == 0:
@@ -128,6 +130,9 @@ func (d *legDraft) gatherFiles() fileTree {
 		}
 	}
 	for _, input := range inputs {
+		if data := d.copies[input.Path]; data != nil {
+			input.Data = data
+		}
 		input.Path = links.follow(input.Path)
 		tree.add(input)
 		for _, entry := range input.Entries {
@@ -336,7 +341,7 @@ func (d *legDraft) givenValue(input sandbox.Input) string {
 		fields = append(fields, "from = "+d.sample(name, data))
 	}
 	if len(input.Then) > 0 {
-		later := quote.Each(input.Then, func(data []byte) string { return d.sample(name+" later", data) })
+		later := quote.Each(input.Then, func(data []byte) string { return d.sample(name+" later", d.secrets.Answer(data)) })
 		fields = append(fields, "then = ["+strings.Join(later, ", ")+"]")
 	}
 	if age := d.recording.Started.Sub(input.Modified); !isKernels(input.Path) && !input.Modified.IsZero() && age > 0 {
