@@ -62,6 +62,12 @@ func ofInterpreter(program string, args []string) Language {
 	return generic.Language{}
 }
 
+// HasShebang reports whether a source starts with a shebang, even one that a BOM keeps the kernel from seeing.
+func HasShebang(source []byte) bool { return shebang.Parse(source).Present }
+
+// SearchPath lists the folders that a source puts on PATH.
+func SearchPath(source []byte) []string { return generic.SearchPath(source) }
+
 // HasScriptName reports whether a file's extension is that of a script in any language.
 func HasScriptName(path string) bool { return byExtension(path) >= 0 }
 

@@ -39,6 +39,12 @@ type (
 	Alteration = model.Alteration
 	// AlterationKind says how a script is altered.
 	AlterationKind = model.AlterationKind
+	// Placement is a script and its modules as they would stand once they are installed.
+	Placement = model.Placement
+	// Shadow is a file that an interpreter would load in place of a module.
+	Shadow = model.Shadow
+	// Installed says what would go wrong with the installed modules that a script loads.
+	Installed = model.Installed
 )
 
 // The settings that Launcher.Variables takes.

@@ -37,6 +37,7 @@ type Language interface {
 	Editor(ctx context.Context, r *Reading, source []byte) func(Alteration) ([]byte, error)
 
 	Launcher
+	Locator
 	Diagnoser
 }
 
@@ -60,11 +61,19 @@ type Launcher interface {
 	Watch(r *Reading) sandbox.Watch
 	// Modules picks the script's own modules from the watched files that it loaded.
 	Modules(r *Reading, effects sandbox.Effects) []sandbox.Load
+}
+
+// Locator is the part of a Language that says what a script would load once it is installed. It runs none of the script.
+type Locator interface {
 	// FindsByPath reports whether a source would find a module at the same absolute path, wherever it is installed.
 	FindsByPath(module string, source []byte) bool
-	// Shadow returns a compiled file that the interpreter would load in place of a module even if it is out of date.
-	// It returns "" if there is none.
-	Shadow(module string) string
+	// Loads returns a test of whether a script has a statement that would load a file. Both paths are absolute.
+	// It misses a name that is worked out at run time.
+	Loads(script string, source []byte) func(file string) bool
+	// Shadows lists the files that would be loaded in place of the script's own modules. It starts no interpreter.
+	Shadows(p Placement) []Shadow
+	// Installed checks the modules that are not the script's own, for the interpreter that read it as r with o.
+	Installed(ctx context.Context, p Placement, r *Reading, o Options) (Installed, error)
 }
 
 // Diagnoser is the part of a Language that reads what its interpreter printed. Colour must be removed first.

@@ -11,18 +11,19 @@ type adoptCommand struct {
 	Verdict     string `arg:"" help:"A verdict, as gate run --json saved it."`
 	Subject     string `arg:"" help:"The script that passed."`
 	Dest        string `arg:"" help:"The file to replace, or to make."`
-	Strict      bool   `help:"Exit 1, and install nothing, if there is any warning."`
+	Force       bool   `help:"Go on past what could break production or lose someone's work. The receipt says so."`
+	Strict      bool   `help:"Also stop at any warning, the verdict's own included."`
 	WithModules bool   `help:"Install the modules that the script loaded as well. A rollback takes them all back."`
 	siteFlags
 }
 
 func (*adoptCommand) Help() string {
-	return `Replaces DEST atomically, and keeps its mode and owner. The replaced file and a receipt go to the state folder. Exits 1 unless the verdict is a whole pass of these bytes, and the modules that they import are in the folder of DEST or are installed by --with-modules.
+	return `Replaces DEST atomically, and keeps its mode and owner. The replaced file and a receipt go to the state folder. Exits 1 unless the verdict is a whole pass of these bytes. It also stops, with exit 1, if the script could not start there; DEST is not a script, is not the recorded one, or was edited since its last adoption; a module is missing, shadowed or shared with another script; it would replace a file that it did not install; or the verdict checked no data.
 
 Example:
 
     gate run collector.py --json verdict.json
-    gate adopt --strict verdict.json collector.py /usr/local/bin/collector.py`
+    gate adopt verdict.json collector.py /usr/local/bin/collector.py`
 }
 
 func (c *adoptCommand) Run(s *session) error {
@@ -31,7 +32,7 @@ func (c *adoptCommand) Run(s *session) error {
 		return err
 	}
 	site := c.site(s, c.Dest)
-	site.Strict, site.WithModules = c.Strict, c.WithModules
+	site.Force, site.Strict, site.WithModules = c.Force, c.Strict, c.WithModules
 	change, err := gate.Adopt(s.ctx, verdict, c.Subject, site)
 	if err != nil {
 		return s.objection("not adopted", err)
@@ -43,7 +44,7 @@ func (c *adoptCommand) Run(s *session) error {
 // siteFlags are for the commands that change a file in production.
 type siteFlags struct {
 	State  string `placeholder:"DIR" help:"Where replaced files and receipts are kept; by default $$XDG_STATE_HOME/gate, else ~/.local/state/gate."`
-	DryRun bool   `help:"Show what would be replaced, and write nothing."`
+	DryRun bool   `help:"Show what would be replaced, write nothing, and exit as the real command would."`
 }
 
 func (f siteFlags) site(s *session, dest string) gate.Site {

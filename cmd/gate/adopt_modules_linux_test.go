@@ -26,7 +26,7 @@ func newSetSite(t *testing.T) *adoptionSite {
 	}
 	s := newAdoptionSite(t)
 	s.writeSet(filepath.Join(s.root, "new"), newSet)
-	s.succeed(s.gate("run", "new/c.py", "--python", python3, "--json", "new.json"))
+	s.succeed(s.gate("run", "new/c.py", "--plan", "gate.toml", "--python", python3, "--json", "new.json"))
 	return s
 }
 
@@ -44,8 +44,9 @@ func (s *adoptionSite) resetSet() {
 	s.writeSet(filepath.Dir(s.dest), oldSet)
 }
 
+// adoptSet needs --force, since the gate did not install the old module.
 func (s *adoptionSite) adoptSet() *exec.Cmd {
-	return s.gate("adopt", "--with-modules", "new.json", "new/c.py", s.dest, "--state", s.state)
+	return s.gate("adopt", "--force", "--with-modules", "new.json", "new/c.py", s.dest, "--state", s.state)
 }
 
 // set returns "old", "new", or else all that is in production.
@@ -94,12 +95,20 @@ func TestSetKilledAtEveryStep(t *testing.T) {
 				if strings.HasPrefix(s.set(), "a mix") {
 					mixes++
 				}
-				if next == "adopt" {
-					s.succeed(s.adoptSet())
-					s.expectSet(n, "new")
+				predicted := command[next]()
+				predicted.Args = append(predicted.Args, "--dry-run")
+				before := s.set()
+				predicted.Run()
+				s.expectSet(n, before)
+				real := command[next]()
+				real.Run()
+				if got, want := predicted.ProcessState.ExitCode(), real.ProcessState.ExitCode(); got != want {
+					t.Fatalf("step %d: a dry run exits %d, and the real one %d", n, got, want)
 				}
-				// This is an error where there is nothing left to roll back.
-				s.rollback().Run()
+				if next == "adopt" {
+					s.expectSet(n, "new")
+					s.succeed(s.rollback())
+				}
 				s.expectSet(n, "old")
 			}
 			if mixes < 3 {
@@ -124,11 +133,15 @@ func TestSetThatWasEditedAfterAKillKeepsTheEdit(t *testing.T) {
 	t.Parallel()
 	s := newSetSite(t)
 	helper := s.killBetweenFiles()
-	if output, _ := s.gate("rollback", "--dry-run", s.dest, "--state", s.state).CombinedOutput(); !strings.Contains(
-		string(output), "was cut short") {
-		t.Errorf("a dry run says %s", output)
+	dryRun := func() *exec.Cmd { return s.gate("rollback", "--dry-run", s.dest, "--state", s.state) }
+	mix := s.set()
+	if output := s.succeed(dryRun()); !strings.Contains(output, "was cut short") || s.set() != mix {
+		t.Errorf("a dry run leaves %s, and says %s", s.set(), output)
 	}
 	s.check(os.WriteFile(helper, []byte("edited"), 0o644))
+	if output, err := dryRun().CombinedOutput(); err == nil || !strings.Contains(string(output), "0001.1.adopted") {
+		t.Errorf("after the edit, a dry run says %s", output)
+	}
 	output, _ := s.rollback().CombinedOutput()
 	if text, _ := os.ReadFile(helper); string(text) != "edited" || !strings.Contains(string(output), "0001.1.adopted") {
 		t.Fatalf("the module holds %q, after %s", text, output)

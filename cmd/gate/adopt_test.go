@@ -24,6 +24,7 @@ func scriptVersion(name string) string { return fmt.Sprintf("print('{\"version\"
 func newAdoptionSite(t *testing.T, names ...string) *adoptionSite {
 	s := &adoptionSite{T: t, root: reachableFolder(t, "")}
 	s.dest, s.state = filepath.Join(s.root, "prod/c.py"), filepath.Join(s.root, "state")
+	s.check(os.WriteFile(filepath.Join(s.root, "gate.toml"), []byte("stdout.format = 'json'\n"), 0o644))
 	for _, name := range names {
 		s.check(os.WriteFile(filepath.Join(s.root, name+".py"), []byte(scriptVersion(name)), 0o755))
 		s.succeed(s.gate("run", name+".py", "--python", python3, "--isolation", "none", "--json", name+".json"))
@@ -159,14 +160,17 @@ func TestAdoptionWithoutRoot(t *testing.T) {
 	}
 	refused := func(reason string) {
 		t.Helper()
-		cmd := asNobody(s.adopt("new"))
-		if output, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != 4 ||
-			!strings.Contains(string(output), reason) ||
-			len(s.kept("*")) > 0 {
-			t.Fatalf("%v, keeping %q; want %q in\n%s", cmd.ProcessState, s.kept("*"), reason, output)
+		for _, flags := range [][]string{{"--dry-run"}, nil} {
+			cmd := asNobody(s.adopt("new"))
+			cmd.Args = append(cmd.Args, flags...)
+			output, _ := cmd.CombinedOutput()
+			if cmd.ProcessState.ExitCode() != 4 || !strings.Contains(string(output), reason) || len(s.kept("*")) > 0 {
+				t.Fatalf("%s: %v, keeping %q; want %q in\n%s", cmd, cmd.ProcessState, s.kept("*"), reason, output)
+			}
+			s.expect("old")
 		}
-		s.expect("old")
 	}
+	refused("cannot write in the state folder")
 	s.check(os.Chown(s.root, nobody, nobody))
 	refused("use an account that may write there")
 	s.check(os.Chown(filepath.Dir(s.dest), nobody, nobody))

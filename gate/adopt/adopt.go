@@ -22,8 +22,9 @@ import (
 type Site struct {
 	Dest   string
 	State  string // by default gate under XDG_STATE_HOME, else under ~/.local/state
-	DryRun bool   // stop after Preview, with nothing written
+	DryRun bool   // write nothing, and return the error that the real change would meet
 	Strict bool   // stop after Preview with an Objection, if there is any warning
+	Force  bool   // go past each [Stop], and list them in the receipt
 
 	// WithModules makes [Adopt] install the modules that the script loaded, as well as the script.
 	WithModules bool
@@ -43,6 +44,8 @@ type Replacement struct {
 	Added, Removed int
 	Binary         bool
 	Warnings       []string
+	// Stops end an adoption with an [Objection] after Preview, unless it is forced.
+	Stops []Stop
 	// Modules are the script's modules that change with it.
 	Modules []*Replacement
 
@@ -68,8 +71,9 @@ func (c *Content) digest() string {
 	return c.SHA256
 }
 
-// Adopt installs the script at path, if the verdict is a whole pass of its bytes.
-// However it ends, site.Dest is wholly old or wholly new, and [Rollback] can bring back the old.
+// Adopt installs the script at path, if the verdict is a whole pass of its bytes and nothing is found that could break
+// production or lose someone's work. However it ends, site.Dest is wholly old or wholly new, and [Rollback] can bring
+// back the old.
 func Adopt(ctx context.Context, v *verdict.Verdict, path string, site Site) (*Replacement, error) {
 	if err := requireFullPass(v); err != nil {
 		return nil, err
@@ -86,27 +90,15 @@ func Adopt(ctx context.Context, v *verdict.Verdict, path string, site Site) (*Re
 		return nil, err
 	}
 	defer dest.close()
-	var modules *moduleSet
-	if site.WithModules {
-		from, err := files.FollowLinks(path)
-		if err != nil {
-			return nil, err
-		}
-		modules = &moduleSet{from: filepath.Dir(from), digests: map[string]string{dest.path: script.SHA256}}
-	}
-	moduleWarnings, err := requireModules(v, dest.path, script.data, modules)
+	change, modules, err := dest.reviewAdoption(ctx, v, path, script, site.WithModules)
 	if err != nil {
 		return nil, err
 	}
-	change := dest.describe(script)
-	if modules != nil && len(modules.changes) > 0 {
-		change.addModules(modules.changes, dest.state.otherUsers())
-	}
-	change.Warnings = slices.Concat(hostWarnings(ctx, v, dest.path, script.data), evidenceWarnings(v),
-		planWarnings(v, path), moduleWarnings, needWarnings(v, dest.path, script.data),
-		destinationWarnings(dest, script), change.Warnings)
-	if proceed, err := site.preview(ctx, change); !proceed {
+	if err := site.preview(ctx, change); err != nil {
 		return change, err
+	}
+	if change.Unchanged() {
+		return change, dest.confirm(site.DryRun)
 	}
 
 	entry := adoptionEntry{
@@ -117,30 +109,89 @@ func Adopt(ctx context.Context, v *verdict.Verdict, path string, site Site) (*Re
 	if err != nil {
 		return nil, err
 	}
-	receipt, err := encodeReceipt(v, saved, dest.path, entry)
+	receipt, err := encodeReceipt(v, saved, dest.path, entry, change.Stops)
 	if err != nil {
 		return nil, err
 	}
 	records := map[string][]byte{entry.file(verdictSuffix): saved, pendingReceipt: receipt}
 	if dest.old != nil {
-		records[entry.file(replacedSuffix)], change.Kept = dest.old.data, dest.state.path(entry.file(replacedSuffix))
+		records[entry.file(replacedSuffix)] = dest.old.data
+	}
+	changes := append(modules, fileChange{dest.path, dest.old, script})
+	if len(modules) > 0 {
+		dest.enterSet(&entry, changes, records)
+	}
+	history := dest.state.after(adoptStep, entry)
+	if site.DryRun {
+		return change, dest.rehearse(slices.DeleteFunc(changes, fileChange.isVoid), history, records)
+	}
+	if dest.old != nil {
+		change.Kept = dest.state.path(entry.file(replacedSuffix))
 	}
 	change.Receipt = dest.state.path(entry.file(receiptSuffix))
-	if len(change.Modules) > 0 {
-		dest.enterSet(&entry, append(modules.changes, fileChange{dest.path, dest.old, script}), records)
-		return change, dest.transactSet(ctx, dest.state.after(adoptStep, entry), records)
+	if len(modules) > 0 {
+		return change, dest.transactSet(ctx, history, records)
 	}
-	return change, dest.transact(ctx, script, dest.state.after(adoptStep, entry), records)
+	return change, dest.transact(ctx, script, history, records)
 }
 
-func (s Site) preview(ctx context.Context, change *Replacement) (proceed bool, err error) {
-	if err = ctx.Err(); err == nil && s.Preview != nil {
+// reviewAdoption describes an adoption with its stops and warnings, and returns the changes to modules that it needs.
+func (d *destination) reviewAdoption(ctx context.Context, v *verdict.Verdict, path string, script *heldFile,
+	withModules bool) (*Replacement, []fileChange, error) {
+	r, err := newReview(v, path, d.path, script.data)
+	if err != nil {
+		return nil, nil, err
+	}
+	r.dest = d
+	r.checkOrigin()
+	r.checkEvidence()
+	r.repeatWarnings()
+	r.checkPlan(path)
+	r.checkReplaced()
+	var install *moduleSet
+	if withModules {
+		install = &moduleSet{from: filepath.Dir(r.subject), due: d.due, digests: map[string]string{d.path: script.SHA256}}
+	}
+	if err := r.checkModules(install); err != nil {
+		return nil, nil, err
+	}
+	r.checkStart(ctx)
+	r.checkUnloaded()
+	r.checkNeeds()
+
+	change := d.describe(script)
+	var modules []fileChange
+	if withModules {
+		modules = install.changes
+	}
+	change.addModules(modules)
+	if !change.Unchanged() {
+		others := d.state.neighbours()
+		r.checkInstalls(others, install, change.Mode)
+		r.checkSharing(others, slices.DeleteFunc(append(slices.Clone(modules), fileChange{d.path, d.old, script}),
+			fileChange.isVoid))
+	}
+	change.Warnings, change.Stops = slices.Concat(d.notes, r.warnings, change.Warnings), r.stops
+	return change, modules, nil
+}
+
+// preview shows a change, and returns an error if it is not to be made.
+func (s Site) preview(ctx context.Context, change *Replacement) error {
+	err := ctx.Err()
+	if err == nil && s.Preview != nil {
 		err = s.Preview(change)
 	}
-	if err == nil && s.Strict && len(change.Warnings) > 0 {
-		err = objectionf("under --strict a warning stops it, and %s is unchanged; do what the warnings say", change.Path)
+	switch {
+	case err != nil:
+		return err
+	case len(change.Stops) > 0 && !s.Force:
+		return objectionf("it could break production or lose someone's work, so %s is unchanged%s\n"+
+			"if you have made sure that it is safe, --force goes on, and the receipt says so", change.Path,
+			listStops(change.Stops))
+	case s.Strict && len(change.Warnings) > 0:
+		return objectionf("under --strict a warning stops it, and %s is unchanged; do what the warnings say", change.Path)
 	}
-	return err == nil && !s.DryRun && !change.Unchanged(), err
+	return nil
 }
 
 // maxHeldBytes limits the size of a subject, and of the file that it replaces.
@@ -151,7 +202,7 @@ type heldFile struct {
 	Content
 	data []byte
 	info fs.FileInfo
-	mode uint32 // what a first install of it starts from
+	mode uint32 // as chmod takes it
 }
 
 func holdFile(path string, flags int) (*heldFile, error) {

@@ -49,6 +49,20 @@ func copyAttributes(path string, to int) error {
 	return nil
 }
 
+// signatureOf names the attribute in which a file has an IMA or EVM signature, or returns "". The kernel renews a mere
+// hash by itself.
+func signatureOf(path string) string {
+	// The first byte is an evm_ima_xattr_type.
+	const signature, portableSignature, veritySignature = 3, 5, 6
+	for _, name := range []string{"security.ima", "security.evm"} {
+		value, _ := readSized(func(buffer []byte) (int, error) { return unix.Lgetxattr(path, name, buffer) })
+		if len(value) > 0 && slices.Contains([]byte{signature, portableSignature, veritySignature}, value[0]) {
+			return name
+		}
+	}
+	return ""
+}
+
 func readAttributes(fd int) (map[string][]byte, error) {
 	names, err := readSized(func(buffer []byte) (int, error) { return unix.Flistxattr(fd, buffer) })
 	if errors.Is(err, errors.ErrUnsupported) {

@@ -23,6 +23,8 @@ type destination struct {
 	folder *os.File
 	old    *heldFile // nil if there is no file yet
 	state  *stateFolder
+	due    dueFiles
+	notes  []string // warnings about the state in which it was found
 }
 
 // openDestination locks a destination and reads its history. Unless this is a dry run, it also cleans up after a gate
@@ -58,17 +60,20 @@ func openDestination(ctx context.Context, site Site) (_ *destination, err error)
 	if d.state, err = openStateFolder(site.State, d.path, d.old.content()); err != nil {
 		return nil, err
 	}
-	if unfinished := d.state.unfinished; unfinished != nil && site.DryRun {
-		return nil, fmt.Errorf(
-			"the last %s of %s and its modules was cut short; run it again, without --dry-run, to finish it",
-			unfinished.Last.Command, d.path)
-	} else if unfinished != nil {
-		if err := d.completeSet(unfinished, nil); err != nil {
+	if unfinished := d.state.unfinished; unfinished != nil {
+		if site.DryRun {
+			err = d.assumeSet(unfinished)
+		} else {
+			err = d.completeSet(unfinished, nil)
+		}
+		if err != nil {
 			return nil, fmt.Errorf("cannot finish the last %s, which was cut short: %w", unfinished.Last.Command, err)
 		}
-		if d.old, err = holdFile(d.path, unix.O_NOFOLLOW); err != nil && !isMissing(err) {
+		if d.old, err = d.due.hold(d.path); err != nil && !isMissing(err) {
 			return nil, d.cannotChange(err)
 		}
+		d.notes = []string{fmt.Sprintf("the last %s of it and its modules was cut short, and is finished first",
+			unfinished.Last.Command)}
 	}
 	if site.DryRun {
 		return d, nil
@@ -140,7 +145,7 @@ func (d *destination) describe(next *heldFile) *Replacement {
 func (d *destination) modeFor(next *heldFile) uint32 {
 	switch {
 	case d.old != nil:
-		return chmodBits(d.old.info)
+		return d.old.mode
 	case next != nil:
 		return next.mode & 0o755
 	}
@@ -170,8 +175,31 @@ func (d *destination) transact(ctx context.Context, next *heldFile, history *ado
 func (d *destination) prepare(history *adoptionHistory, records map[string][]byte) error {
 	if err := d.state.prepare(history, records); err != nil {
 		d.state.abandon(records)
-		return fmt.Errorf("cannot write in the state folder %s: %w; %s, or name another with --state\n%s is unchanged",
-			d.state.dir, files.Cause(err), writeAdvice(err), d.path)
+		return d.cannotPrepare(err)
+	}
+	return nil
+}
+
+func (d *destination) cannotPrepare(err error) error {
+	return fmt.Errorf("cannot write in the state folder %s: %w; %s, or name another with --state\n%s is unchanged",
+		d.state.dir, files.Cause(err), writeAdvice(err), d.path)
+}
+
+// confirm notes that a file which was edited since its adoption has passed as it is, so that the next adoption does not
+// take it for work that would be lost.
+func (d *destination) confirm(dryRun bool) error {
+	last := d.state.lastAdoption()
+	if last == nil || d.state.accountsFor(last, d.old.SHA256) {
+		return nil
+	}
+	var err error
+	if dryRun {
+		err = unix.Access(d.state.dir, unix.W_OK)
+	} else {
+		err = d.state.write(last.file(confirmedSuffix), []byte(d.old.SHA256))
+	}
+	if err != nil {
+		return d.cannotPrepare(err)
 	}
 	return nil
 }

@@ -10,17 +10,19 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/census"
 	"github.com/gate/gate/gate/internal/files"
+	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/verdict"
 )
 
-// This file works out which modules an adoption or a rollback changes.
+// This file works out which modules an adoption changes.
 
 // moduleSet is the modules that are to be installed with a script.
 type moduleSet struct {
 	from    string // the folder of the script that passed
+	due     dueFiles
 	digests map[string]string
+	sources []string // where each of the changes was read
 	changes []fileChange
 }
 
@@ -32,6 +34,8 @@ type fileChange struct {
 func (c fileChange) describe() *Replacement {
 	return (&destination{path: c.path, old: c.old}).describe(c.next)
 }
+
+func (c fileChange) isVoid() bool { return c.old.content().digest() == c.next.content().digest() }
 
 // add notes that a module is to stand at path, and reads it unless it does already.
 func (m *moduleSet) add(module verdict.Import, beside, path string) error {
@@ -45,7 +49,7 @@ func (m *moduleSet) add(module verdict.Import, beside, path string) error {
 		return nil
 	}
 	m.digests[path] = module.SHA256
-	old, err := holdFile(path, unix.O_NOFOLLOW)
+	old, err := m.due.hold(path)
 	if errors.Is(err, unix.ENOTDIR) {
 		for !isFolder(filepath.Dir(path)) {
 			path = filepath.Dir(path)
@@ -69,7 +73,7 @@ func (m *moduleSet) add(module verdict.Import, beside, path string) error {
 		return objectionf("the module %s is not what passed: its sha256 is %.16s, not %.16s;\ngate the script again",
 			source, next.SHA256, module.SHA256)
 	}
-	m.changes = append(m.changes, fileChange{path, old, next})
+	m.changes, m.sources = append(m.changes, fileChange{path, old, next}), append(m.sources, source)
 	return nil
 }
 
@@ -96,101 +100,54 @@ func isFolder(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// withdrawModules returns the changes that undo an adoption's modules. A module that the adoption made, and that another
-// adopted script has come to load, is dropped from the entry and stays.
-func (d *destination) withdrawModules(entry *adoptionEntry, loaded moduleUsers) (changes []fileChange, err error) {
-	entry.Files = slices.DeleteFunc(slices.Clone(entry.Files), func(f fileEntry) bool {
-		path := d.fromFolder(f.Path)
-		return path != d.path && f.Old == nil && len(loaded[path]) > 0
-	})
-	for _, f := range entry.Files {
-		c := fileChange{path: d.fromFolder(f.Path)}
-		if c.old, err = holdFile(c.path, unix.O_NOFOLLOW); err != nil && !isMissing(err) {
-			return nil, fmt.Errorf("cannot read the module %s: %w; it must be a file that this account can read", c.path,
-				files.Cause(err))
-		}
-		if now := c.old.content().digest(); c.path == d.path || now == f.Old.digest() {
-			continue
-		} else if _, name := entry.version(f, true); now != f.New.SHA256 {
-			return nil, objectionf("the module %s was changed since its adoption at %s;\nroll back the script that "+
-				"changed it first, or to go back all the same, copy %s over it and try again", c.path, entry.At,
-				d.state.path(name))
-		}
-		for _, script := range slices.Sorted(maps.Keys(loaded[c.path])) {
-			if loaded[c.path][script] == f.New.SHA256 {
-				return nil, objectionf("%s was adopted with this version of the module %s, and has not passed with the "+
-					"one before;\nroll that script back first", script, c.path)
-			}
-		}
-		old, name := entry.version(f, false)
-		if c.next, err = d.state.keptCopy(name, old); err != nil {
-			return nil, err
-		}
-		changes = append(changes, c)
-	}
-	return changes, nil
-}
-
-// moduleUsers maps a file's path to the scripts that load it or are it, and each script to the digest that it passed with.
-type moduleUsers map[string]map[string]string
-
-// otherUsers finds the modules of the other scripts that were adopted with this state folder.
-func (s *stateFolder) otherUsers() moduleUsers {
-	users := moduleUsers{}
-	entries, _ := os.ReadDir(s.root)
-	for _, entry := range entries {
-		other := &stateFolder{dir: filepath.Join(s.root, entry.Name())}
-		history, _ := other.read(historyFile)
-		if other.dir == s.dir || history == nil || len(history.Adoptions) == 0 {
-			continue
-		}
-		path, _ := census.UnescapePath(history.Dest)
-		script, gone := holdFile(path, 0)
-		v, unread := verdict.Load(other.path(history.Adoptions[len(history.Adoptions)-1].file(verdictSuffix)))
-		if gone != nil || unread != nil {
-			continue
-		}
-		users.add(path, path, v.Subject.SHA256)
-		for _, module := range v.Subject.Imports {
-			if place, err := locateModule(v, module, path, script.data); err == nil {
-				at, _ := files.FollowLinks(place.path)
-				users.add(at, path, module.SHA256)
-			}
-		}
-	}
-	return users
-}
-
-func (u moduleUsers) add(path, script, digest string) {
-	if u[path] == nil {
-		u[path] = map[string]string{}
-	}
-	u[path][script] = digest
-}
-
 // addModules puts the changes to modules, and their warnings, in the description of a change.
-func (r *Replacement) addModules(changes []fileChange, loaded moduleUsers) {
+func (r *Replacement) addModules(changes []fileChange) {
 	for _, c := range changes {
 		module := c.describe()
 		r.Modules = append(r.Modules, module)
 		for _, warning := range module.Warnings {
 			r.Warnings = append(r.Warnings, c.path+": "+warning)
 		}
-		if c.old == nil && r.Mode&0o044&^module.Mode != 0 {
-			r.Warnings = append(r.Warnings, fmt.Sprintf("the module %s would have mode %04o, so not every account that "+
-				"can run the script could read it; use `chmod a+r` on the one that passed", c.path, module.Mode))
+	}
+}
+
+// checkInstalls stops at a module that would replace someone's file, or have the wrong readers. The mode is the script's.
+func (r *review) checkInstalls(n neighbours, install *moduleSet, mode uint32) {
+	if install == nil {
+		return
+	}
+	for i, c := range install.changes {
+		source, installed := install.sources[i], n.installed[c.path]
+		if c.old == nil {
+			r.checkReaders(c, source, mode)
+			continue
 		}
-		for _, script := range slices.Sorted(maps.Keys(loaded[c.path])) {
-			switch {
-			case loaded[c.path][script] == module.New.digest():
-			case script == c.path:
-				r.Warnings = append(r.Warnings,
-					"the module would replace "+script+", which was adopted as a script of its "+
-						"own; give one of them another name")
-			default:
-				r.Warnings = append(r.Warnings, fmt.Sprintf("%s also loads %s, and passed with another version of it; "+
-					"gate that script with this version, and adopt both", script, c.path))
-			}
+		r.checkSignature(c.path)
+		compare := fmt.Sprintf("compare the two with `diff %s %s`", quote.Shell(c.path), quote.Shell(source))
+		if len(installed) == 0 {
+			r.stop(NotInstalled, "%s would be replaced, and the gate did not install it; %s, and if it holds this "+
+				"host's settings, gate the script with a copy of it", c.path, compare)
+		} else if !slices.Contains(installed, c.old.SHA256) {
+			r.stop(Edited, "the module %s was edited since its adoption, and the edit would be lost; %s, and gate one "+
+				"that has what you need of it", c.path, compare)
+		}
+	}
+}
+
+func (r *review) checkReaders(c fileChange, source string, scriptMode uint32) {
+	const groupAndOthers = 0o044
+	mode := c.describe().Mode
+	if scriptMode&groupAndOthers&^mode != 0 {
+		r.stop(ModuleMode, "the module %s would have mode %04o, so not every account that can run the script could "+
+			"read it; if it holds no secret, use `chmod a+r` on the one that passed", c.path, mode)
+		return
+	}
+	// The folders that are made are open to all, so one that kept the module private would no longer do so.
+	from, to := filepath.Dir(source), filepath.Dir(c.path)
+	for ; !isFolder(to) && mode&0o004 != 0; from, to = filepath.Dir(from), filepath.Dir(to) {
+		if info, err := os.Stat(from); err == nil && info.Mode()&0o001 == 0 {
+			r.stop(ModuleMode, "%s is closed to other accounts, and %s would be open to all; make that folder yourself, "+
+				"with the mode that it should have", from, to)
 		}
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 	"syscall"
 
 	"github.com/gate/gate/census"
@@ -17,56 +17,132 @@ import (
 	"github.com/gate/gate/subject"
 )
 
-// requireModules checks that the script would find the verdict's modules unchanged. The script's path must have no
-// link in it, since an interpreter looks beside the file that a link leads to. If install is not nil, a module that
-// belongs with the script is added to it, and need not be there yet.
-func requireModules(v *verdict.Verdict, script string, source []byte, install *moduleSet) (warnings []string, err error) {
-	var problems []string
+// checkModules makes sure that the script would find the verdict's modules unchanged. If install is not nil, a module
+// that belongs with the script is added to it, and need not be there yet. An error is beyond forcing.
+func (r *review) checkModules(install *moduleSet) error {
+	v, script := r.verdict, r.placed.Script
 	for i, module := range v.Subject.Imports {
 		if i > 0 && v.Subject.Imports[i-1].Path == module.Path {
-			return nil, objectionf("the legs loaded different versions of the module %s, so none of them passed as a "+
+			return objectionf("the legs loaded different versions of the module %s, so none of them passed as a "+
 				"whole; let every leg load the one that production will, and gate the script again", module.Path)
 		}
-		place, err := locateModule(v, module, script, source)
+		place, err := locateModule(v, module, script, r.placed.Source)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		path, installing := place.path, install != nil && place.goesWith(script)
+		installing := install != nil && place.goesWith(script)
 		if installing {
-			path = filepath.Join(filepath.Dir(script), place.beside)
+			place.path = filepath.Join(r.folder(), place.beside)
 		}
-		if sandbox.Resolve(path) == script && module.SHA256 != v.Subject.SHA256 {
-			return nil, objectionf("the script would take the place of its own module %s; give it another name", path)
+		if sandbox.Resolve(place.path) == script && module.SHA256 != v.Subject.SHA256 {
+			return objectionf("the script would take the place of its own module %s; give it another name", place.path)
 		}
-		switch _, digest, err := subject.Digest(path); {
-		case installing:
-			if err := install.add(module, place.beside, path); err != nil {
-				return nil, err
+		if installing {
+			r.placed.Modules[place.path] = textOf(filepath.Join(install.from, place.beside))
+			err = install.add(module, place.beside, place.path)
+		} else {
+			r.placed.Modules[place.path] = textOf(place.path)
+			err = r.checkModule(module, place)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	r.stopAtShadows(r.language.Shadows(r.placed))
+	return nil
+}
+
+func (r *review) checkModule(module verdict.Import, place modulePlace) error {
+	advice := "put there the one that passed"
+	if place.goesWith(r.placed.Script) {
+		advice += ", as `gate adopt --with-modules` does"
+	}
+	switch digest, err := r.digestAt(place.path); {
+	case isMissing(err):
+		r.stop(MissingModule, "the module %s is missing; %s", place.path, advice)
+	case err != nil:
+		return fmt.Errorf("cannot read the module %s: %w; it must be a file that this account can read", place.path,
+			files.Cause(err))
+	case digest != module.SHA256:
+		r.stop(MissingModule, "the module %s is not what passed: its sha256 is %.16s, not %.16s; if it holds this "+
+			"host's settings, gate the script with a copy of it, and otherwise %s", place.path, digest, module.SHA256, advice)
+	case !place.doubtful:
+	case slices.ContainsFunc(r.planFolders(), func(dir string) bool { return sandbox.Within(place.path, dir) }):
+		r.warn("the module %s is in a folder that a variable of the plan names; see that production sets it too",
+			place.path)
+	default:
+		r.stop(DoubtfulModule, "the module %s is where it was, but nothing shows that the script finds it from %s; "+
+			"put a copy at %s from there, or name its folder in the script", place.path, r.folder(), module.Beside)
+	}
+	return nil
+}
+
+func (r *review) digestAt(path string) (string, error) {
+	if r.dest != nil {
+		real := sandbox.Resolve(path)
+		if _, isDue := r.dest.due[real]; isDue {
+			file, err := r.dest.due.hold(real)
+			return file.content().digest(), err
+		}
+	}
+	_, digest, err := subject.Digest(path)
+	return digest, err
+}
+
+func (r *review) stopAtShadows(shadows []subject.Shadow) {
+	for _, shadow := range shadows {
+		advice := "move it away, or gate the script beside a copy of it"
+		if shadow.File == r.placed.Script {
+			advice = "give the script another name"
+		}
+		r.stop(ShadowedModule, "%s would be loaded in place of the module %s; %s", shadow.File, shadow.Module, advice)
+		r.judged = append(r.judged, shadow.File)
+	}
+}
+
+// checkUnloaded looks, beside the script that passed and beside its destination, for files that the code has a statement
+// to load, and that no leg loaded.
+func (r *review) checkUnloaded() {
+	from := filepath.Dir(r.subject)
+	if from == r.folder() {
+		return
+	}
+	var tests []func(string) bool
+	for _, source := range r.placed.Sources() {
+		tests = append(tests, r.language.Loads(r.placed.Script, source))
+	}
+	tracked := map[string]bool{}
+	for path := range r.placed.Modules {
+		tracked[filepath.Base(path)] = true
+	}
+	for _, name := range fileNames(from, r.folder()) {
+		there, original := filepath.Join(r.folder(), name), filepath.Join(from, name)
+		if tracked[name] || there == r.placed.Script || original == r.subject || slices.Contains(r.judged, there) ||
+			!slices.ContainsFunc(tests, func(loads func(string) bool) bool { return loads(there) }) {
+			continue
+		}
+		digest, err := r.digestAt(there)
+		if isMissing(err) {
+			r.stop(MissingModule, "the script can load %s, which no leg did, and %s is missing; add a leg that loads it, "+
+				"or copy it there", name, there)
+		} else if digest != digestOf(original) {
+			r.warn("the script can load %s, with which it has not run; gate it beside a copy of that file", there)
+		}
+	}
+}
+
+// fileNames lists the names in some folders that are not folders themselves, once each.
+func fileNames(folders ...string) (names []string) {
+	for _, dir := range folders {
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			if !entry.IsDir() {
+				names = append(names, entry.Name())
 			}
-		case isMissing(err):
-			problems = append(problems, fmt.Sprintf("the module %s is missing", path))
-		case err != nil:
-			return nil, fmt.Errorf("cannot read the module %s: %w; it must be a file that this account can read", path,
-				files.Cause(err))
-		case digest != module.SHA256:
-			problems = append(problems,
-				fmt.Sprintf("the module %s is not what passed: its sha256 is %.16s, not %.16s", path, digest,
-					module.SHA256))
-		case place.doubtful:
-			warnings = append(warnings, fmt.Sprintf("the module %s is where it was, but nothing shows that the script "+
-				"finds it from %s; put a copy at %s from there, or name its folder in the script",
-				path, filepath.Dir(script), module.Beside))
-		}
-		if shadow := subject.Named(v.Language()).Shadow(path); shadow != "" {
-			warnings = append(warnings, fmt.Sprintf("%s would be loaded in place of the module, even if it is out of "+
-				"date; remove it", shadow))
 		}
 	}
-	if len(problems) == 0 {
-		return warnings, nil
-	}
-	return nil, objectionf("%s;\nput there the modules that passed, as `gate adopt --with-modules` does for those that go "+
-		"with the script, or gate the script beside those that are there", strings.Join(problems, ";\n"))
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func isMissing(err error) bool {

@@ -148,10 +148,13 @@ func (d *destination) copyOwner(file *os.File) error {
 		return nil
 	}
 	if err = file.Chown(int(want.Uid), int(want.Gid)); errors.Is(err, unix.EPERM) || errors.Is(err, unix.EINVAL) {
-		return advisedError(
-			fmt.Sprintf("its owner %d:%d cannot be kept; use that account, or root", want.Uid, want.Gid))
+		return cannotKeepOwner(want.Uid, want.Gid)
 	}
 	return err
+}
+
+func cannotKeepOwner(user, group uint32) error {
+	return advisedError(fmt.Sprintf("its owner %d:%d cannot be kept; use that account, or root", user, group))
 }
 
 func makeStage(parent int) (int, error) {

@@ -48,7 +48,7 @@ func newReceiptResource(name, digest string, annotations map[string]any) receipt
 }
 
 // encodeReceipt returns the receipt for an adoption. It takes the verdict both parsed and as the bytes that are saved.
-func encodeReceipt(v *verdict.Verdict, kept []byte, dest string, entry adoptionEntry) ([]byte, error) {
+func encodeReceipt(v *verdict.Verdict, kept []byte, dest string, entry adoptionEntry, forced []Stop) ([]byte, error) {
 	var gateDigest string
 	binary, err := files.RunningBinary()
 	if err == nil {
@@ -59,9 +59,15 @@ func encodeReceipt(v *verdict.Verdict, kept []byte, dest string, entry adoptionE
 			files.Cause(err))
 	}
 	host, _ := os.Hostname()
-	return files.EncodeJSON(
-		newReceipt(v, fmt.Sprintf("%x", sha256.Sum256(kept)), gateDigest, verdict.ThisBuild(), quote.Valid(host), dest,
-			entry))
+	receipt := newReceipt(v, fmt.Sprintf("%x", sha256.Sum256(kept)), gateDigest, verdict.ThisBuild(), quote.Valid(host),
+		dest, entry)
+	if len(forced) > 0 {
+		receipt.Predicate.Result = "WARNED"
+		receipt.Subject[0].Annotations["forced"] = quote.Each(forced, func(stop Stop) Stop {
+			return Stop{stop.Cause, quote.Valid(stop.Message)}
+		})
+	}
+	return files.EncodeJSON(receipt)
 }
 
 func newReceipt(v *verdict.Verdict, verdictDigest, gateDigest string, build verdict.Build, host, dest string,
@@ -100,10 +106,7 @@ func (p *receiptPredicate) list(prefix string, checks []verdict.Check) {
 	var names []string
 	warned := map[string]bool{}
 	for _, c := range checks {
-		name := prefix + c.ID
-		if c.On != "" {
-			name += " on " + c.On
-		}
+		name := prefix + checkName(c)
 		if !slices.Contains(names, name) {
 			names = append(names, name)
 		}
@@ -116,4 +119,11 @@ func (p *receiptPredicate) list(prefix string, checks []verdict.Check) {
 			p.PassedTests = append(p.PassedTests, name)
 		}
 	}
+}
+
+func checkName(c verdict.Check) string {
+	if c.On == "" {
+		return c.ID
+	}
+	return c.ID + " on " + c.On
 }

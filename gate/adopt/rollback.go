@@ -3,8 +3,17 @@ package adopt
 import (
 	"context"
 	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/gate/internal/files"
+	"github.com/gate/gate/gate/verdict"
+	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/subject"
 )
 
 // Rollback puts back what the last adoption of site.Dest replaced, or removes
@@ -21,8 +30,7 @@ func Rollback(ctx context.Context, site Site) (*Replacement, error) {
 		change := dest.describe(dest.old)
 		change.Warnings = []string{
 			"the last rollback was cut short after it had done its work; run this again only to go further back"}
-		_, err := site.preview(ctx, change)
-		return change, err
+		return change, site.preview(ctx, change)
 	}
 	adoptions := state.history.Adoptions
 	if len(adoptions) == 0 && state.history.Last.Command == rollbackStep {
@@ -41,27 +49,117 @@ func Rollback(ctx context.Context, site Site) (*Replacement, error) {
 	if err != nil {
 		return nil, err
 	}
-	change := dest.describe(previous)
-	isSet := len(last.Files) > 0
-	if isSet {
-		loaded := state.otherUsers()
-		modules, err := dest.withdrawModules(&last, loaded)
-		if err != nil {
-			return nil, err
-		}
-		change.addModules(modules, loaded)
+	isSet, others := len(last.Files) > 0, state.neighbours()
+	modules, err := dest.withdrawModules(&last, others)
+	if err != nil {
+		return nil, err
 	}
+	change := dest.describe(previous)
+	change.addModules(modules)
+	change.Warnings = slices.Concat(dest.notes, change.Warnings, dest.earlierModules(previous, modules))
 	// A set that is already as it was must still leave the history.
-	if proceed, err := site.preview(ctx, change); !proceed && (!isSet || site.DryRun || err != nil) {
+	if err := site.preview(ctx, change); err != nil || change.Unchanged() && !isSet {
 		return change, err
 	}
 	withdrawn := last.file(withdrawnSuffix)
-	change.Kept = state.path(withdrawn)
 	history, records := state.after(rollbackStep, last), map[string][]byte{withdrawn: dest.old.data}
+	if site.DryRun {
+		changes := append(modules, fileChange{dest.path, dest.old, previous})
+		return change, dest.rehearse(slices.DeleteFunc(changes, fileChange.isVoid), history, records)
+	}
+	change.Kept = state.path(withdrawn)
 	if isSet {
 		return change, dest.transactSet(ctx, history, records)
 	}
 	return change, dest.transact(ctx, previous, history, records)
+}
+
+// withdrawModules returns the changes that undo an adoption's modules. A module that the adoption made, and that another
+// script has come to load, is dropped from the entry and stays.
+func (d *destination) withdrawModules(entry *adoptionEntry, n neighbours) (changes []fileChange, err error) {
+	later := d.laterUsers(entry, n)
+	entry.Files = slices.DeleteFunc(slices.Clone(entry.Files), func(f fileEntry) bool {
+		path := d.fromFolder(f.Path)
+		return path != d.path && f.Old == nil && len(n.users[path])+len(later[path]) > 0
+	})
+	for _, f := range entry.Files {
+		c := fileChange{path: d.fromFolder(f.Path)}
+		if c.old, err = d.due.hold(c.path); err != nil && !isMissing(err) {
+			return nil, fmt.Errorf("cannot read the module %s: %w; it must be a file that this account can read", c.path,
+				files.Cause(err))
+		}
+		if now := c.old.content().digest(); c.path == d.path || now == f.Old.digest() {
+			continue
+		} else if _, name := entry.version(f, true); now != f.New.SHA256 {
+			return nil, objectionf("the module %s was changed since its adoption at %s;\nroll back the script that "+
+				"changed it first, or to go back all the same, keep what you need of it, copy %s over it and try again",
+				c.path, entry.At, d.state.path(name))
+		}
+		for _, script := range slices.Sorted(maps.Keys(n.users[c.path])) {
+			if n.users[c.path][script] == f.New.SHA256 {
+				return nil, objectionf("%s was adopted with this version of the module %s, and has not passed with the "+
+					"one before;\nroll that script back first", script, c.path)
+			}
+		}
+		old, name := entry.version(f, false)
+		if scripts := later[c.path]; len(scripts) > 0 {
+			return nil, objectionf("%s loads the module %s, and is newer than this version of it, so it may not work with "+
+				"the one before;\nto go back all the same, copy %s over the module and try again", scripts[0], c.path,
+				d.state.path(name))
+		}
+		if c.next, err = d.state.keptCopy(name, old); err != nil {
+			return nil, err
+		}
+		changes = append(changes, c)
+	}
+	return changes, nil
+}
+
+// laterUsers maps the modules of an adoption to the scripts that load them, and were written since without the gate.
+// An older script ran with what a rollback brings back.
+func (d *destination) laterUsers(entry *adoptionEntry, n neighbours) map[string][]string {
+	v, err := verdict.Load(d.state.path(entry.file(verdictSuffix)))
+	saved, unseen := os.Stat(d.state.path(entry.file(verdictSuffix)))
+	if err != nil || unseen != nil || len(entry.Files) == 0 {
+		return nil
+	}
+	var changed, modules []string
+	for _, f := range entry.Files {
+		changed = append(changed, d.fromFolder(f.Path))
+	}
+	for _, module := range v.Subject.Imports {
+		modules = append(modules, d.fromFolder(module.Beside))
+	}
+	users := d.unadoptedUsers(n, changed, modules, subject.Named(v.Language()))
+	for path, scripts := range users {
+		users[path] = slices.DeleteFunc(scripts, func(script string) bool {
+			// Unlike the time of the last write, this one is not carried over by a copy or a package.
+			var stat unix.Stat_t
+			return unix.Stat(script, &stat) != nil || time.Unix(stat.Ctim.Unix()).Before(saved.ModTime())
+		})
+	}
+	return users
+}
+
+// earlierModules warns of each module that the restored script passed with, and that the rollback cannot bring back.
+func (d *destination) earlierModules(previous *heldFile, changes []fileChange) (warnings []string) {
+	adoptions := d.state.history.Adoptions
+	if len(adoptions) < 2 {
+		return nil
+	}
+	v, err := verdict.Load(d.state.path(adoptions[len(adoptions)-2].file(verdictSuffix)))
+	if err != nil || v.Subject.SHA256 != previous.content().digest() {
+		return nil
+	}
+	for _, module := range v.Subject.Imports {
+		place, err := locateModule(v, module, d.path, previous.data)
+		restored := func(c fileChange) bool { return c.path == sandbox.Resolve(place.path) }
+		if err == nil && !slices.ContainsFunc(changes, restored) && digestOf(place.path) != module.SHA256 {
+			warnings = append(warnings, fmt.Sprintf("the earlier script passed with another version of %s, which the "+
+				"gate did not replace; put back the one with sha256 %.16s", place.path, module.SHA256))
+		}
+	}
+	return warnings
 }
 
 func (d *destination) stillHolds(last adoptionEntry) error {
@@ -74,7 +172,7 @@ func (d *destination) stillHolds(last adoptionEntry) error {
 	}
 	advice := "that adoption made the file, so to undo it, remove the file yourself"
 	if last.Old != nil {
-		advice = "to go back all the same, copy " + d.state.path(last.file(replacedSuffix)) + " over it"
+		advice = "to go back all the same, keep what you need of it, and copy " + d.state.path(last.file(replacedSuffix)) + " over it"
 	}
 	return objectionf("%s was changed since its adoption at %s: %s;\n%s", d.path, last.At, found, advice)
 }

@@ -137,10 +137,7 @@ func (d *destination) moveFile(entry adoptionEntry, f fileEntry, adopted bool) (
 	}
 	if now := member.old.content().digest(); now != want.digest() {
 		if other, _ := entry.version(f, !adopted); now != other.digest() {
-			_, adoptedCopy := entry.version(f, true)
-			return fmt.Errorf(
-				"another process changed %s meanwhile; keep what you need of it, copy %s over it, and try again",
-				member.path, d.state.path(adoptedCopy))
+			return d.changedMeanwhile(entry, f)
 		}
 		next, err := d.state.keptCopy(wantCopy, want)
 		if err != nil {
@@ -155,5 +152,55 @@ func (d *destination) moveFile(entry adoptionEntry, f fileEntry, adopted bool) (
 	if err := syncFolder(member.folder); err != nil {
 		return member.cannotChange(err)
 	}
+	return nil
+}
+
+func (d *destination) changedMeanwhile(entry adoptionEntry, f fileEntry) error {
+	_, adoptedCopy := entry.version(f, true)
+	return fmt.Errorf("another process changed %s meanwhile; keep what you need of it, copy %s over it, and try again",
+		d.fromFolder(f.Path), d.state.path(adoptedCopy))
+}
+
+// dueFiles holds, in a dry run, what finishing an interrupted set would put at each path. Nil stands for no file.
+type dueFiles map[string]*heldFile
+
+// hold reads a file as it would be by then. Its path must have no link in it.
+func (due dueFiles) hold(path string) (*heldFile, error) {
+	file, isDue := due[path]
+	if !isDue {
+		return holdFile(path, unix.O_NOFOLLOW)
+	} else if file == nil {
+		return nil, unix.ENOENT
+	}
+	return file, nil
+}
+
+// assumeSet is [destination.completeSet] for a dry run.
+func (d *destination) assumeSet(history *adoptionHistory) error {
+	step, adopted := history.Last, history.Last.Command == adoptStep
+	d.due = dueFiles{}
+	for _, f := range step.Files {
+		path := d.fromFolder(f.Path)
+		file, err := holdFile(path, unix.O_NOFOLLOW)
+		if err != nil && !isMissing(err) {
+			return (&destination{path: path}).cannotChange(err)
+		}
+		want, wantCopy := step.version(f, adopted)
+		other, _ := step.version(f, !adopted)
+		if now := file.content().digest(); now == want.digest() {
+			continue
+		} else if now != other.digest() {
+			return d.changedMeanwhile(step.adoptionEntry, f)
+		}
+		next, err := d.state.keptCopy(wantCopy, want)
+		if err != nil {
+			return err
+		}
+		if next != nil {
+			next.mode = f.Mode
+		}
+		d.due[path] = next
+	}
+	d.state.history = history
 	return nil
 }

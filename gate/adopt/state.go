@@ -35,6 +35,7 @@ const (
 	verdictSuffix   = "verdict.json"
 	replacedSuffix  = "replaced"
 	withdrawnSuffix = "withdrawn" // what its rollback took out
+	confirmedSuffix = "confirmed" // the digest of a later edit, which passed as it stood
 
 	adoptStep    = "adopt"
 	rollbackStep = "rollback"
@@ -126,6 +127,24 @@ func stateName(dest string) string {
 
 func (s *stateFolder) path(name string) string { return filepath.Join(s.dir, name) }
 
+func (s *stateFolder) write(name string, data []byte) error {
+	return renameio.WriteFile(s.path(name), data, 0o600, renameio.WithTempDir(s.dir))
+}
+
+// lastAdoption returns the latest that has not been rolled back, or nil.
+func (s *stateFolder) lastAdoption() *adoptionEntry {
+	if count := len(s.history.Adoptions); count > 0 {
+		return &s.history.Adoptions[count-1]
+	}
+	return nil
+}
+
+// accountsFor reports whether a digest is that of what an adoption installed, or of an edit that has passed since.
+func (s *stateFolder) accountsFor(entry *adoptionEntry, digest string) bool {
+	confirmed, _ := holdFile(s.path(entry.file(confirmedSuffix)), 0)
+	return digest == entry.New.SHA256 || digest == string(confirmed.bytes())
+}
+
 // read returns nil if there is no such file.
 func (s *stateFolder) read(name string) (*adoptionHistory, error) {
 	file, err := holdFile(s.path(name), 0)
@@ -189,7 +208,7 @@ func (s *stateFolder) prepare(pending *adoptionHistory, records map[string][]byt
 	}
 	for _, files := range []map[string][]byte{records, {pendingFile: text}} {
 		for _, name := range slices.Sorted(maps.Keys(files)) {
-			if err := renameio.WriteFile(s.path(name), files[name], 0o600, renameio.WithTempDir(s.dir)); err != nil {
+			if err := s.write(name, files[name]); err != nil {
 				return err
 			}
 		}

@@ -49,6 +49,3 @@ func (Language) FindsByPath(module string, source []byte) bool {
 	return spelled.Match(source) || !ownPlace().Match(source) &&
 		slices.ContainsFunc(systemFolders, func(dir string) bool { return sandbox.Within(module, dir) })
 }
-
-// Shadow finds none, since only Python loads compiled files.
-func (Language) Shadow(string) string { return "" }

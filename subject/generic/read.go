@@ -56,7 +56,7 @@ func Read(ctx context.Context, path string, o model.Options, rules Rules) (*mode
 	if line.Env != "" && o.Interpreter == "" && !strings.Contains(line.Program, "/") {
 		r.Searched = line.Program
 	}
-	if r.SearchPath = searchPath(c.Data); o.Strings {
+	if r.SearchPath = SearchPath(c.Data); o.Strings {
 		r.Strings = pathsIn(c.Data)
 	}
 	if len(o.Markers) > 0 {

@@ -37,7 +37,8 @@ func Matches(source []byte, pattern *regexp.Regexp) (found []string) {
 	return found
 }
 
-func searchPath(source []byte) (folders []string) {
+// SearchPath lists the absolute folders that a source puts on PATH.
+func SearchPath(source []byte) (folders []string) {
 	if !bytes.Contains(source, []byte("PATH")) {
 		return nil
 	}

@@ -2,8 +2,6 @@ package python
 
 import (
 	"archive/zip"
-	"encoding/binary"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -77,24 +75,6 @@ func isDataArchive(path string) bool {
 	return err != nil || !slices.ContainsFunc(archive.File, func(member *zip.File) bool {
 		return strings.HasSuffix(member.Name, ".py") || strings.HasSuffix(member.Name, ".pyc")
 	})
-}
-
-// Shadow looks for bytecode that Python never checks against its source. PEP 552 gives such a file the flags 1.
-func (Language) Shadow(module string) string {
-	dir, name := filepath.Split(module)
-	stem, isSource := strings.CutSuffix(name, ".py")
-	entries, _ := os.ReadDir(filepath.Join(dir, cacheFolder))
-	for _, entry := range entries {
-		if !isSource || !strings.HasPrefix(entry.Name(), stem+".") {
-			continue
-		}
-		path := filepath.Join(dir, cacheFolder, entry.Name())
-		cached, err := content.Load(path)
-		if err == nil && len(cached.Data) >= 8 && binary.LittleEndian.Uint32(cached.Data[4:]) == 1 {
-			return path
-		}
-	}
-	return ""
 }
 
 // IsOwnLookup recognises the search for modules, and for the source lines of a traceback.

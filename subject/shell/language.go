@@ -50,6 +50,8 @@ func (Language) Read(ctx context.Context, path string, o model.Options) (*model.
 
 func examine(r *model.Reading, source []byte, ask generic.Ask) error {
 	r.Variables = variablesRead(source)
+	certain := len(r.Launch)
+	defer func() { r.Doubts = r.Launch[certain:] }()
 	// The shebang's flags are left out, since -l and -i run start-up files. BusyBox must be told which program to be.
 	var applet []string
 	if flags := r.Interpreter.Flags; len(flags) > 0 && IsInterpreter(flags[0], nil) {

@@ -48,6 +48,8 @@ type Reading struct {
 	// Launch gives each reason why ./FILE would not start, with its fix. It is
 	// empty where there is no shebang.
 	Launch []string
+	// Doubts holds those of Launch that may be harmless, such as a shell's complaint about a line that it never reaches.
+	Doubts []string
 	// Fallback is true if the interpreter has no ctypes, so that compile()
 	// stood in for its file tokenizer.
 	Fallback bool

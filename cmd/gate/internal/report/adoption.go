@@ -27,6 +27,9 @@ func (c *Console) Replacement(change *gate.Replacement) {
 
 // Replaced says how a change ended. Scripts read the first word of its last line.
 func (c *Console) Replaced(verb string, change *gate.Replacement, dryRun bool) {
+	for _, stop := range change.Stops {
+		c.Err.Tagged(Wary, "forced:", " %s", stop.Message)
+	}
 	switch out := c.Out; {
 	case change.Unchanged():
 		out.Tagged(Good, "unchanged:", " %s is already %s", change.Path, fileContent(change.New))

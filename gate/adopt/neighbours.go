@@ -1,0 +1,182 @@
+package adopt
+
+import (
+	"bytes"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/gate/gate/census"
+	"github.com/gate/gate/gate/internal/files"
+	"github.com/gate/gate/gate/verdict"
+	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/subject"
+)
+
+// This file finds the other scripts that load a file. A verdict says what an adopted script loads. Of any other, only
+// the source can, since nothing says how to run it.
+
+// neighbours is what the state folder knows of the other destinations.
+type neighbours struct {
+	// users maps a file to the adopted scripts that load it or are it, and each to the digest that it passed with.
+	users map[string]map[string]string
+	// installed holds the digests that adoptions which still stand have put at each path, this destination's included.
+	installed map[string][]string
+}
+
+func (s *stateFolder) neighbours() neighbours {
+	n := neighbours{map[string]map[string]string{}, map[string][]string{}}
+	n.addInstalled(s.history)
+	entries, _ := os.ReadDir(s.root)
+	for _, entry := range entries {
+		other := &stateFolder{dir: filepath.Join(s.root, entry.Name())}
+		other.history, _ = other.read(historyFile)
+		if other.dir == s.dir || other.history == nil || other.lastAdoption() == nil {
+			continue
+		}
+		n.addInstalled(other.history)
+		path, _ := census.UnescapePath(other.history.Dest)
+		script, gone := holdFile(path, 0)
+		v, unread := verdict.Load(other.path(other.lastAdoption().file(verdictSuffix)))
+		if gone != nil || unread != nil {
+			continue
+		}
+		n.addUser(path, path, v.Subject.SHA256)
+		for _, module := range v.Subject.Imports {
+			if place, err := locateModule(v, module, path, script.data); err == nil {
+				at, _ := files.FollowLinks(place.path)
+				n.addUser(at, path, module.SHA256)
+			}
+		}
+	}
+	return n
+}
+
+func (n neighbours) addInstalled(history *adoptionHistory) {
+	dest, _ := census.UnescapePath(history.Dest)
+	for _, entry := range history.Adoptions {
+		n.installed[dest] = append(n.installed[dest], entry.New.SHA256)
+		for _, f := range entry.Files {
+			path := (&destination{path: dest}).fromFolder(f.Path)
+			n.installed[path] = append(n.installed[path], f.New.SHA256)
+		}
+	}
+}
+
+func (n neighbours) addUser(path, script, digest string) {
+	if n.users[path] == nil {
+		n.users[path] = map[string]string{}
+	}
+	n.users[path][script] = digest
+}
+
+// unadoptedUsers maps each of the changed files to the scripts that load it, and are not the destination's own code.
+// It reads the folders of the destination and of those files. A script may reach a file through the modules.
+func (d *destination) unadoptedUsers(n neighbours, changed, modules []string,
+	fallback subject.Language) map[string][]string {
+	folders := []string{filepath.Dir(d.path)}
+	for _, path := range changed {
+		folders = append(folders, filepath.Dir(path))
+	}
+	candidates := filesIn(folders)
+	ours := slices.Concat(changed, modules, []string{d.path})
+	skipped := slices.Concat(ours, reachedFrom(d.path, slices.Concat(candidates, ours), fallback))
+	users := map[string][]string{}
+	for _, script := range candidates {
+		// A module that an adoption left behind is no script, and an adopted script's verdict has been consulted.
+		_, isAdopted := n.users[script][script]
+		if slices.Contains(skipped, script) || !isAdopted && (len(n.installed[script]) > 0 || len(n.users[script]) > 0) {
+			continue
+		}
+		for _, path := range reachedFrom(script, ours, fallback) {
+			if _, known := n.users[path][script]; !known && slices.Contains(changed, path) {
+				users[path] = append(users[path], script)
+			}
+		}
+	}
+	return users
+}
+
+// filesIn lists what the entries of some folders lead to, once each.
+func filesIn(folders []string) []string {
+	found := map[string]bool{}
+	slices.Sort(folders)
+	for _, dir := range slices.Compact(folders) {
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			if path := filepath.Join(dir, entry.Name()); entry.Type().IsRegular() {
+				found[path] = true
+			} else if !entry.IsDir() {
+				found[sandbox.Resolve(path)] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(found))
+}
+
+// reachedFrom returns those of the files that a script loads, by itself or through others of them.
+func reachedFrom(script string, among []string, fallback subject.Language) (reached []string) {
+	language, shown := subject.Choose(script, subject.Options{})
+	if extension := filepath.Ext(script); !shown {
+		// A shell's or Perl's library need not show its language.
+		if fallback == subject.Default() || extension != "" && extension != ".pm" {
+			return nil
+		}
+		language = fallback
+	}
+	for pending := []string{script}; len(pending) > 0; pending = pending[1:] {
+		source := textOf(pending[0])
+		// A name is looked for from the script's folder, or from that of the module that names it.
+		for _, from := range slices.Compact([]string{script, pending[0]}) {
+			loads := language.Loads(from, source)
+			for _, path := range among {
+				if path != script && !slices.Contains(reached, path) && loads(path) {
+					reached, pending = append(reached, path), append(pending, path)
+				}
+			}
+		}
+	}
+	return reached
+}
+
+// textOf returns a file's content, or nil if it cannot be read or is not text.
+func textOf(path string) []byte {
+	// Opening a device can act on it.
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	if head, err := files.Head(path, 512); err != nil || bytes.IndexByte(head, 0) >= 0 {
+		return nil
+	}
+	return subject.Source(path)
+}
+
+// checkSharing stops at a change to a file that another script loads.
+func (r *review) checkSharing(n neighbours, changes []fileChange) {
+	var changed, modules []string
+	for _, c := range changes {
+		changed = append(changed, c.path)
+	}
+	for path := range r.placed.Modules {
+		modules = append(modules, sandbox.Resolve(path))
+	}
+	unadopted := r.dest.unadoptedUsers(n, changed, append(modules, r.subject), r.language)
+	for _, c := range changes {
+		for _, script := range slices.Sorted(maps.Keys(n.users[c.path])) {
+			switch {
+			case n.users[c.path][script] == c.next.SHA256:
+			case script == c.path:
+				r.stop(SharedModule, "the module would replace %s, which was adopted as a script of its own; "+
+					"give one of them another name", script)
+			default:
+				r.stop(SharedModule, "%s also loads %s, and passed with another version of it; gate that script with "+
+					"this version too, or give this one a name of its own", script, c.path)
+			}
+		}
+		for _, script := range unadopted[c.path] {
+			r.stop(SharedModule, "%s also loads %s, and has not passed with the new version; gate that script with "+
+				"it too, or give the new one a name of its own", script, c.path)
+		}
+	}
+}

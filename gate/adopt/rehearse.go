@@ -1,0 +1,111 @@
+package adopt
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gate/gate/gate/internal/files"
+)
+
+// This file lets a dry run fail where the real command would. It writes each file with no name, so that the kernel
+// judges the rights, the owner, the attributes and the space, and nothing is left once they are closed.
+
+type rehearsal struct{ open []*os.File }
+
+// rehearse returns the error that making these changes, with these records, would meet.
+func (d *destination) rehearse(changes []fileChange, history *adoptionHistory, records map[string][]byte) error {
+	var r rehearsal
+	defer func() {
+		for _, file := range r.open {
+			file.Close()
+		}
+	}()
+	text, err := files.EncodeJSON(history)
+	if err != nil {
+		return err
+	}
+	for _, data := range append(slices.Collect(maps.Values(records)), text) {
+		if err := r.write(&destination{path: d.state.path(pendingFile)}, &heldFile{data: data}); err != nil {
+			return d.cannotPrepare(err)
+		}
+	}
+	for _, c := range changes {
+		member := &destination{path: c.path, old: c.old}
+		if _, isDue := d.due[c.path]; isDue {
+			// What it replaces is not there yet, but the file that is there has the same owner and attributes.
+			member.old, _ = holdFile(c.path, unix.O_NOFOLLOW)
+		}
+		if err := r.change(member, c.next); err != nil {
+			return member.cannotChange(err)
+		}
+	}
+	return nil
+}
+
+func (r *rehearsal) change(member *destination, next *heldFile) error {
+	if err := r.write(member, next); err != nil || member.old == nil {
+		return err
+	}
+	folder, err := os.Stat(filepath.Dir(member.path))
+	if err != nil {
+		return err
+	}
+	me := uint32(os.Geteuid())
+	if folder.Mode()&os.ModeSticky != 0 && me != 0 && unixStat(folder).Uid != me && unixStat(member.old.info).Uid != me {
+		return unix.EPERM
+	}
+	return whyIrremovable(member.path)
+}
+
+// write fills a nameless file in the nearest folder above the member that exists. If next is nil it only asks for the
+// right to write there.
+func (r *rehearsal) write(member *destination, next *heldFile) error {
+	dir := filepath.Dir(member.path)
+	for !isFolder(dir) {
+		dir = filepath.Dir(dir)
+	}
+	if err := unix.Access(dir, unix.W_OK|unix.X_OK); err != nil || next == nil {
+		return err
+	}
+	folder, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	file := files.OpenNameless(int(folder.Fd()), 0o600)
+	if file == nil {
+		return predictWrite(dir, member.old, len(next.data))
+	}
+	r.open = append(r.open, file)
+	return member.fill(file, next)
+}
+
+// predictWrite stands in for a nameless file, where the file system has none.
+func predictWrite(dir string, old *heldFile, size int) error {
+	var disk unix.Statfs_t
+	if unix.Statfs(dir, &disk) == nil {
+		free := disk.Bavail
+		if os.Geteuid() == 0 {
+			free = disk.Bfree
+		}
+		if disk.Blocks > 0 && free*uint64(disk.Bsize) < uint64(size) || disk.Files > 0 && disk.Ffree == 0 {
+			return unix.ENOSPC
+		}
+	}
+	if old == nil || os.Geteuid() == 0 {
+		return nil
+	}
+	owner := unixStat(old.info)
+	groups, _ := os.Getgroups()
+	if folder, err := os.Stat(dir); err == nil && folder.Mode()&os.ModeSetgid != 0 {
+		groups = append(groups, int(unixStat(folder).Gid))
+	}
+	if int(owner.Uid) != os.Geteuid() || !slices.Contains(append(groups, os.Getegid()), int(owner.Gid)) {
+		return cannotKeepOwner(owner.Uid, owner.Gid)
+	}
+	return nil
+}

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package adopt
+
+// whyIrremovable knows only Linux's flags.
+func whyIrremovable(string) error { return nil }

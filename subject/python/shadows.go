@@ -1,0 +1,272 @@
+package python
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/subject/internal/content"
+	"github.com/gate/gate/subject/internal/model"
+)
+
+// This file works out which file Python would load for a name once a script is installed.
+
+// A finder searches folders as Python's FileFinder does. It sees the files of a placement as if they were there.
+type finder struct {
+	placed []string
+	listed map[string][]string
+}
+
+func newFinder(p model.Placement) *finder {
+	return &finder{append(slices.Collect(maps.Keys(p.Modules)), p.Script), map[string][]string{}}
+}
+
+func (f *finder) list(dir string) []string {
+	paths, known := f.listed[dir]
+	if known {
+		return paths
+	}
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if !entry.IsDir() {
+			paths = append(paths, filepath.Join(dir, entry.Name()))
+		}
+	}
+	for _, path := range f.placed {
+		if filepath.Dir(path) == dir {
+			paths = append(paths, path)
+		}
+	}
+	f.listed[dir] = paths
+	return paths
+}
+
+// find returns the file that is loaded for a path such as a/b, or "". A package comes first, then an extension module,
+// then source, then bytecode. A folder with no __init__ comes after all of those, and has no file.
+func (f *finder) find(stem string) string {
+	for _, dir := range []string{stem, filepath.Dir(stem)} {
+		for _, extension := range []string{".so", ".py", ".pyc"} {
+			for _, path := range f.list(dir) {
+				if strings.HasSuffix(path, extension) && modulePath(path) == stem {
+					return path
+				}
+			}
+		}
+	}
+	return ""
+}
+
+var prependsPath = content.Pattern(`\bpath(\.insert\(\s*0\s*,|\[0?:0\]\s*=)`)
+
+// Shadows looks for what outranks each module in its own folder, for what outranks a folder with no __init__.py on the
+// way to it, and for its name in the script's folder, which is searched first.
+func (Language) Shadows(p model.Placement) (shadows []model.Shadow) {
+	f, dir := newFinder(p), filepath.Dir(p.Script)
+	var imports []importLine
+	for _, source := range p.Sources() {
+		imports = append(imports, scanImports(source)...)
+	}
+	for _, module := range slices.Sorted(maps.Keys(p.Modules)) {
+		stem := modulePath(module)
+		if stem == "" {
+			continue
+		}
+		rivals := []string{f.find(stem), uncheckedCache(module)}
+		for _, found := range imports {
+			root, matches := strings.CutSuffix(stem, "/"+strings.ReplaceAll(found.name, ".", "/"))
+			if !matches || found.level > 0 {
+				continue
+			}
+			for above := filepath.Dir(stem); len(above) > len(root)+1; above = filepath.Dir(above) {
+				rivals = append(rivals, f.find(above))
+			}
+			if root != dir && !slices.ContainsFunc(p.Sources(), prependsPath().Match) {
+				rivals = append(rivals, f.find(filepath.Join(dir, found.top())))
+			}
+		}
+		for _, rival := range rivals {
+			_, passed := p.Modules[rival]
+			if shadow := (model.Shadow{File: rival, Module: module}); rival != "" && !passed &&
+				!slices.Contains(shadows, shadow) {
+				shadows = append(shadows, shadow)
+			}
+		}
+	}
+	return shadows
+}
+
+// uncheckedCache finds bytecode that Python never checks against its source. PEP 552 gives such a file the flags 1.
+func uncheckedCache(module string) string {
+	dir, name := filepath.Split(module)
+	stem, isSource := strings.CutSuffix(name, ".py")
+	entries, _ := os.ReadDir(filepath.Join(dir, cacheFolder))
+	for _, entry := range entries {
+		if !isSource || !strings.HasPrefix(entry.Name(), stem+".") {
+			continue
+		}
+		path := filepath.Join(dir, cacheFolder, entry.Name())
+		if head := content.Head(path, 8); len(head) == 8 && binary.LittleEndian.Uint32(head[4:]) == 1 {
+			return path
+		}
+	}
+	return ""
+}
+
+// Installed asks the interpreter where it finds the names that the script imports, and those in the script's folder.
+// It imports none of them.
+func (Language) Installed(ctx context.Context, p model.Placement, r *Reading, o Options) (model.Installed, error) {
+	f, dir := newFinder(p), filepath.Dir(p.Script)
+	// These flags keep the script's folder off sys.path.
+	isolated := slices.ContainsFunc(r.Python.Flags, func(flag string) bool {
+		return !strings.ContainsAny(flag[:min(2, len(flag))], "QWX") && strings.ContainsAny(flag, "IP")
+	})
+	var imports []importLine
+	for _, source := range p.Sources() {
+		imports = append(imports, scanImports(source)...)
+	}
+	imports = slices.DeleteFunc(imports, func(i importLine) bool { return i.level > 0 })
+	beside := map[string]string{}
+	entries, _ := os.ReadDir(dir)
+	names := []string{filepath.Base(p.Script)}
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	for _, name := range names {
+		name, _, _ = strings.Cut(name, ".")
+		file := f.find(filepath.Join(dir, name))
+		if _, passed := p.Modules[file]; file != "" && name != "" && !passed && !isolated {
+			beside[name] = file
+		}
+	}
+	asked := slices.Collect(maps.Keys(beside))
+	for _, found := range imports {
+		asked = append(asked, found.top())
+	}
+	slices.Sort(asked)
+	origins, err := askOrigins(ctx, p, o, slices.Compact(asked))
+	if err != nil {
+		return model.Installed{}, err
+	}
+	isInstalled := func(name string) bool {
+		return origins[name] != "" || slices.ContainsFunc(r.Python.SysPath, func(folder string) bool {
+			info, err := os.Stat(filepath.Join(folder, name))
+			return err == nil && info.IsDir() || f.find(filepath.Join(folder, name)) != ""
+		})
+	}
+
+	var result model.Installed
+	var reached map[string]bool
+	for _, name := range slices.Sorted(maps.Keys(beside)) {
+		if origins[name] == builtIn {
+			result.Ignored = append(result.Ignored, beside[name])
+			continue
+		}
+		if !isInstalled(name) || slices.Contains(r.Python.SysPath, dir) {
+			continue
+		}
+		if reached == nil {
+			reached = f.reach(imports, r.Python.SysPath)
+		}
+		if reached[name] {
+			result.Shadows = append(result.Shadows, model.Shadow{File: beside[name], Module: name})
+		}
+	}
+	if slices.ContainsFunc(p.Sources(), changesPath().Match) {
+		return result, nil // Any name may then be in a folder that the gate does not know.
+	}
+	for _, found := range imports {
+		name := found.top()
+		if found.always && !isInstalled(name) && beside[name] == "" && !isOwn(p, name) &&
+			!slices.Contains(result.Missing, name) {
+			result.Missing = append(result.Missing, name)
+		}
+	}
+	slices.Sort(result.Missing)
+	return result, nil
+}
+
+// isOwn reports whether a top-level name may be that of one of the script's own modules.
+func isOwn(p model.Placement, name string) bool {
+	for module := range p.Modules {
+		isArchive := slices.Contains(archiveSuffixes, filepath.Ext(module))
+		if isArchive || strings.Contains(modulePath(module)+"/", "/"+name+"/") {
+			return true
+		}
+	}
+	return false
+}
+
+// reach returns the top-level names that these imports lead to, through what the library imports as it loads.
+func (f *finder) reach(imports []importLine, library []string) map[string]bool {
+	reached, read := map[string]bool{}, map[string]bool{}
+	var follow func(stem, root string)
+	var visit func(found importLine, from, root string)
+	follow = func(stem, root string) {
+		if len(stem) <= len(root) || read[stem] || !sandbox.Within(stem, root) {
+			return
+		}
+		read[stem] = true
+		follow(filepath.Dir(stem), root)
+		file := f.find(stem)
+		if !strings.HasSuffix(file, ".py") {
+			return
+		}
+		for _, found := range scanImports(content.Head(file, content.MaxBytes)) {
+			if !found.deferred {
+				visit(found, filepath.Dir(file), root)
+			}
+		}
+	}
+	visit = func(found importLine, from, root string) {
+		path := strings.ReplaceAll(found.name, ".", "/")
+		if found.level > 0 {
+			follow(filepath.Join(from, strings.Repeat("../", found.level-1), path), root)
+			return
+		}
+		reached[found.top()] = true
+		for _, folder := range library {
+			follow(filepath.Join(folder, path), folder)
+		}
+	}
+	for _, found := range imports {
+		visit(found, "", "")
+	}
+	return reached
+}
+
+// builtIn is the probe's word for a module that Python has before it searches any folder.
+const builtIn = "built-in"
+
+// askOrigins returns, for each top-level name, builtIn, "found" or "".
+func askOrigins(ctx context.Context, p model.Placement, o Options, names []string) (map[string]string, error) {
+	origins := map[string]string{}
+	if len(names) == 0 {
+		return origins, nil
+	}
+	chooser, err := newChooser(cmp.Or(o.Python, o.Interpreter))
+	if err != nil {
+		return nil, err
+	}
+	header, _ := parseShebang(p.Source).throughShell(p.Source)
+	chosen, _, err := chooser.choose(ctx, p.Script, header)
+	if err != nil {
+		return nil, err
+	}
+	r := newReader(chooser, o)
+	defer r.Close()
+	probe, err := r.probe(ctx, chosen.program, header.flags(), probeEnv(o.Env))
+	if err != nil {
+		return nil, err
+	}
+	answers, err := probe.call("origins", "origins", names...)
+	for i := range min(len(names), len(answers)) {
+		origins[names[i]] = answers[i]
+	}
+	return origins, err
+}
