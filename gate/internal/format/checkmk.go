@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -11,9 +12,16 @@ import (
 
 var checkmkFormat = Format{
 	Name: "checkmk", Tentative: true, parse: parseCheckmk, allowsStrayBytes: true,
-	certain:  startsLike(`^\s*<<<[^\n]*>>>[ \t\r]*(\n|$)`),
-	possible: startsLike(`^(cached\(\d+,\d+\) )?[0-3P] ("[^"\n]+"|\S+) (-\s|\S+=)`),
+	// A local check is clear from a metric, or from what no sentence starts with. "3 files - done" may be prose.
+	certain: startsLike(`^\s*<<<[^\n]*>>>[ \t\r]*(\n|$)|` +
+		`^\s*(cached\(\d+,\d+\) *)?[0-3P] +` + localName + ` +[^\s=]+=[-+.\d]|` +
+		`^\s*((cached\(\d+,\d+\) *[0-3P]|P) +` + localName + `|[0-3] +"[^"\n]+") +-(\s|$)`),
+	possible: startsLike(`^(cached\(\d+,\d+\) )?[0-3P] +` + localName + ` +(-\s|\S+=)`),
+	nearly:   `^[0-3] \S+ - .*$`, // It lacks only its newline.
 }
+
+// localName matches the name of a local check's service.
+const localName = `("[^"\n]+"|'[^'\n]+'|\S+)`
 
 // localSection is the section that holds local checks.
 const localSection = "local"
@@ -31,6 +39,13 @@ func parseCheckmk(text string, _ Options) (*Document, error) {
 	}
 	if err := r.each(text, r.line); err != nil {
 		return nil, err
+	}
+	if last := text[strings.LastIndexByte(text, '\n')+1:]; !blank(last) {
+		const joined = "has no newline at its end, so the agent joins to it the first line of whatever runs next"
+		if !r.hasHeader {
+			return nil, atLine(r.number, errors.New(joined+", which is lost; print one"))
+		}
+		r.warn(joined + "; print one, unless this is a special agent")
 	}
 	if r.host != "" {
 		r.warnAt(r.hostLine, "the data for the host %s is not closed, so the sections of the next plugin go to that "+
@@ -164,22 +179,34 @@ func (r *checkmkReader) enterSection(header string) error {
 	if name == "" || options == "" {
 		return nil
 	}
-	for option := range strings.SplitSeq(options, ":") {
-		if err := r.readOption(option); err != nil {
+	// Checkmk reads only the last option of each name.
+	seen := map[string]bool{}
+	for _, option := range slices.Backward(strings.Split(options, ":")) {
+		name, argument, opened := strings.Cut(option, "(")
+		argument, closed := strings.CutSuffix(argument, ")")
+		if opened && !closed {
+			r.warn("Checkmk ignores the option %s, and older versions drop the section; end it with a parenthesis, "+
+				"and put a colon between options", excerpt(option))
+			continue
+		} else if !opened {
+			name = ""
+		}
+		if seen[name] {
+			continue
+		}
+		seen[name] = true
+		if name == "encoding" && !isPythonCodec(argument) {
+			return fmt.Errorf("the encoding %s is unknown to Python, so Checkmk cannot parse any of the host's data; "+
+				"name one such as utf-8 or cp1252", excerpt(argument))
+		}
+		if err := r.readOption(option, name, argument); err != nil {
 			return fmt.Errorf("the option %s makes Checkmk drop the section; %w", excerpt(option), err)
 		}
 	}
 	return nil
 }
 
-func (r *checkmkReader) readOption(option string) error {
-	name, argument, opened := strings.Cut(option, "(")
-	argument, closed := strings.CutSuffix(argument, ")")
-	if !opened {
-		name = ""
-	} else if !closed {
-		return errors.New("end it with a parenthesis, and put a colon between options")
-	}
+func (r *checkmkReader) readOption(option, name, argument string) error {
 	switch name {
 	case "sep":
 		code, ok := pythonInt(argument)

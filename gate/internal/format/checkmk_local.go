@@ -1,6 +1,7 @@
 package format
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -8,7 +9,11 @@ import (
 )
 
 // A localCheck is one line of the section local: STATE SERVICE METRICS TEXT.
-type localCheck struct{ state, service, metrics, text string }
+type localCheck struct {
+	state, service, metrics, text string
+	interval                      string // that of cached(), if it has one
+	padded                        bool   // there are several spaces before its service or its metrics
+}
 
 // A localMetric is one name=value of a local check, with the state that its levels give it.
 type localMetric struct {
@@ -27,6 +32,17 @@ func (r *checkmkReader) localLine(line string) error {
 		return nil
 	} else if err != nil {
 		return err
+	}
+	if strings.HasPrefix(check.text, `\n`) {
+		return errors.New(`its text starts with \n, which leaves no summary and crashes the check; ` +
+			"print a summary before the details")
+	}
+	if check.interval != "" && strings.Trim(check.interval, "0") == "" {
+		r.warn("has a cache interval of 0, by which some versions of Checkmk divide, and lose every local check; " +
+			"print the real interval")
+	}
+	if check.padded {
+		r.warn("has several spaces between its fields, which older versions of Checkmk reject; use single spaces")
 	}
 	if _, added := r.services.add(scoped(r.hostNumber, check.service)); !added {
 		r.warn("the service %s is repeated, and Checkmk keeps only the last; give each its own name",
@@ -55,7 +71,7 @@ func readLocalCheck(line string) (c localCheck, err error) {
 	if inside, ok := strings.CutPrefix(line, "cached("); ok {
 		times, after, _ := strings.Cut(inside, ")")
 		if made, interval, _ := strings.Cut(times, ","); allDigits(made) && allDigits(interval) {
-			rest = after
+			rest, c.interval = after, interval
 		}
 	}
 	c.state, rest, _ = strings.Cut(strings.TrimLeft(rest, " "), " ")
@@ -63,14 +79,18 @@ func readLocalCheck(line string) (c localCheck, err error) {
 		return c, fmt.Errorf("%s is not a local check, which begins with 0, 1, 2, 3 or P and a space; "+
 			"print other data under a header such as <<<name>>>", excerpt(line))
 	}
+	c.padded = strings.HasPrefix(rest, " ")
+	rest = strings.TrimLeft(rest, " ")
 	end := " "
 	if strings.HasPrefix(rest, `"`) || strings.HasPrefix(rest, "'") {
 		end, rest = rest[:1]+" ", rest[1:]
 	}
 	c.service, rest, _ = strings.Cut(rest, end)
-	c.metrics, c.text, _ = strings.Cut(rest, " ")
+	c.padded = c.padded || strings.HasPrefix(rest, " ")
+	c.metrics, c.text, _ = strings.Cut(strings.TrimLeft(rest, " "), " ")
+	c.text = strings.TrimLeft(c.text, " ")
 	if c.service == "" || c.metrics == "" || strings.ContainsAny(c.service, `"'`) {
-		return c, fmt.Errorf("%s is not STATE SERVICE METRICS TEXT; use single spaces, - for no metrics, "+
+		return c, fmt.Errorf("%s is not STATE SERVICE METRICS TEXT; use - for no metrics, "+
 			"and quotes only around a name with spaces", excerpt(line))
 	}
 	return c, nil

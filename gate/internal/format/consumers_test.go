@@ -84,6 +84,28 @@ func TestMuninSettingsAndSections(t *testing.T) {
 	})
 }
 
+// The expected results are those of Munin 2.0.73's parse_service_data and of `rrdtool update` 1.7.2.
+func TestMuninValuesAreReadAsTheMasterAndRRDtoolDo(t *testing.T) {
+	accepts(t, "munin", Options{}, map[string]string{
+		"a.value 12 kB\nb.value 17:2\t# c\n": "a{}=12 b{}=2",
+		"a.value UNKNOWN\nb.value -nan\n":    "a{}=<nil> b{}=<nil>",
+		"disk sda.value 3\n":                 "disk sda{}=3",
+	})
+	warnsOf(t, "munin", Options{}, map[string]string{
+		"a.value 12 kB\n":    `line 1: the master stores "12", and ignores "kB"`,
+		"a.value NaN\n":      `line 1: RRDtool stores "NaN" as unknown`,
+		"a.value -inf\n":     `line 1: RRDtool stores "-inf", which spoils`,
+		"disk sda.value 3\n": `line 1: the master files the field "disk sda" as "disk_sda"`,
+		"a.label A\na.type DERIVE\na.value Unknown\n": "line 3: RRDtool stores",
+	})
+	rejects(t, "munin", Options{}, map[string]string{
+		"a.label A\na.value 12 kB\n":              `line 2: field "a": in a config the master keeps "kB"`,
+		"graph_title T\ndisk sda.value 3\n":       `line 2: the field name "disk sda" holds a space`,
+		"a.label A\na.type DERIVE\na.value nan\n": `line 3: the field "a" is a DERIVE`,
+		"a.value cannot connect\n":                `line 1: field "a": "cannot" is not a number`,
+	})
+}
+
 func TestMuninFetchIsCheckedAgainstConfig(t *testing.T) {
 	outline := func(text string) *Outline { return mustParse(t, "munin", text, Options{}).Outline }
 	config := outline("a-b.label A\nc.type COUNTER\nd.type DERIVE\n" +

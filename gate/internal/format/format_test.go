@@ -106,7 +106,7 @@ func TestWhatHoldsData(t *testing.T) {
 		"openmetrics": {[]string{"# EOF\n", "# TYPE a gauge\n# EOF"}, []string{"a 0\n# EOF\n"}},
 		"graphite":    {[]string{"a nan -1\n"}, []string{"a 0 -1\n"}},
 		"opentsdb":    {nil, []string{"a 1700000000 0\n"}},
-		"checkmk":     {[]string{"<<<a>>>\n\n<<<local>>>\n", "<<<>>>\nlost\n"}, []string{"<<<a>>>\n0\n", "0 a - b"}},
+		"checkmk":     {[]string{"<<<a>>>\n\n<<<local>>>\n", "<<<>>>\nlost\n"}, []string{"<<<a>>>\n0\n", "0 a - b\n"}},
 		"influx":      {[]string{"# x\n"}, []string{"m f=f"}},
 	} {
 		for _, text := range slices.Concat(texts.empty, texts.full, []string{"", " \r\n\n", bom}) {
@@ -146,8 +146,10 @@ func TestGuess(t *testing.T) {
 		"json":        {"{}", " [1]\n", `{"a": NaN, "b": -Infinity}`, bom + `{"a": 1}`},
 		"prometheus":  {"# HELP a b\n", "a 1\n# TYPE b gauge\r\n", "# TYPE a counter\na_total 1\n# EOF\n"},
 		"openmetrics": {"# TYPE a info\na_info 1\n# EOF\n", "# TYPE a gauge\na 1\n# EOF", "# HELP a b\na x\n# EOF\n"},
-		"checkmk":     {"<<<a>>>", "\n<<<a:sep(0)>>>\r\n# TYPE a gauge\n", "<<<<db1>>>>\n", bom + "<<<a b>>>\n"},
-		"nagios":      {"OK: fine", "DISK WARNING - 9% free\nmore", "Load OK|a=1", "check_x: CRITICAL: down"},
+		"checkmk": {"<<<a>>>", "\n<<<a:sep(0)>>>\r\n# TYPE a gauge\n", "<<<<db1>>>>\n", bom + "<<<a b>>>\n",
+			"P backup age=3;5;9 OK - done\n", "P backup - OK: done\n", "cached(1,2) 0 a - OK - b\n", "2 \"a b\" - c\n",
+			"0 a b=1 c\n"},
+		"nagios": {"OK: fine", "DISK WARNING - 9% free\nmore", "Load OK|a=1", "check_x: CRITICAL: down"},
 		"": {"", "1", `"a"`, "[INFO] up", "{}\n{}\n", "a 1\n", "# HELPFUL\n", "# TYPE in your name\n",
 			"OK", "All OK now", "WARNING:root:careful", "OKAY: fine", "hello\nOK: fine", "a.value 1",
 			"<<<<<<< HEAD\n", "0 a - b\n", "a 1\n# EOF\n", "a.b 1 1700000000\n", "SQLite format 3\x00"},
@@ -166,7 +168,7 @@ func TestRecognise(t *testing.T) {
 		"openmetrics": {"a 1\n# EOF\n", "# TYPE a counter\na_total 1\n# EOF\n"},
 		"graphite":    {"a.b 1 1700000000\n", "a;b=c 1 -1\n", "a.b 1700000000 1700000000\n", "a.b None 1700000000\n"},
 		"opentsdb":    {"a.b 1700000000 1\n", "put a 1700000000000 1 b=c\n", "put a 1700000000 None b=c\n"},
-		"checkmk":     {"<<<a>>>\nb\n", "0 \"a b\" - fine\n", "P a b=1;2;3\n"},
+		"checkmk":     {"<<<a>>>\nb\n", "0 \"a b\" - fine\n", "P a b=1;2;3\n", "0 a - no newline"},
 		"":            {"3 disks are fine\n", "up 1 2 3\n", "SQLite format 3\x00"},
 	} {
 		for _, text := range texts {

@@ -93,7 +93,7 @@ func TestMunin(t *testing.T) {
 	rejects(t, "munin", Options{}, map[string]string{
 		"a.value 1\ncannot connect\n": `line 2: "cannot connect" is neither`,
 		"a.value None\n":              `line 1: field "a": "None" is not a number; print U`,
-		"a.value nan\n":               `line 1: field "a": "nan" is not`,
+		"a.value 12kB\n":              `line 1: field "a": "12kB" is not`,
 		"a.value\n":                   `line 1: field "a": "" is not`,
 		"a-b.value 1\na_b.value 2\n":  `line 2: the field "a_b" has a second value`,
 		"eth0.1.value 1\n":            `line 1: the field name in "eth0.1.value" holds a dot`,

@@ -44,6 +44,8 @@ type muninReader struct {
 	faults map[fieldSetting]Problem
 	// reopened is the fault of opening a section again after it has values, which matters only in a fetch.
 	reopened error
+	// fetchOnly is the fault of a value line that the master reads in a fetch, and not in a config.
+	fetchOnly error
 }
 
 type muninGraph struct {
@@ -57,6 +59,9 @@ func (r *muninReader) finish() error {
 	o := r.outline
 	if o.config = o.config || r.series.count() == 0 && r.series.settings.length > 0; !o.config {
 		return r.reopened
+	}
+	if r.fetchOnly != nil {
+		return r.fetchOnly
 	}
 	if err := r.checkSettings(); err != nil {
 		return err
@@ -95,6 +100,11 @@ func (r *muninReader) line(line string) error {
 	case !dotted && isGraphSetting(key):
 		r.setting(key, argument)
 		r.outline.config = r.outline.config || key == "graph_title"
+	case !dotted && hasSpacedField(line):
+		field, argument, _ = strings.Cut(line, ".value")
+		r.onlyInFetch(fmt.Errorf("the field name %s holds a space; use _ instead", excerpt(field)))
+		r.warn("the master files the field %s as %s; print that name", excerpt(field), excerpt(storedName(field)))
+		return r.value(field, strings.TrimSpace(argument))
 	case !dotted || field == "" || attribute == "":
 		return fmt.Errorf("%s is neither field.value NUMBER nor a config line", excerpt(line))
 	case attribute == "value":
@@ -110,6 +120,19 @@ func (r *muninReader) line(line string) error {
 		r.declare(field, attribute, argument)
 	}
 	return nil
+}
+
+// hasSpacedField reports whether the first dot of a line starts ".value ".
+func hasSpacedField(line string) bool {
+	_, rest, _ := strings.Cut(line, ".")
+	attribute, argument := cutWord(rest)
+	return attribute == "value" && argument != ""
+}
+
+func (r *muninReader) onlyInFetch(err error) {
+	if r.fetchOnly == nil {
+		r.fetchOnly = atLine(r.number, err)
+	}
 }
 
 // isGraphSetting is stricter than the master, which stores any two words. Otherwise "cannot
@@ -160,16 +183,19 @@ func (r *muninReader) startGraph(name string) error {
 }
 
 func (r *muninReader) value(name, text string) error {
+	text, trailing := cutWord(text)
 	time, rest, timed := strings.Cut(text, ":")
 	if timed = timed && allDigits(time); timed {
 		text = rest
 	}
-	var value any
-	if text != "U" {
-		var err error
-		if value, err = parseDecimal(text); err != nil {
-			return fmt.Errorf("field %s: %w; print U where there is no value", excerpt(name), err)
-		}
+	value, err := r.readValue(text)
+	if err != nil {
+		return fmt.Errorf("field %s: %w; print U where there is no value", excerpt(name), err)
+	}
+	if trailing != "" {
+		r.onlyInFetch(fmt.Errorf("field %s: in a config the master keeps %s after the value, and RRDtool rejects that; "+
+			"print the number alone", excerpt(name), excerpt(trailing)))
+		r.warn("the master stores %s, and ignores %s after it; print the number alone", excerpt(text), excerpt(trailing))
 	}
 	position, field := r.outline.field(r.graph, name)
 	first := !field.hasUntimedValue
@@ -186,6 +212,23 @@ func (r *muninReader) value(name, text string) error {
 	graph.hasValues = true
 	r.series.add(nullRef, sample{r.series.putString(name), graph.labels, r.series.putValue(value)})
 	return nil
+}
+
+// readValue reads a value as RRDtool does, and returns nil for one that it stores as unknown.
+func (r *muninReader) readValue(text string) (any, error) {
+	switch word := strings.ToLower(text[skipSign(text, 0):]); {
+	case text == "U":
+		return nil, nil
+	case strings.HasPrefix(text, "U") || word == "nan":
+		r.warn("RRDtool stores %s as unknown; print U where there is no value", excerpt(text))
+		return nil, nil
+	case word == "inf" || word == "infinity":
+		r.warn("RRDtool stores %s, which spoils every average that holds it; print U where there is no value",
+			excerpt(text))
+		infinity, _ := parseLimit(text)
+		return infinity, nil
+	}
+	return parseDecimal(text)
 }
 
 // storedName is the name that the master files a field under, so "a-b" and "a_b" are one field.

@@ -78,7 +78,7 @@ func (f *outlineField) noteValue(line int, text string) {
 	}
 	digits, negative := strings.CutPrefix(text, "-")
 	note(&f.valueLine, true)
-	note(&f.fractionLine, text != "U" && !allDigits(digits))
+	note(&f.fractionLine, !strings.HasPrefix(text, "U") && !allDigits(digits))
 	note(&f.negativeLine, negative)
 }
 
