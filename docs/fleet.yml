@@ -16,6 +16,7 @@
     collectors: "{{ gate_collectors | default([{'project': gate_project | default(''), 'dest': gate_dest | default('')}]) }}"
     adopt_flags: >-
       {{ (['--strict'] if gate_strict | default(true) | bool else [])
+         + (['--force'] if gate_force | default(false) | bool else [])
          + (['--dry-run'] if gate_dry_run | default(false) | bool else [])
          + (['--with-modules'] if gate_with_modules | default(false) | bool else []) }}
     # These are for the collector of a task's loop.
@@ -134,7 +135,7 @@
       changed_when: adoption.stdout_lines | default([]) | select('match', 'adopted:') | list | length > 0
       failed_when: false # one collector stops no other
 
-    - name: Show what was replaced and any warning, and fail for each that was not adopted
+    - name: Show what was replaced and any stop or warning, and fail for each that was not adopted
       vars:
         last: "{{ gated.results[position] if adoption.results[position] is skipped else adoption.results[position] }}"
       ansible.builtin.debug:

@@ -28,8 +28,6 @@ func (r *review) checkReplaced() {
 	switch {
 	case last != nil && r.dest.state.accountsFor(last, old.SHA256):
 		r.checkLastPlan(last)
-	case last != nil && old.SHA256 == last.Old.digest():
-		r.warn("it was put back by hand to what its adoption at %s replaced; find out why", last.At)
 	case last != nil:
 		r.stop(Edited, "%s was edited since its adoption at %s, and the edit would be lost; compare the two with "+
 			"`diff %s %s`, and gate a script that has what you need of it", r.dest.path, last.At,

@@ -50,6 +50,11 @@ func Rollback(ctx context.Context, site Site) (*Replacement, error) {
 		return nil, err
 	}
 	isSet, others := len(last.Files) > 0, state.neighbours()
+	if last.Old.digest() != last.New.SHA256 {
+		if err := others.requireUnused(dest.path, last.New.SHA256); err != nil {
+			return nil, err
+		}
+	}
 	modules, err := dest.withdrawModules(&last, others)
 	if err != nil {
 		return nil, err
@@ -95,11 +100,8 @@ func (d *destination) withdrawModules(entry *adoptionEntry, n neighbours) (chang
 				"changed it first, or to go back all the same, keep what you need of it, copy %s over it and try again",
 				c.path, entry.At, d.state.path(name))
 		}
-		for _, script := range slices.Sorted(maps.Keys(n.users[c.path])) {
-			if n.users[c.path][script] == f.New.SHA256 {
-				return nil, objectionf("%s was adopted with this version of the module %s, and has not passed with the "+
-					"one before;\nroll that script back first", script, c.path)
-			}
+		if err := n.requireUnused(c.path, f.New.SHA256); err != nil {
+			return nil, err
 		}
 		old, name := entry.version(f, false)
 		if scripts := later[c.path]; len(scripts) > 0 {
@@ -113,6 +115,17 @@ func (d *destination) withdrawModules(entry *adoptionEntry, n neighbours) (chang
 		changes = append(changes, c)
 	}
 	return changes, nil
+}
+
+// requireUnused objects to taking back a version of a file with which another script was adopted.
+func (n neighbours) requireUnused(path, digest string) error {
+	for _, script := range slices.Sorted(maps.Keys(n.users[path])) {
+		if n.users[path][script] == digest {
+			return objectionf("%s was adopted with this version of the module %s, and has not passed with the "+
+				"one before;\nroll that script back first", script, path)
+		}
+	}
+	return nil
 }
 
 // laterUsers maps the modules of an adoption to the scripts that load them, and were written since without the gate.

@@ -27,6 +27,8 @@ def origins(subject, *names):
     # From 3.13, -c imports linecache, which the start of a script does not.
     loaded = set(sys.modules) - {"linecache"}
     return [
-        origin(name if isinstance(name, str) else name.decode("utf-8", "replace"), loaded)
+        origin(
+            name if isinstance(name, str) else name.decode("utf-8", "replace"), loaded
+        )
         for name in names
     ]
