@@ -12,7 +12,7 @@ def origin(name, loaded):
     if name in loaded or name in sys.builtin_module_names:
         return "built-in"
     try:
-        if sys.version_info[0] == 2:
+        if str is bytes:  # type: ignore[comparison-overlap]  # Python 2
             return "found" if __import__("pkgutil").find_loader(name) else ""
         spec = __import__("importlib.util").util.find_spec(name)
     except (ImportError, ValueError):
