@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/gate/gate/gate/internal/environment"
 	"github.com/gate/gate/gate/internal/evidence"
@@ -65,7 +66,8 @@ func Init(ctx context.Context, o Options) (*Starter, *Verdict) {
 
 	// The plan expects more than no plan did, so the same run is judged against it, unless it asks for others.
 	second := s.newRun(Options{Plan: path}, "")
-	if second.err == nil && len(second.plan.Legs) == 1 && second.plan.Legs[0].Runs == 1 {
+	if second.err == nil && len(second.plan.Legs) == 1 && second.plan.Legs[0].Runs == 1 &&
+		slices.Equal(second.plan.Legs[0].Args, o.Args) {
 		second.source = observer.Again()
 	}
 	judged := s.runAll(ctx, []*run{second})[0]

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -31,6 +32,10 @@ type RecordOptions struct {
 	Options
 	// Leg names the new leg. If it is set, the plan may exist already.
 	Leg string
+	// User names the account to run as, which needs root.
+	User string
+	// Sent, if it is set, is told of each real request that could have changed something, whether or not the leg is saved.
+	Sent func(request string)
 	// Confirm is given sentences that say what will be real. If it returns an error, nothing is run. It must not be nil.
 	Confirm func(terms []string) error
 }
@@ -57,10 +62,24 @@ func Record(ctx context.Context, o RecordOptions) (*Recording, *Verdict) {
 		return nil, Failure(err)
 	}
 	seen, observed := r.runForReal(ctx)
-	if seen.Result == nil || observed.Error != nil || !starter.IsHealthy(seen) {
+	if seen.Result == nil {
 		return nil, observed
 	}
-	saved, judged, err := r.save(ctx, seen)
+	recorded := starter.Recorded{
+		Observation: seen, Name: r.name, Env: r.env, Passed: r.passed, Source: r.source, NewPlan: r.old == nil,
+	}
+	if o.Sent != nil {
+		for _, request := range starter.UnsafeRequests(recorded) {
+			o.Sent(request)
+		}
+	}
+	if err := r.requireRights(seen.Result); err != nil {
+		return nil, Failure(err)
+	}
+	if observed.Error != nil || !starter.IsHealthy(seen) {
+		return nil, observed
+	}
+	saved, judged, err := r.save(ctx, recorded)
 	if err != nil {
 		return nil, Failure(err)
 	}
@@ -72,6 +91,7 @@ type recorder struct {
 	RecordOptions
 	name      string
 	path, dir string     // of the plan, absolute
+	account   *user.User // nil unless one is named
 	old       *plan.Plan // nil if there is none yet
 	oldText   string
 	source    []byte
@@ -83,6 +103,9 @@ type recorder struct {
 func (r *recorder) prepare() (err error) {
 	if r.Isolation == sandbox.None {
 		return errors.New("with no isolation the script would write the host's files; leave out --isolation")
+	}
+	if err := r.findAccount(); err != nil {
+		return err
 	}
 	if r.name != filepath.Base(r.name) || r.name[0] == '.' || quote.Visible(r.name) != r.name {
 		return fmt.Errorf(
@@ -185,13 +208,12 @@ func hostZone() string {
 
 func (r *recorder) terms() []string {
 	terms := []string{
-		fmt.Sprintf("%s will run once, for real, as %s.", r.Subject, files.Operator().Username),
-		"Real: the programs that it starts, your privileges, the devices, the sockets and the network. What it sends is sent.",
+		fmt.Sprintf("%s will run once, for real, as %s.", r.Subject, cmp.Or(r.account, files.Operator()).Username),
+		"Real: the programs that it starts, its privileges, the devices, the sockets and the network. What it sends is sent.",
 		"Not real: its writes to files, which are redirected and thrown away.",
 	}
 	if os.Geteuid() != 0 {
-		terms = append(terms, "A setuid program, such as sudo and what that starts, runs outside the sandbox, so any file "+
-			"that it writes is real. Record as root to avoid that.")
+		terms = append(terms, "A setuid program, such as sudo, gains no rights. If the script needs one, record as root, with --user.")
 	}
 	if len(r.passed) > 0 {
 		terms = append(terms, "It gets these variables of yours: "+strings.Join(r.passed, ", ")+".")
@@ -203,7 +225,9 @@ func (r *recorder) terms() []string {
 // runForReal tries the levels that can redirect any write first. One that this host lacks fails before the script runs.
 func (r *recorder) runForReal(ctx context.Context) (seen starter.Observation, observed *Verdict) {
 	levels := []sandbox.Level{r.Isolation}
-	if r.Isolation == "" || r.Isolation == sandbox.Auto {
+	if r.account != nil {
+		levels = []sandbox.Level{sandbox.Full}
+	} else if r.Isolation == "" || r.Isolation == sandbox.Auto {
 		levels = []sandbox.Level{sandbox.Full, sandbox.Landlock, sandbox.User}
 	}
 	ctx, stop := context.WithCancel(ctx)
@@ -241,7 +265,7 @@ func (r *recorder) realRun(s *Session) *run {
 	}
 	// No other run shares a plan that has no file.
 	leg := &run.plan.Legs[0]
-	leg.Network, leg.Env = "host", map[string]string{}
+	leg.Network, leg.Env, leg.User = "host", map[string]string{}, r.account
 	if r.old != nil {
 		for name, value := range r.old.Defaults.Env {
 			if leg.Env[name] = value; !slices.Contains(r.passed, name) {

@@ -31,12 +31,9 @@ type attempt struct {
 
 // save writes the plan last, once the leg has been replayed and judged. Until then its samples are unfinished, and go
 // away if the gate is stopped or killed.
-func (r *recorder) save(ctx context.Context, seen starter.Observation) (*Recording, *Verdict, error) {
+func (r *recorder) save(ctx context.Context, recorded starter.Recorded) (*Recording, *Verdict, error) {
 	s := NewSession(r.Isolation, 2)
 	defer s.Close()
-	recorded := starter.Recorded{
-		Observation: seen, Name: r.name, Env: r.env, Passed: r.passed, Source: r.source, NewPlan: r.old == nil,
-	}
 	if info, err := os.Stat(r.path); err == nil {
 		recorded.SharedPlan = info.Mode()&0o044 != 0
 	}

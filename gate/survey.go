@@ -12,6 +12,7 @@ import (
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/evidence"
 	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/gate/internal/runner"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox"
@@ -146,7 +147,8 @@ func (s *Survey) Try(ctx context.Context, source []byte, lines subject.Lines) Mu
 		after := s.newTrial([]*surveyedLeg{leg})
 		after.run(ctx, nil)
 		if change, hint := t.expected[leg.name].Change(leg.healthy, after.results[leg.name], result); change != "" {
-			tried.Change = quote.Valid(t.plan.Redactor().Quote(fmt.Sprintf("in the leg %q: %s", leg.name, change)))
+			redactor := t.plan.Redactor(redact.Inputs{}.Seen(false, leg.healthy, result))
+			tried.Change = quote.Valid(redactor.Quote(fmt.Sprintf("in the leg %q: %s", leg.name, change)))
 			tried.Hint = quote.Valid(hint)
 		}
 	}

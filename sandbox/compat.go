@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"context"
 	"net/http"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
@@ -251,12 +250,6 @@ func ExplainExchange(stubs []SocketStub, x Exchange) Miss { return stub.ExplainE
 
 // SudoCommand returns where, in the arguments of sudo, the variables and the command that it runs begin.
 func SudoCommand(args []string) int { return stub.SudoCommand(args) }
-
-// StartBroker lets a recorded command run setuid programs, such as sudo, which no sandbox can. Each one that allow
-// accepts runs on the host itself, so what it writes is real. The result is for Spec.Broker, and serves until ctx ends.
-func StartBroker(ctx context.Context, allow func(path string, args []string) bool) (address string, err error) {
-	return stub.StartBroker(ctx, allow)
-}
 
 // Resolve follows the links in an absolute path as far as it exists, a dangling last link included.
 // Effects hold their paths in this form.

@@ -16,6 +16,7 @@ type recordCommand struct {
 	Subject string `arg:"" help:"A script that already runs on this host. Its own arguments go after --."`
 	Plan    string `placeholder:"FILE" help:"Where to write the plan; by default gate.toml in the current folder."`
 	Leg     string `placeholder:"NAME" help:"The name of the new leg, which may be added to a plan that exists."`
+	User    string `placeholder:"NAME" help:"Run the script as this account, whose sudo then works inside the sandbox; needs root."`
 	Yes     bool   `help:"Run the script without asking first."`
 	sandboxFlags
 }
@@ -63,6 +64,10 @@ func (c *recordCommand) Run(s *session) error {
 	o := gate.RecordOptions{
 		Options: c.options(s),
 		Leg:     c.Leg,
+		User:    c.User,
+		Sent: func(request string) {
+			s.console.Out.Line("sent for real, and could have changed something: %s", request)
+		},
 		Confirm: func(terms []string) error { return c.confirm(s, terms) },
 	}
 	o.Subject, o.Plan = c.Subject, c.Plan

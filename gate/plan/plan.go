@@ -221,10 +221,10 @@ func (p *Plan) OwnFiles() []string {
 	return append([]string{p.Subject, p.Path}, quote.Each(p.Extends, func(e Extended) string { return e.Path })...)
 }
 
-// Redactor returns one that knows the secrets of every leg.
-func (p *Plan) Redactor() *redact.Redactor {
+// Redactor returns one that knows the secrets of every leg, and any others.
+func (p *Plan) Redactor(others ...redact.Inputs) *redact.Redactor {
 	return redact.New(p.Language, p.Dir,
-		append(quote.Each(p.Legs, Leg.Secrets), p.Defaults.Secrets(), p.Shown())...)
+		slices.Concat(quote.Each(p.Legs, Leg.Secrets), others, []redact.Inputs{p.Defaults.Secrets(), p.Shown()})...)
 }
 
 // Shown returns the paths that no mask may spoil, since hints name them in commands.

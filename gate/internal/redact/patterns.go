@@ -19,9 +19,9 @@ func lazyPattern(pattern string) func() *regexp.Regexp {
 
 var (
 	secretName   = lazyPattern(`(?i)(?:` + secretWord + `|(?:^|_)(?:pass|pwd?|key))$`)
-	secretOption = lazyPattern(`(?i)^--?(?:[\w.-]*` + secretWord + `|(?:[\w.-]+[-_.])?(?:pass|pwd?))$`)
+	secretOption = lazyPattern(`(?i)^--?(?:[\w.-]*` + secretWord + `|[\w.-]*pass|(?:[\w.-]+[-_.])?pwd?)$`)
 	// An option such as --no-password takes no value.
-	switchOption = lazyPattern(`(?i)^--?(?:no|ask|prompt|show|use|with|without)[-_]`)
+	switchOption = lazyPattern(`(?i)^--?(?:no|ask|prompt|show|use|with|without)[-_]|bypass$`)
 	// In each alternative, the one group is the secret.
 	writtenSecret = lazyPattern(`(?i)` + strings.Join([]string{
 		`://[^\s:/@]*:([^\s/'"]+)@`,

@@ -108,8 +108,7 @@ func isSloppyPlugin(stdout []byte) bool {
 	return document == nil && format.Lookup(name).StatusExits != nil
 }
 
-// WriteLeg returns the leg for a recording.
-func WriteLeg(r Recorded) Leg {
+func newLegDraft(r Recorded) *legDraft {
 	// What a source of data wrote is not written again once that is a stub.
 	own := *r.Result
 	own.Effects.Writes = slices.DeleteFunc(slices.Clone(own.Effects.Writes), func(w sandbox.Write) bool {
@@ -123,6 +122,12 @@ func WriteLeg(r Recorded) Leg {
 		taken:     map[string]bool{},
 	}
 	d.leg.Outputs, d.leg.Took = map[string][]byte{}, map[string][]time.Duration{}
+	return d
+}
+
+// WriteLeg returns the leg for a recording.
+func WriteLeg(r Recorded) Leg {
+	d := newLegDraft(r)
 	requests, talks := d.splitTalks()
 	d.replaceSecrets(requests, talks)
 	if r.NewPlan {
@@ -186,6 +191,9 @@ func (d *legDraft) settings() {
 		d.list("pass_env", passed, "they are secret, and a made-up value does not do")
 		d.note("the replay differs with a made-up value of %s, so it takes the real one from your environment",
 			strings.Join(passed, ", "))
+	}
+	if account := d.draft.Plan.Legs[0].User; account != nil {
+		d.line("user = %s  # this needs root; without the line, the leg runs as you", quote.TOML(account.Username))
 	}
 	if d.draft.Timeout != 0 {
 		d.line("timeout = %q", d.draft.Timeout)

@@ -139,13 +139,17 @@ func (d *legDraft) readExchange(talk sandbox.Talk, client, server *bufio.Reader)
 // framing lists the headers that the stub's own reply makes wrong, or that say nothing to a collector.
 var framing = []string{"Connection", "Content-Length", "Date", "Keep-Alive", "Transfer-Encoding"}
 
+// maskURL masks only what follows the host, since a short password may be a part of its name.
+func (d *legDraft) maskURL(url string) string {
+	end := len("https://") + strings.IndexByte(url[min(len("https://"), len(url)):]+"/", '/')
+	end = min(end, len(url))
+	return strings.ToValidUTF8(url[:end]+d.pattern(url[end:]), "*")
+}
+
 func (d *legDraft) requests(requests []request) {
 	var answers []answer
 	for _, r := range requests {
-		// Only what follows the host is masked, since a short password may be a part of its name.
-		end := len("https://") + strings.IndexByte(r.url[min(len("https://"), len(r.url)):]+"/", '/')
-		end = min(end, len(r.url))
-		url := strings.ToValidUTF8(r.url[:end]+d.pattern(r.url[end:]), "*")
+		url := d.maskURL(r.url)
 		body, _ := sandbox.Unzipped(r.header, r.body)
 		when, reply := d.pattern(string(body)), ""
 		if r.reply != nil {

@@ -105,15 +105,11 @@ func (d *legDraft) programs() {
 
 func (d *legDraft) noteRun(run sandbox.ProgramRun, command string) {
 	switch {
-	case run.Denied:
-		d.note("sudo was not run for %s, since that would have written the host's files; record as root", command)
 	case !run.Ended:
 		d.note("%s was killed before it ended, so its stub never answers", command)
 	case run.Cut:
 		d.note("the output of %s is over the limit of %s, or of %s for all programs, and was cut", command,
 			quote.Size(sandbox.MaxRecordedReply), quote.Size(sandbox.MaxRecordedBytes))
-	case run.OnHost:
-		d.note("%s ran outside the sandbox, for its privileges", command)
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
@@ -95,9 +96,7 @@ func (d *draft) write() string {
 	for _, given := range d.Plan.Defaults.Given {
 		d.line("given.%s = { folder = true }  # this host lacks it", quote.TOML(given.Path))
 	}
-	if args := d.Plan.Legs[0].Args; len(args) > 0 {
-		d.line("args = %s", quote.TOMLList(args))
-	}
+	d.arguments()
 	if d.Timeout != 0 {
 		d.line("timeout = %q", d.Timeout)
 	}
@@ -150,6 +149,27 @@ func (d *draft) write() string {
 	d.stubs()
 	d.configLeg()
 	return d.text.String()
+}
+
+// arguments writes a made-up value in place of each that the verdict has masked as a secret.
+func (d *draft) arguments() {
+	args := d.Plan.Legs[0].Args
+	var secrets redact.StandIns
+	for _, a := range redact.ValuesOf("", args) {
+		for _, value := range slices.Concat(redact.Written(a.Value), redact.PartsOf(a.Value), []string{a.Value}) {
+			isShown := slices.ContainsFunc(d.Leg.Args, func(arg string) bool { return strings.Contains(arg, quote.Valid(value)) })
+			if !isShown && (value != a.Value || a.Named || redact.IsOpaque(value)) {
+				secrets.Add(value, true)
+			}
+		}
+	}
+	supplied := secrets.SupplyArguments(args)
+	if !slices.Equal(supplied, args) {
+		d.line("# A made-up value stands for each secret among the arguments.")
+	}
+	if len(args) > 0 {
+		d.line("args = %s", quote.TOMLList(supplied))
+	}
 }
 
 // output writes what is expected of an output. Of an empty file, that is only that it is written.

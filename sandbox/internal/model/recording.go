@@ -103,8 +103,6 @@ type ProgramRun struct {
 	Took     time.Duration
 	Ended    bool // false if it was killed before it ended
 	Cut      bool // its output is over a limit
-	OnHost   bool // it ran outside the sandbox, for its privileges
-	Denied   bool // it needed that, and was not allowed it
 }
 
 // Talk is one connection, or the datagrams of one socket.

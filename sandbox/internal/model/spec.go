@@ -75,10 +75,8 @@ type Spec struct {
 	Explore bool
 	// Record has the command run for real, and returns what it got in Result.Recording. Its programs keep the caller's
 	// privileges, and reach the host's devices and sockets; only writes to files are redirected. It needs HostNetwork and
-	// Watch.Inputs.
+	// Watch.Inputs. With User, a setuid program gains its rights, inside the sandbox.
 	Record bool
-	// Broker, while recording, is the address at which a program that must gain privileges is run. See StartBroker.
-	Broker string
 	// HideProcesses leaves the host's processes out of /proc, but for those that are given.
 	HideProcesses bool
 	Clock         Clock
@@ -97,6 +95,10 @@ type Spec struct {
 	// Caches describes files that the command's interpreter writes for its own use. They are not reported as writes.
 	Caches []Cache
 }
+
+// RaisesPrivileges reports whether a setuid program gains its rights. Only root can ask for that, by naming an account
+// for a recording, so the program gains nothing that the caller lacks.
+func (s *Spec) RaisesPrivileges() bool { return s.Record && s.User != nil }
 
 // Window is the size of a terminal.
 type Window struct{ Columns, Rows int }

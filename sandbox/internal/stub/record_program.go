@@ -34,7 +34,6 @@ const (
 type Order struct {
 	Number     int // of the run
 	Path, Name string
-	Broker     string // set if the program must gain privileges
 }
 
 // RecorderFile returns the file that starts a recorder.
@@ -99,16 +98,8 @@ func Record(path string, args []string) int {
 		syscall.SIGALRM,
 	)
 	defer stop()
-	directory, _ := os.Getwd()
-	launch := launch{Path: order.Path, Args: append([]string{order.Name}, args...), Env: os.Environ(), Dir: directory}
-	var run model.ProgramRun
-	if order.Broker == "" {
-		run = launch.run(ctx, os.Stdin, os.Stdout, os.Stderr)
-	} else {
-		run = launch.throughBroker(order.Broker)
-		os.Stdout.Write(run.Out)
-		os.Stderr.Write(run.Err)
-	}
+	launch := launch{Path: order.Path, Args: append([]string{order.Name}, args...), Env: os.Environ()}
+	run := launch.run(ctx, os.Stdin, os.Stdout, os.Stderr)
 	saveGob(answerFile(scratch, order.Number), run)
 	return run.Status
 }
@@ -117,13 +108,12 @@ func Record(path string, args []string) int {
 type launch struct {
 	Path      string
 	Args, Env []string
-	Dir       string
 }
 
 func (l launch) run(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer) model.ProgramRun {
 	out, errs, began := &copier{to: stdout}, &copier{to: stderr}, time.Now()
 	cmd := exec.CommandContext(ctx, l.Path)
-	cmd.Args, cmd.Env, cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = l.Args, l.Env, l.Dir, stdin, out, errs
+	cmd.Args, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = l.Args, l.Env, stdin, out, errs
 	// A daemon that the program starts may keep its output open for ever.
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, time.Second
 	err := cmd.Run()

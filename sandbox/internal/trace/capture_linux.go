@@ -210,10 +210,6 @@ func (t *tracer) recordProgram(c *call) {
 	}
 	recorded := t.seen.captured()
 	order := stub.Order{Number: len(recorded.Runs), Path: path, Name: words[0]}
-	if size, _ := unix.Getxattr(path, "security.capability", nil); size > 0 ||
-		info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0 {
-		order.Broker = t.spec.Broker
-	}
 	if name := filepath.Base(path); len(recorded.Runs) < model.MaxRecordedCalls {
 		recorded.Runs = append(recorded.Runs,
 			model.ProgramRun{Path: path, Args: words[1:], Searched: words[0] == name || recorded.searched[name]})

@@ -210,13 +210,28 @@ func (t *tracer) onExec(task *task) {
 		return
 	}
 	t.seen.programs.add(t.space.Outside(path))
-	var stat unix.Stat_t
-	if unix.Stat(path, &stat) == nil && stat.Mode&unix.S_ISUID != 0 && int(stat.Uid) != t.commandUID() {
+	if t.losesRights(path) {
 		// Many such programs, as mount is, need their rights for only some of their work. It is an obstacle only if
 		// the program then fails, or is denied a file.
 		task.setuid = t.space.Outside(path)
 		t.seen.caveats.add(model.Obstacle{Kind: model.ObstacleSetuid, Path: task.setuid}.String())
 	}
+}
+
+// losesRights reports whether a program would have gained rights on the host, from its mode or from its capabilities.
+func (t *tracer) losesRights(path string) bool {
+	var stat unix.Stat_t
+	if t.spec.RaisesPrivileges() || unix.Stat(path, &stat) != nil {
+		return false
+	}
+	uid := t.commandUID()
+	if stat.Mode&unix.S_ISUID != 0 && int(stat.Uid) != uid {
+		return true
+	} else if uid == 0 {
+		return false
+	}
+	size, _ := unix.Getxattr(path, "security.capability", nil)
+	return size > 0 || stat.Mode&(unix.S_ISGID|unix.S_IXGRP) == unix.S_ISGID|unix.S_IXGRP
 }
 
 func (t *tracer) commandUID() int {

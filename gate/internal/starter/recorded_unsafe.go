@@ -1,0 +1,50 @@
+package starter
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/sandbox"
+)
+
+// safeMethods are those that RFC 9110 defines as read-only. A handshake with no request has the empty one.
+var safeMethods = []string{"", http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodTrace}
+
+// UnsafeRequests names what a real run sent that could have changed something, each once and with its secrets starred.
+// That includes every message in a protocol whose meaning the gate does not know.
+func UnsafeRequests(r Recorded) (names []string) {
+	r.Declined = map[Precaution]bool{{Exact: true}: true}
+	d := newLegDraft(r)
+	requests, talks := d.splitTalks()
+	d.replaceSecrets(requests, talks)
+	counts := map[string]int{}
+	add := func(name string) {
+		if counts[name] == 0 {
+			names = append(names, name)
+		}
+		counts[name]++
+	}
+	for _, r := range requests {
+		if slices.Contains(safeMethods, r.method) {
+			continue
+		}
+		name := r.method + " " + d.maskURL(r.url)
+		if r.talk.At.Network == "unix" {
+			name += " on " + r.talk.At.Host
+		}
+		add(quote.Clip(name))
+	}
+	for _, talk := range talks {
+		if slices.ContainsFunc(talk.Turns, func(turn sandbox.Turn) bool { return len(turn.Sent) > 0 }) {
+			add("messages to " + quote.Clip(talk.At.String()))
+		}
+	}
+	for i, name := range names {
+		if counts[name] > 1 {
+			names[i] += fmt.Sprintf(" (%d times)", counts[name])
+		}
+	}
+	return names
+}
