@@ -141,17 +141,16 @@ func (r *Redactor) learnEmbedded(text string) {
 	}
 }
 
-// learn learns a value as it is, and as Python's repr, JSON, Go, TOML and a URL would quote it.
+// learn learns a value in each of its spellings.
 func (r *Redactor) learn(value string, p piece, shortest int) {
 	if len(value) < shortest {
 		return
 	}
-	doubled := strings.ReplaceAll(value, `\`, `\\`)
-	spellings := []string{value, doubled, strings.ReplaceAll(doubled, `"`, `\"`), strings.ReplaceAll(doubled, `'`, `\'`)}
+	all := spellings(value)
 	if p.secrecy == everywhere {
-		spellings = append(spellings, url.QueryEscape(value))
+		all = append(all, encodings(value)...)
 	}
-	for _, spelling := range slices.Compact(spellings) {
+	for _, spelling := range all {
 		spelling = quote.Visible(spelling)
 		size := min(len(spelling), secretPiece)
 		if isPath(value) {

@@ -33,6 +33,9 @@ func (in Inputs) Seen(gaveData bool, results ...*sandbox.Result) Inputs {
 				in.Likely = append(in.Likely, private.Value)
 			}
 		}
+		if !result.Traced {
+			in.Likely = append(in.Likely, opaqueWords(result)...) // It is not known which files were read.
+		}
 		if i == 0 && gaveData && len(in.Likely) > 0 {
 			in.Published = append(in.Published, string(result.Stdout.Data))
 		}
@@ -59,4 +62,17 @@ func placesIn(effects sandbox.Effects) []string {
 		places = append(places, host)
 	}
 	return places
+}
+
+// opaqueWords lists those at each end of a run's streams, from where a report quotes.
+func opaqueWords(result *sandbox.Result) (words []string) {
+	for _, data := range [][]byte{result.Stdout.Data, result.Stderr.Data} {
+		size := min(len(data), MaxSettings)
+		for word := range Words(string(data[:size]) + "\n" + string(data[max(size, len(data)-size):])) {
+			if IsOpaque(word) {
+				words = append(words, word)
+			}
+		}
+	}
+	return words
 }

@@ -1,6 +1,8 @@
 package redact
 
 import (
+	"encoding/base64"
+	"encoding/hex"
 	"iter"
 	"net/url"
 	"slices"
@@ -57,11 +59,25 @@ func spellings(value string) []string {
 	return slices.Compact(all)
 }
 
+// encodings returns what a value looks like in hexadecimal, and anywhere within a text in base64.
+func encodings(value string) []string {
+	if len(value) < minOpaque {
+		return nil
+	}
+	all := []string{hex.EncodeToString([]byte(value))}
+	for offset := range 3 {
+		// The characters at each end also depend on the neighbours.
+		inner := value[offset:]
+		all = append(all, base64.StdEncoding.EncodeToString([]byte(inner[:len(inner)/3*3])))
+	}
+	return all
+}
+
 // Occurring returns those of some values that stand in any of some texts, in any of the usual spellings.
 func Occurring(values []string, texts ...string) map[string]bool {
 	f, original, found := finder{}, map[string]string{}, map[string]bool{}
 	for _, value := range values {
-		for _, spelling := range spellings(value) {
+		for _, spelling := range append(spellings(value), encodings(value)...) {
 			f.add(spelling)
 			original[spelling] = value
 		}

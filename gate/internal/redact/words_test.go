@@ -1,0 +1,83 @@
+package redact
+
+import (
+	"encoding/base64"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/subject"
+)
+
+func TestTheShapeOfAWord(t *testing.T) {
+	for shape, words := range map[string]string{
+		"random": "3fa9c0d1e2b44a7f 123e4567-e89b-12d3-a456-426614174000 xoxb-k3J9x0Qw7Lm2Zp8Rt5 aBcDeFgHiJkLmNoP " +
+			"q7Z+k3J9x/0Qw7Lm2+Zp8Rt5/aB3dE9fGh1iJ==",
+		"opaque": "hunter2000 S3cr!t#xy nvme0n1p1 node_load15",
+		"plain": "hunter2 postgresql 512MB,1024MB 10:200000 2026-01-31T10:00 1234567890123456789 db01.example.com " +
+			"data2024.json /dev/nvme0n1p1 node_network_receive_bytes_total PercentageUsedEndurance",
+	} {
+		for word := range strings.FieldsSeq(words) {
+			if IsRandom(word) != (shape == "random") || IsOpaque(word) != (shape != "plain") {
+				t.Errorf("%s is not %s", word, shape)
+			}
+		}
+	}
+}
+
+func TestSettingsAreReadHoweverTheyAreSaved(t *testing.T) {
+	for text, want := range map[string][]string{
+		"# old: x\nexport A='b c' # note\n\n[s]\nd = e\nf: \"g\"\n": {"b c", "e", "g"},
+		"\ufeffA=b\r\nC=d\r\n":             {"b", "d"},
+		`{"a": "b", "c": [{"d": "e"}]}`:    {"b", "e"},
+		"\ntoken==\n":                      {"token=="},
+		"https://host/path?key=value\n":    {"https://host/path?key=value"},
+		"Jan 1 host sshd: Accepted key\n":  nil,
+		"root:$6$salt$hash:1:0\nbin:*:1\n": nil,
+	} {
+		bare, settings, ok := Settings(text)
+		var got []string
+		for _, s := range settings {
+			got = append(got, bare[s.Start:s.End])
+		}
+		if !slices.Equal(got, want) || ok != (want != nil) || strings.Contains(bare, "#") {
+			t.Errorf("%q gave %q in %q", text, got, bare)
+		}
+	}
+}
+
+func TestAStandInIsTheSameEverywhere(t *testing.T) {
+	var s StandIns
+	token, word := s.Add("p@ss/w0rd-12", true), s.Add("zabbix", false)
+	for got, want := range map[string]string{
+		s.Request("/v1?a=p%40ss%2Fw0rd-12&user=zabbix&mode=zabbixd"): "/v1?a=" + token + "&user=*&mode=zabbixd",
+		s.Request("token=p@ss/w0rd-12 password=unknown"):             "token=" + token + " password=*",
+		s.Supply("db://u:zabbix@host/p@ss/w0rd-12"):                  "db://u:" + word + "@host/" + token,
+		string(s.Answer([]byte("zabbix 1\npassword=zabbix\n"))):      "zabbix 1\npassword=" + word + "\n",
+	} {
+		if got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+	if len(token) != len("p@ss/w0rd-12") || !IsMadeUp(token) || token == word {
+		t.Errorf("the stand-ins are %q and %q", token, word)
+	}
+}
+
+func TestASecretIsMaskedInsideBase64(t *testing.T) {
+	const secret = "correct-horse-9"
+	r := New(subject.Default(), "/plan", Inputs{Variables: map[string]string{"PASSWORD": secret}})
+	for _, account := range []string{"a:", "ab:", "abc:"} {
+		if got := r.Quote(base64.StdEncoding.EncodeToString([]byte(account + secret))); !strings.Contains(got, "$PASSWORD") {
+			t.Errorf("%s became %s", account, got)
+		}
+	}
+}
+
+func TestWithNoTracerEveryOpaqueWordOfAnErrorIsMasked(t *testing.T) {
+	result := &sandbox.Result{Stderr: sandbox.Stream{Data: []byte("no login with k3J9x0Qw7\n")}}
+	if got := New(subject.Default(), "", Inputs{}.Seen(false, result)).Quote("with k3J9x0Qw7"); got != "with ***" {
+		t.Error(got)
+	}
+}
