@@ -4,6 +4,7 @@ package integration
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 )
@@ -101,6 +102,62 @@ same(read("/proc/self/stat").split()[0], str(os.getpid())); same(str(os.getpid()
 				check: "writes fail created new",
 			},
 		)
+	})
+}
+
+// readAsRow gives one path, and reads it by another name, from the root and from its folder.
+func readAsRow(given, name string) legRow {
+	return legRow{name: given + " as " + name, keys: fmt.Sprintf("given.%q.text = '7'", given), code: fmt.Sprintf(`
+name = %q.replace("PID", str(os.getpid())); folder, last = os.path.split(name)
+same((read(name), last in os.listdir(folder)), ("7", True))
+os.chdir(folder); same(subprocess.check_output(["cat", last]), b"7")`, name)}
+}
+
+func TestAGivenFileOfTheKernelsIsNeverIgnored(t *testing.T) {
+	atLevels(t, confinedLevels, func(s *site) {
+		s.putSamples()
+		rows := []legRow{
+			givenRow("/proc/sys/net/core"),
+			replacedRow("/proc/sys/net/core/somaxconn", "/proc/sys/net/ipv4/ip_forward"),
+			absentRow("/proc/sys/net/core/somaxconn", "/proc/sys/net/ipv4/ip_forward"),
+			{
+				name: "the listing beside it", keys: "given.'/proc/sys/net/core/somaxconn'.absent = true",
+				code: fmt.Sprintf(`same(len(os.listdir("/proc/sys/net/core")), %d)`, s.count("/proc/sys/net/core")-1),
+			},
+			readAsRow("/proc/net/dev", "/proc/self/net/dev"),
+			readAsRow("/proc/net/dev", "/proc/PID/net/dev"),
+			readAsRow("/proc/self/net/dev", "/proc/net/dev"),
+			readAsRow("/proc/mounts", "/proc/self/mounts"),
+			readAsRow("/proc/self/mounts", "/proc/mounts"),
+			readAsRow("/proc/self/status", "/proc/PID/status"),
+		}
+		for _, path := range []string{
+			"/proc/sys/net/core/somaxconn", "/proc/sys/net/ipv4/conf/gate0/forwarding", "/proc/net/stat/gate",
+			"/proc/1/net/dev", "/proc/4194305/comm", "/dev/pts/77",
+		} {
+			rows = append(rows, readAsRow(path, path))
+		}
+		if link, _ := os.Readlink("/etc/mtab"); strings.HasSuffix(link, "/mounts") {
+			rows = append(rows, readAsRow("/proc/mounts", "/etc/mtab"))
+		}
+		s.table("writes = []", rows...)
+	})
+}
+
+func (s *site) count(dir string) int {
+	entries, err := os.ReadDir(dir)
+	s.must(err)
+	return len(entries)
+}
+
+func TestAGivenFolderHidesTheMountsBeneathIt(t *testing.T) {
+	atLevels(t, "full", func(s *site) {
+		s.putSamples()
+		s.mkdir("host/sub")
+		s.wrap("unshare", "--mount", "sh", "-ec", `mount -t tmpfs x ../host/sub; echo host > ../host/sub/file; exec "$@"`, "sh")
+		s.table("", legRow{
+			name: "given", keys: "given.'{site}/host' = 'samples'", code: `same(read(SITE + "/host/sub/file"), "deep")`,
+		})
 	})
 }
 

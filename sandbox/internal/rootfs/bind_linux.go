@@ -22,11 +22,17 @@ import (
 // hiddenProc is the real /proc, while a folder of links stands in its place.
 const hiddenProc = mountedTools + "/proc"
 
+// GivenTerminals is where the tracer finds what is given in /dev/pts, which is a mount that takes no other files.
+const GivenTerminals = mountedTools + "/pts"
+
 func (s *rootSpace) placeGivenDevices() error {
 	var err error
 	for _, given := range s.layout.BoundGiven {
 		if hostfs.Within(given.Path, "/dev") && KernelPath(given.Path) {
 			dest := newTree + given.Path
+			if hostfs.Within(given.Path, "/dev/pts") {
+				dest = newTree + GivenTerminals + strings.TrimPrefix(given.Path, "/dev/pts")
+			}
 			unix.Unmount(dest, unix.MNT_DETACH|unix.UMOUNT_NOFOLLOW)
 			os.Remove(dest)
 			err = errors.Join(err, placeGiven(given, dest, hostTree, s.spec.User))
@@ -77,8 +83,11 @@ func fileOverFile(given model.Given) bool {
 	return err == nil && !info.IsDir()
 }
 
+// needsProcMirror reports whether a bind mount cannot put a given path into /proc. Each network namespace has files of
+// its own there, so a mount on one of the helper's would not cover the command's.
 func needsProcMirror(given model.Given) bool {
-	return hostfs.Within(given.Path, "/proc") && !fileOverFile(given)
+	rest, inProc := hostfs.Relative(given.Path, "/proc")
+	return inProc && (slices.Contains(strings.Split(rest, "/"), "net") || !fileOverFile(given))
 }
 
 func (s *rootSpace) bindGiven(given model.Given) error {

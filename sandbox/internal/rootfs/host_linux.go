@@ -102,7 +102,9 @@ func (*rootSpace) Outside(path string) string {
 	if !strings.HasPrefix(path, mountedTools) {
 		return path
 	}
-	for view, real := range map[string]string{hostProc: "/proc", hiddenProc: "/proc", hostDev: "/dev", hostRoot + "/dev": "/dev"} {
+	for view, real := range map[string]string{
+		hostProc: "/proc", hiddenProc: "/proc", hostDev: "/dev", hostRoot + "/dev": "/dev", GivenTerminals: "/dev/pts",
+	} {
 		if hostfs.Within(path, view) {
 			return real + path[len(view):]
 		}

@@ -43,7 +43,12 @@ func (l *Layout) chooseLayers(level model.Level, spec model.Spec) error {
 	l.Scratch = hostfs.Resolve(model.ScratchPath)
 	given := givenPaths(spec, mountedTools, l.Scratch)
 	if level == model.Full {
-		l.coverEveryMount(mounts)
+		// A given folder replaces the host's, along with whatever is mounted beneath that.
+		l.coverEveryMount(slices.DeleteFunc(mounts, func(m mount) bool {
+			return slices.ContainsFunc(given, func(g model.Given) bool {
+				return m.path != g.Path && hostfs.Within(m.path, g.Path)
+			})
+		}))
 	} else {
 		wanted := []string{"/tmp", "/dev/shm", hostfs.Resolve(spec.Dir), hostfs.Resolve(model.StartFolder(&spec))}
 		for _, path := range spec.Writable {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unsafe"
@@ -19,12 +20,16 @@ import (
 // givenTraits indexes those by path, since a recording may give thousands of files.
 type givenTraits struct {
 	paths, denied map[string]bool
+	above         map[string]bool // the folders on the way to a given path
 	owners        map[string]int
 }
 
 func traitsOf(given []model.Given) givenTraits {
-	traits := givenTraits{map[string]bool{}, map[string]bool{}, map[string]int{}}
+	traits := givenTraits{map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]int{}}
 	for _, g := range given {
+		for dir := filepath.Dir(g.Path); !traits.above[dir]; dir = filepath.Dir(dir) {
+			traits.above[dir] = true
+		}
 		if traits.paths[g.Path] = true; g.Denied {
 			traits.denied[g.Path], traits.denied[hostfs.ResolveParent(g.Path)] = true, true
 		}
@@ -43,6 +48,43 @@ func (g givenTraits) holds(path string) bool {
 		}
 	}
 	return false
+}
+
+// givenName returns the name under which the spec gives a path in /proc, or something beneath it. The kernel has
+// several for each file of a process: /proc/net/dev is also /proc/self/net/dev and /proc/PID/net/dev. It returns "" if
+// the spec gives none of them.
+func (t *tracer) givenName(path string, follow bool) string {
+	rest, inProc := strings.CutPrefix(path, "/proc/")
+	if !inProc || !t.given.above["/proc"] {
+		return ""
+	}
+	first, tail, _ := strings.Cut(rest, "/")
+	pid, _ := strconv.Atoi(first)
+	switch {
+	case first == "net" || first == "mounts":
+		if tail == "" && !follow {
+			return "" // It is the link itself that is meant.
+		}
+		tail = rest
+	case first == "self" || first == "thread-self" || t.seen.ours[pid]:
+		tail = withoutTask(tail)
+	default:
+		return ""
+	}
+	var names []string
+	top, _, _ := strings.Cut(tail, "/")
+	if top == "net" || top == "mounts" {
+		names = append(names, "/proc/"+tail)
+	}
+	if tail != "" {
+		names = append(names, "/proc/self/"+tail)
+	}
+	for _, name := range names {
+		if t.given.holds(name) || t.given.above[name] {
+			return name
+		}
+	}
+	return ""
 }
 
 // denyGiven lets a command see that a denied path is there, as it could on the host.

@@ -81,9 +81,6 @@ func (c *call) uses() (first, second use) {
 func (t *tracer) resolveInShadow(tid int, path string, followLast bool) (resolved string, shadowed bool) {
 	// A given path under /proc stands before the links there, which lead somewhere else for each process.
 	if rest, inProc := strings.CutPrefix(filepath.Clean(path), "/proc/"); inProc {
-		if _, tail, _ := strings.Cut(rest, "/"); hostfs.Within(tail, "net") && !hostfs.Within(rest, "sys") {
-			rest = tail
-		}
 		if t.shadow.Has("/proc/"+rest) || t.shadow.Merged("/proc/"+rest) {
 			return "/proc/" + rest, true
 		}
@@ -155,8 +152,10 @@ func (t *tracer) shadowFile(c *call, path string, how use) string {
 	switch {
 	case shadow.Has(path):
 		return standIn
-	case !shadow.Merged(path) || how > lists || how == enters || path == "/proc":
+	case !shadow.Merged(path) || how > lists || path == "/proc":
 		return path
+	case how == enters && (c.action != actChangeFolder || !hostfs.Within(path, "/proc")):
+		return path // A working folder in the real /proc would lose the name by which it was given.
 	case how == lists:
 		var err error
 		if unconfined(func() { _, err = shadow.Fill(path) }); err != nil {

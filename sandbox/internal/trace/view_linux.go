@@ -43,12 +43,21 @@ func (t *tracer) showHost(c *call, to *target) {
 			to.path = path
 		}
 	}
+	if rest, inTerminals := hostfs.Relative(path, "/dev/pts"); inTerminals && t.at.HostDev != "" &&
+		(t.given.holds(path) || t.given.above[path]) {
+		to.file = filepath.Join(rootfs.GivenTerminals, rest)
+		return
+	}
+	if t.given.holds(path) {
+		return
+	}
 	if path == "/etc/mtab" && to.follow {
 		if link, _ := os.Readlink(path); strings.HasSuffix(link, "/mounts") {
 			path = "/proc/mounts"
 		}
 	}
-	if slices.ContainsFunc(t.spec.Given, func(g model.Given) bool { return hostfs.Within(path, g.Path) }) {
+	if name := t.givenName(path, to.follow); name != "" {
+		to.path = name
 		return
 	}
 	if rest, inProc := hostfs.Relative(path, "/proc"); inProc && t.at.HostProc != "" {
@@ -108,8 +117,7 @@ func (t *tracer) showDevice(c *call, to *target, path, rest string) {
 	hosts := filepath.Join(t.at.HostDev, rest)
 	_, absent := os.Lstat(path)
 	if c.readsFile() {
-		holdsGiven := slices.ContainsFunc(t.spec.Given, func(g model.Given) bool { return hostfs.Within(g.Path, path) })
-		if info, err := os.Stat(hosts); err == nil && info.IsDir() && !holdsGiven {
+		if info, err := os.Stat(hosts); err == nil && info.IsDir() && !t.given.above[path] {
 			to.file = hosts
 		}
 	} else if first, _ := c.uses(); absent != nil && first <= enters && c.action != actExec {
@@ -130,6 +138,9 @@ func (t *tracer) showProc(c *call, to *target, rest string) {
 			t.closeTrampoline(c)
 			to.file = t.listProcesses()
 		}
+	case err == nil && t.given.above["/proc/"+rest] &&
+		(t.shadow != nil || t.spec.HideProcesses || unix.Access(t.at.HostProc+"/"+rest, unix.F_OK) != nil):
+		// The sandbox's own folder holds what is given of this process.
 	case err == nil && !isOurs && t.spec.HideProcesses:
 		c.settle(unix.ENOENT)
 	case err == nil && !isOurs:
@@ -141,15 +152,12 @@ func (t *tracer) showProc(c *call, to *target, rest string) {
 		}
 		tail = withoutTask(tail)
 		name, _, _ := strings.Cut(tail, "/")
-		holdsGiven := slices.ContainsFunc(t.spec.Given, func(g model.Given) bool {
-			return hostfs.Within(g.Path, "/proc/"+rest)
-		})
-		if slices.Contains(ofThisProcess, name) && (to.follow || rest != name) && !holdsGiven {
+		if slices.Contains(ofThisProcess, name) && (to.follow || rest != name) {
 			to.file = filepath.Join(t.at.HostProc, t.layout.Parent, tail)
 		}
 	case rest == "locks" || rest == "loadavg":
 		to.file = filepath.Join(t.at.HostProc, rest)
-	case hostfs.Within(rest, "sys/net") && t.ownNetwork():
+	case hostfs.Within(rest, "sys/net") && t.ownNetwork() && !t.given.above["/proc/"+rest]:
 		t.showCopy(c, to, filepath.Join(t.at.HostProc, rest))
 	case first == "sysvipc" && tail != "" && c.readsFile():
 		t.hinder(model.ObstacleOtherAnswer, "a read", "/proc/"+rest)
