@@ -2,7 +2,7 @@ package stub
 
 import (
 	"cmp"
-	"fmt"
+	"encoding/hex"
 	"net/netip"
 	"os"
 	"slices"
@@ -147,10 +147,8 @@ func (n *Network) answerLookUp(query []byte) (reply []byte, known bool) {
 	defer n.mu.Unlock()
 	switch {
 	case question.Type == dnsmessage.TypePTR:
-		var ip [4]byte
-		fmt.Sscanf(name, "%d.%d.%d.%d.in-addr.arpa", &ip[3], &ip[2], &ip[1], &ip[0])
-		if owner, err := dnsmessage.NewName(cmp.Or(n.names.byAddress[netip.AddrFrom4(ip)]...) + "."); err == nil &&
-			owner.Length > 1 {
+		owner, err := dnsmessage.NewName(cmp.Or(n.names.byAddress[reversedAddress(name)]...) + ".")
+		if err == nil && owner.Length > 1 {
 			answer(&dnsmessage.PTRResource{PTR: owner})
 			known = true
 		}
@@ -169,6 +167,26 @@ func (n *Network) answerLookUp(query []byte) (reply []byte, known bool) {
 	}
 	reply, _ = message.Pack()
 	return reply, known
+}
+
+// reversedAddress returns the address that a reverse look-up asks about, or the zero value if the name is not that of
+// one whole address. RFC 1035 gives the form for IPv4, and RFC 3596 that for IPv6.
+func reversedAddress(name string) (ip netip.Addr) {
+	reversed := func(text string) []string {
+		labels := strings.Split(text, ".")
+		slices.Reverse(labels)
+		return labels
+	}
+	if octets, found := strings.CutSuffix(name, ".in-addr.arpa"); found {
+		ip, _ = netip.ParseAddr(strings.Join(reversed(octets), "."))
+	} else if nibbles, found := strings.CutSuffix(name, ".ip6.arpa"); found {
+		labels := reversed(nibbles)
+		raw, err := hex.DecodeString(strings.Join(labels, ""))
+		if err == nil && len(labels) == 32 && len(raw) == 16 {
+			ip = netip.AddrFrom16([16]byte(raw))
+		}
+	}
+	return ip.Unmap()
 }
 
 // learnNames notes the addresses in a real server's answer, so that a connection to one can be given its name.
