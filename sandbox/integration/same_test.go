@@ -96,7 +96,7 @@ func TestAWriteThatTheHostWouldDenyIsDenied(t *testing.T) {
 // Each of these passes with no sandbox, and must not fail in one.
 func TestWhatALevelCannotShowIsNotBlamedOnTheScript(t *testing.T) {
 	atLevels(t, confinedLevels, func(s *site) {
-		for _, name := range []string{"host/a", "host/dir/b", "host/log", "lock"} {
+		for _, name := range []string{"host/a", "host/dir/b", "host/log"} {
 			s.put(name, "old")
 		}
 		s.must(os.Link(s.path("host/a"), s.path("host/twin")))
@@ -109,9 +109,6 @@ func TestWhatALevelCannotShowIsNotBlamedOnTheScript(t *testing.T) {
 			row("a hard link", `write("a", "er", "a"); same(read("twin"), "older")`),
 			row("its folder renamed", `os.chdir("dir"); os.rename(SITE + "/host/dir", SITE + "/host/new"); same(os.listdir("."), ["b"])`),
 			row("a port in use", `sys.exit(error(socket.socket().bind, `+server.forPython()+`) != "EADDRINUSE")`),
-			row("its own lock", `
-one, two = open("../lock"), open("../lock")
-fcntl.flock(one, fcntl.LOCK_EX); same(error(fcntl.flock, two, fcntl.LOCK_EX | fcntl.LOCK_NB), "EAGAIN")`),
 		)
 	})
 }

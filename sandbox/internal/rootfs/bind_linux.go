@@ -195,6 +195,7 @@ func (s *rootSpace) mirrorProc() error {
 
 // TrackProcess keeps a mirrored /proc in step with the processes.
 func (s *rootSpace) TrackProcess(tid int, alive bool) {
+	s.locks.EndCall(tid)
 	if s.procMirror == "" {
 		return
 	}

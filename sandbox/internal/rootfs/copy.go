@@ -36,7 +36,8 @@ type copySpace struct {
 	before map[string]fs.FileInfo // by inside path
 	given  []model.Given
 	rights map[string]fs.FileMode // the modes that the copies of other accounts' files get, once all is in place
-	base   int64                  // bytes in use before the command started
+	locks  HostLocks
+	base   int64 // bytes in use before the command started
 }
 
 func newCopy(level model.Level, spec model.Spec, layout *Layout, abandon <-chan struct{}) (Workspace, error) {
@@ -245,9 +246,12 @@ func walkOwn(path string, force bool, visit func(string, fs.FileInfo)) {
 	}
 }
 
-func (*copySpace) TrackProcess(int, bool) {}
-func (*copySpace) Release()               {}
-func (*copySpace) HideHost() error        { return nil }
+func (c *copySpace) TrackProcess(tid int, _ bool) { c.locks.EndCall(tid) }
+func (c *copySpace) HostLocks() *HostLocks        { return &c.locks }
+
+func (*copySpace) CatchUp(string)  {}
+func (*copySpace) Release()        {}
+func (*copySpace) HideHost() error { return nil }
 
 func (*copySpace) HostIdentity(string) func(Identity) Identity { return nil }
 func (*copySpace) FileDevices() map[uint64]uint64              { return nil }

@@ -33,7 +33,37 @@ func (s *rootSpace) pinDisks() error {
 			s.disks[path] = name
 		}
 	}
+	s.locks.mountOf = s.hostMountOf
 	return nil
+}
+
+func (s *rootSpace) HostLocks() *HostLocks { return &s.locks }
+
+// CatchUp is needed since an overlay remembers each name that it has looked up, or failed to find, and does not notice
+// when the host makes or removes it. Reconfiguring the overlay, even with no change, has the kernel drop those names.
+func (s *rootSpace) CatchUp(inside string) {
+	over := s.layout.layerOver(inside)
+	if over == nil {
+		return
+	}
+	ours, _ := os.Lstat(inside)
+	theirs, _ := os.Lstat(s.at.HostRoot + inside)
+	if (ours == nil) == (theirs == nil) && (ours == nil || ours.IsDir() || ours.ModTime().Equal(theirs.ModTime())) {
+		return
+	}
+	if fd, err := unix.Fspick(unix.AT_FDCWD, over.Root.Path, unix.FSPICK_CLOEXEC); err == nil {
+		unix.FsconfigReconfigure(fd)
+		unix.Close(fd)
+	}
+}
+
+// hostMountOf prefers the host's own mount to HostRoot, which is read-only, and so allows no write lock of fcntl.
+func (s *rootSpace) hostMountOf(path string) (folder, rest string) {
+	mount := s.layout.MountOf(path)
+	if name := s.disks[mount]; name != "" {
+		return s.at.Proc + name, strings.TrimPrefix(path, mount)
+	}
+	return s.at.HostRoot, path
 }
 
 func (s *rootSpace) HostDisk(inside string, disk *unix.Statfs_t) bool {

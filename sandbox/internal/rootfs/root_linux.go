@@ -34,6 +34,7 @@ type rootSpace struct {
 	devices       map[uint64]uint64 // the host's device number for each of the sandbox's
 	kernelDevices []uint64          // those among its keys and values that are of /proc or /dev
 	disks         map[string]string // the host's mounts, named as pin names them
+	locks         HostLocks
 
 	rebuilt    []string // folders replaced by a tmpfs that holds bind mounts of their entries
 	procMirror string   // a folder in the store; empty while /proc is the real one

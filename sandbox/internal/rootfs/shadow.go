@@ -34,6 +34,7 @@ type Shadow struct {
 	taken        map[string]bool
 	merged       map[string]bool
 	placeholders map[string]bool
+	ownRights    map[string]bool       // the merged folders whose permissions are those of their stand-ins
 	foreign      map[string]bool       // the paths whose copies could not keep their owner
 	originals    map[Identity]Identity // by the identity of each copy
 }
@@ -50,6 +51,7 @@ func newShadow(spec model.Spec, layout *Layout) (Workspace, error) {
 	s := &Shadow{
 		copySpace: c, maxCopy: spec.Limits.Disk, taken: map[string]bool{}, merged: map[string]bool{},
 		placeholders: map[string]bool{}, foreign: map[string]bool{}, originals: map[Identity]Identity{},
+		ownRights: map[string]bool{},
 	}
 	for _, given := range c.given {
 		if err := s.place(given); err != nil {
@@ -127,13 +129,51 @@ func (s *Shadow) HostIdentity(inside string) func(Identity) Identity {
 	}
 }
 
-// keepTime returns a function that puts back the time of a folder's stand-in, which only the command may move.
-func (s *Shadow) keepTime(dir string) func() {
-	info, err := os.Lstat(s.at.Mirror + dir)
+// Original returns the identity of the file from which a copy was made. Any other identity is returned as it is.
+func (s *Shadow) Original(id Identity) Identity { return cmp.Or(s.originals[id], id) }
+
+// Rights returns the file whose permissions hold at a path.
+func (s *Shadow) Rights(path string) string {
+	if s.ownRights[path] {
+		return s.at.Mirror + path
+	}
+	return s.Find(path)
+}
+
+// TakeRights merges a folder whose permissions the command is about to change. Its stand-in has them from then on.
+func (s *Shadow) TakeRights(dir string) error {
+	info, err := os.Stat(dir)
+	if err = cmp.Or(err, s.Merge(dir)); err != nil || s.ownRights[dir] {
+		return err
+	}
+	standIn := filepath.Clean(s.at.Mirror + dir)
+	if err := os.Chmod(standIn, info.Mode()&^fs.ModeSetuid); err != nil {
+		return err
+	}
+	s.ownRights[dir] = true
+	if before := s.before[standIn]; before.Mode() != info.Mode() {
+		s.before[standIn], err = os.Lstat(standIn)
+	}
+	return err
+}
+
+// workIn opens a folder's stand-in to the helper. The function that it returns puts back the permissions and the time,
+// which only the command may change.
+func (s *Shadow) workIn(dir string) (done func()) {
+	standIn := s.at.Mirror + dir
+	info, err := os.Lstat(standIn)
+	if err != nil {
+		return func() {}
+	}
+	closed := info.Mode()&0o700 != 0o700
+	if closed {
+		os.Chmod(standIn, info.Mode()|0o700)
+	}
 	return func() {
-		if err == nil {
-			os.Chtimes(s.at.Mirror+dir, time.Time{}, info.ModTime())
+		if closed {
+			os.Chmod(standIn, info.Mode())
 		}
+		os.Chtimes(standIn, time.Time{}, info.ModTime())
 	}
 }
 
@@ -152,7 +192,7 @@ func (s *Shadow) makeFolders(dir string) error {
 	if err = cmp.Or(err, s.makeFolders(filepath.Dir(dir))); err != nil {
 		return err
 	}
-	defer s.keepTime(filepath.Dir(dir))()
+	defer s.workIn(filepath.Dir(dir))()
 	if err := os.Mkdir(s.at.Mirror+dir, 0o700); err != nil {
 		return err
 	}
@@ -231,7 +271,7 @@ func (s *Shadow) TakeOver(path string, content bool) error {
 	if err := s.Merge(filepath.Dir(path)); err != nil {
 		return err
 	}
-	defer s.keepTime(filepath.Dir(path))()
+	defer s.workIn(filepath.Dir(path))()
 	if err := s.copyUp(path, info, content); err != nil {
 		return err
 	}
@@ -278,6 +318,9 @@ func (s *Shadow) copyFolder(dir string) error {
 	return nil
 }
 
+// NoteRefresh says that a copy has been brought up to date with its original, which is no change of the command's.
+func (s *Shadow) NoteRefresh(inside string, info fs.FileInfo) { s.before[inside] = info }
+
 // Forget is called before a file goes, since a new one may get its inode.
 func (s *Shadow) Forget(path string) {
 	if info, err := os.Lstat(s.at.Mirror + path); err == nil && !info.IsDir() && hostfs.LinkCount(info) == 1 {
@@ -288,7 +331,7 @@ func (s *Shadow) Forget(path string) {
 
 // GiveBack undoes TakeOver for a file that has not been changed.
 func (s *Shadow) GiveBack(path string) {
-	defer s.keepTime(filepath.Dir(path))()
+	defer s.workIn(filepath.Dir(path))()
 	s.Forget(path)
 	os.Remove(s.at.Mirror + path)
 	delete(s.taken, path)
@@ -303,7 +346,7 @@ func (s *Shadow) Fill(dir string) (empty bool, err error) {
 	} else if len(entries) > MaxWrites {
 		return false, ErrTooLargeToCopy
 	}
-	defer s.keepTime(dir)()
+	defer s.workIn(dir)()
 	onHost := map[string]bool{}
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())

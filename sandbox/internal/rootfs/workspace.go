@@ -25,7 +25,7 @@ type Workspace interface {
 	Isolated(path string) bool
 	// Used returns the number of bytes that the command has written.
 	Used() int64
-	// TrackProcess tells the workspace that a task has started or ended, in case it keeps its own /proc.
+	// TrackProcess tells the workspace that a task has started or ended.
 	TrackProcess(tid int, alive bool)
 	// HostDisk describes the file system that the host has at a path. It is false if the kernel's own answer will do.
 	HostDisk(inside string, disk *unix.Statfs_t) bool
@@ -35,6 +35,10 @@ type Workspace interface {
 	// FileDevices gives the host's number for each device on which HostIdentity changes nothing else, leaving out those
 	// of /proc, /sys and /dev. It need not be complete.
 	FileDevices() map[uint64]uint64
+	// HostLocks returns the locks that a recording holds on the host's files.
+	HostLocks() *HostLocks
+	// CatchUp makes a path show what the host has there now, while recording. The command must not have changed it.
+	CatchUp(inside string)
 	// HideHost takes away Places.HostProc and HostDev, which are safe only while a tracer guards them.
 	HideHost() error
 	// Changes compares the tree with what was there before. Every process must have ended.

@@ -17,7 +17,7 @@ import (
 	"github.com/gate/gate/sandbox/internal/stub"
 )
 
-// This file handles the host channels: sockets and locks, which can disturb a host without writing a file.
+// This file handles sockets, which can disturb a host without writing a file.
 
 func (t *tracer) onSocket(c *call) {
 	pointer, size := c.args[2], c.args[3]
@@ -114,12 +114,22 @@ func portIsUsed(tables string, port uint16) bool {
 }
 
 func (t *tracer) onAbstractSocket(c *call, address string) {
-	switch {
-	case c.action == actBind, t.abstract[address]:
-		if !t.abstract[address] && len(t.abstract) < MaxListed {
+	noteOwn := func() {
+		if len(t.abstract) < MaxListed {
 			t.abstract[address] = true
 		}
-		if t.guards() && !t.ownNetwork() {
+	}
+	switch {
+	case c.action == actBind && t.spec.Record:
+		// The name may be a lock, and those of a recording are real. If it is taken, the socket there is production's.
+		c.atExit = func(c *call) {
+			if c.errno() == 0 {
+				noteOwn()
+			}
+		}
+	case c.action == actBind, t.abstract[address]:
+		noteOwn()
+		if t.guards() && !t.ownNetwork() && !t.spec.Record {
 			// The name may be the lock that keeps production's copy single, so the command gets one of its own.
 			t.setSocketName(c, fmt.Sprintf("\x00gate-%x", sha256.Sum256([]byte(t.seen.unique+address))))
 		}
@@ -174,38 +184,4 @@ func (t *tracer) onListen(c *call) {
 		c.refuse(unix.EACCES)
 		t.connected(model.EndpointListener, "0.0.0.0:0", true)
 	}
-}
-
-// onLock reports success for a lock on a host file, without taking the lock. As on an overlay, the command then neither
-// waits for the live collector nor delays it.
-func (t *tracer) onLock(c *call) {
-	t.noteLock(c)
-	if !t.guards() {
-		return
-	}
-	if path, ok := t.named(c, c.file); !ok {
-		t.unreadable(c)
-	} else if !t.space.Isolated(path) && !t.unnamed(path) {
-		c.skip(c.tid, 0)
-		t.noteSecondLock(c, path)
-	}
-}
-
-// noteSecondLock records an obstacle if a lock that was not really taken might have kept out another of the command's.
-func (t *tracer) noteSecondLock(c *call, path string) {
-	holder, held := t.seen.flocks[path]
-	switch caller := [2]int{c.tid, int(int32(c.args[1]))}; {
-	case c.action != actFlock:
-	case c.args[2]&unix.LOCK_UN != 0:
-		delete(t.seen.flocks, path)
-	case held && holder != caller && c.args[2]&unix.LOCK_NB != 0 && t.holdsOpen(holder, path):
-		t.hinder(model.ObstacleOtherAnswer, "a second flock", path)
-	case c.args[2]&unix.LOCK_EX != 0 && len(t.seen.flocks) < MaxListed:
-		t.seen.flocks[path] = caller
-	}
-}
-
-func (t *tracer) holdsOpen(holder [2]int, path string) bool {
-	open, _ := t.anchor(holder[0], holder[1], "")
-	return open == path
 }

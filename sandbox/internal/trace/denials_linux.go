@@ -113,5 +113,5 @@ func (t *tracer) crossesHostMounts(attempts []*attempt) bool {
 	if len(attempts) < 2 || t.level == model.Full || t.level == model.None {
 		return true
 	}
-	return t.layout.MountOf(t.space.Outside(attempts[0].path)) != t.layout.MountOf(t.space.Outside(attempts[1].path))
+	return t.hostMount(attempts[0].path) != t.hostMount(attempts[1].path)
 }

@@ -23,11 +23,16 @@ func (t *tracer) doubtOpenFile(path string) {
 		links, _ := filepath.Glob(fmt.Sprintf("%s/%d/fd/*", t.at.Proc, tid))
 		for _, link := range append(links, fmt.Sprintf("%s/%d/cwd", t.at.Proc, tid)) {
 			if target, _ := os.Readlink(link); hostfs.Within(target, path) {
-				t.doubt("a call through a descriptor from before a change", path)
+				t.doubtDescriptor(path)
 				return
 			}
 		}
 	}
+}
+
+// doubtDescriptor records that a descriptor is open to the host's file, although the command has changed its copy.
+func (t *tracer) doubtDescriptor(path string) {
+	t.doubt("a call through a descriptor from before a change", path)
 }
 
 // doubtLinks is called for a change to a file. Only at the level Full do its other names see that.

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unsafe"
 
@@ -25,6 +26,7 @@ func (t *tracer) logical(path string) string {
 }
 
 func (t *tracer) redirect(c *call) {
+	t.showListing(c)
 	if c.file.path == 0 || c.args[c.file.path] == 0 {
 		return
 	}
@@ -45,8 +47,12 @@ func (t *tracer) redirect(c *call) {
 		if !ok {
 			return
 		}
-		follow := strings.HasSuffix(asked, "/") && c.action != actRemove && c.action != actRename || o == c.file &&
-			c.followsLast()
+		// A slash at the end has a link followed, except where the call is about the name itself.
+		isName := o == c.to || slices.Contains([]action{actRemove, actRename, actMakeFolder, actMakeNode}, c.action)
+		follow := o == c.file && c.followsLast()
+		if strings.HasSuffix(asked, "/") {
+			follow = !isName && !(c.isOpen() && c.openFlags()&unix.O_CREAT != 0)
+		}
 		path := t.logical(named)
 		targets = append(targets, target{operand: o, asked: asked, named: named, path: path, shown: path, follow: follow})
 	}
@@ -54,6 +60,7 @@ func (t *tracer) redirect(c *call) {
 		t.noteRelative(c, targets[0])
 	}
 	t.noteUse(c, targets)
+	t.catchUp(c, targets[len(targets)-1])
 	if t.denyGiven(c, targets[0]); c.settled {
 		return
 	}
@@ -104,6 +111,7 @@ type target struct {
 	path   string // as the command knows it
 	shown  string // the same, before any link in it is followed
 	follow bool   // a link at its end is followed
+	dotted bool   // it ends in . or .., which path no longer shows
 	file   string // what is to be used in its place, if anything
 }
 
@@ -160,6 +168,8 @@ func (t *tracer) onReadLink(c *call) {
 func (t *tracer) onGetFolder(c *call) {
 	folder, ok := t.anchor(c.tid, unix.AT_FDCWD, "")
 	switch known := t.logical(folder); {
+	case ok && t.shadow != nil && t.shadow.Has(folder) && t.searchError(folder) == unix.ENOENT:
+		c.refuse(unix.ENOENT) // The task is in the host's folder, which the command has removed.
 	case !ok || !t.guards() || known == folder:
 	case uint64(len(known)) >= c.args[2]:
 		c.refuse(unix.ERANGE)

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -8,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -77,61 +77,75 @@ func (c *call) uses() (first, second use) {
 	return reads, reads
 }
 
-// resolveInShadow follows links as the command sees them. It reports whether the Shadow had any part in that.
-func (t *tracer) resolveInShadow(tid int, path string, followLast bool) (resolved string, shadowed bool) {
-	// A given path under /proc stands before the links there, which lead somewhere else for each process.
-	if rest, inProc := strings.CutPrefix(filepath.Clean(path), "/proc/"); inProc {
-		if t.shadow.Has("/proc/"+rest) || t.shadow.Merged("/proc/"+rest) {
-			return "/proc/" + rest, true
-		}
-	}
-	readLink := t.linkReader(tid)
-	resolved = hostfs.ResolveWith(path, followLast, func(link string) (string, bool) {
-		file := t.shadow.Find(link)
-		target, isLink := readLink(file)
-		known := t.logical(target)
-		shadowed = shadowed || file != link || known != target
-		return known, isLink
-	})
-	return resolved, shadowed
-}
-
 func (t *tracer) useShadow(c *call, targets []target) {
 	first, second := c.uses()
 	use := []use{first, second}
 	for i := range targets {
 		to := &targets[i]
+		if to.asked == "" && c.lacksPath() {
+			c.settle(unix.ENOENT)
+			return
+		}
 		if to.asked == "" || to.file != "" {
 			to.asked = ""
 			continue
 		}
-		if path, shadowed := t.resolveInShadow(c.tid, to.path, to.follow); shadowed || t.shadow.Has(path) ||
-			t.shadow.Merged(path) ||
-			use[i] > lists && t.mayTakeOver(path) {
-			to.path, to.file = path, path
+		w := t.walkShadow(c.tid, to.path, to.follow)
+		if c.number() == unix.SYS_INOTIFY_ADD_WATCH && !t.shadow.Has(w.path) {
+			t.doubt("a watch for the script's own changes", w.path)
 		}
+		if !w.shadowed && !t.shadow.Merged(w.path) && (use[i] <= lists || !t.mayTakeOver(w.path)) {
+			continue
+		}
+		if w.errno != 0 {
+			if i > 0 { // The kernel finds the first path's folder first.
+				w.errno = cmp.Or(t.searchError(filepath.Dir(targets[0].path)), w.errno)
+			}
+			c.settle(w.errno)
+			return
+		}
+		if c.limitsResolution() {
+			// Those limits would apply to the path of the copy. A program that has openat2 refused falls back on openat.
+			c.settle(unix.ENOSYS)
+			t.doubt("openat2", w.path)
+			return
+		}
+		if c.action == actLook && c.status != 0 && t.shadow.Merged(w.path) {
+			c.hideLinkCount()
+		}
+		to.path, to.file, to.dotted = w.path, w.path, w.dotted
 	}
-	if len(targets) == 2 && targets[0].asked != "" && t.hostMount(targets[0].path) != t.hostMount(targets[1].path) {
+	if len(targets) == 2 && t.crossesMounts(c, targets[0], targets[1]) {
 		c.settle(unix.EXDEV)
 		return
 	}
 	for i := range targets {
 		if to := &targets[i]; to.file != "" && to.asked != "" && !c.settled && t.needBuffer(c) {
 			to.file = t.shadowFile(c, to.path, use[i])
+			if to.dotted {
+				to.file += "/." // No folder can be made, removed or renamed by such a name.
+			}
 		}
 	}
 }
 
-func (t *tracer) mayTakeOver(path string) bool {
-	return !rootfs.KernelPath(path) && !t.space.Isolated(path) && path != "/"
+// crossesMounts reports whether the host would refuse a link or a rename, which the mirror, being one mount, would not.
+func (t *tracer) crossesMounts(c *call, from, to target) bool {
+	if from.asked == "" {
+		// It is named by its descriptor alone.
+		named, ok := t.named(c, c.file)
+		if !ok || c.action != actLink || c.args[c.flags]&unix.AT_EMPTY_PATH == 0 {
+			return false
+		}
+		from.path = named
+	} else if from.file == "" {
+		from.path = t.walkShadow(c.tid, from.path, from.follow).path
+	}
+	return to.asked != "" && t.hostMount(from.path) != t.hostMount(to.path)
 }
 
-// hostMount takes TMPDIR to be in /tmp, where production's would be.
-func (t *tracer) hostMount(path string) string {
-	if hostfs.Within(path, t.at.Scratch) {
-		path = "/tmp"
-	}
-	return t.layout.MountOf(path)
+func (t *tracer) mayTakeOver(path string) bool {
+	return !rootfs.KernelPath(path) && !t.space.Isolated(path) && path != "/"
 }
 
 // shadowFile returns the file to use for a path, after taking it over if that is called for.
@@ -150,7 +164,7 @@ func (t *tracer) shadowFile(c *call, path string, how use) string {
 		}
 	}
 	switch {
-	case shadow.Has(path):
+	case shadow.Has(path), how == enters && shadow.Rights(path) == standIn:
 		return standIn
 	case !shadow.Merged(path) || how > lists || path == "/proc":
 		return path
@@ -172,7 +186,7 @@ func (t *tracer) shadowFile(c *call, path string, how use) string {
 // since it may belong to this account when the original does not.
 func (t *tracer) hostDenies(c *call, path string, info fs.FileInfo, how use) syscall.Errno {
 	denies := func(path string, rights uint32) syscall.Errno {
-		if errno := errnoOf(unix.Access(t.shadow.Find(path), rights)); errno == unix.EACCES || errno == unix.EROFS ||
+		if errno := errnoOf(unix.Access(t.shadow.Rights(path), rights)); errno == unix.EACCES || errno == unix.EROFS ||
 			errno == unix.EPERM {
 			return errno
 		}
@@ -197,10 +211,12 @@ func (t *tracer) hostDenies(c *call, path string, info fs.FileInfo, how use) sys
 		}
 		return 0
 	}
-	if errno := denies(dir, unix.W_OK|unix.X_OK); errno != 0 {
+	if errno := t.searchError(dir); errno == unix.ENOTDIR {
+		return 0
+	} else if errno := denies(dir, unix.W_OK|unix.X_OK); errno != 0 {
 		return errno
 	}
-	if folder, err := os.Stat(t.shadow.Find(dir)); err == nil && info != nil && folder.Mode()&fs.ModeSticky != 0 &&
+	if folder, err := os.Stat(t.shadow.Rights(dir)); err == nil && info != nil && folder.Mode()&fs.ModeSticky != 0 &&
 		!isOwn(path) && !isOwn(dir) {
 		return unix.EPERM
 	}
@@ -242,6 +258,8 @@ func (t *tracer) takeOver(c *call, path string, info fs.FileInfo, how use) (take
 			}
 		case how == moves:
 			err = shadow.TakeOver(path, true)
+		case how == marks && c.action == actMetadata && !c.times:
+			err = shadow.TakeRights(path)
 		default:
 			err = shadow.Merge(path)
 		}
@@ -272,9 +290,14 @@ func (t *tracer) redirectSocket(c *call, named string) (file string, goesOn bool
 	if c.action == actBind {
 		how = creates
 	}
-	path, shadowed := t.resolveInShadow(c.tid, t.logical(named), how == reads)
-	if !shadowed && !t.shadow.Has(path) && how == reads || t.space.Isolated(path) {
+	w := t.walkShadow(c.tid, t.logical(named), how == reads)
+	path := w.path
+	if !w.shadowed && how == reads || t.space.Isolated(path) {
 		return path, true
+	}
+	if w.errno != 0 {
+		c.settle(w.errno)
+		return "", false
 	}
 	if !t.needBuffer(c) {
 		return "", false

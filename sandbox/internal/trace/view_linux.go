@@ -81,6 +81,9 @@ func (t *tracer) showIdentity(c *call) {
 	if !ok || t.unnamed(path) && c.asked == "" {
 		return
 	}
+	if t.shadow != nil && c.asked == "" && (t.shadow.Has(path) || t.shadow.Merged(path) && t.hasChangeIn(path)) {
+		t.doubtDescriptor(path)
+	}
 	if t.level == model.User {
 		path = t.resolved(c.tid, path, c.follows())
 	}
