@@ -251,6 +251,10 @@ func TestARecordingSeesProductionsOtherLocks(t *testing.T) {
 		script.want(`take("mkdir", `+folder+")", "False")
 		production.ask("os.rmdir(" + folder + ")")
 		script.want(`take("mkdir", `+folder+")", "True")
+		// A lease is not taken, so production's open does not have to wait.
+		s.put("host/leased", "")
+		script.want(`fcntl.fcntl(opened("../host/leased", os.O_RDONLY), fcntl.F_SETLEASE, fcntl.F_RDLCK)`, "0")
+		production.want(`opened("../host/leased", os.O_WRONLY | os.O_NONBLOCK) > 0`, "True")
 		// A database that production has open can still be read.
 		script.want(`sqlite3.connect("db").execute("select a from t").fetchall()`, "[(7,)]")
 	})

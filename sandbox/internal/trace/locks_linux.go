@@ -33,13 +33,14 @@ func (t *tracer) onLock(c *call) {
 	switch {
 	case !ok:
 		t.unreadable(c)
-	case t.spec.Record:
+	case t.spec.Record && (c.action == actFlock || uint32(c.args[2]) != unix.F_SETLEASE):
+		// A lease is left out, since it would hold up every process that opens the file.
 		t.lockOnHost(c, path)
 	case t.unnamed(path), c.asksAboutLock():
 	case c.action == actFlock:
 		t.keepFlock(c, path)
 	case !t.space.Isolated(path):
-		c.skip(c.tid, 0) // It can only be a read lock, and those do not keep each other out.
+		c.skip(c.tid, 0) // It can only be for reading, and such locks do not keep each other out.
 	}
 }
 
