@@ -63,7 +63,8 @@ type Launcher interface {
 	Modules(r *Reading, effects sandbox.Effects) []sandbox.Load
 }
 
-// Locator is the part of a Language that says what a script would load once it is installed. It runs none of the script.
+// Locator is the part of a Language that says what a script would load once it is installed.
+// It runs none of the script.
 type Locator interface {
 	// FindsByPath reports whether a source would find a module at the same absolute path, wherever it is installed.
 	FindsByPath(module string, source []byte) bool

@@ -13,8 +13,10 @@ func TestLoads(t *testing.T) {
 		language, source string
 		loads, not       []string
 	}{
-		{"python", "import a, b.c as d\n", []string{"a.py", "a.abi3.so", "b/__init__.py", "b/c.py"}, []string{"d.py", "c.py"}},
-		{"python", "from a import (\n b,  # c\n d as e)\n", []string{"a.py", "a/b.py", "a/d.py"}, []string{"b.py", "a/c.py"}},
+		{"python", "import a, b.c as d\n",
+			[]string{"a.py", "a.abi3.so", "b/__init__.py", "b/c.py"}, []string{"d.py", "c.py"}},
+		{"python", "from a import (\n b,  # c\n d as e)\n",
+			[]string{"a.py", "a/b.py", "a/d.py"}, []string{"b.py", "a/c.py"}},
 		{"python", "try: import a\nfinally: pass; from . import b\nfrom ..c import *\n",
 			[]string{"a.py", "b.py", "../c.py"}, []string{"c.py"}},
 		{"python", "'''\nimport a\n'''\n# import b\nx = 'import c'\nimportant = 1\nimport \\\n d\n",
@@ -23,7 +25,8 @@ func TestLoads(t *testing.T) {
 		{"shell", ". \"$(dirname \"$0\")/a\"\n[ -f b ] && source ${0%/*}/lib/b.sh\n# . c\necho a . d\n",
 			[]string{"a", "lib/b.sh"}, []string{"b.sh", "c", "d"}},
 		{"shell", ". `dirname $0`/../a\n. /etc/default/b\n. /opt/bin/c\n", []string{"../a", "c"}, []string{"b"}},
-		{"shell", "CONF=\"$HERE/a\"\n. \"$CONF\"\nfor f in \"$HERE\"/d/*.sh; do . $f; done\n. ${X:-$HERE/b}\nX=$X\nC=$HERE/c\n",
+		{"shell", "CONF=\"$HERE/a\"\n. \"$CONF\"\nfor f in \"$HERE\"/d/*.sh; do . $f; done\n" +
+			". ${X:-$HERE/b}\nX=$X\nC=$HERE/c\n",
 			[]string{"a", "d/e.sh", "b"}, []string{"e.sh", "c"}},
 		{"perl", "use A::B qw(c);\nrequire \"$Bin/d.pl\";\ndo dirname($0) . '/e';\nuse parent 'F';\n",
 			[]string{"lib/A/B.pm", "d.pl", "e", "F.pm"}, []string{"B.pm", "c.pm"}},

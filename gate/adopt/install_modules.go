@@ -111,7 +111,8 @@ func (r *Replacement) addModules(changes []fileChange) {
 	}
 }
 
-// checkInstalls stops at a module that would replace someone's file, or have the wrong readers. The mode is the script's.
+// checkInstalls stops at a module that would replace someone's file, or have the wrong readers. The mode is the
+// script's.
 func (r *review) checkInstalls(n neighbours, install *moduleSet, mode uint32) {
 	if install == nil {
 		return

@@ -100,8 +100,8 @@ func (r *review) stopAtShadows(shadows []subject.Shadow) {
 	}
 }
 
-// checkUnloaded looks, beside the script that passed and beside its destination, for files that the code has a statement
-// to load, and that no leg loaded.
+// checkUnloaded looks, beside the script that passed and beside its destination, for files that the code has a
+// statement to load, and that no leg loaded.
 func (r *review) checkUnloaded() {
 	from := filepath.Dir(r.subject)
 	if from == r.folder() {

@@ -17,7 +17,8 @@ import (
 )
 
 // Rollback puts back what the last adoption of site.Dest replaced, or removes
-// the file if that adoption made it, and likewise the modules that it installed. Each call goes one adoption further back.
+// the file if that adoption made it, and likewise the modules that it installed.
+// Each call goes one adoption further back.
 func Rollback(ctx context.Context, site Site) (*Replacement, error) {
 	dest, err := openDestination(ctx, site)
 	if err != nil {
@@ -79,8 +80,8 @@ func Rollback(ctx context.Context, site Site) (*Replacement, error) {
 	return change, dest.transact(ctx, previous, history, records)
 }
 
-// withdrawModules returns the changes that undo an adoption's modules. A module that the adoption made, and that another
-// script has come to load, is dropped from the entry and stays.
+// withdrawModules returns the changes that undo an adoption's modules. A module that the adoption made, and that
+// another script has come to load, is dropped from the entry and stays.
 func (d *destination) withdrawModules(entry *adoptionEntry, n neighbours) (changes []fileChange, err error) {
 	later := d.laterUsers(entry, n)
 	entry.Files = slices.DeleteFunc(slices.Clone(entry.Files), func(f fileEntry) bool {
@@ -185,7 +186,8 @@ func (d *destination) stillHolds(last adoptionEntry) error {
 	}
 	advice := "that adoption made the file, so to undo it, remove the file yourself"
 	if last.Old != nil {
-		advice = "to go back all the same, keep what you need of it, and copy " + d.state.path(last.file(replacedSuffix)) + " over it"
+		advice = "to go back all the same, keep what you need of it, and copy " +
+			d.state.path(last.file(replacedSuffix)) + " over it"
 	}
 	return objectionf("%s was changed since its adoption at %s: %s;\n%s", d.path, last.At, found, advice)
 }

@@ -125,7 +125,8 @@ func (r *review) compareInterpreter(language subject.Language, here subject.Inte
 }
 
 // isAnotherDialect tells dash from bash, and Python 2 from 3. Another release of one interpreter is not that.
-func (r *review) isAnotherDialect(language subject.Language, gated *verdict.Interpreter, here subject.Interpreter) bool {
+func (r *review) isAnotherDialect(language subject.Language, gated *verdict.Interpreter,
+	here subject.Interpreter) bool {
 	if language != r.language {
 		return true
 	}

@@ -19,7 +19,7 @@ var (
 	loneVariable = content.Pattern(`^"?\$\{?(\w+)(?::?[-=](.*))?\}"?$|^"?\$(\w+)"?$`)
 )
 
-// Loads reads the operand of each `.` and `source`. If that is a variable, it takes each value that the source gives it.
+// Loads reads the operand of each `.` and `source`. If that is a variable, it takes each value that it is given.
 func (Language) Loads(_ string, source []byte) func(file string) bool {
 	code := comment().ReplaceAllString(string(source), "")
 	var paths []string
