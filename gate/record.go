@@ -209,7 +209,7 @@ func hostZone() string {
 func (r *recorder) terms() []string {
 	terms := []string{
 		fmt.Sprintf("%s will run once, for real, as %s.", r.Subject, cmp.Or(r.account, files.Operator()).Username),
-		"Real: the programs that it starts, its privileges, the devices, the sockets and the network. What it sends is sent.",
+		"Real: the programs that it starts, its privileges, its locks, the devices, the sockets and the network. What it sends is sent.",
 		"Not real: its writes to files, which are redirected and thrown away.",
 	}
 	if os.Geteuid() != 0 {

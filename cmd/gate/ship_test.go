@@ -61,7 +61,7 @@ func doMainJob(t *testing.T, binary string) {
 	if !hasLevel("full") && !hasLevel("user") {
 		// The example's plan needs mounts.
 		run = []string{"run", "up.py", "--isolation", "none"}
-		outputIn(t, dir, nil, "sh", "-c", `echo 'print("{\"up\": 1}")' > up.py`)
+		outputIn(t, dir, nil, "sh", "-c", `echo 'print("{\"up\": 1}")' > up.py; echo 'stdout.require = "up"' > gate.toml`)
 	}
 	for _, step := range []struct {
 		args []string
