@@ -72,8 +72,9 @@ BENCH ?= Peers|Searches|Growth
 bench:
 	CGO_ENABLED=0 $(GO) test ./cmd/gate -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m
 
+# The load runs only in a virtual machine. It needs what test-hosts does.
 stress:
-	CGO_ENABLED=0 $(GO) test -tags stress ./cmd/gate -run Stress -v -count 1 -timeout 45m
+	TESTS='$(TESTS)' bash .ci/hosts/run stress
 
 fuzz:
 	bash .ci/fuzz

@@ -159,8 +159,7 @@ func removeWithHelper(h *helperProcess, home string) error {
 	if err := h.end(); err != nil || home == "" {
 		return err
 	}
-	// A helper that was killed has left its folder.
-	if err := helper.RemoveHome(home); err != nil {
+	if err := helper.CleanUpAfter(home); err != nil {
 		return fmt.Errorf("cannot remove %s: %w", home, err)
 	}
 	return nil

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"golang.org/x/sys/unix"
 )
 
 const printGigabyte = `
@@ -129,6 +131,21 @@ func TestSignalsToTheGateLeaveNothing(t *testing.T) {
 
 func TestKilledHelperIsAnError(t *testing.T) {
 	atLevels(t, everyLevel, func(s *site) {
+		server := s.listen("tcp", "127.0.0.1:0")
+		cmd, held := s.startLongLeg(server)
+		helpers := helpersOf(cmd.Process.Pid)
+		if len(helpers) != 1 {
+			s.Fatalf("helpers: %v, want one", helpers)
+		}
+		s.must(syscall.Kill(helpers[0], syscall.SIGKILL))
+		s.wantError(s.verdictOf(cmd), "helper died")
+		server.awaitClose(held)
+	})
+}
+
+func TestWithNoTracerAKilledHelperLeavesNoProcess(t *testing.T) {
+	atLevels(t, "landlock none", func(s *site) {
+		s.withoutCalls(unix.SYS_PTRACE)
 		server := s.listen("tcp", "127.0.0.1:0")
 		cmd, held := s.startLongLeg(server)
 		helpers := helpersOf(cmd.Process.Pid)

@@ -4,10 +4,11 @@ package integration
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
+
+	"golang.org/x/sys/unix"
 )
 
 // inOwnNamespaces has what follows run as process 1 of new user, pid and mount namespaces, so that a wrong signal can
@@ -37,10 +38,14 @@ func (s *site) spareBystanders(top string, rows ...legRow) {
 }
 
 // afterReuse leaves in pid the id of a child that has been reaped, and that a bystander now has.
+// If a new thread of the gate's takes the id first, it tries another.
 const afterReuse = `
-pid = os.fork() or os._exit(0); os.waitpid(pid, 0)
-ctypes.CDLL(None).prctl(15, b"dead-%d" % pid)
-while error(os.stat, "/proc/%d" % pid) or read("/proc/%d/comm" % pid) != "sleep\n": time.sleep(0.01)
+name = lambda: error(os.stat, "/proc/%d" % pid) or read("/proc/%d/comm" % pid)
+pid, tries = 1, 0
+while name() != "sleep\n":
+    if tries % 200 == 0:
+        pid = os.fork() or os._exit(0); os.waitpid(pid, 0); ctypes.CDLL(None).prctl(15, b"dead-%d" % pid)
+    tries += 1; time.sleep(0.01)
 `
 
 // sigio has SIGIO sent to the owner that the code gives to the socket a.
@@ -81,7 +86,22 @@ func TestADeadChildsIDGivesNoPowerOverItsHeir(t *testing.T) {
 		for i := range rows {
 			rows[i] = legRow{name: rows[i].name, code: rows[i].code + "; assert failed"}
 		}
-		s.wrap("strace", "-f", "-o", os.DevNull, "-e", "trace=none")
+		s.withoutCalls(unix.SYS_PTRACE)
+		s.spareBystanders("timeout = 120", rows...)
+	})
+}
+
+func TestWithNoTracerAndNoListenerABystanderIsSafe(t *testing.T) {
+	atLevels(t, "landlock", func(s *site) {
+		var rows []legRow
+		for _, way := range waysToReach {
+			rows = append(rows, legRow{name: way[0], code: afterReuse + way[1]})
+		}
+		rows = append(rows, legRow{name: "itself", code: `os.nice(1); os.sched_setaffinity(0, os.sched_getaffinity(0))`})
+		s.besideBystanders("heir")
+		s.copyIn("testdata/listening.py", "listening.py")
+		s.wrap(python3, s.path("listening.py"), fmt.Sprint(unix.SYS_SECCOMP))
+		s.withoutCalls(unix.SYS_PTRACE)
 		s.spareBystanders("timeout = 120", rows...)
 	})
 }
@@ -102,7 +122,7 @@ os.killpg(leader.pid, 15); leader.stdout.read()`},
 		}
 		s.table("", rows...)
 		if s.level == "landlock" {
-			s.wrap("strace", "-f", "-o", os.DevNull, "-e", "trace=none")
+			s.withoutCalls(unix.SYS_PTRACE)
 			s.table("", rows...)
 		}
 	})

@@ -15,10 +15,10 @@ import time
 HARMED = 99
 
 
-def start_at(lowest, seconds):
+def start_at(lowest, *command):
     with open("/proc/sys/kernel/ns_last_pid", "w") as file:
         file.write(str(lowest - 1))
-    return subprocess.Popen(["sleep", seconds], start_new_session=True)
+    return subprocess.Popen(command, start_new_session=True)
 
 
 def settings(pid):
@@ -44,7 +44,8 @@ def heir(gate):
     heirs = {}
     while gate.poll() is None:
         for pid in set(dead_ids()) - set(heirs):
-            heirs[pid] = start_at(pid, "600")
+            # With capabilities, the kernel itself would guard its priority.
+            heirs[pid] = start_at(pid, "setpriv", "--bounding-set=-all", "sleep", "600")
             if heirs[pid].pid != pid:
                 heirs.pop(pid).kill()
         time.sleep(0.01)
@@ -59,11 +60,11 @@ def heir(gate):
 
 def churn(gate):
     # These come last in /proc, so they lengthen the time from a look at a leg's process to a signal.
-    crowd = [start_at(5000, "600") for _ in range(150)]
+    crowd = [start_at(900, "sleep", "600") for _ in range(150)]
     passing, harmed = [], []
     while gate.poll() is None:
         if len(passing) < 30:
-            passing.append(start_at(300, "0.03"))
+            passing.append(start_at(300, "sleep", "0.03"))
         harmed += [child for child in passing if child.poll()]
         passing = [child for child in passing if child.returncode is None]
     harmed += [child for child in passing if child.wait()] + [

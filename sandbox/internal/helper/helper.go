@@ -9,6 +9,7 @@ package helper
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"sync"
@@ -19,6 +20,7 @@ import (
 	"github.com/gate/gate/sandbox/internal/budget"
 	"github.com/gate/gate/sandbox/internal/hostfs"
 	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/internal/process"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/stub"
 	"github.com/gate/gate/sandbox/internal/trace"
@@ -61,7 +63,7 @@ func serveSandbox(p *parent, request Request) (reusable bool) {
 	h.reportIdle = sync.OnceFunc(func() { p.sendReply(reply{Idle: true}) })
 	if h.Layout.Home != "" {
 		defer claimHome(h.Layout.Home)()
-		defer func() { reusable = RemoveHome(h.Layout.Home) == nil && reusable }()
+		defer func() { reusable = removeHome(h.Layout.Home) == nil && reusable }()
 	}
 	h.prepareToYield()
 	if h.hostProc != nil {
@@ -124,6 +126,10 @@ func (h *helper) setUp() (first *tree, err error) {
 		)
 	}
 	h.untraced = true
+	if h.Layout.Home != "" {
+		// With no tracer and no pid namespace, the command's children would outlive a helper that is killed.
+		process.Mark(filepath.Base(h.Layout.Home))
+	}
 	if _, needsTracer := h.space.(*rootfs.Shadow); !needsTracer {
 		return first, h.space.HideHost()
 	}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
+	"github.com/gate/gate/sandbox/internal/process"
 )
 
 // This file sees to it that a sandbox's folder on the host is removed, even if the gate and its helper are both killed.
@@ -38,8 +39,16 @@ func claimHome(home string) (release func()) {
 	return func() { lock.Close() }
 }
 
-// RemoveHome removes a sandbox's folder, and then its lock.
-func RemoveHome(home string) error {
+// CleanUpAfter removes what a helper that has gone may have left: its command's processes, and its folder.
+func CleanUpAfter(home string) error {
+	// A helper that ends by itself removes the lock last.
+	if _, err := os.Lstat(home + lockSuffix); err == nil {
+		process.KillMarked(filepath.Base(home))
+	}
+	return removeHome(home)
+}
+
+func removeHome(home string) error {
 	if err := hostfs.RemoveTree(home); err != nil {
 		return err
 	}
@@ -73,6 +82,6 @@ func removeIfAbandoned(home string) {
 	}
 	defer lock.Close()
 	if unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil {
-		RemoveHome(home)
+		CleanUpAfter(home)
 	}
 }

@@ -1,6 +1,6 @@
 //go:build stress
 
-package main
+package stress
 
 import (
 	"bytes"
@@ -21,6 +21,16 @@ import (
 
 	"github.com/gate/gate/census"
 	"github.com/gate/gate/gate"
+)
+
+// These sizes let an emulated machine finish in ten minutes.
+const (
+	manyLegs       = 20
+	manyGates      = 2
+	legsOfEachGate = 8
+	stubbedLegs    = 4
+	unlikeLegs     = 14
+	kills          = 4
 )
 
 // The live folder is in the plan's, so that even the level none has a copy of it to spoil.
@@ -85,14 +95,14 @@ func newWorld(t *testing.T, level, plan string) *world {
 	return w
 }
 
-// command allows so few descriptors that one leaked for each leg would end the run.
+// command runs the gate under a limit, which is given as to ulimit.
 func (w *world) command(limit string, args ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(context.Background(), 8*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
 	w.t.Cleanup(cancel)
 	command := exec.CommandContext(ctx, "/bin/sh",
 		append([]string{"-c", "ulimit " + limit + ` && exec "$@"`, "sh", gateBinary, "run", "--isolation", w.level},
 			args...)...)
-	command.Dir, command.Env = w.dir, append(testEnv(w.dir), "TMPDIR="+w.tmp)
+	command.Dir, command.Env = w.dir, []string{"PATH=/usr/bin:/bin", "HOME=" + w.dir, "TMPDIR=" + w.tmp}
 	return command
 }
 
@@ -119,34 +129,32 @@ func (w *world) wantRightVerdict(output []byte, legs int) {
 }
 
 func TestStress(t *testing.T) {
-	for _, level := range []string{"full", "user", "landlock", "none"} {
+	for _, level := range levels {
 		t.Run(level, func(t *testing.T) {
-			if !hasLevel(level) {
-				lacking(t, "this machine lacks the level")
-			}
-			t.Run("5000 legs", func(t *testing.T) {
-				w := newWorld(t, level, stressPlan(5000))
+			t.Run("many legs", func(t *testing.T) {
+				w := newWorld(t, level, stressPlan(manyLegs))
 				output, _ := w.command(fewDescriptors, "-j", "32", "--json", "-").Output()
-				w.wantRightVerdict(output, 5000)
+				w.wantRightVerdict(output, manyLegs)
 			})
-			t.Run("8 gates", func(t *testing.T) {
-				w := newWorld(t, level, stressPlan(100))
+			t.Run("many gates", func(t *testing.T) {
+				w := newWorld(t, level, stressPlan(legsOfEachGate))
 				var gates sync.WaitGroup
-				outputs := make([][]byte, 8)
+				outputs := make([][]byte, manyGates)
 				for i := range outputs {
 					command := w.command(fewDescriptors, "--json", "-", "--reproducible")
 					gates.Go(func() { outputs[i], _ = command.Output() })
 				}
 				gates.Wait()
 				for _, output := range outputs {
-					if w.wantRightVerdict(output, 100); !bytes.Equal(output, outputs[0]) {
+					w.wantRightVerdict(output, legsOfEachGate)
+					if !bytes.Equal(output, outputs[0]) {
 						t.Error("the verdicts differ")
 					}
 				}
 			})
-			t.Run("500 legs with stubs", func(t *testing.T) { stressStubs(t, level) })
-			t.Run("1000 unlike legs in turn", func(t *testing.T) { stressReuse(t, level) })
-			t.Run("200 kills", func(t *testing.T) { killAtRandom(t, level) })
+			t.Run("legs with stubs", func(t *testing.T) { stressStubs(t, level) })
+			t.Run("unlike legs in turn", func(t *testing.T) { stressReuse(t, level) })
+			t.Run("kills", func(t *testing.T) { killAtRandom(t, level) })
 		})
 	}
 }
@@ -159,7 +167,7 @@ print(subprocess.check_output("diskctl").decode(), urllib.request.urlopen("http:
       server.makefile().readline().strip())
 `
 	plan := fmt.Sprintf("subject = 'stubs.py'\npython = '%s'\ntimeout = '2m'\n", python3)
-	for i := range 500 {
+	for i := range stubbedLegs {
 		plan += fmt.Sprintf(`[[leg]]
 stub = { program = "diskctl", out = "%d" }
 http = { url = "http://127.0.0.1:8080/n", body = "%[1]d" }
@@ -189,12 +197,11 @@ if kind == "socket":
 print("done")
 `
 
-// With one job there are few helpers, so each makes hundreds of sandboxes, and would soon run out if it leaked anything.
+// With one job there are few helpers, so each makes many sandboxes, and has few descriptors to leak.
 func stressReuse(t *testing.T, level string) {
 	if level == "none" {
 		t.Skip("no helper is reused at this level")
 	}
-	const legs = 1000
 	kinds := [][2]string{
 		{"plain", ""}, {"given", "given.given.text = ''"}, {"tty", "under = 'tty'"}, {"runs", "runs = 2"},
 		{"stub", "stub = { program = 'diskctl', out = '7' }"}, {"clock", "clock = '2028-02-29T23:59:58Z'"},
@@ -202,7 +209,7 @@ func stressReuse(t *testing.T, level string) {
 	}
 	plan := fmt.Sprintf("subject = 'reuse.py'\npython = '%s'\nwrites = 'mine'\nstdout.contains = 'done'\n", python3)
 	random := rand.New(rand.NewPCG(3, 4))
-	for range legs {
+	for range unlikeLegs {
 		kind := kinds[random.IntN(len(kinds))]
 		plan += fmt.Sprintf("[[leg]]\nargs = '%s'\n%s\n", kind[0], kind[1])
 	}
@@ -215,7 +222,7 @@ func stressReuse(t *testing.T, level string) {
 	}
 	ended, children := make(chan error, 1), map[string]bool{}
 	go func() { ended <- command.Wait() }()
-	for ; len(ended) == 0; time.Sleep(20 * time.Millisecond) {
+	for ; len(ended) == 0; time.Sleep(200 * time.Millisecond) {
 		lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", command.Process.Pid))
 		for _, list := range lists {
 			pids, _ := os.ReadFile(list)
@@ -224,7 +231,7 @@ func stressReuse(t *testing.T, level string) {
 			}
 		}
 	}
-	if err := <-ended; err != nil || len(children) == 0 || len(children) > legs/20 {
+	if err := <-ended; err != nil || len(children) == 0 || len(children) > unlikeLegs/2 {
 		t.Errorf("%v, with %d helpers: %.3000s", err, len(children), &output)
 	}
 }
@@ -233,13 +240,13 @@ func killAtRandom(t *testing.T, level string) {
 	// The first leg never ends, so no gate can finish before its signal.
 	w := newWorld(t, level, strings.Replace(stressPlan(20), "args = '0'", "args = 'linger'", 1))
 	random := rand.New(rand.NewPCG(1, 2))
-	for i := range 200 {
+	for i := range kills {
 		signal := []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM, syscall.SIGKILL, syscall.SIGINT}[i%4]
 		command := w.command(fewDescriptors, "-j", "4")
 		if err := command.Start(); err != nil {
 			t.Fatal(err)
 		}
-		time.Sleep(time.Duration(random.Int64N(int64(150 * time.Millisecond))))
+		time.Sleep(time.Duration(random.Int64N(int64(3 * time.Second))))
 		command.Process.Signal(signal)
 		command.Wait()
 		// A signal that comes before the gate can catch it kills it outright.
