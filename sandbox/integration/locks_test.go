@@ -302,3 +302,17 @@ print("sent", state.read())`)
 		}
 	})
 }
+
+func TestARecordingIsToldWhoHoldsALock(t *testing.T) {
+	atLevels(t, confinedLevels, func(s *site) {
+		s.copyIn("testdata/locks.py", "plan/locks.py")
+		s.put("plan/lock", "old")
+		production, script := s.startProduction(), s.startRecorded()
+		production.want(`take("fcntl-rest", "lock")`, "True")
+		script.want(`take("fcntl-first", "lock")`, "True")
+		const ask = `struct.unpack("hhqqi4x", fcntl.fcntl(kept[0], fcntl.F_GETLK, request(fcntl.F_WRLCK)))`
+		script.want(ask+" == (fcntl.F_WRLCK, 0, 1, 0, "+production.ask("os.getpid()")+")", "True")
+		production.ask("release()")
+		script.want(ask+"[0] == fcntl.F_UNLCK", "True")
+	})
+}

@@ -158,6 +158,9 @@ func tracingFilter(level model.Level, spec *model.Spec, caller CallSite) program
 			return slices.Concat(onAnyOf(2, everydayIoctls, allow), onAnyOf(2, flagIoctls, trace), observe)
 		case actRecordLock:
 			locks := onAnyOf(2, slices.Concat(lockCommands, ownerCommands), trace)
+			if spec.Record { // The answer must include the host's locks.
+				locks = append(locks, onAnyOf(2, []uint32{unix.F_GETLK, unix.F_OFD_GETLK}, trace)...)
+			}
 			if spec.Watch.Loading == model.MoveAfterOpen {
 				return slices.Concat(locks, onAnyOf(2, duplications, observe), allow)
 			}

@@ -89,7 +89,7 @@ type Recorder struct {
 	closed  map[string]bool // whether other accounts are kept out of each folder
 	uses    map[string]*pathUse
 	exposed boundedSet[model.Exposure]
-	flocks  map[string][2]int // the task and the descriptor that hold each lock on a host's file
+	flocks  map[string][2]int // by host's file: the kind of flock last granted, and a task still taking it
 
 	run     int                    // from 0
 	earlier map[string]model.Write // what was there at the end of an earlier run
