@@ -77,6 +77,10 @@ func Record(ctx context.Context, o RecordOptions) (*Recording, *Verdict) {
 		return nil, Failure(err)
 	}
 	if observed.Error != nil || !starter.IsHealthy(seen) {
+		// It was to give the expectations, so their lack is no part of what went wrong.
+		observed.Legs[0].Checks = slices.DeleteFunc(observed.Legs[0].Checks, func(c Check) bool {
+			return c.ID == "data" && c.Status == StatusWarn
+		})
 		return nil, observed
 	}
 	saved, judged, err := r.save(ctx, recorded)

@@ -113,6 +113,15 @@ func RandomWords(text string) (words []string) {
 func PartsOf(value string) []string {
 	_, afterScheme, isURL := strings.Cut(value, "://")
 	switch {
+	case strings.HasPrefix(value, "-") && strings.Contains(value, " "), strings.HasPrefix(value, "--"):
+		// It holds options, whose names are no secret.
+		var parts []string
+		for _, a := range ValuesOf("", strings.Fields(value)) {
+			if a.Value != value {
+				parts = append(parts, PartsOf(a.Value)...)
+			}
+		}
+		return parts
 	case isURL:
 		_, afterHost, _ := strings.Cut(afterScheme, "/")
 		return slices.DeleteFunc(strings.FieldsFunc(afterHost, func(r rune) bool { return strings.ContainsRune("/?&=#; ", r) }),

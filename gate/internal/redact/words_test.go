@@ -81,3 +81,19 @@ func TestWithNoTracerEveryOpaqueWordOfAnErrorIsMasked(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestThePartsOfAValueThatCouldBeSecret(t *testing.T) {
+	for value, want := range map[string]string{
+		"plainword":                             "plainword",
+		"10:20000":                              "",
+		"/var/lib/app":                          "",
+		"https://db01prod/hooks/k3J9x0Qw7?v=1":  "k3J9x0Qw7",
+		"-h127.0.0.1 -umon -pk3J9x0Qw7":         "k3J9x0Qw7",
+		"--host=127.0.0.1 --password=plainword": "plainword",
+		"--defaults-file=/etc/my.cnf":           "",
+	} {
+		if got := strings.Join(PartsOf(value), " "); got != want {
+			t.Errorf("%s gave %q", value, got)
+		}
+	}
+}

@@ -219,7 +219,9 @@ func (s *secretSearch) inAnswers(requests []request, talks []sandbox.Talk) {
 		}
 	}
 	for _, input := range s.recording.Inputs {
-		if input.Kind == sandbox.InputRead && !isPrivate(input) && !isCertificates(input.Data) {
+		// The kernel's masks and addresses only look random.
+		fromKernel := isKernels(input.Path) && filepath.Base(input.Path) != "cmdline"
+		if input.Kind == sandbox.InputRead && !isPrivate(input) && !fromKernel && !isCertificates(input.Data) {
 			inAnswer(s.named(input.Path), input.Data)
 		}
 	}

@@ -95,8 +95,11 @@ func (h *helper) confine(thread *confinedThread, t *tree) error {
 		}
 	}
 	thread.caller = trace.OwnCallSite(h.space.Places().Proc)
-	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
-		return model.LevelError("set no_new_privs", err)
+	// Without no_new_privs the filter needs CAP_SYS_ADMIN, which a recording by root keeps.
+	if !h.Spec.RaisesPrivileges() {
+		if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+			return model.LevelError("set no_new_privs", err)
+		}
 	}
 	if h.Level == model.Landlock {
 		if err := confine.WithLandlock(h.Layout.Home, t.files.terminals, h.openings(), t.traced); err != nil {

@@ -48,6 +48,7 @@ type layer struct {
 	Root     standIn
 	ReadOnly bool
 	NoExec   bool
+	NoSuid   bool      // as the host has it; it matters only where a command may gain privileges
 	StandIns []standIn // parents before their children
 	Given    []model.Given
 }

@@ -114,6 +114,7 @@ func (l *Layout) coverEveryMount(mounts []mount) {
 				Root:     describe(model.Full, m.path, info),
 				ReadOnly: slices.Contains(m.options, "ro"),
 				NoExec:   slices.Contains(m.options, "noexec"),
+				NoSuid:   slices.Contains(m.options, "nosuid"),
 			})
 		default:
 			l.Bound = append(l.Bound, m.path)

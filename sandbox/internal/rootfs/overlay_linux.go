@@ -52,6 +52,9 @@ func (s *rootSpace) mountOverlay(l *layer) error {
 		options = strings.Replace(options, "=", "="+seed+":", 1)
 	}
 	var flags uintptr = hardened
+	if s.spec.RaisesPrivileges() && !l.NoSuid {
+		flags &^= unix.MS_NOSUID
+	}
 	if l.ReadOnly {
 		flags |= unix.MS_RDONLY
 	}

@@ -43,10 +43,15 @@ func RecorderFile(tools, scratch string) model.Given {
 }
 
 func orderFile(scratch string, pid int) string  { return fmt.Sprintf("%s/order-%d", scratch, pid) }
-func answerFile(scratch string, run int) string { return fmt.Sprintf("%s/answer-%d", scratch, run) }
+func answerFile(scratch string, run int) string { return fmt.Sprintf("%s/answers/%d", scratch, run) }
 
 // SaveOrder leaves an order for a process.
 func SaveOrder(scratch string, pid int, order Order) error {
+	// The recorder may run as any account.
+	answers := filepath.Dir(answerFile(scratch, order.Number))
+	if os.Mkdir(answers, 0o700) == nil {
+		os.Chmod(answers, 0o777)
+	}
 	return saveGob(orderFile(scratch, pid), order)
 }
 

@@ -45,6 +45,9 @@ func (t *tracer) capturePath(c *call, to *target, path, file string) {
 		return
 	}
 	info, err := os.Stat(file)
+	if t.spec.User != nil && t.accessAsCommand(file, unix.F_OK) == unix.EACCES {
+		err = fs.ErrPermission
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		t.noteInputKind(path, model.Input{Kind: model.InputAbsent})
 	} else if errors.Is(err, fs.ErrPermission) {
@@ -60,10 +63,10 @@ func (t *tracer) capturePath(c *call, to *target, path, file string) {
 	input := model.Input{Kind: model.InputSeen, Mode: info.Mode(), Size: info.Size(), Modified: info.ModTime()}
 	input.Owner = int(info.Sys().(*syscall.Stat_t).Uid)
 	switch known := t.seen.captured().inputs[path]; {
-	case c.action == actChangeFolder && unix.Access(file, unix.X_OK) == unix.EACCES:
+	case c.action == actChangeFolder && t.accessAsCommand(file, unix.X_OK) == unix.EACCES:
 		input.Kind = model.InputDenied
 	case !c.isOpen() && c.args[c.rights]&unix.R_OK == 0:
-	case unix.Access(file, unix.R_OK) == unix.EACCES:
+	case t.accessAsCommand(file, unix.R_OK) == unix.EACCES:
 		input.Kind = model.InputDenied
 	case !c.isOpen():
 	case info.IsDir() && (known == nil || known.Kind < model.InputListed):
@@ -82,10 +85,10 @@ func (t *tracer) capturePath(c *call, to *target, path, file string) {
 
 // captureClosedFolder finds the folder that keeps the command from a path.
 func (t *tracer) captureClosedFolder(path, file string) {
-	for path != "/" && file != "/" && unix.Access(file, unix.F_OK) == unix.EACCES {
+	for path != "/" && file != "/" && t.accessAsCommand(file, unix.F_OK) == unix.EACCES {
 		path, file = filepath.Dir(path), filepath.Dir(file)
 	}
-	if unix.Access(file, unix.X_OK) == unix.EACCES {
+	if t.accessAsCommand(file, unix.X_OK) == unix.EACCES {
 		t.noteInputKind(path, model.Input{Kind: model.InputDenied, Mode: fs.ModeDir})
 	}
 }

@@ -24,8 +24,8 @@ func (t *tracer) noteVisits(c *call, targets []target) {
 	}
 }
 
-// noteNamedFile records a file that is opened to be read, if other accounts cannot read it.
-func (t *tracer) noteNamedFile(c *call, path string) {
+// notePrivate records a file that is opened to be read, if other accounts cannot read it.
+func (t *tracer) notePrivate(c *call, path string) {
 	watch, host := &t.spec.Watch, t.logical(filepath.Clean(path))
 	isInstalledCode := hasSuffix(path, watch.Compiled) || hasSuffix(path, watch.Suffixes) && t.watched(path) == ""
 	if isInstalledCode || t.seen.private.members[host] || hostfs.Within(path, t.at.Scratch) ||

@@ -66,7 +66,7 @@ func stem(path string) string {
 // watchRead records a file that is being opened, if it is watched. It returns true if the open needs no other check.
 func (t *tracer) watchRead(c *call, path string) (settled bool) {
 	watch := &t.spec.Watch
-	t.noteNamedFile(c, path)
+	t.notePrivate(c, path)
 	if source := t.noteLook(c, path); source != "" && hasSuffix(path, watch.Compiled) && stem(path) == stem(source) {
 		c.refuse(unix.ENOENT)
 		return true

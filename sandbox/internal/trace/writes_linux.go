@@ -53,7 +53,7 @@ func (t *tracer) onOpen(c *call) {
 		t.unreadable(c)
 		return
 	}
-	t.noteNamedFile(c, path)
+	t.notePrivate(c, path)
 	a := newAttempt(path, model.OpModify, false)
 	if a.before != nil && a.before.Mode().IsRegular() && c.createsOnlyIfMissing() {
 		t.onRead(c, false)
