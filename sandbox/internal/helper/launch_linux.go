@@ -112,11 +112,9 @@ func (h *helper) forkExec(t *tree) (err error) {
 		return nil
 	}
 	// It has stopped at the end of its execve.
-	var status syscall.WaitStatus
-	for {
-		if _, err = syscall.Wait4(t.pid, &status, unix.WALL, nil); err != unix.EINTR {
-			break
-		}
+	status, err := awaitStop(t.pid)
+	if err == nil && status.Stopped() && h.Spec.RaisesPrivileges() {
+		status, err = attachAsRoot(t.pid)
 	}
 	err = errors.Join(err, unix.PtraceSetOptions(t.pid, trace.Options))
 	if err != nil {
@@ -127,6 +125,33 @@ func (h *helper) forkExec(t *tree) (err error) {
 		t.command.Close()
 	}
 	return err
+}
+
+func awaitStop(pid int) (status syscall.WaitStatus, err error) {
+	for {
+		if _, err = syscall.Wait4(pid, &status, unix.WALL|unix.WUNTRACED, nil); err != unix.EINTR {
+			return status, err
+		}
+	}
+}
+
+// attachAsRoot traces a stopped child anew. A setuid program gains its rights only if whoever began the tracing had
+// CAP_SYS_PTRACE, and for PTRACE_TRACEME that is the child, which had already changed its account.
+func attachAsRoot(pid int) (status syscall.WaitStatus, err error) {
+	if _, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_DETACH, uintptr(pid), 0, uintptr(unix.SIGSTOP), 0, 0); errno != 0 {
+		return status, errno
+	}
+	if status, err = awaitStop(pid); err != nil || !status.Stopped() {
+		return status, err
+	}
+	if err := unix.PtraceAttach(pid); err != nil {
+		return status, err
+	}
+	if status, err = awaitStop(pid); err != nil || !status.Stopped() {
+		return status, err
+	}
+	// This cancels both stops. The child stays where it is until the tracer resumes it.
+	return status, unix.Tgkill(pid, pid, unix.SIGCONT)
 }
 
 // killAndReap ends a child of this thread's that has not been reaped.
