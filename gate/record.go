@@ -34,6 +34,8 @@ type RecordOptions struct {
 	Leg string
 	// User names the account to run as, which needs root.
 	User string
+	// HandshakeOnly says that the script means to send nothing on a TLS connection, as when it looks at the certificate.
+	HandshakeOnly bool
 	// Sent, if it is set, is told of each real request that could have changed something, whether or not the leg is saved.
 	Sent func(request string)
 	// Confirm is given sentences that say what will be real. If it returns an error, nothing is run. It must not be nil.
@@ -67,6 +69,7 @@ func Record(ctx context.Context, o RecordOptions) (*Recording, *Verdict) {
 	}
 	recorded := starter.Recorded{
 		Observation: seen, Name: r.name, Env: r.env, Passed: r.passed, Source: r.source, NewPlan: r.old == nil,
+		HandshakeOnly: r.HandshakeOnly,
 	}
 	if o.Sent != nil {
 		for _, request := range starter.UnsafeRequests(recorded) {

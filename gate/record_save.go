@@ -177,11 +177,7 @@ func (r *recorder) replayTwice(ctx context.Context, s *Session, leg starter.Leg,
 			recorded.Unreplayable = append(recorded.Unreplayable, exchange.Address)
 		}
 	}
-	// A replay that goes wrong for some other reason would show nothing.
-	if results[0].Exit == recorded.Result.Exit {
-		recorded.Rejected, err = handshakeTrials{replayer, job, results[0], results[1]}.rejected(ctx, leg.Handshakes)
-	}
-	return err
+	return nil
 }
 
 // slower changes a replay as a slower host would: it gets going later, and each stub takes as long as the real thing

@@ -13,11 +13,12 @@ import (
 )
 
 type recordCommand struct {
-	Subject string `arg:"" help:"A script that already runs on this host. Its own arguments go after --."`
-	Plan    string `placeholder:"FILE" help:"Where to write the plan; by default gate.toml in the current folder."`
-	Leg     string `placeholder:"NAME" help:"The name of the new leg, which may be added to a plan that exists."`
-	User    string `placeholder:"NAME" help:"Run the script as this account, whose sudo then works inside the sandbox; needs root."`
-	Yes     bool   `help:"Run the script without asking first."`
+	Subject       string `arg:"" help:"A script that already runs on this host. Its own arguments go after --."`
+	Plan          string `placeholder:"FILE" help:"Where to write the plan; by default gate.toml in the current folder."`
+	Leg           string `placeholder:"NAME" help:"The name of the new leg, which may be added to a plan that exists."`
+	User          string `placeholder:"NAME" help:"Run the script as this account, whose sudo then works inside the sandbox; needs root."`
+	HandshakeOnly bool   `help:"The script only looks at a server's TLS certificate, and means to send nothing."`
+	Yes           bool   `help:"Run the script without asking first."`
 	sandboxFlags
 }
 
@@ -62,9 +63,10 @@ func (c *recordCommand) confirm(s *session, terms []string) error {
 
 func (c *recordCommand) Run(s *session) error {
 	o := gate.RecordOptions{
-		Options: c.options(s),
-		Leg:     c.Leg,
-		User:    c.User,
+		Options:       c.options(s),
+		HandshakeOnly: c.HandshakeOnly,
+		Leg:           c.Leg,
+		User:          c.User,
 		Sent: func(request string) {
 			s.console.Out.Line("sent for real, and could have changed something: %s", request)
 		},

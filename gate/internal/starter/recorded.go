@@ -38,8 +38,8 @@ type Recorded struct {
 	Moving map[string]Moving
 	// Unreplayable lists the addresses of services that are asked something else each time.
 	Unreplayable []string
-	// Rejected lists those of Leg.Handshakes at which the script rejected the sandbox's certificate.
-	Rejected []sandbox.Address
+	// HandshakeOnly says that a TLS connection with no request is meant, as a look at the certificate is.
+	HandshakeOnly bool
 	// Declined holds those of Leg.Precautions that are not to be taken, since the replay would differ.
 	Declined map[Precaution]bool
 }
@@ -55,19 +55,10 @@ type Leg struct {
 	// Outputs holds what each output was, by the same keys as Recorded.Moving.
 	Outputs map[string][]byte
 	// Took holds how long the real thing took to answer, for each of the leg's stubs, by their key in a plan.
-	Took       map[string][]time.Duration
-	Handshakes []Handshake
+	Took map[string][]time.Duration
 	// Precautions lists those that may be declined, whether or not they were. Replaced says what stands for each secret.
 	Precautions []Precaution
 	Replaced    []string
-}
-
-// Handshake is a server to which the script made a TLS connection that carried no request.
-type Handshake struct {
-	At   sandbox.Address
-	URLs []string // of all its stubs
-	// These say whether any such connection offered to speak HTTP, and whether any did not.
-	ByHTTPClient, ByOtherClient bool
 }
 
 // Sample is a file, a folder or a link beneath the leg's folder of samples.

@@ -58,10 +58,10 @@ func holdsHost(text, name string) bool {
 func (d *legDraft) splitTalks() (requests []request, others []sandbox.Talk) {
 	for _, talk := range d.recording.Talks {
 		// A stub for any of the server's other exchanges would keep `connect` from letting these through.
-		if slices.Contains(d.Rejected, talk.At) || slices.ContainsFunc(d.recording.Talks, func(other sandbox.Talk) bool {
-			return other.At == talk.At && other.ClientCertificate
+		if slices.ContainsFunc(d.recording.Talks, func(other sandbox.Talk) bool {
+			return other.At == talk.At && (other.ClientCertificate || isHandshakeOnly(other) && !d.HandshakeOnly)
 		}) {
-			talk.Refused = true
+			talk.Refused = talk.Refused || !isHandshakeOnly(talk)
 			others = append(others, talk)
 			continue
 		}
@@ -80,11 +80,11 @@ func (d *legDraft) splitTalks() (requests []request, others []sandbox.Talk) {
 		}
 		switch {
 		case len(requests) > before:
-		case talk.TLS && !talk.Refused && len(talk.Turns) == 0: // It only looked at the certificate.
+		case isHandshakeOnly(talk):
 			at := talk.At
 			at.Host = d.hostOf(talk, "")
 			requests = append(requests, request{talk: talk, url: sandbox.URLOf("https", at, "/")})
-			d.noteHandshake(talk, at)
+			d.note("the script only looked at the certificate of %s; it saw the gate's, with the real one's expiry", at.String())
 		default:
 			others = append(others, talk)
 		}
@@ -92,22 +92,10 @@ func (d *legDraft) splitTalks() (requests []request, others []sandbox.Talk) {
 	return requests, others
 }
 
-func (d *legDraft) noteHandshake(talk sandbox.Talk, named sandbox.Address) {
-	if d.handshakeAt(talk.At) == nil {
-		d.leg.Handshakes = append(d.leg.Handshakes, Handshake{At: talk.At})
-		d.note("the script sent nothing on a TLS connection to %s, and seems only to look at the certificate; it saw "+
-			"the gate's, with the real one's expiry; if it meant to send a request, the saved outputs are wrong",
-			named.String())
-	}
-	h := d.handshakeAt(talk.At)
-	h.ByHTTPClient, h.ByOtherClient = h.ByHTTPClient || talk.OffersHTTP, h.ByOtherClient || !talk.OffersHTTP
-}
-
-func (d *legDraft) handshakeAt(at sandbox.Address) *Handshake {
-	if i := slices.IndexFunc(d.leg.Handshakes, func(h Handshake) bool { return h.At == at }); i >= 0 {
-		return &d.leg.Handshakes[i]
-	}
-	return nil
+// isHandshakeOnly reports whether a TLS connection carried nothing. A script that only looks at the certificate does that,
+// and so does one that pins it, and has rejected the sandbox's.
+func isHandshakeOnly(talk sandbox.Talk) bool {
+	return talk.TLS && !talk.Refused && !talk.ClientCertificate && len(talk.Turns) == 0
 }
 
 func (d *legDraft) readExchange(talk sandbox.Talk, client, server *bufio.Reader) (r request, ok bool) {
@@ -169,10 +157,6 @@ func (d *legDraft) requests(requests []request) {
 
 func (d *legDraft) httpStub(r request, url, when string) {
 	d.line("\n[[leg.http]]\nurl = %s", quote.TOML(url))
-	if h := d.handshakeAt(r.talk.At); h != nil {
-		parsed, _, _ := sandbox.ParseURL(url)
-		h.URLs = append(h.URLs, parsed)
-	}
 	if r.talk.At.Network == "unix" {
 		d.line("socket = %s", quote.TOML(d.named(r.talk.At.Host)))
 	}
@@ -243,8 +227,8 @@ func (d *legDraft) sockets(talks []sandbox.Talk) {
 			at.Host = d.hostOf(talk, "")
 		}
 		if why := d.whyUnreplayable(talk, at); why != "" {
-			d.note("the exchange with %s cannot be replayed, since %s; to let it through for real, add to the leg\n"+
-				"connect = [%s]", at.String(), why, quote.TOML(at.String()))
+			d.note("the exchange with %s cannot be replayed, since "+why+"; to let it through for real, add to the leg\n"+
+				"connect = [%s]", at.String(), quote.TOML(at.String()))
 			continue
 		}
 		if len(talk.Turns) == 0 { // It only asked whether the port is open.
@@ -275,6 +259,9 @@ func (d *legDraft) whyUnreplayable(talk sandbox.Talk, at sandbox.Address) string
 	case talk.Refused:
 		return "one side refused TLS with the gate in between, as for a pinned certificate or a client's own, so " +
 			"the saved outputs may be those of a failure, which `gate run --update` replaces"
+	case isHandshakeOnly(talk):
+		return "the script sent nothing after the TLS handshake, as it would if it pins the certificate, so the saved " +
+			"outputs may be those of a failure; if it only looks at the certificate, record it with --handshake-only"
 	case talk.Cut:
 		return "it is over the limit of " + quote.Size(sandbox.MaxRecordedBytes) + " for all connections"
 	case name != "" && len(talk.Turns) > 0:
