@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	ossignal "os/signal"
-	"path/filepath"
 	"slices"
 	"syscall"
 	"testing"
@@ -139,34 +138,27 @@ func TestSIGTERMEndsAWaitOnAFIFO(t *testing.T) {
 	}
 }
 
-func TestAKillDuringASaveLeavesNoTemporaryFile(t *testing.T) {
+func TestAKillDuringASaveLeavesNoPartOfAResult(t *testing.T) {
 	t.Parallel()
 	if _, err := exec.LookPath("strace"); err != nil {
 		lacking(t, "this machine lacks strace")
 	}
 	dir := t.TempDir()
 	fill(t, dir, map[string]string{"live/a": "", "out/old.json": ""})
-	killAt := func(calls, file string) []string {
+	killAt := func(calls, file string) {
 		command := exec.Command("strace", "-f", "-o", os.DevNull, "-e", "trace="+calls, "-e",
 			"inject="+calls+":signal=KILL",
 			gateBinary, "census", "live", "--json", file)
 		if command.Dir = dir; command.Run() == nil {
 			t.Fatalf("it made no call of %s", calls)
 		}
-		names, _ := filepath.Glob(dir + "/out/*")
-		return names
 	}
-	for _, calls := range []string{"fsync", "linkat"} {
-		for _, file := range []string{"out/new.json", "out/old.json"} {
-			if names := killAt(calls, file); len(names) != 1 {
-				t.Errorf("a kill at %s, saving %s, left %q", calls, file, names)
-			}
+	for _, calls := range []string{"fsync", "/^rename"} {
+		killAt(calls, "out/new.json")
+		killAt(calls, "out/old.json")
+		_, absent := os.Stat(dir + "/out/new.json")
+		if old, err := os.ReadFile(dir + "/out/old.json"); absent == nil || err != nil || len(old) > 0 {
+			t.Errorf("after a kill at %s the new file gives %v, and the old one %q, %v", calls, absent, old, err)
 		}
-	}
-	// Only between the last two calls has the new file a name of its own, which the next save removes.
-	killAt("/^rename", "out/old.json")
-	mustRun(t, dir, "census", "live", "--json", "out/old.json")
-	if names, _ := filepath.Glob(dir + "/out/*"); len(names) != 1 {
-		t.Errorf("the next save left %q", names)
 	}
 }

@@ -8,8 +8,6 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/gate/gate/gate/internal/files"
 )
 
 // This file replaces the destination atomically.
@@ -55,14 +53,14 @@ func sameDevice(folder *os.File, file os.FileInfo) bool {
 // putThrough installs the file by way of a staging folder in parent, which it makes as late as it can.
 func (d *destination) putThrough(parent *os.File, next *heldFile) error {
 	folder, name := int(d.folder.Fd()), filepath.Base(d.path)
-	file := files.OpenNameless(folder, 0o600)
+	file := openNameless(folder, 0o600)
 	if file != nil {
 		defer file.Close()
 		if err := d.fill(file, next); err != nil {
 			return err
 		}
 		if d.old == nil {
-			if err := files.LinkNameless(file, folder, name); err != unix.EEXIST {
+			if err := linkNameless(file, folder, name); err != unix.EEXIST {
 				return err
 			}
 		}
@@ -73,7 +71,7 @@ func (d *destination) putThrough(parent *os.File, next *heldFile) error {
 	}
 	defer unix.Close(stage)
 	if file != nil {
-		err = files.LinkNameless(file, stage, stagedName)
+		err = linkNameless(file, stage, stagedName)
 	} else {
 		err = d.fillNamed(stage, next)
 	}

@@ -50,7 +50,7 @@ func newReceiptResource(name, digest string, annotations map[string]any) receipt
 // encodeReceipt returns the receipt for an adoption. It takes the verdict both parsed and as the bytes that are saved.
 func encodeReceipt(v *verdict.Verdict, kept []byte, dest string, entry adoptionEntry, forced []Stop) ([]byte, error) {
 	var gateDigest string
-	binary, err := files.RunningBinary()
+	binary, err := runningBinary()
 	if err == nil {
 		_, gateDigest, err = subject.Digest(binary)
 	}

@@ -76,7 +76,7 @@ func (r *rehearsal) write(member *destination, next *heldFile) error {
 		return err
 	}
 	defer folder.Close()
-	file := files.OpenNameless(int(folder.Fd()), 0o600)
+	file := openNameless(int(folder.Fd()), 0o600)
 	if file == nil {
 		return predictWrite(dir, member.old, len(next.data))
 	}

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/google/renameio/v2"
+
 	"github.com/gate/gate/sandbox"
 )
 
@@ -49,19 +51,19 @@ func save(path string, write func(io.Writer) error) error {
 	if err != nil {
 		return err
 	}
-	defer pending.discard()
-	if err := write(pending.file); err != nil {
+	defer pending.Cleanup()
+	if err := write(pending); err != nil {
 		return err
 	}
 	if old != nil {
 		// Only root can give a file away; anyone else's replacement is rightly their own.
 		owner := old.Sys().(*syscall.Stat_t)
-		err := pending.file.Chown(int(owner.Uid), int(owner.Gid))
+		err := pending.Chown(int(owner.Uid), int(owner.Gid))
 		if err != nil && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.EINVAL) {
 			return err
 		}
 	}
-	return pending.replace()
+	return pending.CloseAtomicallyReplace()
 }
 
 // NamesDescriptor reports whether a path stands for one of this process's open files.
@@ -77,9 +79,18 @@ func Create(path, text string, mode fs.FileMode) error {
 	if err != nil {
 		return err
 	}
-	defer pending.discard()
-	if _, err := pending.file.WriteString(text); err != nil {
+	defer pending.Cleanup()
+	if _, err := pending.WriteString(text); err != nil {
 		return err
 	}
-	return pending.create()
+	if err := pending.Sync(); err != nil {
+		return err
+	}
+	return os.Link(pending.Name(), path) // A rename could replace another file.
+}
+
+// newPending gives the file the permissions of the one at path, if there is one.
+func newPending(path string, mode fs.FileMode) (*renameio.PendingFile, error) {
+	return renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(mode),
+		renameio.WithExistingPermissions())
 }

@@ -1,4 +1,4 @@
-package files
+package adopt
 
 import (
 	"fmt"
@@ -7,9 +7,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// OpenNameless makes a file in a folder, with no name, so that it vanishes with the process. It returns nil where
+// openNameless makes a file in a folder, with no name, so that it vanishes with the process. It returns nil where
 // that cannot be done.
-func OpenNameless(folder int, mode uint32) *os.File {
+func openNameless(folder int, mode uint32) *os.File {
 	fd, err := unix.Openat(folder, ".", unix.O_TMPFILE|unix.O_WRONLY|unix.O_CLOEXEC, mode)
 	if err != nil {
 		return nil
@@ -23,10 +23,10 @@ func OpenNameless(folder int, mode uint32) *os.File {
 	return file
 }
 
-// LinkNameless gives such a file a name, which must be free.
-func LinkNameless(file *os.File, folder int, name string) error {
+// linkNameless gives such a file a name, which must be free.
+func linkNameless(file *os.File, folder int, name string) error {
 	return unix.Linkat(unix.AT_FDCWD, file.Name(), folder, name, unix.AT_SYMLINK_FOLLOW)
 }
 
-// RunningBinary names this program, even if an upgrade has replaced its file.
-func RunningBinary() (string, error) { return "/proc/self/exe", nil }
+// runningBinary names this program, even if an upgrade has replaced its file.
+func runningBinary() (string, error) { return "/proc/self/exe", nil }
