@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/gate/gate/gate/internal/format"
-	"github.com/gate/gate/gate/internal/mask"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/sandbox"
 )
@@ -52,7 +51,7 @@ func identities(v *view) (*format.KeySet, error) {
 	}
 	return document.KeySet(func(key string) (string, error) {
 		masked, err := v.mask([]byte(key))
-		if string(masked) == mask.Mark {
+		if string(masked) == ignoredMark {
 			return "", err
 		}
 		return key, err
@@ -67,9 +66,9 @@ func lineIdentities(v *view) (*format.KeySet, error) {
 	}
 	alike := tally{}
 	return format.LineSet(string(bytes.TrimSpace(masked)), func(line string) (string, error) {
-		if line == mask.Mark {
+		if line == ignoredMark {
 			return "", nil
-		} else if !strings.Contains(line, mask.Mark) {
+		} else if !strings.Contains(line, ignoredMark) {
 			return line, nil
 		}
 		if count := alike.add([]byte(line), 1); count > 1 {

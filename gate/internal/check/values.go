@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/gate/gate/gate/internal/format"
-	"github.com/gate/gate/gate/internal/mask"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/verdict"
 )
@@ -33,7 +32,7 @@ func (v *view) compareValues(want *view, report func(format.Difference)) (compar
 	if len(v.Ignore) > 0 {
 		c.Rewrite = func(key string) (string, error) {
 			masked, err := v.mask([]byte(key))
-			if string(masked) == mask.Mark {
+			if string(masked) == ignoredMark {
 				return "", err
 			}
 			return string(masked), err

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/gate/gate/gate/internal/format"
-	"github.com/gate/gate/gate/internal/mask"
 	"github.com/gate/gate/sandbox"
 )
 
@@ -85,8 +84,24 @@ func (v *view) parse() (*format.Document, error) {
 	return v.document, v.parseErr
 }
 
+// ignoredMark stands in for each match of `ignore`.
+const ignoredMark = "<ignored>"
+
+var errMarksMultiply = errors.New("the `ignore` patterns match inside each other's marks; " +
+	"make each match at least one character")
+
 // mask applies `ignore`.
-func (o Output) mask(data []byte) ([]byte, error) { return mask.Apply(o.Ignore, data) }
+func (o Output) mask(data []byte) ([]byte, error) {
+	// One pattern can put a mark before every byte, and each further one would multiply the size again.
+	limit := len(data)*(len(ignoredMark)+1) + 1<<20
+	for _, pattern := range o.Ignore {
+		if len(data) > limit {
+			return nil, errMarksMultiply
+		}
+		data = pattern.ReplaceAllLiteral(data, []byte(ignoredMark))
+	}
+	return data, nil
+}
 
 // errAllMasked means that a comparison would pass whatever the script printed.
 var errAllMasked = errors.New("`ignore` masks all of it")
@@ -97,14 +112,14 @@ func (v *view) comparable() ([]byte, error) {
 	if err != nil || len(v.Ignore) == 0 || isBlank(v.data) {
 		return masked, err
 	}
-	for piece := range bytes.SplitSeq(masked, []byte(mask.Mark)) {
+	for piece := range bytes.SplitSeq(masked, []byte(ignoredMark)) {
 		if !isBlank(piece) {
 			return masked, nil
 		}
 	}
 	// Patterns such as [0-9]+ mask all of a bare number, yet still tell it from an error message.
 	if other, err := v.mask([]byte("Any other text.")); err == nil &&
-		len(bytes.ReplaceAll(other, []byte(mask.Mark), nil)) > 0 {
+		len(bytes.ReplaceAll(other, []byte(ignoredMark), nil)) > 0 {
 		return masked, nil
 	}
 	return nil, errAllMasked

@@ -5,15 +5,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/japanese"
-	"golang.org/x/text/encoding/korean"
-	"golang.org/x/text/encoding/simplifiedchinese"
-	"golang.org/x/text/encoding/traditionalchinese"
+	"golang.org/x/text/encoding/ianaindex"
 )
 
 // codec is an encoding, and what to do with a character that it lacks.
@@ -56,42 +51,34 @@ func chooseCodec(getenv func(string) string) (codec, error) {
 	return chosen, nil
 }
 
+// ianaSpelling turns the names that locales and Python have for a charset into those of the IANA registry.
+var ianaSpelling = []struct{ short, full string }{
+	{"iso8859", "iso-8859-"}, {"cp125", "windows-125"}, {"windows", "windows-"}, {"euc", "euc-"}, {"koi8", "koi8-"},
+	{"sjis", "shift_jis"}, {"shiftjis", "shift_jis"}, {"gb2312", "gbk"}, {"latin9", "latin-9"},
+}
+
 // findCodec gives ASCII for a name that it does not know.
 func findCodec(name string) (c codec, known bool) {
-	key := bare(name)
+	key := strings.NewReplacer("-", "", "_", "", ".", "").Replace(strings.ToLower(name))
 	switch key {
 	case "utf8":
 		return codec{"utf-8", nil, handlers[0]}, true
 	case "ascii", "usascii", "ansix341968":
-		known = true
+		return codec{"ascii", nil, handlers[0]}, true
 	}
-	key = cmp.Or(
-		map[string]string{"latin1": "iso88591", "l1": "iso88591", "latin2": "iso88592", "latin9": "iso885915",
-			"sjis": "shiftjis", "gb2312": "gbk"}[key],
-		key)
-	number, isPage := strings.CutPrefix(key, "cp")
-	for _, e := range slices.Concat(charmap.All, japanese.All, korean.All, simplifiedchinese.All,
-		traditionalchinese.All) {
-		own := bare(fmt.Sprint(e))
-		if own != key && !(isPage && (own == "windows"+number || own == "ibmcodepage"+number)) {
-			continue
+	for _, spelling := range ianaSpelling {
+		if rest, found := strings.CutPrefix(key, spelling.short); found {
+			key = spelling.full + rest
+			break
 		}
-		// Line ends and colours are written as ASCII, so the encoding must be a superset of it, with no state.
-		if plain, _ := e.NewEncoder().String("a\n"); plain == "a\n" && e != japanese.ISO2022JP &&
-			e != simplifiedchinese.HZGB2312 {
+	}
+	// Line ends and colours are written as ASCII, so the encoding must be a superset of it.
+	if e, _ := ianaindex.IANA.Encoding(key); e != nil {
+		if plain, _ := e.NewEncoder().String("a\n"); plain == "a\n" {
 			return codec{key, e, handlers[0]}, true
 		}
 	}
-	return codec{"ascii", nil, handlers[0]}, known
-}
-
-func bare(name string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			return unicode.ToLower(r)
-		}
-		return -1
-	}, name)
+	return codec{"ascii", nil, handlers[0]}, false
 }
 
 func (c codec) encode(text string) (encoded []byte, err error) {
