@@ -39,3 +39,11 @@ func TestComparisonByValue(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyTheLastDigitsOfAFractionAreForgiven(t *testing.T) {
+	for other, same := range map[float64]bool{0.30000000000000004: true, 0.3000000001: false, 0.30001: false} {
+		if sameValue(0.3, other) != same {
+			t.Errorf("0.3 and %v: got %t", other, !same)
+		}
+	}
+}
