@@ -26,6 +26,12 @@ func (r *run) readScripts(ctx context.Context) (_ *runner.Runner, err error) {
 	if jobRunner.Baseline, err = readBaseline(ctx, r.plan); err != nil {
 		return nil, err
 	}
+	compared := quote.Each(r.plan.Legs, func(leg plan.Leg) string { return leg.RecordedFrom })
+	if jobRunner.Baseline != nil {
+		compared = append(compared, jobRunner.Baseline.Reading.SHA256)
+	}
+	slices.Sort(compared)
+	r.verdict.Subject.ComparedWith = slices.DeleteFunc(slices.Compact(compared), func(digest string) bool { return digest == "" })
 	err = requireOwnCode(r.plan, jobRunner.Subject, jobRunner.Baseline)
 	for _, other := range jobRunner.Others {
 		err = cmp.Or(err, requireOwnCode(r.plan, other, nil))

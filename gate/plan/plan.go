@@ -58,9 +58,10 @@ type Python struct{ Name, Program string }
 
 // Leg is one leg, with the plan's defaults applied. Its fields are the leg keys of the same names.
 type Leg struct {
-	Name      string
-	Admission bool
-	Recorded  bool // its inputs are all meant to be in the plan
+	Name         string
+	Admission    bool
+	Recorded     bool   // its inputs are all meant to be in the plan
+	RecordedFrom string // the SHA-256 of the script that was recorded
 
 	Args          []string
 	OwnArgs       bool // Args are the leg's own, and not the top-level ones

@@ -73,6 +73,7 @@ func (r *reader) readLeg(t *tomlfile.Table, leg Leg) Leg {
 		r.mergeGiven(entries, &leg)
 	}
 	set(&leg.Recorded, t.Get("recorded"), tomlfile.Value.Bool)
+	set(&leg.RecordedFrom, t.Get("recorded_from"), tomlfile.Value.Digest)
 	if stubs := tomlfile.Each(t.Get("stub"), r.readStub); len(stubs) > 0 {
 		leg.Stubs = append(stubs, leg.Stubs...)
 	}

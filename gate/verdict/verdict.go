@@ -98,6 +98,8 @@ type Subject struct {
 	Encoding string   `json:"encoding"`
 	Imports  []Import `json:"imports"`
 	Needs    []Need   `json:"needs,omitempty"`
+	// ComparedWith holds the SHA-256 of each script that it was held to: its baseline, and those that were recorded.
+	ComparedWith []string `json:"compared_with,omitempty"`
 }
 
 // Need is something besides a module that the script had in every leg that gave data, and that its host must have too.

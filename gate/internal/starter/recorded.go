@@ -130,6 +130,7 @@ func WriteLeg(r Recorded) Leg {
 		}
 	}
 	d.line("\n[[leg]]\nname = %s\nrecorded = true", quote.TOML(r.Name))
+	d.line("recorded_from = %q  # the script's sha256", r.Reading.SHA256)
 	d.settings()
 	d.outputs()
 	d.given()
