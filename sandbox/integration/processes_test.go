@@ -97,7 +97,9 @@ func TestWithNoTracerAndNoListenerABystanderIsSafe(t *testing.T) {
 		for _, way := range waysToReach {
 			rows = append(rows, legRow{name: way[0], code: afterReuse + way[1]})
 		}
-		rows = append(rows, legRow{name: "itself", code: `os.nice(1); os.sched_setaffinity(0, os.sched_getaffinity(0))`})
+		rows = append(rows, legRow{
+			name: "itself", code: `os.nice(1); os.sched_setaffinity(0, os.sched_getaffinity(0))`,
+		})
 		s.besideBystanders("heir")
 		s.copyIn("testdata/listening.py", "listening.py")
 		s.wrap(python3, s.path("listening.py"), fmt.Sprint(unix.SYS_SECCOMP))
@@ -118,7 +120,8 @@ os.killpg(leader.pid, 15); leader.stdout.read()`},
 			{name: "job control", code: `subprocess.run(["bash", "-mc", "sleep 60 | sleep 60 & kill %1; wait"])`},
 		}
 		for _, way := range waysToReach {
-			rows = append(rows, legRow{name: way[0], code: child + way[1] + "; same(failed, None); child.kill(); child.wait()"})
+			code := child + way[1] + "; same(failed, None); child.kill(); child.wait()"
+			rows = append(rows, legRow{name: way[0], code: code})
 		}
 		s.table("", rows...)
 		if s.level == "landlock" {

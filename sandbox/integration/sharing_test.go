@@ -120,7 +120,7 @@ func TestANicedGateYields(t *testing.T) {
 		s.wrap("sh", "-ec", `cat /proc/self/autogroup >../autogroup; exec nice -n 19 "$@"`, "sh")
 		const gates = `read(SITE + "/autogroup")`
 		rows := []legRow{
-			{name: "in the gate's group", code: `same((os.nice(0), read("/proc/self/autogroup")), (19, ` + gates + `))`},
+			{name: "in its autogroup", code: `same((os.nice(0), read("/proc/self/autogroup")), (19, ` + gates + `))`},
 			{name: "with no terminal", code: `same(error(os.open, "/dev/tty", os.O_RDONLY), "ENXIO")`},
 			{name: "in a process group of its own", code: `same(os.getpgid(0), os.getpid())`},
 		}

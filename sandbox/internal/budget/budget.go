@@ -18,8 +18,8 @@ type amounts [resources]int64
 const plenty = math.MaxInt64 / 16
 
 // quarters says how much the commands may hold of what would be free without them. The rest is for the host's own
-// growth, and for what a command takes between two looks at it. When process ids run out the kernel has no remedy, as it
-// has for memory, so more of them are left.
+// growth, and for what a command takes between two looks at it. When process ids run out the kernel has no remedy, as
+// it has for memory, so more of them are left.
 var quarters = amounts{Memory: 3, Tasks: 2, Disk: 3}
 
 // sandboxCost is roughly what a helper and a small command need.
@@ -90,7 +90,8 @@ type Lease struct {
 }
 
 // Admit waits until the host has room for another sandbox, which keeps its files in a folder, or in memory if that is
-// empty. It waits only while another lease is busy, so one sandbox at a time can always be tried. The lease starts busy.
+// empty. It waits only while another lease is busy, so one sandbox at a time can always be tried. The lease starts
+// busy.
 func (b *Budget) Admit(ctx context.Context, folder string) (*Lease, error) {
 	select {
 	case b.queue <- struct{}{}:
@@ -182,8 +183,8 @@ func (b *Budget) signalChange() {
 	}
 }
 
-// follow keeps the limits up to date for as long as any lease is busy. They then shrink as the host's own services grow,
-// or as another gate does.
+// follow keeps the limits up to date for as long as any lease is busy. They then shrink as the host's own services
+// grow, or as another gate does.
 func (b *Budget) follow() {
 	for following := true; following; {
 		time.Sleep(measurePeriod)

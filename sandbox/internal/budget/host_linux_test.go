@@ -28,7 +28,8 @@ func TestTheTightestLimitDecidesWhatIsFree(t *testing.T) {
 			"cg/a/pids.max":    "50\n", "cg/a/pids.current": "20\n",
 		}, 3500, 30},
 		"version 2, from outside its namespace": {map[string]string{
-			"proc/self/mountinfo": unified, "proc/self/cgroup": "0::/../b\n", "cg/b/pids.max": "1\n", "b/pids.max": "1\n",
+			"proc/self/mountinfo": unified, "proc/self/cgroup": "0::/../b\n",
+			"cg/b/pids.max": "1\n", "b/pids.max": "1\n",
 		}, 1000 << 10, 100},
 		"version 1, in a container": {map[string]string{
 			"proc/self/mountinfo": "30 20 0:26 /pod /m rw - cgroup cgroup rw,memory\n" +

@@ -58,7 +58,9 @@ type helper struct {
 // serveSandbox makes one sandbox, runs its command, and removes it. It reports whether this process is then just as it
 // was before. If it is not, the kernel removes the rest when the process exits.
 func serveSandbox(p *parent, request Request) (reusable bool) {
-	h := &helper{Request: request, abandon: p.gone, kept: &p.kept, share: p.budget.Share(request.Slot), oomScore: p.oomScore}
+	h := &helper{
+		Request: request, abandon: p.gone, kept: &p.kept, share: p.budget.Share(request.Slot), oomScore: p.oomScore,
+	}
 	h.seen, h.clock = trace.NewRecorder(h.Spec.Caches), trace.NewClock(h.Spec.Clock, h.Spec.Sequence.Mishap)
 	h.reportIdle = sync.OnceFunc(func() { p.sendReply(reply{Idle: true}) })
 	if h.Layout.Home != "" {

@@ -29,8 +29,8 @@ func openOOMScore() (score oomScore) {
 	return score
 }
 
-// raise makes whatever is started before the result is called the OOM killer's first choice, from its first instruction.
-// The helper then takes its own score back, since it must outlive the command to clean up and to report.
+// raise makes whatever is started before the result is called the OOM killer's first choice, from its first
+// instruction. The helper then takes its own score back, since it must outlive the command to clean up and report.
 func (s oomScore) raise() (restore func()) {
 	if s.file == nil {
 		return func() {}

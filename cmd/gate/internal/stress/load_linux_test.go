@@ -177,7 +177,8 @@ stdout.matches = "^%[1]d %[1]d %[1]d$"
 	}
 	inputs := fill(t, t.TempDir(), map[string]string{"stubs.py": script, "gate.toml": plan})
 	w := newWorld(t, level, "")
-	if output, err := w.command(fewDescriptors, "--plan", inputs+"/gate.toml", "-j", "16").CombinedOutput(); err != nil {
+	output, err := w.command(fewDescriptors, "--plan", inputs+"/gate.toml", "-j", "16").CombinedOutput()
+	if err != nil {
 		t.Errorf("%v: %.3000s", err, output)
 	}
 }

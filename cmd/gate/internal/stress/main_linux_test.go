@@ -31,7 +31,8 @@ var levels = []string{"full", "user", "landlock", "none"}
 func inGuest() bool {
 	options, _ := os.ReadFile("/proc/cmdline")
 	first, _ := os.ReadFile("/proc/1/cmdline")
-	return slices.Contains(strings.Fields(string(options)), "gate.guest") && string(first) == "/bin/sh\x00/gate/boot\x00"
+	return slices.Contains(strings.Fields(string(options)), "gate.guest") &&
+		string(first) == "/bin/sh\x00/gate/boot\x00"
 }
 
 func TestMain(m *testing.M) {
@@ -93,7 +94,7 @@ func (b *bystanders) keepComing(ended <-chan struct{}) {
 				b.mu.Lock()
 				b.started++
 				if err != nil {
-					b.harms = append(b.harms, fmt.Errorf("a bystander at %s: %w", time.Now().Format(time.TimeOnly), err))
+					b.harms = append(b.harms, fmt.Errorf("bystander %d: %w", b.started, err))
 				}
 				b.mu.Unlock()
 			}

@@ -60,8 +60,8 @@ func oomKills(t *testing.T) string {
 	return count
 }
 
-// runGreedy runs a leg of each kind at once, in a cgroup with a limit if one is given, as "FILE VALUE". Each leg but the
-// modest one must be inconclusive for want of the resource.
+// runGreedy runs a leg of each kind at once, in a cgroup with a limit if one is given, as "FILE VALUE". Each leg but
+// the modest one must be inconclusive for want of the resource.
 func runGreedy(t *testing.T, level, limit, resource string, kinds ...string) {
 	plan := fmt.Sprintf("subject = 'greedy.py'\npython = '%s'\ntimeout = '2m'\nstdout.contains = 'done'\n"+
 		"max_processes = 20000\nmax_memory = '64GiB'\n", python3)
