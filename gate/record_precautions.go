@@ -2,14 +2,15 @@ package gate
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/gate/gate/gate/internal/starter"
 )
 
 // This file finds by experiment which possible secrets a recording can do without.
 
-// maxAttempts bounds that search. Each attempt replays the leg three times.
-const maxAttempts = 32
+// These bound that search, for the likelier secrets and for the values that only look random. Each attempt replays the leg three times.
+const maxAttempts, maxRandomAttempts = 24, 8
 
 // takePrecautions returns the attempt that takes as many precautions as it can, and still passes. If none passes, the cause
 // is elsewhere, and it returns the one that takes them all.
@@ -26,22 +27,33 @@ func takePrecautions(try func(declined map[starter.Precaution]bool) (attempt, er
 	if err != nil || best.verdict.Verdict != Pass {
 		return all, err
 	}
-	// Each group is taken if the replay allows it, and is otherwise halved.
-	groups := halves(all.leg.Precautions)
-	for attempts := 2; len(groups) > 0 && attempts < maxAttempts; attempts++ {
-		group, fewer := groups[0], maps.Clone(declined)
-		for _, p := range group {
-			delete(fewer, p)
+	// Each group is taken if the replay allows it, and is otherwise halved. The likelier secrets come first, so that no
+	// number of ids can use up the attempts.
+	for _, random := range []bool{false, true} {
+		kind := slices.DeleteFunc(slices.Clone(all.leg.Precautions), func(p starter.Precaution) bool { return p.Random != random })
+		groups, attempts := [][]starter.Precaution{kind}, maxAttempts
+		if random {
+			attempts = maxRandomAttempts
 		}
-		next, err := try(fewer)
-		if err != nil {
-			return next, err
-		}
-		groups = groups[1:]
-		if next.verdict.Verdict == Pass {
-			best, declined = next, fewer
-		} else {
-			groups = append(groups, halves(group)...)
+		for ; len(kind) > 0 && len(groups) > 0 && attempts > 0; attempts-- {
+			group, fewer := groups[0], maps.Clone(declined)
+			for _, p := range group {
+				delete(fewer, p)
+			}
+			groups = groups[1:]
+			if len(fewer) == 0 { // That was the first attempt.
+				groups = append(groups, halves(group)...)
+				continue
+			}
+			next, err := try(fewer)
+			if err != nil {
+				return next, err
+			}
+			if next.verdict.Verdict == Pass {
+				best, declined = next, fewer
+			} else {
+				groups = append(groups, halves(group)...)
+			}
 		}
 	}
 	return best, nil

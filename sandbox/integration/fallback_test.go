@@ -103,6 +103,7 @@ func TestWherePtraceIsRefused(t *testing.T) {
 				name: "correct",
 				code: `write("new"); os.chmod("new", 0o600); os.system("true")`,
 				keys: "writes = 'new'",
+				want: s.at("full", "pass", "unknown"),
 			},
 			legRow{
 				name:  "stray in the plan's folder",
@@ -140,9 +141,10 @@ func TestGateInsideAGate(t *testing.T) {
 		s.must(os.Rename(s.path("plan/gate.toml"), s.path("plan/inner.toml")))
 		s.staysUntouched("plan/live")
 		// The inner gate's try at a user namespace is denied, which leaves the outer leg unknown.
+		// The inner leg has no tracer, and so is inconclusive too.
 		v := s.table("live = 'live'",
 			legRow{name: "inner gate", want: "unknown", check: "exit pass exited 0", code: fmt.Sprintf(
-				`subprocess.run([%q, "run", "--plan", "inner.toml", "--leg", "deploys", "--python", sys.executable], stdout=2, check=True)`,
+				`assert subprocess.run([%q, "run", "--plan", "inner.toml", "--leg", "deploys", "--python", sys.executable], stdout=2).returncode == 3`,
 				gateBinary)})
 		if len(v.Legs[0].Effects.Writes) > 0 {
 			s.Errorf("the inner gate left %v", v.Legs[0].Effects.Writes)

@@ -47,10 +47,11 @@ func (j *judge) leaksIn(result *sandbox.Result) (leaks []leak) {
 	return leaks
 }
 
-// isOrdinaryWord reports whether a password, such as "postgres", could stand in an output by chance.
+// isOrdinaryWord reports whether a password, such as "postgres" or "123456", could stand in an output by chance.
 func isOrdinaryWord(value string) bool {
 	const longest = 10
-	return len(value) <= longest && !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLower(r) })
+	return len(value) <= longest &&
+		(!strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLower(r) }) || strings.Trim(value, "0123456789") == "")
 }
 
 // checkSecrets reports on a fault leg only what the healthy run does not show already.
@@ -81,7 +82,8 @@ func (j *judge) checkSecrets() {
 				"give the leg a secret that is no ordinary word, to see whether that is chance"
 		} else {
 			j.add("secrets", l.output, Fail, "%sit holds %s", prefix, from).Hint =
-				"leave it out; an error about a program or a URL often repeats the whole of it"
+				"leave it out; an error about a program or a URL often repeats the whole of it; " +
+					`if it is no secret, set severity.secrets = "off"`
 		}
 		if j.Fault != nil && j.Severity["secrets"] != "off" && j.finding.Cause.Rank() > verdict.ShowsSecret.Rank() {
 			j.finding = Finding{Cause: verdict.ShowsSecret, Place: cmp.Or(l.program, l.output)}

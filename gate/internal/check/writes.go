@@ -190,6 +190,9 @@ func (j *judge) reportWrites(found []Check, unlisted []string) {
 	case j.Result.Effects.Overflow:
 		j.add("writes", "", Unknown, "it did more than the gate can list").Hint = "give the leg less to do"
 	case len(found) > 0, j.hasNewFault():
+	case !j.Result.Traced && (j.Level == sandbox.User || j.Level == sandbox.Landlock):
+		c := j.add("writes", "", Unknown, "with no tracer, a write that the sandbox denied would not have been seen")
+		c.optional, c.Hint = true, "run the gate where ptrace is allowed, or as root"
 	case len(j.Result.Effects.Writes) == 0:
 		j.pass("writes", "", "none")
 	default:

@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/base64"
 	"fmt"
@@ -15,7 +16,7 @@ import (
 
 var (
 	// requestSecret adds, for text that is known to be a request, the names that would be too common elsewhere.
-	requestSecret = lazyPattern(`(?i)(?:^|[?&\s])(?:key|auth|pass|pwd|sig|signature|x-amz-signature)=([^\s&"']+)|` +
+	requestSecret = lazyPattern(`(?i)(?:^|[?&\s])(?:key|auth|pass|pwd?|sig|signature|x-amz-signature)=([^\s&"']+)|` +
 		`(?m:^AUTH (?:\S+ )?(\S+))|\$4\r\nAUTH\r\n(\$\d+\r\n[^\r]*(?:\r\n\$\d+\r\n[^\r]*)?)|` +
 		`(?m:^[\w-]*(?:authorization|cookie|token|key|secret): *([^\r\n]+))|"(?:pass|pwd|auth)": *"([^"]+)`)
 	setting = lazyPattern(`(?m)^\s*(?:export\s+)?["']?([\w.-]+)["']?\s*[=:]\s*["']?([^\s"']+)`)
@@ -79,29 +80,54 @@ func InHeader(value string) []string {
 	return values
 }
 
-// maxNamedAnswer bounds the answers that are searched for names, which is slow. Any is searched for random words.
-const maxNamedAnswer = 256 << 10
+// nameParts are in every name that findSecrets or isCredential takes for a secret's.
+var nameParts = []string{"pass", "pw", "secret", "token", "community", "credential", "key", "auth", "cookie", "://"}
 
+// namedSpans searches only the surroundings of those, since the patterns are slow and an answer may be large.
 func namedSpans(answer string) (spans [][2]int) {
-	if len(answer) > maxNamedAnswer {
-		return nil
+	const before, after = 64, 1024
+	var places []int
+	lower := []byte(answer) // strings.ToLower may change the length.
+	for i, b := range lower {
+		if 'A' <= b && b <= 'Z' {
+			lower[i] = b - 'A' + 'a'
+		}
 	}
-	spans = findSecrets(answer)
-	for _, at := range setting().FindAllStringSubmatchIndex(answer, -1) {
-		if isCredential(answer[at[2]:at[3]], answer[at[4]:at[5]]) {
-			spans = append(spans, [2]int{at[4], at[5]})
+	for _, part := range nameParts {
+		for at := 0; ; at++ {
+			next := bytes.Index(lower[at:], []byte(part))
+			if next < 0 {
+				break
+			}
+			at += next
+			places = append(places, at)
+		}
+	}
+	slices.Sort(places)
+	for len(places) > 0 {
+		start, end := max(0, places[0]-before), places[0]+after
+		for len(places) > 0 && places[0]-before <= end {
+			end, places = places[0]+after, places[1:]
+		}
+		text := answer[start:min(end, len(answer))]
+		for _, span := range findSecrets(text) {
+			spans = append(spans, [2]int{start + span[0], start + span[1]})
+		}
+		for _, at := range setting().FindAllStringSubmatchIndex(text, -1) {
+			if isCredential(text[at[2]:at[3]], text[at[4]:at[5]]) {
+				spans = append(spans, [2]int{start + at[4], start + at[5]})
+			}
 		}
 	}
 	slices.SortFunc(spans, func(a, b [2]int) int { return a[0] - b[0] })
 	return spans
 }
 
-// InAnswer lists what could be secret in what a program, a service or a file gave.
-func InAnswer(answer string) []string {
-	named := slices.DeleteFunc(textOf(answer, namedSpans(answer)), func(value string) bool {
+// NamedIn lists the values that are named as secrets in what a program, a service or a file gave.
+func NamedIn(answer string) []string {
+	return slices.DeleteFunc(textOf(answer, namedSpans(answer)), func(value string) bool {
 		return !isCredential("password", value) || !strings.ContainsFunc(value, unicode.IsLetter)
 	})
-	return append(named, RandomWords(answer)...)
 }
 
 // These start a made-up value. The second keeps one hexadecimal.
@@ -119,6 +145,8 @@ func makeUp(secret string, number int) string {
 	switch {
 	case uuid().MatchString(secret):
 		return fmt.Sprintf("%s-0000-4000-8000-%012d", madeUpHex, number)
+	case len(secret) >= minSecret && strings.Trim(secret, "0123456789") == "":
+		return fmt.Sprintf("1%0*d", len(secret)-1, number)
 	case len(secret) >= minRandom && strings.Trim(secret, "0123456789abcdefABCDEF") == "":
 		return madeUpHex + serial + strings.Repeat("f", len(secret)-len(madeUpHex)-len(serial))
 	}

@@ -26,6 +26,12 @@ func (in Inputs) Seen(gaveData bool, results ...*sandbox.Result) Inputs {
 		for _, call := range slices.Concat(effects.Calls, effects.Unstarted) {
 			in.Args = append(in.Args, append([]string{call.Program}, call.Args...))
 		}
+		for _, call := range slices.Concat(effects.Calls, effects.Unstarted) {
+			// A report shows the calls that no stub answered, and a token may be written in the script itself.
+			if call.Stub < 0 {
+				in.Likely = append(in.Likely, slices.DeleteFunc(RandomWords(strings.Join(call.Args, " ")), IsMadeUp)...)
+			}
+		}
 		for _, private := range effects.Repeated {
 			if private.Certain {
 				in.Values = append(in.Values, Secret{Value: private.Value})

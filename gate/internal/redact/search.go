@@ -3,10 +3,13 @@ package redact
 import (
 	"encoding/base64"
 	"encoding/hex"
+	"fmt"
+	"html"
 	"iter"
-	"net/url"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf16"
 )
 
 // This file finds many values in a text in one pass.
@@ -48,15 +51,43 @@ func (f finder) in(text string) iter.Seq2[int, string] {
 	}
 }
 
-// spellings returns a value as it is, and as a URL, JSON and Python's repr would quote it.
+// spellings returns a value as it is, and as the usual libraries would quote it for a URL, JSON, XML or Python's repr.
 func spellings(value string) []string {
+	if !strings.ContainsFunc(value, func(r rune) bool { return r > unicode.MaxASCII || !isAlphanumeric(byte(r)) && r != '-' }) {
+		return []string{value}
+	}
 	doubled := strings.ReplaceAll(value, `\`, `\\`)
-	all := []string{
-		value, doubled, strings.ReplaceAll(doubled, `"`, `\"`), strings.ReplaceAll(doubled, `'`, `\'`),
-		url.QueryEscape(value), url.PathEscape(value),
+	inJSON := strings.ReplaceAll(doubled, `"`, `\"`)
+	all := []string{value, doubled, inJSON, strings.ReplaceAll(doubled, `'`, `\'`), html.EscapeString(value), asciiJSON(inJSON)}
+	all = append(all, strings.ReplaceAll(asciiJSON(inJSON), "/", `\/`))
+	// Libraries differ in which signs they leave alone, in the case of their digits, and in how they write a blank.
+	for _, safe := range []string{"-_.~", "-_.~/", "-_.*", "-_.!~*'()", "-_.~$&+:=@"} {
+		for _, format := range []string{"%%%02X", "%%%02x"} {
+			var escaped strings.Builder
+			for _, b := range []byte(value) {
+				if isAlphanumeric(b) || strings.IndexByte(safe, b) >= 0 {
+					escaped.WriteByte(b)
+				} else {
+					fmt.Fprintf(&escaped, format, b)
+				}
+			}
+			all = append(all, escaped.String(), strings.ReplaceAll(escaped.String(), "%20", "+"))
+		}
 	}
 	slices.Sort(all)
 	return slices.Compact(all)
+}
+
+func asciiJSON(text string) string {
+	var out strings.Builder
+	for _, unit := range utf16.Encode([]rune(text)) {
+		if unit <= unicode.MaxASCII {
+			out.WriteByte(byte(unit))
+		} else {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	return out.String()
 }
 
 // encodings returns what a value looks like in hexadecimal, and anywhere within a text in base64.

@@ -2,8 +2,12 @@ package redact
 
 import (
 	"encoding/json"
+	"path/filepath"
 	"strings"
 	"unicode"
+
+	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/subject"
 )
 
 // This file reads the values out of a private file.
@@ -22,7 +26,9 @@ var (
 		`(?:"([^"]*)"|'([^']*)'|([^\s"'#;](?:.*?\S)?)|)(\s+[#;].*)?\s*$`)
 	sectionLine = lazyPattern(`^\s*(?:\[[^\]]*\]|---)?\s*$`)
 	commentLine = lazyPattern(`^\s*[#;]`)
-	jsonString  = lazyPattern(`"((?:[^"\\]|\\.)*)"(\s*:)?`)
+	jsonValue   = lazyPattern(`"((?:[^"\\]|\\.)*)"(\s*:)?|(-?\d[\d.eE+-]*)`)
+	// labelled matches a secret on a line of its own after its name, or in an element of that name.
+	labelled = lazyPattern(`(?im)^\s*[\w.-]*` + secretWord + `[ \t]+"?([^\s"]+)"?\s*$|<[\w.:-]*` + secretWord + `>([^<\s]+)<`)
 )
 
 // Settings returns a text without its comments, and the values in that. It reports false unless the whole text is a single
@@ -34,11 +40,11 @@ func Settings(text string) (bare string, settings []Setting, ok bool) {
 		return "", nil, false
 	case strings.ContainsAny(content[:1], "{[") && json.Valid([]byte(content)):
 		name := ""
-		for _, at := range jsonString().FindAllStringSubmatchIndex(text, -1) {
+		for _, at := range jsonValue().FindAllStringSubmatchIndex(text, -1) {
 			if at[4] >= 0 {
 				name = text[at[2]:at[3]]
 			} else {
-				settings = append(settings, Setting{name, at[2], at[3]})
+				settings = append(settings, Setting{name, max(at[2], at[6]), max(at[3], at[7])})
 			}
 		}
 		return text, settings, true
@@ -78,28 +84,57 @@ type PrivateValue struct {
 	Certain     bool // its name or its place shows that it is a password or a token
 }
 
-// InPrivateFile lists every value of a file of settings. Of code, a log or any other text it lists only what is named as a
-// secret, or is random.
+// InPrivateFile lists every value of a file of settings, but for a small number. Of code it lists what is named as a secret,
+// or is random. Of any other text, such as a log, it also lists each word that mixes letters and digits.
 func InPrivateFile(path, text string) (values []PrivateValue) {
-	bare, settings, _ := Settings(text)
+	bare, settings, isSettings := Settings(text)
+	add := func(name, value string, certain bool) {
+		// A date or a limit may have a name such as last_pass.
+		values = append(values, PrivateValue{name, value, certain && (IsRandom(value) || !quantity().MatchString(value))})
+	}
 	for _, s := range settings {
 		value := bare[s.Start:s.End]
-		if isCredential(s.Name, value) && (s.Name != "" || IsRandom(value)) {
-			values = append(values, PrivateValue{s.Name, value, true})
-			continue
-		}
-		for _, part := range PartsOf(value) {
-			values = append(values, PrivateValue{Name: s.Name, Value: part})
-		}
-	}
-	// In code, what follows `password =` is as often a variable or a call.
-	for _, secret := range InFile(path, text[:min(len(text), MaxSettings)]) {
-		if settings != nil || !strings.Contains(text, "= "+secret.Value) && !strings.ContainsAny(secret.Value, "([") {
-			values = append(values, PrivateValue{Value: secret.Value, Certain: true})
+		switch isNumber := strings.Trim(value, "0123456789") == ""; {
+		case isCredential(s.Name, value) && (s.Name != "" || IsRandom(value)):
+			add(s.Name, value, true)
+		case isNumber && len(value) >= minValue, len(value) >= minSecret && len(value) < minValue && !quantity().MatchString(value):
+			add(s.Name, value, false)
+		default:
+			for _, part := range PartsOf(value) {
+				add(s.Name, part, false)
+			}
 		}
 	}
-	for _, word := range RandomWords(text) {
-		values = append(values, PrivateValue{Value: word})
+	head := text[:min(len(text), MaxSettings)]
+	isCode := !isSettings && (strings.HasPrefix(text, "#!") || subject.HasScriptName(path) || filepath.Ext(path) == ".pm")
+	_, isPasswordFile := passwordFiles[strings.TrimPrefix(filepath.Base(path), ".")]
+	for _, secret := range InFile(path, head) {
+		// In code, what follows `password =` is as often a variable or a call. In a log it may be a reason.
+		if !isCode || !strings.Contains(head, "= "+secret.Value) && !strings.ContainsAny(secret.Value, "([") {
+			add("", secret.Value, isSettings || isPasswordFile || IsOpaque(secret.Value))
+		}
+	}
+	for word := range Words(text) {
+		if IsRandom(word) {
+			add("", word, false)
+		}
+	}
+	if isCode {
+		return values
+	}
+	for _, match := range labelled().FindAllStringSubmatch(head, -1) {
+		if value := match[1] + match[2]; isCredential("password", value) {
+			add("", value, true)
+		}
+	}
+	if isSettings {
+		head = strings.Join(quote.Each(settings, func(s Setting) string { return bare[s.Start:s.End] }), "\n")
+	}
+	isSeparator := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`<>:=,;"'[]()`, r) }
+	for word := range strings.FieldsFuncSeq(head, isSeparator) {
+		if IsOpaque(word) {
+			add("", word, false)
+		}
 	}
 	return values
 }

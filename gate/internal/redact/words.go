@@ -13,6 +13,8 @@ import (
 const (
 	minOpaque = 8
 	minRandom = 16
+	// longPart is the length from which a part of a URL could be a token, even if it has only letters.
+	longPart = 14
 )
 
 var (
@@ -125,7 +127,7 @@ func PartsOf(value string) []string {
 	case isURL:
 		_, afterHost, _ := strings.Cut(afterScheme, "/")
 		return slices.DeleteFunc(strings.FieldsFunc(afterHost, func(r rune) bool { return strings.ContainsRune("/?&=#; ", r) }),
-			func(part string) bool { return !IsOpaque(part) })
+			func(part string) bool { return !IsOpaque(part) && len(part) < longPart })
 	case isPath(value):
 		return RandomWords(value)
 	case len(value) < minValue || !IsRandom(value) && quantity().MatchString(value):

@@ -97,3 +97,45 @@ func TestThePartsOfAValueThatCouldBeSecret(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatAPrivateFileHolds(t *testing.T) {
+	for _, c := range []struct {
+		text, value string
+		certain     bool
+	}{
+		{"host db1\npassword plainword\n", "plainword", true},
+		{"<c><password>plainword</password></c>\n", "plainword", true},
+		{"mon:Hunter2Hunter\n", "Hunter2Hunter", false},
+		{`{"password": 839201745}`, "839201745", false},
+		{`{"k3J9x0Qw7Lm2Zp8Rt5": 1}`, "k3J9x0Qw7Lm2Zp8Rt5", false},
+		{"bindpw: 48151623\n", "48151623", false},
+		{"snmp: s3cr3\n", "s3cr3", false},
+		{"hook = https://example.test/abcdefghijklmnopq\n", "abcdefghijklmnopq", false},
+		{"last_pass = 2026-12-30\n", "2026-12-30", false},
+		{"Jan 1 app failed password=invalid_password\n", "invalid_password", false},
+	} {
+		found, certain := false, false
+		for _, v := range InPrivateFile("/etc/app", c.text) {
+			found, certain = found || v.Value == c.value, certain || v.Certain && v.Value == c.value
+		}
+		if !found || certain != c.certain {
+			t.Errorf("%q: found %t, certain %t", c.text, found, certain)
+		}
+	}
+}
+
+func TestASecretIsFoundAsLibrariesQuoteIt(t *testing.T) {
+	const secret = "Grü@my pw/2"
+	for _, text := range []string{"Gr%C3%BC%40my%20pw/2", "Gr%C3%BC%40my+pw%2F2", `Gr\u00fc@my pw/2`, `Gr\u00fc@my pw\/2`} {
+		if !Occurring([]string{secret}, "p="+text)[secret] {
+			t.Errorf("not found in %s", text)
+		}
+	}
+}
+
+func TestANamedSecretIsFoundInALargeAnswer(t *testing.T) {
+	filler := strings.Repeat(`{"id": 1},`, 100_000)
+	if got := NamedIn(filler + `{"Password": "plainword"}` + filler); !slices.Equal(got, []string{"plainword"}) {
+		t.Errorf("got %q", got)
+	}
+}

@@ -1,9 +1,12 @@
 package runner
 
 import (
+	"cmp"
 	"context"
+	"strings"
 
 	"github.com/gate/gate/gate/internal/evidence"
+	"github.com/gate/gate/gate/internal/files"
 	"github.com/gate/gate/sandbox"
 )
 
@@ -23,6 +26,13 @@ func (r *Runner) Visits(ctx context.Context, job Job) (visits []sandbox.Visit, k
 		result, err := r.runJob(ctx, job, evidence.Role{Kind: evidence.Own}, script, spec)
 		if err != nil || !result.Traced || result.Stopped != "" || result.Effects.Overflow {
 			return nil, false
+		}
+		for _, program := range result.Effects.Programs {
+			// The kernel opens the program of a shebang with no call.
+			head, _ := files.Head(files.Absolute("/", program), 256)
+			if line, isScript := strings.CutPrefix(string(head), "#!"); isScript && len(strings.Fields(line)) > 0 {
+				visits = append(visits, sandbox.Visit{Path: files.Absolute(cmp.Or(spec.Start, spec.Dir), strings.Fields(line)[0])})
+			}
 		}
 		// The interpreter is started before the tracer sees any call.
 		visits = append(append(visits, result.Effects.Visits...), sandbox.Visit{Path: script.Reading.Interpreter.Path})

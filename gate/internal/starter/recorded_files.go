@@ -31,8 +31,22 @@ func isKernels(path string) bool {
 	return sandbox.Within(path, "/proc") || sandbox.Within(path, "/sys")
 }
 
-func isPrivate(input sandbox.Input) bool {
-	return input.Kind == sandbox.InputRead && input.Mode&0o004 == 0
+// isPrivate reports whether other accounts cannot read a file. A closed folder that also holds the plan or the script
+// does not count, since the samples will be as closed as it is.
+func (d *legDraft) isPrivate(input sandbox.Input) bool {
+	if input.Kind != sandbox.InputRead {
+		return false
+	}
+	if _, isListed := slices.BinarySearch(d.draft.Result.Effects.Private, input.Path); !isListed || input.Mode&0o004 == 0 {
+		return input.Mode&0o004 == 0
+	}
+	for dir := filepath.Dir(input.Path); !sandbox.Within(d.draft.Plan.Dir, dir) &&
+		!sandbox.Within(d.draft.Plan.Subject, dir); dir = filepath.Dir(dir) {
+		if info, err := os.Stat(dir); err == nil && info.Mode()&0o001 == 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // mayReplace reports whether a folder can be given, which hides all that the host has in it.
@@ -97,7 +111,7 @@ func (d *legDraft) usable(input sandbox.Input) bool {
 		return !input.Mode.IsDir() || d.mayReplace(path)
 	case d.copies[path] != nil:
 		return true
-	case isPrivate(input):
+	case d.isPrivate(input):
 		d.note("%s was not copied, since other users cannot read it; give a sample with no secret in its place", path)
 	case input.Cut && len(input.Data) == 0:
 		d.note("%s was not copied, since it is over the limit of %s for a file, or of %s for all", path,
@@ -157,7 +171,7 @@ func (d *legDraft) gatherFiles() fileTree {
 	// A folder that was only looked at must not hide a file that had to be left out.
 	for _, input := range d.recording.Inputs {
 		for dir := filepath.Dir(input.Path); dir != "/" &&
-			(isPrivate(input) || input.Cut && len(input.Data) == 0); dir = filepath.Dir(dir) {
+			(d.isPrivate(input) || input.Cut && len(input.Data) == 0); dir = filepath.Dir(dir) {
 			if tree[dir].Kind == sandbox.InputSeen {
 				delete(tree, dir)
 			}

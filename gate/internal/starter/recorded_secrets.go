@@ -21,11 +21,13 @@ import (
 // operator's environment, a login, or an argument. A value that only may be one is replaced as a precaution, which is
 // declined if the replay then differs.
 
-// Precaution is a way of keeping a possible secret out of a recording that could spoil its replay. One field is set.
+// Precaution is a way of keeping a possible secret out of a recording that could spoil its replay. One field is set,
+// besides Random.
 type Precaution struct {
 	Value    string // it is replaced; if declined, it is saved as it is
 	Variable string // it gets a made-up value; if declined, the replay takes the operator's
 	File     string // a private file is copied with made-up values; if declined, the replay reads the host's
+	Random   bool   // the value is suspected only because it looks random
 	Exact    bool   // a call must hold the made-up value; if declined, a star matches any
 }
 
@@ -36,6 +38,7 @@ const maxPrecautions = 10_000
 type suspect struct {
 	value, from string
 	named       bool // its name or its place shows that it is a password or a token
+	random      bool // nothing but its shape speaks against it
 	private     bool // it comes from a private file or from the operator's environment
 }
 
@@ -44,8 +47,9 @@ type secretSearch struct {
 	*legDraft
 	suspects    []suspect
 	index       map[string]int
-	code        []string // the script and its modules, which the replay does not get from the recording
-	privateCode []string // modules that hold only settings, and that others cannot read
+	inFiles     map[string]bool // the values of private files
+	code        []string        // the script and its modules, which the replay does not get from the recording
+	privateCode []string        // modules that hold only settings, and that others cannot read
 	outputs     []string
 	places      []string // the paths and the hosts that it used
 	answers     []string // from programs, services and files that anyone can read
@@ -60,8 +64,11 @@ func (s *secretSearch) add(found suspect, values ...string) {
 		case found.value == "":
 		case known:
 			old := &s.suspects[i]
+			if found.private && !old.private {
+				old.from = found.from
+			}
 			old.named, old.private = old.named || found.named, old.private || found.private
-		case found.named || found.private || len(s.suspects) < maxPrecautions:
+		case !found.random || len(s.suspects) < maxPrecautions:
 			s.index[found.value], s.suspects = len(s.suspects), append(s.suspects, found)
 		}
 	}
@@ -69,11 +76,11 @@ func (s *secretSearch) add(found suspect, values ...string) {
 
 // replaceSecrets chooses the stand-ins, before any of the leg is written.
 func (d *legDraft) replaceSecrets(requests []request, talks []sandbox.Talk) {
-	s := &secretSearch{legDraft: d, index: map[string]int{}}
+	s := &secretSearch{legDraft: d, index: map[string]int{}, inFiles: map[string]bool{}}
 	s.inVariables()
 	s.inArguments()
-	copied := s.inPrivateFiles()
 	s.inCalls(requests, talks)
+	copied := s.inPrivateFiles()
 	s.inAnswers(requests, talks)
 	s.notePublic()
 	s.choose()
@@ -117,9 +124,9 @@ func (s *secretSearch) inArguments() {
 			continue
 		}
 		s.add(suspect{from: from, named: true}, redact.Written(a.Option+"="+a.Value)...)
-		// A plain word with no option is a mode, such as config, unless it turns up in a login.
+		// A plain word is a mode, such as config, unless it turns up in a login, or follows a letter that says nothing.
 		s.add(suspect{from: from}, slices.DeleteFunc(redact.PartsOf(a.Value), func(part string) bool {
-			return a.Option == "" && !redact.IsOpaque(part)
+			return len(a.Option) != len("-p") && !redact.IsOpaque(part)
 		})...)
 	}
 }
@@ -143,7 +150,7 @@ func (s *secretSearch) inPrivateFiles() (copied []sandbox.Input) {
 		s.code = append(s.code, text)
 	}
 	for _, input := range s.recording.Inputs {
-		if !isPrivate(input) || slices.Contains(code, input.Path) {
+		if !s.isPrivate(input) || slices.Contains(code, input.Path) {
 			continue
 		}
 		holdsSecret := s.inPrivateFile(input.Path, string(input.Data))
@@ -155,13 +162,16 @@ func (s *secretSearch) inPrivateFiles() (copied []sandbox.Input) {
 	return copied
 }
 
+// inPrivateFile reports whether the file holds what could be a token, or a value that the script passed on.
 func (s *secretSearch) inPrivateFile(path, text string) (holdsSecret bool) {
+	var values []string
 	for _, v := range redact.InPrivateFile(path, text) {
 		from := cmp.Or(v.Name, "a value") + " in " + s.named(path)
 		s.add(suspect{from: from, named: v.Certain, private: true}, v.Value)
-		holdsSecret = holdsSecret || v.Certain || redact.IsOpaque(v.Value)
+		s.inFiles[v.Value] = true
+		holdsSecret, values = holdsSecret || v.Certain || redact.IsOpaque(v.Value), append(values, v.Value)
 	}
-	return holdsSecret
+	return holdsSecret || len(redact.Occurring(values, s.calls...)) > 0
 }
 
 func (s *secretSearch) inCalls(requests []request, talks []sandbox.Talk) {
@@ -200,7 +210,8 @@ func (s *secretSearch) inCalls(requests []request, talks []sandbox.Talk) {
 func (s *secretSearch) inAnswers(requests []request, talks []sandbox.Talk) {
 	inAnswer := func(from string, data []byte) {
 		s.answers = append(s.answers, string(data))
-		s.add(suspect{from: "a value from " + from}, redact.InAnswer(string(data))...)
+		s.add(suspect{from: "a value from " + from}, redact.NamedIn(string(data))...)
+		s.add(suspect{from: "a value from " + from, random: true}, redact.RandomWords(string(data))...)
 	}
 	for _, run := range s.recording.Runs {
 		name := filepath.Base(withoutSudo(run).Path)
@@ -221,13 +232,13 @@ func (s *secretSearch) inAnswers(requests []request, talks []sandbox.Talk) {
 	for _, input := range s.recording.Inputs {
 		// The kernel's masks and addresses only look random.
 		fromKernel := isKernels(input.Path) && filepath.Base(input.Path) != "cmdline"
-		if input.Kind == sandbox.InputRead && !isPrivate(input) && !fromKernel && !isCertificates(input.Data) {
+		if input.Kind == sandbox.InputRead && !s.isPrivate(input) && !fromKernel && !isCertificates(input.Data) {
 			inAnswer(s.named(input.Path), input.Data)
 		}
 	}
 	// What is left may be a signature, or a secret that the script has encoded.
 	for _, call := range s.calls {
-		s.add(suspect{from: "a value in a call"}, redact.RandomWords(call)...)
+		s.add(suspect{from: "a value in a call", random: true}, redact.RandomWords(call)...)
 	}
 }
 
@@ -287,18 +298,23 @@ func (s *secretSearch) choose() {
 	var list replacedList
 	for _, found := range s.suspects {
 		value, opaque := found.value, redact.IsOpaque(found.value)
+		// One that is too short to be looked for is still replaced where it is supplied.
+		isSupplied := inSupply[value] || inAnswer[value] || len(value) < 4 && found.private
+		isPublic := inCode[value] || inPlace[value] || inAnswer[value] && inSupply[value] && !opaque ||
+			inOutput[value] && !(found.private && redact.IsRandom(value) && inSupply[value]) ||
+			found.random && !found.private && len(value) >= shortID && shortIDs[value[:shortID]]
 		switch {
-		case found.named, found.private && redact.IsRandom(value) && !inPlace[value]:
-		case inCode[value] || inOutput[value] || inPlace[value], inAnswer[value] && inSupply[value] && !opaque,
-			!found.private && !inSupply[value] && redact.IsRandom(value) && shortIDs[value[:shortID]]:
+		case found.named:
+		case isPublic:
 			continue
-		case found.private && opaque:
-		case !s.takes(Precaution{Value: value}):
+		case found.private && !opaque && !isSupplied:
+			// A star in its place would let a rewrite ask for anything there, such as another database.
+			continue
+		case found.private && (opaque || s.inFiles[value]): // Its file or its variable has a precaution of its own.
+		case !s.takes(Precaution{Value: value, Random: found.random}):
 			list.add(found.from, "")
 			continue
 		}
-		// One that is too short to be looked for is still replaced where it is supplied.
-		isSupplied := inSupply[value] || inAnswer[value] || len(value) < 4 && found.private
 		exact := isSupplied && inCall[value] && !inCode[value] && !inPrivateCode[value] && isExact()
 		if standIn := s.secrets.Add(value, exact); isSupplied || inOutput[value] {
 			list.add(found.from, standIn)
@@ -345,8 +361,11 @@ func (l *replacedList) sentences(d *legDraft) (sentences []string) {
 	for _, from := range l.origins {
 		all := l.standIns[from]
 		replaced := slices.DeleteFunc(slices.Clone(all), func(standIn string) bool { return standIn == "" })
-		if len(replaced) < len(all) {
-			d.note("%s is saved as it is, since the replay differs without it; see that it is no secret", from)
+		if saved := len(all) - len(replaced); saved == 1 {
+			d.note("%s is saved as it is, since the replay differs when it is replaced; see that it is no secret", from)
+		} else if saved > 1 {
+			d.note("%s and %d more are saved as they are, since the replay differs when they are replaced; see that "+
+				"they are no secrets", from, saved-1)
 		}
 		if len(replaced) == 0 {
 			continue
