@@ -94,6 +94,9 @@ func (h host) freeMemory() int64 {
 		}
 		// A group fills up with cache, which the kernel gives back when it must.
 		used, _ := number(read(group + usage))
+		// Version 1 does not say which of the kernel's memory is cache, and nearly all of it is.
+		kernel, _ := number(read(group + "/memory.kmem.usage_in_bytes"))
+		used -= kernel
 		statistics := read(group + "/memory.stat")
 		for _, name := range cache {
 			reclaimable, _ := field(statistics, name)

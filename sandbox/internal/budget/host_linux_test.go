@@ -39,7 +39,8 @@ func TestTheTightestLimitDecidesWhatIsFree(t *testing.T) {
 			"m/memory.limit_in_bytes":   "5000\n", "m/memory.usage_in_bytes": "4000\n",
 			"m/memory.stat": "inactive_file 1\ntotal_inactive_file 1000\n",
 			"p/pids.max":    "12\n", "p/pids.current": "4\n",
-		}, 2000, 8},
+			"m/memory.kmem.usage_in_bytes": "500\n",
+		}, 2500, 8},
 	} {
 		root, files := t.TempDir(), maps.Clone(machine)
 		maps.Copy(files, c.files)
