@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -112,7 +113,19 @@ func (r *run) listNeeds(outcomes []legOutcome) {
 		case first:
 			first, *needs = false, slices.Clone(o.needs)
 		default:
-			*needs = slices.DeleteFunc(*needs, func(need Need) bool { return !slices.Contains(o.needs, need) })
+			var common []Need
+			for _, need := range *needs {
+				i := slices.IndexFunc(o.needs, func(n Need) bool { return n.Kind == need.Kind && n.Path == need.Path })
+				if i < 0 {
+					continue
+				}
+				// One leg may have had a sample in place of the file, or only have read it.
+				other := o.needs[i]
+				need.SHA256 = cmp.Or(need.SHA256, other.SHA256)
+				need.Private, need.Run = need.Private || other.Private, need.Run || other.Run
+				common = append(common, need)
+			}
+			*needs = common
 		}
 	}
 }

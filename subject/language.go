@@ -71,6 +71,8 @@ type Locator interface {
 	// Loads returns a test of whether a script has a statement that would load a file. Both paths are absolute.
 	// It misses a name that is worked out at run time.
 	Loads(script string, source []byte) func(file string) bool
+	// VariablesRead names the environment variables that a source appears to read with no default.
+	VariablesRead(source []byte) []string
 	// Shadows lists the files that would be loaded in place of the script's own modules. It starts no interpreter.
 	Shadows(p Placement) []Shadow
 	// Installed checks the modules that are not the script's own, for the interpreter that read it as r with o.

@@ -18,7 +18,7 @@ type adoptCommand struct {
 }
 
 func (*adoptCommand) Help() string {
-	return `Replaces DEST atomically, and keeps its mode and owner. The replaced file and a receipt go to the state folder. Exits 1 unless the verdict is a whole pass of these bytes. It also stops, with exit 1, if the script could not start there; DEST is not a script, is not the recorded one, or was edited since its last adoption; a module is missing, shadowed or shared with another script; it would replace a file that it did not install; or the verdict checked no data.
+	return `Replaces DEST atomically, and keeps its mode and owner. The replaced file and a receipt go to the state folder. Exits 1 unless the verdict is a whole pass of these bytes. It also stops, with exit 1, if the script could not start there; DEST is not a script, is not the one that was recorded or was the baseline, or was edited since the gate changed it; a module or a file beside it is missing or differs; a module is shadowed or shared with another script; it would replace a file that it did not install; or the verdict checked no data or had no tracer.
 
 Example:
 

@@ -24,7 +24,7 @@ type Site struct {
 	State  string // by default gate under XDG_STATE_HOME, else under ~/.local/state
 	DryRun bool   // write nothing, and return the error that the real change would meet
 	Strict bool   // stop after Preview with an Objection, if there is any warning
-	Force  bool   // go past each [Stop], and list them in the receipt
+	Force  bool   // go past each [Stop]; an adoption lists them in its receipt
 
 	// WithModules makes [Adopt] install the modules that the script loaded, as well as the script.
 	WithModules bool
@@ -44,7 +44,7 @@ type Replacement struct {
 	Added, Removed int
 	Binary         bool
 	Warnings       []string
-	// Stops end an adoption with an [Objection] after Preview, unless it is forced.
+	// Stops end the change with an [Objection] after Preview, unless it is forced.
 	Stops []Stop
 	// Modules are the script's modules that change with it.
 	Modules []*Replacement
@@ -142,7 +142,7 @@ func (d *destination) reviewAdoption(ctx context.Context, v *verdict.Verdict, pa
 	if err != nil {
 		return nil, nil, err
 	}
-	r.dest = d
+	r.dest, r.mode = d, d.modeFor(script)
 	r.checkOrigin()
 	r.checkEvidence()
 	r.repeatWarnings()
@@ -155,9 +155,10 @@ func (d *destination) reviewAdoption(ctx context.Context, v *verdict.Verdict, pa
 	if err := r.checkModules(install); err != nil {
 		return nil, nil, err
 	}
+	r.listNeighbours()
 	r.checkStart(ctx)
-	r.checkUnloaded()
 	r.checkNeeds()
+	r.checkUnloaded()
 
 	change := d.describe(script)
 	var modules []fileChange
@@ -186,8 +187,7 @@ func (s Site) preview(ctx context.Context, change *Replacement) error {
 		return err
 	case len(change.Stops) > 0 && !s.Force:
 		return objectionf("it could break production or lose someone's work, so %s is unchanged%s\n"+
-			"if you have made sure that it is safe, --force goes on, and the receipt says so", change.Path,
-			listStops(change.Stops))
+			"if you have made sure that it is safe, --force goes on", change.Path, listStops(change.Stops))
 	case s.Strict && len(change.Warnings) > 0:
 		return objectionf("under --strict a warning stops it, and %s is unchanged; do what the warnings say", change.Path)
 	}

@@ -185,10 +185,10 @@ func (d *destination) cannotPrepare(err error) error {
 		d.state.dir, files.Cause(err), writeAdvice(err), d.path)
 }
 
-// confirm notes that a file which was edited since its adoption has passed as it is, so that the next adoption does not
-// take it for work that would be lost.
+// confirm notes that a file which was edited since the gate changed it has passed as it is, so that the next adoption
+// does not take it for work that would be lost.
 func (d *destination) confirm(dryRun bool) error {
-	last := d.state.lastAdoption()
+	last := d.state.lastStep()
 	if last == nil || d.state.accountsFor(last, d.old.SHA256) {
 		return nil
 	}

@@ -1,23 +1,18 @@
 package adopt
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/gate/gate/census"
 	"github.com/gate/gate/gate/internal/files"
-	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
-	"github.com/gate/gate/subject"
 )
 
 // This file says where a verdict proves less than an adoption needs.
@@ -28,8 +23,8 @@ func (r *review) checkEvidence() {
 		r.warn("the verdict came from weak isolation (%s); `gate doctor` says how to get more", level)
 	}
 	if v.Untraced {
-		r.warn("imports could not be seen in that run, so the script's modules are not checked; compare them yourself, " +
-			"or gate it where ptrace is allowed")
+		r.stop(Untraced, "imports could not be seen in that run, so the script's modules and files are not checked; "+
+			"gate it where ptrace is allowed, or compare them yourself")
 	}
 	if v.NoData {
 		r.stop(NoData, "no leg printed or wrote any data, so nothing shows that the script collects any; "+
@@ -125,79 +120,4 @@ func planCandidates(v *verdict.Verdict, script string) (candidates []string) {
 		candidates = append(candidates, name)
 	}
 	return candidates
-}
-
-// checkNeeds names what the legs had, from the plan or beside the script, and the installed script would lack.
-func (r *review) checkNeeds() {
-	var lacking []string
-	for _, need := range r.verdict.Subject.Needs {
-		path, _ := census.UnescapePath(need.Path)
-		message := "the plan gave %s, and this host lacks it; check its spelling, or put it there"
-		switch need.Kind {
-		case verdict.NeedStubbed:
-			message = "the program %s was a stub, and this host lacks it; check its spelling, or install it"
-			if r.findsProgram(path) {
-				continue
-			}
-		case verdict.NeedBeside:
-			r.checkBeside(path)
-			continue
-		}
-		if _, err := os.Stat(path); !isMissing(err) && filepath.IsAbs(path) {
-			continue
-		}
-		// It breaks production only if a script works there now without it.
-		old := r.replaced()
-		if old != nil && !r.isRecordedScript() && !bytes.Contains(old.data, []byte(filepath.Base(path))) {
-			r.stop(MissingInput, message, path)
-		} else {
-			lacking = append(lacking, fmt.Sprintf(message, path))
-		}
-	}
-	if more := len(lacking) - quote.MaxNamed; more > 0 {
-		lacking = append(lacking[:quote.MaxNamed],
-			fmt.Sprintf("%d more are missing; `subject.needs` in the verdict lists them", more))
-	}
-	r.warnings = append(r.warnings, lacking...)
-}
-
-func (r *review) checkBeside(name string) {
-	original := filepath.Join(filepath.Dir(absolutePath(r.verdict, r.verdict.Subject.Path)), name)
-	source := r.placed.Source
-	if filepath.IsAbs(original) && (namesFolderOf(source, original) || r.language.FindsByPath(original, source)) {
-		return
-	}
-	path := filepath.Join(r.folder(), name)
-	if _, err := os.Stat(path); isMissing(err) {
-		r.stop(MissingInput, "the script used a file beside itself, and %s is missing; copy it there", path)
-	}
-}
-
-// findsProgram looks on the operator's PATH, the usual one, the plan's and the script's own.
-func (r *review) findsProgram(program string) bool {
-	if _, err := exec.LookPath(program); err == nil || filepath.IsAbs(program) {
-		return err == nil
-	}
-	folders := slices.Concat(filepath.SplitList(plan.DefaultPath), r.planFolders(), subject.SearchPath(r.placed.Source))
-	return slices.ContainsFunc(folders, func(dir string) bool {
-		_, err := exec.LookPath(filepath.Join(dir, program))
-		return err == nil
-	})
-}
-
-// planFolders lists the folders that the plan's variables name, such as PATH and PYTHONPATH, unless they are its own.
-func (r *review) planFolders() (folders []string) {
-	if r.plan == nil {
-		return nil
-	}
-	for _, leg := range r.plan.Legs {
-		for name, value := range leg.Env {
-			for _, dir := range filepath.SplitList(value) {
-				if name != "HOME" && filepath.IsAbs(dir) && dir != "/" && !sandbox.Within(dir, r.plan.Dir) {
-					folders = append(folders, dir)
-				}
-			}
-		}
-	}
-	return folders
 }

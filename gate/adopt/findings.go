@@ -23,6 +23,7 @@ const (
 	NotRecorded    Cause = "not-recorded"
 	Signed         Cause = "signed"
 	MissingInput   Cause = "missing-input"
+	OtherInput     Cause = "other-input"
 	MissingModule  Cause = "missing-module"
 	DoubtfulModule Cause = "doubtful-module"
 	ShadowedModule Cause = "shadowed-module"
@@ -30,6 +31,7 @@ const (
 	ModuleMode     Cause = "module-mode"
 	NotInstalled   Cause = "not-installed"
 	NoData         Cause = "no-data"
+	Untraced       Cause = "untraced"
 )
 
 // findings collects what the checks of one command find.

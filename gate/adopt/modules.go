@@ -47,6 +47,9 @@ func (r *review) checkModules(install *moduleSet) error {
 		if err != nil {
 			return err
 		}
+		if place.goesWith(script) && !place.doubtful {
+			r.checkAccess(place.path, false)
+		}
 	}
 	r.stopAtShadows(r.language.Shadows(r.placed))
 	return nil
@@ -91,6 +94,11 @@ func (r *review) digestAt(path string) (string, error) {
 
 func (r *review) stopAtShadows(shadows []subject.Shadow) {
 	for _, shadow := range shadows {
+		if shadow.Script != "" {
+			r.stop(ShadowedModule, "%s would load %s in place of the installed module %s; give that file another name",
+				shadow.Script, shadow.File, shadow.Module)
+			continue
+		}
 		advice := "move it away, or gate the script beside a copy of it"
 		if shadow.File == r.placed.Script {
 			advice = "give the script another name"
@@ -98,51 +106,6 @@ func (r *review) stopAtShadows(shadows []subject.Shadow) {
 		r.stop(ShadowedModule, "%s would be loaded in place of the module %s; %s", shadow.File, shadow.Module, advice)
 		r.judged = append(r.judged, shadow.File)
 	}
-}
-
-// checkUnloaded looks, beside the script that passed and beside its destination, for files that the code has a
-// statement to load, and that no leg loaded.
-func (r *review) checkUnloaded() {
-	from := filepath.Dir(r.subject)
-	if from == r.folder() {
-		return
-	}
-	var tests []func(string) bool
-	for _, source := range r.placed.Sources() {
-		tests = append(tests, r.language.Loads(r.placed.Script, source))
-	}
-	tracked := map[string]bool{}
-	for path := range r.placed.Modules {
-		tracked[filepath.Base(path)] = true
-	}
-	for _, name := range fileNames(from, r.folder()) {
-		there, original := filepath.Join(r.folder(), name), filepath.Join(from, name)
-		if tracked[name] || there == r.placed.Script || original == r.subject || slices.Contains(r.judged, there) ||
-			!slices.ContainsFunc(tests, func(loads func(string) bool) bool { return loads(there) }) {
-			continue
-		}
-		digest, err := r.digestAt(there)
-		if isMissing(err) {
-			r.stop(MissingModule, "the script can load %s, which no leg did, and %s is missing; add a leg that loads it, "+
-				"or copy it there", name, there)
-		} else if digest != digestOf(original) {
-			r.warn("the script can load %s, with which it has not run; gate it beside a copy of that file", there)
-		}
-	}
-}
-
-// fileNames lists the names in some folders that are not folders themselves, once each.
-func fileNames(folders ...string) (names []string) {
-	for _, dir := range folders {
-		entries, _ := os.ReadDir(dir)
-		for _, entry := range entries {
-			if !entry.IsDir() {
-				names = append(names, entry.Name())
-			}
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
 }
 
 func isMissing(err error) bool {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/gate/gate/census"
 	"github.com/gate/gate/gate/internal/files"
@@ -98,15 +99,60 @@ func (d *destination) unadoptedUsers(n neighbours, changed, modules []string,
 	return users
 }
 
-// filesIn lists what the entries of some folders lead to, once each.
+// listNeighbours notes which files would be new, and for which other scripts they could hide an installed module.
+func (r *review) listNeighbours() {
+	p := &r.placed
+	for _, path := range append(slices.Sorted(maps.Keys(p.Modules)), p.Script) {
+		if _, err := r.digestAt(path); isMissing(err) {
+			p.Added = append(p.Added, path)
+		}
+	}
+	if len(p.Added) == 0 {
+		return
+	}
+	for _, path := range filesIn([]string{r.folder()}) {
+		_, isModule := p.Modules[path]
+		if isModule || path == p.Script || path == r.subject || filepath.Dir(path) != r.folder() || textOf(path) == nil {
+			continue
+		}
+		if language, shown := subject.Choose(path, subject.Options{}); shown && language == r.language {
+			p.Neighbours = append(p.Neighbours, path)
+		}
+	}
+}
+
+// isBackup reports whether a file is named as a copy of another in its folder, and no longer as a script.
+func isBackup(path string, names map[string]bool) bool {
+	name := filepath.Base(path)
+	for end := 1; end < len(name) && !subject.HasScriptName(name); end++ {
+		original, suffix := name[:end], name[end:]
+		if !names[original] {
+			continue
+		}
+		// With no extension to show where a name ends, disk.io may as well be a script beside disk.
+		if subject.HasScriptName(original) || strings.HasSuffix(suffix, "~") ||
+			suffix[0] == '.' && digestOf(path) == digestOf(filepath.Join(filepath.Dir(path), original)) {
+			return true
+		}
+	}
+	return false
+}
+
+// filesIn lists what the entries of some folders lead to, once each. It leaves out backups.
 func filesIn(folders []string) []string {
 	found := map[string]bool{}
 	slices.Sort(folders)
 	for _, dir := range slices.Compact(folders) {
 		entries, _ := os.ReadDir(dir)
+		names := map[string]bool{}
+		for _, entry := range entries {
+			names[entry.Name()] = entry.Type().IsRegular()
+		}
 		for _, entry := range entries {
 			if path := filepath.Join(dir, entry.Name()); entry.Type().IsRegular() {
-				found[path] = true
+				if !isBackup(path, names) {
+					found[path] = true
+				}
 			} else if !entry.IsDir() {
 				found[sandbox.Resolve(path)] = true
 			}

@@ -155,10 +155,12 @@ func cannotKeepOwner(user, group uint32) error {
 	return advisedError(fmt.Sprintf("its owner %d:%d cannot be kept; use that account, or root", user, group))
 }
 
+const errStageTaken advisedError = stageName +
+	" is in the way, in its folder or the state folder; remove that, and try again"
+
 func makeStage(parent int) (int, error) {
 	if err := unix.Mkdirat(parent, stageName, 0o700); err == unix.EEXIST {
-		return -1, advisedError(
-			stageName + " is in the way, in its folder or the state folder; remove that, and try again")
+		return -1, errStageTaken
 	} else if err != nil {
 		return -1, err
 	}

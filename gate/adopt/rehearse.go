@@ -34,7 +34,7 @@ func (d *destination) rehearse(changes []fileChange, history *adoptionHistory, r
 		}
 	}
 	for _, c := range changes {
-		member := &destination{path: c.path, old: c.old}
+		member := &destination{path: c.path, old: c.old, state: d.state}
 		if _, isDue := d.due[c.path]; isDue {
 			// What it replaces is not there yet, but the file that is there has the same owner and attributes.
 			member.old, _ = holdFile(c.path, unix.O_NOFOLLOW)
@@ -47,8 +47,16 @@ func (d *destination) rehearse(changes []fileChange, history *adoptionHistory, r
 }
 
 func (r *rehearsal) change(member *destination, next *heldFile) error {
-	if err := r.write(member, next); err != nil || member.old == nil {
+	opened := len(r.open)
+	if err := r.write(member, next); err != nil {
 		return err
+	}
+	// A first install needs a staging folder only where there are no nameless files.
+	if next != nil && (member.old != nil || len(r.open) == opened) && member.isStageTaken() {
+		return errStageTaken
+	}
+	if member.old == nil {
+		return nil
 	}
 	folder, err := os.Stat(filepath.Dir(member.path))
 	if err != nil {
@@ -59,6 +67,28 @@ func (r *rehearsal) change(member *destination, next *heldFile) error {
 		return unix.EPERM
 	}
 	return whyIrremovable(member.path)
+}
+
+// isStageTaken reports whether something that removeStages would leave is where put would make its staging folder.
+func (d *destination) isStageTaken() bool {
+	folder, state := filepath.Dir(d.path), d.state.dir
+	for !isFolder(state) {
+		state = filepath.Dir(state)
+	}
+	if info, err := os.Stat(state); err != nil || d.old == nil || unixStat(info).Dev != unixStat(d.old.info).Dev {
+		return holdsStage(folder)
+	}
+	return holdsStage(d.state.dir) || !sameMount(state, folder) && holdsStage(folder)
+}
+
+func holdsStage(parent string) bool {
+	stage := filepath.Join(parent, stageName)
+	if info, err := os.Lstat(stage); err != nil || !info.IsDir() {
+		return err == nil
+	}
+	entries, err := os.ReadDir(stage)
+	return err != nil || len(entries) > 1 || len(entries) == 1 &&
+		(entries[0].Name() != stagedName || entries[0].IsDir() || unix.Access(stage, unix.W_OK) != nil)
 }
 
 // write fills a nameless file in the nearest folder above the member that exists. If next is nil it only asks for the

@@ -21,3 +21,16 @@ func whyIrremovable(path string) error {
 	}
 	return nil
 }
+
+// sameMount is true if it cannot be told.
+func sameMount(a, b string) bool {
+	var first, second unix.Statx_t
+	return unix.Statx(unix.AT_FDCWD, a, 0, unix.STATX_MNT_ID, &first) != nil ||
+		unix.Statx(unix.AT_FDCWD, b, 0, unix.STATX_MNT_ID, &second) != nil || first.Mnt_id == second.Mnt_id
+}
+
+// isNoexec reports whether a path is on a mount from which the kernel starts no program.
+func isNoexec(path string) bool {
+	var disk unix.Statfs_t
+	return unix.Statfs(path, &disk) == nil && disk.Flags&unix.ST_NOEXEC != 0
+}

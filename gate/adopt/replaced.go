@@ -25,22 +25,40 @@ func (r *review) checkReplaced() {
 	if old.SHA256 == r.verdict.Subject.SHA256 {
 		return
 	}
+	since, state := r.dest.state.lastStep(), r.dest.state
 	switch {
-	case last != nil && r.dest.state.accountsFor(last, old.SHA256):
-		r.checkLastPlan(last)
+	case since != nil && state.accountsFor(since, old.SHA256):
+		r.checkLastPlan(since)
 	case last != nil:
-		r.stop(Edited, "%s was edited since its adoption at %s, and the edit would be lost; compare the two with "+
-			"`diff %s %s`, and gate a script that has what you need of it", r.dest.path, last.At,
-			quote.Shell(r.dest.path), quote.Shell(r.subject))
+		r.stopAtEdit("its adoption at " + last.At)
+	case since != nil && old.SHA256 != since.Old.digest():
+		r.stopAtEdit("its rollback")
+	case since != nil && r.wasCompared(since):
 	case !r.isRecordedScript() && !r.looksLikeScript():
 		r.stop(NotAScript, "%s is not a script, by its content and its name; check that DEST is the deployed script",
 			r.dest.path)
 		return
-	default:
+	case len(r.verdict.Subject.ComparedWith) == 0:
 		r.checkRecorded()
+	case !slices.Contains(r.verdict.Subject.ComparedWith, old.SHA256):
+		r.stop(NotRecorded, "%s is not the script that was recorded or was the baseline, so it was edited since or is "+
+			"another collector; check DEST, compare with `diff %s %s`, and gate the script against DEST as it is now, "+
+			"with `gate record` or --baseline", r.dest.path, quote.Shell(r.dest.path), quote.Shell(r.subject))
 	}
 	r.checkStartedAlike()
 	r.checkSignature(r.dest.path)
+}
+
+func (r *review) stopAtEdit(since string) {
+	r.stop(Edited, "%s was edited since %s, and the edit would be lost; compare the two with `diff %s %s`, and gate a "+
+		"script that has what you need of it", r.dest.path, since, quote.Shell(r.dest.path), quote.Shell(r.subject))
+}
+
+// wasCompared reports whether an adoption's script had been compared with the one that it replaced. If not, its
+// rollback may have brought back an edit that was forced out.
+func (r *review) wasCompared(entry *adoptionEntry) bool {
+	v := r.dest.state.verdictOf(entry)
+	return v != nil && slices.Contains(v.Subject.ComparedWith, entry.Old.digest())
 }
 
 func (r *review) looksLikeScript() bool {
@@ -64,13 +82,18 @@ func isPacked(data []byte) bool {
 
 func isExecutable(file *heldFile) bool { return file.mode&0o111 != 0 }
 
+// startsItself reports whether the kernel would run the destination, so that its shebang counts.
+func (r *review) startsItself() bool { return r.mode&0o111 != 0 && !isNoexec(r.folder()) }
+
+const startByShebang = "have it started by its shebang, with `chmod +x`, or adopt under a new name"
+
 // checkStartedAlike makes sure that whatever starts the old script can start the new one.
 func (r *review) checkStartedAlike() {
 	old, hasShebang := r.dest.old, subject.HasShebang(r.placed.Source)
-	if isExecutable(old) && hasShebang {
+	if r.startsItself() && hasShebang {
 		return
 	}
-	if isExecutable(old) && bytes.HasPrefix(old.data, []byte("#!")) {
+	if r.startsItself() && bytes.HasPrefix(old.data, []byte("#!")) {
 		line, _, _ := bytes.Cut(old.data, []byte("\n"))
 		r.stop(CannotStart, "%s starts by itself, and the script has no shebang, so it would not; give the script one, "+
 			"as the old one has %s, and gate it again", r.dest.path, quote.Text(string(line)))
@@ -79,18 +102,17 @@ func (r *review) checkStartedAlike() {
 	was, shown := subject.Choose(r.dest.path, subject.Options{Source: append([]byte{}, old.data...)})
 	if last := r.lastVerdict(); last != nil && last.Subject.SHA256 == old.SHA256 {
 		was, shown = subject.Named(last.Language()), true
-	} else if !shown && isExecutable(old) {
+	} else if !shown && r.startsItself() {
 		was, shown = subject.Named("shell"), true
 	}
 	switch {
 	case !shown || was == r.language:
-	case isExecutable(old):
+	case r.startsItself():
 		r.stop(CannotStart, "%s is run as %s, and the script is %s with no shebang; give it one, and gate it again",
 			r.dest.path, was.Name(), r.language.Name())
 	default:
 		r.stop(CannotStart, "%s is not executable, so whatever starts it names an interpreter for %s, and the script "+
-			"is %s; have it started by its shebang, with `chmod +x`, or adopt under a new name", r.dest.path, was.Name(),
-			r.language.Name())
+			"is %s; %s", r.dest.path, was.Name(), r.language.Name(), startByShebang)
 	}
 }
 
@@ -102,15 +124,7 @@ func (r *review) checkSignature(path string) {
 }
 
 func (r *review) lastVerdict() *verdict.Verdict {
-	last := r.dest.state.lastAdoption()
-	if last == nil {
-		return nil
-	}
-	v, err := verdict.Load(r.dest.state.path(last.file(verdictSuffix)))
-	if err != nil {
-		return nil
-	}
-	return v
+	return r.dest.state.verdictOf(r.dest.state.lastAdoption())
 }
 
 // recordedScript returns the script of which the plan is a recording, or "" if it is none.
@@ -143,7 +157,7 @@ func digestOf(path string) string {
 	return digest
 }
 
-// checkRecorded stops at a destination that is another collector than the one with which the script was compared.
+// checkRecorded stops at another collector than the recorded one, where the plan does not hold the digest of that.
 func (r *review) checkRecorded() {
 	recorded := r.recordedScript()
 	// A script that was rewritten where it was recorded says nothing of what is deployed.
@@ -159,15 +173,22 @@ func (r *review) checkRecorded() {
 	r.stop(NotRecorded, "the plan is a recording of %s, and %s is another script; %s", recorded, r.dest.path, advice)
 }
 
-// checkLastPlan warns if the gate last put there a script that passed a recording of something else.
+// checkLastPlan warns if the gate last put there a script that was compared with something else, under another plan.
 func (r *review) checkLastPlan(last *adoptionEntry) {
-	recorded, before, now := r.recordedScript(), r.lastVerdict(), r.verdict
-	if recorded == "" || recorded == r.subject || before == nil || r.isRecordedScript() {
+	recorded, before, now := r.recordedScript(), r.dest.state.verdictOf(last), r.verdict
+	if before == nil || r.isRecordedScript() || recorded == r.subject ||
+		recorded == "" && len(now.Subject.ComparedWith) == 0 {
 		return
 	}
-	if before.Plan == nil || before.Plan.SHA256 != now.Plan.SHA256 &&
-		absolutePath(before, before.Plan.Path) != absolutePath(now, now.Plan.Path) {
-		r.warn("the plan is a recording of %s, and the adoption of DEST at %s had another plan; check DEST", recorded,
-			last.At)
+	known := slices.Clone(before.Subject.ComparedWith)
+	for _, entry := range r.dest.state.history.Adoptions {
+		known = append(known, entry.Old.digest(), entry.New.SHA256)
+	}
+	isKnown := func(digest string) bool { return digest == r.dest.old.SHA256 || slices.Contains(known, digest) }
+	samePlan := before.Plan != nil && now.Plan != nil && (before.Plan.SHA256 == now.Plan.SHA256 ||
+		absolutePath(before, before.Plan.Path) == absolutePath(now, now.Plan.Path))
+	if !samePlan && !slices.ContainsFunc(now.Subject.ComparedWith, isKnown) {
+		r.warn("the script was compared with one that DEST never held, and the adoption of DEST at %s had another plan; "+
+			"check DEST", last.At)
 	}
 }

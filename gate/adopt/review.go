@@ -21,6 +21,7 @@ type review struct {
 	placed   subject.Placement // checkModules adds the modules
 	plan     *plan.Plan        // nil unless checkPlan has found one that it can read
 	dest     *destination      // nil in Verify
+	mode     uint32            // that which the script would have there
 
 	judged []string // the files beside the script of which there is nothing more to say
 }

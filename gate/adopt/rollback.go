@@ -62,7 +62,8 @@ func Rollback(ctx context.Context, site Site) (*Replacement, error) {
 	}
 	change := dest.describe(previous)
 	change.addModules(modules)
-	change.Warnings = slices.Concat(dest.notes, change.Warnings, dest.earlierModules(previous, modules))
+	found := dest.checkEarlierFiles(previous, modules)
+	change.Warnings, change.Stops = slices.Concat(dest.notes, change.Warnings, found.warnings), found.stops
 	// A set that is already as it was must still leave the history.
 	if err := site.preview(ctx, change); err != nil || change.Unchanged() && !isSet {
 		return change, err
@@ -155,25 +156,37 @@ func (d *destination) laterUsers(entry *adoptionEntry, n neighbours) map[string]
 	return users
 }
 
-// earlierModules warns of each module that the restored script passed with, and that the rollback cannot bring back.
-func (d *destination) earlierModules(previous *heldFile, changes []fileChange) (warnings []string) {
+// checkEarlierFiles finds each file that the restored script passed with, and that the rollback cannot bring back.
+func (d *destination) checkEarlierFiles(previous *heldFile, changes []fileChange) (found findings) {
 	adoptions := d.state.history.Adoptions
 	if len(adoptions) < 2 {
-		return nil
+		return found
 	}
-	v, err := verdict.Load(d.state.path(adoptions[len(adoptions)-2].file(verdictSuffix)))
-	if err != nil || v.Subject.SHA256 != previous.content().digest() {
-		return nil
+	v := d.state.verdictOf(&adoptions[len(adoptions)-2])
+	if v == nil || v.Subject.SHA256 != previous.content().digest() {
+		return found
 	}
-	for _, module := range v.Subject.Imports {
-		place, err := locateModule(v, module, d.path, previous.data)
-		restored := func(c fileChange) bool { return c.path == sandbox.Resolve(place.path) }
-		if err == nil && !slices.ContainsFunc(changes, restored) && digestOf(place.path) != module.SHA256 {
-			warnings = append(warnings, fmt.Sprintf("the earlier script passed with another version of %s, which the "+
-				"gate did not replace; put back the one with sha256 %.16s", place.path, module.SHA256))
+	var later map[string]string
+	if last := d.state.verdictOf(d.state.lastAdoption()); last != nil {
+		later = d.filesOf(last, d.old.data)
+	}
+	earlier := d.filesOf(v, previous.data)
+	for _, path := range slices.Sorted(maps.Keys(earlier)) {
+		digest := earlier[path]
+		restored := func(c fileChange) bool { return c.path == sandbox.Resolve(path) }
+		if digest == "" || slices.ContainsFunc(changes, restored) || digestOf(path) == digest {
+			continue
+		}
+		const message = "the earlier script passed with another version of %s, which the gate did not replace; put back " +
+			"the one with sha256 %.16s"
+		if later[path] == digest {
+			// Both scripts passed with the same, so the rollback makes nothing worse.
+			found.warn(message, path, digest)
+		} else {
+			found.stop(MissingModule, message, path, digest)
 		}
 	}
-	return warnings
+	return found
 }
 
 func (d *destination) stillHolds(last adoptionEntry) error {

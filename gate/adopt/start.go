@@ -40,6 +40,10 @@ func (r *review) checkStart(ctx context.Context) {
 		r.warn("it has no shebang, so whatever starts it must name its interpreter; give it one, and gate it again")
 		return
 	}
+	if hasShebang && r.replaced() == nil && r.mode&0o111 != 0 && !r.startsItself() {
+		r.stop(CannotStart, "%s is on a file system that is mounted noexec, so it would not start by its shebang; adopt "+
+			"into another folder, or if whatever starts it names an interpreter, use `chmod -x` on the script", r.folder())
+	}
 	o.Env = plan.Leg{}.Environment(language)
 	reading, err := language.Read(ctx, r.placed.Script, o)
 	if err != nil {
@@ -51,6 +55,7 @@ func (r *review) checkStart(ctx context.Context) {
 		r.stop(CannotStart, "it would not start here: %s; %s", refusal.Reason, refusal.Hint)
 		return
 	}
+	r.checkNamedInterpreter(ctx, language, reading.Interpreter, o)
 	for _, problem := range reading.Launch {
 		// The legs have shown that this interpreter gets past what it only doubts.
 		if same && slices.Contains(reading.Doubts, problem) {
@@ -72,6 +77,41 @@ func (r *review) checkStart(ctx context.Context) {
 				"an interpreter that has it", name, reading.Interpreter.Path)
 		}
 	}
+}
+
+// checkNamedInterpreter is for a destination that does not start by itself. Whatever starts it names an interpreter,
+// and will go on naming that, whatever the new shebang says.
+func (r *review) checkNamedInterpreter(ctx context.Context, language subject.Language, wanted subject.Interpreter,
+	o subject.Options) {
+	old := r.replaced()
+	// Every shell runs what was written for sh.
+	if old == nil || r.startsItself() || old.SHA256 == r.verdict.Subject.SHA256 || filepath.Base(wanted.Path) == "sh" {
+		return
+	}
+	o.Source = append([]byte{}, old.data...)
+	if was, _ := subject.Choose(r.dest.path, o); was != language {
+		return
+	}
+	named, err := language.Read(ctx, r.dest.path, o)
+	if err != nil || named.Interpreter.Path == "" || dialect(language, named.Interpreter) == dialect(language, wanted) {
+		return
+	}
+	const message = "%s is not executable, so whatever starts it %s, and the script needs %s; " + startByShebang
+	if subject.HasShebang(old.data) {
+		r.stop(CannotStart, message, r.dest.path, "names an interpreter such as "+named.Interpreter.Path, wanted.Path)
+	} else {
+		r.warn(message, r.dest.path, "may name "+named.Interpreter.Path, wanted.Path)
+	}
+}
+
+// dialect tells dash from bash, and Python 2 from 3. Another release of one interpreter has the same.
+func dialect(language subject.Language, interpreter subject.Interpreter) string {
+	if language == subject.Default() {
+		major, _, _ := strings.Cut(interpreter.Version, ".")
+		return major
+	}
+	// A path from another host is resolved on this one, so /bin/sh is always itself.
+	return strings.TrimRight(filepath.Base(sandbox.Resolve(interpreter.Path)), "0123456789.-")
 }
 
 func (r *review) noInterpreter(hasShebang bool, cause error) {
@@ -124,22 +164,15 @@ func (r *review) compareInterpreter(language subject.Language, here subject.Inte
 	return false
 }
 
-// isAnotherDialect tells dash from bash, and Python 2 from 3. Another release of one interpreter is not that.
+// isAnotherDialect reports whether the script passed under no interpreter of the dialect of the one here.
 func (r *review) isAnotherDialect(language subject.Language, gated *verdict.Interpreter,
 	here subject.Interpreter) bool {
-	if language != r.language {
-		return true
+	isLike := func(p verdict.Python) bool {
+		passed := subject.Interpreter{Path: absolutePath(r.verdict, p.Path), Version: p.Version}
+		return dialect(language, passed) == dialect(language, here)
 	}
-	if language == subject.Default() {
-		major, _, _ := strings.Cut(here.Version, ".")
-		isMajor := func(p verdict.Python) bool { return strings.HasPrefix(p.Version, major+".") }
-		return !isMajor(verdict.Python{Version: gated.Version}) && !slices.ContainsFunc(r.verdict.Pythons, isMajor)
-	}
-	// A path from another host is resolved on this one, so /bin/sh is always itself.
-	program := func(path string) string {
-		return strings.TrimRight(filepath.Base(sandbox.Resolve(path)), "0123456789.-")
-	}
-	return program(absolutePath(r.verdict, gated.Path)) != program(here.Path)
+	return language != r.language ||
+		!isLike(verdict.Python{Path: gated.Path, Version: gated.Version}) && !slices.ContainsFunc(r.verdict.Pythons, isLike)
 }
 
 func withVersion(path, version string) string {

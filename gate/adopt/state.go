@@ -17,6 +17,7 @@ import (
 
 	"github.com/gate/gate/census"
 	"github.com/gate/gate/gate/internal/files"
+	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
 )
 
@@ -137,6 +138,26 @@ func (s *stateFolder) lastAdoption() *adoptionEntry {
 		return &s.history.Adoptions[count-1]
 	}
 	return nil
+}
+
+// lastStep returns the latest adoption that stands, or else the one that was rolled back last, or nil.
+func (s *stateFolder) lastStep() *adoptionEntry {
+	if last := s.lastAdoption(); last != nil || s.history.Last.Command != rollbackStep {
+		return last
+	}
+	return &s.history.Last.adoptionEntry
+}
+
+// verdictOf returns nil if there is no such adoption, or its verdict cannot be read.
+func (s *stateFolder) verdictOf(entry *adoptionEntry) *verdict.Verdict {
+	if entry == nil {
+		return nil
+	}
+	v, err := verdict.Load(s.path(entry.file(verdictSuffix)))
+	if err != nil {
+		return nil
+	}
+	return v
 }
 
 // accountsFor reports whether a digest is that of what an adoption installed, or of an edit that has passed since.

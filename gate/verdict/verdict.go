@@ -106,6 +106,11 @@ type Subject struct {
 type Need struct {
 	Kind NeedKind `json:"kind"`
 	Path string   `json:"path"`
+
+	// These describe a file beside the script. It has no digest if the plan gave it, or if it is private.
+	SHA256  string `json:"sha256,omitempty"`
+	Private bool   `json:"private,omitempty"` // other accounts could not read it
+	Run     bool   `json:"run,omitempty"`     // the script started it as a program
 }
 
 // NeedKind says where a Need came from, and so what its Path means.
@@ -113,9 +118,11 @@ type NeedKind string
 
 // The kinds of need.
 const (
-	NeedStubbed NeedKind = "stubbed" // a program, by its name or its absolute path
-	NeedGiven   NeedKind = "given"   // an absolute path
-	NeedBeside  NeedKind = "beside"  // a path from the script's folder
+	NeedStubbed  NeedKind = "stubbed"  // a program, by its name or its absolute path
+	NeedGiven    NeedKind = "given"    // an absolute path
+	NeedBeside   NeedKind = "beside"   // a file, by its path from the script's folder
+	NeedFolder   NeedKind = "folder"   // a folder in which it wrote, likewise
+	NeedVariable NeedKind = "variable" // the name of a variable that it reads, and had from the plan
 )
 
 // Import is a module of the subject's own, as a leg loaded it.

@@ -13,6 +13,9 @@ import (
 // Loads is false of every file, since the language's statements are not known.
 func (Language) Loads(string, []byte) func(string) bool { return func(string) bool { return false } }
 
+// VariablesRead finds none, for the same reason.
+func (Language) VariablesRead([]byte) []string { return nil }
+
 // Shadows finds none, as for a shell, which loads a file by its path.
 func (Language) Shadows(model.Placement) []model.Shadow { return nil }
 

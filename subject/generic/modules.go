@@ -27,6 +27,7 @@ func (Language) Watch(r *model.Reading) sandbox.Watch {
 	if !slices.Contains([]string{"/", "/usr/bin", "/usr/sbin", "/bin", "/sbin"}, watch.Dir) {
 		watch.Launchers = append(watch.Launchers, watch.Dir)
 	}
+	watch.Dir = r.Reach(watch.Dir)
 	return watch
 }
 

@@ -50,8 +50,9 @@ func Read(ctx context.Context, path string, o model.Options, rules Rules) (*mode
 		return nil, err
 	}
 	r.Launch = line.Problems("#!/usr/bin/env "+content.OneLine(filepath.Base(r.Interpreter.Path)), !rules.SplitsFlags)
+	r.Climb = content.Climb(c.Data)
 	if line.Split {
-		r.Env = line.Changes
+		r.Env, r.ClearsEnv, r.Folder = line.Changes, line.Clears, line.Folder
 	}
 	if line.Env != "" && o.Interpreter == "" && !strings.Contains(line.Program, "/") {
 		r.Searched = line.Program

@@ -57,6 +57,9 @@ func examine(r *model.Reading, source []byte, ask generic.Ask) error {
 	return err
 }
 
+// VariablesRead searches the text.
+func (Language) VariablesRead(source []byte) []string { return generic.Matches(source, variableRead()) }
+
 // CompileCommand returns perl -c, with the shebang's flags.
 func (l Language) CompileCommand(r *model.Reading) []string {
 	return slices.Insert(l.Command(r), 1, "-c")
@@ -77,12 +80,20 @@ func (l Language) Watch(r *model.Reading) sandbox.Watch {
 	watch.Suffixes, watch.Elsewhere = []string{".pm", ".pmc", ".so"}, []string{".pm", ".pmc"}
 	watch.Loading, watch.NotFound, watch.Messages = sandbox.StatBeforeOpen, shell.NotFoundPattern, messagePattern
 	for _, folder := range r.Interpreter.Library {
-		if filepath.IsAbs(folder) && !sandbox.Within(watch.Dir, folder) {
+		if filepath.IsAbs(folder) && !sandbox.Within(sandbox.Resolve(r.Path), folder) {
 			watch.Except = append(watch.Except, folder, sandbox.Resolve(folder))
 		}
 	}
 	watch.Except = slices.Compact(watch.Except)
 	return watch
+}
+
+// Modules leaves out the C libraries that are watched only because the script reaches above its folder.
+func (l Language) Modules(r *model.Reading, effects sandbox.Effects) []sandbox.Load {
+	dir := filepath.Dir(sandbox.Resolve(r.Path))
+	return slices.DeleteFunc(l.Language.Modules(r, effects), func(load sandbox.Load) bool {
+		return r.Climb > 0 && filepath.Ext(load.Path) == ".so" && !sandbox.Within(load.Path, dir)
+	})
 }
 
 // IsOwnLookup recognises the search for modules.

@@ -124,7 +124,40 @@ func (Language) Installed(_ context.Context, p model.Placement, r *model.Reading
 			}
 		}
 	}
+	for _, script := range p.Neighbours {
+		result.Shadows = append(result.Shadows, shadowsOfNeighbour(script, p.Added, r.Interpreter.Library)...)
+	}
 	return result, nil
+}
+
+// shadowsOfNeighbour finds the new files that a script's `use lib` would put before an installed module that it needs.
+func shadowsOfNeighbour(script string, added, library []string) (shadows []model.Shadow) {
+	text := code(content.Head(script, content.MaxBytes))
+	rivals := map[string]string{}
+	for _, match := range ownLibrary().FindAllStringSubmatch(text, -1) {
+		for _, path := range added {
+			file, beneath := strings.CutPrefix(path, filepath.Join(filepath.Dir(script), match[1])+"/")
+			if beneath && slices.ContainsFunc(library, func(dir string) bool { return exists(dir + "/" + file) }) {
+				rivals["/"+file] = path
+			}
+		}
+	}
+	seen := map[string]bool{}
+	for pending := []string{text}; len(pending) > 0 && len(rivals) > 0; pending = pending[1:] {
+		for _, name := range slices.Sorted(maps.Keys(modulesNamed(pending[0]))) {
+			file := fileOf(name)
+			if seen[file] {
+				continue
+			}
+			seen[file] = true
+			if rival := rivals[file]; rival != "" {
+				shadows = append(shadows, model.Shadow{File: rival, Module: name, Script: script})
+			} else if i := slices.IndexFunc(library, func(dir string) bool { return exists(dir + file) }); i >= 0 {
+				pending = append(pending, code(content.Head(library[i]+file, content.MaxBytes)))
+			}
+		}
+	}
+	return shadows
 }
 
 func allCode(p model.Placement) (texts []string) {

@@ -26,7 +26,7 @@ func (Language) Watch(r *Reading) sandbox.Watch {
 	dir := filepath.Dir(sandbox.Resolve(r.Path))
 	common := append([]string{".py", ".pyc", ".pyo"}, archiveSuffixes...)
 	watch := sandbox.Watch{
-		Dir: dir, Suffixes: append(slices.Clip(common), ".so"),
+		Dir: r.Reach(dir), Suffixes: append(slices.Clip(common), ".so"),
 		// Elsewhere a plain .so is far more likely to be a plugin of the C library.
 		Elsewhere: append(slices.Clip(common), ".abi3.so", "-linux-gnu.so", "-linux-musl.so"),
 		// A child process may be another Python, with a library of its own.
@@ -47,13 +47,31 @@ func (Language) Watch(r *Reading) sandbox.Watch {
 }
 
 // Modules leaves out the script itself, C libraries, caches, and archives of data.
-func (Language) Modules(r *Reading, effects sandbox.Effects) []sandbox.Load {
+func (l Language) Modules(r *Reading, effects sandbox.Effects) []sandbox.Load {
 	script := sandbox.Resolve(r.Path)
+	var watch sandbox.Watch
+	if r.Climb > 0 {
+		watch = l.Watch(r)
+	}
 	return slices.DeleteFunc(slices.Clone(effects.Loaded), func(load sandbox.Load) bool {
 		dir, name := filepath.Split(load.Path)
 		return isSharedLibrary(name) || filepath.Base(dir) == cacheFolder || isDataArchive(load.Path) ||
-			sandbox.Within(sandbox.Resolve(load.Path), script)
+			sandbox.Within(sandbox.Resolve(load.Path), script) ||
+			r.Climb > 0 && !sandbox.Within(load.Path, filepath.Dir(script)) && isForeign(watch, load.Path)
 	})
+}
+
+// isForeign reports whether a file is watched only because the script reaches above its folder, and is no module.
+func isForeign(watch sandbox.Watch, path string) bool {
+	rest, beneath := sandbox.Relative(path, watch.Dir)
+	isInstalled := func(folder string) bool {
+		return slices.ContainsFunc(watch.Installed, func(pattern string) bool {
+			matches, _ := filepath.Match(pattern, folder)
+			return matches
+		})
+	}
+	return beneath && (slices.ContainsFunc(strings.Split(filepath.Dir(rest), "/"), isInstalled) ||
+		!slices.ContainsFunc(watch.Elsewhere, func(suffix string) bool { return strings.HasSuffix(path, suffix) }))
 }
 
 // isSharedLibrary tells a C library such as libz.so from an extension module.

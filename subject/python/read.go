@@ -133,8 +133,9 @@ func (r *reader) read(ctx context.Context, path string) (*Reading, error) {
 	if reading.ShellPrologue && filepath.IsAbs(s.Program) && !shebang.Runnable(s.Program) {
 		problems = append(problems, fmt.Sprintf("the interpreter %q is missing; install it, or name another", s.Program))
 	}
-	if reading.Variables = variablesRead(c.Data); s.Split {
-		reading.Env = s.Changes
+	reading.Variables, reading.Climb = variablesRead(c.Data), content.Climb(c.Data)
+	if s.Split {
+		reading.Env, reading.ClearsEnv, reading.Folder = s.Changes, s.Clears, s.Folder
 	}
 	if r.chooser.named == "" && s.otherLanguage() {
 		reading.Refusal = languageRefusal(s)

@@ -144,7 +144,13 @@ func (Language) Installed(ctx context.Context, p model.Placement, r *Reading, o 
 			beside[name] = file
 		}
 	}
-	asked := slices.Collect(maps.Keys(beside))
+	added := map[string]string{}
+	for _, file := range p.Added {
+		if stem := modulePath(file); filepath.Dir(stem) == dir {
+			added[filepath.Base(stem)] = file
+		}
+	}
+	asked := slices.AppendSeq(slices.Collect(maps.Keys(beside)), maps.Keys(added))
 	for _, found := range imports {
 		asked = append(asked, found.top())
 	}
@@ -177,6 +183,10 @@ func (Language) Installed(ctx context.Context, p model.Placement, r *Reading, o 
 			result.Shadows = append(result.Shadows, model.Shadow{File: beside[name], Module: name})
 		}
 	}
+	maps.DeleteFunc(added, func(name, _ string) bool {
+		return origins[name] == builtIn || !isInstalled(name) || slices.Contains(r.Python.SysPath, dir)
+	})
+	result.Shadows = append(result.Shadows, shadowsOfNeighbours(p, added, r.Python.SysPath)...)
 	if slices.ContainsFunc(p.Sources(), changesPath().Match) {
 		return result, nil // Any name may then be in a folder that the gate does not know.
 	}
@@ -189,6 +199,26 @@ func (Language) Installed(ctx context.Context, p model.Placement, r *Reading, o 
 	}
 	slices.Sort(result.Missing)
 	return result, nil
+}
+
+// shadowsOfNeighbours finds the neighbours that lead to an installed module whose name a new file would take.
+func shadowsOfNeighbours(p model.Placement, added map[string]string, library []string) (shadows []model.Shadow) {
+	if len(added) == 0 {
+		return nil
+	}
+	// It sees only what is there now, with which the neighbours work.
+	f := &finder{listed: map[string][]string{}}
+	library = append([]string{filepath.Dir(p.Script)}, library...)
+	for _, script := range p.Neighbours {
+		imports := scanImports(content.Head(script, content.MaxBytes))
+		reached := f.reach(slices.DeleteFunc(imports, func(i importLine) bool { return i.level > 0 }), library)
+		for _, name := range slices.Sorted(maps.Keys(added)) {
+			if reached[name] {
+				shadows = append(shadows, model.Shadow{File: added[name], Module: name, Script: script})
+			}
+		}
+	}
+	return shadows
 }
 
 // isOwn reports whether a top-level name may be that of one of the script's own modules.

@@ -33,3 +33,6 @@ func variablesRead(source []byte) (names []string) {
 	}
 	return names
 }
+
+// VariablesRead searches the text.
+func (Language) VariablesRead(source []byte) []string { return variablesRead(source) }

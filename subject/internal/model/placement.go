@@ -6,6 +6,9 @@ type Placement struct {
 	Script  string
 	Source  []byte
 	Modules map[string][]byte // the content of each, by its path
+	// Added lists those of the script and its modules that are not there now. Neighbours lists the other scripts in
+	// the script's folder and language, for which such a file could hide an installed module.
+	Added, Neighbours []string
 }
 
 // Sources returns the script's source and then those of its modules.
@@ -21,6 +24,7 @@ func (p Placement) Sources() [][]byte {
 type Shadow struct {
 	File   string
 	Module string // a path, or the name of an installed module
+	Script string // the neighbour that would load it, if it is not the script itself
 }
 
 // Installed says what would go wrong with the installed modules that a script loads.

@@ -4,6 +4,7 @@ package model
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -59,6 +60,12 @@ type Reading struct {
 	// Env holds the changes that the shebang makes to the environment, as `env -S NAME=VALUE python3` does.
 	// NAME=VALUE sets a variable, and NAME removes it. A value may name others, as in ${HOME}.
 	Env []string
+	// ClearsEnv is true if the shebang starts from an empty environment, as `env -S -i` does.
+	ClearsEnv bool
+	// Folder is the working folder that the shebang sets, as `env -S -C DIR` does. It may name variables.
+	Folder string
+	// Climb is how many folders above its own the source may reach from there, as with ../etc.
+	Climb int
 	// Searched is the name that the shebang has env look for, if that is what chose the interpreter.
 	Searched string
 	// Variables names the environment variables that the source reads with no default.
@@ -71,22 +78,46 @@ type Reading struct {
 
 // Environment returns the variables that the interpreter gets, if the script is started with these.
 func (r *Reading) Environment(outer []string) []string {
-	lookUp := func(name string) (value string) {
-		for _, entry := range outer {
+	env := slices.Clone(outer)
+	if r.ClearsEnv {
+		env = []string{}
+	}
+	for _, change := range r.Env {
+		name, _, sets := strings.Cut(change, "=")
+		env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+		if sets {
+			env = append(env, expand(change, outer))
+		}
+	}
+	return env
+}
+
+// WorkingFolder returns the folder in which the interpreter starts, if the script is started in outer with env.
+func (r *Reading) WorkingFolder(outer string, env []string) string {
+	folder := expand(r.Folder, env)
+	if filepath.IsAbs(folder) {
+		return filepath.Clean(folder)
+	}
+	return filepath.Join(outer, folder)
+}
+
+// Reach returns the highest folder, short of the root, in which a script in dir may find files from its own place.
+func (r *Reading) Reach(dir string) string {
+	for climb := r.Climb; climb > 0 && filepath.Dir(dir) != "/"; climb-- {
+		dir = filepath.Dir(dir)
+	}
+	return dir
+}
+
+func expand(text string, env []string) string {
+	return os.Expand(text, func(name string) (value string) {
+		for _, entry := range env {
 			if rest, found := strings.CutPrefix(entry, name+"="); found {
 				value = rest
 			}
 		}
 		return value
-	}
-	env := slices.Clone(outer)
-	for _, change := range r.Env {
-		name, _, sets := strings.Cut(change, "=")
-		if env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") }); sets {
-			env = append(env, os.Expand(change, lookUp))
-		}
-	}
-	return env
+	})
 }
 
 // Options says how to read a subject.

@@ -4,6 +4,7 @@ package shebang
 import (
 	"bytes"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -27,6 +28,8 @@ type Line struct {
 	Args    []string
 	Changes []string // to the environment: NAME=VALUE sets a variable, and NAME removes it
 
+	Clears  bool   // env -i, which starts from an empty environment
+	Folder  string // env -C, which changes the working folder
 	bom, cr bool
 }
 
@@ -53,41 +56,70 @@ func Parse(source []byte) Line {
 	if len(words) > 0 {
 		s.Program, s.Args = words[0], words[1:]
 	}
+	setsPath := func(change string) bool { return strings.HasPrefix(change, "PATH=") }
+	if s.Clears && s.Program != "" && !strings.Contains(s.Program, "/") && !slices.ContainsFunc(s.Changes, setsPath) {
+		// With no PATH, execvp looks in /bin and /usr/bin.
+		s.Program = "/bin/" + s.Program
+		if Runnable("/usr"+s.Program) || !Runnable(s.Program) {
+			s.Program = "/usr" + s.Program
+		}
+	}
 	return s
+}
+
+// longOptions gives the letters of env's options.
+var longOptions = map[string]string{
+	"--split-string": "S", "--unset": "u", "--chdir": "C", "--ignore-environment": "i", "--argv0": "a", "-": "i",
+}
+
+func unquote(word string) string {
+	return strings.NewReplacer(`"`, "", "'", "", `\_`, " ").Replace(word)
+}
+
+// readOption reads the first of the words, which is an option or a cluster of them, and returns what follows it.
+func (s *Line) readOption(words []string) []string {
+	letters, words := words[0][1:], words[1:]
+	if name, value, _ := strings.Cut("-"+letters, "="); letters == "" || letters[0] == '-' {
+		letters = ""
+		if letter, known := longOptions[name]; known {
+			letters = letter + value
+		}
+	}
+	// The first option that takes a value ends a cluster.
+	end := strings.IndexAny(letters, "SuCPa")
+	if end < 0 {
+		s.Clears = s.Clears || strings.Contains(letters, "i")
+		return words
+	}
+	s.Clears = s.Clears || strings.Contains(letters[:end], "i")
+	value := letters[end+1:]
+	if value == "" && len(words) > 0 {
+		value, words = words[0], words[1:]
+	}
+	switch {
+	case value == "":
+	case letters[end] == 'S':
+		s.Split, words = true, append([]string{value}, words...)
+	case letters[end] == 'u':
+		s.Changes = append(s.Changes, value)
+	case letters[end] == 'C':
+		s.Folder = unquote(value)
+	}
+	return words
 }
 
 // readEnvOptions returns the command that follows the options of env.
 func (s *Line) readEnvOptions(words []string) (command []string) {
 	for len(words) > 0 {
-		word := words[0]
-		_, attached, isSplit := strings.Cut(word, "S")
-		if long, ok := strings.CutPrefix(word, "--split-string"); ok {
-			attached, isSplit = strings.TrimPrefix(long, "="), true
-		}
-		switch {
-		case isSplit && word[0] == '-' && !s.Split:
-			s.Split = true
-			if words[0] = attached; attached == "" {
-				words = words[1:]
-			}
-		case slices.Contains([]string{"-u", "-C", "-P", "--unset", "--chdir"}, word):
-			if (word == "-u" || word == "--unset") && len(words) > 1 {
-				s.Changes = append(s.Changes, words[1])
-			}
-			words = words[min(2, len(words)):]
+		switch word := words[0]; {
 		case word[0] == '-':
-			if name, unsets := strings.CutPrefix(word, "--unset="); unsets {
-				s.Changes = append(s.Changes, name)
-			} else if name, unsets := strings.CutPrefix(word, "-u"); unsets {
-				s.Changes = append(s.Changes, name)
-			}
-			words = words[1:]
+			words = s.readOption(words)
 		case strings.Contains(word, "="):
 			// A quoted value may hold spaces.
 			for words = words[1:]; len(words) > 0 && (strings.Count(word, `"`)+strings.Count(word, "'"))%2 == 1; {
 				word, words = word+" "+words[0], words[1:]
 			}
-			s.Changes = append(s.Changes, strings.NewReplacer(`"`, "", "'", "", `\_`, " ").Replace(word))
+			s.Changes = append(s.Changes, unquote(word))
 		default:
 			return words
 		}
@@ -120,6 +152,9 @@ func (s Line) Problems(usual string, takesOneArgument bool) []string {
 		add("the shebang's interpreter %q is missing; install it, or write %s", s.Program, usual)
 	case runtime.GOOS == "linux" && len(s.Words) > 1 && !s.Split && (s.Env != "" || !takesOneArgument):
 		add("Linux passes %q as one argument; start the shebang with #!/usr/bin/env -S", strings.Join(s.Words, " "))
+	}
+	if _, err := os.Stat(s.Folder + "/."); err != nil && filepath.IsAbs(s.Folder) && !strings.Contains(s.Folder, "$") {
+		add("the shebang's folder %q cannot be entered; make it, or name another after -C", s.Folder)
 	}
 	return problems
 }
