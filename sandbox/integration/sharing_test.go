@@ -62,12 +62,12 @@ func TestLegsShareOneBudget(t *testing.T) {
 		// Either fits alone in three quarters of that.
 		const code = `write(os.environ["TMPDIR"] + "/f", "x" * (%d << 20)); time.sleep(%d)`
 		rows := []legRow{
-			{name: "smaller", code: fmt.Sprintf(code, 6, 4)},
-			shortOf("disk space", "larger", fmt.Sprintf(code, 8, 60)),
+			{name: "smaller", code: fmt.Sprintf(code, 5, 10)},
+			shortOf("disk space", "larger", fmt.Sprintf(code, 9, 60)),
 		}
 		s.put("plan/gate.toml", s.planText("timeout = 120", rows...))
 		s.holdTo(s.verdictOf(s.gateRun("-j", "2")), rows...)
-		s.table("", legRow{name: "alone", code: fmt.Sprintf(code, 8, 1)})
+		s.table("", legRow{name: "alone", code: fmt.Sprintf(code, 9, 1)})
 	})
 }
 

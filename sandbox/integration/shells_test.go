@@ -53,6 +53,7 @@ func (s *site) tryShell(shell string) {
 	script := "#!" + shell + "\n. ./library\nread line < ./data\nwhile read line <&3; do :; done 3< ./data\ncase $1 in\n"
 	plan := `subject = "subject.sh"
 as = "plugin"
+stdout.contains = "[1]"
 stub = [{ program = "ctl", when = "a", out = "by-name" }, { program = "/opt/ctl/bin/vendor", out = "by-path" }]
 `
 	for i, row := range shellRows {

@@ -89,10 +89,12 @@ func New(language subject.Diagnoser, dir string, each ...Inputs) *Redactor {
 		for _, value := range inputs.Likely {
 			switch {
 			case published[value] && !IsRandom(value):
-			case IsOpaque(value):
+			case IsRandom(value):
 				r.learn(value, piece{hidden, everywhere}, minValue)
+			case IsOpaque(value):
+				r.learnWhole(value, piece{hidden, everywhere})
 			default:
-				r.learn(value, piece{hidden, inQuotes}, minValue)
+				r.learnWhole(value, piece{hidden, inQuotes})
 			}
 		}
 		for _, args := range inputs.Args {
@@ -141,18 +143,29 @@ func (r *Redactor) learnEmbedded(text string) {
 	}
 }
 
-// learn learns a value in each of its spellings.
+// learn learns a value in each of its spellings, and each stretch of those.
 func (r *Redactor) learn(value string, p piece, shortest int) {
-	if len(value) < shortest {
-		return
+	if len(value) >= shortest {
+		r.learnStretches(value, p, secretPiece)
 	}
+}
+
+// learnWhole is for a value of which a stretch may be an ordinary word, as in connection_pool1.
+func (r *Redactor) learnWhole(value string, p piece) {
+	const stretch = 32 // It bounds the number of sizes that are looked for.
+	if len(value) >= minValue {
+		r.learnStretches(value, p, stretch)
+	}
+}
+
+func (r *Redactor) learnStretches(value string, p piece, longest int) {
 	all := spellings(value)
 	if p.secrecy == everywhere {
 		all = append(all, encodings(value)...)
 	}
 	for _, spelling := range all {
 		spelling = quote.Visible(spelling)
-		size := min(len(spelling), secretPiece)
+		size := min(len(spelling), longest)
 		if isPath(value) {
 			size = len(spelling) // pieces of a PATH are in every other path
 		}

@@ -29,13 +29,13 @@ func isAlphanumeric(b byte) bool {
 	return '0' <= b && b <= '9' || 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z'
 }
 
-// IsOpaque reports whether a word mixes letters and digits, and is no quantity, path or dotted name.
+// IsOpaque reports whether a word mixes letters and digits, and is no quantity, path, dotted name or piece of code.
 func IsOpaque(word string) bool {
 	if len(word) < minOpaque || strings.ContainsFunc(word, unicode.IsSpace) || isPath(word) || strings.Contains(word, "://") {
 		return false
 	}
 	return IsRandom(word) || strings.ContainsFunc(word, unicode.IsLetter) && strings.ContainsFunc(word, unicode.IsDigit) &&
-		!strings.Contains(word, "/") && !quantity().MatchString(word) && !dottedName().MatchString(word)
+		!strings.ContainsAny(word, `/"'([`) && !quantity().MatchString(word) && !dottedName().MatchString(word)
 }
 
 // IsRandom reports whether a word holds a long stretch that a machine seems to have made up.

@@ -139,3 +139,11 @@ func TestANamedSecretIsFoundInALargeAnswer(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAnArgumentMasksNoOrdinaryWord(t *testing.T) {
+	args := [][]string{{"--pool", "connection_pool1", `socket.create_connection(("db", 5432))`}}
+	r := New(subject.Default(), "", Inputs{Args: args}.Seen(false))
+	if got := r.Quote("a connection of connection_pool1"); got != "a connection of ***" {
+		t.Error(got)
+	}
+}
