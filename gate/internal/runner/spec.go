@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"os/user"
@@ -75,6 +76,9 @@ func (r *Runner) spec(job Job, script evidence.Script) sandbox.Spec {
 	}
 	if job.Environment.Apply(&spec, language, leg.Secrets().Variables); job.Environment.FindsInterpreter {
 		spec.Args = slices.Replace(spec.Args, 0, 1, findInterpreter(script.Reading, spec.Env)...)
+	}
+	if script.Reading.Folder != "" {
+		spec.Start = script.Reading.WorkingFolder(cmp.Or(spec.Start, spec.Dir), spec.Env)
 	}
 	if job.varies() {
 		// The seed is fixed, so that it differs only in the runs that are meant to vary it.
