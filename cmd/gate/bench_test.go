@@ -140,11 +140,6 @@ func BenchmarkPeers(b *testing.B) {
 		needPrograms(b, "bwrap")
 		pair(b, dir, 9, gateCommand(0, "run", "--plan", "legs.toml"), shellCommand("seq 100 | xargs -P2 -I{} "+bwrap))
 	})
-	b.Run("stat-calls", func(b *testing.B) {
-		fill(b, dir, map[string]string{"stats.py": "import os\nfor _ in range(100000): os.stat('/etc/passwd')\n" + tinyScript})
-		pair(b, dir, 5, gateCommand(0, "run", "stats.py", "--python", python3, "--isolation", "full"),
-			timedCommand{[]string{python3, "stats.py"}, 0})
-	})
 	b.Run("200-plans", func(b *testing.B) {
 		fill(b, dir, map[string]string{"200.toml": legsPlan(200)})
 		pair(b, dir, 5, manyPlans(b, dir, 200), gateCommand(0, "run", "--plan", "200.toml"))

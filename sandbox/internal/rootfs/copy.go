@@ -254,7 +254,6 @@ func (*copySpace) Release()        {}
 func (*copySpace) HideHost() error { return nil }
 
 func (*copySpace) HostIdentity(string) func(Identity) Identity { return nil }
-func (*copySpace) FileDevices() map[uint64]uint64              { return nil }
 
 func (c *copySpace) HostDisk(inside string, disk *unix.Statfs_t) bool {
 	if hostfs.Within(inside, c.at.Scratch) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"slices"
 	"strconv"
@@ -82,9 +81,7 @@ func (s *rootSpace) pairDevices() error {
 	for _, root := range roots {
 		ours, inside := identityOf(newTree + root)
 		if theirs, outside := identityOf(hostTree + root); inside && outside {
-			if s.devices[ours.Device] = theirs.Device; KernelPath(root) {
-				s.kernelDevices = append(s.kernelDevices, ours.Device, theirs.Device)
-			}
+			s.devices[ours.Device] = theirs.Device
 		}
 	}
 	return nil
@@ -97,21 +94,6 @@ func (s *rootSpace) HostIdentity(inside string) func(Identity) Identity {
 	return func(id Identity) Identity {
 		return Identity{cmp.Or(s.devices[id.Device], id.Device), id.Inode}
 	}
-}
-
-func (s *rootSpace) FileDevices() map[uint64]uint64 {
-	devices := maps.Clone(s.devices)
-	for path, name := range s.disks {
-		// At User, most mounts are the host's own. One with a server could keep the caller waiting, and the host's
-		// /dev/shm can be reached through HostDev.
-		var stat unix.Stat_t
-		if s.level == model.User && !KernelPath(path) && !hostfs.Within(path, "/dev") && !s.layout.HasRemote &&
-			unix.Stat(s.at.Proc+name, &stat) == nil {
-			devices[stat.Dev] = stat.Dev
-		}
-	}
-	maps.DeleteFunc(devices, func(device, _ uint64) bool { return slices.Contains(s.kernelDevices, device) })
-	return devices
 }
 
 // mountHostViews binds the host's /proc and /dev, read-only and with no devices, where only the tracer looks.

@@ -23,18 +23,17 @@ const (
 
 // rootSpace is a workspace made of overlays, at the host's own paths.
 type rootSpace struct {
-	level         model.Level
-	spec          model.Spec
-	layout        *Layout // shared with the tracer, which must learn of each overlay that the kernel refuses
-	at            Places
-	store         string // the helper's tmpfs, by a name that outlives the pivot
-	base          int64
-	pinned        []int
-	overlays      []overlay
-	devices       map[uint64]uint64 // the host's device number for each of the sandbox's
-	kernelDevices []uint64          // those among its keys and values that are of /proc or /dev
-	disks         map[string]string // the host's mounts, named as pin names them
-	locks         HostLocks
+	level    model.Level
+	spec     model.Spec
+	layout   *Layout // shared with the tracer, which must learn of each overlay that the kernel refuses
+	at       Places
+	store    string // the helper's tmpfs, by a name that outlives the pivot
+	base     int64
+	pinned   []int
+	overlays []overlay
+	devices  map[uint64]uint64 // the host's device number for each of the sandbox's
+	disks    map[string]string // the host's mounts, named as pin names them
+	locks    HostLocks
 
 	rebuilt    []string // folders replaced by a tmpfs that holds bind mounts of their entries
 	procMirror string   // a folder in the store; empty while /proc is the real one

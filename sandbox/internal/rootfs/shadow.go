@@ -112,9 +112,6 @@ func (s *Shadow) Inside(path string) string {
 	}))
 }
 
-// FileDevices is empty, since any file may have a copy.
-func (*Shadow) FileDevices() map[uint64]uint64 { return nil }
-
 // HostIdentity gives a copy the numbers of its original, and a new file the device of its folder.
 func (s *Shadow) HostIdentity(inside string) func(Identity) Identity {
 	if !hostfs.Within(inside, s.at.Mirror) {

@@ -32,9 +32,6 @@ type Workspace interface {
 	// HostIdentity returns a function that turns the identity of the file at a path into the host's, or nil if it is
 	// the host's already.
 	HostIdentity(inside string) func(Identity) Identity
-	// FileDevices gives the host's number for each device on which HostIdentity changes nothing else, leaving out those
-	// of /proc, /sys and /dev. It need not be complete.
-	FileDevices() map[uint64]uint64
 	// HostLocks returns the locks that a recording holds on the host's files.
 	HostLocks() *HostLocks
 	// CatchUp makes a path show what the host has there now, while recording. The command must not have changed it.

@@ -12,7 +12,6 @@ import (
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
 	"github.com/gate/gate/sandbox/internal/model"
-	"github.com/gate/gate/sandbox/internal/trampoline"
 )
 
 // This file records what a command looked for and did not find, from which a failure's cause can be named.
@@ -23,9 +22,6 @@ func (t *tracer) noteAbsent(c *call, path string, forWriting bool) {
 		name := filepath.Base(path)
 		t.began = c.action != actLook && (name == filepath.Base(t.spec.Script) || name == t.spec.As ||
 			strings.HasPrefix(name, "__main__."))
-		if t.began {
-			t.tellTrampoline(c, (*trampoline.Page).EndStartUp)
-		}
 		return
 	}
 	if t.others[c.tid] && !t.followsLaunchers() || unix.Access(path, unix.F_OK) != unix.ENOENT ||

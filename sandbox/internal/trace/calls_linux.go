@@ -5,8 +5,6 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/gate/gate/sandbox/internal/trampoline"
 )
 
 // action is what a system call does, as far as the tracer cares.
@@ -76,7 +74,6 @@ type callShape struct {
 	status   argument // where the call puts its answer, or finds a deadline
 	rights   argument // those that access asks about
 	noFollow bool
-	marked   bool      // the trampoline makes it too
 	times    bool      // it sets times, which anyone who may write the file can do
 	process  argument  // the id of a process
 	name     string    // for an obstacle
@@ -229,10 +226,5 @@ var tracedCalls = sync.OnceValue(func() map[int]callShape {
 		}
 	}
 	maps.Copy(calls, archCalls())
-	for number, call := range calls {
-		if call.marked = trampoline.IsMarked(number); call.marked {
-			calls[number] = call
-		}
-	}
 	return calls
 })

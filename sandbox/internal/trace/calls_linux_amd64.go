@@ -43,8 +43,7 @@ func (r *registers) read(tid int) error { return unix.PtraceGetRegs(tid, &r.Ptra
 func (r *registers) number() int        { return int(r.Orig_rax) }
 func (r *registers) result() int64      { return int64(r.Rax) }
 
-func (r *registers) stackPointer() uint64       { return r.Rsp }
-func (r *registers) instructionPointer() uint64 { return r.Rip }
+func (r *registers) stackPointer() uint64 { return r.Rsp }
 
 func (r *registers) arguments() [7]uint64 {
 	return [7]uint64{0, r.Rdi, r.Rsi, r.Rdx, r.R10, r.R8, r.R9}

@@ -25,8 +25,7 @@ func (r *registers) read(tid int) error {
 func (r *registers) number() int   { return int(r.Regs[8]) }
 func (r *registers) result() int64 { return int64(r.Regs[0]) }
 
-func (r *registers) stackPointer() uint64       { return r.Sp }
-func (r *registers) instructionPointer() uint64 { return r.Pc }
+func (r *registers) stackPointer() uint64 { return r.Sp }
 
 func (r *registers) arguments() (arguments [7]uint64) {
 	copy(arguments[1:], r.Regs[:6])

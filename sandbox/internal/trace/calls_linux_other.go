@@ -15,7 +15,6 @@ func (*registers) read(int) error             { return errors.ErrUnsupported }
 func (*registers) number() int                { return -1 }
 func (*registers) result() int64              { return 0 }
 func (*registers) stackPointer() uint64       { return 0 }
-func (*registers) instructionPointer() uint64 { return 0 }
 func (*registers) arguments() [7]uint64       { return [7]uint64{} }
 func (*registers) setResult(int, int64) error { return errors.ErrUnsupported }
 func (*registers) skip(int, int64) error      { return errors.ErrUnsupported }

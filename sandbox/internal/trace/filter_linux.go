@@ -15,7 +15,6 @@ import (
 
 	"github.com/gate/gate/sandbox/internal/confine"
 	"github.com/gate/gate/sandbox/internal/model"
-	"github.com/gate/gate/sandbox/internal/trampoline"
 )
 
 // Offsets in struct seccomp_data, on a little-endian machine.
@@ -25,7 +24,6 @@ const (
 	callerLowOffset  = 8
 	callerHighOffset = 12
 	argumentsOffset  = 16
-	firstHighOffset  = 20 // the upper half of the first argument
 	x32Bit           = 0x40000000
 	foreignCallMark  = 1
 	writingOpenFlags = unix.O_WRONLY | unix.O_RDWR | unix.O_CREAT | unix.O_TRUNC
@@ -142,10 +140,6 @@ func tracingFilter(level model.Level, spec *model.Spec, caller CallSite) program
 	trace, allow := give(unix.SECCOMP_RET_TRACE), give(unix.SECCOMP_RET_ALLOW)
 	observe := caller.unlessOwn(trace)
 	return filter(give(unix.SECCOMP_RET_TRACE|foreignCallMark), func(call callShape) program {
-		observe := observe
-		if call.marked && mayUseTrampoline(level, spec) {
-			observe = slices.Concat(load(firstHighOffset), when(bpf.JumpEqual, trampoline.Mark, allow), observe)
-		}
 		switch call.action {
 		case actOpen:
 			return slices.Concat(loadArgument(call.flags), when(bpf.JumpBitsSet, writingOpenFlags, trace), observe)

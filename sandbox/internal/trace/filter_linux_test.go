@@ -8,7 +8,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/model"
-	"github.com/gate/gate/sandbox/internal/trampoline"
 )
 
 const helperSite CallSite = 0x401000
@@ -37,26 +36,6 @@ func decide(t *testing.T, p program, arch, number uint32, fromHelper bool, args 
 		t.Fatal(err)
 	}
 	return uint32(verdict)
-}
-
-func TestTheTrampolinesMarkLetsNoWriteThrough(t *testing.T) {
-	if !trampoline.IsMarked(unix.SYS_OPENAT) {
-		t.Skip("there is no trampoline for this machine")
-	}
-	for _, c := range []struct {
-		level       model.Level
-		flags, want uint32
-	}{
-		{model.Full, unix.O_RDONLY, unix.SECCOMP_RET_ALLOW},
-		{model.Full, unix.O_WRONLY, unix.SECCOMP_RET_TRACE},
-		{model.User, unix.O_CREAT, unix.SECCOMP_RET_TRACE},
-		{model.Landlock, unix.O_RDONLY, unix.SECCOMP_RET_TRACE},
-	} {
-		if got := decide(t, tracingFilter(c.level, &model.Spec{}, helperSite), auditArch, unix.SYS_OPENAT, false,
-			trampoline.Mark<<32, 0, uint64(c.flags)); got != c.want {
-			t.Errorf("%+v: got %#x", c, got)
-		}
-	}
 }
 
 func TestFiltersStopTheRightCalls(t *testing.T) {

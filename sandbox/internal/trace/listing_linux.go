@@ -14,20 +14,15 @@ import (
 
 // This file makes the listing of a folder that the command has changed agree with what it finds at each name.
 
-// showListing is given every call, and acts on those that list a folder or open one to be listed.
+// showListing is given every call, and acts on those that list a folder.
 func (t *tracer) showListing(c *call) {
-	opensFolder := t.level == model.User && !t.hooks.closed && c.isOpen() && c.openFlags()&unix.O_DIRECTORY != 0
-	if !opensFolder && (c.action != actList || t.shadow == nil && t.level != model.User) {
+	if c.action != actList || t.shadow == nil && t.level != model.User {
 		return
 	}
 	folder, ok := t.named(c, c.file)
 	buffer := c.args[2]
 	switch {
 	case !ok:
-	case opensFolder:
-		if t.hasOtherInodes(t.resolved(c.tid, folder, true)) {
-			t.closeTrampoline(c)
-		}
 	case hostfs.Within(folder, t.at.Mirror), t.shadow == nil && t.hasOtherInodes(folder):
 		c.later(func(c *call) { t.describeEntries(c, t.logical(folder), buffer) })
 	case t.shadow != nil && t.shadow.Merged(folder) && !rootfs.KernelPath(folder):

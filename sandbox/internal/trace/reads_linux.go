@@ -192,8 +192,6 @@ func (t *tracer) onExec(task *task) {
 	task.program, task.atExit, task.afterwards, task.setuid, task.buffer = "", nil, nil, "", 0
 	if task.tid != t.command.PID {
 		t.others[task.tid] = true
-	} else {
-		t.hooks.onExec()
 	}
 	if path == "" {
 		if path, _ = os.Readlink(fmt.Sprintf("%s/%d/exe", t.at.Proc, task.tid)); path == "" {

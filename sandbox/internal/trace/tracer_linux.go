@@ -88,31 +88,29 @@ type tracer struct {
 	listedProcesses bool
 	overBudget      bool
 	pace            pace
-	hooks           hooks
 	abstract        map[string]bool // the names of abstract sockets that the command has bound
 	listening       map[uint16]bool // the ports that it is known to have bound
 }
 
 // task is a traced thread.
 type task struct {
-	tid              int
-	started          bool
-	program          string           // the last one that it asked to run
-	reading          string           // the last file that it opened to read, if its type was not checked
-	atExit           func(call *call) // set while a call's result is awaited
-	looked           string           // the path in its last open or stat, if that was a watched source
-	programName      string           // of the program that it runs, unless that is the command's
-	buffer           uint64           // the address of memory for new arguments, if it has been given any
-	afterwards       []func(*call)    // what to do, before atExit, when its call returns
-	hindrances       int              // how many there had been when it started
-	setuid           string           // the program that it runs, if that has lost its setuid rights
-	unstarted        *model.Call      // the missing program that it asked to run, unless it has run another since
-	errorLine        []byte           // what it has written to descriptor 2 since the last line's end
-	loading          loading
-	waiting          waiting
-	openedLibrary    bool // the last file that it opened is in the interpreter's library
-	pausedTrampoline bool
-	awaitsScript     bool // it has begun a program, which has not yet opened a file among its arguments
+	tid           int
+	started       bool
+	program       string           // the last one that it asked to run
+	reading       string           // the last file that it opened to read, if its type was not checked
+	atExit        func(call *call) // set while a call's result is awaited
+	looked        string           // the path in its last open or stat, if that was a watched source
+	programName   string           // of the program that it runs, unless that is the command's
+	buffer        uint64           // the address of memory for new arguments, if it has been given any
+	afterwards    []func(*call)    // what to do, before atExit, when its call returns
+	hindrances    int              // how many there had been when it started
+	setuid        string           // the program that it runs, if that has lost its setuid rights
+	unstarted     *model.Call      // the missing program that it asked to run, unless it has run another since
+	errorLine     []byte           // what it has written to descriptor 2 since the last line's end
+	loading       loading
+	waiting       waiting
+	openedLibrary bool // the last file that it opened is in the interpreter's library
+	awaitsScript  bool // it has begun a program, which has not yet opened a file among its arguments
 }
 
 // call is a task's system call, stopped on its way in or out.
@@ -143,7 +141,6 @@ func newTracer(s Sandbox, command Command) *tracer {
 		stubInputs: map[string]time.Time{}, reopened: map[string]*reopening{}, given: traitsOf(s.Spec.Given),
 		level: s.Level, spec: s.Spec, layout: s.Layout, space: s.Workspace, at: s.Workspace.Places(), seen: s.Recorder,
 		command: command, tasks: map[int]*task{}, others: map[int]bool{},
-		hooks:   hooks{closed: !mayUseTrampoline(s.Level, s.Spec)},
 		lineage: map[int]lineage{}, aliases: map[string]bool{}, abstract: map[string]bool{}, listening: map[uint16]bool{},
 	}
 }
@@ -347,10 +344,6 @@ func (t *tracer) onCall(task *task) {
 	}
 	c.callShape, c.args = tracedCalls()[c.number()], c.arguments()
 	c.original = c.args
-	if t.hookSite(c); c.settled {
-		return
-	}
-	defer t.pauseTrampoline(c)
 	if t.noteActivity(c); t.isStartUp(c) {
 		c.looked = ""
 		return

@@ -138,7 +138,6 @@ func (t *tracer) showProc(c *call, to *target, rest string) {
 	switch {
 	case rest == "":
 		if c.readsFile() && t.needBuffer(c) {
-			t.closeTrampoline(c)
 			to.file = t.listProcesses()
 		}
 	case err == nil && t.given.above["/proc/"+rest] &&
@@ -256,9 +255,7 @@ func (t *tracer) showCopy(c *call, to *target, hosts string) {
 		t.closedProcess(c, hosts, err)
 		return
 	}
-	if to.file = dest; c.isOpen() {
-		t.closeTrampoline(c)
-	}
+	to.file = dest
 	c.later(func(*call) { unconfined(func() { unix.Unlink(dest) }) })
 }
 
