@@ -1,15 +1,14 @@
 package trace
 
 import (
-	"regexp"
 	"sync/atomic"
 	"syscall"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/internal/ptrace"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/stub"
 )
@@ -18,8 +17,7 @@ import (
 const Supported = auditArch != 0
 
 // Options are the ptrace options that the command must be given before Wait is called.
-const Options = unix.PTRACE_O_EXITKILL | unix.PTRACE_O_TRACESYSGOOD | unix.PTRACE_O_TRACESECCOMP |
-	unix.PTRACE_O_TRACEEXEC | unix.PTRACE_O_TRACEFORK | unix.PTRACE_O_TRACEVFORK | unix.PTRACE_O_TRACECLONE
+const Options = ptrace.Options
 
 // Sandbox is what the tracer needs to know of the sandbox that it watches.
 type Sandbox struct {
@@ -57,92 +55,24 @@ type Command struct {
 	SkipSleep func(time.Duration) bool
 }
 
-// tracer waits for a command's processes and, if they are traced, watches their system calls. It runs on the
-// confined thread that started the command, so it has the same rights over files as the command.
+// tracer waits for a command's processes and, if they are traced, hands their system calls to the handlers. It runs on
+// the confined thread that started the command, so it has the same rights over files as the command.
 type tracer struct {
-	level   model.Level
-	spec    *model.Spec
-	layout  *rootfs.Layout
-	space   rootfs.Workspace
-	at      rootfs.Places
-	seen    *Recorder
-	command Command
-
-	shadow     *rootfs.Shadow // the same as space, if that is one
-	network    *stub.Network
-	clock      *Clock
-	connecting map[int]string // the socket that each task last sent to the network
-	helperFlag string
+	*handlers
+	command    Command
+	state      perTask[taskState]
 	resumed    time.Time // when the tracer last let a task go on
-	tasks      map[int]*task
-	// others holds the tasks that run another program than the command's, whose lookups are mostly their libraries'.
-	others          map[int]bool
-	lineage         map[int]lineage
-	reopened        map[string]*reopening // the given files that have later contents, once they have been opened
-	given           givenTraits
-	notFound        *regexp.Regexp       // Watch.NotFound, once it is needed
-	aliases         map[string]bool      // the paths at which a stub or sudo was shown to a look
-	stubInputs      map[string]time.Time // the pipes that were a stub's input, and until when each is held open
-	began           bool                 // the command has opened its script, so its interpreter's start-up is over
-	usedPrivilege   bool                 // a task has made a call that may have changed its rights, or what it sees
-	listedProcesses bool
-	overBudget      bool
-	pace            pace
-	abstract        map[string]bool // the names of abstract sockets that the command has bound
-	listening       map[uint16]bool // the ports that it is known to have bound
+	overBudget bool
 }
 
-// task is a traced thread.
-type task struct {
-	tid           int
-	started       bool
-	program       string           // the last one that it asked to run
-	reading       string           // the last file that it opened to read, if its type was not checked
-	atExit        func(call *call) // set while a call's result is awaited
-	looked        string           // the path in its last open or stat, if that was a watched source
-	programName   string           // of the program that it runs, unless that is the command's
-	buffer        uint64           // the address of memory for new arguments, if it has been given any
-	afterwards    []func(*call)    // what to do, before atExit, when its call returns
-	hindrances    int              // how many there had been when it started
-	setuid        string           // the program that it runs, if that has lost its setuid rights
-	unstarted     *model.Call      // the missing program that it asked to run, unless it has run another since
-	errorLine     []byte           // what it has written to descriptor 2 since the last line's end
-	loading       loading
-	waiting       waiting
-	openedLibrary bool // the last file that it opened is in the interpreter's library
-	awaitsScript  bool // it has begun a program, which has not yet opened a file among its arguments
-}
-
-// call is a task's system call, stopped on its way in or out.
-type call struct {
-	*task
-	callShape
-	registers
-	args [7]uint64 // by argument; valid on the way in
-
-	original [7]uint64       // args as the task set them
-	asked    string          // the first path, as the task gave it
-	lastText memo[uint64]    // by address
-	lastName memo[[2]uint64] // by the address of the path, and its descriptor
-	// draft, while answerStat corrects its answer, stands for the task's memory at the call's status argument.
-	draft   []byte
-	inIPv6  bool // its address is in the form of IPv6, even if it is one of IPv4
-	settled bool // the call has been answered, or will be made again
-	// denial is the error with which a write has already been refused, because the host would refuse it or else, if
-	// deniedBySandbox is set, because it could not be redirected.
-	denial          syscall.Errno
-	deniedBySandbox bool
+type taskState struct {
+	started    bool // the SIGSTOP with which a new task starts has come
+	hindrances int  // how many there had been when it started
 }
 
 func newTracer(s Sandbox, command Command) *tracer {
-	shadow, _ := s.Workspace.(*rootfs.Shadow)
-	return &tracer{
-		shadow: shadow, helperFlag: s.HelperFlag, network: s.Network, clock: s.Clock, connecting: map[int]string{},
-		stubInputs: map[string]time.Time{}, reopened: map[string]*reopening{}, given: traitsOf(s.Spec.Given),
-		level: s.Level, spec: s.Spec, layout: s.Layout, space: s.Workspace, at: s.Workspace.Places(), seen: s.Recorder,
-		command: command, tasks: map[int]*task{}, others: map[int]bool{},
-		lineage: map[int]lineage{}, aliases: map[string]bool{}, abstract: map[string]bool{}, listening: map[uint16]bool{},
-	}
+	h := newHandlers(s, command)
+	return &tracer{handlers: h, command: command, state: newPerTask[taskState](h.tasks)}
 }
 
 // Wait returns when the command and all its descendants have ended, with the most memory that any one of them held.
@@ -151,8 +81,10 @@ func Wait(s Sandbox, command Command) (peakMemory int64) {
 	t := newTracer(s, command)
 	if command.Traced {
 		t.seen.mu.Lock()
-		t.task(command.PID).started, t.task(command.PID).awaitsScript = true, true
-		t.hideVDSO(t.task(command.PID))
+		first := t.taskOf(command.PID)
+		t.state.of(first.tid).started = true
+		t.modules.startProgram(first)
+		t.time.hideVDSO(first)
 		t.seen.traced = true
 		t.seen.mu.Unlock()
 		<-command.Start
@@ -160,7 +92,7 @@ func Wait(s Sandbox, command Command) (peakMemory int64) {
 		unix.PtraceCont(command.PID, 0)
 	}
 	if t.spec.Clock.Patience > 0 {
-		defer t.skipWaits()()
+		defer t.time.skipWaits()()
 	}
 	options := unix.WALL
 	if command.SkipSleep != nil || command.Mishap != nil && command.Mishap.Mishap == model.Overlap {
@@ -175,10 +107,10 @@ func Wait(s Sandbox, command Command) (peakMemory int64) {
 		}
 		if status.Stopped() {
 			stopped := time.Now()
-			t.onStop(t.task(tid), status)
+			t.onStop(t.taskOf(tid), status)
 			t.chargeDelay(stopped)
 		} else {
-			if task := t.tasks[tid]; task != nil {
+			if task := t.tasks.live[tid]; task != nil {
 				t.onEnd(task, status)
 			}
 			if status.Signal() == unix.SIGKILL {
@@ -229,47 +161,24 @@ func (t *tracer) chargeDelay(stopped time.Time) {
 	t.resumed = now
 }
 
-func (t *tracer) task(tid int) *task {
-	if t.tasks[tid] == nil {
-		t.inheritEarly(tid)
-		t.tasks[tid], t.seen.ours[tid] = &task{tid: tid, hindrances: t.seen.hindrances()}, true
-		if len(t.tasks) > t.spec.Limits.Tasks {
-			t.command.Stop(model.StopTasks)
-		} else if tid != t.command.PID && !t.overBudget {
-			t.overBudget = !t.command.Charge()
-		}
-		t.space.TrackProcess(tid, true)
+// taskOf returns the task with an id, and adds it if it is new.
+func (t *tracer) taskOf(tid int) *task {
+	if known := t.tasks.live[tid]; known != nil {
+		return known
 	}
-	return t.tasks[tid]
-}
-
-func (t *tracer) onEnd(task *task, status syscall.WaitStatus) {
-	t.settleLoading(&call{task: task})
-	if task.unstarted != nil {
-		t.noteNotFound(task, *task.unstarted)
+	added := t.tasks.addTask(tid)
+	t.state.of(tid).hindrances = t.seen.hindrances()
+	if len(t.tasks.live) > t.spec.Limits.Tasks {
+		t.command.Stop(model.StopTasks)
+	} else if tid != t.command.PID && !t.overBudget {
+		t.overBudget = !t.command.Charge()
 	}
-	if status.Signaled() {
-		t.noteAwaitedFIFO(task)
-		if status.Signal() == unix.SIGPIPE && len(t.stubInputs) > 0 {
-			t.doubt("a write to the input of a stub, which reads none,", "")
-		}
-	}
-	if status.ExitStatus() == 0 {
-		return
-	}
-	if task.setuid != "" {
-		t.seen.obstacle(model.ObstacleSetuid, task.setuid)
-	}
-	if t.others[task.tid] && t.seen.hindrances() > task.hindrances {
-		t.seen.childHindered = true
-	}
+	t.space.TrackProcess(tid, true)
+	return added
 }
 
 func (t *tracer) drop(tid int) {
-	delete(t.others, tid)
-	delete(t.lineage, tid)
-	delete(t.connecting, tid)
-	delete(t.tasks, tid)
+	t.tasks.dropTask(tid)
 	t.space.TrackProcess(tid, false)
 }
 
@@ -277,35 +186,31 @@ func (t *tracer) onStop(task *task, status syscall.WaitStatus) {
 	signal := 0
 	switch stop := status.StopSignal(); {
 	case stop == unix.SIGTRAP|0x80:
-		if c := (&call{task: task}); c.read(task.tid) == nil {
+		c := &call{task: task}
+		if c.Read(task.tid) == nil {
 			c.finish()
 		} else {
 			task.atExit, task.afterwards = nil, nil
 		}
 	case status.TrapCause() == unix.PTRACE_EVENT_SECCOMP:
-		t.onCall(task)
+		t.onSeccompStop(task)
 	case status.TrapCause() == unix.PTRACE_EVENT_EXEC:
 		t.onExec(task)
-		t.hideVDSO(task)
 	case status.TrapCause() > 0:
 		// A fork. The child reports itself, but its parent may signal it before that.
 		if child, err := unix.PtraceGetEventMsg(task.tid); err == nil {
-			t.seen.ours[int(child)] = true
-			if t.others[task.tid] {
-				t.others[int(child)] = true
-			}
-			t.inherit(int(child), task.tid)
+			t.tasks.noteFork(int(child), task.tid)
 		}
-	case stop == unix.SIGSTOP && !task.started:
-		task.started = true
-	case stop == unix.SIGSTOP && task.waiting.interrupted:
-		task.waiting.interrupted = false
-	case !groupStop(task.tid):
+	case stop == unix.SIGSTOP && !t.state.of(task.tid).started:
+		t.state.of(task.tid).started = true
+	case stop == unix.SIGSTOP && t.time.isInterrupted(task.tid):
+		t.time.endInterruption(task.tid)
+	case !ptrace.IsGroupStop(task.tid):
 		signal = int(stop)
 	}
 	// These fail only if the task has just been killed, which wait will report.
 	switch {
-	case len(t.tasks) > t.spec.Limits.Tasks || t.overBudget:
+	case len(t.tasks.live) > t.spec.Limits.Tasks || t.overBudget:
 		// It stays stopped, and forks no more, until it is killed.
 	case task.atExit != nil || task.afterwards != nil:
 		unix.PtraceSyscall(task.tid, signal)
@@ -314,129 +219,14 @@ func (t *tracer) onStop(task *task, status syscall.WaitStatus) {
 	}
 }
 
-// finish does all that has waited for a call's result.
-func (c *call) finish() {
-	steps := append(c.afterwards, c.atExit)
-	c.atExit, c.afterwards = nil, nil
-	for _, step := range steps {
-		if step != nil {
-			step(c)
-		}
-	}
-}
-
-// groupStop tells a stop that has taken effect from a signal still to be delivered.
-func groupStop(tid int) bool {
-	var info [128]byte
-	_, _, errno := unix.RawSyscall6(unix.SYS_PTRACE, unix.PTRACE_GETSIGINFO, uintptr(tid), 0,
-		uintptr(unsafe.Pointer(&info)), 0, 0)
-	return errno == unix.EINVAL
-}
-
-func (t *tracer) onCall(task *task) {
+// onSeccompStop is called when the filter has stopped a task on its way into a call.
+func (t *tracer) onSeccompStop(task *task) {
 	if mark, _ := unix.PtraceGetEventMsg(task.tid); mark == foreignCallMark {
 		t.onForeignCall(task)
 		return
 	}
-	c := &call{task: task}
-	if c.read(task.tid) != nil {
-		return
-	}
-	c.callShape, c.args = tracedCalls()[c.number()], c.arguments()
-	c.original = c.args
-	if t.noteActivity(c); t.isStartUp(c) {
-		c.looked = ""
-		return
-	}
-	if t.layout.HasRemote {
-		defer t.noteStall(c, time.Now())
-	}
-	t.forgetReusedID(c)
-	t.noteNetworkUse(c)
-	if t.recordProgram(c); !c.settled {
-		t.routeProgram(c)
-	}
-	if c.settled {
-		return
-	}
-	if t.redirect(c); c.settled {
-		return
-	}
-	if t.findMoment(c); c.settled {
-		return
-	}
-	t.settleLoading(c)
-	switch c.action {
-	case actWait:
-		t.noteWait(c)
-	case actTimer:
-		t.noteTimer(c)
-	case 0, actPeek, actChangeFolder, actWriteElsewhere: // The first was trapped by a filter of the command's own.
-	case actReadLink:
-		t.onReadLink(c)
-	case actGetFolder:
-		t.onGetFolder(c)
-	case actGetAttribute:
-		t.onGetAttribute(c)
-	case actDisk:
-		t.onDisk(c)
-	case actIoctl:
-		if !t.guardProcesses(c) {
-			t.onIoctl(c)
-		}
-	case actSocket:
-		t.onNewSocket(c)
-	case actSeccomp:
-		t.onOwnListener()
-	case actListen:
-		t.onListen(c)
-	case actKeyring:
-		t.onKeyring(c)
-	case actSharedObject:
-		t.onSharedObject(c)
-	case actOnProcess, actKill:
-		t.guardProcesses(c)
-	case actPrivileged:
-		t.usedPrivilege = true
-		t.watchPrivilege(c, c.name, "")
-	case actChangeRights:
-		t.usedPrivilege = true
-	case actOpen, actOpenHow, actCreat:
-		t.onOpen(c)
-	case actExec:
-		t.onSearch(c)
-	case actLook:
-		t.showFileTimes(c)
-		if t.showIdentity(c); c.asked != "" {
-			t.onSearch(c)
-		}
-		t.answerStat(c)
-	case actList:
-		t.onList(c)
-	case actWrite, actWriteVector:
-		t.onErrorOutput(c)
-	case actConnect, actSendTo, actSendMessage, actBind:
-		t.onSocket(c)
-	case actPeer, actReceiveMessage:
-		t.onPeer(c)
-	case actSystemName:
-		t.onSystemName(c)
-	case actSystemInfo:
-		t.onSystemInfo(c)
-	case actTime:
-		if t.onTime(c); !c.settled && followsWaits(t.spec) {
-			t.noteWait(c)
-		}
-	case actFlock, actRecordLock:
-		if !c.duplicates() && !t.guardProcesses(c) {
-			t.onLock(c)
-		}
-	case actResize:
-		t.onResize(c)
-	case actLink, actRename:
-		t.onNewName(c)
-	default:
-		t.onChange(c)
+	if c, err := readCall(task); err == nil {
+		t.handlers.onCall(c)
 	}
 }
 
@@ -448,17 +238,31 @@ func (t *tracer) onForeignCall(task *task) {
 		return
 	}
 	t.seen.obstacle(model.ObstacleForeignProgram, "")
-	t.signalProcess(task.tid, unix.SIGKILL)
+	t.tasks.signalProcess(task.tid, unix.SIGKILL)
 }
 
-// guards reports whether the tracer itself must keep calls from the host.
-func (t *tracer) guards() bool { return t.level != model.None }
-
-func (c *call) refuse(errno syscall.Errno) { c.skip(c.tid, -int64(errno)) }
-
-func (c *call) errno() syscall.Errno {
-	if result := c.result(); result < 0 && result > -4096 {
-		return syscall.Errno(-result)
+func (t *tracer) onExec(task *task) {
+	// A thread that calls execve takes over its leader's id.
+	if former, err := unix.PtraceGetEventMsg(task.tid); err == nil && int(former) != task.tid {
+		t.programs.replaceLeader(task.tid, int(former))
+		t.drop(int(former))
 	}
-	return 0
+	task.atExit, task.afterwards, task.buffer = nil, nil, 0
+	if task.tid != t.command.PID {
+		t.tasks.markOther(task.tid)
+	}
+	t.programs.onProgramStart(task)
+	t.time.hideVDSO(task)
+}
+
+func (t *tracer) onEnd(task *task, status syscall.WaitStatus) {
+	t.modules.settleLoading(&call{task: task})
+	t.programs.onProgramEnd(task, status)
+	if status.Signaled() {
+		t.reads.noteAwaitedFIFO(task)
+	}
+	wasHindered := t.seen.hindrances() > t.state.of(task.tid).hindrances
+	if status.ExitStatus() != 0 && t.tasks.runsOther(task.tid) && wasHindered {
+		t.seen.childHindered = true
+	}
 }
