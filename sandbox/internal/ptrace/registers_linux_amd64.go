@@ -14,15 +14,21 @@ func (r *Registers) Read(tid int) error {
 	return unix.PtraceGetRegs(r.tid, &r.raw)
 }
 
-func (r *Registers) Number() int   { return int(r.raw.Orig_rax) }
+// Number returns that of the call.
+func (r *Registers) Number() int { return int(r.raw.Orig_rax) }
+
+// Result returns what the call has returned.
 func (r *Registers) Result() int64 { return int64(r.raw.Rax) }
 
+// StackPointer returns the top of the task's stack.
 func (r *Registers) StackPointer() uint64 { return r.raw.Rsp }
 
+// Arguments returns those of the call, from index 1.
 func (r *Registers) Arguments() [7]uint64 {
 	return [7]uint64{0, r.raw.Rdi, r.raw.Rsi, r.raw.Rdx, r.raw.R10, r.raw.R8, r.raw.R9}
 }
 
+// SetResult changes what the call returns.
 func (r *Registers) SetResult(result int64) error {
 	r.raw.Rax = uint64(result)
 	return unix.PtraceSetRegs(r.tid, &r.raw)

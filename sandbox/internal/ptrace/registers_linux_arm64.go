@@ -19,16 +19,22 @@ func (r *Registers) Read(tid int) error {
 	return unix.PtraceGetRegSetArm64(r.tid, unix.NT_PRSTATUS, &r.raw)
 }
 
-func (r *Registers) Number() int   { return int(r.raw.Regs[8]) }
+// Number returns that of the call.
+func (r *Registers) Number() int { return int(r.raw.Regs[8]) }
+
+// Result returns what the call has returned.
 func (r *Registers) Result() int64 { return int64(r.raw.Regs[0]) }
 
+// StackPointer returns the top of the task's stack.
 func (r *Registers) StackPointer() uint64 { return r.raw.Sp }
 
+// Arguments returns those of the call, from index 1.
 func (r *Registers) Arguments() (arguments [7]uint64) {
 	copy(arguments[1:], r.raw.Regs[:6])
 	return arguments
 }
 
+// SetResult changes what the call returns.
 func (r *Registers) SetResult(result int64) error {
 	r.raw.Regs[0] = uint64(result)
 	return r.write()

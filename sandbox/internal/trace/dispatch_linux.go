@@ -1,197 +1,215 @@
 package trace
 
-import "time"
+import (
+	"time"
+
+	"github.com/gate/gate/sandbox/internal/trace/clock"
+	"github.com/gate/gate/sandbox/internal/trace/env"
+	"github.com/gate/gate/sandbox/internal/trace/files"
+	"github.com/gate/gate/sandbox/internal/trace/guard"
+	"github.com/gate/gate/sandbox/internal/trace/inject"
+	"github.com/gate/gate/sandbox/internal/trace/inputs"
+	"github.com/gate/gate/sandbox/internal/trace/locks"
+	"github.com/gate/gate/sandbox/internal/trace/modules"
+	"github.com/gate/gate/sandbox/internal/trace/network"
+	"github.com/gate/gate/sandbox/internal/trace/procfs"
+	"github.com/gate/gate/sandbox/internal/trace/programs"
+	"github.com/gate/gate/sandbox/internal/trace/supply"
+	"github.com/gate/gate/sandbox/internal/trace/syscalls"
+	"github.com/gate/gate/sandbox/internal/trace/tracee"
+)
 
 // handlers holds those of one run. None of them refers back to this.
 type handlers struct {
-	*environment
-	inputs     *inputFinder
-	modules    *moduleWatcher
-	injector   *injector
-	time       *clockHandler
-	view       *procView
-	supplier   *supplier
-	locks      *lockHandler
-	reads      *readHandler
-	writes     *writeHandler
-	copies     *copyHandler
-	listings   *listingHandler
-	stats      *statHandler
-	uses       *useHandler
-	router     *programRouter
-	programs   *programWatcher
-	sockets    *socketHandler
-	interfaces *interfaceHandler
-	signals    *signalGuard
-	objects    *objectGuard
-	ioctls     *ioctlGuard
+	*env.Env
+	inputs     *inputs.Finder
+	modules    *modules.Watcher
+	injector   *inject.Injector
+	time       *clock.Handler
+	view       *procfs.View
+	supplier   *supply.Supplier
+	locks      *locks.Handler
+	reads      *files.Reads
+	writes     *files.Writes
+	copies     *files.Copies
+	listings   *files.Listings
+	stats      *files.Stats
+	uses       *files.Uses
+	router     *programs.Router
+	programs   *programs.Watcher
+	sockets    *network.Sockets
+	interfaces *network.Interfaces
+	signals    *guard.Signals
+	objects    *guard.Objects
+	ioctls     *guard.Ioctls
 
-	steps []func(*call) // what each call goes through, in order, until one of them settles it
+	steps []func(*tracee.Call) // what each call goes through, in order, until one of them settles it
 }
 
 func newHandlers(s Sandbox, command Command) *handlers {
-	e := newEnvironment(s.Level, s.Spec, s.Layout, s.Workspace, s.Recorder)
-	h := &handlers{environment: e}
-	h.inputs = newInputFinder(e)
-	h.modules = newModuleWatcher(e)
-	h.injector = newInjector(e, command.Mishap, command.Stop)
-	h.time = newClockHandler(e, s.Clock, s.Network,
-		clockCommand{PID: command.PID, Stop: command.Stop, SkipSleep: command.SkipSleep})
-	h.view = newProcView(e, h.inputs, s.HelperFlag)
-	h.supplier = newSupplier(e, h.inputs, s.Network)
-	h.locks = newLockHandler(e, h.inputs)
-	h.reads = newReadHandler(e, h.modules)
-	h.writes = newWriteHandler(e, h.inputs, h.reads)
-	h.copies = newCopyHandler(e)
-	h.listings = newListingHandler(e)
-	h.stats = newStatHandler(e)
-	h.uses = newUseHandler(e)
-	h.router = newProgramRouter(e)
-	h.programs = newProgramWatcher(e, h.inputs, h.modules, h.reads)
-	h.sockets = newSocketHandler(e, s.Network, h.inputs, h.injector, h.copies, h.writes)
-	h.interfaces = newInterfaceHandler(e, command.StopNetlink)
-	h.signals = newSignalGuard(e)
-	h.objects = newObjectGuard(e)
-	h.ioctls = newIoctlGuard(e, h.writes, h.interfaces, command.Terminals)
+	e := env.New(s.Level, s.Spec, s.Layout, s.Workspace, s.Recorder)
+	h := &handlers{Env: e}
+	h.inputs = inputs.New(e)
+	h.modules = modules.New(e)
+	h.injector = inject.New(e, command.Mishap, command.Stop)
+	h.time = clock.NewHandler(e, s.Clock, s.Network,
+		clock.Command{PID: command.PID, Stop: command.Stop, SkipSleep: command.SkipSleep})
+	h.view = procfs.New(e, h.inputs, s.HelperFlag)
+	h.supplier = supply.New(e, h.inputs, s.Network)
+	h.locks = locks.New(e, h.inputs)
+	h.reads = files.NewReads(e, h.modules)
+	h.writes = files.NewWrites(e, h.inputs, h.reads)
+	h.copies = files.NewCopies(e)
+	h.listings = files.NewListings(e)
+	h.stats = files.NewStats(e)
+	h.uses = files.NewUses(e)
+	h.router = programs.NewRouter(e)
+	h.programs = programs.NewWatcher(e, h.inputs, h.modules, h.reads)
+	h.sockets = network.NewSockets(e, s.Network, h.inputs, h.injector, h.copies, h.writes)
+	h.interfaces = network.NewInterfaces(e, command.StopNetlink)
+	h.signals = guard.NewSignals(e)
+	h.objects = guard.NewObjects(e)
+	h.ioctls = guard.NewIoctls(e, h.writes, h.interfaces, command.Terminals)
 
-	h.steps = []func(*call){
+	h.steps = []func(*tracee.Call){
 		// These two only keep the books.
-		h.tasks.forgetReusedID,
-		h.interfaces.noteNetworkUse,
+		h.Tasks.ForgetReusedID,
+		h.interfaces.NoteNetworkUse,
 		// These choose the program, and then the files, that the call really uses.
-		h.inputs.recordProgram,
-		h.router.routeProgram,
-		h.listings.showListing,
+		h.inputs.RecordProgram,
+		h.router.RouteProgram,
+		h.listings.ShowListing,
 		h.redirect,
 		// These see the call as it is going to be made.
-		h.injector.findMoment,
-		h.modules.settleLoading,
+		h.injector.FindPoint,
+		h.modules.SettleLoading,
 		h.handle,
 	}
 	return h
 }
 
 // onCall takes a call through the steps.
-func (h *handlers) onCall(c *call) {
-	h.time.noteActivity(c)
-	if h.stats.isStartUp(c) {
-		h.modules.forgetLook(c)
+func (h *handlers) onCall(c *tracee.Call) {
+	h.time.NoteActivity(c)
+	if h.stats.IsStartUp(c) {
+		h.modules.ForgetLook(c)
 		return
 	}
-	if h.layout.HasRemote {
+	if h.Layout.HasRemote {
 		defer h.noteStall(c, time.Now())
 	}
 	for _, step := range h.steps {
 		step(c)
-		if c.settled {
+		if c.Settled {
 			return
 		}
 	}
 }
 
 // handle gives a call to the handler for its action, which records it or refuses it.
-func (h *handlers) handle(c *call) {
-	switch c.action {
+func (h *handlers) handle(c *tracee.Call) {
+	switch c.Action {
 	case 0: // It was stopped by a filter of the command's own.
-	case actPeek, actChangeFolder, actWriteElsewhere: // The earlier steps have done all that these need.
+	case syscalls.Peek, syscalls.ChangeFolder, syscalls.WriteElsewhere: // The earlier steps do all for these.
 
-	case actOpen, actOpenHow, actCreat:
-		h.writes.onOpen(c)
-	case actResize:
-		h.writes.onResize(c)
-	case actLink, actRename:
-		h.writes.onNewName(c)
-	case actLook:
+	case syscalls.Open, syscalls.OpenHow, syscalls.Creat:
+		h.writes.OnOpen(c)
+	case syscalls.Resize:
+		h.writes.OnResize(c)
+	case syscalls.Link, syscalls.Rename:
+		h.writes.OnNewName(c)
+	case syscalls.Look:
 		h.onLook(c)
-	case actGetAttribute:
-		h.reads.onGetAttribute(c)
-	case actGetFolder:
-		h.copies.onGetFolder(c)
-	case actFlock, actRecordLock:
+	case syscalls.GetAttribute:
+		h.reads.OnGetAttribute(c)
+	case syscalls.GetFolder:
+		h.copies.OnGetFolder(c)
+	case syscalls.Flock, syscalls.RecordLock:
 		h.onFlockOrFcntl(c)
 
-	case actReadLink:
-		h.view.onReadLink(c)
-	case actList:
-		h.view.onList(c)
-	case actDisk:
-		h.supplier.onDisk(c)
-	case actSystemName:
-		h.supplier.onSystemName(c)
-	case actSystemInfo:
-		h.supplier.onSystemInfo(c)
+	case syscalls.ReadLink:
+		h.view.OnReadLink(c)
+	case syscalls.List:
+		h.view.OnList(c)
+	case syscalls.Disk:
+		h.supplier.OnDisk(c)
+	case syscalls.SystemName:
+		h.supplier.OnSystemName(c)
+	case syscalls.SystemInfo:
+		h.supplier.OnSystemInfo(c)
 
-	case actExec:
-		h.programs.onSearch(c)
-	case actWrite, actWriteVector:
-		h.programs.onErrorOutput(c)
+	case syscalls.Exec:
+		h.programs.OnSearch(c)
+	case syscalls.Write, syscalls.WriteVector:
+		h.programs.OnErrorOutput(c)
 
-	case actConnect, actSendTo, actSendMessage, actBind:
-		h.sockets.onSocket(c)
-	case actListen:
-		h.sockets.onListen(c)
-	case actPeer, actReceiveMessage:
-		h.sockets.onPeer(c)
-	case actSocket:
-		h.interfaces.onNewSocket(c)
-	case actSeccomp:
-		h.interfaces.onOwnListener()
+	case syscalls.Connect, syscalls.SendTo, syscalls.SendMessage, syscalls.Bind:
+		h.sockets.OnSocket(c)
+	case syscalls.Listen:
+		h.sockets.OnListen(c)
+	case syscalls.Peer, syscalls.ReceiveMessage:
+		h.sockets.OnPeer(c)
+	case syscalls.Socket:
+		h.interfaces.OnNewSocket(c)
+	case syscalls.Seccomp:
+		h.interfaces.OnOwnListener()
 
-	case actTime:
-		h.time.onClockCall(c)
-	case actWait:
-		h.time.noteWait(c)
-	case actTimer:
-		h.time.noteTimer(c)
+	case syscalls.Time:
+		h.time.OnClockCall(c)
+	case syscalls.Wait:
+		h.time.NoteWait(c)
+	case syscalls.Timer:
+		h.time.NoteTimer(c)
 
-	case actOnProcess, actKill:
-		h.signals.guardProcesses(c)
-	case actIoctl:
-		if !h.signals.guardProcesses(c) {
-			h.ioctls.onIoctl(c)
+	case syscalls.OnProcess, syscalls.Kill:
+		h.signals.GuardProcesses(c)
+	case syscalls.Ioctl:
+		if !h.signals.GuardProcesses(c) {
+			h.ioctls.OnIoctl(c)
 		}
-	case actKeyring:
-		h.objects.onKeyring(c)
-	case actSharedObject:
-		h.objects.onSharedObject(c)
-	case actPrivileged:
-		h.stats.noteChangedRights()
-		h.watchPrivilege(c, c.name, "")
-	case actChangeRights:
-		h.stats.noteChangedRights()
+	case syscalls.Keyring:
+		h.objects.OnKeyring(c)
+	case syscalls.SharedObject:
+		h.objects.OnSharedObject(c)
+	case syscalls.Privileged:
+		h.stats.NoteChangedRights()
+		h.WatchPrivilege(c, c.Name, "")
+	case syscalls.ChangeRights:
+		h.stats.NoteChangedRights()
 
 	default: // It makes, removes or truncates a file, or changes its metadata.
-		h.writes.onChange(c)
+		h.writes.OnChange(c)
 	}
 }
 
 // onLook handles stat and access.
-func (h *handlers) onLook(c *call) {
-	h.time.showFileTimes(c)
-	h.stats.showIdentity(c)
-	if c.asked != "" {
-		h.programs.onSearch(c)
+func (h *handlers) onLook(c *tracee.Call) {
+	h.time.ShowFileTimes(c)
+	h.stats.ShowIdentity(c)
+	if c.Asked != "" {
+		h.programs.OnSearch(c)
 	}
 	// This is last, since it applies the corrections that the others have asked for.
-	h.stats.answerStat(c)
+	h.stats.AnswerStat(c)
 }
 
 // onFlockOrFcntl sorts out the commands of fcntl that are not about a lock.
-func (h *handlers) onFlockOrFcntl(c *call) {
-	if duplicates(c) || h.signals.guardProcesses(c) {
+func (h *handlers) onFlockOrFcntl(c *tracee.Call) {
+	if modules.Duplicates(c) || h.signals.GuardProcesses(c) {
 		return
 	}
-	if !asksAboutLock(c) {
-		h.uses.noteLock(c)
+	if !locks.AsksAboutLock(c) {
+		h.uses.NoteLock(c)
 	}
-	h.locks.onLock(c)
+	h.locks.OnLock(c)
 }
 
 // noteStall is called when a call has been handled, on a host with a remote mount. If the tracer had to wait for that
 // mount, so had every task, and a parent could not give up on its child in time.
-func (h *handlers) noteStall(c *call, began time.Time) {
+func (h *handlers) noteStall(c *tracee.Call, began time.Time) {
 	const stall = 500 * time.Millisecond
-	if (c.action == actLook || c.action == actDisk || c.isOpen()) && len(h.tasks.live) > 1 && time.Since(began) > stall {
-		h.doubt("a look at a slow mount, which held up the script's other processes and threads,", "")
+	if (c.Action == syscalls.Look || c.Action == syscalls.Disk || c.IsOpen()) && len(h.Tasks.Live) > 1 &&
+		time.Since(began) > stall {
+		h.NoteDoubt("a look at a slow mount, which held up the script's other processes and threads,", "")
 	}
 }

@@ -8,28 +8,31 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/internal/seccomp"
+	"github.com/gate/gate/sandbox/internal/trace/files"
+	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 )
 
-const helperSite CallSite = 0x401000
+const helperSite seccomp.CallSite = 0x401000
 
 // decide runs a filter on one system call. The virtual machine loads words in network order, unlike seccomp.
-func decide(t *testing.T, p program, arch, number uint32, fromHelper bool, args ...uint64) uint32 {
+func decide(t *testing.T, p seccomp.Program, arch, number uint32, fromHelper bool, args ...uint64) uint32 {
 	t.Helper()
 	vm, err := bpf.NewVM(p)
 	if err != nil {
 		t.Fatal(err)
 	}
-	data := make([]byte, argumentsOffset+6*8)
-	binary.BigEndian.PutUint32(data[numberOffset:], number)
-	binary.BigEndian.PutUint32(data[archOffset:], arch)
+	data := make([]byte, seccomp.ArgumentsOffset+6*8)
+	binary.BigEndian.PutUint32(data[seccomp.NumberOffset:], number)
+	binary.BigEndian.PutUint32(data[seccomp.ArchOffset:], arch)
 	caller := uint32(helperSite)
 	if !fromHelper {
 		caller += 2
 	}
-	binary.BigEndian.PutUint32(data[callerLowOffset:], caller)
+	binary.BigEndian.PutUint32(data[seccomp.CallerLowOffset:], caller)
 	for i, arg := range args {
-		binary.BigEndian.PutUint32(data[argumentsOffset+8*i:], uint32(arg))
-		binary.BigEndian.PutUint32(data[argumentsOffset+8*i+4:], uint32(arg>>32))
+		binary.BigEndian.PutUint32(data[seccomp.ArgumentsOffset+8*i:], uint32(arg))
+		binary.BigEndian.PutUint32(data[seccomp.ArgumentsOffset+8*i+4:], uint32(arg>>32))
 	}
 	verdict, err := vm.Run(data)
 	if err != nil {
@@ -43,7 +46,7 @@ func TestFiltersStopTheRightCalls(t *testing.T) {
 		t.Skip("the tracer does not know this machine")
 	}
 	const allow, trace, deny = unix.SECCOMP_RET_ALLOW, unix.SECCOMP_RET_TRACE, unix.SECCOMP_RET_ERRNO | 1
-	const absent = unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)
+	const absent, kill = unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS), unix.SECCOMP_RET_KILL_PROCESS
 	for name, c := range map[string]struct {
 		number            uint32
 		args              []uint64
@@ -71,19 +74,21 @@ func TestFiltersStopTheRightCalls(t *testing.T) {
 		"sendto on a connection":       {unix.SYS_SENDTO, nil, false, allow, allow},
 		"io_uring":                     {unix.SYS_IO_URING_SETUP, nil, false, absent, absent},
 		"a call that the tracer skips": {^uint32(0), nil, false, allow, allow},
-		"an x32 call":                  {x32Bit | 1, nil, false, trace | foreignCallMark, unix.SECCOMP_RET_KILL_PROCESS},
+		"an x32 call":                  {seccomp.X32Bit | 1, nil, false, trace | foreignCallMark, kill},
 	} {
-		if got := decide(t, tracingFilter(model.Full, &model.Spec{}, helperSite), auditArch, c.number, c.fromHelper,
+		if got := decide(t, tracingFilter(model.Full, &model.Spec{}, helperSite), syscalls.AuditArch, c.number,
+			c.fromHelper,
 			c.args...); got != c.tracing {
 			t.Errorf("%s: the tracing filter gives %#x, want %#x", name, got, c.tracing)
 		}
-		if got := decide(t, metadataFilter(deny, helperSite), auditArch, c.number, c.fromHelper,
+		if got := decide(t, metadataFilter(deny, helperSite), syscalls.AuditArch, c.number, c.fromHelper,
 			c.args...); got != c.fallback {
 			t.Errorf("%s: the metadata filter gives %#x, want %#x", name, got, c.fallback)
 		}
 	}
-	if got := decide(t, tracingFilter(model.Full, &model.Spec{}, helperSite), auditArch, unix.SYS_OPENAT2, false,
-		0, 0, 0, 0, ownOpenMark); got != trace {
+	if got := decide(t, tracingFilter(model.Full, &model.Spec{}, helperSite), syscalls.AuditArch, unix.SYS_OPENAT2,
+		false,
+		0, 0, 0, 0, files.OwnOpenMark); got != trace {
 		t.Errorf("a command's openat2 with the tracer's mark gives %#x", got)
 	}
 	if got := decide(t, tracingFilter(model.Full, &model.Spec{}, helperSite), unix.AUDIT_ARCH_I386, unix.SYS_READ,

@@ -11,10 +11,15 @@ import (
 	"github.com/gate/gate/sandbox/internal/ptrace"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/stub"
+	"github.com/gate/gate/sandbox/internal/trace/clock"
+	"github.com/gate/gate/sandbox/internal/trace/effects"
+	"github.com/gate/gate/sandbox/internal/trace/inject"
+	"github.com/gate/gate/sandbox/internal/trace/syscalls"
+	"github.com/gate/gate/sandbox/internal/trace/tracee"
 )
 
 // Supported reports whether the tracer knows the system calls of this machine.
-const Supported = auditArch != 0
+const Supported = syscalls.AuditArch != 0
 
 // Options are the ptrace options that the command must be given before Wait is called.
 const Options = ptrace.Options
@@ -25,9 +30,9 @@ type Sandbox struct {
 	Spec       *model.Spec
 	Layout     *rootfs.Layout
 	Workspace  rootfs.Workspace
-	Recorder   *Recorder
+	Recorder   *effects.Recorder
 	Network    *stub.Network // nil unless the spec needs one
-	Clock      *Clock        // likewise
+	Clock      *clock.Clock  // likewise
 	HelperFlag string        // the argument by which a helper can be told from other processes
 }
 
@@ -50,7 +55,7 @@ type Command struct {
 	// Killed is called for each task that dies of SIGKILL.
 	Killed func()
 	// Mishap is nil except in the run of a sequence that has it.
-	Mishap *Mishap
+	Mishap *inject.Fault
 	// SkipSleep, if it is set, is asked whether the command may be spared a sleep.
 	SkipSleep func(time.Duration) bool
 }
@@ -60,19 +65,19 @@ type Command struct {
 type tracer struct {
 	*handlers
 	command    Command
-	state      perTask[taskState]
+	state      tracee.PerTask[taskState]
 	resumed    time.Time // when the tracer last let a task go on
 	overBudget bool
 }
 
 type taskState struct {
-	started    bool // the SIGSTOP with which a new task starts has come
-	hindrances int  // how many there had been when it started
+	started       bool // the SIGSTOP with which a new task starts has come
+	interferences int  // how many there had been when it started
 }
 
 func newTracer(s Sandbox, command Command) *tracer {
 	h := newHandlers(s, command)
-	return &tracer{handlers: h, command: command, state: newPerTask[taskState](h.tasks)}
+	return &tracer{handlers: h, command: command, state: tracee.NewPerTask[taskState](h.Tasks)}
 }
 
 // Wait returns when the command and all its descendants have ended, with the most memory that any one of them held.
@@ -80,19 +85,19 @@ func newTracer(s Sandbox, command Command) *tracer {
 func Wait(s Sandbox, command Command) (peakMemory int64) {
 	t := newTracer(s, command)
 	if command.Traced {
-		t.seen.mu.Lock()
+		t.Seen.Mu.Lock()
 		first := t.taskOf(command.PID)
-		t.state.of(first.tid).started = true
-		t.modules.startProgram(first)
-		t.time.hideVDSO(first)
-		t.seen.traced = true
-		t.seen.mu.Unlock()
+		t.state.Of(first.TID).started = true
+		t.modules.StartProgram(first)
+		t.time.HideVDSO(first)
+		t.Seen.Traced = true
+		t.Seen.Mu.Unlock()
 		<-command.Start
 		t.resumed = time.Now()
 		unix.PtraceCont(command.PID, 0)
 	}
-	if t.spec.Clock.Patience > 0 {
-		defer t.time.skipWaits()()
+	if t.Spec.Clock.Patience > 0 {
+		defer t.time.SkipWaits()()
 	}
 	options := unix.WALL
 	if command.SkipSleep != nil || command.Mishap != nil && command.Mishap.Mishap == model.Overlap {
@@ -110,7 +115,7 @@ func Wait(s Sandbox, command Command) (peakMemory int64) {
 			t.onStop(t.taskOf(tid), status)
 			t.chargeDelay(stopped)
 		} else {
-			if task := t.tasks.live[tid]; task != nil {
+			if task := t.Tasks.Live[tid]; task != nil {
 				t.onEnd(task, status)
 			}
 			if status.Signal() == unix.SIGKILL {
@@ -122,27 +127,28 @@ func Wait(s Sandbox, command Command) (peakMemory int64) {
 				command.Ended(status)
 			}
 		}
-		t.seen.mu.Unlock()
+		t.Seen.Mu.Unlock()
 	}
 }
 
 // waitAndLock returns the next task that has stopped or ended. Unless it fails, it returns with the recorder locked.
 func (t *tracer) waitAndLock(options int, status *syscall.WaitStatus, usage *syscall.Rusage) (tid int, err error) {
 	for tid <= 0 {
-		if t.spec.Clock.Patience > 0 {
+		if t.Spec.Clock.Patience > 0 {
 			// Time is skipped by signals to single threads, which have no descriptor before Linux 6.9. So a task is
-			// reaped only under the lock, and whoever holds that knows that each id in tasks is still the command's.
+			// reaped only under the lock, and whoever holds that knows that each id in the table is still the
+			// command's.
 			err = unix.Waitid(unix.P_ALL, 0, new(unix.Siginfo), options|unix.WEXITED|unix.WNOWAIT, nil)
-			t.seen.mu.Lock()
+			t.Seen.Mu.Lock()
 			if err == nil {
 				tid, err = syscall.Wait4(-1, status, options|unix.WNOHANG, usage)
 			}
 		} else {
 			tid, err = syscall.Wait4(-1, status, options, usage)
-			t.seen.mu.Lock()
+			t.Seen.Mu.Lock()
 		}
 		if tid <= 0 {
-			t.seen.mu.Unlock()
+			t.Seen.Mu.Unlock()
 		}
 		if err != nil && err != unix.EINTR {
 			return 0, err
@@ -162,35 +168,35 @@ func (t *tracer) chargeDelay(stopped time.Time) {
 }
 
 // taskOf returns the task with an id, and adds it if it is new.
-func (t *tracer) taskOf(tid int) *task {
-	if known := t.tasks.live[tid]; known != nil {
+func (t *tracer) taskOf(tid int) *tracee.Task {
+	if known := t.Tasks.Live[tid]; known != nil {
 		return known
 	}
-	added := t.tasks.addTask(tid)
-	t.state.of(tid).hindrances = t.seen.hindrances()
-	if len(t.tasks.live) > t.spec.Limits.Tasks {
+	added := t.Tasks.Add(tid)
+	t.state.Of(tid).interferences = t.Seen.Interferences()
+	if len(t.Tasks.Live) > t.Spec.Limits.Tasks {
 		t.command.Stop(model.StopTasks)
 	} else if tid != t.command.PID && !t.overBudget {
 		t.overBudget = !t.command.Charge()
 	}
-	t.space.TrackProcess(tid, true)
+	t.Space.TrackProcess(tid, true)
 	return added
 }
 
 func (t *tracer) drop(tid int) {
-	t.tasks.dropTask(tid)
-	t.space.TrackProcess(tid, false)
+	t.Tasks.Drop(tid)
+	t.Space.TrackProcess(tid, false)
 }
 
-func (t *tracer) onStop(task *task, status syscall.WaitStatus) {
+func (t *tracer) onStop(task *tracee.Task, status syscall.WaitStatus) {
 	signal := 0
 	switch stop := status.StopSignal(); {
 	case stop == unix.SIGTRAP|0x80:
-		c := &call{task: task}
-		if c.Read(task.tid) == nil {
-			c.finish()
+		c := &tracee.Call{Task: task}
+		if c.Read(task.TID) == nil {
+			c.Finish()
 		} else {
-			task.atExit, task.afterwards = nil, nil
+			task.AtExit, task.Afterwards = nil, nil
 		}
 	case status.TrapCause() == unix.PTRACE_EVENT_SECCOMP:
 		t.onSeccompStop(task)
@@ -198,71 +204,71 @@ func (t *tracer) onStop(task *task, status syscall.WaitStatus) {
 		t.onExec(task)
 	case status.TrapCause() > 0:
 		// A fork. The child reports itself, but its parent may signal it before that.
-		if child, err := unix.PtraceGetEventMsg(task.tid); err == nil {
-			t.tasks.noteFork(int(child), task.tid)
+		if child, err := unix.PtraceGetEventMsg(task.TID); err == nil {
+			t.Tasks.NoteFork(int(child), task.TID)
 		}
-	case stop == unix.SIGSTOP && !t.state.of(task.tid).started:
-		t.state.of(task.tid).started = true
-	case stop == unix.SIGSTOP && t.time.isInterrupted(task.tid):
-		t.time.endInterruption(task.tid)
-	case !ptrace.IsGroupStop(task.tid):
+	case stop == unix.SIGSTOP && !t.state.Of(task.TID).started:
+		t.state.Of(task.TID).started = true
+	case stop == unix.SIGSTOP && t.time.IsInterrupted(task.TID):
+		t.time.EndInterruption(task.TID)
+	case !ptrace.IsGroupStop(task.TID):
 		signal = int(stop)
 	}
 	// These fail only if the task has just been killed, which wait will report.
 	switch {
-	case len(t.tasks.live) > t.spec.Limits.Tasks || t.overBudget:
+	case len(t.Tasks.Live) > t.Spec.Limits.Tasks || t.overBudget:
 		// It stays stopped, and forks no more, until it is killed.
-	case task.atExit != nil || task.afterwards != nil:
-		unix.PtraceSyscall(task.tid, signal)
+	case task.AtExit != nil || task.Afterwards != nil:
+		unix.PtraceSyscall(task.TID, signal)
 	default:
-		unix.PtraceCont(task.tid, signal)
+		unix.PtraceCont(task.TID, signal)
 	}
 }
 
 // onSeccompStop is called when the filter has stopped a task on its way into a call.
-func (t *tracer) onSeccompStop(task *task) {
-	if mark, _ := unix.PtraceGetEventMsg(task.tid); mark == foreignCallMark {
+func (t *tracer) onSeccompStop(task *tracee.Task) {
+	if mark, _ := unix.PtraceGetEventMsg(task.TID); mark == foreignCallMark {
 		t.onForeignCall(task)
 		return
 	}
-	if c, err := readCall(task); err == nil {
-		t.handlers.onCall(c)
+	if c, err := tracee.ReadCall(task); err == nil {
+		t.onCall(c)
 	}
 }
 
 // onForeignCall handles a call from a 32-bit program, whose system calls have other numbers.
-func (t *tracer) onForeignCall(task *task) {
-	if t.level != model.Landlock {
-		t.seen.blind = true
-		t.seen.caveats.add("a program for another architecture ran, and its attempts were not seen")
+func (t *tracer) onForeignCall(task *tracee.Task) {
+	if t.Level != model.Landlock {
+		t.Seen.Blind = true
+		t.Seen.CaveatTexts.Add("a program for another architecture ran, and its attempts were not seen")
 		return
 	}
-	t.seen.obstacle(model.ObstacleForeignProgram, "")
-	t.tasks.signalProcess(task.tid, unix.SIGKILL)
+	t.Seen.AddObstacle(model.ObstacleForeignProgram, "")
+	t.Tasks.SignalProcess(task.TID, unix.SIGKILL)
 }
 
-func (t *tracer) onExec(task *task) {
+func (t *tracer) onExec(task *tracee.Task) {
 	// A thread that calls execve takes over its leader's id.
-	if former, err := unix.PtraceGetEventMsg(task.tid); err == nil && int(former) != task.tid {
-		t.programs.replaceLeader(task.tid, int(former))
+	if former, err := unix.PtraceGetEventMsg(task.TID); err == nil && int(former) != task.TID {
+		t.programs.ReplaceLeader(task.TID, int(former))
 		t.drop(int(former))
 	}
-	task.atExit, task.afterwards, task.buffer = nil, nil, 0
-	if task.tid != t.command.PID {
-		t.tasks.markOther(task.tid)
+	task.AtExit, task.Afterwards, task.Buffer = nil, nil, 0
+	if task.TID != t.command.PID {
+		t.Tasks.MarkOther(task.TID)
 	}
-	t.programs.onProgramStart(task)
-	t.time.hideVDSO(task)
+	t.programs.OnProgramStart(task)
+	t.time.HideVDSO(task)
 }
 
-func (t *tracer) onEnd(task *task, status syscall.WaitStatus) {
-	t.modules.settleLoading(&call{task: task})
-	t.programs.onProgramEnd(task, status)
+func (t *tracer) onEnd(task *tracee.Task, status syscall.WaitStatus) {
+	t.modules.SettleLoading(&tracee.Call{Task: task})
+	t.programs.OnProgramEnd(task, status)
 	if status.Signaled() {
-		t.reads.noteAwaitedFIFO(task)
+		t.reads.NoteAwaitedFIFO(task)
 	}
-	wasHindered := t.seen.hindrances() > t.state.of(task.tid).hindrances
-	if status.ExitStatus() != 0 && t.tasks.runsOther(task.tid) && wasHindered {
-		t.seen.childHindered = true
+	metInterference := t.Seen.Interferences() > t.state.Of(task.TID).interferences
+	if status.ExitStatus() != 0 && t.Tasks.RunsOther(task.TID) && metInterference {
+		t.Seen.ChildHindered = true
 	}
 }

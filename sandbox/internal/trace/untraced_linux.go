@@ -6,6 +6,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/confine"
+	"github.com/gate/gate/sandbox/internal/seccomp"
+	"github.com/gate/gate/sandbox/internal/trace/env"
+	"github.com/gate/gate/sandbox/internal/trace/guard"
+	"github.com/gate/gate/sandbox/internal/trace/syscalls"
+	"github.com/gate/gate/sandbox/internal/trace/tracee"
 )
 
 // This file keeps a command from the host where ptrace is refused.
@@ -13,48 +18,50 @@ import (
 // GuardMetadata replaces the tracer under Landlock where ptrace is refused. It allows changes of metadata, and the
 // ioctls that may write, in the copy and nowhere else. It allows signals to the command's own processes alone.
 func GuardMetadata(s Sandbox, caller CallSite) error {
-	e := newEnvironment(s.Level, s.Spec, s.Layout, s.Workspace, s.Recorder)
-	signals := newSignalGuard(e)
-	stop := listen(metadataFilter(unix.SECCOMP_RET_USER_NOTIF, caller), func(_ int, n notice) noticeAnswer {
-		c := &call{task: &task{tid: int(n.tid), proc: e.at.Proc}, callShape: tracedCalls()[int(n.number)]}
-		copy(c.args[1:], n.args[:])
-		if target, onProcess := signals.aimOf(c); onProcess {
-			e.seen.mu.Lock()
-			defer e.seen.mu.Unlock()
-			if errno := signals.errorWithNoTracer(target); errno != 0 {
-				return noticeAnswer{errno: -int32(errno)}
+	e := env.New(s.Level, s.Spec, s.Layout, s.Workspace, s.Recorder)
+	signals := guard.NewSignals(e)
+	asking := metadataFilter(unix.SECCOMP_RET_USER_NOTIF, caller)
+	stop := seccomp.Listen(asking, func(_ int, n seccomp.Notification) seccomp.Response {
+		c := &tracee.Call{Task: &tracee.Task{TID: int(n.TID), Proc: e.At.Proc}, Shape: syscalls.Table()[int(n.Number)]}
+		copy(c.Args[1:], n.Args[:])
+		if target, onProcess := signals.TargetOf(c); onProcess {
+			e.Seen.Mu.Lock()
+			defer e.Seen.Mu.Unlock()
+			if errno := signals.ErrorWithNoTracer(target); errno != 0 {
+				return seccomp.Response{Errno: -int32(errno)}
 			}
-			return noticeAnswer{flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
+			return seccomp.Response{Flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
 		}
-		path, ok := c.locate(c.file, c.follows())
-		if ok && (e.space.Isolated(path) || c.action == actIoctl &&
-			(e.unnamed(path) || uint32(c.args[2])>>8 == terminalIoctls)) {
-			return noticeAnswer{flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
+		path, ok := c.Locate(c.File, c.Follows())
+		if ok && (e.Space.Isolated(path) || c.Action == syscalls.Ioctl &&
+			(e.IsUnnamed(path) || uint32(c.Args[2])>>8 == guard.TerminalIoctls)) {
+			return seccomp.Response{Flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
 		}
-		return noticeAnswer{errno: -int32(unix.EPERM)}
+		return seccomp.Response{Errno: -int32(unix.EPERM)}
 	})
 	if stop != nil {
 		return nil
 	}
 	// A filter alone sees no paths, so it denies all.
-	_, err := installFilter(metadataFilter(unix.SECCOMP_RET_ERRNO|uint32(unix.EPERM), caller), 0)
+	_, err := seccomp.Install(metadataFilter(unix.SECCOMP_RET_ERRNO|uint32(unix.EPERM), caller), 0)
 	return err
 }
 
 // metadataFilter gives a verdict to the changes that Landlock does not cover.
-func metadataFilter(verdict uint32, caller CallSite) program {
-	allow := give(unix.SECCOMP_RET_ALLOW)
-	return filter(give(unix.SECCOMP_RET_KILL_PROCESS), func(call callShape) program {
-		switch call.action {
-		case actMetadata, actTruncate:
-			return give(verdict)
-		case actIoctl:
-			return slices.Concat(onAnyOf(2, slices.Concat(everydayIoctls, readingIoctls), allow),
-				onAnyOf(2, flagIoctls, give(verdict)), caller.unlessOwn(give(verdict)))
-		case actKill, actOnProcess, actRecordLock:
+func metadataFilter(verdict uint32, caller CallSite) seccomp.Program {
+	allow := seccomp.Return(unix.SECCOMP_RET_ALLOW)
+	return filter(seccomp.Return(unix.SECCOMP_RET_KILL_PROCESS), func(call syscalls.Shape) seccomp.Program {
+		switch call.Action {
+		case syscalls.Metadata, syscalls.Truncate:
+			return seccomp.Return(verdict)
+		case syscalls.Ioctl:
+			return slices.Concat(seccomp.OnAnyOf(2, slices.Concat(guard.EverydayIoctls, guard.ReadingIoctls), allow),
+				seccomp.OnAnyOf(2, guard.FlagIoctls, seccomp.Return(verdict)),
+				caller.UnlessOwn(seccomp.Return(verdict)))
+		case syscalls.Kill, syscalls.OnProcess, syscalls.RecordLock:
 			return untracedProcessRule(call, verdict, caller)
-		case actKeyring, actSharedObject:
-			return keyringRule(call, give(unix.SECCOMP_RET_ERRNO|uint32(unix.ENOSYS)))
+		case syscalls.Keyring, syscalls.SharedObject:
+			return keyringRule(call, seccomp.Return(unix.SECCOMP_RET_ERRNO|uint32(unix.ENOSYS)))
 		}
 		return nil
 	})
@@ -62,41 +69,43 @@ func metadataFilter(verdict uint32, caller CallSite) program {
 
 // untracedProcessRule covers the calls on processes where ptrace is refused. With no listener either, nothing can tell
 // whose an id is, so a call may name only its caller, unless the kernel itself confines what the call does.
-func untracedProcessRule(call callShape, verdict uint32, caller CallSite) program {
+func untracedProcessRule(call syscalls.Shape, verdict uint32, caller CallSite) seccomp.Program {
 	const scopesSignals = 6 // the version of Landlock's ABI
-	allow := give(unix.SECCOMP_RET_ALLOW)
-	rule := processRule(call, caller, give(verdict))
-	if call.action == actRecordLock {
-		rule = append(onAnyOf(2, ownerCommands, give(verdict)), allow...)
+	allow := seccomp.Return(unix.SECCOMP_RET_ALLOW)
+	rule := processRule(call, caller, seccomp.Return(verdict))
+	if call.Action == syscalls.RecordLock {
+		rule = append(seccomp.OnAnyOf(2, guard.OwnerCommands, seccomp.Return(verdict)), allow...)
 	}
 	if verdict == unix.SECCOMP_RET_USER_NOTIF {
 		return rule
 	}
-	signals := call.action != actOnProcess ||
-		slices.Contains([]string{"tkill", "tgkill", "sigqueue", "pidfd_open", "pidfd_send_signal"}, call.name)
+	signals := call.Action != syscalls.OnProcess ||
+		slices.Contains([]string{"tkill", "tgkill", "sigqueue", "pidfd_open", "pidfd_send_signal"}, call.Name)
 	version, _ := confine.LandlockVersion()
 	switch {
 	case signals && version >= scopesSignals:
 		return nil
 	case signals:
 		return rule
-	case call.name == "setpriority":
-		rule = append(onAnyOf(1, []uint32{unix.PRIO_USER}, give(verdict)), onAnyOf(2, []uint32{0}, allow)...)
-	case call.name == "ioprio_set":
-		rule = append(onAnyOf(1, []uint32{ioprioUser}, give(verdict)), onAnyOf(2, []uint32{0}, allow)...)
+	case call.Name == "setpriority":
+		rule = append(seccomp.OnAnyOf(1, []uint32{unix.PRIO_USER}, seccomp.Return(verdict)),
+			seccomp.OnAnyOf(2, []uint32{0}, allow)...)
+	case call.Name == "ioprio_set":
+		rule = append(seccomp.OnAnyOf(1, []uint32{guard.IoprioUser}, seccomp.Return(verdict)),
+			seccomp.OnAnyOf(2, []uint32{0}, allow)...)
 	default:
-		rule = onAnyOf(int(call.process), []uint32{0}, allow)
+		rule = seccomp.OnAnyOf(int(call.Process), []uint32{0}, allow)
 	}
-	return append(rule, caller.unlessOwn(give(verdict))...)
+	return append(rule, caller.UnlessOwn(seccomp.Return(verdict))...)
 }
 
 // GuardKeyrings closes the host's keyrings, which no namespace covers, to a command that has no tracer.
 func GuardKeyrings() error {
-	_, err := installFilter(filter(give(unix.SECCOMP_RET_ALLOW), func(call callShape) program {
-		if call.action != actKeyring {
+	_, err := seccomp.Install(filter(seccomp.Return(unix.SECCOMP_RET_ALLOW), func(call syscalls.Shape) seccomp.Program {
+		if call.Action != syscalls.Keyring {
 			return nil
 		}
-		return keyringRule(call, give(unix.SECCOMP_RET_ERRNO|uint32(unix.ENOSYS)))
+		return keyringRule(call, seccomp.Return(unix.SECCOMP_RET_ERRNO|uint32(unix.ENOSYS)))
 	}), 0)
 	return err
 }

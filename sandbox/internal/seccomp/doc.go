@@ -1,0 +1,2 @@
+// Package seccomp builds and installs seccomp filters, and answers their notifications. It holds no policy.
+package seccomp

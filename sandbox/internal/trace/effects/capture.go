@@ -1,0 +1,58 @@
+package effects
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/internal/stub"
+)
+
+// Capture is what has been recorded so far.
+type Capture struct {
+	model.Recording
+	InputsByPath map[string]*model.Input
+	Bytes        int
+	Searched     map[string]bool      // the names that were looked for on PATH
+	LastRead     map[string]time.Time // of each of the kernel's files
+	WrittenPaths BoundedSet[string]
+	DevicePaths  BoundedSet[string]
+}
+
+// Captured returns the recording so far, and starts one if there is none.
+func (r *Recorder) Captured() *Capture {
+	if r.capture == nil {
+		r.capture = &Capture{
+			InputsByPath: map[string]*model.Input{},
+			Searched:     map[string]bool{},
+			LastRead:     map[string]time.Time{},
+		}
+	}
+	return r.capture
+}
+
+// Recording joins what the tracer captured with the answers that were saved in the scratch folder, and with the
+// connections.
+func (r *Recorder) Recording(scratch string, connections []*model.Talk) *model.Recording {
+	c := r.Captured()
+	for _, path := range slices.Sorted(maps.Keys(c.InputsByPath)) {
+		c.Inputs = append(c.Inputs, *c.InputsByPath[path])
+	}
+	room := model.MaxRecordedBytes
+	for i := range c.Runs {
+		run := &c.Runs[i]
+		stub.LoadAnswer(scratch, i, run)
+		room -= len(run.Out) + len(run.Err)
+		if room < 0 {
+			run.Out, run.Err, run.Cut = nil, nil, true
+		}
+	}
+	for _, connection := range connections[:min(len(connections), model.MaxRecordedCalls)] {
+		c.Talks = append(c.Talks, *connection)
+	}
+	c.Overflow = c.Overflow || len(connections) > len(c.Talks)
+	c.Written, c.Devices = c.WrittenPaths.sorted(strings.Compare), c.DevicePaths.sorted(strings.Compare)
+	return &c.Recording
+}

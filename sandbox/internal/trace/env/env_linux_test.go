@@ -1,0 +1,44 @@
+package env_test
+
+import (
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/internal/trace/tracetest"
+)
+
+func TestWhetherALinkAtTheEndOfATargetIsFollowed(t *testing.T) {
+	r := tracetest.New(t, model.Full, model.Spec{})
+	for _, c := range []struct {
+		number int
+		path   string
+		flags  int
+		want   bool
+	}{
+		{unix.SYS_OPENAT, "/a", 0, true},
+		{unix.SYS_OPENAT, "/a", unix.O_NOFOLLOW, false},
+		{unix.SYS_OPENAT, "/a/", unix.O_NOFOLLOW, true},
+		{unix.SYS_OPENAT, "/a/", unix.O_CREAT, false},
+		{unix.SYS_UNLINKAT, "/a/", 0, false},
+	} {
+		got := r.TargetsOf(r.Call(c.number, unix.AT_FDCWD, c.path, c.flags))
+		if len(got) != 1 || got[0].Follow != c.want || got[0].Path != c.path {
+			t.Errorf("%+v: got %+v", c, got)
+		}
+	}
+}
+
+func TestACallThatCannotBeReadIsRefusedOrReported(t *testing.T) {
+	for level, want := range map[model.Level]syscall.Errno{model.Landlock: unix.EPERM, model.Full: 0} {
+		r := tracetest.New(t, level, model.Spec{})
+		call := r.Call(unix.SYS_UNLINKAT)
+		r.OnUnreadable(call)
+		call.Finish()
+		if call.Errno() != want || r.Seen.Blind != (want == 0) {
+			t.Errorf("%v: got %v, and Blind is %t", level, call.Errno(), r.Seen.Blind)
+		}
+	}
+}

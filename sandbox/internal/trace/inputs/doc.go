@@ -1,0 +1,2 @@
+// Package inputs finds the files and programs from which a command gets its data, and copies them while recording.
+package inputs

@@ -1,0 +1,2 @@
+// Package modules records the files that a command loads as code.
+package modules

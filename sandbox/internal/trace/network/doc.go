@@ -1,0 +1,2 @@
+// Package network handles sockets, and the questions about network interfaces.
+package network

@@ -1,0 +1,152 @@
+package programs
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gate/gate/sandbox/internal/hostfs"
+	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/internal/stub"
+	"github.com/gate/gate/sandbox/internal/trace/env"
+	"github.com/gate/gate/sandbox/internal/trace/syscalls"
+	"github.com/gate/gate/sandbox/internal/trace/tracee"
+)
+
+// This file leads a command to its stubs where the leg's PATH would not: after a change of PATH, and through sudo.
+
+// Router sends the search for a program to its stub.
+type Router struct {
+	*env.Env
+	aliases map[string]bool // the paths at which a stub or sudo was shown to a look
+}
+
+// NewRouter returns the one for a run.
+func NewRouter(e *env.Env) *Router {
+	return &Router{Env: e, aliases: map[string]bool{}}
+}
+
+const envProgram = "/usr/bin/env"
+
+// RouteProgram may change the path of an execve, or of a look at a program.
+func (h *Router) RouteProgram(c *tracee.Call) {
+	if c.Action != syscalls.Exec && (c.Action != syscalls.Look || len(h.Spec.Stubs) == 0) || c.File.Path == 0 {
+		return
+	}
+	path, _ := c.Text(c.Args[c.File.Path])
+	name := filepath.Base(path)
+	if h.isMissing(c, path) {
+		c.Settle(unix.ENOENT)
+		return
+	}
+	if !filepath.IsAbs(path) || hostfs.Within(path, h.At.Tools) {
+		return
+	}
+	if name != "sudo" && !h.hasStub(name) {
+		return
+	}
+	place := hostfs.ResolveParent(path)
+	if slices.ContainsFunc(h.Spec.Given, func(g model.Given) bool { return hostfs.ResolveParent(g.Path) == place }) ||
+		slices.ContainsFunc(h.Spec.Stubs, func(s model.Stub) bool {
+			return filepath.IsAbs(s.Program) && hostfs.ResolveParent(s.Program) == place
+		}) {
+		return
+	}
+	if h.hasStub(name) {
+		h.routeToStub(c, path)
+	} else if missing := unix.Access(path, unix.F_OK) != nil; !missing ||
+		place == hostfs.ResolveParent("/usr/bin/sudo") {
+		h.routeAroundSudo(c, path, missing)
+	}
+}
+
+// isMissing reports whether a call looks for a program that the spec takes away.
+func (h *Router) isMissing(c *tracee.Call, path string) bool {
+	return slices.ContainsFunc(h.Spec.Stubs, func(s model.Stub) bool {
+		if !s.Missing || filepath.Base(s.Program) != filepath.Base(path) {
+			return false
+		}
+		search, _ := model.Getenv(h.Spec, "PATH")
+		dir := filepath.Dir(path)
+		return c.Action == syscalls.Exec || path == s.Program || strings.HasSuffix(dir, "bin") ||
+			slices.Contains(filepath.SplitList(search), dir) || slices.Contains(h.Spec.SearchPath, dir)
+	})
+}
+
+func (h *Router) hasStub(program string) bool {
+	return slices.ContainsFunc(h.Spec.Stubs, func(s model.Stub) bool { return s.Program == program })
+}
+
+// routeToStub lets a stub by name answer any search for that name. It does not answer a path that the script spells
+// out, since that path may be wrong.
+func (h *Router) routeToStub(c *tracee.Call, path string) {
+	name := filepath.Base(path)
+	if c.Action == syscalls.Look {
+		if !slices.Contains(h.Spec.SearchPath, filepath.Dir(path)) {
+			return
+		}
+		h.aliases[path] = true
+	} else if words, _ := c.CommandLine(1); !h.aliases[path] && (!slices.Contains(words, name) || name == "sh") {
+		// A search leaves the bare name as the first word. So does system(3), which means /bin/sh itself.
+		return
+	}
+	h.SetPath(c, c.File, filepath.Join(h.At.Tools, "bin", name))
+}
+
+// routeAroundSudo has env take the place of sudo, which cannot gain its rights in a sandbox and need not be installed.
+// That is done for a stub, and for a missing program, so that the right one is reported as missing.
+func (h *Router) routeAroundSudo(c *tracee.Call, path string, missing bool) {
+	const maxWords = 256
+	if c.Action == syscalls.Look {
+		if missing {
+			h.aliases[path] = true
+			h.Seen.Found.Add("sudo")
+			h.SetPath(c, c.File, envProgram)
+		}
+		return
+	}
+	words, addresses := c.CommandLine(maxWords)
+	if len(words) == 0 || len(words) == maxWords {
+		return
+	}
+	start := 1 + stub.SudoCommand(words[1:])
+	program := "true"
+	if i := slices.IndexFunc(words[start:], func(word string) bool { return !strings.Contains(word, "=") }); i >= 0 {
+		program = words[start+i]
+	} else {
+		start = len(words)
+	}
+	switch {
+	case h.MentionsStub(words[start:]), program == "true" && len(h.Spec.Stubs) > 0:
+	case (!missing || h.aliases[path]) && !h.hasProgram(c, program):
+	case h.aliases[path]:
+		h.Seen.Obstacles.Add(model.Obstacle{Kind: model.ObstacleSetuid, Path: path, Doubt: true})
+	default:
+		return
+	}
+	h.SetPath(c, c.File, envProgram)
+	if c.Settled {
+		return
+	}
+	own := []string{"env", "PATH=" + filepath.Join(h.At.Tools, "bin") + ":" + stub.SudoPath}
+	if start == len(words) {
+		own = append(own, program)
+	}
+	c.SetCommandLine(own, addresses[start:])
+	h.Seen.Found.Add("sudo")
+	h.Seen.SkippedSudo = true
+}
+
+// hasProgram reports whether sudo would find a program.
+func (h *Router) hasProgram(c *tracee.Call, program string) bool {
+	exists := func(path string) bool { return unix.Access(h.Space.Inside(path), unix.F_OK) != unix.ENOENT }
+	if strings.Contains(program, "/") {
+		path, _ := c.Absolute(unix.AT_FDCWD, program)
+		return exists(h.Space.Outside(path))
+	}
+	return slices.ContainsFunc(filepath.SplitList(stub.SudoPath), func(dir string) bool {
+		return exists(filepath.Join(dir, program))
+	})
+}
