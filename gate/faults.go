@@ -60,7 +60,8 @@ func (r *run) addFaults(ctx context.Context, batch *legBatch, ordinary []legOutc
 		if why == "" {
 			continue
 		}
-		if r.notProven(fmt.Sprintf("the faults of the leg %q were not tried, since %s", leg.Name, why)); !ranItself {
+		r.notProven(fmt.Sprintf("the faults of the leg %q were not tried, since %s", leg.Name, why))
+		if !ranItself {
 			job := runner.Job{Leg: leg, Origin: verdict.Origin{Leg: leg.Name}}
 			unjudged := judge.New(job, batch.runner.Expectations(job)).WithoutEvidence(check.FaultNotTried(why))
 			all = append(all, legOutcome{job: job, leg: unjudged})
@@ -93,7 +94,7 @@ type faultChooser struct {
 func (c *faultChooser) add(ctx context.Context, leg *plan.Leg, b runner.Breakable, err error, ranItself bool) (string,
 	error) {
 	if stale, is := errors.AsType[*evidence.StaleError](err); is {
-		c.addChecks(nil, check.StaleRecord(stale))
+		c.addChecks(nil, check.StaleRecord(fmt.Errorf("the faults of the leg %q: %w", leg.Name, stale)))
 		return "the record lacks their evidence", nil
 	} else if err != nil {
 		return "", fmt.Errorf("leg %q: %w", leg.Name, err)
@@ -105,10 +106,7 @@ func (c *faultChooser) add(ctx context.Context, leg *plan.Leg, b runner.Breakabl
 		return cmp.Or(b.Skipped, "it does not pass with nothing broken"), nil
 	}
 	faults := fault.List(b.Healthy)
-	if b.Skipped != "" {
-		faults = slices.DeleteFunc(faults, func(f *fault.Fault) bool { return !f.Released })
-		c.notProven(fmt.Sprintf("only whole programs were broken in the leg %q, since %s", leg.Name, b.Skipped))
-	} else if len(b.Healthy.Kinds) == len(fault.Names()) {
+	if len(b.Healthy.Kinds) == len(fault.Names()) {
 		for _, entry := range leg.Accept {
 			c.accepted[entry] = c.accepted[entry] ||
 				slices.ContainsFunc(faults, func(f *fault.Fault) bool { return f.IsIn([]string{entry}) })

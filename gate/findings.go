@@ -19,8 +19,9 @@ func (r *run) foldTrials(trials []legOutcome) (legs []legOutcome) {
 	for len(trials) > 0 {
 		count := len(trials[0].job.Fault.Trials)
 		o := foldFault(trials[:count])
-		if trials = trials[count:]; o.finding.LeftOut == "" || o.job.Fault.Released || o.job.Leg.Fault != "" ||
-			o.leg.Status == StatusFail || slices.Contains(r.options.Legs, o.leg.Name) {
+		trials = trials[count:]
+		if o.finding.LeftOut == "" || o.job.Leg.Fault != "" || o.leg.Status == StatusFail ||
+			slices.Contains(r.options.Legs, o.leg.Name) {
 			legs = append(legs, o)
 			continue
 		}
@@ -103,7 +104,8 @@ func (r *run) offerRegressionLeg(o *legOutcome) {
 	if o.finding.Cause != verdict.ShowsSecret {
 		lines = append(lines, "if that is right for this script, put in the plan: accept = ["+name+"]")
 	}
-	if lines = append(lines, "as a regression test, add at the end of the plan:"); r.plan.Implicit {
+	lines = append(lines, "as a regression test, add at the end of the plan:")
+	if r.plan.Implicit {
 		lines = append(lines, "[[leg]]", "name = "+quote.TOML(from)+"  # the plan's present leg; paste this only once")
 	}
 	lines = append(lines, "[[leg]]", "name = "+quote.TOML(from+" with "+o.job.Fault.Name()), "like = "+quote.TOML(from),

@@ -35,7 +35,8 @@ func (r *run) runLegs(ctx context.Context, jobRunner *runner.Runner) error {
 		if err != nil {
 			return err
 		}
-		if all = append(all, outcomes...); !admission {
+		all = append(all, outcomes...)
+		if !admission {
 			r.compareOutlines(outcomes)
 		}
 		for _, outcome := range outcomes {
@@ -137,7 +138,8 @@ func (b *legBatch) runAll(ctx context.Context, jobs []runner.Job, parallel int) 
 func (b *legBatch) reportProgress() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.finished++; b.options.Progress != nil {
+	b.finished++
+	if b.options.Progress != nil {
 		b.options.Progress("legs", b.finished, b.total)
 	}
 }
@@ -149,15 +151,15 @@ func (b *legBatch) runOne(ctx context.Context, job runner.Job) (outcome legOutco
 	expected.Strict, expected.Update = b.options.Strict, b.options.Update
 	judged := judge.New(job, expected)
 	if stale, ok := errors.AsType[*evidence.StaleError](err); ok {
-		outcome = legOutcome{job: job, leg: judged.WithoutEvidence(check.StaleRecord(stale))}
-		if job.Fault != nil && job.Fault.Cautious && !job.Fault.Released {
-			outcome.finding.LeftOut = "the record is older than such legs"
+		if job.Fault != nil {
+			stale = stale.OfFault()
 		}
-		return outcome, nil
+		return legOutcome{job: job, leg: judged.WithoutEvidence(check.StaleRecord(stale))}, nil
 	} else if err != nil {
 		return outcome, err
 	}
-	if judged.Add(1, first); b.judged != nil {
+	judged.Add(1, first)
+	if b.judged != nil {
 		b.judged(job, expected, first.Result)
 	}
 	outcome = legOutcome{

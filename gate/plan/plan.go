@@ -85,8 +85,7 @@ type Leg struct {
 	Disks         []sandbox.Disk
 	Limits        sandbox.Limits
 	Under         []string
-	Faults        bool // it is `true`
-	// FaultKinds is nil unless `faults` is "all", a list, or false.
+	// FaultKinds is nil if the plan does not state `faults`, and empty if that is false.
 	FaultKinds []string
 	Accept     []string
 	Fault      string // if it is set, the leg is that one fault

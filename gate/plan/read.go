@@ -74,9 +74,6 @@ func read(path string, file *tomlfile.File) (*Plan, error) {
 			"add an ordinary [[leg]]",
 			p.Defaults.Outputs[0].Name)
 	}
-	if p.Defaults.Faults && !slices.ContainsFunc(p.Legs, func(leg Leg) bool { return len(leg.Stubs) > 0 }) {
-		top.Get("faults").Fail("faults needs a [[stub]] to break")
-	}
 	if p.Defaults.Clock.Interval > 0 && !slices.ContainsFunc(p.Legs, func(leg Leg) bool { return leg.Runs > 1 }) {
 		top.Get("interval").Fail("interval is the time between runs, so it needs runs = 2 or more")
 	}

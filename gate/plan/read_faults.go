@@ -16,11 +16,12 @@ func readFaults(t *tomlfile.Table, leg *Leg) {
 	switch raw := v.Raw().(type) {
 	case nil:
 	case bool:
-		if leg.Faults, leg.FaultKinds = raw, nil; !raw {
-			leg.FaultKinds = []string{}
+		leg.FaultKinds = []string{}
+		if raw {
+			leg.FaultKinds = fault.BasicNames()
 		}
 	default:
-		leg.Faults, leg.FaultKinds = false, tomlfile.Each(v, oneOf(append([]string{"all"}, fault.Names()...)...))
+		leg.FaultKinds = tomlfile.Each(v, oneOf(append([]string{"all"}, fault.Names()...)...))
 		if slices.Contains(leg.FaultKinds, "all") {
 			leg.FaultKinds = fault.Names()
 		} else if len(leg.FaultKinds) == 0 {
@@ -37,7 +38,8 @@ func faultName(v tomlfile.Value) string {
 		return ""
 	}
 	kind := &words[len(words)-1]
-	if *kind = strings.ToLower(*kind); !slices.Contains(fault.Names(), *kind) {
+	*kind = strings.ToLower(*kind)
+	if !slices.Contains(fault.Names(), *kind) {
 		v.Fail("%q is not a kind of fault; %s", *kind, tomlfile.Suggest(*kind, fault.Names()))
 	}
 	return strings.Join(words, " ")
@@ -46,7 +48,8 @@ func faultName(v tomlfile.Value) string {
 // readNamedFault reads `fault`. Such a leg is a regression test, so a finding fails it.
 func readNamedFault(t *tomlfile.Table, leg *Leg) {
 	v := t.Get("fault")
-	if set(&leg.Fault, v, faultName); !v.Present() {
+	set(&leg.Fault, v, faultName)
+	if !v.Present() {
 		return
 	}
 	if leg.Admission || t.Get("faults").Present() || t.Get("under").Present() {

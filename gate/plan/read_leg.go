@@ -87,9 +87,7 @@ func validateLeg(t *tomlfile.Table, leg Leg) {
 	if len(slices.Compact(slices.Sorted(slices.Values(leg.Under)))) != len(leg.Under) {
 		t.Get("under").Fail("under names an environment twice")
 	}
-	if faults := t.Get("faults"); faults.Present() && leg.Faults && (len(leg.Stubs) == 0 || leg.Admission) {
-		faults.Fail(`faults needs a [[stub]] to break, and a leg that is not for admission; "all" breaks the other inputs too`)
-	} else if faults.Present() && len(leg.FaultKinds) > 0 && leg.Admission {
+	if faults := t.Get("faults"); faults.Present() && len(leg.FaultKinds) > 0 && leg.Admission {
 		faults.Fail("faults needs a leg that is not for admission")
 	}
 	validateServices(t, leg)

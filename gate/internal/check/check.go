@@ -139,7 +139,7 @@ func Judge(leg Leg, evidence Evidence) Judgement {
 
 func (j *judge) runPhase(phase func(definition) func(*judge)) {
 	for _, d := range table {
-		if run := phase(d); run != nil && (j.Fault == nil || d.onFaultLegs || d.onReleasedFaultLegs && j.Fault.Released) {
+		if run := phase(d); run != nil && (j.Fault == nil || d.onFaultLegs) {
 			run(j)
 		}
 	}

@@ -28,7 +28,7 @@ func (j *judge) checkFormat(v *view) {
 	case isTooLarge(err):
 		j.add("format", v.Name, Unknown, "it is too large to judge: %v", err)
 	case err != nil && v.guessed:
-		c := j.add("format", v.Name, v.faultStatus(), "not valid %s (guessed): %s", v.Format, quote.Clip(err.Error()))
+		c := j.add("format", v.Name, Fail, "not valid %s (guessed): %s", v.Format, quote.Clip(err.Error()))
 		c.Hint = fixOutput + "; if it is meant to be in another format, state that in stdout.format"
 	case err != nil && v.isDatabase():
 		j.add("format", v.Name, Fail, "not valid %s: %s", v.Format, quote.Clip(err.Error()))
@@ -50,7 +50,7 @@ func (j *judge) checkFormat(v *view) {
 func (j *judge) checkData(v *view) {
 	switch document, _ := v.parse(); {
 	case v.Kind == Stdout && j.Result.Withheld && !isBlank(v.data) && (v.expects() || v.guessed) && !v.Empty:
-		j.add("data", v.Name, v.faultStatus(), "it printed nothing in %v, until it was told to stop", j.RunFor)
+		j.add("data", v.Name, Fail, "it printed nothing in %v, until it was told to stop", j.RunFor)
 	case document == nil:
 	case !document.Empty:
 		j.pass("data", v.Name, "holds data")
@@ -58,9 +58,9 @@ func (j *judge) checkData(v *view) {
 		j.add("data", v.Name, Fail, "holds no data: no table has a row").Hint =
 			"see that the script commits what it inserts, and " + findSwallowedError
 	case !v.Empty:
-		c := j.add("data", v.Name, v.faultStatus(), "holds no data: %s", quote.Sample(v.data))
+		c := j.add("data", v.Name, Fail, "holds no data: %s", quote.Sample(v.data))
 		c.Hint = findSwallowedError
-		if v.guessed && !j.expects() && c.Status == Fail {
+		if v.guessed && !j.expects() {
 			c.Status, c.optional = Unknown, true
 		}
 	}

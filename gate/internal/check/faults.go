@@ -39,8 +39,6 @@ var faultAdvice = map[verdict.Cause]string{
 	verdict.Crashes:    "handle that case, or every series is lost whenever it occurs",
 }
 
-func (l Leg) hasNewFault() bool { return l.Fault != nil && !l.Fault.Released }
-
 // found reports a finding. Its words follow those that say what was broken.
 func (j *judge) found(cause verdict.Cause, place, format string, args ...any) {
 	detail := j.Fault.Trials[j.Trial].What + ", " + fmt.Sprintf(format, args...)
@@ -49,7 +47,8 @@ func (j *judge) found(cause verdict.Cause, place, format string, args ...any) {
 		j.notProven = append(j.notProven, fmt.Sprintf("the plan accepts what the fault %q found", j.Fault.Name()))
 		return
 	}
-	if j.add("faults", "", Warn, "%s", detail).Hint = faultAdvice[cause]; j.Severity["faults"] != "off" {
+	j.add("faults", "", Warn, "%s", detail).Hint = faultAdvice[cause]
+	if j.Severity["faults"] != "off" {
 		j.finding = Finding{Cause: cause, Place: cmp.Or(place, j.Fault.Source)}
 	}
 }
@@ -62,17 +61,10 @@ func (j *judge) checkFault() {
 	if j.Fault == nil {
 		return
 	}
-	if j.Fault.Released && j.Result.Stopped != "" {
-		j.notJudged("faults", "", verdict.LegStopped)
-		return
-	}
 	if why := j.whyFaultProvesNothing(); why != "" {
 		j.add("faults", "", Unknown, "not judged, since %s", why)
 		j.finding.LeftOut = why
 		return
-	}
-	if j.Fault.Released {
-		j.checkFormatsUnderFault()
 	}
 	switch group := j.Fault.Kind.Group; {
 	case group == fault.State:
@@ -90,24 +82,12 @@ func (j *judge) checkFault() {
 	}
 }
 
-func (j *judge) checkFormatsUnderFault() {
-	for i, healthy := range j.viewsOf(j.Healthy) {
-		// What a broken stub lets through may defeat the guess, so the healthy run's guess is used.
-		v := j.views[i]
-		if v.Format, v.guessed = healthy.Format, healthy.guessed; v.present() && !v.truncated && !isBlank(v.data) {
-			j.checkFormat(v)
-		}
-	}
-}
-
 func (j *judge) whyFaultProvesNothing() string {
 	effects, healthy := j.Result.Effects, j.Healthy.Effects
 	capped, _ := j.capReached()
 	switch {
 	case !j.Fault.Trials[j.Trial].Reached(j.Result):
 		return "the script did not come to what was broken"
-	case j.Fault.Released:
-		return "" // Such a leg has the other checks too.
 	case capped != "":
 		return capped
 	case slices.ContainsFunc(effects.Calls, func(c sandbox.Call) bool { return c.Stub < 0 }),
@@ -159,8 +139,7 @@ func (j *judge) checkBroken() {
 		// The sample happens to hold what the script assumes, as 0 often is.
 		cause := map[bool]verdict.Cause{false: verdict.MakesUpValues, true: verdict.SaysOK}[c.status]
 		j.found(cause, "", "%s, and published the same as when it works; %s", quiet, c.printed)
-	case f.Kind.ReportsError && (!f.Cautious || f.Released) &&
-		(!c.series || c.health && !f.Cautious && (f.Service || f.Alone)):
+	case f.Kind.ReportsError && (!c.series || c.health && (f.Service || f.Alone)):
 		j.found(verdict.SaysOK, "", "%s; %s", quiet, c.printed)
 	default:
 		j.foundNothing("nothing was lost")

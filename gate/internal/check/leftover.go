@@ -49,7 +49,7 @@ func (j *judge) leftovers() []Check {
 		}
 	}
 	// A leg that the gate ended may have been about to rename one.
-	if len(left) == 0 || j.hasNewFault() || j.Result.Stopped != "" || j.Result.Lasted && len(left) <= j.Result.Run {
+	if len(left) == 0 || j.Fault != nil || j.Result.Stopped != "" || j.Result.Lasted && len(left) <= j.Result.Run {
 		return nil
 	}
 	return []Check{{
@@ -61,6 +61,6 @@ func (j *judge) leftovers() []Check {
 // leftByKill reports whether a write is the temporary file for an allowed one, in a fault leg that killed the script.
 // No script can remove that as it dies.
 func (j *judge) leftByKill(w sandbox.Write) bool {
-	return j.hasNewFault() && j.Fault.Kind.Name == "killed" && IsLeftover(w) && j.Writes.Beside(w.Path) &&
+	return j.Fault != nil && j.Fault.Kind.Name == "killed" && IsLeftover(w) && j.Writes.Beside(w.Path) &&
 		!format.IsTextfile(w.Path)
 }

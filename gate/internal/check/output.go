@@ -128,7 +128,7 @@ func (j *judge) checkEscapes(v *view) {
 	}
 	status, what := Warn, "an escape sequence"
 	if v.Format != "" && !format.Lookup(v.Format).Unstructured {
-		status = v.faultStatus()
+		status = Fail
 	}
 	if finding.Remains {
 		what = "the remains of a colour sequence"

@@ -13,7 +13,7 @@ func init() {
 		{id: "faults", before: (*judge).checkFault, onFaultLegs: true},
 		{id: "stubs", before: (*judge).checkStubs},
 		{id: "exit", before: (*judge).checkExit, fixed: true},
-		{id: "deadline", before: (*judge).checkDeadline, fixed: true, onReleasedFaultLegs: true},
+		{id: "deadline", before: (*judge).checkDeadline, fixed: true},
 		{id: "traceback", before: (*judge).checkTraceback, after: (*judge).checkLogs},
 		{id: "diagnostic", before: (*judge).checkDiagnostics},
 		{id: "writes", before: (*judge).checkWrites, onFaultLegs: true},
@@ -28,7 +28,7 @@ func init() {
 			id:     "format",
 			output: (*judge).checkFormat,
 			stated: func(v *view) bool { return v.Format != "" && !v.guessed },
-			after:  (*judge).checkWrittenFiles, onReleasedFaultLegs: true,
+			after:  (*judge).checkWrittenFiles,
 		},
 		{id: "data", output: (*judge).checkData, after: (*judge).checkSomethingWasChecked},
 		{id: "empty", output: (*judge).checkEmpty},
@@ -44,9 +44,9 @@ func init() {
 		{id: "values"}, // checkBaseline makes it.
 		{id: "secrets", after: (*judge).checkSecrets, onFaultLegs: true},
 		{id: "growth", after: (*judge).checkGrowth},
-		{id: "orphans", after: (*judge).checkOrphans, onReleasedFaultLegs: true},
+		{id: "orphans", after: (*judge).checkOrphans},
 		{id: "network", after: (*judge).checkNetwork},
-		{id: "sandbox", after: (*judge).checkSandbox, fixed: true, onReleasedFaultLegs: true},
+		{id: "sandbox", after: (*judge).checkSandbox, fixed: true},
 		{id: "under", last: (*judge).checkEnvironment, fixed: true},
 
 		// These are not about a leg's evidence. The functions in run.go and live.go make them.
@@ -61,9 +61,9 @@ type definition struct {
 	id string
 	// fixed is true if a plan's `severity` cannot change the check.
 	fixed bool
-	// onFaultLegs is true if the check also applies to a leg whose input is broken on purpose. With
-	// onReleasedFaultLegs it applies to those of the first release; on the others, `faults` covers what it would find.
-	onFaultLegs, onReleasedFaultLegs bool
+	// onFaultLegs is true if the check also applies to a leg whose input is broken on purpose. On such a leg, `faults`
+	// covers what the other checks would find.
+	onFaultLegs bool
 
 	before func(*judge)        // runs once, before the outputs are judged
 	output func(*judge, *view) // runs on each output that is there and whole

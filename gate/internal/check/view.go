@@ -48,7 +48,8 @@ func (l Leg) viewsOf(result *sandbox.Result) []*view {
 		stdout.exit = &result.Exit
 	}
 	if stdout.Format == "" && !stdout.truncated {
-		l.guessFormat(stdout)
+		stdout.Format = format.Guess(stdout.data)
+		stdout.guessed = stdout.Format != ""
 	}
 	return views
 }

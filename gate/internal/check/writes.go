@@ -33,7 +33,7 @@ func (j *judge) classifyWrite(path string, op sandbox.Op) (Status, string) {
 		return Fail, "which through a link is the live " + j.show(j.closedLiveName(path))
 	case j.Writes.Covers(path), len(j.LiveNames[path]) > 0 && j.Writes.Covers(j.LiveNames[path][0]) && !live:
 		return Pass, ""
-	case j.hasNewFault() && !live:
+	case j.Fault != nil && !live:
 		return Pass, "" // A script may well write a report of its trouble.
 	case j.Writes != nil:
 		return Fail, "which is not in `writes`"
@@ -189,7 +189,7 @@ func (j *judge) reportWrites(found []Check, unlisted []string) {
 	switch {
 	case j.Result.Effects.Overflow:
 		j.add("writes", "", Unknown, "it did more than the gate can list").Hint = "give the leg less to do"
-	case len(found) > 0, j.hasNewFault():
+	case len(found) > 0, j.Fault != nil:
 	case len(j.Result.Effects.Writes) == 0:
 		j.pass("writes", "", "none")
 	default:

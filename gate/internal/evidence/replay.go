@@ -53,6 +53,15 @@ func (e *StaleError) Error() string {
 	return "the record's " + e.Name + " is missing or altered"
 }
 
+// OfFault restates the error for a run of a fault whose healthy run the record does hold. The plan's inputs are then
+// the same, so a run that does not match is one that the gate which made the record did not try in this way.
+func (e *StaleError) OfFault() *StaleError {
+	if e.Reason == InputsChanged || e.Reason == NoSuchLeg {
+		return &StaleError{NoSuchRun, "fault"}
+	}
+	return e
+}
+
 // record is the source that reads kept evidence, and runs nothing.
 type record struct {
 	storedRecord

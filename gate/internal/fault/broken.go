@@ -4,13 +4,12 @@ import (
 	"bytes"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 )
 
 // This file holds the kinds in which an input does not work.
 
-const garbage = "\n?? unexpected output ??\n"
+const garbage = "?? unexpected output ??\n"
 
 func instead(text string) func([]byte) []byte { return func([]byte) []byte { return []byte(text) } }
 
@@ -37,7 +36,7 @@ func (in *input) withStatus(status int) []Trial {
 
 func failing(in *input) []Trial {
 	switch {
-	case in.class == program && (!in.failed || len(in.sample) > 0 || in.isReleased()):
+	case in.class == program && (!in.failed || len(in.sample) > 0):
 		return in.only("exited 1 and printed nothing", answer{edit: instead(""), status: 1})
 	case in.class == web && !in.failed:
 		return in.withStatus(http.StatusInternalServerError)
@@ -62,7 +61,7 @@ var neverEmpty = pattern(`^/proc/(?:stat|uptime|loadavg|meminfo|vmstat|cpuinfo|s
 
 func silent(in *input) []Trial {
 	switch {
-	case in.class == program && (len(in.sample) > 0 || in.isReleased()):
+	case in.class == program && len(in.sample) > 0:
 		return in.only("exited 0 and printed nothing", answer{edit: instead("")})
 	case in.class == file && in.use.Read && in.answersWithData() && !in.isLog() && !neverEmpty().MatchString(in.use.Path):
 		return in.only("was empty", answer{edit: instead("")})
@@ -70,17 +69,10 @@ func silent(in *input) []Trial {
 	return nil
 }
 
-// keepsStart reports whether a garbled answer begins as its sample does, as it did in the first release.
-func (in *input) keepsStart() bool { return in.isReleased() && len(in.sample) >= 3 }
-
 func garbled(in *input) []Trial {
 	switch {
-	case in.isReleased():
-		return in.only("printed nonsense", answer{edit: func(sample []byte) []byte {
-			return slices.Concat(sample[:len(sample)/3], []byte(garbage))
-		}})
 	case in.class == program && len(in.sample) > 0:
-		return in.only("printed nonsense", answer{edit: instead(garbage[1:])})
+		return in.only("printed nonsense", answer{edit: instead(garbage)})
 	case in.class == web && in.answersWithData():
 		return in.only("answered with an HTML page", answer{status: http.StatusOK, edit: page("Welcome")})
 	case in.class == socket && in.answersWithData():

@@ -24,12 +24,8 @@ func Choose(faults []*Fault, most int, seed int) []*Fault {
 	drawn := keepLowest(faults, len(faults), func(f *Fault) (int, string) { return 0, draw(f.Name()) }, false)
 	turn, taken := map[*Fault]int{}, map[*Kind]int{}
 	for _, f := range drawn {
-		if f.Released {
-			most++
-		} else {
-			taken[f.Kind]++
-			turn[f] = taken[f.Kind]
-		}
+		taken[f.Kind]++
+		turn[f] = taken[f.Kind]
 	}
 	chosen := keepLowest(faults, most, func(f *Fault) (int, string) { return turn[f], draw(f.Name()) }, true)
 
@@ -62,7 +58,8 @@ func keepLowest[T any](items []T, most int, keyOf func(T) (int, string), ownOrde
 		keys[i].rank, keys[i].draw = keyOf(item)
 	}
 	slices.SortStableFunc(keys, func(a, b keyed) int { return cmp.Or(a.rank-b.rank, cmp.Compare(a.draw, b.draw)) })
-	if keys = keys[:min(len(keys), most)]; ownOrder {
+	keys = keys[:min(len(keys), most)]
+	if ownOrder {
 		slices.SortFunc(keys, func(a, b keyed) int { return a.at - b.at })
 	}
 	for _, key := range keys {

@@ -60,8 +60,8 @@ var kinds = []*Kind{
 // Names lists the name of every kind.
 func Names() []string { return quote.Each(kinds, func(k *Kind) string { return k.Name }) }
 
-// FirstKinds are those of `faults = true`, which breaks only programs.
-var FirstKinds = []string{"failing", "silent", "garbled"}
+// BasicNames lists the kinds for which `faults = true` is shorthand.
+func BasicNames() []string { return []string{"failing", "silent", "garbled"} }
 
 // Fault is an input, and a kind of fault that applies to it.
 type Fault struct {
@@ -77,10 +77,6 @@ type Fault struct {
 	Changed []Trial
 	// Number tells the inputs of one leg apart.
 	Number int
-	// Cautious is true for `faults = true`. Released plans pass under it, so it finds only what is certain.
-	Cautious bool
-	// Released is true if the first release had this leg, which therefore keeps its inputs and its other checks.
-	Released bool
 	// Service is true of HTTP and sockets, Partial if some of the sample is still there, and Alone if the script has no
 	// other source.
 	Service, Partial, Alone bool
@@ -121,8 +117,7 @@ type Healthy struct {
 	Control *sandbox.Result
 	Source  []byte
 
-	Kinds    []string
-	Cautious bool
+	Kinds []string
 	// Named is true if a plan asks for one fault by its name, so that it must stay valid once the script is fixed.
 	Named        bool
 	StatesLocale bool // the plan sets it
@@ -143,13 +138,12 @@ func List(h *Healthy) (faults []*Fault) {
 	}
 	for number, in := range inputs {
 		for _, kind := range kinds {
-			if !slices.Contains(h.Kinds, kind.Name) || h.Cautious && in.class != program {
+			if !slices.Contains(h.Kinds, kind.Name) {
 				continue
 			}
 			f := &Fault{
 				Input: in.name, Source: in.source, Kind: kind, Trials: kind.trials(in), Number: number + 1,
-				Cautious: h.Cautious, Released: in.isReleased(), Service: in.class == web || in.class == socket,
-				Alone: len(sources) == 1, Largest: in.largest,
+				Service: in.class == web || in.class == socket, Alone: len(sources) == 1, Largest: in.largest,
 			}
 			if len(f.Trials) == 0 {
 				continue
@@ -160,7 +154,7 @@ func List(h *Healthy) (faults []*Fault) {
 			if kind.Group == Broken {
 				f.Changed = []Trial{in.give(answer{edit: otherValues, valid: true}),
 					in.give(answer{edit: withBadNews, valid: true})}
-				f.Partial = kind.Name == "truncated" || kind.Name == "garbled" && in.keepsStart()
+				f.Partial = kind.Name == "truncated"
 			}
 			faults = append(faults, f)
 		}

@@ -68,8 +68,6 @@ func (a answer) data(sample []byte) []byte {
 	return a.edit(sample)
 }
 
-func (in *input) isReleased() bool { return in.Cautious && in.class == program && in.name == in.source }
-
 // try returns a trial. What is said of it follows the name of the input.
 func (in *input) try(what string, a answer) Trial {
 	trial := in.give(a)
@@ -102,15 +100,13 @@ func edited[T any](list []T, edit func(*T)) []T {
 }
 
 func (h *Healthy) inputs() []*input {
-	inputs := h.programs()
-	if !h.Cautious {
-		inputs = slices.Concat(inputs, h.requests(), h.exchanges(), h.files())
-		inputs = append(inputs, h.own(inputs)...)
-	}
+	inputs := slices.Concat(h.programs(), h.requests(), h.exchanges(), h.files())
+	inputs = append(inputs, h.own(inputs)...)
 	taken := map[string]int{}
 	for _, in := range inputs {
 		in.Healthy, in.name = h, shortened(in.name)
-		if taken[in.name]++; taken[in.name] > 1 {
+		taken[in.name]++
+		if taken[in.name] > 1 {
 			in.name = fmt.Sprintf("%s #%d", in.name, taken[in.name])
 		}
 	}
@@ -120,7 +116,8 @@ func (h *Healthy) inputs() []*input {
 // shortened makes a name fit on a line.
 func shortened(name string) string {
 	const longest = 100
-	if name = quote.Visible(strings.Join(strings.Fields(name), " ")); utf8.RuneCountInString(name) > longest {
+	name = quote.Visible(strings.Join(strings.Fields(name), " "))
+	if utf8.RuneCountInString(name) > longest {
 		return string([]rune(name)[:longest]) + "..."
 	}
 	return name

@@ -82,7 +82,7 @@ func (h *Healthy) state() (paths []sandbox.Use) {
 
 // KeepsState reports whether Control is needed.
 func (h *Healthy) KeepsState() bool {
-	return !h.Cautious && h.Spec.RunFor == 0 && len(h.state()) > 0 &&
+	return h.Spec.RunFor == 0 && len(h.state()) > 0 &&
 		slices.ContainsFunc(kinds, func(k *Kind) bool {
 			return (k.Group == State || k.Name == "failing") && slices.Contains(h.Kinds, k.Name)
 		})
@@ -182,7 +182,7 @@ func stateEmpty(in *input) []Trial {
 
 // mayCache reports whether the script writes a file that it could fall back on. A healthy run need not read that.
 func (h *Healthy) mayCache() bool {
-	return !h.Cautious && h.Spec.RunFor == 0 &&
+	return h.Spec.RunFor == 0 &&
 		slices.ContainsFunc(h.Result.Effects.Uses, func(u sandbox.Use) bool { return u.Wrote })
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 var checkmkFormat = Format{
-	Name: "checkmk", Tentative: true, parse: parseCheckmk, allowsStrayBytes: true,
+	Name: "checkmk", parse: parseCheckmk, allowsStrayBytes: true,
 	// A local check is clear from a metric, or from what no sentence starts with. "3 files - done" may be prose.
 	certain: startsLike(`^\s*<<<[^\n]*>>>[ \t\r]*(\n|$)|` +
 		`^\s*(cached\(\d+,\d+\) *)?[0-3P] +` + localName + ` +[^\s=]+=[-+.\d]|` +

@@ -41,8 +41,6 @@ type Format struct {
 	ConfigArgument string
 	// Journals lists the suffixes of the files that hold a part of the content. It is nil unless this is a database.
 	Journals []string
-	// Tentative is true if a guess of the format must fail nothing, because released plans pass without that guess.
-	Tentative bool
 
 	parse func(text string, o Options) (*Document, error)
 	// parseBytes takes the place of parse in a format that is not text.

@@ -111,7 +111,7 @@ func (r *Runner) CollectEvidence(ctx context.Context, job Job) (e check.Evidence
 	}
 	e.Goldens = readGoldens(job.Leg.Outputs)
 	r.askHost(job, &e)
-	if job.Fault != nil && !job.Fault.Released {
+	if job.Fault != nil {
 		return e, nil
 	}
 	if e.Explored, err = r.explore(ctx, job, spec, e.Result); err != nil {

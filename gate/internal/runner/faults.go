@@ -1,8 +1,8 @@
 package runner
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -25,7 +25,7 @@ func FaultLegs(p *plan.Plan, names []string) (legs []*plan.Leg) {
 	for i := range p.Legs {
 		leg := &p.Legs[i]
 		named := len(names) == 0 || slices.Contains(names, leg.Name) || len(NamedFaults(leg, names)) > 0
-		if named && !leg.Admission && (leg.Faults && len(leg.Stubs) > 0 || len(leg.FaultKinds) > 0 || leg.Fault != "") {
+		if named && !leg.Admission && (len(leg.FaultKinds) > 0 || leg.Fault != "") {
 			legs = append(legs, leg)
 		}
 	}
@@ -53,7 +53,7 @@ func watchForFaults(spec *sandbox.Spec) {
 type Breakable struct {
 	Job     Job // the plain one
 	Healthy *fault.Healthy
-	// Skipped, if it is set, says why the leg has none of the kinds that run the script many times.
+	// Skipped, if it is set, says why the leg has no faults.
 	Skipped string
 	runner  *Runner
 }
@@ -79,41 +79,31 @@ func (r *Runner) RunHealthy(ctx context.Context, leg *plan.Leg) (b Breakable, er
 	run := func(kind evidence.RoleKind, spec sandbox.Spec) (*sandbox.Result, error) {
 		return r.runJob(ctx, b.Job, evidence.Role{Kind: kind}, r.Subject, spec)
 	}
-	released := leg.Faults && leg.Fault == ""
-	if b.Skipped = r.whyNotMany(spec, nil); b.Skipped != "" && !released {
+	b.Skipped = r.whyNotMany(spec, nil)
+	if b.Skipped != "" {
 		return b, nil
 	}
 	h := r.describe(leg, spec)
 	var group errgroup.Group
-	if b.Skipped == "" {
-		group.Go(func() (err error) {
-			h.Again, err = run(evidence.Again, spec)
-			return unlessStale(err, h.Cautious)
-		})
-	}
+	group.Go(func() (err error) {
+		h.Again, err = run(evidence.Again, spec)
+		return err
+	})
 	h.Result, err = run(evidence.Healthy, spec)
-	if err = errors.Join(err, group.Wait()); err != nil {
+	err = cmp.Or(err, group.Wait())
+	if err != nil {
 		return b, err
 	}
-	if b.Skipped = r.whyNotMany(spec, h.Result); b.Skipped != "" {
-		if !released {
-			return b, nil
-		}
-		h.Kinds, h.Cautious = fault.FirstKinds, true
+	b.Skipped = r.whyNotMany(spec, h.Result)
+	if b.Skipped != "" {
+		return b, nil
 	}
-	if b.Healthy = h; h.KeepsState() {
+	b.Healthy = h
+	if h.KeepsState() {
 		fault.ApplyControl(&spec)
 		h.Control, err = run(evidence.Control, spec)
 	}
 	return b, err
-}
-
-// unlessStale forgives the lack of a run that the records of the first release do not have.
-func unlessStale(err error, optional bool) error {
-	if _, stale := errors.AsType[*evidence.StaleError](err); stale && optional {
-		return nil
-	}
-	return err
 }
 
 func (r *Runner) describe(leg *plan.Leg, spec sandbox.Spec) *fault.Healthy {
@@ -121,10 +111,9 @@ func (r *Runner) describe(leg *plan.Leg, spec sandbox.Spec) *fault.Healthy {
 	if h.Source == nil {
 		h.Source = subject.Source(r.Subject.Reading.Path)
 	}
-	if h.Named = leg.Fault != ""; h.Named {
+	h.Named = leg.Fault != ""
+	if h.Named {
 		h.Kinds = []string{leg.Fault[strings.LastIndexByte(leg.Fault, ' ')+1:]}
-	} else if h.Cautious = len(h.Kinds) == 0; h.Cautious {
-		h.Kinds = fault.FirstKinds
 	}
 	_, h.StatesLocale = leg.Env["LANG"]
 	redactor := sync.OnceValue(func() *redact.Redactor {
@@ -149,7 +138,7 @@ func (b Breakable) Jobs(ctx context.Context, faults []*fault.Fault) (jobs []Job)
 	for _, f := range faults {
 		job := b.Job
 		job.Origin.Program, job.Origin.Fault, job.Fault, job.healthy = f.Input, f.Kind.Name, f, b.Healthy
-		if f.Changed != nil && b.Skipped == "" {
+		if f.Changed != nil {
 			if changed[f.Number] == nil {
 				changed[f.Number] = sync.OnceValues(func() ([]*sandbox.Result, error) { return b.runChanged(ctx, f) })
 			}
@@ -168,7 +157,7 @@ func (b Breakable) runChanged(ctx context.Context, f *fault.Fault) (results []*s
 		trial.Apply(&spec)
 		result, err := b.runner.runJob(ctx, b.Job, role, b.runner.Subject, spec)
 		if err != nil {
-			return nil, unlessStale(err, f.Cautious)
+			return nil, err
 		}
 		results = append(results, result)
 	}

@@ -49,11 +49,7 @@ func (s *Stream) faults(v *gate.Verdict, view View) {
 		}
 		var alike []string
 		for ; i+1 < len(legs) && legs[i+1].Fault.Group == leg.Fault.Group && legs[i+1].Status == leg.Status; i++ {
-			if v.Faults != nil {
-				alike = append(alike, legs[i+1].Name)
-			} else { // `faults = true` adds few legs, so each has room for its own words.
-				s.Leg(withoutHints(legs[i+1]), view)
-			}
+			alike = append(alike, legs[i+1].Name)
 		}
 		if len(alike) > 0 {
 			s.Block(indent+"likewise: ", indent+"          ", strings.Join(alike, "\n"))
@@ -63,14 +59,6 @@ func (s *Stream) faults(v *gate.Verdict, view View) {
 		s.Status(gate.StatusPass, "%s found nothing", Count(quiet, "fault leg"))
 	}
 	s.faultChoice(v.Faults)
-}
-
-func withoutHints(leg gate.Leg) gate.Leg {
-	leg.Checks = slices.Clone(leg.Checks)
-	for i := range leg.Checks {
-		leg.Checks[i].Hint = ""
-	}
-	return leg
 }
 
 func (s *Stream) faultChoice(f *verdict.Faults) {
