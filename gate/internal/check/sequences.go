@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gate/gate/gate/internal/fault"
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/sample"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
 )
@@ -129,7 +129,7 @@ func (j *judge) absurdValue(run *sandbox.Result) (string, float64) {
 	for _, healthy := range allRuns(j.Control) {
 		for _, p := range j.pairsOf(j.Control, healthy) {
 			numbers(p.after, func(name string, value float64) {
-				if negative[name] = negative[name] || value < 0; !fault.IsTime(value) && !math.IsNaN(value) {
+				if negative[name] = negative[name] || value < 0; !sample.IsTime(value) && !math.IsNaN(value) {
 					largest = max(largest, math.Abs(value))
 				}
 			})
@@ -140,7 +140,7 @@ func (j *judge) absurdValue(run *sandbox.Result) (string, float64) {
 	for _, p := range j.pairsOf(j.Control, run) {
 		numbers(p.after, func(name string, value float64) {
 			if worst == "" && (value < 0 && !negative[name] && !signed().MatchString(name) ||
-				value > farBeyond*largest && !fault.IsTime(value)) {
+				value > farBeyond*largest && !sample.IsTime(value)) {
 				worst, worstValue = name, value
 			}
 		})

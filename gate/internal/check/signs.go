@@ -16,6 +16,7 @@ import (
 	"github.com/gate/gate/gate/internal/fault"
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/sample"
 	"github.com/gate/gate/sandbox"
 )
 
@@ -253,7 +254,7 @@ func (c *contrast) add(d format.Difference, timeWasSkipped bool) {
 		sign()
 	case d.Kind == format.Gained:
 		c.gained = true
-	case wasNumber && isNumber && (fault.IsTime(want) && math.Abs(got/want-1) < 1e-6 ||
+	case wasNumber && isNumber && (sample.IsTime(want) && math.Abs(got/want-1) < 1e-6 ||
 		timeWasSkipped && got > want && durations().MatchString(name)):
 	default:
 		c.changed.add(d)

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+
+	"github.com/gate/gate/gate/internal/sample"
 )
 
 // This file holds the kinds in which an input does not work.
@@ -18,12 +20,12 @@ func page(title string) func([]byte) []byte {
 }
 
 // answersWithData reports whether there is a healthy reply to spoil.
-func (in *input) answersWithData() bool { return len(bytes.TrimSpace(in.sample)) > 0 && !in.failed }
+func (in *input) answersWithData() bool { return len(bytes.TrimSpace(in.data)) > 0 && !in.failed }
 
 // errorLine is an error as a server of text would send it. Redis starts each reply with a sign of its type.
 func (in *input) errorLine(code, text string) []Trial {
 	line := "ERROR " + text
-	if bytes.ContainsAny(in.sample[:1], "+-:$*") {
+	if bytes.ContainsAny(in.data[:1], "+-:$*") {
 		line = "-" + code + " " + text
 	}
 	return in.only(fmt.Sprintf("answered %q", line), answer{edit: instead(line + "\r\n")})
@@ -36,7 +38,7 @@ func (in *input) withStatus(status int) []Trial {
 
 func failing(in *input) []Trial {
 	switch {
-	case in.class == program && (!in.failed || len(in.sample) > 0):
+	case in.class == program && (!in.failed || len(in.data) > 0):
 		return in.only("exited 1 and printed nothing", answer{edit: instead(""), status: 1})
 	case in.class == web && !in.failed:
 		return in.withStatus(http.StatusInternalServerError)
@@ -61,7 +63,7 @@ var neverEmpty = pattern(`^/proc/(?:stat|uptime|loadavg|meminfo|vmstat|cpuinfo|s
 
 func silent(in *input) []Trial {
 	switch {
-	case in.class == program && len(in.sample) > 0:
+	case in.class == program && len(in.data) > 0:
 		return in.only("exited 0 and printed nothing", answer{edit: instead("")})
 	case in.class == file && in.use.Read && in.answersWithData() && !in.isLog() && !neverEmpty().MatchString(in.use.Path):
 		return in.only("was empty", answer{edit: instead("")})
@@ -71,7 +73,7 @@ func silent(in *input) []Trial {
 
 func garbled(in *input) []Trial {
 	switch {
-	case in.class == program && len(in.sample) > 0:
+	case in.class == program && len(in.data) > 0:
 		return in.only("printed nonsense", answer{edit: instead(garbage)})
 	case in.class == web && in.answersWithData():
 		return in.only("answered with an HTML page", answer{status: http.StatusOK, edit: page("Welcome")})
@@ -104,34 +106,34 @@ func refused(in *input) []Trial {
 
 func hanging(in *input) []Trial {
 	if in.Spec.RunFor > 0 || in.summary || in.class != program && in.class != web &&
-		(in.class != socket || len(in.sample) == 0) {
+		(in.class != socket || len(in.data) == 0) {
 		return nil
 	}
 	return in.only("never answered", answer{hangs: true})
 }
 
 // firstHalf cuts a line after its first field, so that a script can tell. It reports whether it found such a line.
-func firstHalf(sample []byte) (half []byte, evident bool) {
-	middle := len(sample) / 2
-	if isJSON(sample) && bytes.Count(bytes.TrimSpace(sample), []byte("\n{")) == 0 {
-		return sample[:middle], true
+func firstHalf(data []byte) (half []byte, evident bool) {
+	middle := len(data) / 2
+	if sample.Read(data).Format == sample.JSON && bytes.Count(bytes.TrimSpace(data), []byte("\n{")) == 0 {
+		return data[:middle], true
 	}
-	start := bytes.LastIndexByte(sample[:middle], '\n') + 1
-	line, _, _ := strings.Cut(string(sample[start:]), "\n")
+	start := bytes.LastIndexByte(data[:middle], '\n') + 1
+	line, _, _ := strings.Cut(string(data[start:]), "\n")
 	fields := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\r,;:=|", r) })
 	if len(fields) < 2 {
-		return sample[:middle], false
+		return data[:middle], false
 	}
-	return sample[:start+strings.Index(line, fields[0])+len(fields[0])], true
+	return data[:start+strings.Index(line, fields[0])+len(fields[0])], true
 }
 
 func truncated(in *input) []Trial {
-	if !in.answersWithData() || len(in.sample) < 2 || in.summary {
+	if !in.answersWithData() || len(in.data) < 2 || in.summary {
 		return nil
 	}
-	_, evident := firstHalf(in.sample)
-	a := answer{cut: true, edit: func(sample []byte) []byte {
-		half, _ := firstHalf(sample)
+	_, evident := firstHalf(in.data)
+	a := answer{cut: true, edit: func(data []byte) []byte {
+		half, _ := firstHalf(data)
 		return half
 	}}
 	switch {

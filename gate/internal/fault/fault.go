@@ -152,8 +152,7 @@ func List(h *Healthy) (faults []*Fault) {
 				f.Trials = append(f.Trials, in.afterHealthyRun(f.Trials[0]))
 			}
 			if kind.Group == Broken {
-				f.Changed = []Trial{in.give(answer{edit: otherValues, valid: true}),
-					in.give(answer{edit: withBadNews, valid: true})}
+				f.Changed = in.withData(otherValues, withBadNews)
 				f.Partial = kind.Name == "truncated"
 			}
 			faults = append(faults, f)

@@ -32,12 +32,13 @@ func (h *Healthy) files() (inputs []*input) {
 			continue
 		}
 		in := &input{class: file, name: h.Show(use.Path), source: h.Show(use.Path), use: use, given: g, first: true}
-		if in.sample = g.Data; g.From != "" {
+		in.data = g.Data
+		if g.From != "" {
 			info, err := os.Stat(g.From)
 			if err != nil || !info.Mode().IsRegular() {
 				continue
 			} else if info.Size() <= maxSampleBytes {
-				in.sample, _ = os.ReadFile(g.From)
+				in.data, _ = os.ReadFile(g.From)
 			}
 		}
 		for dir := filepath.Dir(use.Path); len(dir) > 1; dir = filepath.Dir(dir) {
@@ -45,7 +46,7 @@ func (h *Healthy) files() (inputs []*input) {
 		}
 		in.give = func(a answer) Trial {
 			return Trial{
-				Apply: func(spec *sandbox.Spec) { replaceGiven(spec, a.changeFile(g, in.sample)) },
+				Apply: func(spec *sandbox.Spec) { replaceGiven(spec, a.changeFile(g, in.data)) },
 				Reached: func(r *sandbox.Result) bool {
 					return a.gone ||
 						slices.ContainsFunc(r.Effects.Uses, func(u sandbox.Use) bool { return u.Path == use.Path })
@@ -66,7 +67,8 @@ func topOf(path string) string {
 // findGiven describes a file that is given, by itself or in a folder.
 func findGiven(given map[string]sandbox.Given, path string) (g sandbox.Given, found bool) {
 	for dir := path; len(dir) > 1; dir = filepath.Dir(dir) {
-		if g, found = given[dir]; !found {
+		g, found = given[dir]
+		if !found {
 			continue
 		}
 		if rest, _ := sandbox.Relative(path, dir); rest != "" {
@@ -77,15 +79,15 @@ func findGiven(given map[string]sandbox.Given, path string) (g sandbox.Given, fo
 	return g, false
 }
 
-func (a answer) changeFile(g sandbox.Given, sample []byte) sandbox.Given {
+func (a answer) changeFile(g sandbox.Given, data []byte) sandbox.Given {
 	switch {
 	case a.gone:
 		return sandbox.Given{Path: g.Path, Absent: true}
 	case a.denied:
 		g.Denied = true
 	default:
-		g.From, g.Size, g.Data = "", 0, a.data(sample)
-		g.Then = edited(g.Then, func(later *[]byte) { *later = a.data(*later) })
+		g.From, g.Size, g.Data = "", 0, a.applyTo(data)
+		g.Then = edited(g.Then, func(later *[]byte) { *later = a.applyTo(*later) })
 	}
 	return g
 }

@@ -2,12 +2,15 @@ package fault
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unicode/utf8"
 
 	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/sample"
 	"github.com/gate/gate/sandbox"
 )
 
@@ -28,7 +31,8 @@ type input struct {
 	*Healthy
 	class        class
 	name, source string
-	sample       []byte
+	data         []byte         // its healthy answer
+	read         *sample.Sample // the same as fields, once that has been needed
 	// give returns the trial in which the input answers in another way.
 	give func(answer) Trial
 
@@ -47,7 +51,7 @@ type input struct {
 
 // answer says how an input differs from its sample.
 type answer struct {
-	edit   func(sample []byte) []byte
+	edit   func(data []byte) []byte
 	valid  bool // only its data differs
 	status int
 	// gone is a program or a file that is missing, or a service that refuses connections.
@@ -61,11 +65,37 @@ const (
 	forever  = 24 * time.Hour
 )
 
-func (a answer) data(sample []byte) []byte {
+func (a answer) applyTo(data []byte) []byte {
 	if a.edit == nil {
-		return sample
+		return data
 	}
-	return a.edit(sample)
+	return a.edit(data)
+}
+
+// pattern compiles late, since every sandbox starts this program.
+func pattern(text string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
+}
+
+func (in *input) sample() *sample.Sample {
+	if in.read == nil {
+		in.read = sample.Read(in.data)
+	}
+	return in.read
+}
+
+// fields returns none for an input whose data is not to be changed.
+func (in *input) fields() []sample.Field {
+	if in.summary || in.failed && in.class == web || in.class == file && !in.use.Read {
+		return nil
+	}
+	return in.sample().Fields
+}
+
+// replacing returns an edit that puts a new text in the place of each field for which there is one. The edit reads
+// the data that it is given, since an input may answer each call with other data.
+func replacing(with func(i int, f sample.Field) (text string, changes bool)) func([]byte) []byte {
+	return func(data []byte) []byte { return sample.Read(data).ReplaceEach(with) }
 }
 
 // try returns a trial. What is said of it follows the name of the input.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/sample"
 	"github.com/gate/gate/sandbox"
 )
 
@@ -25,12 +26,12 @@ const (
 func (h *Healthy) own(others []*input) []*input {
 	state := &input{class: ownState, name: "state", source: "state"}
 	counting := slices.DeleteFunc(slices.Clone(others), func(in *input) bool {
-		return !slices.ContainsFunc(in.pieces(), func(p piece) bool { return p.isCount() && p.value() > 0 })
+		return !slices.ContainsFunc(in.fields(), func(f sample.Field) bool { return isWhole(f) && f.Value() > 0 })
 	})
 	for _, in := range others {
-		for _, p := range in.pieces() {
-			if p.kind == number && !IsTime(p.value()) {
-				state.largest = max(state.largest, p.value())
+		for _, f := range in.fields() {
+			if f.Numeric && f.Kind != sample.Date {
+				state.largest = max(state.largest, f.Value())
 			}
 		}
 	}
@@ -46,18 +47,18 @@ func (h *Healthy) own(others []*input) []*input {
 
 // answerFirst has every input give other numbers in the first run.
 func answerFirst(spec *sandbox.Spec, counting []*input, a answer) {
-	spec.Stubs = append(edited(spec.Stubs, func(s *sandbox.Stub) { s.Out, s.First = a.data(s.Out), true }), spec.Stubs...)
+	spec.Stubs = append(edited(spec.Stubs, func(s *sandbox.Stub) { s.Out, s.First = a.applyTo(s.Out), true }), spec.Stubs...)
 	spec.HTTP = append(edited(spec.HTTP, func(s *sandbox.HTTPStub) {
 		a.changeReply(s)
 		s.First = true
 	}), spec.HTTP...)
 	spec.Sockets = append(edited(spec.Sockets, func(s *sandbox.SocketStub) {
-		s.Out, s.First = withinFrame(s.Out, a.data), true
+		s.Out, s.First = a.applyTo(s.Out), true
 	}), spec.Sockets...)
 	for _, in := range counting {
 		if in.class == file {
 			g := in.given
-			g.First = a.data(in.sample)
+			g.First = a.applyTo(in.data)
 			replaceGiven(spec, g)
 		}
 	}
@@ -94,7 +95,8 @@ func ApplyControl(spec *sandbox.Spec) {
 }
 
 func applySequence(spec *sandbox.Spec, sequence sandbox.Sequence) {
-	if spec.Sequence, spec.Runs = sequence, sequenceRuns; sequence.Mishap == sandbox.FullDisk {
+	spec.Sequence, spec.Runs = sequence, sequenceRuns
+	if sequence.Mishap == sandbox.FullDisk {
 		spec.Runs = sandbox.MishapRun
 	}
 	spec.Clock.Interval = cmp.Or(spec.Clock.Interval, defaultInterval)
@@ -209,9 +211,6 @@ func (in *input) afterHealthyRun(trial Trial) Trial {
 	}
 }
 
-// gauge matches the names of counts that fall as a matter of course.
-var gauge = names(`depth|length|free|used|available|active|current|curr|pending|waiting|queued|size`)
-
 // afterOtherCounts returns a sequence in whose first run each count has another value.
 func (in *input) afterOtherCounts(what string, mishap sandbox.Mishap, earlier func(count int64) int64) []Trial {
 	if len(in.stateFiles()) == 0 {
@@ -219,10 +218,9 @@ func (in *input) afterOtherCounts(what string, mishap sandbox.Mishap, earlier fu
 	}
 	trial := sequence(what, sandbox.Sequence{Mishap: mishap})
 	if apply := trial.Apply; in.give != nil {
-		counts := in.give(answer{valid: true, edit: replacing(func(_ int, p piece) (string, bool) {
-			count, err := strconv.ParseInt(p.text, 10, 59)
-			return strconv.FormatInt(earlier(count), 10), err == nil && count > 0 && p.isCount() &&
-				!gauge().MatchString(p.key)
+		counts := in.give(answer{valid: true, edit: replacing(func(_ int, f sample.Field) (string, bool) {
+			count, err := strconv.ParseInt(f.Text, 10, 59)
+			return strconv.FormatInt(earlier(count), 10), err == nil && count > 0 && f.Kind == sample.Count
 		})})
 		trial.Apply = func(spec *sandbox.Spec) {
 			counts.Apply(spec)

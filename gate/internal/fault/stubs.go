@@ -77,8 +77,7 @@ func (c *call) answers(stub int) bool {
 
 func (h *Healthy) programs() (inputs []*input) {
 	log := h.Result.Effects.Calls
-	calls := distinct(log, func(c sandbox.Call) (string, string,
-		int) {
+	calls := distinct(log, func(c sandbox.Call) (string, string, int) {
 		return c.Program, strings.Join(c.Args, " "), c.Stub
 	})
 	done := map[string]bool{}
@@ -103,7 +102,8 @@ func (h *Healthy) programs() (inputs []*input) {
 				break
 			}
 			in := h.programInput(c, c)
-			if in.name += " " + h.MaskOwn(h.Spec.Stubs[c.stubs[0]].When); c.shared {
+			in.name += " " + h.MaskOwn(h.Spec.Stubs[c.stubs[0]].When)
+			if c.shared {
 				in.name = in.source + " " + h.MaskTheirs(c.asked)
 			}
 			if strings.TrimSpace(in.name) == in.source {
@@ -117,9 +117,9 @@ func (h *Healthy) programs() (inputs []*input) {
 
 // programInput breaks one call, and takes its sample from another.
 func (h *Healthy) programInput(c, sampled *call) *input {
-	sample := h.Spec.Stubs[sampled.stubs[0]]
-	in := &input{class: program, name: h.Show(c.source), source: h.Show(c.source), sample: sample.Out,
-		failed: sample.Status != 0}
+	stub := h.Spec.Stubs[sampled.stubs[0]]
+	in := &input{class: program, name: h.Show(c.source), source: h.Show(c.source), data: stub.Out,
+		failed: stub.Status != 0}
 	// The gate gives a leg this locale. Any other is the doing of the script or of the plan.
 	in.localised = !h.StatesLocale && !strings.Contains(string(h.Source), "C.UTF-8") &&
 		slices.ContainsFunc(h.Result.Effects.Calls, func(made sandbox.Call) bool {
@@ -127,7 +127,8 @@ func (h *Healthy) programInput(c, sampled *call) *input {
 		})
 	in.give = func(a answer) Trial {
 		change := func(s *sandbox.Stub) {
-			if s.Out, s.Missing = a.data(s.Out), a.gone; !a.valid {
+			s.Out, s.Missing = a.applyTo(s.Out), a.gone
+			if !a.valid {
 				// Whatever the leg then prints on stderr comes from the script itself.
 				s.Status, s.Err = a.status, nil
 			}
@@ -154,12 +155,13 @@ func (h *Healthy) requests() (inputs []*input) {
 	for _, c := range distinct(h.Result.Effects.Requests, func(r sandbox.Request) (string, string, int) {
 		return r.Method, r.URL, r.Stub
 	}) {
-		sample := h.Spec.HTTP[c.stubs[0]]
+		stub := h.Spec.HTTP[c.stubs[0]]
 		in := &input{
-			class: web, name: h.MaskOwn(sample.URL), source: h.address(sample.At), sample: sample.Body,
-			failed: sample.Status >= 300 || c.source == "", first: !seen[sample.At],
+			class: web, name: h.MaskOwn(stub.URL), source: h.address(stub.At), data: stub.Body,
+			failed: stub.Status >= 300 || c.source == "", first: !seen[stub.At],
 		}
-		if seen[sample.At] = true; c.shared {
+		seen[stub.At] = true
+		if c.shared {
 			in.name = h.MaskTheirs(c.asked)
 		}
 		if c.source != "GET" && c.source != "" {
@@ -192,7 +194,8 @@ func (h *Healthy) address(a sandbox.Address) string {
 
 func (a answer) changeReply(s *sandbox.HTTPStub) {
 	whole := len(s.Body)
-	if s.Body, s.Refused = a.data(s.Body), a.gone; a.hangs {
+	s.Body, s.Refused = a.applyTo(s.Body), a.gone
+	if a.hangs {
 		s.Delay = forever
 	}
 	s.Headers = slices.DeleteFunc(slices.Clone(s.Headers), func(h sandbox.Header) bool {
@@ -219,20 +222,20 @@ func (h *Healthy) exchanges() (inputs []*input) {
 		count[c.source]++
 	}
 	for _, c := range calls {
-		sample := h.Spec.Sockets[c.stubs[0]]
+		stub := h.Spec.Sockets[c.stubs[0]]
 		in := &input{
-			class: socket, name: h.address(sample.At), source: h.address(sample.At), sample: sample.Out,
-			first: !seen[c.source], oneWay: sample.At.Network == "udp" && len(sample.Out) == 0,
+			class: socket, name: h.address(stub.At), source: h.address(stub.At), data: stub.Out,
+			first: !seen[c.source], oneWay: stub.At.Network == "udp" && len(stub.Out) == 0,
 		}
-		if seen[c.source] = true; count[c.source] > 1 {
-			in.name = fmt.Sprint(in.name, " ", cmp.Or(h.MaskOwn(sample.When), "(greeting)"))
+		seen[c.source] = true
+		if count[c.source] > 1 {
+			in.name = fmt.Sprint(in.name, " ", cmp.Or(h.MaskOwn(stub.When), "(greeting)"))
 		}
 		in.give = func(a answer) Trial {
 			change := func(s *sandbox.SocketStub) {
-				if s.Refused = a.gone; a.valid {
-					s.Out = withinFrame(s.Out, a.data)
-				} else {
-					s.Out, s.Close = a.data(s.Out), s.At.Network != "udp"
+				s.Out, s.Refused = a.applyTo(s.Out), a.gone
+				if !a.valid {
+					s.Close = s.At.Network != "udp"
 				}
 				if a.hangs {
 					s.Delay = forever

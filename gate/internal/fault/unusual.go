@@ -2,7 +2,6 @@ package fault
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,44 +9,39 @@ import (
 	"unicode"
 
 	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/sample"
 	"github.com/gate/gate/sandbox"
 )
 
 // This file holds the kinds in which an input is valid, and rare.
 
-// pieces returns none for an input whose data is not to be changed.
-func (in *input) pieces() []piece {
-	if in.summary || in.failed && in.class == web || in.class == file && !in.use.Read {
-		return nil
-	}
-	var pieces []piece
-	withinFrame(in.sample, func(content []byte) []byte {
-		pieces = piecesOf(content)
-		return nil
-	})
-	return pieces
+// giving returns the trial in which each field for which there is a new text has that.
+func (in *input) giving(what string, with func(f sample.Field) (text string, changes bool)) Trial {
+	return in.try(what, answer{valid: true, edit: replacing(func(_ int, f sample.Field) (string, bool) { return with(f) })})
 }
 
-// giving returns the trial in which every piece that passes a test has another text.
-func (in *input) giving(what string, chosen func(i int, p piece) bool, text func(piece) string) Trial {
-	return in.try(what, answer{valid: true, edit: replacing(func(i int, p piece) (string, bool) {
-		return text(p), chosen(i, p)
-	})})
-}
-
-// inTurn returns a trial for each piece that passes a test. One item of a list in JSON stands for all.
-func (in *input) inTurn(text string, chosen func(piece) bool) (trials []Trial) {
+// inTurn returns a trial for each field that passes a test. One item of a list stands for all.
+func (in *input) inTurn(text string, chosen func(sample.Field) bool) (trials []Trial) {
 	const most = 1000
 	done := map[string]bool{}
-	for at, p := range in.pieces() {
-		if !chosen(p) || done[p.label] || len(trials) == most {
+	for at, f := range in.fields() {
+		if !chosen(f) || done[f.Label] || len(trials) == most {
 			continue
 		}
-		done[p.label] = true
-		what := strings.TrimSuffix("gave "+text+" for "+quote.Clip(p.label), " for ")
-		trial := in.giving(what, func(i int, _ piece) bool { return i == at },
-			func(piece) string { return text })
-		if trial.rank = 2; divisor().MatchString(p.key) {
+		done[f.Label] = true
+		what := strings.TrimSuffix("gave "+text+" for "+quote.Clip(f.Label), " for ")
+		trial := in.try(what, answer{valid: true, edit: func(data []byte) []byte {
+			switch s := sample.Read(data); {
+			case at >= len(s.Fields) || s.Fields[at].Numeric != f.Numeric:
+				return data // This is the answer to a later call, and has another shape.
+			case text == "null":
+				return s.Null(at)
+			default:
+				return s.Replace(at, text)
+			}
+		}})
+		trial.rank = 2
+		if divisor().MatchString(f.Key) {
 			trial.rank = 1
 		}
 		trials = append(trials, trial)
@@ -56,69 +50,61 @@ func (in *input) inTurn(text string, chosen func(piece) bool) (trials []Trial) {
 }
 
 var (
+	// divisor only says which trials come first.
 	divisor = pattern(`(?i)total|size|max|limit|count|capacity|swap`)
 	// No running host lacks memory.
 	neverZero = pattern(`^(?:MemTotal|Mem|Mem total)$`)
 )
 
+// mayBeUnset reports whether a source could give 0 or null for a field. A Unix time is 0 for what has never happened.
+func mayBeUnset(f sample.Field) bool {
+	return f.Numeric && (f.Kind.IsQuantity() || f.Kind == sample.State || f.Kind == sample.Date && sample.IsTime(f.Value()))
+}
+
+// isWhole reports whether a field is a whole number that may grow without limit.
+func isWhole(f sample.Field) bool { return f.Kind == sample.Count || f.Kind == sample.Amount }
+
 func zero(in *input) []Trial {
 	if in.use.Path == "/proc/stat" || in.use.Path == "/proc/uptime" {
 		return nil // The time since the boot is never 0.
 	}
-	mayBeZero := func(p piece) bool { return p.isMeasure() && p.value() != 0 && !neverZero().MatchString(p.key) }
+	mayBeZero := func(f sample.Field) bool { return mayBeUnset(f) && f.Value() != 0 && !neverZero().MatchString(f.Key) }
 	trials := in.inTurn("0", mayBeZero)
 	if len(trials) > 1 {
-		trials = append(trials, in.giving("gave 0 for every number", func(_ int, p piece) bool { return mayBeZero(p) },
-			func(piece) string { return "0" }))
+		trials = append(trials,
+			in.giving("gave 0 for every number", func(f sample.Field) (string, bool) { return "0", mayBeZero(f) }))
 	}
 	return trials
 }
 
 func huge(in *input) []Trial {
 	const large = "9007199254740993" // It fits in 64 bits, and not in a float.
-	if !slices.ContainsFunc(in.pieces(), piece.isCount) {
+	if !slices.ContainsFunc(in.fields(), isWhole) {
 		return nil
 	}
-	return []Trial{in.giving("gave "+large+" for every count", func(_ int, p piece) bool { return p.isCount() },
-		func(piece) string { return large })}
+	return []Trial{
+		in.giving("gave "+large+" for every count", func(f sample.Field) (string, bool) { return large, isWhole(f) }),
+	}
 }
 
 func null(in *input) []Trial {
-	// What names an item is always there.
-	return in.inTurn("null", func(p piece) bool { return p.column == 0 && p.isMeasure() })
+	if in.sample().Format != sample.JSON {
+		return nil
+	}
+	return in.inTurn("null", mayBeUnset)
 }
 
 func emptyList(in *input) []Trial {
-	if pieces := in.pieces(); len(pieces) == 0 || pieces[0].column == 0 {
-		return in.inTurn("[]", func(p piece) bool { return p.kind == list })
+	if in.sample().Format == sample.JSON {
+		return in.inTurn("[]", func(f sample.Field) bool { return f.Kind == sample.List })
 	}
-	if in.class == socket || headings(in.sample) == nil {
+	if _, isTable := in.sample().WithoutRows(); !isTable || in.class == socket || in.fields() == nil {
 		return nil
 	}
-	return in.only("gave its headings and no rows", answer{valid: true, edit: headings})
-}
-
-// headings returns the first lines of a table that lists any number of things, or nil for anything else.
-func headings(sample []byte) []byte {
-	size, rows, width := 0, 0, 0
-	for line := range bytes.Lines(sample) {
-		fields := bytes.Fields(line)
-		hasNumber := slices.ContainsFunc(tablePieces(string(line)), func(p piece) bool { return p.kind == number })
-		switch {
-		case rows == 0 && !hasNumber:
-			size += len(line)
-		case len(fields) == 0:
-		case size == 0, rows > 0 &&
-			len(fields) != width, bytes.HasSuffix(fields[0], []byte(":")), numberStart().Match(fields[0]):
-			return nil // Its rows are fixed parts of one answer.
-		default:
-			rows, width = rows+1, len(fields)
-		}
-	}
-	if rows < 2 {
-		return nil
-	}
-	return sample[:size]
+	return in.only("gave its headings and no rows", answer{valid: true, edit: func(data []byte) []byte {
+		headings, _ := sample.Read(data).WithoutRows()
+		return headings
+	}})
 }
 
 // awkward is put after a name. Each of its characters needs care in some format.
@@ -132,51 +118,45 @@ func quotes(in *input) (trials []Trial) {
 		printed = append(printed, stream.Data[:min(len(stream.Data), maxSampleBytes)]...)
 	}
 	passedOn := map[string]bool{}
-	for _, p := range field().FindAll(printed, 10*maxPieces) {
-		passedOn[string(p)] = true
+	for _, word := range sample.Words(string(printed), 10*sample.MaxFields) {
+		passedOn[word] = true
 	}
 	done := map[string]bool{}
-	for _, p := range in.pieces() {
-		place := fmt.Sprint(p.label, p.column, p.isKey)
-		first := field().FindString(p.text)
-		if p.kind != word || done[place] || len(trials) == most || !passedOn[first] || !in.mayBeAnyName(p) {
+	for _, f := range in.fields() {
+		place := fmt.Sprint(f.Label, f.IsKey)
+		if f.Column > 0 {
+			place = fmt.Sprint(f.Column)
+		}
+		first := strings.Join(sample.Words(f.Text, 1), "")
+		if f.Kind != sample.Name || done[place] || len(trials) == most || !passedOn[first] || !in.mayBeAnyName(f) {
 			continue
 		}
 		done[place] = true
-		suffix := awkward
-		if p.quoted {
-			escaped, _ := json.Marshal(awkward)
-			suffix = string(escaped[1 : len(escaped)-1])
-		}
-		trial := in.giving(fmt.Sprintf("gave the name %s%s", quote.Clip(p.text), awkward),
-			func(_ int, other piece) bool { return other.kind == word && other.text == p.text },
-			func(other piece) string { return other.text + suffix })
+		trial := in.giving(fmt.Sprintf("gave the name %s%s", quote.Clip(f.Text), awkward),
+			func(other sample.Field) (string, bool) { return f.Text + awkward, other.Text == f.Text })
 		apply := trial.Apply
 		trial.Apply = func(spec *sandbox.Spec) {
 			apply(spec)
-			acceptLongerName(spec, p.text)
+			acceptLongerName(spec, f.Text)
 		}
 		trials = append(trials, trial)
 	}
 	return trials
 }
 
-// fixedForm matches what no source would put a quote in: addresses, versions, ids in hex, and words for a state.
-var fixedForm = pattern(`^[^\pL]*$|^(?:0x)?[0-9A-Fa-f:-]{6,}$|^v?\d|^[\p{Lu}_.]+$|^.$`)
-
-// mayBeAnyName reports whether a word is a name that somebody chose, and not a part of the source's own language.
-func (in *input) mayBeAnyName(p piece) bool {
+// mayBeAnyName reports whether a name is one that somebody chose, and not a part of the source's own language.
+func (in *input) mayBeAnyName(f sample.Field) bool {
 	isGiven := slices.ContainsFunc(in.Result.Effects.Uses, func(u sandbox.Use) bool {
-		return slices.Contains(strings.Split(u.Path, "/"), strings.TrimPrefix(p.text, "/dev/"))
+		return slices.Contains(strings.Split(u.Path, "/"), strings.TrimPrefix(f.Text, "/dev/"))
 	})
-	if fixedForm().MatchString(p.text) || isGiven || holdsWord(in.Source, p.text) || bounded().MatchString(p.key) {
+	if isGiven || holdsWord(in.Source, f.Text) {
 		return false
 	}
-	if p.quoted {
-		return true
+	if f.Column == 0 {
+		return true // The sample escapes it.
 	}
-	// A source that puts names in quotes or in XML escapes them, and the kernel's names for its counters are fixed.
-	return !bytes.ContainsAny(in.sample, `"<`) &&
+	// A source that puts names in quotes or in markup escapes them, and the kernel's names for its counters are fixed.
+	return !bytes.ContainsAny(in.data, `"<`) &&
 		!slices.Contains([]string{"/proc/meminfo", "/proc/stat", "/proc/vmstat"}, in.use.Path)
 }
 
@@ -186,7 +166,8 @@ func holdsWord(text []byte, word string) bool {
 	}
 	for from := 0; ; from++ {
 		at := bytes.Index(text[from:], []byte(word))
-		if from += at; at < 0 {
+		from += at
+		if at < 0 {
 			return false
 		} else if !isPart(from-1) && !isPart(from+len(word)) {
 			return true
@@ -208,9 +189,9 @@ func acceptLongerName(spec *sandbox.Spec, name string) {
 var commaAsSeparator = pattern(`\d,\S|\S,\d|=[-+]?[\d.]+,`)
 
 func decimalComma(in *input) []Trial {
-	isFraction := func(p piece) bool { return p.column > 0 && p.isMeasure() && strings.Contains(p.text, ".") }
+	isFraction := func(f sample.Field) bool { return f.Column > 0 && f.Kind.IsQuantity() && strings.Contains(f.Text, ".") }
 	switch {
-	case in.class != program || !slices.ContainsFunc(in.pieces(), isFraction) || commaAsSeparator().Match(in.sample):
+	case in.class != program || !slices.ContainsFunc(in.fields(), isFraction) || commaAsSeparator().Match(in.data):
 		return nil
 	case !in.localised && in.Named:
 		return in.only("was called with a fixed locale, and so kept its decimal point", answer{valid: true})
@@ -218,21 +199,35 @@ func decimalComma(in *input) []Trial {
 		return nil
 	}
 	return []Trial{in.giving("wrote decimal commas, as it may under the host's locale",
-		func(_ int, p piece) bool { return isFraction(p) },
-		func(p piece) string { return strings.Replace(p.text, ".", ",", 1) })}
+		func(f sample.Field) (string, bool) { return strings.Replace(f.Text, ".", ",", 1), isFraction(f) })}
 }
 
+// usesCalendar matches the names of the functions and programs that give a script the date.
 var usesCalendar = pattern(`(?i)date|localtime|gmtime|strftime|strptime|mktime|calendar`)
 
+// leapDay sets the clock. For an input that holds dates, it also moves those to that day.
 func leapDay(in *input) []Trial {
-	if in.class != ownState || in.name != "clock" || !usesCalendar().Match(in.Source) && !in.Named {
-		return nil
-	}
 	// At 11:00 it is that day in nearly every zone.
 	day := time.Date(2028, time.February, 29, 11, 0, 0, 0, time.UTC)
-	return []Trial{{
-		What:    "the date was 29 February 2028",
-		Apply:   func(spec *sandbox.Spec) { spec.Clock.Set, spec.Clock.Start = true, day.UnixNano() },
-		Reached: func(*sandbox.Result) bool { return true },
-	}}
+	setClock := func(spec *sandbox.Spec) { spec.Clock.Set, spec.Clock.Start = true, day.UnixNano() }
+	if in.class == ownState && in.name == "clock" && (in.Named || usesCalendar().Match(in.Source)) {
+		return []Trial{{
+			What: "the date was 29 February 2028", Apply: setClock, Reached: func(*sandbox.Result) bool { return true },
+		}}
+	}
+	namesDay := func(f sample.Field) bool {
+		_, moves := f.OnDay(day)
+		return moves
+	}
+	if !slices.ContainsFunc(in.fields(), namesDay) {
+		return nil
+	}
+	trial := in.giving("gave 29 February 2028 for every date, and it was that day",
+		func(f sample.Field) (string, bool) { return f.OnDay(day) })
+	moveDates := trial.Apply
+	trial.Apply = func(spec *sandbox.Spec) {
+		moveDates(spec)
+		setClock(spec)
+	}
+	return []Trial{trial}
 }

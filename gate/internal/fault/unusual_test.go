@@ -33,6 +33,7 @@ func answersOf(kind, sample, printed string) (answers []string) {
 }
 
 func TestUnusualDataKeepsTheShapeOfItsSample(t *testing.T) {
+	const syslog = "Mar  5 12:00:01 web app[412]: sent 35\n"
 	for _, c := range []struct {
 		kind, sample string
 		want         []string
@@ -55,19 +56,19 @@ func TestUnusualDataKeepsTheShapeOfItsSample(t *testing.T) {
 		{"decimal-comma", "load 0.5 at 10.0.0.1\n", []string{"load 0,5 at 10.0.0.1\n"}},
 		{"decimal-comma", "a,0.5,1\n", nil},
 		{"decimal-comma", `{"load": 0.5}`, nil},
+		{"zero", "$9\r\nkeys:12\r\n\r\n", []string{"$8\r\nkeys:0\r\n\r\n"}},
+		{"zero", `<d id="4"><n>7</n></d>`, []string{`<d id="4"><n>0</n></d>`}},
+		{"quotes", `<d name="tank"/>`, []string{`<d name="tank&#34;é\x"/>`}},
+		{"zero", syslog, []string{"Mar  5 12:00:01 web app[412]: sent 0\n"}},
+		{"huge", syslog, []string{"Mar  5 12:00:01 web app[412]: sent 9007199254740993\n"}},
+		{"leap-day", syslog, []string{"Feb 29 12:00:01 web app[412]: sent 35\n"}},
+		{"leap-day", `{"at": "2026-03-05"}`, []string{`{"at": "2028-02-29"}`}},
+		{"leap-day", "at 12:00:01 1798300000\n", nil},
 		{"truncated", "a 1\nb 2\nc 3\n", []string{"a 1\nb"}},
 	} {
 		if got := answersOf(c.kind, c.sample, `n{pool="tank",state="ONLINE"} 7`); !slices.Equal(got, c.want) {
 			t.Errorf("%s of %q gives %q, want %q", c.kind, c.sample, got, c.want)
 		}
-	}
-}
-
-func TestAReplyFromRedisKeepsItsLength(t *testing.T) {
-	got := withinFrame([]byte("$9\r\nkeys:12\r\n\r\n"),
-		replacing(func(_ int, p piece) (string, bool) { return "0", p.kind == number }))
-	if want := "$8\r\nkeys:0\r\n\r\n"; string(got) != want {
-		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
@@ -98,7 +99,7 @@ func FuzzSample(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, sample string) {
-		wasJSON := json.Valid([]byte(sample)) && isJSON([]byte(sample))
+		wasJSON := json.Valid([]byte(sample)) && strings.ContainsAny(strings.TrimSpace(sample)[:1], "[{")
 		for _, kind := range kinds {
 			for _, answer := range answersOf(kind.Name, sample, "tank") {
 				switch {

@@ -1,0 +1,131 @@
+package sample
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"strings"
+)
+
+// readJSON reports whether the sample is one or more objects or lists.
+func readJSON(s *Sample) bool {
+	trimmed := bytes.TrimSpace(s.data)
+	if len(trimmed) == 0 || trimmed[0] != '{' && trimmed[0] != '[' {
+		return false
+	}
+	s.Format = JSON
+	r := jsonReader{json.NewDecoder(bytes.NewReader(s.data)), s}
+	r.UseNumber()
+	var documents []span
+	for r.More() {
+		document, err := r.value("", "", 0)
+		if err != nil {
+			return false
+		}
+		documents = append(documents, document)
+	}
+	if len(documents) > 1 {
+		for _, document := range documents {
+			s.addRow(document, "\n", 0)
+		}
+	}
+	_, err := r.Token()
+	return err == io.EOF
+}
+
+type jsonReader struct {
+	*json.Decoder
+	s *Sample
+}
+
+// next returns a token, and a field for it that has no kind yet.
+func (r jsonReader) next(label, key string) (json.Token, Field, error) {
+	from := int(r.InputOffset())
+	token, err := r.Token()
+	end := int(r.InputOffset())
+	raw := bytes.TrimLeft(r.s.data[from:end], " \t\r\n,:")
+	f := Field{Label: label, Key: key, Text: string(raw), outer: span{end - len(raw), end}}
+	f.span = f.outer
+	if text, isString := token.(string); isString {
+		f.Text, f.Quoted, f.span = text, true, span{f.start + 1, f.end - 1}
+	}
+	return token, f, err
+}
+
+// value adds the fields of the next value, and returns the span of all of it.
+func (r jsonReader) value(label, key string, depth int) (span, error) {
+	token, f, err := r.next(label, key)
+	if err != nil || depth > maxDepth {
+		return span{}, io.ErrUnexpectedEOF
+	}
+	switch token := token.(type) {
+	case bool:
+		f.Kind = State
+		r.s.add(f)
+	case json.Number:
+		r.s.add(f.asNumber(f.Text, ""))
+	case string:
+		// A string such as "10G" is as likely to be a name as a quantity.
+		match := quantity().FindStringSubmatch(token)
+		if match != nil && (match[2] == "" || match[2] == "%") && len(token) == f.end-f.start {
+			r.s.add(f.asNumber(match[1], match[2]))
+		} else {
+			r.s.add(f.asWord())
+		}
+	case json.Delim:
+		return r.container(f, token == '[', depth)
+	}
+	return f.outer, nil
+}
+
+// container reads the rest of the list or the object that a field opens.
+func (r jsonReader) container(f Field, isList bool, depth int) (span, error) {
+	isEmpty, read := !r.More(), r.member
+	if isList {
+		read = r.item
+	}
+	for r.More() {
+		if err := read(f, depth+1); err != nil {
+			return span{}, err
+		}
+	}
+	if _, err := r.Token(); err != nil {
+		return span{}, io.ErrUnexpectedEOF
+	}
+	f.end = int(r.InputOffset())
+	if isList && !isEmpty {
+		f.Kind, f.Text, f.outer = List, "", f.span
+		r.s.add(f)
+	}
+	return f.span, nil
+}
+
+func (r jsonReader) item(list Field, depth int) error {
+	item, err := r.value(list.Label+"[]", list.Key, depth)
+	r.s.addRow(item, ",", depth)
+	return err
+}
+
+func (r jsonReader) member(object Field, depth int) error {
+	_, name, err := r.next(object.Label, object.Key)
+	if err != nil {
+		return err
+	}
+	name.IsKey = true
+	r.s.add(name.asWord())
+	value, err := r.value(strings.TrimPrefix(object.Label+"."+name.Text, "."), name.Text, depth)
+	if err == nil && r.s.data[value.start] == '{' {
+		// An object of objects may list things by their names.
+		r.s.addRow(span{name.outer.start, value.end}, ",", depth)
+	}
+	return err
+}
+
+// escapeJSON returns a text as it stands between the quotes of a string.
+func escapeJSON(text string) string {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.Encode(text) // No string fails.
+	return out.String()[1 : out.Len()-len("\"\n")]
+}

@@ -1,0 +1,176 @@
+// Package sample reads the data of an input as typed fields, and changes fields while the rest keeps its shape.
+//
+// Read lists the fields. Replace changes one, and ReplaceEach changes any number. A Sample itself never changes.
+package sample
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"sync"
+	"unicode/utf8"
+)
+
+// Format is the way in which a sample is laid out.
+type Format int
+
+// The formats.
+const (
+	Opaque Format = iota // it cannot safely be changed, as binary data cannot, so it has no fields
+	JSON                 // one or more objects or lists
+	XML
+	Table // rows of fields, with or without headings; any other text is read as this
+	Pairs // lines that each start with a key
+	Log   // lines that each have a time of day near their start
+)
+
+// Field is one value in a sample, or one key.
+type Field struct {
+	Kind Kind
+	// Text is the value with no quotes, escapes or unit. It is empty for a List.
+	Text string
+	// Numeric is true if Text is a decimal number. An ID, a State and a Date may or may not be one.
+	Numeric bool
+	// Key is the nearest name that the sample gives it: a key, an element, an attribute or a heading. It may be empty.
+	Key string
+	// Label says where it is, for people. It is the same for the same field of each item of a list in JSON or XML.
+	Label string
+	// Column is its place in a line of text, from 1. It is 0 in JSON and XML.
+	Column int
+	// IsKey is true of the key of an object in JSON, and Quoted of any string there.
+	IsKey, Quoted bool
+
+	span
+	outer span // in JSON, the whole value with its quotes and its unit
+}
+
+// span is a range of bytes in a sample.
+type span struct{ start, end int }
+
+// Value returns the number that a Numeric field holds.
+func (f Field) Value() float64 {
+	value, _ := strconv.ParseFloat(f.Text, 64)
+	return value
+}
+
+// Sample is the data of one input.
+type Sample struct {
+	Format Format
+	Fields []Field // in the order in which they start
+
+	data []byte
+	// bulk is true if data came from a bulk string of Redis, whose length must be kept right.
+	bulk bool
+	rows []row
+	// headingsEnd is where the rows of a table start, if it lists any number of things.
+	headingsEnd int
+}
+
+// MaxFields bounds the work on one sample. The fields after so many are not listed.
+const MaxFields = 20_000
+
+// maxDepth bounds the nesting of JSON and XML.
+const maxDepth = 100
+
+// pattern compiles late, since every sandbox starts this program.
+func pattern(text string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
+}
+
+var (
+	bulkString = pattern(`(?s)^\$\d+\r\n(.*)\r\n$`)
+	// framed matches the other replies that state their own length: HTTP, a list from Redis, and memcached's.
+	framed = pattern(`^(?:HTTP/1|\*\d+\r\n|VALUE )`)
+)
+
+// Read finds the format and the fields of some data, which must not change afterwards.
+func Read(data []byte) *Sample {
+	blank := Sample{data: data}
+	if match := bulkString().FindSubmatch(data); match != nil {
+		blank.data, blank.bulk = match[1], true
+	}
+	if !utf8.Valid(blank.data) || bytes.IndexByte(blank.data, 0) >= 0 || framed().Match(blank.data) {
+		return &blank
+	}
+	for _, read := range []func(*Sample) bool{readJSON, readXML} {
+		s := blank
+		if read(&s) {
+			slices.SortStableFunc(s.Fields, func(a, b Field) int { return a.start - b.start })
+			return &s
+		}
+	}
+	readText(&blank)
+	return &blank
+}
+
+func (s *Sample) add(f Field) {
+	if len(s.Fields) < MaxFields {
+		s.Fields = append(s.Fields, f)
+	}
+}
+
+// Replace returns the data with another text in the place of Fields[i]. The text is escaped as its place requires.
+// Where JSON has no quotes it is written as it is, so it must be JSON, such as a number or [].
+func (s *Sample) Replace(i int, text string) []byte {
+	return s.ReplaceEach(func(at int, _ Field) (string, bool) { return text, at == i })
+}
+
+// ReplaceEach is Replace for each field for which a function gives a text. It skips the fields of a replaced List.
+func (s *Sample) ReplaceEach(with func(i int, f Field) (text string, changes bool)) []byte {
+	var edits []edit
+	for i, f := range s.Fields {
+		if text, changes := with(i, f); changes {
+			edits = append(edits, edit{f.span, s.encode(f, text)})
+		}
+	}
+	return s.apply(edits...)
+}
+
+// Null returns JSON with null in the place of Fields[i]. Other formats and keys have no null, so they stay the same.
+func (s *Sample) Null(i int) []byte {
+	if s.Format != JSON || s.Fields[i].IsKey {
+		return s.apply()
+	}
+	return s.apply(edit{s.Fields[i].outer, "null"})
+}
+
+// Append returns the data with more text at its end.
+func (s *Sample) Append(text string) []byte {
+	return s.apply(edit{span{len(s.data), len(s.data)}, text})
+}
+
+func (s *Sample) encode(f Field, text string) string {
+	switch {
+	case s.Format == XML:
+		return escapeXML(text)
+	case f.Quoted:
+		return escapeJSON(text)
+	case f.Column > 0 && f.Numeric && bytes.HasSuffix(s.data[:f.start], []byte("  ")):
+		// A table may be read by the places of its columns.
+		return fmt.Sprintf("%*s", f.end-f.start, text)
+	}
+	return text
+}
+
+type edit struct {
+	span
+	text string
+}
+
+// apply takes edits in the order of their starts, and skips any that starts within the one before it.
+func (s *Sample) apply(edits ...edit) (out []byte) {
+	from := 0
+	for _, e := range edits {
+		if e.start >= from {
+			out = append(append(out, s.data[from:e.start]...), e.text...)
+			from = e.end
+		}
+	}
+	out = append(out, s.data[from:]...)
+	if s.bulk {
+		return fmt.Appendf(nil, "$%d\r\n%s\r\n", len(out), out)
+	}
+	return out
+}
