@@ -36,7 +36,7 @@ func (l Leg) Change(healthy, again, mutant *sandbox.Result) (detail, hint string
 			return "in " + name + ", " + ds.String(), "hold that with " + p.after.key("same_as") + " or " + p.after.key("assert")
 		}
 	}
-	if line := newLine(healthy.Stderr.Data, mutant.Stderr.Data, nil); line != "" {
+	if line := newLine(healthy.Stderr.Data, mutant.Stderr.Data); line != "" {
 		return "stderr has " + quote.Text(line), "hold that with stderr.lacks or stderr.assert"
 	}
 	return "", ""

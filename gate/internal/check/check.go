@@ -56,9 +56,10 @@ type Evidence struct {
 	Variants []Variant
 	Baseline *Baseline
 	// Healthy is a run of the same leg with nothing broken, for a leg with a Fault. Again is another, and Control is a
-	// sequence of them; those two may be nil. In the runs of Changed, the input that is broken has other data.
+	// sequence of them; those two may be nil.
 	Healthy, Again, Control *sandbox.Result
-	Changed                 []*sandbox.Result
+	// These are the runs of the Fault's trials of the same names. Each is nil unless Leg.Lacks asked for it.
+	Changed, Varied, Gone []*sandbox.Result
 	// Probe is a run of the language's ProbeCommand, for a leg with an Environment.
 	Probe *sandbox.Result
 	// Explored is a run with every connection accepted, if one was blocked. It serves only for hints.
@@ -86,6 +87,7 @@ type judge struct {
 	// written says, of each data file that no output with a format covers, whether it holds data.
 	written map[string]bool
 	finding Finding
+	lacks   InputRuns // the first runs that the judgement of a fault needed, and did not have
 }
 
 // Judgement is what the evidence for one leg shows.

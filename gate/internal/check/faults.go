@@ -39,6 +39,39 @@ var faultAdvice = map[verdict.Cause]string{
 	verdict.Crashes:    "handle that case, or every series is lost whenever it occurs",
 }
 
+// InputRuns names a set of runs in which the input of a fault is different.
+type InputRuns int
+
+// The sets, which Evidence holds as Changed, Varied and Gone.
+const (
+	NoRuns InputRuns = iota
+	ChangedRuns
+	VariedRuns
+	GoneRuns
+)
+
+// Lacks returns the next set of runs that the judgement of a fault needs. Most judgements need none.
+func (l Leg) Lacks(e Evidence) InputRuns {
+	j := &judge{Leg: l, Evidence: e, views: l.viewsOf(e.Result)}
+	j.checkFault()
+	return j.lacks
+}
+
+// inputRuns returns a set of runs, and notes if it has not been made.
+func (j *judge) inputRuns(set InputRuns) []*sandbox.Result {
+	runs, trials := j.Changed, j.Fault.Changed
+	switch set {
+	case VariedRuns:
+		runs, trials = j.Varied, j.Fault.Varied
+	case GoneRuns:
+		runs, trials = j.Gone, j.Fault.Gone
+	}
+	if len(runs) < len(trials) {
+		j.lacks = cmp.Or(j.lacks, set)
+	}
+	return runs
+}
+
 // found reports a finding. Its words follow those that say what was broken.
 func (j *judge) found(cause verdict.Cause, place, format string, args ...any) {
 	detail := j.Fault.Trials[j.Trial].What + ", " + fmt.Sprintf(format, args...)
@@ -115,6 +148,9 @@ func (j *judge) checkBroken() {
 		healthy.Effects.Programs = j.Control.Effects.Programs
 	}
 	c := j.compareRuns(healthy, j.Result)
+	if c.sign == "" && len(c.codes) > 0 {
+		j.sortCodes(&c)
+	}
 	if c.sign != "" {
 		j.foundNothing("the script said so: " + c.sign)
 		return
@@ -135,15 +171,25 @@ func (j *judge) checkBroken() {
 		j.found(verdict.LosesSeries, "", "%s, and lost %s", quiet, c.lost)
 	case f.Partial || j.usedAnotherSource():
 		j.foundNothing("nothing was lost")
-	case slices.ContainsFunc(j.Changed, func(r *sandbox.Result) bool { return j.compareRuns(j.Healthy, r).differs() }):
+	case slices.ContainsFunc(j.inputRuns(ChangedRuns), j.differsFromHealthy):
 		// The sample happens to hold what the script assumes, as 0 often is.
 		cause := map[bool]verdict.Cause{false: verdict.MakesUpValues, true: verdict.SaysOK}[c.status]
 		j.found(cause, "", "%s, and published the same as when it works; %s", quiet, c.printed)
-	case f.Kind.ReportsError && (!c.series || c.health && (f.Service || f.Alone)):
+	case f.Kind.ReportsError && (!c.series || j.claimsHealth(c)):
 		j.found(verdict.SaysOK, "", "%s; %s", quiet, c.printed)
 	default:
 		j.foundNothing("nothing was lost")
 	}
+}
+
+func (j *judge) differsFromHealthy(run *sandbox.Result) bool {
+	return j.compareRuns(j.Healthy, run).differs()
+}
+
+// claimsHealth reports whether a series that is still 1 says that the broken input works. It does if the script has
+// nothing else to say of its only source, or if the script does notice when that service is gone.
+func (j *judge) claimsHealth(c contrast) bool {
+	return c.hasOne && (j.Fault.Alone && c.onlyOnes || slices.ContainsFunc(j.inputRuns(GoneRuns), j.differsFromHealthy))
 }
 
 // usedAnotherSource reports whether the script asked a stub, or read a given file, that the healthy run had no need of.

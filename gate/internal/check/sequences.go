@@ -36,6 +36,11 @@ func (j *judge) checkSequence() {
 	})
 	for _, run := range runs {
 		if text, where := j.crashIn(run); text != "" {
+			if plain := j.controlCrashAt(where); plain != nil {
+				j.found(verdict.Crashes, where, "but that is not the cause: %s crashes with nothing broken too: %s",
+					runName(plain), text)
+				return
+			}
 			cause := verdict.Crashes
 			if again, _ := j.crashIn(last); again != "" {
 				cause, text = verdict.DoesNotRecover, text+"\nrun 4 still crashes"
@@ -73,6 +78,16 @@ func (j *judge) checkSequence() {
 	default:
 		j.foundNothing("the script recovered")
 	}
+}
+
+// controlCrashAt returns the run of the healthy sequence that crashed at a place, if one did.
+func (j *judge) controlCrashAt(place string) *sandbox.Result {
+	for _, run := range allRuns(j.Control) {
+		if text, where := j.crashIn(run); text != "" && where == place {
+			return run
+		}
+	}
+	return nil
 }
 
 // adviseOnSequence replaces the advice on a crash with that for its kind of fault.
@@ -129,7 +144,8 @@ func (j *judge) absurdValue(run *sandbox.Result) (string, float64) {
 	for _, healthy := range allRuns(j.Control) {
 		for _, p := range j.pairsOf(j.Control, healthy) {
 			numbers(p.after, func(name string, value float64) {
-				if negative[name] = negative[name] || value < 0; !sample.IsTime(value) && !math.IsNaN(value) {
+				negative[name] = negative[name] || value < 0
+				if !sample.IsTime(value) && !math.IsNaN(value) {
 					largest = max(largest, math.Abs(value))
 				}
 			})
@@ -139,17 +155,13 @@ func (j *judge) absurdValue(run *sandbox.Result) (string, float64) {
 	var worstValue float64
 	for _, p := range j.pairsOf(j.Control, run) {
 		numbers(p.after, func(name string, value float64) {
-			if worst == "" && (value < 0 && !negative[name] && !signed().MatchString(name) ||
-				value > farBeyond*largest && !sample.IsTime(value)) {
+			if worst == "" && (value < 0 && !negative[name] || value > farBeyond*largest && !sample.IsTime(value)) {
 				worst, worstValue = name, value
 			}
 		})
 	}
 	return worst, worstValue
 }
-
-// signed matches the names of values that may rightly be negative.
-var signed = lazyPattern(`(?i)change|trend|offset|drift|skew`)
 
 var plainNumber = lazyPattern(`(?m)(?:^|[\s=:(])(-?\d+(?:\.\d+)?)`)
 

@@ -16,7 +16,6 @@ import (
 	"github.com/gate/gate/gate/internal/fault"
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
-	"github.com/gate/gate/gate/internal/sample"
 	"github.com/gate/gate/sandbox"
 )
 
@@ -27,18 +26,11 @@ func lazyPattern(text string) func() *regexp.Regexp {
 }
 
 var (
-	goodSeries   = lazyPattern(`(?i)(?:^|[_.\s])(?:up|success|successful|ok|healthy|alive|available|reachable)$`)
-	badSeries    = lazyPattern(`(?i)(?:^|[_.\s])(?:errors?|err|failed|failures?|timeouts?)(?:$|[_.])`)
-	resultCodes  = lazyPattern(`(?i)(?:status|exit|return|response|result|http)_?code$|exit_?status$|(?:^|[_.])rc$`)
-	states       = lazyPattern(`(?i)(?:^|[_.])(?:status|state|result|health)$`)
-	times        = lazyPattern(`\b(?:[12]\d{9}\d*|\d{4}-\d\d-\d\d|\d\d:\d\d(?::\d\d)?)(?:T\d\d:\d\d:\d\d)?(?:\.\d+)?`)
-	durations    = lazyPattern(`(?i)duration|elapsed|latency|took|time|seconds|_ms$|age`)
-	troubleWords = lazyPattern(`(?i)(?:^|[^a-z])(?:crit|warn|unknown|error|fail|cannot|can't|could ?n[o']t|unable|unavailable|` +
-		`timed? ?out|refused|denied|invalid|missing|not found|no such|unreachable|stale|down\b)`)
-	sayingOK    = lazyPattern(`\bOK\b`)
-	checkmkBad  = lazyPattern(`(?m)^[123] `)
-	digits      = lazyPattern(`\d+(?:\.\d+)?`)
-	letterWords = lazyPattern(`\pL{2,}`)
+	times = lazyPattern(`\b(?:[12]\d{9}\d*|\d{4}-\d\d-\d\d|\d\d:\d\d(?::\d\d)?)(?:T\d\d:\d\d:\d\d)?(?:\.\d+)?`)
+	// OK is the status of a Nagios plugin, and of the many scripts that copy its form.
+	sayingOK   = lazyPattern(`\bOK\b`)
+	checkmkBad = lazyPattern(`(?m)^[123] `)
+	digits     = lazyPattern(`\d+(?:\.\d+)?`)
 )
 
 // pair is one output in two runs, read in the healthy one's format.
@@ -91,7 +83,8 @@ func (j *judge) isPublished(file sandbox.File) bool {
 
 // contrast is how a run differs from a healthy one.
 type contrast struct {
-	sign     string // the first sign of trouble
+	sign     string       // the first sign of trouble
+	codes    []codeChange // each is a sign or a change; see sortCodes
 	changed  differences
 	lost     keyList
 	spoiled  string // what is wrong with an output as a whole
@@ -99,47 +92,59 @@ type contrast struct {
 	reworded bool // a status line has other words
 	tooLarge error
 
-	// These say what the healthy run publishes: a status, any other series, and a series for its own health.
-	status, series, health bool
-	printed                string
+	// These say what the healthy run publishes: a status, any other series, a series that is 1, and no steady one that
+	// is not.
+	status, series, hasOne, onlyOnes bool
+	printed                          string
 }
 
 func (c contrast) differs() bool {
-	return c.sign != "" || c.changed.total+c.lost.total > 0 || c.spoiled != "" || c.gained || c.reworded
+	return c.sign != "" || c.changed.total+c.lost.total+len(c.codes) > 0 || c.spoiled != "" || c.gained || c.reworded
 }
 
 // moving is what differs between two healthy runs.
 type moving struct {
 	outputs map[string]bool // those whose text differs in more than its times
-	// keys holds the output's name with each key, and whether the key comes and goes.
-	keys map[[2]string]bool
+	values  map[valueKey]format.Difference
 }
 
+// valueKey names one value in one output.
+type valueKey struct{ output, key string }
+
 func (j *judge) movingValues() moving {
-	m := moving{map[string]bool{}, map[[2]string]bool{}}
+	m := moving{map[string]bool{}, map[valueKey]format.Difference{}}
 	if j.Again == nil {
 		return m
 	}
 	for _, p := range j.pairsOf(j.Healthy, j.Again) {
-		p.after.compareValues(p.before, func(d format.Difference) {
-			m.keys[[2]string{p.before.Name, d.Key}] = d.Kind != format.Changed
-		})
+		p.after.compareValues(p.before, func(d format.Difference) { m.values[valueKey{p.before.Name, d.Key}] = d })
 		m.outputs[p.before.Name] = !bytes.Equal(p.before.timeless(), p.after.timeless())
 	}
 	return m
 }
 
-// explains is false for a value that moves and is now lost, or is no number any more.
+// explains is false for a value that moves and is now lost, is no number any more, or is 0 and was never near that.
 func (m moving) explains(output string, d format.Difference) bool {
-	comesAndGoes, moves := m.keys[[2]string{output, d.Key}]
+	move, moves := m.values[valueKey{output, d.Key}]
+	if !moves || move.Kind != format.Changed {
+		return moves // It comes and goes.
+	}
 	got, isNumber := format.Number(d.Got)
 	_, wasNumber := format.Number(d.Want)
-	return comesAndGoes || moves && d.Kind == format.Changed && (isNumber && !math.IsNaN(got) || !wasNumber)
+	return d.Kind == format.Changed && (!wasNumber || isNumber && !math.IsNaN(got) && (got != 0 || mayReachZero(move)))
+}
+
+// mayReachZero is false for a value such as an age, which moves by very little for its size.
+func mayReachZero(move format.Difference) bool {
+	const farMore = 100
+	first, _ := format.Number(move.Want)
+	second, _ := format.Number(move.Got)
+	return math.Abs(first) < farMore*math.Abs(first-second)
 }
 
 func (j *judge) compareRuns(healthy, run *sandbox.Result) (c contrast) {
 	c.sign, c.printed = j.signOutsideData(healthy, run), "stdout: "+quote.Sample(run.Stdout.Data)
-	moving := j.movingValues()
+	moving, notOne := j.movingValues(), 0
 	for _, p := range j.pairsOf(healthy, run) {
 		before, after := p.before, p.after
 		document, _ := before.parse()
@@ -151,8 +156,12 @@ func (j *judge) compareRuns(healthy, run *sandbox.Result) (c contrast) {
 			c.series, c.printed = true, "it wrote to "+after.Name
 		} else if hasValues {
 			c.series = true
-			for name, value := range document.Numbers {
-				c.health = c.health || value == 1 && goodSeries().MatchString(name)
+			for _, value := range document.Numbers {
+				if value == 1 {
+					c.hasOne = true
+				} else {
+					notOne++
+				}
 			}
 		}
 		if before.Format == "checkmk" &&
@@ -168,20 +177,15 @@ func (j *judge) compareRuns(healthy, run *sandbox.Result) (c contrast) {
 			c.spoiled = cmp.Or(c.spoiled, "did not write "+after.Name)
 		case isBlank(after.data) && !hasValues:
 			c.spoiled = cmp.Or(c.spoiled, "left "+after.Name+" empty")
-		case err != nil && (before.reportsStatus() || newLine(before.data, after.data, troubleWords()) == ""):
+		case err != nil && (before.reportsStatus() || !j.wordsOf(before.data).hasMessage(after.data)):
 			c.spoiled = cmp.Or(c.spoiled, notValid(after, err))
 		case err != nil || !hasValues:
-			c.compareText(before, after, moving.outputs[before.Name])
+			c.compareText(p, j.wordsOf(before.data), moving.outputs[before.Name])
 		default:
-			if _, err := after.compareValues(before, func(d format.Difference) {
-				if !moving.explains(before.Name, d) {
-					c.add(d, j.Fault.Kind.Name == "hanging")
-				}
-			}); isTooLarge(err) {
-				c.tooLarge = err
-			}
+			j.compareDocuments(&c, p, moving)
 		}
 	}
+	c.onlyOnes = notOne <= len(moving.values)
 	return c
 }
 
@@ -191,21 +195,11 @@ func (j *judge) signOutsideData(healthy, run *sandbox.Result) string {
 		(run.Exit != healthy.Exit || j.Fault.Kind.Group == fault.Broken && run == j.Result) {
 		return "it " + ending(run)
 	}
-	if line := newLine(healthy.Stderr.Data, run.Stderr.Data, nil); line != "" {
+	if line := newLine(healthy.Stderr.Data, run.Stderr.Data); line != "" {
 		return "stderr has " + quote.Text(line)
 	}
-	for _, file := range run.Files {
-		i := slices.IndexFunc(healthy.Files, func(f sandbox.File) bool { return f.Real == file.Real })
-		if i >= 0 && !strings.HasSuffix(file.Real, LogSuffix) {
-			continue
-		}
-		var old []byte
-		if i >= 0 {
-			old = healthy.Files[i].Data
-		}
-		if line := newLine(old, file.Data, troubleWords()); line != "" && wasWritten(run, file.Real) {
-			return j.show(file.Real) + " has " + quote.Text(line)
-		}
+	if sign := j.signInLogs(healthy, run); sign != "" {
+		return sign
 	}
 	for _, program := range run.Effects.Programs {
 		if slices.Contains([]string{"logger", "systemd-cat", "mail", "sendmail"}, filepath.Base(program)) &&
@@ -216,56 +210,49 @@ func (j *judge) signOutsideData(healthy, run *sandbox.Result) string {
 	return ""
 }
 
-// newLine returns the first line that an earlier text lacks, whatever its numbers, and that matches if need be.
-func newLine(before, after []byte, matching *regexp.Regexp) string {
+// signInLogs looks for new words in a log, and in a file that a healthy run does not write.
+func (j *judge) signInLogs(healthy, run *sandbox.Result) string {
+	logsOf := func(r *sandbox.Result) []sandbox.File {
+		return slices.DeleteFunc(slices.Clone(r.Files), func(file sandbox.File) bool {
+			isUsual := slices.ContainsFunc(healthy.Files, func(f sandbox.File) bool { return f.Real == file.Real })
+			return isUsual && !strings.HasSuffix(file.Real, LogSuffix) || !wasWritten(r, file.Real) || !utf8.Valid(file.Data)
+		})
+	}
+	logs := logsOf(run)
+	if len(logs) == 0 {
+		return ""
+	}
+	known := j.wordsOf(quote.Each(healthy.Streams(), func(s *sandbox.Stream) []byte { return s.Data })...)
+	// Each healthy run may log a few words of its own, such as the name of a temporary file.
+	byChance := 0
+	for _, file := range logsOf(cmp.Or(j.Again, healthy)) {
+		for line := range bytes.Lines(file.Data) {
+			byChance = max(byChance, len(known.newIn(string(line))))
+		}
+	}
+	for _, file := range logs {
+		for line := range bytes.Lines(file.Data) {
+			if len(known.newIn(string(line))) > byChance {
+				return j.show(file.Real) + " has " + quote.Text(string(bytes.TrimSpace(line)))
+			}
+		}
+	}
+	return ""
+}
+
+// newLine returns the first line that an earlier text lacks, whatever its numbers.
+func newLine(before, after []byte) string {
 	shape := func(line []byte) string { return string(digits().ReplaceAll(bytes.TrimSpace(line), []byte("0"))) }
 	known := map[string]bool{"": true}
 	for line := range bytes.Lines(before) {
 		known[shape(line)] = true
 	}
 	for line := range bytes.Lines(after) {
-		if !known[shape(line)] && (matching == nil || matching.Match(line)) {
+		if !known[shape(line)] {
 			return string(bytes.TrimSpace(line))
 		}
 	}
 	return ""
-}
-
-// add sorts a difference in value into signs of trouble, losses and changes.
-func (c *contrast) add(d format.Difference, timeWasSkipped bool) {
-	name, _, _ := strings.Cut(d.Key, "{")
-	want, wasNumber := measure(d.Want)
-	got, isNumber := measure(d.Got)
-	text, isText := d.Got.(string)
-	sign := func() { c.sign = cmp.Or(c.sign, quote.Clip(d.Key)+" is "+quote.Clip(format.Spell(d.Got))) }
-	switch {
-	case d.Kind == format.Retyped:
-	case d.Kind == format.Lost:
-		if c.lost.total++; len(c.lost.first) < quote.MaxNamed {
-			c.lost.first = append(c.lost.first, d.Key)
-		}
-	case d.Kind == format.Changed && (d.Got == nil || isNumber && math.IsNaN(got)),
-		isText && troubleWords().MatchString(text),
-		isNumber && goodSeries().MatchString(name) && got == 0 && (want == 1 || !wasNumber),
-		isNumber && resultCodes().MatchString(name) && (got != 0 || want >= 200),
-		isText && states().MatchString(name) && d.Kind == format.Changed && text != "" && !strings.EqualFold(text, "ok"),
-		isNumber && badSeries().MatchString(name) && got > want,
-		d.Kind == format.Gained && troubleWords().MatchString(d.Key) && (!isNumber || got != 0):
-		sign()
-	case d.Kind == format.Gained:
-		c.gained = true
-	case wasNumber && isNumber && (sample.IsTime(want) && math.Abs(got/want-1) < 1e-6 ||
-		timeWasSkipped && got > want && durations().MatchString(name)):
-	default:
-		c.changed.add(d)
-	}
-}
-
-func measure(value any) (float64, bool) {
-	if truth, isTruth := value.(bool); isTruth {
-		return map[bool]float64{true: 1}[truth], true
-	}
-	return format.Number(value)
 }
 
 // timeless returns an output as text, without its times and what `ignore` masks.
@@ -278,18 +265,17 @@ func (v *view) timeless() []byte {
 	return times().ReplaceAll(text, []byte("0"))
 }
 
-// compareText takes new words for a message, unless the text still says OK. New numbers alone are made up.
-func (c *contrast) compareText(before, after *view, numbersMove bool) {
+// compareText counts new words as an error message, unless the text still says OK. Changed numbers alone count as
+// invented data.
+func (c *contrast) compareText(p pair, known vocabulary, numbersMove bool) {
+	before, after := p.before, p.after
 	old, now := before.timeless(), after.timeless()
-	known := map[string]bool{"unexpected": true, "output": true, "html": true} // Those of a garbled input may be echoed.
-	for _, word := range letterWords().FindAll(old, -1) {
-		known[string(word)] = true
-	}
 	for line := range bytes.Lines(now) {
-		if !slices.ContainsFunc(letterWords().FindAll(line, -1), func(word []byte) bool { return !known[string(word)] }) {
+		if len(known.newIn(string(line))) == 0 {
 			continue
 		}
-		if c.reworded = true; !before.reportsStatus() && !sayingOK().Match(line) {
+		c.reworded = true
+		if !before.reportsStatus() && !sayingOK().Match(line) {
 			c.sign = cmp.Or(c.sign, after.Name+" has "+quote.Text(string(bytes.TrimSpace(line))))
 		}
 	}
@@ -307,7 +293,7 @@ func (c *contrast) compareText(before, after *view, numbersMove bool) {
 	comparison.Lines(string(old), string(now))
 	for i, line := range lost {
 		if i >= len(gained) {
-			c.add(format.Difference{Kind: format.Lost, Key: quote.Text(line)}, false)
+			c.lose(quote.Text(line))
 		} else if c.status {
 			c.reworded = true
 		} else {
@@ -323,7 +309,8 @@ func lineAtFault(data []byte, err error) []byte {
 	problem, known := errors.AsType[*format.LineError](err)
 	number := 0
 	for line := range bytes.Lines(data) {
-		if number++; known && number == problem.Line {
+		number++
+		if known && number == problem.Line {
 			return line
 		}
 	}

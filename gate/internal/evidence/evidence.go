@@ -73,6 +73,8 @@ const (
 	Again    RoleKind = "healthy again"    // the same once more, to show what moves by itself
 	Control  RoleKind = "healthy sequence" // several runs with nothing broken
 	Changed  RoleKind = "changed input"    // one input with other data
+	Varied   RoleKind = "varied input"     // one input with other numbers, or more rows
+	Gone     RoleKind = "gone input"       // one service that refuses the connection
 	Variant  RoleKind = "stable"           // one thing changed, for `stable`
 	Later    RoleKind = "stable later"     // nothing changed but the time
 	Same     RoleKind = "stable same"      // nothing changed at all, where the plan sets the clock

@@ -19,6 +19,8 @@ func page(title string) func([]byte) []byte {
 	return instead(fmt.Sprintf("<html>\n<head><title>%s</title></head>\n<body><h1>%[1]s</h1></body>\n</html>\n", title))
 }
 
+func welcomePage(data []byte) []byte { return page("Welcome")(data) }
+
 // answersWithData reports whether there is a healthy reply to spoil.
 func (in *input) answersWithData() bool { return len(bytes.TrimSpace(in.data)) > 0 && !in.failed }
 
@@ -76,9 +78,9 @@ func garbled(in *input) []Trial {
 	case in.class == program && len(in.data) > 0:
 		return in.only("printed nonsense", answer{edit: instead(garbage)})
 	case in.class == web && in.answersWithData():
-		return in.only("answered with an HTML page", answer{status: http.StatusOK, edit: page("Welcome")})
+		return in.only("answered with an HTML page", answer{status: http.StatusOK, edit: welcomePage})
 	case in.class == socket && in.answersWithData():
-		return in.only("answered with an HTML page", answer{edit: page("Welcome")})
+		return in.only("answered with an HTML page", answer{edit: welcomePage})
 	}
 	return nil
 }

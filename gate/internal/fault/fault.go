@@ -75,6 +75,11 @@ type Fault struct {
 	// Changed gives the same input other data, which shows whether the script depends on it. It is nil unless the
 	// group is Broken, and is the same for the faults of one input.
 	Changed []Trial
+	// Varied gives it other numbers and more rows, which shows whether a value counts something. Gone is for a service,
+	// and refuses the connection. They are as Changed is, but are run only if a judgement turns on them.
+	Varied, Gone []Trial
+	// Nonsense is what a garbled input says. A script that repeats it has not reported any trouble.
+	Nonsense string
 	// Number tells the inputs of one leg apart.
 	Number int
 	// Service is true of HTTP and sockets, Partial if some of the sample is still there, and Alone if the script has no
@@ -152,8 +157,7 @@ func List(h *Healthy) (faults []*Fault) {
 				f.Trials = append(f.Trials, in.afterHealthyRun(f.Trials[0]))
 			}
 			if kind.Group == Broken {
-				f.Changed = in.withData(otherValues, withBadNews)
-				f.Partial = kind.Name == "truncated"
+				f.describeBroken(in)
 			}
 			faults = append(faults, f)
 		}

@@ -95,9 +95,8 @@ func (r *Runner) CollectEvidence(ctx context.Context, job Job) (e check.Evidence
 	if err := group.Wait(); err != nil {
 		return e, err
 	}
-	// A failing exit code is a sign of trouble, whatever the script depends on.
-	if job.changed != nil && e.Result.Stopped == "" && (e.Result.Exit == 0 || e.Result.Lasted) {
-		if e.Changed, err = job.changed(); err != nil {
+	if job.input != nil {
+		if err := r.addInputRuns(job, &e); err != nil {
 			return e, err
 		}
 	}

@@ -132,17 +132,26 @@ func (b Breakable) Evidence() check.Evidence {
 	return e
 }
 
+// inputRuns makes the runs in which one input is different, each set at most once.
+type inputRuns struct {
+	changed, varied, gone func() ([]*sandbox.Result, error)
+}
+
 // Jobs returns one for each trial of each fault.
 func (b Breakable) Jobs(ctx context.Context, faults []*fault.Fault) (jobs []Job) {
-	changed := map[int]func() ([]*sandbox.Result, error){}
+	inputs := map[int]*inputRuns{}
 	for _, f := range faults {
 		job := b.Job
 		job.Origin.Program, job.Origin.Fault, job.Fault, job.healthy = f.Input, f.Kind.Name, f, b.Healthy
 		if f.Changed != nil {
-			if changed[f.Number] == nil {
-				changed[f.Number] = sync.OnceValues(func() ([]*sandbox.Result, error) { return b.runChanged(ctx, f) })
+			if inputs[f.Number] == nil {
+				inputs[f.Number] = &inputRuns{
+					changed: b.runOnce(ctx, evidence.Changed, f.Number, f.Changed),
+					varied:  b.runOnce(ctx, evidence.Varied, f.Number, f.Varied),
+					gone:    b.runOnce(ctx, evidence.Gone, f.Number, f.Gone),
+				}
 			}
-			job.changed = changed[f.Number]
+			job.input = inputs[f.Number]
 		}
 		for job.Trial = range f.Trials {
 			jobs = append(jobs, job)
@@ -151,15 +160,38 @@ func (b Breakable) Jobs(ctx context.Context, faults []*fault.Fault) (jobs []Job)
 	return jobs
 }
 
-func (b Breakable) runChanged(ctx context.Context, f *fault.Fault) (results []*sandbox.Result, err error) {
-	for i, trial := range f.Changed {
-		spec, role := b.Healthy.Spec, evidence.Role{Kind: evidence.Changed, Number: (f.Number-1)*len(f.Changed) + i + 1}
-		trial.Apply(&spec)
-		result, err := b.runner.runJob(ctx, b.Job, role, b.runner.Subject, spec)
-		if err != nil {
-			return nil, err
+// runOnce returns a function that runs some trials of an input the first time that it is called.
+func (b Breakable) runOnce(
+	ctx context.Context, kind evidence.RoleKind, input int, trials []fault.Trial,
+) func() ([]*sandbox.Result, error) {
+	return sync.OnceValues(func() (results []*sandbox.Result, err error) {
+		for i, trial := range trials {
+			spec, role := b.Healthy.Spec, evidence.Role{Kind: kind, Number: (input-1)*len(trials) + i + 1}
+			trial.Apply(&spec)
+			result, err := b.runner.runJob(ctx, b.Job, role, b.runner.Subject, spec)
+			if err != nil {
+				return nil, err
+			}
+			results = append(results, result)
 		}
-		results = append(results, result)
+		return results, nil
+	})
+}
+
+// addInputRuns adds the runs of the broken input that the judgement of a fault asks for, until it asks for no more.
+func (r *Runner) addInputRuns(job Job, e *check.Evidence) (err error) {
+	expected := r.Expectations(job)
+	for err == nil {
+		switch expected.Lacks(*e) {
+		case check.ChangedRuns:
+			e.Changed, err = job.input.changed()
+		case check.VariedRuns:
+			e.Varied, err = job.input.varied()
+		case check.GoneRuns:
+			e.Gone, err = job.input.gone()
+		default:
+			return nil
+		}
 	}
-	return results, nil
+	return err
 }

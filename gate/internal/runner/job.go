@@ -12,7 +12,6 @@ import (
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/gate/tomlfile"
 	"github.com/gate/gate/gate/verdict"
-	"github.com/gate/gate/sandbox"
 )
 
 // Job is a leg of the plan, or one that its `under` or `faults` adds.
@@ -23,9 +22,9 @@ type Job struct {
 	Fault       *fault.Fault
 	Trial       int // which of the fault's, from 0
 
-	// healthy and changed are the runs with which a fault is compared.
+	// These are the runs with which a fault is compared. The faults of one input share theirs.
 	healthy *fault.Healthy
-	changed func() ([]*sandbox.Result, error)
+	input   *inputRuns
 }
 
 // Name returns the name of the job's leg in the verdict.
