@@ -212,7 +212,8 @@ func (j *judge) pass(id, on, format string, args ...any) *Check {
 
 func (j *judge) notJudged(id, on string, reason verdict.Reason) *Check {
 	c := j.add(id, on, Unknown, "%s", reason.Detail())
-	if c.NotJudged = reason; reason == verdict.OverMaxOutput {
+	c.NotJudged = reason
+	if reason == verdict.OverMaxOutput {
 		c.Detail += ", " + quote.Size(j.Limits.Output)
 	}
 	return c

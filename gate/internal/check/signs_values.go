@@ -133,7 +133,7 @@ type codeChange struct {
 	want, got float64
 }
 
-// mayBeCode reports whether a change is one that tells of trouble: 1 falls to 0, or a small whole number rises or is -1.
+// mayBeCode reports whether a change may tell of trouble: 1 falls to 0, or a small whole number rises or is -1.
 // Any other fall is what invented data looks like, except that an HTTP status is 0 if no answer came.
 func (j *judge) mayBeCode(want, got float64) bool {
 	const largest = 999

@@ -47,7 +47,9 @@ func (h *Healthy) own(others []*input) []*input {
 
 // answerFirst has every input give other numbers in the first run.
 func answerFirst(spec *sandbox.Spec, counting []*input, a answer) {
-	spec.Stubs = append(edited(spec.Stubs, func(s *sandbox.Stub) { s.Out, s.First = a.applyTo(s.Out), true }), spec.Stubs...)
+	spec.Stubs = append(edited(spec.Stubs, func(s *sandbox.Stub) {
+		s.Out, s.First = a.applyTo(s.Out), true
+	}), spec.Stubs...)
 	spec.HTTP = append(edited(spec.HTTP, func(s *sandbox.HTTPStub) {
 		a.changeReply(s)
 		s.First = true

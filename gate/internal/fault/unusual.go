@@ -17,7 +17,8 @@ import (
 
 // giving returns the trial in which each field for which there is a new text has that.
 func (in *input) giving(what string, with func(f sample.Field) (text string, changes bool)) Trial {
-	return in.try(what, answer{valid: true, edit: replacing(func(_ int, f sample.Field) (string, bool) { return with(f) })})
+	edit := replacing(func(_ int, f sample.Field) (string, bool) { return with(f) })
+	return in.try(what, answer{valid: true, edit: edit})
 }
 
 // inTurn returns a trial for each field that passes a test. One item of a list stands for all.
@@ -58,7 +59,8 @@ var (
 
 // mayBeUnset reports whether a source could give 0 or null for a field. A Unix time is 0 for what has never happened.
 func mayBeUnset(f sample.Field) bool {
-	return f.Numeric && (f.Kind.IsQuantity() || f.Kind == sample.State || f.Kind == sample.Date && sample.IsTime(f.Value()))
+	return f.Numeric &&
+		(f.Kind.IsQuantity() || f.Kind == sample.State || f.Kind == sample.Date && sample.IsTime(f.Value()))
 }
 
 // isWhole reports whether a field is a whole number that may grow without limit.

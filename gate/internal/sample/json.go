@@ -58,6 +58,9 @@ func (r jsonReader) value(label, key string, depth int) (span, error) {
 	if err != nil || depth > maxDepth {
 		return span{}, io.ErrUnexpectedEOF
 	}
+	if _, opens := token.(json.Delim); !opens && r.s.isFull() {
+		return f.outer, nil
+	}
 	switch token := token.(type) {
 	case bool:
 		f.Kind = State
@@ -112,7 +115,9 @@ func (r jsonReader) member(object Field, depth int) error {
 		return err
 	}
 	name.IsKey = true
-	r.s.add(name.asWord())
+	if !r.s.isFull() {
+		r.s.add(name.asWord())
+	}
 	value, err := r.value(strings.TrimPrefix(object.Label+"."+name.Text, "."), name.Text, depth)
 	if err == nil && r.s.data[value.start] == '{' {
 		// An object of objects may list things by their names.

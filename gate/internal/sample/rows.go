@@ -1,9 +1,6 @@
 package sample
 
-import (
-	"cmp"
-	"slices"
-)
+import "slices"
 
 // This file changes how many things a sample lists.
 
@@ -45,7 +42,7 @@ func (s *Sample) RepeatRows(suffix string) []byte {
 
 // nameOf returns the first name in a row. A key counts only if the row starts with it.
 func (s *Sample) nameOf(r row) (Field, bool) {
-	first, _ := slices.BinarySearchFunc(s.Fields, r.start, func(f Field, start int) int { return cmp.Compare(f.start, start) })
+	first, _ := slices.BinarySearchFunc(s.Fields, r.start, func(f Field, start int) int { return f.start - start })
 	for _, f := range s.Fields[first:] {
 		if f.end > r.end {
 			break

@@ -105,8 +105,11 @@ func Read(data []byte) *Sample {
 	return &blank
 }
 
+// isFull lets a reader skip the typing of a field, which costs far more than the parsing.
+func (s *Sample) isFull() bool { return len(s.Fields) == MaxFields }
+
 func (s *Sample) add(f Field) {
-	if len(s.Fields) < MaxFields {
+	if !s.isFull() {
 		s.Fields = append(s.Fields, f)
 	}
 }

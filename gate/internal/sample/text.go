@@ -81,20 +81,28 @@ func (l *line) split(room int) {
 			add(Name, from+at[0], from+at[1])
 		}
 	}
-	for _, at := range dates().FindAllStringIndex(l.text, room) {
+	// The search for dates is slow, so in a very long line it ends with the words that there is room for.
+	end := len(l.text)
+	if end > room {
+		if words := word().FindAllStringIndex(l.text, room+1); len(words) > room {
+			end = words[room][0]
+		}
+	}
+	for _, at := range dates().FindAllStringIndex(l.text[:end], room) {
 		if !isPartOfWord(l.text, at[0], at[1]) {
 			addWords(at[0])
 			add(Date, at[0], at[1])
 			from = at[1]
 		}
 	}
-	addWords(len(l.text))
+	addWords(end)
 }
 
 // isPartOfWord reports whether what looks like a date is within a name or an address, as in 00:11:22:33:44:55.
 func isPartOfWord(text string, start, end int) bool {
 	continues := func(separator, next int) bool {
-		return next >= 0 && next < len(text) && text[separator] == ':' && unicode.Is(unicode.ASCII_Hex_Digit, rune(text[next]))
+		return next >= 0 && next < len(text) && text[separator] == ':' &&
+			unicode.Is(unicode.ASCII_Hex_Digit, rune(text[next]))
 	}
 	isClock := strings.IndexByte(text[start:end], ':') == len("12")
 	return start > 0 && strings.ContainsRune("-/.", rune(text[start-1])) ||
@@ -125,7 +133,8 @@ func formatOfLines(lines []line) Format {
 // isPair does not take the colon in a time of day for the end of a key.
 func (l line) isPair() bool {
 	key := pair().FindString(l.text)
-	return key != "" && !slices.ContainsFunc(l.fields, func(f Field) bool { return f.Kind == Date && f.start < l.start+len(key) })
+	return key != "" &&
+		!slices.ContainsFunc(l.fields, func(f Field) bool { return f.Kind == Date && f.start < l.start+len(key) })
 }
 
 func isTimestamp(f Field) bool { return f.Kind == Date && timeOfDay().MatchString(f.Text) }

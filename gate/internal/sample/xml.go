@@ -67,7 +67,7 @@ func (s *Sample) addXML(f Field) {
 	const blanks = " \t\r\n"
 	raw := s.data[f.start:f.end]
 	f.Text = strings.Trim(f.Text, blanks)
-	if f.Text == "" {
+	if f.Text == "" || s.isFull() {
 		return
 	}
 	f.start = f.end - len(bytes.TrimLeft(raw, blanks))
