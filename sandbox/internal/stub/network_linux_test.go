@@ -1,0 +1,279 @@
+package stub
+
+import (
+	"bufio"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/gate/gate/sandbox/internal/model"
+)
+
+// rig plays the tracer and the command. Its one destination is a port of its own, so even a wrong relay is harmless.
+type rig struct {
+	*testing.T
+	real    net.Listener
+	to      Destination
+	at      model.Address
+	network *Network
+}
+
+func newRig(t *testing.T) *rig {
+	t.Parallel()
+	listener, err := net.Listen("tcp4", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { listener.Close() })
+	ip := netip.MustParseAddrPort(listener.Addr().String())
+	at := model.Address{Network: "tcp", Host: "127.0.0.1", Port: int(ip.Port())}
+	return &rig{T: t, real: listener, to: Destination{Network: "tcp", IP: ip}, at: at}
+}
+
+func (r *rig) start(spec model.Spec) {
+	var err error
+	r.network, err = NewNetwork(&spec, filepath.Join(r.TempDir(), "net"), func(work func()) { work() }, nil)
+	if err != nil {
+		r.Fatal(err)
+	}
+}
+
+func (r *rig) connect() net.Conn {
+	local, err := r.network.Open(r.to, true)
+	if err != nil {
+		r.Fatal(err)
+	}
+	conn, err := net.Dial("tcp", local.IP.String())
+	if err != nil {
+		r.Fatal(err)
+	}
+	conn.SetDeadline(time.Now().Add(time.Minute))
+	return conn
+}
+
+// secure starts TLS as a client that has read a bundle of CA certificates, or as one that trusts nobody.
+func (r *rig) secure(trusting bool, offers ...string) (*tls.Conn, error) {
+	roots := x509.NewCertPool()
+	if trusting {
+		bundle, _ := os.ReadFile(r.network.Bundle("/etc/ssl/cert.pem", filepath.Join(r.TempDir(), "absent")))
+		roots.AppendCertsFromPEM(bundle)
+	}
+	conn := tls.Client(r.connect(), &tls.Config{ServerName: r.at.Host, RootCAs: roots, NextProtos: offers})
+	return conn, conn.Handshake()
+}
+
+func (r *rig) web(scheme, method, body string) model.HTTPStub {
+	url := model.URLOf(scheme, r.at, "/x")
+	return model.HTTPStub{URL: url, At: r.at, Method: method, When: "*", Status: 200, Body: []byte(body)}
+}
+
+// ask makes one request, and hangs up.
+func (r *rig) ask(conn net.Conn, method string) string {
+	defer conn.Close()
+	fmt.Fprintf(conn, "%s /x HTTP/1.1\r\nHost: %s\r\n\r\n", method, r.at)
+	reply, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	if err != nil {
+		r.Fatal(err)
+	}
+	body, _ := io.ReadAll(reply.Body)
+	return fmt.Sprint(reply.StatusCode, " ", strings.TrimSpace(string(body)))
+}
+
+func (r *rig) expect(got, want any) {
+	r.Helper()
+	if !reflect.DeepEqual(got, want) {
+		r.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func TestARequestIsMatchedByItsMethod(t *testing.T) {
+	r := newRig(t)
+	stubs := []model.HTTPStub{r.web("http", "GET", "read"), r.web("http", "POST", "written")}
+	r.start(model.Spec{HTTP: stubs})
+	r.expect(r.ask(r.connect(), "POST"), "200 written")
+	r.expect(r.ask(r.connect(), "GET"), "200 read")
+	r.expect(r.ask(r.connect(), "DELETE"), "501 gate: no stub matches this request")
+	unanswered := model.Request{Method: "DELETE", URL: stubs[0].URL, Status: 501, Stub: -1}
+	r.expect(r.network.Close().Requests[2], unanswered)
+	r.expect(ExplainRequest(stubs, unanswered), Miss{Key: "method", Wanted: "GET", Got: "DELETE"})
+}
+
+func TestALaterRunFindsTheStubsUnused(t *testing.T) {
+	r := newRig(t)
+	first, once := r.web("http", "*", "first"), r.web("http", "*", "once")
+	first.First, first.Times, once.Times = true, 1, 1
+	r.start(model.Spec{HTTP: []model.HTTPStub{first, once}})
+	defer r.network.Close()
+	r.expect(r.ask(r.connect(), "GET"), "200 first")
+	r.expect(r.ask(r.connect(), "GET"), "200 once")
+	r.network.Rewind()
+	r.expect(r.ask(r.connect(), "GET"), "200 once")
+	r.expect(r.ask(r.connect(), "GET")[:3], "501")
+}
+
+func TestASlowStubHangsOnlyOnceItIsReached(t *testing.T) {
+	r := newRig(t)
+	slow := r.web("http", "POST", "late")
+	slow.Delay = time.Hour
+	r.start(model.Spec{HTTP: []model.HTTPStub{r.web("http", "GET", "a"), slow}, Clock: model.Clock{Patience: time.Minute}})
+	r.ask(r.connect(), "GET")
+	r.expect(r.network.Hangs(), false)
+	conn := r.connect()
+	io.WriteString(conn, "POST /x HTTP/1.1\r\nHost: a\r\n\r\n")
+	conn.Close()
+	r.network.Close()
+	r.expect(r.network.Hangs(), true)
+}
+
+func TestWhatIsLoggedOfAConnection(t *testing.T) {
+	type scene func(r *rig) (spec model.Spec, client func(), want Log)
+	web := func(stub model.HTTPStub) model.Spec { return model.Spec{HTTP: []model.HTTPStub{stub}} }
+	socket := func(r *rig, stub model.SocketStub) model.Spec {
+		stub.At = r.at
+		return model.Spec{Sockets: []model.SocketStub{stub}}
+	}
+	request := func(r *rig, scheme, path string, stub int) []model.Request {
+		return []model.Request{{URL: model.URLOf(scheme, r.at, path), Stub: stub}}
+	}
+	exchange := func(r *rig, sent string, stub int) []model.Exchange {
+		return []model.Exchange{{Address: r.at.String(), Sent: sent, Stub: stub}}
+	}
+	send := func(r *rig, text string) func() {
+		return func() {
+			conn := r.connect()
+			io.WriteString(conn, text)
+			conn.Close()
+		}
+	}
+	shakeHands := func(r *rig, trusting bool, offers ...string) func() {
+		return func() {
+			conn, _ := r.secure(trusting, offers...)
+			conn.CloseWrite()
+			conn.NetConn().(*net.TCPConn).CloseWrite()
+			io.Copy(io.Discard, conn.NetConn())
+			conn.Close()
+		}
+	}
+	refused := func(r *rig) func() {
+		return func() {
+			_, err := r.network.Open(r.to, true)
+			r.expect(errors.Is(err, syscall.ECONNREFUSED), true)
+		}
+	}
+	for name, scene := range map[string]scene{
+		"a probe of a web server": func(r *rig) (model.Spec, func(), Log) {
+			return web(r.web("http", "*", "a")), send(r, ""), Log{Requests: request(r, "http", "/", 0)}
+		},
+		"a probe of a socket": func(r *rig) (model.Spec, func(), Log) {
+			return socket(r, model.SocketStub{When: "a"}), send(r, ""), Log{Exchanges: exchange(r, "", 0)}
+		},
+		"a probe while exploring": func(r *rig) (model.Spec, func(), Log) {
+			return model.Spec{Explore: true}, send(r, ""), Log{Exchanges: exchange(r, "", -1)}
+		},
+		"another protocol at a web server": func(r *rig) (model.Spec, func(), Log) {
+			return web(r.web("http", "*", "a")), send(r, "PING\n"), Log{Exchanges: exchange(r, "PING\n", -1)}
+		},
+		"HTTP where a socket is stubbed too": func(r *rig) (model.Spec, func(), Log) {
+			spec := socket(r, model.SocketStub{When: "GET *"})
+			spec.HTTP = []model.HTTPStub{r.web("http", "*", "a")}
+			return spec, send(r, "GET /x HTTP/1.1\r\nHost: a\r\n\r\n"), Log{Exchanges: exchange(r, "", 0)}
+		},
+		"a web server that is down": func(r *rig) (model.Spec, func(), Log) {
+			stub := r.web("http", "*", "a")
+			stub.Refused = true
+			return web(stub), refused(r), Log{Requests: request(r, "http", "/x", 0)}
+		},
+		"a socket that is down": func(r *rig) (model.Spec, func(), Log) {
+			return socket(r, model.SocketStub{Refused: true}), refused(r), Log{Exchanges: exchange(r, "", 0)}
+		},
+		"a request over TLS": func(r *rig) (model.Spec, func(), Log) {
+			stub := r.web("https", "*", "a")
+			client := func() {
+				conn, _ := r.secure(true)
+				r.expect(r.ask(conn, "GET"), "200 a")
+			}
+			return web(stub), client, Log{Requests: []model.Request{{Method: "GET", URL: stub.URL, Status: 200}}}
+		},
+		"a refused certificate": func(r *rig) (model.Spec, func(), Log) {
+			return web(r.web("https", "*", "a")), shakeHands(r, false), Log{Distrusted: r.at.String()}
+		},
+		"a refused certificate of a socket": func(r *rig) (model.Spec, func(), Log) {
+			return socket(r, model.SocketStub{When: "a", TLS: true}), shakeHands(r, false), Log{Distrusted: r.at.String()}
+		},
+		"an expired certificate": func(r *rig) (model.Spec, func(), Log) {
+			stub := r.web("https", "*", "a")
+			stub.Expires = 1
+			return web(stub), shakeHands(r, true), Log{Requests: request(r, "https", "/", 0)}
+		},
+		"a refused certificate that expires later": func(r *rig) (model.Spec, func(), Log) {
+			stub := r.web("https", "*", "a")
+			stub.Expires = time.Now().Add(time.Hour).Unix()
+			return web(stub), shakeHands(r, false), Log{Requests: request(r, "https", "/", 0), GivenUp: r.at.String()}
+		},
+		"TLS where only plain HTTP is stubbed": func(r *rig) (model.Spec, func(), Log) {
+			return web(r.web("http", "*", "a")), shakeHands(r, false), Log{Requests: request(r, "https", "/*", -1)}
+		},
+		"a look at the certificate": func(r *rig) (model.Spec, func(), Log) {
+			return web(r.web("https", "*", "")), shakeHands(r, true), Log{Requests: request(r, "https", "/", 0)}
+		},
+		"a look at the certificate while exploring": func(r *rig) (model.Spec, func(), Log) {
+			return model.Spec{Explore: true}, shakeHands(r, true), Log{Requests: request(r, "https", "/", -1)}
+		},
+		"no request for a reply": func(r *rig) (model.Spec, func(), Log) {
+			want := Log{Requests: request(r, "https", "/", 0), GivenUp: r.at.String()}
+			return web(r.web("https", "*", "a")), shakeHands(r, true), want
+		},
+		"no request from a client of HTTP": func(r *rig) (model.Spec, func(), Log) {
+			want := Log{Requests: request(r, "https", "/", 0), Distrusted: r.at.String()}
+			return web(r.web("https", "*", "")), shakeHands(r, true, "http/1.1"), want
+		},
+		"no message for a socket with TLS": func(r *rig) (model.Spec, func(), Log) {
+			want := Log{Exchanges: exchange(r, "", 0), GivenUp: r.at.String()}
+			return socket(r, model.SocketStub{When: "a", TLS: true}), shakeHands(r, true), want
+		},
+		"a real service": func(r *rig) (model.Spec, func(), Log) {
+			at := model.Endpoint{Kind: model.EndpointInternet, Name: r.at.String()}
+			return model.Spec{Connect: []model.Address{r.at}}, send(r, "a"), Log{Connects: []model.Connect{{Endpoint: at}}}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			spec, client, want := scene(r)
+			r.start(spec)
+			client()
+			r.expect(r.network.Close(), want)
+		})
+	}
+}
+
+func TestARecordingRelaysAndKeepsBothSides(t *testing.T) {
+	r := newRig(t)
+	go func() {
+		if conn, err := r.real.Accept(); err == nil {
+			bufio.NewReader(conn).ReadString('\n')
+			io.WriteString(conn, "pong")
+			conn.Close()
+		}
+	}()
+	r.start(model.Spec{Record: true})
+	conn := r.connect()
+	io.WriteString(conn, "ping\n")
+	reply, _ := io.ReadAll(conn)
+	conn.Close()
+	r.expect(string(reply), "pong")
+	talk := r.network.Close().Talks[0]
+	r.expect(talk.Turns, []model.Turn{{Sent: []byte("ping\n"), Reply: []byte("pong")}})
+	r.expect([]any{talk.At, talk.Closed}, []any{r.at, true})
+}
