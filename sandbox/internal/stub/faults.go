@@ -38,6 +38,6 @@ func (n *Network) Hangs() bool {
 func (n *Network) Rewind() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.http.rewind()
-	n.sockets.rewind()
+	n.http.Rewind()
+	n.sockets.Rewind()
 }

@@ -17,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gate/gate/sandbox/internal/match"
 	"github.com/gate/gate/sandbox/internal/model"
 )
 
@@ -180,13 +181,13 @@ func (n *Network) serveRequest(d *destination, scheme string, reader *bufio.Read
 	urls := urlsOf(d, scheme, request)
 	seen := model.Request{Method: request.Method, URL: urls[0], Socket: d.Path, Body: string(body)}
 	n.mu.Lock()
-	seen.Stub = n.http.take(func(i int, r rule) bool {
+	seen.Stub = n.http.Take(func(i int, r match.Rule) bool {
 		if at := n.spec.HTTP[i].At; err != nil || (at.Network == "unix" || d.Path != "") && !n.covers(at, d.names) {
 			return false
 		}
 		return slices.ContainsFunc(urls, func(url string) bool {
-			return r.matches(
-				httpFields(model.Request{Socket: r.patterns[0], URL: url, Method: seen.Method, Body: seen.Body}),
+			return r.Matches(
+				httpFields(model.Request{Socket: r.Patterns[0], URL: url, Method: seen.Method, Body: seen.Body}),
 			)
 		})
 	})

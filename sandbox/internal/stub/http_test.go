@@ -39,17 +39,3 @@ func TestAReplyIsSentAsGiven(t *testing.T) {
 		}
 	}
 }
-
-func FuzzPatterns(f *testing.F) {
-	f.Add("a*b*", "a-b-c")
-	f.Add("*a*a", "aba")
-	f.Fuzz(func(t *testing.T, pattern, text string) {
-		if size := matchStart(pattern, text); size >= 0 && !matchStars(pattern, text[:size]) ||
-			size < 0 && matchStars(pattern, text) {
-			t.Errorf("%q matches %d bytes of %q", pattern, size, text)
-		}
-		if inPattern, inText := agreement(pattern, text); inPattern > len(pattern) || inText > len(text) {
-			t.Errorf("%q and %q agree beyond their ends", pattern, text)
-		}
-	})
-}

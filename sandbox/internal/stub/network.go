@@ -19,7 +19,10 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/gate/gate/sandbox/internal/match"
 	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/internal/stub/certs"
+	"github.com/gate/gate/sandbox/internal/stub/dns"
 )
 
 // This file holds the server that stands in for a command's network. The tracer asks it where each address leads, and
@@ -48,15 +51,14 @@ type Network struct {
 	// TCPPort and UDPPort are those of every listener.
 	TCPPort, UDPPort uint16
 
-	authority func() (*authority, error)
-	trust     trust // only while recording
-	ended     context.Context
-	end       context.CancelFunc
-	working   sync.WaitGroup
+	certs   *certs.Store
+	names   *dns.Names
+	ended   context.Context
+	end     context.CancelFunc
+	working sync.WaitGroup
 
 	mu            sync.Mutex
-	names         nameTable
-	http, sockets *table
+	http, sockets *match.Table
 	destinations  map[Destination]*destination
 	listeners     []io.Closer
 	log           Log
@@ -101,10 +103,17 @@ type destination struct {
 func NewNetwork(spec *model.Spec, dir string, inside func(func()), resolved map[string]string) (*Network, error) {
 	n := &Network{
 		spec: spec, dir: dir, inside: inside, resolved: resolved, destinations: map[Destination]*destination{},
-		http: newTable(spec.HTTP, httpRule), sockets: newTable(spec.Sockets, socketRule), names: readNameTable(),
-		authority: sync.OnceValues(func() (*authority, error) { return newAuthority(trustedName) }),
-		trust:     trust{bundles: map[string]bool{}},
+		http: match.NewTable(spec.HTTP, httpRule), sockets: match.NewTable(spec.Sockets, socketRule),
+		certs: certs.NewStore(spec, dir),
 	}
+	addresses := slices.Clone(spec.Connect)
+	for _, s := range spec.HTTP {
+		addresses = append(addresses, s.At)
+	}
+	for _, s := range spec.Sockets {
+		addresses = append(addresses, s.At)
+	}
+	n.names = newNames(spec, addresses)
 	n.ended, n.end = context.WithCancel(context.Background())
 	err := errors.Join(os.Mkdir(dir, 0o755), os.Chmod(dir, 0o755))
 	inside(func() {
@@ -132,7 +141,7 @@ func (n *Network) covers(a model.Address, names []model.Address) bool {
 		if a.Network == "unix" && !strings.HasPrefix(a.Host, "@") {
 			return name.Network == "unix" && n.resolved[a.Host] == name.Host
 		}
-		return a.Network == name.Network && (a.Port == 0 || a.Port == name.Port) && matchStars(a.Host, name.Host)
+		return a.Network == name.Network && (a.Port == 0 || a.Port == name.Port) && match.Stars(a.Host, name.Host)
 	})
 }
 
@@ -327,13 +336,6 @@ func logged[T any](log *Log, list []T, entry T, stub int, stubOf func(T) int) []
 	return list
 }
 
-func (n *Network) noteConnect(at model.Endpoint, blocked bool) {
-	if connect := (model.Connect{Endpoint: at, Blocked: blocked}); len(n.log.Connects) < maxDestinations &&
-		!slices.Contains(n.log.Connects, connect) {
-		n.log.Connects = append(n.log.Connects, connect)
-	}
-}
-
 // Close is called when the command's processes are gone. It reads what they sent last, and returns the log.
 func (n *Network) Close() Log {
 	n.mu.Lock()
@@ -351,6 +353,12 @@ func (n *Network) Close() Log {
 		listener.Close()
 	}
 	n.working.Wait()
+	if !n.spec.HostNetwork {
+		for _, name := range n.names.Unknown() {
+			at := model.Endpoint{Kind: model.EndpointName, Name: name}
+			n.log.Connects = append(n.log.Connects, model.Connect{Endpoint: at, Blocked: true})
+		}
+	}
 	for _, d := range destinations {
 		n.noteOutcome(d)
 		if d.real != nil && d.Path == "" {
@@ -362,6 +370,5 @@ func (n *Network) Close() Log {
 			n.log.Connects = append(n.log.Connects, model.Connect{Endpoint: at, Failed: !reached && !n.spec.Record})
 		}
 	}
-	n.log.Connects = n.names.withoutSearches(n.log.Connects)
 	return n.log
 }

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
+	"github.com/gate/gate/sandbox/internal/match"
 	"github.com/gate/gate/sandbox/internal/model"
 )
 
@@ -104,10 +105,10 @@ func (s stubScript) choose(fields []string) (int, error) {
 	for i, stub := range s.Stubs {
 		stubs[i] = stub
 	}
-	t := newTable(stubs, programRule)
-	matches := func(_ int, r rule) bool { return r.matches(fields) }
+	t := match.NewTable(stubs, programRule)
+	matches := func(_ int, r match.Rule) bool { return r.Matches(fields) }
 	if !slices.ContainsFunc(stubs, func(stub model.Stub) bool { return stub.Times > 0 || stub.First }) {
-		return t.take(matches), nil
+		return t.Take(matches), nil
 	}
 	file, err := os.OpenFile(filepath.Join(filepath.Dir(s.Log), CallCounts), os.O_RDWR, 0)
 	if err != nil {
@@ -118,11 +119,11 @@ func (s stubScript) choose(fields []string) (int, error) {
 		return -1, err
 	}
 	// The file is empty until the first call.
-	if err := binary.Read(file, binary.NativeEndian, t.used); err != nil && err != io.EOF {
+	if err := binary.Read(file, binary.NativeEndian, t.Used); err != nil && err != io.EOF {
 		return -1, err
 	}
-	index := t.take(matches)
-	return index, binary.Write(io.NewOffsetWriter(file, 0), binary.NativeEndian, t.used)
+	index := t.Take(matches)
+	return index, binary.Write(io.NewOffsetWriter(file, 0), binary.NativeEndian, t.Used)
 }
 
 // numberLocale follows the order in which setlocale(3) reads the variables.
@@ -140,15 +141,15 @@ func RewindPrograms(stubs []model.Stub, scratch string) error {
 	if len(stubs) == 0 {
 		return nil
 	}
-	t := newTable(stubs, programRule)
-	t.rewind()
+	t := match.NewTable(stubs, programRule)
+	t.Rewind()
 	// The command could have put a link in the file's place.
 	file, err := os.OpenFile(filepath.Join(scratch, CallCounts), os.O_WRONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	return binary.Write(file, binary.NativeEndian, t.used)
+	return binary.Write(file, binary.NativeEndian, t.Used)
 }
 
 func readStubScript(path string) (script stubScript, err error) {

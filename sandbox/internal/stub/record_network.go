@@ -27,7 +27,7 @@ func (n *Network) newTap(d *destination) *tap {
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if t.talk.LookedUp = n.names.lookedUp[d.IP.Addr()]; len(n.log.Talks) <= model.MaxRecordedCalls {
+	if t.talk.LookedUp = n.names.LookedUp(d.IP.Addr()); len(n.log.Talks) <= model.MaxRecordedCalls {
 		n.log.Talks = append(n.log.Talks, t.talk)
 	}
 	return t
@@ -119,7 +119,7 @@ func (n *Network) recordTLS(d *destination, client, server net.Conn, tap *tap) {
 	secured := tls.Server(client, &tls.Config{GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 		forHTTP = offersHTTP(hello)
 		config := &tls.Config{SessionTicketsDisabled: true}
-		// Whether to trust the server is the client's choice, which standInFor passes on to it.
+		// Whether to trust the server is the client's choice, which StandIn passes on to it.
 		upstream = tls.Client(server, &tls.Config{
 			ServerName: hello.ServerName, InsecureSkipVerify: true,
 			GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
@@ -132,7 +132,7 @@ func (n *Network) recordTLS(d *destination, client, server net.Conn, tap *tap) {
 		}
 		chain := upstream.ConnectionState().PeerCertificates
 		expires = chain[0].NotAfter.Unix()
-		certificate, err := n.standInFor(chain, hostsOf(d, hello))
+		certificate, err := n.certs.StandIn(chain, hostsOf(d, hello))
 		if err == nil {
 			config.Certificates = []tls.Certificate{*certificate}
 		}

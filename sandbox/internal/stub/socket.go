@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gate/gate/sandbox/internal/match"
 	"github.com/gate/gate/sandbox/internal/model"
 )
 
@@ -27,7 +28,7 @@ const (
 func (n *Network) takeSocket(d *destination, measure func(when string) int) (stub *model.SocketStub, size int) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	i := n.sockets.take(func(i int, _ rule) bool {
+	i := n.sockets.Take(func(i int, _ match.Rule) bool {
 		if !n.covers(n.spec.Sockets[i].At, d.names) {
 			return false
 		}
@@ -66,7 +67,7 @@ func (n *Network) anySocket(d *destination, test func(when string) bool) bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for i, s := range n.spec.Sockets {
-		if !n.sockets.usedUp(i) && n.covers(s.At, d.names) && test(s.When) {
+		if !n.sockets.UsedUp(i) && n.covers(s.At, d.names) && test(s.When) {
 			return true
 		}
 	}
@@ -160,7 +161,7 @@ func (n *Network) nextMessage(d *destination, c *conversation) *model.SocketStub
 		// Nothing marks the end of a message that a final * matches, except in HTTP.
 		isOpen := n.anySocket(
 			d,
-			func(when string) bool { return strings.HasSuffix(when, "*") && matchStart(when, text) >= 0 },
+			func(when string) bool { return strings.HasSuffix(when, "*") && match.Prefix(when, text) >= 0 },
 		)
 		patience := settleTime
 		if isHTTP, whole := httpProgress(c.pending); isHTTP && whole {
@@ -174,18 +175,18 @@ func (n *Network) nextMessage(d *destination, c *conversation) *model.SocketStub
 		// A stub for all that is pending comes before one for its start, which serves a client that sends ahead.
 		for _, whole := range []bool{true, false} {
 			if stub, size := n.takeSocket(d, func(when string) int {
-				if when == "" || whole && !matchStars(when, text) {
+				if when == "" || whole && !match.Stars(when, text) {
 					return -1
 				} else if whole {
 					return len(text)
 				}
-				return matchStart(when, text)
+				return match.Prefix(when, text)
 			}); stub != nil {
 				c.pending = c.pending[size:]
 				return stub
 			}
 		}
-		if c.ended || !n.anySocket(d, func(when string) bool { return mayYetMatch(when, text) }) || !c.hear(giveUpTime) {
+		if c.ended || !n.anySocket(d, func(when string) bool { return match.Possible(when, text) }) || !c.hear(giveUpTime) {
 			return nil
 		}
 	}
@@ -209,11 +210,11 @@ func (n *Network) receive(d *destination, route Route, conn net.PacketConn) {
 		}
 		switch route {
 		case NameServer:
-			if answer, known := n.answerLookUp(data); known || !n.spec.HostNetwork {
+			if answer, known := n.names.Answer(data); known || !n.spec.HostNetwork {
 				reply(answer)
 			} else {
 				n.relayPacket(d, servers, client, data, func(answer []byte) {
-					n.learnNames(answer)
+					n.names.Learn(answer)
 					reply(answer)
 				})
 			}
@@ -227,7 +228,7 @@ func (n *Network) receive(d *destination, route Route, conn net.PacketConn) {
 
 func (n *Network) answerPacket(d *destination, data []byte, reply func([]byte)) {
 	stub, _ := n.takeSocket(d, func(when string) int {
-		if when == "" || matchStars(when, string(data)) {
+		if when == "" || match.Stars(when, string(data)) {
 			return len(data)
 		}
 		return -1

@@ -1,4 +1,4 @@
-package stub
+package certs
 
 import (
 	"crypto/tls"
@@ -12,10 +12,10 @@ import (
 // This file passes on to a recorded client the choice of whether to trust a real server. So a script that checks
 // certificates still sends nothing to a server that it should not.
 //
-// A client may read its authorities before the server's certificate is known, or after: curl reads them once it has
+// A client may read its CAs before the server's certificate is known, or after: curl reads them once it has
 // sent its hello, and OpenSSL looks in a folder only when it has the certificate. Neither order may change the result.
 
-// trust matches the real servers' certificates with the authorities that the command reads. It is safe for concurrent
+// trust matches the real servers' certificates with the CAs that the command reads. It is safe for concurrent
 // use.
 type trust struct {
 	mu      sync.Mutex
@@ -23,15 +23,15 @@ type trust struct {
 	unknown []unknownServer
 }
 
-// unknownServer is one that no authority had vouched for when a client reached it.
+// unknownServer is one that no CA had vouched for when a client reached it.
 type unknownServer struct {
 	chain []*x509.Certificate
 	host  string
 	// signer signs for this server alone. It is added only to the bundles that vouch for the real certificate.
-	signer *authority
+	signer *ca
 }
 
-// trustedBy reports whether the server's certificate is good by some authorities. If they are nil, it uses the system's.
+// trustedBy reports whether the server's certificate is good by some CAs. If they are nil, it uses the system's.
 func (s unknownServer) trustedBy(roots *x509.CertPool) bool {
 	options := x509.VerifyOptions{DNSName: s.host, Roots: roots, Intermediates: x509.NewCertPool()}
 	for _, certificate := range s.chain[1:] {
@@ -41,23 +41,23 @@ func (s unknownServer) trustedBy(roots *x509.CertPool) bool {
 	return err == nil
 }
 
-// standInFor returns the certificate that a client gets in place of a real server's.
-func (n *Network) standInFor(chain []*x509.Certificate, hosts []string) (*tls.Certificate, error) {
-	signer, err := n.trust.signerFor(unknownServer{chain: chain, host: hosts[0]}, n.authority)
+// StandIn returns the certificate that a client gets in place of a real server's.
+func (s *Store) StandIn(chain []*x509.Certificate, hosts []string) (*tls.Certificate, error) {
+	signer, err := s.trust.signerFor(unknownServer{chain: chain, host: hosts[0]}, s.ca)
 	if err != nil {
 		return nil, err
 	}
 	return signer.issue(hosts, chain[0].NotAfter)
 }
 
-func (t *trust) signerFor(server unknownServer, trusted func() (*authority, error)) (_ *authority, err error) {
+func (t *trust) signerFor(server unknownServer, trusted func() (*ca, error)) (_ *ca, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	roots := x509.NewCertPool()
 	for bundle := range t.bundles {
 		roots.AppendCertsFromPEM([]byte(bundle))
 	}
-	// Some clients have the system's authorities built in.
+	// Some clients have the system's CAs built in.
 	if server.trustedBy(roots) || server.trustedBy(nil) {
 		return trusted()
 	}
@@ -66,17 +66,19 @@ func (t *trust) signerFor(server unknownServer, trusted func() (*authority, erro
 	}); i >= 0 {
 		return t.unknown[i].signer, nil
 	}
-	if server.signer, err = newAuthority(unknownName); err == nil {
+	server.signer, err = newCA(unknownName)
+	if err == nil {
 		t.unknown = append(t.unknown, server)
 	}
 	return server.signer, err
 }
 
 // read notes a bundle that the command reads, and returns the signers of the unknown servers that it vouches for.
-func (t *trust) read(bundle []byte) (signers []*authority) {
+func (t *trust) read(bundle []byte) (signers []*ca) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.bundles[string(bundle)] = true; len(t.unknown) == 0 {
+	t.bundles[string(bundle)] = true
+	if len(t.unknown) == 0 {
 		return nil
 	}
 	roots := x509.NewCertPool()
@@ -89,7 +91,7 @@ func (t *trust) read(bundle []byte) (signers []*authority) {
 	return signers
 }
 
-// readFolder returns the authorities of a folder that `openssl rehash` has prepared, as one bundle.
+// readFolder returns the CAs of a folder that `openssl rehash` has prepared, as one bundle.
 func readFolder(dir string) (bundle []byte) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {

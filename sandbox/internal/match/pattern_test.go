@@ -1,4 +1,4 @@
-package stub
+package match
 
 import "testing"
 
@@ -7,8 +7,8 @@ func TestAStarMatchesAnything(t *testing.T) {
 		{"*", ""}: true, {"", ""}: true, {"", "a"}: false, {"-a *", "-a /dev/sda"}: true, {"-a *", "-b -a x"}: false,
 		{"a*b*c", "a-c-b-c"}: true, {"a*a", "a"}: false, {"?", "a"}: false, {"*b", "ba"}: false,
 	} {
-		if matchStars(pair[0], pair[1]) != want {
-			t.Errorf("matchStars%q is not %t", pair, want)
+		if Stars(pair[0], pair[1]) != want {
+			t.Errorf("Stars%q is not %t", pair, want)
 		}
 	}
 }
