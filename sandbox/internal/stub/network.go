@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net"
 	"net/netip"
@@ -13,56 +12,39 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
 
-	"github.com/gate/gate/sandbox/internal/match"
 	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/stub/certs"
 	"github.com/gate/gate/sandbox/internal/stub/dns"
+	"github.com/gate/gate/sandbox/internal/stub/relay"
+	"github.com/gate/gate/sandbox/protocol"
 )
 
-// This file holds the server that stands in for a command's network. The tracer asks it where each address leads, and
-// sends the call there. Each destination gets a loopback address of its own, so a connection shows where it was meant
-// to go, and all share one port, so that Landlock can be told of it before the command starts.
-
-const (
-	// maxDestinations bounds the listeners, which a scan of ports would otherwise multiply.
-	maxDestinations = 900
-	// maxSentBytes is how much of an unanswered message is reported.
-	maxSentBytes = 64 << 10
-	// maxMessageBytes is the size of the largest request or message that is read.
-	maxMessageBytes = 64 << 20
-)
-
-// Network answers for the services that a command connects to. It is safe for concurrent use.
+// Network stands in for a command's network. The tracer asks it where each address leads, and sends the call there. It
+// is safe for concurrent use.
 type Network struct {
-	spec *model.Spec
-	dir  string // where its sockets and files are
-	// inside runs a function in the command's network namespace.
-	inside func(func())
-	// resolved holds the path of each Unix socket in the spec, with its links resolved.
-	resolved map[string]string
 	// HostRoot is where the host's own Unix sockets can be reached, while recording.
 	HostRoot string
 	// TCPPort and UDPPort are those of every listener.
 	TCPPort, UDPPort uint16
 
-	certs   *certs.Store
-	names   *dns.Names
+	spec     *model.Spec
+	stubbed  []model.Address
+	resolved map[string]string // the path of each Unix socket in the spec, with its links resolved
+	names    *dns.Names
+	server   *server
+	recorder relay.Recorder
+
 	ended   context.Context
 	end     context.CancelFunc
 	working sync.WaitGroup
 
-	mu            sync.Mutex
-	http, sockets *match.Table
-	destinations  map[Destination]*destination
-	listeners     []io.Closer
-	log           Log
-	recorded      int // the bytes in the talks
+	mu           sync.Mutex
+	listeners    listeners
+	destinations map[Destination]*destination
 }
 
 // Log is what a Network has seen.
@@ -78,87 +60,73 @@ type Log struct {
 	Overflow bool
 }
 
-// Destination is an address as a call gives it.
-type Destination struct {
-	Network string // tcp, udp, unix or unixgram
-	IP      netip.AddrPort
-	Path    string // with its links resolved, or else @ and an abstract name
-}
-
-// destination is one that has a listener.
-type destination struct {
-	Destination
-	// names lists the ways in which a plan may name it. The first is the one to report.
-	names []model.Address
-	local Destination
-	// expected holds an entry for each connection that the tracer has sent here. For one that is relayed, it brings the
-	// real connection. Where there is no network namespace, this keeps other processes out.
-	expected chan func() (net.Conn, error)
-	reached  atomic.Bool    // the real service has accepted a connection
-	real     *model.Address // where it is relayed to, if it is
-	tls      tlsOutcome     // guarded by Network.mu
-}
-
-// NewNetwork starts the server for a spec.
+// NewNetwork starts the server for a spec, with its sockets and files in a new folder. inside runs a function in the
+// command's network namespace. resolved holds the path of each Unix socket in the spec, with its links resolved.
 func NewNetwork(spec *model.Spec, dir string, inside func(func()), resolved map[string]string) (*Network, error) {
-	n := &Network{
-		spec: spec, dir: dir, inside: inside, resolved: resolved, destinations: map[Destination]*destination{},
-		http: match.NewTable(spec.HTTP, httpRule), sockets: match.NewTable(spec.Sockets, socketRule),
-		certs: certs.NewStore(spec, dir),
-	}
-	addresses := slices.Clone(spec.Connect)
-	for _, s := range spec.HTTP {
-		addresses = append(addresses, s.At)
-	}
-	for _, s := range spec.Sockets {
-		addresses = append(addresses, s.At)
-	}
-	n.names = newNames(spec, addresses)
+	n := &Network{spec: spec, resolved: resolved, destinations: map[Destination]*destination{}}
 	n.ended, n.end = context.WithCancel(context.Background())
+	log := &protocol.Log{}
+	n.server = &server{
+		spec: spec, protocols: newProtocols(spec, log), certs: certs.NewStore(spec, dir), log: log, ended: n.ended.Done(),
+	}
+	n.stubbed = n.server.protocols.addresses()
+	n.names = newNames(spec, slices.Concat(n.stubbed, spec.Connect))
+	n.listeners = listeners{dir: dir, inside: inside, ended: n.ended, working: &n.working}
 	err := errors.Join(os.Mkdir(dir, 0o755), os.Chmod(dir, 0o755))
-	inside(func() {
-		// These only reserve the ports.
-		tcp, tcpErr := net.ListenTCP("tcp4", net.TCPAddrFromAddrPort(netip.AddrPortFrom(loopback(0), 0)))
-		udp, udpErr := net.ListenUDP("udp4", net.UDPAddrFromAddrPort(netip.AddrPortFrom(loopback(0), 0)))
-		if err = cmp.Or(err, tcpErr, udpErr); err == nil {
-			n.TCPPort, n.UDPPort = uint16(tcp.Addr().(*net.TCPAddr).Port), uint16(udp.LocalAddr().(*net.UDPAddr).Port)
-			n.listeners = []io.Closer{tcp, udp}
-		}
-	})
+	if err == nil {
+		err = n.listeners.reservePorts()
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen on loopback for the stubs: %w", err)
 	}
+	n.TCPPort, n.UDPPort = n.listeners.tcpPort, n.listeners.udpPort
 	return n, nil
 }
 
-func loopback(i int) netip.Addr {
-	return netip.AddrFrom4([4]byte{127, 77, byte(1 + i>>7), byte(1 + i&127)})
-}
-
-// covers reports whether an address of the spec stands for one of the names of a destination.
-func (n *Network) covers(a model.Address, names []model.Address) bool {
-	return slices.ContainsFunc(names, func(name model.Address) bool {
-		if a.Network == "unix" && !strings.HasPrefix(a.Host, "@") {
-			return name.Network == "unix" && n.resolved[a.Host] == name.Host
+func newNames(spec *model.Spec, addresses []model.Address) *dns.Names {
+	hosts, _ := os.ReadFile("/etc/hosts")
+	resolver, _ := os.ReadFile("/etc/resolv.conf")
+	config := dns.Config{Hosts: string(hosts), Resolver: string(resolver), Hostname: spec.Hostname, All: spec.Explore}
+	for _, a := range addresses {
+		if a.Network != "unix" {
+			config.Patterns = append(config.Patterns, a.Host)
 		}
-		return a.Network == name.Network && (a.Port == 0 || a.Port == name.Port) && match.Stars(a.Host, name.Host)
-	})
+	}
+	return dns.New(config)
 }
 
-func (n *Network) hasHTTP(names []model.Address) bool {
-	return slices.ContainsFunc(n.spec.HTTP, func(s model.HTTPStub) bool { return n.covers(s.At, names) })
+func (n *Network) serviceAt(to Destination) protocol.Service {
+	service := protocol.Service{Path: to.Path, Resolved: n.resolved}
+	if to.Path != "" {
+		service.Names = []model.Address{{Network: "unix", Host: to.Path}}
+		return service
+	}
+	for _, host := range n.names.Hosts(to.IP.Addr()) {
+		service.Names = append(service.Names, model.Address{Network: to.Network, Host: host, Port: int(to.IP.Port())})
+	}
+	return service
 }
 
-func (n *Network) hasSocket(names []model.Address) bool {
-	return slices.ContainsFunc(n.spec.Sockets, func(s model.SocketStub) bool { return n.covers(s.At, names) })
+// Name gives a destination as a person would know it, with its name in place of an address that was made up.
+func (n *Network) Name(ip netip.AddrPort) string {
+	return n.serviceAt(Destination{Network: "tcp", IP: ip}).Names[0].String()
 }
 
 // MayBeSocket reports whether a path ends as that of a stubbed socket does. It makes no system call.
 func (n *Network) MayBeSocket(path string) bool {
-	matches := func(a model.Address) bool { return a.Network == "unix" && filepath.Base(a.Host) == filepath.Base(path) }
-	return slices.ContainsFunc(n.spec.HTTP, func(s model.HTTPStub) bool { return matches(s.At) }) ||
-		slices.ContainsFunc(n.spec.Sockets, func(s model.SocketStub) bool { return matches(s.At) })
+	return slices.ContainsFunc(n.stubbed, func(a model.Address) bool {
+		return a.Network == "unix" && filepath.Base(a.Host) == filepath.Base(path)
+	})
 }
+
+// MayBeBundle reports whether a path is worth asking Bundle about. It makes no system call.
+func (n *Network) MayBeBundle(path string) bool { return n.server.certs.MayBeBundle(path) }
+
+// Bundle returns a copy of a file of CA certificates that has the sandbox's own added, or "" for any other file.
+func (n *Network) Bundle(path, content string) string { return n.server.certs.Bundle(path, content) }
+
+// NamesOwnAuthority reports whether a path is one at which OpenSSL looks for a CA certificate of the sandbox's.
+func NamesOwnAuthority(path string) bool { return certs.NamesOwnCA(path) }
 
 // Route says what is to be done with a call.
 type Route int
@@ -176,10 +144,10 @@ const (
 
 // RouteOf says what the spec makes of a destination. For a Real one it also returns its index in Spec.Connect.
 func (n *Network) RouteOf(to Destination) (route Route, index int) {
-	names := n.namesOf(to)
-	index = slices.IndexFunc(n.spec.Connect, func(a model.Address) bool { return n.covers(a, names) })
+	service := n.serviceAt(to)
+	index = slices.IndexFunc(n.spec.Connect, service.IsAt)
 	switch {
-	case n.hasHTTP(names) || n.hasSocket(names):
+	case slices.ContainsFunc(n.stubbed, service.IsAt):
 		return Stubbed, -1
 	case index >= 0:
 		return Real, index
@@ -194,75 +162,55 @@ func (n *Network) RouteOf(to Destination) (route Route, index int) {
 // Open returns the address at which a destination is served. If the call starts a connection, it must say so. The
 // error is then the one that a real service gave.
 func (n *Network) Open(to Destination, connects bool) (local Destination, err error) {
-	route, index := n.RouteOf(to)
-	names := n.namesOf(to)
-	if connects && n.refuses(names) {
+	if connects && n.server.refuses(n.serviceAt(to)) {
 		return local, syscall.ECONNREFUSED
 	}
-	n.mu.Lock()
-	d := n.destinations[to]
-	if d == nil {
-		d = &destination{Destination: to, names: names, expected: make(chan func() (net.Conn, error), 4096)}
-		if route == Real {
-			if d.real = &names[0]; index >= 0 {
-				d.real = &n.spec.Connect[index]
-			}
-		}
-		err = n.listen(d, route)
+	d, err := n.destinationFor(to)
+	if err == nil && connects && to.Network != "udp" && to.Network != "unixgram" {
+		err = d.expect()
 	}
-	n.mu.Unlock()
-	if err != nil || !connects || to.Network == "udp" || to.Network == "unixgram" {
-		return d.local, err
-	}
-	var dial func() (net.Conn, error)
-	if d.real != nil {
-		if dial, err = n.dialAhead(d); err != nil {
-			return d.local, err
-		}
-	}
-	select {
-	case d.expected <- dial:
-	default:
-	}
-	return d.local, nil
+	return d.local, err
 }
 
-// ErrNoListener means that the sandbox could not serve an address.
-var ErrNoListener = errors.New("the sandbox could not listen")
+// destinationFor gives a destination its listener, the first time that it is called for it.
+func (n *Network) destinationFor(to Destination) (d *destination, err error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if known := n.destinations[to]; known != nil {
+		return known, nil
+	}
+	route, index := n.RouteOf(to)
+	d = &destination{
+		Destination: to, service: n.serviceAt(to), route: route, server: n.server, names: n.names, working: &n.working,
+		expected: make(chan relay.Dialing, 4096),
+	}
+	if route == Real || route == NameServer {
+		d.upstream = n.upstreamFor(to, d.service)
+	}
+	if route == Real && index >= 0 {
+		d.real = &n.spec.Connect[index]
+	} else if route == Real {
+		d.real = &d.service.Names[0]
+	}
+	d.local, err = n.listeners.listen(to.Network, d)
+	if err == nil {
+		n.destinations[to] = d
+	}
+	return d, err
+}
 
-func (n *Network) listen(d *destination, route Route) (err error) {
-	number := len(n.destinations) + 1
-	if number > maxDestinations {
-		return ErrNoListener
+// upstreamFor keeps the address that the command chose, unless that was made up for a name.
+func (n *Network) upstreamFor(to Destination, service protocol.Service) *relay.Upstream {
+	upstream := &relay.Upstream{Network: to.Network, Address: to.Path, Ended: n.ended, Working: &n.working}
+	if to.Path == "" {
+		upstream.Address = net.JoinHostPort(service.Names[0].Host, strconv.Itoa(service.Names[0].Port))
+	} else if to.Path[0] != '@' {
+		upstream.Address = n.HostRoot + to.Path
 	}
-	d.local = Destination{Network: d.Network}
-	address := filepath.Join(n.dir, strconv.Itoa(number))
-	if port, isIP := map[string]uint16{"tcp": n.TCPPort, "udp": n.UDPPort}[d.Network]; isIP {
-		d.local.IP = netip.AddrPortFrom(loopback(number), port)
-		address = d.local.IP.String()
-	} else {
-		d.local.Path = address
-		defer os.Chmod(address, 0o666)
+	if isLookUp := to.Network == "udp" && to.IP.Port() == 53; n.spec.Record && !isLookUp {
+		upstream.NewTap = func() *relay.Tap { return n.recorder.NewTap(service, n.names.LookedUp(to.IP.Addr())) }
 	}
-	var streams net.Listener
-	var packets net.PacketConn
-	n.inside(func() {
-		if d.Network == "tcp" || d.Network == "unix" {
-			streams, err = net.Listen(d.Network, address)
-		} else {
-			packets, err = net.ListenPacket(d.Network, address)
-		}
-	})
-	if err != nil {
-		return ErrNoListener
-	}
-	if n.destinations[d.Destination] = d; streams != nil {
-		n.listeners = append(n.listeners, streams)
-		n.working.Go(func() { n.accept(d, streams) })
-	} else {
-		n.working.Go(func() { n.receive(d, route, packets) })
-	}
-	return nil
+	return upstream
 }
 
 // Origin returns the destination that a local address stands for, if it stands for one.
@@ -277,70 +225,25 @@ func (n *Network) Origin(local netip.AddrPort) (to netip.AddrPort, found bool) {
 	return to, false
 }
 
-func (n *Network) accept(d *destination, listener net.Listener) {
-	for {
-		conn, err := listener.Accept()
-		if err != nil {
-			return
-		}
-		select {
-		case dial := <-d.expected:
-			n.working.Go(func() {
-				defer conn.Close()
-				n.serve(d, conn, dial)
-			})
-		default:
-			conn.Close()
-		}
-	}
+// Hangs reports whether the command has reached a service whose delay is longer than the clock's patience.
+func (n *Network) Hangs() bool {
+	return slices.ContainsFunc(n.server.protocols, func(p protocol.Protocol) bool {
+		return p.Stubs().Slowest() > n.spec.Clock.Patience
+	})
 }
 
-func (n *Network) serve(d *destination, conn net.Conn, dial func() (net.Conn, error)) {
-	switch {
-	case dial != nil && n.spec.Record:
-		n.record(d, conn, dial)
-	case dial != nil:
-		if server, err := dial(); err == nil {
-			relay(conn, server, nil)
-		}
-	case n.hasSocket(d.names):
-		n.serveSocket(d, conn)
-	default:
-		n.serveWeb(d, conn)
+// Rewind prepares the stubs for a run of a sequence after its first.
+func (n *Network) Rewind() {
+	for _, p := range n.server.protocols {
+		p.Stubs().Rewind()
 	}
-}
-
-// sleep waits for a stub's delay, but no longer than the command lasts.
-func (n *Network) sleep(delay time.Duration) {
-	if delay > 0 {
-		select {
-		case <-time.After(delay):
-		case <-n.ended.Done():
-		}
-	}
-}
-
-const (
-	// maxLogged bounds each list of the log. Calls that no stub answered may go a little beyond it.
-	maxLogged   = 10_000
-	maxUnheeded = 100
-)
-
-// logged adds an entry to one of the lists of the log, whose lock must be held.
-func logged[T any](log *Log, list []T, entry T, stub int, stubOf func(T) int) []T {
-	if len(list) < maxLogged || len(list) < maxLogged+maxUnheeded && stub < 0 ||
-		stub >= 0 && !slices.ContainsFunc(list, func(old T) bool { return stubOf(old) == stub }) {
-		return append(list, entry)
-	}
-	log.Overflow = true
-	return list
 }
 
 // Close is called when the command's processes are gone. It reads what they sent last, and returns the log.
 func (n *Network) Close() Log {
 	n.mu.Lock()
 	destinations := slices.SortedFunc(maps.Values(n.destinations), func(a, b *destination) int {
-		return cmp.Compare(a.names[0].String(), b.names[0].String())
+		return cmp.Compare(a.service.Names[0].String(), b.service.Names[0].String())
 	})
 	n.mu.Unlock()
 	// A connection that failed is never accepted, so the wait is bounded.
@@ -349,26 +252,38 @@ func (n *Network) Close() Log {
 		time.Sleep(time.Millisecond)
 	}
 	n.end()
-	for _, listener := range n.listeners {
-		listener.Close()
-	}
+	n.listeners.close()
 	n.working.Wait()
+
+	log := Log{Talks: n.recorder.Talks(), Connects: n.connects(destinations)}
+	log.Requests, log.Exchanges, log.Overflow = n.server.log.Entries()
+	if at := n.server.distrusted.Load(); at != nil {
+		log.Distrusted = at.String()
+	}
+	for _, d := range destinations {
+		d.tls.addTo(&log, d.service.Names[0])
+	}
+	return log
+}
+
+// connects lists the look-ups that were blocked, and the real services that the command was let through to.
+func (n *Network) connects(destinations []*destination) (connects []model.Connect) {
 	if !n.spec.HostNetwork {
 		for _, name := range n.names.Unknown() {
 			at := model.Endpoint{Kind: model.EndpointName, Name: name}
-			n.log.Connects = append(n.log.Connects, model.Connect{Endpoint: at, Blocked: true})
+			connects = append(connects, model.Connect{Endpoint: at, Blocked: true})
 		}
 	}
 	for _, d := range destinations {
-		n.noteOutcome(d)
-		if d.real != nil && d.Path == "" {
-			// A name may have several addresses, of which one is enough.
-			reached := slices.ContainsFunc(destinations, func(other *destination) bool {
-				return other.real == d.real && (other.reached.Load() || other.Network == "udp")
-			})
-			at := model.Endpoint{Kind: model.EndpointInternet, Name: d.real.String()}
-			n.log.Connects = append(n.log.Connects, model.Connect{Endpoint: at, Failed: !reached && !n.spec.Record})
+		if d.real == nil || d.Path != "" {
+			continue
 		}
+		// A name may have several addresses, of which one is enough.
+		reached := slices.ContainsFunc(destinations, func(other *destination) bool {
+			return other.real == d.real && (other.upstream.Reached() || other.Network == "udp")
+		})
+		at := model.Endpoint{Kind: model.EndpointInternet, Name: d.real.String()}
+		connects = append(connects, model.Connect{Endpoint: at, Failed: !reached && !n.spec.Record})
 	}
-	return n.log
+	return connects
 }

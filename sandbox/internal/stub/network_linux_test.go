@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -31,7 +32,6 @@ type rig struct {
 }
 
 func newRig(t *testing.T) *rig {
-	t.Parallel()
 	listener, err := net.Listen("tcp4", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -276,4 +276,63 @@ func TestARecordingRelaysAndKeepsBothSides(t *testing.T) {
 	talk := r.network.Close().Talks[0]
 	r.expect(talk.Turns, []model.Turn{{Sent: []byte("ping\n"), Reply: []byte("pong")}})
 	r.expect([]any{talk.At, talk.Closed}, []any{r.at, true})
+}
+
+func TestRoutes(t *testing.T) {
+	at := func(port int) model.Address { return model.Address{Network: "tcp", Host: "192.0.2.1", Port: port} }
+	for _, record := range []bool{false, true} {
+		r := newRig(t)
+		r.start(model.Spec{
+			HTTP: []model.HTTPStub{{At: at(1)}}, Sockets: []model.SocketStub{{At: at(2)}},
+			Connect: []model.Address{at(2), at(3)}, Record: record,
+		})
+		other := map[bool]Route{false: Unlisted, true: Real}[record]
+		for _, c := range []struct {
+			network string
+			port    uint16
+			route   Route
+			index   int
+		}{
+			{"tcp", 1, Stubbed, -1}, {"tcp", 2, Stubbed, -1}, {"tcp", 3, Real, 1}, {"udp", 3, other, -1},
+			{"udp", 53, NameServer, -1}, {"tcp", 53, other, -1},
+		} {
+			// Asking for a route opens no socket.
+			to := Destination{Network: c.network, IP: netip.AddrPortFrom(netip.MustParseAddr("192.0.2.1"), c.port)}
+			if route, index := r.network.RouteOf(to); route != c.route || index != c.index {
+				t.Errorf("got %d and %d for %+v, with record %v", route, index, c, record)
+			}
+		}
+		r.network.Close()
+	}
+}
+
+func TestOnlyAConnectionThatTheTracerSentIsServed(t *testing.T) {
+	r := newRig(t)
+	r.start(model.Spec{Sockets: []model.SocketStub{{At: r.at, Out: []byte("hello"), Close: true}}})
+	defer r.network.Close()
+	for connects, want := range map[bool]string{false: "", true: "hello"} {
+		local, _ := r.network.Open(r.to, connects)
+		origin, _ := r.network.Origin(local.IP)
+		r.expect(origin, r.to.IP)
+		conn, err := net.Dial("tcp", local.IP.String())
+		if err != nil {
+			t.Fatal(err)
+		}
+		got, _ := io.ReadAll(conn)
+		conn.Close()
+		r.expect(string(got), want)
+	}
+}
+
+func TestTheListenersAreBounded(t *testing.T) {
+	l := listeners{inside: func(work func()) { work() }, working: &sync.WaitGroup{}, count: maxListeners - 1}
+	if err := l.reservePorts(); err != nil {
+		t.Fatal(err)
+	}
+	defer l.close()
+	for _, want := range []error{nil, ErrNoListener} {
+		if _, err := l.listen("tcp", &destination{}); err != want {
+			t.Errorf("got %v, want %v", err, want)
+		}
+	}
 }

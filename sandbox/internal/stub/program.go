@@ -126,6 +126,17 @@ func (s stubScript) choose(fields []string) (int, error) {
 	return index, binary.Write(io.NewOffsetWriter(file, 0), binary.NativeEndian, t.Used)
 }
 
+func programRule(s model.Stub) match.Rule {
+	return match.Rule{Patterns: []string{s.Program, s.When}, Times: s.Times, First: s.First}
+}
+
+func programFields(c model.Call) []string { return []string{c.Program, strings.Join(c.Args, " ")} }
+
+// ExplainCall finds the stub that came nearest to answering a call.
+func ExplainCall(stubs []model.Stub, c model.Call) Miss {
+	return match.NewTable(stubs, programRule).Explain([]string{"program", "when"}, programFields(c))
+}
+
 // numberLocale follows the order in which setlocale(3) reads the variables.
 func numberLocale() string {
 	for _, name := range []string{"LC_ALL", "LC_NUMERIC", "LANG"} {

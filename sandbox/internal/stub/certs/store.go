@@ -85,8 +85,11 @@ func (s *Store) Bundle(path, content string) string {
 		}
 	} else if !info.Mode().IsRegular() || info.Size() > maxBundleBytes || info.Mode()&0o004 == 0 && s.spec.User != nil {
 		return ""
-	} else if text, err = os.ReadFile(content); err != nil || !holdsCAs(text) {
-		return ""
+	} else {
+		text, err = os.ReadFile(content)
+		if err != nil || !holdsCAs(text) {
+			return ""
+		}
 	}
 	a, err := s.ca()
 	if err != nil {

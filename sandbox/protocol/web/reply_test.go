@@ -1,4 +1,4 @@
-package stub
+package web
 
 import (
 	"io"
@@ -25,7 +25,8 @@ func TestAReplyIsSentAsGiven(t *testing.T) {
 			"200 OK\r\nContent-Length: 9\r\n\r\na", false},
 		{"GET", model.HTTPStub{Status: 200, Headers: header("Transfer-Encoding", "chunked"), Body: []byte("a")},
 			"200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n0\r\n\r\n", true},
-		{"GET", model.HTTPStub{Status: 200, Headers: header("Transfer-Encoding", "chunked"), Body: []byte("1\r\na\r\n0\r\n\r\n")},
+		{"GET", model.HTTPStub{Status: 200, Headers: header("Transfer-Encoding", "chunked"),
+			Body: []byte("1\r\na\r\n0\r\n\r\n")},
 			"200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n0\r\n\r\n", true},
 	} {
 		ours, theirs := net.Pipe()

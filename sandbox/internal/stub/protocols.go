@@ -1,0 +1,83 @@
+package stub
+
+import (
+	"net/http"
+
+	"github.com/gate/gate/sandbox/internal/match"
+	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/protocol"
+	"github.com/gate/gate/sandbox/protocol/raw"
+	"github.com/gate/gate/sandbox/protocol/web"
+)
+
+// protocols lists what the server speaks. The first that recognises a connection serves it, so raw sockets, which take
+// anything, come last. HTTP comes first, since it logs the attempts at a service that has no stub.
+type protocols []protocol.Protocol
+
+func newProtocols(spec *model.Spec, log *protocol.Log) protocols {
+	return protocols{web.New(spec.HTTP, log), raw.New(spec.Sockets, log)}
+}
+
+// recognize returns the protocol of a connection or datagram that starts with some bytes, or nil.
+func (all protocols) recognize(to protocol.Service, start []byte) protocol.Protocol {
+	for _, p := range all {
+		if p.Recognizes(to, start) {
+			return p
+		}
+	}
+	return nil
+}
+
+// foundStub is a stub, with its protocol and its index there.
+type foundStub struct {
+	protocol.Stub
+	owner protocol.Protocol
+	index int
+}
+
+// find returns the first stub for a service that passes a test, which may be nil. If there is none, the result has the
+// index -1 in the first protocol.
+func (all protocols) find(to protocol.Service, test func(protocol.Stub) bool) (stub foundStub, found bool) {
+	for _, p := range all {
+		if i := p.Stubs().Find(to, test); i >= 0 {
+			return foundStub{p.Stubs().All()[i], p, i}, true
+		}
+	}
+	return foundStub{owner: all[0], index: -1}, false
+}
+
+// has reports whether find would find a stub.
+func (all protocols) has(to protocol.Service, test func(protocol.Stub) bool) bool {
+	_, found := all.find(to, test)
+	return found
+}
+
+// addresses lists where the stubs are.
+func (all protocols) addresses() (addresses []model.Address) {
+	for _, p := range all {
+		for _, stub := range p.Stubs().All() {
+			addresses = append(addresses, stub.At)
+		}
+	}
+	return addresses
+}
+
+// noteAttempt counts a connection that carried no message as a call of the stub.
+func (s foundStub) noteAttempt(to protocol.Service, outcome protocol.Outcome, overTLS bool) {
+	s.owner.Stubs().Reach(s.index)
+	s.owner.NoteAttempt(protocol.Attempt{To: to, Stub: s.index, TLS: overTLS, Outcome: outcome})
+}
+
+// Miss says why no stub answered a call.
+type Miss = match.Miss
+
+// ExplainRequest is ExplainCall for HTTP.
+func ExplainRequest(stubs []model.HTTPStub, r model.Request) Miss { return web.Explain(stubs, r) }
+
+// ExplainExchange is ExplainCall for a socket.
+func ExplainExchange(stubs []model.SocketStub, x model.Exchange) Miss { return raw.Explain(stubs, x) }
+
+// Unzipped returns a body as it was before gzip, if its headers say that it has been through that.
+func Unzipped(header http.Header, body []byte) (plain []byte, was bool) {
+	return web.Unzipped(header, body)
+}

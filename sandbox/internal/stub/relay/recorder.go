@@ -1,0 +1,100 @@
+package relay
+
+import (
+	"io"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/protocol"
+)
+
+// Recorder keeps what a command and real services say to each other. Its zero value is ready, and it is safe for
+// concurrent use.
+type Recorder struct {
+	mu    sync.Mutex
+	talks []*model.Talk
+	size  int // the bytes that have been said in all
+}
+
+// Talks returns the connections in the order that they began. If there were too many, it returns one over the limit.
+func (r *Recorder) Talks() []*model.Talk {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.talks
+}
+
+// Tap records one connection.
+type Tap struct {
+	recorder   *Recorder
+	talk       *model.Talk
+	began      time.Time
+	clientLeft bool
+}
+
+// NewTap starts the record of a connection to a service. lookedUp says whether a name server gave its address.
+func (r *Recorder) NewTap(to protocol.Service, lookedUp bool) *Tap {
+	talk := &model.Talk{At: to.Names[0], LookedUp: lookedUp}
+	for _, name := range to.Names[1:] {
+		talk.Names = append(talk.Names, name.Host)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.talks) <= model.MaxRecordedCalls {
+		r.talks = append(r.talks, talk)
+	}
+	return &Tap{recorder: r, talk: talk, began: time.Now()}
+}
+
+func (t *Tap) add(data []byte, fromClient, ended bool) {
+	t.recorder.mu.Lock()
+	defer t.recorder.mu.Unlock()
+	talk := t.talk
+	if ended {
+		t.clientLeft = t.clientLeft || fromClient
+		talk.Closed = talk.Closed || !t.clientLeft
+	}
+	t.recorder.size += len(data)
+	if len(data) == 0 || t.recorder.size > model.MaxRecordedBytes {
+		talk.Cut = talk.Cut || len(data) > 0
+		return
+	}
+	if last := len(talk.Turns) - 1; last < 0 ||
+		fromClient && (len(talk.Turns[last].Reply) > 0 || talk.At.Network == "udp") {
+		talk.Turns = append(talk.Turns, model.Turn{})
+	}
+	if turn := &talk.Turns[len(talk.Turns)-1]; fromClient {
+		turn.Sent = append(turn.Sent, data...)
+	} else {
+		turn.Reply, talk.Took = append(turn.Reply, data...), time.Since(t.began)
+	}
+}
+
+// tapped is one direction of a connection that is being recorded.
+type tapped struct {
+	io.Reader
+	tap        *Tap
+	fromClient bool
+}
+
+func (t tapped) Read(buffer []byte) (int, error) {
+	size, err := t.Reader.Read(buffer)
+	t.tap.add(buffer[:size], t.fromClient, err == io.EOF)
+	return size, err
+}
+
+// tappedPackets is the socket to a real server whose datagrams are being recorded.
+type tappedPackets struct {
+	net.Conn
+	tap *Tap
+}
+
+func (t tappedPackets) Read(buffer []byte) (int, error) {
+	return tapped{t.Conn, t.tap, false}.Read(buffer)
+}
+
+func (t tappedPackets) Write(data []byte) (int, error) {
+	t.tap.add(data, true, false)
+	return t.Conn.Write(data)
+}

@@ -1,0 +1,95 @@
+package relay
+
+import (
+	"fmt"
+	"net"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/protocol"
+)
+
+func serviceOn(network string) protocol.Service {
+	return protocol.Service{Names: []model.Address{{Network: network, Host: "a", Port: 1}}}
+}
+
+func turnsOf(talk *model.Talk) (text string) {
+	for _, turn := range talk.Turns {
+		text += fmt.Sprintf("[%s|%s]", turn.Sent, turn.Reply)
+	}
+	return text
+}
+
+func TestATapSplitsWhatIsSaidIntoTurns(t *testing.T) {
+	// In an event, > is from the client and < from the server. One with no text is the end of that side.
+	for _, c := range []struct {
+		network, events, turns string
+		closed                 bool
+	}{
+		{"tcp", ">a >b <1 <2 >c <3", "[ab|12][c|3]", false},
+		{"tcp", "<hi >a <1 < >", "[|hi][a|1]", true},
+		{"tcp", ">a > <1 <", "[a|1]", false},
+		{"udp", ">a >b <1", "[a|][b|1]", false},
+	} {
+		var recorder Recorder
+		tap := recorder.NewTap(serviceOn(c.network), false)
+		for event := range strings.FieldsSeq(c.events) {
+			tap.add([]byte(event[1:]), event[0] == '>', len(event) == 1)
+		}
+		if talk := recorder.Talks()[0]; turnsOf(talk) != c.turns || talk.Closed != c.closed || talk.Cut {
+			t.Errorf("%q: got %s, closed %v, cut %v", c.events, turnsOf(talk), talk.Closed, talk.Cut)
+		}
+	}
+}
+
+func TestARecordingIsBounded(t *testing.T) {
+	recorder := Recorder{size: model.MaxRecordedBytes - 1}
+	for range 2 * model.MaxRecordedCalls {
+		recorder.NewTap(serviceOn("tcp"), false).add([]byte("a"), true, false)
+	}
+	talks := recorder.Talks()
+	if len(talks) != model.MaxRecordedCalls+1 || talks[0].Cut || !talks[1].Cut || len(talks[1].Turns) > 0 {
+		t.Errorf("got %d, of which the first two are %+v and %+v", len(talks), talks[0], talks[1])
+	}
+}
+
+func upstreamAt(t *testing.T, network, address string) *Upstream {
+	u := &Upstream{Network: network, Address: address, Ended: t.Context(), Working: &sync.WaitGroup{}}
+	t.Cleanup(u.Working.Wait)
+	return u
+}
+
+func TestAServiceThatIsDownIsNotReached(t *testing.T) {
+	u := upstreamAt(t, "unix", filepath.Join(t.TempDir(), "s"))
+	dialing, _ := u.Dial()
+	if _, err := dialing(); err == nil || u.Reached() {
+		t.Errorf("the error is %v, and reached is %v", err, u.Reached())
+	}
+}
+
+func TestEachClientOfDatagramsGetsItsOwnReplies(t *testing.T) {
+	echo, err := net.ListenPacket("udp4", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer echo.Close()
+	var recorder Recorder
+	u := upstreamAt(t, "udp", echo.LocalAddr().String())
+	u.NewTap = func() *Tap { return recorder.NewTap(serviceOn("udp"), false) }
+	replies := make(chan string)
+	for _, client := range []string{"a", "b", "a"} {
+		u.Send(&net.UnixAddr{Name: client}, []byte(client), func(reply []byte) { replies <- client + string(reply) })
+		buffer := make([]byte, 8)
+		size, from, _ := echo.ReadFrom(buffer)
+		echo.WriteTo(buffer[:size], from)
+		if got := <-replies; got != client+client {
+			t.Errorf("the client %s and its reply are %q", client, got)
+		}
+	}
+	if talks := recorder.Talks(); len(talks) != 2 || turnsOf(talks[0]) != "[a|a][a|a]" {
+		t.Errorf("got %d talks, and the first is %s", len(talks), turnsOf(talks[0]))
+	}
+}

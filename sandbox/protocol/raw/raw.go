@@ -1,0 +1,172 @@
+// Package raw answers for the stubs of sockets, by matching bytes with no knowledge of what they mean.
+package raw
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gate/gate/sandbox/internal/match"
+	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/protocol"
+	"github.com/gate/gate/sandbox/protocol/web"
+)
+
+const (
+	// settleTime is how long a client must be silent before a pattern that ends in * takes what it has sent.
+	settleTime = 10 * time.Millisecond
+	// giveUpTime is how long a client may be silent after a part of a message, before that is taken for the whole.
+	giveUpTime = 3 * time.Second
+)
+
+// Server is the protocol.Protocol for raw streams and datagrams.
+type Server struct {
+	replies []model.SocketStub
+	stubs   *protocol.Stubs
+	log     *protocol.Log
+}
+
+// New returns a server for some stubs.
+func New(stubs []model.SocketStub, log *protocol.Log) *Server {
+	return &Server{replies: stubs, log: log, stubs: protocol.NewStubs(stubs, func(s model.SocketStub) protocol.Stub {
+		return protocol.Stub{At: s.At, Rule: ruleOf(s), Delay: s.Delay, Refused: s.Refused}
+	})}
+}
+
+func ruleOf(s model.SocketStub) match.Rule {
+	return match.Rule{Patterns: []string{s.At.String(), s.When}, Times: s.Times, First: s.First}
+}
+
+// Explain finds the stub that came nearest to answering a message.
+func Explain(stubs []model.SocketStub, x model.Exchange) match.Miss {
+	return match.NewTable(stubs, ruleOf).Explain([]string{"address", "when"}, []string{x.Address, x.Sent})
+}
+
+// Stubs returns the server's stubs.
+func (s *Server) Stubs() *protocol.Stubs { return s.stubs }
+
+// Recognizes takes whatever comes to a service that it has a stub for.
+func (s *Server) Recognizes(to protocol.Service, _ []byte) bool { return s.stubs.Find(to, nil) >= 0 }
+
+// NoteAttempt logs an exchange with no message.
+func (s *Server) NoteAttempt(a protocol.Attempt) { s.noteCall(a.Stub) }
+
+// Answer matches a datagram as a whole. A stub with no pattern answers any.
+func (s *Server) Answer(to protocol.Service, datagram []byte) (reply []byte, delay time.Duration) {
+	stub := s.take(to, func(when string) bool { return when == "" || match.Stars(when, string(datagram)) })
+	if stub == nil {
+		s.noteUnanswered(to, datagram)
+		return nil, 0
+	}
+	return stub.Out, stub.Delay
+}
+
+// Serve sends the greeting, if there is one, and then answers each message.
+func (s *Server) Serve(client protocol.Client) (spoke bool) {
+	to, r := client.To, &protocol.Reader{Conn: client.Conn}
+	if slices.ContainsFunc(s.replies, func(stub model.SocketStub) bool { return stub.TLS && to.IsAt(stub.At) }) {
+		r.Conn = client.StartTLS(r.Conn)
+		if r.Conn == nil {
+			return false
+		}
+	}
+	stub := s.take(to, func(when string) bool { return when == "" })
+	if stub == nil && !s.anyLeft(to, func(string) bool { return true }) {
+		r.ReadMore(protocol.BriefSilence)
+		s.noteUnanswered(to, r.Pending)
+		return true
+	}
+	if stub == nil {
+		stub = s.nextMessage(to, r)
+	}
+	for ; stub != nil; stub = s.nextMessage(to, r) {
+		spoke = true
+		protocol.Sleep(stub.Delay, client.Ended)
+		r.Conn.Write(stub.Out)
+		if stub.Close {
+			hangUp(r)
+			// A client may send ahead of the last reply, but not before any stub has listened.
+			if stub.When == "" && len(r.Pending) > 0 {
+				s.noteUnanswered(to, r.Pending)
+			}
+			return true
+		}
+	}
+	if len(r.Pending) > 0 {
+		s.noteUnanswered(to, r.Pending)
+		return true
+	}
+	return spoke
+}
+
+// hangUp ends the replies, and reads the rest. To close a socket with data unread would reset it, and lose the reply.
+func hangUp(r *protocol.Reader) {
+	protocol.CloseWrite(r.Conn)
+	for r.ReadMore(0) {
+	}
+}
+
+// nextMessage waits until a stub matches the start of what is pending, and removes that. It returns nil if none will.
+func (s *Server) nextMessage(to protocol.Service, r *protocol.Reader) *model.SocketStub {
+	if len(r.Pending) == 0 && (r.Ended || !r.ReadMore(0)) {
+		return nil
+	}
+	for {
+		text := string(r.Pending)
+		// Nothing marks the end of a message that a final * matches, except in HTTP.
+		isOpen := s.anyLeft(to, func(when string) bool {
+			return strings.HasSuffix(when, "*") && match.Prefix(when, text) >= 0
+		})
+		timeout := settleTime
+		if isHTTP, whole := web.Progress(r.Pending); isHTTP && whole {
+			isOpen = false
+		} else if isHTTP {
+			timeout = giveUpTime
+		}
+		if isOpen && !r.Ended && r.ReadMore(timeout) {
+			continue
+		}
+		// A stub for all that is pending comes before one for its start, which serves a client that sends ahead.
+		if stub := s.take(to, func(when string) bool { return when != "" && match.Stars(when, text) }); stub != nil {
+			r.Pending = r.Pending[len(text):]
+			return stub
+		}
+		if stub := s.take(to, func(when string) bool { return when != "" && match.Prefix(when, text) >= 0 }); stub != nil {
+			r.Pending = r.Pending[match.Prefix(stub.When, text):]
+			return stub
+		}
+		if r.Ended || !s.anyLeft(to, func(when string) bool { return match.Possible(when, text) }) ||
+			!r.ReadMore(giveUpTime) {
+			return nil
+		}
+	}
+}
+
+// take counts and logs a call of the first stub for a service whose pattern passes a test. It returns that, or nil.
+func (s *Server) take(to protocol.Service, test func(when string) bool) *model.SocketStub {
+	i := s.stubs.Take(func(i int, _ match.Rule) bool { return to.IsAt(s.replies[i].At) && test(s.replies[i].When) })
+	if i < 0 {
+		return nil
+	}
+	s.noteCall(i)
+	return &s.replies[i]
+}
+
+// anyLeft reports whether a stub for a service, and that is not used up, has a pattern that passes a test.
+func (s *Server) anyLeft(to protocol.Service, test func(when string) bool) bool {
+	for i, stub := range s.replies {
+		if !s.stubs.UsedUp(i) && to.IsAt(stub.At) && test(stub.When) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Server) noteCall(i int) {
+	s.log.AddExchange(model.Exchange{Address: s.replies[i].At.String(), Stub: i})
+}
+
+// noteUnanswered names the address as the spec does.
+func (s *Server) noteUnanswered(to protocol.Service, sent []byte) {
+	s.log.AddUnanswered(s.replies[s.stubs.Find(to, nil)].At, sent, false)
+}
