@@ -5,38 +5,47 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
 	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/trace"
 )
 
-// maxSelectedBytes bounds the files that Spec.CollectSuffixes selects, taken together.
-const maxSelectedBytes = 64 << 20
+const (
+	// maxSelectedBytes bounds the files that Spec.CollectSuffixes selects, taken together.
+	maxSelectedBytes = 64 << 20
+	// fileClockTick is the longest that a file's times can stand still, on a kernel with the slowest timer.
+	fileClockTick = 10 * time.Millisecond
+)
 
-// inside returns the file that a host path leads to in the sandbox.
-func (h *helper) inside(path string) string {
-	return hostfs.Resolve(h.space.Inside(hostfs.Resolve(path)))
+// collector reads the files that a command has left.
+type collector struct {
+	spec  *model.Spec
+	space rootfs.Workspace
+	// leftAlone reports whether only earlier runs are known to have written a path.
+	leftAlone func(path string) bool
 }
 
 // collectAll returns the files that the spec asks for. It is given their ctimes from before the last of several runs.
-func (h *helper) collectAll(writes []model.Write, changed map[string]int64) []model.File {
+func (c *collector) collectAll(writes []model.Write, changed map[string]int64) []model.File {
 	var files []model.File
-	for _, path := range h.Spec.Collect {
-		inside := h.inside(path)
-		file := h.collect(inside, h.Spec.Limits.Output)
+	for _, path := range c.spec.Collect {
+		inside := insidePath(c.space, path)
+		file := c.collect(inside, c.spec.Limits.Output)
 		file.Path = path
-		if info, err := os.Lstat(inside); err == nil && (changed[inside] != 0 || h.Spec.Sequence.Mishap != 0) {
-			file.Stale = changed[inside] == hostfs.ChangeTime(info) || h.seen.LeftAlone(inside)
+		if info, err := os.Lstat(inside); err == nil && (changed[inside] != 0 || c.spec.Sequence.Mishap != 0) {
+			file.Stale = changed[inside] == hostfs.ChangeTime(info) || c.leftAlone(inside)
 		}
 		files = append(files, file)
 	}
-	named, forSelected, forOthers := files, max(maxSelectedBytes, h.Spec.Limits.Output), h.Spec.CollectWritten
+	named, forSelected, forOthers := files, max(maxSelectedBytes, c.spec.Limits.Output), c.spec.CollectWritten
 	for _, write := range writes {
 		name, remaining := strings.ToLower(write.Path), &forOthers
-		if slices.ContainsFunc(h.Spec.CollectSuffixes, func(end string) bool { return strings.HasSuffix(name, end) }) {
+		if slices.ContainsFunc(c.spec.CollectSuffixes, func(end string) bool { return strings.HasSuffix(name, end) }) {
 			remaining = &forSelected
-		} else if h.Spec.CollectWritten == 0 {
+		} else if c.spec.CollectWritten == 0 {
 			continue
 		}
 		if write.Folder || len(files) >= trace.MaxListed ||
@@ -44,11 +53,11 @@ func (h *helper) collectAll(writes []model.Write, changed map[string]int64) []mo
 			continue
 		}
 		path := write.Path
-		if !write.Host && h.Level.UsesCopy() {
-			path = h.space.Places().Mirror + path
+		if !write.Host {
+			path = c.space.Places().Mirror + path
 		}
-		if file := h.collect(path, min(*remaining, h.Spec.Limits.Output)); file.Exists {
-			file.Stale = h.seen.LeftAlone(path)
+		if file := c.collect(path, min(*remaining, c.spec.Limits.Output)); file.Exists {
+			file.Stale = c.leftAlone(path)
 			files, *remaining = append(files, file), *remaining-int64(len(file.Data))
 		}
 	}
@@ -56,8 +65,8 @@ func (h *helper) collectAll(writes []model.Write, changed map[string]int64) []mo
 }
 
 // collect returns a file as the command left it. Every process must have ended, so that the file cannot change.
-func (h *helper) collect(path string, limit int64) model.File {
-	file := model.File{Path: h.space.Outside(path), Real: h.space.Outside(path)}
+func (c *collector) collect(path string, limit int64) model.File {
+	file := model.File{Path: c.space.Outside(path), Real: c.space.Outside(path)}
 	info, err := os.Lstat(path)
 	if err != nil {
 		return file
@@ -75,4 +84,18 @@ func (h *helper) collect(path string, limit int64) model.File {
 	defer source.Close()
 	file.Stream = readBounded(source, limit)
 	return file
+}
+
+// changeTimes returns only when any later write would give a file another ctime.
+func (c *collector) changeTimes() map[string]int64 {
+	times := map[string]int64{}
+	for _, path := range c.spec.Collect {
+		if info, err := os.Lstat(insidePath(c.space, path)); err == nil {
+			times[insidePath(c.space, path)] = hostfs.ChangeTime(info)
+		}
+	}
+	if len(times) > 0 {
+		time.Sleep(fileClockTick)
+	}
+	return times
 }

@@ -17,7 +17,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/budget"
 	"github.com/gate/gate/sandbox/internal/hostfs"
 	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/process"
@@ -32,63 +31,63 @@ type kept struct {
 	idleThread   *confinedThread // it is in plainNetwork, or else in the host's network
 }
 
-// helper is the state of one sandbox. The next one starts with none of it but what is kept.
+// sandbox is what the parts of a helper know of the sandbox that they work in. It is fixed before a command starts.
+type sandbox struct {
+	level   model.Level
+	spec    *model.Spec
+	layout  *rootfs.Layout
+	space   rootfs.Workspace
+	seen    *trace.Recorder
+	clock   *trace.Clock  // nil unless the spec moves it
+	network *stub.Network // nil unless the spec needs one
+}
+
+// insidePath returns the file that a host path leads to in a workspace.
+func insidePath(space rootfs.Workspace, path string) string {
+	return hostfs.Resolve(space.Inside(hostfs.Resolve(path)))
+}
+
+// helper sets up one sandbox. The next one starts with none of its state but parent.kept.
 type helper struct {
 	Request
-	space       rootfs.Workspace
-	seen        *trace.Recorder
-	clock       *trace.Clock  // nil unless the spec moves it
-	network     *stub.Network // nil unless the spec needs one
-	namespace   *os.File      // the network namespace of that, if it is not the host's
-	inNamespace chan func()   // work for the thread that stays there
-	*kept
-	enteredPlain bool          // a command has been started in plainNetwork
-	launched     bool          // any command has been started
-	abandon      chan struct{} // closed when the parent has gone
-	untraced     bool          // ptrace has been refused
-	reportIdle   func()        // tells the parent, once
-	share        budget.Share
-	oomScore     oomScore
-	// sharesSession is true if commands stay in the gate's session. If they cannot although the gate is niced, hostProc
-	// is the host's /proc.
-	sharesSession bool
-	hostProc      *os.Root
+	parent     *parent
+	seen       *trace.Recorder
+	clock      *trace.Clock
+	priority   *priority
+	namespaces *namespaces
+	runner     *runner
 }
 
 // serveSandbox makes one sandbox, runs its command, and removes it. It reports whether this process is then just as it
 // was before. If it is not, the kernel removes the rest when the process exits.
 func serveSandbox(p *parent, request Request) (reusable bool) {
-	h := &helper{
-		Request: request, abandon: p.gone, kept: &p.kept, share: p.budget.Share(request.Slot), oomScore: p.oomScore,
-	}
+	h := &helper{Request: request, parent: p}
 	h.seen, h.clock = trace.NewRecorder(h.Spec.Caches), trace.NewClock(h.Spec.Clock, h.Spec.Sequence.Mishap)
-	h.reportIdle = sync.OnceFunc(func() { p.sendReply(reply{Idle: true}) })
 	if h.Layout.Home != "" {
 		defer claimHome(h.Layout.Home)()
 		defer func() { reusable = removeHome(h.Layout.Home) == nil && reusable }()
 	}
-	h.prepareToYield()
-	if h.hostProc != nil {
-		defer h.hostProc.Close()
-	}
-	restoreHost := h.saveHost()
+	h.priority = newPriority(h.Nice, h.Spec.TTY)
+	defer h.priority.close()
+	restoreHost := saveHost(h.Level, &h.Spec)
 	first, err := h.setUp()
-	if p.sendReply(reply{Failure: asSetupError(err)}); err != nil {
+	p.sendReply(reply{Failure: asSetupError(err)})
+	if err != nil {
 		return false
 	}
 	select {
 	case <-p.start:
-	case <-h.abandon:
-		h.discard(first)
+	case <-p.gone:
+		first.discard()
 		return false
 	}
-	result, err := h.runAll(first, func() { p.sendReply(reply{Ended: true}) })
+	result, err := h.runner.runAll(first, func() { p.sendReply(reply{Ended: true}) })
 	p.sendReply(reply{Result: result, Failure: asSetupError(err)})
 	if err != nil || restoreHost == nil || !h.seen.LeftNoState() {
 		return false
 	}
-	h.stopNetwork()
-	h.space.Release()
+	h.namespaces.release(h.seen.UsedNetwork())
+	h.runner.space.Release()
 	return restoreHost() == nil
 }
 
@@ -118,7 +117,8 @@ func (h *helper) setUp() (first *tree, err error) {
 			return nil, err
 		}
 	}
-	if first, err = h.build(asked, true); err != nil || first.traced {
+	first, err = h.build(asked, true)
+	if err != nil || first.traced {
 		return first, err
 	}
 	if asked.NeedsTracer() {
@@ -127,13 +127,13 @@ func (h *helper) setUp() (first *tree, err error) {
 				"the tracer, and ptrace is refused here; run the gate where it is allowed",
 		)
 	}
-	h.untraced = true
+	h.runner.untraced = true
 	if h.Layout.Home != "" {
 		// With no tracer and no pid namespace, the command's children would outlive a helper that is killed.
 		process.Mark(filepath.Base(h.Layout.Home))
 	}
-	if _, needsTracer := h.space.(*rootfs.Shadow); !needsTracer {
-		return first, h.space.HideHost()
+	if _, needsTracer := h.runner.space.(*rootfs.Shadow); !needsTracer {
+		return first, h.runner.space.HideHost()
 	}
 	first.files.release()
 	if err := hostfs.RemoveTree(h.Layout.Home); err != nil {
@@ -147,15 +147,39 @@ func (h *helper) build(asked model.Spec, traced bool) (first *tree, err error) {
 	unix.Umask(0o022)
 	h.Spec = asked
 	h.Spec.Args, h.Spec.Env = slices.Clone(asked.Args), slices.Clone(asked.Env)
-	if h.space, err = rootfs.Build(h.Level, h.Spec, &h.Layout, traced, h.abandon); err == nil {
-		err = h.prepareScratch()
-	}
-	if err == nil {
-		err = h.startNetwork()
-	}
+	box := &sandbox{level: h.Level, spec: &h.Spec, layout: &h.Layout, seen: h.seen, clock: h.clock}
+	box.space, err = rootfs.Build(h.Level, h.Spec, &h.Layout, traced, h.parent.gone)
 	if err != nil {
 		return nil, err
 	}
+	if err := prepareScratch(box.spec, box.level, box.space); err != nil {
+		return nil, err
+	}
+	h.namespaces = &namespaces{proc: box.space.Places().Proc, kept: &h.parent.kept}
+	box.network, err = startNetwork(box, h.namespaces)
+	if err != nil {
+		return nil, err
+	}
+	h.runner = h.newRunner(box, traced)
 	unix.Umask(h.Spec.Umask)
-	return h.startHeld(nil)
+	return h.runner.startHeld(nil)
+}
+
+// newRunner joins the parts that run commands in a sandbox.
+func (h *helper) newRunner(box *sandbox, traced bool) *runner {
+	p, processes := h.parent, newProcessTable(box)
+	monitor := &monitor{
+		spec: box.spec, processes: processes, share: p.budget.Share(h.Slot),
+		written: box.space.Used, filesInMemory: filesAreInMemory(box), filesOnDisk: box.level.UsesCopy(),
+		reportIdle: sync.OnceFunc(func() { p.sendReply(reply{Idle: true}) }),
+	}
+	return &runner{
+		sandbox: box, processes: processes, monitor: monitor, untraced: !traced,
+		launcher: &launcher{
+			sandbox: box, confiner: &confiner{sandbox: box, namespaces: h.namespaces, kept: &p.kept},
+			priority: h.priority, oomScore: p.oomScore, timerSlack: h.TimerSlack, chargeTask: monitor.chargeTask,
+		},
+		supervisor: &supervisor{spec: box.spec, processes: processes, abandon: p.gone, addOrphan: box.seen.AddOrphan},
+		collector:  &collector{spec: box.spec, space: box.space, leftAlone: box.seen.LeftAlone},
+	}
 }

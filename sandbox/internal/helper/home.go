@@ -29,7 +29,8 @@ func claimHome(home string) (release func()) {
 		return func() {}
 	}
 	for {
-		if err = unix.Flock(int(lock.Fd()), unix.LOCK_EX); err != unix.EINTR {
+		err = unix.Flock(int(lock.Fd()), unix.LOCK_EX)
+		if err != unix.EINTR {
 			break
 		}
 	}

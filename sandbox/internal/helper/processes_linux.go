@@ -10,13 +10,19 @@ import (
 	"github.com/gate/gate/sandbox/internal/process"
 )
 
-// commandHandle stands for a command's own process, even after that has been reaped.
-type commandHandle = *process.Handle
+// procfs is the processTable of the helper's descendants. All of the command's processes are among them, as the helper
+// is pid 1 or a subreaper.
+type procfs struct {
+	dir          string // where the real /proc is
+	ownNamespace bool   // the sandbox has a pid namespace
+}
 
-// processes lists the helper's living descendants, and counts those that have ended but still hold an id. All of the
-// command's are among them, as the helper is pid 1 or a subreaper.
-func (h *helper) processes(*tree) (living []member, zombies int) {
-	for _, stat := range process.Descendants(h.space.Places().Proc) {
+func newProcessTable(box *sandbox) processTable {
+	return procfs{dir: box.space.Places().Proc, ownNamespace: !box.level.UsesCopy()}
+}
+
+func (p procfs) list(*tree) (living []member, zombies int) {
+	for _, stat := range process.Descendants(p.dir) {
 		if stat.Ended() {
 			zombies++
 			continue
@@ -29,10 +35,9 @@ func (h *helper) processes(*tree) (living []member, zombies int) {
 	return living, zombies
 }
 
-// proportionalMemory counts a page once, however many forked processes share it.
-func (h *helper) proportionalMemory(members []member) (total int64) {
+func (p procfs) proportionalMemory(members []member) (total int64) {
 	for _, member := range members {
-		rollup := fmt.Sprintf("%s/%d/smaps_rollup", h.space.Places().Proc, member.pid)
+		rollup := fmt.Sprintf("%s/%d/smaps_rollup", p.dir, member.pid)
 		if kibibytes, ok := hostfs.ProcField(rollup, "Pss"); ok {
 			total += kibibytes << 10
 		} else {
@@ -42,13 +47,20 @@ func (h *helper) proportionalMemory(members []member) (total int64) {
 	return total
 }
 
-func (h *helper) killAll(*tree) {
-	if os.Getpid() == 1 && !h.Level.UsesCopy() {
+func (p procfs) countDescriptors(members []member) (count int64) {
+	for _, member := range members {
+		names, _ := hostfs.ListNames(fmt.Sprintf("%s/%d/fd", p.dir, member.pid))
+		count += int64(len(names))
+	}
+	return count
+}
+
+func (p procfs) killAll(*tree) {
+	if p.ownNamespace && os.Getpid() == 1 {
 		unix.Kill(-1, unix.SIGKILL) // The pid namespace holds nothing else.
 		return
 	}
-	proc := h.space.Places().Proc
-	for _, listed := range process.Descendants(proc) {
-		process.SignalDescendant(proc, listed.PID, unix.SIGKILL)
+	for _, listed := range process.Descendants(p.dir) {
+		process.SignalDescendant(p.dir, listed.PID, unix.SIGKILL)
 	}
 }

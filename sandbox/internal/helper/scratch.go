@@ -15,8 +15,8 @@ import (
 )
 
 // prepareScratch fills the scratch folder, and writes the sandbox's paths into the spec.
-func (h *helper) prepareScratch() error {
-	spec, at := &h.Spec, h.space.Places()
+func prepareScratch(spec *model.Spec, level model.Level, space rootfs.Workspace) error {
+	at := space.Places()
 	tmp := filepath.Join(at.Scratch, "tmp")
 	if err := os.MkdirAll(tmp, 0o755); err != nil {
 		return err
@@ -31,10 +31,10 @@ func (h *helper) prepareScratch() error {
 		spec.Env = append(spec.Env, "TMPDIR="+tmp)
 	}
 	if _, set := model.Getenv(spec, "NODE_EXTRA_CA_CERTS"); !set && spec.UsesTLS() {
-		// Node.js carries its authorities within itself, and reads a file only if it is told to.
+		// Node.js carries its CA certificates within itself, and reads a file only if it is told to.
 		spec.Env = append(spec.Env, "NODE_EXTRA_CA_CERTS=/etc/ssl/certs/ca-certificates.crt")
 	}
-	if err := h.placeLaterContents(); err != nil {
+	if err := placeLaterContents(spec.Given, at.Scratch); err != nil {
 		return err
 	}
 	if spec.Hostname != "" {
@@ -58,7 +58,7 @@ func (h *helper) prepareScratch() error {
 	if spec.Script == "" {
 		return nil
 	}
-	script := h.scriptPath()
+	script := scriptPath(spec, level, space)
 	if spec.As != "" {
 		link := filepath.Join(at.Scratch, "as", spec.As)
 		if err := errors.Join(os.Mkdir(filepath.Dir(link), 0o755), os.Symlink(script, link)); err != nil {
@@ -73,14 +73,14 @@ func (h *helper) prepareScratch() error {
 }
 
 // placeLaterContents saves each of a given file's later contents where the tracer looks for it.
-func (h *helper) placeLaterContents() (err error) {
-	for i, given := range h.Spec.Given {
+func placeLaterContents(all []model.Given, scratch string) (err error) {
+	for i, given := range all {
 		if len(given.First) > 0 {
-			file := trace.LaterContent(h.space.Places().Scratch, i, trace.FirstContent)
+			file := trace.LaterContent(scratch, i, trace.FirstContent)
 			err = errors.Join(err, os.WriteFile(file, given.First, 0o444))
 		}
 		for j, content := range given.Then {
-			err = errors.Join(err, os.WriteFile(trace.LaterContent(h.space.Places().Scratch, i, j), content, 0o444))
+			err = errors.Join(err, os.WriteFile(trace.LaterContent(scratch, i, j), content, 0o444))
 		}
 	}
 	return err
@@ -88,17 +88,17 @@ func (h *helper) placeLaterContents() (err error) {
 
 // scriptPath returns where the command finds the script. It keeps the script's own name where it can, since a script
 // may read it.
-func (h *helper) scriptPath() string {
-	named := h.Spec.Script
-	if _, isShadow := h.space.(*rootfs.Shadow); isShadow || !h.Level.UsesCopy() {
+func scriptPath(spec *model.Spec, level model.Level, space rootfs.Workspace) string {
+	named := spec.Script
+	if _, isShadow := space.(*rootfs.Shadow); isShadow || !level.UsesCopy() {
 		return named
 	}
-	target := h.space.Inside(hostfs.Resolve(named))
-	if path := h.space.Inside(hostfs.ResolveParent(named)); hostfs.Resolve(path) == target {
+	target := space.Inside(hostfs.Resolve(named))
+	if path := space.Inside(hostfs.ResolveParent(named)); hostfs.Resolve(path) == target {
 		return path
 	}
-	if h.Spec.As == "" {
-		h.Spec.As = filepath.Base(named)
+	if spec.As == "" {
+		spec.As = filepath.Base(named)
 	}
 	return target
 }

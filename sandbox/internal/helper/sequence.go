@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
 	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/stub"
 	"github.com/gate/gate/sandbox/internal/trace"
 )
@@ -19,60 +19,63 @@ import (
 // This file makes the runs of a Spec.Sequence.
 
 // runSequence returns the last run, which holds the others.
-func (h *helper) runSequence(next *tree) (*model.Result, error) {
+func (r *runner) runSequence(next *tree) (*model.Result, error) {
 	var earlier []model.Result
 	var second overlap
-	mishap := &trace.Mishap{Sequence: h.Spec.Sequence}
-	mishap.Overlap = func(moment model.Moment) { second.start(h, moment) }
+	mishap := &trace.Mishap{Sequence: r.spec.Sequence}
+	mishap.Overlap = func(moment model.Moment) { second.start(r, moment) }
 	for run := 1; ; run++ {
-		result, err := h.runOnce(next)
+		result, err := r.runOnce(next)
 		copies, copyErr := second.wait()
-		if err = cmp.Or(err, copyErr); err != nil {
+		if err := cmp.Or(err, copyErr); err != nil {
 			return nil, err
 		}
 		if len(copies) > 0 && copies[0].HostShort {
 			result.Stopped, result.HostShort = copies[0].Stopped, true
 		}
-		if result.Run = run; run >= h.Spec.Runs || result.Stopped != "" {
+		result.Run = run
+		if run >= r.spec.Runs || result.Stopped != "" {
 			result.Earlier, result.Moments, result.Struck = append(earlier, copies...), mishap.Moments, mishap.Struck
 			return result, nil
 		}
-		result.Effects.Writes = h.seen.Writes(h.space)
-		result.Files = h.collectAll(result.Effects.Writes, nil)
-		h.seen.EndRun(h.space)
+		result.Effects.Writes = r.seen.Writes(r.space)
+		result.Files = r.collector.collectAll(result.Effects.Writes, nil)
+		r.seen.EndRun(r.space)
 		earlier = append(append(earlier, *result), copies...)
-		if err := h.rewindStubs(); err != nil {
+		if err := r.rewindStubs(); err != nil {
 			return nil, err
 		}
 		var prepare func(*tree)
 		if run+1 == model.MishapRun {
 			prepare = func(t *tree) { t.mishap = mishap }
-			mishap.Struck = h.empty(mishap.Paths) || mishap.Mishap == model.ClockBack || mishap.Mishap == model.SameInstant
+			mishap.Struck = truncateAll(r.space, mishap.Paths) || mishap.Mishap == model.ClockBack ||
+				mishap.Mishap == model.SameInstant
 		}
-		if next, err = h.startNext(true, prepare); err != nil {
+		next, err = r.startNext(true, prepare)
+		if err != nil {
 			return nil, err
 		}
 	}
 }
 
-func (h *helper) rewindStubs() error {
-	if h.network != nil {
-		h.network.Rewind()
+func (r *runner) rewindStubs() error {
+	if r.network != nil {
+		r.network.Rewind()
 	}
-	return stub.RewindPrograms(h.Spec.Stubs, h.space.Places().Scratch)
+	return stub.RewindPrograms(r.spec.Stubs, r.space.Places().Scratch)
 }
 
-// empty reports whether it has cut any file. It touches only the sandbox's own copies.
-func (h *helper) empty(paths []string) (cut bool) {
-	scratch := h.space.Places().Scratch
+// truncateAll reports whether it has cut any file. It touches only the sandbox's own copies.
+func truncateAll(space rootfs.Workspace, paths []string) (cut bool) {
+	scratch := space.Places().Scratch
 	for _, path := range paths {
-		file := h.inside(path)
+		file := insidePath(space, path)
 		if rest, temporary := hostfs.Relative(path, model.ScratchPath); temporary {
 			file = hostfs.Resolve(filepath.Join(scratch, rest))
 		}
 		info, err := os.Lstat(file)
-		if err != nil || !info.Mode().IsRegular() || info.Size() == 0 || !h.space.Isolated(file) &&
-			!hostfs.Within(file, scratch) {
+		if err != nil || !info.Mode().IsRegular() || info.Size() == 0 ||
+			!space.Isolated(file) && !hostfs.Within(file, scratch) {
 			continue
 		}
 		cut = unix.Truncate(file, 0) == nil || cut
@@ -92,25 +95,26 @@ type overlap struct {
 }
 
 // start returns when the second copy has ended, or is plainly waiting for the first.
-func (o *overlap) start(h *helper, moment model.Moment) {
+func (o *overlap) start(r *runner, moment model.Moment) {
 	const longest = 3 * time.Second
 	var slept atomic.Int64
 	sleptEnough := func() bool { return time.Duration(slept.Load()) > holdTimes[moment] }
 	defer func() { slept.Store(int64(time.Hour)) }()
 	o.ended = make(chan struct{})
-	second, err := h.startNext(true, func(t *tree) {
+	second, err := r.startNext(true, func(t *tree) {
 		t.skipSleep = func(d time.Duration) bool {
 			slept.Add(int64(min(d, time.Hour)))
 			return !sleptEnough()
 		}
 	})
-	if o.err = err; err != nil {
+	o.err = err
+	if err != nil {
 		close(o.ended)
 		return
 	}
 	go func() {
 		defer close(o.ended)
-		o.result, o.err = h.runOnce(second)
+		o.result, o.err = r.runOnce(second)
 	}()
 	for began, idle := time.Now(), 0; idle < 2*idlePolls && !sleptEnough() && time.Since(began) < longest; {
 		select {
@@ -118,22 +122,12 @@ func (o *overlap) start(h *helper, moment model.Moment) {
 			return
 		case <-time.After(pollPeriod):
 		}
-		all, _ := h.processes(second)
+		all, _ := r.processes.list(second)
 		idle++
 		if !allAsleep(family(all, second.pid)) {
 			idle = 0
 		}
 	}
-}
-
-// family picks a process and its descendants from a list in which parents come first.
-func family(all []member, pid int) (found []member) {
-	for _, p := range all {
-		if p.pid == pid || slices.ContainsFunc(found, func(parent member) bool { return parent.pid == p.parent }) {
-			found = append(found, p)
-		}
-	}
-	return found
 }
 
 // wait returns the result of the second copy, if one has been started since the last call.
@@ -142,7 +136,8 @@ func (o *overlap) wait() ([]model.Result, error) {
 		return nil, nil
 	}
 	<-o.ended
-	if o.ended = nil; o.err != nil {
+	o.ended = nil
+	if o.err != nil {
 		return nil, o.err
 	}
 	o.result.Run = model.MishapRun

@@ -60,7 +60,8 @@ func openStreams(spec *model.Spec, overflow func()) (*streams, error) {
 			source = io.TeeReader(source, s)
 		}
 		s.reading.Go(func() {
-			if s.captured[i] = readBounded(source, spec.Limits.Output); s.captured[i].Truncated {
+			s.captured[i] = readBounded(source, spec.Limits.Output)
+			if s.captured[i].Truncated {
 				overflow()
 			}
 		})
@@ -69,7 +70,8 @@ func openStreams(spec *model.Spec, overflow func()) (*streams, error) {
 }
 
 func openTerminal(size model.Window) (ours, theirs *os.File, err error) {
-	if ours, theirs, err = pty.Open(); err != nil {
+	ours, theirs, err = pty.Open()
+	if err != nil {
 		return nil, nil, err
 	}
 	return ours, theirs, pty.Setsize(theirs, &pty.Winsize{Cols: uint16(size.Columns), Rows: uint16(size.Rows)})
@@ -87,7 +89,8 @@ func (s *streams) openInput(spec *model.Spec) (err error) {
 		return errors.Join(typeErr, err)
 	}
 	var feed *os.File
-	if s.theirs[0], feed, err = os.Pipe(); err != nil {
+	s.theirs[0], feed, err = os.Pipe()
+	if err != nil {
 		return err
 	}
 	if user := spec.User; user != nil {

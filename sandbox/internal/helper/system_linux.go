@@ -9,6 +9,7 @@ import (
 	"github.com/gate/gate/sandbox/internal/confine"
 	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/rootfs"
+	"github.com/gate/gate/sandbox/internal/trace"
 )
 
 func prepareHelper(level model.Level) error {
@@ -42,13 +43,20 @@ func restoreChildSignal() {
 }
 
 // saveHost returns a function that undoes the sandbox's mounts, or nil if this helper is to make no other sandbox.
-func (h *helper) saveHost() (restore func() error) {
+func saveHost(level model.Level, spec *model.Spec) (restore func() error) {
 	switch {
-	case !MayReuse(h.Level, &h.Spec):
+	case !MayReuse(level, spec):
 		return nil
-	case h.Level.UsesCopy():
+	case level.UsesCopy():
 		return func() error { return nil }
 	}
 	restore, _ = rootfs.SaveHostTree()
 	return restore
+}
+
+func (s *sandbox) traceView() trace.Sandbox {
+	return trace.Sandbox{
+		Level: s.level, Spec: s.spec, Layout: s.layout, Workspace: s.space, Recorder: s.seen, HelperFlag: Flag,
+		Network: s.network, Clock: s.clock,
+	}
 }

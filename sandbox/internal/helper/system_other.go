@@ -10,19 +10,32 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/internal/rootfs"
+	"github.com/gate/gate/sandbox/internal/stub"
 )
 
 // Away from Linux there is only the level None, with no tracer, and a command's
 // tree is its process group.
 
-type confinedThread struct{}
+type (
+	confinedThread struct{}
+	confiner       struct {
+		*sandbox
+		namespaces *namespaces
+		kept       *kept
+	}
+	namespaces struct {
+		proc string
+		kept *kept
+	}
+)
 
-// commandHandle keeps a signal from following the reap, since there are no descriptors of processes here.
-type commandHandle = *unreaped
+// unreaped is a commandHandle that keeps a signal from following the reap, since there are no descriptors of processes
+// here.
+type unreaped struct{ process *os.Process }
 
-type unreaped struct{ *os.Process }
-
-func (u *unreaped) Close() {}
+func (u unreaped) Signal(signal syscall.Signal) error { return u.process.Signal(signal) }
+func (u unreaped) Close()                             {}
 
 func prepareHelper(model.Level) error {
 	closeInheritedOnExec("/dev/fd")
@@ -33,20 +46,21 @@ type oomScore struct{}
 
 func openOOMScore() oomScore { return oomScore{} }
 
-func (*helper) oomKills() int64          { return 0 }
-func (*helper) filesAreInMemory() bool   { return false }
-func (*helper) prepareToYield()          {}
-func (*helper) saveHost() func() error   { return nil }
-func (*helper) stopNetwork()             {}
-func (*helper) startNetwork() error      { return nil }
-func (*helper) launchTraced(*tree) error { return nil }
+func oomKills(rootfs.Workspace) int64                           { return 0 }
+func filesAreInMemory(*sandbox) bool                            { return false }
+func newPriority(int, bool) *priority                           { return &priority{} }
+func saveHost(model.Level, *model.Spec) func() error            { return nil }
+func startNetwork(*sandbox, *namespaces) (*stub.Network, error) { return nil, nil }
+func (*namespaces) release(bool)                                {}
+func (*launcher) launchTraced(*tree) error                      { return nil }
 
-func (h *helper) launch(t *tree) (err error) {
-	if t.pid, err = syscall.ForkExec(h.Spec.Args[0], h.Spec.Args, h.attributes(t.files)); err != nil {
-		return h.startError(err)
+func (l *launcher) launch(t *tree) (err error) {
+	t.pid, err = syscall.ForkExec(l.spec.Args[0], l.spec.Args, l.attributes(t.files))
+	if err != nil {
+		return l.startError(err)
 	}
 	command, _ := os.FindProcess(t.pid) // On Unix it cannot fail.
-	t.command = &unreaped{command}
+	t.command = unreaped{command}
 	go func() {
 		var status syscall.WaitStatus
 		if state, err := command.Wait(); err == nil {
@@ -61,12 +75,18 @@ func (h *helper) launch(t *tree) (err error) {
 	return nil
 }
 
-func (*helper) processes(t *tree) (living []member, zombies int) {
+// processGroup is the processTable of a command's process group.
+type processGroup struct{}
+
+func newProcessTable(*sandbox) processTable { return processGroup{} }
+
+func (processGroup) list(t *tree) (living []member, zombies int) {
 	if unix.Kill(-t.pid, 0) != nil {
 		return nil, 0
 	}
 	return []member{{pid: t.pid, threads: 1, name: "a child process"}}, 0
 }
 
-func (*helper) proportionalMemory([]member) int64 { return 0 }
-func (*helper) killAll(t *tree)                   { unix.Kill(-t.pid, unix.SIGKILL) }
+func (processGroup) proportionalMemory([]member) int64 { return 0 }
+func (processGroup) countDescriptors([]member) int64   { return 0 }
+func (processGroup) killAll(t *tree)                   { unix.Kill(-t.pid, unix.SIGKILL) }

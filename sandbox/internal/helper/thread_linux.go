@@ -35,25 +35,35 @@ func onOwnThread(work func()) {
 	}()
 }
 
+// confiner makes the confined threads of one sandbox.
+type confiner struct {
+	*sandbox
+	namespaces *namespaces
+	kept       *kept
+	launched   bool // a command has been started
+}
+
 // threadFor returns a thread that is confined as the command must be. The first command of a sandbox gets that of the
 // last sandbox if a new one would be just the same, since the kernel is slow to compile a filter.
-func (h *helper) threadFor(t *tree) (*confinedThread, error) {
+func (c *confiner) threadFor(t *tree) (*confinedThread, error) {
 	// Landlock's rules name one sandbox's folder, and a server's network is one sandbox's too.
-	reusable := !h.launched && t.traced && !h.Level.UsesCopy() && h.namespace == nil && MayReuse(h.Level, &h.Spec)
-	if h.launched = true; reusable && h.idleThread != nil {
-		thread := h.idleThread
-		h.idleThread = nil
-		filter := trace.NewFilter(h.Level, &h.Spec, thread.caller)
-		if thread.hostNetwork == h.Spec.HostNetwork && thread.filter.Equal(filter) {
-			h.enteredPlain = h.ownsNetwork()
+	reusable := !c.launched && t.traced && !c.level.UsesCopy() && c.namespaces.served == nil &&
+		MayReuse(c.level, c.spec)
+	c.launched = true
+	if reusable && c.kept.idleThread != nil {
+		thread := c.kept.idleThread
+		c.kept.idleThread = nil
+		filter := trace.NewFilter(c.level, c.spec, thread.caller)
+		if thread.hostNetwork == c.spec.HostNetwork && thread.filter.Equal(filter) {
+			c.namespaces.enteredPlain = c.ownsNetwork()
 			return thread, nil
 		}
 		thread.end()
 	}
-	thread := &confinedThread{work: make(chan func(), 1), hostNetwork: h.Spec.HostNetwork, reusable: reusable}
+	thread := &confinedThread{work: make(chan func(), 1), hostNetwork: c.spec.HostNetwork, reusable: reusable}
 	confined := make(chan error)
 	onOwnThread(func() {
-		confined <- h.confine(thread, t)
+		confined <- c.confine(thread, t)
 		for job := range thread.work {
 			job()
 		}
@@ -66,48 +76,48 @@ func (h *helper) threadFor(t *tree) (*confinedThread, error) {
 }
 
 // release is called when every process that a thread started has ended.
-func (h *helper) release(thread *confinedThread) {
+func (c *confiner) release(thread *confinedThread) {
 	if thread.reusable {
-		h.idleThread = thread
+		c.kept.idleThread = thread
 	} else {
 		thread.end()
 	}
 }
 
-func (c *confinedThread) end() {
-	c.endNetlink()
-	close(c.work)
+func (t *confinedThread) end() {
+	t.endNetlink()
+	close(t.work)
 }
 
-func (c *confinedThread) endNetlink() {
-	if c.stopNetlink != nil {
-		c.stopNetlink()
-		c.stopNetlink, c.reusable = nil, false
+func (t *confinedThread) endNetlink() {
+	if t.stopNetlink != nil {
+		t.stopNetlink()
+		t.stopNetlink, t.reusable = nil, false
 	}
 }
 
 // confine must run on the thread.
-func (h *helper) confine(thread *confinedThread, t *tree) error {
-	ownNetwork := h.ownsNetwork()
+func (c *confiner) confine(thread *confinedThread, t *tree) error {
+	ownNetwork := c.ownsNetwork()
 	if ownNetwork {
-		if err := h.enterNetwork(); err != nil {
+		if err := c.namespaces.enter(); err != nil {
 			return model.LevelError("make a network namespace", err)
 		}
 	}
-	thread.caller = trace.OwnCallSite(h.space.Places().Proc)
+	thread.caller = trace.OwnCallSite(c.space.Places().Proc)
 	// Without no_new_privs the filter needs CAP_SYS_ADMIN, which a recording by root keeps.
-	if !h.Spec.RaisesPrivileges() {
+	if !c.spec.RaisesPrivileges() {
 		if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 			return model.LevelError("set no_new_privs", err)
 		}
 	}
-	if h.Level == model.Landlock {
-		if err := confine.WithLandlock(h.Layout.Home, t.files.terminals, h.openings(), t.traced); err != nil {
+	if c.level == model.Landlock {
+		if err := confine.WithLandlock(c.layout.Home, t.files.terminals, c.openings(), t.traced); err != nil {
 			return model.LevelError("apply Landlock", err)
 		}
 	}
 	// In a user namespace the helper's capabilities are not the operator's, and could undo the mounts.
-	if !h.Spec.Record || h.Level == model.User {
+	if !c.spec.Record || c.level == model.User {
 		if err := confine.DropCapabilities(); err != nil {
 			return model.LevelError("drop capabilities", err)
 		}
@@ -117,12 +127,20 @@ func (h *helper) confine(thread *confinedThread, t *tree) error {
 		if ownNetwork {
 			thread.stopNetlink = trace.ServeHostNetlink()
 		}
-		thread.filter = trace.NewFilter(h.Level, &h.Spec, thread.caller)
+		thread.filter = trace.NewFilter(c.level, c.spec, thread.caller)
 		return thread.filter.Install()
-	case h.Level == model.Landlock:
-		return model.LevelError("apply seccomp", trace.GuardMetadata(h.traceView(), thread.caller))
-	case h.Level != model.None:
+	case c.level == model.Landlock:
+		return model.LevelError("apply seccomp", trace.GuardMetadata(c.traceView(), thread.caller))
+	case c.level != model.None:
 		return model.LevelError("apply seccomp", trace.GuardKeyrings())
 	}
 	return nil
+}
+
+func (c *confiner) openings() confine.Openings {
+	open := confine.Openings{HostNetwork: c.spec.HostNetwork, Devices: c.spec.Record, Sockets: c.layout.Sockets}
+	if c.network != nil {
+		open.TCPPort, open.UDPPort = c.network.TCPPort, c.network.UDPPort
+	}
+	return open
 }

@@ -105,7 +105,7 @@ func (r reply) streams() []*model.Stream {
 
 // SetUp sends the request, and waits until the helper has built the sandbox.
 func (w *Conn) SetUp(ctx context.Context, request Request) error {
-	_, err := w.exchange(ctx, patience, func() error { return cmp.Or(w.encoder.Encode(request), w.writer.Flush()) })
+	_, err := w.exchange(ctx, workTimeout, func() error { return cmp.Or(w.encoder.Encode(request), w.writer.Flush()) })
 	return err
 }
 
@@ -114,7 +114,7 @@ func (w *Conn) Run(ctx context.Context, spec model.Spec) (*model.Result, error) 
 	limit := time.Duration(max(spec.Runs, 1)) * (max(spec.Timeout,
 		spec.RunFor) + maxExtension(spec.Timeout) + termGrace + orphanGrace)
 	// The max guards against overflow.
-	return w.exchange(ctx, max(limit, limit+patience), func() error {
+	return w.exchange(ctx, max(limit, limit+workTimeout), func() error {
 		_, err := w.socket.Write([]byte{1})
 		return err
 	})
@@ -129,8 +129,8 @@ func (w *Conn) AwaitRemoval(limit time.Duration) bool {
 // Close closes the socket, which makes the helper clean up and exit.
 func (w *Conn) Close() { w.socket.Close() }
 
-// patience limits the time for the helper's own work, which a dead network mount can stall for ever.
-const patience = 2 * time.Minute
+// workTimeout limits the time for the helper's own work, which a dead network mount can stall for ever.
+const workTimeout = 2 * time.Minute
 
 func (w *Conn) exchange(ctx context.Context, limit time.Duration, send func() error) (*model.Result, error) {
 	socket := w.socket

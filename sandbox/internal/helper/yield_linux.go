@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/process"
+	"github.com/gate/gate/sandbox/internal/rootfs"
 )
 
 // This file has a command give way to the host's own processes, when memory or the processor is short.
@@ -39,25 +40,24 @@ func (s oomScore) raise() (restore func()) {
 	return func() { s.file.Write(s.own) }
 }
 
-func (h *helper) oomKills() int64 { return process.OOMKills(h.space.Places().Proc) }
+func oomKills(space rootfs.Workspace) int64 { return process.OOMKills(space.Places().Proc) }
 
-func (h *helper) filesAreInMemory() bool {
+func filesAreInMemory(box *sandbox) bool {
 	var disk unix.Statfs_t
-	return !h.Level.UsesCopy() || unix.Statfs(h.Layout.Home, &disk) == nil && disk.Type == unix.TMPFS_MAGIC
+	return !box.level.UsesCopy() || unix.Statfs(box.layout.Home, &disk) == nil && disk.Type == unix.TMPFS_MAGIC
 }
 
-// Each session is an autogroup, which the scheduler gives a full share of the processor however nice its processes are.
-// So under nice, the helper and the command stay in the gate's session, where they yield just as the gate does.
-
-// prepareToYield must be called while the host's /proc and /dev are in reach.
-func (h *helper) prepareToYield() {
-	if h.Nice == 0 {
-		return
+// newPriority must be called while the host's /proc and /dev are in reach.
+func newPriority(nice int, onTerminal bool) *priority {
+	p := &priority{nice: nice}
+	if nice == 0 {
+		return p
 	}
-	h.sharesSession = !h.Spec.TTY && leaveTerminal()
-	if !h.sharesSession {
-		h.hostProc, _ = os.OpenRoot("/proc")
+	p.sharesSession = !onTerminal && leaveTerminal()
+	if !p.sharesSession {
+		p.hostProc, _ = os.OpenRoot("/proc")
 	}
+	return p
 }
 
 // leaveTerminal reports whether this process is now without a controlling terminal, so that no command can reach the
@@ -73,18 +73,18 @@ func leaveTerminal() bool {
 
 // niceAutogroup passes the gate's niceness to the session of a command that must have its own, as one on a terminal
 // must. The command must not have been reaped. It is not done for all, since it can take a tenth of a second.
-func (h *helper) niceAutogroup(pid int) {
-	if !h.Level.UsesCopy() {
-		pid = h.hostID(pid)
+func (p *priority) niceAutogroup(pid int, inNamespace bool) {
+	if inNamespace {
+		pid = p.hostID(pid)
 	}
-	file, err := h.hostProc.OpenFile(fmt.Sprintf("%d/autogroup", pid), os.O_WRONLY, 0)
+	file, err := p.hostProc.OpenFile(fmt.Sprintf("%d/autogroup", pid), os.O_WRONLY, 0)
 	if err != nil {
 		return // The kernel has no autogroups.
 	}
 	defer file.Close()
 	// Without CAP_SYS_ADMIN, the kernel allows ten such changes a second on the whole machine.
 	for range 400 {
-		if _, err := unix.Write(int(file.Fd()), []byte(strconv.Itoa(h.Nice))); err != unix.EAGAIN {
+		if _, err := unix.Write(int(file.Fd()), []byte(strconv.Itoa(p.nice))); err != unix.EAGAIN {
 			return
 		}
 		time.Sleep(pollPeriod)
@@ -92,13 +92,13 @@ func (h *helper) niceAutogroup(pid int) {
 }
 
 // hostID returns the id by which the host's /proc knows a child, or 0.
-func (h *helper) hostID(pid int) (id int) {
+func (p *priority) hostID(pid int) (id int) {
 	fd, err := unix.PidfdOpen(pid, 0)
 	if err != nil {
 		return 0
 	}
 	defer unix.Close(fd)
-	info, _ := h.hostProc.ReadFile(fmt.Sprintf("self/fdinfo/%d", fd))
+	info, _ := p.hostProc.ReadFile(fmt.Sprintf("self/fdinfo/%d", fd))
 	_, rest, _ := bytes.Cut(info, []byte("\nPid:"))
 	fmt.Sscan(string(rest), &id)
 	return id

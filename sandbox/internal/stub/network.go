@@ -61,16 +61,22 @@ type Log struct {
 }
 
 // NewNetwork starts the server for a spec, with its sockets and files in a new folder. inside runs a function in the
-// command's network namespace. resolved holds the path of each Unix socket in the spec, with its links resolved.
-func NewNetwork(spec *model.Spec, dir string, inside func(func()), resolved map[string]string) (*Network, error) {
-	n := &Network{spec: spec, resolved: resolved, destinations: map[Destination]*destination{}}
+// command's network namespace. resolve follows the links in the path of a Unix socket, and is not called later.
+func NewNetwork(spec *model.Spec, dir string, inside func(func()), resolve func(string) string) (*Network, error) {
+	n := &Network{spec: spec, resolved: map[string]string{}, destinations: map[Destination]*destination{}}
 	n.ended, n.end = context.WithCancel(context.Background())
 	log := &protocol.Log{}
 	n.server = &server{
 		spec: spec, protocols: newProtocols(spec, log), certs: certs.NewStore(spec, dir), log: log, ended: n.ended.Done(),
 	}
 	n.stubbed = n.server.protocols.addresses()
-	n.names = newNames(spec, slices.Concat(n.stubbed, spec.Connect))
+	addresses := slices.Concat(n.stubbed, spec.Connect)
+	for _, a := range addresses {
+		if a.Network == "unix" {
+			n.resolved[a.Host] = resolve(a.Host)
+		}
+	}
+	n.names = newNames(spec, addresses)
 	n.listeners = listeners{dir: dir, inside: inside, ended: n.ended, working: &n.working}
 	err := errors.Join(os.Mkdir(dir, 0o755), os.Chmod(dir, 0o755))
 	if err == nil {

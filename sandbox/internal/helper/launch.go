@@ -1,0 +1,63 @@
+package helper
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gate/gate/sandbox/internal/hostfs"
+	"github.com/gate/gate/sandbox/internal/model"
+)
+
+// launcher starts commands, and waits for them.
+type launcher struct {
+	*sandbox
+	confiner   *confiner
+	priority   *priority
+	oomScore   oomScore
+	timerSlack int
+	chargeTask func(*tree) bool
+}
+
+func (l *launcher) attributes(files *streams) *syscall.ProcAttr {
+	shares := l.priority.sharesSession
+	sys := &syscall.SysProcAttr{Setsid: !shares, Setpgid: shares, Setctty: l.spec.TTY, Ctty: 1}
+	if user := l.spec.User; user != nil {
+		sys.Credential = &syscall.Credential{Uid: user.UID, Gid: user.GID, Groups: user.Groups}
+	}
+	return &syscall.ProcAttr{
+		Dir:   l.space.Inside(hostfs.Resolve(model.StartFolder(l.spec))),
+		Env:   l.spec.Env,
+		Files: files.descriptors(),
+		Sys:   sys,
+	}
+}
+
+func (l *launcher) startError(err error) error {
+	advice := ""
+	if errors.Is(err, unix.EACCES) {
+		advice = "; the account that it runs as must be able to reach both"
+	}
+	return fmt.Errorf("cannot start %s in %s: %w%s", l.spec.Args[0], model.StartFolder(l.spec), err, advice)
+}
+
+// Each session is an autogroup, which the scheduler gives a full share of the processor however nice its processes are.
+// So under nice, the helper and the command stay in the gate's session, where they yield just as the gate does.
+
+// priority passes the gate's niceness on to commands.
+type priority struct {
+	nice int
+	// sharesSession is true if commands stay in the gate's session. If they cannot although the gate is niced, hostProc
+	// is the host's /proc.
+	sharesSession bool
+	hostProc      *os.Root
+}
+
+func (p *priority) close() {
+	if p.hostProc != nil {
+		p.hostProc.Close()
+	}
+}
