@@ -1,8 +1,8 @@
 package runner
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -25,7 +25,7 @@ func FaultLegs(p *plan.Plan, names []string) (legs []*plan.Leg) {
 	for i := range p.Legs {
 		leg := &p.Legs[i]
 		named := len(names) == 0 || slices.Contains(names, leg.Name) || len(NamedFaults(leg, names)) > 0
-		if named && !leg.Admission && (leg.Faults && len(leg.Stubs) > 0 || len(leg.FaultKinds) > 0 || leg.Fault != "") {
+		if named && !leg.Admission && (len(leg.FaultKinds) > 0 || leg.Fault != "") {
 			legs = append(legs, leg)
 		}
 	}
@@ -53,7 +53,7 @@ func watchForFaults(spec *sandbox.Spec) {
 type Breakable struct {
 	Job     Job // the plain one
 	Healthy *fault.Healthy
-	// Skipped, if it is set, says why the leg has none of the kinds that run the script many times.
+	// Skipped, if it is set, says why the leg has no faults.
 	Skipped string
 	runner  *Runner
 }
@@ -79,41 +79,31 @@ func (r *Runner) RunHealthy(ctx context.Context, leg *plan.Leg) (b Breakable, er
 	run := func(kind evidence.RoleKind, spec sandbox.Spec) (*sandbox.Result, error) {
 		return r.runJob(ctx, b.Job, evidence.Role{Kind: kind}, r.Subject, spec)
 	}
-	released := leg.Faults && leg.Fault == ""
-	if b.Skipped = r.whyNotMany(spec, nil); b.Skipped != "" && !released {
+	b.Skipped = r.whyNotMany(spec, nil)
+	if b.Skipped != "" {
 		return b, nil
 	}
 	h := r.describe(leg, spec)
 	var group errgroup.Group
-	if b.Skipped == "" {
-		group.Go(func() (err error) {
-			h.Again, err = run(evidence.Again, spec)
-			return unlessStale(err, h.Cautious)
-		})
-	}
+	group.Go(func() (err error) {
+		h.Again, err = run(evidence.Again, spec)
+		return err
+	})
 	h.Result, err = run(evidence.Healthy, spec)
-	if err = errors.Join(err, group.Wait()); err != nil {
+	err = cmp.Or(err, group.Wait())
+	if err != nil {
 		return b, err
 	}
-	if b.Skipped = r.whyNotMany(spec, h.Result); b.Skipped != "" {
-		if !released {
-			return b, nil
-		}
-		h.Kinds, h.Cautious = fault.FirstKinds, true
+	b.Skipped = r.whyNotMany(spec, h.Result)
+	if b.Skipped != "" {
+		return b, nil
 	}
-	if b.Healthy = h; h.KeepsState() {
+	b.Healthy = h
+	if h.KeepsState() {
 		fault.ApplyControl(&spec)
 		h.Control, err = run(evidence.Control, spec)
 	}
 	return b, err
-}
-
-// unlessStale forgives the lack of a run that the records of the first release do not have.
-func unlessStale(err error, optional bool) error {
-	if _, stale := errors.AsType[*evidence.StaleError](err); stale && optional {
-		return nil
-	}
-	return err
 }
 
 func (r *Runner) describe(leg *plan.Leg, spec sandbox.Spec) *fault.Healthy {
@@ -121,10 +111,9 @@ func (r *Runner) describe(leg *plan.Leg, spec sandbox.Spec) *fault.Healthy {
 	if h.Source == nil {
 		h.Source = subject.Source(r.Subject.Reading.Path)
 	}
-	if h.Named = leg.Fault != ""; h.Named {
+	h.Named = leg.Fault != ""
+	if h.Named {
 		h.Kinds = []string{leg.Fault[strings.LastIndexByte(leg.Fault, ' ')+1:]}
-	} else if h.Cautious = len(h.Kinds) == 0; h.Cautious {
-		h.Kinds = fault.FirstKinds
 	}
 	_, h.StatesLocale = leg.Env["LANG"]
 	redactor := sync.OnceValue(func() *redact.Redactor {
@@ -143,17 +132,26 @@ func (b Breakable) Evidence() check.Evidence {
 	return e
 }
 
+// inputRuns makes the runs in which one input is different, each set at most once.
+type inputRuns struct {
+	changed, varied, gone func() ([]*sandbox.Result, error)
+}
+
 // Jobs returns one for each trial of each fault.
 func (b Breakable) Jobs(ctx context.Context, faults []*fault.Fault) (jobs []Job) {
-	changed := map[int]func() ([]*sandbox.Result, error){}
+	inputs := map[int]*inputRuns{}
 	for _, f := range faults {
 		job := b.Job
 		job.Origin.Program, job.Origin.Fault, job.Fault, job.healthy = f.Input, f.Kind.Name, f, b.Healthy
-		if f.Changed != nil && b.Skipped == "" {
-			if changed[f.Number] == nil {
-				changed[f.Number] = sync.OnceValues(func() ([]*sandbox.Result, error) { return b.runChanged(ctx, f) })
+		if f.Changed != nil {
+			if inputs[f.Number] == nil {
+				inputs[f.Number] = &inputRuns{
+					changed: b.runOnce(ctx, evidence.Changed, f.Number, f.Changed),
+					varied:  b.runOnce(ctx, evidence.Varied, f.Number, f.Varied),
+					gone:    b.runOnce(ctx, evidence.Gone, f.Number, f.Gone),
+				}
 			}
-			job.changed = changed[f.Number]
+			job.input = inputs[f.Number]
 		}
 		for job.Trial = range f.Trials {
 			jobs = append(jobs, job)
@@ -162,15 +160,38 @@ func (b Breakable) Jobs(ctx context.Context, faults []*fault.Fault) (jobs []Job)
 	return jobs
 }
 
-func (b Breakable) runChanged(ctx context.Context, f *fault.Fault) (results []*sandbox.Result, err error) {
-	for i, trial := range f.Changed {
-		spec, role := b.Healthy.Spec, evidence.Role{Kind: evidence.Changed, Number: (f.Number-1)*len(f.Changed) + i + 1}
-		trial.Apply(&spec)
-		result, err := b.runner.runJob(ctx, b.Job, role, b.runner.Subject, spec)
-		if err != nil {
-			return nil, unlessStale(err, f.Cautious)
+// runOnce returns a function that runs some trials of an input the first time that it is called.
+func (b Breakable) runOnce(
+	ctx context.Context, kind evidence.RoleKind, input int, trials []fault.Trial,
+) func() ([]*sandbox.Result, error) {
+	return sync.OnceValues(func() (results []*sandbox.Result, err error) {
+		for i, trial := range trials {
+			spec, role := b.Healthy.Spec, evidence.Role{Kind: kind, Number: (input-1)*len(trials) + i + 1}
+			trial.Apply(&spec)
+			result, err := b.runner.runJob(ctx, b.Job, role, b.runner.Subject, spec)
+			if err != nil {
+				return nil, err
+			}
+			results = append(results, result)
 		}
-		results = append(results, result)
+		return results, nil
+	})
+}
+
+// addInputRuns adds the runs of the broken input that the judgement of a fault asks for, until it asks for no more.
+func (r *Runner) addInputRuns(job Job, e *check.Evidence) (err error) {
+	expected := r.Expectations(job)
+	for err == nil {
+		switch expected.Lacks(*e) {
+		case check.ChangedRuns:
+			e.Changed, err = job.input.changed()
+		case check.VariedRuns:
+			e.Varied, err = job.input.varied()
+		case check.GoneRuns:
+			e.Gone, err = job.input.gone()
+		default:
+			return nil
+		}
 	}
-	return results, nil
+	return err
 }
