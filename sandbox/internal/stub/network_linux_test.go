@@ -220,7 +220,7 @@ func TestWhatIsLoggedOfAConnection(t *testing.T) {
 		"a refused certificate that expires later": func(r *rig) (model.Spec, func(), Log) {
 			stub := r.web("https", "*", "a")
 			stub.Expires = time.Now().Add(time.Hour).Unix()
-			return web(stub), shakeHands(r, false), Log{Requests: request(r, "https", "/", 0), GivenUp: r.at.String()}
+			return web(stub), shakeHands(r, false), Log{Requests: request(r, "https", "/", 0), Distrusted: r.at.String()}
 		},
 		"TLS where only plain HTTP is stubbed": func(r *rig) (model.Spec, func(), Log) {
 			return web(r.web("http", "*", "a")), shakeHands(r, false), Log{Requests: request(r, "https", "/*", -1)}
@@ -232,7 +232,7 @@ func TestWhatIsLoggedOfAConnection(t *testing.T) {
 			return model.Spec{Explore: true}, shakeHands(r, true), Log{Requests: request(r, "https", "/", -1)}
 		},
 		"no request for a reply": func(r *rig) (model.Spec, func(), Log) {
-			want := Log{Requests: request(r, "https", "/", 0), GivenUp: r.at.String()}
+			want := Log{Requests: request(r, "https", "/", 0), Distrusted: r.at.String()}
 			return web(r.web("https", "*", "a")), shakeHands(r, true), want
 		},
 		"no request from a client of HTTP": func(r *rig) (model.Spec, func(), Log) {

@@ -60,7 +60,7 @@ func (s *server) serve(to protocol.Service, outcome *tlsOutcome, conn net.Conn) 
 		if len(start) > 0 {
 			outcome.used.Store(true)
 		} else if _, expires := s.expiring(to); s.awaitsMessage(to) || forHTTP && isStubbed && !expires {
-			outcome.noteGivenUp(forHTTP)
+			outcome.noteGivenUp(true)
 		}
 	}
 	switch p := s.protocols.recognize(to, start); {
@@ -140,7 +140,7 @@ func (s *server) noteFailedHandshake(to protocol.Service, outcome *tlsOutcome) {
 	}
 	stub.noteAttempt(to, protocol.HandshakeFailed, true)
 	if expires && s.awaitsMessage(to) {
-		outcome.noteGivenUp(false)
+		outcome.noteGivenUp(true)
 	}
 }
 

@@ -14,13 +14,13 @@ type tlsOutcome struct {
 	used atomic.Bool // one carried a message
 	// givenUp is true if one carried none, where one was expected. The client may have wanted only the certificate.
 	givenUp atomic.Bool
-	// rejected is true if that client had offered to speak HTTP, so that it most likely pins the certificate.
+	// rejected is true if that client most likely pins the certificate: it had offered to speak HTTP, or a stub awaited its message.
 	rejected atomic.Bool
 }
 
-func (o *tlsOutcome) noteGivenUp(forHTTP bool) {
+func (o *tlsOutcome) noteGivenUp(rejected bool) {
 	o.givenUp.Store(true)
-	if forHTTP {
+	if rejected {
 		o.rejected.Store(true)
 	}
 }

@@ -53,8 +53,8 @@ type Recorder struct {
 
 	History rootfs.History
 	caches  []model.Cache
-	// Ours holds every id that the command has had, because a zombie can be signalled,
-	// and a later run may find an earlier one's pid file.
+	// Ours holds the ids that the command has had, since a later run may find an earlier one's pid file. An id is dropped
+	// once another process is found to hold it, and no signal is allowed on the strength of this alone.
 	Ours                    map[int]bool
 	tooManyPaths            bool
 	Unique                  string // no other sandbox has the same

@@ -95,8 +95,12 @@ func (h *Uses) noteVisits(c *tracee.Call, targets []tracee.Target) {
 		return
 	}
 	for _, to := range targets {
-		if to.Asked != "" && !rootfs.KernelPath(to.Path) && !h.Seen.IsCache(filepath.Clean(to.Path)) {
-			h.Seen.Visits.Add(model.Visit{Path: to.Path, Opened: c.IsOpen()})
+		path := to.Path
+		if hostfs.Within(path, "/proc") { // /proc/self/cwd leads back to ordinary files.
+			path = h.Space.Outside(c.Resolve(to.Named, false))
+		}
+		if to.Asked != "" && !rootfs.KernelPath(path) && !h.Seen.IsCache(filepath.Clean(path)) {
+			h.Seen.Visits.Add(model.Visit{Path: path, Opened: c.IsOpen()})
 		}
 	}
 }
