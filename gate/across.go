@@ -61,7 +61,7 @@ func (r *run) checkDataWasSeen(outcomes []legOutcome) {
 	}
 	// A leg that did not pass has a better thing to say.
 	r.verdict.NoData = !slices.ContainsFunc(outcomes, func(o legOutcome) bool {
-		return o.hasData || o.leg.Status == StatusFail || o.leg.Status == StatusUnknown
+		return o.hasData || o.leg.Status == verdict.StatusFail || o.leg.Status == verdict.StatusUnknown
 	})
 	if r.verdict.NoData {
 		r.notProven("no leg printed or wrote any data")
@@ -98,7 +98,7 @@ func (r *run) compareOutlines(outcomes []legOutcome) {
 			r.options.Strict))
 		redact.New(r.plan.Language, r.plan.Dir, fetch.job.Leg.Secrets(), r.plan.Shown()).Checks(checks)
 		fetch.leg.Checks = append(fetch.leg.Checks, checks...)
-		if fetch.leg.Status = verdict.WorstOf(fetch.leg.Checks); fetch.leg.Status == StatusFail {
+		if fetch.leg.Status = verdict.WorstOf(fetch.leg.Checks); fetch.leg.Status == verdict.StatusFail {
 			fetch.goldens = nil
 		}
 	}
@@ -113,9 +113,9 @@ func (r *run) listNeeds(outcomes []legOutcome) {
 		case first:
 			first, *needs = false, slices.Clone(o.needs)
 		default:
-			var common []Need
+			var common []verdict.Need
 			for _, need := range *needs {
-				i := slices.IndexFunc(o.needs, func(n Need) bool { return n.Kind == need.Kind && n.Path == need.Path })
+				i := slices.IndexFunc(o.needs, func(n verdict.Need) bool { return n.Kind == need.Kind && n.Path == need.Path })
 				if i < 0 {
 					continue
 				}

@@ -8,11 +8,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/internal/changes"
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/evidence"
-	"github.com/gate/gate/gate/internal/files"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file decides which plans the changes since a commit could affect.
@@ -60,7 +61,7 @@ func (s *Session) Affected(ctx context.Context, plans []string, commit string, o
 func (r *run) isAffected(ctx context.Context, top string, set *changes.Set) bool {
 	p := r.plan
 	// git says nothing of a script that is outside the checkout, and a run with no isolation must not be made twice.
-	if !sandbox.Within(sandbox.Resolve(p.Subject), top) || r.session.isolation == sandbox.None ||
+	if !sandbox.Within(sandbox.Resolve(p.Subject), top) || r.session.isolation == spec.None ||
 		slices.ContainsFunc(slices.Concat(p.Inputs(), outputPaths(p, check.Output.Files), p.Live), set.ReachesInput) {
 		return true
 	}

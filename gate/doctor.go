@@ -7,11 +7,12 @@ import (
 
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Ability says whether one level of isolation works on this host.
 type Ability struct {
-	Level  sandbox.Level
+	Level  spec.Level
 	Works  bool
 	Reason string   // why it does not
 	Advice string   // how to get it
@@ -21,10 +22,10 @@ type Ability struct {
 // Examine tries each level by running a command in it, strongest first.
 func Examine(ctx context.Context) ([]Ability, error) {
 	var abilities []Ability
-	for _, level := range []sandbox.Level{sandbox.Full, sandbox.User, sandbox.Landlock, sandbox.None} {
+	for _, level := range []spec.Level{spec.Full, spec.User, spec.Landlock, spec.None} {
 		ability := Ability{Level: level}
 		result, err := tryLevel(ctx, level)
-		unavailable, refused := errors.AsType[*sandbox.UnavailableError](err)
+		unavailable, refused := errors.AsType[*spec.UnavailableError](err)
 		switch {
 		case ctx.Err() != nil:
 			return nil, context.Cause(ctx)
@@ -40,10 +41,10 @@ func Examine(ctx context.Context) ([]Ability, error) {
 	return abilities, nil
 }
 
-func tryLevel(ctx context.Context, level sandbox.Level) (*sandbox.Result, error) {
+func tryLevel(ctx context.Context, level spec.Level) (*spec.Result, error) {
 	pool := sandbox.NewPool(level)
 	defer pool.Close()
-	box, err := pool.Prepare(ctx, sandbox.Spec{
+	box, err := pool.Prepare(ctx, spec.Spec{
 		Args: []string{"/bin/sh", "-c", `: >"$TMPDIR/probe"`}, Umask: 0o022,
 		Timeout: plan.DefaultLeg().Timeout, Limits: plan.DefaultLeg().Limits,
 	})

@@ -7,7 +7,8 @@ import (
 	"path/filepath"
 
 	"github.com/gate/gate/gate"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/gate/verdict"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // The program must have called sandbox.Dispatch, as the package's comment says.
@@ -18,11 +19,11 @@ func ExampleRun() {
 	os.WriteFile(filepath.Join(dir, "gate.toml"), []byte(`stdout.assert = 'len(data["disks"]) > 0'`), 0o644)
 
 	// Leave Isolation out to get the strongest level. This script only prints, and the example must run anywhere.
-	v := gate.Run(context.Background(), gate.Options{Subject: filepath.Join(dir, "disks.py"), Isolation: sandbox.None})
+	v := gate.Run(context.Background(), gate.Options{Subject: filepath.Join(dir, "disks.py"), Isolation: spec.None})
 
 	fmt.Println(v.Verdict, v.Exit)
 	for _, check := range v.Legs[0].Checks {
-		if check.Status == gate.StatusFail {
+		if check.Status == verdict.StatusFail {
 			fmt.Println(check.Detail)
 		}
 	}

@@ -9,22 +9,23 @@ import (
 	"strings"
 
 	"github.com/gate/gate/census"
+	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/internal/evidence"
-	"github.com/gate/gate/gate/internal/files"
 	"github.com/gate/gate/gate/internal/starter"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/gate/tomlfile"
+	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/subject"
 )
 
 // Extend runs a plan that exists, and adds to its file the stubs that its legs lacked or, once they lack none, what its
 // output holds. The Starter's Text is the lines that are new. After a refusal or an error there is no Starter.
-func Extend(ctx context.Context, o Options) (*Starter, *Verdict) {
+func Extend(ctx context.Context, o Options) (*Starter, *verdict.Verdict) {
 	s := sessionFor(&o)
 	defer s.Close()
 	r := s.newRun(o, "")
 	if r.err == nil && r.plan.Path == "" {
-		return nil, Failure(errors.New("there is no plan to extend; name one with --plan, or write one without --extend"))
+		return nil, verdict.Failure(errors.New("there is no plan to extend; name one with --plan, or write one without --extend"))
 	}
 	observer := &evidence.Observer{Source: evidence.Sandboxes(s.pool, s.limit, o.Debug)}
 	r.source = observer
@@ -34,11 +35,11 @@ func Extend(ctx context.Context, o Options) (*Starter, *Verdict) {
 	}
 	old, err := os.ReadFile(r.plan.Path)
 	if err != nil {
-		return nil, Failure(err)
+		return nil, verdict.Failure(err)
 	}
 	file, err := tomlfile.LoadUpTo(r.plan.Path, plan.LatestVersion)
 	if err != nil {
-		return nil, Failure(err)
+		return nil, verdict.Failure(err)
 	}
 	seen := starter.Observation{Plan: r.plan, Reading: r.reading, Leg: observed.Legs[0]}
 	for _, stub := range r.wanted {
@@ -50,7 +51,7 @@ func Extend(ctx context.Context, o Options) (*Starter, *Verdict) {
 		seen.Result = observer.Seen
 	}
 	text := starter.Extend(string(old), seen, neededPrograms(r, observed), starter.StandInLine(file))
-	extended := &Starter{Path: r.plan.Path, Healthy: observed.Verdict == Pass}
+	extended := &Starter{Path: r.plan.Path, Healthy: observed.Verdict == verdict.Pass}
 	kept := slices.Collect(strings.Lines(string(old)))
 	for line := range strings.Lines(text) {
 		if i := slices.Index(kept, line); i >= 0 && i < 2 {
@@ -61,21 +62,21 @@ func Extend(ctx context.Context, o Options) (*Starter, *Verdict) {
 	}
 	if text != string(old) {
 		if err := rewritePlan(r.plan, text, extended.Text); err != nil {
-			return nil, Failure(err)
+			return nil, verdict.Failure(err)
 		}
 	}
 	return extended, observed
 }
 
 // neededPrograms lists the missing programs of the legs that failed.
-func neededPrograms(r *run, v *Verdict) (programs []string) {
+func neededPrograms(r *run, v *verdict.Verdict) (programs []string) {
 	for _, leg := range v.Legs {
 		for _, shown := range leg.Effects.Missing {
 			program, _ := census.UnescapePath(shown)
 			if strings.Contains(program, "/") {
 				program = files.Absolute(r.plan.Dir, program)
 			}
-			if leg.Status == StatusFail && !leg.Origin.Added() && program != "sudo" &&
+			if leg.Status == verdict.StatusFail && !leg.Origin.Added() && program != "sudo" &&
 				r.plan.Language.WhyNoProgram(program) == "" && !slices.Contains(programs, program) {
 				programs = append(programs, program)
 			}

@@ -20,7 +20,7 @@ func (r *run) foldTrials(trials []legOutcome) (legs []legOutcome) {
 		count := len(trials[0].job.Fault.Trials)
 		o := foldFault(trials[:count])
 		trials = trials[count:]
-		if o.finding.LeftOut == "" || o.job.Leg.Fault != "" || o.leg.Status == StatusFail ||
+		if o.finding.LeftOut == "" || o.job.Leg.Fault != "" || o.leg.Status == verdict.StatusFail ||
 			slices.Contains(r.options.Legs, o.leg.Name) {
 			legs = append(legs, o)
 			continue
@@ -56,13 +56,14 @@ func foldFault(trials []legOutcome) legOutcome {
 		findings.Add(trial.findings)
 	}
 	judged := slices.DeleteFunc(slices.Clone(trials), func(o legOutcome) bool {
-		return o.finding.LeftOut != "" && o.leg.Status != StatusFail
+		return o.finding.LeftOut != "" && o.leg.Status != verdict.StatusFail
 	})
 	if len(judged) == 0 {
 		judged = trials[:1]
 	}
 	badness := func(o legOutcome) int {
-		return slices.Index([]Status{StatusFail, StatusUnknown, StatusWarn, StatusPass}, o.leg.Status)
+		return slices.Index([]verdict.Status{verdict.StatusFail, verdict.StatusUnknown, verdict.StatusWarn, verdict.StatusPass},
+			o.leg.Status)
 	}
 	slices.SortStableFunc(judged, func(a, b legOutcome) int {
 		return cmp.Or(badness(a)-badness(b), a.finding.Cause.Rank()-b.finding.Cause.Rank())
@@ -72,11 +73,11 @@ func foldFault(trials []legOutcome) legOutcome {
 		if other.finding.Cause != "" && !slices.Contains(shown, other.finding) && len(shown) < mostShown {
 			shown = append(shown, other.finding)
 			worst.leg.Checks = append(worst.leg.Checks,
-				slices.DeleteFunc(other.leg.Checks, func(c Check) bool { return c.Status == StatusPass })...)
+				slices.DeleteFunc(other.leg.Checks, func(c verdict.Check) bool { return c.Status == verdict.StatusPass })...)
 		}
 	}
 	all := len(trials) + worst.job.Fault.Untried
-	if first := &worst.leg.Checks[0]; worst.leg.Status == StatusPass && first.ID == "faults" && len(judged) > 1 {
+	if first := &worst.leg.Checks[0]; worst.leg.Status == verdict.StatusPass && first.ID == "faults" && len(judged) > 1 {
 		first.Detail += fmt.Sprintf("; likewise in %d more trials", len(judged)-1)
 	}
 	if len(judged) < all && worst.finding.LeftOut == "" {
@@ -92,7 +93,7 @@ func foldFault(trials []legOutcome) legOutcome {
 func (r *run) offerRegressionLeg(o *legOutcome) {
 	last := -1
 	for i, c := range o.leg.Checks {
-		if (c.ID == "faults" || c.ID == "secrets") && c.Status != StatusPass {
+		if (c.ID == "faults" || c.ID == "secrets") && c.Status != verdict.StatusPass {
 			last = i
 		}
 	}

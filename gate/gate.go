@@ -10,7 +10,8 @@ import (
 
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/plan"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/gate/verdict"
+	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
 )
 
@@ -28,7 +29,7 @@ type Options struct {
 	Timeout             time.Duration // for every leg
 
 	// Isolation and Jobs are for Run and Init. A Session has its own, so there they must be left zero.
-	Isolation sandbox.Level
+	Isolation spec.Level
 	Jobs      int
 
 	// Faults breaks every input of each leg in every way. MaxFaults bounds the legs that this adds to each, and Seed
@@ -64,7 +65,7 @@ type Fixture struct {
 
 // Run gates one subject, in a session of its own. Refusals and errors are verdicts too.
 // If ctx is cancelled, Run cleans up and returns an error verdict.
-func Run(ctx context.Context, o Options) *Verdict {
+func Run(ctx context.Context, o Options) *verdict.Verdict {
 	s := sessionFor(&o)
 	defer s.Close()
 	return s.Run(ctx, o)[0]

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/internal/check"
-	"github.com/gate/gate/gate/internal/files"
 	"github.com/gate/gate/sandbox"
 )
 

@@ -10,12 +10,14 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/internal/environment"
 	"github.com/gate/gate/gate/internal/evidence"
-	"github.com/gate/gate/gate/internal/files"
 	"github.com/gate/gate/gate/internal/starter"
 	"github.com/gate/gate/gate/plan"
+	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
 )
 
@@ -29,14 +31,14 @@ type Starter struct {
 // Init runs a subject once, with no plan, and writes a plan from what it saw: at o.Plan, or else beside the
 // subject. It overwrites nothing. The verdict is that of the observed run. After a refusal or an error there is
 // no Starter.
-func Init(ctx context.Context, o Options) (*Starter, *Verdict) {
+func Init(ctx context.Context, o Options) (*Starter, *verdict.Verdict) {
 	path := cmp.Or(o.Plan, filepath.Join(filepath.Dir(o.Subject), plan.DefaultName))
 	if _, err := os.Lstat(path); err == nil {
-		return nil, Failure(planExists(path))
+		return nil, verdict.Failure(planExists(path))
 	}
 	absolute, err := filepath.Abs(path)
 	if err != nil {
-		return nil, Failure(err)
+		return nil, verdict.Failure(err)
 	}
 	s := sessionFor(&o)
 	defer s.Close()
@@ -56,9 +58,9 @@ func Init(ctx context.Context, o Options) (*Starter, *Verdict) {
 		Wanted: first.wanted,
 	})
 	if err := files.Create(path, written.Text, 0o666); errors.Is(err, fs.ErrExist) {
-		return nil, Failure(planExists(path))
+		return nil, verdict.Failure(planExists(path))
 	} else if err != nil {
-		return nil, Failure(fmt.Errorf("cannot write %s: %w; name another place with --plan", path, files.Cause(err)))
+		return nil, verdict.Failure(fmt.Errorf("cannot write %s: %w; name another place with --plan", path, files.Cause(err)))
 	}
 	if !written.Healthy {
 		return written, observed
@@ -74,7 +76,7 @@ func Init(ctx context.Context, o Options) (*Starter, *Verdict) {
 	if len(judged.Legs) == 0 {
 		return nil, judged
 	}
-	written.Healthy = judged.Verdict == Pass
+	written.Healthy = judged.Verdict == verdict.Pass
 	return written, judged
 }
 
@@ -90,7 +92,7 @@ func (r *run) supplyAgentVariables() {
 		leg.Env = variables
 		for _, folder := range environment.StateFolders(variables) {
 			if _, err := os.Stat(folder); err != nil {
-				leg.Given = append(leg.Given, sandbox.Given{Path: folder, Folder: true})
+				leg.Given = append(leg.Given, spec.Given{Path: folder, Folder: true})
 			}
 		}
 	}

@@ -16,8 +16,8 @@ import (
 	"github.com/gate/gate/gate/internal/judge"
 	"github.com/gate/gate/gate/internal/runner"
 	"github.com/gate/gate/gate/verdict"
-	"github.com/gate/gate/sandbox"
-	"github.com/gate/gate/subject"
+	"github.com/gate/gate/sandbox/spec"
+	"github.com/gate/gate/subject/lang"
 )
 
 // runLegs runs the admission legs and then, if they admit the subject, the others.
@@ -60,7 +60,7 @@ func (r *run) runLegs(ctx context.Context, jobRunner *runner.Runner) error {
 // admit reports whether the other legs may run. It refuses the subject if an admission leg failed.
 func (r *run) admit() bool {
 	for _, leg := range r.verdict.Legs {
-		i := slices.IndexFunc(leg.Checks, func(c Check) bool { return c.Status == StatusFail })
+		i := slices.IndexFunc(leg.Checks, func(c verdict.Check) bool { return c.Status == verdict.StatusFail })
 		if i < 0 {
 			continue
 		}
@@ -69,14 +69,14 @@ func (r *run) admit() bool {
 			name += " on " + on
 		}
 		detail, _, _ := strings.Cut(leg.Checks[i].Detail, "\n")
-		r.refuse(subject.Refusal{
+		r.refuse(lang.Refusal{
 			Code: "admission", Reason: fmt.Sprintf("the leg %q failed %s: %s", leg.Name, name, detail),
 			Hint: "the plan admits only a script that passes this leg: fix the script, " +
 				"or `--json -` shows all of its checks",
 		})
 		return false
 	}
-	if slices.ContainsFunc(r.verdict.Legs, func(leg Leg) bool { return leg.Status == StatusUnknown }) {
+	if slices.ContainsFunc(r.verdict.Legs, func(leg verdict.Leg) bool { return leg.Status == verdict.StatusUnknown }) {
 		r.notProven("an admission leg was inconclusive, so no other leg was run")
 		return false
 	}
@@ -88,7 +88,7 @@ type legBatch struct {
 	runner   *runner.Runner
 	options  Options
 	parallel int
-	judged   func(runner.Job, check.Leg, *sandbox.Result)
+	judged   func(runner.Job, check.Leg, *spec.Result)
 
 	mu              sync.Mutex
 	finished, total int
@@ -104,8 +104,8 @@ type legOutcome struct {
 	needs       []verdict.Need
 	wanted      []string
 	outline     *format.Outline
-	leg         Leg
-	varied      []Variation
+	leg         verdict.Leg
+	varied      []verdict.Variation
 	findings    runner.Findings
 	goldens     []goldenUpdate
 	finding     check.Finding
@@ -192,7 +192,7 @@ func (b *legBatch) runOne(ctx context.Context, job runner.Job) (outcome legOutco
 	outcome.finding, outcome.healthy = judged.Finding(), judged.Healthy()
 	outcome.checkedData = judged.First().CheckedData
 	if status := outcome.leg.Status; b.options.Update && !job.Origin.Added() &&
-		(status == StatusPass || status == StatusWarn) {
+		(status == verdict.StatusPass || status == verdict.StatusWarn) {
 		outcome.goldens = goldenUpdates(job.Name(), judged.Contents())
 	}
 	return outcome, nil

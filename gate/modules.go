@@ -6,10 +6,11 @@ import (
 	"slices"
 
 	"github.com/gate/gate/census"
+	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/evidence"
-	"github.com/gate/gate/gate/internal/files"
 	"github.com/gate/gate/gate/plan"
+	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/subject"
 )
@@ -80,7 +81,7 @@ func (r *run) listImports() {
 		if module.SHA256 != "" {
 			beside, _ := filepath.Rel(folder, module.Path)
 			r.verdict.Subject.Imports = append(r.verdict.Subject.Imports,
-				Import{Path: shown, Beside: census.EscapePath(beside), SHA256: module.SHA256})
+				verdict.Import{Path: shown, Beside: census.EscapePath(beside), SHA256: module.SHA256})
 		}
 	}
 }

@@ -6,11 +6,12 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/internal/check"
-	"github.com/gate/gate/gate/internal/files"
 	"github.com/gate/gate/gate/internal/runner"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // validate rejects an option that would do nothing, or do harm, with this plan.
@@ -46,7 +47,7 @@ func (s *Session) validate(o Options, p *plan.Plan) error {
 	case o.Update && len(goldens) == 0:
 		return errors.New(
 			`--update has nothing to rewrite; name a file in the plan, as in stdout.golden = "expected.txt"`)
-	case o.Replay != "" && (o.Keep != "" || o.Repeat > 1 || s.isolation != sandbox.Auto):
+	case o.Replay != "" && (o.Keep != "" || o.Repeat > 1 || s.isolation != spec.Auto):
 		return errors.New("--replay runs nothing, so it cannot go with --keep, --repeat or --isolation")
 	case p.Baseline == "":
 		return nil

@@ -11,7 +11,9 @@ import (
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/runner"
 	"github.com/gate/gate/gate/plan"
+	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/subject"
+	"github.com/gate/gate/subject/lang"
 )
 
 // readScripts reads the subject on each interpreter, and the baseline. It stops at a refusal.
@@ -54,18 +56,18 @@ func (r *run) readSubject(ctx context.Context) (script evidence.Script, err erro
 	r.reading = reading
 	v.Subject.Bytes, v.Subject.SHA256, v.Subject.Encoding = reading.Bytes, reading.SHA256, reading.Encoding
 	if program := reading.Interpreter; program.Path != "" {
-		v.Interpreter = &Interpreter{Path: p.Show(program.Path), Version: program.Version, Language: language.Name()}
+		v.Interpreter = &verdict.Interpreter{Path: p.Show(program.Path), Version: program.Version, Language: language.Name()}
 		r.log.Printf("interpreter: %s %s, with flags %q", program.Path, program.Version, program.Flags)
 	}
 	if python := reading.Python; python.Path != "" {
-		v.Python = &Python{Path: p.Show(python.Path), Version: python.Version}
+		v.Python = &verdict.Python{Path: p.Show(python.Path), Version: python.Version}
 	}
 	r.notProven(language.Caveats(reading)...)
 
 	refusal := reading.Refusal
 	pinned := p.Pinned != "" && (r.fixture.Source == nil || r.fixture.Pinned)
 	if pinned && reading.SHA256 != p.Pinned && (refusal == nil || refusal.Code == "marker") {
-		refusal = &subject.Refusal{
+		refusal = &lang.Refusal{
 			Code: "digest", Reason: fmt.Sprintf("its sha256 is %s, and the plan pins %s", reading.SHA256, p.Pinned),
 			Hint: "if this is the script that you mean to gate, put its digest in the plan's `sha256`",
 		}
@@ -73,7 +75,7 @@ func (r *run) readSubject(ctx context.Context) (script evidence.Script, err erro
 	if refusal != nil {
 		if len(p.Pythons) > 0 && refusal == reading.Refusal {
 			refusal.Reason = "on " + p.Pythons[0].Name + ": " + refusal.Reason
-			if own, _ := subject.Choose(p.Subject, subject.Options{}); own.Name() != language.Name() {
+			if own, _ := subject.Choose(p.Subject, lang.Options{}); own.Name() != language.Name() {
 				refusal.Hint = "it looks like " + own.Name() + ", and `pythons` says that it is Python; " +
 					"set `interpreter` in its own plan, which replaces the `pythons` of a file that it extends"
 			}
@@ -103,7 +105,7 @@ func (r *run) readOnOtherPythons(ctx context.Context) (map[string]evidence.Scrip
 			others[python.Name] = evidence.Script{Language: p.Language, Reading: reading, Source: r.fixture.Source}
 		}
 		r.verdict.Pythons = append(r.verdict.Pythons,
-			Python{Path: p.Show(reading.Python.Path), Version: reading.Python.Version})
+			verdict.Python{Path: p.Show(reading.Python.Path), Version: reading.Python.Version})
 		if refusal := reading.Refusal; refusal != nil {
 			refusal.Reason = "on " + python.Name + ": " + refusal.Reason
 			r.refuse(*refusal)
@@ -122,8 +124,8 @@ func (r *run) compileSubject(ctx context.Context, jobRunner *runner.Runner) erro
 	return err
 }
 
-func (r *run) refuse(refusal subject.Refusal) {
-	r.verdict.Refusal = &Refusal{
+func (r *run) refuse(refusal lang.Refusal) {
+	r.verdict.Refusal = &verdict.Refusal{
 		Code: refusal.Code, Message: quote.Valid(r.verdict.Subject.Path + ": " + refusal.Reason),
 		Hint: quote.Valid(refusal.Hint),
 	}
@@ -136,18 +138,18 @@ func readBaseline(ctx context.Context, p *plan.Plan) (*evidence.Script, error) {
 	if p.Baseline == "" {
 		return nil, nil
 	}
-	language, shown := subject.Choose(p.Baseline, subject.Options{})
+	language, shown := subject.Choose(p.Baseline, lang.Options{})
 	if !shown && p.Interpreter != "" {
 		language = p.Language
 	}
-	script, choices := &evidence.Script{Language: language}, []subject.Options{{Env: p.Defaults.Environment(language)}}
+	script, choices := &evidence.Script{Language: language}, []lang.Options{{Env: p.Defaults.Environment(language)}}
 	if p.Python+p.Interpreter != "" && language == p.Language && (!shown || language.Name() != "other") {
 		choices = slices.Insert(choices, 0, p.ReadOptions())
 	}
 	for _, o := range choices {
 		reading, err := language.Read(ctx, p.Baseline, o)
 		if err != nil {
-			reading = &subject.Reading{Path: p.Baseline, Refusal: &subject.Refusal{Reason: err.Error()}}
+			reading = &lang.Reading{Path: p.Baseline, Refusal: &lang.Refusal{Reason: err.Error()}}
 		}
 		if script.Reading = reading; reading.Refusal == nil {
 			break

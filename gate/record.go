@@ -17,13 +17,15 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/internal/environment"
 	"github.com/gate/gate/gate/internal/evidence"
-	"github.com/gate/gate/gate/internal/files"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/starter"
 	"github.com/gate/gate/gate/plan"
+	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
 )
 
@@ -55,13 +57,13 @@ const defaultRecordedLeg = "recorded"
 // Record runs a script once for real, and saves its inputs and outputs as a leg of a plan: at o.Plan, or else in the
 // current folder. It overwrites nothing. The verdict is that of the saved leg in an ordinary sandbox. If there is no
 // Recording, nothing was saved, and the verdict is that of the real run, or else a refusal or an error.
-func Record(ctx context.Context, o RecordOptions) (*Recording, *Verdict) {
+func Record(ctx context.Context, o RecordOptions) (*Recording, *verdict.Verdict) {
 	r := &recorder{RecordOptions: o, name: cmp.Or(o.Leg, defaultRecordedLeg)}
 	if err := r.prepare(); err != nil {
-		return nil, Failure(err)
+		return nil, verdict.Failure(err)
 	}
 	if err := o.Confirm(r.terms()); err != nil {
-		return nil, Failure(err)
+		return nil, verdict.Failure(err)
 	}
 	seen, observed := r.runForReal(ctx)
 	if seen.Result == nil {
@@ -77,18 +79,18 @@ func Record(ctx context.Context, o RecordOptions) (*Recording, *Verdict) {
 		}
 	}
 	if err := r.requireRights(seen.Result); err != nil {
-		return nil, Failure(err)
+		return nil, verdict.Failure(err)
 	}
 	if observed.Error != nil || !starter.IsHealthy(seen) {
 		// It was to give the expectations, so their lack is no part of what went wrong.
-		observed.Legs[0].Checks = slices.DeleteFunc(observed.Legs[0].Checks, func(c Check) bool {
-			return c.ID == "data" && c.Status == StatusWarn
+		observed.Legs[0].Checks = slices.DeleteFunc(observed.Legs[0].Checks, func(c verdict.Check) bool {
+			return c.ID == "data" && c.Status == verdict.StatusWarn
 		})
 		return nil, observed
 	}
 	saved, judged, err := r.save(ctx, recorded)
 	if err != nil {
-		return nil, Failure(err)
+		return nil, verdict.Failure(err)
 	}
 	return saved, judged
 }
@@ -108,7 +110,7 @@ type recorder struct {
 
 // prepare finds every reason not to save the leg before the script is run, since it is run only once.
 func (r *recorder) prepare() (err error) {
-	if r.Isolation == sandbox.None {
+	if r.Isolation == spec.None {
 		return errors.New("with no isolation the script would write the host's files; leave out --isolation")
 	}
 	if err := r.findAccount(); err != nil {
@@ -230,12 +232,12 @@ func (r *recorder) terms() []string {
 }
 
 // runForReal tries the levels that can redirect any write first. One that this host lacks fails before the script runs.
-func (r *recorder) runForReal(ctx context.Context) (seen starter.Observation, observed *Verdict) {
-	levels := []sandbox.Level{r.Isolation}
+func (r *recorder) runForReal(ctx context.Context) (seen starter.Observation, observed *verdict.Verdict) {
+	levels := []spec.Level{r.Isolation}
 	if r.account != nil {
-		levels = []sandbox.Level{sandbox.Full}
-	} else if r.Isolation == "" || r.Isolation == sandbox.Auto {
-		levels = []sandbox.Level{sandbox.Full, sandbox.Landlock, sandbox.User}
+		levels = []spec.Level{spec.Full}
+	} else if r.Isolation == "" || r.Isolation == spec.Auto {
+		levels = []spec.Level{spec.Full, spec.Landlock, spec.User}
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -247,7 +249,7 @@ func (r *recorder) runForReal(ctx context.Context) (seen starter.Observation, ob
 		real.source = observer
 		observed = s.runAll(ctx, []*run{real})[0]
 		s.Close()
-		if _, lacking := errors.AsType[*sandbox.UnavailableError](real.err); lacking {
+		if _, lacking := errors.AsType[*spec.UnavailableError](real.err); lacking {
 			continue
 		}
 		if len(observed.Legs) > 0 {
@@ -284,7 +286,7 @@ func (r *recorder) realRun(s *Session) *run {
 	leg.Env["PATH"] = strings.TrimPrefix(os.Getenv("PATH")+":"+plan.DefaultPath, ":")
 	for _, folder := range environment.StateFolders(r.env) {
 		if _, err := os.Stat(folder); err != nil {
-			leg.Given = append(leg.Given, sandbox.Given{Path: folder, Folder: true})
+			leg.Given = append(leg.Given, spec.Given{Path: folder, Folder: true})
 		}
 	}
 	return run

@@ -7,11 +7,11 @@ import (
 	"os/user"
 	"slices"
 
-	"github.com/gate/gate/gate/internal/files"
+	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/gate/verdict"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
 )
 
@@ -23,7 +23,7 @@ func (r *recorder) findAccount() (err error) {
 		return nil
 	case os.Geteuid() != 0:
 		return errors.New("--user needs root; run the same command with sudo")
-	case !slices.Contains([]sandbox.Level{"", sandbox.Auto, sandbox.Full}, r.Isolation):
+	case !slices.Contains([]spec.Level{"", spec.Auto, spec.Full}, r.Isolation):
 		return errors.New("--user needs the isolation level full; leave out --isolation")
 	}
 	if r.account, err = user.Lookup(r.User); err != nil {
@@ -37,9 +37,9 @@ func (r *recorder) findAccount() (err error) {
 
 // requireRights fails if a program went wrong without its setuid rights. The script may have hidden that, so its output
 // cannot be taken for the truth.
-func (r *recorder) requireRights(result *sandbox.Result) error {
+func (r *recorder) requireRights(result *spec.Result) error {
 	for _, obstacle := range result.Effects.Obstacles {
-		if obstacle.Kind != sandbox.ObstacleSetuid {
+		if obstacle.Kind != spec.ObstacleSetuid {
 			continue
 		}
 		words := []string{"sudo", "gate", "record", r.Subject, "--user", files.Operator().Username}

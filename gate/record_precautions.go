@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gate/gate/gate/internal/starter"
+	"github.com/gate/gate/gate/verdict"
 )
 
 // This file finds by experiment which possible secrets a recording can do without.
@@ -16,7 +17,7 @@ const maxAttempts, maxRandomAttempts = 24, 8
 // is elsewhere, and it returns the one that takes them all.
 func takePrecautions(try func(declined map[starter.Precaution]bool) (attempt, error)) (attempt, error) {
 	all, err := try(nil)
-	if err != nil || all.verdict.Verdict == Pass || len(all.leg.Precautions) == 0 {
+	if err != nil || all.verdict.Verdict == verdict.Pass || len(all.leg.Precautions) == 0 {
 		return all, err
 	}
 	declined := map[starter.Precaution]bool{}
@@ -24,7 +25,7 @@ func takePrecautions(try func(declined map[starter.Precaution]bool) (attempt, er
 		declined[p] = true
 	}
 	best, err := try(maps.Clone(declined))
-	if err != nil || best.verdict.Verdict != Pass {
+	if err != nil || best.verdict.Verdict != verdict.Pass {
 		return all, err
 	}
 	// Each group is taken if the replay allows it, and is otherwise halved. The likelier secrets come first, so that no
@@ -49,7 +50,7 @@ func takePrecautions(try func(declined map[starter.Precaution]bool) (attempt, er
 			if err != nil {
 				return next, err
 			}
-			if next.verdict.Verdict == Pass {
+			if next.verdict.Verdict == verdict.Pass {
 				best, declined = next, fewer
 			} else {
 				groups = append(groups, halves(group)...)

@@ -11,14 +11,16 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/evidence"
-	"github.com/gate/gate/gate/internal/files"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/runner"
 	"github.com/gate/gate/gate/internal/starter"
 	"github.com/gate/gate/gate/plan"
+	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file saves a recorded leg, and finds out whether it can be replayed.
@@ -26,12 +28,12 @@ import (
 // attempt is one way of writing the leg, and how its replay went.
 type attempt struct {
 	leg     starter.Leg
-	verdict *Verdict
+	verdict *verdict.Verdict
 }
 
 // save writes the plan last, once the leg has been replayed and judged. Until then its samples are unfinished, and go
 // away if the gate is stopped or killed.
-func (r *recorder) save(ctx context.Context, recorded starter.Recorded) (*Recording, *Verdict, error) {
+func (r *recorder) save(ctx context.Context, recorded starter.Recorded) (*Recording, *verdict.Verdict, error) {
 	s := NewSession(r.Isolation, 2)
 	defer s.Close()
 	if info, err := os.Stat(r.path); err == nil {
@@ -148,9 +150,9 @@ func (r *recorder) replayTwice(ctx context.Context, s *Session, leg starter.Leg,
 		Source: evidence.Sandboxes(s.pool, s.limit, r.Debug),
 	}
 	defer replayer.Source.Close()
-	var results [2]*sandbox.Result
+	var results [2]*spec.Result
 	group, both := errgroup.WithContext(ctx)
-	for i, change := range []func(*sandbox.Spec){func(*sandbox.Spec) {}, slower(leg)} {
+	for i, change := range []func(*spec.Spec){func(*spec.Spec) {}, slower(leg)} {
 		group.Go(func() (err error) {
 			results[i], err = replayer.Try(both, job, change)
 			return err
@@ -182,11 +184,11 @@ func (r *recorder) replayTwice(ctx context.Context, s *Session, leg starter.Leg,
 
 // slower changes a replay as a slower host would: it gets going later, and each stub takes as long as the real thing
 // did. Two replays that ran alike could agree by chance on a time or a duration.
-func slower(leg starter.Leg) func(*sandbox.Spec) {
+func slower(leg starter.Leg) func(*spec.Spec) {
 	const later, longest, margin = 1500 * time.Millisecond, 3 * time.Second, 30 * time.Millisecond
-	return func(spec *sandbox.Spec) {
-		spec.Clock.Start += int64(later)
-		spec.Given = quote.Each(spec.Given, func(given sandbox.Given) sandbox.Given {
+	return func(s *spec.Spec) {
+		s.Clock.Start += int64(later)
+		s.Given = quote.Each(s.Given, func(given spec.Given) spec.Given {
 			given.Age += later
 			return given
 		})
@@ -198,14 +200,14 @@ func slower(leg starter.Leg) func(*sandbox.Spec) {
 				*of += margin
 			}
 		}
-		for i := range spec.Stubs {
-			delay("stub", i, &spec.Stubs[i].Delay)
+		for i := range s.Stubs {
+			delay("stub", i, &s.Stubs[i].Delay)
 		}
-		for i := range spec.HTTP {
-			delay("http", i, &spec.HTTP[i].Delay)
+		for i := range s.HTTP {
+			delay("http", i, &s.HTTP[i].Delay)
 		}
-		for i := range spec.Sockets {
-			delay("socket", i, &spec.Sockets[i].Delay)
+		for i := range s.Sockets {
+			delay("socket", i, &s.Sockets[i].Delay)
 		}
 	}
 }

@@ -12,11 +12,12 @@ import (
 	"sync/atomic"
 
 	"github.com/gate/gate/census"
+	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/internal/check"
-	"github.com/gate/gate/gate/internal/files"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/runner"
 	"github.com/gate/gate/gate/plan"
+	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
 )
 
@@ -83,7 +84,7 @@ func (s *Session) withoutDefaults(plans []string) []string {
 
 // RunPlans gates the subject of each plan with the same options, and gives each verdict the plan's path as its name.
 // An option that would do nothing with one plan is no error.
-func (s *Session) RunPlans(ctx context.Context, plans []string, o Options) []*Verdict {
+func (s *Session) RunPlans(ctx context.Context, plans []string, o Options) []*verdict.Verdict {
 	var done atomic.Int64
 	progress := o.Progress
 	o.Progress = nil

@@ -19,8 +19,9 @@ import (
 	"github.com/gate/gate/gate/internal/runner"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/gate/verdict"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
+	"github.com/gate/gate/subject/lang"
 )
 
 // run assembles one verdict. Its methods are the phases of a run, which Session.runAll calls in order. Each phase
@@ -39,16 +40,16 @@ type run struct {
 	// source, if it is set, is used in place of the session's sandboxes.
 	source evidence.Source
 	// judged, if it is set, is given the first run of each job.
-	judged func(runner.Job, check.Leg, *sandbox.Result)
+	judged func(runner.Job, check.Leg, *spec.Result)
 	// executed, if it is set, is called when the legs are over.
 	executed func()
 
 	before   *live.Snapshot // nil if the first census was not taken
-	reading  *subject.Reading
+	reading  *lang.Reading
 	findings runner.Findings
 	goldens  []goldenUpdate
 	wanted   []string // the stubs that the legs lacked, as a plan would hold them
-	verdict  *Verdict
+	verdict  *verdict.Verdict
 	err      error // the first error; the phases after it are skipped, except the second census
 }
 
@@ -67,11 +68,11 @@ func (r *run) prepare() (err error) {
 	o, p, v := r.options, r.plan, r.verdict
 	v.Subject.Path, v.Run.Folder = p.Show(p.Subject), census.EscapePath(p.Dir)
 	if p.Path != "" {
-		v.Plan = &PlanFile{Path: p.Show(p.Path), SHA256: p.SHA256}
+		v.Plan = &verdict.PlanFile{Path: p.Show(p.Path), SHA256: p.SHA256}
 	}
 	for _, extended := range p.Extends {
 		path, _ := filepath.Rel(p.Dir, extended.Path)
-		v.Extends = append(v.Extends, PlanFile{Path: census.EscapePath(path), SHA256: extended.SHA256})
+		v.Extends = append(v.Extends, verdict.PlanFile{Path: census.EscapePath(path), SHA256: extended.SHA256})
 	}
 	if err := r.session.validate(o, p); err != nil {
 		return err
@@ -163,7 +164,7 @@ func (r *run) openSource() (evidence.Source, error) {
 
 func (r *run) closeSource(source evidence.Source) {
 	summary, v := source.Close(), r.verdict
-	v.Isolation, v.Sandboxes = string(summary.Isolation), Sandboxes{Created: summary.Created, Left: len(summary.Left)}
+	v.Isolation, v.Sandboxes = string(summary.Isolation), verdict.Sandboxes{Created: summary.Created, Left: len(summary.Left)}
 	r.addChecks(nil, quote.Each(summary.Left, check.SandboxLeft)...)
 	if source.Recorded() {
 		r.notProven("the evidence is recorded: nothing was run")
@@ -190,14 +191,14 @@ func (r *run) censusAfter(ctx context.Context, moment *live.Moment) {
 	}
 	checks, notProven := check.JudgeLive(check.Live{
 		Dir: r.plan.Dir, Changes: comparison.Changes, Gaps: comparison.Gaps, Writes: r.plan.Globs(slices.Compact(writes)),
-		Unprotected: v.Isolation == string(sandbox.None) && !v.Recorded,
+		Unprotected: v.Isolation == string(spec.None) && !v.Recorded,
 	})
 	r.addChecks(nil, checks...)
 	r.notProven(notProven...)
 }
 
 // finish decides the verdict, and then writes the golden files and the kept evidence.
-func (r *run) finish(ctx context.Context) *Verdict {
+func (r *run) finish(ctx context.Context) *verdict.Verdict {
 	v := r.verdict
 	if r.err == nil {
 		v.Recompute()
@@ -210,7 +211,7 @@ func (r *run) finish(ctx context.Context) *Verdict {
 		r.err = fmt.Errorf("interrupted: %w", context.Cause(ctx))
 	}
 	if r.err != nil {
-		v.Error = &Problem{Message: quote.Valid(r.err.Error())}
+		v.Error = &verdict.Problem{Message: quote.Valid(r.err.Error())}
 	}
 	v.NotProven, v.Untraced = quote.Each(r.findings.NotProven, quote.Valid), r.findings.Untraced
 	if r.plan != nil {

@@ -9,7 +9,9 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 func TestMain(m *testing.M) {
@@ -38,7 +40,7 @@ func TestASessionRunsManyPlansAndFixtures(t *testing.T) {
 		"a.toml": "subject = 'a.py'\nlive = 'live'\nleg = [{}, {}]",
 		"b.toml": "subject = 'b.py'\nlive = 'live'\nstdout.format = 'json'",
 	})
-	s := NewSession(sandbox.None, 2)
+	s := NewSession(spec.None, 2)
 	verdicts := s.Run(t.Context(),
 		Options{Plan: path("a.toml")},
 		Options{Plan: path("missing.toml")},
@@ -53,21 +55,21 @@ func TestASessionRunsManyPlansAndFixtures(t *testing.T) {
 	if want := []string{"pass 2 1", "error 0 0", "fail 1 1", "refused 0 1", "error 0 0"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	if total := s.Close(); total != (Sandboxes{Created: 3}) {
+	if total := s.Close(); total != (verdict.Sandboxes{Created: 3}) {
 		t.Errorf("the session counts %+v", total)
 	}
 }
 
 func TestASessionReadsAPlanOnceAndNeverChangesIt(t *testing.T) {
 	path := writeFiles(t, map[string]string{"a.py": "print('[1]')", "gate.toml": "subject = 'a.py'\nargs = 'old'"})
-	s := NewSession(sandbox.None, 1)
+	s := NewSession(spec.None, 1)
 	defer s.Close()
 	first := s.Run(t.Context(), Options{Plan: path("gate.toml"), Args: []string{"new"}})[0]
 	if err := os.WriteFile(path("gate.toml"), []byte("not a plan"), 0o644); err != nil {
 		t.Fatal(err)
 	}
 	second := s.Run(t.Context(), Options{Plan: path("gate.toml")})[0]
-	if second.Verdict != Pass || first.Legs[0].Args[0] != "new" || second.Legs[0].Args[0] != "old" {
+	if second.Verdict != verdict.Pass || first.Legs[0].Args[0] != "new" || second.Legs[0].Args[0] != "old" {
 		t.Errorf("got %+v, and then %+v", first, second)
 	}
 }
@@ -77,7 +79,7 @@ func TestASessionSharesItsJobLimit(t *testing.T) {
 	path := writeFiles(t, map[string]string{
 		"a.py": "import os, sys, time\nos.mkdir(sys.argv[1]); time.sleep(0.1); os.rmdir(sys.argv[1]); print('[1]')",
 	})
-	s := NewSession(sandbox.None, 1)
+	s := NewSession(spec.None, 1)
 	defer s.Close()
 	o := Options{
 		Subject: path("a.py"),
@@ -87,7 +89,7 @@ func TestASessionSharesItsJobLimit(t *testing.T) {
 	var runs sync.WaitGroup
 	for range 3 {
 		runs.Go(func() {
-			if v := s.Run(t.Context(), o)[0]; v.Verdict != Pass {
+			if v := s.Run(t.Context(), o)[0]; v.Verdict != verdict.Pass {
 				t.Errorf("got %+v", v)
 			}
 		})

@@ -5,10 +5,12 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/internal/evidence"
 	"github.com/gate/gate/gate/internal/runner"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/subject"
+	"github.com/gate/gate/subject/lang"
 )
 
 // testdata/stored holds what users of the first release have on disk. It is never regenerated.
@@ -20,9 +22,9 @@ func TestStoredEvidenceReplaysAgainstStoredPlan(t *testing.T) {
 	}
 	// The interpreter is taken to be the recorded one, which this machine need not have.
 	_, digest, _ := subject.Digest(r.plan.Subject)
-	reading := &subject.Reading{
+	reading := &lang.Reading{
 		Path: r.plan.Subject, SHA256: digest,
-		Interpreter: subject.Interpreter{Path: "/usr/bin/python3", Version: "3.11.2"},
+		Interpreter: lang.Interpreter{Path: "/usr/bin/python3", Version: "3.11.2"},
 	}
 	source, err := evidence.Replay("testdata/stored/evidence-1", digest, nil)
 	if err != nil {
@@ -32,19 +34,19 @@ func TestStoredEvidenceReplaysAgainstStoredPlan(t *testing.T) {
 	if err := r.runLegs(t.Context(), &runner.Runner{Plan: r.plan, Subject: script, Source: source}); err != nil {
 		t.Fatal(err)
 	}
-	stored, err := LoadVerdict("testdata/stored/verdict-1.json")
+	stored, err := verdict.Load("testdata/stored/verdict-1.json")
 	if err != nil {
 		t.Fatal(err)
 	}
 	// The stored script makes out.json in place, which the first release missed.
-	for _, legs := range [][]Leg{stored.Legs, r.verdict.Legs} {
+	for _, legs := range [][]verdict.Leg{stored.Legs, r.verdict.Legs} {
 		for i := range legs {
-			legs[i].Checks = slices.DeleteFunc(legs[i].Checks, func(c Check) bool { return c.ID == "atomic" })
+			legs[i].Checks = slices.DeleteFunc(legs[i].Checks, func(c verdict.Check) bool { return c.ID == "atomic" })
 			legs[i].Status = verdict.WorstOf(legs[i].Checks)
 		}
 	}
-	got, _ := EncodeJSON(r.verdict.Legs)
-	if want, _ := EncodeJSON(stored.Legs); !bytes.Equal(got, want) {
+	got, _ := files.EncodeJSON(r.verdict.Legs)
+	if want, _ := files.EncodeJSON(stored.Legs); !bytes.Equal(got, want) {
 		t.Errorf("the legs replay as\n%s", got)
 	}
 }

@@ -15,7 +15,9 @@ import (
 	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/gate/internal/runner"
 	"github.com/gate/gate/gate/plan"
+	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
 )
 
@@ -46,7 +48,7 @@ type surveyedLeg struct {
 	name           string
 	lines          map[int]bool // nil if they are not known
 	took           time.Duration
-	healthy, again *sandbox.Result
+	healthy, again *spec.Result
 }
 
 // Survey runs the subject twice as it is, and once as a copy that reports its lines.
@@ -55,7 +57,7 @@ func (s *Session) Survey(ctx context.Context, o Options, covered subject.Covered
 	if err != nil {
 		return nil, err
 	}
-	if s.pool.Level() == sandbox.None {
+	if s.pool.Level() == spec.None {
 		return nil, errors.New("with no isolation a mutant's writes could be real; leave out --isolation")
 	}
 	survey := &Survey{session: s, options: o}
@@ -74,7 +76,7 @@ func (s *Session) Survey(ctx context.Context, o Options, covered subject.Covered
 		t := survey.newTrial(survey.legs)
 		if v := t.run(ctx, nil); v.Error != nil {
 			return nil, errors.New(v.Error.Message)
-		} else if v.Verdict != Pass {
+		} else if v.Verdict != verdict.Pass {
 			return nil, fmt.Errorf("the subject does not pass every time, so a failure would say nothing of a mutant: "+
 				"its verdict was now %s; `gate run --repeat 10` shows why", v.Verdict)
 		}
@@ -93,8 +95,8 @@ func (s *Survey) cover(ctx context.Context, covered subject.Covered) {
 	for _, leg := range s.legs {
 		// The lines of a run that went otherwise are not those of the leg.
 		lines := covered.Lines(t.reports[leg.name])
-		if len(lines) == 0 || slices.ContainsFunc(v.Legs, func(l Leg) bool {
-			return l.Origin.Leg == leg.name && l.Status != StatusPass && l.Status != StatusWarn
+		if len(lines) == 0 || slices.ContainsFunc(v.Legs, func(l verdict.Leg) bool {
+			return l.Origin.Leg == leg.name && l.Status != verdict.StatusPass && l.Status != verdict.StatusWarn
 		}) {
 			s.Uncovered = append(s.Uncovered, leg.name)
 			continue
@@ -122,7 +124,7 @@ func (s *Survey) Reaches(lines subject.Lines) bool { return len(s.reaching(lines
 
 // MutantRun is what came of a mutant.
 type MutantRun struct {
-	Verdict *Verdict
+	Verdict *verdict.Verdict
 	CutOff  bool // a leg was stopped, for its time or at a cap
 	// If it passed, Change says how its outputs differed from the subject's, and Hint what would notice that. Both are
 	// empty if they did not.
@@ -137,7 +139,7 @@ func (s *Survey) Try(ctx context.Context, source []byte, lines subject.Lines) Mu
 	tried.CutOff = t.cutOff
 	for _, leg := range legs {
 		result := t.results[leg.name]
-		if tried.Verdict.Verdict != Pass || result == nil || leg.healthy == nil || tried.Change != "" {
+		if tried.Verdict.Verdict != verdict.Pass || result == nil || leg.healthy == nil || tried.Change != "" {
 			continue
 		}
 		if change, _ := t.expected[leg.name].Change(leg.healthy, leg.again, result); change == "" {
@@ -165,7 +167,7 @@ type trial struct {
 
 	mu       sync.Mutex
 	took     map[string]time.Duration
-	results  map[string]*sandbox.Result
+	results  map[string]*spec.Result
 	expected map[string]check.Leg
 	reports  map[string][]byte // nil unless the source reports its lines
 	cutOff   bool
@@ -174,7 +176,7 @@ type trial struct {
 func (s *Survey) newTrial(legs []*surveyedLeg) *trial {
 	t := &trial{
 		survey: s, legs: map[string]*surveyedLeg{}, took: map[string]time.Duration{},
-		results: map[string]*sandbox.Result{}, expected: map[string]check.Leg{},
+		results: map[string]*spec.Result{}, expected: map[string]check.Leg{},
 	}
 	for _, leg := range legs {
 		t.legs[leg.name] = leg
@@ -182,7 +184,7 @@ func (s *Survey) newTrial(legs []*surveyedLeg) *trial {
 	return t
 }
 
-func (t *trial) run(ctx context.Context, source []byte) *Verdict {
+func (t *trial) run(ctx context.Context, source []byte) *verdict.Verdict {
 	s, o := t.survey.session, t.survey.options
 	o.Fixture, o.Progress, o.Legs = &Fixture{Source: source, QuickCensus: true}, nil, nil
 	for name := range t.legs {
@@ -198,7 +200,7 @@ func (t *trial) run(ctx context.Context, source []byte) *Verdict {
 				leg.FaultKinds = nil
 			}
 		}
-		r.judged = func(job runner.Job, expected check.Leg, result *sandbox.Result) {
+		r.judged = func(job runner.Job, expected check.Leg, result *spec.Result) {
 			if t.mu.Lock(); !job.Origin.Added() &&
 				(len(r.plan.Pythons) == 0 || job.Origin.Python == r.plan.Pythons[0].Name) {
 				t.results[job.Leg.Name], t.expected[job.Leg.Name] = result, expected
@@ -209,20 +211,20 @@ func (t *trial) run(ctx context.Context, source []byte) *Verdict {
 	return s.runAll(ctx, []*run{r})[0]
 }
 
-func (t *trial) Result(ctx context.Context, request evidence.Request) (*sandbox.Result, error) {
+func (t *trial) Result(ctx context.Context, request evidence.Request) (*spec.Result, error) {
 	const writtenBytes = 4 << 20
-	spec, ofSubject := &request.Spec, request.Role.Kind != evidence.Baseline && request.Role.Kind != evidence.After &&
+	s, ofSubject := &request.Spec, request.Role.Kind != evidence.Baseline && request.Role.Kind != evidence.After &&
 		request.Role.Kind != evidence.Probe
-	if spec.ReachesOut() {
+	if s.ReachesOut() {
 		return nil, errors.New("a mutant must reach no real service")
 	}
 	covers := t.reports != nil && ofSubject
-	if spec.CollectWritten = writtenBytes; covers {
-		spec.Given = append(slices.Clip(spec.Given), sandbox.Given{Path: CoverageReport, Mode: new(fs.FileMode(0o666))})
-		spec.Collect = append(slices.Clip(spec.Collect), CoverageReport)
+	if s.CollectWritten = writtenBytes; covers {
+		s.Given = append(slices.Clip(s.Given), spec.Given{Path: CoverageReport, Mode: new(fs.FileMode(0o666))})
+		s.Collect = append(slices.Clip(s.Collect), CoverageReport)
 	}
 	if t.timed && ofSubject {
-		spec.Timeout = min(spec.Timeout, max(mutantTimeFactor*t.legs[request.Origin].took, shortestMutantTime))
+		s.Timeout = min(s.Timeout, max(mutantTimeFactor*t.legs[request.Origin].took, shortestMutantTime))
 	}
 	var took time.Duration
 	request.Took = &took
@@ -233,7 +235,7 @@ func (t *trial) Result(ctx context.Context, request evidence.Request) (*sandbox.
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.took[request.Origin] = max(t.took[request.Origin], took)
-	t.cutOff = t.cutOff || ofSubject && !spec.Watch.Uses && result.Stopped != ""
+	t.cutOff = t.cutOff || ofSubject && !s.Watch.Uses && result.Stopped != ""
 	if covers {
 		t.reports[request.Origin] = append(t.reports[request.Origin], takeReport(result)...)
 	}
@@ -241,17 +243,17 @@ func (t *trial) Result(ctx context.Context, request evidence.Request) (*sandbox.
 }
 
 // takeReport removes every trace of the report from a result, so that the plan judges the rest as usual.
-func takeReport(result *sandbox.Result) (report []byte) {
+func takeReport(result *spec.Result) (report []byte) {
 	real := sandbox.Resolve(CoverageReport)
-	result.Files = slices.DeleteFunc(result.Files, func(f sandbox.File) bool {
+	result.Files = slices.DeleteFunc(result.Files, func(f spec.File) bool {
 		if f.Real == real {
 			report = f.Data
 		}
 		return f.Real == real
 	})
-	result.Effects.Writes = slices.DeleteFunc(result.Effects.Writes, func(w sandbox.Write) bool { return w.Path == real })
+	result.Effects.Writes = slices.DeleteFunc(result.Effects.Writes, func(w spec.Write) bool { return w.Path == real })
 	result.Effects.Uses = slices.DeleteFunc(result.Effects.Uses,
-		func(u sandbox.Use) bool { return u.Path == CoverageReport })
+		func(u spec.Use) bool { return u.Path == CoverageReport })
 	for i := range result.Earlier {
 		takeReport(&result.Earlier[i])
 	}

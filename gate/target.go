@@ -8,12 +8,13 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/internal/check"
-	"github.com/gate/gate/gate/internal/files"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/runner"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
 )
 
@@ -142,7 +143,7 @@ func (t *Target) Show(path string) string { return quote.Path(t.Dir, path) }
 
 // Spec describes a sandbox like that of a leg with the plan's defaults, for running any command.
 // In args, sandbox.ScriptPath stands for the subject, whose file holds source if that is not nil.
-func (t *Target) Spec(args []string, source []byte) sandbox.Spec {
+func (t *Target) Spec(args []string, source []byte) spec.Spec {
 	spec := runner.BaseSpec(t.plan, &t.plan.Defaults, t.plan.Language, t.Subject, source)
 	spec.Args, spec.RunFor, spec.Runs, spec.As = args, 0, 1, ""
 	return spec

@@ -7,6 +7,7 @@ import (
 	"github.com/gate/gate/gate/internal/live"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/plan"
+	"github.com/gate/gate/gate/verdict"
 )
 
 // Watch compares the live paths of some targets before and after any work, such as a whole suite.
@@ -27,10 +28,10 @@ func StartWatch(ctx context.Context, o census.Options, targets ...*Target) (w *W
 // could not see. It leaves out `busy` paths, and the paths for which ignore is true. Both functions may be nil.
 func (w *Watch) Compare(
 	ctx context.Context, progress func(files int, bytes int64), ignore func(path string) bool,
-) (Live, []census.Gap, error) {
+) (verdict.Live, []census.Gap, error) {
 	after, err := new(live.Moment).Take(ctx, census.Options{MetadataOnly: w.quick, Progress: progress}, w.plans...)
 	if err != nil {
-		return Live{}, nil, err
+		return verdict.Live{}, nil, err
 	}
 	comparison := live.Compare(w.before, after, ignore)
 	return comparison.Live, comparison.Gaps, nil

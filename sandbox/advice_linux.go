@@ -6,11 +6,13 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // unavailable names the likely cause of a level's failure on this host.
-func unavailable(level Level, cause error) error {
-	return &UnavailableError{
+func unavailable(level spec.Level, cause error) error {
+	return &spec.UnavailableError{
 		Level: level, Reason: cause.Error(),
 		Advice: advise(level, cause, setting),
 	}
@@ -21,19 +23,19 @@ func setting(path string) string {
 	return strings.TrimSpace(string(value))
 }
 
-func advise(level Level, cause error, setting func(path string) string) string {
+func advise(level spec.Level, cause error, setting func(path string) string) string {
 	filtered := strings.Contains(setting("/proc/self/status"), "Seccomp:\t2")
 	switch {
-	case level == Landlock && errors.Is(cause, unix.EOPNOTSUPP):
+	case level == spec.Landlock && errors.Is(cause, unix.EOPNOTSUPP):
 		return "Landlock is built in but switched off: add it to the kernel's lsm= boot option"
-	case level == Landlock:
+	case level == spec.Landlock:
 		return "it needs Linux 5.13 or later, " +
 			"and in a container a seccomp profile that allows landlock_* (Docker's does from 23.0)"
-	case level == Full && (errors.Is(cause, unix.EPERM) || errors.Is(cause, unix.EACCES)):
+	case level == spec.Full && (errors.Is(cause, unix.EPERM) || errors.Is(cause, unix.EACCES)):
 		return "root needs CAP_SYS_ADMIN: in Docker, add `--cap-add SYS_ADMIN --security-opt apparmor=unconfined`"
 	case errors.Is(cause, unix.ENOSPC):
 		return "a limit on namespaces is zero or used up: see `sysctl user.max_user_namespaces` and its neighbours"
-	case level == Full:
+	case level == spec.Full:
 		return "it needs Linux 5.10, overlayfs (`modprobe overlay`), and a root that is not itself two overlays deep"
 	case setting("/proc/sys/kernel/apparmor_restrict_unprivileged_userns") == "1":
 		return "Ubuntu's AppArmor rule restricts user namespaces: give the gate a profile with `userns,` " +

@@ -10,6 +10,7 @@ import (
 	"github.com/gate/gate/sandbox/internal/budget"
 	"github.com/gate/gate/sandbox/internal/helper"
 	"github.com/gate/gate/sandbox/internal/rootfs"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 const maxReruns = 8
@@ -92,10 +93,10 @@ func (b *Box) setUp(ctx context.Context) error {
 //
 // At the User level, if a write meets a read-only folder, that folder gets a layer and the command is run again
 // from the start in a new sandbox.
-func (b *Box) Run(ctx context.Context) (*Result, error) {
+func (b *Box) Run(ctx context.Context) (*spec.Result, error) {
 	for reruns := 0; ; reruns++ {
 		request := &b.request
-		if b.helper.conn.OnIdle, b.helper.conn.OnEnded = b.OnIdle, b.OnEnded; request.Level == User {
+		if b.helper.conn.OnIdle, b.helper.conn.OnEnded = b.OnIdle, b.OnEnded; request.Level == spec.User {
 			b.helper.conn.OnEnded = nil
 		}
 		b.lease.SetBusy(true)
@@ -108,7 +109,7 @@ func (b *Box) Run(ctx context.Context) (*Result, error) {
 		askHost(request.Level, &result.Effects)
 		rerun := false
 		// What was sent on the host's network must not be sent twice.
-		if request.Level == User && reruns < maxReruns && !request.Spec.ReachesOut() {
+		if request.Level == spec.User && reruns < maxReruns && !request.Spec.ReachesOut() {
 			request.Spec, request.Layout, rerun = rootfs.Widen(request.Spec, request.Layout, result.Effects.Denied)
 		}
 		if !rerun {

@@ -11,23 +11,24 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // runAtEachLevel runs a shell script in a new folder at every level that confines it, and passes on the result.
-func runAtEachLevel(t *testing.T, script string, adjust func(*sandbox.Spec),
-	test func(*testing.T, string, *sandbox.Result)) {
-	for _, level := range []sandbox.Level{sandbox.Full, sandbox.User, sandbox.Landlock} {
+func runAtEachLevel(t *testing.T, script string, adjust func(*spec.Spec),
+	test func(*testing.T, string, *spec.Result)) {
+	for _, level := range []spec.Level{spec.Full, spec.User, spec.Landlock} {
 		t.Run(string(level), func(t *testing.T) {
-			spec := sandbox.Spec{
+			s := spec.Spec{
 				Args: []string{"/bin/sh", "-c", script}, Dir: sandbox.Resolve(t.TempDir()), Umask: 0o022,
 				Env: []string{"PATH=/usr/bin:/bin"}, Timeout: time.Minute,
-				Limits: sandbox.Limits{Output: 1 << 20, Disk: 1 << 20, Memory: 1 << 30, Tasks: 100},
+				Limits: spec.Limits{Output: 1 << 20, Disk: 1 << 20, Memory: 1 << 30, Tasks: 100},
 			}
-			adjust(&spec)
+			adjust(&s)
 			pool := sandbox.NewPool(level)
 			defer pool.Close()
-			box, err := pool.Prepare(t.Context(), spec)
-			if _, lacking := errors.AsType[*sandbox.UnavailableError](err); lacking && os.Getenv("CI") != "true" {
+			box, err := pool.Prepare(t.Context(), s)
+			if _, lacking := errors.AsType[*spec.UnavailableError](err); lacking && os.Getenv("CI") != "true" {
 				t.Skip(err)
 			} else if err != nil {
 				t.Fatal(err)
@@ -37,23 +38,23 @@ func runAtEachLevel(t *testing.T, script string, adjust func(*sandbox.Spec),
 			if err != nil {
 				t.Fatal(err)
 			}
-			test(t, spec.Dir, result)
+			test(t, s.Dir, result)
 		})
 	}
 }
 
 func TestObstaclesAreValuesWithTheirSentences(t *testing.T) {
-	makeFIFO := func(spec *sandbox.Spec) {
-		if err := unix.Mkfifo(spec.Dir+"/fifo", 0o600); err != nil {
+	makeFIFO := func(s *spec.Spec) {
+		if err := unix.Mkfifo(s.Dir+"/fifo", 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
 	// SIGWINCH would do nothing to the test's own process.
 	script := fmt.Sprintf("kill -WINCH %d; echo x 1<>fifo", os.Getpid())
-	runAtEachLevel(t, script, makeFIFO, func(t *testing.T, dir string, result *sandbox.Result) {
-		want := []sandbox.Obstacle{
-			{Kind: sandbox.ObstacleBlockedSignal, PID: os.Getpid()},
-			{Kind: sandbox.ObstacleClosedFIFO, Path: dir + "/fifo"},
+	runAtEachLevel(t, script, makeFIFO, func(t *testing.T, dir string, result *spec.Result) {
+		want := []spec.Obstacle{
+			{Kind: spec.ObstacleBlockedSignal, PID: os.Getpid()},
+			{Kind: spec.ObstacleClosedFIFO, Path: dir + "/fifo"},
 		}
 		e := result.Effects
 		if !slices.Equal(e.Obstacles, want) || !slices.Equal(e.Hindered, []string{want[0].String(), want[1].String()}) {
@@ -63,13 +64,13 @@ func TestObstaclesAreValuesWithTheirSentences(t *testing.T) {
 }
 
 func TestOnEndedComesOnceAfterTheLastRun(t *testing.T) {
-	pool := sandbox.NewPool(sandbox.None)
+	pool := sandbox.NewPool(spec.None)
 	defer pool.Close()
 	log := t.TempDir() + "/runs"
-	box, err := pool.Prepare(t.Context(), sandbox.Spec{
+	box, err := pool.Prepare(t.Context(), spec.Spec{
 		Args: []string{"/bin/sh", "-c", `printf x >>"$0"`, log}, Dir: sandbox.Resolve(t.TempDir()), Umask: 0o022,
 		Runs: 3, Accept: []int{0}, Timeout: time.Minute,
-		Limits: sandbox.Limits{Output: 1 << 20, Disk: 1 << 20, Memory: 1 << 30, Tasks: 100},
+		Limits: spec.Limits{Output: 1 << 20, Disk: 1 << 20, Memory: 1 << 30, Tasks: 100},
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -86,9 +87,9 @@ func TestOnEndedComesOnceAfterTheLastRun(t *testing.T) {
 }
 
 func TestOnlyTheCachesThatTheSpecNamesAreLeftOut(t *testing.T) {
-	caches := func(spec *sandbox.Spec) { spec.Caches = []sandbox.Cache{{Folder: "cache", Extension: ".bin"}} }
+	caches := func(s *spec.Spec) { s.Caches = []spec.Cache{{Folder: "cache", Extension: ".bin"}} }
 	script := "mkdir cache; touch cache/a.bin cache/a.bin.1 cache/a.txt a.bin"
-	runAtEachLevel(t, script, caches, func(t *testing.T, dir string, result *sandbox.Result) {
+	runAtEachLevel(t, script, caches, func(t *testing.T, dir string, result *spec.Result) {
 		var got []string
 		for _, write := range result.Effects.Writes {
 			got = append(got, write.Path)
@@ -100,8 +101,8 @@ func TestOnlyTheCachesThatTheSpecNamesAreLeftOut(t *testing.T) {
 }
 
 func TestRootKeepsOnlyItsRightsOverFilesAndProcesses(t *testing.T) {
-	runAtEachLevel(t, "grep -E '^Cap(Prm|Inh|Amb)' /proc/self/status", func(*sandbox.Spec) {},
-		func(t *testing.T, _ string, result *sandbox.Result) {
+	runAtEachLevel(t, "grep -E '^Cap(Prm|Inh|Amb)' /proc/self/status", func(*spec.Spec) {},
+		func(t *testing.T, _ string, result *spec.Result) {
 			var permitted uint64
 			if os.Geteuid() == 0 {
 				permitted = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOWNER | 1<<unix.CAP_FSETID |

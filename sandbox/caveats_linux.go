@@ -9,10 +9,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/confine"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // caveats says what a level leaves open on this kernel, and what it changes for a command.
-func caveats(level Level, traced, hostNetwork bool) []string {
+func caveats(level spec.Level, traced, hostNetwork bool) []string {
 	var sentences []string
 	add := func(applies bool, sentence string) {
 		if applies {
@@ -20,29 +21,29 @@ func caveats(level Level, traced, hostNetwork bool) []string {
 		}
 	}
 	add(!traced, Untraced)
-	if level == None {
+	if level == spec.None {
 		return append(sentences, noIsolation)
 	}
 	add(hostNetwork, "the host's network was open: what was sent on it was real")
-	add(level == User, OwnersDiffer)
+	add(level == spec.User, OwnersDiffer)
 	add(os.Geteuid() == 0, "root had few privileges")
-	add(level == Landlock && traced, "the files that the script changed were copies, with this account as their owner")
-	add(level != Landlock && traced, "files had other inode numbers than on the host, and changed folders other link "+
+	add(level == spec.Landlock && traced, "the files that the script changed were copies, with this account as their owner")
+	add(level != spec.Landlock && traced, "files had other inode numbers than on the host, and changed folders other link "+
 		"counts")
-	add(level != Landlock && !kernelIsAtLeast(6, 6),
+	add(level != spec.Landlock && !kernelIsAtLeast(6, 6),
 		"before Linux 6.6, a file that was changed lost its user.* attributes")
-	add(level == User && !kernelIsAtLeast(6, 6),
+	add(level == spec.User && !kernelIsAtLeast(6, 6),
 		"before Linux 6.6, removing a folder of the host's is inconclusive at this level")
 	switch {
 	case traced:
 		return sentences
-	case level == Landlock:
+	case level == spec.Landlock:
 		return append(sentences, "the run was in a copy of the working folder",
 			"with no tracer these stayed open to the host: "+strings.Join(untracedChannels(hostNetwork), ", "))
 	}
 	sentences = append(sentences, "with no tracer, the script saw the sandbox's own processes, mounts, disk sizes "+
 		"and network")
-	if level == Full {
+	if level == spec.Full {
 		return append(sentences, "with no tracer, FIFOs, locks and Unix sockets stayed open on any mount that takes "+
 			"no overlay")
 	}

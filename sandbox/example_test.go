@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // A program that uses the package starts its main function in the same way.
@@ -25,11 +26,11 @@ func Example() {
 	defer os.RemoveAll(dir)
 
 	// Use sandbox.Auto for the strongest level. None works on any host, and protects only the working folder.
-	pool := sandbox.NewPool(sandbox.None)
+	pool := sandbox.NewPool(spec.None)
 	defer pool.Close()
-	box, err := pool.Prepare(context.Background(), sandbox.Spec{
+	box, err := pool.Prepare(context.Background(), spec.Spec{
 		Args: []string{"/bin/sh", "-c", "echo up > state; echo done"}, Dir: dir, Umask: 0o022, Timeout: time.Minute,
-		Limits: sandbox.Limits{Output: 1 << 20, Disk: 1 << 20, Memory: 1 << 30, Tasks: 100},
+		Limits: spec.Limits{Output: 1 << 20, Disk: 1 << 20, Memory: 1 << 30, Tasks: 100},
 	})
 	if err != nil {
 		log.Fatal(err)

@@ -9,41 +9,41 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // askHost checks, from outside the sandbox, whether each error that the command got would also have happened on the
 // host.
-func askHost(level Level, effects *Effects) {
+func askHost(level spec.Level, effects *spec.Effects) {
 	for i := range effects.Denied {
 		denial := &effects.Denied[i]
 		switch {
 		case denial.Errno == unix.EROFS && denial.BySandbox:
 			denial.BySandbox = unix.Access(hostfs.NearestExisting(denial.Path), unix.W_OK) != unix.EROFS
-		case denial.Errno == unix.EACCES && level == User && os.Geteuid() == 0:
+		case denial.Errno == unix.EACCES && level == spec.User && os.Geteuid() == 0:
 			// In a user namespace root has no power over other owners' files.
 			denial.BySandbox = true
 		}
 	}
 	for i := range effects.Connects {
-		if connect := &effects.Connects[i]; connect.Endpoint.Kind == EndpointUnix && connect.Blocked {
+		if connect := &effects.Connects[i]; connect.Endpoint.Kind == spec.EndpointUnix && connect.Blocked {
 			info, err := os.Stat(connect.Endpoint.Name)
 			connect.Blocked = err == nil && info.Mode().Type() == fs.ModeSocket
 		}
 	}
 	effects.Obstacles = slices.DeleteFunc(effects.Obstacles, absentOnHostToo)
-	model.Describe(effects)
+	spec.Describe(effects)
 }
 
 // absentOnHostToo reports whether the host also lacks, or denies, a path or a process that the command could not reach.
-func absentOnHostToo(o Obstacle) bool {
+func absentOnHostToo(o spec.Obstacle) bool {
 	switch o.Kind {
-	case ObstacleHiddenPath:
+	case spec.ObstacleHiddenPath:
 		_, err := os.Stat(o.Path)
 		return err != nil
-	case ObstacleClosedProcess:
+	case spec.ObstacleClosedProcess:
 		return !canRead(o.Path)
-	case ObstacleBlockedSignal:
+	case spec.ObstacleBlockedSignal:
 		return o.PID != -1 && unix.Kill(o.PID, 0) == unix.ESRCH
 	}
 	return false

@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 
 	"github.com/gate/gate/sandbox/internal/helper"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/rootfs"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Pool makes sandboxes of one level, and makes sure that none is left behind. It is safe for concurrent use.
@@ -31,11 +31,11 @@ type Pool struct {
 // levelChoice is the level that a pool and its children share.
 type levelChoice struct {
 	probing sync.Mutex // held while Auto is being resolved
-	level   atomic.Pointer[Level]
+	level   atomic.Pointer[spec.Level]
 }
 
 // NewPool returns a pool of the given level. It probes nothing and makes no sandbox until Prepare is called.
-func NewPool(level Level) *Pool {
+func NewPool(level spec.Level) *Pool {
 	p := &Pool{choice: &levelChoice{}, spares: &spares{}}
 	p.choice.level.Store(&level)
 	return p
@@ -55,10 +55,10 @@ func (p *Pool) count(update func(*Pool)) {
 }
 
 // Level returns the level in use. It stays Auto until a sandbox has been made.
-func (p *Pool) Level() Level { return *p.choice.level.Load() }
+func (p *Pool) Level() spec.Level { return *p.choice.level.Load() }
 
 // Prepare sets a sandbox up, ready to run. The caller must close it.
-func (p *Pool) Prepare(ctx context.Context, spec Spec) (*Box, error) {
+func (p *Pool) Prepare(ctx context.Context, s spec.Spec) (*Box, error) {
 	if !dispatched.Load() {
 		return nil, errors.New("sandbox.Dispatch must be called first thing in main")
 	}
@@ -66,17 +66,17 @@ func (p *Pool) Prepare(ctx context.Context, spec Spec) (*Box, error) {
 		return nil, err
 	}
 	p.choice.probing.Lock()
-	if level := p.Level(); level != Auto {
+	if level := p.Level(); level != spec.Auto {
 		p.choice.probing.Unlock()
-		return p.open(ctx, level, spec)
+		return p.open(ctx, level, s)
 	}
 	defer p.choice.probing.Unlock()
 
 	// Set-up can fail at its last step, so the only sure probe is the whole of it.
 	var reasons []string
-	for _, level := range []Level{Full, User, Landlock} {
-		box, err := p.open(ctx, level, spec)
-		if unavailable, ok := errors.AsType[*UnavailableError](err); ok {
+	for _, level := range []spec.Level{spec.Full, spec.User, spec.Landlock} {
+		box, err := p.open(ctx, level, s)
+		if unavailable, ok := errors.AsType[*spec.UnavailableError](err); ok {
 			reasons = append(reasons, fmt.Sprintf("%s: %s", level, unavailable.Reason))
 			continue
 		}
@@ -85,13 +85,13 @@ func (p *Pool) Prepare(ctx context.Context, spec Spec) (*Box, error) {
 		}
 		return box, err
 	}
-	return nil, &UnavailableError{
-		Level: Auto, Reason: strings.Join(reasons, "; "),
+	return nil, &spec.UnavailableError{
+		Level: spec.Auto, Reason: strings.Join(reasons, "; "),
 		Advice: "`gate doctor` says how to get a level; `--isolation none` runs with no protection",
 	}
 }
 
-func (p *Pool) open(ctx context.Context, level Level, spec Spec) (*Box, error) {
+func (p *Pool) open(ctx context.Context, level spec.Level, spec spec.Spec) (*Box, error) {
 	if err := supported(level); err != nil {
 		return nil, err
 	}
@@ -122,8 +122,8 @@ func (p *Pool) sweep(folder string) {
 }
 
 // explain turns an error that rules out a whole level into an UnavailableError.
-func explain(level Level, err error) error {
-	if setup, ok := errors.AsType[*model.SetupError](err); ok && setup.LevelUnavailable {
+func explain(level spec.Level, err error) error {
+	if setup, ok := errors.AsType[*spec.SetupError](err); ok && setup.LevelUnavailable {
 		return unavailable(level, setup)
 	}
 	return err

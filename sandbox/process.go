@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/helper"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // removalGrace is how long a helper may take to remove its sandbox.
@@ -33,7 +34,7 @@ func startHelper(request *helper.Request, budget *os.File) (*helperProcess, erro
 	}
 	defer theirs.Close()
 	level := request.Level
-	if level == User {
+	if level == spec.User {
 		startingInUserNamespace.Lock()
 		defer startingInUserNamespace.Unlock()
 	}

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // mountFUSE mounts an empty file system that calls lookUp for each name that is asked for. See fuse(4).
@@ -67,7 +69,7 @@ func TestAChildThatWaitsOnARemoteMountIsNotBlamedOnItsParent(t *testing.T) {
 	}
 	inSeries(t, confining, func(s *series) {
 		dir, parentWentOn, patience := s.TempDir(), make(chan struct{}), time.Second
-		if s.pool.Level() == Full {
+		if s.pool.Level() == spec.Full {
 			patience = 30 * time.Second
 		}
 		var mu sync.Mutex
@@ -86,10 +88,10 @@ func TestAChildThatWaitsOnARemoteMountIsNotBlamedOnItsParent(t *testing.T) {
 			}
 		})
 		s.run(fmt.Sprintf("env test -d %s/slow & sleep 0.3; env test -d %[1]s/next || wait", dir))
-		excused := slices.ContainsFunc(s.last.Effects.Obstacles, func(o Obstacle) bool { return o.Doubt })
+		excused := slices.ContainsFunc(s.last.Effects.Obstacles, func(o spec.Obstacle) bool { return o.Doubt })
 		mu.Lock()
 		defer mu.Unlock()
-		if stalled && (!excused || s.pool.Level() == Full) {
+		if stalled && (!excused || s.pool.Level() == spec.Full) {
 			s.Errorf("the parent was held up, with the obstacles %v", s.last.Effects.Obstacles)
 		}
 	})

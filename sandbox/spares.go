@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gate/gate/sandbox/internal/helper"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // spareLife is how long a helper waits for another sandbox. It is short, since the helper's copy of the mount table
@@ -17,7 +18,7 @@ const spareLife = 2 * time.Second
 
 // helperKind holds all that a helper takes from its parent when it starts, and that a sandbox depends on.
 type helperKind struct {
-	level      Level
+	level      spec.Level
 	uid, gid   int
 	nice       int
 	mountTable [sha256.Size]byte

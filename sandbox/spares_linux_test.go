@@ -12,22 +12,24 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // series runs scripts in one folder, each in a new sandbox of one pool.
 type series struct {
 	*testing.T
 	pool *Pool
-	spec Spec
-	last *Result
+	spec spec.Spec
+	last *spec.Result
 }
 
-func inSeries(t *testing.T, levels []Level, test func(*series)) {
+func inSeries(t *testing.T, levels []spec.Level, test func(*series)) {
 	for _, level := range levels {
 		t.Run(string(level), func(t *testing.T) {
-			s := &series{T: t, pool: NewPool(level), spec: Spec{
+			s := &series{T: t, pool: NewPool(level), spec: spec.Spec{
 				Dir: Resolve(t.TempDir()), Umask: 0o022, Env: []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")},
-				Timeout: time.Minute, Limits: Limits{Output: 64 << 20, Disk: 1 << 20, Memory: 1 << 30, Tasks: 100},
+				Timeout: time.Minute, Limits: spec.Limits{Output: 64 << 20, Disk: 1 << 20, Memory: 1 << 30, Tasks: 100},
 			}}
 			defer s.pool.Close()
 			test(s)
@@ -35,16 +37,16 @@ func inSeries(t *testing.T, levels []Level, test func(*series)) {
 	}
 }
 
-var confining, mounting = []Level{Full, User, Landlock}, []Level{Full, User}
+var confining, mounting = []spec.Level{spec.Full, spec.User, spec.Landlock}, []spec.Level{spec.Full, spec.User}
 
 // run returns the script's output, and the id of its helper.
 func (s *series) run(script string) (output string, helper int) {
 	s.Helper()
-	spec, pool := s.spec, s.pool.Child()
-	spec.Args = []string{"/bin/sh", "-ec", script}
+	config, pool := s.spec, s.pool.Child()
+	config.Args = []string{"/bin/sh", "-ec", script}
 	defer pool.Close()
-	box, err := pool.Prepare(s.Context(), spec)
-	if _, lacking := errors.AsType[*UnavailableError](err); lacking && os.Getenv("CI") != "true" {
+	box, err := pool.Prepare(s.Context(), config)
+	if _, lacking := errors.AsType[*spec.UnavailableError](err); lacking && os.Getenv("CI") != "true" {
 		s.Skip(err)
 	} else if err != nil {
 		s.Fatal(err)
@@ -73,9 +75,9 @@ func TestAHelperMakesOneSandboxAfterAnotherWithNothingCarriedOver(t *testing.T) 
 		var first int
 		for round := range 5 {
 			plain := s.spec
-			s.spec.Umask, s.spec.Given = 0o077, []Given{{Path: s.spec.Dir + "/given"}}
-			s.spec.Stubs = []Stub{{Program: "diskctl"}}
-			s.spec.Sockets = []SocketStub{{At: Address{Network: "tcp", Host: "127.0.0.1", Port: 11211}}}
+			s.spec.Umask, s.spec.Given = 0o077, []spec.Given{{Path: s.spec.Dir + "/given"}}
+			s.spec.Stubs = []spec.Stub{{Program: "diskctl"}}
+			s.spec.Sockets = []spec.SocketStub{{At: spec.Address{Network: "tcp", Host: "127.0.0.1", Port: 11211}}}
 			_, spoiler := s.run("cat given; diskctl; touch " + places + "; echo spoilt > host")
 
 			// The host's own changes must show, although the last sandbox looked at the same name.
@@ -134,7 +136,7 @@ func TestTheNextCommandIsConfinedAsItsOwnSpecAsks(t *testing.T) {
 				s.Errorf("with HostNetwork %t, the network is %s", hostNetwork, got)
 			}
 		}
-		s.spec.Clock = Clock{Set: true, Start: 1e18}
+		s.spec.Clock = spec.Clock{Set: true, Start: 1e18}
 		s.run("test $(date -u +%Y) = 2001")
 
 		// A command that asks for a seccomp listener takes away the one that serves netlink, even if its call fails.
@@ -159,7 +161,7 @@ func readLink(t *testing.T, path string) string {
 }
 
 func TestTheCommandHasItsCallersTimerSlack(t *testing.T) {
-	inSeries(t, append(confining, None), func(s *series) {
+	inSeries(t, append(confining, spec.None), func(s *series) {
 		want := fmt.Sprintln(timerSlack())
 		for range 2 {
 			got, _ := s.run(python(fmt.Sprintf("import ctypes; print(ctypes.CDLL(None).prctl(%d))", unix.PR_GET_TIMERSLACK)))

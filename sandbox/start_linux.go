@@ -13,14 +13,15 @@ import (
 	"github.com/gate/gate/sandbox/internal/process"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/trace"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 var checkProc = sync.OnceValue(process.CheckProc)
 
 // checkHost rules out a host on which no level is safe.
-func checkHost(level Level) error {
+func checkHost(level spec.Level) error {
 	if err := checkProc(); err != nil {
-		return &UnavailableError{
+		return &spec.UnavailableError{
 			Level: level, Reason: err.Error() + ", so the gate cannot tell its own processes from others",
 			Advice: "mount a /proc for this pid namespace, as `unshare --pid --fork --mount-proc` does",
 		}
@@ -28,15 +29,15 @@ func checkHost(level Level) error {
 	return nil
 }
 
-func supported(level Level) error {
+func supported(level spec.Level) error {
 	switch {
-	case level == Full && os.Geteuid() != 0:
-		return &UnavailableError{
-			Level: Full, Reason: "it needs root",
+	case level == spec.Full && os.Geteuid() != 0:
+		return &spec.UnavailableError{
+			Level: spec.Full, Reason: "it needs root",
 			Advice: "run the gate with sudo, or use `--isolation user`",
 		}
-	case level != None && !trace.Supported:
-		return &UnavailableError{
+	case level != spec.None && !trace.Supported:
+		return &spec.UnavailableError{
 			Level: level, Reason: "the gate knows no system calls for " + runtime.GOARCH,
 			Advice: "use amd64 or arm64",
 		}
@@ -77,13 +78,13 @@ func OfferToOOMKiller(pid int) {
 // helperAttributes keeps the helper out of the way of the terminal's signals. Under nice it gets only a process group
 // for that, since a new session would be scheduled as if it were not niced. The helper stays in the host's network, so
 // that it can answer questions about it; only the command gets one of its own.
-func helperAttributes(level Level, nice int) *syscall.SysProcAttr {
+func helperAttributes(level spec.Level, nice int) *syscall.SysProcAttr {
 	sys := &syscall.SysProcAttr{Setsid: nice == 0, Setpgid: nice != 0}
 	if level.UsesCopy() {
 		return sys
 	}
 	sys.Cloneflags = unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC
-	if level == User {
+	if level == spec.User {
 		// Full has no user namespace, which would break folder renames and submounts.
 		uid, gid := os.Geteuid(), os.Getegid()
 		sys.Cloneflags |= unix.CLONE_NEWUSER

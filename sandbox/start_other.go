@@ -9,19 +9,20 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/rootfs"
+	"github.com/gate/gate/sandbox/spec"
 )
 
-func checkHost(Level) error { return nil }
+func checkHost(spec.Level) error { return nil }
 
-func supported(level Level) error {
-	if level == None {
+func supported(level spec.Level) error {
+	if level == spec.None {
 		return nil
 	}
 	return unavailable(level, nil)
 }
 
-func unavailable(level Level, _ error) error {
-	return &UnavailableError{
+func unavailable(level spec.Level, _ error) error {
+	return &spec.UnavailableError{
 		Level: level, Reason: "it needs Linux, and this is " + runtime.GOOS,
 		Advice: "run the gate on Linux",
 	}
@@ -31,7 +32,9 @@ func helperProgram(plan rootfs.Layout) string { return plan.Executable }
 
 func niceness() int { return 0 }
 
-func helperAttributes(Level, int) *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
+func helperAttributes(spec.Level, int) *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setsid: true}
+}
 
 func closeOnExecSocketPair() ([2]int, error) {
 	syscall.ForkLock.RLock()
@@ -44,7 +47,7 @@ func closeOnExecSocketPair() ([2]int, error) {
 	return fds, err
 }
 
-func caveats(Level, bool, bool) []string {
+func caveats(spec.Level, bool, bool) []string {
 	return []string{noIsolation, Untraced, "processes were not counted, and memory was measured only at the end"}
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/gate/gate/subject/generic"
 	"github.com/gate/gate/subject/internal/content"
 	"github.com/gate/gate/subject/internal/shebang"
+	"github.com/gate/gate/subject/lang"
 	"github.com/gate/gate/subject/perl"
 	"github.com/gate/gate/subject/python"
 	"github.com/gate/gate/subject/shell"
@@ -28,7 +29,7 @@ func Named(name string) Language {
 // Choose returns the language of the script at path. A named interpreter decides, or else the shebang, or else the end
 // of the script's name. If none does, it returns the default and false. It uses Python, Interpreter and Source of the
 // options.
-func Choose(path string, o Options) (language Language, shown bool) {
+func Choose(path string, o lang.Options) (language Language, shown bool) {
 	if o.Python != "" {
 		return Default(), true
 	}

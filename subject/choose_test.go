@@ -1,6 +1,10 @@
 package subject
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/gate/gate/subject/lang"
+)
 
 func TestChoose(t *testing.T) {
 	for _, c := range []struct{ name, source, interpreter, want string }{
@@ -19,7 +23,7 @@ func TestChoose(t *testing.T) {
 		{"a.sh", "#!/bin/sh", "python3.12", "python"},
 		{"a.py", "#!/usr/bin/python3", "dash", "shell"},
 	} {
-		if got, _ := Choose(c.name, Options{Source: []byte(c.source), Interpreter: c.interpreter}); got.Name() != c.want {
+		if got, _ := Choose(c.name, lang.Options{Source: []byte(c.source), Interpreter: c.interpreter}); got.Name() != c.want {
 			t.Errorf("%+v: got %s", c, got.Name())
 		}
 	}

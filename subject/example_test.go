@@ -6,12 +6,13 @@ import (
 	"log"
 
 	"github.com/gate/gate/subject"
+	"github.com/gate/gate/subject/lang"
 )
 
 func Example() {
 	// The byte 0xe9 is an accented letter in Latin-1, and is not valid in UTF-8.
 	for _, source := range []string{"# coding: latin-1\nname = 'caf\xe9'\n", "name = 'caf\xe9'\n"} {
-		options := subject.Options{Source: []byte(source)}
+		options := lang.Options{Source: []byte(source)}
 		language, _ := subject.Choose("collector.py", options)
 		reading, err := language.Read(context.Background(), "collector.py", options)
 		switch {

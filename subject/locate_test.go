@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"github.com/gate/gate/subject/lang"
 )
 
 func TestLoads(t *testing.T) {
@@ -65,7 +67,7 @@ func TestInstalledAgreesWithTheInterpreter(t *testing.T) {
 		{perl + "eval { require Gate::Test::Absent };\n", "other.pm"},
 	} {
 		dir, _ := filepath.EvalSymlinks(t.TempDir())
-		p := Placement{Script: filepath.Join(dir, "script"), Source: []byte(c.source)}
+		p := lang.Placement{Script: filepath.Join(dir, "script"), Source: []byte(c.source)}
 		for name, text := range map[string]string{"script": c.source, c.beside: "die(1);\n"} {
 			path := filepath.Join(dir, name)
 			if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
@@ -74,15 +76,15 @@ func TestInstalledAgreesWithTheInterpreter(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		language, _ := Choose(p.Script, Options{})
+		language, _ := Choose(p.Script, lang.Options{})
 		if _, err := exec.LookPath("perl"); err != nil && language != Default() && os.Getenv("CI") != "true" {
 			t.Skip("the other cases need perl")
 		}
-		reading, err := language.Read(t.Context(), p.Script, Options{})
+		reading, err := language.Read(t.Context(), p.Script, lang.Options{})
 		if err != nil {
 			t.Fatal(err)
 		}
-		found, err := language.Installed(t.Context(), p, reading, Options{})
+		found, err := language.Installed(t.Context(), p, reading, lang.Options{})
 		command := append(language.Command(reading), p.Script)
 		output, failure := exec.Command(command[0], command[1:]...).CombinedOutput()
 		if err != nil || (len(found.Missing)+len(found.Shadows) > 0) != (failure != nil) {

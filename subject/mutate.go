@@ -3,6 +3,7 @@ package subject
 import (
 	"context"
 
+	"github.com/gate/gate/subject/lang"
 	"github.com/gate/gate/subject/python"
 )
 
@@ -20,11 +21,11 @@ type (
 )
 
 // NewMutator asks the interpreter where a Python source can be mutated. The caller must close the result.
-func NewMutator(ctx context.Context, source []byte, p Python) (*Mutator, error) {
+func NewMutator(ctx context.Context, source []byte, p lang.Python) (*Mutator, error) {
 	return python.NewMutator(ctx, source, p)
 }
 
 // Cover returns a copy of a Python source that appends each line that it runs to a file, which must exist.
-func Cover(ctx context.Context, source []byte, p Python, report string) (Covered, error) {
+func Cover(ctx context.Context, source []byte, p lang.Python, report string) (Covered, error) {
 	return python.Cover(ctx, source, p, report)
 }

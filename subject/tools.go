@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
+	"github.com/gate/gate/subject/lang"
 )
 
 // textTools lists the programs that only work on what they are given, or start another program.
@@ -24,8 +26,8 @@ var clients = []string{"curl", "wget", "nc", "ncat", "netcat", "socat"}
 var interpreters = []string{"sh", "ash", "dash", "bash", "busybox", "perl", "perl5*", "python", "python[23]*"}
 
 // Sources says which programs and files are a part of a script's own logic, and so are no input to it.
-func Sources(r *Reading) sandbox.Sources {
-	s := sandbox.Sources{
+func Sources(r *lang.Reading) spec.Sources {
+	s := spec.Sources{
 		Interpreters: append(slices.Clip(interpreters), filepath.Base(r.Interpreter.Path)),
 		Tools:        slices.Concat(textTools, clients),
 		Folders: strings.Fields(`/bin /sbin /lib /lib64 /usr/bin /usr/sbin /usr/lib /usr/lib64 /usr/libexec /usr/share

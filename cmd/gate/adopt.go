@@ -4,7 +4,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/gate/gate/gate"
+	"github.com/gate/gate/gate/adopt"
+	"github.com/gate/gate/gate/verdict"
 )
 
 type adoptCommand struct {
@@ -33,7 +34,7 @@ func (c *adoptCommand) Run(s *session) error {
 	}
 	site := c.site(s, c.Dest)
 	site.Force, site.Strict, site.WithModules = c.Force, c.Strict, c.WithModules
-	change, err := gate.Adopt(s.ctx, verdict, c.Subject, site)
+	change, err := adopt.Adopt(s.ctx, verdict, c.Subject, site)
 	if err != nil {
 		return s.objection("not adopted", err)
 	}
@@ -47,11 +48,11 @@ type siteFlags struct {
 	DryRun bool   `help:"Show what would be replaced, write nothing, and exit as the real command would."`
 }
 
-func (f siteFlags) site(s *session, dest string) gate.Site {
-	return gate.Site{
+func (f siteFlags) site(s *session, dest string) adopt.Site {
+	return adopt.Site{
 		Dest: dest, State: f.State, DryRun: f.DryRun,
 		Waiting: func(folder string) { s.console.Err.Line("NOTE: waiting for another process to unlock %s", folder) },
-		Preview: func(change *gate.Replacement) error {
+		Preview: func(change *adopt.Replacement) error {
 			s.console.Replacement(change)
 			if err := s.console.Flush(); err != nil {
 				return fmt.Errorf("the output is lost, so nothing was changed: %w; send it somewhere that takes it",
@@ -62,8 +63,8 @@ func (f siteFlags) site(s *session, dest string) gate.Site {
 	}
 }
 
-func loadVerdictArgument(path string) (*gate.Verdict, error) {
-	verdict, err := gate.LoadVerdict(path)
+func loadVerdictArgument(path string) (*verdict.Verdict, error) {
+	verdict, err := verdict.Load(path)
 	if err != nil {
 		return nil, fmt.Errorf("%w\nthe first argument is the FILE of `gate run SUBJECT --json FILE`", err)
 	}
@@ -72,10 +73,10 @@ func loadVerdictArgument(path string) (*gate.Verdict, error) {
 
 // objection reports an Objection and sets the exit code to 1. It returns any other error.
 func (s *session) objection(answer string, err error) error {
-	if _, is := errors.AsType[gate.Objection](err); !is {
+	if _, is := errors.AsType[adopt.Objection](err); !is {
 		return err
 	}
 	s.console.Error(fmt.Errorf("%s: %w", answer, err))
-	s.exit = gate.Fail.ExitCode()
+	s.exit = verdict.Fail.ExitCode()
 	return nil
 }

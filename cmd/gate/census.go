@@ -10,7 +10,8 @@ import (
 
 	"github.com/gate/gate/census"
 	"github.com/gate/gate/cmd/gate/internal/report"
-	"github.com/gate/gate/gate"
+	"github.com/gate/gate/gate/files"
+	"github.com/gate/gate/gate/verdict"
 )
 
 type censusCommand struct {
@@ -40,12 +41,12 @@ func (c *censusCommand) Run(s *session) error {
 		return err
 	}
 	now, err := census.Take(s.ctx, paths,
-		census.Options{Progress: func(files int, _ int64) { s.console.Progress("files", files, 0) }})
+		census.Options{Progress: func(all int, _ int64) { s.console.Progress("files", all, 0) }})
 	if err != nil {
 		return err
 	}
 	if c.JSON != "" && c.JSON != "-" {
-		err = gate.SaveStream(c.JSON, now.WriteJSON)
+		err = files.SaveStream(c.JSON, now.WriteJSON)
 	} else if before == nil {
 		now.WriteJSON(s.console.Out) // the console remembers a failure
 	}
@@ -54,13 +55,13 @@ func (c *censusCommand) Run(s *session) error {
 		gaps, seen = append(gaps, before.Gaps()...), seen+before.Files()
 	}
 	if !reportGaps(s.console, gaps) {
-		s.exit = gate.Inconclusive.ExitCode()
+		s.exit = verdict.Inconclusive.ExitCode()
 	} else if seen == 0 {
 		s.console.Error(errors.New("the census holds no file, so it proves little; check the paths"))
-		s.exit = gate.Inconclusive.ExitCode()
+		s.exit = verdict.Inconclusive.ExitCode()
 	}
 	if before != nil && reportChanges(s.console, before, now) {
-		s.exit = gate.Fail.ExitCode()
+		s.exit = verdict.Fail.ExitCode()
 	}
 	return err
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/gate/gate/fixtures"
-	"github.com/gate/gate/gate"
 	"github.com/gate/gate/gate/tomlfile"
+	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/subject"
 )
 
@@ -56,7 +56,7 @@ var takesScriptArgs = []string{"run", "init", "record"}
 type helpShown struct{}
 
 func newParser(line *commandLine, help *strings.Builder, ignored ...string) *kong.Kong {
-	build := gate.ThisBuild()
+	build := verdict.ThisBuild()
 	return kong.Must(line, kong.Name("gate"), kong.Description(description), kong.IgnoreFields(ignored...),
 		kong.Vars{"version": fmt.Sprintf("gate %s (%s)", build.Version, build.Build)},
 		kong.Writers(help, help), kong.Exit(func(int) { panic(helpShown{}) }),
@@ -169,9 +169,9 @@ func (s *session) usageError(args []string, err error) error {
 	}
 	switch name {
 	case "run":
-		s.saveRun(f, gate.Failure(err))
+		s.saveRun(f, verdict.Failure(err))
 	case "test":
-		s.savePlans(f, []*gate.Verdict{gate.Failure(err)})
+		s.savePlans(f, []*verdict.Verdict{verdict.Failure(err)})
 	case "suite":
 		s.saveSuite(f, fixtures.Failure(err))
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/gate/gate/cmd/gate/internal/report"
 	"github.com/gate/gate/fixtures"
-	"github.com/gate/gate/gate"
+	"github.com/gate/gate/gate/files"
 )
 
 // content is what a path holds now, which decides whether a result may be saved there.
@@ -46,12 +46,12 @@ func contentOf(path string) content {
 		return nothing
 	case info.Mode().Type() == fs.ModeDevice: // a disk
 		return otherData
-	case !info.Mode().IsRegular(), gate.NamesDescriptor(path):
+	case !info.Mode().IsRegular(), files.NamesDescriptor(path):
 		return stream
-	case info.Size() == 0 && !gate.IsProgram(path): // A package needs its empty __init__.py.
+	case info.Size() == 0 && !files.IsProgram(path): // A package needs its empty __init__.py.
 		return emptyFile
 	}
-	switch head, _ := gate.ReadHead(path, 16<<10); {
+	switch head, _ := files.Head(path, 16<<10); {
 	case ourJSON().Match(head), ourJUnit().Match(head):
 		return earlierResult
 	case ourOtherJSON().Match(head):

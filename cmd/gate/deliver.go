@@ -1,6 +1,6 @@
 package main
 
-import "github.com/gate/gate/gate"
+import "github.com/gate/gate/gate/files"
 
 // deliver renders a document and sends it where a flag says, if it says anywhere.
 func (s *session) deliver(path string, render func() ([]byte, error)) error {
@@ -16,7 +16,7 @@ func (s *session) deliver(path string, render func() ([]byte, error)) error {
 		return notAResult(path)
 	}
 	if path != "-" {
-		return gate.SaveFile(path, document)
+		return files.Save(path, document)
 	}
 	s.console.Out.Write(document) // the console remembers a failure
 	return nil
@@ -25,7 +25,7 @@ func (s *session) deliver(path string, render func() ([]byte, error)) error {
 // deliverAll writes the files first, so that what goes to stdout can tell of a failure to.
 func (s *session) deliverAll(f outputFlags, junit func() ([]byte, error), result func() any, failed func(error)) {
 	paths := []string{f.JUnit, f.JSON}
-	renderers := []func() ([]byte, error){junit, func() ([]byte, error) { return gate.EncodeJSON(result()) }}
+	renderers := []func() ([]byte, error){junit, func() ([]byte, error) { return files.EncodeJSON(result()) }}
 	for _, toStdout := range []bool{false, true} {
 		for i, path := range paths {
 			if (path == "-") != toStdout {

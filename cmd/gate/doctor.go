@@ -5,7 +5,8 @@ import (
 
 	"github.com/gate/gate/cmd/gate/internal/report"
 	"github.com/gate/gate/gate"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/gate/verdict"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 type doctorCommand struct{}
@@ -24,7 +25,7 @@ func (*doctorCommand) Run(s *session) error {
 		return err
 	}
 	out := s.console.Out
-	var best sandbox.Level
+	var best spec.Level
 	for _, a := range abilities {
 		if !a.Works {
 			out.Tagged(report.Wary, "no  ", "  %-8s  %s", a.Level, a.Reason)
@@ -33,11 +34,11 @@ func (*doctorCommand) Run(s *session) error {
 			}
 			continue
 		}
-		out.Status(gate.StatusPass, "%-8s  %s", a.Level, levelSummaries[a.Level])
+		out.Status(verdict.StatusPass, "%-8s  %s", a.Level, levelSummaries[a.Level])
 		for _, text := range a.Open {
 			out.Line("%16sa verdict will say: %s", "", text)
 		}
-		if best == "" && a.Level != sandbox.None {
+		if best == "" && a.Level != spec.None {
 			best = a.Level
 		}
 	}
@@ -49,9 +50,9 @@ func (*doctorCommand) Run(s *session) error {
 	return nil
 }
 
-var levelSummaries = map[sandbox.Level]string{
-	sandbox.Full:     "every write goes to a throwaway layer (needs root and Linux 5.10)",
-	sandbox.User:     "writes go to throwaway layers; the rest is read-only (needs Linux 5.11)",
-	sandbox.Landlock: "the tracer sends writes to copies; the rest are denied (needs Linux 5.13)",
-	sandbox.None:     "writes go to a copy of the plan's folder; the rest are real",
+var levelSummaries = map[spec.Level]string{
+	spec.Full:     "every write goes to a throwaway layer (needs root and Linux 5.10)",
+	spec.User:     "writes go to throwaway layers; the rest is read-only (needs Linux 5.11)",
+	spec.Landlock: "the tracer sends writes to copies; the rest are denied (needs Linux 5.13)",
+	spec.None:     "writes go to a copy of the plan's folder; the rest are real",
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/gate/gate/cmd/gate/internal/report"
 	"github.com/gate/gate/gate"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // sandboxFlags are for every command that runs a subject.
@@ -23,7 +24,7 @@ type sandboxFlags struct {
 func (f sandboxFlags) options(s *session) gate.Options {
 	o := gate.Options{
 		Python: f.Python, Interpreter: f.Interpreter, Live: f.Live, Timeout: f.Timeout,
-		Isolation: sandbox.Level(f.Isolation), Args: s.scriptArgs, Progress: s.console.Progress,
+		Isolation: spec.Level(f.Isolation), Args: s.scriptArgs, Progress: s.console.Progress,
 	}
 	if f.Debug {
 		o.Debug = func(line string) { s.console.Err.Tagged(report.Faint, "debug: ", "%s", line) }

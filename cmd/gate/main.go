@@ -10,7 +10,7 @@ import (
 	"syscall"
 
 	"github.com/gate/gate/cmd/gate/internal/report"
-	"github.com/gate/gate/gate"
+	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
 )
 
@@ -60,5 +60,5 @@ func execute(args []string) int {
 	}
 	console.Error(err)
 	console.Flush()
-	return gate.Error.ExitCode()
+	return verdict.Error.ExitCode()
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/gate/gate/gate"
+	"github.com/gate/gate/gate/verdict"
 )
 
 type manCommand struct{}
@@ -28,7 +28,7 @@ func (*manCommand) Run(s *session, parsed *kong.Context) error {
 func manualPage(root *kong.Node) string {
 	var page roff
 	// It has no date, so that a build is reproducible.
-	page.request(`.TH GATE 1 "" "gate %s" "User Commands"`, gate.Version)
+	page.request(`.TH GATE 1 "" "gate %s" "User Commands"`, verdict.Version)
 	page.request(".nh\n.ad l\n.SH NAME")
 	page.text("gate - vet a Python, shell or Perl collector in throwaway sandboxes, and adopt what passed")
 	page.request(".SH SYNOPSIS")

@@ -12,6 +12,7 @@ import (
 	"github.com/gate/gate/cmd/gate/internal/report"
 	"github.com/gate/gate/fixtures"
 	"github.com/gate/gate/gate"
+	"github.com/gate/gate/gate/verdict"
 )
 
 type testCommand struct {
@@ -64,18 +65,18 @@ func (c *testCommand) Run(s *session) error {
 		}
 	}
 	if err = cmp.Or(c.claim(append(guards, inputs(plans))...), err); err == nil {
-		s.savePlans(c.onlyEarlierResults(), []*gate.Verdict{gate.Failure(errUnfinished)})
+		s.savePlans(c.onlyEarlierResults(), []*verdict.Verdict{verdict.Failure(errUnfinished)})
 		plans, err = c.choose(s, runner, plans, o)
 	}
 	if err != nil {
 		c.keepEmptyFiles()
-		s.savePlans(c.outputFlags, []*gate.Verdict{gate.Failure(err)})
+		s.savePlans(c.outputFlags, []*verdict.Verdict{verdict.Failure(err)})
 		return err
 	}
 	verdicts := runner.RunPlans(s.ctx, plans, o)
 	if s.ctx.Err() != nil {
 		s.savePlans(c.onlyEarlierResults(),
-			[]*gate.Verdict{gate.Failure(fmt.Errorf("interrupted: %w", context.Cause(s.ctx)))})
+			[]*verdict.Verdict{verdict.Failure(fmt.Errorf("interrupted: %w", context.Cause(s.ctx)))})
 		return nil
 	}
 	if shard, _ := fixtures.ParseShard(c.Shard); shard.Count > 1 {
@@ -83,7 +84,7 @@ func (c *testCommand) Run(s *session) error {
 			v.Shard = fmt.Sprintf("%d/%d", shard.Index, shard.Count)
 		}
 	}
-	if slices.ContainsFunc(verdicts, func(v *gate.Verdict) bool { return v.Error != nil }) {
+	if slices.ContainsFunc(verdicts, func(v *verdict.Verdict) bool { return v.Error != nil }) {
 		c.keepEmptyFiles()
 	}
 	if err := s.savePlans(c.outputFlags, verdicts); err != nil {
@@ -133,11 +134,11 @@ func (c *testCommand) choose(s *session, runner *gate.Session, all []string, o g
 	return plans, s.console.Flush()
 }
 
-func (s *session) savePlans(f outputFlags, verdicts []*gate.Verdict) (err error) {
-	saved := func() []*gate.Verdict {
-		list := append([]*gate.Verdict{}, verdicts...)
+func (s *session) savePlans(f outputFlags, verdicts []*verdict.Verdict) (err error) {
+	saved := func() []*verdict.Verdict {
+		list := append([]*verdict.Verdict{}, verdicts...)
 		if err != nil {
-			list = append(list, gate.Failure(err))
+			list = append(list, verdict.Failure(err))
 		}
 		for i, v := range list {
 			if f.Reproducible {
@@ -152,9 +153,9 @@ func (s *session) savePlans(f outputFlags, verdicts []*gate.Verdict) (err error)
 }
 
 // precedence runs from the best outcome to the worst.
-var precedence = []gate.Outcome{gate.Pass, gate.Inconclusive, gate.Fail, gate.Refused, gate.Error}
+var precedence = []verdict.Outcome{verdict.Pass, verdict.Inconclusive, verdict.Fail, verdict.Refused, verdict.Error}
 
-func worstOf(verdicts []*gate.Verdict) gate.Outcome {
+func worstOf(verdicts []*verdict.Verdict) verdict.Outcome {
 	worst := 0
 	for _, v := range verdicts {
 		worst = max(worst, slices.Index(precedence, v.Verdict))

@@ -8,7 +8,10 @@ import (
 	"github.com/gate/gate/census"
 	"github.com/gate/gate/cmd/gate/internal/report"
 	"github.com/gate/gate/gate"
+	"github.com/gate/gate/gate/files"
+	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/subject"
+	"github.com/gate/gate/subject/lang"
 )
 
 type readCommand struct {
@@ -40,8 +43,8 @@ func (c *readCommand) Run(s *session) error {
 	}
 	var lines bytes.Buffer
 	done, refused := 0, 0
-	o := subject.Options{Python: c.Python, Env: gate.Environment()}
-	err := subject.ReadAll(s.ctx, c.Files, o, func(r *subject.Reading) {
+	o := lang.Options{Python: c.Python, Env: gate.Environment()}
+	err := subject.ReadAll(s.ctx, c.Files, o, func(r *lang.Reading) {
 		line := readLine{Path: census.EscapePath(r.Path), OK: r.Refusal == nil}
 		if r.Encoding != "" {
 			line.Encoding = &r.Encoding
@@ -49,19 +52,19 @@ func (c *readCommand) Run(s *session) error {
 		if refusal := r.Refusal; refusal != nil {
 			refused++
 			line.Code, line.Message = &refusal.Code, new(report.Safe(refusal.Reason))
-			s.console.Refusal(refusal.Code, line.Path+": "+refusal.Reason, time.Now().UTC().Format(gate.TimeFormat))
+			s.console.Refusal(refusal.Code, line.Path+": "+refusal.Reason, time.Now().UTC().Format(verdict.TimeFormat))
 			if len(c.Files) == 1 {
 				s.console.Hint(refusal.Hint)
 			}
 		} else {
 			s.console.Note(line.Path, r.Encoding)
 			if c.JSON != "-" {
-				s.console.Out.Status(gate.StatusPass, "%s", line.Path)
+				s.console.Out.Status(verdict.StatusPass, "%s", line.Path)
 			}
 		}
 		if c.JSON != "" {
 			// Neither can fail on this type.
-			indented, _ := gate.EncodeJSON(line)
+			indented, _ := files.EncodeJSON(line)
 			json.Compact(&lines, indented)
 			lines.WriteByte('\n')
 		}
@@ -72,7 +75,7 @@ func (c *readCommand) Run(s *session) error {
 		return err
 	}
 	if refused > 0 {
-		s.exit = gate.Refused.ExitCode()
+		s.exit = verdict.Refused.ExitCode()
 	}
 	return s.deliver(c.JSON, func() ([]byte, error) { return lines.Bytes(), nil })
 }

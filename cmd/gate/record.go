@@ -10,6 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/gate/gate/gate"
+	"github.com/gate/gate/gate/verdict"
 )
 
 type recordCommand struct {
@@ -73,17 +74,17 @@ func (c *recordCommand) Run(s *session) error {
 		Confirm: func(terms []string) error { return c.confirm(s, terms) },
 	}
 	o.Subject, o.Plan = c.Subject, c.Plan
-	saved, verdict := gate.Record(s.ctx, o)
+	saved, v := gate.Record(s.ctx, o)
 	if s.ctx.Err() != nil && saved == nil {
 		return nil
 	}
-	s.console.Notices(verdict)
+	s.console.Notices(v)
 	out, view := s.console.Out, outputFlags{}.view()
 	shown := func(path string) string { return strings.TrimPrefix(path, view.Here+"/") }
-	switch s.exit = verdict.Exit; {
-	case saved == nil && len(verdict.Legs) > 0 && verdict.Error == nil:
-		s.exit = gate.Fail.ExitCode()
-		out.Leg(verdict.Legs[0], view)
+	switch s.exit = v.Exit; {
+	case saved == nil && len(v.Legs) > 0 && v.Error == nil:
+		s.exit = verdict.Fail.ExitCode()
+		out.Leg(v.Legs[0], view)
 		out.Line("the run was not healthy, so nothing was saved: a failure must not become the expected result")
 		out.Line("next: fix that, and record it again")
 		return nil
@@ -96,19 +97,19 @@ func (c *recordCommand) Run(s *session) error {
 	for _, note := range saved.Notes {
 		out.Block("note: ", "      ", note)
 	}
-	for _, leg := range verdict.Legs {
+	for _, leg := range v.Legs {
 		out.Leg(leg, view)
 	}
 	for _, replaced := range saved.Replaced {
 		out.Line("replaced: %s", replaced)
 	}
-	if verdict.Verdict == gate.Pass {
+	if v.Verdict == verdict.Pass {
 		out.Line("next: `gate run NEW_SCRIPT --plan %s` checks that a new version gives the same values", shown(saved.Plan))
 		suggestFaults(out, shown(saved.Plan))
 		return nil
 	}
-	if verdict.Error == nil {
-		s.exit = gate.Fail.ExitCode()
+	if v.Error == nil {
+		s.exit = verdict.Fail.ExitCode()
 	}
 	out.Line("the script does not pass its own recording, so something that it uses is not in the plan")
 	out.Line(

@@ -12,7 +12,8 @@ import (
 	"github.com/gate/gate/census"
 	"github.com/gate/gate/cmd/gate/internal/report"
 	"github.com/gate/gate/fixtures"
-	"github.com/gate/gate/gate"
+	"github.com/gate/gate/gate/files"
+	"github.com/gate/gate/gate/verdict"
 )
 
 type reportCommand struct {
@@ -32,9 +33,9 @@ Examples:
 
 func (c *reportCommand) Run(s *session) error {
 	if err := c.claim(inputs(c.Files)); err != nil {
-		return s.finishRun(c.outputFlags, gate.Failure(err))
+		return s.finishRun(c.outputFlags, verdict.Failure(err))
 	}
-	s.saveRun(c.onlyEarlierResults(), gate.Failure(errUnfinished))
+	s.saveRun(c.onlyEarlierResults(), verdict.Failure(errUnfinished))
 	var fleet []report.Member
 	var parts []fixtures.Part
 	var unread error
@@ -45,7 +46,7 @@ func (c *reportCommand) Run(s *session) error {
 		case err != nil:
 			// One host's lost file must not hide the verdicts of the others.
 			unread = errors.Join(unread, err)
-			verdicts = []*gate.Verdict{gate.Failure(err).Reproducible()}
+			verdicts = []*verdict.Verdict{verdict.Failure(err).Reproducible()}
 			fallthrough
 		case verdicts != nil:
 			if len(verdicts) == 0 {
@@ -59,7 +60,7 @@ func (c *reportCommand) Run(s *session) error {
 		}
 	}
 	if err := c.claim(c.plansOf(fleet)...); err != nil {
-		return s.finishRun(c.outputFlags, gate.Failure(err))
+		return s.finishRun(c.outputFlags, verdict.Failure(err))
 	}
 	switch {
 	case len(parts) > 0 || unread != nil && len(c.Files) == 1:
@@ -71,20 +72,20 @@ func (c *reportCommand) Run(s *session) error {
 				parts[0].Name)
 		}
 		if err != nil && len(parts) == 0 {
-			return s.finishRun(c.outputFlags, gate.Failure(err))
+			return s.finishRun(c.outputFlags, verdict.Failure(err))
 		} else if err != nil {
 			whole = fixtures.Failure(err)
 		}
 		return s.finishSuite(c.outputFlags, whole)
 	case len(fleet) == 0:
 		return s.finishRun(c.outputFlags,
-			gate.Failure(errors.New("these lists hold no verdict, so there is nothing to report")))
+			verdict.Failure(errors.New("these lists hold no verdict, so there is nothing to report")))
 	case len(fleet) == 1 && fleet[0].Verdict.Name == "":
 		return s.finishRun(c.outputFlags, fleet[0].Verdict)
 	}
 	if err := requireEveryShard(fleet, emptyLists); err != nil {
 		unread = errors.Join(unread, err)
-		fleet = append(fleet, report.Member{File: "(missing)", Verdict: gate.Failure(err).Reproducible()})
+		fleet = append(fleet, report.Member{File: "(missing)", Verdict: verdict.Failure(err).Reproducible()})
 	}
 	return c.finishFleet(s, fleet, unread)
 }
@@ -128,8 +129,8 @@ func (c *reportCommand) plansOf(fleet []report.Member) (guards []guard) {
 }
 
 // readResult reads a file just once, as it may be a pipe. It holds a verdict, a list of them, or else a part of a suite.
-func readResult(path string) (verdicts []*gate.Verdict, part fixtures.Part, err error) {
-	text, schema, err := gate.ReadSaved(path)
+func readResult(path string) (verdicts []*verdict.Verdict, part fixtures.Part, err error) {
+	text, schema, err := files.ReadSaved(path)
 	if err != nil {
 		if text, schema = fixtures.Salvage(path), fixtures.Schema; text == nil {
 			return nil, part, err
@@ -139,15 +140,15 @@ func readResult(path string) (verdicts []*gate.Verdict, part fixtures.Part, err 
 	case fixtures.Schema:
 		part, err = fixtures.Decode(path, text)
 		return nil, part, err
-	case gate.Schema:
+	case verdict.Schema:
 		text = slices.Concat([]byte("["), text, []byte("]"))
 		fallthrough
-	case gate.ListSchema:
+	case files.ListSchema:
 		if err := json.Unmarshal(text, &verdicts); err != nil {
 			return nil, part, fmt.Errorf("%s: %w; it must be a file that `gate run --json` wrote", path, err)
 		}
 		for _, v := range verdicts {
-			if v == nil || v.Schema != gate.Schema {
+			if v == nil || v.Schema != verdict.Schema {
 				return nil, part, fmt.Errorf(
 					"%s is a list of other things than verdicts; `gate test --json FILE` writes one", path)
 			}
@@ -157,11 +158,11 @@ func readResult(path string) (verdicts []*gate.Verdict, part fixtures.Part, err 
 	}
 	return nil, part, fmt.Errorf("%s is not a result that this gate reads: its schema is %q, not %q or %q; "+
 		"make one with `gate run --json FILE` or `gate suite --json FILE`",
-		path, schema, gate.Schema, fixtures.Schema)
+		path, schema, verdict.Schema, fixtures.Schema)
 }
 
 func (c *reportCommand) finishFleet(s *session, fleet []report.Member, unread error) error {
-	saved, verdicts := slices.Clone(fleet), []*gate.Verdict{}
+	saved, verdicts := slices.Clone(fleet), []*verdict.Verdict{}
 	for i, member := range fleet {
 		if c.Reproducible {
 			saved[i].Verdict = member.Verdict.Reproducible()
@@ -170,7 +171,7 @@ func (c *reportCommand) finishFleet(s *session, fleet []report.Member, unread er
 	}
 	err := errors.Join(
 		s.deliver(c.JUnit, func() ([]byte, error) { return report.FleetJUnit(saved) }),
-		s.deliver(c.JSON, func() ([]byte, error) { return gate.EncodeJSON(verdicts) }))
+		s.deliver(c.JSON, func() ([]byte, error) { return files.EncodeJSON(verdicts) }))
 	if err != nil {
 		return err
 	}

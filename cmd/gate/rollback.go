@@ -1,6 +1,6 @@
 package main
 
-import "github.com/gate/gate/gate"
+import "github.com/gate/gate/gate/adopt"
 
 type rollbackCommand struct {
 	Dest  string `arg:"" help:"A file that gate adopt installed."`
@@ -19,7 +19,7 @@ Example:
 func (c *rollbackCommand) Run(s *session) error {
 	site := c.site(s, c.Dest)
 	site.Force = c.Force
-	change, err := gate.Rollback(s.ctx, site)
+	change, err := adopt.Rollback(s.ctx, site)
 	if err != nil {
 		return s.objection("not rolled back", err)
 	}

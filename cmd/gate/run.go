@@ -8,6 +8,7 @@ import (
 
 	"github.com/gate/gate/cmd/gate/internal/report"
 	"github.com/gate/gate/gate"
+	"github.com/gate/gate/gate/verdict"
 )
 
 type runCommand struct {
@@ -50,9 +51,9 @@ func (c *runCommand) Run(s *session) error {
 		}
 	}
 	if err := c.claim(guards...); err != nil {
-		return s.finishRun(c.outputFlags, gate.Failure(err))
+		return s.finishRun(c.outputFlags, verdict.Failure(err))
 	}
-	s.saveRun(c.onlyEarlierResults(), gate.Failure(errUnfinished))
+	s.saveRun(c.onlyEarlierResults(), verdict.Failure(errUnfinished))
 	verdict := gate.Run(s.ctx, o)
 	if s.ctx.Err() != nil {
 		markError(verdict, fmt.Errorf("interrupted: %w", context.Cause(s.ctx)))
@@ -65,13 +66,13 @@ func (c *runCommand) Run(s *session) error {
 	return s.finishRun(c.outputFlags, verdict)
 }
 
-func markError(v *gate.Verdict, err error) {
-	v.Error = gate.Failure(err).Error
+func markError(v *verdict.Verdict, err error) {
+	v.Error = verdict.Failure(err).Error
 	v.Recompute()
 }
 
-func (s *session) saveRun(f outputFlags, v *gate.Verdict) {
-	saved := func() *gate.Verdict {
+func (s *session) saveRun(f outputFlags, v *verdict.Verdict) {
+	saved := func() *verdict.Verdict {
 		if f.Reproducible {
 			return v.Reproducible()
 		}
@@ -82,7 +83,7 @@ func (s *session) saveRun(f outputFlags, v *gate.Verdict) {
 }
 
 // finishRun saves a verdict and then shows it, so that a pass is shown only if it was saved.
-func (s *session) finishRun(f outputFlags, v *gate.Verdict) error {
+func (s *session) finishRun(f outputFlags, v *verdict.Verdict) error {
 	s.saveRun(f, v)
 	if f.printsDocument() {
 		s.console.Notices(v)

@@ -16,7 +16,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gate/gate/gate"
+	"github.com/gate/gate/gate/verdict"
 )
 
 const checkoutRoot = "../.."
@@ -67,7 +67,7 @@ func doMainJob(t *testing.T, binary string) {
 		args []string
 		want string
 	}{
-		{[]string{"--version"}, "gate " + gate.Version + " ("},
+		{[]string{"--version"}, "gate " + verdict.Version + " ("},
 		{append(run, "--json", "v.json"), "VERDICT: PASS"},
 		{[]string{"adopt", "v.json", run[1], "deployed.py"}, "adopted: "},
 		{[]string{"verify", "v.json", "deployed.py"}, "verified: "},
@@ -111,13 +111,13 @@ func TestPackages(t *testing.T) {
 	}
 	outputIn(t, checkoutRoot, nil, command...)
 
-	checked, prefix := outputIn(t, dist, testEnv(dist), "sha256sum", "-c", "SHA256SUMS"), "gate_"+gate.Version+"_"
+	checked, prefix := outputIn(t, dist, testEnv(dist), "sha256sum", "-c", "SHA256SUMS"), "gate_"+verdict.Version+"_"
 	for _, target := range targets {
 		packages := []string{prefix + target + ".tar.gz"}
 		if arch, linux := strings.CutPrefix(target, "linux_"); linux {
 			packages = append(packages, prefix+arch+".deb")
 			if got := outputIn(t, dist, nil, "dpkg-deb", "-W", "--showformat=${Package} ${Version} ${Architecture}",
-				packages[1]); got != "gate "+gate.Version+" "+arch {
+				packages[1]); got != "gate "+verdict.Version+" "+arch {
 				t.Errorf("%s calls itself %q", packages[1], got)
 			}
 		}
@@ -240,7 +240,7 @@ func TestGoInstallFromAGitURL(t *testing.T) {
 	for _, args := range [][]string{
 		{"config", "--global", "user.name", "test"}, {"config", "--global", "user.email", "test@example.invalid"},
 		{"config", "--global", "url.file://" + dir + "/gate.git.insteadOf", "https://" + module},
-		{"add", "-A"}, {"commit", "-qm", "test"}, {"tag", "v" + gate.Version},
+		{"add", "-A"}, {"commit", "-qm", "test"}, {"tag", "v" + verdict.Version},
 	} {
 		outputIn(t, checkout, env,
 			append([]string{"git", "--git-dir", dir + "/gate.git", "--work-tree", checkout}, args...)...)
@@ -248,7 +248,7 @@ func TestGoInstallFromAGitURL(t *testing.T) {
 	// Go's own version of itself may be one that it downloaded, and GOTOOLCHAIN=local would not find that.
 	goBinary := strings.TrimSpace(outputIn(t, checkout, nil, "go", "env", "GOROOT")) + "/bin/go"
 	outputIn(t, dir, env, goBinary, "install", module+"/cmd/gate@latest")
-	if got := outputIn(t, dir, nil, dir+"/bin/gate", "--version"); !strings.Contains(got, "(v"+gate.Version+" ") {
+	if got := outputIn(t, dir, nil, dir+"/bin/gate", "--version"); !strings.Contains(got, "(v"+verdict.Version+" ") {
 		t.Errorf("the build is not named by its tag: %s", got)
 	}
 	doMainJob(t, dir+"/bin/gate")

@@ -7,13 +7,14 @@ import (
 	"net"
 	"os"
 	"os/exec"
+
+	"github.com/gate/gate/gate/verdict"
+
 	ossignal "os/signal"
 	"slices"
 	"syscall"
 	"testing"
 	"time"
-
-	"github.com/gate/gate/gate"
 )
 
 const healthyScript = "print([1])\n"
@@ -76,7 +77,7 @@ func TestASignalReplacesAnEarlierPass(t *testing.T) {
 		if code := command.ProcessState.ExitCode(); signal != syscall.SIGKILL && code != 128+int(signal) {
 			t.Errorf("after %v it exited %d", signal, code)
 		}
-		if v, err := gate.LoadVerdict(dir + "/v.json"); err != nil || v.Verdict != gate.Error {
+		if v, err := verdict.Load(dir + "/v.json"); err != nil || v.Verdict != verdict.Error {
 			t.Errorf("after %v the file holds %+v, %v", signal, v, err)
 		}
 		if _, err := os.Stat(dir + "/new.xml"); err == nil {
@@ -104,13 +105,13 @@ func TestAModuleThatChangesAfterItIsLoadedIsNoPass(t *testing.T) {
 			t.Fatal(err)
 		}
 		command.Wait()
-		v, err := gate.LoadVerdict(dir + "/v.json")
+		v, err := verdict.Load(dir + "/v.json")
 		if err != nil {
 			t.Fatal(err)
 		}
-		want := []gate.Import{{Path: "helper.py", Beside: "helper.py",
+		want := []verdict.Import{{Path: "helper.py", Beside: "helper.py",
 			SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte("1/1")))}}
-		if v.Verdict != gate.Inconclusive || !slices.Equal(v.Subject.Imports, want) {
+		if v.Verdict != verdict.Inconclusive || !slices.Equal(v.Subject.Imports, want) {
 			t.Errorf("%s: %s, with %+v", name, v.Verdict, v.Subject.Imports)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/gate/gate/cmd/gate/internal/report"
 	"github.com/gate/gate/fixtures"
-	"github.com/gate/gate/gate"
+	"github.com/gate/gate/gate/verdict"
 )
 
 type suiteCommand struct {
@@ -99,7 +99,7 @@ func (s *session) saveSuite(f outputFlags, result *fixtures.Result) {
 	}
 	s.deliverAll(f, func() ([]byte, error) { return report.SuiteJUnit(saved()) }, func() any { return saved() },
 		func(err error) {
-			result.Error = gate.Failure(err).Error
+			result.Error = verdict.Failure(err).Error
 			result.Recompute()
 		})
 }

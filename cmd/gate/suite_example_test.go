@@ -14,7 +14,8 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/gate/gate/fixtures"
-	"github.com/gate/gate/gate"
+	"github.com/gate/gate/gate/files"
+	"github.com/gate/gate/gate/verdict"
 )
 
 var updateExample = flag.Bool("update-example", false, "rewrite the committed results of the example")
@@ -85,13 +86,13 @@ const leftAside = "(left aside)"
 // withoutTheHost blanks a verdict's build, interpreter and isolation.
 func withoutTheHost(t *testing.T, text []byte) []byte {
 	t.Helper()
-	var v gate.Verdict
+	var v verdict.Verdict
 	if err := json.Unmarshal(text, &v); err != nil {
 		t.Fatal(err)
 	}
-	v.Gate.Build, v.Python = leftAside, &gate.Python{Path: leftAside, Version: leftAside}
+	v.Gate.Build, v.Python = leftAside, &verdict.Python{Path: leftAside, Version: leftAside}
 	v.Isolation, v.NotProven = leftAside, []string{leftAside}
-	blanked, err := gate.EncodeJSON(v)
+	blanked, err := files.EncodeJSON(v)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -112,7 +113,7 @@ func summaryOfRows(t *testing.T, text []byte) []byte {
 		for _, leg := range row.Result.Legs {
 			var troubles []string
 			for _, c := range leg.Checks {
-				if c.Status != gate.StatusPass {
+				if c.Status != verdict.StatusPass {
 					troubles = append(troubles, c.ID+":"+string(c.Status))
 				}
 			}

@@ -1,6 +1,6 @@
 package main
 
-import "github.com/gate/gate/gate"
+import "github.com/gate/gate/gate/adopt"
 
 type verifyCommand struct {
 	Verdict string `arg:"" help:"A verdict, as gate run --json saved it."`
@@ -20,7 +20,7 @@ func (c *verifyCommand) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	warnings, err := gate.Verify(verdict, c.File)
+	warnings, err := adopt.Verify(verdict, c.File)
 	if err != nil {
 		return s.objection("not verified", err)
 	}

@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/gate/gate/gate/internal/files"
+	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/verdict"
 )
 

@@ -9,17 +9,18 @@ import (
 	"strings"
 
 	"github.com/gate/gate/census"
-	"github.com/gate/gate/gate/internal/files"
+	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file says where a verdict proves less than an adoption needs.
 
 func (r *review) checkEvidence() {
 	v := r.verdict
-	if level := sandbox.Level(v.Isolation); level != sandbox.Full && level != sandbox.User {
+	if level := spec.Level(v.Isolation); level != spec.Full && level != spec.User {
 		r.warn("the verdict came from weak isolation (%s); `gate doctor` says how to get more", level)
 	}
 	if v.Untraced {

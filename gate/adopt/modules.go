@@ -11,10 +11,11 @@ import (
 	"syscall"
 
 	"github.com/gate/gate/census"
-	"github.com/gate/gate/gate/internal/files"
+	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/subject"
+	"github.com/gate/gate/subject/lang"
 )
 
 // checkModules makes sure that the script would find the verdict's modules unchanged. If install is not nil, a module
@@ -92,7 +93,7 @@ func (r *review) digestAt(path string) (string, error) {
 	return digest, err
 }
 
-func (r *review) stopAtShadows(shadows []subject.Shadow) {
+func (r *review) stopAtShadows(shadows []lang.Shadow) {
 	for _, shadow := range shadows {
 		if shadow.Script != "" {
 			r.stop(ShadowedModule, "%s would load %s in place of the installed module %s; give that file another name",

@@ -9,10 +9,11 @@ import (
 	"strings"
 
 	"github.com/gate/gate/census"
-	"github.com/gate/gate/gate/internal/files"
+	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/subject"
+	"github.com/gate/gate/subject/lang"
 )
 
 // This file finds the other scripts that load a file. A verdict says what an adopted script loads. Of any other, only
@@ -115,7 +116,7 @@ func (r *review) listNeighbours() {
 		if isModule || path == p.Script || path == r.subject || filepath.Dir(path) != r.folder() || textOf(path) == nil {
 			continue
 		}
-		if language, shown := subject.Choose(path, subject.Options{}); shown && language == r.language {
+		if language, shown := subject.Choose(path, lang.Options{}); shown && language == r.language {
 			p.Neighbours = append(p.Neighbours, path)
 		}
 	}
@@ -163,7 +164,7 @@ func filesIn(folders []string) []string {
 
 // reachedFrom returns those of the files that a script loads, by itself or through others of them.
 func reachedFrom(script string, among []string, fallback subject.Language) (reached []string) {
-	language, shown := subject.Choose(script, subject.Options{})
+	language, shown := subject.Choose(script, lang.Options{})
 	if extension := filepath.Ext(script); !shown {
 		// A shell's or Perl's library need not show its language.
 		if fallback == subject.Default() || extension != "" && extension != ".pm" {

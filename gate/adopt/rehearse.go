@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/gate/internal/files"
+	"github.com/gate/gate/gate/files"
 )
 
 // This file lets a dry run fail where the real command would. It writes each file with no name, so that the kernel

@@ -10,6 +10,7 @@ import (
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/subject"
+	"github.com/gate/gate/subject/lang"
 )
 
 // This file asks whether the file at the destination is one that the script may replace.
@@ -99,7 +100,7 @@ func (r *review) checkStartedAlike() {
 			"as the old one has %s, and gate it again", r.dest.path, quote.Text(string(line)))
 		return
 	}
-	was, shown := subject.Choose(r.dest.path, subject.Options{Source: append([]byte{}, old.data...)})
+	was, shown := subject.Choose(r.dest.path, lang.Options{Source: append([]byte{}, old.data...)})
 	if last := r.lastVerdict(); last != nil && last.Subject.SHA256 == old.SHA256 {
 		was, shown = subject.Named(last.Language()), true
 	} else if !shown && r.startsItself() {

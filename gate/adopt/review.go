@@ -5,11 +5,12 @@ import (
 	"path/filepath"
 
 	"github.com/gate/gate/census"
-	"github.com/gate/gate/gate/internal/files"
+	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/subject"
+	"github.com/gate/gate/subject/lang"
 )
 
 // A review holds a verdict against the place where its script is, or is to be, installed.
@@ -17,11 +18,11 @@ type review struct {
 	findings
 	verdict  *verdict.Verdict
 	language subject.Language
-	subject  string            // the file that holds the bytes that passed, with no link in its path
-	placed   subject.Placement // checkModules adds the modules
-	plan     *plan.Plan        // nil unless checkPlan has found one that it can read
-	dest     *destination      // nil in Verify
-	mode     uint32            // that which the script would have there
+	subject  string         // the file that holds the bytes that passed, with no link in its path
+	placed   lang.Placement // checkModules adds the modules
+	plan     *plan.Plan     // nil unless checkPlan has found one that it can read
+	dest     *destination   // nil in Verify
+	mode     uint32         // that which the script would have there
 
 	judged []string // the files beside the script of which there is nothing more to say
 }
@@ -30,7 +31,7 @@ func newReview(v *verdict.Verdict, path, script string, source []byte) (*review,
 	real, err := files.FollowLinks(path)
 	return &review{
 		verdict: v, language: subject.Named(v.Language()), subject: real,
-		placed: subject.Placement{Script: script, Source: source, Modules: map[string][]byte{}},
+		placed: lang.Placement{Script: script, Source: source, Modules: map[string][]byte{}},
 	}, err
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/subject"
+	"github.com/gate/gate/subject/lang"
 )
 
 // This file asks whether the script would start at its destination, on this host, as it did in the gate.
@@ -30,7 +31,7 @@ func (r *review) checkOrigin() {
 
 func (r *review) checkStart(ctx context.Context) {
 	// Source must not be nil even for an empty script, or the destination itself would be read.
-	o := subject.Options{Source: append([]byte{}, r.placed.Source...)}
+	o := lang.Options{Source: append([]byte{}, r.placed.Source...)}
 	hasShebang := subject.HasShebang(o.Source)
 	language, _ := subject.Choose(r.placed.Script, o)
 	if !hasShebang {
@@ -81,8 +82,8 @@ func (r *review) checkStart(ctx context.Context) {
 
 // checkNamedInterpreter is for a destination that does not start by itself. Whatever starts it names an interpreter,
 // and will go on naming that, whatever the new shebang says.
-func (r *review) checkNamedInterpreter(ctx context.Context, language subject.Language, wanted subject.Interpreter,
-	o subject.Options) {
+func (r *review) checkNamedInterpreter(ctx context.Context, language subject.Language, wanted lang.Interpreter,
+	o lang.Options) {
 	old := r.replaced()
 	// Every shell runs what was written for sh.
 	if old == nil || r.startsItself() || old.SHA256 == r.verdict.Subject.SHA256 || filepath.Base(wanted.Path) == "sh" {
@@ -105,7 +106,7 @@ func (r *review) checkNamedInterpreter(ctx context.Context, language subject.Lan
 }
 
 // dialect tells dash from bash, and Python 2 from 3. Another release of one interpreter has the same.
-func dialect(language subject.Language, interpreter subject.Interpreter) string {
+func dialect(language subject.Language, interpreter lang.Interpreter) string {
 	if language == subject.Default() {
 		major, _, _ := strings.Cut(interpreter.Version, ".")
 		return major
@@ -132,7 +133,7 @@ func (r *review) gatedInterpreter() *verdict.Interpreter {
 }
 
 // compareInterpreter reports whether the interpreter that would start the script is one with which it passed.
-func (r *review) compareInterpreter(language subject.Language, here subject.Interpreter, hasShebang bool) (same bool) {
+func (r *review) compareInterpreter(language subject.Language, here lang.Interpreter, hasShebang bool) (same bool) {
 	v, gated := r.verdict, r.gatedInterpreter()
 	isHere := func(path, version string) bool {
 		path = absolutePath(v, path)
@@ -166,9 +167,9 @@ func (r *review) compareInterpreter(language subject.Language, here subject.Inte
 
 // isAnotherDialect reports whether the script passed under no interpreter of the dialect of the one here.
 func (r *review) isAnotherDialect(language subject.Language, gated *verdict.Interpreter,
-	here subject.Interpreter) bool {
+	here lang.Interpreter) bool {
 	isLike := func(p verdict.Python) bool {
-		passed := subject.Interpreter{Path: absolutePath(r.verdict, p.Path), Version: p.Version}
+		passed := lang.Interpreter{Path: absolutePath(r.verdict, p.Path), Version: p.Version}
 		return dialect(language, passed) == dialect(language, here)
 	}
 	return language != r.language ||

@@ -16,7 +16,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/gate/gate/census"
-	"github.com/gate/gate/gate/internal/files"
+	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
 )

@@ -10,15 +10,16 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/environment"
 	"github.com/gate/gate/gate/internal/fault"
-	"github.com/gate/gate/gate/internal/files"
 	"github.com/gate/gate/gate/internal/pathset"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/redact"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
+	"github.com/gate/gate/subject/lang"
 )
 
 // DefaultName is the name of the plan that is used when none is named.
@@ -75,16 +76,16 @@ type Leg struct {
 	Runs          int
 	Network       string // empty if it is not stated
 	User          *user.User
-	Given         []sandbox.Given
+	Given         []spec.Given
 	Stubs         []Stub
 	HTTP          []HTTPStub
 	Sockets       []SocketStub
-	Connect       []sandbox.Address
-	Clock         sandbox.Clock // the keys clock and interval
+	Connect       []spec.Address
+	Clock         spec.Clock // the keys clock and interval
 	Hostname      string
 	HideProcesses bool // a given folder stands for /proc, and holds processes
-	Disks         []sandbox.Disk
-	Limits        sandbox.Limits
+	Disks         []spec.Disk
+	Limits        spec.Limits
 	Under         []string
 	// FaultKinds is nil if the plan does not state `faults`, and empty if that is false.
 	FaultKinds []string
@@ -107,19 +108,19 @@ type Place struct {
 
 // Stub is a [[stub]] of the plan.
 type Stub struct {
-	sandbox.Stub
+	spec.Stub
 	Place
 }
 
 // HTTPStub is an [[http]] of the plan.
 type HTTPStub struct {
-	sandbox.HTTPStub
+	spec.HTTPStub
 	Place
 }
 
 // SocketStub is a [[socket]] of the plan.
 type SocketStub struct {
-	sandbox.SocketStub
+	spec.SocketStub
 	Place
 }
 
@@ -149,7 +150,7 @@ func (p *Plan) AllStubs(leg *Leg) (all []AnyStub) {
 func DefaultLeg() Leg {
 	return Leg{
 		Name: "default", Timeout: 30 * time.Second, Runs: 1,
-		Limits: sandbox.Limits{Output: 16 << 20, Disk: 512 << 20, Memory: 4 << 30, Tasks: 1024},
+		Limits: spec.Limits{Output: 16 << 20, Disk: 512 << 20, Memory: 4 << 30, Tasks: 1024},
 	}
 }
 
@@ -195,8 +196,8 @@ func (p *Plan) With(o Overrides) *Plan {
 }
 
 // ReadOptions returns the options that name the subject's interpreter, and give it the variables of a leg.
-func (p *Plan) ReadOptions() subject.Options {
-	return subject.Options{Python: p.Python, Interpreter: p.Interpreter, Env: p.Defaults.Environment(p.Language)}
+func (p *Plan) ReadOptions() lang.Options {
+	return lang.Options{Python: p.Python, Interpreter: p.Interpreter, Env: p.Defaults.Environment(p.Language)}
 }
 
 // Show gives a path as a verdict does: escaped, and relative to the plan's folder if it is inside it.
@@ -252,7 +253,7 @@ func (l Leg) Environment(language subject.Launcher) []string {
 	}
 	env := slices.Concat(
 		[]string{"HOME=" + home, "USER=" + name, "LOGNAME=" + name, "LANG=C.UTF-8"},
-		language.Variables(subject.NoCacheWrites),
+		language.Variables(lang.NoCacheWrites),
 		[]string{"PATH=" + DefaultPath},
 	)
 	own := l.ownVariables()

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gate/gate/gate/internal/files"
+	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/internal/pathset"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/tomlfile"

@@ -9,17 +9,18 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gate/gate/gate/internal/files"
+	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/gate/tomlfile"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file reads the keys that supply a leg's inputs: given files and stubs.
 
 func (r *reader) mergeGiven(entries []tomlfile.Value, leg *Leg) {
-	var expanded, own []sandbox.Given
+	var expanded, own []spec.Given
 	for _, entry := range entries {
 		if given := r.readGiven(entry); given.Path != "/proc" {
 			own = append(own, given)
@@ -30,19 +31,19 @@ func (r *reader) mergeGiven(entries []tomlfile.Value, leg *Leg) {
 	for _, given := range own {
 		leg.fileSecrets = append(slices.Clip(leg.fileSecrets), r.secretsIn(given)...)
 	}
-	for _, added := range [][]sandbox.Given{expanded, own} {
+	for _, added := range [][]spec.Given{expanded, own} {
 		replaced := map[string]bool{}
 		for _, given := range added {
 			replaced[given.Path] = true
 		}
 		leg.Given = append(
-			slices.DeleteFunc(slices.Clone(leg.Given), func(old sandbox.Given) bool { return replaced[old.Path] }),
+			slices.DeleteFunc(slices.Clone(leg.Given), func(old spec.Given) bool { return replaced[old.Path] }),
 			added...)
 	}
 }
 
 // secretsIn looks only at a file that is small enough to hold settings.
-func (r *reader) secretsIn(given sandbox.Given) []redact.Secret {
+func (r *reader) secretsIn(given spec.Given) []redact.Secret {
 	const largest = 64 << 10
 	content := given.Data
 	if info, err := os.Stat(given.From); err == nil && info.Mode().IsRegular() && info.Size() <= largest {
@@ -56,7 +57,7 @@ func (r *reader) secretsIn(given sandbox.Given) []redact.Secret {
 
 // expandProc gives each file in a folder that stands for /proc, since no process can do without the rest of the real
 // one. The folders of processes are given whole, and take the place of all the host's.
-func expandProc(v tomlfile.Value, folder sandbox.Given, leg *Leg) (all []sandbox.Given) {
+func expandProc(v tomlfile.Value, folder spec.Given, leg *Leg) (all []spec.Given) {
 	if info, err := os.Stat(folder.From); err != nil || !info.IsDir() {
 		v.Fail("given cannot replace all of %q; name the files in it, or a folder that holds them", v.Key())
 		return nil
@@ -65,7 +66,7 @@ func expandProc(v tomlfile.Value, folder sandbox.Given, leg *Leg) (all []sandbox
 		if err != nil {
 			return err
 		}
-		given := sandbox.Given{Path: filepath.Join("/proc", name), From: filepath.Join(folder.From, name), Age: folder.Age}
+		given := spec.Given{Path: filepath.Join("/proc", name), From: filepath.Join(folder.From, name), Age: folder.Age}
 		if _, notNumber := strconv.Atoi(name); notNumber == nil && entry.IsDir() {
 			given.Owner = new(0)
 			all, leg.HideProcesses = append(all, given), true
@@ -81,8 +82,8 @@ func expandProc(v tomlfile.Value, folder sandbox.Given, leg *Leg) (all []sandbox
 	return all
 }
 
-func (r *reader) readGiven(v tomlfile.Value) sandbox.Given {
-	given := sandbox.Given{Path: files.Absolute(r.dir, v.Key())}
+func (r *reader) readGiven(v tomlfile.Value) spec.Given {
+	given := spec.Given{Path: files.Absolute(r.dir, v.Key())}
 	if slices.Contains([]string{"/", "/dev", "/tmp"}, given.Path) || sandbox.Within(r.home, given.Path) ||
 		strings.Contains(given.Path, "\x00") {
 		v.Fail("given cannot replace all of %q; name the files in it", v.Key())
@@ -144,7 +145,7 @@ func fileMode(v tomlfile.Value) *fs.FileMode {
 func (r *reader) readStub(v tomlfile.Value) Stub {
 	t := v.Table()
 	program := t.Need("program")
-	stub := sandbox.Stub{
+	stub := spec.Stub{
 		Program: r.program(program),
 		When:    "*",
 		Status:  t.Get("status").Int(0, 255),

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gate/gate/gate/internal/files"
+	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/tomlfile"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file reads the keys that say what machine a leg is on: its clock, its name and its disks.
@@ -30,7 +30,7 @@ func (r *reader) readMachine(t *tomlfile.Table, leg *Leg) {
 	for _, entry := range t.Get("disk").Table().Entries() {
 		disk := r.readDisk(entry)
 		leg.Disks = append(
-			slices.DeleteFunc(slices.Clone(leg.Disks), func(d sandbox.Disk) bool { return d.Path == disk.Path }),
+			slices.DeleteFunc(slices.Clone(leg.Disks), func(d spec.Disk) bool { return d.Path == disk.Path }),
 			disk,
 		)
 	}
@@ -70,7 +70,7 @@ func validateClock(t *tomlfile.Table, leg Leg) {
 	}
 }
 
-func (r *reader) readDisk(v tomlfile.Value) sandbox.Disk {
+func (r *reader) readDisk(v tomlfile.Value) spec.Disk {
 	t := v.Table()
 	if v.Key() == "" || strings.Contains(v.Key(), "\x00") {
 		v.Fail(`a disk needs a path, as in disk."/var"`)
@@ -81,7 +81,7 @@ func (r *reader) readDisk(v tomlfile.Value) sandbox.Disk {
 		}
 		return v.Size()
 	}
-	disk := sandbox.Disk{Path: files.Absolute(r.dir, v.Key())}
+	disk := spec.Disk{Path: files.Absolute(r.dir, v.Key())}
 	if size := t.Get("size"); size.Present() {
 		disk.Size = size.Size()
 	}

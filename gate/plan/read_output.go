@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/expr"
-	"github.com/gate/gate/gate/internal/files"
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/tomlfile"

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gate/gate/gate/internal/files"
+	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/tomlfile"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file reads the keys that supply a leg's network.
@@ -19,7 +19,7 @@ func (r *reader) readServices(t *tomlfile.Table, leg *Leg) {
 	if own := tomlfile.Each(t.Get("socket"), r.readSocket); len(own) > 0 {
 		leg.Sockets = append(own, leg.Sockets...)
 	}
-	set(&leg.Connect, t.Get("connect"), listOf(func(v tomlfile.Value) sandbox.Address {
+	set(&leg.Connect, t.Get("connect"), listOf(func(v tomlfile.Value) spec.Address {
 		address := r.address(v)
 		if address.Network != "unix" && (address.Port == 0 || strings.Contains(address.Host, "*")) {
 			v.Fail(`connect takes whole addresses, with no *; network = "host" lets everything through`)
@@ -49,8 +49,8 @@ func validateServices(t *tomlfile.Table, leg Leg) {
 	}
 }
 
-func (r *reader) address(v tomlfile.Value) sandbox.Address {
-	address, err := sandbox.ParseAddress(v.Name())
+func (r *reader) address(v tomlfile.Value) spec.Address {
+	address, err := spec.ParseAddress(v.Name())
 	if err != nil && v.Present() {
 		v.Fail("%s %q: %v", v.Key(), v.Name(), err)
 	}
@@ -62,14 +62,14 @@ func (r *reader) address(v tomlfile.Value) sandbox.Address {
 
 func (r *reader) readHTTP(v tomlfile.Value) HTTPStub {
 	t := v.Table()
-	stub := sandbox.HTTPStub{Method: "*", When: "*", Status: 200, Delay: t.Get("delay").Duration(), Times: times(t)}
+	stub := spec.HTTPStub{Method: "*", When: "*", Status: 200, Delay: t.Get("delay").Duration(), Times: times(t)}
 	url := t.Need("url")
 	var err error
-	if stub.URL, stub.At, err = sandbox.ParseURL(strings.TrimSpace(url.Name())); err != nil && url.Present() {
+	if stub.URL, stub.At, err = spec.ParseURL(strings.TrimSpace(url.Name())); err != nil && url.Present() {
 		url.Fail("url %q: %v", url.Name(), err)
 	}
 	if socket := t.Get("socket"); socket.Present() {
-		stub.At = sandbox.Address{Network: "unix", Host: files.Absolute(r.dir, strings.TrimPrefix(socket.Name(), "unix:"))}
+		stub.At = spec.Address{Network: "unix", Host: files.Absolute(r.dir, strings.TrimPrefix(socket.Name(), "unix:"))}
 	}
 	set(&stub.Method, t.Get("method"), func(v tomlfile.Value) string {
 		if !isToken(v.Name()) {
@@ -89,7 +89,7 @@ func (r *reader) readHTTP(v tomlfile.Value) HTTPStub {
 			if strings.ContainsAny(value, "\r\n") {
 				field.Fail("the header %s holds a line break; for a header that comes twice, give a list", field.Key())
 			}
-			stub.Headers = append(stub.Headers, sandbox.Header{Name: field.Key(), Value: value})
+			stub.Headers = append(stub.Headers, spec.Header{Name: field.Key(), Value: value})
 		}
 	}
 	stub.Body, _ = r.textOrFile(t, "body")
@@ -113,7 +113,7 @@ func isToken(text string) bool {
 
 func (r *reader) readSocket(v tomlfile.Value) SocketStub {
 	t := v.Table()
-	stub := sandbox.SocketStub{
+	stub := spec.SocketStub{
 		At: r.address(t.Need("address")), Close: t.Get("close").Bool(), TLS: t.Get("tls").Bool(),
 		Delay: t.Get("delay").Duration(), Times: times(t),
 	}

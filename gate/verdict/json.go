@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gate/gate/gate/internal/files"
+	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/sandbox"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 const (
@@ -19,17 +19,17 @@ const (
 // Log lists what clients have asked. Its zero value is ready, and it is safe for concurrent use.
 type Log struct {
 	mu        sync.Mutex
-	requests  []model.Request
-	exchanges []model.Exchange
+	requests  []spec.Request
+	exchanges []spec.Exchange
 	overflow  bool
 }
 
 // AddRequest logs a request of HTTP.
-func (l *Log) AddRequest(r model.Request) {
+func (l *Log) AddRequest(r spec.Request) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	r.Body = r.Body[:min(len(r.Body), maxSentBytes)]
-	if hasRoom(l.requests, r, func(r model.Request) int { return r.Stub }) {
+	if hasRoom(l.requests, r, func(r spec.Request) int { return r.Stub }) {
 		l.requests = append(l.requests, r)
 	} else {
 		l.overflow = true
@@ -37,12 +37,12 @@ func (l *Log) AddRequest(r model.Request) {
 }
 
 // AddExchange logs a message to a socket, unless the same is already listed.
-func (l *Log) AddExchange(x model.Exchange) {
+func (l *Log) AddExchange(x spec.Exchange) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch {
 	case slices.Contains(l.exchanges, x):
-	case hasRoom(l.exchanges, x, func(x model.Exchange) int { return x.Stub }):
+	case hasRoom(l.exchanges, x, func(x spec.Exchange) int { return x.Stub }):
 		l.exchanges = append(l.exchanges, x)
 	default:
 		l.overflow = true
@@ -50,8 +50,8 @@ func (l *Log) AddExchange(x model.Exchange) {
 }
 
 // AddUnanswered logs bytes that no stub answered.
-func (l *Log) AddUnanswered(at model.Address, sent []byte, overTLS bool) {
-	x := model.Exchange{Address: at.String(), Sent: string(sent[:min(len(sent), maxSentBytes)]), Stub: -1, TLS: overTLS}
+func (l *Log) AddUnanswered(at spec.Address, sent []byte, overTLS bool) {
+	x := spec.Exchange{Address: at.String(), Sent: string(sent[:min(len(sent), maxSentBytes)]), Stub: -1, TLS: overTLS}
 	if StartsTLS(sent) {
 		x.Sent, x.TLS = "", true // A handshake is different every time.
 	}
@@ -59,7 +59,7 @@ func (l *Log) AddUnanswered(at model.Address, sent []byte, overTLS bool) {
 }
 
 // Entries returns what has been logged, and whether anything was left out.
-func (l *Log) Entries() (requests []model.Request, exchanges []model.Exchange, overflow bool) {
+func (l *Log) Entries() (requests []spec.Request, exchanges []spec.Exchange, overflow bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.requests, l.exchanges, l.overflow

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/gate/gate/sandbox/internal/match"
-	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Protocol answers for the stubs of one kind, and logs what it is asked. It must be safe for concurrent use.
@@ -35,15 +35,15 @@ type Datagrams interface {
 // Service is what a client has connected to.
 type Service struct {
 	// Names lists the ways in which a plan may name it. The first is the one to report.
-	Names []model.Address
+	Names []spec.Address
 	Path  string // that of a Unix socket, with its links resolved, or else @ and an abstract name
 	// Resolved holds the path of each Unix socket in the spec, with its links resolved.
 	Resolved map[string]string
 }
 
 // IsAt reports whether an address of the spec stands for the service.
-func (s Service) IsAt(a model.Address) bool {
-	return slices.ContainsFunc(s.Names, func(name model.Address) bool {
+func (s Service) IsAt(a spec.Address) bool {
+	return slices.ContainsFunc(s.Names, func(name spec.Address) bool {
 		if a.Network == "unix" && !strings.HasPrefix(a.Host, "@") {
 			return name.Network == "unix" && s.Resolved[a.Host] == name.Host
 		}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 func TestWhichAddressesStandForAService(t *testing.T) {
@@ -27,10 +27,10 @@ func TestWhichAddressesStandForAService(t *testing.T) {
 	} {
 		service := Service{Resolved: resolved}
 		for name := range strings.FieldsSeq(c.names) {
-			address, _ := model.ParseAddress(name)
+			address, _ := spec.ParseAddress(name)
 			service.Names = append(service.Names, address)
 		}
-		if at, err := model.ParseAddress(c.at); err != nil || service.IsAt(at) != c.want {
+		if at, err := spec.ParseAddress(c.at); err != nil || service.IsAt(at) != c.want {
 			t.Errorf("%+v does not hold (%v)", c, err)
 		}
 	}
@@ -39,14 +39,14 @@ func TestWhichAddressesStandForAService(t *testing.T) {
 func TestAFullLogStillShowsEachStubAndSomeMisses(t *testing.T) {
 	var log Log
 	for range maxLogged {
-		log.AddRequest(model.Request{Stub: 0})
+		log.AddRequest(spec.Request{Stub: 0})
 	}
 	for _, c := range []struct {
 		stub, times, extra int
 		overflow           bool
 	}{{1, 1, 1, false}, {1, 1, 1, true}, {-1, 2 * maxUnanswered, maxUnanswered, true}, {2, 2, maxUnanswered + 1, true}} {
 		for range c.times {
-			log.AddRequest(model.Request{Stub: c.stub})
+			log.AddRequest(spec.Request{Stub: c.stub})
 		}
 		if requests, _, overflow := log.Entries(); len(requests) != maxLogged+c.extra || overflow != c.overflow {
 			t.Errorf("got %d requests and %v after %+v", len(requests), overflow, c)
@@ -58,9 +58,9 @@ func TestUnansweredBytesAreLoggedOnceAndCutShort(t *testing.T) {
 	var log Log
 	long := strings.Repeat("a", maxSentBytes)
 	for _, sent := range []string{"a", "a", long + "b", "\x16\x03one", "\x16\x03two"} {
-		log.AddUnanswered(model.Address{Host: "a", Port: 1}, []byte(sent), false)
+		log.AddUnanswered(spec.Address{Host: "a", Port: 1}, []byte(sent), false)
 	}
-	want := []model.Exchange{
+	want := []spec.Exchange{
 		{Address: "a:1", Stub: -1, Sent: "a"}, {Address: "a:1", Stub: -1, Sent: long}, {Address: "a:1", Stub: -1, TLS: true},
 	}
 	if _, got, _ := log.Entries(); !slices.Equal(got, want) {

@@ -6,12 +6,12 @@ import (
 	"time"
 
 	"github.com/gate/gate/sandbox/internal/match"
-	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Stub is what the server must know of a stub, whatever its protocol.
 type Stub struct {
-	At       model.Address
+	At       spec.Address
 	Rule     match.Rule
 	Delay    time.Duration
 	Refused  bool  // no connection to At is accepted

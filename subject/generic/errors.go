@@ -1,6 +1,6 @@
 package generic
 
-import "github.com/gate/gate/subject/internal/model"
+import "github.com/gate/gate/subject/lang"
 
 // This file says that nothing which an unknown interpreter prints can be read.
 
@@ -8,13 +8,13 @@ import "github.com/gate/gate/subject/internal/model"
 func (Language) CrashMarker() string { return "" }
 
 // Diagnose recognises no line.
-func (Language) Diagnose(string, []string) (model.Diagnostic, bool) { return model.Diagnostic{}, false }
+func (Language) Diagnose(string, []string) (lang.Diagnostic, bool) { return lang.Diagnostic{}, false }
 
 // WhyNoProgram takes any name for a program's.
 func (Language) WhyNoProgram(string) string { return "" }
 
 // FindCrash finds none.
-func (Language) FindCrash([]byte) (model.Crash, bool) { return model.Crash{}, false }
+func (Language) FindCrash([]byte) (lang.Crash, bool) { return lang.Crash{}, false }
 
 // IsCrashMessage recognises no line.
 func (Language) IsCrashMessage(string) bool { return false }

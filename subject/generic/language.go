@@ -9,8 +9,9 @@ import (
 	"path/filepath"
 
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject/internal/content"
-	"github.com/gate/gate/subject/internal/model"
+	"github.com/gate/gate/subject/lang"
 	"github.com/gate/gate/subject/python"
 )
 
@@ -24,18 +25,18 @@ func (Language) Name() string { return "other" }
 func (Language) Extensions() []string { return nil }
 
 // Read finds the interpreter, and asks it nothing.
-func (Language) Read(ctx context.Context, path string, o model.Options) (*model.Reading, error) {
+func (Language) Read(ctx context.Context, path string, o lang.Options) (*lang.Reading, error) {
 	return Read(ctx, path, o, Rules{})
 }
 
 // CompileCommand is nil, since no flag means the same to every interpreter.
-func (Language) CompileCommand(*model.Reading) []string { return nil }
+func (Language) CompileCommand(*lang.Reading) []string { return nil }
 
 // CompileRefusal is never needed, for the same reason.
-func (Language) CompileRefusal(*model.Reading, []byte) *model.Refusal { return nil }
+func (Language) CompileRefusal(*lang.Reading, []byte) *lang.Refusal { return nil }
 
 // Caveats says what is not checked in a language that is not known.
-func (Language) Caveats(r *model.Reading) []string {
+func (Language) Caveats(r *lang.Reading) []string {
 	if r.Refusal != nil {
 		return nil
 	}
@@ -47,19 +48,19 @@ func (Language) Caveats(r *model.Reading) []string {
 func (Language) SameInterpreter(a, b string) bool { return sandbox.Resolve(a) == sandbox.Resolve(b) }
 
 // Outcome takes every alteration to apply, so that a suite says that it could not make them.
-func (Language) Outcome(kind model.AlterationKind) model.Outcome {
+func (Language) Outcome(kind lang.AlterationKind) lang.Outcome {
 	return python.Language{}.Outcome(kind)
 }
 
 // Editor can make no alteration.
-func (Language) Editor(context.Context, *model.Reading, []byte) func(model.Alteration) ([]byte, error) {
-	return func(model.Alteration) ([]byte, error) {
+func (Language) Editor(context.Context, *lang.Reading, []byte) func(lang.Alteration) ([]byte, error) {
+	return func(lang.Alteration) ([]byte, error) {
 		return nil, errors.New("the gate cannot write code in this script's language")
 	}
 }
 
 // Command returns the interpreter with the shebang's flags.
-func (Language) Command(r *model.Reading) []string {
+func (Language) Command(r *lang.Reading) []string {
 	return append([]string{r.Interpreter.Path}, r.Interpreter.Flags...)
 }
 
@@ -72,7 +73,7 @@ if [ -n "${LANG+set}" ]; then echo lang=True; else echo lang=False; fi
 `
 
 // ProbeCommand has a shell describe the environment.
-func (Language) ProbeCommand(*model.Reading) []string {
+func (Language) ProbeCommand(*lang.Reading) []string {
 	return []string{"/bin/sh", "-c", environmentProbe}
 }
 
@@ -80,9 +81,9 @@ func (Language) ProbeCommand(*model.Reading) []string {
 func (Language) EncodesOutput() bool { return false }
 
 // Variables also has Python's, since any script may start a Python.
-func (Language) Variables(setting model.Setting) []string {
+func (Language) Variables(setting lang.Setting) []string {
 	variables := python.Language{}.Variables(setting)
-	if setting == model.Latin1Console {
+	if setting == lang.Latin1Console {
 		// As in a Latin-1 locale, which few hosts have installed, each byte is then a character.
 		return append(variables, "LC_ALL=C")
 	}
@@ -95,11 +96,11 @@ func (Language) HashSeed(seed int) []string {
 }
 
 // Caches describes those of a Python that the script starts.
-func (Language) Caches() []sandbox.Cache { return python.Language{}.Caches() }
+func (Language) Caches() []spec.Cache { return python.Language{}.Caches() }
 
 // Phrases returns words that fit any language.
-func (Language) Phrases() model.Phrases {
-	return model.Phrases{
+func (Language) Phrases() lang.Phrases {
+	return lang.Phrases{
 		SetMode:          "give it the mode 0644",
 		PrivateTemporary: "a temporary file is made with the mode 0600: give it 0644 before the rename",
 		Rename:           "rename it",

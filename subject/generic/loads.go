@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/gate/gate/subject/internal/content"
-	"github.com/gate/gate/subject/internal/model"
+	"github.com/gate/gate/subject/lang"
 )
 
 // Loads is false of every file, since the language's statements are not known.
@@ -17,11 +17,11 @@ func (Language) Loads(string, []byte) func(string) bool { return func(string) bo
 func (Language) VariablesRead([]byte) []string { return nil }
 
 // Shadows finds none, as for a shell, which loads a file by its path.
-func (Language) Shadows(model.Placement) []model.Shadow { return nil }
+func (Language) Shadows(lang.Placement) []lang.Shadow { return nil }
 
 // Installed finds nothing, since the interpreter's library is not known.
-func (Language) Installed(context.Context, model.Placement, *model.Reading, model.Options) (model.Installed, error) {
-	return model.Installed{}, nil
+func (Language) Installed(context.Context, lang.Placement, *lang.Reading, lang.Options) (lang.Installed, error) {
+	return lang.Installed{}, nil
 }
 
 // computed matches a path up to the end of its last variable, command or other part that is worked out at run time.

@@ -7,8 +7,9 @@ import (
 	"strings"
 
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject/internal/content"
-	"github.com/gate/gate/subject/internal/model"
+	"github.com/gate/gate/subject/lang"
 )
 
 // launchers start a program that the script names, so a program that they cannot find is one that the script needs.
@@ -21,8 +22,8 @@ var launchers = []string{
 var systemFolders = []string{"/etc", "/usr", "/lib", "/lib64", "/bin", "/sbin"}
 
 // Watch selects no module. It follows the programs that the script starts, and its own helpers beside it.
-func (Language) Watch(r *model.Reading) sandbox.Watch {
-	watch := sandbox.Watch{Dir: filepath.Dir(sandbox.Resolve(r.Path))}
+func (Language) Watch(r *lang.Reading) spec.Watch {
+	watch := spec.Watch{Dir: filepath.Dir(sandbox.Resolve(r.Path))}
 	watch.Launchers = append(slices.Clip(launchers), filepath.Base(r.Interpreter.Path))
 	if !slices.Contains([]string{"/", "/usr/bin", "/usr/sbin", "/bin", "/sbin"}, watch.Dir) {
 		watch.Launchers = append(watch.Launchers, watch.Dir)
@@ -32,11 +33,11 @@ func (Language) Watch(r *model.Reading) sandbox.Watch {
 }
 
 // Modules leaves out the script itself, and the files that it also writes, which are its state.
-func (Language) Modules(r *model.Reading, effects sandbox.Effects) []sandbox.Load {
+func (Language) Modules(r *lang.Reading, effects spec.Effects) []spec.Load {
 	script := sandbox.Resolve(r.Path)
-	return slices.DeleteFunc(slices.Clone(effects.Loaded), func(load sandbox.Load) bool {
+	return slices.DeleteFunc(slices.Clone(effects.Loaded), func(load spec.Load) bool {
 		path := sandbox.Resolve(load.Path)
-		return path == script || slices.ContainsFunc(effects.Writes, func(w sandbox.Write) bool { return w.Path == path })
+		return path == script || slices.ContainsFunc(effects.Writes, func(w spec.Write) bool { return w.Path == path })
 	})
 }
 

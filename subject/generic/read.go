@@ -14,8 +14,8 @@ import (
 
 	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/subject/internal/content"
-	"github.com/gate/gate/subject/internal/model"
 	"github.com/gate/gate/subject/internal/shebang"
+	"github.com/gate/gate/subject/lang"
 )
 
 // Rules are what a language adds to Read. Each may be left out.
@@ -28,21 +28,21 @@ type Rules struct {
 	SplitsFlags bool
 	// Examine adds what the source shows, and what the interpreter says. Ask is nil if that program may have come with
 	// the script, and so must not run outside a sandbox.
-	Examine func(r *model.Reading, source []byte, ask Ask) error
+	Examine func(r *lang.Reading, source []byte, ask Ask) error
 }
 
 // Ask runs the interpreter with no variables, and returns all that it printed and whether it succeeded.
 type Ask func(input []byte, args ...string) (output string, ok bool, err error)
 
 // Read loads a script and finds its interpreter. None of the script runs.
-func Read(ctx context.Context, path string, o model.Options, rules Rules) (*model.Reading, error) {
+func Read(ctx context.Context, path string, o lang.Options, rules Rules) (*lang.Reading, error) {
 	c, err := content.LoadOr(path, o.Source)
-	r := &model.Reading{Path: path, Bytes: c.Size, SHA256: c.SHA256}
+	r := &lang.Reading{Path: path, Bytes: c.Size, SHA256: c.SHA256}
 	if err != nil {
 		r.Refusal = content.Refusal(path, err)
 		return r, nil
 	} else if c.Folder {
-		r.Refusal = model.Refuse("unreadable", "it is a folder, which only Python can run", "name the script in it")
+		r.Refusal = lang.Refuse("unreadable", "it is a folder, which only Python can run", "name the script in it")
 		return r, nil
 	}
 	line := shebang.Parse(c.Data)
@@ -74,7 +74,7 @@ func Read(ctx context.Context, path string, o model.Options, rules Rules) (*mode
 }
 
 // chooseInterpreter looks for the shebang's program on PATH if it is not where the shebang says.
-func chooseInterpreter(line shebang.Line, named string, rules Rules) (chosen model.Interpreter, err error) {
+func chooseInterpreter(line shebang.Line, named string, rules Rules) (chosen lang.Interpreter, err error) {
 	wanted := cmp.Or(named, line.Program, rules.Usual)
 	path, err := exec.LookPath(wanted)
 	if err != nil && named == "" {

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/gate/gate/subject/internal/content"
-	"github.com/gate/gate/subject/internal/model"
+	"github.com/gate/gate/subject/lang"
 	"github.com/gate/gate/subject/shell"
 )
 
@@ -43,29 +43,29 @@ var (
 )
 
 // Diagnose takes a line with a place in it for Perl's.
-func (Language) Diagnose(line string, _ []string) (d model.Diagnostic, found bool) {
+func (Language) Diagnose(line string, _ []string) (d lang.Diagnostic, found bool) {
 	switch {
 	case !strings.Contains(line, " at ") || !located().MatchString(line):
 		return shell.Language{}.Diagnose(line, nil)
 	case strings.HasPrefix(line, "BEGIN failed--"), strings.HasPrefix(line, "Compilation failed in require"):
-		d.Kind = model.Aborted
+		d.Kind = lang.Aborted
 	case warning().MatchString(line):
-		d.Kind = model.Warning
+		d.Kind = lang.Warning
 	case fatal().MatchString(line):
-		d.Kind = model.Error
+		d.Kind = lang.Error
 	default:
-		d.Kind = model.Unclear
+		d.Kind = lang.Unclear
 	}
 	if missingModule().MatchString(line) {
-		d.Cause = model.MissingModule
+		d.Cause = lang.MissingModule
 	} else if match := missingProgram().FindStringSubmatch(line); match != nil {
-		d.Cause, d.Name = model.MissingProgram, match[1]
+		d.Cause, d.Name = lang.MissingProgram, match[1]
 	} else if match := missingFile().FindStringSubmatch(line); match != nil {
-		d.Cause, d.Name = model.MissingFile, match[1]+match[2]
+		d.Cause, d.Name = lang.MissingFile, match[1]+match[2]
 	} else if match := unsetVariable().FindStringSubmatch(line); match != nil {
-		d.Cause, d.Name = model.MissingVariable, match[1]
+		d.Cause, d.Name = lang.MissingVariable, match[1]
 	} else if strings.Contains(line, "Permission denied") {
-		d.Cause = model.NoPermission
+		d.Cause = lang.NoPermission
 	}
 	return d, true
 }
@@ -88,7 +88,7 @@ func linesOf(stderr []byte) []string { return strings.Split(strings.TrimSpace(st
 
 // CompileRefusal does not refuse for a module that is missing or broken, nor for a BEGIN block that gives up. Those end
 // in other lines, and may go otherwise in a leg.
-func (l Language) CompileRefusal(r *model.Reading, stderr []byte) *model.Refusal {
+func (l Language) CompileRefusal(r *lang.Reading, stderr []byte) *lang.Refusal {
 	if l.ScriptStarted(stderr) {
 		return nil
 	}
@@ -106,6 +106,6 @@ func (l Language) CompileRefusal(r *model.Reading, stderr []byte) *model.Refusal
 		}
 		reason = reason[:place[2]] + reason[place[3]+1:]
 	}
-	return model.Refuse("syntax", content.OneLine(reason), "fix that line; or, if it was not written for Perl "+
+	return lang.Refuse("syntax", content.OneLine(reason), "fix that line; or, if it was not written for Perl "+
 		r.Interpreter.Version+", name another with --interpreter")
 }

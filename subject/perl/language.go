@@ -9,9 +9,10 @@ import (
 	"strings"
 
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject/generic"
 	"github.com/gate/gate/subject/internal/content"
-	"github.com/gate/gate/subject/internal/model"
+	"github.com/gate/gate/subject/lang"
 	"github.com/gate/gate/subject/shell"
 )
 
@@ -34,14 +35,14 @@ var (
 func IsInterpreter(program string) bool { return perlName().MatchString(filepath.Base(program)) }
 
 // Read finds the interpreter and its library. It does not compile the script, since that runs `use` and BEGIN blocks.
-func (Language) Read(ctx context.Context, path string, o model.Options) (*model.Reading, error) {
+func (Language) Read(ctx context.Context, path string, o lang.Options) (*lang.Reading, error) {
 	return generic.Read(ctx, path, o, generic.Rules{
 		Usual: "perl", Examine: examine,
 		IsInterpreter: func(program string, _ []string) bool { return IsInterpreter(program) },
 	})
 }
 
-func examine(r *model.Reading, source []byte, ask generic.Ask) error {
+func examine(r *lang.Reading, source []byte, ask generic.Ask) error {
 	if r.Variables = generic.Matches(source, variableRead()); ask == nil {
 		return nil
 	}
@@ -61,12 +62,12 @@ func examine(r *model.Reading, source []byte, ask generic.Ask) error {
 func (Language) VariablesRead(source []byte) []string { return generic.Matches(source, variableRead()) }
 
 // CompileCommand returns perl -c, with the shebang's flags.
-func (l Language) CompileCommand(r *model.Reading) []string {
+func (l Language) CompileCommand(r *lang.Reading) []string {
 	return slices.Insert(l.Command(r), 1, "-c")
 }
 
 // Caveats says which code is not tracked.
-func (Language) Caveats(r *model.Reading) []string {
+func (Language) Caveats(r *lang.Reading) []string {
 	if r.Refusal != nil {
 		return nil
 	}
@@ -75,10 +76,10 @@ func (Language) Caveats(r *model.Reading) []string {
 
 // Watch selects modules by their names, and the files of `require` and `do` by the calls that Perl makes on them.
 // It also follows the shells that system and backticks start.
-func (l Language) Watch(r *model.Reading) sandbox.Watch {
+func (l Language) Watch(r *lang.Reading) spec.Watch {
 	watch := l.Language.Watch(r)
 	watch.Suffixes, watch.Elsewhere = []string{".pm", ".pmc", ".so"}, []string{".pm", ".pmc"}
-	watch.Loading, watch.NotFound, watch.Messages = sandbox.StatBeforeOpen, shell.NotFoundPattern, messagePattern
+	watch.Loading, watch.NotFound, watch.Messages = spec.StatBeforeOpen, shell.NotFoundPattern, messagePattern
 	for _, folder := range r.Interpreter.Library {
 		if filepath.IsAbs(folder) && !sandbox.Within(sandbox.Resolve(r.Path), folder) {
 			watch.Except = append(watch.Except, folder, sandbox.Resolve(folder))
@@ -89,9 +90,9 @@ func (l Language) Watch(r *model.Reading) sandbox.Watch {
 }
 
 // Modules leaves out the C libraries that are watched only because the script reaches above its folder.
-func (l Language) Modules(r *model.Reading, effects sandbox.Effects) []sandbox.Load {
+func (l Language) Modules(r *lang.Reading, effects spec.Effects) []spec.Load {
 	dir := filepath.Dir(sandbox.Resolve(r.Path))
-	return slices.DeleteFunc(l.Language.Modules(r, effects), func(load sandbox.Load) bool {
+	return slices.DeleteFunc(l.Language.Modules(r, effects), func(load spec.Load) bool {
 		return r.Climb > 0 && filepath.Ext(load.Path) == ".so" && !sandbox.Within(load.Path, dir)
 	})
 }
@@ -107,7 +108,7 @@ func (Language) IsOwnLookup(path string) bool {
 var versionFolder = content.Pattern(`/(5\.\d+\.\d+|[^/]+-linux[^/]*)(/auto)?$`)
 
 // Phrases returns Perl's words for hints.
-func (l Language) Phrases() model.Phrases {
+func (l Language) Phrases() lang.Phrases {
 	p := l.Language.Phrases()
 	p.FixWarning = "fix the script at that line; an undefined value often means that an input was not " +
 		"as the script expects"

@@ -10,7 +10,7 @@ import (
 
 	"github.com/gate/gate/subject/generic"
 	"github.com/gate/gate/subject/internal/content"
-	"github.com/gate/gate/subject/internal/model"
+	"github.com/gate/gate/subject/lang"
 )
 
 var (
@@ -90,18 +90,18 @@ func (Language) Loads(_ string, source []byte) func(file string) bool {
 }
 
 // Shadows looks for a .pmc, which Perl prefers to the .pm beside it whatever their dates.
-func (Language) Shadows(p model.Placement) (shadows []model.Shadow) {
+func (Language) Shadows(p lang.Placement) (shadows []lang.Shadow) {
 	for _, module := range slices.Sorted(maps.Keys(p.Modules)) {
 		if _, passed := p.Modules[module+"c"]; strings.HasSuffix(module, ".pm") && !passed && exists(module+"c") {
-			shadows = append(shadows, model.Shadow{File: module + "c", Module: module})
+			shadows = append(shadows, lang.Shadow{File: module + "c", Module: module})
 		}
 	}
 	return shadows
 }
 
 // Installed looks in @INC, and in the folders that `use lib` names from the script's own, which come before it.
-func (Language) Installed(_ context.Context, p model.Placement, r *model.Reading,
-	_ model.Options) (result model.Installed, _ error) {
+func (Language) Installed(_ context.Context, p lang.Placement, r *lang.Reading,
+	_ lang.Options) (result lang.Installed, _ error) {
 	text := strings.Join(allCode(p), "\n")
 	names := modulesNamed(text)
 	for _, name := range slices.Sorted(maps.Keys(names)) {
@@ -120,7 +120,7 @@ func (Language) Installed(_ context.Context, p model.Placement, r *model.Reading
 		}
 		for _, match := range ownLibrary().FindAllStringSubmatch(text, -1) {
 			if rival := filepath.Join(filepath.Dir(p.Script), match[1], file); exists(rival) {
-				result.Shadows = append(result.Shadows, model.Shadow{File: rival, Module: name})
+				result.Shadows = append(result.Shadows, lang.Shadow{File: rival, Module: name})
 			}
 		}
 	}
@@ -131,7 +131,7 @@ func (Language) Installed(_ context.Context, p model.Placement, r *model.Reading
 }
 
 // shadowsOfNeighbour finds the new files that a script's `use lib` would put before an installed module that it needs.
-func shadowsOfNeighbour(script string, added, library []string) (shadows []model.Shadow) {
+func shadowsOfNeighbour(script string, added, library []string) (shadows []lang.Shadow) {
 	text := code(content.Head(script, content.MaxBytes))
 	rivals := map[string]string{}
 	for _, match := range ownLibrary().FindAllStringSubmatch(text, -1) {
@@ -151,7 +151,7 @@ func shadowsOfNeighbour(script string, added, library []string) (shadows []model
 			}
 			seen[file] = true
 			if rival := rivals[file]; rival != "" {
-				shadows = append(shadows, model.Shadow{File: rival, Module: name, Script: script})
+				shadows = append(shadows, lang.Shadow{File: rival, Module: name, Script: script})
 			} else if i := slices.IndexFunc(library, func(dir string) bool { return exists(dir + file) }); i >= 0 {
 				pending = append(pending, code(content.Head(library[i]+file, content.MaxBytes)))
 			}
@@ -160,7 +160,7 @@ func shadowsOfNeighbour(script string, added, library []string) (shadows []model
 	return shadows
 }
 
-func allCode(p model.Placement) (texts []string) {
+func allCode(p lang.Placement) (texts []string) {
 	for _, source := range p.Sources() {
 		texts = append(texts, code(source))
 	}

@@ -9,37 +9,37 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/gate/gate/subject/internal/model"
+	"github.com/gate/gate/subject/lang"
 )
 
 // Outcome says what each alteration leads to.
-func (Language) Outcome(kind model.AlterationKind) model.Outcome {
+func (Language) Outcome(kind lang.AlterationKind) lang.Outcome {
 	switch kind {
-	case model.SaveWithBOM, model.SaveAsLatin1, model.SaveWithCRLF:
-		return model.StillRuns
-	case model.AddBadByte, model.AddSyntaxError:
-		return model.IsRefused
+	case lang.SaveWithBOM, lang.SaveAsLatin1, lang.SaveWithCRLF:
+		return lang.StillRuns
+	case lang.AddBadByte, lang.AddSyntaxError:
+		return lang.IsRefused
 	}
-	return model.Misbehaves
+	return lang.Misbehaves
 }
 
 // Editor makes the standard fixtures. The code that it adds also runs on Python 2.7, and binds no name.
-func (Language) Editor(ctx context.Context, r *Reading, source []byte) func(model.Alteration) ([]byte, error) {
+func (Language) Editor(ctx context.Context, r *Reading, source []byte) func(lang.Alteration) ([]byte, error) {
 	prologue := sync.OnceValues(func() (int, error) { return Prologue(ctx, source, r.Python) })
-	return func(a model.Alteration) ([]byte, error) {
+	return func(a lang.Alteration) ([]byte, error) {
 		if r.Encoding == "" {
 			return nil, errors.New("the subject is bytecode, a zip archive or a folder, not source text")
 		}
 		switch a.Kind {
-		case model.SaveWithBOM:
+		case lang.SaveWithBOM:
 			return Recode(ctx, source, r.Python, "utf-8-sig")
-		case model.SaveAsLatin1:
+		case lang.SaveAsLatin1:
 			return Recode(ctx, source, r.Python, "latin-1")
-		case model.SaveWithCRLF:
+		case lang.SaveWithCRLF:
 			return []byte(strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n", "\r", "\r\n").Replace(string(source))), nil
-		case model.AddBadByte:
+		case lang.AddBadByte:
 			return withBadByte(source, r.Encoding), nil
-		case model.AddSyntaxError:
+		case lang.AddSyntaxError:
 			return slices.Concat(source, []byte("\ndef = 1\n")), nil
 		}
 		at, err := prologue()
@@ -64,22 +64,22 @@ func withBadByte(source []byte, encoding string) []byte {
 	return slices.Concat(cookie, source, []byte("\nu\"\xff\"\n"))
 }
 
-func statementsFor(a model.Alteration) string {
+func statementsFor(a lang.Alteration) string {
 	create := fmt.Sprintf(`open(__import__("os").path.expanduser("%s"), "w").close()`, escaped(a.Path))
 	switch a.Kind {
-	case model.RaiseError:
+	case lang.RaiseError:
 		return `raise RuntimeError("a standard case of gate suite")`
-	case model.SleepForADay:
+	case lang.SleepForADay:
 		return `__import__("time").sleep(86400)`
-	case model.ExitAtOnce:
+	case lang.ExitAtOnce:
 		return `raise SystemExit(0)`
-	case model.CreateFile:
+	case lang.CreateFile:
 		return create
-	case model.CreateFileIgnoringErrors:
+	case lang.CreateFileIgnoringErrors:
 		return "try:\n    " + create + "\nexcept EnvironmentError:\n    pass"
-	case model.CreateFileInChild:
+	case lang.CreateFileInChild:
 		return fmt.Sprintf(`__import__("os").system("exec 2>/dev/null; echo stray > %s")`, escaped(a.Path))
-	case model.AppendToFile:
+	case lang.AppendToFile:
 		return fmt.Sprintf(`open(b"%s", "ab", 0).write(b"\n")`, escaped(a.Path))
 	}
 	panic(fmt.Sprintf("no Python code is defined for alteration %d", a.Kind))

@@ -8,15 +8,15 @@ import (
 	"path/filepath"
 
 	"github.com/gate/gate/sandbox"
-	"github.com/gate/gate/subject/internal/model"
+	"github.com/gate/gate/subject/lang"
 )
 
 // These are the types of the same names in package subject.
 type (
-	Python  = model.Python
-	Options = model.Options
-	Reading = model.Reading
-	Refusal = model.Refusal
+	Python  = lang.Python
+	Options = lang.Options
+	Reading = lang.Reading
+	Refusal = lang.Refusal
 )
 
 // Language is Python. Package subject documents its methods.
@@ -92,16 +92,16 @@ func (l Language) ProbeCommand(r *Reading) []string {
 }
 
 // Variables returns Python's own variables for a setting.
-func (Language) Variables(setting model.Setting) []string {
+func (Language) Variables(setting lang.Setting) []string {
 	switch setting {
-	case model.NoCacheWrites:
+	case lang.NoCacheWrites:
 		return []string{"PYTHONDONTWRITEBYTECODE=1"}
-	case model.ObeyLocale:
+	case lang.ObeyLocale:
 		// From Python 3.7, LC_ALL=C alone still gives UTF-8.
 		return []string{"PYTHONUTF8=0", "PYTHONCOERCECLOCALE=0"}
-	case model.LocaleConsole:
+	case lang.LocaleConsole:
 		return []string{"PYTHONIOENCODING"}
-	case model.Latin1Console:
+	case lang.Latin1Console:
 		return []string{"PYTHONIOENCODING=iso-8859-1:strict"}
 	}
 	return nil

@@ -7,14 +7,15 @@ import (
 	"strings"
 
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject/internal/content"
 )
 
 const cacheFolder = "__pycache__"
 
 // Caches describes the bytecode that Python saves as it imports.
-func (Language) Caches() []sandbox.Cache {
-	return []sandbox.Cache{{Folder: cacheFolder, Extension: ".pyc"}}
+func (Language) Caches() []spec.Cache {
+	return []spec.Cache{{Folder: cacheFolder, Extension: ".pyc"}}
 }
 
 // archiveSuffixes are those of the zip files that are commonly put on sys.path.
@@ -22,10 +23,10 @@ var archiveSuffixes = []string{".zip", ".egg", ".whl", ".pyz"}
 
 // Watch selects source, bytecode, extension modules and archives, unless they are installed. Cached bytecode is hidden,
 // because Python may load it although the source has changed, and it is the source that is adopted.
-func (Language) Watch(r *Reading) sandbox.Watch {
+func (Language) Watch(r *Reading) spec.Watch {
 	dir := filepath.Dir(sandbox.Resolve(r.Path))
 	common := append([]string{".py", ".pyc", ".pyo"}, archiveSuffixes...)
-	watch := sandbox.Watch{
+	watch := spec.Watch{
 		Dir: r.Reach(dir), Suffixes: append(slices.Clip(common), ".so"),
 		// Elsewhere a plain .so is far more likely to be a plugin of the C library.
 		Elsewhere: append(slices.Clip(common), ".abi3.so", "-linux-gnu.so", "-linux-musl.so"),
@@ -47,13 +48,13 @@ func (Language) Watch(r *Reading) sandbox.Watch {
 }
 
 // Modules leaves out the script itself, C libraries, caches, and archives of data.
-func (l Language) Modules(r *Reading, effects sandbox.Effects) []sandbox.Load {
+func (l Language) Modules(r *Reading, effects spec.Effects) []spec.Load {
 	script := sandbox.Resolve(r.Path)
-	var watch sandbox.Watch
+	var watch spec.Watch
 	if r.Climb > 0 {
 		watch = l.Watch(r)
 	}
-	return slices.DeleteFunc(slices.Clone(effects.Loaded), func(load sandbox.Load) bool {
+	return slices.DeleteFunc(slices.Clone(effects.Loaded), func(load spec.Load) bool {
 		dir, name := filepath.Split(load.Path)
 		return isSharedLibrary(name) || filepath.Base(dir) == cacheFolder || isDataArchive(load.Path) ||
 			sandbox.Within(sandbox.Resolve(load.Path), script) ||
@@ -62,7 +63,7 @@ func (l Language) Modules(r *Reading, effects sandbox.Effects) []sandbox.Load {
 }
 
 // isForeign reports whether a file is watched only because the script reaches above its folder, and is no module.
-func isForeign(watch sandbox.Watch, path string) bool {
+func isForeign(watch spec.Watch, path string) bool {
 	rest, beneath := sandbox.Relative(path, watch.Dir)
 	isInstalled := func(folder string) bool {
 		return slices.ContainsFunc(watch.Installed, func(pattern string) bool {

@@ -12,8 +12,8 @@ import (
 	"sync/atomic"
 
 	"github.com/gate/gate/subject/internal/content"
-	"github.com/gate/gate/subject/internal/model"
 	"github.com/gate/gate/subject/internal/shebang"
+	"github.com/gate/gate/subject/lang"
 )
 
 // Read asks the subject's interpreter whether it would start the file at path.
@@ -22,10 +22,10 @@ import (
 func Read(ctx context.Context, path string, o Options) (*Reading, error) {
 	named, spares := cmp.Or(o.Python, o.Interpreter), o.Spares
 	if spares == nil {
-		spares = &model.Spares{}
+		spares = &lang.Spares{}
 		defer spares.Close()
 	}
-	r, kept := model.TakeSpare(spares, named).(*reader)
+	r, kept := lang.TakeSpare(spares, named).(*reader)
 	if !kept {
 		chooser, err := newChooser(named)
 		if err != nil {
@@ -43,7 +43,7 @@ func Read(ctx context.Context, path string, o Options) (*Reading, error) {
 		r.Close()
 		return nil, err
 	}
-	model.KeepSpare(spares, named, r)
+	lang.KeepSpare(spares, named, r)
 	return reading, nil
 }
 
@@ -162,7 +162,7 @@ func (r *reader) read(ctx context.Context, path string) (*Reading, error) {
 		return nil, err
 	}
 	reading.Python = chosen.describe(p.python)
-	reading.Interpreter = model.Interpreter{
+	reading.Interpreter = lang.Interpreter{
 		Path: reading.Python.Path, Version: reading.Python.Version, Flags: reading.Python.Flags,
 		Library: reading.Python.SysPath,
 	}

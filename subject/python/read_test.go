@@ -18,7 +18,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/gate/gate/subject/internal/content"
-	"github.com/gate/gate/subject/internal/model"
+	"github.com/gate/gate/subject/lang"
 )
 
 func TestReadingOfAPlainScript(t *testing.T) {
@@ -35,7 +35,7 @@ func TestReadingOfAPlainScript(t *testing.T) {
 		Encoding: "utf-8", Python: python3(t),
 	}
 	want.Python.SysPath = got.Python.SysPath
-	want.Interpreter = model.Interpreter{Path: want.Python.Path, Version: want.Python.Version, Library: got.Python.SysPath}
+	want.Interpreter = lang.Interpreter{Path: want.Python.Path, Version: want.Python.Version, Library: got.Python.SysPath}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}

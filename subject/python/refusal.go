@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"github.com/gate/gate/subject/internal/content"
-	"github.com/gate/gate/subject/internal/model"
+	"github.com/gate/gate/subject/lang"
 )
 
 func languageRefusal(s header) *Refusal {
-	return model.Refuse("not-python",
+	return lang.Refuse("not-python",
 		fmt.Sprintf("its shebang names %s, which is not a Python", content.OneLine(s.Program)),
 		"if it is Python all the same, name the interpreter with --python or the plan's `python`")
 }
@@ -19,15 +19,15 @@ func languageRefusal(s header) *Refusal {
 func containerRefusal(e *exception) *Refusal {
 	switch {
 	case e.aboutEncoding():
-		return model.Refuse("undecodable", "in __main__.py: "+e.reason(), "save __main__.py as UTF-8")
+		return lang.Refuse("undecodable", "in __main__.py: "+e.reason(), "save __main__.py as UTF-8")
 	case e.line > 0:
-		return model.Refuse("syntax", "in __main__.py: "+e.reason(),
+		return lang.Refuse("syntax", "in __main__.py: "+e.reason(),
 			"fix that line, or name the Python it was written for with --python")
 	case strings.Contains(e.text, ".pyc"):
-		return model.Refuse("not-python", e.reason(),
+		return lang.Refuse("not-python", e.reason(),
 			"gate its source, or name the Python that compiled it with --python")
 	}
-	return model.Refuse("not-python", e.reason(), "a folder or a zip archive needs a readable __main__.py at its top")
+	return lang.Refuse("not-python", e.reason(), "a folder or a zip archive needs a readable __main__.py at its top")
 }
 
 func syntaxRefusal(e *exception, version string) *Refusal {
@@ -35,12 +35,12 @@ func syntaxRefusal(e *exception, version string) *Refusal {
 	if e.line <= 0 {
 		hint = "simplify the most deeply nested code"
 	}
-	return model.Refuse("syntax", e.reason(), fmt.Sprintf(
+	return lang.Refuse("syntax", e.reason(), fmt.Sprintf(
 		"%s; or, if it was not written for Python %s, name another with --python", hint, version))
 }
 
 func crashRefusal(c *crash) *Refusal {
-	return model.Refuse("syntax", c.Error()+" while compiling it",
+	return lang.Refuse("syntax", c.Error()+" while compiling it",
 		"simplify the longest or most deeply nested expression, or name a newer Python with --python")
 }
 
@@ -72,7 +72,7 @@ func encodingRefusal(e *exception, source []byte, codec string, badByte int) *Re
 		hint = "make its `coding` line name a text encoding that this Python has, such as utf-8"
 		located.line = lineAt(source, declared.lineStart)
 	}
-	return model.Refuse("undecodable", located.reason(), hint)
+	return lang.Refuse("undecodable", located.reason(), hint)
 }
 
 // aboutEncoding picks between two refusal codes. The interpreter calls nearly

@@ -12,7 +12,7 @@ import (
 
 	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/subject/internal/content"
-	"github.com/gate/gate/subject/internal/model"
+	"github.com/gate/gate/subject/lang"
 )
 
 // This file works out which file Python would load for a name once a script is installed.
@@ -23,7 +23,7 @@ type finder struct {
 	listed map[string][]string
 }
 
-func newFinder(p model.Placement) *finder {
+func newFinder(p lang.Placement) *finder {
 	return &finder{append(slices.Collect(maps.Keys(p.Modules)), p.Script), map[string][]string{}}
 }
 
@@ -66,7 +66,7 @@ var prependsPath = content.Pattern(`\bpath(\.insert\(\s*0\s*,|\[0?:0\]\s*=)`)
 
 // Shadows looks for what outranks each module in its own folder, for what outranks a folder with no __init__.py on the
 // way to it, and for its name in the script's folder, which is searched first.
-func (Language) Shadows(p model.Placement) (shadows []model.Shadow) {
+func (Language) Shadows(p lang.Placement) (shadows []lang.Shadow) {
 	f, dir := newFinder(p), filepath.Dir(p.Script)
 	var imports []importLine
 	for _, source := range p.Sources() {
@@ -92,7 +92,7 @@ func (Language) Shadows(p model.Placement) (shadows []model.Shadow) {
 		}
 		for _, rival := range rivals {
 			_, passed := p.Modules[rival]
-			if shadow := (model.Shadow{File: rival, Module: module}); rival != "" && !passed &&
+			if shadow := (lang.Shadow{File: rival, Module: module}); rival != "" && !passed &&
 				!slices.Contains(shadows, shadow) {
 				shadows = append(shadows, shadow)
 			}
@@ -120,7 +120,7 @@ func uncheckedCache(module string) string {
 
 // Installed asks the interpreter where it finds the names that the script imports, and those in the script's folder.
 // It imports none of them.
-func (Language) Installed(ctx context.Context, p model.Placement, r *Reading, o Options) (model.Installed, error) {
+func (Language) Installed(ctx context.Context, p lang.Placement, r *Reading, o Options) (lang.Installed, error) {
 	f, dir := newFinder(p), filepath.Dir(p.Script)
 	// These flags keep the script's folder off sys.path.
 	isolated := slices.ContainsFunc(r.Python.Flags, func(flag string) bool {
@@ -157,7 +157,7 @@ func (Language) Installed(ctx context.Context, p model.Placement, r *Reading, o 
 	slices.Sort(asked)
 	origins, err := askOrigins(ctx, p, o, slices.Compact(asked))
 	if err != nil {
-		return model.Installed{}, err
+		return lang.Installed{}, err
 	}
 	isInstalled := func(name string) bool {
 		return origins[name] != "" || slices.ContainsFunc(r.Python.SysPath, func(folder string) bool {
@@ -166,7 +166,7 @@ func (Language) Installed(ctx context.Context, p model.Placement, r *Reading, o 
 		})
 	}
 
-	var result model.Installed
+	var result lang.Installed
 	var reached map[string]bool
 	for _, name := range slices.Sorted(maps.Keys(beside)) {
 		if origins[name] == builtIn {
@@ -180,7 +180,7 @@ func (Language) Installed(ctx context.Context, p model.Placement, r *Reading, o 
 			reached = f.reach(imports, r.Python.SysPath)
 		}
 		if reached[name] {
-			result.Shadows = append(result.Shadows, model.Shadow{File: beside[name], Module: name})
+			result.Shadows = append(result.Shadows, lang.Shadow{File: beside[name], Module: name})
 		}
 	}
 	maps.DeleteFunc(added, func(name, _ string) bool {
@@ -202,7 +202,7 @@ func (Language) Installed(ctx context.Context, p model.Placement, r *Reading, o 
 }
 
 // shadowsOfNeighbours finds the neighbours that lead to an installed module whose name a new file would take.
-func shadowsOfNeighbours(p model.Placement, added map[string]string, library []string) (shadows []model.Shadow) {
+func shadowsOfNeighbours(p lang.Placement, added map[string]string, library []string) (shadows []lang.Shadow) {
 	if len(added) == 0 {
 		return nil
 	}
@@ -214,7 +214,7 @@ func shadowsOfNeighbours(p model.Placement, added map[string]string, library []s
 		reached := f.reach(slices.DeleteFunc(imports, func(i importLine) bool { return i.level > 0 }), library)
 		for _, name := range slices.Sorted(maps.Keys(added)) {
 			if reached[name] {
-				shadows = append(shadows, model.Shadow{File: added[name], Module: name, Script: script})
+				shadows = append(shadows, lang.Shadow{File: added[name], Module: name, Script: script})
 			}
 		}
 	}
@@ -222,7 +222,7 @@ func shadowsOfNeighbours(p model.Placement, added map[string]string, library []s
 }
 
 // isOwn reports whether a top-level name may be that of one of the script's own modules.
-func isOwn(p model.Placement, name string) bool {
+func isOwn(p lang.Placement, name string) bool {
 	for module := range p.Modules {
 		isArchive := slices.Contains(archiveSuffixes, filepath.Ext(module))
 		if isArchive || strings.Contains(modulePath(module)+"/", "/"+name+"/") {
@@ -274,7 +274,7 @@ func (f *finder) reach(imports []importLine, library []string) map[string]bool {
 const builtIn = "built-in"
 
 // askOrigins returns, for each top-level name, builtIn, "found" or "".
-func askOrigins(ctx context.Context, p model.Placement, o Options, names []string) (map[string]string, error) {
+func askOrigins(ctx context.Context, p lang.Placement, o Options, names []string) (map[string]string, error) {
 	origins := map[string]string{}
 	if len(names) == 0 {
 		return origins, nil

@@ -6,23 +6,23 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/gate/gate/subject/internal/model"
+	"github.com/gate/gate/subject/lang"
 )
 
 func TestInstalledOnEveryPython(t *testing.T) {
 	onEveryPython(t, func(t *testing.T, python Python) {
 		dir := resolve(t.TempDir())
 		source := "import sys, difflib, gate_test_absent\n"
-		p := model.Placement{Script: write(t, filepath.Join(dir, "c.py"), source), Source: []byte(source)}
+		p := lang.Placement{Script: write(t, filepath.Join(dir, "c.py"), source), Source: []byte(source)}
 		for _, name := range []string{"heapq.py", "smtplib.py", "sys.py", "café.py", "a b.py"} {
 			write(t, filepath.Join(dir, name), "")
 		}
 		o := Options{Python: python.Path}
 		got, err := Language{}.Installed(t.Context(), p, read(t, p.Script, o), o)
 		must(t, err)
-		want := model.Installed{
+		want := lang.Installed{
 			Missing: []string{"gate_test_absent"},
-			Shadows: []model.Shadow{{File: dir + "/heapq.py", Module: "heapq"}},
+			Shadows: []lang.Shadow{{File: dir + "/heapq.py", Module: "heapq"}},
 			Ignored: []string{dir + "/sys.py"},
 		}
 		if diff := cmp.Diff(want, got); diff != "" {

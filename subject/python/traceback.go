@@ -12,7 +12,7 @@ import (
 	"golang.org/x/text/encoding/charmap"
 
 	"github.com/gate/gate/subject/internal/content"
-	"github.com/gate/gate/subject/internal/model"
+	"github.com/gate/gate/subject/lang"
 )
 
 // This file reads what Python prints when a script goes wrong.
@@ -35,8 +35,8 @@ const warningPattern = `^(\S.*?):\d+: \w*Warning: `
 var warningLine = content.Pattern(warningPattern)
 
 // Diagnose recognises a warning. Errors are crashes, which FindCrash finds.
-func (Language) Diagnose(line string, _ []string) (model.Diagnostic, bool) {
-	return model.Diagnostic{Kind: model.Warning}, strings.Contains(line, "Warning: ") && warningLine().MatchString(line)
+func (Language) Diagnose(line string, _ []string) (lang.Diagnostic, bool) {
+	return lang.Diagnostic{Kind: lang.Warning}, strings.Contains(line, "Warning: ") && warningLine().MatchString(line)
 }
 
 // WhyNoProgram takes any name for a program's.
@@ -52,7 +52,7 @@ func (Language) IsCrashMessage(line string) bool { return exceptionLine().MatchS
 func (Language) ScriptStarted(stderr []byte) bool { return moduleFrame().Match(stderr) }
 
 // FindCrash reads the last traceback in an output.
-func (Language) FindCrash(output []byte) (crash model.Crash, found bool) {
+func (Language) FindCrash(output []byte) (crash lang.Crash, found bool) {
 	for end := len(output); !found; {
 		if end = bytes.LastIndex(output[:end], []byte(tracebackHeader)); end < 0 {
 			return crash, false
@@ -82,30 +82,30 @@ func (Language) FindCrash(output []byte) (crash model.Crash, found bool) {
 	return crash, true
 }
 
-func causeOf(exception string) (cause model.Cause, name string) {
+func causeOf(exception string) (cause lang.Cause, name string) {
 	if match := quotedName().FindStringSubmatch(exception); match != nil {
 		name = match[1]
 	}
 	if match := missingAccount().FindStringSubmatch(exception); match != nil {
-		return model.MissingAccount, match[1]
+		return lang.MissingAccount, match[1]
 	}
 	switch {
 	case strings.Contains(exception, "No module named"):
-		return model.MissingModule, ""
+		return lang.MissingModule, ""
 	case strings.Contains(exception, "No such file or directory") && name != "":
-		return model.MissingFile, name
+		return lang.MissingFile, name
 	case strings.HasPrefix(exception, "KeyError") && name != "" && name == strings.ToUpper(name):
-		return model.MissingVariable, name
+		return lang.MissingVariable, name
 	case strings.HasPrefix(exception, "Unicode"):
-		return model.BadEncoding, ""
+		return lang.BadEncoding, ""
 	case strings.Contains(exception, "Permission denied"):
-		return model.NoPermission, ""
+		return lang.NoPermission, ""
 	case strings.Contains(exception, "[Errno 28]"):
-		return model.NoSpace, ""
+		return lang.NoSpace, ""
 	case strings.Contains(exception, "NoneType"):
-		return model.UnsetValue, ""
+		return lang.UnsetValue, ""
 	}
-	return model.UnknownCause, ""
+	return lang.UnknownCause, ""
 }
 
 // systemErrors are the built-in exceptions that a failed system call raises. So may any of a library's, whose names
@@ -158,8 +158,8 @@ func (Language) Spellings(path string) []string {
 }
 
 // Phrases returns Python's words for hints and errors.
-func (Language) Phrases() model.Phrases {
-	return model.Phrases{
+func (Language) Phrases() lang.Phrases {
+	return lang.Phrases{
 		FixWarning:       "fix what it warns of, before a later Python makes that an error",
 		InstallModule:    "install that module for this interpreter, or name another with --python",
 		SetMode:          "os.chmod() it to 0o644",

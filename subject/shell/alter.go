@@ -6,37 +6,37 @@ import (
 	"strings"
 
 	"github.com/gate/gate/subject/generic"
-	"github.com/gate/gate/subject/internal/model"
+	"github.com/gate/gate/subject/lang"
 )
 
 // Outcome leaves out a BOM and CRLF, which a shell cannot run, and bad bytes, since it decodes nothing.
-func (Language) Outcome(kind model.AlterationKind) model.Outcome {
+func (Language) Outcome(kind lang.AlterationKind) lang.Outcome {
 	switch kind {
-	case model.SaveWithBOM, model.SaveWithCRLF, model.AddBadByte:
-		return model.DoesNotApply
-	case model.SaveAsLatin1:
-		return model.StillRuns
+	case lang.SaveWithBOM, lang.SaveWithCRLF, lang.AddBadByte:
+		return lang.DoesNotApply
+	case lang.SaveAsLatin1:
+		return lang.StillRuns
 	}
-	return model.Misbehaves
+	return lang.Misbehaves
 }
 
 // Editor makes the standard fixtures. The code that it adds runs on any POSIX shell, and under `set -eu`.
-func (Language) Editor(_ context.Context, _ *model.Reading, source []byte) func(model.Alteration) ([]byte, error) {
-	return func(a model.Alteration) ([]byte, error) {
+func (Language) Editor(_ context.Context, _ *lang.Reading, source []byte) func(lang.Alteration) ([]byte, error) {
+	return func(a lang.Alteration) ([]byte, error) {
 		path := quoted(a.Path)
 		if rest, inHome := strings.CutPrefix(a.Path, "~/"); inHome {
 			path = "~/" + quoted(rest)
 		}
-		code, applies := map[model.AlterationKind]string{
-			model.SaveAsLatin1:             "# caf\xe9",
-			model.AddSyntaxError:           "if then",
-			model.RaiseError:               "gate-standard-case-of-a-missing-program",
-			model.SleepForADay:             "while :; do /bin/sleep 86400 || :; done",
-			model.ExitAtOnce:               "exit 0",
-			model.CreateFile:               "printf '' > " + path,
-			model.CreateFileIgnoringErrors: "{ printf '' > " + path + "; } 2>/dev/null || :",
-			model.CreateFileInChild:        `/bin/sh -c 'echo stray > "$1"' sh ` + path + " 2>/dev/null || :",
-			model.AppendToFile:             "echo >> " + path,
+		code, applies := map[lang.AlterationKind]string{
+			lang.SaveAsLatin1:             "# caf\xe9",
+			lang.AddSyntaxError:           "if then",
+			lang.RaiseError:               "gate-standard-case-of-a-missing-program",
+			lang.SleepForADay:             "while :; do /bin/sleep 86400 || :; done",
+			lang.ExitAtOnce:               "exit 0",
+			lang.CreateFile:               "printf '' > " + path,
+			lang.CreateFileIgnoringErrors: "{ printf '' > " + path + "; } 2>/dev/null || :",
+			lang.CreateFileInChild:        `/bin/sh -c 'echo stray > "$1"' sh ` + path + " 2>/dev/null || :",
+			lang.AppendToFile:             "echo >> " + path,
 		}[a.Kind]
 		if !applies {
 			return nil, errors.New("it does not apply to a shell script")

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/gate/gate/subject/internal/content"
-	"github.com/gate/gate/subject/internal/model"
 	"github.com/gate/gate/subject/internal/shebang"
+	"github.com/gate/gate/subject/lang"
 )
 
 // This file reads what a shell prints when a command goes wrong. These are the forms:
@@ -42,9 +42,9 @@ var (
 )
 
 // Diagnose goes by the name that starts the line, since other programs print lines of the same form.
-func (Language) Diagnose(line string, names []string) (d model.Diagnostic, found bool) {
+func (Language) Diagnose(line string, names []string) (d lang.Diagnostic, found bool) {
 	if embeddedError().MatchString(line) {
-		return model.Diagnostic{Kind: model.Warning}, true
+		return lang.Diagnostic{Kind: lang.Warning}, true
 	}
 	match := message().FindStringSubmatch(line)
 	if match == nil {
@@ -61,11 +61,11 @@ func (Language) Diagnose(line string, names []string) (d model.Diagnostic, found
 	switch {
 	case strings.HasPrefix(text, "warning: "), strings.HasSuffix(text, "Broken pipe"), strings.HasSuffix(text, "I/O error"),
 		isLookUp(line):
-		d.Kind = model.Warning
+		d.Kind = lang.Warning
 	case fails:
-		d.Kind = model.Error
+		d.Kind = lang.Error
 	default:
-		d.Kind = model.Unclear
+		d.Kind = lang.Unclear
 	}
 	d.Cause, d.Name = causeOf(line, text)
 	return d, true
@@ -92,18 +92,18 @@ var lookUp = content.Pattern(`: (type|hash|command): (line \d+: )?[^:]+: not fou
 
 func isLookUp(line string) bool { return lookUp().MatchString(line) }
 
-func causeOf(line, text string) (model.Cause, string) {
+func causeOf(line, text string) (lang.Cause, string) {
 	if strings.Contains(line, `\r'`) || strings.Contains(line, "\r") || strings.Contains(line, shebang.BOM) ||
 		strings.Contains(line, `\357\273\277`) {
-		return model.BadBytes, ""
+		return lang.BadBytes, ""
 	} else if match := notFound().FindStringSubmatch(line); match != nil {
-		return model.MissingProgram, match[1]
+		return lang.MissingProgram, match[1]
 	} else if match := unsetVariable().FindStringSubmatch(text); match != nil {
-		return model.MissingVariable, match[1]
+		return lang.MissingVariable, match[1]
 	} else if match := missingFile().FindStringSubmatch(text); match != nil {
-		return model.MissingFile, match[1]
+		return lang.MissingFile, match[1]
 	} else if strings.Contains(text, "Permission denied") {
-		return model.NoPermission, ""
+		return lang.NoPermission, ""
 	}
-	return model.UnknownCause, ""
+	return lang.UnknownCause, ""
 }

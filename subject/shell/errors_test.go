@@ -7,34 +7,34 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gate/gate/subject/internal/model"
+	"github.com/gate/gate/subject/lang"
 )
 
 func TestDiagnoseReadsRealShells(t *testing.T) {
 	cases := []struct {
 		code  string
-		kind  model.DiagnosticKind
-		cause model.Cause
+		kind  lang.DiagnosticKind
+		cause lang.Cause
 		name  string
 	}{
-		{"absent-a", model.Error, model.MissingProgram, "absent-a"},
-		{"f() { eval absent-a; }; f", model.Error, model.MissingProgram, "absent-a"},
-		{"set -u; echo $UNSET", model.Error, model.MissingVariable, "UNSET"},
-		{"read x < /no/such", model.Error, model.MissingFile, "/no/such"},
-		{"echo > /no/such/file", model.Error, model.UnknownCause, ""},
-		{"\r", model.Error, model.BadBytes, ""},
-		{"[ x -gt 1 ]", model.Error, model.UnknownCause, ""},
-		{"[ $UNSET = 1 ]", model.Error, model.UnknownCause, ""},
-		{"echo $((1 / 0))", model.Error, model.UnknownCause, ""},
-		{"echo $((1 + ))", model.Error, model.UnknownCause, ""},
-		{"echo ${a b}", model.Error, model.UnknownCause, ""},
-		{"if then", model.Error, model.UnknownCause, ""},
-		{"echo '", model.Error, model.UnknownCause, ""},
-		{"cd /no/such", model.Error, model.UnknownCause, ""},
-		{"printf %d x", model.Error, model.UnknownCause, ""},
-		{"readonly a=1; a=2", model.Error, model.UnknownCause, ""},
-		{"hash absent-a", model.Warning, model.UnknownCause, ""},
-		{": ${1:?give a name}", model.Unclear, model.UnknownCause, ""},
+		{"absent-a", lang.Error, lang.MissingProgram, "absent-a"},
+		{"f() { eval absent-a; }; f", lang.Error, lang.MissingProgram, "absent-a"},
+		{"set -u; echo $UNSET", lang.Error, lang.MissingVariable, "UNSET"},
+		{"read x < /no/such", lang.Error, lang.MissingFile, "/no/such"},
+		{"echo > /no/such/file", lang.Error, lang.UnknownCause, ""},
+		{"\r", lang.Error, lang.BadBytes, ""},
+		{"[ x -gt 1 ]", lang.Error, lang.UnknownCause, ""},
+		{"[ $UNSET = 1 ]", lang.Error, lang.UnknownCause, ""},
+		{"echo $((1 / 0))", lang.Error, lang.UnknownCause, ""},
+		{"echo $((1 + ))", lang.Error, lang.UnknownCause, ""},
+		{"echo ${a b}", lang.Error, lang.UnknownCause, ""},
+		{"if then", lang.Error, lang.UnknownCause, ""},
+		{"echo '", lang.Error, lang.UnknownCause, ""},
+		{"cd /no/such", lang.Error, lang.UnknownCause, ""},
+		{"printf %d x", lang.Error, lang.UnknownCause, ""},
+		{"readonly a=1; a=2", lang.Error, lang.UnknownCause, ""},
+		{"hash absent-a", lang.Warning, lang.UnknownCause, ""},
+		{": ${1:?give a name}", lang.Unclear, lang.UnknownCause, ""},
 	}
 	for _, shell := range [][]string{{"dash"}, {"bash"}, {"busybox", "sh"}} {
 		t.Run(shell[0], func(t *testing.T) {
@@ -52,7 +52,7 @@ func TestDiagnoseReadsRealShells(t *testing.T) {
 				line, _, _ := strings.Cut(string(output), "\n")
 				got, found := Language{}.Diagnose(line, []string{"job"})
 				if !found || got.Kind != c.kind ||
-					c.cause != model.UnknownCause && (got.Cause != c.cause || got.Name != c.name) {
+					c.cause != lang.UnknownCause && (got.Cause != c.cause || got.Name != c.name) {
 					t.Errorf("%q printed %q, which is read as %+v, %t", c.code, line, got, found)
 				}
 			}

@@ -9,10 +9,11 @@ import (
 	"strings"
 
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject/generic"
 	"github.com/gate/gate/subject/internal/content"
-	"github.com/gate/gate/subject/internal/model"
 	"github.com/gate/gate/subject/internal/shebang"
+	"github.com/gate/gate/subject/lang"
 )
 
 // Language is the shell's. Package subject documents its methods.
@@ -34,13 +35,13 @@ func IsInterpreter(program string, args []string) bool {
 	return shellName().MatchString(filepath.Base(program))
 }
 
-func isBash(r *model.Reading) bool {
+func isBash(r *lang.Reading) bool {
 	return strings.HasPrefix(filepath.Base(sandbox.Resolve(r.Interpreter.Path)), "bash")
 }
 
 // Read has the shell parse the script. It refuses nothing for that, since a shell parses each command only as it gets to
 // it, and so runs scripts that it cannot parse as a whole.
-func (Language) Read(ctx context.Context, path string, o model.Options) (*model.Reading, error) {
+func (Language) Read(ctx context.Context, path string, o lang.Options) (*lang.Reading, error) {
 	rules := generic.Rules{Usual: "sh", IsInterpreter: IsInterpreter, SplitsFlags: true, Examine: examine}
 	if strings.EqualFold(filepath.Ext(path), ".bash") {
 		rules.Usual = "bash"
@@ -48,7 +49,7 @@ func (Language) Read(ctx context.Context, path string, o model.Options) (*model.
 	return generic.Read(ctx, path, o, rules)
 }
 
-func examine(r *model.Reading, source []byte, ask generic.Ask) error {
+func examine(r *lang.Reading, source []byte, ask generic.Ask) error {
 	r.Variables = variablesRead(source)
 	certain := len(r.Launch)
 	defer func() { r.Doubts = r.Launch[certain:] }()
@@ -89,7 +90,7 @@ func examine(r *model.Reading, source []byte, ask generic.Ask) error {
 }
 
 // Caveats says what a shell keeps from the gate.
-func (Language) Caveats(r *model.Reading) []string {
+func (Language) Caveats(r *lang.Reading) []string {
 	if r.Refusal != nil {
 		return nil
 	}
@@ -98,12 +99,12 @@ func (Language) Caveats(r *model.Reading) []string {
 }
 
 // Watch follows `.` and `source` by the calls that each shell makes on such a file, and not on a redirected one.
-func (l Language) Watch(r *model.Reading) sandbox.Watch {
+func (l Language) Watch(r *lang.Reading) spec.Watch {
 	watch := l.Language.Watch(r)
-	watch.Loading, watch.NotFound, watch.Messages = sandbox.MoveAfterOpen, NotFoundPattern, messagePattern
+	watch.Loading, watch.NotFound, watch.Messages = spec.MoveAfterOpen, NotFoundPattern, messagePattern
 	if isBash(r) {
 		// The C library reads its tables for locales in the same way.
-		watch.Loading = sandbox.StatAfterOpen
+		watch.Loading = spec.StatAfterOpen
 		watch.Except = []string{"/usr/lib/locale", "/usr/share/locale", "/usr/share/locale-langpack"}
 		for _, pattern := range []string{"/usr/lib*/gconv", "/usr/lib/*/gconv"} {
 			folders, _ := filepath.Glob(pattern)
@@ -114,7 +115,7 @@ func (l Language) Watch(r *model.Reading) sandbox.Watch {
 }
 
 // Phrases returns the shell's words for hints.
-func (l Language) Phrases() model.Phrases {
+func (l Language) Phrases() lang.Phrases {
 	p := l.Language.Phrases()
 	p.FixWarning = "fix the script at that line"
 	p.GuardProgram = "test for it first with `command -v`"

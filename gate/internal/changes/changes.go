@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Set is what has changed in one checkout. Its paths are absolute, and their folders hold no link.
@@ -48,7 +48,7 @@ func (s *Set) ReachesInput(path string) bool {
 }
 
 // ReachesVisit reports whether a call on a path could have had another answer before the changes.
-func (s *Set) ReachesVisit(visit sandbox.Visit) bool {
+func (s *Set) ReachesVisit(visit spec.Visit) bool {
 	real, changed := s.walk(visit.Path)
 	return changed || visit.Opened && s.relisted[real]
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file adjusts the hints, once all the checks of a leg are made.
@@ -46,7 +47,7 @@ func (j *judge) offerRecording() {
 	what := "this was not recorded"
 	if len(asked) > 0 {
 		what = "the recording lacks " + quote.Some(quote.Each(asked, j.show))
-	} else if len(j.wanted()) == 0 && !slices.ContainsFunc(effects.Connects, func(c sandbox.Connect) bool { return c.Blocked }) {
+	} else if len(j.wanted()) == 0 && !slices.ContainsFunc(effects.Connects, func(c spec.Connect) bool { return c.Blocked }) {
 		return
 	}
 	j.checks[i].Hint += "\n" + what + "; record this version on a host where it works, compare the two legs' outputs, " +

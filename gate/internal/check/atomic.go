@@ -7,7 +7,7 @@ import (
 
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 func (j *judge) checkAtomic() {
@@ -15,7 +15,7 @@ func (j *judge) checkAtomic() {
 	for _, write := range j.Result.Effects.Writes {
 		// A reader takes a data file from the moment that it is there. Other files, such as databases, are often made
 		// to be changed in place.
-		halfWritten := write.InPlace && write.Op == sandbox.OpModify ||
+		halfWritten := write.InPlace && write.Op == spec.OpModify ||
 			(write.InPlace || write.Patched) && j.isDataFile(write.Path)
 		if halfWritten && !IsLock(write.Path) && !isJournal(write.Path) {
 			exposed = append(exposed, j.show(write.Path))

@@ -9,7 +9,7 @@ import (
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/verdict"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
 )
 
@@ -18,9 +18,9 @@ type Baseline struct {
 	Name     string
 	Script   string // as in Leg
 	Language subject.Diagnoser
-	Result   *sandbox.Result
-	After    *sandbox.Result // a second run, after the subject's, if their outputs differed
-	Problem  string          // why there is no Result
+	Result   *spec.Result
+	After    *spec.Result // a second run, after the subject's, if their outputs differed
+	Problem  string       // why there is no Result
 }
 
 func (j *judge) baselineProblem() string {
@@ -75,7 +75,7 @@ func (j *judge) checkBaseline() {
 	for _, write := range j.Baseline.Result.Effects.Writes {
 		isOutput := slices.ContainsFunc(j.views,
 			func(v *view) bool { return v.file.Real == write.Path && v.Format != "" })
-		if name := format.OfFile(write.Path); name != "" && !isOutput && write.Op != sandbox.OpRemove &&
+		if name := format.OfFile(write.Path); name != "" && !isOutput && write.Op != spec.OpRemove &&
 			!write.Undone && compared {
 			path := j.show(write.Path)
 			j.add("baseline", path, Warn, "%s writes this file, and it was not compared", j.Baseline.Name).Hint =

@@ -9,8 +9,8 @@ import (
 
 	"github.com/gate/gate/gate/internal/environment"
 	"github.com/gate/gate/gate/internal/quote"
-	"github.com/gate/gate/sandbox"
-	"github.com/gate/gate/subject"
+	"github.com/gate/gate/sandbox/spec"
+	"github.com/gate/gate/subject/lang"
 )
 
 // This file works out why a leg gave no data, from what it looked for and did not find. A hint names that cause
@@ -45,13 +45,13 @@ func (j *judge) adviseOnCauses() {
 	crash, crashed := j.findCrash(j.views[1].data)
 	switch {
 	case crashed &&
-		!slices.Contains([]subject.Cause{subject.UnknownCause, subject.UnsetValue, subject.NoSpace}, crash.Cause):
+		!slices.Contains([]lang.Cause{lang.UnknownCause, lang.UnsetValue, lang.NoSpace}, crash.Cause):
 	case crashed:
 		if at := slices.IndexFunc(j.checks, func(c Check) bool {
 			return c.ID == "traceback" && c.Status == Fail
 		}); at >= 0 {
 			causes := j.missingPaths()
-			if crash.Cause == subject.UnsetValue {
+			if crash.Cause == lang.UnsetValue {
 				causes = append(j.missingVariables(), causes...)
 			}
 			j.checks[at].putFirst(causes)
@@ -88,7 +88,7 @@ func (j *judge) missingPrograms() []string {
 func (j *judge) adviseOnProgram(program string) string {
 	shown, called, when := j.show(program), "", ""
 	calls := slices.Concat(j.Result.Effects.NotFound, j.Result.Effects.Unstarted)
-	if i := slices.IndexFunc(calls, func(c sandbox.Call) bool { return c.Program == program }); i >= 0 {
+	if i := slices.IndexFunc(calls, func(c spec.Call) bool { return c.Program == program }); i >= 0 {
 		if args := strings.Join(calls[i].Args, " "); args != "" {
 			called = "it was called with " + quote.Text(args) + "; "
 			when = "\nwhen = " + quote.TOML(strings.TrimSuffix(quote.Clip(args), "...")+suffixIfClipped(args))
@@ -101,7 +101,7 @@ func (j *judge) adviseOnProgram(program string) string {
 	case filepath.Base(program) == "sudo":
 		return "the program sudo is missing: " + called + "install it, or add a [[stub]] of the program that it runs, " +
 			"which then needs no sudo"
-	case slices.ContainsFunc(j.Stubs.Programs, func(s sandbox.Stub) bool { return s.Program == program }):
+	case slices.ContainsFunc(j.Stubs.Programs, func(s spec.Stub) bool { return s.Program == program }):
 		return fmt.Sprintf("the stub of %s was not found, since a file that the script loads sets PATH: "+
 			"give the stub the program's whole path", quote.Clip(shown))
 	}
@@ -130,7 +130,7 @@ func (j *judge) missingPaths() []string {
 }
 
 // missingLookups returns the absent paths that the script itself is likely to have wanted.
-func (j *judge) missingLookups() (lookups []sandbox.Lookup) {
+func (j *judge) missingLookups() (lookups []spec.Lookup) {
 	for _, lookup := range j.Result.Effects.Absent {
 		name := filepath.Base(lookup.Path)
 		_, afterLibrary, isLibrary := strings.Cut(name, ".so")
@@ -153,7 +153,7 @@ func (j *judge) missingLookups() (lookups []sandbox.Lookup) {
 
 var processFiles = []string{"cmdline", "comm", "environ", "exe", "fd", "fdinfo", "io", "limits", "maps", "smaps", "status"}
 
-func (j *judge) adviseOnPath(lookup sandbox.Lookup) string {
+func (j *judge) adviseOnPath(lookup spec.Lookup) string {
 	shown := j.show(lookup.Path)
 	if lookup.ForWriting {
 		return fmt.Sprintf("this host lacks the folder %s, in which the script writes: make that or, if it will be there "+
@@ -205,11 +205,11 @@ func (j *judge) adviseOnExit() string {
 	return "give it what it needs to succeed; its arguments go after --, and `--keep DIR` saves all that it printed"
 }
 
-func (j *judge) adviseOnCrash(crash subject.Crash) string {
+func (j *judge) adviseOnCrash(crash lang.Crash) string {
 	switch name := crash.Name; {
-	case crash.Cause == subject.MissingModule:
+	case crash.Cause == lang.MissingModule:
 		return j.Language.Phrases().InstallModule
-	case crash.Cause == subject.MissingFile:
+	case crash.Cause == lang.MissingFile:
 		sameName := func(program string) bool { return filepath.Base(program) == filepath.Base(name) }
 		if slices.ContainsFunc(j.Result.Effects.Missing, sameName) {
 			return "" // adviseOnCauses names the program.
@@ -227,19 +227,19 @@ func (j *judge) adviseOnCrash(crash subject.Crash) string {
 				return j.adviseOnPath(lookup)
 			}
 		}
-		return j.adviseOnPath(sandbox.Lookup{Path: name})
-	case crash.Cause == subject.MissingVariable:
+		return j.adviseOnPath(spec.Lookup{Path: name})
+	case crash.Cause == lang.MissingVariable:
 		if slices.Contains(j.Unset, name) {
 			return adviseOnVariable(name)
 		}
 		return fmt.Sprintf("a leg inherits no environment; if that is a variable, add to the plan:\nenv.%s = \"...\"",
 			quote.TOML(name))
-	case crash.Cause == subject.MissingAccount:
+	case crash.Cause == lang.MissingAccount:
 		return fmt.Sprintf("this host has no account or group %s: create it, or gate the script on a host that has it",
 			quote.Text(name))
-	case crash.Cause == subject.BadEncoding && j.Environment.Name != "":
+	case crash.Cause == lang.BadEncoding && j.Environment.Name != "":
 		return "print only what any console can show, or set the stream's encoding in the script"
-	case crash.Cause == subject.NoPermission:
+	case crash.Cause == lang.NoPermission:
 		return asItsAccount
 	}
 	return "fix the script at that line; `--keep DIR` saves the whole traceback"

@@ -6,12 +6,12 @@ import (
 
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Change says how a run of a mutant differs from two of the subject, and which key would notice. Both are empty if it
 // differs only in what those two differ in.
-func (l Leg) Change(healthy, again, mutant *sandbox.Result) (detail, hint string) {
+func (l Leg) Change(healthy, again, mutant *spec.Result) (detail, hint string) {
 	j := &judge{Leg: l, Evidence: Evidence{Result: mutant, Healthy: healthy, Again: again}}
 	if mutant.Exit != healthy.Exit {
 		return fmt.Sprintf("it %s, not %d", ending(mutant), healthy.Exit), fmt.Sprintf("state exit = %d", healthy.Exit)

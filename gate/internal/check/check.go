@@ -9,7 +9,7 @@ import (
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/verdict"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Status is a check's result.
@@ -50,20 +50,20 @@ type Check struct {
 
 // Evidence is all that was collected for one leg.
 type Evidence struct {
-	Result *sandbox.Result
+	Result *spec.Result
 	// Goldens holds the golden files that could be read, by path.
 	Goldens  map[string][]byte
 	Variants []Variant
 	Baseline *Baseline
 	// Healthy is a run of the same leg with nothing broken, for a leg with a Fault. Again is another, and Control is a
 	// sequence of them; those two may be nil.
-	Healthy, Again, Control *sandbox.Result
+	Healthy, Again, Control *spec.Result
 	// These are the runs of the Fault's trials of the same names. Each is nil unless Leg.Lacks asked for it.
-	Changed, Varied, Gone []*sandbox.Result
+	Changed, Varied, Gone []*spec.Result
 	// Probe is a run of the language's ProbeCommand, for a leg with an Environment.
-	Probe *sandbox.Result
+	Probe *spec.Result
 	// Explored is a run with every connection accepted, if one was blocked. It serves only for hints.
-	Explored *sandbox.Result
+	Explored *spec.Result
 	// Unrecorded lists the host's files and programs that a recorded leg used.
 	Unrecorded []string
 	// OnOperatorPath maps the name of a missing program to where the operator's own PATH has it.

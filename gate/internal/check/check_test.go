@@ -10,7 +10,7 @@ import (
 	"github.com/gate/gate/gate/internal/environment"
 	"github.com/gate/gate/gate/internal/fault"
 	"github.com/gate/gate/gate/internal/pathset"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
 )
 
@@ -19,12 +19,12 @@ const crashed = "Traceback (most recent call last):\n  File \"c.py\", line 1, in
 // row is a healthy leg that prints [1], with some changes, and the checks that must then not pass.
 type row struct {
 	name   string
-	change func(*Leg, *Evidence, *sandbox.Result)
+	change func(*Leg, *Evidence, *spec.Result)
 	want   string // such as "exit:fail data:unknown", in the order of the checks
 }
 
-func printed(stdout string) *sandbox.Result {
-	return &sandbox.Result{Run: 1, Traced: true, Stdout: sandbox.Stream{Data: []byte(stdout)}}
+func printed(stdout string) *spec.Result {
+	return &spec.Result{Run: 1, Traced: true, Stdout: spec.Stream{Data: []byte(stdout)}}
 }
 
 func set(paths ...string) *pathset.Set {
@@ -35,11 +35,11 @@ func set(paths ...string) *pathset.Set {
 	return s
 }
 
-func judgeRow(change func(*Leg, *Evidence, *sandbox.Result)) []Check {
+func judgeRow(change func(*Leg, *Evidence, *spec.Result)) []Check {
 	leg := Leg{
-		Runs: 1, Language: subject.Default(), Dir: "/plan", Start: "/plan", Level: sandbox.Full,
+		Runs: 1, Language: subject.Default(), Dir: "/plan", Start: "/plan", Level: spec.Full,
 		Live:   set("/plan/state/live"),
-		Limits: sandbox.Limits{Output: 1 << 20, Disk: 1 << 20},
+		Limits: spec.Limits{Output: 1 << 20, Disk: 1 << 20},
 	}
 	evidence := Evidence{Result: printed("[1]\n")}
 	change(&leg, &evidence, evidence.Result)
@@ -69,43 +69,43 @@ func runRows(t *testing.T, rows ...row) {
 }
 
 // expecting returns a change that sets what is expected of stdout, and what it holds.
-func expecting(o Output, stdout string) func(*Leg, *Evidence, *sandbox.Result) {
-	return func(l *Leg, _ *Evidence, r *sandbox.Result) {
+func expecting(o Output, stdout string) func(*Leg, *Evidence, *spec.Result) {
+	return func(l *Leg, _ *Evidence, r *spec.Result) {
 		o.Name = "stdout"
 		l.Outputs, r.Stdout.Data = []Output{o}, []byte(stdout)
 	}
 }
 
 // writingFile returns a change that makes the leg write /plan/NAME, which the plan allows and names as an output.
-func writingFile(name, content string, mode fs.FileMode, op sandbox.Op) func(*Leg, *Evidence, *sandbox.Result) {
-	return func(l *Leg, _ *Evidence, r *sandbox.Result) {
+func writingFile(name, content string, mode fs.FileMode, op spec.Op) func(*Leg, *Evidence, *spec.Result) {
+	return func(l *Leg, _ *Evidence, r *spec.Result) {
 		path := "/plan/" + name
 		l.Outputs, l.Writes = []Output{{Kind: File, Name: name, Path: path, Contains: []string{"up"}}}, set(path)
-		r.Files = []sandbox.File{
-			{Path: path, Real: path, Exists: true, Mode: mode, Stream: sandbox.Stream{Data: []byte(content)}},
+		r.Files = []spec.File{
+			{Path: path, Real: path, Exists: true, Mode: mode, Stream: spec.Stream{Data: []byte(content)}},
 		}
-		r.Effects.Writes = []sandbox.Write{{Path: path, Op: op}}
+		r.Effects.Writes = []spec.Write{{Path: path, Op: op}}
 	}
 }
 
 func TestHowALegEnds(t *testing.T) {
-	runRows(t, row{"healthy", func(*Leg, *Evidence, *sandbox.Result) {}, ""},
-		row{"another exit", func(_ *Leg, _ *Evidence, r *sandbox.Result) { r.Exit = 3 }, "exit:fail"},
-		row{"a stated exit", func(l *Leg, _ *Evidence, r *sandbox.Result) { l.Exit, r.Exit = []int{0, 3}, 3 }, ""},
-		row{"a signal", func(_ *Leg, _ *Evidence, r *sandbox.Result) { r.Exit, r.Signal = -1, 11 }, "exit:fail"},
-		row{"ended before run_for", func(l *Leg, _ *Evidence, _ *sandbox.Result) { l.RunFor = 1 }, "exit:fail"},
-		row{"later runs skipped", func(l *Leg, _ *Evidence, _ *sandbox.Result) { l.Runs = 2 }, "exit:unknown"},
-		row{"a timeout", func(l *Leg, _ *Evidence, r *sandbox.Result) {
-			l.Outputs, r.Stopped = []Output{{Name: "stdout", Lacks: []string{"x"}}}, sandbox.StopDeadline
+	runRows(t, row{"healthy", func(*Leg, *Evidence, *spec.Result) {}, ""},
+		row{"another exit", func(_ *Leg, _ *Evidence, r *spec.Result) { r.Exit = 3 }, "exit:fail"},
+		row{"a stated exit", func(l *Leg, _ *Evidence, r *spec.Result) { l.Exit, r.Exit = []int{0, 3}, 3 }, ""},
+		row{"a signal", func(_ *Leg, _ *Evidence, r *spec.Result) { r.Exit, r.Signal = -1, 11 }, "exit:fail"},
+		row{"ended before run_for", func(l *Leg, _ *Evidence, _ *spec.Result) { l.RunFor = 1 }, "exit:fail"},
+		row{"later runs skipped", func(l *Leg, _ *Evidence, _ *spec.Result) { l.Runs = 2 }, "exit:unknown"},
+		row{"a timeout", func(l *Leg, _ *Evidence, r *spec.Result) {
+			l.Outputs, r.Stopped = []Output{{Name: "stdout", Lacks: []string{"x"}}}, spec.StopDeadline
 		}, "exit:unknown deadline:fail traceback:unknown writes:unknown lacks:unknown"},
-		row{"a swallowed crash", func(_ *Leg, _ *Evidence, r *sandbox.Result) {
+		row{"a swallowed crash", func(_ *Leg, _ *Evidence, r *spec.Result) {
 			r.Stderr.Data = []byte(crashed + "KeyError: 1\n")
 		}, "traceback:fail"}, row{
 			"an orphan",
-			func(_ *Leg, _ *Evidence, r *sandbox.Result) { r.Effects.Orphans = []string{"sleep"} },
+			func(_ *Leg, _ *Evidence, r *spec.Result) { r.Effects.Orphans = []string{"sleep"} },
 			"orphans:unknown",
-		}, row{"an unanswered stub", func(_ *Leg, _ *Evidence, r *sandbox.Result) {
-			r.Effects.Calls = []sandbox.Call{{Program: "ctl", Stub: -1}}
+		}, row{"an unanswered stub", func(_ *Leg, _ *Evidence, r *spec.Result) {
+			r.Effects.Calls = []spec.Call{{Program: "ctl", Stub: -1}}
 		}, "stubs:fail"})
 }
 
@@ -122,50 +122,50 @@ func TestOutputs(t *testing.T) {
 		row{"silence", expecting(Output{}, ""), "data:unknown"},
 		row{"text that nothing checks", expecting(Output{}, "hello"), "data:warn"},
 		row{"colour in text", expecting(Output{Format: "text"}, "\x1b[1mup"), "escapes:warn"},
-		row{"a file", writingFile("out", "up", 0o664, sandbox.OpCreate), ""},
-		row{"a file that anyone may write", writingFile("out", "up", 0o646, sandbox.OpCreate), "mode:warn"},
-		row{"private metrics", writingFile("a.prom", "up 1\n", 0o600, sandbox.OpCreate), "mode:warn"}, row{
+		row{"a file", writingFile("out", "up", 0o664, spec.OpCreate), ""},
+		row{"a file that anyone may write", writingFile("out", "up", 0o646, spec.OpCreate), "mode:warn"},
+		row{"private metrics", writingFile("a.prom", "up 1\n", 0o600, spec.OpCreate), "mode:warn"}, row{
 			"a file that it did not write",
-			writingFile("out", "up", 0o644, sandbox.OpMetadata),
+			writingFile("out", "up", 0o644, spec.OpMetadata),
 			"exists:fail contains:unknown",
 		})
 }
 
 func TestWrites(t *testing.T) {
-	writing := func(write sandbox.Write, allowed *pathset.Set) func(*Leg, *Evidence, *sandbox.Result) {
-		return func(l *Leg, _ *Evidence, r *sandbox.Result) {
-			l.Writes, r.Effects.Writes = allowed, []sandbox.Write{write}
+	writing := func(write spec.Write, allowed *pathset.Set) func(*Leg, *Evidence, *spec.Result) {
+		return func(l *Leg, _ *Evidence, r *spec.Result) {
+			l.Writes, r.Effects.Writes = allowed, []spec.Write{write}
 		}
 	}
-	runRows(t, row{"anywhere", writing(sandbox.Write{Path: "/a", Op: sandbox.OpCreate}, nil), "writes:warn"},
-		row{"outside `writes`", writing(sandbox.Write{Path: "/a", Op: sandbox.OpCreate}, set()), "writes:fail"},
-		row{"live", writing(sandbox.Write{Path: "/plan/state/live/a", Op: sandbox.OpCreate}, nil), "writes:fail"}, row{
+	runRows(t, row{"anywhere", writing(spec.Write{Path: "/a", Op: spec.OpCreate}, nil), "writes:warn"},
+		row{"outside `writes`", writing(spec.Write{Path: "/a", Op: spec.OpCreate}, set()), "writes:fail"},
+		row{"live", writing(spec.Write{Path: "/plan/state/live/a", Op: spec.OpCreate}, nil), "writes:fail"}, row{
 			"a live path's parent removed",
-			writing(sandbox.Write{Path: "/plan/state", Op: sandbox.OpRemove}, nil),
+			writing(spec.Write{Path: "/plan/state", Op: spec.OpRemove}, nil),
 			"writes:fail",
 		}, row{
 			"that parent renamed",
-			writing(sandbox.Write{Path: "/plan/state", Op: sandbox.OpRename}, nil),
+			writing(spec.Write{Path: "/plan/state", Op: spec.OpRename}, nil),
 			"writes:fail",
 		}, row{
 			"that parent's mode",
-			writing(sandbox.Write{Path: "/plan/state", Op: sandbox.OpMetadata}, nil),
+			writing(spec.Write{Path: "/plan/state", Op: spec.OpMetadata}, nil),
 			"writes:warn",
 		}, row{
 			"in place",
-			writing(sandbox.Write{Path: "/a", Op: sandbox.OpModify, InPlace: true}, set("/a")),
+			writing(spec.Write{Path: "/a", Op: spec.OpModify, InPlace: true}, set("/a")),
 			"atomic:warn",
 		})
 }
 
 func TestBlame(t *testing.T) {
-	failingAfter := func(exception string, effects sandbox.Effects) func(*Leg, *Evidence, *sandbox.Result) {
-		return func(_ *Leg, _ *Evidence, r *sandbox.Result) {
+	failingAfter := func(exception string, effects spec.Effects) func(*Leg, *Evidence, *spec.Result) {
+		return func(_ *Leg, _ *Evidence, r *spec.Result) {
 			r.Exit, r.Stderr.Data, r.Effects = 1, []byte(crashed+exception), effects
 		}
 	}
-	blocked := sandbox.Effects{Connects: []sandbox.Connect{{Address: "127.0.0.1:1", Blocked: true}}}
-	hidden := sandbox.Effects{Obstacles: []sandbox.Obstacle{{Kind: sandbox.ObstacleHiddenPath, Path: "/dev/a b"}}}
+	blocked := spec.Effects{Connects: []spec.Connect{{Address: "127.0.0.1:1", Blocked: true}}}
+	hidden := spec.Effects{Obstacles: []spec.Obstacle{{Kind: spec.ObstacleHiddenPath, Path: "/dev/a b"}}}
 	runRows(t,
 		row{"a blocked connection", failingAfter("OSError: Network is unreachable", blocked),
 			"exit:unknown traceback:unknown network:unknown"},
@@ -180,30 +180,30 @@ func TestBlame(t *testing.T) {
 				hidden),
 			"exit:fail traceback:fail sandbox:unknown",
 		},
-		row{"the same words with no obstacle", failingAfter("OSError: Network is unreachable", sandbox.Effects{}),
+		row{"the same words with no obstacle", failingAfter("OSError: Network is unreachable", spec.Effects{}),
 			"exit:fail traceback:fail"},
 	)
 }
 
 func TestComparisonsWithOtherRuns(t *testing.T) {
 	const two, one = "# TYPE a gauge\na 1\nb 1\n", "# TYPE a gauge\na 1\n"
-	against := func(baseline, subject string) func(*Leg, *Evidence, *sandbox.Result) {
-		return func(_ *Leg, e *Evidence, r *sandbox.Result) {
+	against := func(baseline, subject string) func(*Leg, *Evidence, *spec.Result) {
+		return func(_ *Leg, e *Evidence, r *spec.Result) {
 			e.Baseline, r.Stdout.Data = &Baseline{Result: printed(baseline)}, []byte(subject)
 		}
 	}
-	broken := func(stderr string) func(*Leg, *Evidence, *sandbox.Result) {
-		return func(l *Leg, e *Evidence, r *sandbox.Result) {
-			trial := fault.Trial{What: "ctl failed", Reached: func(*sandbox.Result) bool { return true }}
+	broken := func(stderr string) func(*Leg, *Evidence, *spec.Result) {
+		return func(l *Leg, e *Evidence, r *spec.Result) {
+			trial := fault.Trial{What: "ctl failed", Reached: func(*spec.Result) bool { return true }}
 			l.Fault, e.Healthy = &fault.Fault{Kind: &fault.Kind{Name: "failing"},
 				Trials: []fault.Trial{trial}}, printed(two)
-			r.Stdout.Data, r.Stderr.Data, r.Effects.Calls = []byte(one), []byte(stderr), []sandbox.Call{
+			r.Stdout.Data, r.Stderr.Data, r.Effects.Calls = []byte(one), []byte(stderr), []spec.Call{
 				{Program: "ctl"},
 			}
 		}
 	}
-	probed := func(answer string) func(*Leg, *Evidence, *sandbox.Result) {
-		return func(l *Leg, e *Evidence, r *sandbox.Result) {
+	probed := func(answer string) func(*Leg, *Evidence, *spec.Result) {
+		return func(l *Leg, e *Evidence, r *spec.Result) {
 			l.Environment, e.Probe, r.Exit = environment.Lookup("ascii"), printed(answer), 1
 			l.Claims = l.Environment.Claims(subject.Default())
 		}
@@ -216,7 +216,7 @@ func TestComparisonsWithOtherRuns(t *testing.T) {
 		row{"a fault that is reported", broken("ctl failed"), ""},
 		row{"a true environment", probed("encoding=ascii"), "exit:fail"},
 		row{"a false environment", probed("encoding=utf-8"), "exit:unknown under:unknown"},
-		row{"unstable", func(l *Leg, e *Evidence, _ *sandbox.Result) {
+		row{"unstable", func(l *Leg, e *Evidence, _ *spec.Result) {
 			l.Outputs = []Output{{Name: "stdout", Stable: true}}
 			e.Variants = []Variant{{HashSeed, printed("[1]\n")}, {TimeZone, printed("[2]\n")}}
 		}, "stable:fail"},
@@ -224,8 +224,8 @@ func TestComparisonsWithOtherRuns(t *testing.T) {
 }
 
 func TestSeverityAndStrict(t *testing.T) {
-	orphaned := func(severity string, strict bool) func(*Leg, *Evidence, *sandbox.Result) {
-		return func(l *Leg, _ *Evidence, r *sandbox.Result) {
+	orphaned := func(severity string, strict bool) func(*Leg, *Evidence, *spec.Result) {
+		return func(l *Leg, _ *Evidence, r *spec.Result) {
 			l.Severity, l.Strict, r.Effects.Orphans = map[string]string{"orphans": severity}, strict, []string{"sleep"}
 		}
 	}

@@ -10,13 +10,13 @@ import (
 
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file holds what stable, baseline and faults share, which each compare a leg with another run.
 
 // counterpart is the same output of another run, read in the same format.
-func (j *judge) counterpart(v *view, other *sandbox.Result) *view {
+func (j *judge) counterpart(v *view, other *spec.Result) *view {
 	twin := j.viewsOf(other)[slices.Index(j.views, v)]
 	if v.Format != "" {
 		twin.Format = v.Format

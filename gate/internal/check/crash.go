@@ -5,10 +5,10 @@ import (
 
 	"github.com/gate/gate/gate/internal/ansi"
 	"github.com/gate/gate/gate/internal/quote"
-	"github.com/gate/gate/subject"
+	"github.com/gate/gate/subject/lang"
 )
 
-func (l Leg) findCrash(output []byte) (subject.Crash, bool) {
+func (l Leg) findCrash(output []byte) (lang.Crash, bool) {
 	if bytes.IndexByte(output, '\x1b') >= 0 {
 		output = ansi.Strip(output)
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/gate/gate/gate/internal/format"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file reads an output that is a database, whose content is spread over a file and its journals.
@@ -25,12 +25,12 @@ func (o Output) isDatabase() bool { return format.Lookup(o.Format).Journals != n
 
 // readDatabase parses the view at once, and replaces its bytes with its rows as text. Every check that searches or
 // compares an output then sees the rows, and not the pages, whose bytes differ where the rows do not.
-func (v *view) readDatabase(result *sandbox.Result) {
+func (v *view) readDatabase(result *spec.Result) {
 	journals := map[string][]byte{}
 	for _, suffix := range format.Lookup(v.Format).Journals {
 		path := v.file.Real + suffix
-		var journal sandbox.File
-		if i := slices.IndexFunc(result.Files, func(f sandbox.File) bool { return f.Real == path }); i >= 0 {
+		var journal spec.File
+		if i := slices.IndexFunc(result.Files, func(f spec.File) bool { return f.Real == path }); i >= 0 {
 			journal = result.Files[i]
 		}
 		written := wasWritten(result, path)
@@ -52,14 +52,14 @@ func (v *view) readDatabase(result *sandbox.Result) {
 	}
 }
 
-func wasWritten(result *sandbox.Result, path string) bool {
+func wasWritten(result *spec.Result, path string) bool {
 	return slices.ContainsFunc(result.Effects.Writes,
-		func(w sandbox.Write) bool { return w.Path == path && changesContent(w) })
+		func(w spec.Write) bool { return w.Path == path && changesContent(w) })
 }
 
-func wasRemoved(result *sandbox.Result, path string) bool {
-	return slices.ContainsFunc(result.Effects.Writes, func(w sandbox.Write) bool {
-		return w.Path == path && (w.Op == sandbox.OpRemove || w.Op == sandbox.OpRename)
+func wasRemoved(result *spec.Result, path string) bool {
+	return slices.ContainsFunc(result.Effects.Writes, func(w spec.Write) bool {
+		return w.Path == path && (w.Op == spec.OpRemove || w.Op == spec.OpRename)
 	})
 }
 
@@ -67,7 +67,7 @@ func wasRemoved(result *sandbox.Result, path string) bool {
 func (v *view) isUnreadDatabase() bool { return v.isDatabase() && v.parseErr != nil }
 
 // RecogniseFile is format.Recognise for a file that a run wrote. It reads a database together with its journals.
-func RecogniseFile(file sandbox.File, result *sandbox.Result) (name string, document *format.Document) {
+func RecogniseFile(file spec.File, result *spec.Result) (name string, document *format.Document) {
 	name, document = format.Recognise(file.Real, file.Data)
 	if output := (Output{Kind: File, Path: file.Path, Format: name}); output.isDatabase() {
 		document = fileView(output, result).document
@@ -76,8 +76,8 @@ func RecogniseFile(file sandbox.File, result *sandbox.Result) (name string, docu
 }
 
 // IsJournalOf reports whether a file belongs to one of the other files that a run wrote, as a database's journal does.
-func IsJournalOf(file sandbox.File, result *sandbox.Result) bool {
-	return isJournal(file.Real) && slices.ContainsFunc(result.Files, func(f sandbox.File) bool {
+func IsJournalOf(file spec.File, result *spec.Result) bool {
+	return isJournal(file.Real) && slices.ContainsFunc(result.Files, func(f spec.File) bool {
 		return f.Real == file.Real[:strings.LastIndexByte(file.Real, '-')]
 	})
 }

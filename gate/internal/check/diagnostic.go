@@ -9,8 +9,8 @@ import (
 
 	"github.com/gate/gate/gate/internal/ansi"
 	"github.com/gate/gate/gate/internal/quote"
-	"github.com/gate/gate/sandbox"
-	"github.com/gate/gate/subject"
+	"github.com/gate/gate/sandbox/spec"
+	"github.com/gate/gate/subject/lang"
 )
 
 // This file judges what the interpreter itself wrote on stderr, and the programs that a script could not find.
@@ -23,36 +23,36 @@ const longestDiagnostic = 4 << 10
 
 // diagnostic is one error or warning, with its words for a check.
 type diagnostic struct {
-	subject.Diagnostic
+	lang.Diagnostic
 	detail string
 }
 
 // diagnose returns the first distinct errors and warnings of a result, from all its runs.
-func (l Leg) diagnose(r *sandbox.Result) (errors, warnings []diagnostic) {
+func (l Leg) diagnose(r *spec.Result) (errors, warnings []diagnostic) {
 	names := []string{l.Script}
 	for _, load := range r.Effects.Loaded {
 		names = append(names, filepath.Base(load.Path))
 	}
 	seen := map[string]bool{}
-	add := func(d subject.Diagnostic, key, detail string) {
+	add := func(d lang.Diagnostic, key, detail string) {
 		// bash has one message for a file and for a program that is named by its path.
-		if i := slices.IndexFunc(r.Effects.NotFound, func(c sandbox.Call) bool {
+		if i := slices.IndexFunc(r.Effects.NotFound, func(c spec.Call) bool {
 			return d.Name != "" && filepath.Base(c.Program) == filepath.Base(d.Name)
-		}); i >= 0 && (d.Cause == subject.MissingFile || d.Cause == subject.MissingProgram) {
-			d.Cause, d.Name = subject.MissingProgram, r.Effects.NotFound[i].Program
+		}); i >= 0 && (d.Cause == lang.MissingFile || d.Cause == lang.MissingProgram) {
+			d.Cause, d.Name = lang.MissingProgram, r.Effects.NotFound[i].Program
 		}
 		list := &errors
 		switch last := len(warnings) - 1; {
-		case d.Kind == subject.Warning, d.Kind == subject.Unclear:
+		case d.Kind == lang.Warning, d.Kind == lang.Unclear:
 			list = &warnings
-		case d.Kind != subject.Aborted:
+		case d.Kind != lang.Aborted:
 		case len(errors) > 0:
 			return
-		case last >= 0 && warnings[last].Kind == subject.Unclear:
+		case last >= 0 && warnings[last].Kind == lang.Unclear:
 			errors, warnings = append(errors, warnings[last]), warnings[:last]
 			return
 		}
-		if d.Cause == subject.MissingProgram || d.Cause == subject.BadBytes {
+		if d.Cause == lang.MissingProgram || d.Cause == lang.BadBytes {
 			key = fmt.Sprint(d.Cause, filepath.Base(d.Name))
 		}
 		if len(*list) < maxDiagnostics && !seen[key] {
@@ -70,9 +70,9 @@ func (l Leg) diagnose(r *sandbox.Result) (errors, warnings []diagnostic) {
 		line, rest, _ = bytes.Cut(rest, []byte("\n"))
 		text := strings.TrimSuffix(string(line[:min(len(line), longestDiagnostic)]), "\r")
 		d, found := l.Language.Diagnose(text, names)
-		if d.Kind == subject.Unclear && len(rest) == 0 && r.Exit > 0 {
-			if found = found && !failedAsPlanned; isBlank(r.Stdout.Data) || d.Cause != subject.UnknownCause {
-				d.Kind = subject.Error
+		if d.Kind == lang.Unclear && len(rest) == 0 && r.Exit > 0 {
+			if found = found && !failedAsPlanned; isBlank(r.Stdout.Data) || d.Cause != lang.UnknownCause {
+				d.Kind = lang.Error
 			}
 		}
 		if found {
@@ -86,7 +86,7 @@ func (l Leg) diagnose(r *sandbox.Result) (errors, warnings []diagnostic) {
 				continue
 			}
 			text := strings.TrimRight(string(line[:min(len(line), longestDiagnostic)]), "\r\n")
-			if d, found := l.Language.Diagnose(text, names); found && d.Kind == subject.Error {
+			if d, found := l.Language.Diagnose(text, names); found && d.Kind == lang.Error {
 				add(d, text, "on stdout: "+quote.Clip(text))
 			}
 		}
@@ -103,7 +103,7 @@ func (l Leg) diagnose(r *sandbox.Result) (errors, warnings []diagnostic) {
 			if call.Present {
 				why = ", which cannot be started"
 			}
-			add(subject.Diagnostic{Kind: subject.Error, Cause: subject.MissingProgram, Name: call.Program}, "",
+			add(lang.Diagnostic{Kind: lang.Error, Cause: lang.MissingProgram, Name: call.Program}, "",
 				"it tried to run "+quote.Clip(l.show(call.Program))+why)
 		}
 	}
@@ -114,7 +114,7 @@ func (j *judge) checkDiagnostics() {
 	errors, warnings := j.diagnose(j.Result)
 	for _, d := range errors {
 		c := j.add("diagnostic", "", Fail, "%s", d.detail)
-		c.Hint, c.own = j.adviseOnDiagnostic(d), d.Cause == subject.MissingProgram && !j.Result.Effects.ChildHindered
+		c.Hint, c.own = j.adviseOnDiagnostic(d), d.Cause == lang.MissingProgram && !j.Result.Effects.ChildHindered
 		if c.explained = c.Hint != ""; !c.explained {
 			c.Hint = "fix the script at that line"
 		}
@@ -134,21 +134,21 @@ func (j *judge) checkDiagnostics() {
 // adviseOnDiagnostic returns "" unless the diagnostic shows its cause.
 func (j *judge) adviseOnDiagnostic(d diagnostic) string {
 	switch d.Cause {
-	case subject.BadBytes:
+	case lang.BadBytes:
 		return "the script has CRLF line endings or a BOM, which a shell takes for parts of words; " +
 			"save it with LF and no BOM"
-	case subject.MissingModule, subject.NoPermission:
-		return j.adviseOnCrash(subject.Crash{Cause: d.Cause})
-	case subject.MissingVariable:
+	case lang.MissingModule, lang.NoPermission:
+		return j.adviseOnCrash(lang.Crash{Cause: d.Cause})
+	case lang.MissingVariable:
 		if d.Name == strings.ToUpper(d.Name) && d.Name != strings.ToLower(d.Name) {
 			return adviseOnVariable(d.Name)
 		}
-	case subject.MissingFile:
+	case lang.MissingFile:
 		return j.adviseOnMissingFile(d.Name)
-	case subject.MissingProgram:
+	case lang.MissingProgram:
 		if why := j.Language.WhyNoProgram(d.Name); why != "" {
 			return why
-		} else if slices.ContainsFunc(j.Result.Effects.NotFound, func(c sandbox.Call) bool { return c.Program == d.Name && c.Present }) {
+		} else if slices.ContainsFunc(j.Result.Effects.NotFound, func(c spec.Call) bool { return c.Program == d.Name && c.Present }) {
 			return "give it the right to be run, and see that the interpreter on its first line is installed"
 		}
 		return j.adviseOnProgram(d.Name) + "\nif the script can do without it, " + j.Language.Phrases().GuardProgram
@@ -158,7 +158,7 @@ func (j *judge) adviseOnDiagnostic(d diagnostic) string {
 
 // adviseOnMissingFile names an unset variable first, if the path looks like what is left of one that starts with it.
 func (j *judge) adviseOnMissingFile(path string) string {
-	advice := j.adviseOnCrash(subject.Crash{Cause: subject.MissingFile, Name: path})
+	advice := j.adviseOnCrash(lang.Crash{Cause: lang.MissingFile, Name: path})
 	top, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
 	usual := strings.Fields("bin boot dev etc home lib opt proc root run srv sys tmp usr var")
 	if variables := j.missingVariables(); len(variables) > 0 && filepath.IsAbs(path) && !slices.Contains(usual, top) {

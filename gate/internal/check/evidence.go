@@ -6,7 +6,7 @@ import (
 
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file asks whether a leg shows anything about the script's data.
@@ -51,7 +51,7 @@ func (j *judge) checkSomethingWasChecked() {
 
 // wroteData reports whether the leg left a file that is not known to hold no data.
 func (j *judge) wroteData() bool {
-	return slices.ContainsFunc(j.Result.Effects.Writes, func(w sandbox.Write) bool {
+	return slices.ContainsFunc(j.Result.Effects.Writes, func(w spec.Write) bool {
 		holdsData, parsed := j.written[w.Path]
 		isOutput := slices.ContainsFunc(j.views, func(v *view) bool { return v.file.Real == w.Path })
 		return !w.Folder && !isOutput && !IsLock(w.Path) && !IsLeftover(w) && (holdsData || !parsed)

@@ -13,7 +13,7 @@ import (
 	"github.com/gate/gate/gate/internal/pathset"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/redact"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
 )
 
@@ -25,7 +25,7 @@ type Leg struct {
 	Timeout     time.Duration
 	RunFor      time.Duration
 	Runs        int
-	Limits      sandbox.Limits
+	Limits      spec.Limits
 	Network     string // as the plan states it
 	ReachesOut  bool   // its connections may be real
 	Environment environment.Environment
@@ -53,7 +53,7 @@ type Leg struct {
 	Script     string // the base name by which the script is started
 	Dir        string // the plan's folder
 	Start      string // the folder in which the leg starts
-	Level      sandbox.Level
+	Level      spec.Level
 	Root       bool // the leg runs as uid 0
 	GateIsRoot bool
 }

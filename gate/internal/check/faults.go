@@ -9,7 +9,7 @@ import (
 	"github.com/gate/gate/gate/internal/fault"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/verdict"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file judges a leg in which something is broken on purpose.
@@ -58,7 +58,7 @@ func (l Leg) Lacks(e Evidence) InputRuns {
 }
 
 // inputRuns returns a set of runs, and notes if it has not been made.
-func (j *judge) inputRuns(set InputRuns) []*sandbox.Result {
+func (j *judge) inputRuns(set InputRuns) []*spec.Result {
 	runs, trials := j.Changed, j.Fault.Changed
 	switch set {
 	case VariedRuns:
@@ -102,7 +102,7 @@ func (j *judge) checkFault() {
 	switch group := j.Fault.Kind.Group; {
 	case group == fault.State:
 		j.checkSequence()
-	case j.Result.Stopped == sandbox.StopPatience:
+	case j.Result.Stopped == spec.StopPatience:
 		j.found(verdict.WaitsForever, "", "and the script was still waiting after %.0f minutes", fault.Patience.Minutes())
 	case j.Result.Stopped != "":
 		j.found(verdict.WaitsForever, "", "and the script was still running at its timeout of %v", j.Timeout)
@@ -123,15 +123,15 @@ func (j *judge) whyFaultProvesNothing() string {
 		return "the script did not come to what was broken"
 	case capped != "":
 		return capped
-	case slices.ContainsFunc(effects.Calls, func(c sandbox.Call) bool { return c.Stub < 0 }),
-		slices.ContainsFunc(effects.Requests, func(r sandbox.Request) bool { return r.Stub < 0 }),
-		slices.ContainsFunc(effects.Exchanges, func(x sandbox.Exchange) bool { return x.Stub < 0 }) && !j.cutsConnection(),
+	case slices.ContainsFunc(effects.Calls, func(c spec.Call) bool { return c.Stub < 0 }),
+		slices.ContainsFunc(effects.Requests, func(r spec.Request) bool { return r.Stub < 0 }),
+		slices.ContainsFunc(effects.Exchanges, func(x spec.Exchange) bool { return x.Stub < 0 }) && !j.cutsConnection(),
 		slices.ContainsFunc(effects.Connects,
-			func(c sandbox.Connect) bool { return c.Blocked && !slices.Contains(healthy.Connects, c) }):
+			func(c spec.Connect) bool { return c.Blocked && !slices.Contains(healthy.Connects, c) }):
 		return "the script then asked for something that the plan does not hold"
 	case slices.ContainsFunc(effects.Obstacles,
-		func(o sandbox.Obstacle) bool { return !o.Doubt && !slices.Contains(healthy.Obstacles, o) }),
-		slices.ContainsFunc(effects.Denied, func(d sandbox.Denial) bool { return d.BySandbox }):
+		func(o spec.Obstacle) bool { return !o.Doubt && !slices.Contains(healthy.Obstacles, o) }),
+		slices.ContainsFunc(effects.Denied, func(d spec.Denial) bool { return d.BySandbox }):
 		return "the sandbox then got in the script's way"
 	}
 	return ""
@@ -143,8 +143,8 @@ func (j *judge) cutsConnection() bool { return j.Fault.Service && j.Fault.Kind.G
 // checkBroken asks whether the script tells of an input that does not work.
 func (j *judge) checkBroken() {
 	healthy := j.Healthy
-	if j.Fault.Trials[j.Trial].Later && j.Control != nil && len(j.Control.Earlier) >= sandbox.MishapRun {
-		healthy = new(j.Control.Earlier[sandbox.MishapRun-1])
+	if j.Fault.Trials[j.Trial].Later && j.Control != nil && len(j.Control.Earlier) >= spec.MishapRun {
+		healthy = new(j.Control.Earlier[spec.MishapRun-1])
 		healthy.Effects.Programs = j.Control.Effects.Programs
 	}
 	c := j.compareRuns(healthy, j.Result)
@@ -182,7 +182,7 @@ func (j *judge) checkBroken() {
 	}
 }
 
-func (j *judge) differsFromHealthy(run *sandbox.Result) bool {
+func (j *judge) differsFromHealthy(run *spec.Result) bool {
 	return j.compareRuns(j.Healthy, run).differs()
 }
 
@@ -194,7 +194,7 @@ func (j *judge) claimsHealth(c contrast) bool {
 
 // usedAnotherSource reports whether the script asked a stub, or read a given file, that the healthy run had no need of.
 func (j *judge) usedAnotherSource() bool {
-	sources := func(e sandbox.Effects) (all []string) {
+	sources := func(e spec.Effects) (all []string) {
 		for _, call := range e.Calls {
 			all = append(all, quote.WithoutTimes(fmt.Sprint(call.Program, call.Args)))
 		}
@@ -229,7 +229,7 @@ func (j *judge) checkUnusual() {
 }
 
 // badOutput describes an output that does not parse, unless the exit code keeps a consumer from reading it.
-func (j *judge) badOutput(healthy, run *sandbox.Result) string {
+func (j *judge) badOutput(healthy, run *spec.Result) string {
 	for _, p := range j.pairsOf(healthy, run) {
 		if !p.after.isFile() && run.Exit != healthy.Exit && !p.after.reportsStatus() || !p.after.present() {
 			continue
@@ -250,7 +250,7 @@ func notValid(v *view, err error) string {
 }
 
 // crashIn describes a crash that the healthy run does not have, and says where it was.
-func (j *judge) crashIn(run *sandbox.Result) (text, place string) {
+func (j *judge) crashIn(run *spec.Result) (text, place string) {
 	for _, v := range j.viewsOf(run)[:2] {
 		if crash, found := j.findCrash(v.data); found {
 			return fmt.Sprintf("%s (%s)", quote.Clip(crash.Message), quote.Clip(crash.Location)), crash.Location

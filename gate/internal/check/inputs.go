@@ -10,6 +10,7 @@ import (
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file finds the scripts that carry on without an input, and give output that is well formed and says nothing.
@@ -96,7 +97,7 @@ func (j *judge) checkInputs() {
 
 // zeroForMissingFile returns a missing file, and a series whose 0 may stand in for it. A script often does without its
 // settings, or without a file that it first asks about, so those count only if every value is 0.
-func (j *judge) zeroForMissingFile(document *format.Document) (missing sandbox.Lookup, zero string) {
+func (j *judge) zeroForMissingFile(document *format.Document) (missing spec.Lookup, zero string) {
 	onlyZeros := true
 	for name, number := range document.Numbers {
 		if number == 0 {
@@ -109,7 +110,7 @@ func (j *judge) zeroForMissingFile(document *format.Document) (missing sandbox.L
 		isSettings := slices.Contains([]string{".conf", ".cfg", ".cnf", ".ini", ".toml", ".yaml", ".yml"},
 			filepath.Ext(lookup.Path)) || strings.Contains(lookup.Path, "/.") || sandbox.Within(lookup.Path, "/etc")
 		isState := lookup.ForWriting || slices.ContainsFunc(j.Result.Effects.Writes,
-			func(w sandbox.Write) bool { return sandbox.Within(w.Path, lookup.Path) })
+			func(w spec.Write) bool { return sandbox.Within(w.Path, lookup.Path) })
 		isStated := slices.ContainsFunc(j.Absent, func(path string) bool { return sandbox.Within(lookup.Path, path) })
 		if !isState && !isStated && (onlyZeros || lookup.Opened && !isSettings) {
 			return lookup, zero

@@ -9,7 +9,7 @@ import (
 
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 var (
@@ -22,10 +22,10 @@ var (
 )
 
 // IsLeftover reports whether a write is a temporary file or folder that the script did not remove.
-func IsLeftover(w sandbox.Write) bool {
+func IsLeftover(w spec.Write) bool {
 	name := filepath.Base(w.Path)
 	switch {
-	case w.Undone || w.Op != sandbox.OpCreate && w.Op != sandbox.OpModify:
+	case w.Undone || w.Op != spec.OpCreate && w.Op != spec.OpModify:
 		return false
 	case w.Folder:
 		return temporaryFolderName().MatchString(name)
@@ -60,7 +60,7 @@ func (j *judge) leftovers() []Check {
 
 // leftByKill reports whether a write is the temporary file for an allowed one, in a fault leg that killed the script.
 // No script can remove that as it dies.
-func (j *judge) leftByKill(w sandbox.Write) bool {
+func (j *judge) leftByKill(w spec.Write) bool {
 	return j.Fault != nil && j.Fault.Kind.Name == "killed" && IsLeftover(w) && j.Writes.Beside(w.Path) &&
 		!format.IsTextfile(w.Path)
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/gate/gate/gate/internal/quote"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file judges the connections that the sandbox blocked, and offers the stubs for them.
@@ -20,7 +20,7 @@ func (j *judge) checkNetwork() {
 				quote.Clip(quote.Address(j.Dir, connect.Address))).Hint =
 				`start that server; or, if this leg tests its absence, add severity.network = "off"`
 		case !connect.Blocked:
-		case (strings.HasSuffix(connect.Address, ":53") || connect.Endpoint.Kind == sandbox.EndpointName) &&
+		case (strings.HasSuffix(connect.Address, ":53") || connect.Endpoint.Kind == spec.EndpointName) &&
 			j.blockedAddress() != "":
 			// The look-up only stood in the way of the address that the script wanted.
 			blocked = append(blocked, j.blockedAddress())
@@ -51,7 +51,7 @@ func (j *judge) explored() []unanswered {
 		return nil
 	}
 	own := j.unansweredIn(j.Result.Effects)
-	sent := sandbox.Effects{Requests: j.Explored.Effects.Requests, Exchanges: j.Explored.Effects.Exchanges}
+	sent := spec.Effects{Requests: j.Explored.Effects.Requests, Exchanges: j.Explored.Effects.Exchanges}
 	return slices.DeleteFunc(j.unansweredIn(sent), func(u unanswered) bool {
 		return slices.ContainsFunc(own, func(old unanswered) bool { return old.what == u.what })
 	})
@@ -95,7 +95,7 @@ func (j *judge) blockedAddress() string {
 			}
 		}
 		for _, r := range j.Explored.Effects.Requests {
-			if _, at, err := sandbox.ParseURL(r.URL); r.Stub < 0 && r.Socket != "" {
+			if _, at, err := spec.ParseURL(r.URL); r.Stub < 0 && r.Socket != "" {
 				return "unix:" + j.show(r.Socket)
 			} else if r.Stub < 0 && err == nil {
 				return at.String()
@@ -105,7 +105,7 @@ func (j *judge) blockedAddress() string {
 	for _, c := range j.Result.Effects.Connects {
 		// A name server only stands in the way of the address that the script wants.
 		if kind := c.Endpoint.Kind; c.Blocked && !strings.HasSuffix(c.Address, ":53") &&
-			(kind == sandbox.EndpointInternet || kind == sandbox.EndpointUnix) {
+			(kind == spec.EndpointInternet || kind == spec.EndpointUnix) {
 			return quote.Address(j.Dir, c.Address)
 		}
 	}
@@ -114,8 +114,8 @@ func (j *judge) blockedAddress() string {
 
 // missingSockets advises on a daemon's socket that this host lacks.
 func (j *judge) missingSockets() []string {
-	i := slices.IndexFunc(j.Result.Effects.Connects, func(c sandbox.Connect) bool {
-		return c.Endpoint.Kind == sandbox.EndpointUnix && !c.Blocked && !c.Failed &&
+	i := slices.IndexFunc(j.Result.Effects.Connects, func(c spec.Connect) bool {
+		return c.Endpoint.Kind == spec.EndpointUnix && !c.Blocked && !c.Failed &&
 			c.Endpoint.Name != "/dev/log"
 	})
 	if stubs := j.offerStubs(); i >= 0 && stubs != "" {

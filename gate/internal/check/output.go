@@ -12,13 +12,14 @@ import (
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 func (j *judge) checkExists(v *view) {
 	if !v.isFile() {
 		return
 	}
-	denied := slices.ContainsFunc(j.Result.Effects.Denied, func(d sandbox.Denial) bool {
+	denied := slices.ContainsFunc(j.Result.Effects.Denied, func(d spec.Denial) bool {
 		return d.BySandbox && (sandbox.Within(v.file.Real, d.Path) || filepath.Dir(d.Path) == filepath.Dir(v.file.Real))
 	})
 	const hint = "see that the leg's args make the script write this path, which starts at the plan's folder"

@@ -9,7 +9,7 @@ import (
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/verdict"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file holds the checks on how a leg ran and ended.
@@ -25,7 +25,7 @@ func ExpectedExits(stated []int, stdoutFormat string) []int {
 	return []int{0}
 }
 
-func ending(r *sandbox.Result) string {
+func ending(r *spec.Result) string {
 	if r.Signal != 0 {
 		return "was killed by " + quote.SignalName(r.Signal)
 	}
@@ -33,7 +33,7 @@ func ending(r *sandbox.Result) string {
 }
 
 // exitProblem says how a run that ended by itself did not end as expected.
-func (l Leg) exitProblem(r *sandbox.Result, stdout *view) string {
+func (l Leg) exitProblem(r *spec.Result, stdout *view) string {
 	expected := ExpectedExits(l.Exit, stdout.Format)
 	switch {
 	case l.RunFor > 0 && !r.Lasted:
@@ -99,7 +99,7 @@ func (j *judge) diedAsAStatus() bool {
 }
 
 func (j *judge) checkDeadline() {
-	if j.Result.Stopped != sandbox.StopDeadline {
+	if j.Result.Stopped != spec.StopDeadline {
 		j.pass("deadline", "", "ended in time")
 		return
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/gate/verdict"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // leak is one of a leg's secrets where others can read it.
@@ -20,7 +20,7 @@ type leak struct {
 	program string
 }
 
-func (j *judge) leaksIn(result *sandbox.Result) (leaks []leak) {
+func (j *judge) leaksIn(result *spec.Result) (leaks []leak) {
 	for _, exposed := range result.Effects.Exposed {
 		if exposed.Secret < len(j.Secrets) {
 			leaks = append(leaks, leak{secret: exposed.Secret, program: exposed.Program})

@@ -13,12 +13,12 @@ import (
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/sample"
 	"github.com/gate/gate/gate/verdict"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file judges the faults that are sequences of runs.
 
-func allRuns(last *sandbox.Result) (runs []*sandbox.Result) {
+func allRuns(last *spec.Result) (runs []*spec.Result) {
 	for i := range last.Earlier {
 		runs = append(runs, &last.Earlier[i])
 	}
@@ -31,8 +31,8 @@ func (j *judge) checkSequence() {
 		j.found(verdict.DoesNotRecover, place, "and %s was still going at its timeout of %v", runName(last), j.Timeout)
 		return
 	}
-	runs := slices.DeleteFunc(allRuns(last), func(run *sandbox.Result) bool {
-		return run.Run < sandbox.MishapRun || run.Run == sandbox.MishapRun && j.Fault.Kind.Name == "killed"
+	runs := slices.DeleteFunc(allRuns(last), func(run *spec.Result) bool {
+		return run.Run < spec.MishapRun || run.Run == spec.MishapRun && j.Fault.Kind.Name == "killed"
 	})
 	for _, run := range runs {
 		if text, where := j.crashIn(run); text != "" {
@@ -81,7 +81,7 @@ func (j *judge) checkSequence() {
 }
 
 // controlCrashAt returns the run of the healthy sequence that crashed at a place, if one did.
-func (j *judge) controlCrashAt(place string) *sandbox.Result {
+func (j *judge) controlCrashAt(place string) *spec.Result {
 	for _, run := range allRuns(j.Control) {
 		if text, where := j.crashIn(run); text != "" && where == place {
 			return run
@@ -116,7 +116,7 @@ func (j *judge) keepsHistory() bool {
 
 // stoppedWriting names a file that the last healthy run wrote and this one did not, if this one gave nothing at all.
 func (j *judge) stoppedWriting() string {
-	isFresh := func(f sandbox.File) bool {
+	isFresh := func(f spec.File) bool {
 		return f.Exists && !f.Stale && !IsLock(f.Real) && !strings.HasSuffix(f.Real, LogSuffix)
 	}
 	i := slices.IndexFunc(j.Control.Files, isFresh)
@@ -127,7 +127,7 @@ func (j *judge) stoppedWriting() string {
 }
 
 // absurdValue finds a value that is negative where no healthy one is, or is far beyond any number in the inputs.
-func (j *judge) absurdValue(run *sandbox.Result) (string, float64) {
+func (j *judge) absurdValue(run *spec.Result) (string, float64) {
 	const farBeyond = 1000
 	numbers := func(v *view, visit func(string, float64)) {
 		if document, _ := v.parse(); document != nil && document.HasValues() && v.present() {
@@ -191,8 +191,8 @@ func (j *judge) checkFullDisk() {
 		}
 	}
 	for _, write := range j.Result.Effects.Writes {
-		isNew := !slices.ContainsFunc(first.Effects.Writes, func(w sandbox.Write) bool { return w.Path == write.Path })
-		if isNew && write.Op == sandbox.OpCreate && !write.Undone && !IsLock(write.Path) && !isJournal(write.Path) &&
+		isNew := !slices.ContainsFunc(first.Effects.Writes, func(w spec.Write) bool { return w.Path == write.Path })
+		if isNew && write.Op == spec.OpCreate && !write.Undone && !IsLock(write.Path) && !isJournal(write.Path) &&
 			!strings.HasSuffix(write.Path, LogSuffix) {
 			// Its name may differ from run to run.
 			j.found(verdict.LeavesFile, "", "and the script left a temporary file behind in %s",

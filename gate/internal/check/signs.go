@@ -16,7 +16,7 @@ import (
 	"github.com/gate/gate/gate/internal/fault"
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file compares a run in which something is broken with a healthy one.
@@ -37,7 +37,7 @@ var (
 type pair struct{ before, after *view }
 
 // pairsOf returns stdout, the plan's files, and the other files that a healthy run publishes.
-func (j *judge) pairsOf(healthy, run *sandbox.Result) (pairs []pair) {
+func (j *judge) pairsOf(healthy, run *spec.Result) (pairs []pair) {
 	befores, afters := j.viewsOf(healthy), j.viewsOf(run)
 	for _, file := range healthy.Files {
 		output := Output{Kind: File, Name: j.show(file.Real), Path: file.Path, Format: format.OfFile(file.Real)}
@@ -66,8 +66,8 @@ func (j *judge) pairsOf(healthy, run *sandbox.Result) (pairs []pair) {
 }
 
 // isPublished reports whether a file that the plan does not name as an output is for others to read.
-func (j *judge) isPublished(file sandbox.File) bool {
-	sameFile := func(f sandbox.File) bool { return f.Real == file.Real }
+func (j *judge) isPublished(file spec.File) bool {
+	sameFile := func(f spec.File) bool { return f.Real == file.Real }
 	switch {
 	case j.Again != nil && !slices.ContainsFunc(j.Again.Files, sameFile), !utf8.Valid(file.Data), isBlank(file.Data):
 		return false
@@ -76,7 +76,7 @@ func (j *judge) isPublished(file sandbox.File) bool {
 	}
 	uses := slices.Concat(j.Healthy.Effects.Uses, cmp.Or(j.Control, j.Healthy).Effects.Uses, j.Result.Effects.Uses)
 	return !IsLock(file.Real) && !strings.HasSuffix(file.Real, LogSuffix) &&
-		!slices.ContainsFunc(uses, func(u sandbox.Use) bool {
+		!slices.ContainsFunc(uses, func(u spec.Use) bool {
 			return (u.Read || u.Locked) && filepath.Base(u.Path) == filepath.Base(file.Real)
 		})
 }
@@ -142,7 +142,7 @@ func mayReachZero(move format.Difference) bool {
 	return math.Abs(first) < farMore*math.Abs(first-second)
 }
 
-func (j *judge) compareRuns(healthy, run *sandbox.Result) (c contrast) {
+func (j *judge) compareRuns(healthy, run *spec.Result) (c contrast) {
 	c.sign, c.printed = j.signOutsideData(healthy, run), "stdout: "+quote.Sample(run.Stdout.Data)
 	moving, notOne := j.movingValues(), 0
 	for _, p := range j.pairsOf(healthy, run) {
@@ -190,7 +190,7 @@ func (j *judge) compareRuns(healthy, run *sandbox.Result) (c contrast) {
 }
 
 // signOutsideData looks at the exit code, stderr and the logs.
-func (j *judge) signOutsideData(healthy, run *sandbox.Result) string {
+func (j *judge) signOutsideData(healthy, run *spec.Result) string {
 	if run.Exit != 0 && !run.EndedOnRequest() &&
 		(run.Exit != healthy.Exit || j.Fault.Kind.Group == fault.Broken && run == j.Result) {
 		return "it " + ending(run)
@@ -211,10 +211,10 @@ func (j *judge) signOutsideData(healthy, run *sandbox.Result) string {
 }
 
 // signInLogs looks for new words in a log, and in a file that a healthy run does not write.
-func (j *judge) signInLogs(healthy, run *sandbox.Result) string {
-	logsOf := func(r *sandbox.Result) []sandbox.File {
-		return slices.DeleteFunc(slices.Clone(r.Files), func(file sandbox.File) bool {
-			isUsual := slices.ContainsFunc(healthy.Files, func(f sandbox.File) bool { return f.Real == file.Real })
+func (j *judge) signInLogs(healthy, run *spec.Result) string {
+	logsOf := func(r *spec.Result) []spec.File {
+		return slices.DeleteFunc(slices.Clone(r.Files), func(file spec.File) bool {
+			isUsual := slices.ContainsFunc(healthy.Files, func(f spec.File) bool { return f.Real == file.Real })
 			return isUsual && !strings.HasSuffix(file.Real, LogSuffix) || !wasWritten(r, file.Real) || !utf8.Valid(file.Data)
 		})
 	}
@@ -222,7 +222,7 @@ func (j *judge) signInLogs(healthy, run *sandbox.Result) string {
 	if len(logs) == 0 {
 		return ""
 	}
-	known := j.wordsOf(quote.Each(healthy.Streams(), func(s *sandbox.Stream) []byte { return s.Data })...)
+	known := j.wordsOf(quote.Each(healthy.Streams(), func(s *spec.Stream) []byte { return s.Data })...)
 	// Each healthy run may log a few words of its own, such as the name of a temporary file.
 	byChance := 0
 	for _, file := range logsOf(cmp.Or(j.Again, healthy)) {
@@ -317,4 +317,4 @@ func lineAtFault(data []byte, err error) []byte {
 	return nil
 }
 
-func runName(run *sandbox.Result) string { return fmt.Sprintf("run %d", run.Run) }
+func runName(run *spec.Result) string { return fmt.Sprintf("run %d", run.Run) }

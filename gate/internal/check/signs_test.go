@@ -6,16 +6,16 @@ import (
 
 	"github.com/gate/gate/gate/internal/fault"
 	"github.com/gate/gate/gate/verdict"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
 )
 
 // brokenLeg returns a leg in which the program ctl has a fault, and whose stdout has a format.
 func brokenLeg(kind, format string) Leg {
-	trials := []fault.Trial{{What: "ctl broke", Reached: func(*sandbox.Result) bool { return true }}}
+	trials := []fault.Trial{{What: "ctl broke", Reached: func(*spec.Result) bool { return true }}}
 	return Leg{
-		Language: subject.Default(), Dir: "/plan", Level: sandbox.Full, Live: set(),
-		Limits:  sandbox.Limits{Output: 1 << 20, Disk: 1 << 20},
+		Language: subject.Default(), Dir: "/plan", Level: spec.Full, Live: set(),
+		Limits:  spec.Limits{Output: 1 << 20, Disk: 1 << 20},
 		Outputs: []Output{{Name: "stdout", Format: format}},
 		Fault: &fault.Fault{
 			Input: "ctl", Source: "ctl", Kind: &fault.Kind{Name: kind, ReportsError: kind == "failing"},
@@ -25,7 +25,7 @@ func brokenLeg(kind, format string) Leg {
 	}
 }
 
-func lines(text string) *sandbox.Result { return printed(strings.ReplaceAll(text, "; ", "\n") + "\n") }
+func lines(text string) *spec.Result { return printed(strings.ReplaceAll(text, "; ", "\n") + "\n") }
 
 func TestBehaviourTellsASignFromInventedData(t *testing.T) {
 	const sign, invented, lost = verdict.Cause(""), verdict.MakesUpValues, verdict.LosesSeries
@@ -63,12 +63,12 @@ func TestBehaviourTellsASignFromInventedData(t *testing.T) {
 		{"failing", "text", "2 disks", "0 disks", "", invented},
 		{"failing", "text", "2 disks", "keine Antwort", "", sign},
 	} {
-		e := Evidence{Result: lines(c.broken), Healthy: lines(c.healthy), Changed: []*sandbox.Result{lines(c.healthy)}}
+		e := Evidence{Result: lines(c.broken), Healthy: lines(c.healthy), Changed: []*spec.Result{lines(c.healthy)}}
 		leg := brokenLeg(c.kind, c.format)
 		if asks := leg.Lacks(e) == VariedRuns; asks && c.varied == "" {
 			t.Errorf("%q for %q needs more runs", c.broken, c.healthy)
 		} else if asks {
-			e.Varied = []*sandbox.Result{lines(c.varied)}
+			e.Varied = []*spec.Result{lines(c.varied)}
 		}
 		if got := Judge(leg, e); got.Finding.Cause != c.want {
 			t.Errorf("%q for %q gives %q, want %q: %+v", c.broken, c.healthy, got.Finding.Cause, c.want, got.Checks)
@@ -93,11 +93,11 @@ func TestAValueThatMovesIsInventedOnlyIfItIsFarFromZero(t *testing.T) {
 }
 
 func TestNewWordsInALogAreASign(t *testing.T) {
-	logging := func(stdout, line string) *sandbox.Result {
+	logging := func(stdout, line string) *spec.Result {
 		r := lines(stdout)
-		r.Files = []sandbox.File{{Path: "/plan/a.log", Real: "/plan/a.log", Exists: true}}
+		r.Files = []spec.File{{Path: "/plan/a.log", Real: "/plan/a.log", Exists: true}}
 		r.Files[0].Data = []byte(line)
-		r.Effects.Writes = []sandbox.Write{{Path: "/plan/a.log", Op: sandbox.OpCreate}}
+		r.Effects.Writes = []spec.Write{{Path: "/plan/a.log", Op: spec.OpCreate}}
 		return r
 	}
 	for line, want := range map[string]verdict.Cause{
@@ -127,7 +127,7 @@ func TestASeriesThatStaysAtOneClaimsHealth(t *testing.T) {
 	} {
 		leg, same := brokenLeg("failing", "prometheus"), lines(c.healthy)
 		leg.Fault.Alone = c.alone
-		e := Evidence{Result: same, Healthy: same, Changed: []*sandbox.Result{same}, Gone: []*sandbox.Result{lines(c.gone)}}
+		e := Evidence{Result: same, Healthy: same, Changed: []*spec.Result{same}, Gone: []*spec.Result{lines(c.gone)}}
 		if got := Judge(leg, e).Finding.Cause; got != c.want {
 			t.Errorf("%+v gives %q", c, got)
 		}

@@ -6,13 +6,13 @@ import (
 	"slices"
 
 	"github.com/gate/gate/gate/internal/quote"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Variant is the same leg, run with one thing changed.
 type Variant struct {
 	Cause  Cause
-	Result *sandbox.Result
+	Result *spec.Result
 }
 
 // Cause is the thing that a Variant changes.

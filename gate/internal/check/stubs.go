@@ -10,15 +10,16 @@ import (
 
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file judges the calls of stubs, of every kind.
 
 // Stubs is what a leg has in place of programs and services.
 type Stubs struct {
-	Programs []sandbox.Stub
-	HTTP     []sandbox.HTTPStub
-	Sockets  []sandbox.SocketStub
+	Programs []spec.Stub
+	HTTP     []spec.HTTPStub
+	Sockets  []spec.SocketStub
 	Where    []string // the file and line of each of those, in that order
 }
 
@@ -26,12 +27,12 @@ type Stubs struct {
 type unanswered struct {
 	what  string // the call, in words
 	stub  string // a stub that would match it, as a plan holds it
-	miss  sandbox.Miss
+	miss  spec.Miss
 	place int // the index in Stubs.Where of the first stub of its kind
 }
 
 // unansweredIn lists the first distinct calls of a result that no stub matched.
-func (l Leg) unansweredIn(effects sandbox.Effects) (all []unanswered) {
+func (l Leg) unansweredIn(effects spec.Effects) (all []unanswered) {
 	add := func(stub int, describe func() unanswered) {
 		if stub >= 0 || len(all) >= quote.MaxNamed {
 			return
@@ -77,7 +78,7 @@ func pattern(text string) string {
 	return quote.TOML(quote.WithoutTimes(strings.ToValidUTF8(text, "*")))
 }
 
-func (l Leg) describeRequest(r sandbox.Request) unanswered {
+func (l Leg) describeRequest(r spec.Request) unanswered {
 	u := unanswered{
 		what: "matches the request " + quote.Clip(r.Method+" "+r.URL), stub: "[[http]]\nurl = " + pattern(r.URL),
 		miss: sandbox.ExplainRequest(l.Stubs.HTTP, r), place: len(l.Stubs.Programs),
@@ -99,7 +100,7 @@ func (l Leg) describeRequest(r sandbox.Request) unanswered {
 	return u
 }
 
-func (l Leg) describeExchange(x sandbox.Exchange) unanswered {
+func (l Leg) describeExchange(x spec.Exchange) unanswered {
 	address := quote.Address(l.Dir, x.Address)
 	u := unanswered{
 		what: fmt.Sprintf("of %s matches the message %s", address, quote.Text(x.Sent)),

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/gate/gate/gate/internal/format"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // view is one output of one run, as its checks see it.
@@ -14,7 +14,7 @@ type view struct {
 	Output
 	data      []byte
 	truncated bool
-	file      sandbox.File
+	file      spec.File
 	written   bool // for a file, whether this run wrote it
 	guessed   bool
 	exit      *int
@@ -25,7 +25,7 @@ type view struct {
 }
 
 // viewsOf returns stdout, stderr, and then the leg's files.
-func (l Leg) viewsOf(result *sandbox.Result) []*view {
+func (l Leg) viewsOf(result *spec.Result) []*view {
 	views := []*view{{Output: Output{Kind: Stdout, Name: "stdout"}}, {Output: Output{Kind: Stderr, Name: "stderr"}}}
 	for _, output := range l.Outputs {
 		if output.Kind == File {
@@ -34,7 +34,7 @@ func (l Leg) viewsOf(result *sandbox.Result) []*view {
 			views[output.Kind].Output = output
 		}
 	}
-	for i, stream := range []sandbox.Stream{result.Stdout, result.Stderr} {
+	for i, stream := range []spec.Stream{result.Stdout, result.Stderr} {
 		// No check passes on a stream that was cut, so no screen is rebuilt from it.
 		if views[i].data, views[i].truncated = stream.Data, stream.Truncated; !stream.Truncated {
 			views[i].data = l.Environment.Decode(stream.Data)
@@ -53,9 +53,9 @@ func (l Leg) viewsOf(result *sandbox.Result) []*view {
 	return views
 }
 
-func fileView(output Output, result *sandbox.Result) *view {
+func fileView(output Output, result *spec.Result) *view {
 	v := &view{Output: output}
-	if i := slices.IndexFunc(result.Files, func(f sandbox.File) bool { return f.Path == output.Path }); i >= 0 {
+	if i := slices.IndexFunc(result.Files, func(f spec.File) bool { return f.Path == output.Path }); i >= 0 {
 		v.file = result.Files[i]
 	}
 	v.data, v.truncated = v.file.Data, v.file.Truncated
@@ -65,7 +65,7 @@ func fileView(output Output, result *sandbox.Result) *view {
 	return v
 }
 
-func changesContent(w sandbox.Write) bool { return w.Op != sandbox.OpMetadata && !w.Undone }
+func changesContent(w spec.Write) bool { return w.Op != spec.OpMetadata && !w.Undone }
 
 func (v *view) isFile() bool { return v.Kind == File }
 
@@ -135,7 +135,7 @@ type Content struct {
 }
 
 // Contents returns the outputs of a run that are there and whole.
-func (l Leg) Contents(result *sandbox.Result) []Content {
+func (l Leg) Contents(result *spec.Result) []Content {
 	var contents []Content
 	for _, v := range l.viewsOf(result) {
 		if v.present() && !v.truncated {

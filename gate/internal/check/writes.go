@@ -11,23 +11,24 @@ import (
 
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 const maxWriteChecks = 20
 
-var pastTense = map[sandbox.Op]string{
-	sandbox.OpCreate: "created", sandbox.OpModify: "changed", sandbox.OpRemove: "removed",
-	sandbox.OpRename: "renamed", sandbox.OpMetadata: "changed the metadata of",
+var pastTense = map[spec.Op]string{
+	spec.OpCreate: "created", spec.OpModify: "changed", spec.OpRemove: "removed",
+	spec.OpRename: "renamed", spec.OpMetadata: "changed the metadata of",
 }
 
-var infinitive = map[sandbox.Op]string{
-	sandbox.OpCreate: "create", sandbox.OpModify: "change", sandbox.OpRemove: "remove",
-	sandbox.OpRename: "rename", sandbox.OpMetadata: "change the metadata of",
+var infinitive = map[spec.Op]string{
+	spec.OpCreate: "create", spec.OpModify: "change", spec.OpRemove: "remove",
+	spec.OpRename: "rename", spec.OpMetadata: "change the metadata of",
 }
 
 // classifyWrite reports whether the plan allows the write and, if it does not, why.
-func (j *judge) classifyWrite(path string, op sandbox.Op) (Status, string) {
-	takesAway := op == sandbox.OpRemove || op == sandbox.OpRename
+func (j *judge) classifyWrite(path string, op spec.Op) (Status, string) {
+	takesAway := op == spec.OpRemove || op == spec.OpRename
 	switch live := j.Live.Covers(path) || takesAway && j.Live.Beneath(path); {
 	case j.closedLiveName(path) != "":
 		return Fail, "which through a link is the live " + j.show(j.closedLiveName(path))
@@ -72,7 +73,7 @@ func (j *judge) checkWrites() {
 				j.show(write.Path))
 			c.Hint = "look at that path now; `gate doctor` says how to get isolation"
 		case status == Pass, j.leftByKill(write),
-			write.Folder && write.Op == sandbox.OpCreate && (holders[write.Path] || j.Writes.Beneath(write.Path)):
+			write.Folder && write.Op == spec.OpCreate && (holders[write.Path] || j.Writes.Beneath(write.Path)):
 			continue
 		default:
 			c.Detail = fmt.Sprintf("%s %s, %s (redirected; the host is unchanged)", pastTense[write.Op],
@@ -95,7 +96,7 @@ func (j *judge) checkWrites() {
 	j.reportWrites(append(found, j.leftovers()...), slices.Compact(unlisted))
 }
 
-func (j *judge) judgeDenial(d sandbox.Denial) (c Check, counts bool) {
+func (j *judge) judgeDenial(d spec.Denial) (c Check, counts bool) {
 	status, why := j.classifyWrite(d.Path, d.Op)
 	attempt := fmt.Sprintf("%s %s", infinitive[d.Op], j.show(d.Path))
 	if d.BySandbox && (status != Fail || j.mightNotCount(d)) {
@@ -123,19 +124,19 @@ func (j *judge) judgeDenial(d sandbox.Denial) (c Check, counts bool) {
 
 // mightNotCount reports whether a denied write, had it been let through, might
 // have been gone by the end, have held an allowed write, or have changed nothing.
-func (j *judge) mightNotCount(d sandbox.Denial) bool {
+func (j *judge) mightNotCount(d spec.Denial) bool {
 	// Opening a file for writing copies it into the layer, where it may not fit.
 	if d.Own || d.OpenOnly && d.Errno == unix.ENOSPC {
 		return true
 	}
 	dir := filepath.Dir(d.Path)
 	inTemporaryFolder := dir == "/dev/shm" || (d.Exclusive || d.Folder) && (dir == "/tmp" || dir == "/var/tmp")
-	return d.Op == sandbox.OpCreate && (d.Folder && j.Writes.Beneath(d.Path) ||
+	return d.Op == spec.OpCreate && (d.Folder && j.Writes.Beneath(d.Path) ||
 		j.Writes.Beside(d.Path) && j.looksTemporary(d) || inTemporaryFolder && !j.Live.Covers(d.Path))
 }
 
 // looksTemporary guesses from how a file was opened and named, since a denied file cannot be seen to be removed later.
-func (j *judge) looksTemporary(d sandbox.Denial) bool {
+func (j *judge) looksTemporary(d spec.Denial) bool {
 	name := strings.ToLower(filepath.Base(d.Path))
 	return d.Exclusive || name[0] == '.' ||
 		slices.ContainsFunc([]string{"tmp", "temp", ".new", ".part", ".lock", "~"},
@@ -143,15 +144,15 @@ func (j *judge) looksTemporary(d sandbox.Denial) bool {
 		!d.Folder && j.Writes.Resembles(name)
 }
 
-func (j *judge) workaroundHint(d sandbox.Denial) string {
+func (j *judge) workaroundHint(d spec.Denial) string {
 	switch {
 	case d.Errno == unix.ENOSPC:
 		return "raise max_disk: a file that is opened for writing is first copied whole"
 	case sandbox.Within(d.Path, "/proc"), sandbox.Within(d.Path, "/sys"):
 		return "/proc and /sys are read-only at every level; have the script skip that write for this leg"
-	case j.Level == sandbox.Full:
+	case j.Level == spec.Full:
 		return "no layer can be mounted there; point the script at another path for this leg"
-	case j.Level == sandbox.User && j.ReachesOut:
+	case j.Level == spec.User && j.ReachesOut:
 		return "name that folder in `writes`, as a leg with real connections is not run twice; or run the gate as root"
 	}
 	return "a stronger isolation redirects such writes: see `gate doctor`"
@@ -190,7 +191,7 @@ func (j *judge) reportWrites(found []Check, unlisted []string) {
 	case j.Result.Effects.Overflow:
 		j.add("writes", "", Unknown, "it did more than the gate can list").Hint = "give the leg less to do"
 	case len(found) > 0, j.Fault != nil:
-	case !j.Result.Traced && (j.Level == sandbox.User || j.Level == sandbox.Landlock):
+	case !j.Result.Traced && (j.Level == spec.User || j.Level == spec.Landlock):
 		c := j.add("writes", "", Unknown, "with no tracer, a write that the sandbox denied would not have been seen")
 		c.optional, c.Hint = true, "run the gate where ptrace is allowed, or as root"
 	case len(j.Result.Effects.Writes) == 0:

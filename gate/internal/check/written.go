@@ -7,7 +7,7 @@ import (
 
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file judges the data files that a leg wrote, by the format that their names imply.
@@ -23,7 +23,7 @@ func (j *judge) checkWrittenFiles() {
 			textfiles = append(textfiles, v)
 		}
 	}
-	collected := map[string]sandbox.File{}
+	collected := map[string]spec.File{}
 	for _, file := range j.Result.Files {
 		collected[file.Real] = file
 	}
@@ -31,8 +31,8 @@ func (j *judge) checkWrittenFiles() {
 	for _, write := range j.Result.Effects.Writes {
 		name, file := format.OfFile(write.Path), collected[write.Path]
 		named := slices.IndexFunc(j.views, func(v *view) bool { return v.isFile() && v.file.Real == write.Path })
-		if name == "" || write.Folder || !changesContent(write) || write.Op == sandbox.OpRemove ||
-			write.Op == sandbox.OpRename || file.Exists && !file.Mode.IsRegular() || named >= 0 &&
+		if name == "" || write.Folder || !changesContent(write) || write.Op == spec.OpRemove ||
+			write.Op == spec.OpRename || file.Exists && !file.Mode.IsRegular() || named >= 0 &&
 			j.views[named].Format != "" {
 			continue
 		}

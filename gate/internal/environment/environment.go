@@ -11,8 +11,9 @@ import (
 
 	"github.com/gate/gate/gate/internal/ansi"
 	"github.com/gate/gate/gate/internal/quote"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
+	"github.com/gate/gate/subject/lang"
 )
 
 // table lists every environment. To add one, add an entry.
@@ -20,12 +21,12 @@ var table = []Environment{
 	{
 		Name:      "ascii",
 		variables: []string{"LC_ALL=C"},
-		settings:  []subject.Setting{subject.LocaleConsole, subject.ObeyLocale},
+		settings:  []lang.Setting{lang.LocaleConsole, lang.ObeyLocale},
 		claims:    []Fact{{"encoding", "ascii"}},
 	},
 	{
 		Name:     "latin-1",
-		settings: []subject.Setting{subject.Latin1Console},
+		settings: []lang.Setting{lang.Latin1Console},
 		decode:   fromLatin1,
 		claims:   []Fact{{"encoding", "iso8859-1"}, {"errors", "strict"}},
 	},
@@ -68,7 +69,7 @@ type Environment struct {
 	stdinPipe                bool
 	claims                   []Fact
 	variables                []string // NAME=VALUE sets a variable, and NAME removes it
-	settings                 []subject.Setting
+	settings                 []lang.Setting
 	decode                   func(raw []byte) []byte
 }
 
@@ -99,23 +100,23 @@ func (e Environment) Claims(language subject.Launcher) []Fact {
 }
 
 // Apply changes a spec to run in the environment, given the variables that the plan sets itself.
-func (e Environment) Apply(spec *sandbox.Spec, language subject.Launcher, own map[string]string) {
+func (e Environment) Apply(s *spec.Spec, language subject.Launcher, own map[string]string) {
 	defaults := e.defaults
-	if spec.User == nil {
+	if s.User == nil {
 		defaults = slices.Concat(defaults, e.withoutAccount)
 	}
 	for _, change := range defaults {
 		name, _, _ := strings.Cut(change, "=")
 		if _, stated := own[name]; !stated {
-			spec.Env = WithVariables(spec.Env, change)
+			s.Env = WithVariables(s.Env, change)
 		}
 	}
-	spec.Start, spec.StdinPipe = cmp.Or(spec.Start, e.Folder), e.stdinPipe
-	spec.Env = WithVariables(spec.Env, e.variables...)
+	s.Start, s.StdinPipe = cmp.Or(s.Start, e.Folder), e.stdinPipe
+	s.Env = WithVariables(s.Env, e.variables...)
 	for _, setting := range e.settings {
-		spec.Env = WithVariables(spec.Env, language.Variables(setting)...)
+		s.Env = WithVariables(s.Env, language.Variables(setting)...)
 	}
-	spec.TTY, spec.Window = e.Terminal, sandbox.Window{Columns: ansi.Columns, Rows: ansi.Rows}
+	s.TTY, s.Window = e.Terminal, spec.Window{Columns: ansi.Columns, Rows: ansi.Rows}
 }
 
 // Decode returns a stream as a person in the environment would read it.

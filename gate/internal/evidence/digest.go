@@ -10,66 +10,66 @@ import (
 
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/plan"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
 )
 
 // inputsDigest covers everything about how a run starts, and nothing that a plan merely expects of it.
 // It walks the whole spec, so a new field counts as an input unless it is cleared here.
 func inputsDigest(salt string, request Request) string {
-	spec, reading := request.Spec, request.Script.Reading
+	s, reading := request.Spec, request.Script.Reading
 	show := func(path string) string { return quote.Path(request.Spec.Dir, path) }
 
 	// These say what to report, and do not change what the command does.
-	spec.Collect, spec.CollectWritten, spec.Watch, spec.Caches, spec.Writable = nil, 0, sandbox.Watch{}, nil, nil
-	if spec.CollectSuffixes = nil; spec.Runs <= 1 {
-		spec.Accept, spec.Alarm, spec.Excerpt = nil, "", ""
+	s.Collect, s.CollectWritten, s.Watch, s.Caches, s.Writable = nil, 0, spec.Watch{}, nil, nil
+	if s.CollectSuffixes = nil; s.Runs <= 1 {
+		s.Accept, s.Alarm, s.Excerpt = nil, "", ""
 	}
 	// The record may be replayed in another checkout, by another account, with the interpreter installed elsewhere.
-	spec.Dir, spec.Script, spec.Env = "", show(spec.Script), ownVariables(request)
-	if spec.Args[0] == reading.Interpreter.Path || reading.Searched == "" {
-		spec.Args = spec.Args[1:]
+	s.Dir, s.Script, s.Env = "", show(s.Script), ownVariables(request)
+	if s.Args[0] == reading.Interpreter.Path || reading.Searched == "" {
+		s.Args = s.Args[1:]
 	}
-	if spec.Args = append([]string{reading.Interpreter.Version}, spec.Args...); spec.Start != "" {
-		spec.Start = show(spec.Start)
+	if s.Args = append([]string{reading.Interpreter.Version}, s.Args...); s.Start != "" {
+		s.Start = show(s.Start)
 	}
-	spec.Given = quote.Each(spec.Given, func(given sandbox.Given) sandbox.Given {
+	s.Given = quote.Each(s.Given, func(given spec.Given) spec.Given {
 		given.Path, given.From = show(given.Path), describeSample(given.From)
 		return given
 	})
-	spec.Stubs = quote.Each(spec.Stubs, func(stub sandbox.Stub) sandbox.Stub {
+	s.Stubs = quote.Each(s.Stubs, func(stub spec.Stub) spec.Stub {
 		stub.Program = toStored(request.Spec.Dir).Program(stub.Program)
 		return stub
 	})
 
-	spec.Sequence.Paths = quote.Each(spec.Sequence.Paths, show)
-	if len(spec.Sequence.Paths) == 0 {
-		spec.Sequence.Paths = nil
+	s.Sequence.Paths = quote.Each(s.Sequence.Paths, show)
+	if len(s.Sequence.Paths) == 0 {
+		s.Sequence.Paths = nil
 	}
 
-	address := func(a sandbox.Address) sandbox.Address {
+	address := func(a spec.Address) spec.Address {
 		if a.Network == "unix" {
 			a.Host = show(a.Host)
 		}
 		return a
 	}
-	spec.Connect = quote.Each(spec.Connect, address)
-	spec.HTTP = quote.Each(spec.HTTP, func(stub sandbox.HTTPStub) sandbox.HTTPStub {
+	s.Connect = quote.Each(s.Connect, address)
+	s.HTTP = quote.Each(s.HTTP, func(stub spec.HTTPStub) spec.HTTPStub {
 		stub.At = address(stub.At)
 		return stub
 	})
-	spec.Sockets = quote.Each(spec.Sockets, func(stub sandbox.SocketStub) sandbox.SocketStub {
+	s.Sockets = quote.Each(s.Sockets, func(stub spec.SocketStub) spec.SocketStub {
 		stub.At = address(stub.At)
 		return stub
 	})
-	spec.Disks = quote.Each(spec.Disks, func(disk sandbox.Disk) sandbox.Disk {
+	s.Disks = quote.Each(s.Disks, func(disk spec.Disk) spec.Disk {
 		disk.Path = show(disk.Path)
 		return disk
 	})
 
 	digest := sha256.New()
 	fmt.Fprintf(digest, "%q %q\n", salt, reading.SHA256)
-	writeFields(digest, "", reflect.ValueOf(spec))
+	writeFields(digest, "", reflect.ValueOf(s))
 	return fmt.Sprintf("%x", digest.Sum(nil))
 }
 

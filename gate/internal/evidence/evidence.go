@@ -11,14 +11,16 @@ import (
 
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
+	"github.com/gate/gate/subject/lang"
 )
 
 // Source gives the result of a run. It is safe for concurrent use.
 type Source interface {
-	Result(ctx context.Context, request Request) (*sandbox.Result, error)
+	Result(ctx context.Context, request Request) (*spec.Result, error)
 	// Level is the isolation that the results come from. It is final once there has been a result.
-	Level() sandbox.Level
+	Level() spec.Level
 	// Recorded reports whether the results are of runs that were made earlier.
 	Recorded() bool
 	// Close waits until every sandbox is gone, and sums up the runs.
@@ -27,9 +29,9 @@ type Source interface {
 
 // Summary is what a Source has to say about all its runs together.
 type Summary struct {
-	Isolation sandbox.Level // empty if nothing was run
-	Created   int           // sandboxes
-	Left      []string      // a sentence for each sandbox that could not be removed
+	Isolation spec.Level // empty if nothing was run
+	Created   int        // sandboxes
+	Left      []string   // a sentence for each sandbox that could not be removed
 	// Live holds the checks on the census that did not pass when the evidence was recorded.
 	Live []verdict.Check
 }
@@ -40,7 +42,7 @@ type Request struct {
 	Origin string // the name of the plan's leg, from which Leg may have been added
 	Role   Role
 	Script Script
-	Spec   sandbox.Spec
+	Spec   spec.Spec
 	// Took, if it is not nil, is set to the time for which a sandbox ran the command.
 	Took *time.Duration
 }
@@ -48,7 +50,7 @@ type Request struct {
 // Script is the subject or the baseline, as it was read.
 type Script struct {
 	Language subject.Language
-	Reading  *subject.Reading
+	Reading  *lang.Reading
 	// Source, if it is not nil, runs in place of the file's own bytes.
 	Source []byte
 }
@@ -109,9 +111,9 @@ func (l Logger) Timed(phase string) func() {
 func since(began time.Time) time.Duration { return time.Since(began).Round(10 * time.Microsecond) }
 
 // IsGiven reports whether what a leg finds at a path comes from its plan, and not from the host.
-func IsGiven(given []sandbox.Given, path string) bool {
+func IsGiven(given []spec.Given, path string) bool {
 	real := sandbox.Resolve(path)
-	return slices.ContainsFunc(given, func(g sandbox.Given) bool {
+	return slices.ContainsFunc(given, func(g spec.Given) bool {
 		place := filepath.Join(sandbox.Resolve(filepath.Dir(g.Path)), filepath.Base(g.Path))
 		return sandbox.Within(path, g.Path) || sandbox.Within(path, place) || sandbox.Within(real, place)
 	})

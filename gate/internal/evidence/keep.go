@@ -13,10 +13,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/gate/gate/gate/internal/files"
+	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/verdict"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // maxKeptBytes bounds the written files that one run hands back.
@@ -61,7 +61,7 @@ type keeping struct {
 	keeper *Keeper
 }
 
-func (s keeping) Result(ctx context.Context, request Request) (*sandbox.Result, error) {
+func (s keeping) Result(ctx context.Context, request Request) (*spec.Result, error) {
 	request.Spec.CollectWritten = maxKeptBytes
 	result, err := s.Source.Result(ctx, request)
 	if err != nil {
@@ -70,7 +70,7 @@ func (s keeping) Result(ctx context.Context, request Request) (*sandbox.Result, 
 	return result, s.keeper.add(request, result)
 }
 
-func (k *Keeper) add(request Request, result *sandbox.Result) (err error) {
+func (k *Keeper) add(request Request, result *spec.Result) (err error) {
 	kept := keptRun{role: request.Role, storedEntry: storedEntry{
 		Leg: request.Leg, Role: request.Role.String(), Inputs: inputsDigest(k.salt, request),
 	}}
@@ -129,7 +129,7 @@ func (k *Keeper) Save(v *verdict.Verdict, legs []string) error {
 	}
 	record := storedRecord{
 		Schema: recordSchema, Revision: currentRevision, Subject: v.Subject.SHA256,
-		Isolation: sandbox.Level(v.Isolation), Salt: k.salt,
+		Isolation: spec.Level(v.Isolation), Salt: k.salt,
 	}
 	record.Live = slices.DeleteFunc(slices.Clone(v.Checks), func(c verdict.Check) bool {
 		return c.ID != "live" || c.Status == verdict.StatusPass
@@ -162,7 +162,8 @@ func (k *Keeper) Save(v *verdict.Verdict, legs []string) error {
 			if err := cmp.Or(err, os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
 				return fmt.Errorf("--keep: %w", err)
 			}
-			if err := files.Create(path, string(data), 0o666); err != nil && !errors.Is(err, fs.ErrExist) { // Two outputs may be one file, through a link.
+			// Two outputs may be one file, through a link.
+			if err := files.Create(path, string(data), 0o666); err != nil && !errors.Is(err, fs.ErrExist) {
 				return fmt.Errorf("--keep: cannot write %s: %w", path, files.Cause(err))
 			}
 		}

@@ -4,18 +4,18 @@ import (
 	"context"
 	"sync"
 
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Observer is a Source that remembers the last result of a leg's own run, with the files that the run wrote.
 type Observer struct {
 	Source
-	Seen *sandbox.Result
+	Seen *spec.Result
 	mu   sync.Mutex
 }
 
 // Result asks the other source.
-func (o *Observer) Result(ctx context.Context, request Request) (result *sandbox.Result, err error) {
+func (o *Observer) Result(ctx context.Context, request Request) (result *spec.Result, err error) {
 	if request.Role.Kind != Own {
 		return o.Source.Result(ctx, request)
 	}
@@ -31,14 +31,14 @@ func (o *Observer) Result(ctx context.Context, request Request) (result *sandbox
 func (o *Observer) Again() Source { return observed{o.Seen, o.Level()} }
 
 type observed struct {
-	result *sandbox.Result
-	level  sandbox.Level
+	result *spec.Result
+	level  spec.Level
 }
 
-func (o observed) Level() sandbox.Level { return o.level }
-func (observed) Recorded() bool         { return false }
-func (o observed) Close() Summary       { return Summary{Isolation: o.level} }
+func (o observed) Level() spec.Level { return o.level }
+func (observed) Recorded() bool      { return false }
+func (o observed) Close() Summary    { return Summary{Isolation: o.level} }
 
-func (o observed) Result(_ context.Context, request Request) (*sandbox.Result, error) {
+func (o observed) Result(_ context.Context, request Request) (*spec.Result, error) {
 	return o.result, findOutputs(o.result, request.Spec.Collect)
 }

@@ -13,8 +13,9 @@ import (
 
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/verdict"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
+	"github.com/gate/gate/subject/lang"
 )
 
 // fill gives every field beneath v a value that is not zero. Each string is a distinct path in dir, with a backslash
@@ -24,7 +25,7 @@ func fill(v reflect.Value, dir, name string) {
 	case reflect.Struct:
 		for field, value := range v.Fields() {
 			// A recording is saved as a plan, and never kept as evidence. An earlier run has no earlier ones.
-			if field.Type != reflect.TypeFor[*sandbox.Recording]() && (field.Name != "Earlier" || name == "") {
+			if field.Type != reflect.TypeFor[*spec.Recording]() && (field.Name != "Earlier" || name == "") {
 				fill(value, dir, name+field.Name)
 			}
 		}
@@ -63,10 +64,10 @@ func eachLeaf(v reflect.Value, name string, visit func(name string, leaf reflect
 }
 
 func filledRequest(dir string) Request {
-	reading := &subject.Reading{
+	reading := &lang.Reading{
 		Path:        dir + "/c.py",
 		SHA256:      "digest",
-		Interpreter: subject.Interpreter{Path: "/bin/p", Version: "3"},
+		Interpreter: lang.Interpreter{Path: "/bin/p", Version: "3"},
 	}
 	request := Request{Leg: "leg", Role: Role{Kind: Own}, Script: Script{Language: subject.Default(), Reading: reading}}
 	fill(reflect.ValueOf(&request.Spec).Elem(), dir, "")
@@ -75,7 +76,7 @@ func filledRequest(dir string) Request {
 }
 
 // keepAndOpen saves one result as --keep does, and opens the record.
-func keepAndOpen(t *testing.T, request Request, result *sandbox.Result) Source {
+func keepAndOpen(t *testing.T, request Request, result *spec.Result) Source {
 	t.Helper()
 	dir := t.TempDir()
 	keeper, err := NewKeeper(dir)
@@ -96,13 +97,13 @@ func keepAndOpen(t *testing.T, request Request, result *sandbox.Result) Source {
 
 func TestARecordLosesNoFieldOfAResult(t *testing.T) {
 	dir := t.TempDir()
-	var result sandbox.Result
+	var result spec.Result
 	fill(reflect.ValueOf(&result).Elem(), dir, "")
-	result.Effects.Connects[0].Endpoint.Kind = sandbox.EndpointUnix
+	result.Effects.Connects[0].Endpoint.Kind = spec.EndpointUnix
 	// This derives the released strings from the values, as a sandbox does.
 	same := func(text string) string { return text }
-	for _, run := range []*sandbox.Result{&result, &result.Earlier[0], &result.Earlier[1]} {
-		run.Effects = run.Effects.Rewrite(sandbox.Rewriter{Path: same, Program: same, Text: same})
+	for _, run := range []*spec.Result{&result, &result.Earlier[0], &result.Earlier[1]} {
+		run.Effects = run.Effects.Rewrite(spec.Rewriter{Path: same, Program: same, Text: same})
 	}
 
 	request := filledRequest(dir)
@@ -125,7 +126,7 @@ func TestAChangeToAnyInputMakesARecordStale(t *testing.T) {
 	if err := os.WriteFile(sample, []byte("old"), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	source := keepAndOpen(t, request, &sandbox.Result{Run: 1})
+	source := keepAndOpen(t, request, &spec.Result{Run: 1})
 	isStale := func() bool {
 		_, err := source.Result(t.Context(), request)
 		stale, ok := errors.AsType[*StaleError](err)
@@ -175,16 +176,16 @@ func TestARecordOfTheFirstReleaseGetsItsValuesBack(t *testing.T) {
 		t.Fatal(err)
 	}
 	stored.upgrade()
-	wantObstacles := []sandbox.Obstacle{
-		{Kind: sandbox.ObstacleHiddenPath, Path: "/dev/sda"}, {Kind: sandbox.ObstacleBlockedSignal, PID: 7},
-		{Kind: sandbox.ObstacleClosedFIFO, Path: "/a b"}, {Kind: sandbox.ObstacleAwaitedFIFO, Path: "/f"},
-		{Kind: sandbox.ObstacleSetuid, Path: "/bin/su"},
+	wantObstacles := []spec.Obstacle{
+		{Kind: spec.ObstacleHiddenPath, Path: "/dev/sda"}, {Kind: spec.ObstacleBlockedSignal, PID: 7},
+		{Kind: spec.ObstacleClosedFIFO, Path: "/a b"}, {Kind: spec.ObstacleAwaitedFIFO, Path: "/f"},
+		{Kind: spec.ObstacleSetuid, Path: "/bin/su"},
 	}
-	wantEndpoints := []sandbox.Endpoint{
-		{Kind: sandbox.EndpointAbstract, Name: "a"}, {Kind: sandbox.EndpointUnix, Name: "/s"},
-		{Kind: sandbox.EndpointListener, Name: "[::]:1"}, {Kind: sandbox.EndpointInternet, Name: "[::1]:2"},
+	wantEndpoints := []spec.Endpoint{
+		{Kind: spec.EndpointAbstract, Name: "a"}, {Kind: spec.EndpointUnix, Name: "/s"},
+		{Kind: spec.EndpointListener, Name: "[::]:1"}, {Kind: spec.EndpointInternet, Name: "[::1]:2"},
 	}
-	endpoints := quote.Each(stored.Connects, func(c sandbox.Connect) sandbox.Endpoint { return c.Endpoint })
+	endpoints := quote.Each(stored.Connects, func(c spec.Connect) spec.Endpoint { return c.Endpoint })
 	if !slices.Equal(stored.Obstacles, wantObstacles) || !slices.Equal(endpoints, wantEndpoints) {
 		t.Errorf("got %+v and %+v", stored.Obstacles, endpoints)
 	}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
 )
 
@@ -12,14 +12,14 @@ import (
 type Recorder struct{ Source }
 
 // Result leaves every other run as it is.
-func (r *Recorder) Result(ctx context.Context, request Request) (*sandbox.Result, error) {
+func (r *Recorder) Result(ctx context.Context, request Request) (*spec.Result, error) {
 	if request.Role.Kind != Own {
 		return r.Source.Result(ctx, request)
 	}
-	spec := &request.Spec
-	spec.Record, spec.HostNetwork, spec.Watch.Inputs = true, true, subject.Sources(request.Script.Reading)
-	spec.Writable = append(spec.Writable, request.Script.Reading.Strings...)
+	s := &request.Spec
+	s.Record, s.HostNetwork, s.Watch.Inputs = true, true, subject.Sources(request.Script.Reading)
+	s.Writable = append(s.Writable, request.Script.Reading.Strings...)
 	// A replay starts on a whole second, so this run must too. It is the next, so that no file is from the future.
-	spec.Clock = sandbox.Clock{Set: true, Start: time.Now().Truncate(time.Second).Add(time.Second).UnixNano()}
+	s.Clock = spec.Clock{Set: true, Start: time.Now().Truncate(time.Second).Add(time.Second).UnixNano()}
 	return r.Source.Result(ctx, request)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
 )
 
@@ -19,39 +20,39 @@ import (
 
 // releasedDigest is the digest of a run's inputs in such a record.
 func releasedDigest(salt string, request Request, shellIsStated bool) string {
-	spec, script, digest := request.Spec, request.Script.Reading, sha256.New()
-	show := func(path string) string { return quote.Path(spec.Dir, path) }
+	config, script, digest := request.Spec, request.Script.Reading, sha256.New()
+	show := func(path string) string { return quote.Path(config.Dir, path) }
 	add := func(values ...any) {
 		for _, value := range values {
 			text := fmt.Sprint(value)
 			io.WriteString(digest, fmt.Sprintf("%d:%s", len(text), text))
 		}
 	}
-	if at := slices.Index(spec.Args, sandbox.ScriptPath); spec.RunFor > 0 && at >= 0 {
+	if at := slices.Index(config.Args, spec.ScriptPath); config.RunFor > 0 && at >= 0 {
 		// That release ran such a leg unbuffered.
-		spec.Args = slices.Insert(slices.Clone(spec.Args), at, "-u")
+		config.Args = slices.Insert(slices.Clone(config.Args), at, "-u")
 	}
-	add(salt, script.SHA256, show(script.Path), script.Interpreter.Version, len(spec.Args))
-	for _, arg := range spec.Args[1:] {
+	add(salt, script.SHA256, show(script.Path), script.Interpreter.Version, len(config.Args))
+	for _, arg := range config.Args[1:] {
 		add(arg)
 	}
 	for _, variable := range ownVariables(request) {
 		// That release set no SHELL under cron, which is the one environment whose input is a pipe.
-		if variable != "SHELL=/bin/sh" || !spec.StdinPipe || shellIsStated {
+		if variable != "SHELL=/bin/sh" || !config.StdinPipe || shellIsStated {
 			add(variable)
 		}
 	}
-	if spec.Start != "" || spec.NeedsTracer() ||
-		slices.ContainsFunc(spec.Stubs, func(s sandbox.Stub) bool { return s.Times > 0 }) {
+	if config.Start != "" || config.NeedsTracer() ||
+		slices.ContainsFunc(config.Stubs, func(s spec.Stub) bool { return s.Times > 0 }) {
 		add("an input that no record of that release has")
 	}
-	add(spec.As, string(spec.Stdin), spec.TTY, spec.Umask, int64(spec.RunFor), spec.Runs, spec.HostNetwork,
-		spec.User != nil)
-	add(int64(spec.Timeout), spec.Limits.Output, spec.Limits.Disk, spec.Limits.Memory, spec.Limits.Tasks)
-	if spec.User != nil {
-		add(spec.User.UID)
+	add(config.As, string(config.Stdin), config.TTY, config.Umask, int64(config.RunFor), config.Runs, config.HostNetwork,
+		config.User != nil)
+	add(int64(config.Timeout), config.Limits.Output, config.Limits.Disk, config.Limits.Memory, config.Limits.Tasks)
+	if config.User != nil {
+		add(config.User.UID)
 	}
-	for _, given := range spec.Given {
+	for _, given := range config.Given {
 		_, content, _ := subject.Digest(given.From)
 		if given.Folder {
 			content = "folder"
@@ -60,7 +61,7 @@ func releasedDigest(salt string, request Request, shellIsStated bool) string {
 			add(uint32(*given.Mode))
 		}
 	}
-	for _, stub := range spec.Stubs {
+	for _, stub := range config.Stubs {
 		add(show(stub.Program), stub.When, string(stub.Out), string(stub.Err), stub.Status, int64(stub.Delay))
 	}
 	return fmt.Sprintf("%x", digest.Sum(nil))
@@ -68,22 +69,22 @@ func releasedDigest(salt string, request Request, shellIsStated bool) string {
 
 // releasedObstacles lists the words that came before and after the path or process id of each kind of obstacle.
 var releasedObstacles = []struct {
-	kind          sandbox.ObstacleKind
+	kind          spec.ObstacleKind
 	before, after string
 }{
-	{sandbox.ObstacleHiddenPath, "the sandbox hid ", ""},
-	{sandbox.ObstacleBlockedSignal, "the sandbox blocked a signal to process ", ""},
-	{sandbox.ObstacleClosedFIFO, "the sandbox closed the FIFO ", ""},
-	{sandbox.ObstacleClosedDevice, "the sandbox closed the device ", ""},
-	{sandbox.ObstacleAwaitedFIFO, "it waited in vain, as the sandbox closed the FIFO ", ""},
-	{sandbox.ObstacleSetuid, "the sandbox ran ", " without its setuid rights"},
+	{spec.ObstacleHiddenPath, "the sandbox hid ", ""},
+	{spec.ObstacleBlockedSignal, "the sandbox blocked a signal to process ", ""},
+	{spec.ObstacleClosedFIFO, "the sandbox closed the FIFO ", ""},
+	{spec.ObstacleClosedDevice, "the sandbox closed the device ", ""},
+	{spec.ObstacleAwaitedFIFO, "it waited in vain, as the sandbox closed the FIFO ", ""},
+	{spec.ObstacleSetuid, "the sandbox ran ", " without its setuid rights"},
 	{
-		sandbox.ObstacleForeignProgram,
+		spec.ObstacleForeignProgram,
 		"the sandbox killed a program for another architecture, which it cannot confine",
 		"",
 	},
 	{
-		sandbox.ObstaclePrivateMemory,
+		spec.ObstaclePrivateMemory,
 		"the sandbox denied all changes to a process that kept its memory from the tracer",
 		"",
 	},
@@ -109,30 +110,30 @@ func (s *storedRun) upgrade() {
 	}
 	for _, module := range s.Modules {
 		if module.SHA256 != "" {
-			s.Loaded = append(s.Loaded, sandbox.Load(module))
+			s.Loaded = append(s.Loaded, spec.Load(module))
 		}
 	}
 	s.Opened = quote.Each(s.Modules, func(m storedModule) string { return m.Path })
 }
 
-func releasedObstacle(text string) sandbox.Obstacle {
+func releasedObstacle(text string) spec.Obstacle {
 	for _, wording := range releasedObstacles {
 		if rest, found := strings.CutPrefix(text, wording.before); found {
 			if pid, err := strconv.Atoi(rest); err == nil {
-				return sandbox.Obstacle{Kind: wording.kind, PID: pid}
+				return spec.Obstacle{Kind: wording.kind, PID: pid}
 			}
-			return sandbox.Obstacle{Kind: wording.kind, Path: strings.TrimSuffix(rest, wording.after)}
+			return spec.Obstacle{Kind: wording.kind, Path: strings.TrimSuffix(rest, wording.after)}
 		}
 	}
-	return sandbox.Obstacle{}
+	return spec.Obstacle{}
 }
 
-func releasedEndpoint(address string) sandbox.Endpoint {
-	for _, kind := range []sandbox.EndpointKind{sandbox.EndpointAbstract, sandbox.EndpointUnix,
-		sandbox.EndpointListener} {
-		if name, found := strings.CutPrefix(address, sandbox.Endpoint{Kind: kind}.String()); found {
-			return sandbox.Endpoint{Kind: kind, Name: name}
+func releasedEndpoint(address string) spec.Endpoint {
+	for _, kind := range []spec.EndpointKind{spec.EndpointAbstract, spec.EndpointUnix,
+		spec.EndpointListener} {
+		if name, found := strings.CutPrefix(address, spec.Endpoint{Kind: kind}.String()); found {
+			return spec.Endpoint{Kind: kind, Name: name}
 		}
 	}
-	return sandbox.Endpoint{Kind: sandbox.EndpointInternet, Name: address}
+	return spec.Endpoint{Kind: spec.EndpointInternet, Name: address}
 }

@@ -10,8 +10,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/gate/gate/gate/internal/files"
+	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
 )
 
@@ -100,17 +101,17 @@ func readIndex(dir string) (index storedRecord, err error) {
 	switch {
 	case index.Revision > currentRevision:
 		return index, fmt.Errorf("%s was written by a later gate; use that one, or record it again with --keep", path)
-	case !slices.Contains([]sandbox.Level{sandbox.Full, sandbox.User, sandbox.Landlock, sandbox.None}, index.Isolation):
+	case !slices.Contains([]spec.Level{spec.Full, spec.User, spec.Landlock, spec.None}, index.Isolation):
 		return index, fmt.Errorf("%s names no level of isolation; record it again with --keep", path)
 	}
 	return index, nil
 }
 
-func (rec *record) Level() sandbox.Level { return rec.Isolation }
-func (*record) Recorded() bool           { return true }
-func (rec *record) Close() Summary       { return Summary{Isolation: rec.Isolation, Live: rec.Live} }
+func (rec *record) Level() spec.Level { return rec.Isolation }
+func (*record) Recorded() bool        { return true }
+func (rec *record) Close() Summary    { return Summary{Isolation: rec.Isolation, Live: rec.Live} }
 
-func (rec *record) Result(_ context.Context, request Request) (*sandbox.Result, error) {
+func (rec *record) Result(_ context.Context, request Request) (*spec.Result, error) {
 	entry, err := rec.find(request)
 	if err != nil {
 		return nil, err
@@ -170,16 +171,16 @@ func readRegular(root *os.Root, name string) ([]byte, error) {
 }
 
 // findOutputs adds to a result the file outputs that the plan names now, from among the files that the leg wrote.
-func findOutputs(result *sandbox.Result, paths []string) error {
+func findOutputs(result *spec.Result, paths []string) error {
 	for _, path := range paths {
 		real := sandbox.Resolve(path)
-		file := sandbox.File{Real: real}
-		if i := slices.IndexFunc(result.Files, func(f sandbox.File) bool { return f.Real == real }); i >= 0 {
+		file := spec.File{Real: real}
+		if i := slices.IndexFunc(result.Files, func(f spec.File) bool { return f.Real == real }); i >= 0 {
 			file = result.Files[i]
-		} else if slices.ContainsFunc(result.Effects.Writes, func(w sandbox.Write) bool {
+		} else if slices.ContainsFunc(result.Effects.Writes, func(w spec.Write) bool {
 			// A database is also written through its log.
 			return (w.Path == real || w.Path == real+"-wal") && !w.Folder && !w.Undone &&
-				(w.Op == sandbox.OpCreate || w.Op == sandbox.OpModify)
+				(w.Op == spec.OpCreate || w.Op == spec.OpModify)
 		}) {
 			return &StaleError{FileNotKept, path}
 		}

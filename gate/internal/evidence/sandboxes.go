@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Limit bounds how many sandboxes run at once, across all the sources that share it.
@@ -37,10 +38,10 @@ type sandboxes struct {
 	log   Logger
 }
 
-func (s sandboxes) Level() sandbox.Level { return s.pool.Level() }
-func (sandboxes) Recorded() bool         { return false }
+func (s sandboxes) Level() spec.Level { return s.pool.Level() }
+func (sandboxes) Recorded() bool      { return false }
 
-func (s sandboxes) Result(ctx context.Context, request Request) (*sandbox.Result, error) {
+func (s sandboxes) Result(ctx context.Context, request Request) (*spec.Result, error) {
 	s.limit.prepared <- struct{}{}
 	held := []chan struct{}{s.limit.prepared}
 	release := func() {

@@ -11,6 +11,7 @@ import (
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file defines the stored form of evidence, which --keep writes and --replay reads. A result is stored in its
@@ -23,9 +24,9 @@ const (
 )
 
 type storedRecord struct {
-	Schema    string        `json:"schema"`
-	Subject   string        `json:"subject_sha256"`
-	Isolation sandbox.Level `json:"isolation"`
+	Schema    string     `json:"schema"`
+	Subject   string     `json:"subject_sha256"`
+	Isolation spec.Level `json:"isolation"`
 	// Salt goes into the digests of the inputs, which cover the values of variables.
 	Salt string `json:"salt"`
 	// Revision is 0 in a record of the first release, which has another digest and fewer fields. See released.go.
@@ -46,8 +47,8 @@ type storedEntry struct {
 
 // storedRun is a result, with its raw output in files beside it.
 type storedRun struct {
-	sandbox.Result
-	sandbox.Effects
+	spec.Result
+	spec.Effects
 	Stdout  storedBytes    `json:"stdout"`
 	Stderr  storedBytes    `json:"stderr"`
 	Files   []storedFile   `json:"files"`
@@ -62,7 +63,7 @@ type storedBytes struct {
 }
 
 type storedFile struct {
-	sandbox.File
+	spec.File
 	storedBytes
 }
 
@@ -72,9 +73,9 @@ type storedModule struct {
 }
 
 // toStored rewrites strings for storage, and fromStored reverses it.
-func toStored(dir string) sandbox.Rewriter {
+func toStored(dir string) spec.Rewriter {
 	show := func(path string) string { return quote.Path(dir, path) }
-	return sandbox.Rewriter{Path: show, Text: census.EscapePath, Program: func(program string) string {
+	return spec.Rewriter{Path: show, Text: census.EscapePath, Program: func(program string) string {
 		// A program in the plan's folder must not be taken for a bare name on PATH.
 		if shown := show(program); filepath.IsAbs(program) && !filepath.IsAbs(shown) {
 			return "./" + shown
@@ -83,14 +84,14 @@ func toStored(dir string) sandbox.Rewriter {
 	}}
 }
 
-func fromStored(dir string) sandbox.Rewriter {
+func fromStored(dir string) spec.Rewriter {
 	path := func(shown string) string {
 		if raw := unescaped(shown); !filepath.IsAbs(raw) {
 			return filepath.Join(dir, raw)
 		}
 		return unescaped(shown)
 	}
-	return sandbox.Rewriter{Path: path, Text: unescaped, Program: func(shown string) string {
+	return spec.Rewriter{Path: path, Text: unescaped, Program: func(shown string) string {
 		if strings.Contains(shown, "/") {
 			return path(shown)
 		}
@@ -106,10 +107,10 @@ func unescaped(text string) string {
 }
 
 // rewrite returns a copy of the result with every string rewritten.
-func rewrite(result sandbox.Result, r sandbox.Rewriter) sandbox.Result {
+func rewrite(result spec.Result, r spec.Rewriter) spec.Result {
 	result.Effects, result.Open = result.Effects.Rewrite(r), quote.Each(result.Open, r.Text)
 	result.Scratch, result.Mirror = r.Text(result.Scratch), r.Text(result.Mirror)
-	result.Files = quote.Each(result.Files, func(f sandbox.File) sandbox.File {
+	result.Files = quote.Each(result.Files, func(f spec.File) spec.File {
 		f.Path, f.Real, f.Problem = r.Path(f.Path), r.Path(f.Real), r.Text(f.Problem)
 		return f
 	})
@@ -119,12 +120,12 @@ func rewrite(result sandbox.Result, r sandbox.Rewriter) sandbox.Result {
 func hash(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
 // store gives the stored form of a result. It hands each piece of raw output to put, with its name in the run's folder.
-func store(dir string, result *sandbox.Result, put func(name string, data []byte)) storedRun {
+func store(dir string, result *spec.Result, put func(name string, data []byte)) storedRun {
 	return storeIn("", dir, result, put)
 }
 
-func storeIn(folder, dir string, result *sandbox.Result, put func(name string, data []byte)) storedRun {
-	keep := func(name string, stream sandbox.Stream) storedBytes {
+func storeIn(folder, dir string, result *spec.Result, put func(name string, data []byte)) storedRun {
+	keep := func(name string, stream spec.Stream) storedBytes {
 		name = filepath.Join(folder, name)
 		put(name, stream.Data)
 		return storedBytes{census.EscapePath(name), hash(stream.Data), stream.Truncated}
@@ -152,9 +153,9 @@ func storeIn(folder, dir string, result *sandbox.Result, put func(name string, d
 
 // restore reverses store. It gets each piece of raw output from get, and fails if one is missing or altered,
 // so that a missing output is never read as an empty one.
-func (s storedRun) restore(dir string, get func(name string) ([]byte, error)) (*sandbox.Result, error) {
+func (s storedRun) restore(dir string, get func(name string) ([]byte, error)) (*spec.Result, error) {
 	s.Result.Effects = s.Effects
-	s.Result.Files = quote.Each(s.Files, func(f storedFile) sandbox.File { return f.File })
+	s.Result.Files = quote.Each(s.Files, func(f storedFile) spec.File { return f.File })
 	result := rewrite(s.Result, fromStored(dir))
 	pieces := []storedBytes{s.Stdout, s.Stderr}
 	for _, file := range s.Files {
@@ -165,7 +166,7 @@ func (s storedRun) restore(dir string, get func(name string) ([]byte, error)) (*
 		if err != nil || hash(data) != pieces[i].SHA256 {
 			return nil, &StaleError{Damaged, pieces[i].Name}
 		}
-		*stream = sandbox.Stream{Data: data, Truncated: pieces[i].Truncated}
+		*stream = spec.Stream{Data: data, Truncated: pieces[i].Truncated}
 	}
 	for _, earlier := range s.Earlier {
 		run, err := earlier.restore(dir, get)

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/gate/gate/gate/internal/quote"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Group says by which rules a kind of fault is judged.
@@ -102,9 +102,9 @@ type Trial struct {
 	// What says what is broken, as in "smartctl exited 1".
 	What string
 	// Apply changes a copy of the leg's spec.
-	Apply func(*sandbox.Spec)
+	Apply func(*spec.Spec)
 	// Reached reports whether the script came to what is broken.
-	Reached func(*sandbox.Result) bool
+	Reached func(*spec.Result) bool
 
 	// Later is true if it is the second of two runs, and the first is healthy.
 	Later bool
@@ -114,12 +114,12 @@ type Trial struct {
 
 // Healthy is what is known of a leg while nothing is broken.
 type Healthy struct {
-	Spec  sandbox.Spec
-	Given []sandbox.Given // those of the plan
+	Spec  spec.Spec
+	Given []spec.Given // those of the plan
 	// Result and Again are two runs of it, with Watch.Uses. Again may be nil.
-	Result, Again *sandbox.Result
+	Result, Again *spec.Result
 	// Control is a run after ApplyControl, if KeepsState is true.
-	Control *sandbox.Result
+	Control *spec.Result
 	Source  []byte
 
 	Kinds []string

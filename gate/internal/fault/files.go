@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file finds the given files that the script used, and breaks each alone.
@@ -16,7 +17,7 @@ const maxSampleBytes = 4 << 20
 
 func (h *Healthy) files() (inputs []*input) {
 	effects := h.Result.Effects
-	given, listed := map[string]sandbox.Given{}, map[string]bool{}
+	given, listed := map[string]spec.Given{}, map[string]bool{}
 	for _, g := range h.Given {
 		given[g.Path] = g
 	}
@@ -46,10 +47,10 @@ func (h *Healthy) files() (inputs []*input) {
 		}
 		in.give = func(a answer) Trial {
 			return Trial{
-				Apply: func(spec *sandbox.Spec) { replaceGiven(spec, a.changeFile(g, in.data)) },
-				Reached: func(r *sandbox.Result) bool {
+				Apply: func(s *spec.Spec) { replaceGiven(s, a.changeFile(g, in.data)) },
+				Reached: func(r *spec.Result) bool {
 					return a.gone ||
-						slices.ContainsFunc(r.Effects.Uses, func(u sandbox.Use) bool { return u.Path == use.Path })
+						slices.ContainsFunc(r.Effects.Uses, func(u spec.Use) bool { return u.Path == use.Path })
 				},
 			}
 		}
@@ -65,24 +66,24 @@ func topOf(path string) string {
 }
 
 // findGiven describes a file that is given, by itself or in a folder.
-func findGiven(given map[string]sandbox.Given, path string) (g sandbox.Given, found bool) {
+func findGiven(given map[string]spec.Given, path string) (g spec.Given, found bool) {
 	for dir := path; len(dir) > 1; dir = filepath.Dir(dir) {
 		g, found = given[dir]
 		if !found {
 			continue
 		}
 		if rest, _ := sandbox.Relative(path, dir); rest != "" {
-			return sandbox.Given{Path: path, From: filepath.Join(g.From, rest), Age: g.Age}, g.From != ""
+			return spec.Given{Path: path, From: filepath.Join(g.From, rest), Age: g.Age}, g.From != ""
 		}
 		return g, !g.Absent && !g.Denied && !g.Folder && g.Link == ""
 	}
 	return g, false
 }
 
-func (a answer) changeFile(g sandbox.Given, data []byte) sandbox.Given {
+func (a answer) changeFile(g spec.Given, data []byte) spec.Given {
 	switch {
 	case a.gone:
-		return sandbox.Given{Path: g.Path, Absent: true}
+		return spec.Given{Path: g.Path, Absent: true}
 	case a.denied:
 		g.Denied = true
 	default:
@@ -92,12 +93,12 @@ func (a answer) changeFile(g sandbox.Given, data []byte) sandbox.Given {
 	return g
 }
 
-func replaceGiven(spec *sandbox.Spec, g sandbox.Given) {
-	spec.Given = slices.Clone(spec.Given)
-	if i := slices.IndexFunc(spec.Given, func(old sandbox.Given) bool { return old.Path == g.Path }); i >= 0 {
-		spec.Given[i] = g
+func replaceGiven(s *spec.Spec, g spec.Given) {
+	s.Given = slices.Clone(s.Given)
+	if i := slices.IndexFunc(s.Given, func(old spec.Given) bool { return old.Path == g.Path }); i >= 0 {
+		s.Given[i] = g
 	} else {
-		spec.Given = append(spec.Given, g)
+		s.Given = append(s.Given, g)
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/sample"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file defines an input, and finds those of a leg.
@@ -43,8 +43,8 @@ type input struct {
 	localised bool // a program, whose environment leaves the locale to the host
 	failed    bool // its healthy answer is itself a failure
 	oneWay    bool // datagrams that get no answer
-	use       sandbox.Use
-	given     sandbox.Given
+	use       spec.Use
+	given     spec.Given
 	optional  bool // a file that the script found in a listing
 	largest   float64
 }
@@ -103,7 +103,7 @@ func (in *input) try(what string, a answer) Trial {
 	trial := in.give(a)
 	trial.What = in.name + " " + what
 	if apply := trial.Apply; a.hangs {
-		trial.Apply = func(spec *sandbox.Spec) {
+		trial.Apply = func(spec *spec.Spec) {
 			withoutDelays(spec)
 			apply(spec)
 			spec.Clock.Patience = Patience
@@ -115,10 +115,10 @@ func (in *input) try(what string, a answer) Trial {
 func (in *input) only(what string, a answer) []Trial { return []Trial{in.try(what, a)} }
 
 // withoutDelays keeps a healthy stub from being taken for the one that hangs.
-func withoutDelays(spec *sandbox.Spec) {
-	spec.Stubs = edited(spec.Stubs, func(s *sandbox.Stub) { s.Delay = 0 })
-	spec.HTTP = edited(spec.HTTP, func(s *sandbox.HTTPStub) { s.Delay = 0 })
-	spec.Sockets = edited(spec.Sockets, func(s *sandbox.SocketStub) { s.Delay = 0 })
+func withoutDelays(config *spec.Spec) {
+	config.Stubs = edited(config.Stubs, func(s *spec.Stub) { s.Delay = 0 })
+	config.HTTP = edited(config.HTTP, func(s *spec.HTTPStub) { s.Delay = 0 })
+	config.Sockets = edited(config.Sockets, func(s *spec.SocketStub) { s.Delay = 0 })
 }
 
 func edited[T any](list []T, edit func(*T)) []T {

@@ -11,7 +11,7 @@ import (
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/sample"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file holds the kinds that are sequences of runs, on what the script itself writes.
@@ -37,7 +37,7 @@ func (h *Healthy) own(others []*input) []*input {
 	}
 	if len(counting) > 0 {
 		state.give = func(a answer) Trial {
-			return Trial{Apply: func(spec *sandbox.Spec) { answerFirst(spec, counting, a) }}
+			return Trial{Apply: func(spec *spec.Spec) { answerFirst(spec, counting, a) }}
 		}
 	}
 	return []*input{
@@ -46,34 +46,34 @@ func (h *Healthy) own(others []*input) []*input {
 }
 
 // answerFirst has every input give other numbers in the first run.
-func answerFirst(spec *sandbox.Spec, counting []*input, a answer) {
-	spec.Stubs = append(edited(spec.Stubs, func(s *sandbox.Stub) {
+func answerFirst(config *spec.Spec, counting []*input, a answer) {
+	config.Stubs = append(edited(config.Stubs, func(s *spec.Stub) {
 		s.Out, s.First = a.applyTo(s.Out), true
-	}), spec.Stubs...)
-	spec.HTTP = append(edited(spec.HTTP, func(s *sandbox.HTTPStub) {
+	}), config.Stubs...)
+	config.HTTP = append(edited(config.HTTP, func(s *spec.HTTPStub) {
 		a.changeReply(s)
 		s.First = true
-	}), spec.HTTP...)
-	spec.Sockets = append(edited(spec.Sockets, func(s *sandbox.SocketStub) {
+	}), config.HTTP...)
+	config.Sockets = append(edited(config.Sockets, func(s *spec.SocketStub) {
 		s.Out, s.First = a.applyTo(s.Out), true
-	}), spec.Sockets...)
+	}), config.Sockets...)
 	for _, in := range counting {
 		if in.class == file {
 			g := in.given
 			g.First = a.applyTo(in.data)
-			replaceGiven(spec, g)
+			replaceGiven(config, g)
 		}
 	}
 }
 
 // state lists the paths that the script writes, and on which a later run depends.
-func (h *Healthy) state() (paths []sandbox.Use) {
+func (h *Healthy) state() (paths []spec.Use) {
 	if h.Again == nil {
 		return nil
 	}
 	for _, use := range h.Result.Effects.Uses {
 		// A name that is new in each run is that of a temporary file.
-		_, repeats := slices.BinarySearchFunc(h.Again.Effects.Uses, use.Path, func(u sandbox.Use, path string) int {
+		_, repeats := slices.BinarySearchFunc(h.Again.Effects.Uses, use.Path, func(u spec.Use, path string) int {
 			return cmp.Compare(u.Path, path)
 		})
 		if repeats && use.Wrote && (use.Read || use.Locked || use.Looked && !format.IsTextfile(use.Path)) {
@@ -92,22 +92,22 @@ func (h *Healthy) KeepsState() bool {
 }
 
 // ApplyControl changes a spec into the sequence in which nothing goes wrong.
-func ApplyControl(spec *sandbox.Spec) {
-	applySequence(spec, sandbox.Sequence{Mishap: sandbox.NoMishap})
+func ApplyControl(s *spec.Spec) {
+	applySequence(s, spec.Sequence{Mishap: spec.NoMishap})
 }
 
-func applySequence(spec *sandbox.Spec, sequence sandbox.Sequence) {
-	spec.Sequence, spec.Runs = sequence, sequenceRuns
-	if sequence.Mishap == sandbox.FullDisk {
-		spec.Runs = sandbox.MishapRun
+func applySequence(s *spec.Spec, sequence spec.Sequence) {
+	s.Sequence, s.Runs = sequence, sequenceRuns
+	if sequence.Mishap == spec.FullDisk {
+		s.Runs = spec.MishapRun
 	}
-	spec.Clock.Interval = cmp.Or(spec.Clock.Interval, defaultInterval)
+	s.Clock.Interval = cmp.Or(s.Clock.Interval, defaultInterval)
 }
 
-func sequence(what string, s sandbox.Sequence) Trial {
+func sequence(what string, s spec.Sequence) Trial {
 	return Trial{
-		What: what, Apply: func(spec *sandbox.Spec) { applySequence(spec, s) },
-		Reached: func(r *sandbox.Result) bool { return r.Struck || s.Mishap == sandbox.NoMishap },
+		What: what, Apply: func(config *spec.Spec) { applySequence(config, s) },
+		Reached: func(r *spec.Result) bool { return r.Struck || s.Mishap == spec.NoMishap },
 	}
 }
 
@@ -121,7 +121,7 @@ func (in *input) stateFiles() (paths []string) {
 		return nil
 	}
 	for _, use := range in.Control.Effects.Uses {
-		if use.Read && slices.ContainsFunc(in.state(), func(u sandbox.Use) bool { return u.Path == use.Path }) {
+		if use.Read && slices.ContainsFunc(in.state(), func(u spec.Use) bool { return u.Path == use.Path }) {
 			paths = append(paths, use.Path)
 		}
 	}
@@ -130,19 +130,19 @@ func (in *input) stateFiles() (paths []string) {
 
 func diskFull(in *input) []Trial {
 	if in.class != ownState || in.name != "writes" || in.Spec.RunFor > 0 ||
-		!slices.ContainsFunc(in.Result.Files, func(f sandbox.File) bool { return len(bytes.TrimSpace(f.Data)) > 0 }) {
+		!slices.ContainsFunc(in.Result.Files, func(f spec.File) bool { return len(bytes.TrimSpace(f.Data)) > 0 }) {
 		return nil
 	}
-	return []Trial{sequence("the disk was full in the second run", sandbox.Sequence{Mishap: sandbox.FullDisk})}
+	return []Trial{sequence("the disk was full in the second run", spec.Sequence{Mishap: spec.FullDisk})}
 }
 
 // atMoments returns a trial for each moment of a run. The first and the last of each sort are the most telling.
-func (in *input) atMoments(mishap sandbox.Mishap, what string) (trials []Trial) {
+func (in *input) atMoments(mishap spec.Mishap, what string) (trials []Trial) {
 	const most = 12
 	if !in.isState() {
 		return nil
 	}
-	moments, counts, totals := in.Control.Moments, map[sandbox.Moment]int{}, map[sandbox.Moment]int{}
+	moments, counts, totals := in.Control.Moments, map[spec.Moment]int{}, map[spec.Moment]int{}
 	for _, moment := range moments {
 		totals[moment]++
 	}
@@ -153,14 +153,14 @@ func (in *input) atMoments(mishap sandbox.Mishap, what string) (trials []Trial) 
 			continue
 		}
 		// Between two changes the files are the same, so one call of an input stands for those next to it.
-		if moment == sandbox.MomentInput && i+1 < len(moments) && (moments[i+1] == moment || mishap == sandbox.Killed) {
+		if moment == spec.MomentInput && i+1 < len(moments) && (moments[i+1] == moment || mishap == spec.Killed) {
 			continue
 		}
 		when := fmt.Sprintf("at change %d of %d to its files", count, total)
-		if moment == sandbox.MomentInput {
+		if moment == spec.MomentInput {
 			when = fmt.Sprintf("at call %d of %d to an input", count, total)
 		}
-		trial := sequence(what+" "+when, sandbox.Sequence{Mishap: mishap, Moment: i + 1})
+		trial := sequence(what+" "+when, spec.Sequence{Mishap: mishap, Moment: i + 1})
 		if count != 1 && count != total {
 			trial.rank = 1
 		}
@@ -169,10 +169,10 @@ func (in *input) atMoments(mishap sandbox.Mishap, what string) (trials []Trial) 
 	return trials
 }
 
-func killed(in *input) []Trial { return in.atMoments(sandbox.Killed, "the second run was killed") }
+func killed(in *input) []Trial { return in.atMoments(spec.Killed, "the second run was killed") }
 
 func overlap(in *input) []Trial {
-	return in.atMoments(sandbox.Overlap, "another copy started while the second run was")
+	return in.atMoments(spec.Overlap, "another copy started while the second run was")
 }
 
 func stateEmpty(in *input) []Trial {
@@ -181,13 +181,13 @@ func stateEmpty(in *input) []Trial {
 		return nil
 	}
 	return []Trial{sequence(quote.Some(quote.Each(paths, in.Show))+" was left empty after the first run",
-		sandbox.Sequence{Mishap: sandbox.Emptied, Paths: paths})}
+		spec.Sequence{Mishap: spec.Emptied, Paths: paths})}
 }
 
 // mayCache reports whether the script writes a file that it could fall back on. A healthy run need not read that.
 func (h *Healthy) mayCache() bool {
 	return h.Spec.RunFor == 0 &&
-		slices.ContainsFunc(h.Result.Effects.Uses, func(u sandbox.Use) bool { return u.Wrote })
+		slices.ContainsFunc(h.Result.Effects.Uses, func(u spec.Use) bool { return u.Wrote })
 }
 
 // afterHealthyRun puts a healthy run before a trial, since a script may then pass off what it has stored as new.
@@ -195,36 +195,36 @@ func (in *input) afterHealthyRun(trial Trial) Trial {
 	own := in.Spec
 	return Trial{
 		What: "after one healthy run, " + trial.What, Later: true,
-		Apply: func(spec *sandbox.Spec) {
-			trial.Apply(spec)
-			spec.Stubs = append(edited(own.Stubs, func(s *sandbox.Stub) { s.First = true }), spec.Stubs...)
-			spec.HTTP = append(edited(own.HTTP, func(s *sandbox.HTTPStub) { s.First = true }), spec.HTTP...)
-			spec.Sockets = append(edited(own.Sockets, func(s *sandbox.SocketStub) { s.First = true }), spec.Sockets...)
-			ApplyControl(spec)
-			spec.Runs = sandbox.MishapRun
+		Apply: func(config *spec.Spec) {
+			trial.Apply(config)
+			config.Stubs = append(edited(own.Stubs, func(s *spec.Stub) { s.First = true }), config.Stubs...)
+			config.HTTP = append(edited(own.HTTP, func(s *spec.HTTPStub) { s.First = true }), config.HTTP...)
+			config.Sockets = append(edited(own.Sockets, func(s *spec.SocketStub) { s.First = true }), config.Sockets...)
+			ApplyControl(config)
+			config.Runs = spec.MishapRun
 		},
-		Reached: func(r *sandbox.Result) bool {
-			return trial.Reached(&sandbox.Result{Effects: sandbox.Effects{
-				Calls:     edited(r.Effects.Calls, func(c *sandbox.Call) { c.Stub -= len(own.Stubs) }),
-				Requests:  edited(r.Effects.Requests, func(q *sandbox.Request) { q.Stub -= len(own.HTTP) }),
-				Exchanges: edited(r.Effects.Exchanges, func(x *sandbox.Exchange) { x.Stub -= len(own.Sockets) }),
+		Reached: func(r *spec.Result) bool {
+			return trial.Reached(&spec.Result{Effects: spec.Effects{
+				Calls:     edited(r.Effects.Calls, func(c *spec.Call) { c.Stub -= len(own.Stubs) }),
+				Requests:  edited(r.Effects.Requests, func(q *spec.Request) { q.Stub -= len(own.HTTP) }),
+				Exchanges: edited(r.Effects.Exchanges, func(x *spec.Exchange) { x.Stub -= len(own.Sockets) }),
 			}})
 		},
 	}
 }
 
 // afterOtherCounts returns a sequence in whose first run each count has another value.
-func (in *input) afterOtherCounts(what string, mishap sandbox.Mishap, earlier func(count int64) int64) []Trial {
+func (in *input) afterOtherCounts(what string, mishap spec.Mishap, earlier func(count int64) int64) []Trial {
 	if len(in.stateFiles()) == 0 {
 		return nil
 	}
-	trial := sequence(what, sandbox.Sequence{Mishap: mishap})
+	trial := sequence(what, spec.Sequence{Mishap: mishap})
 	if apply := trial.Apply; in.give != nil {
 		counts := in.give(answer{valid: true, edit: replacing(func(_ int, f sample.Field) (string, bool) {
 			count, err := strconv.ParseInt(f.Text, 10, 59)
 			return strconv.FormatInt(earlier(count), 10), err == nil && count > 0 && f.Kind == sample.Count
 		})})
-		trial.Apply = func(spec *sandbox.Spec) {
+		trial.Apply = func(spec *spec.Spec) {
 			counts.Apply(spec)
 			apply(spec)
 		}
@@ -237,12 +237,12 @@ func counterReset(in *input) []Trial {
 		return nil
 	}
 	return in.afterOtherCounts("every counter was ten times as high in the first run, as before a reboot",
-		sandbox.NoMishap, func(count int64) int64 { return 10 * count })
+		spec.NoMishap, func(count int64) int64 { return 10 * count })
 }
 
 // clockBack lets the counters rise, since a rate of 0 has no sign.
 func clockBack(in *input) []Trial {
-	return in.afterOtherCounts("the clock went back an hour after the first run", sandbox.ClockBack,
+	return in.afterOtherCounts("the clock went back an hour after the first run", spec.ClockBack,
 		func(count int64) int64 { return count / 2 })
 }
 
@@ -251,5 +251,5 @@ func sameInstant(in *input) []Trial {
 		return nil
 	}
 	return []Trial{sequence("the second run started at the same time as the first",
-		sandbox.Sequence{Mishap: sandbox.SameInstant})}
+		spec.Sequence{Mishap: spec.SameInstant})}
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/gate/gate/gate/internal/quote"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file finds the calls that stubs answered, and breaks each alone.
@@ -77,7 +77,7 @@ func (c *call) answers(stub int) bool {
 
 func (h *Healthy) programs() (inputs []*input) {
 	log := h.Result.Effects.Calls
-	calls := distinct(log, func(c sandbox.Call) (string, string, int) {
+	calls := distinct(log, func(c spec.Call) (string, string, int) {
 		return c.Program, strings.Join(c.Args, " "), c.Stub
 	})
 	done := map[string]bool{}
@@ -122,11 +122,11 @@ func (h *Healthy) programInput(c, sampled *call) *input {
 		failed: stub.Status != 0}
 	// The gate gives a leg this locale. Any other is the doing of the script or of the plan.
 	in.localised = !h.StatesLocale && !strings.Contains(string(h.Source), "C.UTF-8") &&
-		slices.ContainsFunc(h.Result.Effects.Calls, func(made sandbox.Call) bool {
+		slices.ContainsFunc(h.Result.Effects.Calls, func(made spec.Call) bool {
 			return slices.Contains(sampled.stubs, made.Stub) && made.Locale == "LANG=C.UTF-8"
 		})
 	in.give = func(a answer) Trial {
-		change := func(s *sandbox.Stub) {
+		change := func(s *spec.Stub) {
 			s.Out, s.Missing = a.applyTo(s.Out), a.gone
 			if !a.valid {
 				// Whatever the leg then prints on stderr comes from the script itself.
@@ -137,13 +137,13 @@ func (h *Healthy) programInput(c, sampled *call) *input {
 			}
 		}
 		return Trial{
-			Apply: func(spec *sandbox.Spec) {
-				spec.Stubs = breakStubs(spec.Stubs, c, change, func(s *sandbox.Stub) { s.When = c.asked },
-					func(s *sandbox.Stub) *int { return &s.Times })
+			Apply: func(config *spec.Spec) {
+				config.Stubs = breakStubs(config.Stubs, c, change, func(s *spec.Stub) { s.When = c.asked },
+					func(s *spec.Stub) *int { return &s.Times })
 			},
-			Reached: func(r *sandbox.Result) bool {
+			Reached: func(r *spec.Result) bool {
 				return a.gone ||
-					slices.ContainsFunc(r.Effects.Calls, func(made sandbox.Call) bool { return c.answers(made.Stub) })
+					slices.ContainsFunc(r.Effects.Calls, func(made spec.Call) bool { return c.answers(made.Stub) })
 			},
 		}
 	}
@@ -151,8 +151,8 @@ func (h *Healthy) programInput(c, sampled *call) *input {
 }
 
 func (h *Healthy) requests() (inputs []*input) {
-	seen := map[sandbox.Address]bool{}
-	for _, c := range distinct(h.Result.Effects.Requests, func(r sandbox.Request) (string, string, int) {
+	seen := map[spec.Address]bool{}
+	for _, c := range distinct(h.Result.Effects.Requests, func(r spec.Request) (string, string, int) {
 		return r.Method, r.URL, r.Stub
 	}) {
 		stub := h.Spec.HTTP[c.stubs[0]]
@@ -168,15 +168,15 @@ func (h *Healthy) requests() (inputs []*input) {
 			in.name = c.source + " " + in.name
 		}
 		in.give = func(a answer) Trial {
-			narrow := func(s *sandbox.HTTPStub) { s.URL, s.Method = c.asked, cmp.Or(c.source, "*") }
+			narrow := func(s *spec.HTTPStub) { s.URL, s.Method = c.asked, cmp.Or(c.source, "*") }
 			return Trial{
-				Apply: func(spec *sandbox.Spec) {
-					spec.HTTP = breakStubs(spec.HTTP, c, a.changeReply, narrow,
-						func(s *sandbox.HTTPStub) *int { return &s.Times })
+				Apply: func(config *spec.Spec) {
+					config.HTTP = breakStubs(config.HTTP, c, a.changeReply, narrow,
+						func(s *spec.HTTPStub) *int { return &s.Times })
 				},
-				Reached: func(r *sandbox.Result) bool {
+				Reached: func(r *spec.Result) bool {
 					return slices.ContainsFunc(r.Effects.Requests,
-						func(q sandbox.Request) bool { return c.answers(q.Stub) })
+						func(q spec.Request) bool { return c.answers(q.Stub) })
 				},
 			}
 		}
@@ -185,33 +185,33 @@ func (h *Healthy) requests() (inputs []*input) {
 	return inputs
 }
 
-func (h *Healthy) address(a sandbox.Address) string {
+func (h *Healthy) address(a spec.Address) string {
 	if a.Network == "unix" {
 		return "unix:" + h.Show(a.Host)
 	}
 	return a.String()
 }
 
-func (a answer) changeReply(s *sandbox.HTTPStub) {
+func (a answer) changeReply(s *spec.HTTPStub) {
 	whole := len(s.Body)
 	s.Body, s.Refused = a.applyTo(s.Body), a.gone
 	if a.hangs {
 		s.Delay = forever
 	}
-	s.Headers = slices.DeleteFunc(slices.Clone(s.Headers), func(h sandbox.Header) bool {
+	s.Headers = slices.DeleteFunc(slices.Clone(s.Headers), func(h spec.Header) bool {
 		name := strings.ToLower(h.Name)
 		return a.edit != nil && name == "content-length" || a.status != 0 ||
 			a.cut && (name == "transfer-encoding" || name == "content-encoding")
 	})
 	if a.cut {
-		s.Headers = append(s.Headers, sandbox.Header{Name: "Content-Length", Value: strconv.Itoa(whole)})
+		s.Headers = append(s.Headers, spec.Header{Name: "Content-Length", Value: strconv.Itoa(whole)})
 	} else if a.status != 0 {
-		s.Status, s.Headers = a.status, []sandbox.Header{{Name: "Content-Type", Value: "text/html"}}
+		s.Status, s.Headers = a.status, []spec.Header{{Name: "Content-Type", Value: "text/html"}}
 	}
 }
 
 func (h *Healthy) exchanges() (inputs []*input) {
-	calls := distinct(h.Result.Effects.Exchanges, func(x sandbox.Exchange) (string, string, int) {
+	calls := distinct(h.Result.Effects.Exchanges, func(x spec.Exchange) (string, string, int) {
 		if x.Stub < 0 {
 			return "", "", -1
 		}
@@ -232,7 +232,7 @@ func (h *Healthy) exchanges() (inputs []*input) {
 			in.name = fmt.Sprint(in.name, " ", cmp.Or(h.MaskOwn(stub.When), "(greeting)"))
 		}
 		in.give = func(a answer) Trial {
-			change := func(s *sandbox.SocketStub) {
+			change := func(s *spec.SocketStub) {
 				s.Out, s.Refused = a.applyTo(s.Out), a.gone
 				if !a.valid {
 					s.Close = s.At.Network != "udp"
@@ -242,13 +242,13 @@ func (h *Healthy) exchanges() (inputs []*input) {
 				}
 			}
 			return Trial{
-				Apply: func(spec *sandbox.Spec) {
-					spec.Sockets = breakStubs(spec.Sockets, c, change, nil,
-						func(s *sandbox.SocketStub) *int { return &s.Times })
+				Apply: func(config *spec.Spec) {
+					config.Sockets = breakStubs(config.Sockets, c, change, nil,
+						func(s *spec.SocketStub) *int { return &s.Times })
 				},
-				Reached: func(r *sandbox.Result) bool {
+				Reached: func(r *spec.Result) bool {
 					return slices.ContainsFunc(r.Effects.Exchanges,
-						func(x sandbox.Exchange) bool { return c.answers(x.Stub) })
+						func(x spec.Exchange) bool { return c.answers(x.Stub) })
 				},
 			}
 		}

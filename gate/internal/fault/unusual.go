@@ -10,7 +10,7 @@ import (
 
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/sample"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file holds the kinds in which an input is valid, and rare.
@@ -137,7 +137,7 @@ func quotes(in *input) (trials []Trial) {
 		trial := in.giving(fmt.Sprintf("gave the name %s%s", quote.Clip(f.Text), awkward),
 			func(other sample.Field) (string, bool) { return f.Text + awkward, other.Text == f.Text })
 		apply := trial.Apply
-		trial.Apply = func(spec *sandbox.Spec) {
+		trial.Apply = func(spec *spec.Spec) {
 			apply(spec)
 			acceptLongerName(spec, f.Text)
 		}
@@ -148,7 +148,7 @@ func quotes(in *input) (trials []Trial) {
 
 // mayBeAnyName reports whether a name is one that somebody chose, and not a part of the source's own language.
 func (in *input) mayBeAnyName(f sample.Field) bool {
-	isGiven := slices.ContainsFunc(in.Result.Effects.Uses, func(u sandbox.Use) bool {
+	isGiven := slices.ContainsFunc(in.Result.Effects.Uses, func(u spec.Use) bool {
 		return slices.Contains(strings.Split(u.Path, "/"), strings.TrimPrefix(f.Text, "/dev/"))
 	})
 	if isGiven || holdsWord(in.Source, f.Text) {
@@ -178,14 +178,14 @@ func holdsWord(text []byte, word string) bool {
 }
 
 // acceptLongerName lets the stubs answer a script that asks about what it has just been told of.
-func acceptLongerName(spec *sandbox.Spec, name string) {
+func acceptLongerName(config *spec.Spec, name string) {
 	widen := func(pattern *string) { *pattern = strings.ReplaceAll(*pattern, name, name+"*") }
-	spec.Stubs = edited(spec.Stubs, func(s *sandbox.Stub) { widen(&s.When) })
-	spec.HTTP = edited(spec.HTTP, func(s *sandbox.HTTPStub) {
+	config.Stubs = edited(config.Stubs, func(s *spec.Stub) { widen(&s.When) })
+	config.HTTP = edited(config.HTTP, func(s *spec.HTTPStub) {
 		widen(&s.URL)
 		widen(&s.When)
 	})
-	spec.Sockets = edited(spec.Sockets, func(s *sandbox.SocketStub) { widen(&s.When) })
+	config.Sockets = edited(config.Sockets, func(s *spec.SocketStub) { widen(&s.When) })
 }
 
 var commaAsSeparator = pattern(`\d,\S|\S,\d|=[-+]?[\d.]+,`)
@@ -211,10 +211,10 @@ var usesCalendar = pattern(`(?i)date|localtime|gmtime|strftime|strptime|mktime|c
 func leapDay(in *input) []Trial {
 	// At 11:00 it is that day in nearly every zone.
 	day := time.Date(2028, time.February, 29, 11, 0, 0, 0, time.UTC)
-	setClock := func(spec *sandbox.Spec) { spec.Clock.Set, spec.Clock.Start = true, day.UnixNano() }
+	setClock := func(s *spec.Spec) { s.Clock.Set, s.Clock.Start = true, day.UnixNano() }
 	if in.class == ownState && in.name == "clock" && (in.Named || usesCalendar().Match(in.Source)) {
 		return []Trial{{
-			What: "the date was 29 February 2028", Apply: setClock, Reached: func(*sandbox.Result) bool { return true },
+			What: "the date was 29 February 2028", Apply: setClock, Reached: func(*spec.Result) bool { return true },
 		}}
 	}
 	namesDay := func(f sample.Field) bool {
@@ -227,9 +227,9 @@ func leapDay(in *input) []Trial {
 	trial := in.giving("gave 29 February 2028 for every date, and it was that day",
 		func(f sample.Field) (string, bool) { return f.OnDay(day) })
 	moveDates := trial.Apply
-	trial.Apply = func(spec *sandbox.Spec) {
-		moveDates(spec)
-		setClock(spec)
+	trial.Apply = func(s *spec.Spec) {
+		moveDates(s)
+		setClock(s)
 	}
 	return []Trial{trial}
 }

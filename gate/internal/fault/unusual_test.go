@@ -8,18 +8,18 @@ import (
 	"testing"
 
 	"github.com/gate/gate/gate/internal/quote"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // answersOf returns what a stubbed program prints in each trial of a kind.
 func answersOf(kind, sample, printed string) (answers []string) {
 	same := func(text string) string { return text }
 	h := &Healthy{
-		Spec:  sandbox.Spec{Stubs: []sandbox.Stub{{Program: "ctl", When: "*", Out: []byte(sample)}}},
+		Spec:  spec.Spec{Stubs: []spec.Stub{{Program: "ctl", When: "*", Out: []byte(sample)}}},
 		Kinds: []string{kind}, Show: same, MaskOwn: same, MaskTheirs: same,
-		Result: &sandbox.Result{
-			Stdout:  sandbox.Stream{Data: []byte(printed)},
-			Effects: sandbox.Effects{Calls: []sandbox.Call{{Program: "ctl", Locale: "LANG=C.UTF-8"}}},
+		Result: &spec.Result{
+			Stdout:  spec.Stream{Data: []byte(printed)},
+			Effects: spec.Effects{Calls: []spec.Call{{Program: "ctl", Locale: "LANG=C.UTF-8"}}},
 		},
 	}
 	for _, f := range List(h) {

@@ -13,7 +13,7 @@ import (
 	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/gate/internal/runner"
 	"github.com/gate/gate/gate/verdict"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Job judges the runs of one job. Its methods are safe for concurrent use.
@@ -51,7 +51,7 @@ func New(job runner.Job, expected check.Leg) *Job {
 
 // WithoutEvidence returns the leg for a job that could not be run, with the check that says why.
 func (j *Job) WithoutEvidence(why check.Check) verdict.Leg {
-	return j.toVerdict(&sandbox.Result{Exit: -1}, check.Judgement{Checks: []check.Check{why}}, j.redactor)
+	return j.toVerdict(&spec.Result{Exit: -1}, check.Judgement{Checks: []check.Check{why}}, j.redactor)
 }
 
 // Add judges one round. Round 1 must be added before any other; the others may come in any order.

@@ -13,7 +13,7 @@ import (
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/gate/verdict"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file puts checks and evidence into the form that a verdict holds.
@@ -30,7 +30,7 @@ func Checks(checks []check.Check) []verdict.Check {
 
 // redactorFor also knows the secrets that only the runs of a round show.
 func (j *Job) redactorFor(e check.Evidence, judgement check.Judgement) *redact.Redactor {
-	results := slices.Concat([]*sandbox.Result{e.Result, e.Healthy, e.Again, e.Control, e.Explored}, e.Changed)
+	results := slices.Concat([]*spec.Result{e.Result, e.Healthy, e.Again, e.Control, e.Explored}, e.Changed)
 	for _, variant := range e.Variants {
 		results = append(results, variant.Result)
 	}
@@ -41,7 +41,7 @@ func (j *Job) redactorFor(e check.Evidence, judgement check.Judgement) *redact.R
 	return redact.New(j.expected.Language, j.expected.Dir, secrets, j.expected.Shown)
 }
 
-func (j *Job) toVerdict(result *sandbox.Result, judgement check.Judgement, redactor *redact.Redactor) verdict.Leg {
+func (j *Job) toVerdict(result *spec.Result, judgement check.Judgement, redactor *redact.Redactor) verdict.Leg {
 	leg := verdict.Leg{
 		Name: j.job.Name(), Origin: j.job.Origin, Admission: j.job.Leg.Admission, Lasted: result.Lasted,
 		Args: quote.Each(j.job.Leg.Args, quote.Valid), Stdout: j.stream(result.Stdout), Stderr: j.stream(result.Stderr),
@@ -65,23 +65,23 @@ func (j *Job) toVerdict(result *sandbox.Result, judgement check.Judgement, redac
 	return leg
 }
 
-func (j *Job) stream(stream sandbox.Stream) verdict.Stream {
+func (j *Job) stream(stream spec.Stream) verdict.Stream {
 	data := j.redactor.Stream(stream.Data)
 	return verdict.Stream{Bytes: len(data), SHA256: fmt.Sprintf("%x", sha256.Sum256(data)), Truncated: stream.Truncated}
 }
 
 // effects picks the parts of the effects that a verdict reports.
-func (j *Job) effects(all sandbox.Effects) verdict.Effects {
+func (j *Job) effects(all spec.Effects) verdict.Effects {
 	show := func(path string) string { return quote.Path(j.expected.Dir, path) }
-	all = all.Rewrite(sandbox.Rewriter{Path: show, Program: show, Text: census.EscapePath})
+	all = all.Rewrite(spec.Rewriter{Path: show, Program: show, Text: census.EscapePath})
 	e := verdict.Effects{
-		Writes: quote.Each(all.Writes, func(w sandbox.Write) verdict.Write {
+		Writes: quote.Each(all.Writes, func(w spec.Write) verdict.Write {
 			return verdict.Write{Path: w.Path, Op: string(w.Op)}
 		}),
-		Denied: quote.Each(all.Denied, func(d sandbox.Denial) verdict.Denial {
+		Denied: quote.Each(all.Denied, func(d spec.Denial) verdict.Denial {
 			return verdict.Denial{Path: d.Path, Op: string(d.Op), Errno: unix.ErrnoName(d.Errno)}
 		}),
-		Connects: quote.Each(all.Connects, func(c sandbox.Connect) verdict.Connect {
+		Connects: quote.Each(all.Connects, func(c spec.Connect) verdict.Connect {
 			return verdict.Connect{Address: c.Address, Blocked: c.Blocked}
 		}),
 		Requests: []verdict.Request{},

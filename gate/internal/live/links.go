@@ -10,7 +10,7 @@ import (
 	"syscall"
 
 	"github.com/gate/gate/census"
-	"github.com/gate/gate/gate/internal/files"
+	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/sandbox"
 )
 

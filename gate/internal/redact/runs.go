@@ -4,14 +4,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file finds the secrets that only a run shows.
 
 // Seen adds to a leg's inputs what some of its runs read from private files and passed to other programs. If the first
 // gave data, what it printed is taken to be meant for publication.
-func (in Inputs) Seen(gaveData bool, results ...*sandbox.Result) Inputs {
+func (in Inputs) Seen(gaveData bool, results ...*spec.Result) Inputs {
 	in.Values, in.Args, in.Likely = slices.Clip(in.Values), slices.Clip(in.Args), slices.Clip(in.Likely)
 	for _, args := range in.Args {
 		for _, a := range ValuesOf("", args) {
@@ -51,7 +51,7 @@ func (in Inputs) Seen(gaveData bool, results ...*sandbox.Result) Inputs {
 }
 
 // placesIn lists the paths and the addresses that a hint may have to name.
-func placesIn(effects sandbox.Effects) []string {
+func placesIn(effects spec.Effects) []string {
 	places := slices.Concat(effects.Programs, effects.Missing)
 	for _, lookup := range effects.Absent {
 		places = append(places, lookup.Path)
@@ -71,7 +71,7 @@ func placesIn(effects sandbox.Effects) []string {
 }
 
 // opaqueWords lists those at each end of a run's streams, from where a report quotes.
-func opaqueWords(result *sandbox.Result) (words []string) {
+func opaqueWords(result *spec.Result) (words []string) {
 	for _, data := range [][]byte{result.Stdout.Data, result.Stderr.Data} {
 		size := min(len(data), MaxSettings)
 		for word := range Words(string(data[:size]) + "\n" + string(data[max(size, len(data)-size):])) {

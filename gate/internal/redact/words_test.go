@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
 )
 
@@ -76,7 +76,7 @@ func TestASecretIsMaskedInsideBase64(t *testing.T) {
 }
 
 func TestWithNoTracerEveryOpaqueWordOfAnErrorIsMasked(t *testing.T) {
-	result := &sandbox.Result{Stderr: sandbox.Stream{Data: []byte("no login with k3J9x0Qw7\n")}}
+	result := &spec.Result{Stderr: spec.Stream{Data: []byte("no login with k3J9x0Qw7\n")}}
 	if got := New(subject.Default(), "", Inputs{}.Seen(false, result)).Quote("with k3J9x0Qw7"); got != "with ***" {
 		t.Error(got)
 	}

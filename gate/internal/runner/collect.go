@@ -18,7 +18,7 @@ import (
 	"github.com/gate/gate/gate/internal/live"
 	"github.com/gate/gate/gate/internal/pathset"
 	"github.com/gate/gate/gate/plan"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Runner collects the evidence for the jobs of one plan. It does not change, and is safe for concurrent use.
@@ -45,8 +45,8 @@ func (r *Runner) For(job Job) *Runner {
 }
 
 func (r *Runner) runJob(
-	ctx context.Context, job Job, role evidence.Role, script evidence.Script, spec sandbox.Spec,
-) (*sandbox.Result, error) {
+	ctx context.Context, job Job, role evidence.Role, script evidence.Script, spec spec.Spec,
+) (*spec.Result, error) {
 	spec.Env = script.Reading.Environment(spec.Env)
 	if role.Kind != evidence.Own && role.Kind != evidence.Repeat && !spec.Watch.Uses {
 		spec.CollectSuffixes = nil // The other runs are only compared, by their outputs.
@@ -58,11 +58,11 @@ func (r *Runner) runJob(
 
 // CollectEvidence makes all the runs that a job's checks need.
 func (r *Runner) CollectEvidence(ctx context.Context, job Job) (e check.Evidence, err error) {
-	spec := r.spec(job, r.Subject)
+	s := r.spec(job, r.Subject)
 	group, groupCtx := errgroup.WithContext(ctx)
-	start := func(result **sandbox.Result, role evidence.Role, script evidence.Script, spec sandbox.Spec) {
+	start := func(result **spec.Result, role evidence.Role, script evidence.Script, s spec.Spec) {
 		group.Go(func() (err error) {
-			*result, err = r.runJob(groupCtx, job, role, script, spec)
+			*result, err = r.runJob(groupCtx, job, role, script, s)
 			return err
 		})
 	}
@@ -77,16 +77,16 @@ func (r *Runner) CollectEvidence(ctx context.Context, job Job) (e check.Evidence
 			return e, err
 		}
 	}
-	start(&e.Result, evidence.Role{Kind: evidence.Own}, r.Subject, spec)
+	start(&e.Result, evidence.Role{Kind: evidence.Own}, r.Subject, s)
 	if job.Origin.Environment != "" {
-		start(&e.Probe, evidence.Role{Kind: evidence.Probe}, r.Subject, r.probeSpec(spec))
+		start(&e.Probe, evidence.Role{Kind: evidence.Probe}, r.Subject, r.probeSpec(s))
 	}
 	if job.varies() {
 		all := variations(r.Subject.Language)
 		e.Variants = make([]check.Variant, len(all))
 		for i, v := range all {
 			e.Variants[i].Cause = v.cause
-			start(&e.Variants[i].Result, evidence.Role{Kind: evidence.Variant, Number: i + 1}, r.Subject, v.apply(spec))
+			start(&e.Variants[i].Result, evidence.Role{Kind: evidence.Variant, Number: i + 1}, r.Subject, v.apply(s))
 		}
 	}
 	if h := job.healthy; h != nil {
@@ -113,33 +113,33 @@ func (r *Runner) CollectEvidence(ctx context.Context, job Job) (e check.Evidence
 	if job.Fault != nil {
 		return e, nil
 	}
-	if e.Explored, err = r.explore(ctx, job, spec, e.Result); err != nil {
+	if e.Explored, err = r.explore(ctx, job, s, e.Result); err != nil {
 		return e, err
 	}
-	if job.varies() && spec.Clock.Set {
+	if job.varies() && s.Clock.Set {
 		same := check.Variant{Cause: check.Chance}
-		if same.Result, err = r.runJob(ctx, job, evidence.Role{Kind: evidence.Same}, r.Subject, spec); err != nil {
+		if same.Result, err = r.runJob(ctx, job, evidence.Role{Kind: evidence.Same}, r.Subject, s); err != nil {
 			return e, err
 		}
 		e.Variants = append(e.Variants, same)
 	}
 	if job.varies() {
 		later := check.Variant{Cause: check.Clock}
-		later.Result, err = r.runLater(ctx, job, spec)
+		later.Result, err = r.runLater(ctx, job, s)
 		e.Variants = append(e.Variants, later)
 	}
 	return e, err
 }
 
-func sameStream(a, b *sandbox.Stream) bool { return bytes.Equal(a.Data, b.Data) }
+func sameStream(a, b *spec.Stream) bool { return bytes.Equal(a.Data, b.Data) }
 
 // runBaseline is called before the subject runs and after it, so that a value which moves by itself shows.
-func (r *Runner) runBaseline(ctx context.Context, job Job, kind evidence.RoleKind) (*sandbox.Result, error) {
+func (r *Runner) runBaseline(ctx context.Context, job Job, kind evidence.RoleKind) (*spec.Result, error) {
 	return r.runJob(ctx, job, evidence.Role{Kind: kind}, *r.Baseline, r.spec(job, *r.Baseline))
 }
 
 // runLater comes after every other variant, so that it sees any tick of the clock that they saw.
-func (r *Runner) runLater(ctx context.Context, job Job, spec sandbox.Spec) (*sandbox.Result, error) {
+func (r *Runner) runLater(ctx context.Context, job Job, spec spec.Spec) (*spec.Result, error) {
 	const later = 1100 * time.Millisecond
 	if spec.Clock.Set {
 		spec.Clock.Start += int64(later)

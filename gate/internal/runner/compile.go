@@ -7,18 +7,18 @@ import (
 	"slices"
 
 	"github.com/gate/gate/gate/internal/evidence"
-	"github.com/gate/gate/sandbox"
-	"github.com/gate/gate/subject"
+	"github.com/gate/gate/sandbox/spec"
+	"github.com/gate/gate/subject/lang"
 )
 
 // Compile has the subject compiled in a sandbox, if its language calls for that. What a script compiles to can depend
 // on the arguments, variables and files of a leg, so it is refused only if it compiles in none of the jobs.
-func (r *Runner) Compile(ctx context.Context, jobs []Job) (refusal *subject.Refusal, found Findings, err error) {
+func (r *Runner) Compile(ctx context.Context, jobs []Job) (refusal *lang.Refusal, found Findings, err error) {
 	language, reading := r.Subject.Language, r.Subject.Reading
 	command := language.CompileCommand(reading)
 	if command == nil {
 		return nil, found, nil
-	} else if r.Source.Level() == sandbox.None {
+	} else if r.Source.Level() == spec.None {
 		return nil, Findings{NotProven: []string{"with no isolation the script was not compiled before its legs, " +
 			"since that runs a part of it"}}, nil
 	}
@@ -26,10 +26,10 @@ func (r *Runner) Compile(ctx context.Context, jobs []Job) (refusal *subject.Refu
 		if job.Origin.Added() {
 			continue
 		}
-		spec := r.spec(job, r.Subject)
-		spec.Args = slices.Concat(command, []string{sandbox.ScriptPath}, job.Leg.Args)
-		spec.RunFor, spec.Runs, spec.Collect, spec.HostNetwork, spec.Connect = 0, 1, nil, false, nil
-		result, err := r.runJob(ctx, job, evidence.Role{Kind: evidence.Compile}, r.Subject, spec)
+		s := r.spec(job, r.Subject)
+		s.Args = slices.Concat(command, []string{spec.ScriptPath}, job.Leg.Args)
+		s.RunFor, s.Runs, s.Collect, s.HostNetwork, s.Connect = 0, 1, nil, false, nil
+		result, err := r.runJob(ctx, job, evidence.Role{Kind: evidence.Compile}, r.Subject, s)
 		if _, stale := errors.AsType[*evidence.StaleError](err); stale {
 			return nil, found, nil // The legs will say so.
 		} else if err != nil {

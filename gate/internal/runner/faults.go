@@ -14,7 +14,7 @@ import (
 	"github.com/gate/gate/gate/internal/fault"
 	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/gate/plan"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
 )
 
@@ -44,7 +44,7 @@ func NamedFaults(leg *plan.Leg, names []string) (faults []string) {
 }
 
 // watchForFaults asks for what the rules on faults compare.
-func watchForFaults(spec *sandbox.Spec) {
+func watchForFaults(spec *spec.Spec) {
 	const writtenBytes = 4 << 20
 	spec.Watch.Uses, spec.Watch.Idle, spec.CollectWritten = true, !spec.ReachesOut(), writtenBytes
 }
@@ -59,11 +59,11 @@ type Breakable struct {
 }
 
 // whyNotMany must be asked again after a run, since only that shows the level and whether there is a tracer.
-func (r *Runner) whyNotMany(spec sandbox.Spec, result *sandbox.Result) string {
+func (r *Runner) whyNotMany(s spec.Spec, result *spec.Result) string {
 	switch {
-	case spec.ReachesOut():
+	case s.ReachesOut():
 		return "its connections are real"
-	case r.Source.Level() == sandbox.None:
+	case r.Source.Level() == spec.None:
 		return "there is no isolation"
 	case result != nil && !result.Traced:
 		return "there is no tracer"
@@ -74,39 +74,39 @@ func (r *Runner) whyNotMany(spec sandbox.Spec, result *sandbox.Result) string {
 // RunHealthy makes the runs with which a leg's faults are compared. Healthy is nil if it can have none.
 func (r *Runner) RunHealthy(ctx context.Context, leg *plan.Leg) (b Breakable, err error) {
 	b = Breakable{Job: plainJob(leg), runner: r}
-	spec := r.spec(b.Job, r.Subject)
-	watchForFaults(&spec)
-	run := func(kind evidence.RoleKind, spec sandbox.Spec) (*sandbox.Result, error) {
-		return r.runJob(ctx, b.Job, evidence.Role{Kind: kind}, r.Subject, spec)
+	s := r.spec(b.Job, r.Subject)
+	watchForFaults(&s)
+	run := func(kind evidence.RoleKind, s spec.Spec) (*spec.Result, error) {
+		return r.runJob(ctx, b.Job, evidence.Role{Kind: kind}, r.Subject, s)
 	}
-	b.Skipped = r.whyNotMany(spec, nil)
+	b.Skipped = r.whyNotMany(s, nil)
 	if b.Skipped != "" {
 		return b, nil
 	}
-	h := r.describe(leg, spec)
+	h := r.describe(leg, s)
 	var group errgroup.Group
 	group.Go(func() (err error) {
-		h.Again, err = run(evidence.Again, spec)
+		h.Again, err = run(evidence.Again, s)
 		return err
 	})
-	h.Result, err = run(evidence.Healthy, spec)
+	h.Result, err = run(evidence.Healthy, s)
 	err = cmp.Or(err, group.Wait())
 	if err != nil {
 		return b, err
 	}
-	b.Skipped = r.whyNotMany(spec, h.Result)
+	b.Skipped = r.whyNotMany(s, h.Result)
 	if b.Skipped != "" {
 		return b, nil
 	}
 	b.Healthy = h
 	if h.KeepsState() {
-		fault.ApplyControl(&spec)
-		h.Control, err = run(evidence.Control, spec)
+		fault.ApplyControl(&s)
+		h.Control, err = run(evidence.Control, s)
 	}
 	return b, err
 }
 
-func (r *Runner) describe(leg *plan.Leg, spec sandbox.Spec) *fault.Healthy {
+func (r *Runner) describe(leg *plan.Leg, spec spec.Spec) *fault.Healthy {
 	h := &fault.Healthy{Spec: spec, Given: leg.Given, Source: r.Subject.Source, Kinds: leg.FaultKinds, Show: r.Plan.Show}
 	if h.Source == nil {
 		h.Source = subject.Source(r.Subject.Reading.Path)
@@ -134,7 +134,7 @@ func (b Breakable) Evidence() check.Evidence {
 
 // inputRuns makes the runs in which one input is different, each set at most once.
 type inputRuns struct {
-	changed, varied, gone func() ([]*sandbox.Result, error)
+	changed, varied, gone func() ([]*spec.Result, error)
 }
 
 // Jobs returns one for each trial of each fault.
@@ -163,8 +163,8 @@ func (b Breakable) Jobs(ctx context.Context, faults []*fault.Fault) (jobs []Job)
 // runOnce returns a function that runs some trials of an input the first time that it is called.
 func (b Breakable) runOnce(
 	ctx context.Context, kind evidence.RoleKind, input int, trials []fault.Trial,
-) func() ([]*sandbox.Result, error) {
-	return sync.OnceValues(func() (results []*sandbox.Result, err error) {
+) func() ([]*spec.Result, error) {
+	return sync.OnceValues(func() (results []*spec.Result, err error) {
 		for i, trial := range trials {
 			spec, role := b.Healthy.Spec, evidence.Role{Kind: kind, Number: (input-1)*len(trials) + i + 1}
 			trial.Apply(&spec)

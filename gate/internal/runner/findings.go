@@ -11,7 +11,7 @@ import (
 	"github.com/gate/gate/gate/internal/evidence"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/plan"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Findings are what the runs of some jobs show about the run as a whole. The zero value is empty.
@@ -25,7 +25,7 @@ type Findings struct {
 
 // Module is a module with the digest that it had when a leg loaded it.
 type Module struct {
-	sandbox.Load
+	spec.Load
 	Given bool // it came from the plan, and not from the host
 }
 
@@ -57,11 +57,11 @@ func union[T cmp.Ordered](sorted, items []T) []T {
 
 // Findings goes through all the runs in a job's evidence.
 func (r *Runner) Findings(job Job, e check.Evidence) (all Findings) {
-	ofSubject := []*sandbox.Result{e.Result, e.Healthy}
+	ofSubject := []*spec.Result{e.Result, e.Healthy}
 	for _, variant := range e.Variants {
 		ofSubject = append(ofSubject, variant.Result)
 	}
-	others := []*sandbox.Result{e.Probe, cmp.Or(e.Baseline, &check.Baseline{}).Result}
+	others := []*spec.Result{e.Probe, cmp.Or(e.Baseline, &check.Baseline{}).Result}
 	for i, result := range slices.Concat(ofSubject, others) {
 		if result == nil {
 			continue
@@ -75,7 +75,7 @@ func (r *Runner) Findings(job Job, e check.Evidence) (all Findings) {
 	return all
 }
 
-func (r *Runner) findInRun(job Job, result *sandbox.Result) Findings {
+func (r *Runner) findInRun(job Job, result *spec.Result) Findings {
 	var found Findings
 	for _, load := range r.Subject.Language.Modules(r.Subject.Reading, result.Effects) {
 		found.Modules = append(found.Modules, Module{load, evidence.IsGiven(job.Leg.Given, load.Path)})
@@ -97,7 +97,7 @@ func (r *Runner) findInRun(job Job, result *sandbox.Result) Findings {
 	}
 	if slices.ContainsFunc(
 		result.Effects.Requests,
-		func(r sandbox.Request) bool { return strings.HasPrefix(r.URL, "https:") },
+		func(r spec.Request) bool { return strings.HasPrefix(r.URL, "https:") },
 	) {
 		found.NotProven = append(found.NotProven, "each file of authorities that the script read had the sandbox's added "+
 			"to it, so nothing shows that the script trusts the real server")
@@ -124,7 +124,7 @@ func (r *Runner) findInRun(job Job, result *sandbox.Result) Findings {
 	return found
 }
 
-func calledStubs(job Job, result *sandbox.Result) (ids []int) {
+func calledStubs(job Job, result *spec.Result) (ids []int) {
 	if job.Fault != nil {
 		return nil
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/gate/gate/gate/internal/evidence"
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file adds to the evidence what only the host can tell, since the checks open no file.
@@ -24,14 +24,14 @@ func (r *Runner) askHost(job Job, e *check.Evidence) {
 }
 
 // logStarts leaves out a given log, whose lines are the plan's samples.
-func logStarts(job Job, writes []sandbox.Write) map[string]int64 {
+func logStarts(job Job, writes []spec.Write) map[string]int64 {
 	starts := map[string]int64{}
 	for _, write := range writes {
-		if !strings.HasSuffix(write.Path, check.LogSuffix) || write.Op != sandbox.OpCreate &&
+		if !strings.HasSuffix(write.Path, check.LogSuffix) || write.Op != spec.OpCreate &&
 			evidence.IsGiven(job.Leg.Given, write.Path) {
 			continue
 		}
-		if info, err := os.Stat(write.Path); err == nil && write.Op != sandbox.OpCreate && !write.InPlace &&
+		if info, err := os.Stat(write.Path); err == nil && write.Op != spec.OpCreate && !write.InPlace &&
 			!write.Replaced {
 			starts[write.Path] = info.Size()
 		} else {
@@ -55,7 +55,7 @@ func readGoldens(outputs []check.Output) map[string][]byte {
 	return goldens
 }
 
-func findOnOperatorPath(result *sandbox.Result) map[string]string {
+func findOnOperatorPath(result *spec.Result) map[string]string {
 	found := map[string]string{}
 	for _, program := range result.Effects.Missing[:min(len(result.Effects.Missing), quote.MaxNamed)] {
 		if path, err := exec.LookPath(program); err == nil && !filepath.IsAbs(program) {
@@ -66,18 +66,18 @@ func findOnOperatorPath(result *sandbox.Result) map[string]string {
 }
 
 // liveNames finds the writes that reach a live file through a link.
-func (r *Runner) liveNames(effects sandbox.Effects) map[string][]string {
+func (r *Runner) liveNames(effects spec.Effects) map[string][]string {
 	names := map[string][]string{}
-	look := func(w sandbox.Write) {
+	look := func(w spec.Write) {
 		var found []string
-		takesAway := w.Op == sandbox.OpRemove || w.Op == sandbox.OpRename
+		takesAway := w.Op == spec.OpRemove || w.Op == spec.OpRename
 		if !r.Live.Covers(w.Path) {
 			if name := r.Links.BySymlink(w.Path, takesAway && w.Folder); name != "" {
 				found = append(found, name)
 			}
 		}
 		// Removing or replacing one name of a file leaves its content under the others.
-		if !takesAway && !w.Replaced && w.Op != sandbox.OpCreate {
+		if !takesAway && !w.Replaced && w.Op != spec.OpCreate {
 			found = append(found, r.Links.ByHardLink(w.Path)...)
 		}
 		if len(found) > 0 {
@@ -88,13 +88,13 @@ func (r *Runner) liveNames(effects sandbox.Effects) map[string][]string {
 		look(write)
 	}
 	for _, denial := range effects.Denied {
-		look(sandbox.Write{Path: denial.Path, Op: denial.Op, Folder: denial.Folder})
+		look(spec.Write{Path: denial.Path, Op: denial.Op, Folder: denial.Folder})
 	}
 	return names
 }
 
 // readNeighbours reads the textfiles that node_exporter would read together with those that a leg wrote.
-func (r *Runner) readNeighbours(job Job, writes []sandbox.Write) map[string][]byte {
+func (r *Runner) readNeighbours(job Job, writes []spec.Write) map[string][]byte {
 	remaining := job.Leg.Limits.Output
 	ours, folders := map[string]bool{}, map[string]bool{}
 	for _, write := range writes {

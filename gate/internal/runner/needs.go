@@ -10,10 +10,11 @@ import (
 	"sync"
 
 	"github.com/gate/gate/census"
-	"github.com/gate/gate/gate/internal/files"
+	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
 )
 
@@ -21,14 +22,14 @@ import (
 type needList struct {
 	*Runner
 	leg     *plan.Leg
-	effects sandbox.Effects
+	effects spec.Effects
 	folder  string          // the script's own
 	code    func() [][]byte // the script, and the modules that the run loaded
 	needs   []verdict.Need
 }
 
 // Needs lists what a run had that production may lack. It leaves out what can only be the plan's own samples.
-func (r *Runner) Needs(job Job, effects sandbox.Effects) []verdict.Need {
+func (r *Runner) Needs(job Job, effects spec.Effects) []verdict.Need {
 	l := &needList{Runner: r, leg: job.Leg, effects: effects, folder: filepath.Dir(sandbox.Resolve(r.Plan.Subject))}
 	l.code = sync.OnceValue(func() [][]byte {
 		code := [][]byte{r.Subject.Source}
@@ -67,7 +68,7 @@ func (l *needList) addSupplied() {
 	for _, given := range l.leg.Given {
 		// A file that the script may write is its state, which a first run does without.
 		// The processes and the entries of a recorded folder come and go.
-		holdsIt := func(g sandbox.Given) bool { return g.Folder && g.Path == filepath.Dir(given.Path) }
+		holdsIt := func(g spec.Given) bool { return g.Folder && g.Path == filepath.Dir(given.Path) }
 		passing := l.leg.Recorded &&
 			(sandbox.Within(given.Path, "/proc") && l.leg.HideProcesses || slices.ContainsFunc(l.leg.Given, holdsIt))
 		if !passing && !given.Absent && !sandbox.Within(given.Path, l.Plan.Dir) &&
@@ -120,15 +121,15 @@ func (l *needList) addFiles() {
 }
 
 func (l *needList) isSupplied(path string) bool {
-	return slices.ContainsFunc(l.leg.Given, func(g sandbox.Given) bool { return sandbox.Within(path, g.Path) }) ||
-		slices.ContainsFunc(l.effects.Calls, func(call sandbox.Call) bool { return call.Program == path })
+	return slices.ContainsFunc(l.leg.Given, func(g spec.Given) bool { return sandbox.Within(path, g.Path) }) ||
+		slices.ContainsFunc(l.effects.Calls, func(call spec.Call) bool { return call.Program == path })
 }
 
 // addFolders adds the folders in which the script wrote from its own place, unless it made them.
 func (l *needList) addFolders() {
 	for _, write := range l.effects.Writes {
 		dir := filepath.Dir(write.Path)
-		isMade := func(w sandbox.Write) bool { return w.Path == dir && w.Op == sandbox.OpCreate }
+		isMade := func(w spec.Write) bool { return w.Path == dir && w.Op == spec.OpCreate }
 		if write.Folder || sandbox.Within(l.folder, dir) {
 			continue
 		}

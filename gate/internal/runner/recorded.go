@@ -9,23 +9,24 @@ import (
 	"github.com/gate/gate/gate/internal/evidence"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
 )
 
 // This file finds what a recorded leg got from the host, because the recording lacks it.
 
-func (r *Runner) unrecordedFiles(result *sandbox.Result) []string {
+func (r *Runner) unrecordedFiles(result *spec.Result) []string {
 	modules := r.Subject.Language.Modules(r.Subject.Reading, result.Effects)
 	return slices.DeleteFunc(slices.Clone(result.Effects.Inputs), func(path string) bool {
 		return sandbox.Within(r.Plan.Dir, path) || r.Subject.Language.IsOwnLookup(path) ||
 			slices.ContainsFunc(
 				modules,
-				func(m sandbox.Load) bool { return m.Path == path || filepath.Dir(m.Path) == path },
+				func(m spec.Load) bool { return m.Path == path || filepath.Dir(m.Path) == path },
 			)
 	})
 }
 
-func (r *Runner) unrecordedPrograms(job Job, result *sandbox.Result) []string {
+func (r *Runner) unrecordedPrograms(job Job, result *spec.Result) []string {
 	if !job.Leg.Recorded {
 		return nil
 	}
@@ -50,7 +51,7 @@ func (r *Runner) recordCommand(job Job) []string {
 }
 
 // Try runs a job once, with changes to its spec, and judges nothing.
-func (r *Runner) Try(ctx context.Context, job Job, change func(*sandbox.Spec)) (*sandbox.Result, error) {
+func (r *Runner) Try(ctx context.Context, job Job, change func(*spec.Spec)) (*spec.Result, error) {
 	spec := r.spec(job, r.Subject)
 	change(&spec)
 	return r.runJob(ctx, job, evidence.Role{Kind: evidence.Own}, r.Subject, spec)

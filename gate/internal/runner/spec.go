@@ -17,12 +17,14 @@ import (
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
+	"github.com/gate/gate/subject/lang"
 )
 
 // BaseSpec describes the sandbox of a leg, without its command. The script's file holds source if that is not nil.
-func BaseSpec(p *plan.Plan, leg *plan.Leg, language subject.Launcher, script string, source []byte) sandbox.Spec {
-	spec := sandbox.Spec{
+func BaseSpec(p *plan.Plan, leg *plan.Leg, language subject.Launcher, script string, source []byte) spec.Spec {
+	s := spec.Spec{
 		Script: script, As: leg.As, Dir: p.Dir, Start: leg.Cwd, Env: leg.Environment(language), Stdin: leg.Stdin,
 		Umask:   0o022,
 		Timeout: leg.Timeout, RunFor: leg.RunFor, Runs: leg.Runs, HostNetwork: leg.Network == "host",
@@ -32,25 +34,25 @@ func BaseSpec(p *plan.Plan, leg *plan.Leg, language subject.Launcher, script str
 		HideProcesses: leg.HideProcesses,
 	}
 	for _, stub := range leg.HTTP {
-		spec.HTTP = append(spec.HTTP, stub.HTTPStub)
+		s.HTTP = append(s.HTTP, stub.HTTPStub)
 	}
 	for _, stub := range leg.Sockets {
-		spec.Sockets = append(spec.Sockets, stub.SocketStub)
+		s.Sockets = append(s.Sockets, stub.SocketStub)
 	}
 	for _, stub := range leg.Stubs {
-		spec.Stubs = append(spec.Stubs, stub.Stub)
+		s.Stubs = append(s.Stubs, stub.Stub)
 	}
 	if source != nil {
-		fixture := sandbox.Given{Path: sandbox.Resolve(script), Data: source}
+		fixture := spec.Given{Path: sandbox.Resolve(script), Data: source}
 		if info, err := os.Stat(script); err == nil {
 			fixture.Mode = new(info.Mode().Perm())
 		}
-		spec.Given = append(spec.Given, fixture)
+		s.Given = append(s.Given, fixture)
 	}
-	return spec
+	return s
 }
 
-func accountOf(u *user.User) *sandbox.Account {
+func accountOf(u *user.User) *spec.Account {
 	if u == nil {
 		return nil
 	}
@@ -59,63 +61,63 @@ func accountOf(u *user.User) *sandbox.Account {
 		return uint32(number)
 	}
 	groups, _ := u.GroupIds()
-	return &sandbox.Account{UID: id(u.Uid), GID: id(u.Gid), Groups: quote.Each(groups, id)}
+	return &spec.Account{UID: id(u.Uid), GID: id(u.Gid), Groups: quote.Each(groups, id)}
 }
 
 // spec describes a run of the subject, or of the baseline, through a job.
-func (r *Runner) spec(job Job, script evidence.Script) sandbox.Spec {
+func (r *Runner) spec(job Job, script evidence.Script) spec.Spec {
 	leg, language := job.Leg, script.Language
-	spec := BaseSpec(r.Plan, leg, language, script.Reading.Path, script.Source)
-	spec.Args = slices.Concat(language.Command(script.Reading), []string{sandbox.ScriptPath}, leg.Args)
-	spec.Watch, spec.CollectSuffixes = language.Watch(script.Reading), append(format.Extensions(), check.LogSuffix)
-	if len(spec.Stubs) > 0 {
-		spec.SearchPath = script.Reading.SearchPath
+	s := BaseSpec(r.Plan, leg, language, script.Reading.Path, script.Source)
+	s.Args = slices.Concat(language.Command(script.Reading), []string{spec.ScriptPath}, leg.Args)
+	s.Watch, s.CollectSuffixes = language.Watch(script.Reading), append(format.Extensions(), check.LogSuffix)
+	if len(s.Stubs) > 0 {
+		s.SearchPath = script.Reading.SearchPath
 	}
 	if leg.Recorded {
-		spec.Watch.Inputs = subject.Sources(script.Reading)
+		s.Watch.Inputs = subject.Sources(script.Reading)
 	}
-	if job.Environment.Apply(&spec, language, leg.Secrets().Variables); job.Environment.FindsInterpreter {
-		spec.Args = slices.Replace(spec.Args, 0, 1, findInterpreter(script.Reading, spec.Env)...)
+	if job.Environment.Apply(&s, language, leg.Secrets().Variables); job.Environment.FindsInterpreter {
+		s.Args = slices.Replace(s.Args, 0, 1, findInterpreter(script.Reading, s.Env)...)
 	}
 	if script.Reading.Folder != "" {
-		spec.Start = script.Reading.WorkingFolder(cmp.Or(spec.Start, spec.Dir), spec.Env)
+		s.Start = script.Reading.WorkingFolder(cmp.Or(s.Start, s.Dir), s.Env)
 	}
 	if job.varies() {
 		// The seed is fixed, so that it differs only in the runs that are meant to vary it.
-		spec.Env = environment.WithVariables(spec.Env, language.HashSeed(1)...)
+		s.Env = environment.WithVariables(s.Env, language.HashSeed(1)...)
 	}
 	stdoutFormat := ""
 	for _, output := range leg.Outputs {
 		switch output.Kind {
 		case check.File:
-			spec.Collect = append(spec.Collect, output.Paths(sandbox.Resolve)...)
+			s.Collect = append(s.Collect, output.Paths(sandbox.Resolve)...)
 		case check.Stdout:
 			stdoutFormat = output.Format
 		}
 	}
 	if leg.RunFor == 0 || leg.Exit != nil {
-		spec.Accept = check.ExpectedExits(leg.Exit, stdoutFormat)
+		s.Accept = check.ExpectedExits(leg.Exit, stdoutFormat)
 	}
-	spec.Excerpt = language.CrashMarker()
-	if severity := leg.Severity["traceback"]; spec.Excerpt != "" && (severity == "" || severity == "fail") {
+	s.Excerpt = language.CrashMarker()
+	if severity := leg.Severity["traceback"]; s.Excerpt != "" && (severity == "" || severity == "fail") {
 		// Only the last run's output is kept whole, so a run that plainly crashes is made the last.
-		spec.Alarm = language.CrashMarker() + "\n"
+		s.Alarm = language.CrashMarker() + "\n"
 	}
 	for _, secret := range leg.Secrets().Credentials() {
-		spec.Watch.Secrets = append(spec.Watch.Secrets, secret.Value)
+		s.Watch.Secrets = append(s.Watch.Secrets, secret.Value)
 	}
 	if job.Fault != nil {
-		watchForFaults(&spec)
-		job.Fault.Trials[job.Trial].Apply(&spec)
+		watchForFaults(&s)
+		job.Fault.Trials[job.Trial].Apply(&s)
 	}
-	return spec
+	return s
 }
 
 const envProgram = "/usr/bin/env"
 
 // findInterpreter returns the program that a shebang with env would start, given these variables. If there is none, it
 // returns env itself, which then fails as it would in production.
-func findInterpreter(reading *subject.Reading, env []string) []string {
+func findInterpreter(reading *lang.Reading, env []string) []string {
 	if reading.Searched == "" {
 		return []string{reading.Interpreter.Path}
 	}
@@ -132,7 +134,7 @@ func findInterpreter(reading *subject.Reading, env []string) []string {
 }
 
 // probeSpec starts the subject's interpreter just as the job does, on a program that describes its environment.
-func (r *Runner) probeSpec(spec sandbox.Spec) sandbox.Spec {
+func (r *Runner) probeSpec(spec spec.Spec) spec.Spec {
 	probe := r.Subject.Language.ProbeCommand(r.Subject.Reading)
 	if len(spec.Args) > 1 && spec.Args[0] != envProgram && probe[0] == r.Subject.Reading.Interpreter.Path {
 		probe[0] = spec.Args[0]

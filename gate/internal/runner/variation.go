@@ -8,8 +8,9 @@ import (
 
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/environment"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
+	"github.com/gate/gate/subject/lang"
 )
 
 // variation is one of the changes that `stable` makes to a leg.
@@ -19,7 +20,7 @@ type variation struct {
 	umask int // zero leaves it alone
 }
 
-func (v variation) apply(spec sandbox.Spec) sandbox.Spec {
+func (v variation) apply(spec spec.Spec) spec.Spec {
 	spec.Env, spec.Umask = environment.WithVariables(spec.Env, v.env...), cmp.Or(v.umask, spec.Umask)
 	return spec
 }
@@ -35,7 +36,7 @@ func variations(language subject.Launcher) []variation {
 		// These are a day apart, so that one differs from the host in its date. Neither needs tzdata.
 		variation{cause: check.TimeZone, env: []string{"TZ=EAST-13:45"}},
 		variation{cause: check.TimeZone, env: []string{"TZ=WEST+11:30"}},
-		variation{cause: check.Locale, env: append([]string{"LC_ALL=C"}, language.Variables(subject.ObeyLocale)...)},
+		variation{cause: check.Locale, env: append([]string{"LC_ALL=C"}, language.Variables(lang.ObeyLocale)...)},
 		variation{cause: check.Umask, umask: 0o077},
 	)
 	if name := foreignLocale(); name != "" {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/tomlfile"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // anythingAtAll is all that a starter plan asks of a script that gave no data.
@@ -29,9 +29,9 @@ func Extend(text string, o Observation, missing []string, standIn int) string {
 		d.healthy = true
 		i := slices.IndexFunc(o.Plan.Legs[0].Outputs, func(o check.Output) bool { return o.Kind == check.Stdout })
 		if i < 0 {
-			d.output("stdout", sandbox.File{Stream: o.Result.Stdout})
+			d.output("stdout", spec.File{Stream: o.Result.Stdout})
 		} else if o.Plan.Legs[0].Outputs[i].Format == "" && standIn > 0 {
-			d.output("stdout", sandbox.File{Stream: o.Result.Stdout})
+			d.output("stdout", spec.File{Stream: o.Result.Stdout})
 			lines[standIn-1] = inEndingsOf(text, strings.TrimPrefix(d.text.String(), "\n[stdout]\n"))
 			d.text.Reset()
 		}

@@ -10,13 +10,13 @@ import (
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file works out what a plan must allow to move, from two replays of a recording.
 
 // FindMoving compares an output of two replays. It is also given what the real run gave, and its recording.
-func FindMoving(first, second check.Content, real []byte, recording *sandbox.Recording) (m Moving) {
+func FindMoving(first, second check.Content, real []byte, recording *spec.Recording) (m Moving) {
 	byLine := false
 	first.Differences(second, func(d format.Difference) {
 		if d.Kind != format.Changed || d.Name == "" {
@@ -59,7 +59,7 @@ func movingLines(real, first, second string) (patterns []string) {
 
 // clockBounds keeps a check on the series that vary only because they are the time or the age of a file. To give those
 // in another unit is a common mistake.
-func clockBounds(document *format.Document, varies []string, recording *sandbox.Recording) (asserts []string) {
+func clockBounds(document *format.Document, varies []string, recording *spec.Recording) (asserts []string) {
 	const near, slack = 60, 600 // seconds
 	times := []float64{float64(recording.Started.Unix())}
 	for _, input := range recording.Inputs {

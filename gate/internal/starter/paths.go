@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/gate/gate/gate/internal/files"
+	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/sandbox"
 )
 

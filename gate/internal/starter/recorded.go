@@ -19,6 +19,7 @@ import (
 	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file writes a plan's leg from a recording of one real run.
@@ -77,7 +78,7 @@ type legDraft struct {
 	*draft
 	Recorded
 	leg       Leg
-	recording *sandbox.Recording
+	recording *spec.Recording
 	secrets   redact.StandIns
 	copies    map[string][]byte // of the private files, with made-up values
 	taken     map[string]bool   // the names of samples
@@ -102,7 +103,7 @@ func isSloppyPlugin(stdout []byte) bool {
 func newLegDraft(r Recorded) *legDraft {
 	// What a source of data wrote is not written again once that is a stub.
 	own := *r.Result
-	own.Effects.Writes = slices.DeleteFunc(slices.Clone(own.Effects.Writes), func(w sandbox.Write) bool {
+	own.Effects.Writes = slices.DeleteFunc(slices.Clone(own.Effects.Writes), func(w spec.Write) bool {
 		return !slices.ContainsFunc(own.Recording.Written, func(path string) bool { return sandbox.Within(w.Path, path) })
 	})
 	r.Result = &own
@@ -139,7 +140,7 @@ func WriteLeg(r Recorded) Leg {
 	d.sockets(talks)
 	if d.recording.Overflow {
 		d.note("the script used more than %d paths, or %d programs or connections, and the rest were left out",
-			sandbox.MaxRecordedPaths, sandbox.MaxRecordedCalls)
+			spec.MaxRecordedPaths, spec.MaxRecordedCalls)
 	}
 	if len(d.leg.Notes)+len(d.leg.Replaced) > 0 {
 		d.line("")
@@ -214,11 +215,11 @@ var extensions = map[string]string{"prometheus": ".prom", "json": ".json", "json
 func (d *legDraft) outputs() {
 	result := d.draft.Result
 	if len(bytes.TrimSpace(result.Stdout.Data)) > 0 {
-		d.expect("leg.stdout", "stdout", sandbox.File{Stream: result.Stdout})
+		d.expect("leg.stdout", "stdout", spec.File{Stream: result.Stdout})
 	}
 	count := 0
 	for _, file := range result.Files {
-		write := slices.IndexFunc(result.Effects.Writes, func(w sandbox.Write) bool { return w.Path == file.Real })
+		write := slices.IndexFunc(result.Effects.Writes, func(w spec.Write) bool { return w.Path == file.Real })
 		switch {
 		case write < 0,
 			check.IsLock(file.Real),
@@ -238,7 +239,7 @@ func (d *legDraft) outputs() {
 	}
 }
 
-func (d *legDraft) expect(table, name string, file sandbox.File) {
+func (d *legDraft) expect(table, name string, file spec.File) {
 	formatName, document := check.RecogniseFile(file, d.draft.Result)
 	data := d.secrets.Answer(file.Data)
 	switch {

@@ -11,11 +11,12 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/internal/evidence"
-	"github.com/gate/gate/gate/internal/files"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file writes the given files of a recorded leg.
@@ -33,8 +34,8 @@ func isKernels(path string) bool {
 
 // isPrivate reports whether other accounts cannot read a file. A closed folder that also holds the plan or the script
 // does not count, since the samples will be as closed as it is.
-func (d *legDraft) isPrivate(input sandbox.Input) bool {
-	if input.Kind != sandbox.InputRead {
+func (d *legDraft) isPrivate(input spec.Input) bool {
+	if input.Kind != spec.InputRead {
 		return false
 	}
 	if _, isListed := slices.BinarySearch(d.draft.Result.Effects.Private, input.Path); !isListed || input.Mode&0o004 == 0 {
@@ -62,18 +63,18 @@ func (d *legDraft) mayReplace(dir string) bool {
 		!slices.ContainsFunc(needed, func(path string) bool { return sandbox.Within(path, dir) })
 }
 
-func (d *legDraft) modules() []sandbox.Load {
+func (d *legDraft) modules() []spec.Load {
 	return d.draft.Plan.Language.Modules(d.draft.Reading, d.draft.Result.Effects)
 }
 
 // fileTree holds the inputs that are to be given, by path.
-type fileTree map[string]sandbox.Input
+type fileTree map[string]spec.Input
 
 // follow returns the path that another leads to through the links that are given as links.
 func (t fileTree) follow(path string) string {
 	const maxLinks = 40
 	for links, end := 0, 1; links < maxLinks && end < len(path); end++ {
-		if link := t[path[:end]]; path[end] == '/' && link.Kind == sandbox.InputLink {
+		if link := t[path[:end]]; path[end] == '/' && link.Kind == spec.InputLink {
 			target := string(link.Data)
 			if !filepath.IsAbs(target) {
 				target = filepath.Join(filepath.Dir(link.Path), target)
@@ -85,29 +86,29 @@ func (t fileTree) follow(path string) string {
 }
 
 // add keeps whichever input tells more of a path.
-func (t fileTree) add(input sandbox.Input) {
+func (t fileTree) add(input spec.Input) {
 	// An entry of a listing may have gone by the time that it was opened.
-	gone := func(a, b sandbox.Input) bool { return a.Kind == sandbox.InputAbsent && b.Kind == sandbox.InputProgram }
+	gone := func(a, b spec.Input) bool { return a.Kind == spec.InputAbsent && b.Kind == spec.InputProgram }
 	if old, known := t[input.Path]; !known || old.Kind < input.Kind && !gone(old, input) || gone(input, old) {
 		t[input.Path] = input
 	}
 }
 
 // usable leaves out what cannot or must not be given, and says so where the operator needs to know.
-func (d *legDraft) usable(input sandbox.Input) bool {
+func (d *legDraft) usable(input spec.Input) bool {
 	path, language := input.Path, d.draft.Plan.Language
 	switch {
-	case input.Kind == sandbox.InputProgram, language.IsOwnLookup(path), sandbox.Within(d.draft.Plan.Dir, path),
+	case input.Kind == spec.InputProgram, language.IsOwnLookup(path), sandbox.Within(d.draft.Plan.Dir, path),
 		sandbox.Within(d.draft.Plan.Subject, path), sandbox.Within(d.draft.Reading.Interpreter.Path, path),
 		path == sandbox.Resolve(d.draft.Plan.Subject), path == d.draft.Plan.Path,
-		slices.ContainsFunc(d.modules(), func(m sandbox.Load) bool { return m.Path == path }):
-	case input.Kind == sandbox.InputAbsent:
+		slices.ContainsFunc(d.modules(), func(m spec.Load) bool { return m.Path == path }):
+	case input.Kind == spec.InputAbsent:
 		return utf8.ValidString(path) && generalise(path) == path && !sandbox.Within(path, "/dev")
-	case input.Kind == sandbox.InputLink:
+	case input.Kind == spec.InputLink:
 		return d.mayReplace(path) && utf8.ValidString(path) && utf8.Valid(input.Data)
 	case !utf8.ValidString(path):
 		d.note("%s was not copied, since a plan cannot hold its name", path)
-	case input.Kind == sandbox.InputDenied:
+	case input.Kind == spec.InputDenied:
 		return !input.Mode.IsDir() || d.mayReplace(path)
 	case d.copies[path] != nil:
 		return true
@@ -115,16 +116,16 @@ func (d *legDraft) usable(input sandbox.Input) bool {
 		d.note("%s was not copied, since other users cannot read it; give a sample with no secret in its place", path)
 	case input.Cut && len(input.Data) == 0:
 		d.note("%s was not copied, since it is over the limit of %s for a file, or of %s for all", path,
-			quote.Size(sandbox.MaxRecordedFile), quote.Size(sandbox.MaxRecordedBytes))
+			quote.Size(spec.MaxRecordedFile), quote.Size(spec.MaxRecordedBytes))
 	case input.Mode.IsDir():
-		if !d.mayReplace(path) && path != "/proc" && input.Kind == sandbox.InputListed {
+		if !d.mayReplace(path) && path != "/proc" && input.Kind == spec.InputListed {
 			d.note("the listing of %s was not recorded, since a leg needs the real folder", path)
 		}
-		return d.mayReplace(path) || path == "/proc" && input.Kind == sandbox.InputListed
+		return d.mayReplace(path) || path == "/proc" && input.Kind == spec.InputListed
 	default:
 		if input.Cut {
-			d.note("only the last %s of %s was copied, since it is over the limit of %s", quote.Size(sandbox.RecordedTail),
-				path, quote.Size(sandbox.MaxRecordedFile))
+			d.note("only the last %s of %s was copied, since it is over the limit of %s", quote.Size(spec.RecordedTail),
+				path, quote.Size(spec.MaxRecordedFile))
 		}
 		return input.Mode.IsRegular()
 	}
@@ -135,10 +136,10 @@ func (d *legDraft) gatherFiles() fileTree {
 	links, tree := fileTree{}, fileTree{}
 	inputs := slices.DeleteFunc(
 		slices.Clone(d.recording.Inputs),
-		func(input sandbox.Input) bool { return !d.usable(input) },
+		func(input spec.Input) bool { return !d.usable(input) },
 	)
 	for _, input := range inputs {
-		if input.Kind == sandbox.InputLink {
+		if input.Kind == spec.InputLink {
 			input.Path = links.follow(input.Path)
 			links.add(input)
 		}
@@ -151,7 +152,7 @@ func (d *legDraft) gatherFiles() fileTree {
 		tree.add(input)
 		for _, entry := range input.Entries {
 			// All that is known of it is its name.
-			child := sandbox.Input{Path: filepath.Join(input.Path, entry.Name), Kind: sandbox.InputProgram}
+			child := spec.Input{Path: filepath.Join(input.Path, entry.Name), Kind: spec.InputProgram}
 			if entry.Folder {
 				child.Mode = fs.ModeDir
 			}
@@ -164,7 +165,7 @@ func (d *legDraft) gatherFiles() fileTree {
 	for _, write := range d.draft.Result.Effects.Writes {
 		if dir := filepath.Dir(write.Path); d.mayReplace(dir) && !isKernels(dir) && utf8.ValidString(dir) {
 			if _, err := os.Stat(dir); err == nil || evidence.IsGiven(d.draft.Plan.Legs[0].Given, dir) {
-				tree.add(sandbox.Input{Path: dir, Kind: sandbox.InputSeen, Mode: fs.ModeDir | 0o755})
+				tree.add(spec.Input{Path: dir, Kind: spec.InputSeen, Mode: fs.ModeDir | 0o755})
 			}
 		}
 	}
@@ -172,7 +173,7 @@ func (d *legDraft) gatherFiles() fileTree {
 	for _, input := range d.recording.Inputs {
 		for dir := filepath.Dir(input.Path); dir != "/" &&
 			(d.isPrivate(input) || input.Cut && len(input.Data) == 0); dir = filepath.Dir(dir) {
-			if tree[dir].Kind == sandbox.InputSeen {
+			if tree[dir].Kind == spec.InputSeen {
 				delete(tree, dir)
 			}
 		}
@@ -184,20 +185,20 @@ func (d *legDraft) gatherFiles() fileTree {
 // addPrograms gives the programs that the script only looked for, so that it takes the same branches on any host.
 func (d *legDraft) addPrograms(tree fileTree) {
 	ran := func(name string) bool {
-		return slices.ContainsFunc(d.recording.Runs, func(run sandbox.ProgramRun) bool {
+		return slices.ContainsFunc(d.recording.Runs, func(run spec.ProgramRun) bool {
 			return filepath.Base(run.Path) == name || filepath.Base(withoutSudo(run).Path) == name
 		})
 	}
 	for _, input := range d.recording.Inputs {
 		if name := filepath.Base(input.Path); ran(name) {
-			if input.Kind == sandbox.InputSeen && input.Mode&0o111 != 0 {
+			if input.Kind == spec.InputSeen && input.Mode&0o111 != 0 {
 				delete(tree, input.Path) // Its stub is there.
 			}
-		} else if input.Kind == sandbox.InputProgram && utf8.ValidString(name) {
+		} else if input.Kind == spec.InputProgram && utf8.ValidString(name) {
 			if !slices.Contains(filepath.SplitList(plan.DefaultPath), filepath.Dir(input.Path)) {
 				input.Path = filepath.Join("/usr/local/bin", name)
 			}
-			tree[input.Path] = sandbox.Input{Path: input.Path, Kind: sandbox.InputSeen, Mode: 0o755}
+			tree[input.Path] = spec.Input{Path: input.Path, Kind: spec.InputSeen, Mode: 0o755}
 		}
 	}
 	for _, program := range d.draft.Result.Effects.Missing {
@@ -207,7 +208,7 @@ func (d *legDraft) addPrograms(tree fileTree) {
 		}
 		for _, path := range paths {
 			if _, err := os.Lstat(path); err != nil && utf8.ValidString(path) && !ran(filepath.Base(path)) {
-				tree.add(sandbox.Input{Path: path})
+				tree.add(spec.Input{Path: path})
 			}
 		}
 	}
@@ -219,11 +220,11 @@ func kernelFolders(tree fileTree) (folders []string) {
 	for path, input := range tree {
 		parts := strings.Split(path, "/")
 		switch {
-		case !isKernels(path) || input.Kind == sandbox.InputAbsent:
-		case input.Kind == sandbox.InputListed:
+		case !isKernels(path) || input.Kind == spec.InputAbsent:
+		case input.Kind == spec.InputListed:
 			counts[path] += maxSingleFiles + 1
 		case parts[1] == "proc":
-			if _, notProcess := strconv.Atoi(parts[2]); notProcess != nil || tree["/proc"].Kind == sandbox.InputListed {
+			if _, notProcess := strconv.Atoi(parts[2]); notProcess != nil || tree["/proc"].Kind == spec.InputListed {
 				counts["/proc"]++
 			}
 		case len(parts) > 4 && parts[2] != "block":
@@ -266,11 +267,11 @@ func (d *legDraft) given() {
 		input, folder := tree[path], ""
 		for _, dir := range folders {
 			if sandbox.Within(path, dir) &&
-				(dir != "/proc" || !isProcesses(path) || tree["/proc"].Kind == sandbox.InputListed) {
+				(dir != "/proc" || !isProcesses(path) || tree["/proc"].Kind == spec.InputListed) {
 				folder = dir
 			}
 		}
-		if rest, _ := sandbox.Relative(path, folder); folder != "" && input.Kind != sandbox.InputAbsent && rest != "" {
+		if rest, _ := sandbox.Relative(path, folder); folder != "" && input.Kind != spec.InputAbsent && rest != "" {
 			d.addToFolder(filepath.Join(names[folder], rest), input, holdsAny(paths, path))
 		}
 		switch {
@@ -278,10 +279,10 @@ func (d *legDraft) given() {
 			// The owner of its folder is how a script tells whose a process is.
 			lines = append(lines, fmt.Sprintf("%s = { from = %s, owner = %d }", quote.TOML(path),
 				quote.TOML(filepath.Join(SampleFolder(d.Name), names[folder], filepath.Base(path))), input.Owner))
-		case folder != "" && len(input.Then) == 0 && input.Kind != sandbox.InputDenied &&
-			(input.Kind != sandbox.InputAbsent || folder != "/proc" || isProcesses(path)):
-		case input.Kind == sandbox.InputAbsent && (isProcesses(path) || tree.replaces(filepath.Dir(path))):
-		case input.Mode.IsDir() && input.Kind == sandbox.InputSeen && (isKernels(path) || !input.Modified.IsZero()) &&
+		case folder != "" && len(input.Then) == 0 && input.Kind != spec.InputDenied &&
+			(input.Kind != spec.InputAbsent || folder != "/proc" || isProcesses(path)):
+		case input.Kind == spec.InputAbsent && (isProcesses(path) || tree.replaces(filepath.Dir(path))):
+		case input.Mode.IsDir() && input.Kind == spec.InputSeen && (isKernels(path) || !input.Modified.IsZero()) &&
 			holdsAny(paths, path) && !d.writesIn(path):
 			// What is given in it makes it exist.
 		case len(lines) >= maxGivenLines:
@@ -298,14 +299,14 @@ func (d *legDraft) given() {
 func (d *legDraft) writesIn(dir string) bool {
 	return slices.ContainsFunc(
 		d.draft.Result.Effects.Writes,
-		func(w sandbox.Write) bool { return filepath.Dir(w.Path) == dir },
+		func(w spec.Write) bool { return filepath.Dir(w.Path) == dir },
 	)
 }
 
 // replaces reports whether a folder is known to hold nothing but what is given in it.
 func (t fileTree) replaces(dir string) bool {
 	input, known := t[dir]
-	return known && (input.Kind == sandbox.InputAbsent || input.Kind == sandbox.InputListed) && dir != "/proc"
+	return known && (input.Kind == spec.InputAbsent || input.Kind == spec.InputListed) && dir != "/proc"
 }
 
 // holdsAny reports whether a sorted list has a path beneath a folder.
@@ -314,8 +315,8 @@ func holdsAny(paths []string, dir string) bool {
 	return i < len(paths) && strings.HasPrefix(paths[i], dir+"/")
 }
 
-func (d *legDraft) addToFolder(name string, input sandbox.Input, isParent bool) {
-	sample := Sample{Name: name, Data: d.secrets.Answer(input.Data), Link: input.Kind == sandbox.InputLink}
+func (d *legDraft) addToFolder(name string, input spec.Input, isParent bool) {
+	sample := Sample{Name: name, Data: d.secrets.Answer(input.Data), Link: input.Kind == spec.InputLink}
 	if input.Mode.IsDir() || isParent && !sample.Link {
 		sample.Folder = true
 	}
@@ -324,30 +325,30 @@ func (d *legDraft) addToFolder(name string, input sandbox.Input, isParent bool) 
 		sample.Data = []byte(strings.Join(append(words[:1:1], d.secrets.Arguments(words[0], words[1:])...), "\x00"))
 	}
 	d.leg.Samples = append(d.leg.Samples, sample)
-	if sample.Folder && !isParent && input.Kind != sandbox.InputListed {
+	if sample.Folder && !isParent && input.Kind != spec.InputListed {
 		// Version control keeps no empty folder.
 		d.leg.Samples = append(d.leg.Samples, Sample{Name: filepath.Join(name, ".keep")})
 	}
 }
 
-func (d *legDraft) givenValue(input sandbox.Input) string {
+func (d *legDraft) givenValue(input spec.Input) string {
 	var fields []string
 	name := strings.TrimPrefix(d.named(input.Path), "/")
 	if !isKernels(input.Path) {
 		name = filepath.Base(name)
 	}
 	switch data := d.secrets.Answer(input.Data); {
-	case input.Kind == sandbox.InputAbsent:
+	case input.Kind == spec.InputAbsent:
 		return "{ absent = true }"
-	case input.Kind == sandbox.InputLink:
+	case input.Kind == spec.InputLink:
 		return "{ link = " + quote.TOML(string(data)) + " }"
-	case input.Kind == sandbox.InputDenied && input.Mode.IsDir():
+	case input.Kind == spec.InputDenied && input.Mode.IsDir():
 		return "{ folder = true, denied = true }"
-	case input.Kind == sandbox.InputDenied:
+	case input.Kind == spec.InputDenied:
 		return "{ denied = true }"
 	case input.Mode.IsDir():
 		fields = append(fields, "folder = true")
-	case input.Kind != sandbox.InputRead && input.Size > 0 && !isKernels(input.Path):
+	case input.Kind != spec.InputRead && input.Size > 0 && !isKernels(input.Path):
 		fields = append(fields, fmt.Sprint("size = ", input.Size))
 	case d.fitsInPlan(data):
 		fields = append(fields, "text = "+quote.TOML(string(data)))

@@ -14,6 +14,7 @@ import (
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
 )
 
@@ -75,7 +76,7 @@ func (s *secretSearch) add(found suspect, values ...string) {
 }
 
 // replaceSecrets chooses the stand-ins, before any of the leg is written.
-func (d *legDraft) replaceSecrets(requests []request, talks []sandbox.Talk) {
+func (d *legDraft) replaceSecrets(requests []request, talks []spec.Talk) {
 	s := &secretSearch{legDraft: d, index: map[string]int{}, inFiles: map[string]bool{}}
 	s.inVariables()
 	s.inArguments()
@@ -132,7 +133,7 @@ func (s *secretSearch) inArguments() {
 }
 
 // inPrivateFiles returns the files of settings that are to be copied, with made-up values.
-func (s *secretSearch) inPrivateFiles() (copied []sandbox.Input) {
+func (s *secretSearch) inPrivateFiles() (copied []spec.Input) {
 	code := []string{s.draft.Plan.Subject}
 	for _, module := range s.modules() {
 		code = append(code, module.Path)
@@ -174,7 +175,7 @@ func (s *secretSearch) inPrivateFile(path, text string) (holdsSecret bool) {
 	return holdsSecret || len(redact.Occurring(values, s.calls...)) > 0
 }
 
-func (s *secretSearch) inCalls(requests []request, talks []sandbox.Talk) {
+func (s *secretSearch) inCalls(requests []request, talks []spec.Talk) {
 	inCall := func(to, text string) {
 		s.calls = append(s.calls, text)
 		s.add(suspect{from: "a login to " + to, named: true}, redact.Written(text)...)
@@ -207,7 +208,7 @@ func (s *secretSearch) inCalls(requests []request, talks []sandbox.Talk) {
 	}
 }
 
-func (s *secretSearch) inAnswers(requests []request, talks []sandbox.Talk) {
+func (s *secretSearch) inAnswers(requests []request, talks []spec.Talk) {
 	inAnswer := func(from string, data []byte) {
 		s.answers = append(s.answers, string(data))
 		s.add(suspect{from: "a value from " + from}, redact.NamedIn(string(data))...)
@@ -232,7 +233,7 @@ func (s *secretSearch) inAnswers(requests []request, talks []sandbox.Talk) {
 	for _, input := range s.recording.Inputs {
 		// The kernel's masks and addresses only look random.
 		fromKernel := isKernels(input.Path) && filepath.Base(input.Path) != "cmdline"
-		if input.Kind == sandbox.InputRead && !s.isPrivate(input) && !fromKernel && !isCertificates(input.Data) {
+		if input.Kind == spec.InputRead && !s.isPrivate(input) && !fromKernel && !isCertificates(input.Data) {
 			inAnswer(s.named(input.Path), input.Data)
 		}
 	}
@@ -326,7 +327,7 @@ func (s *secretSearch) choose() {
 }
 
 // copyOf returns a file of settings without its comments, and with a made-up value for each that is not public.
-func (s *secretSearch) copyOf(input sandbox.Input) []byte {
+func (s *secretSearch) copyOf(input spec.Input) []byte {
 	bare, settings, _ := redact.Settings(string(input.Data))
 	var out strings.Builder
 	from := 0

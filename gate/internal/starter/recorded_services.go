@@ -16,13 +16,14 @@ import (
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file writes the stubs for the services that a recorded run talked to.
 
 // request is one exchange of HTTP.
 type request struct {
-	talk        sandbox.Talk
+	talk        spec.Talk
 	method, url string
 	header      http.Header
 	body        []byte
@@ -31,7 +32,7 @@ type request struct {
 }
 
 // hostOf prefers a name to an address, if the script is likely to have used it.
-func (d *legDraft) hostOf(talk sandbox.Talk, asked string) string {
+func (d *legDraft) hostOf(talk spec.Talk, asked string) string {
 	words := slices.Concat(d.draft.Plan.Legs[0].Args, slices.Collect(maps.Values(d.Env)))
 	given := strings.Join(words, " ")
 	if asked == "" && holdsHost(given, talk.At.Host) {
@@ -55,10 +56,10 @@ func holdsHost(text, name string) bool {
 }
 
 // splitTalks reads the talks that are HTTP as requests, and returns the others as they are.
-func (d *legDraft) splitTalks() (requests []request, others []sandbox.Talk) {
+func (d *legDraft) splitTalks() (requests []request, others []spec.Talk) {
 	for _, talk := range d.recording.Talks {
 		// A stub for any of the server's other exchanges would keep `connect` from letting these through.
-		if slices.ContainsFunc(d.recording.Talks, func(other sandbox.Talk) bool {
+		if slices.ContainsFunc(d.recording.Talks, func(other spec.Talk) bool {
 			return other.At == talk.At && (other.ClientCertificate || isHandshakeOnly(other) && !d.HandshakeOnly)
 		}) {
 			talk.Refused = talk.Refused || !isHandshakeOnly(talk)
@@ -83,7 +84,7 @@ func (d *legDraft) splitTalks() (requests []request, others []sandbox.Talk) {
 		case isHandshakeOnly(talk):
 			at := talk.At
 			at.Host = d.hostOf(talk, "")
-			requests = append(requests, request{talk: talk, url: sandbox.URLOf("https", at, "/")})
+			requests = append(requests, request{talk: talk, url: spec.URLOf("https", at, "/")})
 			d.note("the script only looked at the certificate of %s; it saw the gate's, with the real one's expiry", at.String())
 		default:
 			others = append(others, talk)
@@ -94,11 +95,11 @@ func (d *legDraft) splitTalks() (requests []request, others []sandbox.Talk) {
 
 // isHandshakeOnly reports whether a TLS connection carried nothing. A script that only looks at the certificate does that,
 // and so does one that pins it, and has rejected the sandbox's.
-func isHandshakeOnly(talk sandbox.Talk) bool {
+func isHandshakeOnly(talk spec.Talk) bool {
 	return talk.TLS && !talk.Refused && !talk.ClientCertificate && len(talk.Turns) == 0
 }
 
-func (d *legDraft) readExchange(talk sandbox.Talk, client, server *bufio.Reader) (r request, ok bool) {
+func (d *legDraft) readExchange(talk spec.Talk, client, server *bufio.Reader) (r request, ok bool) {
 	asked, err := http.ReadRequest(client)
 	if err != nil {
 		return r, false
@@ -112,14 +113,14 @@ func (d *legDraft) readExchange(talk sandbox.Talk, client, server *bufio.Reader)
 	}
 	r.replyBody, _ = io.ReadAll(r.reply.Body) // The client may not have waited for all of it.
 	scheme, at := map[bool]string{false: "http", true: "https"}[talk.TLS], talk.At
-	_, named, _ := sandbox.ParseURL(scheme + "://" + asked.Host + "/")
+	_, named, _ := spec.ParseURL(scheme + "://" + asked.Host + "/")
 	if at.Network == "unix" {
-		at = sandbox.Address{Host: "localhost", Port: 80}
+		at = spec.Address{Host: "localhost", Port: 80}
 	} else {
 		at.Host = d.hostOf(talk, named.Host)
 	}
 	if r.url = asked.RequestURI; strings.HasPrefix(r.url, "/") {
-		r.url = sandbox.URLOf(scheme, at, r.url)
+		r.url = spec.URLOf(scheme, at, r.url)
 	}
 	return r, true
 }
@@ -213,11 +214,11 @@ func (d *legDraft) httpStub(r request, url, when string) {
 func (r request) decodes() bool { return strings.Contains(r.header.Get("Accept-Encoding"), ",") }
 
 // loginPorts are those of services whose every exchange depends on a salt or on a number that the client makes up.
-var loginPorts = map[sandbox.Address]string{
+var loginPorts = map[spec.Address]string{
 	{Network: "tcp", Port: 5432}: "PostgreSQL", {Network: "tcp", Port: 3306}: "MySQL", {Network: "udp", Port: 161}: "SNMP",
 }
 
-func (d *legDraft) sockets(talks []sandbox.Talk) {
+func (d *legDraft) sockets(talks []spec.Talk) {
 	var answers []answer
 	for _, talk := range talks {
 		at := talk.At
@@ -233,10 +234,10 @@ func (d *legDraft) sockets(talks []sandbox.Talk) {
 		}
 		if len(talk.Turns) == 0 { // It only asked whether the port is open.
 			if slices.ContainsFunc(talks,
-				func(other sandbox.Talk) bool { return other.At == talk.At && len(other.Turns) > 0 }) {
+				func(other spec.Talk) bool { return other.At == talk.At && len(other.Turns) > 0 }) {
 				continue // A stub for anything would answer in place of the others.
 			}
-			talk.Turns = []sandbox.Turn{{Sent: []byte("*")}}
+			talk.Turns = []spec.Turn{{Sent: []byte("*")}}
 		}
 		for i, turn := range talk.Turns {
 			when, closes := d.pattern(string(turn.Sent)), talk.Closed && i == len(talk.Turns)-1
@@ -253,8 +254,8 @@ func (d *legDraft) sockets(talks []sandbox.Talk) {
 	d.sequence("socket", answers)
 }
 
-func (d *legDraft) whyUnreplayable(talk sandbox.Talk, at sandbox.Address) string {
-	name := loginPorts[sandbox.Address{Network: at.Network, Port: at.Port}]
+func (d *legDraft) whyUnreplayable(talk spec.Talk, at spec.Address) string {
+	name := loginPorts[spec.Address{Network: at.Network, Port: at.Port}]
 	switch {
 	case talk.Refused:
 		return "one side refused TLS with the gate in between, as for a pinned certificate or a client's own, so " +
@@ -263,7 +264,7 @@ func (d *legDraft) whyUnreplayable(talk sandbox.Talk, at sandbox.Address) string
 		return "the script sent nothing after the TLS handshake, as it would if it pins the certificate, so the saved " +
 			"outputs may be those of a failure; if it only looks at the certificate, record it with --handshake-only"
 	case talk.Cut:
-		return "it is over the limit of " + quote.Size(sandbox.MaxRecordedBytes) + " for all connections"
+		return "it is over the limit of " + quote.Size(spec.MaxRecordedBytes) + " for all connections"
 	case name != "" && len(talk.Turns) > 0:
 		return name + " is different each time"
 	case slices.Contains(d.Unreplayable, at.String()), slices.Contains(d.Unreplayable, talk.At.String()):
@@ -272,7 +273,7 @@ func (d *legDraft) whyUnreplayable(talk sandbox.Talk, at sandbox.Address) string
 	return ""
 }
 
-func (d *legDraft) socketStub(at sandbox.Address, when string, reply []byte, closes, overTLS bool) {
+func (d *legDraft) socketStub(at spec.Address, when string, reply []byte, closes, overTLS bool) {
 	name := filepath.Base(at.String()) + " " + when[:min(len(when), 30)]
 	if d.line("\n[[leg.socket]]\naddress = %s", quote.TOML(at.String())); overTLS {
 		d.line("tls = true")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
 )
 
@@ -62,7 +63,7 @@ func (d *legDraft) pattern(text string) string {
 }
 
 // withoutSudo returns the run of the program that sudo started, since a stub of that is reached through sudo too.
-func withoutSudo(run sandbox.ProgramRun) sandbox.ProgramRun {
+func withoutSudo(run spec.ProgramRun) spec.ProgramRun {
 	if filepath.Base(run.Path) != "sudo" {
 		return run
 	}
@@ -76,7 +77,7 @@ func withoutSudo(run sandbox.ProgramRun) sandbox.ProgramRun {
 func (d *legDraft) programs() {
 	// A stub of cat would answer all the script's calls of it, so then it is sudo that gets the stubs.
 	sources := subject.Sources(d.draft.Reading)
-	keepsSudo := slices.ContainsFunc(d.recording.Runs, func(run sandbox.ProgramRun) bool {
+	keepsSudo := slices.ContainsFunc(d.recording.Runs, func(run spec.ProgramRun) bool {
 		inner := withoutSudo(run).Path
 		return filepath.Base(run.Path) == "sudo" && (!sources.IsSource(inner) || inner == run.Path)
 	})
@@ -103,17 +104,17 @@ func (d *legDraft) programs() {
 	d.sequence("stub", answers)
 }
 
-func (d *legDraft) noteRun(run sandbox.ProgramRun, command string) {
+func (d *legDraft) noteRun(run spec.ProgramRun, command string) {
 	switch {
 	case !run.Ended:
 		d.note("%s was killed before it ended, so its stub never answers", command)
 	case run.Cut:
 		d.note("the output of %s is over the limit of %s, or of %s for all programs, and was cut", command,
-			quote.Size(sandbox.MaxRecordedReply), quote.Size(sandbox.MaxRecordedBytes))
+			quote.Size(spec.MaxRecordedReply), quote.Size(spec.MaxRecordedBytes))
 	}
 }
 
-func (d *legDraft) stub(program, when string, run sandbox.ProgramRun) {
+func (d *legDraft) stub(program, when string, run spec.ProgramRun) {
 	name := filepath.Base(program) + " " + when
 	d.line("\n[[leg.stub]]\nprogram = %s", quote.TOML(program))
 	d.textOrFile("when", name+" arguments.txt", []byte(when))

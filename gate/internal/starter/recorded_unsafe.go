@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/gate/gate/gate/internal/quote"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // safeMethods are those that RFC 9110 defines as read-only. A handshake with no request has the empty one.
@@ -37,7 +37,7 @@ func UnsafeRequests(r Recorded) (names []string) {
 		add(quote.Clip(name))
 	}
 	for _, talk := range talks {
-		if slices.ContainsFunc(talk.Turns, func(turn sandbox.Turn) bool { return len(turn.Sent) > 0 }) {
+		if slices.ContainsFunc(talk.Turns, func(turn spec.Turn) bool { return len(turn.Sent) > 0 }) {
 			add("messages to " + quote.Clip(talk.At.String()))
 		}
 	}

@@ -18,8 +18,9 @@ import (
 	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/gate/verdict"
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
+	"github.com/gate/gate/subject/lang"
 )
 
 const (
@@ -32,8 +33,8 @@ const (
 type Observation struct {
 	Plan    *plan.Plan    // the empty plan, with the command line applied
 	Timeout time.Duration // from the command line, or zero
-	Reading *subject.Reading
-	Result  *sandbox.Result // with the files that the leg wrote
+	Reading *lang.Reading
+	Result  *spec.Result // with the files that the leg wrote
 	Leg     verdict.Leg
 	Wanted  []string // the stubs that it lacked, as a plan holds them
 }
@@ -104,21 +105,21 @@ func (d *draft) write() string {
 		d.list("live", quote.Each(live, d.named), "what production depends on; a run must not change it")
 	}
 	d.list("writes", slices.Compact(quote.Each(d.writtenPaths(), d.asGlob)), "all that it may write")
-	if slices.ContainsFunc(d.Result.Effects.Writes, func(w sandbox.Write) bool { return w.Carried && !w.Folder }) {
+	if slices.ContainsFunc(d.Result.Effects.Writes, func(w spec.Write) bool { return w.Carried && !w.Folder }) {
 		d.line("runs = 2  # a run meets what the last one left")
 		// A plugin that divides by the time since its last run would otherwise divide by zero.
 		if d.Plan.Defaults.Env["MUNIN_STATEFILE"] != "" {
 			d.line(`interval = "5m"  # as Munin runs it`)
 		}
 	}
-	if slices.ContainsFunc(d.Result.Effects.Connects, func(c sandbox.Connect) bool { return c.Blocked }) &&
+	if slices.ContainsFunc(d.Result.Effects.Connects, func(c spec.Connect) bool { return c.Blocked }) &&
 		len(d.Wanted) == 0 {
 		d.line(`# network = "host"  # it tried to connect: "host" lets that through, "none" tests it cut off`)
 	}
 	if format.Lookup(format.Guess(d.Result.Stdout.Data)).StatusExits != nil && d.healthy {
 		d.line("exit = %d  # the state that it was in", d.Result.Exit)
 	}
-	outputs := slices.DeleteFunc(slices.Clone(d.Result.Files), func(f sandbox.File) bool {
+	outputs := slices.DeleteFunc(slices.Clone(d.Result.Files), func(f spec.File) bool {
 		return f.Problem != "" || f.Truncated || d.isLeftover(f.Real) || check.IsLock(f.Real) ||
 			generalise(f.Real) != f.Real || check.IsJournalOf(f, d.Result)
 	})
@@ -128,7 +129,7 @@ func (d *draft) write() string {
 		d.line("\n[stdout]\nlacks = %s  # it printed an error: fix that, then delete this plan and run `gate init` again",
 			quote.TOML(string(complaint().Find(d.Result.Stdout.Data))))
 	case printed:
-		d.output("stdout", sandbox.File{Stream: d.Result.Stdout})
+		d.output("stdout", spec.File{Stream: d.Result.Stdout})
 	case len(outputs) > 0:
 	case len(d.Result.Files) > 0 && d.healthy:
 		d.line(
@@ -173,7 +174,7 @@ func (d *draft) arguments() {
 }
 
 // output writes what is expected of an output. Of an empty file, that is only that it is written.
-func (d *draft) output(table string, file sandbox.File) {
+func (d *draft) output(table string, file spec.File) {
 	if d.line("\n[%s]", table); len(bytes.TrimSpace(file.Data)) == 0 {
 		return
 	}
@@ -243,7 +244,7 @@ func (d *draft) missingProgram(program string) {
 
 func (d *draft) stubs() {
 	for _, program := range d.Result.Effects.Missing {
-		needed := slices.ContainsFunc(d.Result.Effects.NotFound, func(c sandbox.Call) bool { return c.Program == program })
+		needed := slices.ContainsFunc(d.Result.Effects.NotFound, func(c spec.Call) bool { return c.Program == program })
 		if d.Plan.Language.WhyNoProgram(program) != "" {
 			continue
 		} else if program == "sudo" && !d.healthy {

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/trace"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 const (
@@ -22,15 +22,15 @@ const (
 
 // collector reads the files that a command has left.
 type collector struct {
-	spec  *model.Spec
+	spec  *spec.Spec
 	space rootfs.Workspace
 	// leftAlone reports whether only earlier runs are known to have written a path.
 	leftAlone func(path string) bool
 }
 
 // collectAll returns the files that the spec asks for. It is given their ctimes from before the last of several runs.
-func (c *collector) collectAll(writes []model.Write, changed map[string]int64) []model.File {
-	var files []model.File
+func (c *collector) collectAll(writes []spec.Write, changed map[string]int64) []spec.File {
+	var files []spec.File
 	for _, path := range c.spec.Collect {
 		inside := insidePath(c.space, path)
 		file := c.collect(inside, c.spec.Limits.Output)
@@ -49,7 +49,7 @@ func (c *collector) collectAll(writes []model.Write, changed map[string]int64) [
 			continue
 		}
 		if write.Folder || len(files) >= trace.MaxListed ||
-			slices.ContainsFunc(named, func(f model.File) bool { return f.Real == write.Path }) {
+			slices.ContainsFunc(named, func(f spec.File) bool { return f.Real == write.Path }) {
 			continue
 		}
 		path := write.Path
@@ -65,8 +65,8 @@ func (c *collector) collectAll(writes []model.Write, changed map[string]int64) [
 }
 
 // collect returns a file as the command left it. Every process must have ended, so that the file cannot change.
-func (c *collector) collect(path string, limit int64) model.File {
-	file := model.File{Path: c.space.Outside(path), Real: c.space.Outside(path)}
+func (c *collector) collect(path string, limit int64) spec.File {
+	file := spec.File{Path: c.space.Outside(path), Real: c.space.Outside(path)}
 	info, err := os.Lstat(path)
 	if err != nil {
 		return file

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/rootfs"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // folderSpace is a workspace in which every path is itself, and only the folder "own" is isolated.
@@ -55,23 +55,23 @@ func TestOnlyTheSandboxsOwnFilesAreTruncated(t *testing.T) {
 
 func TestWhichFilesAreCollected(t *testing.T) {
 	space := newFolderSpace(t, map[string]string{"a.PROM": "1234", "b": "5678", "dir/c": ""})
-	writes := []model.Write{{Path: space.path("a.PROM")}, {Path: space.path("b")}, {Path: space.path("dir"), Folder: true}}
+	writes := []spec.Write{{Path: space.path("a.PROM")}, {Path: space.path("b")}, {Path: space.path("dir"), Folder: true}}
 	named := func(name string) []string { return []string{space.path(name)} }
 	for _, c := range []struct {
-		spec  model.Spec
+		s     spec.Spec
 		limit int64
 		want  string
 	}{
-		{model.Spec{}, 9, ""},
-		{model.Spec{Collect: named("b")}, 9, "b=5678 "},
-		{model.Spec{Collect: named("b")}, 3, "b=567 "},
-		{model.Spec{Collect: named("dir")}, 9, "dir=it is not a regular file "},
-		{model.Spec{CollectSuffixes: []string{".prom"}}, 9, "a.PROM=1234 "},
-		{model.Spec{CollectWritten: 6}, 9, "a.PROM=1234 b=56 "},
-		{model.Spec{CollectWritten: 6, Collect: named("b")}, 9, "b=5678 a.PROM=1234 "},
+		{spec.Spec{}, 9, ""},
+		{spec.Spec{Collect: named("b")}, 9, "b=5678 "},
+		{spec.Spec{Collect: named("b")}, 3, "b=567 "},
+		{spec.Spec{Collect: named("dir")}, 9, "dir=it is not a regular file "},
+		{spec.Spec{CollectSuffixes: []string{".prom"}}, 9, "a.PROM=1234 "},
+		{spec.Spec{CollectWritten: 6}, 9, "a.PROM=1234 b=56 "},
+		{spec.Spec{CollectWritten: 6, Collect: named("b")}, 9, "b=5678 a.PROM=1234 "},
 	} {
-		c.spec.Limits.Output = c.limit
-		files := &collector{spec: &c.spec, space: space, leftAlone: func(string) bool { return false }}
+		c.s.Limits.Output = c.limit
+		files := &collector{spec: &c.s, space: space, leftAlone: func(string) bool { return false }}
 		got := ""
 		for _, file := range files.collectAll(writes, nil) {
 			got += fmt.Sprintf("%s=%s%s ", filepath.Base(file.Path), file.Data, file.Problem)
@@ -84,7 +84,7 @@ func TestWhichFilesAreCollected(t *testing.T) {
 
 func TestAFileThatTheLastRunLeftAloneIsStale(t *testing.T) {
 	space := newFolderSpace(t, map[string]string{"old": "x", "new": "x"})
-	spec := &model.Spec{Collect: []string{space.path("old"), space.path("new")}}
+	spec := &spec.Spec{Collect: []string{space.path("old"), space.path("new")}}
 	c := &collector{spec: spec, space: space, leftAlone: func(string) bool { return false }}
 	changed := c.changeTimes()
 	changed[space.path("new")]--
@@ -94,22 +94,22 @@ func TestAFileThatTheLastRunLeftAloneIsStale(t *testing.T) {
 }
 
 func TestWhatTheSandboxAddsToACommand(t *testing.T) {
-	stubs, script := []model.Stub{{Program: "df"}}, []string{"sh", model.ScriptPath}
+	stubs, script := []spec.Stub{{Program: "df"}}, []string{"sh", spec.ScriptPath}
 	for _, c := range []struct {
-		spec model.Spec
+		s    spec.Spec
 		want string
 	}{
-		{model.Spec{}, "TMPDIR=~/tmp"},
-		{model.Spec{Env: []string{"TMPDIR=/a"}}, "TMPDIR=/a"},
-		{model.Spec{Env: []string{"PATH=/bin"}, Stubs: stubs}, "TMPDIR=~/tmp PATH=/tools/bin:/bin"},
-		{model.Spec{Stubs: stubs}, "TMPDIR=~/tmp PATH=/tools/bin"},
-		{model.Spec{Explore: true}, "TMPDIR=~/tmp NODE_EXTRA_CA_CERTS=/etc/ssl/certs/ca-certificates.crt"},
-		{model.Spec{Script: "/a.sh", Args: slices.Clone(script)}, "TMPDIR=~/tmp sh /a.sh"},
-		{model.Spec{Script: "/a.sh", Args: slices.Clone(script), As: "b"}, "TMPDIR=~/tmp sh ~/as/b"},
+		{spec.Spec{}, "TMPDIR=~/tmp"},
+		{spec.Spec{Env: []string{"TMPDIR=/a"}}, "TMPDIR=/a"},
+		{spec.Spec{Env: []string{"PATH=/bin"}, Stubs: stubs}, "TMPDIR=~/tmp PATH=/tools/bin:/bin"},
+		{spec.Spec{Stubs: stubs}, "TMPDIR=~/tmp PATH=/tools/bin"},
+		{spec.Spec{Explore: true}, "TMPDIR=~/tmp NODE_EXTRA_CA_CERTS=/etc/ssl/certs/ca-certificates.crt"},
+		{spec.Spec{Script: "/a.sh", Args: slices.Clone(script)}, "TMPDIR=~/tmp sh /a.sh"},
+		{spec.Spec{Script: "/a.sh", Args: slices.Clone(script), As: "b"}, "TMPDIR=~/tmp sh ~/as/b"},
 	} {
 		space := newFolderSpace(t, nil)
-		err := prepareScratch(&c.spec, model.Full, space)
-		got := strings.ReplaceAll(strings.Join(append(c.spec.Env, c.spec.Args...), " "), space.Places().Scratch, "~")
+		err := prepareScratch(&c.s, spec.Full, space)
+		got := strings.ReplaceAll(strings.Join(append(c.s.Env, c.s.Args...), " "), space.Places().Scratch, "~")
 		if got != c.want || err != nil {
 			t.Errorf("got %q and %v, want %q", got, err, c.want)
 		}

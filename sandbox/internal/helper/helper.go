@@ -18,11 +18,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/process"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/stub"
 	"github.com/gate/gate/sandbox/internal/trace"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // kept is what one sandbox leaves for the next, because it is slow to make and is still as new. Each part may be nil.
@@ -33,8 +33,8 @@ type kept struct {
 
 // sandbox is what the parts of a helper know of the sandbox that they work in. It is fixed before a command starts.
 type sandbox struct {
-	level   model.Level
-	spec    *model.Spec
+	level   spec.Level
+	spec    *spec.Spec
 	layout  *rootfs.Layout
 	space   rootfs.Workspace
 	seen    *trace.Recorder
@@ -91,13 +91,13 @@ func serveSandbox(p *parent, request Request) (reusable bool) {
 	return restoreHost() == nil
 }
 
-func asSetupError(err error) *model.SetupError {
+func asSetupError(err error) *spec.SetupError {
 	if err == nil {
 		return nil
 	}
-	inner, _ := errors.AsType[*model.SetupError](err)
+	inner, _ := errors.AsType[*spec.SetupError](err)
 	errno, _ := errors.AsType[syscall.Errno](err)
-	return &model.SetupError{
+	return &spec.SetupError{
 		Message:          err.Error(),
 		Errno:            errno,
 		LevelUnavailable: inner != nil && inner.LevelUnavailable,
@@ -109,7 +109,7 @@ func (h *helper) setUp() (first *tree, err error) {
 		return nil, err
 	}
 	asked := h.Spec
-	if asked.Record && h.Level == model.None {
+	if asked.Record && h.Level == spec.None {
 		return nil, errors.New("with no isolation a recording would write the host's files; use another level")
 	}
 	for _, pattern := range []string{asked.Watch.NotFound, asked.Watch.Messages} {
@@ -143,7 +143,7 @@ func (h *helper) setUp() (first *tree, err error) {
 }
 
 // build makes the workspace for a spec, and starts its command held.
-func (h *helper) build(asked model.Spec, traced bool) (first *tree, err error) {
+func (h *helper) build(asked spec.Spec, traced bool) (first *tree, err error) {
 	unix.Umask(0o022)
 	h.Spec = asked
 	h.Spec.Args, h.Spec.Env = slices.Clone(asked.Args), slices.Clone(asked.Env)

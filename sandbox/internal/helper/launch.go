@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // launcher starts commands, and waits for them.
@@ -29,7 +29,7 @@ func (l *launcher) attributes(files *streams) *syscall.ProcAttr {
 		sys.Credential = &syscall.Credential{Uid: user.UID, Gid: user.GID, Groups: user.Groups}
 	}
 	return &syscall.ProcAttr{
-		Dir:   l.space.Inside(hostfs.Resolve(model.StartFolder(l.spec))),
+		Dir:   l.space.Inside(hostfs.Resolve(spec.StartFolder(l.spec))),
 		Env:   l.spec.Env,
 		Files: files.descriptors(),
 		Sys:   sys,
@@ -41,7 +41,7 @@ func (l *launcher) startError(err error) error {
 	if errors.Is(err, unix.EACCES) {
 		advice = "; the account that it runs as must be able to reach both"
 	}
-	return fmt.Errorf("cannot start %s in %s: %w%s", l.spec.Args[0], model.StartFolder(l.spec), err, advice)
+	return fmt.Errorf("cannot start %s in %s: %w%s", l.spec.Args[0], spec.StartFolder(l.spec), err, advice)
 }
 
 // Each session is an autogroup, which the scheduler gives a full share of the processor however nice its processes are.

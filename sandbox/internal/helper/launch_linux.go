@@ -8,10 +8,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/process"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/trace"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // launchTraced tries to start the command under the tracer. Under strace -f, or a strict Yama or seccomp policy, ptrace
@@ -26,7 +26,7 @@ func (l *launcher) launchTraced(t *tree) error {
 		return nil
 	}
 	t.traced = false
-	if _, ofLevel := errors.AsType[*model.SetupError](err); ofLevel || errors.Is(err, unix.ENOENT) ||
+	if _, ofLevel := errors.AsType[*spec.SetupError](err); ofLevel || errors.Is(err, unix.ENOENT) ||
 		errors.Is(err, unix.ENOTDIR) {
 		return err
 	}
@@ -98,7 +98,7 @@ func (l *launcher) forkExec(t *tree) (err error) {
 		unconfined.Go(func() { l.priority.niceAutogroup(t.pid, !l.level.UsesCopy()) })
 		unconfined.Wait()
 	}
-	if l.level == model.Landlock {
+	if l.level == spec.Landlock {
 		// No tmpfs bounds a copy, and between two polls a file can grow a long way.
 		size := uint64(l.spec.Limits.Disk) + rootfs.MaxCopiedBytes
 		unix.Prlimit(t.pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: size}, nil)

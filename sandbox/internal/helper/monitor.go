@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/gate/gate/sandbox/internal/budget"
-	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 const (
@@ -26,7 +26,7 @@ type share interface {
 
 // monitor keeps a command within its own limits, and within the budget that all sandboxes share.
 type monitor struct {
-	spec      *model.Spec
+	spec      *spec.Spec
 	processes processTable
 	share     share
 	written   func() int64 // the size of the command's files
@@ -38,7 +38,7 @@ type monitor struct {
 // watch stops the command when it passes one of its limits or the budget, and returns its usage when it has ended. It
 // polls, because a cgroup would be a change to the host, and an rlimit is per process and gives the command an error
 // that it may swallow.
-func (m *monitor) watch(t *tree) (usage []model.Usage) {
+func (m *monitor) watch(t *tree) (usage []spec.Usage) {
 	limits, started, idle := m.spec.Limits, time.Now(), 0
 	// The overlay fills the disk for a moment when it tries to copy a file that is over the cap. That is reported as
 	// a denied write, so the disk must be full at two polls in a row.
@@ -63,11 +63,11 @@ func (m *monitor) watch(t *tree) (usage []model.Usage) {
 		wasFull, full = full, written > limits.Disk
 		switch {
 		case tasks > limits.Tasks:
-			t.stop(model.StopTasks)
+			t.stop(spec.StopTasks)
 		case resident > limits.Memory && m.processes.proportionalMemory(members) > limits.Memory:
-			t.stop(model.StopMemory)
+			t.stop(spec.StopMemory)
 		case full && wasFull:
-			t.stop(model.StopDisk)
+			t.stop(spec.StopDisk)
 		}
 		// What a stopped command holds is counted until it has really been given back.
 		if !t.hostShort.Load() {
@@ -82,7 +82,7 @@ func (m *monitor) watch(t *tree) (usage []model.Usage) {
 		}
 		if elapsed := began.Sub(started); elapsed < m.spec.RunFor &&
 			elapsed >= m.spec.RunFor/usageSamples*time.Duration(len(usage)) {
-			usage = append(usage, model.Usage{Memory: resident, Descriptors: m.processes.countDescriptors(members)})
+			usage = append(usage, spec.Usage{Memory: resident, Descriptors: m.processes.countDescriptors(members)})
 		}
 		pause = max(pollPeriod, min(10*time.Since(began), m.safePause()))
 	}
@@ -100,7 +100,7 @@ func (m *monitor) chargeTask(t *tree) bool {
 	if !m.share.Exceeded(budget.Tasks) {
 		return true
 	}
-	t.stopForHost(model.StopTasks)
+	t.stopForHost(spec.StopTasks)
 	return false
 }
 
@@ -127,11 +127,11 @@ func (m *monitor) charge(living []member, zombies int, written int64) {
 func (m *monitor) enforceBudget(t *tree) {
 	switch {
 	case m.share.Exceeded(budget.Tasks):
-		t.stopForHost(model.StopTasks)
+		t.stopForHost(spec.StopTasks)
 	case m.share.Exceeded(budget.Memory):
-		t.stopForHost(model.StopMemory)
+		t.stopForHost(spec.StopMemory)
 	case m.share.Exceeded(budget.Disk):
-		t.stopForHost(model.StopDisk)
+		t.stopForHost(spec.StopDisk)
 	}
 }
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/gate/gate/sandbox/internal/budget"
-	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // fakeProcesses is a processTable with no real process in it. They all end when they are killed, or after some polls.
@@ -42,7 +42,7 @@ func (s fakeShare) Limit(budget.Resource) int64         { return 1000 }
 func (s fakeShare) Left(r budget.Resource) int64        { return s.Limit(r) - s[r] }
 func (s fakeShare) Exceeded(r budget.Resource) bool     { return s.Left(r) < 0 }
 
-func stopOf(t *tree) model.Stop {
+func stopOf(t *tree) spec.Stop {
 	select {
 	case why := <-t.stops:
 		return why
@@ -52,44 +52,44 @@ func stopOf(t *tree) model.Stop {
 }
 
 func TestWhenTheMonitorStopsACommand(t *testing.T) {
-	tight, wide := model.Limits{Tasks: 10, Memory: 10, Disk: 10}, model.Limits{Tasks: 9999, Memory: 9999, Disk: 9999}
+	tight, wide := spec.Limits{Tasks: 10, Memory: 10, Disk: 10}, spec.Limits{Tasks: 9999, Memory: 9999, Disk: 9999}
 	one := func(m member) fakeProcesses { return fakeProcesses{living: []member{m}, proportional: m.resident} }
 	forked := fakeProcesses{living: []member{{resident: 600}, {resident: 600}}, proportional: 10}
 	for name, c := range map[string]struct {
-		limits           model.Limits
+		limits           spec.Limits
 		processes        fakeProcesses
 		written          [2]int64
 		inMemory, onDisk bool
-		stop             model.Stop
+		stop             spec.Stop
 		hostShort        bool
 	}{
 		"at its limits": {
 			limits: tight, processes: one(member{threads: 10, resident: 10}), written: [2]int64{10, 10},
 		},
-		"too many threads":    {limits: tight, processes: one(member{threads: 11}), stop: model.StopTasks},
-		"too much memory":     {limits: tight, processes: one(member{resident: 11}), stop: model.StopMemory},
+		"too many threads":    {limits: tight, processes: one(member{threads: 11}), stop: spec.StopTasks},
+		"too much memory":     {limits: tight, processes: one(member{resident: 11}), stop: spec.StopMemory},
 		"shared pages":        {limits: tight, processes: forked},
 		"a disk full once":    {limits: tight, written: [2]int64{11, 0}},
-		"a disk that is full": {limits: tight, written: [2]int64{11, 11}, stop: model.StopDisk},
-		"its own limit first": {limits: tight, processes: one(member{threads: 1001}), stop: model.StopTasks},
+		"a disk that is full": {limits: tight, written: [2]int64{11, 11}, stop: spec.StopDisk},
+		"its own limit first": {limits: tight, processes: one(member{threads: 1001}), stop: spec.StopTasks},
 		"zombies hold ids": {
-			limits: wide, processes: fakeProcesses{zombies: 1001}, stop: model.StopTasks, hostShort: true,
+			limits: wide, processes: fakeProcesses{zombies: 1001}, stop: spec.StopTasks, hostShort: true,
 		},
 		"the host's memory": {
-			limits: wide, processes: one(member{resident: 1001}), stop: model.StopMemory, hostShort: true,
+			limits: wide, processes: one(member{resident: 1001}), stop: spec.StopMemory, hostShort: true,
 		},
 		"files in memory": {
-			limits: wide, written: [2]int64{1001}, inMemory: true, stop: model.StopMemory, hostShort: true,
+			limits: wide, written: [2]int64{1001}, inMemory: true, stop: spec.StopMemory, hostShort: true,
 		},
 		"files on the host's disk": {
-			limits: wide, written: [2]int64{1001}, onDisk: true, stop: model.StopDisk, hostShort: true,
+			limits: wide, written: [2]int64{1001}, onDisk: true, stop: spec.StopDisk, hostShort: true,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c.processes.polls = 2
 			m := &monitor{
-				spec: &model.Spec{Limits: c.limits}, processes: &c.processes, share: fakeShare{},
+				spec: &spec.Spec{Limits: c.limits}, processes: &c.processes, share: fakeShare{},
 				written:       func() int64 { return c.written[min(1-c.processes.polls, 1)] },
 				filesInMemory: c.inMemory, filesOnDisk: c.onDisk,
 			}

@@ -7,8 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/confine"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/stub"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // namespaces owns the network namespaces of one sandbox.
@@ -34,7 +34,7 @@ func (n *namespaces) serve() (inside func(func()), err error) {
 		}
 	})
 	if err := <-ready; err != nil {
-		return nil, model.LevelError("make a network namespace", err)
+		return nil, spec.LevelError("make a network namespace", err)
 	}
 	return func(work func()) {
 		done := make(chan struct{})

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // runner makes the runs that a spec asks for.
@@ -25,7 +25,7 @@ func (r *runner) startHeld(prepare func(*tree)) (t *tree, err error) {
 	if prepare != nil {
 		prepare(t)
 	}
-	t.files, err = openStreams(r.spec, func() { t.stop(model.StopOutput) })
+	t.files, err = openStreams(r.spec, func() { t.stop(spec.StopOutput) })
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +46,7 @@ func (r *runner) startNext(traced bool, prepare func(*tree)) (*tree, error) {
 	return next, err
 }
 
-func (r *runner) runOnce(t *tree) (*model.Result, error) {
+func (r *runner) runOnce(t *tree) (*spec.Result, error) {
 	if t.skipSleep == nil {
 		r.clock.StartRun()
 	}
@@ -59,7 +59,7 @@ func (r *runner) runOnce(t *tree) (*model.Result, error) {
 	}
 	t.files.release()
 
-	result := &model.Result{Traced: t.traced}
+	result := &spec.Result{Traced: t.traced}
 	var watching sync.WaitGroup
 	watching.Go(func() { result.Usage = r.monitor.watch(t) })
 	status, err := r.supervisor.supervise(t, result)
@@ -75,19 +75,19 @@ func (r *runner) runOnce(t *tree) (*model.Result, error) {
 	if status.Signaled() {
 		result.Signal = status.Signal()
 	}
-	result.HostShort = t.hostShort.Load() && result.Stopped != "" && result.Stopped != model.StopDeadline
+	result.HostShort = t.hostShort.Load() && result.Stopped != "" && result.Stopped != spec.StopDeadline
 	// A short command can pass a cap and end between two polls.
 	switch {
 	case (t.lostProcess || !t.traced) && oomKills(r.space) > killsBefore:
 		// The kernel does not say whom it killed, but a command is its first choice.
-		result.Stopped, result.HostShort = model.StopMemory, true
+		result.Stopped, result.HostShort = spec.StopMemory, true
 	case result.Stopped != "":
 	case result.Stdout.Truncated || result.Stderr.Truncated:
-		result.Stopped = model.StopOutput
+		result.Stopped = spec.StopOutput
 	case t.peak > r.spec.Limits.Memory:
-		result.Stopped = model.StopMemory
+		result.Stopped = spec.StopMemory
 	case r.space.Used() > r.spec.Limits.Disk:
-		result.Stopped = model.StopDisk
+		result.Stopped = spec.StopDisk
 	}
 	return result, nil
 }

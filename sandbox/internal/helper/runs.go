@@ -6,14 +6,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/stub"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file runs the command as many times as Spec.Runs asks, and joins the results.
 
 // runAll calls ended when no process is left, before it looks for what they changed.
-func (r *runner) runAll(first *tree, ended func()) (result *model.Result, err error) {
+func (r *runner) runAll(first *tree, ended func()) (result *spec.Result, err error) {
 	var earlier earlierRuns
 	if r.spec.Sequence.Mishap != 0 {
 		result, err = r.runSequence(first)
@@ -29,7 +29,7 @@ func (r *runner) runAll(first *tree, ended func()) (result *model.Result, err er
 }
 
 // runEach returns the result of the last run that was made.
-func (r *runner) runEach(next *tree, earlier *earlierRuns) (result *model.Result, err error) {
+func (r *runner) runEach(next *tree, earlier *earlierRuns) (result *spec.Result, err error) {
 	for run := 1; ; run++ {
 		result, err = r.runOnce(next)
 		if err != nil {
@@ -52,7 +52,7 @@ func (r *runner) runEach(next *tree, earlier *earlierRuns) (result *model.Result
 	}
 }
 
-func (r *runner) addEffects(result *model.Result, earlier earlierRuns) {
+func (r *runner) addEffects(result *spec.Result, earlier earlierRuns) {
 	at := r.space.Places()
 	var served stub.Log
 	if r.network != nil {
@@ -78,7 +78,7 @@ func (r *runner) addEffects(result *model.Result, earlier earlierRuns) {
 }
 
 // mayGoOn reports whether a run ended as the spec expects, so that another may follow.
-func mayGoOn(spec *model.Spec, r *model.Result) bool {
+func mayGoOn(spec *spec.Spec, r *spec.Result) bool {
 	accepted := slices.Contains(spec.Accept, r.Exit)
 	if spec.RunFor > 0 {
 		accepted = r.EndedOnRequest() && (accepted || r.Signal != 0 || spec.Accept == nil)
@@ -86,6 +86,6 @@ func mayGoOn(spec *model.Spec, r *model.Result) bool {
 	return accepted && r.Stopped == "" && !outputContains(r, spec.Alarm)
 }
 
-func outputContains(r *model.Result, text string) bool {
+func outputContains(r *spec.Result, text string) bool {
 	return text != "" && (bytes.Contains(r.Stdout.Data, []byte(text)) || bytes.Contains(r.Stderr.Data, []byte(text)))
 }

@@ -10,33 +10,33 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/spec"
 )
 
-func printed(stdout, stderr string) *model.Result {
-	return &model.Result{Stdout: model.Stream{Data: []byte(stdout)}, Stderr: model.Stream{Data: []byte(stderr)}}
+func printed(stdout, stderr string) *spec.Result {
+	return &spec.Result{Stdout: spec.Stream{Data: []byte(stdout)}, Stderr: spec.Stream{Data: []byte(stderr)}}
 }
 
 func TestWhenAnotherRunMayFollow(t *testing.T) {
-	zero := model.Spec{Accept: []int{0}, Alarm: "Traceback"}
-	daemon := model.Spec{Accept: []int{0}, RunFor: time.Second}
+	zero := spec.Spec{Accept: []int{0}, Alarm: "Traceback"}
+	daemon := spec.Spec{Accept: []int{0}, RunFor: time.Second}
 	for name, c := range map[string]struct {
-		spec   model.Spec
-		result *model.Result
+		s      spec.Spec
+		result *spec.Result
 		want   bool
 	}{
 		"an accepted status":          {zero, printed("", ""), true},
-		"another status":              {zero, &model.Result{Exit: 1}, false},
-		"a limit":                     {zero, &model.Result{Stopped: model.StopOutput}, false},
+		"another status":              {zero, &spec.Result{Exit: 1}, false},
+		"a limit":                     {zero, &spec.Result{Stopped: spec.StopOutput}, false},
 		"the alarm on stdout":         {zero, printed("a Traceback", ""), false},
 		"the alarm on stderr":         {zero, printed("", "Traceback"), false},
-		"a daemon that ends early":    {daemon, &model.Result{}, false},
-		"one that ends when asked":    {daemon, &model.Result{Lasted: true, Exit: -1, Signal: syscall.SIGTERM}, true},
-		"one that then fails":         {daemon, &model.Result{Lasted: true, Exit: 1}, false},
-		"one whose status is moot":    {model.Spec{RunFor: time.Second}, &model.Result{Lasted: true, Exit: 1}, true},
-		"one that crashes when asked": {daemon, &model.Result{Lasted: true, Exit: -1, Signal: syscall.SIGSEGV}, false},
+		"a daemon that ends early":    {daemon, &spec.Result{}, false},
+		"one that ends when asked":    {daemon, &spec.Result{Lasted: true, Exit: -1, Signal: syscall.SIGTERM}, true},
+		"one that then fails":         {daemon, &spec.Result{Lasted: true, Exit: 1}, false},
+		"one whose status is moot":    {spec.Spec{RunFor: time.Second}, &spec.Result{Lasted: true, Exit: 1}, true},
+		"one that crashes when asked": {daemon, &spec.Result{Lasted: true, Exit: -1, Signal: syscall.SIGSEGV}, false},
 	} {
-		if got := mayGoOn(&c.spec, c.result); got != c.want {
+		if got := mayGoOn(&c.s, c.result); got != c.want {
 			t.Errorf("%s: got %v", name, got)
 		}
 	}
@@ -44,14 +44,14 @@ func TestWhenAnotherRunMayFollow(t *testing.T) {
 
 func TestWhatIsKeptOfEarlierRuns(t *testing.T) {
 	var earlier earlierRuns
-	runs := []*model.Result{printed("a MARK 1", "error x\r\nfine\n"), printed("MARK 1", "error x\nMARK 2")}
+	runs := []*spec.Result{printed("a MARK 1", "error x\r\nfine\n"), printed("MARK 1", "error x\nMARK 2")}
 	for i, result := range runs {
 		result.Run = i + 1
 		earlier.keepExcerpts(result, "MARK")
 		earlier.keepMessages(result, "^error")
 	}
-	if !slices.Equal(earlier.excerpts, []model.Excerpt{{Run: 1, Text: "MARK 1"}, {Run: 2, Text: "MARK 2"}}) ||
-		!slices.Equal(earlier.messages, []model.Excerpt{{Run: 1, Text: "error x"}}) || earlier.overflow {
+	if !slices.Equal(earlier.excerpts, []spec.Excerpt{{Run: 1, Text: "MARK 1"}, {Run: 2, Text: "MARK 2"}}) ||
+		!slices.Equal(earlier.messages, []spec.Excerpt{{Run: 1, Text: "error x"}}) || earlier.overflow {
 		t.Errorf("got %+v", earlier)
 	}
 	for i := range maxExcerpts {
@@ -73,19 +73,19 @@ func TestAStreamIsCutOnlyPastItsLimit(t *testing.T) {
 }
 
 func TestWhenAHelperMayBeReused(t *testing.T) {
-	roomy := model.Limits{Memory: 96 << 20}
+	roomy := spec.Limits{Memory: 96 << 20}
 	for name, c := range map[string]struct {
-		level model.Level
-		spec  model.Spec
+		level spec.Level
+		s     spec.Spec
 		want  bool
 	}{
-		"an ordinary leg":   {model.User, model.Spec{Limits: roomy}, true},
-		"no isolation":      {model.None, model.Spec{Limits: roomy}, false},
-		"a recording":       {model.Full, model.Spec{Limits: roomy, Record: true}, false},
-		"a real connection": {model.Full, model.Spec{Limits: roomy, Connect: []model.Address{{}}}, false},
-		"little memory":     {model.Full, model.Spec{Limits: model.Limits{Memory: roomy.Memory - 1}}, false},
+		"an ordinary leg":   {spec.User, spec.Spec{Limits: roomy}, true},
+		"no isolation":      {spec.None, spec.Spec{Limits: roomy}, false},
+		"a recording":       {spec.Full, spec.Spec{Limits: roomy, Record: true}, false},
+		"a real connection": {spec.Full, spec.Spec{Limits: roomy, Connect: []spec.Address{{}}}, false},
+		"little memory":     {spec.Full, spec.Spec{Limits: spec.Limits{Memory: roomy.Memory - 1}}, false},
 	} {
-		if got := MayReuse(c.level, &c.spec); got != c.want {
+		if got := MayReuse(c.level, &c.s); got != c.want {
 			t.Errorf("%s: got %v", name, got)
 		}
 	}

@@ -8,42 +8,42 @@ import (
 	"strings"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/stub"
 	"github.com/gate/gate/sandbox/internal/trace"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // prepareScratch fills the scratch folder, and writes the sandbox's paths into the spec.
-func prepareScratch(spec *model.Spec, level model.Level, space rootfs.Workspace) error {
+func prepareScratch(s *spec.Spec, level spec.Level, space rootfs.Workspace) error {
 	at := space.Places()
 	tmp := filepath.Join(at.Scratch, "tmp")
 	if err := os.MkdirAll(tmp, 0o755); err != nil {
 		return err
 	}
-	if err := rootfs.Chown(tmp, spec.User); err != nil {
+	if err := rootfs.Chown(tmp, s.User); err != nil {
 		return err
 	}
-	if spec.Dir == "" {
-		spec.Dir = tmp
+	if s.Dir == "" {
+		s.Dir = tmp
 	}
-	if _, set := model.Getenv(spec, "TMPDIR"); !set {
-		spec.Env = append(spec.Env, "TMPDIR="+tmp)
+	if _, set := spec.Getenv(s, "TMPDIR"); !set {
+		s.Env = append(s.Env, "TMPDIR="+tmp)
 	}
-	if _, set := model.Getenv(spec, "NODE_EXTRA_CA_CERTS"); !set && spec.UsesTLS() {
+	if _, set := spec.Getenv(s, "NODE_EXTRA_CA_CERTS"); !set && s.UsesTLS() {
 		// Node.js carries its CA certificates within itself, and reads a file only if it is told to.
-		spec.Env = append(spec.Env, "NODE_EXTRA_CA_CERTS=/etc/ssl/certs/ca-certificates.crt")
+		s.Env = append(s.Env, "NODE_EXTRA_CA_CERTS=/etc/ssl/certs/ca-certificates.crt")
 	}
-	if err := placeLaterContents(spec.Given, at.Scratch); err != nil {
+	if err := placeLaterContents(s.Given, at.Scratch); err != nil {
 		return err
 	}
-	if spec.Hostname != "" {
-		if err := os.WriteFile(filepath.Join(at.Scratch, trace.HostnameFile), []byte(spec.Hostname+"\n"),
+	if s.Hostname != "" {
+		if err := os.WriteFile(filepath.Join(at.Scratch, trace.HostnameFile), []byte(s.Hostname+"\n"),
 			0o644); err != nil {
 			return err
 		}
 	}
-	if spec.HasTools() {
+	if s.HasTools() {
 		for _, name := range []string{stub.CallLog, stub.CallCounts} {
 			// A command may give up root before it calls a stub.
 			file := filepath.Join(at.Scratch, name)
@@ -51,29 +51,29 @@ func prepareScratch(spec *model.Spec, level model.Level, space rootfs.Workspace)
 				return err
 			}
 		}
-		path, _ := model.Getenv(spec, "PATH")
-		spec.Env = slices.DeleteFunc(spec.Env, func(v string) bool { return strings.HasPrefix(v, "PATH=") })
-		spec.Env = append(spec.Env, strings.TrimSuffix("PATH="+filepath.Join(at.Tools, "bin")+":"+path, ":"))
+		path, _ := spec.Getenv(s, "PATH")
+		s.Env = slices.DeleteFunc(s.Env, func(v string) bool { return strings.HasPrefix(v, "PATH=") })
+		s.Env = append(s.Env, strings.TrimSuffix("PATH="+filepath.Join(at.Tools, "bin")+":"+path, ":"))
 	}
-	if spec.Script == "" {
+	if s.Script == "" {
 		return nil
 	}
-	script := scriptPath(spec, level, space)
-	if spec.As != "" {
-		link := filepath.Join(at.Scratch, "as", spec.As)
+	script := scriptPath(s, level, space)
+	if s.As != "" {
+		link := filepath.Join(at.Scratch, "as", s.As)
 		if err := errors.Join(os.Mkdir(filepath.Dir(link), 0o755), os.Symlink(script, link)); err != nil {
 			return err
 		}
 		script = link
 	}
-	for i, arg := range spec.Args {
-		spec.Args[i] = strings.ReplaceAll(arg, model.ScriptPath, script)
+	for i, arg := range s.Args {
+		s.Args[i] = strings.ReplaceAll(arg, spec.ScriptPath, script)
 	}
 	return nil
 }
 
 // placeLaterContents saves each of a given file's later contents where the tracer looks for it.
-func placeLaterContents(all []model.Given, scratch string) (err error) {
+func placeLaterContents(all []spec.Given, scratch string) (err error) {
 	for i, given := range all {
 		if len(given.First) > 0 {
 			file := trace.LaterContent(scratch, i, trace.FirstContent)
@@ -88,7 +88,7 @@ func placeLaterContents(all []model.Given, scratch string) (err error) {
 
 // scriptPath returns where the command finds the script. It keeps the script's own name where it can, since a script
 // may read it.
-func scriptPath(spec *model.Spec, level model.Level, space rootfs.Workspace) string {
+func scriptPath(spec *spec.Spec, level spec.Level, space rootfs.Workspace) string {
 	named := spec.Script
 	if _, isShadow := space.(*rootfs.Shadow); isShadow || !level.UsesCopy() {
 		return named

@@ -10,20 +10,20 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/stub"
 	"github.com/gate/gate/sandbox/internal/trace"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file makes the runs of a Spec.Sequence.
 
 // runSequence returns the last run, which holds the others.
-func (r *runner) runSequence(next *tree) (*model.Result, error) {
-	var earlier []model.Result
+func (r *runner) runSequence(next *tree) (*spec.Result, error) {
+	var earlier []spec.Result
 	var second overlap
 	mishap := &trace.Mishap{Sequence: r.spec.Sequence}
-	mishap.Overlap = func(moment model.Moment) { second.start(r, moment) }
+	mishap.Overlap = func(moment spec.Moment) { second.start(r, moment) }
 	for run := 1; ; run++ {
 		result, err := r.runOnce(next)
 		copies, copyErr := second.wait()
@@ -46,10 +46,10 @@ func (r *runner) runSequence(next *tree) (*model.Result, error) {
 			return nil, err
 		}
 		var prepare func(*tree)
-		if run+1 == model.MishapRun {
+		if run+1 == spec.MishapRun {
 			prepare = func(t *tree) { t.mishap = mishap }
-			mishap.Struck = truncateAll(r.space, mishap.Paths) || mishap.Mishap == model.ClockBack ||
-				mishap.Mishap == model.SameInstant
+			mishap.Struck = truncateAll(r.space, mishap.Paths) || mishap.Mishap == spec.ClockBack ||
+				mishap.Mishap == spec.SameInstant
 		}
 		next, err = r.startNext(true, prepare)
 		if err != nil {
@@ -70,7 +70,7 @@ func truncateAll(space rootfs.Workspace, paths []string) (cut bool) {
 	scratch := space.Places().Scratch
 	for _, path := range paths {
 		file := insidePath(space, path)
-		if rest, temporary := hostfs.Relative(path, model.ScratchPath); temporary {
+		if rest, temporary := hostfs.Relative(path, spec.ScratchPath); temporary {
 			file = hostfs.Resolve(filepath.Join(scratch, rest))
 		}
 		info, err := os.Lstat(file)
@@ -85,17 +85,17 @@ func truncateAll(space rootfs.Workspace, paths []string) (cut bool) {
 
 // How long the first copy of an overlap stays where it is, as the sleeps of the second count it. An input may well take
 // longer than the five seconds for which Python's sqlite3 waits for a lock, and a change to a file does not.
-var holdTimes = map[model.Moment]time.Duration{model.MomentInput: 8 * time.Second, model.MomentChange: time.Second / 2}
+var holdTimes = map[spec.Moment]time.Duration{spec.MomentInput: 8 * time.Second, spec.MomentChange: time.Second / 2}
 
 // overlap is the second copy of a command.
 type overlap struct {
 	ended  chan struct{} // nil unless it has been started
-	result *model.Result
+	result *spec.Result
 	err    error
 }
 
 // start returns when the second copy has ended, or is plainly waiting for the first.
-func (o *overlap) start(r *runner, moment model.Moment) {
+func (o *overlap) start(r *runner, moment spec.Moment) {
 	const longest = 3 * time.Second
 	var slept atomic.Int64
 	sleptEnough := func() bool { return time.Duration(slept.Load()) > holdTimes[moment] }
@@ -131,7 +131,7 @@ func (o *overlap) start(r *runner, moment model.Moment) {
 }
 
 // wait returns the result of the second copy, if one has been started since the last call.
-func (o *overlap) wait() ([]model.Result, error) {
+func (o *overlap) wait() ([]spec.Result, error) {
 	if o.ended == nil {
 		return nil, nil
 	}
@@ -140,6 +140,6 @@ func (o *overlap) wait() ([]model.Result, error) {
 	if o.err != nil {
 		return nil, o.err
 	}
-	o.result.Run = model.MishapRun
-	return []model.Result{*o.result}, nil
+	o.result.Run = spec.MishapRun
+	return []spec.Result{*o.result}, nil
 }

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/budget"
-	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Flag is the only argument of this program when it is started as a helper.
@@ -20,10 +20,10 @@ const Flag = "--sandbox-helper"
 const maxReusedMemory = 32 << 20
 
 // MayReuse reports whether a sandbox may have a helper that makes others, before it or after it.
-func MayReuse(level model.Level, spec *model.Spec) bool {
+func MayReuse(level spec.Level, s *spec.Spec) bool {
 	// With no isolation, or while recording, the command could change the helper. For a real connection, the helper's
 	// resolver remembers the sandbox's /etc/hosts.
-	return level != model.None && !spec.Record && len(spec.Connect) == 0 && spec.Limits.Memory >= 3*maxReusedMemory
+	return level != spec.None && !s.Record && len(s.Connect) == 0 && s.Limits.Memory >= 3*maxReusedMemory
 }
 
 // parent is a helper's view of the process that started it.

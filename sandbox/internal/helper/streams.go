@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // streams are a command's standard files. They are always the helper's own
@@ -23,7 +23,7 @@ import (
 type streams struct {
 	theirs    [3]*os.File
 	ours      [2]*os.File
-	captured  [2]model.Stream
+	captured  [2]spec.Stream
 	terminals []string
 	reading   sync.WaitGroup
 	printed   atomic.Bool // something has arrived on stdout
@@ -35,7 +35,7 @@ func (s *streams) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-func openStreams(spec *model.Spec, overflow func()) (*streams, error) {
+func openStreams(spec *spec.Spec, overflow func()) (*streams, error) {
 	s := &streams{}
 	for i := range s.ours {
 		var err error
@@ -69,7 +69,7 @@ func openStreams(spec *model.Spec, overflow func()) (*streams, error) {
 	return s, s.openInput(spec)
 }
 
-func openTerminal(size model.Window) (ours, theirs *os.File, err error) {
+func openTerminal(size spec.Window) (ours, theirs *os.File, err error) {
 	ours, theirs, err = pty.Open()
 	if err != nil {
 		return nil, nil, err
@@ -77,7 +77,7 @@ func openTerminal(size model.Window) (ours, theirs *os.File, err error) {
 	return ours, theirs, pty.Setsize(theirs, &pty.Winsize{Cols: uint16(size.Columns), Rows: uint16(size.Rows)})
 }
 
-func (s *streams) openInput(spec *model.Spec) (err error) {
+func (s *streams) openInput(spec *spec.Spec) (err error) {
 	if len(spec.Stdin) == 0 && !spec.StdinPipe {
 		if !spec.TTY {
 			s.theirs[0], err = os.Open(os.DevNull)
@@ -115,7 +115,7 @@ func (s *streams) release() {
 }
 
 // finish returns what was captured, once the command's processes are gone.
-func (s *streams) finish() (stdout, stderr model.Stream) {
+func (s *streams) finish() (stdout, stderr spec.Stream) {
 	// With no isolation, a process out of reach may still hold a pipe.
 	for _, file := range s.ours {
 		file.SetReadDeadline(time.Now().Add(5 * time.Second))
@@ -127,7 +127,7 @@ func (s *streams) finish() (stdout, stderr model.Stream) {
 
 // readBounded reads until the end, or one byte past the limit. Any error is
 // the end: a terminal's is EIO.
-func readBounded(source io.Reader, limit int64) model.Stream {
+func readBounded(source io.Reader, limit int64) spec.Stream {
 	var data []byte
 	for {
 		if len(data) == cap(data) {
@@ -136,10 +136,10 @@ func readBounded(source io.Reader, limit int64) model.Stream {
 		size, err := source.Read(data[len(data):cap(data)])
 		data = data[:len(data)+size]
 		if int64(len(data)) > limit {
-			return model.Stream{Data: data[:limit], Truncated: true}
+			return spec.Stream{Data: data[:limit], Truncated: true}
 		}
 		if err != nil {
-			return model.Stream{Data: data, Truncated: errors.Is(err, os.ErrDeadlineExceeded)}
+			return spec.Stream{Data: data, Truncated: errors.Is(err, os.ErrDeadlineExceeded)}
 		}
 	}
 }

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 const (
@@ -20,14 +20,14 @@ const (
 
 // supervisor ends a command when its time is up or it is told to, and sees that none of its processes is left.
 type supervisor struct {
-	spec      *model.Spec
+	spec      *spec.Spec
 	processes processTable
 	abandon   <-chan struct{} // closed when the parent has gone
 	addOrphan func(name string)
 }
 
 // supervise returns when every process of the tree has ended.
-func (s *supervisor) supervise(t *tree, result *model.Result) (status syscall.WaitStatus, err error) {
+func (s *supervisor) supervise(t *tree, result *spec.Result) (status syscall.WaitStatus, err error) {
 	defer t.command.Close()
 	defer s.killTree(t)
 	limit := s.spec.Timeout
@@ -51,7 +51,7 @@ func (s *supervisor) supervise(t *tree, result *model.Result) (status syscall.Wa
 					granted, deadline = granted+more, time.After(more)
 					continue
 				}
-				result.Stopped, t.slowed = model.StopDeadline, owed > most
+				result.Stopped, t.slowed = spec.StopDeadline, owed > most
 			} else if !result.Lasted {
 				result.Lasted, result.Withheld = true, !t.files.printed.Load()
 				t.command.Signal(unix.SIGTERM)
@@ -72,7 +72,7 @@ func maxExtension(timeout time.Duration) time.Duration {
 	return max(timeout, min(20*min(timeout, most), most))
 }
 
-func (s *supervisor) noteOrphans(t *tree, result *model.Result) {
+func (s *supervisor) noteOrphans(t *tree, result *spec.Result) {
 	select {
 	case <-t.empty:
 	case <-s.abandon:

@@ -6,7 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // fakeCommand is a commandHandle for no real process.
@@ -29,14 +29,14 @@ func TestHowTheSupervisorEndsACommand(t *testing.T) {
 	}
 	owe := func(delay time.Duration) func(*tree) { return func(t *tree) { t.delay.Store(int64(delay)) } }
 	type outcome struct {
-		stopped                        model.Stop
+		stopped                        spec.Stop
 		lasted, forced, slowed, killed bool
 		orphan                         string
 		took                           time.Duration
 	}
-	minute, aWhile := model.Spec{Timeout: time.Minute}, model.Spec{Timeout: time.Minute, RunFor: time.Second}
+	minute, aWhile := spec.Spec{Timeout: time.Minute}, spec.Spec{Timeout: time.Minute, RunFor: time.Second}
 	for name, c := range map[string]struct {
-		spec           model.Spec
+		config         spec.Spec
 		start, sigterm func(*tree)
 		want           outcome
 	}{
@@ -45,15 +45,15 @@ func TestHowTheSupervisorEndsACommand(t *testing.T) {
 			minute, func(t *tree) { t.ended <- 0 }, nil, outcome{orphan: "child", took: orphanGrace},
 		},
 		"it passes a limit": {
-			minute, func(t *tree) { t.stop(model.StopDisk) }, nil, outcome{stopped: model.StopDisk, killed: true},
+			minute, func(t *tree) { t.stop(spec.StopDisk) }, nil, outcome{stopped: spec.StopDisk, killed: true},
 		},
-		"it times out": {minute, owe(0), nil, outcome{stopped: model.StopDeadline, killed: true, took: time.Minute}},
+		"it times out": {minute, owe(0), nil, outcome{stopped: spec.StopDeadline, killed: true, took: time.Minute}},
 		"the tracer's time is given back": {
-			minute, owe(time.Minute), nil, outcome{stopped: model.StopDeadline, killed: true, took: 2 * time.Minute},
+			minute, owe(time.Minute), nil, outcome{stopped: spec.StopDeadline, killed: true, took: 2 * time.Minute},
 		},
 		"but not without end": {
 			minute, owe(time.Hour), nil,
-			outcome{stopped: model.StopDeadline, killed: true, slowed: true, took: 3 * time.Minute},
+			outcome{stopped: spec.StopDeadline, killed: true, slowed: true, took: 3 * time.Minute},
 		},
 		"it ends when asked": {aWhile, owe(0), exit, outcome{lasted: true, took: time.Second}},
 		"its child is then no orphan": {
@@ -66,13 +66,13 @@ func TestHowTheSupervisorEndsACommand(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			var got outcome
 			s := &supervisor{
-				spec: &c.spec, processes: &fakeProcesses{living: []member{{name: "child"}}},
+				spec: &c.config, processes: &fakeProcesses{living: []member{{name: "child"}}},
 				addOrphan: func(name string) { got.orphan = name },
 			}
 			command, began := newTree(), time.Now()
 			command.files, command.command = &streams{}, fakeCommand{func() { c.sigterm(command) }}
 			c.start(command)
-			var result model.Result
+			var result spec.Result
 			status, err := s.supervise(command, &result)
 			<-command.empty
 			got.stopped, got.lasted, got.forced = result.Stopped, result.Lasted, result.Forced
@@ -88,8 +88,8 @@ func TestAnAbandonedCommandIsKilled(t *testing.T) {
 	gone, command := make(chan struct{}), newTree()
 	close(gone)
 	command.command = fakeCommand{}
-	s := &supervisor{spec: &model.Spec{Timeout: time.Hour}, processes: &fakeProcesses{}, abandon: gone}
-	if _, err := s.supervise(command, &model.Result{}); err == nil || len(command.ended) == 0 {
+	s := &supervisor{spec: &spec.Spec{Timeout: time.Hour}, processes: &fakeProcesses{}, abandon: gone}
+	if _, err := s.supervise(command, &spec.Result{}); err == nil || len(command.ended) == 0 {
 		t.Errorf("the error is %v, and %d commands were killed", err, len(command.ended))
 	}
 }

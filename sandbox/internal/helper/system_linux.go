@@ -7,12 +7,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/confine"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/trace"
+	"github.com/gate/gate/sandbox/spec"
 )
 
-func prepareHelper(level model.Level) error {
+func prepareHelper(level spec.Level) error {
 	if unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC) != nil {
 		closeInheritedOnExec("/proc/self/fd")
 	}
@@ -22,12 +22,12 @@ func prepareHelper(level model.Level) error {
 	if !level.UsesCopy() {
 		return nil
 	}
-	if level == model.Landlock {
+	if level == spec.Landlock {
 		if _, err := confine.LandlockVersion(); err != nil {
-			return model.LevelError("use Landlock", err)
+			return spec.LevelError("use Landlock", err)
 		}
 		if _, err := unix.PrctlRetInt(unix.PR_GET_SECCOMP, 0, 0, 0, 0); err != nil {
-			return model.LevelError("use seccomp", err)
+			return spec.LevelError("use seccomp", err)
 		}
 	}
 	// With no pid namespace, this is what keeps a daemonised child within reach.
@@ -43,7 +43,7 @@ func restoreChildSignal() {
 }
 
 // saveHost returns a function that undoes the sandbox's mounts, or nil if this helper is to make no other sandbox.
-func saveHost(level model.Level, spec *model.Spec) (restore func() error) {
+func saveHost(level spec.Level, spec *spec.Spec) (restore func() error) {
 	switch {
 	case !MayReuse(level, spec):
 		return nil

@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/stub"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Away from Linux there is only the level None, with no tracer, and a command's
@@ -37,7 +37,7 @@ type unreaped struct{ process *os.Process }
 func (u unreaped) Signal(signal syscall.Signal) error { return u.process.Signal(signal) }
 func (u unreaped) Close()                             {}
 
-func prepareHelper(model.Level) error {
+func prepareHelper(spec.Level) error {
 	closeInheritedOnExec("/dev/fd")
 	return unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{})
 }
@@ -49,7 +49,7 @@ func openOOMScore() oomScore { return oomScore{} }
 func oomKills(rootfs.Workspace) int64                           { return 0 }
 func filesAreInMemory(*sandbox) bool                            { return false }
 func newPriority(int, bool) *priority                           { return &priority{} }
-func saveHost(model.Level, *model.Spec) func() error            { return nil }
+func saveHost(spec.Level, *spec.Spec) func() error              { return nil }
 func startNetwork(*sandbox, *namespaces) (*stub.Network, error) { return nil, nil }
 func (*namespaces) release(bool)                                {}
 func (*launcher) launchTraced(*tree) error                      { return nil }

@@ -7,8 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/confine"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/trace"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // confinedThread is a thread that has given up its rights, so that the commands which it starts inherit that.
@@ -101,25 +101,25 @@ func (c *confiner) confine(thread *confinedThread, t *tree) error {
 	ownNetwork := c.ownsNetwork()
 	if ownNetwork {
 		if err := c.namespaces.enter(); err != nil {
-			return model.LevelError("make a network namespace", err)
+			return spec.LevelError("make a network namespace", err)
 		}
 	}
 	thread.caller = trace.OwnCallSite(c.space.Places().Proc)
 	// Without no_new_privs the filter needs CAP_SYS_ADMIN, which a recording by root keeps.
 	if !c.spec.RaisesPrivileges() {
 		if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
-			return model.LevelError("set no_new_privs", err)
+			return spec.LevelError("set no_new_privs", err)
 		}
 	}
-	if c.level == model.Landlock {
+	if c.level == spec.Landlock {
 		if err := confine.WithLandlock(c.layout.Home, t.files.terminals, c.openings(), t.traced); err != nil {
-			return model.LevelError("apply Landlock", err)
+			return spec.LevelError("apply Landlock", err)
 		}
 	}
 	// In a user namespace the helper's capabilities are not the operator's, and could undo the mounts.
-	if !c.spec.Record || c.level == model.User {
+	if !c.spec.Record || c.level == spec.User {
 		if err := confine.DropCapabilities(); err != nil {
-			return model.LevelError("drop capabilities", err)
+			return spec.LevelError("drop capabilities", err)
 		}
 	}
 	switch {
@@ -129,10 +129,10 @@ func (c *confiner) confine(thread *confinedThread, t *tree) error {
 		}
 		thread.filter = trace.NewFilter(c.level, c.spec, thread.caller)
 		return thread.filter.Install()
-	case c.level == model.Landlock:
-		return model.LevelError("apply seccomp", trace.GuardMetadata(c.traceView(), thread.caller))
-	case c.level != model.None:
-		return model.LevelError("apply seccomp", trace.GuardKeyrings())
+	case c.level == spec.Landlock:
+		return spec.LevelError("apply seccomp", trace.GuardMetadata(c.traceView(), thread.caller))
+	case c.level != spec.None:
+		return spec.LevelError("apply seccomp", trace.GuardKeyrings())
 	}
 	return nil
 }

@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/trace"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // commandHandle stands for a command's own process, even after that has been reaped.
@@ -28,7 +28,7 @@ type tree struct {
 	files   *streams
 	// released is closed when a traced command, held before its first instruction, may go.
 	released  chan struct{}
-	stops     chan model.Stop // gets the first reason to stop, and no other
+	stops     chan spec.Stop // gets the first reason to stop, and no other
 	stopOnce  sync.Once
 	hostShort atomic.Bool // that reason is the host's, and not a limit of the command's
 	// lostProcess is true if any process died of SIGKILL. It is final once empty is closed.
@@ -46,18 +46,18 @@ type tree struct {
 func newTree() *tree {
 	return &tree{
 		released: make(chan struct{}),
-		stops:    make(chan model.Stop, 1),
+		stops:    make(chan spec.Stop, 1),
 		ended:    make(chan syscall.WaitStatus, 1),
 		empty:    make(chan struct{}),
 	}
 }
 
-func (t *tree) stop(why model.Stop) {
+func (t *tree) stop(why spec.Stop) {
 	t.stopOnce.Do(func() { t.stops <- why })
 }
 
 // stopForHost ends a command that is within its own limits, because the host is short of something.
-func (t *tree) stopForHost(why model.Stop) {
+func (t *tree) stopForHost(why spec.Stop) {
 	t.stopOnce.Do(func() {
 		t.hostShort.Store(true)
 		t.stops <- why

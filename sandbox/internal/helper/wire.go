@@ -11,14 +11,14 @@ import (
 	"os"
 	"time"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/rootfs"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Request is the parent's first message. Its second, the start message, is a single byte.
 type Request struct {
-	Level  model.Level
-	Spec   model.Spec
+	Level  spec.Level
+	Spec   spec.Spec
 	Layout rootfs.Layout
 	// TimerSlack is the parent's, in nanoseconds. The command gets it in place of the helper's.
 	TimerSlack int
@@ -31,8 +31,8 @@ type Request struct {
 // reply answers each of the parent's two messages. Errors are sent this way so
 // that they cannot be taken for the command's own exit code.
 type reply struct {
-	Failure *model.SetupError
-	Result  *model.Result
+	Failure *spec.SetupError
+	Result  *spec.Result
 	// These two are only notices, that the command is waiting or that its last run is over. The answer follows.
 	Idle, Ended bool
 	Sizes       []int // the sizes of the streams, whose bytes follow unencoded so that they are held only once
@@ -96,7 +96,7 @@ func (w *Conn) receiveReply() (reply, error) {
 	return r, nil
 }
 
-func (r reply) streams() []*model.Stream {
+func (r reply) streams() []*spec.Stream {
 	if r.Result == nil {
 		return nil
 	}
@@ -110,7 +110,7 @@ func (w *Conn) SetUp(ctx context.Context, request Request) error {
 }
 
 // Run sends the start message, and waits for the result of the spec that was set up.
-func (w *Conn) Run(ctx context.Context, spec model.Spec) (*model.Result, error) {
+func (w *Conn) Run(ctx context.Context, spec spec.Spec) (*spec.Result, error) {
 	limit := time.Duration(max(spec.Runs, 1)) * (max(spec.Timeout,
 		spec.RunFor) + maxExtension(spec.Timeout) + termGrace + orphanGrace)
 	// The max guards against overflow.
@@ -132,7 +132,7 @@ func (w *Conn) Close() { w.socket.Close() }
 // workTimeout limits the time for the helper's own work, which a dead network mount can stall for ever.
 const workTimeout = 2 * time.Minute
 
-func (w *Conn) exchange(ctx context.Context, limit time.Duration, send func() error) (*model.Result, error) {
+func (w *Conn) exchange(ctx context.Context, limit time.Duration, send func() error) (*spec.Result, error) {
 	socket := w.socket
 	socket.SetDeadline(time.Now().Add(limit))
 	stop := context.AfterFunc(ctx, func() { socket.SetDeadline(time.Unix(1, 0)) })

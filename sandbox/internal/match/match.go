@@ -4,6 +4,8 @@ package match
 import (
 	"math"
 	"slices"
+
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Rule is a stub, as a pattern for each field of a call. The first field says what is called.
@@ -61,32 +63,21 @@ func (t *Table) Take(test func(i int, r Rule) bool) int {
 	return -1
 }
 
-// Miss says why no stub answered a call.
-type Miss struct {
-	Stub int // the index of the nearest, or -1 if there is none
-	// UsedUp is true if it matches, and has already answered as many calls as it may.
-	UsedUp bool
-	// Otherwise Key names the field in which they first differ, as a plan does, and the others hold what is left of the
-	// stub's pattern and of the call from there on.
-	Key, Wanted, Got string
-	Same             string // what comes before that in the call
-}
-
 // Explain finds the rule that came nearest to answering a call, given the name of each field. It prefers the one that
 // matches the most fields in a row, and then the most of the next field.
-func (t *Table) Explain(keys, fields []string) Miss {
-	nearest, best := Miss{Stub: -1}, [2]int{-1}
+func (t *Table) Explain(keys, fields []string) spec.Miss {
+	nearest, best := spec.Miss{Stub: -1}, [2]int{-1}
 	for i, r := range t.rules {
 		field := 0
 		for field < len(fields) && Stars(r.Patterns[field], fields[field]) {
 			field++
 		}
 		if field == len(fields) {
-			return Miss{Stub: i, UsedUp: true}
+			return spec.Miss{Stub: i, UsedUp: true}
 		}
 		inPattern, inText := agreement(r.Patterns[field], fields[field])
 		if score := [2]int{field, inText}; slices.Compare(score[:], best[:]) > 0 {
-			best, nearest = score, Miss{
+			best, nearest = score, spec.Miss{
 				Stub: i, Key: keys[field], Wanted: r.Patterns[field][inPattern:], Got: fields[field][inText:],
 				Same: fields[field][:inText],
 			}

@@ -1,6 +1,10 @@
 package match
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/gate/gate/sandbox/spec"
+)
 
 func TestPatterns(t *testing.T) {
 	for _, c := range []struct {
@@ -51,7 +55,7 @@ func TestTheFirstRuleThatIsNotUsedUpAnswers(t *testing.T) {
 
 func TestTheNearestRuleIsExplained(t *testing.T) {
 	table := tableOf(Rule{Patterns: []string{"df", "-h *"}}, Rule{Patterns: []string{"df", "-k /var"}})
-	for call, want := range map[[2]string]Miss{
+	for call, want := range map[[2]string]spec.Miss{
 		{"df", "-k /usr"}: {Stub: 1, Key: "when", Same: "-k /", Wanted: "var", Got: "usr"},
 		{"du", "-k /var"}: {Stub: 0, Key: "program", Same: "d", Wanted: "f", Got: "u"},
 		{"df", "-k /var"}: {Stub: 1, UsedUp: true},

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file puts given paths where no overlay can go: in /proc, /sys or /dev, over a mounted file, or in a folder
@@ -70,7 +70,7 @@ func (s *rootSpace) bindAllGiven() error {
 }
 
 // fileOverFile reports whether one bind mount is enough for a given path.
-func fileOverFile(given model.Given) bool {
+func fileOverFile(given spec.Given) bool {
 	target := newTree + given.Path
 	if info, err := os.Lstat(target); err != nil || given.Absent || !info.Mode().IsRegular() ||
 		hostfs.Resolve(target) != target {
@@ -85,12 +85,12 @@ func fileOverFile(given model.Given) bool {
 
 // needsProcMirror reports whether a bind mount cannot put a given path into /proc. Each network namespace has files of
 // its own there, so a mount on one of the helper's would not cover the command's.
-func needsProcMirror(given model.Given) bool {
+func needsProcMirror(given spec.Given) bool {
 	rest, inProc := hostfs.Relative(given.Path, "/proc")
 	return inProc && (slices.Contains(strings.Split(rest, "/"), "net") || !fileOverFile(given))
 }
 
-func (s *rootSpace) bindGiven(given model.Given) error {
+func (s *rootSpace) bindGiven(given spec.Given) error {
 	target := newTree + given.Path
 	if _, err := os.Lstat(target); err != nil && given.Absent {
 		return nil

@@ -7,7 +7,7 @@ import (
 	"os"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // MaxWrites bounds the paths that are tracked and reported, so that no command can use up the memory.
@@ -16,18 +16,18 @@ const MaxWrites = 100_000
 // Compare says how a path changed, if it did. Opening a file for writing
 // copies it into a layer, so being there is not yet a change. Either info may
 // be nil, as may the touch; sameContent is called only when all else is equal.
-func Compare(path string, before, after fs.FileInfo, t *Touch, sameContent func() bool) (model.Write, bool) {
+func Compare(path string, before, after fs.FileInfo, t *Touch, sameContent func() bool) (spec.Write, bool) {
 	if t == nil {
 		t = &Touch{}
 	}
-	write := model.Write{Path: path}
+	write := spec.Write{Path: path}
 	switch {
 	case before == nil && after == nil:
 		return write, false
 	case after == nil:
-		write.Op, write.Folder = model.OpRemove, before.IsDir()
+		write.Op, write.Folder = spec.OpRemove, before.IsDir()
 		if t.Moved {
-			write.Op = model.OpRename
+			write.Op = spec.OpRename
 		}
 		return write, true
 	}
@@ -35,9 +35,9 @@ func Compare(path string, before, after fs.FileInfo, t *Touch, sameContent func(
 	write.Carried = t.Carried
 	write.Patched = t.Reopened != nil && !t.Reopened.ModTime().Equal(after.ModTime())
 	if before == nil {
-		write.Op = model.OpCreate
+		write.Op = spec.OpCreate
 		if t.Rewrote {
-			write.Op = model.OpModify // a later run overwrote what an earlier one made
+			write.Op = spec.OpModify // a later run overwrote what an earlier one made
 		}
 		return write, true
 	}
@@ -46,13 +46,13 @@ func Compare(path string, before, after fs.FileInfo, t *Touch, sameContent func(
 	retimed := !before.ModTime().Equal(after.ModTime())
 	switch {
 	case before.Mode().Type() != after.Mode().Type(), t.Replaced, t.Rewrote:
-		write.Op = model.OpModify
+		write.Op = spec.OpModify
 	case !after.IsDir() && (before.Size() != after.Size() || retimed && !t.Metadata || !sameContent()):
-		write.Op = model.OpModify
+		write.Op = spec.OpModify
 	case t.Moved: // a folder, and it or another is back at this name
-		write.Op = model.OpRename
+		write.Op = spec.OpRename
 	case t.Metadata || before.Mode() != after.Mode() || oldUID != newUID || oldGID != newGID:
-		write.Op = model.OpMetadata
+		write.Op = spec.OpMetadata
 	}
 	return write, write.Op != ""
 }

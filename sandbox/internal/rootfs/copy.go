@@ -13,8 +13,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/stub"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // A copy costs far more than a layer, so its size is capped.
@@ -34,17 +34,17 @@ type copySpace struct {
 	home   string
 	copied []string
 	before map[string]fs.FileInfo // by inside path
-	given  []model.Given
+	given  []spec.Given
 	rights map[string]fs.FileMode // the modes that the copies of other accounts' files get, once all is in place
 	locks  HostLocks
 	base   int64 // bytes in use before the command started
 }
 
-func newCopy(level model.Level, spec model.Spec, layout *Layout, abandon <-chan struct{}) (Workspace, error) {
+func newCopy(level spec.Level, s spec.Spec, layout *Layout, abandon <-chan struct{}) (Workspace, error) {
 	if layout.BeyondCopy != "" {
 		return nil, errors.New(layout.BeyondCopy)
 	}
-	c, err := newHome(spec, layout)
+	c, err := newHome(s, layout)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +53,7 @@ func newCopy(level model.Level, spec model.Spec, layout *Layout, abandon <-chan 
 		switch {
 		case err == nil:
 			c.copied = append(c.copied, dir)
-		case level == model.None || len(c.given) > 0:
+		case level == spec.None || len(c.given) > 0:
 			return nil, fmt.Errorf("isolation %s works in a copy of %s, and %w; work from a smaller folder", level, dir,
 				err)
 		default:
@@ -74,7 +74,7 @@ func newCopy(level model.Level, spec model.Spec, layout *Layout, abandon <-chan 
 		return nil, err
 	}
 	for path, mode := range c.rights {
-		if !slices.ContainsFunc(c.given, func(g model.Given) bool { return hostfs.Within(c.Outside(path), g.Path) }) {
+		if !slices.ContainsFunc(c.given, func(g spec.Given) bool { return hostfs.Within(c.Outside(path), g.Path) }) {
 			os.Chmod(path, mode)
 		}
 	}
@@ -84,7 +84,7 @@ func newCopy(level model.Level, spec model.Spec, layout *Layout, abandon <-chan 
 }
 
 // newHome makes the sandbox's folder on the host, with the stubs and nothing else.
-func newHome(spec model.Spec, layout *Layout) (*copySpace, error) {
+func newHome(spec spec.Spec, layout *Layout) (*copySpace, error) {
 	home := layout.Home
 	c := &copySpace{home: home, before: map[string]fs.FileInfo{}, rights: map[string]fs.FileMode{}}
 	c.at = Places{Scratch: home + "/own", Tools: home + "/own", Mirror: home + "/root", Proc: "/proc"}
@@ -293,13 +293,13 @@ func (c *copySpace) Used() int64 {
 	return total - c.base
 }
 
-func (c *copySpace) Changes(history History) []model.Write {
+func (c *copySpace) Changes(history History) []spec.Write {
 	return c.changes(history, func(visit func(string, fs.FileInfo)) { walkOwn(c.at.Mirror, true, visit) })
 }
 
 // changes compares what a walk visits with what was there before.
-func (c *copySpace) changes(history History, walk func(visit func(string, fs.FileInfo))) []model.Write {
-	var writes []model.Write
+func (c *copySpace) changes(history History, walk func(visit func(string, fs.FileInfo))) []spec.Write {
+	var writes []spec.Write
 	note := func(path string, before, after fs.FileInfo) {
 		t, host := history.Touched[path], c.Outside(path)
 		same := func() bool {

@@ -7,22 +7,22 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/stub"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 func (s *rootSpace) mountKernelTrees() error {
 	avoidHostIDs()
 	// Read-only, because uid 0 may write /proc/sys with no capability at all.
 	if err := unix.Mount("proc", newTree+"/proc", "proc", hardened|unix.MS_NOEXEC|unix.MS_RDONLY, ""); err != nil {
-		return model.LevelError("mount /proc", err)
+		return spec.LevelError("mount /proc", err)
 	}
-	if _, err := os.Stat(hostTree + "/sys"); err == nil && s.level == model.Full {
+	if _, err := os.Stat(hostTree + "/sys"); err == nil && s.level == spec.Full {
 		if err := bindReadOnly(hostTree+"/sys", newTree+"/sys", unix.MS_REC); err != nil {
-			return model.LevelError("show /sys read-only", err)
+			return spec.LevelError("show /sys read-only", err)
 		}
 	}
-	return model.LevelError("build /dev", s.mountDevices())
+	return spec.LevelError("build /dev", s.mountDevices())
 }
 
 func (s *rootSpace) mountDevices() error {

@@ -11,13 +11,13 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Changes compares only the paths that are in an upper layer, so its cost depends on what was written and not on the
 // size of the host's tree.
-func (s *rootSpace) Changes(history History) []model.Write {
-	var writes []model.Write
+func (s *rootSpace) Changes(history History) []spec.Write {
+	var writes []spec.Write
 	for _, o := range s.overlays {
 		d := layerDiff{o, s, history, nil}
 		d.visit(o.root, true)
@@ -30,7 +30,7 @@ type layerDiff struct {
 	overlay
 	space   *rootSpace
 	history History
-	writes  []model.Write
+	writes  []spec.Write
 }
 
 // in names a host path within one of the layer's folders.
@@ -52,7 +52,7 @@ func (d *layerDiff) visit(path string, existed bool) {
 	if path == d.root && after == nil {
 		return // The command cannot remove a mount point, so another process removed the host's folder.
 	}
-	if path == d.root && d.space.level == model.User && before != nil {
+	if path == d.root && d.space.level == spec.User && before != nil {
 		before = d.asStoodIn(before)
 	}
 	same := func() bool { return sameContent(d.in(d.before, path), path, after.Mode()) }
@@ -83,7 +83,7 @@ func (d *layerDiff) visit(path string, existed bool) {
 // replaced reports whether a folder, or one above it, is not the one that was there.
 func (d *layerDiff) replaced(path string) bool {
 	prefix := "trusted.overlay."
-	if d.space.level == model.User {
+	if d.space.level == spec.User {
 		prefix = "user.overlay."
 	}
 	for ; path != d.root; path = filepath.Dir(path) {

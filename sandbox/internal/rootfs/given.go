@@ -11,13 +11,13 @@ import (
 	"github.com/otiai10/copy"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/stub"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // placeGiven puts the given content at dest, which must not exist yet. The host's
 // tree is at hostRoot.
-func placeGiven(g model.Given, dest, hostRoot string, user *model.Account) error {
+func placeGiven(g spec.Given, dest, hostRoot string, user *spec.Account) error {
 	if g.Absent {
 		return nil
 	}
@@ -46,7 +46,7 @@ func placeGiven(g model.Given, dest, hostRoot string, user *model.Account) error
 	return nil
 }
 
-func stampGiven(g model.Given, dest string, user *model.Account) error {
+func stampGiven(g spec.Given, dest string, user *spec.Account) error {
 	modified := time.Now().Add(-g.Age)
 	if g.Clock.Set {
 		modified = time.Unix(0, g.Clock.Start).Add(-g.Age)
@@ -70,7 +70,7 @@ func stampGiven(g model.Given, dest string, user *model.Account) error {
 }
 
 // Chown gives a path to the account that the command runs as. It does nothing if that is nil.
-func Chown(path string, a *model.Account) error {
+func Chown(path string, a *spec.Account) error {
 	if a == nil {
 		return nil
 	}
@@ -78,7 +78,7 @@ func Chown(path string, a *model.Account) error {
 }
 
 // placeNamedStubs fills the folder that comes first on PATH. The command will find dir at at.Tools.
-func placeNamedStubs(dir string, at Places, spec model.Spec) error {
+func placeNamedStubs(dir string, at Places, spec spec.Spec) error {
 	stubs := spec.Stubs
 	if spec.Record {
 		return placeGiven(stub.RecorderFile(at.Tools, at.Scratch), filepath.Join(dir, stub.Recorder), "", nil)

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file keeps the parts of the host within the tracer's reach, so that it can show them to the command.
@@ -88,7 +88,7 @@ func (s *rootSpace) pairDevices() error {
 }
 
 func (s *rootSpace) HostIdentity(inside string) func(Identity) Identity {
-	if s.level == model.User && s.layout.layerOver(inside) == nil && !KernelPath(inside) {
+	if s.level == spec.User && s.layout.layerOver(inside) == nil && !KernelPath(inside) {
 		return nil
 	}
 	return func(id Identity) Identity {

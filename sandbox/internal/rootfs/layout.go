@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/stub"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Layout is the parent's plan for the workspace that the helper will build.
@@ -39,8 +39,8 @@ type Layout struct {
 	MountTable [sha256.Size]byte // a digest of the host's
 	Scratch    string            // the value of Places.Scratch
 	Layers     []layer
-	Bound      []string      // mounts that are shown read-only, with no layer
-	BoundGiven []model.Given // given paths that no layer covers
+	Bound      []string     // mounts that are shown read-only, with no layer
+	BoundGiven []spec.Given // given paths that no layer covers
 }
 
 // layer is one overlay.
@@ -50,7 +50,7 @@ type layer struct {
 	NoExec   bool
 	NoSuid   bool      // as the host has it; it matters only where a command may gain privileges
 	StandIns []standIn // parents before their children
-	Given    []model.Given
+	Given    []spec.Given
 }
 
 // standIn is a file or folder that the helper makes to take the place of the host's.
@@ -67,9 +67,9 @@ const homePrefix = "gate-sandbox-"
 var executable = sync.OnceValues(os.Executable)
 
 // Plan decides what the helper is to build.
-func Plan(level model.Level, spec model.Spec) (Layout, error) {
+func Plan(level spec.Level, s spec.Spec) (Layout, error) {
 	var plan Layout
-	if spec.User != nil && level != model.Full {
+	if s.User != nil && level != spec.Full {
 		return plan, fmt.Errorf(
 			"`user` needs isolation full, and this is %s; run as root, or run the gate as that user", level)
 	}
@@ -77,16 +77,16 @@ func Plan(level model.Level, spec model.Spec) (Layout, error) {
 	if plan.Executable, err = executable(); err != nil {
 		return plan, fmt.Errorf("cannot find this program's own file: %w", err)
 	}
-	for _, address := range spec.Connect {
+	for _, address := range s.Connect {
 		if plan.Sockets = append(plan.Sockets, ""); address.Network == "unix" {
 			plan.Sockets[len(plan.Sockets)-1] = hostfs.Resolve(address.Host)
 		}
 	}
 	if plan.Parent, _ = os.Readlink("/proc/self"); level.UsesCopy() {
 		plan.listMounts()
-		err = plan.chooseCopies(level, spec)
+		err = plan.chooseCopies(level, s)
 	} else {
-		err = plan.chooseLayers(level, spec)
+		err = plan.chooseLayers(level, s)
 	}
 	return plan, err
 }
@@ -103,23 +103,23 @@ func (l *Layout) MountOf(path string) (found string) {
 
 // givenPaths lists everything that is put into the sandbox, outer paths first.
 // Stubs at absolute paths are among them.
-func givenPaths(spec model.Spec, tools, scratch string) []model.Given {
-	all := slices.Clone(spec.Given)
-	for _, disk := range spec.Disks {
+func givenPaths(s spec.Spec, tools, scratch string) []spec.Given {
+	all := slices.Clone(s.Given)
+	for _, disk := range s.Disks {
 		// The folder on which a disk is mounted must be there.
-		if _, err := os.Lstat(disk.Path); err != nil && !slices.ContainsFunc(spec.Given, func(g model.Given) bool {
+		if _, err := os.Lstat(disk.Path); err != nil && !slices.ContainsFunc(s.Given, func(g spec.Given) bool {
 			return hostfs.Within(disk.Path, g.Path)
 		}) {
-			all = append(all, model.Given{Path: disk.Path, Folder: true})
+			all = append(all, spec.Given{Path: disk.Path, Folder: true})
 		}
 	}
-	for _, program := range stub.Programs(spec.Stubs) {
+	for _, program := range stub.Programs(s.Stubs) {
 		if filepath.IsAbs(program) {
-			all = append(all, stub.File(program, spec.Stubs, tools, scratch))
+			all = append(all, stub.File(program, s.Stubs, tools, scratch))
 		}
 	}
 	for i := range all {
-		all[i].Clock = spec.Clock
+		all[i].Clock = s.Clock
 		// Links under /proc lead somewhere else for each process.
 		if !hostfs.Within(all[i].Path, "/proc") {
 			all[i].Path = hostfs.ResolveParent(all[i].Path)
@@ -128,33 +128,33 @@ func givenPaths(spec model.Spec, tools, scratch string) []model.Given {
 			all[i].From = hostfs.Resolve(all[i].From)
 		}
 	}
-	slices.SortStableFunc(all, func(a, b model.Given) int { return strings.Compare(a.Path, b.Path) })
+	slices.SortStableFunc(all, func(a, b spec.Given) int { return strings.Compare(a.Path, b.Path) })
 	return all
 }
 
-func (l *Layout) chooseCopies(level model.Level, spec model.Spec) error {
-	dir := hostfs.Resolve(spec.Dir)
-	if spec.Dir != "" {
+func (l *Layout) chooseCopies(level spec.Level, s spec.Spec) error {
+	dir := hostfs.Resolve(s.Dir)
+	if s.Dir != "" {
 		l.Copied = []string{dir}
 	}
-	script := hostfs.Resolve(spec.Script)
-	for _, given := range givenPaths(spec, "", "") {
+	script := hostfs.Resolve(s.Script)
+	for _, given := range givenPaths(s, "", "") {
 		switch {
 		case slices.ContainsFunc(l.Copied, func(dir string) bool { return hostfs.Within(given.Path, dir) }):
 		case given.Path != script:
 			name := string(level)
-			if level == model.Landlock {
+			if level == spec.Landlock {
 				name += " with no tracer"
 			}
 			l.BeyondCopy = fmt.Sprintf("isolation %s cannot put anything at %s, which is outside %s; "+
 				"use a stronger one (see `gate doctor`), or stub the program by its name", name, given.Path, dir)
-		case spec.Dir != "" && hostfs.Within(dir, filepath.Dir(script)):
+		case s.Dir != "" && hostfs.Within(dir, filepath.Dir(script)):
 			l.Copied[0] = filepath.Dir(script)
 		default:
 			l.Copied = append(l.Copied, filepath.Dir(script))
 		}
 	}
-	base, err := temporaryBase(slices.Concat(l.Copied, spec.Writable))
+	base, err := temporaryBase(slices.Concat(l.Copied, s.Writable))
 	l.Home = newHomeIn(base)
 	return err
 }

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 const (
@@ -25,11 +25,11 @@ const (
 	maxUserLayers = 64
 )
 
-func (l *Layout) chooseLayers(level model.Level, spec model.Spec) error {
+func (l *Layout) chooseLayers(level spec.Level, s spec.Spec) error {
 	table, readErr := os.ReadFile("/proc/self/mountinfo")
 	mounts, err := parseMounts(bytes.NewReader(table))
 	if err = cmp.Or(readErr, err); err != nil {
-		return model.LevelError("list the mounts", err)
+		return spec.LevelError("list the mounts", err)
 	}
 	l.MountTable = sha256.Sum256(table)
 	for _, m := range mounts {
@@ -40,28 +40,28 @@ func (l *Layout) chooseLayers(level model.Level, spec model.Spec) error {
 			l.Disks = append(l.Disks, m.path)
 		}
 	}
-	l.Scratch = hostfs.Resolve(model.ScratchPath)
-	given := givenPaths(spec, mountedTools, l.Scratch)
-	if level == model.Full {
+	l.Scratch = hostfs.Resolve(spec.ScratchPath)
+	given := givenPaths(s, mountedTools, l.Scratch)
+	if level == spec.Full {
 		// A given folder replaces the host's, along with whatever is mounted beneath that.
 		l.coverEveryMount(slices.DeleteFunc(mounts, func(m mount) bool {
-			return slices.ContainsFunc(given, func(g model.Given) bool {
+			return slices.ContainsFunc(given, func(g spec.Given) bool {
 				return m.path != g.Path && hostfs.Within(m.path, g.Path)
 			})
 		}))
 	} else {
-		wanted := []string{"/tmp", "/dev/shm", hostfs.Resolve(spec.Dir), hostfs.Resolve(model.StartFolder(&spec))}
-		for _, path := range spec.Writable {
+		wanted := []string{"/tmp", "/dev/shm", hostfs.Resolve(s.Dir), hostfs.Resolve(spec.StartFolder(&s))}
+		for _, path := range s.Writable {
 			wanted = append(wanted, hostfs.Resolve(path))
 		}
 		for _, g := range given {
 			wanted = append(wanted, filepath.Dir(g.Path))
 		}
-		l.coverFolders(wanted, mounts, spec.Limits.Disk)
+		l.coverFolders(wanted, mounts, s.Limits.Disk)
 	}
 	if over := l.layerOver(l.Scratch); over == nil || over.ReadOnly {
 		l.Scratch = spareScratch
-		given = givenPaths(spec, mountedTools, l.Scratch)
+		given = givenPaths(s, mountedTools, l.Scratch)
 	}
 	for _, g := range given {
 		over := l.layerOver(g.Path)
@@ -105,13 +105,13 @@ func (l *Layout) coverEveryMount(mounts []mount) {
 			continue
 		}
 		if over := l.layerOver(m.path); m.onAutofs && over != nil {
-			over.standInFor(model.Full, m.path)
+			over.standInFor(spec.Full, m.path)
 		}
 		switch {
 		case info.Mode().Type() == fs.ModeSymlink:
 		case info.IsDir() && m.holdsFiles():
 			l.Layers = append(l.Layers, layer{
-				Root:     describe(model.Full, m.path, info),
+				Root:     describe(spec.Full, m.path, info),
 				ReadOnly: slices.Contains(m.options, "ro"),
 				NoExec:   slices.Contains(m.options, "noexec"),
 				NoSuid:   slices.Contains(m.options, "nosuid"),
@@ -163,7 +163,7 @@ func (l *Layout) coverFolders(wanted []string, mounts []mount, maxCopy int64) {
 		var stat unix.Statfs_t
 		if info, err := os.Lstat(root); err == nil && unix.Statfs(root, &stat) == nil {
 			l.Layers = append(l.Layers, layer{
-				Root:     describe(model.User, root, info),
+				Root:     describe(spec.User, root, info),
 				ReadOnly: stat.Flags&unix.ST_RDONLY != 0,
 				NoExec:   stat.Flags&unix.ST_NOEXEC != 0,
 			})
@@ -182,7 +182,7 @@ func (l *Layout) coverFolders(wanted []string, mounts []mount, maxCopy int64) {
 		}
 		for dir := path; dir != over.Root.Path && hostfs.Within(dir, over.Root.Path); dir = filepath.Dir(dir) {
 			if info, err := os.Lstat(dir); err == nil && foreign(info) {
-				over.standInFor(model.User, dir)
+				over.standInFor(spec.User, dir)
 				break
 			}
 		}
@@ -221,7 +221,7 @@ func (l *Layout) layerOver(path string) *layer {
 }
 
 // standInFor adds stand-ins for a path and the folders on the way to it.
-func (l *layer) standInFor(level model.Level, path string) {
+func (l *layer) standInFor(level spec.Level, path string) {
 	if path == l.Root.Path || !hostfs.Within(path, l.Root.Path) ||
 		slices.ContainsFunc(l.StandIns, func(s standIn) bool { return s.Path == path }) {
 		return
@@ -232,10 +232,10 @@ func (l *layer) standInFor(level model.Level, path string) {
 	}
 }
 
-func describe(level model.Level, path string, info fs.FileInfo) standIn {
+func describe(level spec.Level, path string, info fs.FileInfo) standIn {
 	uid, gid := hostfs.Owner(info)
 	s := standIn{path, info.Sys().(*syscall.Stat_t).Mode, uid, gid, info.ModTime().UnixNano()}
-	if level == model.Full {
+	if level == spec.Full {
 		return s
 	}
 	// The stand-in will be ours, so as its owner we must get just the rights that we had.
@@ -248,21 +248,21 @@ func describe(level model.Level, path string, info fs.FileInfo) standIn {
 
 // Widen plans layers, at the User level, for the paths that were denied because they had none.
 // It reports whether another run with the new plan could end differently.
-func Widen(spec model.Spec, layout Layout, denied []model.Denial) (model.Spec, Layout, bool) {
-	wider := spec
-	wider.Writable = slices.Clone(spec.Writable)
+func Widen(s spec.Spec, layout Layout, denied []spec.Denial) (spec.Spec, Layout, bool) {
+	wider := s
+	wider.Writable = slices.Clone(s.Writable)
 	curable := []syscall.Errno{unix.EROFS, unix.EOVERFLOW, unix.EXDEV, unix.EACCES}
 	for _, denial := range denied {
 		if denial.BySandbox && slices.Contains(curable, denial.Errno) {
 			wider.Writable = append(wider.Writable, filepath.Dir(denial.Path), denial.Path)
 		}
 	}
-	if len(wider.Writable) == len(spec.Writable) {
-		return spec, layout, false
+	if len(wider.Writable) == len(s.Writable) {
+		return s, layout, false
 	}
-	plan, err := Plan(model.User, wider)
+	plan, err := Plan(spec.User, wider)
 	if err != nil || slices.Equal(plan.outline(), layout.outline()) {
-		return spec, layout, false
+		return s, layout, false
 	}
 	return wider, plan, true
 }

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // overlay is a mounted layer. Its folders are named as pin names them.
@@ -62,7 +62,7 @@ func (s *rootSpace) mountOverlay(l *layer) error {
 		flags |= unix.MS_NOEXEC
 	}
 	writable := ",redirect_dir=on,index=on,metacopy=off"
-	if s.level == model.User {
+	if s.level == spec.User {
 		options, writable = options+",userxattr", ""
 	}
 	writable += ",xino=on,upperdir=" + upper + ",workdir=" + work

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // While it builds the new root, the helper's own root is a tmpfs, with the host's tree at hostTree. All that a command
@@ -23,8 +23,8 @@ const (
 
 // rootSpace is a workspace made of overlays, at the host's own paths.
 type rootSpace struct {
-	level    model.Level
-	spec     model.Spec
+	level    spec.Level
+	spec     spec.Spec
 	layout   *Layout // shared with the tracer, which must learn of each overlay that the kernel refuses
 	at       Places
 	store    string // the helper's tmpfs, by a name that outlives the pivot
@@ -39,7 +39,7 @@ type rootSpace struct {
 	procMirror string   // a folder in the store; empty while /proc is the real one
 }
 
-func newRoot(level model.Level, spec model.Spec, layout *Layout) (Workspace, error) {
+func newRoot(level spec.Level, spec spec.Spec, layout *Layout) (Workspace, error) {
 	s := &rootSpace{level: level, spec: spec, layout: layout}
 	s.at = Places{Scratch: layout.Scratch, Tools: mountedTools, Proc: "/proc"}
 	steps := []func() error{s.enterStore, s.pinDisks, s.mountBase, s.mountKernelTrees, s.mountLayers, s.bindAllGiven,
@@ -54,17 +54,17 @@ func newRoot(level model.Level, spec model.Spec, layout *Layout) (Workspace, err
 
 func (s *rootSpace) enterStore() error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
-		return model.LevelError("make the mounts private", err)
+		return spec.LevelError("make the mounts private", err)
 	}
 	// Any folder would do, as the pivot uncovers it again; /proc is one that is always there.
 	if err := unix.Mount("gate", "/proc", "tmpfs", hardened,
 		"mode=0755,nr_inodes=1m,"+sizeOption(s.spec.Limits.Disk+MaxCopiedBytes)); err != nil {
-		return model.LevelError("mount a tmpfs", err)
+		return spec.LevelError("mount a tmpfs", err)
 	}
 	err := errors.Join(os.Mkdir("/proc"+hostTree, 0o755), os.Mkdir("/proc"+newTree, 0o755),
 		unix.PivotRoot("/proc", "/proc"+hostTree), unix.Chdir("/"))
 	if err != nil {
-		return model.LevelError("change the root", err)
+		return spec.LevelError("change the root", err)
 	}
 	s.store, err = s.pin("/")
 	return err
@@ -90,10 +90,10 @@ func (s *rootSpace) Release() {
 }
 
 func (s *rootSpace) mountBase() error {
-	if s.level == model.User {
-		return model.LevelError("show the host read-only", bindReadOnly(hostTree, newTree, unix.MS_REC))
+	if s.level == spec.User {
+		return spec.LevelError("show the host read-only", bindReadOnly(hostTree, newTree, unix.MS_REC))
 	}
-	return model.LevelError("mount an overlay over /", s.mountOverlay(&s.layout.Layers[0]))
+	return spec.LevelError("mount an overlay over /", s.mountOverlay(&s.layout.Layers[0]))
 }
 
 func (s *rootSpace) mountLayers() error {
@@ -124,14 +124,14 @@ func (s *rootSpace) mountLayers() error {
 				continue
 			}
 			if hostfs.Within(s.at.Scratch, m.path) {
-				return model.LevelError("mount an overlay over "+m.path, err)
+				return spec.LevelError("mount an overlay over "+m.path, err)
 			}
 			s.layout.Bound = append(s.layout.Bound, m.path)
 			s.layout.BoundGiven = append(s.layout.BoundGiven, m.layer.Given...)
 		}
-		if s.level == model.Full || m.path == "/dev/shm" {
+		if s.level == spec.Full || m.path == "/dev/shm" {
 			if err := bindReadOnly(hostTree+m.path, newTree+m.path, 0); err != nil {
-				return model.LevelError("show "+m.path+" read-only", err)
+				return spec.LevelError("show "+m.path+" read-only", err)
 			}
 		}
 	}
@@ -143,21 +143,21 @@ func (s *rootSpace) pivot() error {
 	s.base = usedBytes("/")
 	if err := unix.Mount("", "/", "", unix.MS_REMOUNT|hardened,
 		sizeOption(s.base+s.spec.Limits.Disk+64<<10)); err != nil {
-		return model.LevelError("cap the tmpfs", err)
+		return spec.LevelError("cap the tmpfs", err)
 	}
 	err := unix.Chdir(newTree)
 	if err == nil {
 		err = enterWorkingFolder()
 	}
 	if err != nil {
-		return model.LevelError("enter the new root", err)
+		return spec.LevelError("enter the new root", err)
 	}
 	if s.at.Scratch == spareScratch {
 		return nil
 	}
 	// An existing folder belongs to an outer sandbox or to the host. Removing it changes only this sandbox's view.
 	if err := errors.Join(os.RemoveAll(s.at.Scratch), os.MkdirAll(s.at.Scratch, 0o755)); err != nil {
-		return model.LevelError("make a private folder in /tmp", err)
+		return spec.LevelError("make a private folder in /tmp", err)
 	}
 	return nil
 }

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Shadow is the workspace for a host that allows no mounts, and has a tracer. It does what an overlay would: the
@@ -42,7 +42,7 @@ type Shadow struct {
 // ErrTooLargeToCopy means that a file or a folder cannot be taken over.
 var ErrTooLargeToCopy = errors.New("it is too large to copy")
 
-func newShadow(spec model.Spec, layout *Layout) (Workspace, error) {
+func newShadow(spec spec.Spec, layout *Layout) (Workspace, error) {
 	c, err := newHome(spec, layout)
 	if err != nil {
 		return nil, err
@@ -63,7 +63,7 @@ func newShadow(spec model.Spec, layout *Layout) (Workspace, error) {
 	return s, nil
 }
 
-func (s *Shadow) place(given model.Given) error {
+func (s *Shadow) place(given spec.Given) error {
 	top, dest := given.Path, s.at.Mirror+given.Path
 	if !s.Has(top) {
 		// The folders that the host lacks on the way are taken over too.
@@ -395,4 +395,4 @@ func (s *Shadow) walk(visit func(string, fs.FileInfo)) {
 }
 
 // Changes compares only what has been taken over.
-func (s *Shadow) Changes(history History) []model.Write { return s.changes(history, s.walk) }
+func (s *Shadow) Changes(history History) []spec.Write { return s.changes(history, s.walk) }

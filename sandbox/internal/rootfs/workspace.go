@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Workspace is the file tree that a command runs in.
@@ -39,7 +39,7 @@ type Workspace interface {
 	// HideHost takes away Places.HostProc and HostDev, which are safe only while a tracer guards them.
 	HideHost() error
 	// Changes compares the tree with what was there before. Every process must have ended.
-	Changes(history History) []model.Write
+	Changes(history History) []spec.Write
 	// Release closes the descriptors that the workspace holds. It cannot be used afterwards.
 	Release()
 }
@@ -85,7 +85,7 @@ type Touch struct {
 
 	Reopened  fs.FileInfo // what was there when it was first opened so that its content could be written over
 	Temporary bool        // it was made as mkstemp makes a file
-	Carried   bool        // see model.Write
+	Carried   bool        // see spec.Write
 	Run       int         // the last run that could have changed its content, from 0
 }
 
@@ -96,11 +96,11 @@ func (t *Touch) ForgetContent() {
 
 // Build makes the workspace, in the helper's process. If the kernel refuses an overlay, Build records that in the
 // layout. It gives up if the abandon channel is closed. A Shadow is made only if the command is to be traced.
-func Build(level model.Level, spec model.Spec, layout *Layout, traced bool, abandon <-chan struct{}) (Workspace, error) {
-	if level == model.Landlock && traced {
-		return newShadow(spec, layout)
+func Build(level spec.Level, s spec.Spec, layout *Layout, traced bool, abandon <-chan struct{}) (Workspace, error) {
+	if level == spec.Landlock && traced {
+		return newShadow(s, layout)
 	} else if level.UsesCopy() {
-		return newCopy(level, spec, layout, abandon)
+		return newCopy(level, s, layout, abandon)
 	}
-	return newRoot(level, spec, layout)
+	return newRoot(level, s, layout)
 }

@@ -7,11 +7,11 @@ import (
 	"net/netip"
 	"sync"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/stub/certs"
 	"github.com/gate/gate/sandbox/internal/stub/dns"
 	"github.com/gate/gate/sandbox/internal/stub/relay"
 	"github.com/gate/gate/sandbox/protocol"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Destination is an address as a call gives it.
@@ -32,7 +32,7 @@ type destination struct {
 	working *sync.WaitGroup
 	// upstream is used only for the route Real, and for the look-ups of a command that has the host's network.
 	upstream *relay.Upstream
-	real     *model.Address // how the spec names it, for the route Real
+	real     *spec.Address // how the spec names it, for the route Real
 	// expected holds an entry for each connection that the tracer has sent here. For one that is relayed, it brings the
 	// real connection. Where there is no network namespace, this keeps other processes out.
 	expected chan relay.Dialing

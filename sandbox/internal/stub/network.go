@@ -16,11 +16,11 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/stub/certs"
 	"github.com/gate/gate/sandbox/internal/stub/dns"
 	"github.com/gate/gate/sandbox/internal/stub/relay"
 	"github.com/gate/gate/sandbox/protocol"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Network stands in for a command's network. The tracer asks it where each address leads, and sends the call there. It
@@ -31,8 +31,8 @@ type Network struct {
 	// TCPPort and UDPPort are those of every listener.
 	TCPPort, UDPPort uint16
 
-	spec     *model.Spec
-	stubbed  []model.Address
+	spec     *spec.Spec
+	stubbed  []spec.Address
 	resolved map[string]string // the path of each Unix socket in the spec, with its links resolved
 	names    *dns.Names
 	server   *server
@@ -49,20 +49,20 @@ type Network struct {
 
 // Log is what a Network has seen.
 type Log struct {
-	Requests  []model.Request
-	Exchanges []model.Exchange
-	Connects  []model.Connect
+	Requests  []spec.Request
+	Exchanges []spec.Exchange
+	Connects  []spec.Connect
 	// Distrusted is the first address at which a client refused the sandbox's certificate.
 	Distrusted string
 	// GivenUp is the first address at which a TLS connection came to nothing, which the sandbox may have caused.
 	GivenUp  string
-	Talks    []*model.Talk // only while recording
+	Talks    []*spec.Talk // only while recording
 	Overflow bool
 }
 
 // NewNetwork starts the server for a spec, with its sockets and files in a new folder. inside runs a function in the
 // command's network namespace. resolve follows the links in the path of a Unix socket, and is not called later.
-func NewNetwork(spec *model.Spec, dir string, inside func(func()), resolve func(string) string) (*Network, error) {
+func NewNetwork(spec *spec.Spec, dir string, inside func(func()), resolve func(string) string) (*Network, error) {
 	n := &Network{spec: spec, resolved: map[string]string{}, destinations: map[Destination]*destination{}}
 	n.ended, n.end = context.WithCancel(context.Background())
 	log := &protocol.Log{}
@@ -89,7 +89,7 @@ func NewNetwork(spec *model.Spec, dir string, inside func(func()), resolve func(
 	return n, nil
 }
 
-func newNames(spec *model.Spec, addresses []model.Address) *dns.Names {
+func newNames(spec *spec.Spec, addresses []spec.Address) *dns.Names {
 	hosts, _ := os.ReadFile("/etc/hosts")
 	resolver, _ := os.ReadFile("/etc/resolv.conf")
 	config := dns.Config{Hosts: string(hosts), Resolver: string(resolver), Hostname: spec.Hostname, All: spec.Explore}
@@ -104,11 +104,11 @@ func newNames(spec *model.Spec, addresses []model.Address) *dns.Names {
 func (n *Network) serviceAt(to Destination) protocol.Service {
 	service := protocol.Service{Path: to.Path, Resolved: n.resolved}
 	if to.Path != "" {
-		service.Names = []model.Address{{Network: "unix", Host: to.Path}}
+		service.Names = []spec.Address{{Network: "unix", Host: to.Path}}
 		return service
 	}
 	for _, host := range n.names.Hosts(to.IP.Addr()) {
-		service.Names = append(service.Names, model.Address{Network: to.Network, Host: host, Port: int(to.IP.Port())})
+		service.Names = append(service.Names, spec.Address{Network: to.Network, Host: host, Port: int(to.IP.Port())})
 	}
 	return service
 }
@@ -120,7 +120,7 @@ func (n *Network) Name(ip netip.AddrPort) string {
 
 // MayBeSocket reports whether a path ends as that of a stubbed socket does. It makes no system call.
 func (n *Network) MayBeSocket(path string) bool {
-	return slices.ContainsFunc(n.stubbed, func(a model.Address) bool {
+	return slices.ContainsFunc(n.stubbed, func(a spec.Address) bool {
 		return a.Network == "unix" && filepath.Base(a.Host) == filepath.Base(path)
 	})
 }
@@ -273,11 +273,11 @@ func (n *Network) Close() Log {
 }
 
 // connects lists the look-ups that were blocked, and the real services that the command was let through to.
-func (n *Network) connects(destinations []*destination) (connects []model.Connect) {
+func (n *Network) connects(destinations []*destination) (connects []spec.Connect) {
 	if !n.spec.HostNetwork {
 		for _, name := range n.names.Unknown() {
-			at := model.Endpoint{Kind: model.EndpointName, Name: name}
-			connects = append(connects, model.Connect{Endpoint: at, Blocked: true})
+			at := spec.Endpoint{Kind: spec.EndpointName, Name: name}
+			connects = append(connects, spec.Connect{Endpoint: at, Blocked: true})
 		}
 	}
 	for _, d := range destinations {
@@ -288,8 +288,8 @@ func (n *Network) connects(destinations []*destination) (connects []model.Connec
 		reached := slices.ContainsFunc(destinations, func(other *destination) bool {
 			return other.real == d.real && (other.upstream.Reached() || other.Network == "udp")
 		})
-		at := model.Endpoint{Kind: model.EndpointInternet, Name: d.real.String()}
-		connects = append(connects, model.Connect{Endpoint: at, Failed: !reached && !n.spec.Record})
+		at := spec.Endpoint{Kind: spec.EndpointInternet, Name: d.real.String()}
+		connects = append(connects, spec.Connect{Endpoint: at, Failed: !reached && !n.spec.Record})
 	}
 	return connects
 }

@@ -19,7 +19,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // rig plays the tracer and the command. Its one destination is a port of its own, so even a wrong relay is harmless.
@@ -27,7 +27,7 @@ type rig struct {
 	*testing.T
 	real    net.Listener
 	to      Destination
-	at      model.Address
+	at      spec.Address
 	network *Network
 }
 
@@ -38,11 +38,11 @@ func newRig(t *testing.T) *rig {
 	}
 	t.Cleanup(func() { listener.Close() })
 	ip := netip.MustParseAddrPort(listener.Addr().String())
-	at := model.Address{Network: "tcp", Host: "127.0.0.1", Port: int(ip.Port())}
+	at := spec.Address{Network: "tcp", Host: "127.0.0.1", Port: int(ip.Port())}
 	return &rig{T: t, real: listener, to: Destination{Network: "tcp", IP: ip}, at: at}
 }
 
-func (r *rig) start(spec model.Spec) {
+func (r *rig) start(spec spec.Spec) {
 	var err error
 	r.network, err = NewNetwork(&spec, filepath.Join(r.TempDir(), "net"), func(work func()) { work() }, nil)
 	if err != nil {
@@ -74,9 +74,9 @@ func (r *rig) secure(trusting bool, offers ...string) (*tls.Conn, error) {
 	return conn, conn.Handshake()
 }
 
-func (r *rig) web(scheme, method, body string) model.HTTPStub {
-	url := model.URLOf(scheme, r.at, "/x")
-	return model.HTTPStub{URL: url, At: r.at, Method: method, When: "*", Status: 200, Body: []byte(body)}
+func (r *rig) web(scheme, method, body string) spec.HTTPStub {
+	url := spec.URLOf(scheme, r.at, "/x")
+	return spec.HTTPStub{URL: url, At: r.at, Method: method, When: "*", Status: 200, Body: []byte(body)}
 }
 
 // ask makes one request, and hangs up.
@@ -100,21 +100,21 @@ func (r *rig) expect(got, want any) {
 
 func TestARequestIsMatchedByItsMethod(t *testing.T) {
 	r := newRig(t)
-	stubs := []model.HTTPStub{r.web("http", "GET", "read"), r.web("http", "POST", "written")}
-	r.start(model.Spec{HTTP: stubs})
+	stubs := []spec.HTTPStub{r.web("http", "GET", "read"), r.web("http", "POST", "written")}
+	r.start(spec.Spec{HTTP: stubs})
 	r.expect(r.ask(r.connect(), "POST"), "200 written")
 	r.expect(r.ask(r.connect(), "GET"), "200 read")
 	r.expect(r.ask(r.connect(), "DELETE"), "501 gate: no stub matches this request")
-	unanswered := model.Request{Method: "DELETE", URL: stubs[0].URL, Status: 501, Stub: -1}
+	unanswered := spec.Request{Method: "DELETE", URL: stubs[0].URL, Status: 501, Stub: -1}
 	r.expect(r.network.Close().Requests[2], unanswered)
-	r.expect(ExplainRequest(stubs, unanswered), Miss{Key: "method", Wanted: "GET", Got: "DELETE"})
+	r.expect(ExplainRequest(stubs, unanswered), spec.Miss{Key: "method", Wanted: "GET", Got: "DELETE"})
 }
 
 func TestALaterRunFindsTheStubsUnused(t *testing.T) {
 	r := newRig(t)
 	first, once := r.web("http", "*", "first"), r.web("http", "*", "once")
 	first.First, first.Times, once.Times = true, 1, 1
-	r.start(model.Spec{HTTP: []model.HTTPStub{first, once}})
+	r.start(spec.Spec{HTTP: []spec.HTTPStub{first, once}})
 	defer r.network.Close()
 	r.expect(r.ask(r.connect(), "GET"), "200 first")
 	r.expect(r.ask(r.connect(), "GET"), "200 once")
@@ -127,7 +127,7 @@ func TestASlowStubHangsOnlyOnceItIsReached(t *testing.T) {
 	r := newRig(t)
 	slow := r.web("http", "POST", "late")
 	slow.Delay = time.Hour
-	r.start(model.Spec{HTTP: []model.HTTPStub{r.web("http", "GET", "a"), slow}, Clock: model.Clock{Patience: time.Minute}})
+	r.start(spec.Spec{HTTP: []spec.HTTPStub{r.web("http", "GET", "a"), slow}, Clock: spec.Clock{Patience: time.Minute}})
 	r.ask(r.connect(), "GET")
 	r.expect(r.network.Hangs(), false)
 	conn := r.connect()
@@ -138,17 +138,17 @@ func TestASlowStubHangsOnlyOnceItIsReached(t *testing.T) {
 }
 
 func TestWhatIsLoggedOfAConnection(t *testing.T) {
-	type scene func(r *rig) (spec model.Spec, client func(), want Log)
-	web := func(stub model.HTTPStub) model.Spec { return model.Spec{HTTP: []model.HTTPStub{stub}} }
-	socket := func(r *rig, stub model.SocketStub) model.Spec {
+	type scene func(r *rig) (s spec.Spec, client func(), want Log)
+	web := func(stub spec.HTTPStub) spec.Spec { return spec.Spec{HTTP: []spec.HTTPStub{stub}} }
+	socket := func(r *rig, stub spec.SocketStub) spec.Spec {
 		stub.At = r.at
-		return model.Spec{Sockets: []model.SocketStub{stub}}
+		return spec.Spec{Sockets: []spec.SocketStub{stub}}
 	}
-	request := func(r *rig, scheme, path string, stub int) []model.Request {
-		return []model.Request{{URL: model.URLOf(scheme, r.at, path), Stub: stub}}
+	request := func(r *rig, scheme, path string, stub int) []spec.Request {
+		return []spec.Request{{URL: spec.URLOf(scheme, r.at, path), Stub: stub}}
 	}
-	exchange := func(r *rig, sent string, stub int) []model.Exchange {
-		return []model.Exchange{{Address: r.at.String(), Sent: sent, Stub: stub}}
+	exchange := func(r *rig, sent string, stub int) []spec.Exchange {
+		return []spec.Exchange{{Address: r.at.String(), Sent: sent, Stub: stub}}
 	}
 	send := func(r *rig, text string) func() {
 		return func() {
@@ -173,85 +173,85 @@ func TestWhatIsLoggedOfAConnection(t *testing.T) {
 		}
 	}
 	for name, scene := range map[string]scene{
-		"a probe of a web server": func(r *rig) (model.Spec, func(), Log) {
+		"a probe of a web server": func(r *rig) (spec.Spec, func(), Log) {
 			return web(r.web("http", "*", "a")), send(r, ""), Log{Requests: request(r, "http", "/", 0)}
 		},
-		"a probe of a socket": func(r *rig) (model.Spec, func(), Log) {
-			return socket(r, model.SocketStub{When: "a"}), send(r, ""), Log{Exchanges: exchange(r, "", 0)}
+		"a probe of a socket": func(r *rig) (spec.Spec, func(), Log) {
+			return socket(r, spec.SocketStub{When: "a"}), send(r, ""), Log{Exchanges: exchange(r, "", 0)}
 		},
-		"a probe while exploring": func(r *rig) (model.Spec, func(), Log) {
-			return model.Spec{Explore: true}, send(r, ""), Log{Exchanges: exchange(r, "", -1)}
+		"a probe while exploring": func(r *rig) (spec.Spec, func(), Log) {
+			return spec.Spec{Explore: true}, send(r, ""), Log{Exchanges: exchange(r, "", -1)}
 		},
-		"another protocol at a web server": func(r *rig) (model.Spec, func(), Log) {
+		"another protocol at a web server": func(r *rig) (spec.Spec, func(), Log) {
 			return web(r.web("http", "*", "a")), send(r, "PING\n"), Log{Exchanges: exchange(r, "PING\n", -1)}
 		},
-		"HTTP where a socket is stubbed too": func(r *rig) (model.Spec, func(), Log) {
-			spec := socket(r, model.SocketStub{When: "GET *"})
-			spec.HTTP = []model.HTTPStub{r.web("http", "*", "a")}
-			return spec, send(r, "GET /x HTTP/1.1\r\nHost: a\r\n\r\n"), Log{Exchanges: exchange(r, "", 0)}
+		"HTTP where a socket is stubbed too": func(r *rig) (spec.Spec, func(), Log) {
+			s := socket(r, spec.SocketStub{When: "GET *"})
+			s.HTTP = []spec.HTTPStub{r.web("http", "*", "a")}
+			return s, send(r, "GET /x HTTP/1.1\r\nHost: a\r\n\r\n"), Log{Exchanges: exchange(r, "", 0)}
 		},
-		"a web server that is down": func(r *rig) (model.Spec, func(), Log) {
+		"a web server that is down": func(r *rig) (spec.Spec, func(), Log) {
 			stub := r.web("http", "*", "a")
 			stub.Refused = true
 			return web(stub), refused(r), Log{Requests: request(r, "http", "/x", 0)}
 		},
-		"a socket that is down": func(r *rig) (model.Spec, func(), Log) {
-			return socket(r, model.SocketStub{Refused: true}), refused(r), Log{Exchanges: exchange(r, "", 0)}
+		"a socket that is down": func(r *rig) (spec.Spec, func(), Log) {
+			return socket(r, spec.SocketStub{Refused: true}), refused(r), Log{Exchanges: exchange(r, "", 0)}
 		},
-		"a request over TLS": func(r *rig) (model.Spec, func(), Log) {
+		"a request over TLS": func(r *rig) (spec.Spec, func(), Log) {
 			stub := r.web("https", "*", "a")
 			client := func() {
 				conn, _ := r.secure(true)
 				r.expect(r.ask(conn, "GET"), "200 a")
 			}
-			return web(stub), client, Log{Requests: []model.Request{{Method: "GET", URL: stub.URL, Status: 200}}}
+			return web(stub), client, Log{Requests: []spec.Request{{Method: "GET", URL: stub.URL, Status: 200}}}
 		},
-		"a refused certificate": func(r *rig) (model.Spec, func(), Log) {
+		"a refused certificate": func(r *rig) (spec.Spec, func(), Log) {
 			return web(r.web("https", "*", "a")), shakeHands(r, false), Log{Distrusted: r.at.String()}
 		},
-		"a refused certificate of a socket": func(r *rig) (model.Spec, func(), Log) {
-			return socket(r, model.SocketStub{When: "a", TLS: true}), shakeHands(r, false), Log{Distrusted: r.at.String()}
+		"a refused certificate of a socket": func(r *rig) (spec.Spec, func(), Log) {
+			return socket(r, spec.SocketStub{When: "a", TLS: true}), shakeHands(r, false), Log{Distrusted: r.at.String()}
 		},
-		"an expired certificate": func(r *rig) (model.Spec, func(), Log) {
+		"an expired certificate": func(r *rig) (spec.Spec, func(), Log) {
 			stub := r.web("https", "*", "a")
 			stub.Expires = 1
 			return web(stub), shakeHands(r, true), Log{Requests: request(r, "https", "/", 0)}
 		},
-		"a refused certificate that expires later": func(r *rig) (model.Spec, func(), Log) {
+		"a refused certificate that expires later": func(r *rig) (spec.Spec, func(), Log) {
 			stub := r.web("https", "*", "a")
 			stub.Expires = time.Now().Add(time.Hour).Unix()
 			return web(stub), shakeHands(r, false), Log{Requests: request(r, "https", "/", 0), Distrusted: r.at.String()}
 		},
-		"TLS where only plain HTTP is stubbed": func(r *rig) (model.Spec, func(), Log) {
+		"TLS where only plain HTTP is stubbed": func(r *rig) (spec.Spec, func(), Log) {
 			return web(r.web("http", "*", "a")), shakeHands(r, false), Log{Requests: request(r, "https", "/*", -1)}
 		},
-		"a look at the certificate": func(r *rig) (model.Spec, func(), Log) {
+		"a look at the certificate": func(r *rig) (spec.Spec, func(), Log) {
 			return web(r.web("https", "*", "")), shakeHands(r, true), Log{Requests: request(r, "https", "/", 0)}
 		},
-		"a look at the certificate while exploring": func(r *rig) (model.Spec, func(), Log) {
-			return model.Spec{Explore: true}, shakeHands(r, true), Log{Requests: request(r, "https", "/", -1)}
+		"a look at the certificate while exploring": func(r *rig) (spec.Spec, func(), Log) {
+			return spec.Spec{Explore: true}, shakeHands(r, true), Log{Requests: request(r, "https", "/", -1)}
 		},
-		"no request for a reply": func(r *rig) (model.Spec, func(), Log) {
+		"no request for a reply": func(r *rig) (spec.Spec, func(), Log) {
 			want := Log{Requests: request(r, "https", "/", 0), Distrusted: r.at.String()}
 			return web(r.web("https", "*", "a")), shakeHands(r, true), want
 		},
-		"no request from a client of HTTP": func(r *rig) (model.Spec, func(), Log) {
+		"no request from a client of HTTP": func(r *rig) (spec.Spec, func(), Log) {
 			want := Log{Requests: request(r, "https", "/", 0), Distrusted: r.at.String()}
 			return web(r.web("https", "*", "")), shakeHands(r, true, "http/1.1"), want
 		},
-		"no message for a socket with TLS": func(r *rig) (model.Spec, func(), Log) {
+		"no message for a socket with TLS": func(r *rig) (spec.Spec, func(), Log) {
 			want := Log{Exchanges: exchange(r, "", 0), GivenUp: r.at.String()}
-			return socket(r, model.SocketStub{When: "a", TLS: true}), shakeHands(r, true), want
+			return socket(r, spec.SocketStub{When: "a", TLS: true}), shakeHands(r, true), want
 		},
-		"a real service": func(r *rig) (model.Spec, func(), Log) {
-			at := model.Endpoint{Kind: model.EndpointInternet, Name: r.at.String()}
-			return model.Spec{Connect: []model.Address{r.at}}, send(r, "a"), Log{Connects: []model.Connect{{Endpoint: at}}}
+		"a real service": func(r *rig) (spec.Spec, func(), Log) {
+			at := spec.Endpoint{Kind: spec.EndpointInternet, Name: r.at.String()}
+			return spec.Spec{Connect: []spec.Address{r.at}}, send(r, "a"), Log{Connects: []spec.Connect{{Endpoint: at}}}
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
-			spec, client, want := scene(r)
-			r.start(spec)
+			s, client, want := scene(r)
+			r.start(s)
 			client()
 			r.expect(r.network.Close(), want)
 		})
@@ -267,24 +267,24 @@ func TestARecordingRelaysAndKeepsBothSides(t *testing.T) {
 			conn.Close()
 		}
 	}()
-	r.start(model.Spec{Record: true})
+	r.start(spec.Spec{Record: true})
 	conn := r.connect()
 	io.WriteString(conn, "ping\n")
 	reply, _ := io.ReadAll(conn)
 	conn.Close()
 	r.expect(string(reply), "pong")
 	talk := r.network.Close().Talks[0]
-	r.expect(talk.Turns, []model.Turn{{Sent: []byte("ping\n"), Reply: []byte("pong")}})
+	r.expect(talk.Turns, []spec.Turn{{Sent: []byte("ping\n"), Reply: []byte("pong")}})
 	r.expect([]any{talk.At, talk.Closed}, []any{r.at, true})
 }
 
 func TestRoutes(t *testing.T) {
-	at := func(port int) model.Address { return model.Address{Network: "tcp", Host: "192.0.2.1", Port: port} }
+	at := func(port int) spec.Address { return spec.Address{Network: "tcp", Host: "192.0.2.1", Port: port} }
 	for _, record := range []bool{false, true} {
 		r := newRig(t)
-		r.start(model.Spec{
-			HTTP: []model.HTTPStub{{At: at(1)}}, Sockets: []model.SocketStub{{At: at(2)}},
-			Connect: []model.Address{at(2), at(3)}, Record: record,
+		r.start(spec.Spec{
+			HTTP: []spec.HTTPStub{{At: at(1)}}, Sockets: []spec.SocketStub{{At: at(2)}},
+			Connect: []spec.Address{at(2), at(3)}, Record: record,
 		})
 		other := map[bool]Route{false: Unlisted, true: Real}[record]
 		for _, c := range []struct {
@@ -308,7 +308,7 @@ func TestRoutes(t *testing.T) {
 
 func TestOnlyAConnectionThatTheTracerSentIsServed(t *testing.T) {
 	r := newRig(t)
-	r.start(model.Spec{Sockets: []model.SocketStub{{At: r.at, Out: []byte("hello"), Close: true}}})
+	r.start(spec.Spec{Sockets: []spec.SocketStub{{At: r.at, Out: []byte("hello"), Close: true}}})
 	defer r.network.Close()
 	for connects, want := range map[bool]string{false: "", true: "hello"} {
 		local, _ := r.network.Open(r.to, connects)

@@ -20,7 +20,7 @@ import (
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
 	"github.com/gate/gate/sandbox/internal/match"
-	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 const (
@@ -43,12 +43,12 @@ const (
 type stubScript struct {
 	Program string
 	Log     string
-	Stubs   map[int]model.Stub
+	Stubs   map[int]spec.Stub
 	Count   int
 }
 
 // Programs lists the programs that have stubs, each once.
-func Programs(stubs []model.Stub) []string {
+func Programs(stubs []spec.Stub) []string {
 	var programs []string
 	for _, stub := range stubs {
 		if !slices.Contains(programs, stub.Program) {
@@ -59,8 +59,8 @@ func Programs(stubs []model.Stub) []string {
 }
 
 // File returns the executable file that answers for a program, given the sandbox's folders of tools and scratch.
-func File(program string, stubs []model.Stub, tools, scratch string) model.Given {
-	script := stubScript{program, filepath.Join(scratch, CallLog), map[int]model.Stub{}, len(stubs)}
+func File(program string, stubs []spec.Stub, tools, scratch string) spec.Given {
+	script := stubScript{program, filepath.Join(scratch, CallLog), map[int]spec.Stub{}, len(stubs)}
 	for i, stub := range stubs {
 		if stub.Program == program {
 			script.Stubs[i] = stub
@@ -68,7 +68,7 @@ func File(program string, stubs []model.Stub, tools, scratch string) model.Given
 	}
 	content := bytes.NewBufferString(fmt.Sprintf("#!%s %s\n", filepath.Join(tools, Executable), Flag))
 	gob.NewEncoder(content).Encode(script) // cannot fail on this type, into memory
-	return model.Given{Path: program, Data: content.Bytes(), Mode: new(fs.FileMode(0o755))}
+	return spec.Given{Path: program, Data: content.Bytes(), Mode: new(fs.FileMode(0o755))}
 }
 
 // Answer is the main function of a stub's process. It takes the stub's file and the arguments of the call,
@@ -79,7 +79,7 @@ func Answer(path string, args []string) int {
 		fmt.Fprintf(os.Stderr, "gate: cannot read the stub %s: %v\n", path, err)
 		return unmatchedStatus
 	}
-	fields := programFields(model.Call{Program: script.Program, Args: args})
+	fields := programFields(spec.Call{Program: script.Program, Args: args})
 	index, err := script.choose(fields)
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "gate: cannot count the calls of the stub %s: %v\n", script.Program, err)
@@ -101,13 +101,13 @@ func Answer(path string, args []string) int {
 
 // choose returns the index of the stub that answers a call, or -1. Each call is a process, so the counts are in a file.
 func (s stubScript) choose(fields []string) (int, error) {
-	stubs := make([]model.Stub, s.Count)
+	stubs := make([]spec.Stub, s.Count)
 	for i, stub := range s.Stubs {
 		stubs[i] = stub
 	}
 	t := match.NewTable(stubs, programRule)
 	matches := func(_ int, r match.Rule) bool { return r.Matches(fields) }
-	if !slices.ContainsFunc(stubs, func(stub model.Stub) bool { return stub.Times > 0 || stub.First }) {
+	if !slices.ContainsFunc(stubs, func(stub spec.Stub) bool { return stub.Times > 0 || stub.First }) {
 		return t.Take(matches), nil
 	}
 	file, err := os.OpenFile(filepath.Join(filepath.Dir(s.Log), CallCounts), os.O_RDWR, 0)
@@ -126,14 +126,14 @@ func (s stubScript) choose(fields []string) (int, error) {
 	return index, binary.Write(io.NewOffsetWriter(file, 0), binary.NativeEndian, t.Used)
 }
 
-func programRule(s model.Stub) match.Rule {
+func programRule(s spec.Stub) match.Rule {
 	return match.Rule{Patterns: []string{s.Program, s.When}, Times: s.Times, First: s.First}
 }
 
-func programFields(c model.Call) []string { return []string{c.Program, strings.Join(c.Args, " ")} }
+func programFields(c spec.Call) []string { return []string{c.Program, strings.Join(c.Args, " ")} }
 
 // ExplainCall finds the stub that came nearest to answering a call.
-func ExplainCall(stubs []model.Stub, c model.Call) Miss {
+func ExplainCall(stubs []spec.Stub, c spec.Call) spec.Miss {
 	return match.NewTable(stubs, programRule).Explain([]string{"program", "when"}, programFields(c))
 }
 
@@ -148,7 +148,7 @@ func numberLocale() string {
 }
 
 // RewindPrograms prepares the stubs of programs for a run of a sequence after its first.
-func RewindPrograms(stubs []model.Stub, scratch string) error {
+func RewindPrograms(stubs []spec.Stub, scratch string) error {
 	if len(stubs) == 0 {
 		return nil
 	}
@@ -173,7 +173,7 @@ func readStubScript(path string) (script stubScript, err error) {
 }
 
 // ReadCalls returns each distinct call in a log once, and whether the list is complete.
-func ReadCalls(path string) (calls []model.Call, whole bool) {
+func ReadCalls(path string) (calls []spec.Call, whole bool) {
 	log, err := hostfs.OpenQuietly(path)
 	if err != nil {
 		return nil, false
@@ -200,7 +200,7 @@ func ReadCalls(path string) (calls []model.Call, whole bool) {
 		if len(words) < 2 {
 			return calls, false
 		}
-		calls = append(calls, model.Call{Program: words[0], Locale: words[1], Args: words[2:], Stub: index})
+		calls = append(calls, spec.Call{Program: words[0], Locale: words[1], Args: words[2:], Stub: index})
 	}
 	return calls, lines.Err() == nil
 }

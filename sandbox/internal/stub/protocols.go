@@ -3,18 +3,17 @@ package stub
 import (
 	"net/http"
 
-	"github.com/gate/gate/sandbox/internal/match"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/protocol"
 	"github.com/gate/gate/sandbox/protocol/raw"
 	"github.com/gate/gate/sandbox/protocol/web"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // protocols lists what the server speaks. The first that recognises a connection serves it, so raw sockets, which take
 // anything, come last. HTTP comes first, since it logs the attempts at a service that has no stub.
 type protocols []protocol.Protocol
 
-func newProtocols(spec *model.Spec, log *protocol.Log) protocols {
+func newProtocols(spec *spec.Spec, log *protocol.Log) protocols {
 	return protocols{web.New(spec.HTTP, log), raw.New(spec.Sockets, log)}
 }
 
@@ -53,7 +52,7 @@ func (all protocols) has(to protocol.Service, test func(protocol.Stub) bool) boo
 }
 
 // addresses lists where the stubs are.
-func (all protocols) addresses() (addresses []model.Address) {
+func (all protocols) addresses() (addresses []spec.Address) {
 	for _, p := range all {
 		for _, stub := range p.Stubs().All() {
 			addresses = append(addresses, stub.At)
@@ -68,14 +67,13 @@ func (s foundStub) noteAttempt(to protocol.Service, outcome protocol.Outcome, ov
 	s.owner.NoteAttempt(protocol.Attempt{To: to, Stub: s.index, TLS: overTLS, Outcome: outcome})
 }
 
-// Miss says why no stub answered a call.
-type Miss = match.Miss
-
 // ExplainRequest is ExplainCall for HTTP.
-func ExplainRequest(stubs []model.HTTPStub, r model.Request) Miss { return web.Explain(stubs, r) }
+func ExplainRequest(stubs []spec.HTTPStub, r spec.Request) spec.Miss { return web.Explain(stubs, r) }
 
 // ExplainExchange is ExplainCall for a socket.
-func ExplainExchange(stubs []model.SocketStub, x model.Exchange) Miss { return raw.Explain(stubs, x) }
+func ExplainExchange(stubs []spec.SocketStub, x spec.Exchange) spec.Miss {
+	return raw.Explain(stubs, x)
+}
 
 // Unzipped returns a body as it was before gzip, if its headers say that it has been through that.
 func Unzipped(header http.Header, body []byte) (plain []byte, was bool) {

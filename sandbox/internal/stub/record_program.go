@@ -18,7 +18,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file runs a real program for a command that is being recorded, and keeps a copy of its answer.
@@ -37,9 +37,9 @@ type Order struct {
 }
 
 // RecorderFile returns the file that starts a recorder.
-func RecorderFile(tools, scratch string) model.Given {
+func RecorderFile(tools, scratch string) spec.Given {
 	text := fmt.Sprintf("#!%s %s\n%s", filepath.Join(tools, Executable), RecordFlag, scratch)
-	return model.Given{Data: []byte(text), Mode: new(fs.FileMode(0o755))}
+	return spec.Given{Data: []byte(text), Mode: new(fs.FileMode(0o755))}
 }
 
 func orderFile(scratch string, pid int) string  { return fmt.Sprintf("%s/order-%d", scratch, pid) }
@@ -56,7 +56,7 @@ func SaveOrder(scratch string, pid int, order Order) error {
 }
 
 // LoadAnswer adds to a run what its recorder saved, if it got that far.
-func LoadAnswer(scratch string, number int, run *model.ProgramRun) {
+func LoadAnswer(scratch string, number int, run *spec.ProgramRun) {
 	loadGob(answerFile(scratch, number), run)
 }
 
@@ -78,7 +78,7 @@ type copier struct {
 }
 
 func (c *copier) Write(data []byte) (int, error) {
-	room := model.MaxRecordedReply - len(c.kept)
+	room := spec.MaxRecordedReply - len(c.kept)
 	c.kept, c.cut = append(c.kept, data[:min(len(data), room)]...), c.cut || len(data) > room
 	return c.to.Write(data)
 }
@@ -115,7 +115,7 @@ type launch struct {
 	Args, Env []string
 }
 
-func (l launch) run(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer) model.ProgramRun {
+func (l launch) run(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer) spec.ProgramRun {
 	out, errs, began := &copier{to: stdout}, &copier{to: stderr}, time.Now()
 	cmd := exec.CommandContext(ctx, l.Path)
 	cmd.Args, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = l.Args, l.Env, stdin, out, errs
@@ -126,7 +126,7 @@ func (l launch) run(ctx context.Context, stdin io.Reader, stdout, stderr io.Writ
 		l.Path, l.Args = "/bin/sh", slices.Concat([]string{"sh", l.Path}, l.Args[1:])
 		return l.run(ctx, stdin, stdout, stderr)
 	}
-	run := model.ProgramRun{Status: unmatchedStatus, Ended: ctx.Err() == nil, Took: time.Since(began)}
+	run := spec.ProgramRun{Status: unmatchedStatus, Ended: ctx.Err() == nil, Took: time.Since(began)}
 	if cmd.ProcessState == nil {
 		fmt.Fprintf(errs, "%s: %v\n", l.Args[0], errors.Unwrap(err))
 	} else if status := cmd.ProcessState.Sys().(syscall.WaitStatus); !status.Signaled() {

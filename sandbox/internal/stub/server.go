@@ -6,9 +6,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/stub/certs"
 	"github.com/gate/gate/sandbox/protocol"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // greetingWait is how long the client of a service with no stub may be silent. It may be waiting for a greeting.
@@ -16,13 +16,13 @@ const greetingWait = 500 * time.Millisecond
 
 // server hands each connection and datagram to the protocol that recognises it. It is safe for concurrent use.
 type server struct {
-	spec      *model.Spec
+	spec      *spec.Spec
 	protocols protocols
 	certs     *certs.Store
 	log       *protocol.Log
 	ended     <-chan struct{}
 	// distrusted is the first address at which a client refused a certificate that it was meant to accept.
-	distrusted atomic.Pointer[model.Address]
+	distrusted atomic.Pointer[spec.Address]
 }
 
 // refuses reports whether a stub stands for a service that is down. The attempt then counts as a call of that stub.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"sync/atomic"
 
-	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file finds out whether a client rejected the sandbox's certificate, which would not be the script's fault.
@@ -26,7 +26,7 @@ func (o *tlsOutcome) noteGivenUp(rejected bool) {
 }
 
 // addTo names an address in the log if its certificate was rejected or may have been, unless another is named there.
-func (o *tlsOutcome) addTo(log *Log, at model.Address) {
+func (o *tlsOutcome) addTo(log *Log, at spec.Address) {
 	// A pool may leave a connection unused, and a script may look at the certificate on one and send on another.
 	switch used, rejected := o.used.Load(), o.rejected.Load(); {
 	case rejected && !used:

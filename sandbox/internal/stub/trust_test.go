@@ -4,7 +4,7 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 func TestWhenACertificateIsBlamed(t *testing.T) {
@@ -24,8 +24,8 @@ func TestWhenACertificateIsBlamed(t *testing.T) {
 			outcome.noteGivenUp(c.forHTTP)
 		}
 		var log Log
-		outcome.addTo(&log, model.Address{Host: "a", Port: 1})
-		outcome.addTo(&log, model.Address{Host: "later", Port: 1})
+		outcome.addTo(&log, spec.Address{Host: "a", Port: 1})
+		outcome.addTo(&log, spec.Address{Host: "later", Port: 1})
 		if !reflect.DeepEqual(log, c.want) {
 			t.Errorf("got %+v for %+v", log, c)
 		}

@@ -6,7 +6,6 @@ import (
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/seccomp"
 	"github.com/gate/gate/sandbox/internal/trace/clock"
 	"github.com/gate/gate/sandbox/internal/trace/files"
@@ -15,6 +14,7 @@ import (
 	"github.com/gate/gate/sandbox/internal/trace/network"
 	"github.com/gate/gate/sandbox/internal/trace/supply"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file decides which calls stop for the tracer.
@@ -32,7 +32,7 @@ func OwnCallSite(proc string) CallSite { return seccomp.OwnCallSite(proc) }
 type Filter struct{ program seccomp.Program }
 
 // NewFilter returns the filter for a command.
-func NewFilter(level model.Level, spec *model.Spec, caller CallSite) Filter {
+func NewFilter(level spec.Level, spec *spec.Spec, caller CallSite) Filter {
 	return Filter{tracingFilter(level, spec, caller)}
 }
 
@@ -64,7 +64,7 @@ func filter(foreign seccomp.Program, rule func(syscalls.Shape) seccomp.Program) 
 	return slices.Concat(p, seccomp.ByNumber(blocks), seccomp.Return(unix.SECCOMP_RET_ALLOW))
 }
 
-func tracingFilter(level model.Level, spec *model.Spec, caller CallSite) seccomp.Program {
+func tracingFilter(level spec.Level, s *spec.Spec, caller CallSite) seccomp.Program {
 	trace, allow := seccomp.Return(unix.SECCOMP_RET_TRACE), seccomp.Return(unix.SECCOMP_RET_ALLOW)
 	observe := caller.UnlessOwn(trace)
 	return filter(seccomp.Return(unix.SECCOMP_RET_TRACE|foreignCallMark), func(call syscalls.Shape) seccomp.Program {
@@ -84,48 +84,48 @@ func tracingFilter(level model.Level, spec *model.Spec, caller CallSite) seccomp
 				seccomp.OnAnyOf(2, guard.FlagIoctls, trace), observe)
 		case syscalls.RecordLock:
 			locks := seccomp.OnAnyOf(2, slices.Concat(lockCommands, guard.OwnerCommands), trace)
-			if spec.Record { // The answer must include the host's locks.
+			if s.Record { // The answer must include the host's locks.
 				locks = append(locks, seccomp.OnAnyOf(2, []uint32{unix.F_GETLK, unix.F_OFD_GETLK}, trace)...)
 			}
-			if spec.Watch.Loading == model.MoveAfterOpen {
+			if s.Watch.Loading == spec.MoveAfterOpen {
 				return slices.Concat(locks, seccomp.OnAnyOf(2, modules.Duplications, observe), allow)
 			}
 			return append(locks, allow...)
 		case syscalls.Wait, syscalls.Timer:
-			if !clock.FollowsWaits(spec) {
+			if !clock.FollowsWaits(s) {
 				return nil
 			}
 			return waitRule(call)
 		case syscalls.Write, syscalls.WriteVector, syscalls.WriteElsewhere:
-			if spec.Sequence.Mishap != 0 {
+			if s.Sequence.Mishap != 0 {
 				return CallSite(0).UnlessOwn(trace)
-			} else if spec.Watch.NotFound == "" || call.Action == syscalls.WriteElsewhere {
+			} else if s.Watch.NotFound == "" || call.Action == syscalls.WriteElsewhere {
 				return nil
 			}
 			return append(seccomp.OnAnyOf(1, []uint32{2}, observe), allow...)
 		case syscalls.Peer, syscalls.ReceiveMessage:
-			if !spec.Serves() {
+			if !s.Serves() {
 				return nil
 			} else if call.Status == 5 { // recv is recvfrom with no address.
 				return append(seccomp.OnAnyOf(int(call.Status), []uint32{0}, allow), observe...)
 			}
 			return observe
 		case syscalls.SystemName:
-			if spec.Hostname == "" && !spec.Record {
+			if s.Hostname == "" && !s.Record {
 				return nil
 			}
 			return observe
 		case syscalls.SystemInfo:
-			if !spec.Record && !slices.ContainsFunc(spec.Given,
-				func(g model.Given) bool { return g.Path == supply.LoadFile }) {
+			if !s.Record && !slices.ContainsFunc(s.Given,
+				func(g spec.Given) bool { return g.Path == supply.LoadFile }) {
 				return nil
 			}
 			return observe
 		case syscalls.Time:
-			if !spec.Clock.Moved() {
+			if !s.Clock.Moved() {
 				return nil
 			}
-			if clock.FollowsWaits(spec) && call.Name != "time" && call.Name != "gettimeofday" {
+			if clock.FollowsWaits(s) && call.Name != "time" && call.Name != "gettimeofday" {
 				return waitRule(call)
 			}
 			return clockRule(call)

@@ -1,11 +1,11 @@
 package trace
 
 import (
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/trace/clock"
 	"github.com/gate/gate/sandbox/internal/trace/effects"
 	"github.com/gate/gate/sandbox/internal/trace/inject"
 	"github.com/gate/gate/sandbox/internal/trace/supply"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // These are what a helper needs of the handlers' packages, on every system.
@@ -28,10 +28,10 @@ const (
 )
 
 // NewRecorder returns a Recorder that leaves out the writes to these caches.
-func NewRecorder(caches []model.Cache) *Recorder { return effects.NewRecorder(caches) }
+func NewRecorder(caches []spec.Cache) *Recorder { return effects.NewRecorder(caches) }
 
 // NewClock must be called before any file is put into the sandbox. It returns nil if the clock is not moved.
-func NewClock(spec model.Clock, fault model.Mishap) *Clock { return clock.New(spec, fault) }
+func NewClock(spec spec.Clock, fault spec.Mishap) *Clock { return clock.New(spec, fault) }
 
 // LaterContent returns the file that holds Spec.Given[i].Then[j].
 func LaterContent(scratch string, i, j int) string { return supply.LaterContent(scratch, i, j) }

@@ -7,7 +7,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/ptrace"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/stub"
@@ -16,6 +15,7 @@ import (
 	"github.com/gate/gate/sandbox/internal/trace/inject"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Supported reports whether the tracer knows the system calls of this machine.
@@ -26,8 +26,8 @@ const Options = ptrace.Options
 
 // Sandbox is what the tracer needs to know of the sandbox that it watches.
 type Sandbox struct {
-	Level      model.Level
-	Spec       *model.Spec
+	Level      spec.Level
+	Spec       *spec.Spec
 	Layout     *rootfs.Layout
 	Workspace  rootfs.Workspace
 	Recorder   *effects.Recorder
@@ -49,7 +49,7 @@ type Command struct {
 	// Delay is kept at the most time that the tracer can have added, in nanoseconds.
 	Delay *atomic.Int64
 	// Stop asks for the command to be ended.
-	Stop func(model.Stop)
+	Stop func(spec.Stop)
 	// Charge is called for each new task but the first. If it returns false, no task is let go on again.
 	Charge func() bool
 	// Killed is called for each task that dies of SIGKILL.
@@ -100,7 +100,7 @@ func Wait(s Sandbox, command Command) (peakMemory int64) {
 		defer t.time.SkipWaits()()
 	}
 	options := unix.WALL
-	if command.SkipSleep != nil || command.Mishap != nil && command.Mishap.Mishap == model.Overlap {
+	if command.SkipSleep != nil || command.Mishap != nil && command.Mishap.Mishap == spec.Overlap {
 		options |= unix.WNOTHREAD // Another thread waits for the other copy of the command.
 	}
 	for {
@@ -175,7 +175,7 @@ func (t *tracer) taskOf(tid int) *tracee.Task {
 	added := t.Tasks.Add(tid)
 	t.state.Of(tid).interferences = t.Seen.Interferences()
 	if len(t.Tasks.Live) > t.Spec.Limits.Tasks {
-		t.command.Stop(model.StopTasks)
+		t.command.Stop(spec.StopTasks)
 	} else if tid != t.command.PID && !t.overBudget {
 		t.overBudget = !t.command.Charge()
 	}
@@ -238,12 +238,12 @@ func (t *tracer) onSeccompStop(task *tracee.Task) {
 
 // onForeignCall handles a call from a 32-bit program, whose system calls have other numbers.
 func (t *tracer) onForeignCall(task *tracee.Task) {
-	if t.Level != model.Landlock {
+	if t.Level != spec.Landlock {
 		t.Seen.Blind = true
 		t.Seen.CaveatTexts.Add("a program for another architecture ran, and its attempts were not seen")
 		return
 	}
-	t.Seen.AddObstacle(model.ObstacleForeignProgram, "")
+	t.Seen.AddObstacle(spec.ObstacleForeignProgram, "")
 	t.Tasks.SignalProcess(task.TID, unix.SIGKILL)
 }
 

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/gate/gate/sandbox/internal/match"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/protocol"
 	"github.com/gate/gate/sandbox/protocol/web"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 const (
@@ -21,24 +21,24 @@ const (
 
 // Server is the protocol.Protocol for raw streams and datagrams.
 type Server struct {
-	replies []model.SocketStub
+	replies []spec.SocketStub
 	stubs   *protocol.Stubs
 	log     *protocol.Log
 }
 
 // New returns a server for some stubs.
-func New(stubs []model.SocketStub, log *protocol.Log) *Server {
-	return &Server{replies: stubs, log: log, stubs: protocol.NewStubs(stubs, func(s model.SocketStub) protocol.Stub {
+func New(stubs []spec.SocketStub, log *protocol.Log) *Server {
+	return &Server{replies: stubs, log: log, stubs: protocol.NewStubs(stubs, func(s spec.SocketStub) protocol.Stub {
 		return protocol.Stub{At: s.At, Rule: ruleOf(s), Delay: s.Delay, Refused: s.Refused}
 	})}
 }
 
-func ruleOf(s model.SocketStub) match.Rule {
+func ruleOf(s spec.SocketStub) match.Rule {
 	return match.Rule{Patterns: []string{s.At.String(), s.When}, Times: s.Times, First: s.First}
 }
 
 // Explain finds the stub that came nearest to answering a message.
-func Explain(stubs []model.SocketStub, x model.Exchange) match.Miss {
+func Explain(stubs []spec.SocketStub, x spec.Exchange) spec.Miss {
 	return match.NewTable(stubs, ruleOf).Explain([]string{"address", "when"}, []string{x.Address, x.Sent})
 }
 
@@ -64,7 +64,7 @@ func (s *Server) Answer(to protocol.Service, datagram []byte) (reply []byte, del
 // Serve sends the greeting, if there is one, and then answers each message.
 func (s *Server) Serve(client protocol.Client) (spoke bool) {
 	to, r := client.To, &protocol.Reader{Conn: client.Conn}
-	if slices.ContainsFunc(s.replies, func(stub model.SocketStub) bool { return stub.TLS && to.IsAt(stub.At) }) {
+	if slices.ContainsFunc(s.replies, func(stub spec.SocketStub) bool { return stub.TLS && to.IsAt(stub.At) }) {
 		r.Conn = client.StartTLS(r.Conn)
 		if r.Conn == nil {
 			return false
@@ -107,7 +107,7 @@ func hangUp(r *protocol.Reader) {
 }
 
 // nextMessage waits until a stub matches the start of what is pending, and removes that. It returns nil if none will.
-func (s *Server) nextMessage(to protocol.Service, r *protocol.Reader) *model.SocketStub {
+func (s *Server) nextMessage(to protocol.Service, r *protocol.Reader) *spec.SocketStub {
 	if len(r.Pending) == 0 && (r.Ended || !r.ReadMore(0)) {
 		return nil
 	}
@@ -143,7 +143,7 @@ func (s *Server) nextMessage(to protocol.Service, r *protocol.Reader) *model.Soc
 }
 
 // take counts and logs a call of the first stub for a service whose pattern passes a test. It returns that, or nil.
-func (s *Server) take(to protocol.Service, test func(when string) bool) *model.SocketStub {
+func (s *Server) take(to protocol.Service, test func(when string) bool) *spec.SocketStub {
 	i := s.stubs.Take(func(i int, _ match.Rule) bool { return to.IsAt(s.replies[i].At) && test(s.replies[i].When) })
 	if i < 0 {
 		return nil
@@ -163,7 +163,7 @@ func (s *Server) anyLeft(to protocol.Service, test func(when string) bool) bool 
 }
 
 func (s *Server) noteCall(i int) {
-	s.log.AddExchange(model.Exchange{Address: s.replies[i].At.String(), Stub: i})
+	s.log.AddExchange(spec.Exchange{Address: s.replies[i].At.String(), Stub: i})
 }
 
 // noteUnanswered names the address as the spec does.

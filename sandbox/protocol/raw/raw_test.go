@@ -8,13 +8,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/protocol"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 var (
-	here    = model.Address{Network: "tcp", Host: "db", Port: 1}
-	service = protocol.Service{Names: []model.Address{here}}
+	here    = spec.Address{Network: "tcp", Host: "db", Port: 1}
+	service = protocol.Service{Names: []spec.Address{here}}
 )
 
 // scripted is a client that sends some parts, one for each read, and then hangs up.
@@ -36,8 +36,8 @@ func (s *scripted) Read(buffer []byte) (int, error) {
 	return size, nil
 }
 
-func stub(when, out string) model.SocketStub {
-	return model.SocketStub{At: here, When: when, Out: []byte(out)}
+func stub(when, out string) spec.SocketStub {
+	return spec.SocketStub{At: here, When: when, Out: []byte(out)}
 }
 
 func unanswered(log *protocol.Log) (sent []string) {
@@ -51,7 +51,7 @@ func unanswered(log *protocol.Log) (sent []string) {
 }
 
 func TestStreams(t *testing.T) {
-	type stubs = []model.SocketStub
+	type stubs = []spec.SocketStub
 	once, last, banner, elsewhere := stub("a", "1"), stub("a", "1"), stub("", "hi"), stub("a", "0")
 	once.Times, last.Close, banner.Close, elsewhere.At.Port = 1, true, true, 2
 	for name, c := range map[string]struct {
@@ -88,7 +88,7 @@ func TestADatagramIsMatchedAsAWhole(t *testing.T) {
 	var log protocol.Log
 	fallback := stub("", "any")
 	fallback.Times = 1
-	server := New([]model.SocketStub{stub("a", "1"), fallback}, &log)
+	server := New([]spec.SocketStub{stub("a", "1"), fallback}, &log)
 	for _, c := range [][2]string{{"a", "1"}, {"ab", "any"}, {"ac", ""}} {
 		if reply, _ := server.Answer(service, []byte(c[0])); string(reply) != c[1] {
 			t.Errorf("%q got %q, want %q", c[0], reply, c[1])

@@ -12,14 +12,14 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file writes each reply itself, since net/http would add and change headers.
 
 // writeReply sends a stub's status, headers and body as they are given. It adds only what frames the body, and encodes
 // a body whose headers say that it is encoded when it is not. It reports whether the connection goes on.
-func writeReply(conn net.Conn, request *http.Request, reply model.HTTPStub) (goesOn bool) {
+func writeReply(conn net.Conn, request *http.Request, reply spec.HTTPStub) (goesOn bool) {
 	head := bytes.NewBufferString(fmt.Sprintf("HTTP/1.1 %d %s\r\n", reply.Status, http.StatusText(reply.Status)))
 	header, body := http.Header{}, reply.Body
 	for _, field := range reply.Headers {

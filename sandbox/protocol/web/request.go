@@ -13,8 +13,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/protocol"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 var requestLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Z-]+ \S+ HTTP/1\.[01]\r?\n`) })
@@ -69,19 +69,19 @@ func urlsOf(to protocol.Service, scheme string, request *http.Request) (urls []s
 	if decoded, err := url.PathUnescape(target); err == nil {
 		paths = append(paths, decoded)
 	}
-	_, named, err := model.ParseURL(scheme + "://" + request.Host + "/")
+	_, named, err := spec.ParseURL(scheme + "://" + request.Host + "/")
 	places := append(slices.Clone(to.Names), named)
 	switch {
 	case to.Path != "" && err != nil:
-		places = []model.Address{{Host: "localhost", Port: 80}}
+		places = []spec.Address{{Host: "localhost", Port: 80}}
 	case to.Path != "":
-		places = []model.Address{named, {Host: "localhost", Port: 80}}
+		places = []spec.Address{named, {Host: "localhost", Port: 80}}
 	case slices.Contains(to.Names, named):
 		places = slices.Insert(places, 0, named)
 	}
 	for _, path := range paths {
 		for _, place := range places {
-			urls = append(urls, model.URLOf(scheme, place, path))
+			urls = append(urls, spec.URLOf(scheme, place, path))
 		}
 	}
 	return urls

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/gate/gate/sandbox/internal/match"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/protocol"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // unansweredStatus is that of the reply to a request that no stub matches. Clients do not try it again.
@@ -18,14 +18,14 @@ const unansweredStatus = http.StatusNotImplemented
 
 // Server is the protocol.Protocol for HTTP/1.
 type Server struct {
-	replies []model.HTTPStub
+	replies []spec.HTTPStub
 	stubs   *protocol.Stubs
 	log     *protocol.Log
 }
 
 // New returns a server for some stubs.
-func New(stubs []model.HTTPStub, log *protocol.Log) *Server {
-	return &Server{replies: stubs, log: log, stubs: protocol.NewStubs(stubs, func(s model.HTTPStub) protocol.Stub {
+func New(stubs []spec.HTTPStub, log *protocol.Log) *Server {
+	return &Server{replies: stubs, log: log, stubs: protocol.NewStubs(stubs, func(s spec.HTTPStub) protocol.Stub {
 		return protocol.Stub{
 			At: s.At, Rule: ruleOf(s), Delay: s.Delay, Refused: s.Refused, Expires: s.Expires,
 			HasReply: len(s.Body) > 0 || s.Status > http.StatusOK,
@@ -33,7 +33,7 @@ func New(stubs []model.HTTPStub, log *protocol.Log) *Server {
 	})}
 }
 
-func ruleOf(s model.HTTPStub) match.Rule {
+func ruleOf(s spec.HTTPStub) match.Rule {
 	socket := ""
 	if s.At.Network == "unix" {
 		socket = s.At.Host
@@ -41,10 +41,10 @@ func ruleOf(s model.HTTPStub) match.Rule {
 	return match.Rule{Patterns: []string{socket, s.URL, s.Method, s.When}, Times: s.Times, First: s.First}
 }
 
-func fieldsOf(r model.Request) []string { return []string{r.Socket, r.URL, r.Method, r.Body} }
+func fieldsOf(r spec.Request) []string { return []string{r.Socket, r.URL, r.Method, r.Body} }
 
 // Explain finds the stub that came nearest to answering a request.
-func Explain(stubs []model.HTTPStub, r model.Request) match.Miss {
+func Explain(stubs []spec.HTTPStub, r spec.Request) spec.Miss {
 	return match.NewTable(stubs, ruleOf).Explain([]string{"socket", "url", "method", "when"}, fieldsOf(r))
 }
 
@@ -69,14 +69,14 @@ func (s *Server) Serve(client protocol.Client) (spoke bool) {
 
 // NoteAttempt logs a request with no method.
 func (s *Server) NoteAttempt(a protocol.Attempt) {
-	url := model.URLOf(schemeOf(a.TLS), a.To.Names[0], "/")
+	url := spec.URLOf(schemeOf(a.TLS), a.To.Names[0], "/")
 	switch {
 	case a.Outcome == protocol.Refused:
 		url = s.replies[a.Stub].URL
 	case a.Outcome == protocol.HandshakeFailed && a.Stub < 0:
 		url += "*" // There is no telling what the client would have asked for.
 	}
-	s.log.AddRequest(model.Request{URL: url, Stub: a.Stub})
+	s.log.AddRequest(spec.Request{URL: url, Stub: a.Stub})
 }
 
 func schemeOf(overTLS bool) string {
@@ -94,11 +94,11 @@ func (s *Server) serveRequest(client protocol.Client, reader *bufio.Reader) bool
 	}
 	body, _ = Unzipped(request.Header, body)
 	urls := urlsOf(client.To, schemeOf(client.TLS), request)
-	seen := model.Request{Method: request.Method, URL: urls[0], Socket: client.To.Path, Body: string(body), Stub: -1}
+	seen := spec.Request{Method: request.Method, URL: urls[0], Socket: client.To.Path, Body: string(body), Stub: -1}
 	if err == nil {
 		seen.Stub = s.take(client.To, urls, seen)
 	}
-	reply := model.HTTPStub{Status: unansweredStatus, Body: []byte("gate: no stub matches this request\n")}
+	reply := spec.HTTPStub{Status: unansweredStatus, Body: []byte("gate: no stub matches this request\n")}
 	if seen.Stub >= 0 {
 		reply, seen.Body = s.replies[seen.Stub], ""
 	}
@@ -109,14 +109,14 @@ func (s *Server) serveRequest(client protocol.Client, reader *bufio.Reader) bool
 }
 
 // take returns the index of the stub that answers a request under any of its URLs, or -1.
-func (s *Server) take(to protocol.Service, urls []string, r model.Request) int {
+func (s *Server) take(to protocol.Service, urls []string, r spec.Request) int {
 	return s.stubs.Take(func(i int, rule match.Rule) bool {
 		// Over TCP the URL decides, since the client may have connected to a proxy.
 		if at := s.replies[i].At; (at.Network == "unix" || to.Path != "") && !to.IsAt(at) {
 			return false
 		}
 		return slices.ContainsFunc(urls, func(url string) bool {
-			return rule.Matches(fieldsOf(model.Request{Socket: rule.Patterns[0], URL: url, Method: r.Method, Body: r.Body}))
+			return rule.Matches(fieldsOf(spec.Request{Socket: rule.Patterns[0], URL: url, Method: r.Method, Body: r.Body}))
 		})
 	})
 }

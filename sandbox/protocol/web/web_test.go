@@ -7,36 +7,36 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/protocol"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 func TestWhichRequestsAStubAnswers(t *testing.T) {
-	tcp := protocol.Service{Names: []model.Address{
+	tcp := protocol.Service{Names: []spec.Address{
 		{Network: "tcp", Host: "192.0.2.1", Port: 80}, {Network: "tcp", Host: "web", Port: 80},
 	}}
-	socket := model.Address{Network: "unix", Host: "/run/a"}
+	socket := spec.Address{Network: "unix", Host: "/run/a"}
 	resolved := map[string]string{socket.Host: socket.Host}
-	unix := protocol.Service{Names: []model.Address{socket}, Path: socket.Host, Resolved: resolved}
+	unix := protocol.Service{Names: []spec.Address{socket}, Path: socket.Host, Resolved: resolved}
 	for name, c := range map[string]struct {
-		stub          model.HTTPStub
+		stub          spec.HTTPStub
 		to            protocol.Service
 		request, body string
 		answered      bool
 	}{
-		"the same":           {model.HTTPStub{URL: "http://web/a", Method: "GET"}, tcp, "GET /a", "", true},
-		"another method":     {model.HTTPStub{URL: "http://web/a", Method: "GET"}, tcp, "PUT /a", "", false},
-		"any method":         {model.HTTPStub{URL: "http://web/a", Method: "*"}, tcp, "PUT /a", "", true},
-		"another path":       {model.HTTPStub{URL: "http://web/a", Method: "*"}, tcp, "GET /a?b", "", false},
-		"another scheme":     {model.HTTPStub{URL: "https://web/a", Method: "*"}, tcp, "GET /a", "", false},
-		"another name":       {model.HTTPStub{URL: "http://192.0.2.1/a", Method: "*"}, tcp, "GET /a", "", true},
-		"an escaped path":    {model.HTTPStub{URL: "http://web/a b", Method: "*"}, tcp, "GET /a%20b", "", true},
-		"through a proxy":    {model.HTTPStub{URL: "http://far/a", Method: "*"}, tcp, "GET http://far/a", "", true},
-		"the body":           {model.HTTPStub{URL: "*", Method: "*", When: "a*"}, tcp, "POST /", "ab", true},
-		"another body":       {model.HTTPStub{URL: "*", Method: "*", When: "a*"}, tcp, "POST /", "ba", false},
-		"the socket":         {model.HTTPStub{URL: "http://localhost/a", Method: "*", At: socket}, unix, "GET /a", "", true},
-		"not on its socket":  {model.HTTPStub{URL: "*", Method: "*", At: socket}, tcp, "GET /a", "", false},
-		"on a socket unsaid": {model.HTTPStub{URL: "*", Method: "*"}, unix, "GET /a", "", false},
+		"the same":           {spec.HTTPStub{URL: "http://web/a", Method: "GET"}, tcp, "GET /a", "", true},
+		"another method":     {spec.HTTPStub{URL: "http://web/a", Method: "GET"}, tcp, "PUT /a", "", false},
+		"any method":         {spec.HTTPStub{URL: "http://web/a", Method: "*"}, tcp, "PUT /a", "", true},
+		"another path":       {spec.HTTPStub{URL: "http://web/a", Method: "*"}, tcp, "GET /a?b", "", false},
+		"another scheme":     {spec.HTTPStub{URL: "https://web/a", Method: "*"}, tcp, "GET /a", "", false},
+		"another name":       {spec.HTTPStub{URL: "http://192.0.2.1/a", Method: "*"}, tcp, "GET /a", "", true},
+		"an escaped path":    {spec.HTTPStub{URL: "http://web/a b", Method: "*"}, tcp, "GET /a%20b", "", true},
+		"through a proxy":    {spec.HTTPStub{URL: "http://far/a", Method: "*"}, tcp, "GET http://far/a", "", true},
+		"the body":           {spec.HTTPStub{URL: "*", Method: "*", When: "a*"}, tcp, "POST /", "ab", true},
+		"another body":       {spec.HTTPStub{URL: "*", Method: "*", When: "a*"}, tcp, "POST /", "ba", false},
+		"the socket":         {spec.HTTPStub{URL: "http://localhost/a", Method: "*", At: socket}, unix, "GET /a", "", true},
+		"not on its socket":  {spec.HTTPStub{URL: "*", Method: "*", At: socket}, tcp, "GET /a", "", false},
+		"on a socket unsaid": {spec.HTTPStub{URL: "*", Method: "*"}, unix, "GET /a", "", false},
 	} {
 		var log protocol.Log
 		ours, theirs := net.Pipe()
@@ -45,7 +45,7 @@ func TestWhichRequestsAStubAnswers(t *testing.T) {
 			io.Copy(io.Discard, theirs)
 		}()
 		c.stub.Status = http.StatusOK
-		New([]model.HTTPStub{c.stub}, &log).Serve(protocol.Client{Conn: ours, To: c.to})
+		New([]spec.HTTPStub{c.stub}, &log).Serve(protocol.Client{Conn: ours, To: c.to})
 		ours.Close()
 		if requests, _, _ := log.Entries(); len(requests) != 1 || (requests[0].Stub == 0) != c.answered {
 			t.Errorf("%s: got %+v", name, requests)

@@ -4,11 +4,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gate/gate/subject/internal/model"
+	"github.com/gate/gate/subject/lang"
 )
 
 // MarkerRefusal is nil if text has every marker, whatever its line endings.
-func MarkerRefusal(text string, markers []string) *model.Refusal {
+func MarkerRefusal(text string, markers []string) *lang.Refusal {
 	newlines := strings.NewReplacer("\r\n", "\n", "\r", "\n")
 	text = newlines.Replace(text)
 	var missing []string
@@ -20,6 +20,6 @@ func MarkerRefusal(text string, markers []string) *model.Refusal {
 	if missing == nil {
 		return nil
 	}
-	return model.Refuse("marker", "its source does not contain "+strings.Join(missing, " or "),
+	return lang.Refuse("marker", "its source does not contain "+strings.Join(missing, " or "),
 		"check that this is the right script, or change the plan's `markers`")
 }

@@ -8,25 +8,25 @@ import (
 	"syscall"
 	"unicode"
 
-	"github.com/gate/gate/subject/internal/model"
+	"github.com/gate/gate/subject/lang"
 )
 
 // Refusal explains an error of Load or Of.
-func Refusal(path string, err error) *model.Refusal {
+func Refusal(path string, err error) *lang.Refusal {
 	reason := Innermost(err).Error()
 	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path != path {
 		reason = OneLine(strings.TrimPrefix(failed.Path, path+"/")) + " in this folder: " + reason
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
-		return model.Refuse("not-found", reason, "check the path, and the target if it is a link")
+		return lang.Refuse("not-found", reason, "check the path, and the target if it is a link")
 	case errors.Is(err, errTooLarge):
-		return model.Refuse("too-large", reason,
+		return lang.Refuse("too-large", reason,
 			"check that this is the script; if so, move its data into a separate file")
 	case errors.Is(err, errSpecial):
-		return model.Refuse("unreadable", reason, "save the script to a file, and name that file")
+		return lang.Refuse("unreadable", reason, "save the script to a file, and name that file")
 	}
-	return model.Refuse("unreadable", reason,
+	return lang.Refuse("unreadable", reason,
 		"check that this user can read it, and reach it through every folder and link")
 }
 

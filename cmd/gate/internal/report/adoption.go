@@ -3,12 +3,13 @@ package report
 import (
 	"fmt"
 
-	"github.com/gate/gate/gate"
+	"github.com/gate/gate/gate/adopt"
+	"github.com/gate/gate/gate/verdict"
 )
 
 // Replacement shows a change before it is made.
-func (c *Console) Replacement(change *gate.Replacement) {
-	for _, change := range append([]*gate.Replacement{change}, change.Modules...) {
+func (c *Console) Replacement(change *adopt.Replacement) {
+	for _, change := range append([]*adopt.Replacement{change}, change.Modules...) {
 		if change.Old != nil && change.New != nil && *change.Old == *change.New || change.Unchanged() {
 			continue
 		}
@@ -26,7 +27,7 @@ func (c *Console) Replacement(change *gate.Replacement) {
 }
 
 // Replaced says how a change ended. Scripts read the first word of its last line.
-func (c *Console) Replaced(verb string, change *gate.Replacement, dryRun bool) {
+func (c *Console) Replaced(verb string, change *adopt.Replacement, dryRun bool) {
 	for _, stop := range change.Stops {
 		c.Err.Tagged(Wary, "forced:", " %s", stop.Message)
 	}
@@ -47,7 +48,7 @@ func (c *Console) Replaced(verb string, change *gate.Replacement, dryRun bool) {
 }
 
 // Verified says that a file is the one that passed.
-func (c *Console) Verified(path string, v *gate.Verdict, warnings []string) {
+func (c *Console) Verified(path string, v *verdict.Verdict, warnings []string) {
 	c.adoptionWarnings(warnings)
 	modules := ""
 	if count := len(v.Subject.Imports); count > 0 {
@@ -62,7 +63,7 @@ func (c *Console) adoptionWarnings(warnings []string) {
 	}
 }
 
-func fileContent(content *gate.Content) string {
+func fileContent(content *adopt.Content) string {
 	if content == nil {
 		return "no file"
 	}

@@ -8,7 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/gate/gate/gate"
+	"github.com/gate/gate/gate/verdict"
 )
 
 func TestEncodings(t *testing.T) {
@@ -46,11 +46,11 @@ func FuzzHostileText(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		check := gate.Check{ID: text, On: text, Status: gate.StatusFail, Detail: text, Hint: text}
-		v := &gate.Verdict{
-			Subject: gate.Subject{Path: text}, Checks: []gate.Check{check}, NotProven: []string{text},
-			Legs: []gate.Leg{
-				{Name: text, Checks: []gate.Check{check}, Effects: gate.Effects{Programs: []string{text}}},
+		check := verdict.Check{ID: text, On: text, Status: verdict.StatusFail, Detail: text, Hint: text}
+		v := &verdict.Verdict{
+			Subject: verdict.Subject{Path: text}, Checks: []verdict.Check{check}, NotProven: []string{text},
+			Legs: []verdict.Leg{
+				{Name: text, Checks: []verdict.Check{check}, Effects: verdict.Effects{Programs: []string{text}}},
 			},
 		}
 		v.Recompute()

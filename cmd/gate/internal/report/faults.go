@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gate/gate/gate"
 	"github.com/gate/gate/gate/verdict"
 )
 
@@ -23,15 +22,15 @@ var causeWords = map[verdict.Cause]string{
 }
 
 // faults prints one leg of each group of findings in full, the worst first, and names the others.
-func (s *Stream) faults(v *gate.Verdict, view View) {
-	legs := slices.DeleteFunc(slices.Clone(v.Legs), func(leg gate.Leg) bool { return leg.Fault == nil })
-	last := func(leg gate.Leg) int { return map[bool]int{true: len(legs) + 1}[leg.Fault.Group == 0] }
-	slices.SortStableFunc(legs, func(a, b gate.Leg) int { return a.Fault.Group + last(a) - b.Fault.Group - last(b) })
+func (s *Stream) faults(v *verdict.Verdict, view View) {
+	legs := slices.DeleteFunc(slices.Clone(v.Legs), func(leg verdict.Leg) bool { return leg.Fault == nil })
+	last := func(leg verdict.Leg) int { return map[bool]int{true: len(legs) + 1}[leg.Fault.Group == 0] }
+	slices.SortStableFunc(legs, func(a, b verdict.Leg) int { return a.Fault.Group + last(a) - b.Fault.Group - last(b) })
 	quiet, cause := 0, verdict.Cause("")
 	for i := 0; i < len(legs); i++ {
 		leg := legs[i]
 		if leg.Fault.Group == 0 {
-			if leg.Status == gate.StatusPass && !view.Verbose {
+			if leg.Status == verdict.StatusPass && !view.Verbose {
 				quiet++
 			} else {
 				s.Leg(leg, view)
@@ -56,7 +55,7 @@ func (s *Stream) faults(v *gate.Verdict, view View) {
 		}
 	}
 	if quiet > 0 {
-		s.Status(gate.StatusPass, "%s found nothing", Count(quiet, "fault leg"))
+		s.Status(verdict.StatusPass, "%s found nothing", Count(quiet, "fault leg"))
 	}
 	s.faultChoice(v.Faults)
 }

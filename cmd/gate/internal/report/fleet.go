@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gate/gate/gate"
+	"github.com/gate/gate/gate/verdict"
 )
 
 // Member is one saved verdict among many.
 type Member struct {
 	File    string
-	Verdict *gate.Verdict
+	Verdict *verdict.Verdict
 }
 
 func (m Member) host() string {
@@ -23,9 +23,9 @@ func (m Member) host() string {
 }
 
 // Fleet prints many verdicts as one table, and last the worst of them.
-func (c *Console) Fleet(fleet []Member, worst gate.Outcome, view View) {
+func (c *Console) Fleet(fleet []Member, worst verdict.Outcome, view View) {
 	rows := [][]string{{"file", "host", "sha256", "interpreter", "isolation", "verdict", "reason"}}
-	var verdicts []*gate.Verdict
+	var verdicts []*verdict.Verdict
 	digests := map[string]bool{}
 	for _, m := range fleet {
 		v := m.Verdict
@@ -33,7 +33,7 @@ func (c *Console) Fleet(fleet []Member, worst gate.Outcome, view View) {
 			digests[v.Subject.SHA256] = true
 		}
 		reason := firstReason(v)
-		if v.Partial && v.Verdict == gate.Pass {
+		if v.Partial && v.Verdict == verdict.Pass {
 			reason = "partial, and cannot be adopted"
 		}
 		interpreter := "-"
@@ -59,18 +59,19 @@ func (c *Console) Fleet(fleet []Member, worst gate.Outcome, view View) {
 	c.Out.Outcome(worst)
 }
 
-func statusOf(outcome gate.Outcome) gate.Status {
-	return cmp.Or(map[gate.Outcome]gate.Status{gate.Pass: gate.StatusPass, gate.Inconclusive: gate.StatusUnknown}[outcome],
-		gate.StatusFail)
+func statusOf(outcome verdict.Outcome) verdict.Status {
+	return cmp.Or(map[verdict.Outcome]verdict.Status{verdict.Pass: verdict.StatusPass,
+		verdict.Inconclusive: verdict.StatusUnknown}[outcome],
+		verdict.StatusFail)
 }
 
-func outcomeTally(verdicts []*gate.Verdict) string {
-	counts := map[gate.Outcome]int{}
+func outcomeTally(verdicts []*verdict.Verdict) string {
+	counts := map[verdict.Outcome]int{}
 	for _, v := range verdicts {
 		counts[v.Verdict]++
 	}
 	var tallies []string
-	for _, outcome := range []gate.Outcome{gate.Pass, gate.Inconclusive, gate.Fail, gate.Refused, gate.Error} {
+	for _, outcome := range []verdict.Outcome{verdict.Pass, verdict.Inconclusive, verdict.Fail, verdict.Refused, verdict.Error} {
 		if counts[outcome] > 0 {
 			tallies = append(tallies, fmt.Sprintf("%d %s", counts[outcome], outcome))
 		}
@@ -79,17 +80,17 @@ func outcomeTally(verdicts []*gate.Verdict) string {
 }
 
 // firstReason is the first thing that made a verdict what it is. For a pass, that is a warning, if it has one.
-func firstReason(v *gate.Verdict) string {
+func firstReason(v *verdict.Verdict) string {
 	switch {
 	case v.Error != nil:
 		return headline(v.Error.Message)
 	case v.Refusal != nil:
 		return v.Refusal.Code + ": " + headline(v.Refusal.Message)
 	}
-	status := map[gate.Outcome]gate.Status{gate.Pass: gate.StatusWarn, gate.Fail: gate.StatusFail,
-		gate.Inconclusive: gate.StatusUnknown}[v.Verdict]
-	mark := map[gate.Status]string{gate.StatusWarn: "[warn] "}[status]
-	causes := func(c gate.Check) bool { return c.Status == status && c.NotJudged == 0 }
+	status := map[verdict.Outcome]verdict.Status{verdict.Pass: verdict.StatusWarn, verdict.Fail: verdict.StatusFail,
+		verdict.Inconclusive: verdict.StatusUnknown}[v.Verdict]
+	mark := map[verdict.Status]string{verdict.StatusWarn: "[warn] "}[status]
+	causes := func(c verdict.Check) bool { return c.Status == status && c.NotJudged == 0 }
 	for _, leg := range v.Legs {
 		if i := slices.IndexFunc(leg.Checks, causes); i >= 0 {
 			return mark + leg.Name + ": " + headline(describe(leg.Checks[i]))
@@ -98,23 +99,23 @@ func firstReason(v *gate.Verdict) string {
 	if i := slices.IndexFunc(v.Checks, causes); i >= 0 {
 		return mark + headline(describe(v.Checks[i]))
 	}
-	if v.Verdict == gate.Inconclusive {
+	if v.Verdict == verdict.Inconclusive {
 		return "evidence is missing"
 	}
 	return ""
 }
 
 // evidence prints, beneath a table's line, what did not pass in a verdict.
-func (s *Stream) evidence(v *gate.Verdict, maxLegs int, hints bool) {
+func (s *Stream) evidence(v *verdict.Verdict, maxLegs int, hints bool) {
 	for _, line := range evidenceLines(v, maxLegs, hints) {
 		s.Block(indent+"  ", indent+"      ", line)
 	}
 }
 
-func evidenceLines(v *gate.Verdict, maxLegs int, hints bool) (lines []string) {
-	add := func(prefix string, checks []gate.Check) {
+func evidenceLines(v *verdict.Verdict, maxLegs int, hints bool) (lines []string) {
+	add := func(prefix string, checks []verdict.Check) {
 		for _, c := range checks {
-			if c.Status == gate.StatusPass || c.NotJudged != 0 {
+			if c.Status == verdict.StatusPass || c.NotJudged != 0 {
 				continue
 			}
 			if lines = append(lines, fmt.Sprintf("[%s] %s%s", c.Status, prefix, describe(c))); hints && c.Hint != "" {
@@ -128,10 +129,10 @@ func evidenceLines(v *gate.Verdict, maxLegs int, hints bool) (lines []string) {
 		}
 	}
 	troubled := slices.DeleteFunc(slices.Clone(v.Legs),
-		func(leg gate.Leg) bool { return leg.Status == gate.StatusPass })
-	order := []gate.Status{gate.StatusFail, gate.StatusUnknown, gate.StatusWarn}
+		func(leg verdict.Leg) bool { return leg.Status == verdict.StatusPass })
+	order := []verdict.Status{verdict.StatusFail, verdict.StatusUnknown, verdict.StatusWarn}
 	slices.SortStableFunc(troubled,
-		func(a, b gate.Leg) int { return slices.Index(order, a.Status) - slices.Index(order, b.Status) })
+		func(a, b verdict.Leg) int { return slices.Index(order, a.Status) - slices.Index(order, b.Status) })
 	for _, leg := range troubled[:min(len(troubled), maxLegs)] {
 		add(leg.Name+": ", leg.Checks)
 	}
@@ -145,7 +146,7 @@ func evidenceLines(v *gate.Verdict, maxLegs int, hints bool) (lines []string) {
 // FleetJUnit renders many verdicts, with each test suite named for its file. The host is no part of a name,
 // since CI follows a test by its name from one runner to the next.
 func FleetJUnit(fleet []Member) ([]byte, error) {
-	var verdicts []*gate.Verdict
+	var verdicts []*verdict.Verdict
 	for _, m := range fleet {
 		named := *m.Verdict
 		named.Subject.Path = strings.Join(

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/gate/gate/gate"
+	"github.com/gate/gate/gate/verdict"
 )
 
 type junitSuites struct {
@@ -49,7 +49,7 @@ const NoPlanCase = "no plan needed to run"
 
 // JUnit renders verdicts, a test suite for each. What is unknown is an error,
 // not a skip, so that no CI shows an inconclusive run as green.
-func JUnit(verdicts ...*gate.Verdict) ([]byte, error) {
+func JUnit(verdicts ...*verdict.Verdict) ([]byte, error) {
 	var suites []junitSuite
 	for _, v := range verdicts {
 		suite := junitSuite{Name: v.Subject.Path}
@@ -69,7 +69,7 @@ func JUnit(verdicts ...*gate.Verdict) ([]byte, error) {
 		if len(v.Checks) > 0 {
 			suite.Cases = append(suite.Cases, checksCase("the run as a whole", v.Checks))
 		}
-		if v.Verdict == gate.Inconclusive && v.Counts.Unknown == 0 {
+		if v.Verdict == verdict.Inconclusive && v.Counts.Unknown == 0 {
 			suite.Cases = append(suite.Cases, junitCase{
 				Name:  "the verdict",
 				Error: &junitTrouble{Message: "evidence is missing", Type: "inconclusive"},
@@ -84,11 +84,11 @@ func JUnit(verdicts ...*gate.Verdict) ([]byte, error) {
 	return encodeJUnit(suites)
 }
 
-func checksCase(name string, checks []gate.Check) junitCase {
+func checksCase(name string, checks []verdict.Check) junitCase {
 	c := junitCase{Name: name}
 	var lines []string
 	for _, check := range checks {
-		if check.Status == gate.StatusPass {
+		if check.Status == verdict.StatusPass {
 			continue
 		}
 		if lines = append(lines, fmt.Sprintf("[%s] %s", check.Status, describe(check))); check.Hint != "" {
@@ -96,9 +96,9 @@ func checksCase(name string, checks []gate.Check) junitCase {
 		}
 		first, _, _ := strings.Cut(describe(check), "\n")
 		switch trouble := (&junitTrouble{Message: first, Type: check.ID}); {
-		case check.Status == gate.StatusFail && c.Failure == nil:
+		case check.Status == verdict.StatusFail && c.Failure == nil:
 			c.Failure, c.Error = trouble, nil
-		case check.Status != gate.StatusWarn && c.Failure == nil && c.Error == nil:
+		case check.Status != verdict.StatusWarn && c.Failure == nil && c.Error == nil:
 			c.Error = trouble
 		}
 	}

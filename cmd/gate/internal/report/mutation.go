@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/gate/gate/fixtures"
-	"github.com/gate/gate/gate"
 	"github.com/gate/gate/gate/tomlfile"
+	"github.com/gate/gate/gate/verdict"
 )
 
 // mutation prints the survivors by line, and then the score.
@@ -52,10 +52,10 @@ func (s *Stream) mutation(r *fixtures.Result, view View) {
 			m.Seed)
 	}
 	if r.TooWeak() {
-		s.Status(gate.StatusFail, "%s", score(m))
+		s.Status(verdict.StatusFail, "%s", score(m))
 		s.hint(weakness(m))
 	} else {
-		s.Status(gate.StatusPass, "%s", score(m))
+		s.Status(verdict.StatusPass, "%s", score(m))
 	}
 }
 

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/gate/gate/gate"
+	"github.com/gate/gate/gate/verdict"
 )
 
 // Plans prints a row for each verdict of `gate test`, and then in full those that did not pass.
-func (c *Console) Plans(verdicts []*gate.Verdict, worst gate.Outcome, view View) {
+func (c *Console) Plans(verdicts []*verdict.Verdict, worst verdict.Outcome, view View) {
 	if len(verdicts) == 0 {
 		c.Out.Line("no plan was run")
 		return
@@ -27,7 +27,7 @@ func (c *Console) Plans(verdicts []*gate.Verdict, worst gate.Outcome, view View)
 	for _, v := range verdicts {
 		updated := v.Run != nil && len(v.Run.Updated) > 0
 		found := v.Faults != nil && v.Counts.Warned > 0
-		if v.Verdict == gate.Pass && !view.Verbose && !updated && !found {
+		if v.Verdict == verdict.Pass && !view.Verbose && !updated && !found {
 			continue
 		}
 		out.Line("")
@@ -48,7 +48,7 @@ func (c *Console) Plans(verdicts []*gate.Verdict, worst gate.Outcome, view View)
 }
 
 // PlansJUnit renders the verdicts of `gate test`, with each test suite named for its plan.
-func PlansJUnit(verdicts []*gate.Verdict, view View) ([]byte, error) {
+func PlansJUnit(verdicts []*verdict.Verdict, view View) ([]byte, error) {
 	var members []Member
 	for _, v := range verdicts {
 		// Each runner may have the checkout in another place.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/gate/gate/fixtures"
-	"github.com/gate/gate/gate"
+	"github.com/gate/gate/gate/verdict"
 )
 
 // maxQuietCases is the most cases that are listed one by one when they match.
@@ -64,7 +64,7 @@ func suiteError(r *fixtures.Result) string {
 		return "the suite did not finish: its result lacks the closing census; run it again"
 	}
 	for _, row := range r.Rows {
-		if row.Column == fixtures.OwnColumn && row.Got == gate.Error {
+		if row.Column == fixtures.OwnColumn && row.Got == verdict.Error {
 			return fmt.Sprintf("case %q: %s", row.Case, row.Result.Error.Message)
 		}
 	}
@@ -82,7 +82,7 @@ func suiteName(r *fixtures.Result) string {
 }
 
 func suiteHeading(r *fixtures.Result) string {
-	subject, control := cmp.Or(r.Subject, &fixtures.File{}), cmp.Or(r.Control(), &gate.Verdict{})
+	subject, control := cmp.Or(r.Subject, &fixtures.File{}), cmp.Or(r.Control(), &verdict.Verdict{})
 	parts := []string{subject.Path, "sha256:" + shortDigest(subject.SHA256)}
 	if control.Interpreter != nil {
 		parts = append(parts, control.Interpreter.String())
@@ -108,7 +108,7 @@ func suiteTally(r *fixtures.Result) string {
 	return text
 }
 
-func withReasons(outcome gate.Outcome, reasons []string) string {
+func withReasons(outcome verdict.Outcome, reasons []string) string {
 	const maxNamed = 4
 	if len(reasons) > maxNamed {
 		reasons = append(slices.Clone(reasons[:maxNamed]), "...")
@@ -116,7 +116,7 @@ func withReasons(outcome gate.Outcome, reasons []string) string {
 	if len(reasons) == 0 || reasons[0] == "" {
 		return string(outcome)
 	}
-	if outcome == gate.Pass {
+	if outcome == verdict.Pass {
 		outcome += ", warns"
 	}
 	return fmt.Sprintf("%s: %s", outcome, strings.Join(reasons, ", "))
@@ -155,10 +155,10 @@ func (s *Stream) cases(r *fixtures.Result, view View) {
 		s.row(row, lines[i+1], view)
 	}
 	if quiet {
-		s.Status(gate.StatusPass, "%s", Count(r.Counts.Matched, "case"))
+		s.Status(verdict.StatusPass, "%s", Count(r.Counts.Matched, "case"))
 	}
 	if !controlPassed && r.Counts.NotRun > 0 {
-		s.Status(gate.StatusUnknown, "%s not run, since a broken harness rejects everything",
+		s.Status(verdict.StatusUnknown, "%s not run, since a broken harness rejects everything",
 			Count(r.Counts.NotRun, "case"))
 	}
 }
@@ -166,13 +166,13 @@ func (s *Stream) cases(r *fixtures.Result, view View) {
 func (s *Stream) row(row fixtures.Row, line string, view View) {
 	switch {
 	case row.Matched:
-		s.Status(gate.StatusPass, "%s", line)
+		s.Status(verdict.StatusPass, "%s", line)
 	case row.Hole:
 		s.Tagged(Bad, "HOLE", "  %s", line)
 	case row.Got == fixtures.NotRun:
-		s.Status(gate.StatusUnknown, "%s", line)
+		s.Status(verdict.StatusUnknown, "%s", line)
 	default:
-		s.Status(gate.StatusFail, "%s", line)
+		s.Status(verdict.StatusFail, "%s", line)
 	}
 	if !row.Matched {
 		s.Block(indent+"  ", indent+"    ", row.Problem)
@@ -232,9 +232,9 @@ func (s *Stream) columns(r *fixtures.Result) {
 		}
 		switch {
 		case !own.Matched || own.Case != row.Case:
-		case own.Got != gate.Pass && row.Got == gate.Pass:
+		case own.Got != verdict.Pass && row.Got == verdict.Pass:
 			missed[row.Column] = append(missed[row.Column], row.Case)
-		case own.Got == gate.Pass && row.Got != gate.Pass:
+		case own.Got == verdict.Pass && row.Got != verdict.Pass:
 			rejected[row.Column] = append(rejected[row.Column], row.Case)
 		}
 	}
@@ -262,30 +262,30 @@ func someCases(names []string) string {
 	return strings.Join(names, "; ")
 }
 
-func lastError(v *gate.Verdict) string {
-	if v.Verdict == gate.Pass {
+func lastError(v *verdict.Verdict) string {
+	if v.Verdict == verdict.Pass {
 		return ""
 	}
 	return firstReason(v)
 }
 
 // liveTroubles words the suite's own census as checks.
-func liveTroubles(live *fixtures.Live) (troubles []gate.Check) {
+func liveTroubles(live *fixtures.Live) (troubles []verdict.Check) {
 	const maxNamed = 5
 	if live.Delta != 0 {
 		var changed []string
 		for _, c := range live.Changes[:min(len(live.Changes), maxNamed)] {
 			changed = append(changed, c.String())
 		}
-		troubles = append(troubles, gate.Check{
-			ID: "live", Status: gate.StatusFail, Detail: "between the first case and the last, " +
+		troubles = append(troubles, verdict.Check{
+			ID: "live", Status: verdict.StatusFail, Detail: "between the first case and the last, " +
 				strings.Join(changed, ", "),
 			Hint: "look at those paths; if others change them, name them in the plan's `busy`",
 		})
 	}
 	if len(live.Unread) > 0 {
-		troubles = append(troubles, gate.Check{
-			ID: "live", Status: gate.StatusUnknown, Detail: "could not hash " +
+		troubles = append(troubles, verdict.Check{
+			ID: "live", Status: verdict.StatusUnknown, Detail: "could not hash " +
 				strings.Join(live.Unread[:min(len(live.Unread), maxNamed)], ", "),
 			Hint: "run the gate as an account that can read it, or name it in the plan's `busy`",
 		})

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/gate/gate/fixtures"
-	"github.com/gate/gate/gate"
+	"github.com/gate/gate/gate/verdict"
 )
 
 // SuiteJUnit renders a suite with a test for each case. The other columns are
@@ -58,7 +58,7 @@ func rowCase(row fixtures.Row) junitCase {
 	}
 	trouble := &junitTrouble{headline(row.Problem), "mismatch", strings.Join(lines, "\n")}
 	switch {
-	case row.Got == fixtures.NotRun || row.Got == gate.Error:
+	case row.Got == fixtures.NotRun || row.Got == verdict.Error:
 		c.Error, trouble.Type = trouble, string(row.Got)
 	case row.Hole:
 		c.Failure, trouble.Type = trouble, "hole"

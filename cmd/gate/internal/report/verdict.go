@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gate/gate/gate"
+	"github.com/gate/gate/gate/verdict"
 )
 
 const (
@@ -23,7 +23,7 @@ type View struct {
 }
 
 // Verdict prints a run's report. A refusal or an error prints nothing on stdout.
-func (c *Console) Verdict(v *gate.Verdict, view View) {
+func (c *Console) Verdict(v *verdict.Verdict, view View) {
 	c.Notices(v)
 	if v.Error != nil || v.Refusal != nil {
 		return
@@ -33,23 +33,23 @@ func (c *Console) Verdict(v *gate.Verdict, view View) {
 }
 
 // run prints all of a run's report but its last line.
-func (s *Stream) run(v *gate.Verdict, view View) {
+func (s *Stream) run(v *verdict.Verdict, view View) {
 	s.Line("%s", heading(v, view))
 	quiet := 0
-	ordinary := slices.DeleteFunc(slices.Clone(v.Legs), func(leg gate.Leg) bool { return leg.Fault != nil })
+	ordinary := slices.DeleteFunc(slices.Clone(v.Legs), func(leg verdict.Leg) bool { return leg.Fault != nil })
 	for _, leg := range ordinary {
-		if leg.Status == gate.StatusPass && len(ordinary) > maxQuietLegs && !view.Verbose {
+		if leg.Status == verdict.StatusPass && len(ordinary) > maxQuietLegs && !view.Verbose {
 			quiet++
 			continue
 		}
 		s.Leg(leg, view)
 	}
 	if quiet > 0 {
-		s.Status(gate.StatusPass, "%s", Count(quiet, "leg"))
+		s.Status(verdict.StatusPass, "%s", Count(quiet, "leg"))
 	}
 	s.faults(v, view)
 	for _, check := range v.Checks {
-		if check.Status != gate.StatusPass {
+		if check.Status != verdict.StatusPass {
 			s.Status(check.Status, "%s", describe(check))
 			s.hint(check.Hint)
 		}
@@ -60,7 +60,7 @@ func (s *Stream) run(v *gate.Verdict, view View) {
 }
 
 // Leg prints one leg, with the checks that did not pass.
-func (s *Stream) Leg(leg gate.Leg, view View) {
+func (s *Stream) Leg(leg verdict.Leg, view View) {
 	s.Status(leg.Status, "%s%s", leg.Name, guessNote(leg))
 	s.checks(leg.Checks, view)
 	if view.Verbose {
@@ -69,7 +69,7 @@ func (s *Stream) Leg(leg gate.Leg, view View) {
 }
 
 // Notices prints what belongs on stderr: an error, a refusal, or the note on an encoding.
-func (c *Console) Notices(v *gate.Verdict) {
+func (c *Console) Notices(v *verdict.Verdict) {
 	switch {
 	case v.Error != nil:
 		c.Err.Block("gate: ", indent, v.Error.Message)
@@ -115,26 +115,26 @@ func (c *Console) Note(path, encoding string) {
 }
 
 // Status prints a line that starts with a status's tag.
-func (s *Stream) Status(status gate.Status, format string, args ...any) {
+func (s *Stream) Status(status verdict.Status, format string, args ...any) {
 	style, tag := Unsure, "????"
 	switch status {
-	case gate.StatusPass:
+	case verdict.StatusPass:
 		style, tag = Good, "ok  "
-	case gate.StatusWarn:
+	case verdict.StatusWarn:
 		style, tag = Wary, "WARN"
-	case gate.StatusFail:
+	case verdict.StatusFail:
 		style, tag = Bad, "FAIL"
 	}
 	s.Tagged(style, tag, "  "+format, args...)
 }
 
 // Outcome prints the line that ends every report.
-func (s *Stream) Outcome(outcome gate.Outcome) {
-	style := map[gate.Outcome]Style{gate.Pass: Good, gate.Inconclusive: Unsure}[outcome]
+func (s *Stream) Outcome(outcome verdict.Outcome) {
+	style := map[verdict.Outcome]Style{verdict.Pass: Good, verdict.Inconclusive: Unsure}[outcome]
 	s.Tagged(cmp.Or(style, Bad), "VERDICT: "+strings.ToUpper(Safe(string(outcome))), "")
 }
 
-func heading(v *gate.Verdict, view View) string {
+func heading(v *verdict.Verdict, view View) string {
 	plan := "none"
 	if v.Plan != nil {
 		if plan = v.Plan.Path; v.Run != nil && v.Run.Folder != view.Here {
@@ -152,7 +152,7 @@ func heading(v *gate.Verdict, view View) string {
 	return strings.Join(parts, "  ")
 }
 
-func guessNote(leg gate.Leg) string {
+func guessNote(leg verdict.Leg) string {
 	for _, check := range leg.Checks {
 		if check.Guessed != "" {
 			return fmt.Sprintf("  (stdout guessed to be %s)", check.Guessed)
@@ -161,7 +161,7 @@ func guessNote(leg gate.Leg) string {
 	return ""
 }
 
-func label(check gate.Check) string {
+func label(check verdict.Check) string {
 	text := check.ID
 	if check.On != "" {
 		text += " on " + check.On
@@ -172,19 +172,19 @@ func label(check gate.Check) string {
 	return text
 }
 
-func describe(check gate.Check) string { return label(check) + ": " + check.Detail }
+func describe(check verdict.Check) string { return label(check) + ": " + check.Detail }
 
 // checks shows the worst first, and folds together those that one cause left unjudged.
-func (s *Stream) checks(checks []gate.Check, view View) {
-	order := []gate.Status{gate.StatusFail, gate.StatusUnknown, gate.StatusWarn, gate.StatusPass}
+func (s *Stream) checks(checks []verdict.Check, view View) {
+	order := []verdict.Status{verdict.StatusFail, verdict.StatusUnknown, verdict.StatusWarn, verdict.StatusPass}
 	checks = slices.Clone(checks)
 	slices.SortStableFunc(checks,
-		func(a, b gate.Check) int { return slices.Index(order, a.Status) - slices.Index(order, b.Status) })
+		func(a, b verdict.Check) int { return slices.Index(order, a.Status) - slices.Index(order, b.Status) })
 	var reasons []string
 	unjudged := map[string][]string{}
 	for _, check := range checks {
 		switch {
-		case check.Status == gate.StatusPass && !view.Verbose:
+		case check.Status == verdict.StatusPass && !view.Verbose:
 		case check.NotJudged != 0:
 			if unjudged[check.Detail] == nil {
 				reasons = append(reasons, check.Detail)
@@ -211,7 +211,7 @@ func (s *Stream) hint(hint string) {
 	}
 }
 
-func (s *Stream) effects(e gate.Effects) {
+func (s *Stream) effects(e verdict.Effects) {
 	for _, write := range e.Writes {
 		s.Line("%swrote: %s (%s)", indent, write.Path, write.Op)
 	}
@@ -233,7 +233,7 @@ func (s *Stream) effects(e gate.Effects) {
 	}
 }
 
-func (s *Stream) remarks(v *gate.Verdict, view View) {
+func (s *Stream) remarks(v *verdict.Verdict, view View) {
 	if run := v.Run; run != nil {
 		if len(run.Updated) > 0 && !view.Verbose {
 			s.accepted(v.Legs)
@@ -272,21 +272,21 @@ func (s *Stream) remarks(v *gate.Verdict, view View) {
 }
 
 // accepted shows what --update has taken as the new standard.
-func (s *Stream) accepted(legs []gate.Leg) {
+func (s *Stream) accepted(legs []verdict.Leg) {
 	for _, leg := range legs {
 		for _, check := range leg.Checks {
-			if check.Accepted && (leg.Status == gate.StatusPass || leg.Status == gate.StatusWarn) {
+			if check.Accepted && (leg.Status == verdict.StatusPass || leg.Status == verdict.StatusWarn) {
 				s.Block(leg.Name+": ", indent, describe(check))
 			}
 		}
 	}
 }
 
-func liveDelta(v *gate.Verdict) string {
+func liveDelta(v *verdict.Verdict) string {
 	return fmt.Sprintf("live delta: %d (%s)", v.Live.Delta, Count(v.Live.Files, "file"))
 }
 
-func tally(counts gate.Counts) string {
+func tally(counts verdict.Counts) string {
 	text := fmt.Sprintf("%d passed, %d failed", counts.Passed, counts.Failed)
 	if counts.Warned > 0 {
 		text += fmt.Sprintf(", %d warned", counts.Warned)

@@ -20,7 +20,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/census"
-	"github.com/gate/gate/gate"
+	"github.com/gate/gate/gate/verdict"
 )
 
 // These sizes let an emulated machine finish in ten minutes.
@@ -109,17 +109,17 @@ func (w *world) command(limit string, args ...string) *exec.Cmd {
 const fewDescriptors = "-n 512"
 
 func (w *world) wantRightVerdict(output []byte, legs int) {
-	var v gate.Verdict
-	if err := json.Unmarshal(output, &v); err != nil || v.Verdict != gate.Fail || len(v.Legs) != legs ||
+	var v verdict.Verdict
+	if err := json.Unmarshal(output, &v); err != nil || v.Verdict != verdict.Fail || len(v.Legs) != legs ||
 		v.Live.Delta != 0 ||
 		v.Sandboxes.Left != 0 {
 		w.t.Errorf("%v: %s with %d legs, %+v, %+v, %+v", err, v.Verdict, len(v.Legs), v.Error, v.Live, v.Sandboxes)
 	}
 	for i, leg := range v.Legs {
 		for _, check := range leg.Checks {
-			want := gate.StatusPass
+			want := verdict.StatusPass
 			if i%10 == 7 && check.ID == "writes" {
-				want = gate.StatusFail
+				want = verdict.StatusFail
 			}
 			if check.Status != want {
 				w.t.Errorf("leg %d: %+v", i, check)

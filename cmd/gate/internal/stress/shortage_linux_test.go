@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/gate/gate/gate"
+	"github.com/gate/gate/gate/verdict"
 )
 
 // This file has legs try to take all of the machine's memory and processes, with no cap of their own in the way.
@@ -82,16 +82,16 @@ func runGreedy(t *testing.T, level, limit, resource string, kinds ...string) {
 		command.SysProcAttr = &syscall.SysProcAttr{UseCgroupFD: true, CgroupFD: int(folder.Fd())}
 	}
 	output, _ := command.Output()
-	var v gate.Verdict
-	if err := json.Unmarshal(output, &v); err != nil || v.Verdict != gate.Inconclusive || len(v.Legs) != len(kinds) {
+	var v verdict.Verdict
+	if err := json.Unmarshal(output, &v); err != nil || v.Verdict != verdict.Inconclusive || len(v.Legs) != len(kinds) {
 		t.Fatalf("%v, %v: %.3000s", command.ProcessState, err, output)
 	}
 	for i, leg := range v.Legs {
-		stopped := slices.ContainsFunc(leg.Checks, func(c gate.Check) bool {
+		stopped := slices.ContainsFunc(leg.Checks, func(c verdict.Check) bool {
 			return strings.Contains(c.Detail, "the host was short of "+resource)
 		})
-		if kinds[i] == "modest" && leg.Status != gate.StatusPass ||
-			kinds[i] != "modest" && (leg.Status != gate.StatusUnknown || !stopped) {
+		if kinds[i] == "modest" && leg.Status != verdict.StatusPass ||
+			kinds[i] != "modest" && (leg.Status != verdict.StatusUnknown || !stopped) {
 			t.Errorf("%s: %+v", leg.Name, leg.Checks)
 		}
 	}

@@ -17,19 +17,19 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Store holds the CAs of one sandbox. It is safe for concurrent use.
 type Store struct {
-	spec  *model.Spec
+	spec  *spec.Spec
 	dir   string              // where the copies of bundles go
 	ca    func() (*ca, error) // it is made when it is first needed
 	trust trust               // only while recording
 }
 
 // NewStore returns a store that keeps its files in a folder.
-func NewStore(spec *model.Spec, dir string) *Store {
+func NewStore(spec *spec.Spec, dir string) *Store {
 	return &Store{
 		spec: spec, dir: dir, trust: trust{bundles: map[string]bool{}},
 		ca: sync.OnceValues(func() (*ca, error) { return newCA(trustedName) }),

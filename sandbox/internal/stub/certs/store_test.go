@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 func must[T any](value T, err error) T {
@@ -46,10 +46,10 @@ func TestWhichPathsMayBeBundles(t *testing.T) {
 		"/etc/ssl/certs/" + trustedFile: true, "/etc/ssl/certs/0123abcd.0": false, "/opt/ca/0123abcd.0": true,
 		"/opt/own.pem": true, "/opt/own.key": false,
 	} {
-		if got := NewStore(&model.Spec{Explore: true}, "").MayBeBundle(path); got != want {
+		if got := NewStore(&spec.Spec{Explore: true}, "").MayBeBundle(path); got != want {
 			t.Errorf("%s: got %v", path, got)
 		}
-		if NewStore(&model.Spec{}, "").MayBeBundle(path) {
+		if NewStore(&spec.Spec{}, "").MayBeBundle(path) {
 			t.Errorf("%s is taken for a bundle with no TLS", path)
 		}
 	}
@@ -72,7 +72,7 @@ func TestOnlyABundleIsCopied(t *testing.T) {
 		"the system's, missing":        {"/etc/ssl/cert.pem", absent, true},
 		"another, missing":             {"/opt/cert.pem", absent, false},
 	} {
-		store := NewStore(&model.Spec{User: &model.Account{}}, t.TempDir())
+		store := NewStore(&spec.Spec{User: &spec.Account{}}, t.TempDir())
 		bundle := store.Bundle(c.path, c.content)
 		if (bundle != "") != c.copied || c.copied && !trusts(bundle, must(store.Issue([]string{"a"}, 0)), "a") {
 			t.Errorf("%s: got %q", name, bundle)
@@ -81,7 +81,7 @@ func TestOnlyABundleIsCopied(t *testing.T) {
 }
 
 func TestACertificateIsGoodForItsHostsUntilItExpires(t *testing.T) {
-	store := NewStore(&model.Spec{}, t.TempDir())
+	store := NewStore(&spec.Spec{}, t.TempDir())
 	bundle := store.Bundle("/etc/ssl/cert.pem", "")
 	for _, c := range []struct {
 		host    string
@@ -103,7 +103,7 @@ func TestAStandInIsTrustedOnlyIfTheRealServerWouldBe(t *testing.T) {
 		want bool
 	}{{right, "a", true}, {right, "b", false}, {wrong, "a", false}} {
 		for _, readsFirst := range []bool{true, false} {
-			store := NewStore(&model.Spec{Record: true}, t.TempDir())
+			store := NewStore(&spec.Spec{Record: true}, t.TempDir())
 			content := save(t, encode("CERTIFICATE", c.ca.certificate.Raw), 0o644)
 			if readsFirst {
 				store.Bundle("/opt/a.pem", content)

@@ -6,20 +6,20 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/protocol"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Recorder keeps what a command and real services say to each other. Its zero value is ready, and it is safe for
 // concurrent use.
 type Recorder struct {
 	mu    sync.Mutex
-	talks []*model.Talk
+	talks []*spec.Talk
 	size  int // the bytes that have been said in all
 }
 
 // Talks returns the connections in the order that they began. If there were too many, it returns one over the limit.
-func (r *Recorder) Talks() []*model.Talk {
+func (r *Recorder) Talks() []*spec.Talk {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.talks
@@ -28,20 +28,20 @@ func (r *Recorder) Talks() []*model.Talk {
 // Tap records one connection.
 type Tap struct {
 	recorder   *Recorder
-	talk       *model.Talk
+	talk       *spec.Talk
 	began      time.Time
 	clientLeft bool
 }
 
 // NewTap starts the record of a connection to a service. lookedUp says whether a name server gave its address.
 func (r *Recorder) NewTap(to protocol.Service, lookedUp bool) *Tap {
-	talk := &model.Talk{At: to.Names[0], LookedUp: lookedUp}
+	talk := &spec.Talk{At: to.Names[0], LookedUp: lookedUp}
 	for _, name := range to.Names[1:] {
 		talk.Names = append(talk.Names, name.Host)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if len(r.talks) <= model.MaxRecordedCalls {
+	if len(r.talks) <= spec.MaxRecordedCalls {
 		r.talks = append(r.talks, talk)
 	}
 	return &Tap{recorder: r, talk: talk, began: time.Now()}
@@ -56,13 +56,13 @@ func (t *Tap) add(data []byte, fromClient, ended bool) {
 		talk.Closed = talk.Closed || !t.clientLeft
 	}
 	t.recorder.size += len(data)
-	if len(data) == 0 || t.recorder.size > model.MaxRecordedBytes {
+	if len(data) == 0 || t.recorder.size > spec.MaxRecordedBytes {
 		talk.Cut = talk.Cut || len(data) > 0
 		return
 	}
 	if last := len(talk.Turns) - 1; last < 0 ||
 		fromClient && (len(talk.Turns[last].Reply) > 0 || talk.At.Network == "udp") {
-		talk.Turns = append(talk.Turns, model.Turn{})
+		talk.Turns = append(talk.Turns, spec.Turn{})
 	}
 	if turn := &talk.Turns[len(talk.Turns)-1]; fromClient {
 		turn.Sent = append(turn.Sent, data...)

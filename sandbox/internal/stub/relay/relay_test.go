@@ -8,15 +8,15 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/protocol"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 func serviceOn(network string) protocol.Service {
-	return protocol.Service{Names: []model.Address{{Network: network, Host: "a", Port: 1}}}
+	return protocol.Service{Names: []spec.Address{{Network: network, Host: "a", Port: 1}}}
 }
 
-func turnsOf(talk *model.Talk) (text string) {
+func turnsOf(talk *spec.Talk) (text string) {
 	for _, turn := range talk.Turns {
 		text += fmt.Sprintf("[%s|%s]", turn.Sent, turn.Reply)
 	}
@@ -46,12 +46,12 @@ func TestATapSplitsWhatIsSaidIntoTurns(t *testing.T) {
 }
 
 func TestARecordingIsBounded(t *testing.T) {
-	recorder := Recorder{size: model.MaxRecordedBytes - 1}
-	for range 2 * model.MaxRecordedCalls {
+	recorder := Recorder{size: spec.MaxRecordedBytes - 1}
+	for range 2 * spec.MaxRecordedCalls {
 		recorder.NewTap(serviceOn("tcp"), false).add([]byte("a"), true, false)
 	}
 	talks := recorder.Talks()
-	if len(talks) != model.MaxRecordedCalls+1 || talks[0].Cut || !talks[1].Cut || len(talks[1].Turns) > 0 {
+	if len(talks) != spec.MaxRecordedCalls+1 || talks[0].Cut || !talks[1].Cut || len(talks[1].Turns) > 0 {
 		t.Errorf("got %d, of which the first two are %+v and %+v", len(talks), talks[0], talks[1])
 	}
 }

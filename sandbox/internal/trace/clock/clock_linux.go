@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file moves a command's wall clock. A time namespace cannot, and a preloaded library would miss static programs.
@@ -16,11 +16,11 @@ import (
 // Clock relates the command's time to the host's, over all the runs in one sandbox. The times are nanoseconds since
 // 1970.
 type Clock struct {
-	spec    model.Clock
+	spec    spec.Clock
 	created int64
 	runs    []clockRun
 	started time.Time // the start of this run, for its monotonic reading
-	fault   model.Mishap
+	fault   spec.Mishap
 	// booted is the monotonic clock at the time born.
 	booted int64
 	born   time.Time
@@ -35,7 +35,7 @@ const setBack = int64(time.Hour)
 type clockRun struct{ real, shown int64 }
 
 // New must be called before any file is put into the sandbox. It returns nil if the clock is not moved.
-func New(spec model.Clock, mishap model.Mishap) *Clock {
+func New(spec spec.Clock, mishap spec.Mishap) *Clock {
 	if !spec.Moved() {
 		return nil
 	}
@@ -67,9 +67,9 @@ func (k *Clock) StartRun() {
 		next.shown = k.spec.Start
 	}
 	switch run := len(k.runs) + 1; {
-	case run == 1 && k.fault == model.ClockBack:
+	case run == 1 && k.fault == spec.ClockBack:
 		next.shown += setBack
-	case run == model.MishapRun && (k.fault == model.ClockBack || k.fault == model.SameInstant):
+	case run == spec.MishapRun && (k.fault == spec.ClockBack || k.fault == spec.SameInstant):
 		next.shown = k.start()
 	}
 	k.runs, k.started = append(k.runs, next), time.Now()
@@ -77,7 +77,7 @@ func (k *Clock) StartRun() {
 
 // start is the time from which the ages of given files count.
 func (k *Clock) start() int64 {
-	if k.fault == model.ClockBack {
+	if k.fault == spec.ClockBack {
 		return k.runs[0].shown - setBack
 	}
 	return k.runs[0].shown
@@ -105,7 +105,7 @@ func (k *Clock) ofFile(stamp int64) int64 {
 		return k.start()
 	}
 	shown := k.runs[run-1].shown + stamp - k.runs[run-1].real
-	if run < len(k.runs) && k.fault == model.ClockBack {
+	if run < len(k.runs) && k.fault == spec.ClockBack {
 		return shown
 	}
 	return min(shown, k.now())

@@ -7,13 +7,13 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/trace/tracetest"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 func TestOnlyTheKernelsOwnStampsAreMoved(t *testing.T) {
 	const start = int64(1e18)
-	k := New(model.Clock{Set: true, Start: start}, 0)
+	k := New(spec.Clock{Set: true, Start: start}, 0)
 	k.StartRun()
 	now, day := fileTime(), int64(24*time.Hour)
 	for name, c := range map[string]struct{ stamp, want int64 }{
@@ -29,8 +29,8 @@ func TestOnlyTheKernelsOwnStampsAreMoved(t *testing.T) {
 
 func TestOnlyAWallClockIsAnswered(t *testing.T) {
 	const seconds = 1e9
-	spec := model.Spec{Clock: model.Clock{Set: true, Start: seconds * 1e9}}
-	r, k := tracetest.New(t, model.Full, spec), New(spec.Clock, 0)
+	s := spec.Spec{Clock: spec.Clock{Set: true, Start: seconds * 1e9}}
+	r, k := tracetest.New(t, spec.Full, s), New(s.Clock, 0)
 	k.StartRun()
 	for id, want := range map[int]uint64{unix.CLOCK_REALTIME: seconds, unix.CLOCK_TAI: seconds, unix.CLOCK_MONOTONIC: 0} {
 		answer := make([]byte, 16)

@@ -2,13 +2,13 @@
 
 package clock
 
-import "github.com/gate/gate/sandbox/internal/model"
+import "github.com/gate/gate/sandbox/spec"
 
 // Clock does nothing where there is no tracer.
 type Clock struct{}
 
 // New returns nil.
-func New(model.Clock, model.Mishap) *Clock { return nil }
+func New(spec.Clock, spec.Mishap) *Clock { return nil }
 
 // StartRun does nothing.
 func (*Clock) StartRun() {}

@@ -8,17 +8,17 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/stub"
 	"github.com/gate/gate/sandbox/internal/trace/env"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Command is what the handler needs of the command whose waits it may end.
 type Command struct {
 	PID  int
-	Stop func(model.Stop)
+	Stop func(spec.Stop)
 	// SkipSleep, if it is set, is asked whether the command may be spared a sleep.
 	SkipSleep func(time.Duration) bool
 }
@@ -79,7 +79,7 @@ func (h *Handler) HideVDSO(task *tracee.Task) {
 		}
 		isKey = !isKey
 	}
-	h.NoteObstacle(model.ObstacleOtherAnswer, "a program's question about the time", "")
+	h.NoteObstacle(spec.ObstacleOtherAnswer, "a program's question about the time", "")
 }
 
 // WallClocks are the ids of the clocks that tell the time of day.

@@ -13,10 +13,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/stub"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file skips the time for which a command waits on a stub that hangs. That shows within a second whether it has
@@ -113,13 +113,13 @@ func (s *skipper) step() {
 		s.endDueWaits(next)
 	case s.pace.socketTimer && quiet < socketTimeout+hungAfter:
 	case quiet >= hungAfter || now >= last:
-		s.command.Stop(model.StopPatience)
+		s.command.Stop(spec.StopPatience)
 	}
 }
 
 func (s *skipper) reachedHang() bool {
 	calls, _ := stub.ReadCalls(filepath.Join(s.At.Scratch, stub.CallLog))
-	return s.network != nil && s.network.Hangs() || slices.ContainsFunc(calls, func(c model.Call) bool {
+	return s.network != nil && s.network.Hangs() || slices.ContainsFunc(calls, func(c spec.Call) bool {
 		return c.Stub >= 0 && c.Stub < len(s.Spec.Stubs) && s.Spec.Stubs[c.Stub].Delay > s.Spec.Clock.Patience
 	})
 }

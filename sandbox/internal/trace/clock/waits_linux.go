@@ -7,9 +7,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file follows the timeouts and the alarms that a command sets, so that skip_linux.go can end them early.
@@ -25,8 +25,8 @@ type waiting struct {
 }
 
 // FollowsWaits reports whether a spec needs the command's timeouts and sleeps to stop for the tracer.
-func FollowsWaits(spec *model.Spec) bool {
-	return spec.Clock.Patience > 0 || spec.Sequence.Mishap == model.Overlap
+func FollowsWaits(s *spec.Spec) bool {
+	return s.Clock.Patience > 0 || s.Sequence.Mishap == spec.Overlap
 }
 
 // timeAt reads a pair of seconds and fractions. It returns 0 if there is none, or if that is too far off to matter.

@@ -6,14 +6,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/stub"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Capture is what has been recorded so far.
 type Capture struct {
-	model.Recording
-	InputsByPath map[string]*model.Input
+	spec.Recording
+	InputsByPath map[string]*spec.Input
 	Bytes        int
 	Searched     map[string]bool      // the names that were looked for on PATH
 	LastRead     map[string]time.Time // of each of the kernel's files
@@ -25,7 +25,7 @@ type Capture struct {
 func (r *Recorder) Captured() *Capture {
 	if r.capture == nil {
 		r.capture = &Capture{
-			InputsByPath: map[string]*model.Input{},
+			InputsByPath: map[string]*spec.Input{},
 			Searched:     map[string]bool{},
 			LastRead:     map[string]time.Time{},
 		}
@@ -35,12 +35,12 @@ func (r *Recorder) Captured() *Capture {
 
 // Recording joins what the tracer captured with the answers that were saved in the scratch folder, and with the
 // connections.
-func (r *Recorder) Recording(scratch string, connections []*model.Talk) *model.Recording {
+func (r *Recorder) Recording(scratch string, connections []*spec.Talk) *spec.Recording {
 	c := r.Captured()
 	for _, path := range slices.Sorted(maps.Keys(c.InputsByPath)) {
 		c.Inputs = append(c.Inputs, *c.InputsByPath[path])
 	}
-	room := model.MaxRecordedBytes
+	room := spec.MaxRecordedBytes
 	for i := range c.Runs {
 		run := &c.Runs[i]
 		stub.LoadAnswer(scratch, i, run)
@@ -49,7 +49,7 @@ func (r *Recorder) Recording(scratch string, connections []*model.Talk) *model.R
 			run.Out, run.Err, run.Cut = nil, nil, true
 		}
 	}
-	for _, connection := range connections[:min(len(connections), model.MaxRecordedCalls)] {
+	for _, connection := range connections[:min(len(connections), spec.MaxRecordedCalls)] {
 		c.Talks = append(c.Talks, *connection)
 	}
 	c.Overflow = c.Overflow || len(connections) > len(c.Talks)

@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/stub"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // MaxListed bounds each list that is recorded, so that no command can use up the memory.
@@ -52,7 +52,7 @@ type Recorder struct {
 	Mu sync.Mutex
 
 	History rootfs.History
-	caches  []model.Cache
+	caches  []spec.Cache
 	// Ours holds the ids that the command has had, since a later run may find an earlier one's pid file. An id is dropped
 	// once another process is found to hold it, and no signal is allowed on the strength of this alone.
 	Ours                    map[int]bool
@@ -64,9 +64,9 @@ type Recorder struct {
 	NetworkUsed             bool
 	SharedObjectUsed        bool
 
-	Denied    BoundedSet[model.Denial]
-	Connects  BoundedSet[model.Connect]
-	Obstacles BoundedSet[model.Obstacle]
+	Denied    BoundedSet[spec.Denial]
+	Connects  BoundedSet[spec.Connect]
+	Obstacles BoundedSet[spec.Obstacle]
 
 	Programs, Missing, Found, Opened, Nearby, orphans, CaveatTexts BoundedSet[string]
 	// reached holds the addresses at which a blocked attempt is no fault, since the service was reached in another way.
@@ -74,30 +74,30 @@ type Recorder struct {
 	Disks, Inputs BoundedSet[string]
 	capture       *Capture // nil until the tracer has something to record
 
-	Loaded    BoundedSet[model.Load]
-	Absent    []model.Lookup // the latest first
-	Unstarted []model.Call
-	NotFound  []model.Call
+	Loaded    BoundedSet[spec.Load]
+	Absent    []spec.Lookup // the latest first
+	Unstarted []spec.Call
+	NotFound  []spec.Call
 	// Moves holds, by source, the renames that failed only because the sandbox has the two paths in different layers.
 	Moves map[string]string
 
-	Visits   BoundedSet[model.Visit]
+	Visits   BoundedSet[spec.Visit]
 	Private  BoundedSet[string]
 	Closed   map[string]bool // whether other accounts are kept out of each folder
 	PathUses map[string]*PathUse
-	Exposed  BoundedSet[model.Exposure]
+	Exposed  BoundedSet[spec.Exposure]
 	Flocks   map[string][2]int // by host's file: the kind of flock last granted, and a task still taking it
 
-	Run     int                    // from 0
-	earlier map[string]model.Write // what was there at the end of an earlier run
+	Run     int                   // from 0
+	earlier map[string]spec.Write // what was there at the end of an earlier run
 }
 
 // NewRecorder returns a Recorder that leaves out the writes to these caches.
-func NewRecorder(caches []model.Cache) *Recorder {
+func NewRecorder(caches []spec.Cache) *Recorder {
 	return &Recorder{
 		History: rootfs.History{Started: time.Now(), Touched: map[string]*rootfs.Touch{}},
 		Unique:  rand.Text(), caches: caches, Ours: map[int]bool{}, Moves: map[string]string{},
-		earlier: map[string]model.Write{}, PathUses: map[string]*PathUse{}, Closed: map[string]bool{},
+		earlier: map[string]spec.Write{}, PathUses: map[string]*PathUse{}, Closed: map[string]bool{},
 		Flocks: map[string][2]int{},
 	}
 }
@@ -106,8 +106,8 @@ func NewRecorder(caches []model.Cache) *Recorder {
 const MaxLookups = 64
 
 // AddAbsent puts a missing path first in a short list of the latest ones.
-func (r *Recorder) AddAbsent(lookup model.Lookup) {
-	if i := slices.IndexFunc(r.Absent, func(l model.Lookup) bool { return l.Path == lookup.Path }); i >= 0 {
+func (r *Recorder) AddAbsent(lookup spec.Lookup) {
+	if i := slices.IndexFunc(r.Absent, func(l spec.Lookup) bool { return l.Path == lookup.Path }); i >= 0 {
 		lookup.Opened = lookup.Opened || r.Absent[i].Opened
 		r.Absent = slices.Delete(r.Absent, i, i+1)
 	}
@@ -125,14 +125,14 @@ func (r *Recorder) EndRun(space rootfs.Workspace) {
 }
 
 // Writes lists the changes that are there now. No command may be running.
-func (r *Recorder) Writes(space rootfs.Workspace) []model.Write {
+func (r *Recorder) Writes(space rootfs.Workspace) []spec.Write {
 	writes := r.writes(space)
-	slices.SortFunc(writes, func(a, b model.Write) int { return strings.Compare(a.Path, b.Path) })
+	slices.SortFunc(writes, func(a, b spec.Write) int { return strings.Compare(a.Path, b.Path) })
 	return writes[:min(len(writes), rootfs.MaxWrites)]
 }
 
 // withEarlier adds to a write how earlier runs wrote the same path.
-func (r *Recorder) withEarlier(write model.Write) model.Write {
+func (r *Recorder) withEarlier(write spec.Write) spec.Write {
 	if old, known := r.earlier[write.Path]; known {
 		write.InPlace, write.Patched = write.InPlace || old.InPlace, write.Patched || old.Patched
 		write.Replaced = write.Replaced && old.Replaced
@@ -157,7 +157,7 @@ func (r *Recorder) AddOrphan(name string) {
 func (r *Recorder) AddSlowTracer() {
 	r.Mu.Lock()
 	defer r.Mu.Unlock()
-	r.AddObstacle(model.ObstacleSlowTracer, "")
+	r.AddObstacle(spec.ObstacleSlowTracer, "")
 }
 
 // NoteReached excuses a blocked attempt at an address, since the same service was reached at another.
@@ -169,15 +169,15 @@ func (r *Recorder) AddServed(log stub.Log) {
 		r.Connects.Add(connect)
 	}
 	if log.Distrusted != "" {
-		r.Obstacles.Add(model.Obstacle{Kind: model.ObstacleDistrusted, Call: log.Distrusted})
+		r.Obstacles.Add(spec.Obstacle{Kind: spec.ObstacleDistrusted, Call: log.Distrusted})
 	}
 	if log.GivenUp != "" {
-		r.Obstacles.Add(model.Obstacle{Kind: model.ObstacleDistrusted, Call: log.GivenUp, Doubt: true})
+		r.Obstacles.Add(spec.Obstacle{Kind: spec.ObstacleDistrusted, Call: log.GivenUp, Doubt: true})
 	}
 	if log.Overflow {
 		r.CaveatTexts.Add(fmt.Sprintf("only the first %d requests are listed", MaxListed))
 	}
-	maps.DeleteFunc(r.Connects.Members, func(c model.Connect, _ bool) bool {
+	maps.DeleteFunc(r.Connects.Members, func(c spec.Connect, _ bool) bool {
 		return c.Blocked && r.reached.Members[c.Endpoint.Name]
 	})
 }
@@ -195,8 +195,8 @@ func (r *Recorder) Interferences() int { return r.Obstacles.added + r.Denied.add
 func (r *Recorder) Caveats() []string { return r.CaveatTexts.sorted(strings.Compare) }
 
 // AddObstacle records something in which the sandbox differed from the host.
-func (r *Recorder) AddObstacle(kind model.ObstacleKind, path string) {
-	r.Obstacles.Add(model.Obstacle{Kind: kind, Path: path})
+func (r *Recorder) AddObstacle(kind spec.ObstacleKind, path string) {
+	r.Obstacles.Add(spec.Obstacle{Kind: kind, Path: path})
 }
 
 // Touched returns the history of a path, or nil if the command has not written there.
@@ -226,14 +226,14 @@ func (r *Recorder) Forget(path string) {
 // IsCache reports whether a path belongs to a cache, whose writes are not reported.
 func (r *Recorder) IsCache(path string) bool {
 	dir, name := filepath.Split(path)
-	return slices.ContainsFunc(r.caches, func(c model.Cache) bool {
+	return slices.ContainsFunc(r.caches, func(c spec.Cache) bool {
 		return name == c.Folder || filepath.Base(dir) == c.Folder && strings.Contains(name, c.Extension)
 	})
 }
 
 // hostWrites lists the changes that were made where nothing protected the host.
-func (r *Recorder) hostWrites(space rootfs.Workspace) []model.Write {
-	var writes []model.Write
+func (r *Recorder) hostWrites(space rootfs.Workspace) []spec.Write {
+	var writes []spec.Write
 	for path, t := range r.History.Touched {
 		if space.Isolated(path) {
 			continue
@@ -249,14 +249,14 @@ func (r *Recorder) hostWrites(space rootfs.Workspace) []model.Write {
 	return writes
 }
 
-func (r *Recorder) writes(space rootfs.Workspace) []model.Write {
+func (r *Recorder) writes(space rootfs.Workspace) []spec.Write {
 	writes := append(space.Changes(r.History), r.hostWrites(space)...)
-	return slices.DeleteFunc(writes, func(w model.Write) bool { return r.IsCache(w.Path) || r.isAnothers(space, w) })
+	return slices.DeleteFunc(writes, func(w spec.Write) bool { return r.IsCache(w.Path) || r.isAnothers(space, w) })
 }
 
 // isAnothers reports whether a change is that of another process, which shows through an overlay. If the tracer saw
 // every call, the command's own changes are at or beneath the paths that it touched.
-func (r *Recorder) isAnothers(space rootfs.Workspace, w model.Write) bool {
+func (r *Recorder) isAnothers(space rootfs.Workspace, w spec.Write) bool {
 	if !r.Traced || r.Blind || r.tooManyPaths || space.Places().Mirror != "" {
 		return false
 	}
@@ -269,7 +269,7 @@ func (r *Recorder) isAnothers(space rootfs.Workspace, w model.Write) bool {
 }
 
 // writesOfAllRuns must be called only once.
-func (r *Recorder) writesOfAllRuns(space rootfs.Workspace) []model.Write {
+func (r *Recorder) writesOfAllRuns(space rootfs.Workspace) []spec.Write {
 	writes := r.writes(space)
 	for i, write := range writes {
 		writes[i] = r.withEarlier(write)
@@ -283,25 +283,25 @@ func (r *Recorder) writesOfAllRuns(space rootfs.Workspace) []model.Write {
 }
 
 // Effects joins what was recorded with the changes in the workspace. It is called once, after the last run.
-func (r *Recorder) Effects(space rootfs.Workspace) model.Effects {
+func (r *Recorder) Effects(space rootfs.Workspace) spec.Effects {
 	writes := r.writesOfAllRuns(space)
 	wasFound := func(program string) bool { return r.Found.Members[filepath.Base(program)] }
-	slices.SortFunc(writes, func(a, b model.Write) int { return strings.Compare(a.Path, b.Path) })
+	slices.SortFunc(writes, func(a, b spec.Write) int { return strings.Compare(a.Path, b.Path) })
 	maps.DeleteFunc(r.Missing.Members, func(program string, _ bool) bool { return wasFound(program) })
 	for _, call := range r.NotFound {
 		if !call.Present {
 			r.Missing.Add(call.Program)
 		}
 	}
-	return model.Effects{
+	return spec.Effects{
 		Writes: writes[:min(len(writes), rootfs.MaxWrites)],
-		Denied: r.Denied.sorted(func(a, b model.Denial) int {
+		Denied: r.Denied.sorted(func(a, b spec.Denial) int {
 			return cmp.Or(strings.Compare(a.Path, b.Path), cmp.Compare(a.Op, b.Op), cmp.Compare(a.Errno, b.Errno))
 		}),
-		Connects: r.Connects.sorted(func(a, b model.Connect) int {
+		Connects: r.Connects.sorted(func(a, b spec.Connect) int {
 			return strings.Compare(a.Endpoint.String(), b.Endpoint.String())
 		}),
-		Obstacles: r.Obstacles.sorted(func(a, b model.Obstacle) int {
+		Obstacles: r.Obstacles.sorted(func(a, b spec.Obstacle) int {
 			return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Path, b.Path), cmp.Compare(a.PID, b.PID),
 				cmp.Compare(a.Call, b.Call))
 		}),
@@ -309,23 +309,23 @@ func (r *Recorder) Effects(space rootfs.Workspace) model.Effects {
 		Missing:  r.Missing.sorted(strings.Compare),
 		Disks:    r.Disks.sorted(strings.Compare), Inputs: r.Inputs.sorted(strings.Compare),
 		NotFound: r.NotFound, SkippedSudo: r.SkippedSudo,
-		Unstarted: slices.DeleteFunc(r.Unstarted, func(c model.Call) bool { return wasFound(c.Program) }),
-		Absent: slices.DeleteFunc(r.Absent, func(l model.Lookup) bool {
+		Unstarted: slices.DeleteFunc(r.Unstarted, func(c spec.Call) bool { return wasFound(c.Program) }),
+		Absent: slices.DeleteFunc(r.Absent, func(l spec.Lookup) bool {
 			_, err := os.Lstat(space.Inside(l.Path))
 			return err == nil // The command made it.
 		}),
 		Nearby: slices.DeleteFunc(r.Nearby.sorted(strings.Compare), func(path string) bool {
-			_, written := slices.BinarySearchFunc(writes, path, func(w model.Write, path string) int {
+			_, written := slices.BinarySearchFunc(writes, path, func(w spec.Write, path string) int {
 				return strings.Compare(w.Path, path)
 			})
 			return written
 		}),
-		Loaded: r.Loaded.sorted(func(a, b model.Load) int {
+		Loaded: r.Loaded.sorted(func(a, b spec.Load) int {
 			return cmp.Or(strings.Compare(a.Path, b.Path), strings.Compare(a.SHA256, b.SHA256))
 		}),
 		Uses: r.listUses(), Private: r.Private.sorted(strings.Compare),
-		Visits: r.Visits.sorted(func(a, b model.Visit) int { return strings.Compare(a.Path, b.Path) }),
-		Exposed: r.Exposed.sorted(func(a, b model.Exposure) int {
+		Visits: r.Visits.sorted(func(a, b spec.Visit) int { return strings.Compare(a.Path, b.Path) }),
+		Exposed: r.Exposed.sorted(func(a, b spec.Exposure) int {
 			return cmp.Or(cmp.Compare(a.Secret, b.Secret), strings.Compare(a.Program, b.Program))
 		}),
 		Relative: r.Relative, ChildHindered: r.ChildHindered,
@@ -340,11 +340,11 @@ func (r *Recorder) Effects(space rootfs.Workspace) model.Effects {
 
 // PathUse is a path that the command has named. Only those that it was given or that it wrote are reported.
 type PathUse struct {
-	model.Use
+	spec.Use
 	Given bool
 }
 
-func (r *Recorder) listUses() (uses []model.Use) {
+func (r *Recorder) listUses() (uses []spec.Use) {
 	for _, path := range slices.Sorted(maps.Keys(r.PathUses)) {
 		if u := r.PathUses[path]; u.Given || u.Wrote {
 			uses = append(uses, u.Use)

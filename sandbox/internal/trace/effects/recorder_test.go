@@ -3,7 +3,7 @@ package effects
 import (
 	"testing"
 
-	"github.com/gate/gate/sandbox/internal/model"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 func TestAFullSetOverflowsOnlyWithANewMember(t *testing.T) {
@@ -23,7 +23,7 @@ func TestAFullSetOverflowsOnlyWithANewMember(t *testing.T) {
 }
 
 func TestWhichPathsBelongToACache(t *testing.T) {
-	r := NewRecorder([]model.Cache{{Folder: "__pycache__", Extension: ".pyc"}})
+	r := NewRecorder([]spec.Cache{{Folder: "__pycache__", Extension: ".pyc"}})
 	for path, want := range map[string]bool{
 		"/a/__pycache__": true, "/a/__pycache__/m.pyc.123": true, "/a/__pycache__/state": false, "/a/m.pyc": false,
 	} {

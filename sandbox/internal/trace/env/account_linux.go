@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // CommandUID returns the command's user id, or -1 if that is not mapped in its user namespace.
@@ -17,7 +17,7 @@ func (e *Env) CommandUID() int {
 	if e.Spec.User != nil {
 		return int(e.Spec.User.UID)
 	}
-	if uid := os.Geteuid(); uid != overflowID || e.Level != model.User {
+	if uid := os.Geteuid(); uid != overflowID || e.Level != spec.User {
 		return uid
 	}
 	return -1
@@ -53,15 +53,15 @@ func (e *Env) IsOwnAccounts(pid int) bool {
 
 // WatchPrivilege records an obstacle if root is denied a call.
 func (e *Env) WatchPrivilege(c *tracee.Call, name, path string) {
-	if e.CommandUID() != 0 || e.Spec.Record && e.Level != model.User {
+	if e.CommandUID() != 0 || e.Spec.Record && e.Level != spec.User {
 		return
 	}
 	// In a user namespace, an id that is not mapped is invalid.
-	setsID := e.Level == model.User && strings.HasPrefix(name, "set")
+	setsID := e.Level == spec.User && strings.HasPrefix(name, "set")
 	c.AtExit = func(c *tracee.Call) {
 		if errno := c.Errno(); (errno == unix.EPERM || errno == unix.EACCES || errno == unix.EINVAL && setsID) &&
 			e.IsRoot(c) {
-			e.NoteObstacle(model.ObstaclePrivilege, name, path)
+			e.NoteObstacle(spec.ObstaclePrivilege, name, path)
 		}
 	}
 }

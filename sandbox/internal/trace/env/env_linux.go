@@ -14,16 +14,16 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/trace/effects"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Env is what every handler may know of the sandbox and of one run in it.
 type Env struct {
-	Level         model.Level
-	Spec          *model.Spec
+	Level         spec.Level
+	Spec          *spec.Spec
 	Layout        *rootfs.Layout
 	Space         rootfs.Workspace
 	Shadow        *rootfs.Shadow // the same workspace, if that is one
@@ -36,7 +36,7 @@ type Env struct {
 
 // New returns that of a run which has no task yet.
 func New(
-	level model.Level, spec *model.Spec, layout *rootfs.Layout, space rootfs.Workspace, seen *effects.Recorder,
+	level spec.Level, spec *spec.Spec, layout *rootfs.Layout, space rootfs.Workspace, seen *effects.Recorder,
 ) *Env {
 	shadow, _ := space.(*rootfs.Shadow)
 	at := space.Places()
@@ -47,7 +47,7 @@ func New(
 }
 
 // Guards reports whether the tracer itself must keep calls from the host.
-func (e *Env) Guards() bool { return e.Level != model.None }
+func (e *Env) Guards() bool { return e.Level != spec.None }
 
 // HasOwnNetwork reports whether the command has a network namespace of its own.
 func (e *Env) HasOwnNetwork() bool { return !e.Level.UsesCopy() && !e.Spec.HostNetwork }
@@ -58,7 +58,7 @@ func (e *Env) FollowsLaunchers() bool { return len(e.Spec.Watch.Launchers) > 0 }
 // MentionsStub also finds a stub that is run through another wrapper, or by a shell's -c.
 func (e *Env) MentionsStub(words []string) bool {
 	return slices.ContainsFunc(strings.Fields(strings.Join(words, " ")), func(word string) bool {
-		return slices.ContainsFunc(e.Spec.Stubs, func(s model.Stub) bool {
+		return slices.ContainsFunc(e.Spec.Stubs, func(s spec.Stub) bool {
 			return filepath.Base(s.Program) == filepath.Base(word)
 		})
 	})
@@ -75,13 +75,13 @@ func (e *Env) IsArgument(c *tracee.Call) bool {
 }
 
 // NoteObstacle records that the sandbox denied a call, or changed its answer.
-func (e *Env) NoteObstacle(kind model.ObstacleKind, call, path string) {
-	e.Seen.Obstacles.Add(model.Obstacle{Kind: kind, Call: call, Path: path})
+func (e *Env) NoteObstacle(kind spec.ObstacleKind, call, path string) {
+	e.Seen.Obstacles.Add(spec.Obstacle{Kind: kind, Call: call, Path: path})
 }
 
 // NoteDoubt records a difference from the host that seldom matters. It counts only if the command then fails.
 func (e *Env) NoteDoubt(call, path string) {
-	e.Seen.Obstacles.Add(model.Obstacle{Kind: model.ObstacleOtherAnswer, Call: call, Path: path, Doubt: true})
+	e.Seen.Obstacles.Add(spec.Obstacle{Kind: spec.ObstacleOtherAnswer, Call: call, Path: path, Doubt: true})
 }
 
 // NoteStaleDescriptor records that a descriptor is open to the host's file, although the command has changed its copy.
@@ -92,9 +92,9 @@ func (e *Env) NoteStaleDescriptor(path string) {
 // OnUnreadable handles a call whose path cannot be read from the task's memory. The kernel usually rejects such a call
 // too.
 func (e *Env) OnUnreadable(c *tracee.Call) {
-	if e.Level == model.Landlock {
+	if e.Level == spec.Landlock {
 		if _, err := os.Readlink(fmt.Sprintf("%s/%d/cwd", e.At.Proc, c.TID)); errors.Is(err, fs.ErrPermission) {
-			e.Seen.AddObstacle(model.ObstaclePrivateMemory, "")
+			e.Seen.AddObstacle(spec.ObstaclePrivateMemory, "")
 		}
 		c.Refuse(unix.EPERM)
 		return

@@ -6,12 +6,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/trace/tracetest"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 func TestWhetherALinkAtTheEndOfATargetIsFollowed(t *testing.T) {
-	r := tracetest.New(t, model.Full, model.Spec{})
+	r := tracetest.New(t, spec.Full, spec.Spec{})
 	for _, c := range []struct {
 		number int
 		path   string
@@ -32,8 +32,8 @@ func TestWhetherALinkAtTheEndOfATargetIsFollowed(t *testing.T) {
 }
 
 func TestACallThatCannotBeReadIsRefusedOrReported(t *testing.T) {
-	for level, want := range map[model.Level]syscall.Errno{model.Landlock: unix.EPERM, model.Full: 0} {
-		r := tracetest.New(t, level, model.Spec{})
+	for level, want := range map[spec.Level]syscall.Errno{spec.Landlock: unix.EPERM, spec.Full: 0} {
+		r := tracetest.New(t, level, spec.Spec{})
 		call := r.Call(unix.SYS_UNLINKAT)
 		r.OnUnreadable(call)
 		call.Finish()

@@ -9,9 +9,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Logical is the path by which the command knows a file.
@@ -95,7 +95,7 @@ type Given struct {
 	Owners        map[string]int
 }
 
-func indexGiven(given []model.Given) Given {
+func indexGiven(given []spec.Given) Given {
 	traits := Given{map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]int{}}
 	for _, g := range given {
 		for dir := filepath.Dir(g.Path); !traits.Above[dir]; dir = filepath.Dir(dir) {
@@ -124,7 +124,7 @@ func (g Given) Holds(path string) bool {
 
 // IsGiven reports whether the spec decides what is at a path.
 func (e *Env) IsGiven(path string) bool {
-	return path == "/proc" && e.Spec.HideProcesses || slices.ContainsFunc(e.Spec.Given, func(g model.Given) bool {
+	return path == "/proc" && e.Spec.HideProcesses || slices.ContainsFunc(e.Spec.Given, func(g spec.Given) bool {
 		return hostfs.Within(path, g.Path) || hostfs.Within(hostfs.ResolveParent(path), hostfs.ResolveParent(g.Path))
 	})
 }

@@ -6,9 +6,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file holds the changes to a call that need memory in the task, and so can fail.
@@ -21,7 +21,7 @@ func (e *Env) NeedBuffer(c *tracee.Call) bool {
 	}
 	c.MapMemory(tracee.BufferBytes, unix.PROT_READ|unix.PROT_WRITE, func(c *tracee.Call) bool {
 		if c.Errno() != 0 {
-			e.NoteObstacle(model.ObstacleOtherAnswer, "a call from a process with no memory to spare", "")
+			e.NoteObstacle(spec.ObstacleOtherAnswer, "a call from a process with no memory to spare", "")
 			return false
 		}
 		c.Buffer = uint64(c.Result())
@@ -41,7 +41,7 @@ func (e *Env) SetPath(c *tracee.Call, o syscalls.Operand, path string) {
 	}
 	if len(path) >= unix.PathMax || !c.Store(address, append([]byte(path), 0)) {
 		c.Settle(unix.ENAMETOOLONG)
-		e.NoteObstacle(model.ObstacleOtherAnswer, "a call", e.Space.Outside(path))
+		e.NoteObstacle(spec.ObstacleOtherAnswer, "a call", e.Space.Outside(path))
 		return
 	}
 	c.SetArgument(o.Path, address)

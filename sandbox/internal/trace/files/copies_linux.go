@@ -14,11 +14,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/trace/env"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file decides, where there is a Shadow, which file a call uses, and takes over what the call is about to change.
@@ -131,7 +131,7 @@ func (h *Copies) shadowFile(c *tracee.Call, path string, how tracee.Use) string 
 		env.Unconfined(func() { _, err = shadow.Fill(path) })
 		if err != nil {
 			if errors.Is(err, rootfs.ErrTooLargeToCopy) {
-				h.NoteObstacle(model.ObstacleOtherAnswer, "a listing", path)
+				h.NoteObstacle(spec.ObstacleOtherAnswer, "a listing", path)
 			}
 			return path
 		}

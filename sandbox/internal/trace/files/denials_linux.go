@@ -10,9 +10,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/trace/effects"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file decides whether a write failed because of the sandbox, or would have failed on the host too.
@@ -24,7 +24,7 @@ func (h *Writes) denied(c *tracee.Call, errno syscall.Errno, attempts []*attempt
 	case unix.EROFS, unix.EACCES, unix.EPERM, unix.EXDEV, unix.EOVERFLOW, unix.ENOSPC, unix.EDQUOT, unix.EFBIG,
 		unix.EBUSY, unix.EIO:
 	case unix.EINVAL, unix.EOPNOTSUPP: // from a chown to an unmapped id, or an xattr on tmpfs
-		if attempts[0].op != model.OpMetadata || h.Level == model.None {
+		if attempts[0].op != spec.OpMetadata || h.Level == spec.None {
 			return
 		}
 	default:
@@ -44,15 +44,15 @@ func (h *Writes) denied(c *tracee.Call, errno syscall.Errno, attempts []*attempt
 		errno == unix.EXDEV && h.crossesHostMounts(attempts) {
 		return
 	}
-	if errno == unix.EXDEV && attempts[0].op == model.OpRename && !attempts[0].folder &&
+	if errno == unix.EXDEV && attempts[0].op == spec.OpRename && !attempts[0].folder &&
 		len(h.Seen.Moves) < effects.MaxListed {
 		h.Seen.Moves[attempts[0].path] = attempts[1].path
 	}
-	bySandbox := onHost == 0 && h.Level != model.None
+	bySandbox := onHost == 0 && h.Level != spec.None
 	switch errno {
 	case unix.EACCES:
-		bySandbox = bySandbox && h.Level == model.Landlock && !h.Space.Isolated(attempts[0].path) ||
-			bySandbox && len(attempts) > 1 && h.Level != model.Full
+		bySandbox = bySandbox && h.Level == spec.Landlock && !h.Space.Isolated(attempts[0].path) ||
+			bySandbox && len(attempts) > 1 && h.Level != spec.Full
 	case unix.EPERM:
 		bySandbox = bySandbox && (c == nil || os.Geteuid() == 0 && h.Spec.User == nil)
 	}
@@ -65,7 +65,7 @@ func (h *Writes) denied(c *tracee.Call, errno syscall.Errno, attempts []*attempt
 			continue
 		}
 		path, setting := h.ownSetting(a.path)
-		h.Seen.Denied.Add(model.Denial{
+		h.Seen.Denied.Add(spec.Denial{
 			Path: h.Space.Outside(path), Op: a.op, Errno: errno, Folder: a.folder,
 			Exclusive: a.exclusive, BySandbox: bySandbox, Own: made || setting, OpenOnly: a.openOnly,
 		})
@@ -95,13 +95,13 @@ func (a *attempt) hostErrno(alone bool) syscall.Errno {
 	switch {
 	case err == unix.ENOENT || err == unix.ENOTDIR:
 		return err.(syscall.Errno)
-	case a.before == nil && a.op != model.OpCreate:
+	case a.before == nil && a.op != spec.OpCreate:
 		return unix.ENOENT
-	case a.before != nil && a.op == model.OpCreate:
+	case a.before != nil && a.op == spec.OpCreate:
 		return unix.EEXIST
-	case a.op == model.OpMetadata && !alone:
+	case a.op == spec.OpMetadata && !alone:
 		return 0
-	case a.op == model.OpMetadata:
+	case a.op == spec.OpMetadata:
 		if uid, _ := hostfs.Owner(a.before); uid != os.Geteuid() && err == unix.EACCES {
 			return unix.EPERM
 		}
@@ -113,7 +113,7 @@ func (a *attempt) hostErrno(alone bool) syscall.Errno {
 
 // crossesHostMounts reports whether a rename or link would give EXDEV on the host too.
 func (h *Writes) crossesHostMounts(attempts []*attempt) bool {
-	if len(attempts) < 2 || h.Level == model.Full || h.Level == model.None {
+	if len(attempts) < 2 || h.Level == spec.Full || h.Level == spec.None {
 		return true
 	}
 	return h.HostMount(attempts[0].path) != h.HostMount(attempts[1].path)

@@ -8,12 +8,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/trace/env"
 	"github.com/gate/gate/sandbox/internal/trace/locks"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file makes the listing of a folder that the command has changed agree with what it finds at each name.
@@ -26,7 +26,7 @@ func NewListings(e *env.Env) *Listings { return &Listings{e} }
 
 // ShowListing is given every call, and acts on those that list a folder.
 func (h *Listings) ShowListing(c *tracee.Call) {
-	if c.Action != syscalls.List || h.Shadow == nil && h.Level != model.User {
+	if c.Action != syscalls.List || h.Shadow == nil && h.Level != spec.User {
 		return
 	}
 	folder, ok := c.Named(c.File)
@@ -76,7 +76,7 @@ func (h *Listings) listStandIn(c *tracee.Call, folder string) {
 		return
 	}
 	h.ReplaceDescriptor(c, c.Args[1], h.At.Mirror+folder, file.Flags, func() {
-		h.NoteObstacle(model.ObstacleOtherAnswer, "a listing", folder)
+		h.NoteObstacle(spec.ObstacleOtherAnswer, "a listing", folder)
 	})
 }
 

@@ -11,13 +11,13 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/trace/effects"
 	"github.com/gate/gate/sandbox/internal/trace/env"
 	"github.com/gate/gate/sandbox/internal/trace/modules"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Reads handles the calls that open a file to read it, or ask about one.
@@ -48,7 +48,7 @@ func (h *Reads) onRead(c *tracee.Call, folder bool) {
 	if h.modules.WatchRead(c, path) || !h.Guards() {
 		return
 	}
-	if h.Level == model.Full && len(h.Layout.Bound) == 0 {
+	if h.Level == spec.Full && len(h.Layout.Bound) == 0 {
 		// No FIFO here is the host's. One that the command waits on is named if the wait is fatal.
 		*h.reading.Of(c.TID) = path
 		return
@@ -73,7 +73,7 @@ func (h *Reads) NoteAbsent(c *tracee.Call, path string, forWriting bool) {
 	// The tracer's own /proc/self is not the task's.
 	path = filepath.Clean(path)
 	if !hostfs.Within(path, h.At.Scratch) && !hostfs.Within(path, "/proc/self") && !h.Seen.IsCache(path) {
-		h.Seen.AddAbsent(model.Lookup{Path: h.Space.Outside(path), ForWriting: forWriting, Opened: c.IsOpen()})
+		h.Seen.AddAbsent(spec.Lookup{Path: h.Space.Outside(path), ForWriting: forWriting, Opened: c.IsOpen()})
 	}
 }
 
@@ -82,11 +82,11 @@ func (h *Reads) noteUnreadable(c *tracee.Call, path string) {
 	switch known := h.Logical(path); {
 	case c.Setuid != "":
 		if unix.Access(path, unix.R_OK) == unix.EACCES {
-			h.Seen.AddObstacle(model.ObstacleSetuid, c.Setuid)
+			h.Seen.AddObstacle(spec.ObstacleSetuid, c.Setuid)
 		}
 	case len(known) > len("/proc/") && hostfs.Within(known, "/proc") && unicode.IsDigit(rune(known[len("/proc/")])):
 		// showProcess deals with the files of another process.
-	case h.Level == model.User && h.CommandUID() == 0, rootfs.KernelPath(known) && !hostfs.Within(known, "/proc/self"):
+	case h.Level == spec.User && h.CommandUID() == 0, rootfs.KernelPath(known) && !hostfs.Within(known, "/proc/self"):
 		// In a user namespace, root has no rights over other owners' files. Some of the kernel's need a capability.
 		if info, err := os.Stat(path); h.Guards() && (err != nil || info.Mode()&0o444 != 0) {
 			h.WatchPrivilege(c, "reading", known)
@@ -102,7 +102,7 @@ func (h *Reads) NoteAwaitedFIFO(task *tracee.Task) {
 		return
 	}
 	if path := task.Resolve(reading, true); h.ReportsWrite(path) && h.Seen.Touched(path) == nil {
-		h.Seen.AddObstacle(model.ObstacleAwaitedFIFO, path)
+		h.Seen.AddObstacle(spec.ObstacleAwaitedFIFO, path)
 	}
 }
 
@@ -122,14 +122,14 @@ func (h *Reads) onSpecialFile(c *tracee.Call, path string, info fs.FileInfo) {
 	case info.Mode().Type() != fs.ModeNamedPipe:
 		c.AtExit = func(c *tracee.Call) {
 			if c.Errno() == unix.EACCES && unix.Access(path, unix.W_OK) == nil {
-				h.Seen.AddObstacle(model.ObstacleClosedDevice, h.Space.Outside(path))
+				h.Seen.AddObstacle(spec.ObstacleClosedDevice, h.Space.Outside(path))
 			}
 		}
 	case !h.Space.Isolated(path), h.Seen.Touched(path) == nil && !hostfs.Within(path, h.At.Scratch):
 		// Neither a read-only mount nor Landlock keeps a reader from a FIFO. An
 		// overlay's is a new one, whose opening would wait for ever for the other end.
 		c.Refuse(unix.EACCES)
-		h.Seen.AddObstacle(model.ObstacleClosedFIFO, h.Space.Outside(path))
+		h.Seen.AddObstacle(spec.ObstacleClosedFIFO, h.Space.Outside(path))
 	}
 }
 
@@ -141,9 +141,9 @@ func (h *Reads) noteHidden(path string) {
 	if !hostfs.Within(path, "/dev") || !rootfs.KernelPath(path) || hostfs.Within(path, "/dev/fd") {
 		return
 	}
-	gone := slices.ContainsFunc(h.Spec.Given, func(g model.Given) bool { return hostfs.Within(path, g.Path) })
+	gone := slices.ContainsFunc(h.Spec.Given, func(g spec.Given) bool { return hostfs.Within(path, g.Path) })
 	if !gone && unix.Access(path, unix.F_OK) == unix.ENOENT {
-		h.Seen.AddObstacle(model.ObstacleHiddenPath, path)
+		h.Seen.AddObstacle(spec.ObstacleHiddenPath, path)
 	}
 }
 
@@ -172,7 +172,7 @@ func (h *Reads) OnGetAttribute(c *tracee.Call) {
 	}
 	c.AtExit = func(c *tracee.Call) {
 		if c.Errno() == unix.EOPNOTSUPP && h.Guards() {
-			h.NoteObstacle(model.ObstacleOtherAnswer, "getxattr", h.Space.Outside(path))
+			h.NoteObstacle(spec.ObstacleOtherAnswer, "getxattr", h.Space.Outside(path))
 		}
 	}
 }

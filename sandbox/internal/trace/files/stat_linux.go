@@ -10,11 +10,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/trace/env"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file corrects the answer of stat, and cuts the cost of that call, which is most of what the tracer stops for.
@@ -43,7 +43,7 @@ func (h *Stats) ShowIdentity(c *tracee.Call) {
 		return
 	}
 	path, ok := "/", true // At Full every path is treated alike, so there is no need to ask which it is.
-	if h.Level != model.Full {
+	if h.Level != spec.Full {
 		path, ok = c.Named(c.File)
 	}
 	if !ok || h.IsUnnamed(path) && c.Asked == "" {
@@ -52,7 +52,7 @@ func (h *Stats) ShowIdentity(c *tracee.Call) {
 	if h.Shadow != nil && c.Asked == "" && (h.Shadow.Has(path) || h.Shadow.Merged(path) && hasChangeIn(h.Env, path)) {
 		h.NoteStaleDescriptor(path)
 	}
-	if h.Level == model.User {
+	if h.Level == spec.User {
 		path = c.Resolve(path, c.Follows())
 	}
 	toHost, buffer, isStatx := h.Space.HostIdentity(path), c.Args[c.Status], c.Number() == unix.SYS_STATX

@@ -7,12 +7,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/trace/effects"
 	"github.com/gate/gate/sandbox/internal/trace/env"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file fills Effects.Uses, Effects.Visits and Effects.Relative.
@@ -28,11 +28,11 @@ func (h *Uses) useOf(path string) *effects.PathUse {
 	path = filepath.Clean(path)
 	rest, inScratch := hostfs.Relative(path, h.At.Scratch)
 	if inScratch {
-		path = filepath.Join(model.ScratchPath, rest)
+		path = filepath.Join(spec.ScratchPath, rest)
 	}
 	u := h.Seen.PathUses[path]
 	if u == nil {
-		u = &effects.PathUse{Use: model.Use{Path: path}, Given: h.Given.Holds(path)}
+		u = &effects.PathUse{Use: spec.Use{Path: path}, Given: h.Given.Holds(path)}
 		if len(h.Seen.PathUses) < 5*effects.MaxListed && (!inScratch || hostfs.Within(rest, "tmp")) &&
 			!h.Seen.IsCache(path) &&
 			(!hostfs.Within(path, "/dev") || hostfs.Within(path, "/dev/shm") || u.Given) {
@@ -100,7 +100,7 @@ func (h *Uses) noteVisits(c *tracee.Call, targets []tracee.Target) {
 			path = h.Space.Outside(c.Resolve(to.Named, false))
 		}
 		if to.Asked != "" && !rootfs.KernelPath(path) && !h.Seen.IsCache(filepath.Clean(path)) {
-			h.Seen.Visits.Add(model.Visit{Path: path, Opened: c.IsOpen()})
+			h.Seen.Visits.Add(spec.Visit{Path: path, Opened: c.IsOpen()})
 		}
 	}
 }
@@ -112,5 +112,5 @@ func (h *Uses) noteRelative(c *tracee.Call, to tracee.Target) {
 		to.Asked[0] == '<' || h.Tasks.RunsOther(c.TID) && unix.Access(to.Named, unix.F_OK) != nil {
 		return
 	}
-	h.Seen.Relative = strings.TrimSuffix(to.Path, "/"+to.Asked) == hostfs.Resolve(model.StartFolder(h.Spec))
+	h.Seen.Relative = strings.TrimSuffix(to.Path, "/"+to.Asked) == hostfs.Resolve(spec.StartFolder(h.Spec))
 }

@@ -14,12 +14,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/trace/env"
 	"github.com/gate/gate/sandbox/internal/trace/inputs"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Writes records each attempt to change a file, and denies those that Landlock does not cover.
@@ -37,7 +37,7 @@ func NewWrites(e *env.Env, finder *inputs.Finder, reads *Reads) *Writes {
 // attempt is one path that a call is about to change.
 type attempt struct {
 	path      string
-	op        model.Op
+	op        spec.Op
 	before    fs.FileInfo
 	folder    bool
 	exclusive bool
@@ -48,7 +48,7 @@ type attempt struct {
 	done   func(*rootfs.Touch)
 }
 
-func newAttempt(path string, op model.Op, byName bool) *attempt {
+func newAttempt(path string, op spec.Op, byName bool) *attempt {
 	before, _ := os.Lstat(path)
 	return &attempt{path: path, op: op, before: before, folder: before != nil && before.IsDir(), byName: byName}
 }
@@ -70,7 +70,7 @@ func (h *Writes) OnOpen(c *tracee.Call) {
 		return
 	}
 	h.reads.notePrivate(c, path)
-	a := newAttempt(path, model.OpModify, false)
+	a := newAttempt(path, spec.OpModify, false)
 	if a.before != nil && a.before.Mode().IsRegular() && c.CreatesOnlyIfMissing() {
 		h.reads.onRead(c, false)
 		return
@@ -85,7 +85,7 @@ func (h *Writes) OnOpen(c *tracee.Call) {
 		return
 	}
 	if a.before == nil {
-		a.op, a.byName, a.exclusive = model.OpCreate, true, exclusive
+		a.op, a.byName, a.exclusive = spec.OpCreate, true, exclusive
 	}
 	a.openOnly = a.before != nil && flags&(unix.O_ACCMODE|unix.O_TRUNC|unix.O_APPEND) == unix.O_RDWR
 	fromStart := flags&unix.O_APPEND == 0 && (flags&unix.O_TRUNC != 0 || a.before == nil)
@@ -115,11 +115,11 @@ func (h *Writes) OnChange(c *tracee.Call) {
 	var a *attempt
 	switch c.Action {
 	case syscalls.MakeFolder, syscalls.MakeNode:
-		a = newAttempt(path, model.OpCreate, true)
+		a = newAttempt(path, spec.OpCreate, true)
 		a.folder = c.Action == syscalls.MakeFolder
 		a.done = func(touch *rootfs.Touch) { touch.Replaced = touch.Before != nil && !touch.Before.IsDir() }
 	case syscalls.Remove:
-		a = newAttempt(path, model.OpRemove, true)
+		a = newAttempt(path, spec.OpRemove, true)
 		a.done = func(touch *rootfs.Touch) {
 			touch.Moved = false
 			touch.ForgetContent()
@@ -127,10 +127,10 @@ func (h *Writes) OnChange(c *tracee.Call) {
 		}
 		h.finishMove(path)
 	case syscalls.Truncate:
-		a = newAttempt(path, model.OpModify, false)
+		a = newAttempt(path, spec.OpModify, false)
 		a.done = func(touch *rootfs.Touch) { touch.InPlace, touch.Rewrote = true, true }
 	default:
-		a = newAttempt(path, model.OpMetadata, false)
+		a = newAttempt(path, spec.OpMetadata, false)
 		a.done = func(touch *rootfs.Touch) { touch.Metadata = true }
 	}
 	h.watch(c, !a.byName, a)
@@ -142,7 +142,7 @@ func (h *Writes) OnResize(c *tracee.Call) {
 	if !ok {
 		return
 	}
-	a := newAttempt(path, model.OpModify, false)
+	a := newAttempt(path, spec.OpModify, false)
 	if a.before == nil || !a.before.Mode().IsRegular() || int64(c.Args[2]) > a.before.Size() {
 		return
 	}
@@ -177,7 +177,7 @@ func (h *Writes) finishMove(source string) {
 	delete(h.Seen.Moves, source)
 	touch.ForgetContent()
 	touch.Replaced = touch.Before != nil
-	maps.DeleteFunc(h.Seen.Denied.Members, func(d model.Denial, _ bool) bool {
+	maps.DeleteFunc(h.Seen.Denied.Members, func(d spec.Denial, _ bool) bool {
 		return d.Errno == unix.EXDEV && (d.Path == h.Space.Outside(source) || d.Path == h.Space.Outside(target))
 	})
 }
@@ -190,7 +190,7 @@ func (h *Writes) OnNewName(c *tracee.Call) {
 		h.OnUnreadable(c)
 		return
 	}
-	source, target := newAttempt(from, model.OpRename, true), newAttempt(to, model.OpCreate, true)
+	source, target := newAttempt(from, spec.OpRename, true), newAttempt(to, spec.OpCreate, true)
 	if source.before == nil && !h.IsUnnamed(from) {
 		h.watch(c, false, source)
 		return
@@ -202,7 +202,7 @@ func (h *Writes) OnNewName(c *tracee.Call) {
 	}
 	if c.Action == syscalls.Link {
 		// The file's link count and ctime change.
-		source.op, source.byName = model.OpMetadata, false
+		source.op, source.byName = spec.OpMetadata, false
 		source.done = func(touch *rootfs.Touch) { touch.Metadata = true }
 	} else {
 		source.done = func(touch *rootfs.Touch) {
@@ -210,7 +210,7 @@ func (h *Writes) OnNewName(c *tracee.Call) {
 			h.Seen.Forget(from)
 		}
 		if target.before != nil {
-			target.op = model.OpModify
+			target.op = spec.OpModify
 		}
 	}
 	h.renameAcrossFolders(c, from, to)
@@ -230,12 +230,12 @@ func (h *Writes) watch(c *tracee.Call, beyondLandlock bool, attempts ...*attempt
 		h.denied(nil, c.Denial, attempts)
 		return
 	}
-	if beyondLandlock && h.Level == model.Landlock && !h.Space.Isolated(first.path) && !h.IsUnnamed(first.path) {
+	if beyondLandlock && h.Level == spec.Landlock && !h.Space.Isolated(first.path) && !h.IsUnnamed(first.path) {
 		errno := unix.EACCES
 		if first.before == nil {
 			_, err := os.Lstat(first.path)
 			errno, _ = errors.AsType[syscall.Errno](err)
-		} else if first.op == model.OpMetadata {
+		} else if first.op == spec.OpMetadata {
 			errno = unix.EPERM
 		}
 		c.Refuse(errno)
@@ -244,7 +244,7 @@ func (h *Writes) watch(c *tracee.Call, beyondLandlock bool, attempts ...*attempt
 	}
 	c.AtExit = func(c *tracee.Call) {
 		if errno := c.Errno(); errno != 0 {
-			if last := attempts[len(attempts)-1]; errno == unix.ENOENT && last.op == model.OpCreate {
+			if last := attempts[len(attempts)-1]; errno == unix.ENOENT && last.op == spec.OpCreate {
 				h.reads.NoteAbsent(c, filepath.Dir(last.path), true)
 			}
 			h.denied(c, errno, attempts)
@@ -257,9 +257,9 @@ func (h *Writes) watch(c *tracee.Call, beyondLandlock bool, attempts ...*attempt
 				}
 				touch := h.Seen.Touch(a.path, a.before)
 				a.done(touch)
-				if a.op != model.OpMetadata {
+				if a.op != spec.OpMetadata {
 					touch.Run = h.Seen.Run
-					touch.Carried = touch.Carried || slices.ContainsFunc(h.Seen.Absent, func(l model.Lookup) bool {
+					touch.Carried = touch.Carried || slices.ContainsFunc(h.Seen.Absent, func(l spec.Lookup) bool {
 						return l.Path == h.Space.Outside(a.path) && !l.ForWriting
 					})
 				}
@@ -270,14 +270,14 @@ func (h *Writes) watch(c *tracee.Call, beyondLandlock bool, attempts ...*attempt
 
 // OnBind records the file that binding a Unix socket makes.
 func (h *Writes) OnBind(c *tracee.Call, path string) {
-	a := newAttempt(path, model.OpCreate, true)
+	a := newAttempt(path, spec.OpCreate, true)
 	a.done = func(*rootfs.Touch) {}
 	h.watch(c, false, a)
 }
 
 // renameAcrossFolders does the rename that the first version of Landlock, in Linux 5.13 to 5.18, always refuses.
 func (h *Writes) renameAcrossFolders(c *tracee.Call, from, to string) {
-	if h.Level != model.Landlock || c.Args[c.Flags] != 0 || !h.Space.Isolated(from) || !h.Space.Isolated(to) {
+	if h.Level != spec.Landlock || c.Args[c.Flags] != 0 || !h.Space.Isolated(from) || !h.Space.Isolated(to) {
 		return
 	}
 	move := os.Link
@@ -296,12 +296,12 @@ func (h *Writes) renameAcrossFolders(c *tracee.Call, from, to string) {
 
 // noteHardLinks is called for a change to a file. Only at the level Full do its other names see that.
 func (h *Writes) noteHardLinks(c *tracee.Call, a *attempt) {
-	if h.Level == model.Full || !h.Guards() || a.before == nil || !a.before.Mode().IsRegular() || a.byName {
+	if h.Level == spec.Full || !h.Guards() || a.before == nil || !a.before.Mode().IsRegular() || a.byName {
 		return
 	}
 	host := h.Space.Outside(a.path)
 	if info, err := os.Lstat(host); err == nil && hostfs.LinkCount(info) > 1 || c.Action == syscalls.Link &&
-		h.Level == model.User {
+		h.Level == spec.User {
 		h.NoteDoubt("a call by another hard link", host)
 	}
 }

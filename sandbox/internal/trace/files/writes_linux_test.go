@@ -6,11 +6,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/trace/inputs"
 	"github.com/gate/gate/sandbox/internal/trace/modules"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
 	"github.com/gate/gate/sandbox/internal/trace/tracetest"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 func newWrites(r *tracetest.Run) *Writes {
@@ -18,7 +18,7 @@ func newWrites(r *tracetest.Run) *Writes {
 }
 
 func TestTheChangesThatLandlockDoesNotCoverAreDenied(t *testing.T) {
-	r := tracetest.New(t, model.Landlock, model.Spec{})
+	r := tracetest.New(t, spec.Landlock, spec.Spec{})
 	own, host := r.Write(r.Own+"/file", "text"), r.Write(r.Host+"/file", "text")
 	for name, c := range map[string]struct {
 		handle func(*Writes, *tracee.Call)
@@ -54,13 +54,13 @@ func TestAnOpenIsRecordedByItsResult(t *testing.T) {
 		"a read-only mount": {unix.O_WRONLY, unix.EROFS, false, false, true},
 		"another error":     {unix.O_WRONLY, unix.EMFILE, false, false, false},
 	} {
-		r := tracetest.New(t, model.Full, model.Spec{})
+		r := tracetest.New(t, spec.Full, spec.Spec{})
 		path := r.Write(r.Own+"/file", "text")
 		call := r.Call(unix.SYS_OPENAT, -1, path, c.flags)
 		newWrites(r).OnOpen(call)
 		tracetest.Return(call, c.result)
 		touch := r.Seen.Touched(path)
-		denied := r.Seen.Denied.Members[model.Denial{Path: path, Op: model.OpModify, Errno: c.result, BySandbox: true}]
+		denied := r.Seen.Denied.Members[spec.Denial{Path: path, Op: spec.OpModify, Errno: c.result, BySandbox: true}]
 		if (touch != nil) != c.touched || touch != nil && touch.Rewrote != c.rewrote || denied != c.denied {
 			t.Errorf("%s: got %+v and %v", name, touch, r.Seen.Denied.Members)
 		}
@@ -68,7 +68,7 @@ func TestAnOpenIsRecordedByItsResult(t *testing.T) {
 }
 
 func TestAFIFOOfTheHostsCannotBeOpened(t *testing.T) {
-	r := tracetest.New(t, model.Landlock, model.Spec{})
+	r := tracetest.New(t, spec.Landlock, spec.Spec{})
 	if err := unix.Mkfifo(r.Host+"/fifo", 0o644); err != nil {
 		t.Fatal(err)
 	}

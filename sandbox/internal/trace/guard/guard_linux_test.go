@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/trace/tracetest"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 func TestOnlyTheCommandsOwnProcessesCanBeSignalled(t *testing.T) {
@@ -18,20 +18,20 @@ func TestOnlyTheCommandsOwnProcessesCanBeSignalled(t *testing.T) {
 	}
 	const term = int(unix.SIGTERM)
 	for name, c := range map[string]struct {
-		level  model.Level
+		level  spec.Level
 		number int
 		args   []any
 		want   syscall.Errno
 	}{
-		"itself":             {model.Landlock, unix.SYS_KILL, []any{own, term}, 0},
-		"another":            {model.Landlock, unix.SYS_KILL, []any{other, term}, unix.ESRCH},
-		"everyone":           {model.Full, unix.SYS_KILL, []any{-1, term}, unix.ESRCH},
-		"another's thread":   {model.Landlock, unix.SYS_TGKILL, []any{other, other, term}, unix.EPERM},
-		"another's SIGIO":    {model.Landlock, unix.SYS_FCNTL, []any{0, unix.F_SETOWN, other}, unix.EPERM},
-		"a user's priority":  {model.Landlock, unix.SYS_SETPRIORITY, []any{unix.PRIO_USER, 0}, unix.EPERM},
-		"with no protection": {model.None, unix.SYS_KILL, []any{other, term}, 0},
+		"itself":             {spec.Landlock, unix.SYS_KILL, []any{own, term}, 0},
+		"another":            {spec.Landlock, unix.SYS_KILL, []any{other, term}, unix.ESRCH},
+		"everyone":           {spec.Full, unix.SYS_KILL, []any{-1, term}, unix.ESRCH},
+		"another's thread":   {spec.Landlock, unix.SYS_TGKILL, []any{other, other, term}, unix.EPERM},
+		"another's SIGIO":    {spec.Landlock, unix.SYS_FCNTL, []any{0, unix.F_SETOWN, other}, unix.EPERM},
+		"a user's priority":  {spec.Landlock, unix.SYS_SETPRIORITY, []any{unix.PRIO_USER, 0}, unix.EPERM},
+		"with no protection": {spec.None, unix.SYS_KILL, []any{other, term}, 0},
 	} {
-		r := tracetest.New(t, c.level, model.Spec{})
+		r := tracetest.New(t, c.level, spec.Spec{})
 		call := r.Call(c.number, c.args...)
 		handled := NewSignals(r.Env).GuardProcesses(call)
 		if !handled || call.Errno() != c.want || (len(r.Seen.Obstacles.Members) > 0) != (c.want != 0) {
@@ -41,7 +41,7 @@ func TestOnlyTheCommandsOwnProcessesCanBeSignalled(t *testing.T) {
 }
 
 func TestAnUnknownIoctlReachesOnlyTheSandboxesOwnFiles(t *testing.T) {
-	r := tracetest.New(t, model.Landlock, model.Spec{})
+	r := tracetest.New(t, spec.Landlock, spec.Spec{})
 	own, host := r.Open(r.Write(r.Own+"/file", "")), r.Open(r.Write(r.Host+"/file", ""))
 	const setVersion = 0x40087602
 	for _, c := range []struct {
@@ -57,10 +57,10 @@ func TestAnUnknownIoctlReachesOnlyTheSandboxesOwnFiles(t *testing.T) {
 }
 
 func TestKeyringsAndSharedObjectsAreClosedWhereTheyAreTheHosts(t *testing.T) {
-	for level, want := range map[model.Level][2]syscall.Errno{
-		model.Full: {unix.EPERM, 0}, model.Landlock: {unix.EPERM, unix.EPERM}, model.None: {0, 0},
+	for level, want := range map[spec.Level][2]syscall.Errno{
+		spec.Full: {unix.EPERM, 0}, spec.Landlock: {unix.EPERM, unix.EPERM}, spec.None: {0, 0},
 	} {
-		r := tracetest.New(t, level, model.Spec{})
+		r := tracetest.New(t, level, spec.Spec{})
 		key, memory := r.Call(unix.SYS_ADD_KEY), r.Call(unix.SYS_SHMGET)
 		NewObjects(r.Env).OnKeyring(key)
 		NewObjects(r.Env).OnSharedObject(memory)

@@ -8,11 +8,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/trace/env"
 	"github.com/gate/gate/sandbox/internal/trace/files"
 	"github.com/gate/gate/sandbox/internal/trace/network"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file decides which ioctls may reach the host. A descriptor that is open only for reading is enough for many that
@@ -86,7 +86,7 @@ func (h *Ioctls) OnIoctl(c *tracee.Call) {
 			// cp tries FICLONE, and copies if that fails.
 			if c.Errno() != 0 && request != unix.FICLONE && h.Space.HostDisk(path, &disk) &&
 				slices.Contains(ownIoctls[uint32(disk.Type)], kind) {
-				h.NoteObstacle(model.ObstacleOtherAnswer, name, h.Space.Outside(path))
+				h.NoteObstacle(spec.ObstacleOtherAnswer, name, h.Space.Outside(path))
 			}
 		}
 	case slices.Contains(ReadingIoctls, request):
@@ -95,7 +95,7 @@ func (h *Ioctls) OnIoctl(c *tracee.Call) {
 		!mayBeTerminal(path)):
 	default:
 		c.Refuse(unix.EPERM)
-		h.NoteObstacle(model.ObstacleBlockedCall, name, h.Space.Outside(path))
+		h.NoteObstacle(spec.ObstacleBlockedCall, name, h.Space.Outside(path))
 	}
 }
 

@@ -3,9 +3,9 @@ package guard
 import (
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/trace/env"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Objects keeps a command from the host's keyrings, System V objects and message queues.
@@ -18,7 +18,7 @@ func NewObjects(e *env.Env) *Objects { return &Objects{e} }
 func (h *Objects) OnKeyring(c *tracee.Call) {
 	if h.Guards() {
 		c.Refuse(unix.EPERM)
-		h.NoteObstacle(model.ObstacleBlockedCall, c.Name+" on a kernel keyring", "")
+		h.NoteObstacle(spec.ObstacleBlockedCall, c.Name+" on a kernel keyring", "")
 	}
 }
 
@@ -27,14 +27,14 @@ func (h *Objects) OnKeyring(c *tracee.Call) {
 func (h *Objects) OnSharedObject(c *tracee.Call) {
 	name := c.Name
 	switch {
-	case h.Level == model.Landlock:
+	case h.Level == spec.Landlock:
 		c.Refuse(unix.EPERM)
-		h.NoteObstacle(model.ObstacleBlockedCall, name, "")
+		h.NoteObstacle(spec.ObstacleBlockedCall, name, "")
 	case h.Guards():
 		h.Seen.SharedObjectUsed = true
 		c.AtExit = func(c *tracee.Call) {
 			if c.Errno() == unix.ENOENT || c.Errno() == unix.EINVAL {
-				h.NoteObstacle(model.ObstacleOtherAnswer, name, "")
+				h.NoteObstacle(spec.ObstacleOtherAnswer, name, "")
 			}
 		}
 	}

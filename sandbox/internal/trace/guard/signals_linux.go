@@ -11,10 +11,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/trace/env"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file lets a command signal or change only its own processes.
@@ -132,7 +132,7 @@ func (h *Signals) GuardProcesses(c *tracee.Call) bool {
 		c.Refuse(unix.ESRCH)
 	default:
 		c.Refuse(unix.EPERM)
-		h.NoteObstacle(model.ObstacleBlockedCall, name, "")
+		h.NoteObstacle(spec.ObstacleBlockedCall, name, "")
 	}
 	return true
 }
@@ -152,7 +152,7 @@ func (h *Signals) refuseSignal(c *tracee.Call, target Target) {
 	default:
 		c.Refuse(unix.ESRCH)
 		// The parent drops this obstacle if the host has no such process either.
-		h.Seen.Obstacles.Add(model.Obstacle{Kind: model.ObstacleBlockedSignal, PID: pid})
+		h.Seen.Obstacles.Add(spec.Obstacle{Kind: spec.ObstacleBlockedSignal, PID: pid})
 	}
 }
 

@@ -1,13 +1,13 @@
 package inject
 
-import "github.com/gate/gate/sandbox/internal/model"
+import "github.com/gate/gate/sandbox/spec"
 
 // Fault is what the tracer does to one run of a sequence, and what it found there.
 type Fault struct {
-	model.Sequence
+	spec.Sequence
 	// Overlap starts a second copy of the command, and returns when the first may go on.
-	Overlap func(model.Moment)
+	Overlap func(spec.Moment)
 
-	Moments []model.Moment
+	Moments []spec.Moment
 	Struck  bool
 }

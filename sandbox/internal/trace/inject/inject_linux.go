@@ -8,23 +8,23 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/trace/effects"
 	"github.com/gate/gate/sandbox/internal/trace/env"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Injector counts the points of a run at which a fault could be injected, and injects it at the chosen one.
 type Injector struct {
 	*env.Env
 	fault *Fault // nil except in the run that has the fault
-	stop  func(model.Stop)
+	stop  func(spec.Stop)
 }
 
 // New returns one that does nothing if the fault is nil. It calls stop once it has killed the command.
-func New(e *env.Env, fault *Fault, stop func(model.Stop)) *Injector {
+func New(e *env.Env, fault *Fault, stop func(spec.Stop)) *Injector {
 	return &Injector{Env: e, fault: fault, stop: stop}
 }
 
@@ -37,21 +37,21 @@ func (h *Injector) FindPoint(c *tracee.Call) {
 	switch c.Action {
 	case syscalls.Exec:
 		if path, ok := c.Named(c.File); ok && h.MentionsStub([]string{path}) && unix.Access(path, unix.X_OK) == nil {
-			h.ReachPoint(c, model.MomentInput)
+			h.ReachPoint(c, spec.MomentInput)
 		}
 	case syscalls.Remove, syscalls.Rename:
 		if path, ok := c.Named(c.File); ok &&
 			unix.Faccessat(unix.AT_FDCWD, path, unix.F_OK, unix.AT_SYMLINK_NOFOLLOW) == nil {
-			h.ReachPoint(c, model.MomentChange)
+			h.ReachPoint(c, spec.MomentChange)
 		}
 	case syscalls.Write, syscalls.WriteVector, syscalls.WriteElsewhere:
 		switch {
 		case !h.writesOwnFile(c):
-		case mishap.Mishap == model.FullDisk:
+		case mishap.Mishap == spec.FullDisk:
 			mishap.Struck = true
 			c.Settle(unix.ENOSPC)
 		default:
-			h.ReachPoint(c, model.MomentChange)
+			h.ReachPoint(c, spec.MomentChange)
 		}
 	}
 }
@@ -73,7 +73,7 @@ func (h *Injector) writesOwnFile(c *tracee.Call) bool {
 }
 
 // ReachPoint counts a point at which a fault could be injected, and injects it if this is the chosen one.
-func (h *Injector) ReachPoint(c *tracee.Call, moment model.Moment) {
+func (h *Injector) ReachPoint(c *tracee.Call, moment spec.Moment) {
 	mishap := h.fault
 	if mishap == nil || len(mishap.Moments) >= effects.MaxListed {
 		return
@@ -84,7 +84,7 @@ func (h *Injector) ReachPoint(c *tracee.Call, moment model.Moment) {
 	}
 	mishap.Struck = true
 	switch {
-	case mishap.Mishap == model.Overlap:
+	case mishap.Mishap == spec.Overlap:
 		h.Seen.Mu.Unlock()
 		defer h.Seen.Mu.Lock()
 		env.Unconfined(func() { mishap.Overlap(moment) })

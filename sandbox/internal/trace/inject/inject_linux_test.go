@@ -8,16 +8,16 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/trace/tracetest"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 func TestAFullDiskFailsOnlyTheWritesToFiles(t *testing.T) {
-	r := tracetest.New(t, model.Full, model.Spec{})
+	r := tracetest.New(t, spec.Full, spec.Spec{})
 	for path, want := range map[string]syscall.Errno{
 		r.Write(r.Own+"/state", ""): unix.ENOSPC, r.Write(r.At.Scratch+"/log", ""): 0, os.DevNull: 0,
 	} {
-		fault := &Fault{Sequence: model.Sequence{Mishap: model.FullDisk}}
+		fault := &Fault{Sequence: spec.Sequence{Mishap: spec.FullDisk}}
 		call := r.Call(unix.SYS_WRITE, r.Open(path), "text", 4)
 		New(r.Env, fault, nil).FindPoint(call)
 		if call.Errno() != want || fault.Struck != (want != 0) {
@@ -27,10 +27,10 @@ func TestAFullDiskFailsOnlyTheWritesToFiles(t *testing.T) {
 }
 
 func TestASecondCopyStartsAtTheChosenPointAlone(t *testing.T) {
-	r := tracetest.New(t, model.Full, model.Spec{})
+	r := tracetest.New(t, spec.Full, spec.Spec{})
 	var startedAt []int
-	fault := &Fault{Sequence: model.Sequence{Mishap: model.Overlap, Moment: 2}}
-	fault.Overlap = func(model.Moment) { startedAt = append(startedAt, len(fault.Moments)) }
+	fault := &Fault{Sequence: spec.Sequence{Mishap: spec.Overlap, Moment: 2}}
+	fault.Overlap = func(spec.Moment) { startedAt = append(startedAt, len(fault.Moments)) }
 	injector, file := New(r.Env, fault, nil), r.Write(r.Own+"/state", "")
 	r.Seen.Mu.Lock()
 	defer r.Seen.Mu.Unlock()

@@ -19,25 +19,25 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/stub"
 	"github.com/gate/gate/sandbox/internal/trace/env"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file copies a command's inputs as it finds them, while recording.
 
 // Keep keeps an input unless as much is known of its path already. It returns what is kept, if anything.
-func (h *Finder) Keep(path string, input model.Input) *model.Input {
+func (h *Finder) Keep(path string, input spec.Input) *spec.Input {
 	c := h.Seen.Captured()
 	known := c.InputsByPath[path]
 	input.Path = path
 	switch {
-	case known == nil && len(c.InputsByPath) >= model.MaxRecordedPaths:
+	case known == nil && len(c.InputsByPath) >= spec.MaxRecordedPaths:
 		c.Overflow = true
-	case known == nil, known.Kind < input.Kind && known.Kind != model.InputAbsent:
+	case known == nil, known.Kind < input.Kind && known.Kind != spec.InputAbsent:
 		c.InputsByPath[path] = &input
 	}
 	return c.InputsByPath[path]
@@ -46,7 +46,7 @@ func (h *Finder) Keep(path string, input model.Input) *model.Input {
 func (h *Finder) capturePath(c *tracee.Call, to *tracee.Target, path, file string) {
 	target, err := os.Readlink(file)
 	if err == nil && (c.Action == syscalls.ReadLink || !to.Follow && !rootfs.KernelPath(path)) {
-		h.Keep(path, model.Input{Kind: model.InputLink, Data: []byte(h.Logical(target))})
+		h.Keep(path, spec.Input{Kind: spec.InputLink, Data: []byte(h.Logical(target))})
 		return
 	}
 	info, err := os.Stat(file)
@@ -54,7 +54,7 @@ func (h *Finder) capturePath(c *tracee.Call, to *tracee.Target, path, file strin
 		err = fs.ErrPermission
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		h.Keep(path, model.Input{Kind: model.InputAbsent})
+		h.Keep(path, spec.Input{Kind: spec.InputAbsent})
 	} else if errors.Is(err, fs.ErrPermission) {
 		h.captureClosedFolder(path, file)
 	}
@@ -62,28 +62,28 @@ func (h *Finder) capturePath(c *tracee.Call, to *tracee.Target, path, file strin
 		return
 	}
 	// Once a link has been read, the same file may be known by the path that it leads to.
-	if known := h.Seen.Captured().InputsByPath[path]; known != nil && known.Kind == model.InputLink {
+	if known := h.Seen.Captured().InputsByPath[path]; known != nil && known.Kind == spec.InputLink {
 		path = hostfs.Resolve(path)
 	}
-	input := model.Input{Kind: model.InputSeen, Mode: info.Mode(), Size: info.Size(), Modified: info.ModTime()}
+	input := spec.Input{Kind: spec.InputSeen, Mode: info.Mode(), Size: info.Size(), Modified: info.ModTime()}
 	input.Owner = int(info.Sys().(*syscall.Stat_t).Uid)
 	switch known := h.Seen.Captured().InputsByPath[path]; {
 	case c.Action == syscalls.ChangeFolder && h.accessAsCommand(file, unix.X_OK) == unix.EACCES:
-		input.Kind = model.InputDenied
+		input.Kind = spec.InputDenied
 	case !c.IsOpen() && c.Args[c.Rights]&unix.R_OK == 0:
 	case h.accessAsCommand(file, unix.R_OK) == unix.EACCES:
-		input.Kind = model.InputDenied
+		input.Kind = spec.InputDenied
 	case !c.IsOpen():
-	case info.IsDir() && (known == nil || known.Kind < model.InputListed):
-		input.Kind, input.Entries = model.InputListed, h.listEntries(file)
+	case info.IsDir() && (known == nil || known.Kind < spec.InputListed):
+		input.Kind, input.Entries = spec.InputListed, h.listEntries(file)
 	case info.Mode().IsRegular() && rootfs.KernelPath(path):
 		to.File = cmp.Or(h.CaptureKernelFile(path, file, input), to.File)
 		return
-	case info.Mode().IsRegular() && (known == nil || known.Kind < model.InputRead):
+	case info.Mode().IsRegular() && (known == nil || known.Kind < spec.InputRead):
 		var ok bool
 		input.Data, input.Cut, ok = h.ReadInput(file, info.Size())
 		if ok {
-			input.Kind = model.InputRead
+			input.Kind = spec.InputRead
 		}
 	}
 	h.Keep(path, input)
@@ -95,33 +95,33 @@ func (h *Finder) captureClosedFolder(path, file string) {
 		path, file = filepath.Dir(path), filepath.Dir(file)
 	}
 	if h.accessAsCommand(file, unix.X_OK) == unix.EACCES {
-		h.Keep(path, model.Input{Kind: model.InputDenied, Mode: fs.ModeDir})
+		h.Keep(path, spec.Input{Kind: spec.InputDenied, Mode: fs.ModeDir})
 	}
 }
 
 // CaptureProcessFile keeps what the tracer itself found of a file in the folder of one of the host's processes.
-func (h *Finder) CaptureProcessFile(c *tracee.Call, file string, found model.Input, err error) {
+func (h *Finder) CaptureProcessFile(c *tracee.Call, file string, found spec.Input, err error) {
 	path := "/proc" + strings.TrimPrefix(file, h.At.HostProc)
 	switch {
 	case !h.Spec.Record || !h.IsOwnLogic(c) || !h.mayBeInput(c, path):
 	case errors.Is(err, fs.ErrPermission):
-		h.Keep(path, model.Input{Kind: model.InputDenied})
+		h.Keep(path, spec.Input{Kind: spec.InputDenied})
 	case err != nil:
-		h.Keep(path, model.Input{Kind: model.InputAbsent})
+		h.Keep(path, spec.Input{Kind: spec.InputAbsent})
 	default:
 		h.Keep(path, found)
 	}
 }
 
-func (h *Finder) listEntries(dir string) (entries []model.Entry) {
+func (h *Finder) listEntries(dir string) (entries []spec.Entry) {
 	names, _ := hostfs.ListNames(dir)
-	if len(names) > model.MaxRecordedPaths {
-		names, h.Seen.Captured().Overflow = names[:model.MaxRecordedPaths], true
+	if len(names) > spec.MaxRecordedPaths {
+		names, h.Seen.Captured().Overflow = names[:spec.MaxRecordedPaths], true
 	}
 	for _, name := range names {
 		if pid, _ := strconv.Atoi(name); dir != h.ProcessList() || pid != 0 && !h.Seen.Ours[pid] {
 			info, err := os.Stat(dir + "/" + name)
-			entries = append(entries, model.Entry{Name: name, Folder: err == nil && info.IsDir()})
+			entries = append(entries, spec.Entry{Name: name, Folder: err == nil && info.IsDir()})
 		}
 	}
 	return entries
@@ -136,11 +136,11 @@ func (h *Finder) ReadInput(file string, size int64) (data []byte, cut, ok bool) 
 	defer source.Close()
 	// Some of the kernel's files wait for more, and never end.
 	source.SetReadDeadline(time.Now().Add(time.Second))
-	cut = size > model.MaxRecordedFile
+	cut = size > spec.MaxRecordedFile
 	if cut {
-		source.Seek(size-model.RecordedTail, io.SeekStart)
+		source.Seek(size-spec.RecordedTail, io.SeekStart)
 	}
-	data, err = io.ReadAll(io.LimitReader(source, model.MaxRecordedFile+1))
+	data, err = io.ReadAll(io.LimitReader(source, spec.MaxRecordedFile+1))
 	if err != nil {
 		return nil, false, false
 	}
@@ -148,8 +148,8 @@ func (h *Finder) ReadInput(file string, size int64) (data []byte, cut, ok bool) 
 		_, data, _ = bytes.Cut(data, []byte("\n"))
 	}
 	c := h.Seen.Captured()
-	if len(data) > model.MaxRecordedFile || cut && bytes.IndexByte(data, 0) >= 0 ||
-		c.Bytes+len(data) > model.MaxRecordedBytes {
+	if len(data) > spec.MaxRecordedFile || cut && bytes.IndexByte(data, 0) >= 0 ||
+		c.Bytes+len(data) > spec.MaxRecordedBytes {
 		return nil, true, true
 	}
 	c.Bytes += len(data)
@@ -165,7 +165,7 @@ const (
 )
 
 // CaptureKernelFile returns a copy for the command to read, since the file itself changes from one read to the next.
-func (h *Finder) CaptureKernelFile(path, file string, input model.Input) (copied string) {
+func (h *Finder) CaptureKernelFile(path, file string, input spec.Input) (copied string) {
 	c := h.Seen.Captured()
 	copied = fmt.Sprintf("%s/read-%x", h.At.Scratch, sha256.Sum256([]byte(path)))
 	last, known := c.LastRead[path]
@@ -177,7 +177,7 @@ func (h *Finder) CaptureKernelFile(path, file string, input model.Input) (copied
 	if !ok || cut {
 		return ""
 	}
-	input.Kind, input.Data = model.InputRead, data
+	input.Kind, input.Data = spec.InputRead, data
 	kept := h.Keep(path, input)
 	os.Remove(copied)
 	if kept == nil || os.WriteFile(copied, data, 0o444) != nil {
@@ -195,12 +195,12 @@ func (h *Finder) CaptureDisk(c *tracee.Call, path string, disk *unix.Statfs_t) {
 	recorded := h.Seen.Captured()
 	path = h.Space.Outside(path)
 	if !h.IsOwnLogic(c) || rootfs.KernelPath(path) || hostfs.Within(path, h.At.Scratch) ||
-		disk.Blocks == 0 || len(recorded.Disks) >= model.MaxRecordedCalls ||
-		slices.ContainsFunc(recorded.Disks, func(d model.Disk) bool { return d.Path == path }) {
+		disk.Blocks == 0 || len(recorded.Disks) >= spec.MaxRecordedCalls ||
+		slices.ContainsFunc(recorded.Disks, func(d spec.Disk) bool { return d.Path == path }) {
 		return
 	}
 	block := int64(cmp.Or(disk.Frsize, disk.Bsize))
-	recorded.Disks = append(recorded.Disks, model.Disk{
+	recorded.Disks = append(recorded.Disks, spec.Disk{
 		Path: path, Size: int64(disk.Blocks) * block, Used: int64(disk.Blocks-disk.Bfree) * block,
 		Free: int64(disk.Bavail) * block, Inodes: int64(disk.Files), FreeInodes: int64(disk.Ffree),
 	})
@@ -225,9 +225,9 @@ func (h *Finder) RecordProgram(c *tracee.Call) {
 	}
 	recorded := h.Seen.Captured()
 	order := stub.Order{Number: len(recorded.Runs), Path: path, Name: words[0]}
-	if name := filepath.Base(path); len(recorded.Runs) < model.MaxRecordedCalls {
+	if name := filepath.Base(path); len(recorded.Runs) < spec.MaxRecordedCalls {
 		recorded.Runs = append(recorded.Runs,
-			model.ProgramRun{Path: path, Args: words[1:], Searched: words[0] == name || recorded.Searched[name]})
+			spec.ProgramRun{Path: path, Args: words[1:], Searched: words[0] == name || recorded.Searched[name]})
 	} else {
 		recorded.Overflow = true
 	}

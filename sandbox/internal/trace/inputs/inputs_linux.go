@@ -12,12 +12,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/stub"
 	"github.com/gate/gate/sandbox/internal/trace/env"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Finder finds a command's inputs. What it has found is in the recorder, since that spans the runs.
@@ -116,7 +116,7 @@ func (h *Finder) NoteInput(c *tracee.Call, to *tracee.Target) {
 
 // noteSearch reports whether a call is a look at a folder on PATH.
 func (h *Finder) noteSearch(c *tracee.Call, path string) bool {
-	search, _ := model.Getenv(h.Spec, "PATH")
+	search, _ := spec.Getenv(h.Spec, "PATH")
 	dir, name := filepath.Dir(path), filepath.Base(path)
 	if c.Action != syscalls.Look ||
 		!slices.Contains(filepath.SplitList(search), dir) && !slices.Contains(h.Spec.SearchPath, dir) {
@@ -130,7 +130,7 @@ func (h *Finder) noteSearch(c *tracee.Call, path string) bool {
 	case hostfs.Within(dir, h.At.Tools):
 		h.Seen.Captured().Searched[name] = true
 	case err == nil && h.IsSource(path):
-		h.Keep(path, model.Input{Kind: model.InputProgram})
+		h.Keep(path, spec.Input{Kind: spec.InputProgram})
 	}
 	return true
 }

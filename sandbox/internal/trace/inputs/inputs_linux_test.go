@@ -5,9 +5,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
 	"github.com/gate/gate/sandbox/internal/trace/tracetest"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 func TestWhichOpensAreInputs(t *testing.T) {
@@ -23,7 +23,7 @@ func TestWhichOpensAreInputs(t *testing.T) {
 		"at start-up":     {func(r *tracetest.Run, _ string) { r.ScriptStarted = false }, 0, false},
 		"a data source's": {func(r *tracetest.Run, _ string) { r.Tasks.Mark(r.Task.TID, tracee.BeneathSource) }, 0, false},
 	} {
-		r := tracetest.New(t, model.Full, model.Spec{})
+		r := tracetest.New(t, spec.Full, spec.Spec{})
 		r.Spec.Watch.Inputs.Interpreters = []string{"python3"}
 		path := r.Write(r.Host+"/data", "1")
 		c.adjust(r, path)

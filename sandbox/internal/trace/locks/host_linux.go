@@ -14,11 +14,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/trace/env"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file makes the locks of a recording real. What it sends is sent, so it must stop at a lock that production
@@ -54,7 +54,7 @@ func (h *Handler) lockOnHost(c *tracee.Call, path string) {
 	case err != nil:
 		// To go on without the lock could do what the lock is there to prevent.
 		c.Refuse(unix.ENOLCK)
-		h.NoteObstacle(model.ObstacleOtherAnswer, "a lock", host)
+		h.NoteObstacle(spec.ObstacleOtherAnswer, "a lock", host)
 	default:
 		descriptor := c.Descriptor()
 		c.Later(func(c *tracee.Call) {
@@ -199,7 +199,7 @@ func (h *Handler) refreshCopy(path, host, descriptor string) {
 	}
 	refreshed, failed := os.Stat(descriptor)
 	if err != nil || failed != nil {
-		h.NoteObstacle(model.ObstacleOtherAnswer, "a read under a lock", host)
+		h.NoteObstacle(spec.ObstacleOtherAnswer, "a read under a lock", host)
 		return
 	}
 	touch.Before = refreshed
@@ -216,7 +216,7 @@ func sameVersion(a, b os.FileInfo) bool {
 // command's doing, it is the new content that the command reads under its lock.
 func (h *Handler) recordAgain(c *tracee.Call, host string) {
 	input, inside := h.Seen.Captured().InputsByPath[host], h.Space.Inside(host)
-	if c.Errno() != 0 || input == nil || input.Kind != model.InputRead || rootfs.KernelPath(host) {
+	if c.Errno() != 0 || input == nil || input.Kind != spec.InputRead || rootfs.KernelPath(host) {
 		return
 	}
 	info, err := os.Stat(inside)

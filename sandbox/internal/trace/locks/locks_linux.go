@@ -8,13 +8,13 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/trace/effects"
 	"github.com/gate/gate/sandbox/internal/trace/env"
 	"github.com/gate/gate/sandbox/internal/trace/inputs"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file keeps a command's locks apart from the host's, as an overlay does: the command neither waits for the live
@@ -137,7 +137,7 @@ func (h *Handler) keepFlock(c *tracee.Call, path string) {
 		h.onLockInUse(c)
 	case kept == 0 && len(h.Seen.Flocks) >= effects.MaxListed:
 		c.Skip(0)
-		h.NoteObstacle(model.ObstacleOtherAnswer, "one more flock", path)
+		h.NoteObstacle(spec.ObstacleOtherAnswer, "one more flock", path)
 	default:
 		// Until the flag is set, the task's id stands for it.
 		h.Seen.Flocks[name] = [2]int{operation, c.TID}

@@ -7,9 +7,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/trace/tracetest"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 func TestAFlockIsKeptFromTheKernelOnlyOnAFileOfTheHosts(t *testing.T) {
@@ -23,7 +23,7 @@ func TestAFlockIsKeptFromTheKernelOnlyOnAFileOfTheHosts(t *testing.T) {
 		"its own":    {true, unix.LOCK_EX, false, 0},
 		"invalid":    {false, unix.LOCK_EX | unix.LOCK_SH, false, unix.EINVAL},
 	} {
-		r := tracetest.New(t, model.Landlock, model.Spec{})
+		r := tracetest.New(t, spec.Landlock, spec.Spec{})
 		folder := r.Host
 		if c.own {
 			folder = r.Own
@@ -37,7 +37,7 @@ func TestAFlockIsKeptFromTheKernelOnlyOnAFileOfTheHosts(t *testing.T) {
 }
 
 func TestTheRangeOfARecordLock(t *testing.T) {
-	r := tracetest.New(t, model.Full, model.Spec{})
+	r := tracetest.New(t, spec.Full, spec.Spec{})
 	fd := r.Open(r.Write(r.Host+"/file", "0123456789"))
 	for _, c := range []struct {
 		asked unix.Flock_t

@@ -9,10 +9,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file follows Watch.Loading, which finds the code that is loaded from files with no telling name.
@@ -39,8 +39,8 @@ func (h *Watcher) suspectLoading(c *tracee.Call, path string) {
 	case how == 0, h.Tasks.IsForeign(c.TID), !h.ScriptStarted:
 	case state.awaitsScript && h.IsArgument(c):
 		state.awaitsScript = false // Some interpreters open their own script in the same way.
-	case how == model.StatAfterOpen && c.OpenFlags()&unix.O_CLOEXEC != 0:
-	case how == model.StatBeforeOpen && state.loading.previous != path:
+	case how == spec.StatAfterOpen && c.OpenFlags()&unix.O_CLOEXEC != 0:
+	case how == spec.StatBeforeOpen && state.loading.previous != path:
 	default:
 		state.loading.opened = path
 	}
@@ -56,11 +56,11 @@ func (h *Watcher) SettleLoading(c *tracee.Call) {
 	}
 	isStat := c.Action == syscalls.Look && c.Asked == ""
 	switch {
-	case watch.Loading == model.StatBeforeOpen:
+	case watch.Loading == spec.StatBeforeOpen:
 		if isStat {
 			return
 		}
-	case watch.Loading == model.StatAfterOpen && !isStat, watch.Loading == model.MoveAfterOpen && !Duplicates(c):
+	case watch.Loading == spec.StatAfterOpen && !isStat, watch.Loading == spec.MoveAfterOpen && !Duplicates(c):
 		return
 	default:
 		// A redirection makes the same calls, on a standard descriptor.

@@ -12,9 +12,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/trace/env"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file handles the files that Spec.Watch selects.
@@ -75,7 +75,7 @@ func (h *Watcher) Watched(path string) string {
 	}
 	switch inDir := holdsIt(watch.Dir); {
 	case inDir && !HasSuffix(path, watch.Suffixes), !inDir && !HasSuffix(path, watch.Elsewhere):
-	case slices.ContainsFunc(h.Spec.Given, func(g model.Given) bool { return holdsIt(g.Path) }):
+	case slices.ContainsFunc(h.Spec.Given, func(g spec.Given) bool { return holdsIt(g.Path) }):
 		return host
 	case slices.ContainsFunc(watch.Except, holdsIt):
 	case inDir || !slices.ContainsFunc(strings.Split(filepath.Dir(host), "/"), isInstalled):
@@ -130,9 +130,9 @@ func (h *Watcher) noteLoad(c *tracee.Call, path, host string) bool {
 		return true
 	}
 	if info.Size() > maxHashedBytes {
-		h.Seen.Loaded.Add(model.Load{Path: host})
+		h.Seen.Loaded.Add(spec.Load{Path: host})
 	} else if digest, err := hashFile(path); err == nil {
-		h.Seen.Loaded.Add(model.Load{Path: host, SHA256: digest})
+		h.Seen.Loaded.Add(spec.Load{Path: host, SHA256: digest})
 	}
 	return true
 }

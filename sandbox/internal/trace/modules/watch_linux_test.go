@@ -6,17 +6,17 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/trace/tracetest"
+	"github.com/gate/gate/sandbox/spec"
 )
 
-var python = model.Watch{
+var python = spec.Watch{
 	Dir: "/plan", Suffixes: []string{".py", ".pyc"}, Elsewhere: []string{".py"}, Compiled: []string{".pyc"},
 	Except: []string{"/plan/venv"}, Installed: []string{"*-packages"},
 }
 
 func TestWhichFilesAreWatched(t *testing.T) {
-	r := tracetest.New(t, model.Full, model.Spec{Watch: python, Given: []model.Given{{Path: "/plan/venv/given.py"}}})
+	r := tracetest.New(t, spec.Full, spec.Spec{Watch: python, Given: []spec.Given{{Path: "/plan/venv/given.py"}}})
 	for path, want := range map[string]bool{
 		"/plan/m.py": true, "/plan/m.txt": false, "/plan/venv/m.py": false, "/plan/venv/given.py": true,
 		"/opt/m.py": true, "/opt/m.pyc": false, "/opt/site-packages/m.py": false, "/plan/site-packages/m.py": true,
@@ -28,7 +28,7 @@ func TestWhichFilesAreWatched(t *testing.T) {
 }
 
 func TestACompiledFileIsHiddenRightAfterALookAtItsSource(t *testing.T) {
-	r := tracetest.New(t, model.Full, model.Spec{Watch: python})
+	r := tracetest.New(t, spec.Full, spec.Spec{Watch: python})
 	for _, c := range []struct {
 		looks []string
 		want  syscall.Errno

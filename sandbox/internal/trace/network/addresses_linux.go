@@ -7,9 +7,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file reads and writes a struct sockaddr.
@@ -44,7 +44,7 @@ func (h *Sockets) setSocketName(c *tracee.Call, name string) bool {
 	address := unixAddress(name)
 	if len(address) >= unix.SizeofSockaddrUnix {
 		c.Settle(unix.ECONNREFUSED)
-		h.NoteObstacle(model.ObstacleOtherAnswer, "the use of a socket of its own", "")
+		h.NoteObstacle(spec.ObstacleOtherAnswer, "the use of a socket of its own", "")
 		return false
 	}
 	return h.setSocketAddress(c, address)
@@ -63,7 +63,7 @@ func (h *Sockets) setSocketAddress(c *tracee.Call, address []byte) bool {
 		if !c.Store(header, binary.NativeEndian.AppendUint32(binary.NativeEndian.AppendUint64(nil, c.Buffer),
 			uint32(len(address)))) {
 			c.Settle(unix.ECONNREFUSED)
-			h.NoteObstacle(model.ObstacleOtherAnswer, "sendmsg", "")
+			h.NoteObstacle(spec.ObstacleOtherAnswer, "sendmsg", "")
 			return false
 		}
 		c.Later(func(c *tracee.Call) { c.Store(header, old) })

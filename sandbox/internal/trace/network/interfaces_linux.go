@@ -9,11 +9,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/seccomp"
 	"github.com/gate/gate/sandbox/internal/trace/env"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file shows the host's network interfaces to a command that has a network namespace of its own.
@@ -50,7 +50,7 @@ func (h *Interfaces) OnOwnListener() {
 	if stop := h.stopNetlink; stop != nil {
 		stop()
 		h.stopNetlink = nil
-		h.NoteObstacle(model.ObstacleOtherAnswer, "netlink, once the script had a seccomp listener,", "")
+		h.NoteObstacle(spec.ObstacleOtherAnswer, "netlink, once the script had a seccomp listener,", "")
 	}
 }
 
@@ -74,7 +74,7 @@ func (h *Interfaces) OnNewSocket(c *tracee.Call) {
 		if h.HasOwnNetwork() && c.Args[2]&0xf == unix.SOCK_DGRAM || h.Tasks.RunsOther(c.TID) {
 			c.AtExit = func(c *tracee.Call) {
 				if c.Errno() == unix.EPERM || c.Errno() == unix.EACCES {
-					h.NoteObstacle(model.ObstaclePrivilege, "a raw socket", "")
+					h.NoteObstacle(spec.ObstaclePrivilege, "a raw socket", "")
 				}
 			}
 			return
@@ -82,7 +82,7 @@ func (h *Interfaces) OnNewSocket(c *tracee.Call) {
 		h.WatchPrivilege(c, "a raw socket", "")
 	case slices.Contains(routine, protocol):
 	case h.HasOwnNetwork(), protocol == unix.NETLINK_NETFILTER && h.IsRoot(c):
-		h.NoteObstacle(model.ObstacleOtherAnswer, fmt.Sprintf("netlink protocol %d", protocol), "")
+		h.NoteObstacle(spec.ObstacleOtherAnswer, fmt.Sprintf("netlink protocol %d", protocol), "")
 	}
 }
 
@@ -129,7 +129,7 @@ func (h *Interfaces) OnInterfaceIoctl(c *tracee.Call, request uint32) {
 		c.Store(c.Args[3], binary.NativeEndian.AppendUint32(nil, ours.size))
 		c.Refuse(errno)
 	default:
-		h.NoteObstacle(model.ObstacleOtherAnswer, name, "")
+		h.NoteObstacle(spec.ObstacleOtherAnswer, name, "")
 	}
 }
 

@@ -13,12 +13,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/stub"
 	"github.com/gate/gate/sandbox/internal/trace/env"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file sends a command's connections to the sandbox's own server, and keeps that from showing.
@@ -50,14 +50,14 @@ func (h *Sockets) routeSocket(c *tracee.Call, to stub.Destination, inIPv6 bool) 
 	case h.isAddressSorting(c, to):
 		c.Refuse(unix.ENETUNREACH)
 		return true
-	case !h.Spec.Explore, to.Path == "" && h.Level != model.Landlock && h.ownPort(to.IP), h.isOwnSocket(to.Path):
+	case !h.Spec.Explore, to.Path == "" && h.Level != spec.Landlock && h.ownPort(to.IP), h.isOwnSocket(to.Path):
 		return false
 	}
 	if !h.NeedBuffer(c) {
 		return true
 	}
 	if route == stub.Stubbed && c.Action == syscalls.Connect {
-		h.injector.ReachPoint(c, model.MomentInput)
+		h.injector.ReachPoint(c, spec.MomentInput)
 	}
 	// A client may repeat connect on one socket, to ask whether it is through.
 	socket, _ := os.Readlink(c.Descriptor())
@@ -68,11 +68,11 @@ func (h *Sockets) routeSocket(c *tracee.Call, to stub.Destination, inIPv6 bool) 
 	switch errno, isErrno := errors.AsType[syscall.Errno](err); {
 	case errors.Is(err, stub.ErrNoListener):
 		c.Refuse(unix.ENETUNREACH)
-		h.NoteObstacle(model.ObstacleOtherAnswer, "a connection to one more address", "")
+		h.NoteObstacle(spec.ObstacleOtherAnswer, "a connection to one more address", "")
 	case isErrno:
 		c.Refuse(errno)
 		if errno == unix.ENOENT && h.Spec.Record {
-			h.inputs.Keep(to.Path, model.Input{Kind: model.InputAbsent})
+			h.inputs.Keep(to.Path, spec.Input{Kind: spec.InputAbsent})
 		} else if route == stub.Stubbed && to.Path == "" {
 			h.Seen.NoteReached(h.network.Name(otherLoopback(to.IP)))
 		}
@@ -128,14 +128,14 @@ func (h *Sockets) isRoutineSocket(path string) bool {
 }
 
 func (h *Sockets) connectToHostSocket(c *tracee.Call, to stub.Destination, index int) bool {
-	kind, name := model.EndpointUnix, to.Path
+	kind, name := spec.EndpointUnix, to.Path
 	if abstract, isAbstract := strings.CutPrefix(name, "@"); isAbstract {
-		kind, name = model.EndpointAbstract, abstract
+		kind, name = spec.EndpointAbstract, abstract
 	}
 	if h.Level.UsesCopy() || h.setSocketName(c, rootfs.HostSocket(index)) {
 		c.AtExit = func(c *tracee.Call) {
 			failed := c.Errno() != 0 && c.Errno() != unix.EAGAIN && c.Errno() != unix.EISCONN
-			h.Seen.Connects.Add(model.Connect{Endpoint: model.Endpoint{Kind: kind, Name: name}, Failed: failed})
+			h.Seen.Connects.Add(spec.Connect{Endpoint: spec.Endpoint{Kind: kind, Name: name}, Failed: failed})
 		}
 	}
 	return true

@@ -13,7 +13,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/stub"
 	"github.com/gate/gate/sandbox/internal/trace/effects"
 	"github.com/gate/gate/sandbox/internal/trace/env"
@@ -22,6 +21,7 @@ import (
 	"github.com/gate/gate/sandbox/internal/trace/inputs"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file handles sockets, which can disturb a host without writing a file.
@@ -90,8 +90,8 @@ func (h *Sockets) OnSocket(c *tracee.Call) {
 	}
 }
 
-func (h *Sockets) noteConnect(kind model.EndpointKind, name string, blocked bool) {
-	h.Seen.Connects.Add(model.Connect{Endpoint: model.Endpoint{Kind: kind, Name: name}, Blocked: blocked})
+func (h *Sockets) noteConnect(kind spec.EndpointKind, name string, blocked bool) {
+	h.Seen.Connects.Add(spec.Connect{Endpoint: spec.Endpoint{Kind: kind, Name: name}, Blocked: blocked})
 }
 
 func (h *Sockets) networkOpen() bool { return h.Spec.HostNetwork || !h.Guards() }
@@ -106,20 +106,20 @@ func (h *Sockets) onInternet(c *tracee.Call, address netip.AddrPort) {
 	switch {
 	case address.Port() == 0 && (c.Action == syscalls.Bind || c.Action == syscalls.Connect):
 	case c.Action == syscalls.Bind:
-		if h.Level == model.Landlock && !h.networkOpen() {
+		if h.Level == spec.Landlock && !h.networkOpen() {
 			c.Refuse(unix.EACCES)
-			h.noteConnect(model.EndpointListener, address.String(), true)
+			h.noteConnect(spec.EndpointListener, address.String(), true)
 		} else {
 			h.notePortInUse(address)
 			h.WatchPrivilege(c, "binding "+address.String(), "")
 		}
 	case h.networkOpen():
-		h.noteConnect(model.EndpointInternet, name, false)
-	case h.Level == model.Landlock:
+		h.noteConnect(spec.EndpointInternet, name, false)
+	case h.Level == spec.Landlock:
 		c.Refuse(unix.ENETUNREACH)
-		h.noteConnect(model.EndpointInternet, name, true)
+		h.noteConnect(spec.EndpointInternet, name, true)
 	case !h.ownPort(address):
-		h.noteConnect(model.EndpointInternet, name, true)
+		h.noteConnect(spec.EndpointInternet, name, true)
 	}
 }
 
@@ -169,10 +169,10 @@ func (h *Sockets) onAbstractSocket(c *tracee.Call, address string) {
 			h.setSocketName(c, fmt.Sprintf("\x00gate-%x", sha256.Sum256([]byte(h.Seen.Unique+address))))
 		}
 	case h.networkOpen():
-		h.noteConnect(model.EndpointAbstract, address, false)
+		h.noteConnect(spec.EndpointAbstract, address, false)
 	default:
 		c.Refuse(unix.ECONNREFUSED)
-		h.noteConnect(model.EndpointAbstract, address, true)
+		h.noteConnect(spec.EndpointAbstract, address, true)
 	}
 }
 
@@ -202,7 +202,7 @@ func (h *Sockets) onPathSocket(c *tracee.Call, name string) {
 		return
 	}
 	if !h.isRoutineSocket(path) && !hostfs.Within(path, h.At.Scratch) && h.Seen.Touched(path) == nil {
-		h.noteConnect(model.EndpointUnix, h.Space.Outside(path), h.Guards())
+		h.noteConnect(spec.EndpointUnix, h.Space.Outside(path), h.Guards())
 	}
 	// An overlay gives a socket an inode of its own; a read-only mount does not.
 	if h.Guards() && !h.Space.Isolated(path) && unix.Access(path, unix.F_OK) == nil {
@@ -212,14 +212,14 @@ func (h *Sockets) onPathSocket(c *tracee.Call, name string) {
 
 // OnListen keeps a socket that was bound to port 0, or to nothing, from serving on the host's network.
 func (h *Sockets) OnListen(c *tracee.Call) {
-	if h.Level != model.Landlock || h.networkOpen() {
+	if h.Level != spec.Landlock || h.networkOpen() {
 		return
 	}
 	protocol := make([]byte, 32)
 	unix.Getxattr(c.Descriptor(), "system.sockprotoname", protocol)
 	if !bytes.HasPrefix(protocol, []byte("UNIX")) {
 		c.Refuse(unix.EACCES)
-		h.noteConnect(model.EndpointListener, "0.0.0.0:0", true)
+		h.noteConnect(spec.EndpointListener, "0.0.0.0:0", true)
 	}
 }
 

@@ -7,26 +7,26 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/trace/tracetest"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 func TestWhereAnAddressLeadsWithNoStubs(t *testing.T) {
 	loopback := internetAddress(netip.MustParseAddrPort("127.0.0.1:9"), false)
 	for name, c := range map[string]struct {
-		level       model.Level
+		level       spec.Level
 		hostNetwork bool
 		number      int
 		address     []byte
 		want        syscall.Errno
 	}{
-		"connect":               {model.Landlock, false, unix.SYS_CONNECT, loopback, unix.ENETUNREACH},
-		"bind":                  {model.Landlock, false, unix.SYS_BIND, loopback, unix.EACCES},
-		"an abstract socket":    {model.Full, false, unix.SYS_CONNECT, unixAddress("\x00name"), unix.ECONNREFUSED},
-		"on the host's network": {model.Landlock, true, unix.SYS_CONNECT, loopback, 0},
-		"with no protection":    {model.None, false, unix.SYS_CONNECT, loopback, 0},
+		"connect":               {spec.Landlock, false, unix.SYS_CONNECT, loopback, unix.ENETUNREACH},
+		"bind":                  {spec.Landlock, false, unix.SYS_BIND, loopback, unix.EACCES},
+		"an abstract socket":    {spec.Full, false, unix.SYS_CONNECT, unixAddress("\x00name"), unix.ECONNREFUSED},
+		"on the host's network": {spec.Landlock, true, unix.SYS_CONNECT, loopback, 0},
+		"with no protection":    {spec.None, false, unix.SYS_CONNECT, loopback, 0},
 	} {
-		r := tracetest.New(t, c.level, model.Spec{HostNetwork: c.hostNetwork})
+		r := tracetest.New(t, c.level, spec.Spec{HostNetwork: c.hostNetwork})
 		call := r.Call(c.number, -1, c.address, len(c.address))
 		NewSockets(r.Env, nil, nil, nil, nil, nil).OnSocket(call)
 		if call.Errno() != c.want || len(r.Seen.Connects.Members) != 1 {

@@ -17,12 +17,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/trace/env"
 	"github.com/gate/gate/sandbox/internal/trace/inputs"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file shows a command the host's processes, mounts, network tables and devices in place of the sandbox's.
@@ -134,7 +134,7 @@ func (h *View) showProc(c *tracee.Call, to *tracee.Target, rest string) {
 	case hostfs.Within(rest, "sys/net") && h.HasOwnNetwork() && !h.Given.Above["/proc/"+rest]:
 		h.showCopy(c, to, filepath.Join(h.At.HostProc, rest))
 	case first == "sysvipc" && tail != "" && c.ReadsFile():
-		h.NoteObstacle(model.ObstacleOtherAnswer, "a read", "/proc/"+rest)
+		h.NoteObstacle(spec.ObstacleOtherAnswer, "a read", "/proc/"+rest)
 	}
 }
 
@@ -191,7 +191,7 @@ func (h *View) followProcessLink(c *tracee.Call, to *tracee.Target, link, beyond
 	var target string
 	var err error
 	env.Unconfined(func() { target, err = os.Readlink(link) })
-	h.inputs.CaptureProcessFile(c, link, model.Input{Kind: model.InputLink, Data: []byte(target)}, err)
+	h.inputs.CaptureProcessFile(c, link, spec.Input{Kind: spec.InputLink, Data: []byte(target)}, err)
 	switch {
 	case err != nil:
 		h.closedProcess(c, link, err)
@@ -201,7 +201,7 @@ func (h *View) followProcessLink(c *tracee.Call, to *tracee.Target, link, beyond
 		to.Path, to.File = filepath.Join(target, beyond), ""
 	default:
 		c.Settle(unix.EACCES)
-		h.Seen.Obstacles.Add(model.Obstacle{Kind: model.ObstacleClosedProcess, Path: h.Logical(link),
+		h.Seen.Obstacles.Add(spec.Obstacle{Kind: spec.ObstacleClosedProcess, Path: h.Logical(link),
 			Doubt: !c.IsOpen()})
 	}
 }
@@ -210,7 +210,7 @@ func (h *View) followProcessLink(c *tracee.Call, to *tracee.Target, link, beyond
 func (h *View) closedProcess(c *tracee.Call, path string, err error) {
 	c.Settle(env.ErrnoOf(err))
 	if errors.Is(err, fs.ErrPermission) {
-		h.Seen.AddObstacle(model.ObstacleClosedProcess, h.Logical(path))
+		h.Seen.AddObstacle(spec.ObstacleClosedProcess, h.Logical(path))
 	}
 }
 
@@ -225,7 +225,7 @@ func (h *View) showCopy(c *tracee.Call, to *tracee.Target, hosts string) {
 	var err error
 	env.Unconfined(func() { err = copyFromProc(hosts, dest, maxBytes, c.ReadsFile()) })
 	if err != nil {
-		h.inputs.CaptureProcessFile(c, hosts, model.Input{}, err)
+		h.inputs.CaptureProcessFile(c, hosts, spec.Input{}, err)
 		h.closedProcess(c, hosts, err)
 		return
 	}

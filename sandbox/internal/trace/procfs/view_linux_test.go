@@ -7,12 +7,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/trace/tracetest"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 func TestAGivenFileIsFoundByEachOfItsNames(t *testing.T) {
-	r := tracetest.New(t, model.Full, model.Spec{Given: []model.Given{{Path: "/proc/net/dev"}, {Path: "/proc/self/io"}}})
+	r := tracetest.New(t, spec.Full, spec.Spec{Given: []spec.Given{{Path: "/proc/net/dev"}, {Path: "/proc/self/io"}}})
 	own := fmt.Sprint("/proc/", r.Task.TID)
 	for path, want := range map[string]string{
 		"/proc/self/net/dev": "/proc/net/dev", own + "/task/7/net/dev": "/proc/net/dev", own + "/io": "/proc/self/io",
@@ -25,7 +25,7 @@ func TestAGivenFileIsFoundByEachOfItsNames(t *testing.T) {
 }
 
 func TestHiddenProcessesAreNotThere(t *testing.T) {
-	r := tracetest.New(t, model.Full, model.Spec{HideProcesses: true})
+	r := tracetest.New(t, spec.Full, spec.Spec{HideProcesses: true})
 	for path, want := range map[string]syscall.Errno{
 		fmt.Sprintf("/proc/%d/stat", r.Task.TID+1): unix.ENOENT, fmt.Sprintf("/proc/%d/stat", r.Task.TID): 0,
 		"/proc/meminfo": 0,

@@ -11,10 +11,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/trace/effects"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file finds the missing programs that a command meant to run, as opposed to those that it only looked for.
@@ -41,13 +41,13 @@ func (h *Watcher) watchStart(c *tracee.Call, path string) {
 	}
 	c.AtExit = func(c *tracee.Call) {
 		if c.Errno() == unix.ENOENT || c.Errno() == unix.EACCES && unix.Access(path, unix.X_OK) != nil {
-			h.state.Of(c.TID).unstarted = &model.Call{Program: h.Space.Outside(path), Stub: -1, Present: true}
+			h.state.Of(c.TID).unstarted = &spec.Call{Program: h.Space.Outside(path), Stub: -1, Present: true}
 		}
 	}
 }
 
 // noteNotFound leaves out the optional helpers that other programs try.
-func (h *Watcher) noteNotFound(task *tracee.Task, attempt model.Call) {
+func (h *Watcher) noteNotFound(task *tracee.Task, attempt spec.Call) {
 	if h.FollowsLaunchers() && !h.Tasks.IsForeign(task.TID) {
 		h.Seen.NotFound = withCall(h.Seen.NotFound, attempt)
 	}
@@ -84,7 +84,7 @@ func (h *Watcher) OnErrorOutput(c *tracee.Call) {
 			if path, ok := c.Absolute(unix.AT_FDCWD, name); ok && strings.Contains(name, "/") {
 				name = h.Space.Outside(filepath.Clean(path))
 			}
-			h.noteNotFound(c.Task, model.Call{Program: name, Stub: -1})
+			h.noteNotFound(c.Task, spec.Call{Program: name, Stub: -1})
 		}
 	}
 	if len(state.errorLine) >= maxLine {
@@ -95,7 +95,7 @@ func (h *Watcher) OnErrorOutput(c *tracee.Call) {
 // noteUnstarted records the arguments of the first attempt to start a missing program.
 func (h *Watcher) noteUnstarted(c *tracee.Call, program string) {
 	state := h.state.Of(c.TID)
-	attempt := model.Call{Program: program, Stub: -1}
+	attempt := spec.Call{Program: program, Stub: -1}
 	if c.Action == syscalls.Exec && (state.unstarted == nil ||
 		filepath.Base(state.unstarted.Program) != filepath.Base(program)) {
 		words, _ := c.CommandLine(maxReportedArguments + 1)
@@ -113,8 +113,8 @@ func (h *Watcher) noteUnstarted(c *tracee.Call, program string) {
 const maxReportedArguments = 32
 
 // withCall adds a call to a short list, unless one of the same program is there.
-func withCall(calls []model.Call, added model.Call) []model.Call {
-	i := slices.IndexFunc(calls, func(call model.Call) bool { return call.Program == added.Program })
+func withCall(calls []spec.Call, added spec.Call) []spec.Call {
+	i := slices.IndexFunc(calls, func(call spec.Call) bool { return call.Program == added.Program })
 	if i < 0 && len(calls) < effects.MaxLookups {
 		return append(calls, added)
 	} else if i >= 0 && len(calls[i].Args) == 0 {

@@ -7,13 +7,13 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
 	"github.com/gate/gate/sandbox/internal/trace/tracetest"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 func TestAStubAnswersASearchAndNotAPathThatIsSpelledOut(t *testing.T) {
-	r := tracetest.New(t, model.Full, model.Spec{Stubs: []model.Stub{{Program: "tool"}, {Program: "gone", Missing: true}}})
+	r := tracetest.New(t, spec.Full, spec.Spec{Stubs: []spec.Stub{{Program: "tool"}, {Program: "gone", Missing: true}}})
 	for _, c := range []struct {
 		path, firstWord, want string
 		errno                 syscall.Errno
@@ -35,7 +35,7 @@ func TestAStubAnswersASearchAndNotAPathThatIsSpelledOut(t *testing.T) {
 }
 
 func TestAShellsMessageIsReadAcrossWrites(t *testing.T) {
-	r := tracetest.New(t, model.Full, model.Spec{Watch: model.Watch{Launchers: []string{"sh"}, NotFound: `(\w+): not found`}})
+	r := tracetest.New(t, spec.Full, spec.Spec{Watch: spec.Watch{Launchers: []string{"sh"}, NotFound: `(\w+): not found`}})
 	watcher := NewWatcher(r.Env, nil, nil, nil)
 	for _, c := range []struct {
 		fd   int

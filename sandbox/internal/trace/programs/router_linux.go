@@ -8,11 +8,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/stub"
 	"github.com/gate/gate/sandbox/internal/trace/env"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file leads a command to its stubs where the leg's PATH would not: after a change of PATH, and through sudo.
@@ -48,8 +48,8 @@ func (h *Router) RouteProgram(c *tracee.Call) {
 		return
 	}
 	place := hostfs.ResolveParent(path)
-	if slices.ContainsFunc(h.Spec.Given, func(g model.Given) bool { return hostfs.ResolveParent(g.Path) == place }) ||
-		slices.ContainsFunc(h.Spec.Stubs, func(s model.Stub) bool {
+	if slices.ContainsFunc(h.Spec.Given, func(g spec.Given) bool { return hostfs.ResolveParent(g.Path) == place }) ||
+		slices.ContainsFunc(h.Spec.Stubs, func(s spec.Stub) bool {
 			return filepath.IsAbs(s.Program) && hostfs.ResolveParent(s.Program) == place
 		}) {
 		return
@@ -64,11 +64,11 @@ func (h *Router) RouteProgram(c *tracee.Call) {
 
 // isMissing reports whether a call looks for a program that the spec takes away.
 func (h *Router) isMissing(c *tracee.Call, path string) bool {
-	return slices.ContainsFunc(h.Spec.Stubs, func(s model.Stub) bool {
+	return slices.ContainsFunc(h.Spec.Stubs, func(s spec.Stub) bool {
 		if !s.Missing || filepath.Base(s.Program) != filepath.Base(path) {
 			return false
 		}
-		search, _ := model.Getenv(h.Spec, "PATH")
+		search, _ := spec.Getenv(h.Spec, "PATH")
 		dir := filepath.Dir(path)
 		return c.Action == syscalls.Exec || path == s.Program || strings.HasSuffix(dir, "bin") ||
 			slices.Contains(filepath.SplitList(search), dir) || slices.Contains(h.Spec.SearchPath, dir)
@@ -76,7 +76,7 @@ func (h *Router) isMissing(c *tracee.Call, path string) bool {
 }
 
 func (h *Router) hasStub(program string) bool {
-	return slices.ContainsFunc(h.Spec.Stubs, func(s model.Stub) bool { return s.Program == program })
+	return slices.ContainsFunc(h.Spec.Stubs, func(s spec.Stub) bool { return s.Program == program })
 }
 
 // routeToStub lets a stub by name answer any search for that name. It does not answer a path that the script spells
@@ -122,7 +122,7 @@ func (h *Router) routeAroundSudo(c *tracee.Call, path string, missing bool) {
 	case h.MentionsStub(words[start:]), program == "true" && len(h.Spec.Stubs) > 0:
 	case (!missing || h.aliases[path]) && !h.hasProgram(c, program):
 	case h.aliases[path]:
-		h.Seen.Obstacles.Add(model.Obstacle{Kind: model.ObstacleSetuid, Path: path, Doubt: true})
+		h.Seen.Obstacles.Add(spec.Obstacle{Kind: spec.ObstacleSetuid, Path: path, Doubt: true})
 	default:
 		return
 	}

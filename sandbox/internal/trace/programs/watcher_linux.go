@@ -15,13 +15,13 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/trace/env"
 	"github.com/gate/gate/sandbox/internal/trace/files"
 	"github.com/gate/gate/sandbox/internal/trace/inputs"
 	"github.com/gate/gate/sandbox/internal/trace/modules"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Watcher records the programs that a command looks for, runs and misses.
@@ -36,9 +36,9 @@ type Watcher struct {
 }
 
 type taskState struct {
-	program   string      // the last one that the task asked to run
-	unstarted *model.Call // the missing program that it asked to run, unless it has run another since
-	errorLine []byte      // what it has written to descriptor 2 since the last line's end
+	program   string     // the last one that the task asked to run
+	unstarted *spec.Call // the missing program that it asked to run, unless it has run another since
+	errorLine []byte     // what it has written to descriptor 2 since the last line's end
 }
 
 // NewWatcher returns the one for a run.
@@ -97,7 +97,7 @@ func (h *Watcher) OnSearch(c *tracee.Call) {
 
 // reportedName is the bare name for a program on PATH that is missing or is a stub.
 func (h *Watcher) reportedName(path string) string {
-	search, _ := model.Getenv(h.Spec, "PATH")
+	search, _ := spec.Getenv(h.Spec, "PATH")
 	path = h.Space.Outside(path)
 	if slices.Contains(filepath.SplitList(search), filepath.Dir(path)) {
 		// Only a search begins at the start of PATH; elsewhere the name may be a whole path.
@@ -142,7 +142,7 @@ func (h *Watcher) OnProgramStart(task *tracee.Task) {
 		// Many such programs, as mount is, need their rights for only some of their work. It is an obstacle only if
 		// the program then fails, or is denied a file.
 		task.Setuid = h.Space.Outside(path)
-		h.Seen.CaveatTexts.Add(model.Obstacle{Kind: model.ObstacleSetuid, Path: task.Setuid}.String())
+		h.Seen.CaveatTexts.Add(spec.Obstacle{Kind: spec.ObstacleSetuid, Path: task.Setuid}.String())
 	}
 }
 
@@ -155,7 +155,7 @@ func (h *Watcher) OnProgramEnd(task *tracee.Task, status syscall.WaitStatus) {
 		h.NoteDoubt("a write to the input of a stub, which reads none,", "")
 	}
 	if status.ExitStatus() != 0 && task.Setuid != "" {
-		h.Seen.AddObstacle(model.ObstacleSetuid, task.Setuid)
+		h.Seen.AddObstacle(spec.ObstacleSetuid, task.Setuid)
 	}
 }
 
@@ -183,7 +183,7 @@ func (h *Watcher) noteSecrets(task *tracee.Task, path string) {
 	line, _ := os.ReadFile(fmt.Sprintf("%s/%d/cmdline", h.At.Proc, task.TID))
 	for i, secret := range h.Spec.Watch.Secrets {
 		if bytes.Contains(line, []byte(secret)) {
-			h.Seen.Exposed.Add(model.Exposure{Program: filepath.Base(path), Secret: i})
+			h.Seen.Exposed.Add(spec.Exposure{Program: filepath.Base(path), Secret: i})
 		}
 	}
 }

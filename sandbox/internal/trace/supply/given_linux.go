@@ -11,10 +11,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/trace/inputs"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file shows what a given file's copy cannot hold: a refusal that binds root, an owner, and later contents.
@@ -68,11 +68,11 @@ type reopening struct {
 func (h *Supplier) laterContent(path string) string {
 	if h.Spec.Sequence.Mishap != 0 && h.Seen.Run == 0 {
 		if i := slices.IndexFunc(h.Spec.Given,
-			func(g model.Given) bool { return len(g.First) > 0 && g.Path == path }); i >= 0 {
+			func(g spec.Given) bool { return len(g.First) > 0 && g.Path == path }); i >= 0 {
 			return LaterContent(h.At.Scratch, i, FirstContent)
 		}
 	}
-	i := slices.IndexFunc(h.Spec.Given, func(g model.Given) bool { return len(g.Then) > 0 && g.Path == path })
+	i := slices.IndexFunc(h.Spec.Given, func(g spec.Given) bool { return len(g.Then) > 0 && g.Path == path })
 	if i < 0 {
 		return ""
 	}

@@ -6,12 +6,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/trace/tracetest"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 func TestADeniedPathCanBeSeenAndNotRead(t *testing.T) {
-	r := tracetest.New(t, model.Full, model.Spec{Given: []model.Given{{Path: "/given/closed", Denied: true}}})
+	r := tracetest.New(t, spec.Full, spec.Spec{Given: []spec.Given{{Path: "/given/closed", Denied: true}}})
 	for _, c := range []struct {
 		number int
 		path   string

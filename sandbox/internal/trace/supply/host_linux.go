@@ -12,12 +12,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/stub"
 	"github.com/gate/gate/sandbox/internal/trace/env"
 	"github.com/gate/gate/sandbox/internal/trace/inputs"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file gives a command what its spec states of the host: its name, its disks, its daemons' sockets and the
@@ -50,7 +50,7 @@ func (h *Supplier) ShowSupplied(c *tracee.Call, to *tracee.Target) {
 	}
 	switch {
 	case h.Spec.Hostname != "" && (path == "/etc/hostname" || path == "/proc/sys/kernel/hostname"):
-		if !slices.ContainsFunc(h.Spec.Given, func(g model.Given) bool { return hostfs.Within(path, g.Path) }) {
+		if !slices.ContainsFunc(h.Spec.Given, func(g spec.Given) bool { return hostfs.Within(path, g.Path) }) {
 			to.File = filepath.Join(h.At.Scratch, HostnameFile)
 		}
 	case h.network.MayBeBundle(path):
@@ -101,12 +101,12 @@ func (h *Supplier) supplyDisk(path string, answer *unix.Statfs_t) bool {
 	if hostfs.Within(path, h.At.Scratch) {
 		path = "/tmp"
 	}
-	var found *model.Disk
+	var found *spec.Disk
 	longest := -1
 	disks := h.Spec.Disks
 	if h.Spec.Record { // A second look must get the answer that was recorded.
 		disks = slices.DeleteFunc(slices.Clone(h.Seen.Captured().Disks),
-			func(d model.Disk) bool { return d.Path != path })
+			func(d spec.Disk) bool { return d.Path != path })
 	}
 	for i, disk := range disks {
 		root := hostfs.Resolve(disk.Path)
@@ -148,7 +148,7 @@ func (h *Supplier) OnSystemInfo(c *tracee.Call) {
 		file = h.Space.Inside(LoadFile)
 	} else if h.inputs.IsOwnLogic(c) && (c.ProgramName == "" || h.Spec.Watch.Inputs.IsInterpreter(c.ProgramName)) {
 		env.Unconfined(func() {
-			file = h.inputs.CaptureKernelFile(LoadFile, h.At.HostProc+"/loadavg", model.Input{Mode: 0o444})
+			file = h.inputs.CaptureKernelFile(LoadFile, h.At.HostProc+"/loadavg", spec.Input{Mode: 0o444})
 		})
 	}
 	text, _ := os.ReadFile(file)

@@ -7,13 +7,13 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
 	"github.com/gate/gate/sandbox/internal/trace/tracetest"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 func TestWhatAnOpenDoesWithItsPath(t *testing.T) {
-	r := tracetest.New(t, model.Full, model.Spec{})
+	r := tracetest.New(t, spec.Full, spec.Spec{})
 	for _, c := range []struct {
 		flags   int
 		use     tracee.Use
@@ -33,7 +33,7 @@ func TestWhatAnOpenDoesWithItsPath(t *testing.T) {
 }
 
 func TestAPathIsLocatedAsTheTaskWouldFindIt(t *testing.T) {
-	r := tracetest.New(t, model.Full, model.Spec{})
+	r := tracetest.New(t, spec.Full, spec.Spec{})
 	folder, file := r.Open(r.Host), r.Write(r.Host+"/file", "")
 	if err := os.Symlink("file", r.Host+"/link"); err != nil {
 		t.Fatal(err)

@@ -8,13 +8,13 @@ import (
 	"unsafe"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
-	"github.com/gate/gate/sandbox/internal/model"
 	"github.com/gate/gate/sandbox/internal/ptrace"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/trace/effects"
 	"github.com/gate/gate/sandbox/internal/trace/env"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Run is the environment of a handler under test.
@@ -42,7 +42,7 @@ func (workspace) Outside(path string) string  { return path }
 func (w workspace) Isolated(path string) bool { return hostfs.Within(path, w.own) }
 
 // New returns a run whose script has started. Its one task has a buffer for new arguments.
-func New(t *testing.T, level model.Level, spec model.Spec) *Run {
+func New(t *testing.T, level spec.Level, spec spec.Spec) *Run {
 	t.Helper()
 	if syscalls.AuditArch == 0 {
 		t.Skip("the tracer does not know this machine")

@@ -1,4 +1,4 @@
-package model
+package spec
 
 import (
 	"slices"
@@ -116,3 +116,14 @@ func (s *Spec) NeedsTracer() bool {
 
 // ReachesOut reports whether what the command sends may be real, so that it must not be run again unasked.
 func (s *Spec) ReachesOut() bool { return s.HostNetwork || len(s.Connect) > 0 }
+
+// Miss says why no stub answered a call.
+type Miss struct {
+	Stub int // the index of the nearest, or -1 if there is none
+	// UsedUp is true if it matches, and has already answered as many calls as it may.
+	UsedUp bool
+	// Otherwise Key names the field in which they first differ, as a plan does, and the others hold what is left of the
+	// stub's pattern and of the call from there on.
+	Key, Wanted, Got string
+	Same             string // what comes before that in the call
+}

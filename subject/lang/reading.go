@@ -1,6 +1,5 @@
-// Package model defines the values that package subject shares with each language.
-// Package subject exports them as aliases.
-package model
+// Package lang defines the values that package subject shares with each language, and with its callers.
+package lang
 
 import (
 	"os"

@@ -1,4 +1,4 @@
-package model
+package lang
 
 // Setting is something about a process's environment for which an interpreter may need variables of its own.
 type Setting int

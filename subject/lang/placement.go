@@ -1,4 +1,4 @@
-package model
+package lang
 
 // Placement is a script and its modules as they would stand once they are installed. They need not be there yet.
 // Its paths are absolute, and the script's has no link in it.

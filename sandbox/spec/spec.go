@@ -1,6 +1,5 @@
-// Package model defines the values that go into a sandbox and come out of it. Package sandbox exports them as
-// aliases; they are declared here so that the packages beneath it can use them too.
-package model
+// Package spec defines the values that go into a sandbox and come out of it.
+package spec
 
 import (
 	"cmp"

@@ -1,4 +1,4 @@
-package model
+package spec
 
 // This file describes a sequence of runs in which something goes wrong on purpose.
 

@@ -1,0 +1,29 @@
+package sandbox
+
+import (
+	"net/http"
+
+	"github.com/gate/gate/sandbox/internal/stub"
+	"github.com/gate/gate/sandbox/spec"
+)
+
+// Unzipped returns a body as it was before gzip, if its headers say that it has been through that.
+func Unzipped(header http.Header, body []byte) (plain []byte, was bool) {
+	return stub.Unzipped(header, body)
+}
+
+// ExplainCall finds the stub that came nearest to answering a call that none did.
+func ExplainCall(stubs []spec.Stub, c spec.Call) spec.Miss { return stub.ExplainCall(stubs, c) }
+
+// ExplainRequest is ExplainCall for HTTP.
+func ExplainRequest(stubs []spec.HTTPStub, r spec.Request) spec.Miss {
+	return stub.ExplainRequest(stubs, r)
+}
+
+// ExplainExchange is ExplainCall for a socket.
+func ExplainExchange(stubs []spec.SocketStub, x spec.Exchange) spec.Miss {
+	return stub.ExplainExchange(stubs, x)
+}
+
+// SudoCommand returns where, in the arguments of sudo, the variables and the command that it runs begin.
+func SudoCommand(args []string) int { return stub.SudoCommand(args) }
