@@ -85,25 +85,6 @@ func (v *view) parse() (*format.Document, error) {
 	return v.document, v.parseErr
 }
 
-// ignoredMark stands in for each match of `ignore`.
-const ignoredMark = "<ignored>"
-
-var errMarksMultiply = errors.New("the `ignore` patterns match inside each other's marks; " +
-	"make each match at least one character")
-
-// mask applies `ignore`.
-func (o Output) mask(data []byte) ([]byte, error) {
-	// One pattern can put a mark before every byte, and each further one would multiply the size again.
-	limit := len(data)*(len(ignoredMark)+1) + 1<<20
-	for _, pattern := range o.Ignore {
-		if len(data) > limit {
-			return nil, errMarksMultiply
-		}
-		data = pattern.ReplaceAllLiteral(data, []byte(ignoredMark))
-	}
-	return data, nil
-}
-
 // errAllMasked means that a comparison would pass whatever the script printed.
 var errAllMasked = errors.New("`ignore` masks all of it")
 
