@@ -35,8 +35,8 @@ demo: build
 	$(BINARY) run out/demo/wrong.py --plan out/demo/gate.toml; test $$? -eq 1
 	@printf '\n# A right one passes, and exactly those bytes are adopted:\n'
 	sed 's/\* 1024/<< 10/' out/demo/collector.py > out/demo/right.py
-	$(BINARY) run out/demo/right.py --plan out/demo/gate.toml --strict --json out/demo/verdict.json
-	$(BINARY) adopt --strict --state out/demo/state out/demo/verdict.json out/demo/right.py out/demo/collector.py
+	$(BINARY) run out/demo/right.py --plan out/demo/gate.toml --json out/demo/verdict.json
+	$(BINARY) adopt --state out/demo/state out/demo/verdict.json out/demo/right.py out/demo/collector.py
 	@printf '\n# A plan written by hand, and the suite that proves it:\n'
 	$(BINARY) run $(EXAMPLE)/collector.py --json out/verdict.json
 	$(BINARY) suite $(EXAMPLE)/suite.toml --json out/suite.json --junit out/suite.xml

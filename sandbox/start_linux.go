@@ -70,8 +70,12 @@ func OfferToOOMKiller(pid int) {
 	}
 	// Inside a sandbox it has that score already, and the write would be reported.
 	path := fmt.Sprintf("/proc/%d/oom_score_adj", pid)
-	if setting(path) != process.FirstToBeKilled {
-		os.WriteFile(path, []byte(process.FirstToBeKilled), 0)
+	if setting(path) == process.FirstToBeKilled {
+		return
+	}
+	if file, err := os.OpenFile(path, os.O_WRONLY, 0); err == nil {
+		file.WriteString(process.FirstToBeKilled)
+		file.Close()
 	}
 }
 

@@ -57,6 +57,7 @@ func doMainJob(t *testing.T, binary string) {
 	if err := os.CopyFS(dir+"/example", os.DirFS(checkoutRoot+"/fixtures/example")); err != nil {
 		t.Fatal(err)
 	}
+	outputIn(t, dir, nil, "mkdir", "live") // The script writes in that, beside itself.
 	run := []string{"run", "example/collector.py"}
 	if !hasLevel("full") && !hasLevel("user") {
 		// The example's plan needs mounts.

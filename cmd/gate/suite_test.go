@@ -36,7 +36,8 @@ func TestAKilledSuiteKeepsItsRowsAndNeverPasses(t *testing.T) {
 	suiteNeedsIsolation(t)
 	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
 		dir := fill(t, t.TempDir(), map[string]string{
-			"c.py": tinyScript, "gate.toml": "subject = 'c.py'\ntimeout = '1h'", "result.xml": `<testsuites errors="0">`,
+			"c.py": tinyScript, "gate.toml": "subject = 'c.py'\ntimeout = '1h'",
+			"result.xml": `<?xml version="1.0"?>` + "\n" + `<testsuites tests="0" failures="0" errors="0"></testsuites>`,
 			"suite.toml": `case = [{ name = "quick", edit = { append = "#" }, expect = "pass" },
 				{ name = "endless", edit = { append = "import time; time.sleep(3600)" }, expect = "pass" }]`,
 		})

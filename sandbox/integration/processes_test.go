@@ -71,6 +71,9 @@ var waysToReach = [][2]string{
 	{"SIOCSPGRP", sigio(`error(fcntl.ioctl, a, 0x8902, struct.pack("i", -pid))`)},
 }
 
+// writesUnseen lets a leg with no tracer pass, where a test is about something else.
+const writesUnseen = "severity.writes = 'off'"
+
 func TestADeadChildsIDGivesNoPowerOverItsHeir(t *testing.T) {
 	atLevels(t, "landlock", func(s *site) {
 		var rows []legRow
@@ -87,7 +90,7 @@ func TestADeadChildsIDGivesNoPowerOverItsHeir(t *testing.T) {
 			rows[i] = legRow{name: rows[i].name, code: rows[i].code + "; assert failed"}
 		}
 		s.withoutCalls(unix.SYS_PTRACE)
-		s.spareBystanders("timeout = 120", rows...)
+		s.spareBystanders("timeout = 120\n"+writesUnseen, rows...)
 	})
 }
 
@@ -104,7 +107,7 @@ func TestWithNoTracerAndNoListenerABystanderIsSafe(t *testing.T) {
 		s.copyIn("testdata/listening.py", "listening.py")
 		s.wrap(python3, s.path("listening.py"), fmt.Sprint(unix.SYS_SECCOMP))
 		s.withoutCalls(unix.SYS_PTRACE)
-		s.spareBystanders("timeout = 120", rows...)
+		s.spareBystanders("timeout = 120\n"+writesUnseen, rows...)
 	})
 }
 
@@ -126,7 +129,7 @@ os.killpg(leader.pid, 15); leader.stdout.read()`},
 		s.table("", rows...)
 		if s.level == "landlock" {
 			s.withoutCalls(unix.SYS_PTRACE)
-			s.table("", rows...)
+			s.table(writesUnseen, rows...)
 		}
 	})
 }
