@@ -40,16 +40,18 @@ var modestRow = legRow{name: "modest", code: `time.sleep(0.3)`}
 func TestLegsStayWithinTheHostsMemory(t *testing.T) {
 	atLevels(t, "full landlock none", func(s *site) {
 		// This never falls, so the legs may hold three times as much.
-		s.withProcFile("meminfo", "MemAvailable: 49152 kB\n")
-		rows := []legRow{modestRow, shortOf("memory", "greedy", `held = b"x" * (200 << 20); time.sleep(60)`), {
+		s.withProcFile("meminfo", "MemAvailable: 98304 kB\n")
+		rows := []legRow{modestRow, shortOf("memory", "greedy", `held = b"x" * (400 << 20); time.sleep(60)`), {
 			name: "shared pages count once", code: `
 held = b"x" * (16 << 20); time.sleep(0.3)
-children = [os.fork() or time.sleep(1) or os._exit(0) for _ in range(10)]
-[os.wait() for _ in children]`,
+# One at a time, since the shares of a page are not all read at one instant.
+children = [time.sleep(0.05) or os.fork() or time.sleep(60) or os._exit(0) for _ in range(20)]
+time.sleep(0.5)
+for child in children: os.kill(child, 15); os.waitpid(child, 0); time.sleep(0.05)`,
 		}}
 		if s.level == "full" {
 			rows = append(rows, shortOf("memory", "files", `
-for _ in range(200): write(os.environ["TMPDIR"] + "/f", "x" * (1 << 20), "a")
+for _ in range(400): write(os.environ["TMPDIR"] + "/f", "x" * (1 << 20), "a")
 time.sleep(60)`))
 		}
 		s.table("timeout = 120", rows...)
