@@ -171,6 +171,9 @@ func (d *destination) reviewAdoption(ctx context.Context, v *verdict.Verdict, pa
 		r.checkInstalls(others, install, change.Mode)
 		r.checkSharing(others, slices.DeleteFunc(append(slices.Clone(modules), fileChange{d.path, d.old, script}),
 			fileChange.isVoid))
+	} else if v.Unchecked {
+		// Once a script is deployed it is its own baseline, and adopting it again risks nothing.
+		r.stops = slices.DeleteFunc(r.stops, func(s Stop) bool { return s.Cause == NoData })
 	}
 	change.Warnings, change.Stops = slices.Concat(d.notes, r.warnings, change.Warnings), r.stops
 	return change, modules, nil

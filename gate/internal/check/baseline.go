@@ -15,12 +15,13 @@ import (
 
 // Baseline is the deployed script's run through the same leg.
 type Baseline struct {
-	Name     string
-	Script   string // as in Leg
-	Language subject.Diagnoser
-	Result   *spec.Result
-	After    *spec.Result // a second run, after the subject's, if their outputs differed
-	Problem  string       // why there is no Result
+	Name      string
+	Script    string // as in Leg
+	Language  subject.Diagnoser
+	Result    *spec.Result
+	After     *spec.Result // a second run, after the subject's, if their outputs differed
+	IsSubject bool         // it has the subject's own bytes
+	Problem   string       // why there is no Result
 }
 
 func (j *judge) baselineProblem() string {

@@ -14,10 +14,19 @@ import (
 const stateAnExpectation = "say in a plan what the data must hold, with `require`, `assert` or `contains`; " +
 	"`gate record` writes one from a script that works, and --baseline compares with the one that is deployed"
 
-// expectsData reports whether anything says what the leg's data must be.
+// expectsData reports whether anything says what the leg's data must be. A script always agrees with itself.
 func (j *judge) expectsData() bool {
-	return j.Baseline != nil ||
+	return j.Baseline != nil && !j.isOwnBaseline() ||
 		slices.ContainsFunc(j.Outputs, func(o Output) bool { return o.Kind != Stderr && o.expects() })
+}
+
+// isOwnBaseline reports whether the baseline ran the very code that the subject did, modules included.
+func (j *judge) isOwnBaseline() bool {
+	digests := func(run *spec.Result) []string {
+		return slices.Sorted(slices.Values(quote.Each(run.Effects.Loaded, func(l spec.Load) string { return l.SHA256 })))
+	}
+	b := j.Baseline
+	return b.IsSubject && b.Result != nil && slices.Equal(digests(b.Result), digests(j.Result))
 }
 
 // checkSomethingWasChecked keeps a leg with no expectation from passing on no evidence. Data that is merely well formed

@@ -70,6 +70,7 @@ func (r *Runner) CollectEvidence(ctx context.Context, job Job) (e check.Evidence
 		e.Baseline = &check.Baseline{
 			Name:     r.Plan.Show(r.Baseline.Reading.Path),
 			Language: r.Baseline.Language, Script: cmp.Or(job.Leg.As, filepath.Base(r.Plan.Baseline)),
+			IsSubject: r.Baseline.Reading.SHA256 == r.Subject.Reading.SHA256,
 		}
 		if refusal := r.Baseline.Reading.Refusal; refusal != nil {
 			e.Baseline.Problem = refusal.Reason
