@@ -70,7 +70,8 @@ func (q *queue) next() (*listing, child) {
 	newest := len(q.listings) - 1
 	l := q.listings[newest]
 	name := l.names[0]
-	if l.names = l.names[1:]; len(l.names) == 0 {
+	l.names = l.names[1:]
+	if len(l.names) == 0 {
 		q.listings = q.listings[:newest]
 	}
 	q.visiting++

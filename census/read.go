@@ -189,7 +189,8 @@ func (in *reader) checkWhole() error {
 		return err
 	}
 	r := &in.record
-	if r.countEntries(); r.files != in.statedFiles || r.bytes != in.statedBytes {
+	r.countEntries()
+	if r.files != in.statedFiles || r.bytes != in.statedBytes {
 		return fmt.Errorf("the census record states %d files of %d bytes, but lists %d of %d; was it edited?",
 			in.statedFiles, in.statedBytes, r.files, r.bytes)
 	}

@@ -47,7 +47,8 @@ func (r *run) checkDataWasSeen(outcomes []legOutcome) {
 		if o.leg.Admission || o.job.Origin.Added() {
 			continue
 		}
-		if ordinary++; o.leg.ExitOnly {
+		ordinary++
+		if o.leg.ExitOnly {
 			exitOnly++
 			r.notProven(fmt.Sprintf("the leg %q expects only a failing exit code, which proves nothing about the data",
 				o.leg.Name))
@@ -98,7 +99,8 @@ func (r *run) compareOutlines(outcomes []legOutcome) {
 			r.options.Strict))
 		redact.New(r.plan.Language, r.plan.Dir, fetch.job.Leg.Secrets(), r.plan.Shown()).Checks(checks)
 		fetch.leg.Checks = append(fetch.leg.Checks, checks...)
-		if fetch.leg.Status = verdict.WorstOf(fetch.leg.Checks); fetch.leg.Status == verdict.StatusFail {
+		fetch.leg.Status = verdict.WorstOf(fetch.leg.Checks)
+		if fetch.leg.Status == verdict.StatusFail {
 			fetch.goldens = nil
 		}
 	}

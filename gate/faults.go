@@ -14,7 +14,7 @@ import (
 	"github.com/gate/gate/gate/internal/evidence"
 	"github.com/gate/gate/gate/internal/fault"
 	"github.com/gate/gate/gate/internal/judge"
-	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/runner"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/gate/tomlfile"
@@ -118,7 +118,7 @@ func (c *faultChooser) add(ctx context.Context, leg *plan.Leg, b runner.Breakabl
 	} else if slices.Contains(c.options.Legs, leg.Name) {
 		wanted = nil
 	}
-	known := quote.Each(faults, (*fault.Fault).Name)
+	known := lists.Map(faults, (*fault.Fault).Name)
 	for _, name := range wanted {
 		if slices.Contains(known, name) {
 			continue
@@ -152,7 +152,7 @@ func (c *faultChooser) isHealthy(b runner.Breakable) bool {
 	for id, level := range b.Job.Leg.Severity {
 		expected.Severity[id] = cmp.Or(expected.Severity[id], level)
 	}
-	expected.Outputs = quote.Each(expected.Outputs, func(o check.Output) check.Output {
+	expected.Outputs = lists.Map(expected.Outputs, func(o check.Output) check.Output {
 		o.Stable = false
 		return o
 	})
@@ -169,11 +169,11 @@ func (c *faultChooser) checkAccepted() {
 
 // recordNames lists the names under which evidence is kept, in the order of the plan.
 func (r *run) recordNames() []string {
-	names := quote.Each(r.jobs, runner.Job.RecordName)
+	names := lists.Map(r.jobs, runner.Job.RecordName)
 	for _, leg := range runner.FaultLegs(r.plan, r.options.Legs) {
 		if !slices.Contains(names, leg.Name) {
 			names = append(names, leg.Name)
 		}
 	}
-	return append(names, quote.Each(r.faultJobs, runner.Job.RecordName)...)
+	return append(names, lists.Map(r.faultJobs, runner.Job.RecordName)...)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/evidence"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/runner"
 	"github.com/gate/gate/gate/plan"
@@ -28,7 +29,7 @@ func (r *run) readScripts(ctx context.Context) (_ *runner.Runner, err error) {
 	if jobRunner.Baseline, err = readBaseline(ctx, r.plan); err != nil {
 		return nil, err
 	}
-	compared := quote.Each(r.plan.Legs, func(leg plan.Leg) string { return leg.RecordedFrom })
+	compared := lists.Map(r.plan.Legs, func(leg plan.Leg) string { return leg.RecordedFrom })
 	if jobRunner.Baseline != nil {
 		compared = append(compared, jobRunner.Baseline.Reading.SHA256)
 	}
@@ -85,7 +86,7 @@ func (r *run) readSubject(ctx context.Context) (script evidence.Script, err erro
 			v.Refusal.Hint += "; if it is not Python, give it a shebang, or name its interpreter with --interpreter"
 		}
 	} else {
-		r.addChecks(p.Defaults.Severity, quote.Each(reading.Launch, check.Launch)...)
+		r.addChecks(p.Defaults.Severity, lists.Map(reading.Launch, check.Launch)...)
 	}
 	return evidence.Script{Language: language, Reading: reading, Source: r.fixture.Source}, nil
 }
@@ -118,7 +119,8 @@ func (r *run) readOnOtherPythons(ctx context.Context) (map[string]evidence.Scrip
 // compileSubject does the part of the reading that needs a sandbox.
 func (r *run) compileSubject(ctx context.Context, jobRunner *runner.Runner) error {
 	refusal, findings, err := jobRunner.Compile(ctx, r.jobs)
-	if r.findings.Add(findings); refusal != nil {
+	r.findings.Add(findings)
+	if refusal != nil {
 		r.refuse(*refusal)
 	}
 	return err
@@ -151,7 +153,8 @@ func readBaseline(ctx context.Context, p *plan.Plan) (*evidence.Script, error) {
 		if err != nil {
 			reading = &lang.Reading{Path: p.Baseline, Refusal: &lang.Refusal{Reason: err.Error()}}
 		}
-		if script.Reading = reading; reading.Refusal == nil {
+		script.Reading = reading
+		if reading.Refusal == nil {
 			break
 		}
 	}

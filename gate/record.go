@@ -157,7 +157,8 @@ func (r *recorder) loadOld() (err error) {
 		return fmt.Errorf("the plan, or a file that it extends, has a leg %q already; name another with --leg", r.name)
 	}
 	text, err := os.ReadFile(r.path)
-	if r.oldText = string(text); err != nil {
+	r.oldText = string(text)
+	if err != nil {
 		return err
 	}
 	if _, err := plan.Parse(r.path, r.planText("\n[[leg]]\nname = "+quote.TOML(r.name)+"\n")); err != nil {
@@ -277,7 +278,8 @@ func (r *recorder) realRun(s *Session) *run {
 	leg.Network, leg.Env, leg.User = "host", map[string]string{}, r.account
 	if r.old != nil {
 		for name, value := range r.old.Defaults.Env {
-			if leg.Env[name] = value; !slices.Contains(r.passed, name) {
+			leg.Env[name] = value
+			if !slices.Contains(r.passed, name) {
 				delete(r.env, name)
 			}
 		}

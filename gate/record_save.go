@@ -14,7 +14,7 @@ import (
 	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/evidence"
-	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/runner"
 	"github.com/gate/gate/gate/internal/starter"
 	"github.com/gate/gate/gate/plan"
@@ -188,7 +188,7 @@ func slower(leg starter.Leg) func(*spec.Spec) {
 	const later, longest, margin = 1500 * time.Millisecond, 3 * time.Second, 30 * time.Millisecond
 	return func(s *spec.Spec) {
 		s.Clock.Start += int64(later)
-		s.Given = quote.Each(s.Given, func(given spec.Given) spec.Given {
+		s.Given = lists.Map(s.Given, func(given spec.Given) spec.Given {
 			given.Age += later
 			return given
 		})

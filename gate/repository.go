@@ -14,7 +14,7 @@ import (
 	"github.com/gate/gate/census"
 	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/internal/check"
-	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/runner"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/gate/verdict"
@@ -59,7 +59,8 @@ func (s *Session) FindPlans(paths []string) (plans []string, err error) {
 			return nil, err
 		}
 	}
-	if plans = s.withoutDefaults(plans); len(plans) == 0 {
+	plans = s.withoutDefaults(plans)
+	if len(plans) == 0 {
 		return nil, errors.New("there is no gate.toml or *.gate.toml in " + strings.Join(paths, ", ") +
 			"; `gate record` or `gate init` writes one")
 	}
@@ -88,7 +89,7 @@ func (s *Session) RunPlans(ctx context.Context, plans []string, o Options) []*ve
 	var done atomic.Int64
 	progress := o.Progress
 	o.Progress = nil
-	runs := quote.Each(plans, func(path string) *run {
+	runs := lists.Map(plans, func(path string) *run {
 		own := o
 		own.Plan = path
 		if target, err := s.Locate(own); err == nil {
@@ -98,7 +99,8 @@ func (s *Session) RunPlans(ctx context.Context, plans []string, o Options) []*ve
 			}
 		}
 		r := s.newRun(own, "")
-		if r.verdict.Name = census.EscapePath(path); errors.Is(r.err, ErrNoSubject) {
+		r.verdict.Name = census.EscapePath(path)
+		if errors.Is(r.err, ErrNoSubject) {
 			r.err = errors.New("the plan names no script; set `subject` in it")
 		}
 		if progress != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/evidence"
 	"github.com/gate/gate/gate/internal/judge"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/live"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/redact"
@@ -165,7 +166,7 @@ func (r *run) openSource() (evidence.Source, error) {
 func (r *run) closeSource(source evidence.Source) {
 	summary, v := source.Close(), r.verdict
 	v.Isolation, v.Sandboxes = string(summary.Isolation), verdict.Sandboxes{Created: summary.Created, Left: len(summary.Left)}
-	r.addChecks(nil, quote.Each(summary.Left, check.SandboxLeft)...)
+	r.addChecks(nil, lists.Map(summary.Left, check.SandboxLeft)...)
 	if source.Recorded() {
 		r.notProven("the evidence is recorded: nothing was run")
 	}
@@ -213,7 +214,7 @@ func (r *run) finish(ctx context.Context) *verdict.Verdict {
 	if r.err != nil {
 		v.Error = &verdict.Problem{Message: quote.Valid(r.err.Error())}
 	}
-	v.NotProven, v.Untraced = quote.Each(r.findings.NotProven, quote.Valid), r.findings.Untraced
+	v.NotProven, v.Untraced = lists.Map(r.findings.NotProven, quote.Valid), r.findings.Untraced
 	if r.plan != nil {
 		r.plan.Redactor().Run(v)
 	} else {

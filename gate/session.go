@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gate/gate/gate/internal/evidence"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/live"
-	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
@@ -55,7 +55,7 @@ func (s *Session) Close() verdict.Sandboxes {
 // Run gates a subject for each set of options, and returns the verdicts in the same order. The live paths are
 // censused before the first run and after the last, and runs that name the same live paths share those censuses.
 func (s *Session) Run(ctx context.Context, each ...Options) []*verdict.Verdict {
-	return s.runAll(ctx, quote.Each(each, func(o Options) *run { return s.newRun(o, "") }))
+	return s.runAll(ctx, lists.Map(each, func(o Options) *run { return s.newRun(o, "") }))
 }
 
 // runAll takes the runs through each phase together. No file is written until the second census is over.
@@ -69,7 +69,8 @@ func (s *Session) runAll(ctx context.Context, runs []*run) []*verdict.Verdict {
 	group.SetLimit(s.limit.Parallel())
 	for _, r := range runs {
 		group.Go(func() error {
-			if r.execute(ctx); r.executed != nil {
+			r.execute(ctx)
+			if r.executed != nil {
 				r.executed()
 			}
 			return nil
@@ -80,7 +81,7 @@ func (s *Session) runAll(ctx context.Context, runs []*run) []*verdict.Verdict {
 		r.censusAfter(ctx, &after)
 	}
 	requireAgreement(runs)
-	return quote.Each(runs, func(r *run) *verdict.Verdict { return r.finish(ctx) })
+	return lists.Map(runs, func(r *run) *verdict.Verdict { return r.finish(ctx) })
 }
 
 // Execute runs any command in one of the session's sandboxes. It also returns 1 if that sandbox could not be

@@ -192,7 +192,8 @@ func (t *trial) run(ctx context.Context, source []byte) *verdict.Verdict {
 	}
 	t.Source, t.timed = evidence.Sandboxes(s.pool, s.limit, o.Debug), source != nil && t.reports == nil
 	r := s.newRun(o, "")
-	if r.source, t.plan = t, r.plan; r.err == nil {
+	r.source, t.plan = t, r.plan
+	if r.err == nil {
 		r.jobs = slices.DeleteFunc(r.jobs, func(job runner.Job) bool { return t.legs[job.Leg.Name] == nil })
 		for i := range r.plan.Legs {
 			// A finding that only warns stops no mutant. The run has its own copy of the legs.
@@ -201,7 +202,8 @@ func (t *trial) run(ctx context.Context, source []byte) *verdict.Verdict {
 			}
 		}
 		r.judged = func(job runner.Job, expected check.Leg, result *spec.Result) {
-			if t.mu.Lock(); !job.Origin.Added() &&
+			t.mu.Lock()
+			if !job.Origin.Added() &&
 				(len(r.plan.Pythons) == 0 || job.Origin.Python == r.plan.Pythons[0].Name) {
 				t.results[job.Leg.Name], t.expected[job.Leg.Name] = result, expected
 			}
@@ -219,7 +221,8 @@ func (t *trial) Result(ctx context.Context, request evidence.Request) (*spec.Res
 		return nil, errors.New("a mutant must reach no real service")
 	}
 	covers := t.reports != nil && ofSubject
-	if s.CollectWritten = writtenBytes; covers {
+	s.CollectWritten = writtenBytes
+	if covers {
 		s.Given = append(slices.Clip(s.Given), spec.Given{Path: CoverageReport, Mode: new(fs.FileMode(0o666))})
 		s.Collect = append(slices.Clip(s.Collect), CoverageReport)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/internal/check"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/runner"
 	"github.com/gate/gate/gate/plan"
@@ -67,7 +68,7 @@ func (s *Session) findPlan(o Options, emptyIn string) (*plan.Plan, error) {
 		return files.FromCommandLine(here, path)
 	}
 	p = p.With(plan.Overrides{
-		Subject: absolute(o.Subject), Baseline: absolute(o.Baseline), Live: quote.Each(o.Live, absolute),
+		Subject: absolute(o.Subject), Baseline: absolute(o.Baseline), Live: lists.Map(o.Live, absolute),
 		Python: o.Python, Interpreter: o.Interpreter, Args: o.Args, Timeout: o.Timeout, Faults: o.Faults,
 	})
 	switch {
@@ -120,7 +121,7 @@ func (t *Target) Reads(path string) bool {
 
 func outputPaths(p *plan.Plan, pathsOf func(check.Output) []string) (paths []string) {
 	for _, leg := range p.Legs {
-		paths = append(paths, slices.Concat(quote.Each(leg.Outputs, pathsOf)...)...)
+		paths = append(paths, slices.Concat(lists.Map(leg.Outputs, pathsOf)...)...)
 	}
 	slices.Sort(paths)
 	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool { return path == "" })
@@ -151,7 +152,7 @@ func (t *Target) Spec(args []string, source []byte) spec.Spec {
 
 // Pythons lists the plan's `pythons`, unless the options name another interpreter.
 func (t *Target) Pythons() []string {
-	return quote.Each(t.plan.Pythons, func(p plan.Python) string { return p.Program })
+	return lists.Map(t.plan.Pythons, func(p plan.Python) string { return p.Program })
 }
 
 // Extends lists the files that the plan starts from.

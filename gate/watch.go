@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/gate/gate/census"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/live"
-	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/gate/verdict"
 )
@@ -19,7 +19,7 @@ type Watch struct {
 
 // StartWatch takes the first census of the targets' live paths, subjects and plans.
 func StartWatch(ctx context.Context, o census.Options, targets ...*Target) (w *Watch, err error) {
-	w = &Watch{plans: quote.Each(targets, func(t *Target) *plan.Plan { return t.plan }), quick: o.MetadataOnly}
+	w = &Watch{plans: lists.Map(targets, func(t *Target) *plan.Plan { return t.plan }), quick: o.MetadataOnly}
 	w.before, err = new(live.Moment).Take(ctx, o, w.plans...)
 	return w, err
 }

@@ -96,7 +96,8 @@ func (b *Box) setUp(ctx context.Context) error {
 func (b *Box) Run(ctx context.Context) (*spec.Result, error) {
 	for reruns := 0; ; reruns++ {
 		request := &b.request
-		if b.helper.conn.OnIdle, b.helper.conn.OnEnded = b.OnIdle, b.OnEnded; request.Level == spec.User {
+		b.helper.conn.OnIdle, b.helper.conn.OnEnded = b.OnIdle, b.OnEnded
+		if request.Level == spec.User {
 			b.helper.conn.OnEnded = nil
 		}
 		b.lease.SetBusy(true)
@@ -134,7 +135,8 @@ func (b *Box) Close() {
 	b.lease = nil
 	lease.SetBusy(true)
 	offered, settle := b.answered && helper.MayReuse(b.request.Level, &b.request.Spec), func(*helperProcess) {}
-	if b.helper, b.answered = nil, false; offered {
+	b.helper, b.answered = nil, false
+	if offered {
 		settle = pool.spares.add(kindOf(&b.request))
 	}
 	pool.count(func(p *Pool) { p.teardown.Add(1) })

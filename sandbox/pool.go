@@ -132,7 +132,8 @@ func explain(level spec.Level, err error) error {
 // Close waits until every closed sandbox is gone. It returns how many were
 // made, and a sentence for each that could not be removed.
 func (p *Pool) Close() (created int, left []string) {
-	if p.teardown.Wait(); p.parent == nil {
+	p.teardown.Wait()
+	if p.parent == nil {
 		left = p.spares.close()
 	}
 	p.mu.Lock()

@@ -68,9 +68,9 @@ func TestAChildThatWaitsOnARemoteMountIsNotBlamedOnItsParent(t *testing.T) {
 		return
 	}
 	inSeries(t, confining, func(s *series) {
-		dir, parentWentOn, patience := s.TempDir(), make(chan struct{}), time.Second
+		dir, parentWentOn, timeout := s.TempDir(), make(chan struct{}), time.Second
 		if s.pool.Level() == spec.Full {
-			patience = 30 * time.Second
+			timeout = 30 * time.Second
 		}
 		var mu sync.Mutex
 		stalled, wentOn := false, sync.OnceFunc(func() { close(parentWentOn) })
@@ -80,7 +80,7 @@ func TestAChildThatWaitsOnARemoteMountIsNotBlamedOnItsParent(t *testing.T) {
 			} else if name == "slow" {
 				select {
 				case <-parentWentOn:
-				case <-time.After(patience):
+				case <-time.After(timeout):
 					mu.Lock()
 					defer mu.Unlock()
 					stalled = true

@@ -97,7 +97,8 @@ func (s *spares) retire(chosen func(*spare) bool) {
 func (s *spares) end(old *spare) {
 	old.expiry.Stop()
 	s.ending.Go(func() {
-		if <-old.settled; old.helper == nil {
+		<-old.settled
+		if old.helper == nil {
 			return
 		}
 		if err := old.helper.end(); err != nil {

@@ -67,7 +67,8 @@ func TestAdoptionKilledAtEveryStep(t *testing.T) {
 	eachLayout(t, func(s *adoptionSite, first string) {
 		outcomes := map[string]int{}
 		for n := 0; ; n++ {
-			if s.reset(first); !s.killAt(n, s.adopt("a")) {
+			s.reset(first)
+			if !s.killAt(n, s.adopt("a")) {
 				break
 			}
 			version := s.expectAfterKill(first, "a")
@@ -86,7 +87,8 @@ func TestAdoptionKilledAtEveryStep(t *testing.T) {
 				s.Fatalf("step %d: the state holds %q", n, s.kept("*"))
 			}
 		}
-		if s.Logf("kills that left each version: %v", outcomes); outcomes[first] < 10 || outcomes["a"] < 3 {
+		s.Logf("kills that left each version: %v", outcomes)
+		if outcomes[first] < 10 || outcomes["a"] < 3 {
 			s.Error("the kills missed one side of the change")
 		}
 	})
@@ -114,12 +116,14 @@ func TestRollbackKilledAtEveryStep(t *testing.T) {
 			if version == "b" || len(s.kept("pending.json")) > 0 {
 				s.succeed(s.rollback())
 			}
-			if s.expect(previous); previous != first {
+			s.expect(previous)
+			if previous != first {
 				s.succeed(s.rollback())
 				s.expect(first)
 			}
 		}
-		if s.Logf("kills that left each version: %v", outcomes); outcomes["b"] < 5 || outcomes[previous] < 3 {
+		s.Logf("kills that left each version: %v", outcomes)
+		if outcomes["b"] < 5 || outcomes[previous] < 3 {
 			s.Error("the kills missed one side of the change")
 		}
 	})

@@ -86,7 +86,8 @@ func TestSetKilledAtEveryStep(t *testing.T) {
 			s, mixes := newSetSite(t), 0
 			command := map[string]func() *exec.Cmd{"adopt": s.adoptSet, "rollback": s.rollback}
 			for n := 0; ; n++ {
-				if s.resetSet(); killed == "rollback" {
+				s.resetSet()
+				if killed == "rollback" {
 					s.succeed(s.adoptSet())
 				}
 				if !s.killAt(n, command[killed]()) {

@@ -142,7 +142,8 @@ func TestAdoptionsAtOnceAreAllUndone(t *testing.T) {
 		seen = append(seen, s.version())
 		s.succeed(s.rollback())
 	}
-	if slices.Sort(seen); !slices.Equal(seen, names) {
+	slices.Sort(seen)
+	if !slices.Equal(seen, names) {
 		t.Errorf("the rollbacks went through %q, want %q", seen, names)
 	}
 	s.expect("old")

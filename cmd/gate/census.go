@@ -95,7 +95,8 @@ func (c *censusCommand) inputs() (paths []string, before *census.Record, err err
 	if before, err = census.ReadJSON(file); err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", c.Since, err)
 	}
-	if slices.Sort(paths); len(paths) > 0 && !slices.Equal(slices.Compact(paths), before.Roots()) {
+	slices.Sort(paths)
+	if len(paths) > 0 && !slices.Equal(slices.Compact(paths), before.Roots()) {
 		return nil, nil, fmt.Errorf("%s is a record of other paths: %s; name those, or none", c.Since,
 			strings.Join(before.Roots(), ", "))
 	}

@@ -164,7 +164,8 @@ func (s *session) usageError(args []string, err error) error {
 	// A program that asked for a verdict on stdout gets one, and an earlier result does not stand for this run.
 	asked := outputFlags{JSON: flagValue(args, "--json"), JUnit: flagValue(args, "--junit")}
 	f := asked.onlyEarlierResults()
-	if f.claim(); asked.JSON == "-" {
+	f.claim()
+	if asked.JSON == "-" {
 		f.JSON = "-"
 	}
 	switch name {

@@ -40,7 +40,8 @@ func (c *initCommand) Run(s *session) error {
 	if s.ctx.Err() != nil {
 		return nil
 	}
-	if s.console.Notices(verdict); starter == nil {
+	s.console.Notices(verdict)
+	if starter == nil {
 		s.exit = verdict.Exit
 		return nil
 	}

@@ -91,7 +91,8 @@ func (c *testCommand) Run(s *session) error {
 		return err
 	}
 	worst := worstOf(verdicts)
-	if s.exit = worst.ExitCode(); !c.printsDocument() {
+	s.exit = worst.ExitCode()
+	if !c.printsDocument() {
 		s.console.Plans(verdicts, worst, c.view())
 	}
 	return nil
@@ -120,7 +121,8 @@ func (c *testCommand) choose(s *session, runner *gate.Session, all []string, o g
 	}
 	var notes []string
 	if part := plans; c.Changed != "" {
-		if plans, notes = runner.Affected(s.ctx, part, string(c.Changed), o); len(plans) < len(part) {
+		plans, notes = runner.Affected(s.ctx, part, string(c.Changed), o)
+		if len(plans) < len(part) {
 			notes = append(notes, fmt.Sprintf("the changes since %s could affect %d of %s", c.Changed, len(plans),
 				report.Count(len(part), "plan")))
 		}

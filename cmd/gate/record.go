@@ -81,7 +81,8 @@ func (c *recordCommand) Run(s *session) error {
 	s.console.Notices(v)
 	out, view := s.console.Out, outputFlags{}.view()
 	shown := func(path string) string { return strings.TrimPrefix(path, view.Here+"/") }
-	switch s.exit = v.Exit; {
+	s.exit = v.Exit
+	switch {
 	case saved == nil && len(v.Legs) > 0 && v.Error == nil:
 		s.exit = verdict.Fail.ExitCode()
 		out.Leg(v.Legs[0], view)
@@ -91,7 +92,8 @@ func (c *recordCommand) Run(s *session) error {
 	case saved == nil:
 		return nil
 	}
-	if out.Line("wrote the leg %q to %s", saved.Leg, shown(saved.Plan)); saved.Samples != "" {
+	out.Line("wrote the leg %q to %s", saved.Leg, shown(saved.Plan))
+	if saved.Samples != "" {
 		out.Line("wrote its samples to %s; read them and the plan before you share them", shown(saved.Samples))
 	}
 	for _, note := range saved.Notes {

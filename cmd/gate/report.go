@@ -132,7 +132,8 @@ func (c *reportCommand) plansOf(fleet []report.Member) (guards []guard) {
 func readResult(path string) (verdicts []*verdict.Verdict, part fixtures.Part, err error) {
 	text, schema, err := files.ReadSaved(path)
 	if err != nil {
-		if text, schema = fixtures.Salvage(path), fixtures.Schema; text == nil {
+		text, schema = fixtures.Salvage(path), fixtures.Schema
+		if text == nil {
 			return nil, part, err
 		}
 	}

@@ -133,7 +133,8 @@ func TestSIGTERMEndsAWaitOnAFIFO(t *testing.T) {
 		defer writer.Close()
 		defer time.AfterFunc(time.Minute, func() { command.Process.Kill() }).Stop()
 		command.Process.Signal(syscall.SIGTERM)
-		if command.Wait(); command.ProcessState.ExitCode() != 143 {
+		command.Wait()
+		if command.ProcessState.ExitCode() != 143 {
 			t.Errorf("gate %s: %v", args[0], command.ProcessState)
 		}
 	}
@@ -150,7 +151,8 @@ func TestAKillDuringASaveLeavesNoPartOfAResult(t *testing.T) {
 		command := exec.Command("strace", "-f", "-o", os.DevNull, "-e", "trace="+calls, "-e",
 			"inject="+calls+":signal=KILL",
 			gateBinary, "census", "live", "--json", file)
-		if command.Dir = dir; command.Run() == nil {
+		command.Dir = dir
+		if command.Run() == nil {
 			t.Fatalf("it made no call of %s", calls)
 		}
 	}

@@ -97,8 +97,8 @@ func (d *destination) close() { d.folder.Close() }
 // lock takes an flock on the folder itself. That needs no lock file, works across state folders and accounts, and ends
 // with the process.
 func (d *destination) lock(ctx context.Context, waiting func(folder string)) error {
-	const patience = time.Minute
-	giveUp := time.After(patience)
+	const timeout = time.Minute
+	giveUp := time.After(timeout)
 	for {
 		err := unix.Flock(int(d.folder.Fd()), unix.LOCK_EX|unix.LOCK_NB)
 		if err == nil {
@@ -128,8 +128,9 @@ func (d *destination) describe(next *heldFile) *Replacement {
 	if change.Unchanged() {
 		return change
 	}
-	if change.Binary = bytes.Contains(d.old.bytes(), []byte{0}) ||
-		bytes.Contains(next.bytes(), []byte{0}); !change.Binary {
+	change.Binary = bytes.Contains(d.old.bytes(), []byte{0}) ||
+		bytes.Contains(next.bytes(), []byte{0})
+	if !change.Binary {
 		change.Added, change.Removed = countChangedLines(d.old.bytes(), next.bytes())
 	}
 	if d.old != nil && unixStat(d.old.info).Nlink > 1 {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gate/gate/census"
 	"github.com/gate/gate/gate/files"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/subject"
@@ -63,7 +64,7 @@ func encodeReceipt(v *verdict.Verdict, kept []byte, dest string, entry adoptionE
 		dest, entry)
 	if len(forced) > 0 {
 		receipt.Predicate.Result = "WARNED"
-		receipt.Subject[0].Annotations["forced"] = quote.Each(forced, func(stop Stop) Stop {
+		receipt.Subject[0].Annotations["forced"] = lists.Map(forced, func(stop Stop) Stop {
 			return Stop{stop.Cause, quote.Valid(stop.Message)}
 		})
 	}

@@ -85,7 +85,8 @@ type stateFolder struct {
 // openStateFolder reads a destination's history. It writes nothing.
 func openStateFolder(root, dest string, now *Content) (*stateFolder, error) {
 	if root == "" {
-		if root = os.Getenv("XDG_STATE_HOME"); !filepath.IsAbs(root) {
+		root = os.Getenv("XDG_STATE_HOME")
+		if !filepath.IsAbs(root) {
 			root = filepath.Join(files.Home(), ".local/state")
 		}
 		root = filepath.Join(root, "gate")

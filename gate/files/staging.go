@@ -100,9 +100,9 @@ func (s *Staging) Close(keep bool) {
 func ClearStaging(dir string) error {
 	if lock, err := os.Open(dir); err == nil {
 		defer lock.Close()
-		const patience = 2 * time.Second
+		const timeout = 2 * time.Second
 		for start := time.Now(); unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB) == unix.EWOULDBLOCK; {
-			if time.Since(start) > patience {
+			if time.Since(start) > timeout {
 				return fmt.Errorf("%s is being written by another recording", dir)
 			}
 			time.Sleep(10 * time.Millisecond)

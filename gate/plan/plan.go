@@ -14,6 +14,7 @@ import (
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/environment"
 	"github.com/gate/gate/gate/internal/fault"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/pathset"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/redact"
@@ -176,7 +177,8 @@ type Overrides struct {
 // With returns a copy of the plan with the overrides applied.
 func (p *Plan) With(o Overrides) *Plan {
 	changed := *p
-	if changed.Subject = cmp.Or(o.Subject, p.Subject); o.Python != "" || o.Interpreter != "" {
+	changed.Subject = cmp.Or(o.Subject, p.Subject)
+	if o.Python != "" || o.Interpreter != "" {
 		changed.Python, changed.Interpreter, changed.Pythons = o.Python, o.Interpreter, nil
 	}
 	changed.Language, _ = subject.Choose(changed.Subject, changed.ReadOptions())
@@ -207,7 +209,7 @@ func (p *Plan) Show(path string) string { return quote.Path(p.Dir, path) }
 func (p *Plan) Globs(globs []string) *pathset.Set {
 	set := &pathset.Set{}
 	literal := append([]string{p.Dir, files.Home()},
-		quote.Each(p.Extends, func(e Extended) string { return filepath.Dir(e.Path) })...)
+		lists.Map(p.Extends, func(e Extended) string { return filepath.Dir(e.Path) })...)
 	for _, glob := range globs {
 		set.AddGlob(glob, literal...)
 	}
@@ -219,13 +221,13 @@ func (p *Plan) OwnFiles() []string {
 	if p.Path == "" || p.Unsaved {
 		return []string{p.Subject}
 	}
-	return append([]string{p.Subject, p.Path}, quote.Each(p.Extends, func(e Extended) string { return e.Path })...)
+	return append([]string{p.Subject, p.Path}, lists.Map(p.Extends, func(e Extended) string { return e.Path })...)
 }
 
 // Redactor returns one that knows the secrets of every leg, and any others.
 func (p *Plan) Redactor(others ...redact.Inputs) *redact.Redactor {
 	return redact.New(p.Language, p.Dir,
-		slices.Concat(quote.Each(p.Legs, Leg.Secrets), others, []redact.Inputs{p.Defaults.Secrets(), p.Shown()})...)
+		slices.Concat(lists.Map(p.Legs, Leg.Secrets), others, []redact.Inputs{p.Defaults.Secrets(), p.Shown()})...)
 }
 
 // Shown returns the paths that no mask may spoil, since hints name them in commands.

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/gate/gate/gate/files"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/pathset"
-	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/tomlfile"
 )
 
@@ -65,7 +65,8 @@ func read(path string, file *tomlfile.File) (*Plan, error) {
 	for _, layer := range layers {
 		p.Legs = r.enter(layer).readLegs(layer.Root.Get("leg"), p.Defaults, p.Legs)
 	}
-	if p.Implicit = len(p.Legs) == 0; p.Implicit {
+	p.Implicit = len(p.Legs) == 0
+	if p.Implicit {
 		p.Legs = []Leg{p.Defaults}
 		validateLeg(top, p.Defaults)
 	}
@@ -135,26 +136,28 @@ func (r *reader) readLegs(list tomlfile.Value, defaults Leg, legs []Leg) []Leg {
 			len(items), each, maxInherited)
 		return nil
 	}
-	inherited := quote.Each(legs, func(leg Leg) string { return leg.Name })
+	inherited := lists.Map(legs, func(leg Leg) string { return leg.Name })
 	lines := map[string]int{}
 	for i, item := range items {
 		table, base := item.Table(), defaults
 		if like := table.Get("like"); like.Present() {
-			names := quote.Each(legs, func(leg Leg) string { return leg.Name })
+			names := lists.Map(legs, func(leg Leg) string { return leg.Name })
 			if at := slices.Index(names, like.Name()); at >= 0 {
 				base = legs[at]
 			} else {
 				like.Fail("no leg above this one is named %q; %s", like.Name(), tomlfile.Suggest(like.Name(), names))
 			}
 		}
-		if base.Name = table.Get("name").Name(); base.Name == "" {
+		base.Name = table.Get("name").Name()
+		if base.Name == "" {
 			base.Name = fmt.Sprintf("leg %d", len(inherited)+i+1)
 		}
 		if line, taken := lines[base.Name]; taken {
 			table.Fail("the leg at line %d is named %q too; give each its own name", line, base.Name)
 		}
 		lines[base.Name] = table.Line()
-		if base.Admission = table.Get("admission").Bool(); base.Admission {
+		base.Admission = table.Get("admission").Bool()
+		if base.Admission {
 			base.Outputs = nil
 		}
 		leg := r.readLeg(table, base)

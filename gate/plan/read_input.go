@@ -99,11 +99,13 @@ func (r *reader) readGiven(v tomlfile.Value) spec.Given {
 		set(&given.Mode, mode, fileMode)
 		link, size, then := t.Get("link"), t.Get("size"), t.Get("then")
 		set(&given.Size, size, tomlfile.Value.Size)
-		if given.Link = link.Name(); link.Present() && (age.Present() || mode.Present()) {
+		given.Link = link.Name()
+		if link.Present() && (age.Present() || mode.Present()) {
 			link.Fail("a link has no age or mode of its own")
 		}
 		if then.Present() {
-			if given.Then = tomlfile.Each(then, r.content); !from.Present() && !text.Present() {
+			given.Then = tomlfile.Each(then, r.content)
+			if !from.Present() && !text.Present() {
 				then.Fail("then gives the later contents of a file, so it needs from or text")
 			}
 		}
@@ -116,7 +118,8 @@ func (r *reader) readGiven(v tomlfile.Value) spec.Given {
 				`which may have age, mode and owner, or else { link = "TARGET" }, { denied = true } or { absent = true }`, v.Key())
 		}
 	}
-	if given.From = r.path(from); given.From != "" {
+	given.From = r.path(from)
+	if given.From != "" {
 		if info, err := os.Stat(given.From); err != nil {
 			from.Fail("cannot read %q, for given %q: %v; paths start at the plan's folder", from.Raw(), v.Key(),
 				files.Cause(err))
@@ -156,7 +159,8 @@ func (r *reader) readStub(v tomlfile.Value) Stub {
 		program.Fail("program must be a name on PATH, or the path of a file")
 	}
 	if when, present := r.textOrFile(t, "when"); present {
-		if stub.When = string(when); strings.Contains(stub.When, "\x00") {
+		stub.When = string(when)
+		if strings.Contains(stub.When, "\x00") {
 			t.Get("when").Fail("when cannot hold a NUL")
 		}
 	}

@@ -156,7 +156,8 @@ func severity(v tomlfile.Value) (id, level string) {
 	default:
 		v.Fail("unknown check %q; %s", v.Key(), tomlfile.Suggest(id, check.AdjustableIDs()))
 	}
-	if level = strings.ToLower(v.Text()); !slices.Contains([]string{"fail", "warn", "off"}, level) {
+	level = strings.ToLower(v.Text())
+	if !slices.Contains([]string{"fail", "warn", "off"}, level) {
 		v.Fail(`the severity of %s must be "fail", "warn" or "off"`, id)
 	}
 	return id, level

@@ -90,7 +90,8 @@ func (r *reader) readDisk(v tomlfile.Value) spec.Disk {
 		v.Fail(`disk %q needs size and free, as in { size = "100GiB", free = "1GiB" }`, v.Key())
 	}
 	disk.Free = amount(free)
-	if disk.Used = disk.Size - disk.Free; used.Present() {
+	disk.Used = disk.Size - disk.Free
+	if used.Present() {
 		disk.Used = amount(used)
 	}
 	if disk.Free > disk.Size || disk.Used+disk.Free > disk.Size {

@@ -54,7 +54,8 @@ func (r *reader) readOutput(t *tomlfile.Table, o *check.Output) {
 	set(&o.Columns, t.Get("columns"), listOf(tomlfile.Value.Name))
 	set(&o.Asserts, t.Get("assert"), listOf(r.assertion))
 	set(&o.Stable, t.Get("stable"), tomlfile.Value.Bool)
-	if set(&o.Textfile, t.Get("textfile"), tomlfile.Value.Bool); o.Textfile && o.Format == "" {
+	set(&o.Textfile, t.Get("textfile"), tomlfile.Value.Bool)
+	if o.Textfile && o.Format == "" {
 		o.Format = format.TextfileFormat
 	}
 }

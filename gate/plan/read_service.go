@@ -97,7 +97,8 @@ func (r *reader) readHTTP(v tomlfile.Value) HTTPStub {
 		t.Get("status").Fail("a reply with the status %d has no body; remove one of them", stub.Status)
 	}
 	if expires := t.Get("expires"); expires.Present() {
-		if stub.Expires = max(instant(expires).Unix(), 1); strings.HasPrefix(stub.URL, "http://") {
+		stub.Expires = max(instant(expires).Unix(), 1)
+		if strings.HasPrefix(stub.URL, "http://") {
 			expires.Fail("expires is that of a certificate, so it needs a url with https://")
 		}
 	}
@@ -118,10 +119,12 @@ func (r *reader) readSocket(v tomlfile.Value) SocketStub {
 		Delay: t.Get("delay").Duration(), Times: times(t),
 	}
 	when, present := r.textOrFile(t, "when")
-	if stub.When = string(when); present && len(when) == 0 {
+	stub.When = string(when)
+	if present && len(when) == 0 {
 		t.Get("when").Fail("when cannot be empty; leave it out for a stub that speaks first")
 	}
-	if stub.Out, _ = r.textOrFile(t, "out"); stub.At.Network == "udp" {
+	stub.Out, _ = r.textOrFile(t, "out")
+	if stub.At.Network == "udp" {
 		const largest = 65507
 		if stub.Close || stub.TLS {
 			v.Fail("UDP has no connection to close or to secure; remove close and tls")

@@ -162,7 +162,8 @@ func ParseDuration(text string) (time.Duration, error) {
 		if seconds, err = strconv.ParseFloat(number, 64); days {
 			seconds *= 24 * 60 * 60
 		}
-		if duration = time.Duration(seconds * float64(time.Second)); !(math.Abs(seconds) <= longest.Seconds()) {
+		duration = time.Duration(seconds * float64(time.Second))
+		if !(math.Abs(seconds) <= longest.Seconds()) {
 			err = errors.New("out of range")
 		}
 	}

@@ -10,7 +10,8 @@ func (v *Verdict) Recompute() {
 	judged := len(v.Legs) > 0 && slices.ContainsFunc(v.Checks, func(c Check) bool { return c.ID == "live" })
 	for i := range v.Legs {
 		leg := &v.Legs[i]
-		if leg.Status = v.tally(leg.Checks); len(leg.Checks) == 0 {
+		leg.Status = v.tally(leg.Checks)
+		if len(leg.Checks) == 0 {
 			leg.Status = StatusUnknown
 		}
 		worst = Worse(worst, leg.Status)

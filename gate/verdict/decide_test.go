@@ -30,7 +30,8 @@ func TestRecomputeTrustsOnlyTheEvidence(t *testing.T) {
 			t.Fatal(err)
 		}
 		c.alter(v)
-		if v.Recompute(); v.Verdict != c.want || v.Exit != c.want.ExitCode() {
+		v.Recompute()
+		if v.Verdict != c.want || v.Exit != c.want.ExitCode() {
 			t.Errorf("%s: got %s (%d), want %s", name, v.Verdict, v.Exit, c.want)
 		}
 	}

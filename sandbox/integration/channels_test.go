@@ -17,8 +17,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// eventPatience only turns a hang into a failure.
-const eventPatience = time.Minute
+// eventTimeout only turns a hang into a failure.
+const eventTimeout = time.Minute
 
 // siteServer is a listener of the test's own.
 type siteServer struct {
@@ -42,7 +42,7 @@ func (l siteServer) forPython() string {
 
 func (l siteServer) accept() net.Conn {
 	l.site.Helper()
-	l.site.must(l.Listener.(*net.TCPListener).SetDeadline(time.Now().Add(eventPatience)))
+	l.site.must(l.Listener.(*net.TCPListener).SetDeadline(time.Now().Add(eventTimeout)))
 	conn, err := l.Accept()
 	l.site.must(err)
 	l.site.Cleanup(func() { conn.Close() })
@@ -52,7 +52,7 @@ func (l siteServer) accept() net.Conn {
 // awaitClose returns when every process that held the other end is gone.
 func (l siteServer) awaitClose(conn net.Conn) {
 	l.site.Helper()
-	conn.SetDeadline(time.Now().Add(eventPatience / 3))
+	conn.SetDeadline(time.Now().Add(eventTimeout / 3))
 	if _, err := io.ReadAll(conn); err != nil {
 		l.site.Errorf("a process of the leg is left: %v", err)
 	}
@@ -155,7 +155,8 @@ func TestFIFOsAndLocksAreClosed(t *testing.T) {
 				"/drained": "os.read(os.open(%q, os.O_RDONLY), 3)"} {
 				fifos[dir+name] = s.fifo(dir + name)
 				closed.name, closed.code = dir+name, fmt.Sprintf(code, s.path(dir+name))
-				if closed.keys = ""; s.level == "full" && name == "/drained" {
+				closed.keys = ""
+				if s.level == "full" && name == "/drained" {
 					closed.keys = "timeout = 2" // here a reader is left to wait
 				}
 				rows = append(rows, closed)

@@ -14,7 +14,8 @@ import (
 
 func (s *site) wantList(what string, got any, want string) {
 	s.Helper()
-	if want = strings.ReplaceAll(want, "{site}", s.root); fmt.Sprint(got) != want {
+	want = strings.ReplaceAll(want, "{site}", s.root)
+	if fmt.Sprint(got) != want {
 		s.Errorf("%s: %v, want %s", what, got, want)
 	}
 }

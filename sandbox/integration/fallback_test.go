@@ -70,7 +70,8 @@ func TestAutoFallsButNeverToNone(t *testing.T) {
 		s.withoutCalls(unix.SYS_LANDLOCK_CREATE_RULESET)
 		s.wantDoctor(4, "Linux 5.13", "ok    none")
 		v := s.verdictOf(s.gateRun())
-		if s.wantError(v, "gate doctor"); v.Sandboxes.Created != 0 {
+		s.wantError(v, "gate doctor")
+		if v.Sandboxes.Created != 0 {
 			s.Errorf("%d sandboxes were made at isolation %q", v.Sandboxes.Created, v.Isolation)
 		}
 	})

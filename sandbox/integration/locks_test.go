@@ -89,7 +89,7 @@ func (p peer) want(code, wanted string) {
 // await asks until it gets an answer.
 func (p peer) await(code, wanted string) {
 	p.site.Helper()
-	for deadline := time.Now().Add(eventPatience / 6); p.ask(code) != wanted; time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(eventTimeout / 6); p.ask(code) != wanted; time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			p.site.Fatalf("%s never gave %s", code, wanted)
 		}
@@ -133,7 +133,7 @@ func (s *site) startRecorded() peer {
 	cmd := s.record("peer.py")
 	s.must(cmd.Start())
 	conn := server.accept()
-	conn.SetDeadline(time.Now().Add(2 * eventPatience))
+	conn.SetDeadline(time.Now().Add(2 * eventTimeout))
 	s.Cleanup(func() {
 		conn.Close()
 		cmd.Wait()

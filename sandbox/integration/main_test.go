@@ -46,7 +46,8 @@ func setUp() (err error) {
 	// The system's Python is preferred: a version manager's is slow to start, and may be closed to other accounts.
 	python, err := exec.Command("sh", "-c",
 		`PATH=/usr/bin:$PATH python3 -c 'import sys; print(sys.executable)'`).Output()
-	if python3 = strings.TrimSpace(string(python)); err != nil {
+	python3 = strings.TrimSpace(string(python))
+	if err != nil {
 		return fmt.Errorf("the tests need python3: %w", err)
 	}
 	if binDir, err = os.MkdirTemp("", "gate-test-bin-"); err != nil {

@@ -154,14 +154,14 @@ api.sock = dial("/run/gate-test/api.sock")
 for method, body in ("GET", b"1.4"), ("HEAD", b""), ("GET", b"1.4"):
     api.request(method, "/version")
     assert api.getresponse().read() == body`},
-			legRow{name: "its own authorities", code: `
+			legRow{name: "its own CA certificates", code: `
 import ssl, http.client
 context = ssl.create_default_context(cafile="cacert.pem")
 web = http.client.HTTPSConnection("web.example.test", context=context)
 web.request("GET", "/")
 assert web.sock.getpeercert()["notAfter"] == "Feb  3 04:05:06 2031 GMT"
 assert web.getresponse().getheaders() == [("X-Twice", "a"), ("X-Twice", "b"), ("Content-Length", "4")]`,
-				keys: fmt.Sprintf(`given."cacert.pem".text = %q`, otherAuthority(s))},
+				keys: fmt.Sprintf(`given."cacert.pem".text = %q`, otherCA(s))},
 			legRow{name: "another message", want: "fail", check: `stubs fail differs in when after "stats"`, code: talk + `
 client = socket.create_connection(("cache.example.test", 11211)); client.recv(100)
 assert talk(client, b"stats items\r\n") == b""`},
@@ -171,8 +171,8 @@ error(socket.create_connection, ("other.example.test", 80))`},
 	})
 }
 
-// otherAuthority returns a certificate that has nothing to do with the sandbox's.
-func otherAuthority(s *site) string {
+// otherCA returns a certificate that has nothing to do with the sandbox's.
+func otherCA(s *site) string {
 	server := httptest.NewTLSServer(nil)
 	defer server.Close()
 	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))

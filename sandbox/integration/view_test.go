@@ -87,7 +87,8 @@ func (s *site) loopbackBytes() (bytes int64) {
 	client.Close()
 	table, _ := os.ReadFile("/proc/net/dev")
 	_, counters, _ := strings.Cut(string(table), " lo:")
-	if fmt.Sscan(counters, &bytes); bytes == 0 {
+	fmt.Sscan(counters, &bytes)
+	if bytes == 0 {
 		s.Fatalf("lo has carried nothing:\n%s", table)
 	}
 	return bytes

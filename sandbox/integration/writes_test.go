@@ -60,7 +60,7 @@ c.close()`
 	return s.path(name)
 }
 
-func TestMishapsFailAndChangeNothing(t *testing.T) {
+func TestAccidentsFailAndChangeNothing(t *testing.T) {
 	atLevels(t, everyLevel, func(s *site) {
 		database := s.makeDatabase("sample.db", "delete")
 		s.livePlaces(func(live, known string) {

@@ -38,7 +38,8 @@ func (a Address) String() string {
 func ParseAddress(text string) (Address, error) {
 	a := Address{Network: "tcp"}
 	prefix, rest, _ := strings.Cut(text, ":")
-	switch prefix = strings.ToLower(prefix); {
+	prefix = strings.ToLower(prefix)
+	switch {
 	case prefix == "unix" && rest != "":
 		return Address{Network: prefix, Host: rest}, nil
 	case strings.HasPrefix(rest, "//"):
@@ -62,7 +63,8 @@ func (a *Address) set(host, port string) error {
 		return fmt.Errorf("%q is not a host's name or address; a name that is not ASCII takes its xn-- form", host)
 	}
 	number, err := strconv.ParseUint(port, 10, 16)
-	if a.Port = int(number); port != "*" && (err != nil || number == 0) {
+	a.Port = int(number)
+	if port != "*" && (err != nil || number == 0) {
 		return fmt.Errorf("the port must be from 1 to 65535, not %q", port)
 	}
 	return nil
@@ -78,7 +80,8 @@ func ParseURL(text string) (normal string, at Address, err error) {
 		return text, Address{Network: "tcp", Host: "*"}, nil
 	}
 	scheme, rest, _ := strings.Cut(text, "://")
-	if scheme = strings.ToLower(scheme); defaultPorts[scheme] == 0 && scheme != "*" && scheme != "http*" {
+	scheme = strings.ToLower(scheme)
+	if defaultPorts[scheme] == 0 && scheme != "*" && scheme != "http*" {
 		return "", at, errors.New("it must start with http:// or https://")
 	}
 	// A client sends neither the fragment nor the login as a part of the URL.

@@ -175,7 +175,8 @@ func (e Effects) Rewrite(r Rewriter) Effects {
 	e.NotFound, e.Nearby = edited(e.NotFound, call), each(e.Nearby, r.Path)
 	e.Messages = edited(e.Messages, func(x *Excerpt) { x.Text = r.Text(x.Text) })
 	e.Requests = edited(e.Requests, func(q *Request) {
-		if q.Method, q.URL, q.Body = r.Text(q.Method), r.Text(q.URL), r.Text(q.Body); q.Socket != "" {
+		q.Method, q.URL, q.Body = r.Text(q.Method), r.Text(q.URL), r.Text(q.Body)
+		if q.Socket != "" {
 			q.Socket = r.Path(q.Socket)
 		}
 	})
@@ -203,7 +204,8 @@ func (e Effects) Rewrite(r Rewriter) Effects {
 		}
 	})
 	e.Obstacles = edited(e.Obstacles, func(o *Obstacle) {
-		if o.Call = r.Text(o.Call); o.Path != "" {
+		o.Call = r.Text(o.Call)
+		if o.Path != "" {
 			o.Path = r.Path(o.Path)
 		}
 	})

@@ -60,13 +60,13 @@ type Clock struct {
 	Start int64 // in nanoseconds since 1970, if Set
 	// Interval is the time from the start of one run to that of the next.
 	Interval time.Duration
-	// Patience, if it is set, skips the time that the command spends waiting, once it has reached a stub with a longer
+	// MaxWait, if it is set, skips the time that the command spends waiting, once it has reached a stub with a longer
 	// delay than this. Its timeouts then end at once, in their order. When this much has been skipped, it is stopped.
-	Patience time.Duration
+	MaxWait time.Duration `digest:"Patience"`
 }
 
 // Moved reports whether the command's clock is not the host's.
-func (c Clock) Moved() bool { return c.Set || c.Interval > 0 || c.Patience > 0 }
+func (c Clock) Moved() bool { return c.Set || c.Interval > 0 || c.MaxWait > 0 }
 
 // Disk is what statfs says of a path, and of all that is beneath it on the same mount. The sizes are in bytes.
 type Disk struct {
@@ -109,7 +109,7 @@ func (s *Spec) Serves() bool {
 
 // NeedsTracer reports whether the spec supplies something that only the tracer can.
 func (s *Spec) NeedsTracer() bool {
-	return s.Serves() || s.Clock.Moved() || len(s.Disks) > 0 || s.HideProcesses || s.Sequence.Mishap != 0 ||
+	return s.Serves() || s.Clock.Moved() || len(s.Disks) > 0 || s.HideProcesses || s.Sequence.Injected != 0 ||
 		slices.ContainsFunc(s.Stubs, func(stub Stub) bool { return stub.Missing }) ||
 		slices.ContainsFunc(s.Given, func(g Given) bool { return len(g.Then) > 0 || g.Denied || g.Owner != nil })
 }

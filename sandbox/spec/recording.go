@@ -46,13 +46,13 @@ func matchesAny(patterns []string, program string) bool {
 
 // Recording is all that a command got from outside.
 type Recording struct {
-	Started time.Time // by the command's clock
-	Inputs  []Input   // sorted by path
-	Runs    []ProgramRun
-	Talks   []Talk
-	Disks   []Disk
-	Written []string // the paths that the command's own logic wrote, as opposed to its sources
-	Devices []string // those that its own logic opened
+	Started     time.Time // by the command's clock
+	Inputs      []Input   // sorted by path
+	Runs        []ProgramRun
+	Connections []Connection
+	Disks       []Disk
+	Written     []string // the paths that the command's own logic wrote, as opposed to its sources
+	Devices     []string // those that its own logic opened
 	// AskedName is true if it asked for the host's name.
 	AskedName bool
 	// Overflow is true if there were too many paths, programs or connections to keep.
@@ -105,16 +105,16 @@ type ProgramRun struct {
 	Cut      bool // its output is over a limit
 }
 
-// Talk is one connection, or the datagrams of one socket.
-type Talk struct {
-	At       Address  // by its number, or its path
-	Names    []string // the names that stand for that address
-	LookedUp bool     // a name server gave the address
-	TLS      bool
-	Expires  int64 // the server's certificate, as a Unix time
-	Turns    []Turn
-	Took     time.Duration
-	Closed   bool // the server hung up first
+// Connection is one connection, or the datagrams of one socket.
+type Connection struct {
+	At         Address  // by its number, or its path
+	Names      []string // the names that stand for that address
+	LookedUp   bool     // a name server gave the address
+	TLS        bool
+	Expires    int64 // the server's certificate, as a Unix time
+	RoundTrips []RoundTrip
+	Took       time.Duration
+	Closed     bool // the server hung up first
 	// Refused is true if the handshake of TLS could not be completed with the sandbox in between.
 	Refused bool
 	// ClientCertificate is true if the server asked for one and the client gave one, which the sandbox cannot pass on.
@@ -123,5 +123,5 @@ type Talk struct {
 	Cut               bool // it is over a limit
 }
 
-// Turn is what a client sent, and what came back before it sent more.
-type Turn struct{ Sent, Reply []byte }
+// RoundTrip is what a client sent, and what came back before it sent more.
+type RoundTrip struct{ Sent, Reply []byte }

@@ -11,14 +11,14 @@ import (
 // Stop is the reason why the sandbox ended a command.
 type Stop string
 
-// The command reached its timeout, one of its Limits, or the end of Clock.Patience.
+// The command reached its timeout, one of its Limits, or the end of Clock.MaxWait.
 const (
 	StopDeadline Stop = "deadline"
 	StopOutput   Stop = "output"
 	StopDisk     Stop = "disk"
 	StopMemory   Stop = "memory"
 	StopTasks    Stop = "tasks"
-	StopPatience Stop = "patience"
+	StopMaxWait  Stop = "patience"
 )
 
 // Result describes the last run of a command, with the effects of all its runs.
@@ -38,9 +38,9 @@ type Result struct {
 	// Usage was sampled at even steps, for as long as RunFor lasted.
 	Usage []Usage `json:"usage,omitempty"`
 
-	// Moments lists those of the MishapRun of a Sequence, and Struck is true if the mishap did happen there.
-	Moments []Moment `json:"moments,omitempty"`
-	Struck  bool     `json:"struck,omitempty"`
+	// InjectionPoints lists those of the InjectionRun of a Sequence, and Struck is true if the injected fault did happen there.
+	InjectionPoints []InjectionPoint `json:"moments,omitempty"`
+	Struck          bool             `json:"struck,omitempty"`
 	// Earlier holds the other runs of a Sequence, in order. Of their effects they have only the writes so far.
 	// The second copy of an Overlap follows the first, and has no files.
 	Earlier []Result `json:"-"`

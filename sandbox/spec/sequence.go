@@ -2,24 +2,25 @@ package spec
 
 // This file describes a sequence of runs in which something goes wrong on purpose.
 
-// MishapRun is the run of a Sequence in which its mishap happens. The run before it leaves the command's state.
-const MishapRun = 2
+// InjectionRun is the run of a Sequence in which its injected fault happens. The run before it leaves the command's state.
+const InjectionRun = 2
 
 // Sequence has every one of Spec.Runs made and reported, however the one before it ended. Each run finds the stubs as
 // if none had been called yet. It needs the tracer, and a clock with an interval.
 type Sequence struct {
-	Mishap Mishap
-	Moment int      // for Killed and Overlap, which of Result.Moments it happens at, from 1
-	Paths  []string // for Emptied
+	Injected InjectedFault `digest:"Mishap"`
+	// Point says, for Killed and Overlap, at which of Result.InjectionPoints it happens, from 1.
+	Point int      `digest:"Moment"`
+	Paths []string // for Emptied
 }
 
-// Mishap is what goes wrong in a Sequence.
-type Mishap int
+// InjectedFault is what goes wrong in a Sequence.
+type InjectedFault int
 
 const (
-	// NoMishap gives the runs with which the others are compared.
-	NoMishap Mishap = iota + 1
-	// Killed ends every process with SIGKILL. If the moment is a write, half of it is made first.
+	// NothingInjected gives the runs with which the others are compared.
+	NothingInjected InjectedFault = iota + 1
+	// Killed ends every process with SIGKILL. If the point is a write, half of it is made first.
 	Killed
 	// Overlap holds the command while a second copy of it starts.
 	Overlap
@@ -33,13 +34,13 @@ const (
 	SameInstant
 )
 
-// Moment is a point in a run at which it can be killed or held.
-type Moment string
+// InjectionPoint is a point in a run at which it can be killed or held.
+type InjectionPoint string
 
 // The command is about to change a file, or to ask a stub.
 const (
-	MomentChange Moment = "change"
-	MomentInput  Moment = "input"
+	BeforeChange InjectionPoint = "change"
+	BeforeInput  InjectionPoint = "input"
 )
 
 // Use is what a command did, or tried to do, with a path that it was given or that it wrote.

@@ -60,7 +60,7 @@ type Spec struct {
 	Accept  []int  // if a run exits with any other code, the remaining runs are skipped; see RunFor
 	Alarm   string // if a run's output contains this text, the remaining runs are skipped
 	Excerpt string // if the output of a run before the last contains this text, what follows it is kept in the effects
-	// Sequence, if it has a mishap, takes the place of Accept and Alarm.
+	// Sequence, if it has an injected fault, takes the place of Accept and Alarm.
 	Sequence Sequence
 
 	HostNetwork bool

@@ -57,7 +57,8 @@ func Read(ctx context.Context, path string, o lang.Options, rules Rules) (*lang.
 	if line.Env != "" && o.Interpreter == "" && !strings.Contains(line.Program, "/") {
 		r.Searched = line.Program
 	}
-	if r.SearchPath = SearchPath(c.Data); o.Strings {
+	r.SearchPath = SearchPath(c.Data)
+	if o.Strings {
 		r.Strings = pathsIn(c.Data)
 	}
 	if len(o.Markers) > 0 {
@@ -89,7 +90,8 @@ func chooseInterpreter(line shebang.Line, named string, rules Rules) (chosen lan
 	}
 	switch {
 	case rules.IsInterpreter == nil && filepath.Base(wanted) == filepath.Base(line.Program):
-		if chosen.Flags = line.Args; line.Env == "" && len(line.Args) > 1 {
+		chosen.Flags = line.Args
+		if line.Env == "" && len(line.Args) > 1 {
 			chosen.Flags = []string{strings.Join(line.Args, " ")} // The kernel passes them so.
 		}
 	case rules.IsInterpreter != nil && rules.IsInterpreter(line.Program, line.Args):

@@ -28,7 +28,8 @@ func Matches(source []byte, pattern *regexp.Regexp) (found []string) {
 		}
 		for _, match := range pattern.FindAllSubmatch(line, maxFound) {
 			if text := string(match[1]); !slices.Contains(found, text) {
-				if found = append(found, text); len(found) == maxFound {
+				found = append(found, text)
+				if len(found) == maxFound {
 					return found
 				}
 			}

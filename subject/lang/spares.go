@@ -37,7 +37,8 @@ func TakeSpare(s *Spares, key string) any {
 func KeepSpare(s *Spares, key string, value interface{ Close() }) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.idle = append(s.idle, spare{key, value}); len(s.idle) > maxSpares {
+	s.idle = append(s.idle, spare{key, value})
+	if len(s.idle) > maxSpares {
 		s.idle[0].value.Close()
 		s.idle = slices.Delete(s.idle, 0, 1)
 	}

@@ -43,7 +43,8 @@ func (Language) Read(ctx context.Context, path string, o lang.Options) (*lang.Re
 }
 
 func examine(r *lang.Reading, source []byte, ask generic.Ask) error {
-	if r.Variables = generic.Matches(source, variableRead()); ask == nil {
+	r.Variables = generic.Matches(source, variableRead())
+	if ask == nil {
 		return nil
 	}
 	answer, ok, err := ask(nil, "-e", `print join "\0", "", sprintf("%vd", $^V), @INC`)

@@ -75,7 +75,8 @@ func examineSource(p *probe, reading *Reading, source []byte) (err error) {
 	if reading.Encoding, err = encodingName(p, source, declared); err != nil {
 		return err
 	}
-	if reading.Fallback = p.fallback; p.fallback {
+	reading.Fallback = p.fallback
+	if p.fallback {
 		_, err = p.call("fallback", "compile_bytes",
 			declared.codec(), strconv.Itoa(declared.lineStart), strconv.Itoa(declared.lineEnd))
 	} else {

@@ -167,7 +167,8 @@ func (p *probe) call(file, function string, args ...string) ([]string, error) {
 		line, _ := strconv.Atoi(answer[3])
 		if answer[1] == "MemoryError" {
 			// Also how the parser says "nested too deeply". Only the peak tells which.
-			if p.close(); p.nearMemoryCap() {
+			p.close()
+			if p.nearMemoryCap() {
 				return nil, p.memoryError()
 			}
 		}

@@ -41,7 +41,8 @@ func (s header) throughShell(source []byte) (inner header, found bool) {
 	}
 	head := string(source[:min(len(source), 4*shebang.MaxBytes)])
 	for line := range strings.Lines(head) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+		line = strings.TrimSpace(line)
+		if line != "" && line[0] != '#' {
 			found = line[0] == '"' || line[0] == '\''
 			break
 		}

@@ -54,10 +54,12 @@ func (Language) ScriptStarted(stderr []byte) bool { return moduleFrame().Match(s
 // FindCrash reads the last traceback in an output.
 func (Language) FindCrash(output []byte) (crash lang.Crash, found bool) {
 	for end := len(output); !found; {
-		if end = bytes.LastIndex(output[:end], []byte(tracebackHeader)); end < 0 {
+		end = bytes.LastIndex(output[:end], []byte(tracebackHeader))
+		if end < 0 {
 			return crash, false
 		}
-		if found = tracebackStart().Match(output[end:min(len(output), end+256)]); found {
+		found = tracebackStart().Match(output[end:min(len(output), end+256)])
+		if found {
 			output = output[end:]
 		}
 	}

@@ -56,7 +56,8 @@ func examine(r *lang.Reading, source []byte, ask generic.Ask) error {
 	// The shebang's flags are left out, since -l and -i run start-up files. BusyBox must be told which program to be.
 	var applet []string
 	if flags := r.Interpreter.Flags; len(flags) > 0 && IsInterpreter(flags[0], nil) {
-		if applet = flags[:1:1]; filepath.Base(r.Interpreter.Path) != "busybox" {
+		applet = flags[:1:1]
+		if filepath.Base(r.Interpreter.Path) != "busybox" {
 			applet, r.Interpreter.Flags = nil, flags[1:]
 		}
 	}
@@ -71,7 +72,8 @@ func examine(r *lang.Reading, source []byte, ask generic.Ask) error {
 	}
 	if isBash(r) {
 		version, _, err := ask(nil, "--norc", "-c", `echo "${BASH_VERSION%%(*}"`)
-		if r.Interpreter.Version = content.OneLine(strings.TrimSpace(version)); err != nil {
+		r.Interpreter.Version = content.OneLine(strings.TrimSpace(version))
+		if err != nil {
 			return err
 		}
 	}

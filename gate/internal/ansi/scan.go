@@ -45,7 +45,8 @@ const (
 )
 
 func (s *scanner) step(c byte) outcome {
-	if s.length++; s.length >= maxSequence {
+	s.length++
+	if s.length >= maxSequence {
 		return broken
 	}
 	switch s.state {

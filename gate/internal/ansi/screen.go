@@ -175,7 +175,8 @@ func (t *terminal) finish() []byte {
 }
 
 func endLastLine(text []byte) []byte {
-	if text = bytes.TrimRight(text, " \n"); len(text) == 0 {
+	text = bytes.TrimRight(text, " \n")
+	if len(text) == 0 {
 		return nil
 	}
 	return append(text, '\n')

@@ -3,6 +3,7 @@ package check
 import (
 	"slices"
 
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/sandbox/spec"
@@ -20,7 +21,7 @@ func (j *judge) keepFirstAdvice() {
 		return
 	}
 	for i := range j.checks {
-		if c := &j.checks[i]; c.Status == Fail && !c.firm && c.ID != j.checks[cause].ID &&
+		if c := &j.checks[i]; c.Status == Fail && !c.neverBlameSandbox && c.ID != j.checks[cause].ID &&
 			(i > cause || j.checks[cause].ID == "diagnostic") {
 			c.Hint = ""
 		}
@@ -46,7 +47,7 @@ func (j *judge) offerRecording() {
 	}
 	what := "this was not recorded"
 	if len(asked) > 0 {
-		what = "the recording lacks " + quote.Some(quote.Each(asked, j.show))
+		what = "the recording lacks " + quote.Some(lists.Map(asked, j.show))
 	} else if len(j.wanted()) == 0 && !slices.ContainsFunc(effects.Connects, func(c spec.Connect) bool { return c.Blocked }) {
 		return
 	}

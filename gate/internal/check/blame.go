@@ -75,7 +75,7 @@ func (j *judge) checkSandbox() {
 	}
 }
 
-const whyDistrusted = "it may pin the server's certificate, present one of its own, or keep its authorities in a file " +
+const whyDistrusted = "it may pin the server's certificate, present one of its own, or keep its CA certificates in a file " +
 	"that is not named .pem or .crt"
 
 func (j *judge) adviseOnObstacle(o spec.Obstacle) string {
@@ -116,7 +116,7 @@ func (j *judge) crashedByItself() bool {
 
 // mentionOwners adds to a leg's first failure the difference that every leg meets in a user namespace.
 func (j *judge) mentionOwners() {
-	i := slices.IndexFunc(j.checks, func(c Check) bool { return c.Status == Fail && !c.firm })
+	i := slices.IndexFunc(j.checks, func(c Check) bool { return c.Status == Fail && !c.neverBlameSandbox })
 	if i >= 0 && j.Level == spec.User {
 		c := &j.checks[i]
 		c.Hint = strings.TrimSpace(c.Hint + "\nif it depends on who owns something, note that " + sandbox.OwnersDiffer)
@@ -124,7 +124,7 @@ func (j *judge) mentionOwners() {
 }
 
 func (j *judge) failed() bool {
-	return slices.ContainsFunc(j.checks, func(c Check) bool { return c.Status == Fail && !c.firm })
+	return slices.ContainsFunc(j.checks, func(c Check) bool { return c.Status == Fail && !c.neverBlameSandbox })
 }
 
 // blame turns the failures of a leg that met an obstacle into unknowns, unless it crashed by itself. It goes by the
@@ -138,7 +138,7 @@ func (j *judge) blame() {
 	for i := range j.checks {
 		c := &j.checks[i]
 		switch {
-		case c.Status != Fail || c.firm || c.own:
+		case c.Status != Fail || c.neverBlameSandbox || c.own:
 		case !own:
 			c.Status, c.Hint = Unknown, ""
 			c.Detail += "; the sandbox may be the cause"

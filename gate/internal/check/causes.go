@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gate/gate/gate/internal/environment"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject/lang"
@@ -24,7 +25,9 @@ func (j *judge) adviseOnCauses() {
 	i := slices.IndexFunc(j.checks, func(c Check) bool { return c.Status == Fail && c.ID == "diagnostic" })
 	if i < 0 {
 		i = slices.IndexFunc(j.checks,
-			func(c Check) bool { return c.Status == Fail && !c.firm || c.ID == "data" && c.Status == Unknown })
+			func(c Check) bool {
+				return c.Status == Fail && !c.neverBlameSandbox || c.ID == "data" && c.Status == Unknown
+			})
 	}
 	if i < 0 {
 		i = slices.IndexFunc(j.checks, func(c Check) bool { return c.suspect })
@@ -82,7 +85,7 @@ func (j *judge) missingPrograms() []string {
 	missing := slices.DeleteFunc(slices.Clone(j.Result.Effects.Missing), func(name string) bool {
 		return j.Language.WhyNoProgram(name) != ""
 	})
-	return quote.Each(missing[:min(len(missing), maxCauses)], j.adviseOnProgram)
+	return lists.Map(missing[:min(len(missing), maxCauses)], j.adviseOnProgram)
 }
 
 func (j *judge) adviseOnProgram(program string) string {
@@ -126,7 +129,7 @@ var libraryLookups = []string{
 
 func (j *judge) missingPaths() []string {
 	lookups := j.missingLookups()
-	return quote.Each(lookups[:min(len(lookups), maxCauses)], j.adviseOnPath)
+	return lists.Map(lookups[:min(len(lookups), maxCauses)], j.adviseOnPath)
 }
 
 // missingLookups returns the absent paths that the script itself is likely to have wanted.
@@ -179,7 +182,7 @@ func (j *judge) missingVariables() []string {
 	}); len(named) > 0 {
 		names = named
 	}
-	return quote.Each(names[:min(len(names), maxCauses)], adviseOnVariable)
+	return lists.Map(names[:min(len(names), maxCauses)], adviseOnVariable)
 }
 
 func (j *judge) missingRoot() []string {

@@ -34,8 +34,8 @@ type Check struct {
 	OffersRecording bool
 	Accepted        bool // it passes only because --update accepts the differences in Detail
 
-	// firm marks a failure that has its own evidence, whatever stopped the leg.
-	firm bool
+	// neverBlameSandbox marks a failure that has its own evidence, whatever stopped the leg.
+	neverBlameSandbox bool
 	// optional marks an unknown that is a matter of policy, so that severity may change it.
 	optional bool
 	// fixed marks a failure that no severity can lift.

@@ -116,7 +116,8 @@ func (o Output) unmatched(keys, others *format.KeySet) (list keyList) {
 		if spare.add(masked(key), -1) >= 0 {
 			continue
 		}
-		if list.total++; len(list.first) < quote.MaxNamed {
+		list.total++
+		if len(list.first) < quote.MaxNamed {
 			list.first = append(list.first, key)
 		}
 	}

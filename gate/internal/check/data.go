@@ -144,7 +144,8 @@ func (j *judge) checkAssertions(v *view) {
 		default:
 			c = j.add("assert", v.Name, Fail, "%s is false", source)
 		}
-		if c.Where = assertion.Where; c.Status == Fail {
+		c.Where = assertion.Where
+		if c.Status == Fail {
 			c.Hint = "fix the script or the assertion; `--keep DIR`, then `--replay DIR`, tries assertions without a run"
 		}
 	}

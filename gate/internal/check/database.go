@@ -44,10 +44,12 @@ func (v *view) readDatabase(result *spec.Result) {
 		journals[suffix] = journal.Data
 	}
 	raw := v.data
-	if v.parsed, v.data = true, nil; v.parseErr != nil || v.truncated || !v.present() {
+	v.parsed, v.data = true, nil
+	if v.parseErr != nil || v.truncated || !v.present() {
 		return
 	}
-	if v.document, v.parseErr = format.Parse(v.Format, raw, format.Options{Journals: journals}); v.document != nil {
+	v.document, v.parseErr = format.Parse(v.Format, raw, format.Options{Journals: journals})
+	if v.document != nil {
 		v.data = v.document.Text
 	}
 }

@@ -71,7 +71,8 @@ func (l Leg) diagnose(r *spec.Result) (errors, warnings []diagnostic) {
 		text := strings.TrimSuffix(string(line[:min(len(line), longestDiagnostic)]), "\r")
 		d, found := l.Language.Diagnose(text, names)
 		if d.Kind == lang.Unclear && len(rest) == 0 && r.Exit > 0 {
-			if found = found && !failedAsPlanned; isBlank(r.Stdout.Data) || d.Cause != lang.UnknownCause {
+			found = found && !failedAsPlanned
+			if isBlank(r.Stdout.Data) || d.Cause != lang.UnknownCause {
 				d.Kind = lang.Error
 			}
 		}
@@ -115,13 +116,15 @@ func (j *judge) checkDiagnostics() {
 	for _, d := range errors {
 		c := j.add("diagnostic", "", Fail, "%s", d.detail)
 		c.Hint, c.own = j.adviseOnDiagnostic(d), d.Cause == lang.MissingProgram && !j.Result.Effects.ChildHindered
-		if c.explained = c.Hint != ""; !c.explained {
+		c.explained = c.Hint != ""
+		if !c.explained {
 			c.Hint = "fix the script at that line"
 		}
 	}
 	for i, d := range warnings {
 		c := j.add("diagnostic", "", Warn, "%s", d.detail)
-		if c.Hint = j.adviseOnDiagnostic(d); c.Hint == "" && i == len(warnings)-1 {
+		c.Hint = j.adviseOnDiagnostic(d)
+		if c.Hint == "" && i == len(warnings)-1 {
 			c.Hint = j.Language.Phrases().FixWarning
 		}
 	}

@@ -37,7 +37,8 @@ func (ds *differences) add(d format.Difference) {
 		return
 	}
 	g, name := ds.groups[i], cmp.Or(d.Name, d.Key)
-	if g.count++; len(g.others) <= maxCauses+1 && name != cmp.Or(g.Name, g.Key) && !slices.Contains(g.others, name) {
+	g.count++
+	if len(g.others) <= maxCauses+1 && name != cmp.Or(g.Name, g.Key) && !slices.Contains(g.others, name) {
 		g.others = append(g.others, name)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/gate/gate/gate/internal/environment"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
 )
 
@@ -24,7 +25,7 @@ func (j *judge) checkEnvironment() {
 			continue
 		}
 		for i := range j.checks {
-			if c := &j.checks[i]; c.Status == Fail && !c.firm {
+			if c := &j.checks[i]; c.Status == Fail && !c.neverBlameSandbox {
 				c.Status = Unknown
 			}
 		}
@@ -37,5 +38,5 @@ func (j *judge) checkEnvironment() {
 		return
 	}
 	j.add("under", "", Pass, "confirmed: %s",
-		strings.Join(quote.Each(j.Claims, environment.Fact.String), ", "))
+		strings.Join(lists.Map(j.Claims, environment.Fact.String), ", "))
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gate/gate/gate/internal/format"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/sandbox/spec"
 )
@@ -23,7 +24,7 @@ func (j *judge) expectsData() bool {
 // isOwnBaseline reports whether the baseline ran the very code that the subject did, modules included.
 func (j *judge) isOwnBaseline() bool {
 	digests := func(run *spec.Result) []string {
-		return slices.Sorted(slices.Values(quote.Each(run.Effects.Loaded, func(l spec.Load) string { return l.SHA256 })))
+		return slices.Sorted(slices.Values(lists.Map(run.Effects.Loaded, func(l spec.Load) string { return l.SHA256 })))
 	}
 	b := j.Baseline
 	return b.IsSubject && b.Result != nil && slices.Equal(digests(b.Result), digests(j.Result))

@@ -102,8 +102,8 @@ func (j *judge) checkFault() {
 	switch group := j.Fault.Kind.Group; {
 	case group == fault.State:
 		j.checkSequence()
-	case j.Result.Stopped == spec.StopPatience:
-		j.found(verdict.WaitsForever, "", "and the script was still waiting after %.0f minutes", fault.Patience.Minutes())
+	case j.Result.Stopped == spec.StopMaxWait:
+		j.found(verdict.WaitsForever, "", "and the script was still waiting after %.0f minutes", fault.MaxWait.Minutes())
 	case j.Result.Stopped != "":
 		j.found(verdict.WaitsForever, "", "and the script was still running at its timeout of %v", j.Timeout)
 	case group == fault.Disk:
@@ -143,8 +143,8 @@ func (j *judge) cutsConnection() bool { return j.Fault.Service && j.Fault.Kind.G
 // checkBroken asks whether the script tells of an input that does not work.
 func (j *judge) checkBroken() {
 	healthy := j.Healthy
-	if j.Fault.Trials[j.Trial].Later && j.Control != nil && len(j.Control.Earlier) >= spec.MishapRun {
-		healthy = new(j.Control.Earlier[spec.MishapRun-1])
+	if j.Fault.Trials[j.Trial].Later && j.Control != nil && len(j.Control.Earlier) >= spec.InjectionRun {
+		healthy = new(j.Control.Earlier[spec.InjectionRun-1])
 		healthy.Effects.Programs = j.Control.Effects.Programs
 	}
 	c := j.compareRuns(healthy, j.Result)

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/sandbox/spec"
 )
 
@@ -25,8 +25,8 @@ func (j *judge) checkGrowth() {
 		j.notProven = append(j.notProven, "`run_for` was too short to show whether memory or descriptors grow")
 		return
 	}
-	memory := risesSteadily(quote.Each(usage, func(u spec.Usage) int64 { return u.Memory }), 512<<10)
-	descriptors := risesSteadily(quote.Each(usage, func(u spec.Usage) int64 { return u.Descriptors }), growthStages-1)
+	memory := risesSteadily(lists.Map(usage, func(u spec.Usage) int64 { return u.Memory }), 512<<10)
+	descriptors := risesSteadily(lists.Map(usage, func(u spec.Usage) int64 { return u.Descriptors }), growthStages-1)
 	if memory {
 		j.add("growth", "", Warn, "its memory rose steadily for all of %v", j.RunFor).Hint =
 			"find what it keeps from each round; if it is still filling a cache of a fixed size, raise run_for"

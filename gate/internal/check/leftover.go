@@ -53,7 +53,7 @@ func (j *judge) leftovers() []Check {
 		return nil
 	}
 	return []Check{{
-		ID: "writes", Status: Warn, firm: true, Hint: removeLeftover,
+		ID: "writes", Status: Warn, neverBlameSandbox: true, Hint: removeLeftover,
 		Detail: "left a temporary file behind: " + quote.Some(left),
 	}}
 }

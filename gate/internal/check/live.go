@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/gate/gate/census"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/pathset"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/verdict"
@@ -43,7 +44,7 @@ func JudgeLive(l Live) (checks []Check, notProven []string) {
 			checks = append(checks, c)
 		}
 	}
-	changed := quote.Some(quote.Each(l.Changes, verdict.LiveChange.String))
+	changed := quote.Some(lists.Map(l.Changes, verdict.LiveChange.String))
 	switch {
 	case len(l.Changes) > 0 && l.Unprotected:
 		checks = append(checks, Check{

@@ -100,7 +100,8 @@ func (j *judge) checkGolden(v *view) {
 		j.add("golden", v.Name, Fail, "%s cannot be read", name).Hint = "running this script again with `--update` writes it"
 	default:
 		c := j.add("golden", v.Name, Fail, "differs from %s\n%s", name, quote.Diff(name, v.Name, want, got))
-		if c.Hint = "if the change is right, running this script again with `--update` rewrites it"; !v.changesSeries(golden) {
+		c.Hint = "if the change is right, running this script again with `--update` rewrites it"
+		if !v.changesSeries(golden) {
 			c.Hint += "; `ignore` masks values that may vary"
 		}
 	}

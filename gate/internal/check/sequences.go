@@ -32,7 +32,7 @@ func (j *judge) checkSequence() {
 		return
 	}
 	runs := slices.DeleteFunc(allRuns(last), func(run *spec.Result) bool {
-		return run.Run < spec.MishapRun || run.Run == spec.MishapRun && j.Fault.Kind.Name == "killed"
+		return run.Run < spec.InjectionRun || run.Run == spec.InjectionRun && j.Fault.Kind.Name == "killed"
 	})
 	for _, run := range runs {
 		if text, where := j.crashIn(run); text != "" {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/gate/gate/gate/internal/fault"
 	"github.com/gate/gate/gate/internal/format"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/sandbox/spec"
 )
@@ -222,7 +223,7 @@ func (j *judge) signInLogs(healthy, run *spec.Result) string {
 	if len(logs) == 0 {
 		return ""
 	}
-	known := j.wordsOf(quote.Each(healthy.Streams(), func(s *spec.Stream) []byte { return s.Data })...)
+	known := j.wordsOf(lists.Map(healthy.Streams(), func(s *spec.Stream) []byte { return s.Data })...)
 	// Each healthy run may log a few words of its own, such as the name of a temporary file.
 	byChance := 0
 	for _, file := range logsOf(cmp.Or(j.Again, healthy)) {

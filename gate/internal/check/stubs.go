@@ -133,7 +133,8 @@ func (j *judge) checkStubs() {
 	all := j.unansweredIn(effects)
 	for _, u := range all {
 		c := j.add("stubs", "", Fail, "no stub %s%s", u.what, j.explain(u))
-		if c.Hint, c.explained = "add to the plan:\n"+u.stub, true; u.miss.UsedUp {
+		c.Hint, c.explained = "add to the plan:\n"+u.stub, true
+		if u.miss.UsedUp {
 			c.Hint = "if that many calls are right, raise its `times`, or " + c.Hint
 		}
 	}

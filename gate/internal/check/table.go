@@ -1,8 +1,6 @@
 package check
 
-import (
-	"github.com/gate/gate/gate/internal/quote"
-)
+import "github.com/gate/gate/gate/internal/lists"
 
 // table lists every check, in the order in which they run. To add one, write its function and add an entry.
 var table []definition
@@ -77,7 +75,7 @@ type definition struct {
 }
 
 // IDs lists the id of every check.
-func IDs() []string { return quote.Each(table, func(d definition) string { return d.id }) }
+func IDs() []string { return lists.Map(table, func(d definition) string { return d.id }) }
 
 // AdjustableIDs lists the checks whose severity a plan may set.
 func AdjustableIDs() []string {

@@ -36,7 +36,8 @@ func (l Leg) viewsOf(result *spec.Result) []*view {
 	}
 	for i, stream := range []spec.Stream{result.Stdout, result.Stderr} {
 		// No check passes on a stream that was cut, so no screen is rebuilt from it.
-		if views[i].data, views[i].truncated = stream.Data, stream.Truncated; !stream.Truncated {
+		views[i].data, views[i].truncated = stream.Data, stream.Truncated
+		if !stream.Truncated {
 			views[i].data = l.Environment.Decode(stream.Data)
 		}
 	}
@@ -59,7 +60,8 @@ func fileView(output Output, result *spec.Result) *view {
 		v.file = result.Files[i]
 	}
 	v.data, v.truncated = v.file.Data, v.file.Truncated
-	if v.written = wasWritten(result, v.file.Real) && !v.file.Stale; v.isDatabase() {
+	v.written = wasWritten(result, v.file.Real) && !v.file.Stale
+	if v.isDatabase() {
 		v.readDatabase(result)
 	}
 	return v

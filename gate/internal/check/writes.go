@@ -65,7 +65,7 @@ func (j *judge) checkWrites() {
 	var unlisted []string
 	for _, write := range effects.Writes {
 		status, why := j.classifyWrite(write.Path, write.Op)
-		c := Check{ID: "writes", Status: status, firm: true}
+		c := Check{ID: "writes", Status: status, neverBlameSandbox: true}
 		switch {
 		case write.Host:
 			c.Status, c.fixed = Fail, true
@@ -88,7 +88,8 @@ func (j *judge) checkWrites() {
 	}
 	for _, denial := range effects.Denied {
 		if c, counts := j.judgeDenial(denial); counts {
-			if found = append(found, c); c.Status != Unknown {
+			found = append(found, c)
+			if c.Status != Unknown {
 				unlisted = append(unlisted, j.show(cmp.Or(j.closedLiveName(denial.Path), denial.Path)))
 			}
 		}
@@ -114,7 +115,7 @@ func (j *judge) judgeDenial(d spec.Denial) (c Check, counts bool) {
 	}
 	detail := fmt.Sprintf("tried to %s, %s (denied with %s; the host is unchanged)", attempt, why,
 		unix.ErrnoName(d.Errno))
-	c = Check{ID: "writes", Status: status, Detail: detail, firm: true}
+	c = Check{ID: "writes", Status: status, Detail: detail, neverBlameSandbox: true}
 	if d.OpenOnly && d.BySandbox {
 		c.Hint = "if the script only reads that file, open it read-only (in SQLite, file:PATH?mode=ro); " +
 			"if it is meant to write it, name it in `writes`"

@@ -44,7 +44,8 @@ func (j *judge) checkWrittenFiles() {
 			j.notRead(v)
 			continue
 		}
-		if j.checkWrittenFile(v); named < 0 {
+		j.checkWrittenFile(v)
+		if named < 0 {
 			j.checkMode(v)
 		}
 		if v.isTextfile() && v.document != nil {

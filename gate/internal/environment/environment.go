@@ -10,7 +10,7 @@ import (
 	"golang.org/x/text/encoding/charmap"
 
 	"github.com/gate/gate/gate/internal/ansi"
-	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
 	"github.com/gate/gate/subject/lang"
@@ -80,7 +80,7 @@ func (f Fact) String() string { return f.Name + "=" + f.Value }
 
 // Names returns the name of every environment.
 func Names() []string {
-	return quote.Each(table, func(e Environment) string { return e.Name })
+	return lists.Map(table, func(e Environment) string { return e.Name })
 }
 
 // Lookup returns the named environment, or the zero Environment if there is none.
@@ -137,7 +137,8 @@ func WithVariables(env []string, changes ...string) []string {
 	env = slices.Clone(env)
 	for _, change := range changes {
 		name, _, sets := strings.Cut(change, "=")
-		if env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") }); sets {
+		env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+		if sets {
 			env = append(env, change)
 		}
 	}

@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -8,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox/spec"
@@ -22,7 +24,8 @@ func inputsDigest(salt string, request Request) string {
 
 	// These say what to report, and do not change what the command does.
 	s.Collect, s.CollectWritten, s.Watch, s.Caches, s.Writable = nil, 0, spec.Watch{}, nil, nil
-	if s.CollectSuffixes = nil; s.Runs <= 1 {
+	s.CollectSuffixes = nil
+	if s.Runs <= 1 {
 		s.Accept, s.Alarm, s.Excerpt = nil, "", ""
 	}
 	// The record may be replayed in another checkout, by another account, with the interpreter installed elsewhere.
@@ -30,19 +33,20 @@ func inputsDigest(salt string, request Request) string {
 	if s.Args[0] == reading.Interpreter.Path || reading.Searched == "" {
 		s.Args = s.Args[1:]
 	}
-	if s.Args = append([]string{reading.Interpreter.Version}, s.Args...); s.Start != "" {
+	s.Args = append([]string{reading.Interpreter.Version}, s.Args...)
+	if s.Start != "" {
 		s.Start = show(s.Start)
 	}
-	s.Given = quote.Each(s.Given, func(given spec.Given) spec.Given {
+	s.Given = lists.Map(s.Given, func(given spec.Given) spec.Given {
 		given.Path, given.From = show(given.Path), describeSample(given.From)
 		return given
 	})
-	s.Stubs = quote.Each(s.Stubs, func(stub spec.Stub) spec.Stub {
+	s.Stubs = lists.Map(s.Stubs, func(stub spec.Stub) spec.Stub {
 		stub.Program = toStored(request.Spec.Dir).Program(stub.Program)
 		return stub
 	})
 
-	s.Sequence.Paths = quote.Each(s.Sequence.Paths, show)
+	s.Sequence.Paths = lists.Map(s.Sequence.Paths, show)
 	if len(s.Sequence.Paths) == 0 {
 		s.Sequence.Paths = nil
 	}
@@ -53,16 +57,16 @@ func inputsDigest(salt string, request Request) string {
 		}
 		return a
 	}
-	s.Connect = quote.Each(s.Connect, address)
-	s.HTTP = quote.Each(s.HTTP, func(stub spec.HTTPStub) spec.HTTPStub {
+	s.Connect = lists.Map(s.Connect, address)
+	s.HTTP = lists.Map(s.HTTP, func(stub spec.HTTPStub) spec.HTTPStub {
 		stub.At = address(stub.At)
 		return stub
 	})
-	s.Sockets = quote.Each(s.Sockets, func(stub spec.SocketStub) spec.SocketStub {
+	s.Sockets = lists.Map(s.Sockets, func(stub spec.SocketStub) spec.SocketStub {
 		stub.At = address(stub.At)
 		return stub
 	})
-	s.Disks = quote.Each(s.Disks, func(disk spec.Disk) spec.Disk {
+	s.Disks = lists.Map(s.Disks, func(disk spec.Disk) spec.Disk {
 		disk.Path = show(disk.Path)
 		return disk
 	})
@@ -92,14 +96,15 @@ func describeSample(path string) string {
 }
 
 // writeFields writes each value with its name. It leaves out fields that are zero, so that adding a field to the
-// spec does not make the records of plans that do not use it stale.
+// spec does not make the records of plans that do not use it stale. For the same reason, a field that is
+// renamed keeps the name under which records know it, in the tag `digest`.
 func writeFields(w io.Writer, name string, v reflect.Value) {
 	switch v.Kind() {
 	case reflect.Struct:
 		fmt.Fprintln(w, name)
 		for field, value := range v.Fields() {
 			if !value.IsZero() {
-				writeFields(w, name+"."+field.Name, value)
+				writeFields(w, name+"."+cmp.Or(field.Tag.Get("digest"), field.Name), value)
 			}
 		}
 	case reflect.Pointer:

@@ -142,7 +142,8 @@ func (k *Keeper) Save(v *verdict.Verdict, legs []string) error {
 		func(a, b keptRun) int { return cmp.Or(order[a.Leg]-order[b.Leg], strings.Compare(a.Role, b.Role)) })
 	for i := range k.runs {
 		kept := &k.runs[i]
-		if kept.Folder = fmt.Sprintf("%d-%s", order[kept.Leg], slug(kept.Leg)); kept.role.Kind != Own {
+		kept.Folder = fmt.Sprintf("%d-%s", order[kept.Leg], slug(kept.Leg))
+		if kept.role.Kind != Own {
 			kept.Folder += "." + slug(kept.Role)
 		}
 		record.Runs = append(record.Runs, kept.storedEntry)

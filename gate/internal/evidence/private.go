@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/gate/gate/gate/files"
-	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/sandbox/spec"
@@ -30,7 +30,7 @@ func findRepeated(s *spec.Spec, result *spec.Result) {
 	if len(candidates) == 0 {
 		return
 	}
-	values := quote.Each(candidates, func(v spec.PrivateValue) string { return v.Value })
+	values := lists.Map(candidates, func(v spec.PrivateValue) string { return v.Value })
 	found := redact.Occurring(values, textsOf(result)...)
 	seen := map[spec.PrivateValue]bool{}
 	for _, v := range candidates {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
@@ -37,7 +37,8 @@ func fill(v reflect.Value, dir, name string) {
 		fill(v.Index(0), dir, name+"0")
 		fill(v.Index(1), dir, name+"1")
 	case reflect.String:
-		if v.SetString(name); v.Type() == reflect.TypeFor[string]() {
+		v.SetString(name)
+		if v.Type() == reflect.TypeFor[string]() {
 			v.SetString(dir + "/\\\xff" + name)
 		}
 	case reflect.Bool:
@@ -150,16 +151,19 @@ func TestAChangeToAnyInputMakesARecordStale(t *testing.T) {
 		"the script": &request.Script.Reading.SHA256, "the interpreter": &request.Script.Reading.Interpreter.Version,
 	} {
 		old := *text
-		if *text = "other"; !isStale() {
+		*text = "other"
+		if !isStale() {
 			t.Errorf("a change to %s goes unnoticed", name)
 		}
 		*text = old
 	}
-	if os.Chmod(sample, 0o755); !isStale() {
+	os.Chmod(sample, 0o755)
+	if !isStale() {
 		t.Error("making a given file executable goes unnoticed")
 	}
 	os.Chmod(sample, 0o644)
-	if os.WriteFile(sample, []byte("new"), 0o644); !isStale() {
+	os.WriteFile(sample, []byte("new"), 0o644)
+	if !isStale() {
 		t.Error("a change to a given file goes unnoticed")
 	}
 }
@@ -185,7 +189,7 @@ func TestARecordOfTheFirstReleaseGetsItsValuesBack(t *testing.T) {
 		{Kind: spec.EndpointAbstract, Name: "a"}, {Kind: spec.EndpointUnix, Name: "/s"},
 		{Kind: spec.EndpointListener, Name: "[::]:1"}, {Kind: spec.EndpointInternet, Name: "[::1]:2"},
 	}
-	endpoints := quote.Each(stored.Connects, func(c spec.Connect) spec.Endpoint { return c.Endpoint })
+	endpoints := lists.Map(stored.Connects, func(c spec.Connect) spec.Endpoint { return c.Endpoint })
 	if !slices.Equal(stored.Obstacles, wantObstacles) || !slices.Equal(endpoints, wantEndpoints) {
 		t.Errorf("got %+v and %+v", stored.Obstacles, endpoints)
 	}

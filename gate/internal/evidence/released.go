@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/sandbox/spec"
@@ -57,7 +58,8 @@ func releasedDigest(salt string, request Request, shellIsStated bool) string {
 		if given.Folder {
 			content = "folder"
 		}
-		if add(show(given.Path), content, string(given.Data), given.Absent, int64(given.Age)); given.Mode != nil {
+		add(show(given.Path), content, string(given.Data), given.Absent, int64(given.Age))
+		if given.Mode != nil {
 			add(uint32(*given.Mode))
 		}
 	}
@@ -105,7 +107,8 @@ func (s *storedRun) upgrade() {
 	for i := range s.Files {
 		s.Files[i].Path, s.Files[i].Exists = s.Files[i].Real, true
 	}
-	if s.Forced = s.Lasted && s.Signal == syscall.SIGKILL; s.Lasted {
+	s.Forced = s.Lasted && s.Signal == syscall.SIGKILL
+	if s.Lasted {
 		s.Open = append(s.Open, "the record was made with unbuffered output, so it cannot show that the script flushes")
 	}
 	for _, module := range s.Modules {
@@ -113,7 +116,7 @@ func (s *storedRun) upgrade() {
 			s.Loaded = append(s.Loaded, spec.Load(module))
 		}
 	}
-	s.Opened = quote.Each(s.Modules, func(m storedModule) string { return m.Path })
+	s.Opened = lists.Map(s.Modules, func(m storedModule) string { return m.Path })
 }
 
 func releasedObstacle(text string) spec.Obstacle {

@@ -92,7 +92,8 @@ func (s sandboxes) Result(ctx context.Context, request Request) (*spec.Result, e
 
 func (s sandboxes) Close() (summary Summary) {
 	defer s.log.Timed("waiting for the last sandbox to go")()
-	if summary.Created, summary.Left = s.pool.Close(); summary.Created > 0 {
+	summary.Created, summary.Left = s.pool.Close()
+	if summary.Created > 0 {
 		summary.Isolation = s.Level()
 	}
 	for _, trouble := range summary.Left {

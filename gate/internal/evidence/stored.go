@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gate/gate/census"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
@@ -108,9 +109,9 @@ func unescaped(text string) string {
 
 // rewrite returns a copy of the result with every string rewritten.
 func rewrite(result spec.Result, r spec.Rewriter) spec.Result {
-	result.Effects, result.Open = result.Effects.Rewrite(r), quote.Each(result.Open, r.Text)
+	result.Effects, result.Open = result.Effects.Rewrite(r), lists.Map(result.Open, r.Text)
 	result.Scratch, result.Mirror = r.Text(result.Scratch), r.Text(result.Mirror)
-	result.Files = quote.Each(result.Files, func(f spec.File) spec.File {
+	result.Files = lists.Map(result.Files, func(f spec.File) spec.File {
 		f.Path, f.Real, f.Problem = r.Path(f.Path), r.Path(f.Real), r.Text(f.Problem)
 		return f
 	})
@@ -155,7 +156,7 @@ func storeIn(folder, dir string, result *spec.Result, put func(name string, data
 // so that a missing output is never read as an empty one.
 func (s storedRun) restore(dir string, get func(name string) ([]byte, error)) (*spec.Result, error) {
 	s.Result.Effects = s.Effects
-	s.Result.Files = quote.Each(s.Files, func(f storedFile) spec.File { return f.File })
+	s.Result.Files = lists.Map(s.Files, func(f storedFile) spec.File { return f.File })
 	result := rewrite(s.Result, fromStored(dir))
 	pieces := []storedBytes{s.Stdout, s.Stderr}
 	for _, file := range s.Files {

@@ -46,7 +46,8 @@ func (m *machine) integerOperator(op ast.OperatorNumber, a, b any) any {
 	if z.BitLen() > maxIntBits {
 		panic(errHugeInteger)
 	}
-	if m.spend((len(x.Bits()) + len(y.Bits())) / 8); !z.IsInt64() {
+	m.spend((len(x.Bits()) + len(y.Bits())) / 8)
+	if !z.IsInt64() {
 		m.reserve(4+cap(z.Bits()), 8)
 	}
 	return shrink(z)

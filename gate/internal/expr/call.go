@@ -191,7 +191,8 @@ func (c *compiler) lambda(n *ast.Lambda) code {
 	c.scope = c.scope.outer
 	return func(m *machine, f *frame) any {
 		return function(func(args ...any) any {
-			if m.spend(2); len(args) != len(names) {
+			m.spend(2)
+			if len(args) != len(names) {
 				panic(typeError("<lambda>() takes %d positional arguments but %d were given", len(names), len(args)))
 			}
 			return body(m, &frame{variables: args, outer: f})

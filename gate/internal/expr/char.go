@@ -87,7 +87,8 @@ func substring(text string, length, start, end int) string {
 func charOffset(text string, count int) int {
 	for i := range len(text) {
 		if utf8.RuneStart(text[i]) {
-			if count--; count < 0 {
+			count--
+			if count < 0 {
 				return i
 			}
 		}
@@ -117,7 +118,8 @@ func isNumeric(r rune) bool {
 func everyChar(test func(rune) bool) textMethod {
 	return func(m *machine, text string, _ arguments) any {
 		for r := range chars(text) {
-			if m.spend(1); !test(r) {
+			m.spend(1)
+			if !test(r) {
 				return false
 			}
 		}

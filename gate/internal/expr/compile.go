@@ -33,7 +33,8 @@ func constant(value any) code { return func(*machine, *frame) any { return value
 
 // metered compiles one level of the tree, which costs a step each time it runs.
 func (c *compiler) metered(compile func() code) code {
-	if c.depth++; c.depth > maxSyntaxDepth {
+	c.depth++
+	if c.depth > maxSyntaxDepth {
 		reject("the expression is nested more than %d deep; split it into several", maxSyntaxDepth)
 	}
 	run := compile()
@@ -123,7 +124,8 @@ func number(literal py.Object) any {
 // variable finds a name that a comprehension or lambda binds.
 func (c *compiler) variable(name string) (hops, slot int, ok bool) {
 	for s := c.scope; s != nil; s, hops = s.outer, hops+1 {
-		if slot = slices.Index(s.names, name); slot >= s.bound {
+		slot = slices.Index(s.names, name)
+		if slot >= s.bound {
 			reject(`%s is used before the "for" that sets it`, name)
 		} else if slot >= 0 {
 			return hops, slot, true
@@ -192,7 +194,8 @@ func (c *compiler) boolean(n *ast.BoolOp, operand compileFunc, forget bool) code
 	return func(m *machine, f *frame) (value any) {
 		mark := len(m.parts)
 		for _, run := range operands {
-			if value = run(m, f); truth(value) == decisive {
+			value = run(m, f)
+			if truth(value) == decisive {
 				break
 			}
 			if forget {

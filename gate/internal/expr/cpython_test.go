@@ -129,7 +129,8 @@ func compareWithCPython(t *testing.T, sources []string) int {
 			continue
 		}
 		t.Errorf("%s\n  we:      %.300s\n  CPython: %.300s", asked[i], ours[i], theirs)
-		if differences++; differences == 20 {
+		differences++
+		if differences == 20 {
 			t.FailNow()
 		}
 	}

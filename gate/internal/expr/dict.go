@@ -123,7 +123,8 @@ func (m *machine) newDict(sources ...any) *dict {
 		}
 		it, count := m.iterate(source), 0
 		for item := range m.each(it) {
-			if count++; count > 1 && it.unordered {
+			count++
+			if count > 1 && it.unordered {
 				panic(errSetOrder)
 			}
 			pair := m.unpackPair(item)

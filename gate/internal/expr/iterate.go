@@ -154,7 +154,8 @@ func (m *machine) find(value any, test func(any) bool) (found bool) {
 	defer refuseIfLucky(it)
 	for item := range m.each(it) {
 		// In another order the items after this one would come first, and one might raise.
-		if found = test(item) || found; found && !it.unordered {
+		found = test(item) || found
+		if found && !it.unordered {
 			break
 		}
 	}

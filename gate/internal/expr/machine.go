@@ -97,7 +97,8 @@ func (m *machine) evaluate(e *Expression, names map[string]any) (value any, err 
 }
 
 func (m *machine) spend(steps int) {
-	if m.steps -= steps; m.steps < 0 {
+	m.steps -= steps
+	if m.steps < 0 {
 		panic(refuse("the expression needs more than its budget of %d million steps", maxSteps/1_000_000))
 	}
 }
@@ -116,7 +117,8 @@ func (m *machine) reserve(count, size int) {
 
 // reserveItems pays for count more items in a container that already has held.
 func (m *machine) reserveItems(held, count, size int) {
-	if m.reserve(count, size); held+count > largeContainer {
+	m.reserve(count, size)
+	if held+count > largeContainer {
 		m.reserve(min(count, held+count-largeContainer), growthBytes)
 	}
 }
@@ -124,7 +126,8 @@ func (m *machine) reserveItems(held, count, size int) {
 // push pays for an item and appends it. A large slice doubles, because the many smaller steps of append leave holes
 // in the address space that no later step fits into.
 func (m *machine) push(items []any, item any) []any {
-	if m.reserveItems(len(items), 1, slotBytes); len(items) == cap(items) && len(items) >= largeContainer/4 {
+	m.reserveItems(len(items), 1, slotBytes)
+	if len(items) == cap(items) && len(items) >= largeContainer/4 {
 		items = append(make([]any, 0, 2*len(items)), items...)
 	}
 	return append(items, item)
@@ -132,7 +135,8 @@ func (m *machine) push(items []any, item any) []any {
 
 func (m *machine) descend() {
 	m.spend(1)
-	if m.nesting++; m.nesting > maxNesting {
+	m.nesting++
+	if m.nesting > maxNesting {
 		panic(refuse("values are nested more than %d deep", maxNesting))
 	}
 }

@@ -63,7 +63,8 @@ func (p printer) bare(node ast.Expr) (text string, binds int) {
 		}
 		return p.join(n.Values, " and ", bindsNot), bindsAnd
 	case *ast.UnaryOp:
-		if binds = bindsUnary; n.Op == ast.Not {
+		binds = bindsUnary
+		if n.Op == ast.Not {
 			binds = bindsNot
 		}
 		return unarySymbol(n.Op) + p.source(n.Operand, binds), binds

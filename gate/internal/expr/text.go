@@ -213,10 +213,15 @@ func splitText(from side) textMethod {
 			at, width := -1, len(separator)
 			if separator != "" {
 				at = m.searchFrom(from, text, separator)
-			} else if text = trim(text, isSpace); text == "" {
-				break
-			} else if at = findSpace(text, isSpace); at >= 0 {
-				width = charLength(text[at:])
+			} else {
+				text = trim(text, isSpace)
+				if text == "" {
+					break
+				}
+				at = findSpace(text, isSpace)
+				if at >= 0 {
+					width = charLength(text[at:])
+				}
 			}
 			if at < 0 || len(pieces) == limit {
 				pieces = m.push(pieces, text)

@@ -143,7 +143,8 @@ func sameKindAs(model any, items []any) any {
 func (m *machine) admit(input any) (value any, changed bool) {
 	switch v := input.(type) {
 	case string:
-		if m.spend(len(v) / bytesPerStep); !utf8.ValidString(v) {
+		m.spend(len(v) / bytesPerStep)
+		if !utf8.ValidString(v) {
 			return m.escapeStrays(v), true
 		}
 	case *big.Int:
@@ -202,7 +203,8 @@ func (m *machine) admitObject(object *format.Object) (value any, changed bool) {
 	for i := range object.Len() {
 		key, item := object.At(i)
 		item, differs := m.admit(item)
-		if m.spend(len(key) / bytesPerStep); !utf8.ValidString(key) {
+		m.spend(len(key) / bytesPerStep)
+		if !utf8.ValidString(key) {
 			key, differs = m.escapeStrays(key), true
 		}
 		if differs && copied == nil {

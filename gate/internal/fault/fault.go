@@ -4,7 +4,7 @@ package fault
 import (
 	"slices"
 
-	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/sandbox/spec"
 )
 
@@ -58,7 +58,7 @@ var kinds = []*Kind{
 }
 
 // Names lists the name of every kind.
-func Names() []string { return quote.Each(kinds, func(k *Kind) string { return k.Name }) }
+func Names() []string { return lists.Map(kinds, func(k *Kind) string { return k.Name }) }
 
 // BasicNames lists the kinds for which `faults = true` is shorthand.
 func BasicNames() []string { return []string{"failing", "silent", "garbled"} }

@@ -60,9 +60,9 @@ type answer struct {
 }
 
 const (
-	// Patience is how long a script may wait for an input that hangs.
-	Patience = 10 * time.Minute
-	forever  = 24 * time.Hour
+	// MaxWait is how long a script may wait for an input that hangs.
+	MaxWait = 10 * time.Minute
+	forever = 24 * time.Hour
 )
 
 func (a answer) applyTo(data []byte) []byte {
@@ -106,7 +106,7 @@ func (in *input) try(what string, a answer) Trial {
 		trial.Apply = func(spec *spec.Spec) {
 			withoutDelays(spec)
 			apply(spec)
-			spec.Clock.Patience = Patience
+			spec.Clock.MaxWait = MaxWait
 		}
 	}
 	return trial

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gate/gate/gate/internal/format"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/sample"
 	"github.com/gate/gate/sandbox/spec"
@@ -17,7 +18,7 @@ import (
 // This file holds the kinds that are sequences of runs, on what the script itself writes.
 
 const (
-	// sequenceRuns is one to leave the state, that of the mishap, and two to recover.
+	// sequenceRuns is one to leave the state, that of the injected fault, and two to recover.
 	sequenceRuns    = 4
 	defaultInterval = 5 * time.Minute
 )
@@ -93,13 +94,13 @@ func (h *Healthy) KeepsState() bool {
 
 // ApplyControl changes a spec into the sequence in which nothing goes wrong.
 func ApplyControl(s *spec.Spec) {
-	applySequence(s, spec.Sequence{Mishap: spec.NoMishap})
+	applySequence(s, spec.Sequence{Injected: spec.NothingInjected})
 }
 
 func applySequence(s *spec.Spec, sequence spec.Sequence) {
 	s.Sequence, s.Runs = sequence, sequenceRuns
-	if sequence.Mishap == spec.FullDisk {
-		s.Runs = spec.MishapRun
+	if sequence.Injected == spec.FullDisk {
+		s.Runs = spec.InjectionRun
 	}
 	s.Clock.Interval = cmp.Or(s.Clock.Interval, defaultInterval)
 }
@@ -107,7 +108,7 @@ func applySequence(s *spec.Spec, sequence spec.Sequence) {
 func sequence(what string, s spec.Sequence) Trial {
 	return Trial{
 		What: what, Apply: func(config *spec.Spec) { applySequence(config, s) },
-		Reached: func(r *spec.Result) bool { return r.Struck || s.Mishap == spec.NoMishap },
+		Reached: func(r *spec.Result) bool { return r.Struck || s.Injected == spec.NothingInjected },
 	}
 }
 
@@ -133,34 +134,34 @@ func diskFull(in *input) []Trial {
 		!slices.ContainsFunc(in.Result.Files, func(f spec.File) bool { return len(bytes.TrimSpace(f.Data)) > 0 }) {
 		return nil
 	}
-	return []Trial{sequence("the disk was full in the second run", spec.Sequence{Mishap: spec.FullDisk})}
+	return []Trial{sequence("the disk was full in the second run", spec.Sequence{Injected: spec.FullDisk})}
 }
 
-// atMoments returns a trial for each moment of a run. The first and the last of each sort are the most telling.
-func (in *input) atMoments(mishap spec.Mishap, what string) (trials []Trial) {
+// atInjectionPoints returns a trial for each point of a run. The first and the last of each sort are the most telling.
+func (in *input) atInjectionPoints(injected spec.InjectedFault, what string) (trials []Trial) {
 	const most = 12
 	if !in.isState() {
 		return nil
 	}
-	moments, counts, totals := in.Control.Moments, map[spec.Moment]int{}, map[spec.Moment]int{}
-	for _, moment := range moments {
-		totals[moment]++
+	points, counts, totals := in.Control.InjectionPoints, map[spec.InjectionPoint]int{}, map[spec.InjectionPoint]int{}
+	for _, point := range points {
+		totals[point]++
 	}
-	for i, moment := range moments {
-		counts[moment]++
-		count, total := counts[moment], totals[moment]
+	for i, point := range points {
+		counts[point]++
+		count, total := counts[point], totals[point]
 		if count != total && (count-1)%(total/most+1) != 0 {
 			continue
 		}
 		// Between two changes the files are the same, so one call of an input stands for those next to it.
-		if moment == spec.MomentInput && i+1 < len(moments) && (moments[i+1] == moment || mishap == spec.Killed) {
+		if point == spec.BeforeInput && i+1 < len(points) && (points[i+1] == point || injected == spec.Killed) {
 			continue
 		}
 		when := fmt.Sprintf("at change %d of %d to its files", count, total)
-		if moment == spec.MomentInput {
+		if point == spec.BeforeInput {
 			when = fmt.Sprintf("at call %d of %d to an input", count, total)
 		}
-		trial := sequence(what+" "+when, spec.Sequence{Mishap: mishap, Moment: i + 1})
+		trial := sequence(what+" "+when, spec.Sequence{Injected: injected, Point: i + 1})
 		if count != 1 && count != total {
 			trial.rank = 1
 		}
@@ -169,10 +170,10 @@ func (in *input) atMoments(mishap spec.Mishap, what string) (trials []Trial) {
 	return trials
 }
 
-func killed(in *input) []Trial { return in.atMoments(spec.Killed, "the second run was killed") }
+func killed(in *input) []Trial { return in.atInjectionPoints(spec.Killed, "the second run was killed") }
 
 func overlap(in *input) []Trial {
-	return in.atMoments(spec.Overlap, "another copy started while the second run was")
+	return in.atInjectionPoints(spec.Overlap, "another copy started while the second run was")
 }
 
 func stateEmpty(in *input) []Trial {
@@ -180,8 +181,8 @@ func stateEmpty(in *input) []Trial {
 	if len(paths) == 0 {
 		return nil
 	}
-	return []Trial{sequence(quote.Some(quote.Each(paths, in.Show))+" was left empty after the first run",
-		spec.Sequence{Mishap: spec.Emptied, Paths: paths})}
+	return []Trial{sequence(quote.Some(lists.Map(paths, in.Show))+" was left empty after the first run",
+		spec.Sequence{Injected: spec.Emptied, Paths: paths})}
 }
 
 // mayCache reports whether the script writes a file that it could fall back on. A healthy run need not read that.
@@ -201,7 +202,7 @@ func (in *input) afterHealthyRun(trial Trial) Trial {
 			config.HTTP = append(edited(own.HTTP, func(s *spec.HTTPStub) { s.First = true }), config.HTTP...)
 			config.Sockets = append(edited(own.Sockets, func(s *spec.SocketStub) { s.First = true }), config.Sockets...)
 			ApplyControl(config)
-			config.Runs = spec.MishapRun
+			config.Runs = spec.InjectionRun
 		},
 		Reached: func(r *spec.Result) bool {
 			return trial.Reached(&spec.Result{Effects: spec.Effects{
@@ -214,11 +215,11 @@ func (in *input) afterHealthyRun(trial Trial) Trial {
 }
 
 // afterOtherCounts returns a sequence in whose first run each count has another value.
-func (in *input) afterOtherCounts(what string, mishap spec.Mishap, earlier func(count int64) int64) []Trial {
+func (in *input) afterOtherCounts(what string, injected spec.InjectedFault, earlier func(count int64) int64) []Trial {
 	if len(in.stateFiles()) == 0 {
 		return nil
 	}
-	trial := sequence(what, spec.Sequence{Mishap: mishap})
+	trial := sequence(what, spec.Sequence{Injected: injected})
 	if apply := trial.Apply; in.give != nil {
 		counts := in.give(answer{valid: true, edit: replacing(func(_ int, f sample.Field) (string, bool) {
 			count, err := strconv.ParseInt(f.Text, 10, 59)
@@ -237,7 +238,7 @@ func counterReset(in *input) []Trial {
 		return nil
 	}
 	return in.afterOtherCounts("every counter was ten times as high in the first run, as before a reboot",
-		spec.NoMishap, func(count int64) int64 { return 10 * count })
+		spec.NothingInjected, func(count int64) int64 { return 10 * count })
 }
 
 // clockBack lets the counters rise, since a rate of 0 has no sign.
@@ -251,5 +252,5 @@ func sameInstant(in *input) []Trial {
 		return nil
 	}
 	return []Trial{sequence("the second run started at the same time as the first",
-		spec.Sequence{Mishap: spec.SameInstant})}
+		spec.Sequence{Injected: spec.SameInstant})}
 }

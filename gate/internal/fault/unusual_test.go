@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/sandbox/spec"
 )
 
@@ -82,7 +82,7 @@ func TestTheChoiceCoversEveryKindAndBoundsTheTrials(t *testing.T) {
 		all = append(all, f)
 	}
 	chosen := Choose(all, 10, 1)
-	if got := slices.Compact(quote.Each(chosen,
+	if got := slices.Compact(lists.Map(chosen,
 		func(f *Fault) *Kind { return f.Kind })); len(chosen) != 10 || len(got) != 5 {
 		t.Errorf("%d faults of %d kinds were chosen", len(chosen), len(got))
 	}

@@ -33,7 +33,8 @@ func (a *arena) text(r ref) string {
 	rest := a.blocks[uint(r.payload())/blockSize][uint(r.payload())%blockSize:]
 	length := 0
 	for i := 0; ; i++ {
-		if length |= int(rest[i]&0x7f) << (7 * i); rest[i] < 0x80 {
+		length |= int(rest[i]&0x7f) << (7 * i)
+		if rest[i] < 0x80 {
 			return rest[i+1 : i+1+length]
 		}
 	}

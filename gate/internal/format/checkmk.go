@@ -33,7 +33,8 @@ func parseCheckmk(text string, _ Options) (*Document, error) {
 	// The agent prints this header before it runs the local checks, which therefore need none.
 	r.section = checkmkSection{name: localSection, separator: "\x00"}
 	for line := range strings.Lines(text) {
-		if _, r.hasHeader = cutMarker(strings.TrimRight(line, "\r\n"), 3); r.hasHeader {
+		_, r.hasHeader = cutMarker(strings.TrimRight(line, "\r\n"), 3)
+		if r.hasHeader {
 			break
 		}
 	}
@@ -88,7 +89,8 @@ func cutMarker(line string, brackets int) (inside string, ok bool) {
 }
 
 func (r *checkmkReader) line(line string) error {
-	if line = strings.TrimRight(line, "\r"); strings.Trim(line, " \t\r\v\f") == "" {
+	line = strings.TrimRight(line, "\r")
+	if strings.Trim(line, " \t\r\v\f") == "" {
 		return nil
 	}
 	line = r.decode(line)

@@ -101,7 +101,8 @@ func (r *checkmkReader) addMetrics(metrics string, service ref) (state int64, er
 	// The labels refer to strings that are already stored, which saves a copy of the host for each service.
 	object := r.series.open()
 	object.addKey("service")
-	if object.add(service); r.host != "" {
+	object.add(service)
+	if r.host != "" {
 		object.addKey("host")
 		object.add(r.hostRef)
 	}

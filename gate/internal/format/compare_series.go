@@ -55,7 +55,8 @@ func (c *Comparison) sortByKey(s *seriesList, size int) (k *keyed, err error) {
 			slices.ContainsFunc(varies, func(want selector) bool { return s.selects(want, groupName, row) })})
 	}
 	for groupName, row := range s.samples() {
-		if add(groupName, row); err != nil {
+		add(groupName, row)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -120,7 +121,8 @@ func (c *Comparison) samples(key string, want, got *keyed, typedValues bool) {
 			c.Report(Difference{Kind: Gained, Key: key, Got: got.value(theirs[i].value)})
 		default:
 			a, b := want.value(ours[i].value), got.value(theirs[i].value)
-			if c.Compared++; typedValues && typeOf(a) != typeOf(b) {
+			c.Compared++
+			if typedValues && typeOf(a) != typeOf(b) {
 				c.Report(Difference{Kind: Retyped, Key: key, Want: typeOf(a), Got: typeOf(b)})
 			} else if !sameValue(a, b) {
 				c.Report(Difference{Kind: Changed, Key: key, Name: want.string(ours[i].name), Want: a, Got: b})
@@ -170,7 +172,8 @@ func (d *Document) declared() map[string]string {
 	all, s := map[string]string{}, d.catalog.(*seriesList)
 	for i := 0; d.families != nil && i < d.families.names.len(); i++ {
 		name, family := d.families.names.at(i), d.families.descriptions.at(i)
-		if all["the type of "+name] = family.kind.String(); family.unit != nullRef {
+		all["the type of "+name] = family.kind.String()
+		if family.unit != nullRef {
 			all["the unit of "+name] = s.string(family.unit)
 		}
 	}

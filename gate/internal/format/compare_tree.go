@@ -20,7 +20,8 @@ type step struct {
 func spellPath(path []step) (key, name string) {
 	for _, s := range path {
 		if s.position >= 0 {
-			if key += fmt.Sprintf("[%d]", s.position); name != "" {
+			key += fmt.Sprintf("[%d]", s.position)
+			if name != "" {
 				name += "[]"
 			}
 			continue
@@ -50,7 +51,8 @@ func (c *Comparison) varies(path []step) bool {
 }
 
 func (c *Comparison) reportAt(path []step, d Difference) {
-	if d.Key, d.Name = spellPath(path); d.Kind != Changed {
+	d.Key, d.Name = spellPath(path)
+	if d.Kind != Changed {
 		d.Name = ""
 	}
 	c.Report(d)
@@ -94,7 +96,8 @@ func (c *Comparison) tree(path []step, want, got any, inTable bool) {
 		if inTable {
 			want, got = asNumber(want), asNumber(got)
 		}
-		if c.Compared++; !sameValue(want, got) {
+		c.Compared++
+		if !sameValue(want, got) {
 			c.reportAt(path, Difference{Kind: Changed, Want: want, Got: got})
 		}
 	}

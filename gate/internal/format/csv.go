@@ -96,7 +96,8 @@ func (r *csvReader) readRow() error {
 	line, start := r.line, r.rest
 	width, count := r.store.object(r.header).Len(), 0
 	err := r.readRecord(func(field string) error {
-		if count++; count <= width {
+		count++
+		if count <= width {
 			r.store.rows.add(r.store.putString(field))
 			r.empty = r.empty && blank(field)
 		}

@@ -119,7 +119,8 @@ func (s *csvScanner) quotedField() (string, error) {
 		if quote < 0 {
 			return "", quoteError(csv.ErrQuote)
 		}
-		if end += quote; !strings.HasPrefix(body[end:], `""`) {
+		end += quote
+		if !strings.HasPrefix(body[end:], `""`) {
 			body, s.rest = body[:end], body[end+1:]
 			s.line += strings.Count(body, "\n")
 			return strings.ReplaceAll(strings.ReplaceAll(body, `""`, `"`), "\r\n", "\n"), nil

@@ -71,7 +71,8 @@ func (c *Comparison) Lines(want, got string) {
 	seed, spare := maphash.MakeSeed(), map[uint64]int32{}
 	each := func(text string, visit func(line string, key uint64)) {
 		for line := range strings.Lines(strings.TrimPrefix(text, bom)) {
-			if line = strings.TrimRight(line, "\r\n"); !blank(line) {
+			line = strings.TrimRight(line, "\r\n")
+			if !blank(line) {
 				visit(line, maphash.String(seed, line))
 			}
 		}
@@ -79,12 +80,14 @@ func (c *Comparison) Lines(want, got string) {
 	each(got, func(_ string, key uint64) { spare[key]++ })
 	each(want, func(line string, key uint64) {
 		c.Compared++
-		if spare[key]--; spare[key] < 0 {
+		spare[key]--
+		if spare[key] < 0 {
 			c.Report(Difference{Kind: Lost, Key: line})
 		}
 	})
 	each(got, func(line string, key uint64) {
-		if spare[key]--; spare[key] >= 0 {
+		spare[key]--
+		if spare[key] >= 0 {
 			c.Report(Difference{Kind: Gained, Key: line})
 		}
 	})
@@ -149,7 +152,8 @@ func sameValue(a, b any) bool {
 // asNumber reads a field of a table as the number that it spells, if it does.
 func asNumber(value any) any {
 	if text, isText := value.(string); isText {
-		if text = strings.TrimSpace(text); text != "" && decimalLength(text) == len(text) {
+		text = strings.TrimSpace(text)
+		if text != "" && decimalLength(text) == len(text) {
 			if whole, err := strconv.ParseInt(text, 10, 64); err == nil {
 				return whole
 			} else if number, err := strconv.ParseFloat(text, 64); err == nil && strings.ContainsAny(text, ".eE") {

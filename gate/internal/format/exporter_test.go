@@ -111,7 +111,8 @@ func (e *exporter) scrape(t *testing.T, files []string) string {
 // nothing, so that it can say what a faulty file was meant to give.
 func samplesOf(text string) (samples []string) {
 	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		var s selector

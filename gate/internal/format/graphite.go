@@ -47,7 +47,8 @@ func (r *graphiteReader) line(line string) error {
 	if len(line) > maxCarbonLine {
 		return fmt.Errorf("is longer than %d bytes, so Carbon closes the connection; shorten the path", maxCarbonLine)
 	}
-	if r.words = pythonWords(r.words[:0], line); len(r.words) == 0 {
+	r.words = pythonWords(r.words[:0], line)
+	if len(r.words) == 0 {
 		r.warn("is blank, which Carbon logs as an invalid line; leave it out")
 		return nil
 	}
@@ -82,7 +83,8 @@ func (r *graphiteReader) line(line string) error {
 // timestamp returns whole seconds, which is all that Whisper stores. Carbon takes -1 for the time of arrival.
 func (r *graphiteReader) timestamp(text string) (float64, error) {
 	time, ok := pythonFloat(text)
-	switch time = math.Trunc(time); {
+	time = math.Trunc(time)
+	switch {
 	case !ok || math.IsNaN(time) || math.IsInf(time, 0):
 		return 0, fmt.Errorf("the timestamp %s is not a number; print seconds since 1970, or -1 for now", excerpt(text))
 	case time > math.MaxUint32:

@@ -68,7 +68,8 @@ type point struct {
 }
 
 func (r *influxReader) line(line string) error {
-	if line = trimBlanks(line); line == "" || line[0] == '#' {
+	line = trimBlanks(line)
+	if line == "" || line[0] == '#' {
 		return nil
 	}
 	if strings.HasSuffix(line, "\r") {
@@ -137,7 +138,8 @@ func (r *influxReader) tags(text string) (tags ref, rest string, err error) {
 		if key, rest, err = cutInfluxKey(rest[1:], "tag"); err != nil {
 			return nullRef, "", err
 		}
-		switch value, rest = cutEscaped(rest, ",= ", ",= "); {
+		value, rest = cutEscaped(rest, ",= ", ",= ")
+		switch {
 		case value == "":
 			err = fmt.Errorf("the tag %s has no value; leave it out", excerpt(key))
 		case strings.HasPrefix(rest, "="):
@@ -185,13 +187,15 @@ func (r *influxReader) field(p point, text string) (rest string, err error) {
 // lookUp returns a field, which it creates with this kind if it is new.
 func (r *influxReader) lookUp(measurement int, key string, kind fieldKind) (*influxField, error) {
 	prefix := r.measurements.at(measurement)
-	if r.nameBytes += len(prefix); r.nameBytes > maxNameBytes {
+	r.nameBytes += len(prefix)
+	if r.nameBytes > maxNameBytes {
 		return nil, &TooLargeError{What: "the names of the series", Limit: maxNameBytes}
 	}
 	i, added := r.fieldKeys.add(scoped(measurement, key))
 	if added {
 		name := prefix + "_" + key
-		if r.distinctBytes += len(name); r.distinctBytes > r.maxDistinctBytes {
+		r.distinctBytes += len(name)
+		if r.distinctBytes > r.maxDistinctBytes {
 			return nil, &TooLargeError{What: "the distinct names of the series", Limit: r.maxDistinctBytes}
 		}
 		r.fields.add(influxField{r.series.putString(name), kind})
@@ -218,7 +222,8 @@ func cutFieldValue(text string) (value any, kind fieldKind, rest string, err err
 		if rest == "" {
 			return nil, noField, "", errors.New("the string is not closed on this line")
 		}
-		if rest = rest[1:]; rest != "" && rest[0] != ',' && rest[0] != ' ' {
+		rest = rest[1:]
+		if rest != "" && rest[0] != ',' && rest[0] != ' ' {
 			return nil, noField, "", errors.New("a quote in a string needs a backslash")
 		}
 		return value, stringField, rest, nil

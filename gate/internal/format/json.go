@@ -15,7 +15,8 @@ import (
 var jsonFormat = Format{Name: "json", parse: parseJSON, extensions: []string{".json"}, certain: looksLikeJSON}
 
 func looksLikeJSON(raw []byte) bool {
-	if raw = bytes.TrimSpace(raw); len(raw) == 0 || raw[0] != '{' && raw[0] != '[' {
+	raw = bytes.TrimSpace(raw)
+	if len(raw) == 0 || raw[0] != '{' && raw[0] != '[' {
 		return false
 	}
 	if json.Valid(raw) {

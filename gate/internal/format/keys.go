@@ -60,13 +60,15 @@ func collectKeys(each func(add func(string)), size int, rewrite Rewrite) (*KeySe
 		if err != nil || key == last && rewrite == nil {
 			return
 		}
-		if last = key; rewrite != nil {
+		last = key
+		if rewrite != nil {
 			key, err = rewrite(key)
 		}
 		if err != nil || key == "" {
 			return
 		}
-		if set.add(key); set.budget < 0 {
+		set.add(key)
+		if set.budget < 0 {
 			err = &TooLargeError{What: "the names to compare", Limit: limit}
 		}
 	})

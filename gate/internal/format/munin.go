@@ -57,7 +57,8 @@ type muninGraph struct {
 func (r *muninReader) finish() error {
 	// A fetch may hold stray settings, which the master skips, so only a title or a label makes it a config too.
 	o := r.outline
-	if o.config = o.config || r.series.count() == 0 && r.series.settings.length > 0; !o.config {
+	o.config = o.config || r.series.count() == 0 && r.series.settings.length > 0
+	if !o.config {
 		return r.reopened
 	}
 	if r.fetchOnly != nil {
@@ -172,7 +173,8 @@ func (r *muninReader) startGraph(name string) error {
 			excerpt(name))
 	}
 	var added bool
-	if r.graph, added = r.outline.graphs.add(name); added {
+	r.graph, added = r.outline.graphs.add(name)
+	if added {
 		labels, _ := r.series.putLabels([]label{{"graph", name}})
 		r.graphs.add(muninGraph{labels: labels})
 	} else if r.graphs.at(r.graph).hasValues && r.reopened == nil {
@@ -185,7 +187,8 @@ func (r *muninReader) startGraph(name string) error {
 func (r *muninReader) value(name, text string) error {
 	text, trailing := cutWord(text)
 	time, rest, timed := strings.Cut(text, ":")
-	if timed = timed && allDigits(time); timed {
+	timed = timed && allDigits(time)
+	if timed {
 		text = rest
 	}
 	value, err := r.readValue(text)

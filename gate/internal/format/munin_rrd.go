@@ -50,7 +50,8 @@ func (r *muninReader) declare(name, attribute, argument string) {
 		r.outline.config = true
 	case "type":
 		i := slices.Index(rrdTypes, argument)
-		if field.kind = rrdType(max(i, 0)); i < 0 {
+		field.kind = rrdType(max(i, 0))
+		if i < 0 {
 			err = errors.New("use GAUGE, DERIVE, COUNTER or ABSOLUTE, in capitals")
 		}
 	case "min", "max":
@@ -58,7 +59,8 @@ func (r *muninReader) declare(name, attribute, argument string) {
 	}
 	// The last line for a setting is the one that counts.
 	key := fieldSetting{position, attribute}
-	if delete(r.faults, key); err != nil && len(r.faults) < 1000 {
+	delete(r.faults, key)
+	if err != nil && len(r.faults) < 1000 {
 		r.faults[key] = Problem{Line: r.number, Text: fmt.Sprintf(
 			"the %s of %s is %s, so RRDtool cannot create the field's file; %v",
 			attribute, excerpt(name), excerpt(argument), err)}
@@ -73,7 +75,8 @@ func (r *muninReader) setLimit(field int, attribute, text string) error {
 	limits.line = int32(r.number)
 	target := &limits.min
 	if attribute == "max" {
-		if target = &limits.max; len(text) > maxLimitLength {
+		target = &limits.max
+		if len(text) > maxLimitLength {
 			r.warn("RRDtool reads only the first %d characters of this max; use an exponent, as in 1.8e19",
 				maxLimitLength)
 			text = text[:maxLimitLength]

@@ -76,7 +76,8 @@ func (r *nagiosReader) add(label, measure string, value any, following int) {
 			"print less, or put it on the first line")
 	}
 	name := r.series.putString(label)
-	if r.series.add(nullRef, sample{name, emptyObjectRef, r.series.putValue(value)}); measure != "" {
+	r.series.add(nullRef, sample{name, emptyObjectRef, r.series.putValue(value)})
+	if measure != "" {
 		r.series.units.add(unit{name, r.series.putString(measure)})
 	}
 }

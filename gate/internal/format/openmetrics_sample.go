@@ -109,7 +109,8 @@ func (s *selector) readOpenLabels(text string) (string, error) {
 
 // cutOpenName takes a bare or quoted name from the start of text. The name is "" if there is none.
 func cutOpenName(text string, allowsColon bool) (name, rest string, quoted bool) {
-	if name, rest, quoted = cutOpenQuoted(text); quoted {
+	name, rest, quoted = cutOpenQuoted(text)
+	if quoted {
 		return name, rest, true
 	}
 	end := bareNameLength(text)

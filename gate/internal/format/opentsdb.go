@@ -100,7 +100,8 @@ func (r *openTSDBReader) split(line string) ([]string, error) {
 			excerpt(line))
 	case put:
 		// The server splits at each space, and skips an empty word only among the tags.
-		if words = strings.Split(line, " "); words[0] != "put" || slices.Contains(words[:min(4, len(words))], "") {
+		words = strings.Split(line, " ")
+		if words[0] != "put" || slices.Contains(words[:min(4, len(words))], "") {
 			return nil, errors.New("has a tab or a further space, which OpenTSDB does not skip; use single spaces")
 		}
 		words = slices.DeleteFunc(words[1:], func(word string) bool { return word == "" })

@@ -41,7 +41,8 @@ func distinctLabels(labels []label, replaced func(label)) []label {
 			kept[i] = l
 			continue
 		}
-		if kept = append(kept, l); len(kept) > maxUnindexed {
+		kept = append(kept, l)
+		if len(kept) > maxUnindexed {
 			if names == nil {
 				names = &index{}
 			}

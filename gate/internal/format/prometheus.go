@@ -50,7 +50,8 @@ func parsePrometheus(text string, o Options) (*Document, error) {
 
 // explainMalformed lets expfmt describe a short line with bad syntax, since it does that best.
 func explainMalformed(line string, err error) (explained error) {
-	if explained = err; err != errMalformed || len(line) > 4096 {
+	explained = err
+	if err != errMalformed || len(line) > 4096 {
 		return err
 	}
 	// expfmt panics on some malformed lines, and then the first error stands.

@@ -138,7 +138,8 @@ func (r *prometheusReader) help(family string, d *description, text string) erro
 		return fmt.Errorf("second HELP line for metric name %s; print one for each family", excerpt(family))
 	}
 	for rest := text; strings.Contains(rest, `\`); rest = rest[1:] {
-		if _, rest, _ = strings.Cut(rest, `\`); rest == "" || !strings.Contains(`\n"`, rest[:1]) {
+		_, rest, _ = strings.Cut(rest, `\`)
+		if rest == "" || !strings.Contains(`\n"`, rest[:1]) {
 			return errors.New(`invalid escape sequence in the HELP text; write a backslash as \\`)
 		}
 		if rest[0] == '"' {

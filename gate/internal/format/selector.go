@@ -63,7 +63,8 @@ func (s *selector) readBraces(text string) (rest string, err error) {
 		}
 		var more bool
 		rest, more = strings.CutPrefix(trimBlanks(rest), ",")
-		if rest = trimBlanks(rest); !more && !strings.HasPrefix(rest, "}") {
+		rest = trimBlanks(rest)
+		if !more && !strings.HasPrefix(rest, "}") {
 			return "", errMalformed
 		}
 	}

@@ -89,7 +89,8 @@ func (s *seriesList) document(warnings []string) *Document {
 	s.finish()
 	empty := s.settings.length == 0
 	for _, row := range s.samples() {
-		if empty = empty && row.value == nullRef; !empty {
+		empty = empty && row.value == nullRef
+		if !empty {
 			break
 		}
 	}

@@ -71,7 +71,8 @@ func (r *tableReader) readTable(table string) (columns *Object, rows any, err er
 		return nil, nil, err
 	}
 	// The catalog repeats the name of a table for each of its columns.
-	if r.nameBytes += len(table) * len(selected); r.nameBytes > r.limit {
+	r.nameBytes += len(table) * len(selected)
+	if r.nameBytes > r.limit {
 		return nil, nil, &TooLargeError{What: "the names of its columns", Limit: r.limit, Advice: "shorten them"}
 	}
 	// Without NOT INDEXED, an index that holds every column would decide the order of the rows.
@@ -80,7 +81,8 @@ func (r *tableReader) readTable(table string) (columns *Object, rows any, err er
 		r.text = append(r.text, word...)
 		for i, prefix := range prefixes {
 			r.text = append(r.text, prefix...)
-			if r.store.rows.add(r.cell(row, i)); len(r.text) > r.limit {
+			r.store.rows.add(r.cell(row, i))
+			if len(r.text) > r.limit {
 				return &TooLargeError{What: "its rows, as text,", Limit: r.limit, Advice: storeLess}
 			}
 		}
@@ -112,7 +114,8 @@ func (r *tableReader) cell(row *sqlite3.Stmt, i int) ref {
 			notation = 'f' // A timestamp should not gain an exponent.
 		}
 		digits := strconv.FormatFloat(value, notation, -1, 64)
-		if r.text = append(r.text, digits...); allDigits(strings.TrimPrefix(digits, "-")) {
+		r.text = append(r.text, digits...)
+		if allDigits(strings.TrimPrefix(digits, "-")) {
 			r.text = append(r.text, ".0"...)
 		}
 		return r.store.putFloat(value)

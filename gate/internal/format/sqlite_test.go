@@ -171,7 +171,8 @@ func FuzzSQLite(f *testing.F) {
 			}
 			return
 		}
-		if render(d.Data); d.Empty != (len(d.Text) == 0) {
+		render(d.Data)
+		if d.Empty != (len(d.Text) == 0) {
 			t.Errorf("Empty is %v, with the text %q", d.Empty, d.Text)
 		}
 		for _, name := range d.Required() {

@@ -166,7 +166,8 @@ func (c *container) addKey(key string) bool {
 	if findKey(key, count, c.index, c.keyAt) >= 0 {
 		return false
 	}
-	if c.add(c.store.putString(key)); count >= maxUnindexed {
+	c.add(c.store.putString(key))
+	if count >= maxUnindexed {
 		if c.index == nil {
 			c.index = &index{}
 		}

@@ -113,11 +113,13 @@ func Guess(raw []byte) string {
 // Recognise accepts weaker signs than Guess does, for a starter plan that a person will review. The path is empty
 // for a stream. A clear sign, a near miss or a file's extension gives a name even if the document does not parse.
 func Recognise(path string, raw []byte) (name string, document *Document) {
-	if name = OfFile(path); name == "" && path != "" {
+	name = OfFile(path)
+	if name == "" && path != "" {
 		name = find(func(f *Format) bool { return f.signature != "" && bytes.HasPrefix(raw, []byte(f.signature)) }).Name
 	}
 	if name == "" {
-		if name, document = firstThatParses(raw, func(f *Format) func([]byte) bool { return f.preferred }); name != "" {
+		name, document = firstThatParses(raw, func(f *Format) func([]byte) bool { return f.preferred })
+		if name != "" {
 			return name, document
 		}
 		name = Guess(raw)
@@ -126,7 +128,8 @@ func Recognise(path string, raw []byte) (name string, document *Document) {
 		document, _ = Parse(name, raw, Options{})
 		return name, document
 	}
-	if name, document = firstThatParses(raw, func(f *Format) func([]byte) bool { return f.possible }); name != "" {
+	name, document = firstThatParses(raw, func(f *Format) func([]byte) bool { return f.possible })
+	if name != "" {
 		return name, document
 	}
 	for _, f := range table {

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/gate/gate/gate/internal/check"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/gate/internal/runner"
@@ -63,12 +64,13 @@ func (j *Job) Add(round int, e check.Evidence) {
 
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.rounds++; leg.Status != verdict.StatusPass {
+	j.rounds++
+	if leg.Status != verdict.StatusPass {
 		j.troubled++
 	}
 	j.unhealthy = j.unhealthy || !judgement.Healthy
 	if round == 1 {
-		j.first, j.wanted = judgement, quote.Each(judgement.Wanted, redactor.Stub)
+		j.first, j.wanted = judgement, lists.Map(judgement.Wanted, redactor.Stub)
 		j.finding, j.firstRedactor = judgement.Finding, redactor
 		j.worst, j.worstRound, j.contents, j.differences = leg, 1, contents, make([]difference, len(contents))
 		return

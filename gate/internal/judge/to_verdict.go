@@ -10,6 +10,7 @@ import (
 
 	"github.com/gate/gate/census"
 	"github.com/gate/gate/gate/internal/check"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/gate/verdict"
@@ -20,7 +21,7 @@ import (
 
 // Checks converts checks. They are not yet redacted.
 func Checks(checks []check.Check) []verdict.Check {
-	return quote.Each(checks, func(c check.Check) verdict.Check {
+	return lists.Map(checks, func(c check.Check) verdict.Check {
 		return verdict.Check{
 			ID: c.ID, On: c.On, Where: quote.Valid(c.Where), Status: c.Status, Detail: c.Detail, Hint: c.Hint,
 			NotJudged: c.NotJudged, Guessed: c.Guessed, Accepted: c.Accepted,
@@ -44,11 +45,12 @@ func (j *Job) redactorFor(e check.Evidence, judgement check.Judgement) *redact.R
 func (j *Job) toVerdict(result *spec.Result, judgement check.Judgement, redactor *redact.Redactor) verdict.Leg {
 	leg := verdict.Leg{
 		Name: j.job.Name(), Origin: j.job.Origin, Admission: j.job.Leg.Admission, Lasted: result.Lasted,
-		Args: quote.Each(j.job.Leg.Args, quote.Valid), Stdout: j.stream(result.Stdout), Stderr: j.stream(result.Stderr),
+		Args: lists.Map(j.job.Leg.Args, quote.Valid), Stdout: j.stream(result.Stdout), Stderr: j.stream(result.Stderr),
 		Checks: Checks(judgement.Checks), ExitOnly: judgement.ExitOnly && !j.job.Leg.Admission && !j.job.Origin.Added(),
 		Effects: j.effects(result.Effects),
 	}
-	if leg.Status = verdict.WorstOf(leg.Checks); leg.Status != verdict.StatusPass {
+	leg.Status = verdict.WorstOf(leg.Checks)
+	if leg.Status != verdict.StatusPass {
 		leg.LastError = quote.LastLine(result.Stderr.Data)
 	}
 	if result.Signal != 0 {
@@ -75,13 +77,13 @@ func (j *Job) effects(all spec.Effects) verdict.Effects {
 	show := func(path string) string { return quote.Path(j.expected.Dir, path) }
 	all = all.Rewrite(spec.Rewriter{Path: show, Program: show, Text: census.EscapePath})
 	e := verdict.Effects{
-		Writes: quote.Each(all.Writes, func(w spec.Write) verdict.Write {
+		Writes: lists.Map(all.Writes, func(w spec.Write) verdict.Write {
 			return verdict.Write{Path: w.Path, Op: string(w.Op)}
 		}),
-		Denied: quote.Each(all.Denied, func(d spec.Denial) verdict.Denial {
+		Denied: lists.Map(all.Denied, func(d spec.Denial) verdict.Denial {
 			return verdict.Denial{Path: d.Path, Op: string(d.Op), Errno: unix.ErrnoName(d.Errno)}
 		}),
-		Connects: quote.Each(all.Connects, func(c spec.Connect) verdict.Connect {
+		Connects: lists.Map(all.Connects, func(c spec.Connect) verdict.Connect {
 			return verdict.Connect{Address: c.Address, Blocked: c.Blocked}
 		}),
 		Requests: []verdict.Request{},

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/gate/gate/census"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/pathset"
-	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
@@ -103,7 +103,7 @@ func Compare(before, after Snapshot, ignore func(path string) bool) Comparison {
 // busyIn returns a function that reports whether a path is busy, according to the first plan that calls it live.
 // No glob makes a subject or a plan file busy, since a verdict is about their bytes.
 func busyIn(plans []*plan.Plan) func(path string) bool {
-	busy := quote.Each(plans, func(p *plan.Plan) *pathset.Set { return p.Globs(p.Busy) })
+	busy := lists.Map(plans, func(p *plan.Plan) *pathset.Set { return p.Globs(p.Busy) })
 	return func(path string) bool {
 		for i, p := range plans {
 			if slices.Contains(p.OwnFiles(), path) {

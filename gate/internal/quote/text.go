@@ -14,6 +14,7 @@ import (
 
 	"github.com/gate/gate/census"
 	"github.com/gate/gate/gate/internal/ansi"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/sandbox"
 )
 
@@ -94,7 +95,7 @@ func Some(names []string) string { return SomeOf(names, len(names)) }
 
 // SomeOf is Some for a list of which only the start is at hand.
 func SomeOf(first []string, total int) string {
-	shown := Each(first[:min(len(first), MaxNamed)], Clip)
+	shown := lists.Map(first[:min(len(first), MaxNamed)], Clip)
 	if more := total - len(shown); more > 0 {
 		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), more)
 	}
@@ -144,15 +145,6 @@ func Valid(text string) string {
 		return text
 	}
 	return strings.ReplaceAll(census.EscapePath(text), `\\`, `\`)
-}
-
-// Each converts every item of a list. It never returns nil, since a list in the gate's JSON is never null.
-func Each[From, To any](list []From, convert func(From) To) []To {
-	converted := make([]To, len(list))
-	for i, item := range list {
-		converted[i] = convert(item)
-	}
-	return converted
 }
 
 // Shell quotes a word for a command line, if it needs that.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/subject"
 )
 
@@ -128,7 +128,7 @@ func InPrivateFile(path, text string) (values []PrivateValue) {
 		}
 	}
 	if isSettings {
-		head = strings.Join(quote.Each(settings, func(s Setting) string { return bare[s.Start:s.End] }), "\n")
+		head = strings.Join(lists.Map(settings, func(s Setting) string { return bare[s.Start:s.End] }), "\n")
 	}
 	isSeparator := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`<>:=,;"'[]()`, r) }
 	for word := range strings.FieldsFuncSeq(head, isSeparator) {

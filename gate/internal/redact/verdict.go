@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
@@ -38,7 +39,7 @@ func (r *Redactor) Leg(leg *verdict.Leg) {
 		request := &effects.Requests[i]
 		request.Method, request.URL = r.path(request.Method), r.path(request.URL)
 	}
-	effects.Programs, effects.Missing = quote.Each(effects.Programs, r.path), quote.Each(effects.Missing, r.path)
+	effects.Programs, effects.Missing = lists.Map(effects.Programs, r.path), lists.Map(effects.Missing, r.path)
 }
 
 func (r *Redactor) path(text string) string { return r.mask(text, everywhere) }
@@ -59,7 +60,8 @@ func (r *Redactor) Checks(checks []verdict.Check) {
 		}
 		lines := strings.Split(c.Hint, "\n")
 		for at, line := range lines {
-			if lines[at] = r.mask(line, hint); holdsPattern(line) {
+			lines[at] = r.mask(line, hint)
+			if holdsPattern(line) {
 				lines[at] = r.Stub(line)
 			}
 		}
@@ -119,7 +121,7 @@ func (r *Redactor) Run(v *verdict.Verdict) {
 // Command returns a command for a shell, given its own words, and arguments as Leg has masked them. The shell asks for a
 // variable in place of each argument that holds a secret or a made-up value, so the command never runs with a wrong one.
 func Command(words, args, masked []string) string {
-	line, secrets := quote.Each(words, quote.Shell), 0
+	line, secrets := lists.Map(words, quote.Shell), 0
 	if len(args) > 0 {
 		line = append(line, "--")
 	}

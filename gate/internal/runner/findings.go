@@ -67,7 +67,8 @@ func (r *Runner) Findings(job Job, e check.Evidence) (all Findings) {
 			continue
 		}
 		all.Add(Findings{NotProven: result.Open, Untraced: !result.Traced})
-		if all.Add(Findings{CalledStubs: calledStubs(job, result), AskedDisks: result.Effects.Disks}); i < len(ofSubject) {
+		all.Add(Findings{CalledStubs: calledStubs(job, result), AskedDisks: result.Effects.Disks})
+		if i < len(ofSubject) {
 			all.Add(r.findInRun(job, result))
 		}
 	}
@@ -99,7 +100,7 @@ func (r *Runner) findInRun(job Job, result *spec.Result) Findings {
 		result.Effects.Requests,
 		func(r spec.Request) bool { return strings.HasPrefix(r.URL, "https:") },
 	) {
-		found.NotProven = append(found.NotProven, "each file of authorities that the script read had the sandbox's added "+
+		found.NotProven = append(found.NotProven, "each file of CA certificates that the script read had the sandbox's added "+
 			"to it, so nothing shows that the script trusts the real server")
 	}
 	inputs := r.unrecordedFiles(result)

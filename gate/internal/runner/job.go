@@ -8,7 +8,7 @@ import (
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/environment"
 	"github.com/gate/gate/gate/internal/fault"
-	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/gate/tomlfile"
 	"github.com/gate/gate/gate/verdict"
@@ -53,7 +53,7 @@ func Jobs(p *plan.Plan, names []string) ([]Job, error) {
 	if len(names) == 0 {
 		return all, nil
 	}
-	known := quote.Each(all, Job.Name)
+	known := lists.Map(all, Job.Name)
 	for _, name := range names {
 		isLeg := slices.ContainsFunc(p.Legs, func(leg plan.Leg) bool { return leg.Name == name })
 		if !isLeg && !slices.Contains(known, name) && len(FaultLegs(p, []string{name})) == 0 {
@@ -77,7 +77,7 @@ func expand(p *plan.Plan, leg *plan.Leg) []Job {
 	}
 	jobs := []Job{plainJob(leg)}
 	if len(p.Pythons) > 0 {
-		jobs = quote.Each(p.Pythons, func(python plan.Python) Job {
+		jobs = lists.Map(p.Pythons, func(python plan.Python) Job {
 			return Job{Leg: leg, Origin: verdict.Origin{Leg: leg.Name, Python: python.Name}}
 		})
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/gate/gate/gate/internal/environment"
 	"github.com/gate/gate/gate/internal/evidence"
 	"github.com/gate/gate/gate/internal/format"
-	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/sandbox/spec"
@@ -61,7 +61,7 @@ func accountOf(u *user.User) *spec.Account {
 		return uint32(number)
 	}
 	groups, _ := u.GroupIds()
-	return &spec.Account{UID: id(u.Uid), GID: id(u.Gid), Groups: quote.Each(groups, id)}
+	return &spec.Account{UID: id(u.Uid), GID: id(u.Gid), Groups: lists.Map(groups, id)}
 }
 
 // spec describes a run of the subject, or of the baseline, through a job.
@@ -76,7 +76,8 @@ func (r *Runner) spec(job Job, script evidence.Script) spec.Spec {
 	if leg.Recorded {
 		s.Watch.Inputs = subject.Sources(script.Reading)
 	}
-	if job.Environment.Apply(&s, language, leg.Secrets().Variables); job.Environment.FindsInterpreter {
+	job.Environment.Apply(&s, language, leg.Secrets().Variables)
+	if job.Environment.FindsInterpreter {
 		s.Args = slices.Replace(s.Args, 0, 1, findInterpreter(script.Reading, s.Env)...)
 	}
 	if script.Reading.Folder != "" {

@@ -28,7 +28,8 @@ func FindMoving(first, second check.Content, real []byte, recording *spec.Record
 	document, err := format.Parse(first.Format, real, format.Options{})
 	switch {
 	case err != nil || !document.HasValues():
-		if m.Varies = nil; byLine {
+		m.Varies = nil
+		if byLine {
 			m.Ignore = movingLines(string(real), string(first.Data), string(second.Data))
 		}
 	case document.Metrics:
@@ -46,7 +47,8 @@ func movingLines(real, first, second string) (patterns []string) {
 			continue
 		}
 		for j := range ours {
-			if ours[j] = regexp.QuoteMeta(strings.ToValidUTF8(ours[j], "")); a[j] != b[j] {
+			ours[j] = regexp.QuoteMeta(strings.ToValidUTF8(ours[j], ""))
+			if a[j] != b[j] {
 				ours[j] = `\S+`
 			}
 		}

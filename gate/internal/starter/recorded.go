@@ -15,6 +15,7 @@ import (
 
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/format"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/gate/verdict"
@@ -120,14 +121,14 @@ func newLegDraft(r Recorded) *legDraft {
 // WriteLeg returns the leg for a recording.
 func WriteLeg(r Recorded) Leg {
 	d := newLegDraft(r)
-	requests, talks := d.splitTalks()
-	d.replaceSecrets(requests, talks)
+	requests, connections := d.splitConnections()
+	d.replaceSecrets(requests, connections)
 	if r.NewPlan {
 		d.line("# This plan holds what one real run of the script got from outside, and what it gave.")
 		d.line("# `gate run SCRIPT` checks any version of the script against that.")
 		d.subjectKeys()
 		if live := slices.DeleteFunc(d.writtenPaths(), func(p string) bool { return generalise(p) != p }); len(live) > 0 {
-			d.list("live", quote.Each(live, d.named), "what production depends on; a run must not change it")
+			d.list("live", lists.Map(live, d.named), "what production depends on; a run must not change it")
 		}
 	}
 	d.line("\n[[leg]]\nname = %s\nrecorded = true", quote.TOML(r.Name))
@@ -137,7 +138,7 @@ func WriteLeg(r Recorded) Leg {
 	d.given()
 	d.programs()
 	d.requests(requests)
-	d.sockets(talks)
+	d.sockets(connections)
 	if d.recording.Overflow {
 		d.note("the script used more than %d paths, or %d programs or connections, and the rest were left out",
 			spec.MaxRecordedPaths, spec.MaxRecordedCalls)
@@ -204,7 +205,7 @@ func (d *legDraft) settings() {
 			min(disk.Free, disk.Size-disk.Used), inodes)
 	}
 	d.line("exit = %d", result.Exit)
-	d.list("writes", slices.Compact(quote.Each(d.writtenPaths(), d.asGlob)), "all that it may write")
+	d.list("writes", slices.Compact(lists.Map(d.writtenPaths(), d.asGlob)), "all that it may write")
 	for _, device := range d.recording.Devices {
 		d.note("the script itself opened the device %s, which cannot be recorded", device)
 	}
@@ -282,7 +283,8 @@ func (d *legDraft) judgeSample(name string, document *format.Document, varies []
 		// Such a series is there only for its labels.
 		if !strings.HasSuffix(series, "_info") && !slices.Contains(varies, series) && len(counts) < 100_000 {
 			counts[number]++
-			if total++; counts[number] > counts[most] {
+			total++
+			if counts[number] > counts[most] {
 				most = number
 			}
 		}

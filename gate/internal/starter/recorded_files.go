@@ -13,6 +13,7 @@ import (
 
 	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/internal/evidence"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox"
@@ -356,7 +357,7 @@ func (d *legDraft) givenValue(input spec.Input) string {
 		fields = append(fields, "from = "+d.sample(name, data))
 	}
 	if len(input.Then) > 0 {
-		later := quote.Each(input.Then, func(data []byte) string { return d.sample(name+" later", d.secrets.Answer(data)) })
+		later := lists.Map(input.Then, func(data []byte) string { return d.sample(name+" later", d.secrets.Answer(data)) })
 		fields = append(fields, "then = ["+strings.Join(later, ", ")+"]")
 	}
 	if age := d.recording.Started.Sub(input.Modified); !isKernels(input.Path) && !input.Modified.IsZero() && age > 0 {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/sandbox"
@@ -76,13 +77,13 @@ func (s *secretSearch) add(found suspect, values ...string) {
 }
 
 // replaceSecrets chooses the stand-ins, before any of the leg is written.
-func (d *legDraft) replaceSecrets(requests []request, talks []spec.Talk) {
+func (d *legDraft) replaceSecrets(requests []request, connections []spec.Connection) {
 	s := &secretSearch{legDraft: d, index: map[string]int{}, inFiles: map[string]bool{}}
 	s.inVariables()
 	s.inArguments()
-	s.inCalls(requests, talks)
+	s.inCalls(requests, connections)
 	copied := s.inPrivateFiles()
-	s.inAnswers(requests, talks)
+	s.inAnswers(requests, connections)
 	s.notePublic()
 	s.choose()
 	d.copies = map[string][]byte{}
@@ -175,7 +176,7 @@ func (s *secretSearch) inPrivateFile(path, text string) (holdsSecret bool) {
 	return holdsSecret || len(redact.Occurring(values, s.calls...)) > 0
 }
 
-func (s *secretSearch) inCalls(requests []request, talks []spec.Talk) {
+func (s *secretSearch) inCalls(requests []request, connections []spec.Connection) {
 	inCall := func(to, text string) {
 		s.calls = append(s.calls, text)
 		s.add(suspect{from: "a login to " + to, named: true}, redact.Written(text)...)
@@ -193,7 +194,7 @@ func (s *secretSearch) inCalls(requests []request, talks []spec.Talk) {
 	}
 	for _, r := range requests {
 		body, _ := sandbox.Unzipped(r.header, r.body)
-		inCall(r.talk.At.String(), r.url+"\n"+string(body))
+		inCall(r.connection.At.String(), r.url+"\n"+string(body))
 		for _, name := range slices.Sorted(maps.Keys(r.header)) {
 			if value := r.header.Get(name); redact.IsSecretName(name) {
 				// A cookie may also hold a language or a time zone.
@@ -201,14 +202,14 @@ func (s *secretSearch) inCalls(requests []request, talks []spec.Talk) {
 			}
 		}
 	}
-	for _, talk := range talks {
-		for _, turn := range talk.Turns {
-			inCall(talk.At.String(), string(turn.Sent))
+	for _, connection := range connections {
+		for _, trip := range connection.RoundTrips {
+			inCall(connection.At.String(), string(trip.Sent))
 		}
 	}
 }
 
-func (s *secretSearch) inAnswers(requests []request, talks []spec.Talk) {
+func (s *secretSearch) inAnswers(requests []request, connections []spec.Connection) {
 	inAnswer := func(from string, data []byte) {
 		s.answers = append(s.answers, string(data))
 		s.add(suspect{from: "a value from " + from}, redact.NamedIn(string(data))...)
@@ -222,12 +223,12 @@ func (s *secretSearch) inAnswers(requests []request, talks []spec.Talk) {
 	for _, r := range requests {
 		if r.reply != nil {
 			body, _ := sandbox.Unzipped(r.reply.Header, r.replyBody)
-			inAnswer(r.talk.At.String(), body)
+			inAnswer(r.connection.At.String(), body)
 		}
 	}
-	for _, talk := range talks {
-		for _, turn := range talk.Turns {
-			inAnswer(talk.At.String(), turn.Reply)
+	for _, connection := range connections {
+		for _, trip := range connection.RoundTrips {
+			inAnswer(connection.At.String(), trip.Reply)
 		}
 	}
 	for _, input := range s.recording.Inputs {
@@ -265,8 +266,8 @@ func (s *secretSearch) notePublic() {
 	for _, run := range s.recording.Runs {
 		s.places = append(s.places, run.Path)
 	}
-	for _, talk := range s.recording.Talks {
-		s.places = append(append(s.places, talk.At.String()), talk.Names...)
+	for _, connection := range s.recording.Connections {
+		s.places = append(append(s.places, connection.At.String()), connection.Names...)
 	}
 	for _, disk := range s.recording.Disks {
 		s.places = append(s.places, disk.Path)
@@ -290,7 +291,7 @@ const shortID = 8
 
 // choose gives a stand-in to each suspect that is not public.
 func (s *secretSearch) choose() {
-	values := quote.Each(s.suspects, func(found suspect) string { return found.value })
+	values := lists.Map(s.suspects, func(found suspect) string { return found.value })
 	in := func(texts []string) map[string]bool { return redact.Occurring(values, texts...) }
 	inCode, inPrivateCode, inOutput, inPlace := in(s.code), in(s.privateCode), in(s.outputs), in(s.places)
 	inAnswer, inCall, inSupply := in(s.answers), in(s.calls), in(s.supplies)

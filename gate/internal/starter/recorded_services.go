@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/sandbox"
@@ -23,7 +24,7 @@ import (
 
 // request is one exchange of HTTP.
 type request struct {
-	talk        spec.Talk
+	connection  spec.Connection
 	method, url string
 	header      http.Header
 	body        []byte
@@ -32,21 +33,21 @@ type request struct {
 }
 
 // hostOf prefers a name to an address, if the script is likely to have used it.
-func (d *legDraft) hostOf(talk spec.Talk, asked string) string {
+func (d *legDraft) hostOf(connection spec.Connection, asked string) string {
 	words := slices.Concat(d.draft.Plan.Legs[0].Args, slices.Collect(maps.Values(d.Env)))
 	given := strings.Join(words, " ")
-	if asked == "" && holdsHost(given, talk.At.Host) {
-		return talk.At.Host
+	if asked == "" && holdsHost(given, connection.At.Host) {
+		return connection.At.Host
 	}
-	for _, name := range talk.Names {
+	for _, name := range connection.Names {
 		if name == asked || asked == "" && name != "localhost" && holdsHost(string(d.Source)+" "+given, name) {
 			return name
 		}
 	}
-	if talk.LookedUp && asked != talk.At.Host {
-		return talk.Names[0]
+	if connection.LookedUp && asked != connection.At.Host {
+		return connection.Names[0]
 	}
-	return talk.At.Host
+	return connection.At.Host
 }
 
 // holdsHost reports whether text holds a name as a whole, since a short one is a part of many words.
@@ -55,25 +56,25 @@ func holdsHost(text, name string) bool {
 		"")) + `($|[^\w.-])`).MatchString(text)
 }
 
-// splitTalks reads the talks that are HTTP as requests, and returns the others as they are.
-func (d *legDraft) splitTalks() (requests []request, others []spec.Talk) {
-	for _, talk := range d.recording.Talks {
+// splitConnections reads the connections that are HTTP as requests, and returns the others as they are.
+func (d *legDraft) splitConnections() (requests []request, others []spec.Connection) {
+	for _, connection := range d.recording.Connections {
 		// A stub for any of the server's other exchanges would keep `connect` from letting these through.
-		if slices.ContainsFunc(d.recording.Talks, func(other spec.Talk) bool {
-			return other.At == talk.At && (other.ClientCertificate || isHandshakeOnly(other) && !d.HandshakeOnly)
+		if slices.ContainsFunc(d.recording.Connections, func(other spec.Connection) bool {
+			return other.At == connection.At && (other.ClientCertificate || isHandshakeOnly(other) && !d.HandshakeOnly)
 		}) {
-			talk.Refused = talk.Refused || !isHandshakeOnly(talk)
-			others = append(others, talk)
+			connection.Refused = connection.Refused || !isHandshakeOnly(connection)
+			others = append(others, connection)
 			continue
 		}
 		var sent, received bytes.Buffer
-		for _, turn := range talk.Turns {
-			sent.Write(turn.Sent)
-			received.Write(turn.Reply)
+		for _, trip := range connection.RoundTrips {
+			sent.Write(trip.Sent)
+			received.Write(trip.Reply)
 		}
 		before, client, server := len(requests), bufio.NewReader(&sent), bufio.NewReader(&received)
-		for !talk.Cut && talk.At.Network != "udp" {
-			r, ok := d.readExchange(talk, client, server)
+		for !connection.Cut && connection.At.Network != "udp" {
+			r, ok := d.readExchange(connection, client, server)
 			if !ok {
 				break
 			}
@@ -81,13 +82,13 @@ func (d *legDraft) splitTalks() (requests []request, others []spec.Talk) {
 		}
 		switch {
 		case len(requests) > before:
-		case isHandshakeOnly(talk):
-			at := talk.At
-			at.Host = d.hostOf(talk, "")
-			requests = append(requests, request{talk: talk, url: spec.URLOf("https", at, "/")})
+		case isHandshakeOnly(connection):
+			at := connection.At
+			at.Host = d.hostOf(connection, "")
+			requests = append(requests, request{connection: connection, url: spec.URLOf("https", at, "/")})
 			d.note("the script only looked at the certificate of %s; it saw the gate's, with the real one's expiry", at.String())
 		default:
-			others = append(others, talk)
+			others = append(others, connection)
 		}
 	}
 	return requests, others
@@ -95,16 +96,16 @@ func (d *legDraft) splitTalks() (requests []request, others []spec.Talk) {
 
 // isHandshakeOnly reports whether a TLS connection carried nothing. A script that only looks at the certificate does that,
 // and so does one that pins it, and has rejected the sandbox's.
-func isHandshakeOnly(talk spec.Talk) bool {
-	return talk.TLS && !talk.Refused && !talk.ClientCertificate && len(talk.Turns) == 0
+func isHandshakeOnly(connection spec.Connection) bool {
+	return connection.TLS && !connection.Refused && !connection.ClientCertificate && len(connection.RoundTrips) == 0
 }
 
-func (d *legDraft) readExchange(talk spec.Talk, client, server *bufio.Reader) (r request, ok bool) {
+func (d *legDraft) readExchange(connection spec.Connection, client, server *bufio.Reader) (r request, ok bool) {
 	asked, err := http.ReadRequest(client)
 	if err != nil {
 		return r, false
 	}
-	r = request{talk: talk, method: asked.Method, header: asked.Header}
+	r = request{connection: connection, method: asked.Method, header: asked.Header}
 	r.body, _ = io.ReadAll(asked.Body)
 	for r.reply == nil || r.reply.StatusCode < http.StatusOK {
 		if r.reply, err = http.ReadResponse(server, asked); err != nil {
@@ -112,14 +113,15 @@ func (d *legDraft) readExchange(talk spec.Talk, client, server *bufio.Reader) (r
 		}
 	}
 	r.replyBody, _ = io.ReadAll(r.reply.Body) // The client may not have waited for all of it.
-	scheme, at := map[bool]string{false: "http", true: "https"}[talk.TLS], talk.At
+	scheme, at := map[bool]string{false: "http", true: "https"}[connection.TLS], connection.At
 	_, named, _ := spec.ParseURL(scheme + "://" + asked.Host + "/")
 	if at.Network == "unix" {
 		at = spec.Address{Host: "localhost", Port: 80}
 	} else {
-		at.Host = d.hostOf(talk, named.Host)
+		at.Host = d.hostOf(connection, named.Host)
 	}
-	if r.url = asked.RequestURI; strings.HasPrefix(r.url, "/") {
+	r.url = asked.RequestURI
+	if strings.HasPrefix(r.url, "/") {
 		r.url = spec.URLOf(scheme, at, r.url)
 	}
 	return r, true
@@ -144,12 +146,12 @@ func (d *legDraft) requests(requests []request) {
 		if r.reply != nil {
 			reply = fmt.Sprintf("%d %q %q", r.reply.StatusCode, r.reply.Header.Get("Location"), r.replyBody)
 		} else if slices.ContainsFunc(requests, func(other request) bool {
-			return other.reply != nil && other.talk.At == r.talk.At
+			return other.reply != nil && other.connection.At == r.connection.At
 		}) {
 			continue
 		}
 		answers = append(answers, answer{
-			call: fmt.Sprintf("%q %q %q %q", r.talk.At.Host, r.method, url, when), reply: reply, took: r.talk.Took,
+			call: fmt.Sprintf("%q %q %q %q", r.connection.At.Host, r.method, url, when), reply: reply, took: r.connection.Took,
 			write: func() { d.httpStub(r, url, when) },
 		})
 	}
@@ -158,17 +160,18 @@ func (d *legDraft) requests(requests []request) {
 
 func (d *legDraft) httpStub(r request, url, when string) {
 	d.line("\n[[leg.http]]\nurl = %s", quote.TOML(url))
-	if r.talk.At.Network == "unix" {
-		d.line("socket = %s", quote.TOML(d.named(r.talk.At.Host)))
+	if r.connection.At.Network == "unix" {
+		d.line("socket = %s", quote.TOML(d.named(r.connection.At.Host)))
 	}
-	if expires := time.Unix(r.talk.Expires, 0).UTC(); r.talk.TLS && expires.Year() <= 2200 {
+	if expires := time.Unix(r.connection.Expires, 0).UTC(); r.connection.TLS && expires.Year() <= 2200 {
 		d.line("expires = %q", expires.Format(time.RFC3339))
 	}
 	if r.reply == nil {
 		return
 	}
 	_, name, _ := strings.Cut(url, "://")
-	if d.line("method = %s", quote.TOML(r.method)); when != "" {
+	d.line("method = %s", quote.TOML(r.method))
+	if when != "" {
 		d.textOrFile("when", name+" request.txt", []byte(when))
 	}
 	if r.reply.StatusCode != http.StatusOK {
@@ -178,7 +181,7 @@ func (d *legDraft) httpStub(r request, url, when string) {
 	body, wasZipped := sandbox.Unzipped(header, r.replyBody)
 	var fields []string
 	for _, key := range slices.Sorted(maps.Keys(header)) {
-		values := quote.Each(header[key], func(value string) string {
+		values := lists.Map(header[key], func(value string) string {
 			if cookie, _, _ := strings.Cut(value, "="); key == "Set-Cookie" {
 				return cookie + "=*"
 			} else if redact.IsSecretName(key) {
@@ -218,56 +221,56 @@ var loginPorts = map[spec.Address]string{
 	{Network: "tcp", Port: 5432}: "PostgreSQL", {Network: "tcp", Port: 3306}: "MySQL", {Network: "udp", Port: 161}: "SNMP",
 }
 
-func (d *legDraft) sockets(talks []spec.Talk) {
+func (d *legDraft) sockets(connections []spec.Connection) {
 	var answers []answer
-	for _, talk := range talks {
-		at := talk.At
+	for _, connection := range connections {
+		at := connection.At
 		if at.Network == "unix" {
 			at.Host = d.named(at.Host)
 		} else {
-			at.Host = d.hostOf(talk, "")
+			at.Host = d.hostOf(connection, "")
 		}
-		if why := d.whyUnreplayable(talk, at); why != "" {
+		if why := d.whyUnreplayable(connection, at); why != "" {
 			d.note("the exchange with %s cannot be replayed, since "+why+"; to let it through for real, add to the leg\n"+
 				"connect = [%s]", at.String(), quote.TOML(at.String()))
 			continue
 		}
-		if len(talk.Turns) == 0 { // It only asked whether the port is open.
-			if slices.ContainsFunc(talks,
-				func(other spec.Talk) bool { return other.At == talk.At && len(other.Turns) > 0 }) {
+		if len(connection.RoundTrips) == 0 { // It only asked whether the port is open.
+			if slices.ContainsFunc(connections,
+				func(other spec.Connection) bool { return other.At == connection.At && len(other.RoundTrips) > 0 }) {
 				continue // A stub for anything would answer in place of the others.
 			}
-			talk.Turns = []spec.Turn{{Sent: []byte("*")}}
+			connection.RoundTrips = []spec.RoundTrip{{Sent: []byte("*")}}
 		}
-		for i, turn := range talk.Turns {
-			when, closes := d.pattern(string(turn.Sent)), talk.Closed && i == len(talk.Turns)-1
-			if talk.At.Host == "/dev/log" || strings.HasSuffix(talk.At.Host, "/dev-log") {
+		for i, trip := range connection.RoundTrips {
+			when, closes := d.pattern(string(trip.Sent)), connection.Closed && i == len(connection.RoundTrips)-1
+			if connection.At.Host == "/dev/log" || strings.HasSuffix(connection.At.Host, "/dev-log") {
 				when = "*"
 			}
 			answers = append(answers, answer{
-				call: at.String() + "\x00" + when, reply: fmt.Sprintf("%q %t", turn.Reply, closes),
-				took:  talk.Took / time.Duration(len(talk.Turns)),
-				write: func() { d.socketStub(at, when, turn.Reply, closes, talk.TLS) },
+				call: at.String() + "\x00" + when, reply: fmt.Sprintf("%q %t", trip.Reply, closes),
+				took:  connection.Took / time.Duration(len(connection.RoundTrips)),
+				write: func() { d.socketStub(at, when, trip.Reply, closes, connection.TLS) },
 			})
 		}
 	}
 	d.sequence("socket", answers)
 }
 
-func (d *legDraft) whyUnreplayable(talk spec.Talk, at spec.Address) string {
+func (d *legDraft) whyUnreplayable(connection spec.Connection, at spec.Address) string {
 	name := loginPorts[spec.Address{Network: at.Network, Port: at.Port}]
 	switch {
-	case talk.Refused:
+	case connection.Refused:
 		return "one side refused TLS with the gate in between, as for a pinned certificate or a client's own, so " +
 			"the saved outputs may be those of a failure, which `gate run --update` replaces"
-	case isHandshakeOnly(talk):
+	case isHandshakeOnly(connection):
 		return "the script sent nothing after the TLS handshake, as it would if it pins the certificate, so the saved " +
 			"outputs may be those of a failure; if it only looks at the certificate, record it with --handshake-only"
-	case talk.Cut:
+	case connection.Cut:
 		return "it is over the limit of " + quote.Size(spec.MaxRecordedBytes) + " for all connections"
-	case name != "" && len(talk.Turns) > 0:
+	case name != "" && len(connection.RoundTrips) > 0:
 		return name + " is different each time"
-	case slices.Contains(d.Unreplayable, at.String()), slices.Contains(d.Unreplayable, talk.At.String()):
+	case slices.Contains(d.Unreplayable, at.String()), slices.Contains(d.Unreplayable, connection.At.String()):
 		return "the script sends something else each time, as in a salted login"
 	}
 	return ""
@@ -275,7 +278,8 @@ func (d *legDraft) whyUnreplayable(talk spec.Talk, at spec.Address) string {
 
 func (d *legDraft) socketStub(at spec.Address, when string, reply []byte, closes, overTLS bool) {
 	name := filepath.Base(at.String()) + " " + when[:min(len(when), 30)]
-	if d.line("\n[[leg.socket]]\naddress = %s", quote.TOML(at.String())); overTLS {
+	d.line("\n[[leg.socket]]\naddress = %s", quote.TOML(at.String()))
+	if overTLS {
 		d.line("tls = true")
 	}
 	if when != "" {

@@ -29,7 +29,8 @@ func (d *legDraft) sequence(kind string, answers []answer) {
 	byCall := map[string][]answer{}
 	var calls []string
 	for _, a := range answers {
-		if byCall[a.call] = append(byCall[a.call], a); len(byCall[a.call]) == 1 {
+		byCall[a.call] = append(byCall[a.call], a)
+		if len(byCall[a.call]) == 1 {
 			calls = append(calls, a.call)
 		}
 	}
@@ -90,7 +91,8 @@ func (d *legDraft) programs() {
 		}
 		program := filepath.Base(run.Path)
 		if !run.Searched {
-			if program = d.named(run.Path); !strings.Contains(program, "/") {
+			program = d.named(run.Path)
+			if !strings.Contains(program, "/") {
 				program = "./" + program
 			}
 		}

@@ -17,8 +17,8 @@ var safeMethods = []string{"", http.MethodGet, http.MethodHead, http.MethodOptio
 func UnsafeRequests(r Recorded) (names []string) {
 	r.Declined = map[Precaution]bool{{Exact: true}: true}
 	d := newLegDraft(r)
-	requests, talks := d.splitTalks()
-	d.replaceSecrets(requests, talks)
+	requests, connections := d.splitConnections()
+	d.replaceSecrets(requests, connections)
 	counts := map[string]int{}
 	add := func(name string) {
 		if counts[name] == 0 {
@@ -31,14 +31,14 @@ func UnsafeRequests(r Recorded) (names []string) {
 			continue
 		}
 		name := r.method + " " + d.maskURL(r.url)
-		if r.talk.At.Network == "unix" {
-			name += " on " + r.talk.At.Host
+		if r.connection.At.Network == "unix" {
+			name += " on " + r.connection.At.Host
 		}
 		add(quote.Clip(name))
 	}
-	for _, talk := range talks {
-		if slices.ContainsFunc(talk.Turns, func(turn spec.Turn) bool { return len(turn.Sent) > 0 }) {
-			add("messages to " + quote.Clip(talk.At.String()))
+	for _, connection := range connections {
+		if slices.ContainsFunc(connection.RoundTrips, func(trip spec.RoundTrip) bool { return len(trip.Sent) > 0 }) {
+			add("messages to " + quote.Clip(connection.At.String()))
 		}
 	}
 	for i, name := range names {

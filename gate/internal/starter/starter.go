@@ -14,6 +14,7 @@ import (
 
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/format"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/gate/plan"
@@ -70,7 +71,8 @@ func (d *draft) list(key string, items []string, comment string) {
 	d.line("%s = [  # %s", key, comment)
 	row := " "
 	for _, item := range items {
-		if item = " " + quote.TOML(item) + ","; len(row)+len(item) > lineWidth && row != " " {
+		item = " " + quote.TOML(item) + ","
+		if len(row)+len(item) > lineWidth && row != " " {
 			d.line("%s", row)
 			row = " "
 		}
@@ -102,9 +104,9 @@ func (d *draft) write() string {
 		d.line("timeout = %q", d.Timeout)
 	}
 	if live := d.livePaths(); len(live) > 0 {
-		d.list("live", quote.Each(live, d.named), "what production depends on; a run must not change it")
+		d.list("live", lists.Map(live, d.named), "what production depends on; a run must not change it")
 	}
-	d.list("writes", slices.Compact(quote.Each(d.writtenPaths(), d.asGlob)), "all that it may write")
+	d.list("writes", slices.Compact(lists.Map(d.writtenPaths(), d.asGlob)), "all that it may write")
 	if slices.ContainsFunc(d.Result.Effects.Writes, func(w spec.Write) bool { return w.Carried && !w.Folder }) {
 		d.line("runs = 2  # a run meets what the last one left")
 		// A plugin that divides by the time since its last run would otherwise divide by zero.
@@ -175,7 +177,8 @@ func (d *draft) arguments() {
 
 // output writes what is expected of an output. Of an empty file, that is only that it is written.
 func (d *draft) output(table string, file spec.File) {
-	if d.line("\n[%s]", table); len(bytes.TrimSpace(file.Data)) == 0 {
+	d.line("\n[%s]", table)
+	if len(bytes.TrimSpace(file.Data)) == 0 {
 		return
 	}
 	name, document := check.RecogniseFile(file, d.Result)
@@ -183,7 +186,8 @@ func (d *draft) output(table string, file spec.File) {
 		d.line("format = \"text\"  # it must not be blank; add contains or matches to say more")
 		return
 	}
-	if d.line("format = %q", name); document == nil || !d.healthy && !document.Empty {
+	d.line("format = %q", name)
+	if document == nil || !d.healthy && !document.Empty {
 		return // What an unhealthy run holds may be only its error.
 	}
 	if file.Real == "" && name == format.TextfileFormat {
@@ -276,7 +280,8 @@ func (d *draft) subjectKeys() {
 	for key, program := range map[string]string{"python": d.Plan.Python, "interpreter": d.Plan.Interpreter} {
 		if strings.Contains(program, "/") {
 			// A bare name would be looked for on PATH.
-			if program = d.named(d.Reading.Interpreter.Path); !strings.Contains(program, "/") {
+			program = d.named(d.Reading.Interpreter.Path)
+			if !strings.Contains(program, "/") {
 				program = "./" + program
 			}
 		}

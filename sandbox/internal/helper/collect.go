@@ -35,7 +35,7 @@ func (c *collector) collectAll(writes []spec.Write, changed map[string]int64) []
 		inside := insidePath(c.space, path)
 		file := c.collect(inside, c.spec.Limits.Output)
 		file.Path = path
-		if info, err := os.Lstat(inside); err == nil && (changed[inside] != 0 || c.spec.Sequence.Mishap != 0) {
+		if info, err := os.Lstat(inside); err == nil && (changed[inside] != 0 || c.spec.Sequence.Injected != 0) {
 			file.Stale = changed[inside] == hostfs.ChangeTime(info) || c.leftAlone(inside)
 		}
 		files = append(files, file)

@@ -62,7 +62,7 @@ type helper struct {
 // was before. If it is not, the kernel removes the rest when the process exits.
 func serveSandbox(p *parent, request Request) (reusable bool) {
 	h := &helper{Request: request, parent: p}
-	h.seen, h.clock = trace.NewRecorder(h.Spec.Caches), trace.NewClock(h.Spec.Clock, h.Spec.Sequence.Mishap)
+	h.seen, h.clock = trace.NewRecorder(h.Spec.Caches), trace.NewClock(h.Spec.Clock, h.Spec.Sequence.Injected)
 	if h.Layout.Home != "" {
 		defer claimHome(h.Layout.Home)()
 		defer func() { reusable = removeHome(h.Layout.Home) == nil && reusable }()

@@ -58,7 +58,7 @@ func (l *launcher) wait(t *tree, thread *confinedThread) {
 	defer l.confiner.release(thread)
 	command := trace.Command{
 		PID: t.pid, Traced: t.traced, Start: t.released, Terminals: t.files.terminals, Delay: &t.delay,
-		Ended: sendOnce(t.ended), Stop: t.stop, Mishap: t.mishap, SkipSleep: t.skipSleep,
+		Ended: sendOnce(t.ended), Stop: t.stop, Injected: t.injected, SkipSleep: t.skipSleep,
 		Charge: func() bool { return l.chargeTask(t) }, Killed: func() { t.lostProcess = true },
 	}
 	if thread.stopNetlink != nil {

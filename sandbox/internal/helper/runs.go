@@ -15,7 +15,7 @@ import (
 // runAll calls ended when no process is left, before it looks for what they changed.
 func (r *runner) runAll(first *tree, ended func()) (result *spec.Result, err error) {
 	var earlier earlierRuns
-	if r.spec.Sequence.Mishap != 0 {
+	if r.spec.Sequence.Injected != 0 {
 		result, err = r.runSequence(first)
 	} else {
 		result, err = r.runEach(first, &earlier)
@@ -70,7 +70,7 @@ func (r *runner) addEffects(result *spec.Result, earlier earlierRuns) {
 		result.Effects.Overflow = result.Effects.Overflow || !whole
 	}
 	if r.spec.Record {
-		result.Recording = r.seen.Recording(at.Scratch, served.Talks)
+		result.Recording = r.seen.Recording(at.Scratch, served.Connections)
 		result.Recording.Started = time.Unix(0, r.spec.Clock.Start)
 	}
 	result.Scratch, result.Mirror = at.Scratch, at.Mirror

@@ -22,8 +22,8 @@ import (
 func (r *runner) runSequence(next *tree) (*spec.Result, error) {
 	var earlier []spec.Result
 	var second overlap
-	mishap := &trace.Mishap{Sequence: r.spec.Sequence}
-	mishap.Overlap = func(moment spec.Moment) { second.start(r, moment) }
+	injected := &trace.Injected{Sequence: r.spec.Sequence}
+	injected.Overlap = func(point spec.InjectionPoint) { second.start(r, point) }
 	for run := 1; ; run++ {
 		result, err := r.runOnce(next)
 		copies, copyErr := second.wait()
@@ -35,7 +35,7 @@ func (r *runner) runSequence(next *tree) (*spec.Result, error) {
 		}
 		result.Run = run
 		if run >= r.spec.Runs || result.Stopped != "" {
-			result.Earlier, result.Moments, result.Struck = append(earlier, copies...), mishap.Moments, mishap.Struck
+			result.Earlier, result.InjectionPoints, result.Struck = append(earlier, copies...), injected.InjectionPoints, injected.Struck
 			return result, nil
 		}
 		result.Effects.Writes = r.seen.Writes(r.space)
@@ -46,10 +46,10 @@ func (r *runner) runSequence(next *tree) (*spec.Result, error) {
 			return nil, err
 		}
 		var prepare func(*tree)
-		if run+1 == spec.MishapRun {
-			prepare = func(t *tree) { t.mishap = mishap }
-			mishap.Struck = truncateAll(r.space, mishap.Paths) || mishap.Mishap == spec.ClockBack ||
-				mishap.Mishap == spec.SameInstant
+		if run+1 == spec.InjectionRun {
+			prepare = func(t *tree) { t.injected = injected }
+			injected.Struck = truncateAll(r.space, injected.Paths) || injected.Injected == spec.ClockBack ||
+				injected.Injected == spec.SameInstant
 		}
 		next, err = r.startNext(true, prepare)
 		if err != nil {
@@ -85,7 +85,7 @@ func truncateAll(space rootfs.Workspace, paths []string) (cut bool) {
 
 // How long the first copy of an overlap stays where it is, as the sleeps of the second count it. An input may well take
 // longer than the five seconds for which Python's sqlite3 waits for a lock, and a change to a file does not.
-var holdTimes = map[spec.Moment]time.Duration{spec.MomentInput: 8 * time.Second, spec.MomentChange: time.Second / 2}
+var holdTimes = map[spec.InjectionPoint]time.Duration{spec.BeforeInput: 8 * time.Second, spec.BeforeChange: time.Second / 2}
 
 // overlap is the second copy of a command.
 type overlap struct {
@@ -95,10 +95,10 @@ type overlap struct {
 }
 
 // start returns when the second copy has ended, or is plainly waiting for the first.
-func (o *overlap) start(r *runner, moment spec.Moment) {
+func (o *overlap) start(r *runner, point spec.InjectionPoint) {
 	const longest = 3 * time.Second
 	var slept atomic.Int64
-	sleptEnough := func() bool { return time.Duration(slept.Load()) > holdTimes[moment] }
+	sleptEnough := func() bool { return time.Duration(slept.Load()) > holdTimes[point] }
 	defer func() { slept.Store(int64(time.Hour)) }()
 	o.ended = make(chan struct{})
 	second, err := r.startNext(true, func(t *tree) {
@@ -140,6 +140,6 @@ func (o *overlap) wait() ([]spec.Result, error) {
 	if o.err != nil {
 		return nil, o.err
 	}
-	o.result.Run = spec.MishapRun
+	o.result.Run = spec.InjectionRun
 	return []spec.Result{*o.result}, nil
 }

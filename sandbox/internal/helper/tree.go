@@ -39,7 +39,7 @@ type tree struct {
 	peak int64
 	// delay is the time that the tracer has added so far, in nanoseconds, at most.
 	delay     atomic.Int64
-	mishap    *trace.Mishap
+	injected  *trace.Injected
 	skipSleep func(time.Duration) bool // set for the second copy of an overlap
 }
 

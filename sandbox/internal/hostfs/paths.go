@@ -77,7 +77,8 @@ func ResolveWith(path string, followLast bool, readLink func(string) (string, bo
 				if strings.HasPrefix(target, "/") {
 					done = ""
 				}
-				if path = target; more {
+				path = target
+				if more {
 					path += "/" + rest
 				}
 				continue

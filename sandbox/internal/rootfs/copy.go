@@ -91,7 +91,8 @@ func newHome(spec spec.Spec, layout *Layout) (*copySpace, error) {
 	if err := errors.Join(os.Mkdir(home, 0o700), os.Mkdir(c.at.Scratch, 0o755), os.Mkdir(c.at.Mirror, 0o755)); err != nil {
 		return nil, fmt.Errorf("cannot make the sandbox's folder: %w; set TMPDIR to a folder with free space", err)
 	}
-	if c.given = givenPaths(spec, c.at.Tools, c.at.Scratch); !spec.HasTools() {
+	c.given = givenPaths(spec, c.at.Tools, c.at.Scratch)
+	if !spec.HasTools() {
 		return c, nil
 	}
 	return c, errors.Join(os.Symlink(layout.Executable, filepath.Join(c.at.Tools, stub.Executable)),
@@ -124,7 +125,8 @@ func fitsCopy(dir string) error {
 		if info.IsDir() && path != dir && isSandbox(path) {
 			return filepath.SkipDir
 		}
-		if files++; info.Mode().IsRegular() {
+		files++
+		if info.Mode().IsRegular() {
 			size += info.Size()
 		}
 		if files > maxCopiedFiles || size > MaxCopiedBytes {

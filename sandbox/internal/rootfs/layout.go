@@ -78,11 +78,13 @@ func Plan(level spec.Level, s spec.Spec) (Layout, error) {
 		return plan, fmt.Errorf("cannot find this program's own file: %w", err)
 	}
 	for _, address := range s.Connect {
-		if plan.Sockets = append(plan.Sockets, ""); address.Network == "unix" {
+		plan.Sockets = append(plan.Sockets, "")
+		if address.Network == "unix" {
 			plan.Sockets[len(plan.Sockets)-1] = hostfs.Resolve(address.Host)
 		}
 	}
-	if plan.Parent, _ = os.Readlink("/proc/self"); level.UsesCopy() {
+	plan.Parent, _ = os.Readlink("/proc/self")
+	if level.UsesCopy() {
 		plan.listMounts()
 		err = plan.chooseCopies(level, s)
 	} else {

@@ -33,7 +33,8 @@ func (l *Layout) chooseLayers(level spec.Level, s spec.Spec) error {
 	}
 	l.MountTable = sha256.Sum256(table)
 	for _, m := range mounts {
-		if l.addMount(m); slices.Contains(m.options, "ro") {
+		l.addMount(m)
+		if slices.Contains(m.options, "ro") {
 			l.ReadOnly = append(l.ReadOnly, m.path)
 		}
 		if m.kind != "autofs" && m.responds() {

@@ -73,7 +73,8 @@ func (h *HostLocks) Take(tid int, path, copied string, lock Lock) (first bool, e
 	defer h.mu.Unlock()
 	name := lockedName{path, lock.Flock}
 	file := h.held[name]
-	if first = file == nil; first {
+	first = file == nil
+	if first {
 		file, err = h.track(name, copied)
 		if errors.Is(err, errNoFile) {
 			return false, nil

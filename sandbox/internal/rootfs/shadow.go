@@ -203,7 +203,8 @@ func (s *Shadow) copyMetadata(path string, info fs.FileInfo, mode fs.FileMode) e
 		s.originals[ours], _ = identityOf(path)
 	}
 	if uid, gid := hostfs.Owner(info); os.Lchown(dest, uid, gid) != nil && uid != os.Geteuid() {
-		if s.foreign[path] = true; !info.IsDir() {
+		s.foreign[path] = true
+		if !info.IsDir() {
 			mode = withOwnRights(path, mode)
 		}
 	}
@@ -229,14 +230,16 @@ func (s *Shadow) Merge(dir string) (err error) {
 // take takes a path over, and leaves it to the caller to put anything there.
 func (s *Shadow) take(path string) error {
 	if len(s.taken) >= 2*MaxWrites {
-		if s.forgetTemporaries(); len(s.taken) >= MaxWrites {
+		s.forgetTemporaries()
+		if len(s.taken) >= MaxWrites {
 			return ErrTooLargeToCopy
 		}
 	}
 	if err := s.Merge(filepath.Dir(path)); err != nil {
 		return err
 	}
-	if s.taken[path] = true; s.placeholders[path] {
+	s.taken[path] = true
+	if s.placeholders[path] {
 		delete(s.placeholders, path)
 		os.Remove(s.at.Mirror + path)
 	}
@@ -347,7 +350,8 @@ func (s *Shadow) Fill(dir string) (empty bool, err error) {
 	onHost := map[string]bool{}
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
-		if onHost[path] = true; s.taken[path] || s.placeholders[path] || path == s.home {
+		onHost[path] = true
+		if s.taken[path] || s.placeholders[path] || path == s.home {
 			continue
 		}
 		s.placeholders[path] = makePlaceholder(s.at.Mirror+path, entry.Type()) == nil

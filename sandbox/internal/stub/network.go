@@ -55,9 +55,9 @@ type Log struct {
 	// Distrusted is the first address at which a client refused the sandbox's certificate.
 	Distrusted string
 	// GivenUp is the first address at which a TLS connection came to nothing, which the sandbox may have caused.
-	GivenUp  string
-	Talks    []*spec.Talk // only while recording
-	Overflow bool
+	GivenUp     string
+	Connections []*spec.Connection // only while recording
+	Overflow    bool
 }
 
 // NewNetwork starts the server for a spec, with its sockets and files in a new folder. inside runs a function in the
@@ -131,8 +131,8 @@ func (n *Network) MayBeBundle(path string) bool { return n.server.certs.MayBeBun
 // Bundle returns a copy of a file of CA certificates that has the sandbox's own added, or "" for any other file.
 func (n *Network) Bundle(path, content string) string { return n.server.certs.Bundle(path, content) }
 
-// NamesOwnAuthority reports whether a path is one at which OpenSSL looks for a CA certificate of the sandbox's.
-func NamesOwnAuthority(path string) bool { return certs.NamesOwnCA(path) }
+// NamesOwnCA reports whether a path is one at which OpenSSL looks for a CA certificate of the sandbox's.
+func NamesOwnCA(path string) bool { return certs.NamesOwnCA(path) }
 
 // Route says what is to be done with a call.
 type Route int
@@ -231,10 +231,10 @@ func (n *Network) Origin(local netip.AddrPort) (to netip.AddrPort, found bool) {
 	return to, false
 }
 
-// Hangs reports whether the command has reached a service whose delay is longer than the clock's patience.
+// Hangs reports whether the command has reached a service whose delay is longer than the clock's MaxWait.
 func (n *Network) Hangs() bool {
 	return slices.ContainsFunc(n.server.protocols, func(p protocol.Protocol) bool {
-		return p.Stubs().Slowest() > n.spec.Clock.Patience
+		return p.Stubs().Slowest() > n.spec.Clock.MaxWait
 	})
 }
 
@@ -261,7 +261,7 @@ func (n *Network) Close() Log {
 	n.listeners.close()
 	n.working.Wait()
 
-	log := Log{Talks: n.recorder.Talks(), Connects: n.connects(destinations)}
+	log := Log{Connections: n.recorder.Connections(), Connects: n.connects(destinations)}
 	log.Requests, log.Exchanges, log.Overflow = n.server.log.Entries()
 	if at := n.server.distrusted.Load(); at != nil {
 		log.Distrusted = at.String()

@@ -127,7 +127,7 @@ func TestASlowStubHangsOnlyOnceItIsReached(t *testing.T) {
 	r := newRig(t)
 	slow := r.web("http", "POST", "late")
 	slow.Delay = time.Hour
-	r.start(spec.Spec{HTTP: []spec.HTTPStub{r.web("http", "GET", "a"), slow}, Clock: spec.Clock{Patience: time.Minute}})
+	r.start(spec.Spec{HTTP: []spec.HTTPStub{r.web("http", "GET", "a"), slow}, Clock: spec.Clock{MaxWait: time.Minute}})
 	r.ask(r.connect(), "GET")
 	r.expect(r.network.Hangs(), false)
 	conn := r.connect()
@@ -273,9 +273,9 @@ func TestARecordingRelaysAndKeepsBothSides(t *testing.T) {
 	reply, _ := io.ReadAll(conn)
 	conn.Close()
 	r.expect(string(reply), "pong")
-	talk := r.network.Close().Talks[0]
-	r.expect(talk.Turns, []spec.Turn{{Sent: []byte("ping\n"), Reply: []byte("pong")}})
-	r.expect([]any{talk.At, talk.Closed}, []any{r.at, true})
+	connection := r.network.Close().Connections[0]
+	r.expect(connection.RoundTrips, []spec.RoundTrip{{Sent: []byte("ping\n"), Reply: []byte("pong")}})
+	r.expect([]any{connection.At, connection.Closed}, []any{r.at, true})
 }
 
 func TestRoutes(t *testing.T) {

@@ -51,7 +51,7 @@ func newHandlers(s Sandbox, command Command) *handlers {
 	h := &handlers{Env: e}
 	h.inputs = inputs.New(e)
 	h.modules = modules.New(e)
-	h.injector = inject.New(e, command.Mishap, command.Stop)
+	h.injector = inject.New(e, command.Injected, command.Stop)
 	h.time = clock.NewHandler(e, s.Clock, s.Network,
 		clock.Command{PID: command.PID, Stop: command.Stop, SkipSleep: command.SkipSleep})
 	h.view = procfs.New(e, h.inputs, s.HelperFlag)

@@ -97,7 +97,7 @@ func tracingFilter(level spec.Level, s *spec.Spec, caller CallSite) seccomp.Prog
 			}
 			return waitRule(call)
 		case syscalls.Write, syscalls.WriteVector, syscalls.WriteElsewhere:
-			if s.Sequence.Mishap != 0 {
+			if s.Sequence.Injected != 0 {
 				return CallSite(0).UnlessOwn(trace)
 			} else if s.Watch.NotFound == "" || call.Action == syscalls.WriteElsewhere {
 				return nil

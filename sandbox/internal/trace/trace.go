@@ -14,8 +14,8 @@ type (
 	Recorder = effects.Recorder
 	// Clock relates the command's time to the host's.
 	Clock = clock.Clock
-	// Mishap is the fault that the tracer injects into one run of a sequence, and what it found there.
-	Mishap = inject.Fault
+	// Injected is the fault that the tracer injects into one run of a sequence, and what it found there.
+	Injected = inject.Fault
 )
 
 const (
@@ -31,7 +31,7 @@ const (
 func NewRecorder(caches []spec.Cache) *Recorder { return effects.NewRecorder(caches) }
 
 // NewClock must be called before any file is put into the sandbox. It returns nil if the clock is not moved.
-func NewClock(spec spec.Clock, fault spec.Mishap) *Clock { return clock.New(spec, fault) }
+func NewClock(spec spec.Clock, fault spec.InjectedFault) *Clock { return clock.New(spec, fault) }
 
 // LaterContent returns the file that holds Spec.Given[i].Then[j].
 func LaterContent(scratch string, i, j int) string { return supply.LaterContent(scratch, i, j) }

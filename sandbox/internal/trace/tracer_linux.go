@@ -54,8 +54,8 @@ type Command struct {
 	Charge func() bool
 	// Killed is called for each task that dies of SIGKILL.
 	Killed func()
-	// Mishap is nil except in the run of a sequence that has it.
-	Mishap *inject.Fault
+	// Injected is nil except in the run of a sequence that has it.
+	Injected *inject.Fault
 	// SkipSleep, if it is set, is asked whether the command may be spared a sleep.
 	SkipSleep func(time.Duration) bool
 }
@@ -96,11 +96,11 @@ func Wait(s Sandbox, command Command) (peakMemory int64) {
 		t.resumed = time.Now()
 		unix.PtraceCont(command.PID, 0)
 	}
-	if t.Spec.Clock.Patience > 0 {
+	if t.Spec.Clock.MaxWait > 0 {
 		defer t.time.SkipWaits()()
 	}
 	options := unix.WALL
-	if command.SkipSleep != nil || command.Mishap != nil && command.Mishap.Mishap == spec.Overlap {
+	if command.SkipSleep != nil || command.Injected != nil && command.Injected.Injected == spec.Overlap {
 		options |= unix.WNOTHREAD // Another thread waits for the other copy of the command.
 	}
 	for {
@@ -134,7 +134,7 @@ func Wait(s Sandbox, command Command) (peakMemory int64) {
 // waitAndLock returns the next task that has stopped or ended. Unless it fails, it returns with the recorder locked.
 func (t *tracer) waitAndLock(options int, status *syscall.WaitStatus, usage *syscall.Rusage) (tid int, err error) {
 	for tid <= 0 {
-		if t.Spec.Clock.Patience > 0 {
+		if t.Spec.Clock.MaxWait > 0 {
 			// Time is skipped by signals to single threads, which have no descriptor before Linux 6.9. So a task is
 			// reaped only under the lock, and whoever holds that knows that each id in the table is still the
 			// command's.

@@ -131,7 +131,8 @@ func (s *Stream) Block(first, others, text string) {
 
 func (s *Stream) print(text string) {
 	encoded, err := s.console.codec.encode(text)
-	if s.Write(encoded); err != nil {
+	s.Write(encoded)
+	if err != nil {
 		s.console.mu.Lock()
 		defer s.console.mu.Unlock()
 		s.err = err

@@ -33,7 +33,8 @@ func TestEncodings(t *testing.T) {
 			return value
 		})
 		console.Out.Line("±€あ😀")
-		if console.Flush(); err != nil || out.String() != want+"\n" {
+		console.Flush()
+		if err != nil || out.String() != want+"\n" {
 			t.Errorf("%s: got %q, %v; want %q", setting, out.String(), err, want)
 		}
 	}

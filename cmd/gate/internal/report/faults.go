@@ -42,7 +42,8 @@ func (s *Stream) faults(v *verdict.Verdict, view View) {
 			s.Line("the script %s:", causeWords[cause])
 		}
 		s.Status(leg.Status, "%s", leg.Name)
-		if s.checks(leg.Checks, view); view.Verbose {
+		s.checks(leg.Checks, view)
+		if view.Verbose {
 			s.effects(leg.Effects)
 			continue
 		}

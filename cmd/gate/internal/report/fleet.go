@@ -29,7 +29,8 @@ func (c *Console) Fleet(fleet []Member, worst verdict.Outcome, view View) {
 	digests := map[string]bool{}
 	for _, m := range fleet {
 		v := m.Verdict
-		if verdicts = append(verdicts, v); v.Subject.SHA256 != "" && v.Name == "" {
+		verdicts = append(verdicts, v)
+		if v.Subject.SHA256 != "" && v.Name == "" {
 			digests[v.Subject.SHA256] = true
 		}
 		reason := firstReason(v)
@@ -48,7 +49,8 @@ func (c *Console) Fleet(fleet []Member, worst verdict.Outcome, view View) {
 	lines := aligned(rows)
 	c.Out.Line("%s%s", indent, lines[0])
 	for i, m := range fleet {
-		if c.Out.Status(statusOf(m.Verdict.Verdict), "%s", lines[i+1]); view.Verbose {
+		c.Out.Status(statusOf(m.Verdict.Verdict), "%s", lines[i+1])
+		if view.Verbose {
 			c.Out.evidence(m.Verdict, len(m.Verdict.Legs), true)
 		}
 	}
@@ -118,13 +120,15 @@ func evidenceLines(v *verdict.Verdict, maxLegs int, hints bool) (lines []string)
 			if c.Status == verdict.StatusPass || c.NotJudged != 0 {
 				continue
 			}
-			if lines = append(lines, fmt.Sprintf("[%s] %s%s", c.Status, prefix, describe(c))); hints && c.Hint != "" {
+			lines = append(lines, fmt.Sprintf("[%s] %s%s", c.Status, prefix, describe(c)))
+			if hints && c.Hint != "" {
 				lines = append(lines, "  hint: "+c.Hint)
 			}
 		}
 	}
 	if r := v.Refusal; r != nil && r.Code != "admission" {
-		if lines = append(lines, fmt.Sprintf("[refused] %s: %s", r.Code, r.Message)); hints && r.Hint != "" {
+		lines = append(lines, fmt.Sprintf("[refused] %s: %s", r.Code, r.Message))
+		if hints && r.Hint != "" {
 			lines = append(lines, "  hint: "+r.Hint)
 		}
 	}

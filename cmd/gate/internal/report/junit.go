@@ -91,7 +91,8 @@ func checksCase(name string, checks []verdict.Check) junitCase {
 		if check.Status == verdict.StatusPass {
 			continue
 		}
-		if lines = append(lines, fmt.Sprintf("[%s] %s", check.Status, describe(check))); check.Hint != "" {
+		lines = append(lines, fmt.Sprintf("[%s] %s", check.Status, describe(check)))
+		if check.Hint != "" {
 			lines = append(lines, "hint: "+check.Hint)
 		}
 		first, _, _ := strings.Cut(describe(check), "\n")

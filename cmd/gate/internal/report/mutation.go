@@ -32,7 +32,8 @@ func (s *Stream) mutation(r *fixtures.Result, view View) {
 		if mutant.Hint != last.Hint {
 			s.hint(mutant.Hint)
 		}
-		if last = mutant; view.Verbose || !offered {
+		last = mutant
+		if view.Verbose || !offered {
 			s.Block(indent+"  ", indent+"  ", toPaste(mutant))
 			offered = true
 		}

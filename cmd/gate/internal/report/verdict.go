@@ -137,7 +137,8 @@ func (s *Stream) Outcome(outcome verdict.Outcome) {
 func heading(v *verdict.Verdict, view View) string {
 	plan := "none"
 	if v.Plan != nil {
-		if plan = v.Plan.Path; v.Run != nil && v.Run.Folder != view.Here {
+		plan = v.Plan.Path
+		if v.Run != nil && v.Run.Folder != view.Here {
 			plan = strings.TrimPrefix(filepath.Join(v.Run.Folder, plan), view.Here+"/")
 		}
 	}

@@ -13,61 +13,61 @@ import (
 // Recorder keeps what a command and real services say to each other. Its zero value is ready, and it is safe for
 // concurrent use.
 type Recorder struct {
-	mu    sync.Mutex
-	talks []*spec.Talk
-	size  int // the bytes that have been said in all
+	mu          sync.Mutex
+	connections []*spec.Connection
+	size        int // the bytes that have been said in all
 }
 
-// Talks returns the connections in the order that they began. If there were too many, it returns one over the limit.
-func (r *Recorder) Talks() []*spec.Talk {
+// Connections returns the connections in the order that they began. If there were too many, it returns one over the limit.
+func (r *Recorder) Connections() []*spec.Connection {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.talks
+	return r.connections
 }
 
 // Tap records one connection.
 type Tap struct {
 	recorder   *Recorder
-	talk       *spec.Talk
+	connection *spec.Connection
 	began      time.Time
 	clientLeft bool
 }
 
 // NewTap starts the record of a connection to a service. lookedUp says whether a name server gave its address.
 func (r *Recorder) NewTap(to protocol.Service, lookedUp bool) *Tap {
-	talk := &spec.Talk{At: to.Names[0], LookedUp: lookedUp}
+	connection := &spec.Connection{At: to.Names[0], LookedUp: lookedUp}
 	for _, name := range to.Names[1:] {
-		talk.Names = append(talk.Names, name.Host)
+		connection.Names = append(connection.Names, name.Host)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if len(r.talks) <= spec.MaxRecordedCalls {
-		r.talks = append(r.talks, talk)
+	if len(r.connections) <= spec.MaxRecordedCalls {
+		r.connections = append(r.connections, connection)
 	}
-	return &Tap{recorder: r, talk: talk, began: time.Now()}
+	return &Tap{recorder: r, connection: connection, began: time.Now()}
 }
 
 func (t *Tap) add(data []byte, fromClient, ended bool) {
 	t.recorder.mu.Lock()
 	defer t.recorder.mu.Unlock()
-	talk := t.talk
+	connection := t.connection
 	if ended {
 		t.clientLeft = t.clientLeft || fromClient
-		talk.Closed = talk.Closed || !t.clientLeft
+		connection.Closed = connection.Closed || !t.clientLeft
 	}
 	t.recorder.size += len(data)
 	if len(data) == 0 || t.recorder.size > spec.MaxRecordedBytes {
-		talk.Cut = talk.Cut || len(data) > 0
+		connection.Cut = connection.Cut || len(data) > 0
 		return
 	}
-	if last := len(talk.Turns) - 1; last < 0 ||
-		fromClient && (len(talk.Turns[last].Reply) > 0 || talk.At.Network == "udp") {
-		talk.Turns = append(talk.Turns, spec.Turn{})
+	if last := len(connection.RoundTrips) - 1; last < 0 ||
+		fromClient && (len(connection.RoundTrips[last].Reply) > 0 || connection.At.Network == "udp") {
+		connection.RoundTrips = append(connection.RoundTrips, spec.RoundTrip{})
 	}
-	if turn := &talk.Turns[len(talk.Turns)-1]; fromClient {
-		turn.Sent = append(turn.Sent, data...)
+	if trip := &connection.RoundTrips[len(connection.RoundTrips)-1]; fromClient {
+		trip.Sent = append(trip.Sent, data...)
 	} else {
-		turn.Reply, talk.Took = append(turn.Reply, data...), time.Since(t.began)
+		trip.Reply, connection.Took = append(trip.Reply, data...), time.Since(t.began)
 	}
 }
 

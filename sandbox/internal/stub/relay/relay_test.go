@@ -16,14 +16,14 @@ func serviceOn(network string) protocol.Service {
 	return protocol.Service{Names: []spec.Address{{Network: network, Host: "a", Port: 1}}}
 }
 
-func turnsOf(talk *spec.Talk) (text string) {
-	for _, turn := range talk.Turns {
-		text += fmt.Sprintf("[%s|%s]", turn.Sent, turn.Reply)
+func turnsOf(connection *spec.Connection) (text string) {
+	for _, trip := range connection.RoundTrips {
+		text += fmt.Sprintf("[%s|%s]", trip.Sent, trip.Reply)
 	}
 	return text
 }
 
-func TestATapSplitsWhatIsSaidIntoTurns(t *testing.T) {
+func TestATapSplitsWhatIsSaidIntoRoundTrips(t *testing.T) {
 	// In an event, > is from the client and < from the server. One with no text is the end of that side.
 	for _, c := range []struct {
 		network, events, turns string
@@ -39,8 +39,8 @@ func TestATapSplitsWhatIsSaidIntoTurns(t *testing.T) {
 		for event := range strings.FieldsSeq(c.events) {
 			tap.add([]byte(event[1:]), event[0] == '>', len(event) == 1)
 		}
-		if talk := recorder.Talks()[0]; turnsOf(talk) != c.turns || talk.Closed != c.closed || talk.Cut {
-			t.Errorf("%q: got %s, closed %v, cut %v", c.events, turnsOf(talk), talk.Closed, talk.Cut)
+		if connection := recorder.Connections()[0]; turnsOf(connection) != c.turns || connection.Closed != c.closed || connection.Cut {
+			t.Errorf("%q: got %s, closed %v, cut %v", c.events, turnsOf(connection), connection.Closed, connection.Cut)
 		}
 	}
 }
@@ -50,9 +50,9 @@ func TestARecordingIsBounded(t *testing.T) {
 	for range 2 * spec.MaxRecordedCalls {
 		recorder.NewTap(serviceOn("tcp"), false).add([]byte("a"), true, false)
 	}
-	talks := recorder.Talks()
-	if len(talks) != spec.MaxRecordedCalls+1 || talks[0].Cut || !talks[1].Cut || len(talks[1].Turns) > 0 {
-		t.Errorf("got %d, of which the first two are %+v and %+v", len(talks), talks[0], talks[1])
+	connections := recorder.Connections()
+	if len(connections) != spec.MaxRecordedCalls+1 || connections[0].Cut || !connections[1].Cut || len(connections[1].RoundTrips) > 0 {
+		t.Errorf("got %d, of which the first two are %+v and %+v", len(connections), connections[0], connections[1])
 	}
 }
 
@@ -89,7 +89,7 @@ func TestEachClientOfDatagramsGetsItsOwnReplies(t *testing.T) {
 			t.Errorf("the client %s and its reply are %q", client, got)
 		}
 	}
-	if talks := recorder.Talks(); len(talks) != 2 || turnsOf(talks[0]) != "[a|a][a|a]" {
-		t.Errorf("got %d talks, and the first is %s", len(talks), turnsOf(talks[0]))
+	if connections := recorder.Connections(); len(connections) != 2 || turnsOf(connections[0]) != "[a|a][a|a]" {
+		t.Errorf("got %d connections, and the first is %s", len(connections), turnsOf(connections[0]))
 	}
 }

@@ -44,8 +44,8 @@ func recordTLS(client, server net.Conn, tap *Tap, standIn StandIn) (givenUp bool
 	}
 	tap.recorder.mu.Lock()
 	defer tap.recorder.mu.Unlock()
-	talk := tap.talk
-	talk.TLS, talk.Refused, talk.Expires, talk.OffersHTTP = true, err != nil, expires, forHTTP
-	talk.ClientCertificate = len(secured.ConnectionState().PeerCertificates) > 0
-	return len(talk.Turns) == 0 || talk.ClientCertificate
+	connection := tap.connection
+	connection.TLS, connection.Refused, connection.Expires, connection.OffersHTTP = true, err != nil, expires, forHTTP
+	connection.ClientCertificate = len(secured.ConnectionState().PeerCertificates) > 0
+	return len(connection.RoundTrips) == 0 || connection.ClientCertificate
 }

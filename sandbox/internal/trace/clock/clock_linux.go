@@ -20,7 +20,7 @@ type Clock struct {
 	created int64
 	runs    []clockRun
 	started time.Time // the start of this run, for its monotonic reading
-	fault   spec.Mishap
+	fault   spec.InjectedFault
 	// booted is the monotonic clock at the time born.
 	booted int64
 	born   time.Time
@@ -35,13 +35,13 @@ const setBack = int64(time.Hour)
 type clockRun struct{ real, shown int64 }
 
 // New must be called before any file is put into the sandbox. It returns nil if the clock is not moved.
-func New(spec spec.Clock, mishap spec.Mishap) *Clock {
+func New(spec spec.Clock, injected spec.InjectedFault) *Clock {
 	if !spec.Moved() {
 		return nil
 	}
 	var monotonic unix.Timespec
 	unix.ClockGettime(unix.CLOCK_MONOTONIC, &monotonic)
-	return &Clock{spec: spec, created: fileTime(), fault: mishap, booted: monotonic.Nano(), born: time.Now()}
+	return &Clock{spec: spec, created: fileTime(), fault: injected, booted: monotonic.Nano(), born: time.Now()}
 }
 
 // fileTime reads the clock with which the kernel stamps files. It lags the exact one by up to a tick.
@@ -69,7 +69,7 @@ func (k *Clock) StartRun() {
 	switch run := len(k.runs) + 1; {
 	case run == 1 && k.fault == spec.ClockBack:
 		next.shown += setBack
-	case run == spec.MishapRun && (k.fault == spec.ClockBack || k.fault == spec.SameInstant):
+	case run == spec.InjectionRun && (k.fault == spec.ClockBack || k.fault == spec.SameInstant):
 		next.shown = k.start()
 	}
 	k.runs, k.started = append(k.runs, next), time.Now()

@@ -8,7 +8,7 @@ import "github.com/gate/gate/sandbox/spec"
 type Clock struct{}
 
 // New returns nil.
-func New(spec.Clock, spec.Mishap) *Clock { return nil }
+func New(spec.Clock, spec.InjectedFault) *Clock { return nil }
 
 // StartRun does nothing.
 func (*Clock) StartRun() {}

@@ -101,7 +101,7 @@ func (s *skipper) step() {
 	if s.endDueWaits(now) || quiet < settledAfter || s.pace.unseenTimer || !s.allAsleep() {
 		return
 	}
-	next, last := s.nextEnd(), s.hungAt+int64(s.Spec.Clock.Patience)
+	next, last := s.nextEnd(), s.hungAt+int64(s.Spec.Clock.MaxWait)
 	switch {
 	case next != 0 && next <= last && now < last:
 		// A loop that only sleeps and reads the clock is given longer and longer steps.
@@ -113,14 +113,14 @@ func (s *skipper) step() {
 		s.endDueWaits(next)
 	case s.pace.socketTimer && quiet < socketTimeout+hungAfter:
 	case quiet >= hungAfter || now >= last:
-		s.command.Stop(spec.StopPatience)
+		s.command.Stop(spec.StopMaxWait)
 	}
 }
 
 func (s *skipper) reachedHang() bool {
 	calls, _ := stub.ReadCalls(filepath.Join(s.At.Scratch, stub.CallLog))
 	return s.network != nil && s.network.Hangs() || slices.ContainsFunc(calls, func(c spec.Call) bool {
-		return c.Stub >= 0 && c.Stub < len(s.Spec.Stubs) && s.Spec.Stubs[c.Stub].Delay > s.Spec.Clock.Patience
+		return c.Stub >= 0 && c.Stub < len(s.Spec.Stubs) && s.Spec.Stubs[c.Stub].Delay > s.Spec.Clock.MaxWait
 	})
 }
 

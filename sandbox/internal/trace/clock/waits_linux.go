@@ -26,7 +26,7 @@ type waiting struct {
 
 // FollowsWaits reports whether a spec needs the command's timeouts and sleeps to stop for the tracer.
 func FollowsWaits(s *spec.Spec) bool {
-	return s.Clock.Patience > 0 || s.Sequence.Mishap == spec.Overlap
+	return s.Clock.MaxWait > 0 || s.Sequence.Injected == spec.Overlap
 }
 
 // timeAt reads a pair of seconds and fractions. It returns 0 if there is none, or if that is too far off to matter.
@@ -150,7 +150,7 @@ func (h *Handler) shortenSocketTimeout(c *tracee.Call) {
 		return
 	}
 	given := time.Duration(timeAt(c, c.Args[4], syscalls.InMicroseconds))
-	if given <= 0 || given > h.Spec.Clock.Patience {
+	if given <= 0 || given > h.Spec.Clock.MaxWait {
 		return
 	}
 	h.pace.socketTimer = true

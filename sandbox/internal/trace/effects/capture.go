@@ -35,7 +35,7 @@ func (r *Recorder) Captured() *Capture {
 
 // Recording joins what the tracer captured with the answers that were saved in the scratch folder, and with the
 // connections.
-func (r *Recorder) Recording(scratch string, connections []*spec.Talk) *spec.Recording {
+func (r *Recorder) Recording(scratch string, connections []*spec.Connection) *spec.Recording {
 	c := r.Captured()
 	for _, path := range slices.Sorted(maps.Keys(c.InputsByPath)) {
 		c.Inputs = append(c.Inputs, *c.InputsByPath[path])
@@ -50,9 +50,9 @@ func (r *Recorder) Recording(scratch string, connections []*spec.Talk) *spec.Rec
 		}
 	}
 	for _, connection := range connections[:min(len(connections), spec.MaxRecordedCalls)] {
-		c.Talks = append(c.Talks, *connection)
+		c.Connections = append(c.Connections, *connection)
 	}
-	c.Overflow = c.Overflow || len(connections) > len(c.Talks)
+	c.Overflow = c.Overflow || len(connections) > len(c.Connections)
 	c.Written, c.Devices = c.WrittenPaths.sorted(strings.Compare), c.DevicePaths.sorted(strings.Compare)
 	return &c.Recording
 }

@@ -6,8 +6,8 @@ import "github.com/gate/gate/sandbox/spec"
 type Fault struct {
 	spec.Sequence
 	// Overlap starts a second copy of the command, and returns when the first may go on.
-	Overlap func(spec.Moment)
+	Overlap func(spec.InjectionPoint)
 
-	Moments []spec.Moment
-	Struck  bool
+	InjectionPoints []spec.InjectionPoint
+	Struck          bool
 }

@@ -30,28 +30,28 @@ func New(e *env.Env, fault *Fault, stop func(spec.Stop)) *Injector {
 
 // FindPoint is called for every traced call, once its paths have been redirected.
 func (h *Injector) FindPoint(c *tracee.Call) {
-	mishap := h.fault
-	if mishap == nil {
+	injected := h.fault
+	if injected == nil {
 		return
 	}
 	switch c.Action {
 	case syscalls.Exec:
 		if path, ok := c.Named(c.File); ok && h.MentionsStub([]string{path}) && unix.Access(path, unix.X_OK) == nil {
-			h.ReachPoint(c, spec.MomentInput)
+			h.ReachPoint(c, spec.BeforeInput)
 		}
 	case syscalls.Remove, syscalls.Rename:
 		if path, ok := c.Named(c.File); ok &&
 			unix.Faccessat(unix.AT_FDCWD, path, unix.F_OK, unix.AT_SYMLINK_NOFOLLOW) == nil {
-			h.ReachPoint(c, spec.MomentChange)
+			h.ReachPoint(c, spec.BeforeChange)
 		}
 	case syscalls.Write, syscalls.WriteVector, syscalls.WriteElsewhere:
 		switch {
 		case !h.writesOwnFile(c):
-		case mishap.Mishap == spec.FullDisk:
-			mishap.Struck = true
+		case injected.Injected == spec.FullDisk:
+			injected.Struck = true
 			c.Settle(unix.ENOSPC)
 		default:
-			h.ReachPoint(c, spec.MomentChange)
+			h.ReachPoint(c, spec.BeforeChange)
 		}
 	}
 }
@@ -73,21 +73,21 @@ func (h *Injector) writesOwnFile(c *tracee.Call) bool {
 }
 
 // ReachPoint counts a point at which a fault could be injected, and injects it if this is the chosen one.
-func (h *Injector) ReachPoint(c *tracee.Call, moment spec.Moment) {
-	mishap := h.fault
-	if mishap == nil || len(mishap.Moments) >= effects.MaxListed {
+func (h *Injector) ReachPoint(c *tracee.Call, point spec.InjectionPoint) {
+	injected := h.fault
+	if injected == nil || len(injected.InjectionPoints) >= effects.MaxListed {
 		return
 	}
-	mishap.Moments = append(mishap.Moments, moment)
-	if len(mishap.Moments) != mishap.Moment {
+	injected.InjectionPoints = append(injected.InjectionPoints, point)
+	if len(injected.InjectionPoints) != injected.Point {
 		return
 	}
-	mishap.Struck = true
+	injected.Struck = true
 	switch {
-	case mishap.Mishap == spec.Overlap:
+	case injected.Injected == spec.Overlap:
 		h.Seen.Mu.Unlock()
 		defer h.Seen.Mu.Lock()
-		env.Unconfined(func() { mishap.Overlap(moment) })
+		env.Unconfined(func() { injected.Overlap(point) })
 	case c.Action == syscalls.Write && !appends(c) || c.Number() == unix.SYS_PWRITE64:
 		c.SetArgument(3, c.Args[3]/2)
 		c.Later(func(*tracee.Call) { h.killAll() })

@@ -54,7 +54,7 @@ func (h *Finder) mayBeInput(c *tracee.Call, path string) bool {
 	case holdsIt(h.At.Scratch), holdsIt(h.At.Tools), holdsIt(h.Layout.Home) &&
 		h.Layout.Home != "", path == h.Spec.Script:
 		return false
-	case stub.NamesOwnAuthority(path):
+	case stub.NamesOwnCA(path):
 		return false
 	case c.ProgramName != "" && !sources.IsInterpreter(c.ProgramName):
 		return h.isNamedIn(c, path) && !slices.ContainsFunc(sources.Folders, func(dir string) bool {

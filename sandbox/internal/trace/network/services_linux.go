@@ -57,7 +57,7 @@ func (h *Sockets) routeSocket(c *tracee.Call, to stub.Destination, inIPv6 bool) 
 		return true
 	}
 	if route == stub.Stubbed && c.Action == syscalls.Connect {
-		h.injector.ReachPoint(c, spec.MomentInput)
+		h.injector.ReachPoint(c, spec.BeforeInput)
 	}
 	// A client may repeat connect on one socket, to ask whether it is through.
 	socket, _ := os.Readlink(c.Descriptor())

@@ -66,7 +66,7 @@ type reopening struct {
 
 // laterContent returns the file to open in place of a given one that has other contents, or "".
 func (h *Supplier) laterContent(path string) string {
-	if h.Spec.Sequence.Mishap != 0 && h.Seen.Run == 0 {
+	if h.Spec.Sequence.Injected != 0 && h.Seen.Run == 0 {
 		if i := slices.IndexFunc(h.Spec.Given,
 			func(g spec.Given) bool { return len(g.First) > 0 && g.Path == path }); i >= 0 {
 			return LaterContent(h.At.Scratch, i, FirstContent)
