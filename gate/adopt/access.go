@@ -16,17 +16,17 @@ import (
 // This file asks whether each account that can run the script could also use the files that go with it.
 
 // checkAccess stops at a file that is closed, or is in a folder that is closed, to accounts that can read the script.
-func (r *review) checkAccess(path string, isRun bool) {
-	if r.dest == nil {
+func checkAccess(c *candidate, f *findings, path string, isRun bool) {
+	if c.dest == nil {
 		return
 	}
 	wanted := fs.FileMode(0o4)
 	if isRun {
 		wanted = 0o1
 	}
-	for at := path; !sandbox.Within(r.folder(), at); at, wanted = filepath.Dir(at), 0o1 {
+	for at := path; !sandbox.Within(c.folder(), at); at, wanted = filepath.Dir(at), 0o1 {
 		info, err := os.Stat(at)
-		if err != nil || !r.keepsOut(info, wanted) || r.isInUse(path) {
+		if err != nil || !keepsOut(c.mode, info.Mode(), wanted) || isInUse(c, path) {
 			continue
 		}
 		const message = "%s has mode %04o, so not every account that can run the script could use it; open it with " +
@@ -35,33 +35,33 @@ func (r *review) checkAccess(path string, isRun bool) {
 		if wanted == 0o4 {
 			letters = "r"
 		}
-		if r.isGivenAway(info) {
-			r.warn(message, at, chmodBits(info), letters, quote.Shell(at))
+		if isGivenAway(info, c.dest.old) {
+			f.warn(message, at, chmodBits(info), letters, quote.Shell(at))
 		} else {
-			r.stop(ModuleMode, message, at, chmodBits(info), letters, quote.Shell(at))
+			f.stop(ModuleMode, message, at, chmodBits(info), letters, quote.Shell(at))
 		}
 	}
 }
 
 // keepsOut reports whether a file withholds a right from a class of accounts that can read the script.
-func (r *review) keepsOut(info fs.FileInfo, right fs.FileMode) bool {
-	return r.mode&0o004 != 0 && info.Mode()&right == 0 || r.mode&0o040 != 0 && info.Mode()&(right<<3|right) == 0
+func keepsOut(scriptMode uint32, mode, right fs.FileMode) bool {
+	return scriptMode&0o004 != 0 && mode&right == 0 || scriptMode&0o040 != 0 && mode&(right<<3|right) == 0
 }
 
 // isGivenAway reports whether a file has another owner than the script, or is open to another group. That is how a
 // secret is handed to the one account that runs a collector.
-func (r *review) isGivenAway(info fs.FileInfo) bool {
+func isGivenAway(info fs.FileInfo, script *heldFile) bool {
 	user, group := uint32(os.Geteuid()), uint32(os.Getegid())
-	if old := r.replaced(); old != nil {
-		user, group = unixStat(old.info).Uid, unixStat(old.info).Gid
+	if script != nil {
+		user, group = unixStat(script.info).Uid, unixStat(script.info).Gid
 	}
 	owner := unixStat(info)
 	return owner.Uid != user && owner.Uid != 0 || owner.Gid != group && info.Mode()&0o050 != 0
 }
 
 // isInUse reports whether the script that is at the destination now uses a file too.
-func (r *review) isInUse(path string) bool {
-	old := r.replaced()
+func isInUse(c *candidate, path string) bool {
+	old := c.replaced()
 	if old == nil {
 		return false
 	}
@@ -69,17 +69,17 @@ func (r *review) isInUse(path string) bool {
 		return true
 	}
 	among := []string{path}
-	for module := range r.placed.Modules {
+	for module := range c.placed.Modules {
 		among = append(among, module)
 	}
-	if slices.Contains(reachedFrom(r.dest.path, among, r.language), path) {
+	if slices.Contains(reachedFrom(c.dest.path, among, c.language), path) {
 		return true
 	}
-	last := r.lastVerdict()
+	last := c.dest.state.lastVerdict()
 	if last == nil {
 		return false
 	}
-	_, used := r.dest.filesOf(last, old.data)[path]
+	_, used := c.dest.filesOf(last, old.data)[path]
 	return used
 }
 

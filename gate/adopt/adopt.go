@@ -9,7 +9,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
@@ -90,10 +89,13 @@ func Adopt(ctx context.Context, v *verdict.Verdict, path string, site Site) (*Re
 		return nil, err
 	}
 	defer dest.close()
-	change, modules, err := dest.reviewAdoption(ctx, v, path, script, site.WithModules)
+	c, err := dest.candidateFor(ctx, v, path, script, site.WithModules)
 	if err != nil {
 		return nil, err
 	}
+	found, modules, change := review(c), c.install.fileChanges(), dest.describe(script)
+	change.addModules(modules)
+	change.Warnings, change.Stops = slices.Concat(dest.notes, found.warnings, change.Warnings), found.stops
 	if err := site.preview(ctx, change); err != nil {
 		return change, err
 	}
@@ -117,13 +119,12 @@ func Adopt(ctx context.Context, v *verdict.Verdict, path string, site Site) (*Re
 	if dest.old != nil {
 		records[entry.file(replacedSuffix)] = dest.old.data
 	}
-	changes := append(modules, fileChange{dest.path, dest.old, script})
 	if len(modules) > 0 {
-		dest.enterSet(&entry, changes, records)
+		dest.enterSet(&entry, append(modules, fileChange{dest.path, dest.old, script}), records)
 	}
 	history := dest.state.after(adoptStep, entry)
 	if site.DryRun {
-		return change, dest.rehearse(slices.DeleteFunc(changes, fileChange.isVoid), history, records)
+		return change, dest.rehearse(c.changes, history, records)
 	}
 	if dest.old != nil {
 		change.Kept = dest.state.path(entry.file(replacedSuffix))
@@ -133,50 +134,6 @@ func Adopt(ctx context.Context, v *verdict.Verdict, path string, site Site) (*Re
 		return change, dest.transactSet(ctx, history, records)
 	}
 	return change, dest.transact(ctx, script, history, records)
-}
-
-// reviewAdoption describes an adoption with its stops and warnings, and returns the changes to modules that it needs.
-func (d *destination) reviewAdoption(ctx context.Context, v *verdict.Verdict, path string, script *heldFile,
-	withModules bool) (*Replacement, []fileChange, error) {
-	r, err := newReview(v, path, d.path, script.data)
-	if err != nil {
-		return nil, nil, err
-	}
-	r.dest, r.mode = d, d.modeFor(script)
-	r.checkOrigin()
-	r.checkEvidence()
-	r.repeatWarnings()
-	r.checkPlan(path)
-	r.checkReplaced()
-	var install *moduleSet
-	if withModules {
-		install = &moduleSet{from: filepath.Dir(r.subject), due: d.due, digests: map[string]string{d.path: script.SHA256}}
-	}
-	if err := r.checkModules(install); err != nil {
-		return nil, nil, err
-	}
-	r.listNeighbours()
-	r.checkStart(ctx)
-	r.checkNeeds()
-	r.checkUnloaded()
-
-	change := d.describe(script)
-	var modules []fileChange
-	if withModules {
-		modules = install.changes
-	}
-	change.addModules(modules)
-	if !change.Unchanged() {
-		others := d.state.neighbours()
-		r.checkInstalls(others, install, change.Mode)
-		r.checkSharing(others, slices.DeleteFunc(append(slices.Clone(modules), fileChange{d.path, d.old, script}),
-			fileChange.isVoid))
-	} else if v.Unchecked {
-		// Once a script is deployed it is its own baseline, and adopting it again risks nothing.
-		r.stops = slices.DeleteFunc(r.stops, func(s Stop) bool { return s.Cause == NoData })
-	}
-	change.Warnings, change.Stops = slices.Concat(d.notes, r.warnings, change.Warnings), r.stops
-	return change, modules, nil
 }
 
 // preview shows a change, and returns an error if it is not to be made.

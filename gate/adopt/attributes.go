@@ -76,10 +76,8 @@ func readAttributes(fd int) (map[string][]byte, error) {
 		case "", "security.ima", "security.evm", "security.capability":
 			continue // These are signatures or privileges of the old bytes.
 		}
-		if attributes[name], err = readSized(func(buffer []byte) (int,
-			error) {
-			return unix.Fgetxattr(fd, name, buffer)
-		}); err != nil {
+		attributes[name], err = readSized(func(buffer []byte) (int, error) { return unix.Fgetxattr(fd, name, buffer) })
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -38,6 +38,7 @@ const (
 type findings struct {
 	stops    []Stop
 	warnings []string
+	judged   []string // the files beside the script of which there is nothing more to say
 }
 
 func (f *findings) stop(cause Cause, format string, args ...any) {

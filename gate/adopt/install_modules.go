@@ -35,7 +35,19 @@ func (c fileChange) describe() *Replacement {
 	return (&destination{path: c.path, old: c.old}).describe(c.next)
 }
 
-func (c fileChange) isVoid() bool { return c.old.content().digest() == c.next.content().digest() }
+// withoutVoid lists the changes to the modules and then that to the script, less any that leaves the content as it is.
+func withoutVoid(modules []fileChange, script fileChange) []fileChange {
+	return slices.DeleteFunc(append(slices.Clone(modules), script), func(c fileChange) bool {
+		return c.old.content().digest() == c.next.content().digest()
+	})
+}
+
+func (m *moduleSet) fileChanges() []fileChange {
+	if m == nil {
+		return nil
+	}
+	return m.changes
+}
 
 // add notes that a module is to stand at path, and reads it unless it does already.
 func (m *moduleSet) add(module verdict.Import, beside, path string) error {
@@ -67,8 +79,7 @@ func (m *moduleSet) add(module verdict.Import, beside, path string) error {
 	case isMissing(err):
 		return objectionf("the module %s is missing; adopt the script from where it was gated, with its modules", source)
 	case err != nil:
-		return fmt.Errorf("cannot read the module %s: %w; it must be a file that this account can read", source,
-			files.Cause(err))
+		return cannotReadModule(source, err)
 	case next.SHA256 != module.SHA256:
 		return objectionf("the module %s is not what passed: its sha256 is %.16s, not %.16s;\ngate the script again",
 			source, next.SHA256, module.SHA256)
@@ -100,6 +111,14 @@ func isFolder(path string) bool {
 	return err == nil && info.IsDir()
 }
 
+// nearestFolder returns a folder if it exists, and otherwise the nearest above it that does.
+func nearestFolder(dir string) string {
+	for !isFolder(dir) {
+		dir = filepath.Dir(dir)
+	}
+	return dir
+}
+
 // addModules puts the changes to modules, and their warnings, in the description of a change.
 func (r *Replacement) addModules(changes []fileChange) {
 	for _, c := range changes {
@@ -111,43 +130,42 @@ func (r *Replacement) addModules(changes []fileChange) {
 	}
 }
 
-// checkInstalls stops at a module that would replace someone's file, or have the wrong readers. The mode is the
-// script's.
-func (r *review) checkInstalls(n neighbours, install *moduleSet, mode uint32) {
-	if install == nil {
+// checkInstalls stops at a module that would replace someone's file, or have the wrong readers.
+func checkInstalls(c *candidate, f *findings, n neighbours) {
+	if c.install == nil {
 		return
 	}
-	for i, c := range install.changes {
-		source, installed := install.sources[i], n.installed[c.path]
-		if c.old == nil {
-			r.checkReaders(c, source, mode)
+	for i, change := range c.install.changes {
+		source, installed := c.install.sources[i], n.installed[change.path]
+		if change.old == nil {
+			checkReaders(f, change, source, c.mode)
 			continue
 		}
-		r.checkSignature(c.path)
-		compare := fmt.Sprintf("compare the two with `diff %s %s`", quote.Shell(c.path), quote.Shell(source))
+		checkSignature(f, change.path)
+		compare := fmt.Sprintf("compare the two with `diff %s %s`", quote.Shell(change.path), quote.Shell(source))
 		if len(installed) == 0 {
-			r.stop(NotInstalled, "%s would be replaced, and the gate did not install it; %s, and if it holds this "+
-				"host's settings, gate the script with a copy of it", c.path, compare)
-		} else if !slices.Contains(installed, c.old.SHA256) {
-			r.stop(Edited, "the module %s was edited since its adoption, and the edit would be lost; %s, and gate one "+
-				"that has what you need of it", c.path, compare)
+			f.stop(NotInstalled, "%s would be replaced, and the gate did not install it; %s, and if it holds this "+
+				"host's settings, gate the script with a copy of it", change.path, compare)
+		} else if !slices.Contains(installed, change.old.SHA256) {
+			f.stop(Edited, "the module %s was edited since its adoption, and the edit would be lost; %s, and gate one "+
+				"that has what you need of it", change.path, compare)
 		}
 	}
 }
 
-func (r *review) checkReaders(c fileChange, source string, scriptMode uint32) {
+func checkReaders(f *findings, change fileChange, source string, scriptMode uint32) {
 	const groupAndOthers = 0o044
-	mode := c.describe().Mode
+	mode := change.describe().Mode
 	if scriptMode&groupAndOthers&^mode != 0 {
-		r.stop(ModuleMode, "the module %s would have mode %04o, so not every account that can run the script could "+
-			"read it; if it holds no secret, use `chmod a+r` on the one that passed", c.path, mode)
+		f.stop(ModuleMode, "the module %s would have mode %04o, so not every account that can run the script could "+
+			"read it; if it holds no secret, use `chmod a+r` on the one that passed", change.path, mode)
 		return
 	}
 	// The folders that are made are open to all, so one that kept the module private would no longer do so.
-	from, to := filepath.Dir(source), filepath.Dir(c.path)
+	from, to := filepath.Dir(source), filepath.Dir(change.path)
 	for ; !isFolder(to) && mode&0o004 != 0; from, to = filepath.Dir(from), filepath.Dir(to) {
 		if info, err := os.Stat(from); err == nil && info.Mode()&0o001 == 0 {
-			r.stop(ModuleMode, "%s is closed to other accounts, and %s would be open to all; make that folder yourself, "+
+			f.stop(ModuleMode, "%s is closed to other accounts, and %s would be open to all; make that folder yourself, "+
 				"with the mode that it should have", from, to)
 		}
 	}

@@ -18,94 +18,100 @@ import (
 	"github.com/gate/gate/subject/lang"
 )
 
-// checkModules makes sure that the script would find the verdict's modules unchanged. If install is not nil, a module
-// that belongs with the script is added to it, and need not be there yet. An error is beyond forcing.
-func (r *review) checkModules(install *moduleSet) error {
-	v, script := r.verdict, r.placed.Script
+// placedModule is one of a verdict's modules, where the installed script would find it.
+type placedModule struct {
+	verdict.Import
+	modulePlace
+	installing bool   // the adoption puts it there
+	found      string // otherwise, the digest of what is there, or "" if nothing is
+}
+
+// placeModules locates the verdict's modules. One that belongs with the script is added to c.install, if there is one,
+// and need not be there yet. An error is beyond forcing.
+func (c *candidate) placeModules() error {
+	v, script := c.verdict, c.placed.Script
 	for i, module := range v.Subject.Imports {
 		if i > 0 && v.Subject.Imports[i-1].Path == module.Path {
 			return objectionf("the legs loaded different versions of the module %s, so none of them passed as a "+
 				"whole; let every leg load the one that production will, and gate the script again", module.Path)
 		}
-		place, err := locateModule(v, module, script, r.placed.Source)
+		place, err := locateModule(v, module, script, c.placed.Source)
 		if err != nil {
 			return err
 		}
-		installing := install != nil && place.goesWith(script)
-		if installing {
-			place.path = filepath.Join(r.folder(), place.beside)
+		m := placedModule{Import: module, modulePlace: place}
+		m.installing = c.install != nil && m.goesWith(script)
+		if m.installing {
+			m.path = filepath.Join(c.folder(), m.beside)
 		}
-		if sandbox.Resolve(place.path) == script && module.SHA256 != v.Subject.SHA256 {
-			return objectionf("the script would take the place of its own module %s; give it another name", place.path)
+		if sandbox.Resolve(m.path) == script && m.SHA256 != v.Subject.SHA256 {
+			return objectionf("the script would take the place of its own module %s; give it another name", m.path)
 		}
-		if installing {
-			r.placed.Modules[place.path] = textOf(filepath.Join(install.from, place.beside))
-			err = install.add(module, place.beside, place.path)
-		} else {
-			r.placed.Modules[place.path] = textOf(place.path)
-			err = r.checkModule(module, place)
+		source := m.path
+		if m.installing {
+			source = filepath.Join(c.install.from, m.beside)
+			if err := c.install.add(module, m.beside, m.path); err != nil {
+				return err
+			}
+		} else if m.found, err = c.digestAt(m.path); err != nil && !isMissing(err) {
+			return cannotReadModule(m.path, err)
 		}
-		if err != nil {
-			return err
-		}
-		if place.goesWith(script) && !place.doubtful {
-			r.checkAccess(place.path, false)
-		}
+		c.modules, c.placed.Modules[m.path] = append(c.modules, m), textOf(source)
 	}
-	r.stopAtShadows(r.language.Shadows(r.placed))
 	return nil
 }
 
-func (r *review) checkModule(module verdict.Import, place modulePlace) error {
+func cannotReadModule(path string, err error) error {
+	return fmt.Errorf("cannot read the module %s: %w; it must be a file that this account can read", path,
+		files.Cause(err))
+}
+
+// checkModules makes sure that the script would find the verdict's modules unchanged.
+func checkModules(c *candidate, f *findings) {
+	for _, m := range c.modules {
+		if !m.installing {
+			checkModule(c, f, m)
+		}
+		if m.goesWith(c.placed.Script) && !m.doubtful {
+			checkAccess(c, f, m.path, false)
+		}
+	}
+	stopAtShadows(c, f, c.language.Shadows(c.placed))
+}
+
+func checkModule(c *candidate, f *findings, m placedModule) {
 	advice := "put there the one that passed"
-	if place.goesWith(r.placed.Script) {
+	if m.goesWith(c.placed.Script) {
 		advice += ", as `gate adopt --with-modules` does"
 	}
-	switch digest, err := r.digestAt(place.path); {
-	case isMissing(err):
-		r.stop(MissingModule, "the module %s is missing; %s", place.path, advice)
-	case err != nil:
-		return fmt.Errorf("cannot read the module %s: %w; it must be a file that this account can read", place.path,
-			files.Cause(err))
-	case digest != module.SHA256:
-		r.stop(MissingModule, "the module %s is not what passed: its sha256 is %.16s, not %.16s; if it holds this "+
-			"host's settings, gate the script with a copy of it, and otherwise %s", place.path, digest, module.SHA256, advice)
-	case !place.doubtful:
-	case slices.ContainsFunc(r.planFolders(), func(dir string) bool { return sandbox.Within(place.path, dir) }):
-		r.warn("the module %s is in a folder that a variable of the plan names; see that production sets it too",
-			place.path)
+	switch {
+	case m.found == "":
+		f.stop(MissingModule, "the module %s is missing; %s", m.path, advice)
+	case m.found != m.SHA256:
+		f.stop(MissingModule, "the module %s is not what passed: its sha256 is %.16s, not %.16s; if it holds this "+
+			"host's settings, gate the script with a copy of it, and otherwise %s", m.path, m.found, m.SHA256, advice)
+	case !m.doubtful:
+	case slices.ContainsFunc(c.plan.folders(), func(dir string) bool { return sandbox.Within(m.path, dir) }):
+		f.warn("the module %s is in a folder that a variable of the plan names; see that production sets it too", m.path)
 	default:
-		r.stop(DoubtfulModule, "the module %s is where it was, but nothing shows that the script finds it from %s; "+
-			"put a copy at %s from there, or name its folder in the script", place.path, r.folder(), module.Beside)
+		f.stop(DoubtfulModule, "the module %s is where it was, but nothing shows that the script finds it from %s; "+
+			"put a copy at %s from there, or name its folder in the script", m.path, c.folder(), m.Beside)
 	}
-	return nil
 }
 
-func (r *review) digestAt(path string) (string, error) {
-	if r.dest != nil {
-		real := sandbox.Resolve(path)
-		if _, isDue := r.dest.due[real]; isDue {
-			file, err := r.dest.due.hold(real)
-			return file.content().digest(), err
-		}
-	}
-	_, digest, err := subject.Digest(path)
-	return digest, err
-}
-
-func (r *review) stopAtShadows(shadows []lang.Shadow) {
+func stopAtShadows(c *candidate, f *findings, shadows []lang.Shadow) {
 	for _, shadow := range shadows {
 		if shadow.Script != "" {
-			r.stop(ShadowedModule, "%s would load %s in place of the installed module %s; give that file another name",
+			f.stop(ShadowedModule, "%s would load %s in place of the installed module %s; give that file another name",
 				shadow.Script, shadow.File, shadow.Module)
 			continue
 		}
 		advice := "move it away, or gate the script beside a copy of it"
-		if shadow.File == r.placed.Script {
+		if shadow.File == c.placed.Script {
 			advice = "give the script another name"
 		}
-		r.stop(ShadowedModule, "%s would be loaded in place of the module %s; %s", shadow.File, shadow.Module, advice)
-		r.judged = append(r.judged, shadow.File)
+		f.stop(ShadowedModule, "%s would be loaded in place of the module %s; %s", shadow.File, shadow.Module, advice)
+		f.judged = append(f.judged, shadow.File)
 	}
 }
 

@@ -100,26 +100,28 @@ func (d *destination) unadoptedUsers(n neighbours, changed, modules []string,
 	return users
 }
 
-// listNeighbours notes which files would be new, and for which other scripts they could hide an installed module.
-func (r *review) listNeighbours() {
-	p := &r.placed
+// withNeighbours returns the placement, with the files that would be new, and the other scripts for which they could
+// hide an installed module.
+func withNeighbours(c *candidate) lang.Placement {
+	p := c.placed
 	for _, path := range append(slices.Sorted(maps.Keys(p.Modules)), p.Script) {
-		if _, err := r.digestAt(path); isMissing(err) {
+		if _, err := c.digestAt(path); isMissing(err) {
 			p.Added = append(p.Added, path)
 		}
 	}
 	if len(p.Added) == 0 {
-		return
+		return p
 	}
-	for _, path := range filesIn([]string{r.folder()}) {
+	for _, path := range filesIn([]string{c.folder()}) {
 		_, isModule := p.Modules[path]
-		if isModule || path == p.Script || path == r.subject || filepath.Dir(path) != r.folder() || textOf(path) == nil {
+		if isModule || path == p.Script || path == c.subject || filepath.Dir(path) != c.folder() || textOf(path) == nil {
 			continue
 		}
-		if language, shown := subject.Choose(path, lang.Options{}); shown && language == r.language {
+		if language, shown := subject.Choose(path, lang.Options{}); shown && language == c.language {
 			p.Neighbours = append(p.Neighbours, path)
 		}
 	}
+	return p
 }
 
 // isBackup reports whether a file is named as a copy of another in its folder, and no longer as a script.
@@ -199,31 +201,40 @@ func textOf(path string) []byte {
 	return subject.Source(path)
 }
 
-// checkSharing stops at a change to a file that another script loads.
-func (r *review) checkSharing(n neighbours, changes []fileChange) {
-	var changed, modules []string
-	for _, c := range changes {
-		changed = append(changed, c.path)
+// checkNeighbours holds the files that would change against what the other scripts have and load.
+func checkNeighbours(c *candidate, f *findings) {
+	if len(c.changes) > 0 {
+		others := c.dest.state.neighbours()
+		checkInstalls(c, f, others)
+		checkSharing(c, f, others)
 	}
-	for path := range r.placed.Modules {
+}
+
+// checkSharing stops at a change to a file that another script loads.
+func checkSharing(c *candidate, f *findings, n neighbours) {
+	var changed, modules []string
+	for _, change := range c.changes {
+		changed = append(changed, change.path)
+	}
+	for path := range c.placed.Modules {
 		modules = append(modules, sandbox.Resolve(path))
 	}
-	unadopted := r.dest.unadoptedUsers(n, changed, append(modules, r.subject), r.language)
-	for _, c := range changes {
-		for _, script := range slices.Sorted(maps.Keys(n.users[c.path])) {
+	unadopted := c.dest.unadoptedUsers(n, changed, append(modules, c.subject), c.language)
+	for _, change := range c.changes {
+		for _, script := range slices.Sorted(maps.Keys(n.users[change.path])) {
 			switch {
-			case n.users[c.path][script] == c.next.SHA256:
-			case script == c.path:
-				r.stop(SharedModule, "the module would replace %s, which was adopted as a script of its own; "+
+			case n.users[change.path][script] == change.next.SHA256:
+			case script == change.path:
+				f.stop(SharedModule, "the module would replace %s, which was adopted as a script of its own; "+
 					"give one of them another name", script)
 			default:
-				r.stop(SharedModule, "%s also loads %s, and passed with another version of it; gate that script with "+
-					"this version too, or give this one a name of its own", script, c.path)
+				f.stop(SharedModule, "%s also loads %s, and passed with another version of it; gate that script with "+
+					"this version too, or give this one a name of its own", script, change.path)
 			}
 		}
-		for _, script := range unadopted[c.path] {
-			r.stop(SharedModule, "%s also loads %s, and has not passed with the new version; gate that script with "+
-				"it too, or give the new one a name of its own", script, c.path)
+		for _, script := range unadopted[change.path] {
+			f.stop(SharedModule, "%s also loads %s, and has not passed with the new version; gate that script with "+
+				"it too, or give the new one a name of its own", script, change.path)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/gate/gate/census"
 	"github.com/gate/gate/gate/files"
@@ -48,16 +49,23 @@ func newReceiptResource(name, digest string, annotations map[string]any) receipt
 	return receiptResource{name, map[string]string{"sha256": digest}, annotations}
 }
 
-// encodeReceipt returns the receipt for an adoption. It takes the verdict both parsed and as the bytes that are saved.
-func encodeReceipt(v *verdict.Verdict, kept []byte, dest string, entry adoptionEntry, forced []Stop) ([]byte, error) {
-	var gateDigest string
+var ownDigest = sync.OnceValues(func() (digest string, err error) {
 	binary, err := runningBinary()
 	if err == nil {
-		_, gateDigest, err = subject.Digest(binary)
+		_, digest, err = subject.Digest(binary)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot hash the gate's own binary, %s, for the receipt: %w; make it readable", binary,
+		return "", fmt.Errorf("cannot hash the gate's own binary, %s, for the receipt: %w; make it readable", binary,
 			files.Cause(err))
+	}
+	return digest, nil
+})
+
+// encodeReceipt returns the receipt for an adoption. It takes the verdict both parsed and as the bytes that are saved.
+func encodeReceipt(v *verdict.Verdict, kept []byte, dest string, entry adoptionEntry, forced []Stop) ([]byte, error) {
+	gateDigest, err := ownDigest()
+	if err != nil {
+		return nil, err
 	}
 	host, _ := os.Hostname()
 	receipt := newReceipt(v, fmt.Sprintf("%x", sha256.Sum256(kept)), gateDigest, verdict.ThisBuild(), quote.Valid(host),

@@ -71,10 +71,7 @@ func (r *rehearsal) change(member *destination, next *heldFile) error {
 
 // isStageTaken reports whether something that removeStages would leave is where put would make its staging folder.
 func (d *destination) isStageTaken() bool {
-	folder, state := filepath.Dir(d.path), d.state.dir
-	for !isFolder(state) {
-		state = filepath.Dir(state)
-	}
+	folder, state := filepath.Dir(d.path), nearestFolder(d.state.dir)
 	if info, err := os.Stat(state); err != nil || d.old == nil || unixStat(info).Dev != unixStat(d.old.info).Dev {
 		return holdsStage(folder)
 	}
@@ -94,10 +91,7 @@ func holdsStage(parent string) bool {
 // write fills a nameless file in the nearest folder above the member that exists. If next is nil it only asks for the
 // right to write there.
 func (r *rehearsal) write(member *destination, next *heldFile) error {
-	dir := filepath.Dir(member.path)
-	for !isFolder(dir) {
-		dir = filepath.Dir(dir)
-	}
+	dir := nearestFolder(filepath.Dir(member.path))
 	if err := unix.Access(dir, unix.W_OK|unix.X_OK); err != nil || next == nil {
 		return err
 	}

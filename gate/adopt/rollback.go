@@ -71,8 +71,7 @@ func Rollback(ctx context.Context, site Site) (*Replacement, error) {
 	withdrawn := last.file(withdrawnSuffix)
 	history, records := state.after(rollbackStep, last), map[string][]byte{withdrawn: dest.old.data}
 	if site.DryRun {
-		changes := append(modules, fileChange{dest.path, dest.old, previous})
-		return change, dest.rehearse(slices.DeleteFunc(changes, fileChange.isVoid), history, records)
+		return change, dest.rehearse(withoutVoid(modules, fileChange{dest.path, dest.old, previous}), history, records)
 	}
 	change.Kept = state.path(withdrawn)
 	if isSet {
@@ -92,8 +91,7 @@ func (d *destination) withdrawModules(entry *adoptionEntry, n neighbours) (chang
 	for _, f := range entry.Files {
 		c := fileChange{path: d.fromFolder(f.Path)}
 		if c.old, err = d.due.hold(c.path); err != nil && !isMissing(err) {
-			return nil, fmt.Errorf("cannot read the module %s: %w; it must be a file that this account can read", c.path,
-				files.Cause(err))
+			return nil, cannotReadModule(c.path, err)
 		}
 		if now := c.old.content().digest(); c.path == d.path || now == f.Old.digest() {
 			continue
@@ -167,7 +165,7 @@ func (d *destination) checkEarlierFiles(previous *heldFile, changes []fileChange
 		return found
 	}
 	var later map[string]string
-	if last := d.state.verdictOf(d.state.lastAdoption()); last != nil {
+	if last := d.state.lastVerdict(); last != nil {
 		later = d.filesOf(last, d.old.data)
 	}
 	earlier := d.filesOf(v, previous.data)

@@ -116,7 +116,7 @@ func makeModuleFolder(path string) error {
 }
 
 func (d *destination) moveFile(entry adoptionEntry, f fileEntry, adopted bool) (err error) {
-	want, wantCopy := entry.version(f, adopted)
+	want, _ := entry.version(f, adopted)
 	member := &destination{path: d.fromFolder(f.Path), folder: d.folder, state: d.state}
 	if dir := filepath.Dir(member.path); dir != filepath.Dir(d.path) {
 		if member.folder, err = os.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY, 0); want == nil && isMissing(err) {
@@ -135,15 +135,10 @@ func (d *destination) moveFile(entry adoptionEntry, f fileEntry, adopted bool) (
 	if member.old, err = holdFile(member.path, unix.O_NOFOLLOW); err != nil && !isMissing(err) {
 		return member.cannotChange(err)
 	}
-	if now := member.old.content().digest(); now != want.digest() {
-		if other, _ := entry.version(f, !adopted); now != other.digest() {
-			return d.changedMeanwhile(entry, f)
-		}
-		next, err := d.state.keptCopy(wantCopy, want)
+	if member.old.content().digest() != want.digest() {
+		next, err := d.dueVersion(entry, f, adopted, member.old)
 		if err != nil {
 			return err
-		} else if next != nil {
-			next.mode = f.Mode
 		}
 		if err := member.put(next); err != nil && !member.holds(next) {
 			return member.cannotChange(err)
@@ -155,10 +150,19 @@ func (d *destination) moveFile(entry adoptionEntry, f fileEntry, adopted bool) (
 	return nil
 }
 
-func (d *destination) changedMeanwhile(entry adoptionEntry, f fileEntry) error {
-	_, adoptedCopy := entry.version(f, true)
-	return fmt.Errorf("another process changed %s meanwhile; keep what you need of it, copy %s over it, and try again",
-		d.fromFolder(f.Path), d.state.path(adoptedCopy))
+// dueVersion returns what is to replace a file of a set, which must now hold its other version.
+func (d *destination) dueVersion(entry adoptionEntry, f fileEntry, adopted bool, now *heldFile) (*heldFile, error) {
+	if other, _ := entry.version(f, !adopted); now.content().digest() != other.digest() {
+		_, adoptedCopy := entry.version(f, true)
+		return nil, fmt.Errorf("another process changed %s meanwhile; keep what you need of it, copy %s over it, and "+
+			"try again", d.fromFolder(f.Path), d.state.path(adoptedCopy))
+	}
+	want, name := entry.version(f, adopted)
+	next, err := d.state.keptCopy(name, want)
+	if next != nil {
+		next.mode = f.Mode
+	}
+	return next, err
 }
 
 // dueFiles holds, in a dry run, what finishing an interrupted set would put at each path. Nil stands for no file.
@@ -185,21 +189,12 @@ func (d *destination) assumeSet(history *adoptionHistory) error {
 		if err != nil && !isMissing(err) {
 			return (&destination{path: path}).cannotChange(err)
 		}
-		want, wantCopy := step.version(f, adopted)
-		other, _ := step.version(f, !adopted)
-		if now := file.content().digest(); now == want.digest() {
+		if want, _ := step.version(f, adopted); file.content().digest() == want.digest() {
 			continue
-		} else if now != other.digest() {
-			return d.changedMeanwhile(step.adoptionEntry, f)
 		}
-		next, err := d.state.keptCopy(wantCopy, want)
-		if err != nil {
+		if d.due[path], err = d.dueVersion(step.adoptionEntry, f, adopted, file); err != nil {
 			return err
 		}
-		if next != nil {
-			next.mode = f.Mode
-		}
-		d.due[path] = next
 	}
 	d.state.history = history
 	return nil

@@ -49,6 +49,14 @@ type adoptionHistory struct {
 	Adoptions []adoptionEntry `json:"adoptions"` // those not rolled back, oldest first
 }
 
+// digests lists what the adoptions that stand have installed and replaced.
+func (h *adoptionHistory) digests() (digests []string) {
+	for _, entry := range h.Adoptions {
+		digests = append(digests, entry.Old.digest(), entry.New.SHA256)
+	}
+	return digests
+}
+
 type historyStep struct {
 	Command string `json:"command"`
 	adoptionEntry
@@ -160,6 +168,8 @@ func (s *stateFolder) verdictOf(entry *adoptionEntry) *verdict.Verdict {
 	}
 	return v
 }
+
+func (s *stateFolder) lastVerdict() *verdict.Verdict { return s.verdictOf(s.lastAdoption()) }
 
 // accountsFor reports whether a digest is that of what an adoption installed, or of an edit that has passed since.
 func (s *stateFolder) accountsFor(entry *adoptionEntry, digest string) bool {

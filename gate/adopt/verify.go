@@ -37,29 +37,27 @@ func Verify(v *verdict.Verdict, path string) (warnings []string, err error) {
 		return nil, err
 	}
 	script, _ := holdFile(target, 0) // It may be a folder.
-	r, err := newReview(v, path, target, script.bytes())
+	c, err := newCandidate(v, path, target, script.bytes())
+	if err == nil {
+		err = c.placeModules()
+	}
 	if err != nil {
 		return nil, err
 	}
-	r.checkEvidence()
-	r.checkPlan(path)
-	if err := r.checkModules(nil); err != nil {
-		return nil, err
-	}
-	r.checkNeeds()
+	f := review(c)
 	// Only other code makes the answer no. The rest is about what that code would do.
 	var otherCode []Stop
-	for _, stop := range r.stops {
+	for _, stop := range f.stops {
 		if stop.Cause == MissingModule || stop.Cause == ShadowedModule {
 			otherCode = append(otherCode, stop)
 		} else {
-			r.warn("%s", stop.Message)
+			f.warn("%s", stop.Message)
 		}
 	}
 	if len(otherCode) > 0 {
 		return nil, objectionf("%s would not load the modules that passed%s", path, listStops(otherCode))
 	}
-	return r.warnings, nil
+	return f.warnings, nil
 }
 
 func requireFullPass(v *verdict.Verdict) error {
