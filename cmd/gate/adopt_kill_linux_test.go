@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"fmt"
+	"iter"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,6 +13,25 @@ import (
 	"syscall"
 	"testing"
 )
+
+// killPoints yields the steps before which to kill a command: all under `make test-all`, and otherwise every nth.
+func killPoints(n int) iter.Seq[int] {
+	if testingAll() {
+		n = 1
+	}
+	return func(yield func(int) bool) {
+		for step := 0; yield(step); step += n {
+		}
+	}
+}
+
+// fewest returns how many kills must have had some outcome, given the number for a run that kills at every step.
+func fewest(atEveryStep int) int {
+	if testingAll() {
+		return atEveryStep
+	}
+	return 1
+}
 
 // killAt reports false if the command has fewer steps, and so ran to its end.
 func (s *adoptionSite) killAt(n int, cmd *exec.Cmd) (killed bool) {
@@ -66,7 +86,7 @@ func TestAdoptionKilledAtEveryStep(t *testing.T) {
 	t.Parallel()
 	eachLayout(t, func(s *adoptionSite, first string) {
 		outcomes := map[string]int{}
-		for n := 0; ; n++ {
+		for n := range killPoints(4) {
 			s.reset(first)
 			if !s.killAt(n, s.adopt("a")) {
 				break
@@ -88,7 +108,7 @@ func TestAdoptionKilledAtEveryStep(t *testing.T) {
 			}
 		}
 		s.Logf("kills that left each version: %v", outcomes)
-		if outcomes[first] < 10 || outcomes["a"] < 3 {
+		if outcomes[first] < fewest(10) || outcomes["a"] < fewest(3) {
 			s.Error("the kills missed one side of the change")
 		}
 	})
@@ -103,7 +123,7 @@ func TestRollbackKilledAtEveryStep(t *testing.T) {
 			adopted, previous = []string{"b"}, first
 		}
 		outcomes := map[string]int{}
-		for n := 0; ; n++ {
+		for n := range killPoints(4) {
 			s.reset(first)
 			for _, name := range adopted {
 				s.succeed(s.adopt(name))
@@ -123,7 +143,7 @@ func TestRollbackKilledAtEveryStep(t *testing.T) {
 			}
 		}
 		s.Logf("kills that left each version: %v", outcomes)
-		if outcomes["b"] < 5 || outcomes[previous] < 3 {
+		if outcomes["b"] < fewest(5) || outcomes[previous] < fewest(3) {
 			s.Error("the kills missed one side of the change")
 		}
 	})
@@ -224,6 +244,9 @@ func TestAdoptionWhenACallFails(t *testing.T) {
 				s.succeed(s.rollback())
 			}
 			s.expect("old")
+			if !testingAll() {
+				break // Only the first call of each kind fails.
+			}
 		}
 	}
 	// A file system with no O_TMPFILE. That is the only call to open ".".

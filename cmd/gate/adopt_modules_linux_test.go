@@ -85,7 +85,7 @@ func TestSetKilledAtEveryStep(t *testing.T) {
 			}
 			s, mixes := newSetSite(t), 0
 			command := map[string]func() *exec.Cmd{"adopt": s.adoptSet, "rollback": s.rollback}
-			for n := 0; ; n++ {
+			for n := range killPoints(13) {
 				s.resetSet()
 				if killed == "rollback" {
 					s.succeed(s.adoptSet())
@@ -112,7 +112,7 @@ func TestSetKilledAtEveryStep(t *testing.T) {
 				}
 				s.expectSet(n, "old")
 			}
-			if mixes < 3 {
+			if mixes < fewest(3) {
 				t.Errorf("only %d kills fell between the files", mixes)
 			}
 		})

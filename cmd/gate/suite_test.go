@@ -105,6 +105,9 @@ func TestTheStandardCasesAtEveryLevelAsRootOrNot(t *testing.T) {
 		asNobody bool
 	}{{"full", false}, {"user", false}, {"landlock", false}, {"user", true}, {"landlock", true}} {
 		t.Run(c.level+map[bool]string{true: " as nobody"}[c.asNobody], func(t *testing.T) {
+			if c.level != "user" || c.asNobody {
+				leaveToTestAll(t)
+			}
 			if !hasLevel(c.level) || c.asNobody && os.Geteuid() != 0 {
 				t.Skip("this account cannot have that")
 			}

@@ -140,6 +140,9 @@ func TestEndingALegKillsNoBystander(t *testing.T) {
 		row := legRow{want: "fail unknown", check: "exit unknown stopped", code: `
 os.execv("/bin/sh", ["sh", "-c", "for i in 1 2 3 4 5 6; do while sleep 0.005; do :; done & done; wait"])`}
 		rows := slices.Repeat([]legRow{row}, 12)
+		if !testingAll() {
+			rows = rows[:3]
+		}
 		for i := range rows {
 			rows[i].name = fmt.Sprint("leg ", i)
 		}

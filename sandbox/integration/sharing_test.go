@@ -63,8 +63,14 @@ func TestLegsShareOneBudget(t *testing.T) {
 		s.afterCommand("mount -t tmpfs -o size=16m small " + s.path("tmp"))
 		// Either fits alone in three quarters of that.
 		const code = `write(os.environ["TMPDIR"] + "/f", "x" * (%d << 20)); time.sleep(%d)`
+		// The smaller holds its share until it has seen the larger's come and go.
+		const outlast = `
+used = lambda s: (s.f_blocks - s.f_bfree) * s.f_frsize
+end = time.time() + 10
+for both in False, True:
+    while time.time() < end and (used(os.statvfs(SITE + "/tmp")) > 13 << 20) == both: time.sleep(0.005)`
 		rows := []legRow{
-			{name: "smaller", code: fmt.Sprintf(code, 5, 10)},
+			{name: "smaller", code: fmt.Sprintf(code, 5, 0) + outlast},
 			shortOf("disk space", "larger", fmt.Sprintf(code, 9, 60)),
 		}
 		s.put("plan/gate.toml", s.planText("timeout = 120", rows...))

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -49,24 +50,57 @@ var hostLevels = os.Getenv("GATE_TEST_LEVELS")
 
 var doctorSaysTo sync.Map
 
-// atLevels runs a test at each level, as root and as an unprivileged user.
+// testingAll is true under `make test-all`, and on the hosts of `make test-hosts`.
+func testingAll() bool { return os.Getenv("GATE_TEST_ALL")+hostLevels != "" }
+
+// setting is a level, and the account that starts the gate.
+type setting struct {
+	level string
+	uid   int
+}
+
+// atLevels runs a test at each level, as root and as an unprivileged user. `make test` runs it in one of those ways.
 func atLevels(t *testing.T, levels string, test func(*site)) {
 	t.Parallel()
+	var settings []setting
 	for _, uid := range slices.Compact([]int{os.Geteuid(), cmp.Or(os.Geteuid(), nobody)}) {
 		for level := range strings.FieldsSeq(levels) {
-			if level == "full" && uid != 0 && os.Geteuid() == 0 {
-				continue
+			if level != "full" || uid == 0 || os.Geteuid() != 0 {
+				settings = append(settings, setting{level, uid})
 			}
-			t.Run(fmt.Sprintf("%s,uid=%d", level, uid), func(t *testing.T) {
-				t.Parallel()
-				if uid == 0 && level != "full" && strings.Contains(levels, "full") &&
-					os.Getenv("GATE_TEST_ALL")+hostLevels == "" {
-					t.Skip("make test tries each level as one account, and make test-all as both")
-				}
-				test(newSite(t, level, uid))
-			})
 		}
 	}
+	if !testingAll() {
+		settings = []setting{chooseSetting(t, settings)}
+	}
+	for _, each := range settings {
+		t.Run(fmt.Sprintf("%s,uid=%d", each.level, each.uid), func(t *testing.T) {
+			t.Parallel()
+			test(newSite(t, each.level, each.uid))
+		})
+	}
+}
+
+// chooseSetting picks one that this host has, and one that confines if it can. The test's name decides, so that the
+// tests spread over the levels, and a failure comes back when the test is run again.
+func chooseSetting(t *testing.T, settings []setting) setting {
+	usual := slices.DeleteFunc(slices.Clone(settings), func(each setting) bool {
+		return each.level == "none" || each.uid == 0 && each.level != "full" ||
+			!strings.Contains(doctorSays(t, each.uid), "ok    "+each.level+" ")
+	})
+	if len(usual) == 0 {
+		return settings[len(settings)-1]
+	}
+	return usual[crc32.ChecksumIEEE([]byte(t.Name()))%uint32(len(usual))]
+}
+
+// doctorSays returns the output of `gate doctor` for an account.
+func doctorSays(t testing.TB, uid int) string {
+	ask, _ := doctorSaysTo.LoadOrStore(uid, sync.OnceValue(func() string {
+		output, _ := newSite(t, "auto", uid).command("doctor").Output()
+		return string(output)
+	}))
+	return ask.(func() string)()
 }
 
 func newSite(t testing.TB, level string, uid int) *site {
@@ -95,11 +129,7 @@ func (s *site) needLevel(level string) {
 	if hostLevels != "" && !strings.Contains(hostLevels, level) {
 		s.Skipf("this host is not meant to have isolation %s", level)
 	}
-	ask, _ := doctorSaysTo.LoadOrStore(s.uid, sync.OnceValue(func() string {
-		output, _ := s.command("doctor").Output()
-		return string(output)
-	}))
-	if says := ask.(func() string)(); !strings.Contains(says, "ok    "+level+" ") {
+	if says := doctorSays(s.TB, s.uid); !strings.Contains(says, "ok    "+level+" ") {
 		if hostLevels != "" {
 			s.Fatalf("uid %d lacks isolation %s:\n%s", s.uid, level, says)
 		}
