@@ -46,6 +46,9 @@ func TestManual(t *testing.T) {
 					t.Errorf("broken link: %s", link[0])
 				}
 			}
+			if filepath.Base(page) == "suites.md" {
+				leaveToTestAll(t) // Each of its commands runs a whole suite.
+			}
 			// A page must work in an empty folder, unless it tells the reader to start from the example.
 			dir := t.TempDir()
 			if strings.Contains(string(text), "`fixtures/example`") {

@@ -26,7 +26,7 @@ import (
 //	holds FILE EXPRESSION        a Python expression over the JSON v, and checks(id), must be true
 //	conforms SCHEMA FILE         validate against docs/schema/SCHEMA.json
 //
-// FILE may be stdout.
+// FILE may be stdout. The condition [test-all] holds under `make test-all`.
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	testscript.Run(t, scriptParams("testdata/script"))
@@ -41,6 +41,12 @@ func scriptParams(dir string) testscript.Params {
 			env.Vars = append(append(env.Vars, testEnv(home)...), "REPO="+repo, "PYTHON="+python3)
 			env.Values[testKey{}] = env.T()
 			return errors.Join(err, os.Mkdir(home, 0o755))
+		},
+		Condition: func(name string) (bool, error) {
+			if name != "test-all" {
+				return false, fmt.Errorf("unknown condition %q", name)
+			}
+			return testingAll(), nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": plain(2, status), "need": plain(1, need), "put": plain(2, put), "holds": plain(2, holds),
