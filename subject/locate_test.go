@@ -46,6 +46,8 @@ func TestLoads(t *testing.T) {
 
 // TestInstalledAgreesWithTheInterpreter puts a file that ends the run beside each script, or none, and runs it.
 func TestInstalledAgreesWithTheInterpreter(t *testing.T) {
+	// The system's interpreters come first, since a version manager's are slow to start.
+	t.Setenv("PATH", "/usr/bin:/bin:"+os.Getenv("PATH"))
 	const python, perl = "#!/usr/bin/env python3\n", "#!/usr/bin/env perl\n"
 	const ownLibrary = perl + "use FindBin;\nuse lib \"$FindBin::Bin\";\n"
 	for _, c := range []struct{ source, beside string }{
