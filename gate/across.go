@@ -7,9 +7,9 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/gate/gate/gate/internal/advice"
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/judge"
-	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/gate/verdict"
 )
 
@@ -97,7 +97,7 @@ func (r *run) compareOutlines(outcomes []legOutcome) {
 		}
 		checks := judge.Checks(check.Weigh(check.CompareOutlines(fetch.outline, configs), fetch.job.Leg.Severity,
 			r.options.Strict))
-		redact.New(r.plan.Language, r.plan.Dir, fetch.job.Leg.Secrets(), r.plan.Shown()).Checks(checks)
+		r.secrets.Redactor(r.secrets.Leg(fetch.job.Leg)).Checks(checks)
 		fetch.leg.Checks = append(fetch.leg.Checks, checks...)
 		fetch.leg.Status = verdict.WorstOf(fetch.leg.Checks)
 		if fetch.leg.Status == verdict.StatusFail {
@@ -143,12 +143,12 @@ func (r *run) checkPlaceholders() {
 			}
 		}
 		for _, stub := range r.plan.AllStubs(&leg) {
-			if answer := string(stub.Answer); answer == check.PlaceholderOutput || answer == check.PlaceholderReply {
+			if answer := string(stub.Answer); answer == advice.PlaceholderOutput || answer == advice.PlaceholderReply {
 				warn("the stub of " + stub.Name)
 			}
 		}
 		for _, name := range slices.Sorted(maps.Keys(leg.Env)) {
-			if leg.Env[name] == check.PlaceholderValue {
+			if leg.Env[name] == advice.PlaceholderValue {
 				warn("the variable " + name)
 			}
 		}

@@ -10,8 +10,8 @@ import (
 
 	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/internal/changes"
-	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/evidence"
+	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/sandbox/spec"
 )
@@ -29,7 +29,7 @@ func (s *Session) Affected(ctx context.Context, plans []string, commit string, o
 	o.Faults, o.MaxFaults, o.Seed, o.Update = false, 0, 0, false
 	for i, path := range plans {
 		o.Plan, hit[i] = path, true
-		r := s.newRun(o, "")
+		r := s.newRun(o)
 		if r.err != nil {
 			continue
 		}
@@ -62,7 +62,7 @@ func (r *run) isAffected(ctx context.Context, top string, set *changes.Set) bool
 	p := r.plan
 	// git says nothing of a script that is outside the checkout, and a run with no isolation must not be made twice.
 	if !sandbox.Within(sandbox.Resolve(p.Subject), top) || r.session.isolation == spec.None ||
-		slices.ContainsFunc(slices.Concat(p.Inputs(), outputPaths(p, check.Output.Files), p.Live), set.ReachesInput) {
+		slices.ContainsFunc(slices.Concat(p.Inputs(), outputPaths(p, plan.Output.Files), p.Live), set.ReachesInput) {
 		return true
 	}
 	jobRunner, err := r.readScripts(ctx)

@@ -12,10 +12,10 @@ import (
 
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/evidence"
-	"github.com/gate/gate/gate/internal/fault"
 	"github.com/gate/gate/gate/internal/judge"
 	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/runner"
+	"github.com/gate/gate/gate/internal/vary"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/gate/tomlfile"
 	"github.com/gate/gate/gate/verdict"
@@ -53,7 +53,7 @@ func (r *run) addFaults(ctx context.Context, batch *legBatch, ordinary []legOutc
 	all, chooser := ordinary, faultChooser{run: r, batch: batch, accepted: map[string]bool{}}
 	for i, leg := range legs {
 		_, ranItself := passed[leg]
-		why, err := chooser.add(ctx, leg, breakables[i], errs[i], ranItself)
+		why, err := chooser.add(leg, breakables[i], errs[i], ranItself)
 		if err != nil {
 			return nil, err
 		}
@@ -63,7 +63,7 @@ func (r *run) addFaults(ctx context.Context, batch *legBatch, ordinary []legOutc
 		r.notProven(fmt.Sprintf("the faults of the leg %q were not tried, since %s", leg.Name, why))
 		if !ranItself {
 			job := runner.Job{Leg: leg, Origin: verdict.Origin{Leg: leg.Name}}
-			unjudged := judge.New(job, batch.runner.Expectations(job)).WithoutEvidence(check.FaultNotTried(why))
+			unjudged := judge.New(job, batch.runner.Expectations(job), r.secrets).WithoutEvidence(check.FaultNotTried(why))
 			all = append(all, legOutcome{job: job, leg: unjudged})
 		}
 	}
@@ -91,8 +91,7 @@ type faultChooser struct {
 }
 
 // add chooses the faults of a leg, given how its healthy runs went. If it can have none, add says why.
-func (c *faultChooser) add(ctx context.Context, leg *plan.Leg, b runner.Breakable, err error, ranItself bool) (string,
-	error) {
+func (c *faultChooser) add(leg *plan.Leg, b runner.Breakable, err error, ranItself bool) (string, error) {
 	if stale, is := errors.AsType[*evidence.StaleError](err); is {
 		c.addChecks(nil, check.StaleRecord(fmt.Errorf("the faults of the leg %q: %w", leg.Name, stale)))
 		return "the record lacks their evidence", nil
@@ -105,11 +104,11 @@ func (c *faultChooser) add(ctx context.Context, leg *plan.Leg, b runner.Breakabl
 	if b.Healthy == nil || !ranItself && !c.isHealthy(b) {
 		return cmp.Or(b.Skipped, "it does not pass with nothing broken"), nil
 	}
-	faults := fault.List(b.Healthy)
-	if len(b.Healthy.Kinds) == len(fault.Names()) {
+	faults := vary.Faults(b.Healthy)
+	if len(b.Healthy.Kinds) == len(vary.FaultKinds()) {
 		for _, entry := range leg.Accept {
 			c.accepted[entry] = c.accepted[entry] ||
-				slices.ContainsFunc(faults, func(f *fault.Fault) bool { return f.IsIn([]string{entry}) })
+				slices.ContainsFunc(faults, func(f *vary.Fault) bool { return f.IsIn([]string{entry}) })
 		}
 	}
 	wanted := runner.NamedFaults(leg, c.options.Legs)
@@ -118,7 +117,7 @@ func (c *faultChooser) add(ctx context.Context, leg *plan.Leg, b runner.Breakabl
 	} else if slices.Contains(c.options.Legs, leg.Name) {
 		wanted = nil
 	}
-	known := lists.Map(faults, (*fault.Fault).Name)
+	known := lists.Map(faults, (*vary.Fault).Name)
 	for _, name := range wanted {
 		if slices.Contains(known, name) {
 			continue
@@ -130,18 +129,18 @@ func (c *faultChooser) add(ctx context.Context, leg *plan.Leg, b runner.Breakabl
 		return problem, nil
 	}
 	if wanted != nil {
-		faults = slices.DeleteFunc(faults, func(f *fault.Fault) bool { return !slices.Contains(wanted, f.Name()) })
+		faults = slices.DeleteFunc(faults, func(f *vary.Fault) bool { return !slices.Contains(wanted, f.Name()) })
 	} else if len(faults) == 0 {
 		return "it has no input of those kinds; `gate record` finds a script's inputs", nil
 	}
-	chosen := fault.Choose(faults, cmp.Or(c.options.MaxFaults, fault.DefaultMost), cmp.Or(c.options.Seed, defaultSeed))
+	chosen := vary.Choose(faults, cmp.Or(c.options.MaxFaults, vary.DefaultMaxFaults), cmp.Or(c.options.Seed, defaultSeed))
 	if summary := c.verdict.Faults; summary != nil && leg.Fault == "" {
 		summary.Possible, summary.Run = summary.Possible+len(faults), summary.Run+len(chosen)
 	}
 	if len(chosen) < len(faults) {
 		c.notProven(fmt.Sprintf("only %d of the %d faults of the leg %q were tried", len(chosen), len(faults), leg.Name))
 	}
-	c.faultJobs = append(c.faultJobs, b.Jobs(ctx, chosen)...)
+	c.faultJobs = append(c.faultJobs, b.Jobs(chosen)...)
 	return "", nil
 }
 
@@ -152,11 +151,11 @@ func (c *faultChooser) isHealthy(b runner.Breakable) bool {
 	for id, level := range b.Job.Leg.Severity {
 		expected.Severity[id] = cmp.Or(expected.Severity[id], level)
 	}
-	expected.Outputs = lists.Map(expected.Outputs, func(o check.Output) check.Output {
+	expected.Outputs = lists.Map(expected.Outputs, func(o plan.Output) plan.Output {
 		o.Stable = false
 		return o
 	})
-	return check.Judge(expected, b.Evidence()).Healthy
+	return judge.Leg(expected, b.Evidence()).Healthy
 }
 
 func (c *faultChooser) checkAccepted() {

@@ -1,14 +1,14 @@
 // Package gate judges a collector: it reads the script as its interpreter does, runs a plan's legs in throwaway
-// sandboxes, censuses the live files before and after, and gives a verdict. It also installs what passed.
+// sandboxes, censuses the live files before and after, and gives a verdict.
 //
-// A program that calls [Run], [Init], [Examine] or a [Session] must call sandbox.Dispatch first thing in main.
+// A program that calls [Run], [Examine] or a [Session] must call sandbox.Dispatch first thing in main.
 package gate
 
 import (
 	"context"
 	"time"
 
-	"github.com/gate/gate/gate/internal/check"
+	"github.com/gate/gate/gate/internal/judge"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox/spec"
@@ -28,7 +28,7 @@ type Options struct {
 	Legs                []string      // if not empty, only these legs and the admission legs are run
 	Timeout             time.Duration // for every leg
 
-	// Isolation and Jobs are for Run and Init. A Session has its own, so there they must be left zero.
+	// Isolation and Jobs are for Run. A Session has its own, so there they must be left zero.
 	Isolation spec.Level
 	Jobs      int
 
@@ -66,20 +66,20 @@ type Fixture struct {
 // Run gates one subject, in a session of its own. Refusals and errors are verdicts too.
 // If ctx is cancelled, Run cleans up and returns an error verdict.
 func Run(ctx context.Context, o Options) *verdict.Verdict {
-	s := sessionFor(&o)
+	s := SessionFor(&o)
 	defer s.Close()
 	return s.Run(ctx, o)[0]
 }
 
-// sessionFor returns a session with the isolation and the jobs of the options, and takes those out of them.
-func sessionFor(o *Options) *Session {
+// SessionFor returns a session with the isolation and the jobs of the options, and takes those out of them.
+func SessionFor(o *Options) *Session {
 	s := NewSession(o.Isolation, o.Jobs)
 	o.Isolation, o.Jobs = "", 0
 	return s
 }
 
 // CheckIDs lists the id of every check that a verdict can hold.
-func CheckIDs() []string { return check.IDs() }
+func CheckIDs() []string { return judge.IDs() }
 
 // Environment returns the variables that a leg gets when its plan adds none.
 func Environment() []string { return plan.Leg{}.Environment(subject.Default()) }

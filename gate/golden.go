@@ -8,17 +8,18 @@ import (
 	"slices"
 
 	"github.com/gate/gate/gate/files"
-	"github.com/gate/gate/gate/internal/check"
+	"github.com/gate/gate/gate/internal/compare"
+	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox"
 )
 
 // goldenUpdate is what --update will put in a golden file, once the verdict is decided.
 type goldenUpdate struct {
 	leg, path string
-	content   check.Content
+	content   *compare.Output
 }
 
-func goldenUpdates(leg string, contents []check.Content) (updates []goldenUpdate) {
+func goldenUpdates(leg string, contents []*compare.Output) (updates []goldenUpdate) {
 	for _, content := range contents {
 		for _, path := range content.Files() {
 			updates = append(updates, goldenUpdate{leg: leg, path: path, content: content})
@@ -27,12 +28,7 @@ func goldenUpdates(leg string, contents []check.Content) (updates []goldenUpdate
 	return updates
 }
 
-func (u goldenUpdate) differs(old []byte) bool {
-	if u.path == u.content.SameAs {
-		return u.content.DiffersInValue(old)
-	}
-	return u.content.Differs(old)
-}
+func (u goldenUpdate) differs(old []byte) bool { return u.content.Rewrites(u.path, old) }
 
 // guardOtherPlans stops a run whose --update would rewrite what another plan holds live, or reads.
 func guardOtherPlans(runs []*run) {
@@ -51,7 +47,7 @@ func guardOtherPlans(runs []*run) {
 		if r.err != nil || !r.options.Update {
 			continue
 		}
-		for _, golden := range outputPaths(r.plan, check.Output.Files) {
+		for _, golden := range outputPaths(r.plan, plan.Output.Files) {
 			for path := sandbox.Resolve(golden); len(path) > 1; path = filepath.Dir(path) {
 				if guarded[path] {
 					r.err = fmt.Errorf("--update would rewrite %s, which another plan holds live or reads; name another "+

@@ -24,7 +24,7 @@ import (
 func (r *run) runLegs(ctx context.Context, jobRunner *runner.Runner) error {
 	batch := &legBatch{
 		runner: jobRunner, options: r.options, parallel: r.session.limit.Parallel(),
-		total: len(r.jobs), judged: r.judged,
+		total: len(r.jobs), keepsResults: r.observed != nil,
 	}
 	var all []legOutcome
 	for _, admission := range []bool{true, false} {
@@ -43,7 +43,12 @@ func (r *run) runLegs(ctx context.Context, jobRunner *runner.Runner) error {
 			r.verdict.Legs = append(r.verdict.Legs, outcome.leg)
 			r.verdict.Run.Varied = append(r.verdict.Run.Varied, outcome.varied...)
 			r.findings.Add(outcome.findings)
-			r.wanted = append(r.wanted, outcome.wanted...)
+			if r.observed != nil && outcome.result != nil {
+				r.observed.Legs = append(r.observed.Legs, ObservedLeg{
+					Job: outcome.job, Result: outcome.result, Wanted: outcome.wanted,
+					Totals: jobRunner.Totals(outcome.job.Leg.Name),
+				})
+			}
 			r.goldens = append(r.goldens, outcome.goldens...)
 		}
 		if admission && !r.admit() {
@@ -88,7 +93,8 @@ type legBatch struct {
 	runner   *runner.Runner
 	options  Options
 	parallel int
-	judged   func(runner.Job, check.Leg, *spec.Result)
+	// keepsResults is false unless somebody will look at them, since a plan may have thousands of legs.
+	keepsResults bool
 
 	mu              sync.Mutex
 	finished, total int
@@ -97,6 +103,7 @@ type legBatch struct {
 // legOutcome is all that one job adds to a verdict.
 type legOutcome struct {
 	job         runner.Job
+	result      *spec.Result // of its first run
 	hasData     bool
 	checkedData bool
 	healthy     bool // it passed, or only warned, whatever --strict made of that
@@ -149,7 +156,7 @@ func (b *legBatch) runOne(ctx context.Context, job runner.Job) (outcome legOutco
 	first, err := jobRunner.CollectEvidence(ctx, job)
 	expected := jobRunner.Expectations(job)
 	expected.Strict, expected.Update = b.options.Strict, b.options.Update
-	judged := judge.New(job, expected)
+	judged := judge.New(job, expected, jobRunner.Secrets)
 	if stale, ok := errors.AsType[*evidence.StaleError](err); ok {
 		if job.Fault != nil {
 			stale = stale.OfFault()
@@ -159,12 +166,12 @@ func (b *legBatch) runOne(ctx context.Context, job runner.Job) (outcome legOutco
 		return outcome, err
 	}
 	judged.Add(1, first)
-	if b.judged != nil {
-		b.judged(job, expected, first.Result)
-	}
 	outcome = legOutcome{
 		job: job, findings: jobRunner.Findings(job, first), wanted: judged.Wanted(),
 		needs: jobRunner.Needs(job, first.Result.Effects), hasData: judged.First().HasData, outline: judged.First().Outline,
+	}
+	if b.keepsResults {
+		outcome.result = first.Result
 	}
 	outcome.calledStub = len(outcome.findings.CalledStubs) > 0
 	outcome.findings.Add(runner.Findings{NotProven: judged.First().NotProven})

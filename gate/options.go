@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 
 	"github.com/gate/gate/gate/files"
-	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/runner"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox"
@@ -20,7 +19,7 @@ func (s *Session) validate(o Options, p *plan.Plan) error {
 	for _, leg := range p.Legs {
 		takesArgs, hasOrdinaryLeg = takesArgs || !leg.OwnArgs, hasOrdinaryLeg || !leg.Admission
 	}
-	goldens := outputPaths(p, check.Output.Files)
+	goldens := outputPaths(p, plan.Output.Files)
 	if o.Update {
 		guarded, busy := append(p.Inputs(), p.Live...), p.Globs(p.Busy)
 		for _, golden := range goldens {
@@ -51,7 +50,7 @@ func (s *Session) validate(o Options, p *plan.Plan) error {
 		return errors.New("--replay runs nothing, so it cannot go with --keep, --repeat or --isolation")
 	case p.Baseline == "":
 		return nil
-	case !hasOrdinaryLeg:
+	case !hasOrdinaryLeg && len(o.Legs) == 0:
 		return errors.New("the baseline would reach no leg, as it skips admission legs; add an ordinary [[leg]]")
 	}
 	if _, err := os.Stat(p.Baseline); err != nil {

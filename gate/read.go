@@ -19,7 +19,8 @@ import (
 
 // readScripts reads the subject on each interpreter, and the baseline. It stops at a refusal.
 func (r *run) readScripts(ctx context.Context) (_ *runner.Runner, err error) {
-	jobRunner := &runner.Runner{Plan: r.plan}
+	jobRunner := runner.New(r.plan, r.secrets)
+	jobRunner.Edits = r.edits
 	if jobRunner.Subject, err = r.readSubject(ctx); err != nil || r.verdict.Refusal != nil {
 		return nil, err
 	}
@@ -47,7 +48,7 @@ func (r *run) readSubject(ctx context.Context) (script evidence.Script, err erro
 	defer r.log.Timed("reading the subject")()
 	p, v, language := r.plan, r.verdict, r.plan.Language
 	o := p.ReadOptions()
-	_, o.Strings = r.source.(*evidence.Observer)
+	o.Strings = r.observed != nil && r.fixture.Source == nil
 	o.Markers, o.Source = p.Markers, r.fixture.Source
 	o.Spares = &r.session.spares
 	reading, err := language.Read(ctx, p.Subject, o)

@@ -9,11 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/gate/gate/census"
 	"github.com/gate/gate/gate/files"
-	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/runner"
 	"github.com/gate/gate/gate/plan"
@@ -86,27 +84,23 @@ func (s *Session) withoutDefaults(plans []string) []string {
 // RunPlans gates the subject of each plan with the same options, and gives each verdict the plan's path as its name.
 // An option that would do nothing with one plan is no error.
 func (s *Session) RunPlans(ctx context.Context, plans []string, o Options) []*verdict.Verdict {
-	var done atomic.Int64
 	progress := o.Progress
 	o.Progress = nil
 	runs := lists.Map(plans, func(path string) *run {
 		own := o
 		own.Plan = path
 		if target, err := s.Locate(own); err == nil {
-			own.Update = o.Update && len(outputPaths(target.plan, check.Output.Files)) > 0
+			own.Update = o.Update && len(outputPaths(target.plan, plan.Output.Files)) > 0
 			if len(runner.FaultLegs(target.plan, nil)) == 0 {
 				own.MaxFaults, own.Seed = 0, 0
 			}
 		}
-		r := s.newRun(own, "")
+		r := s.newRun(own)
 		r.verdict.Name = census.EscapePath(path)
 		if errors.Is(r.err, ErrNoSubject) {
 			r.err = errors.New("the plan names no script; set `subject` in it")
 		}
-		if progress != nil {
-			r.executed = func() { progress("plans", int(done.Add(1)), len(plans)) }
-		}
 		return r
 	})
-	return s.runAll(ctx, runs)
+	return s.runAll(ctx, runs, progress)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/gate/gate/census"
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/evidence"
+	"github.com/gate/gate/gate/internal/experiment"
 	"github.com/gate/gate/gate/internal/judge"
 	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/live"
@@ -38,28 +39,32 @@ type run struct {
 	jobs      []runner.Job
 	faultJobs []runner.Job     // known only once the healthy runs are over
 	keeper    *evidence.Keeper // nil without --keep
-	// source, if it is set, is used in place of the session's sandboxes.
-	source evidence.Source
-	// judged, if it is set, is given the first run of each job.
-	judged func(runner.Job, check.Leg, *spec.Result)
-	// executed, if it is set, is called when the legs are over.
-	executed func()
+	secrets   *redact.PlanSecrets
+	// These two are set by Session.Observe.
+	edits    map[string][]experiment.Edit
+	observed *Observation
 
 	before   *live.Snapshot // nil if the first census was not taken
 	reading  *lang.Reading
 	findings runner.Findings
 	goldens  []goldenUpdate
-	wanted   []string // the stubs that the legs lacked, as a plan would hold them
 	verdict  *verdict.Verdict
 	err      error // the first error; the phases after it are skipped, except the second census
 }
 
-// newRun loads the plan. If emptyIn is set, the run has no plan and starts in that folder.
-func (s *Session) newRun(o Options, emptyIn string) *run {
-	r := &run{session: s, options: o, fixture: *cmp.Or(o.Fixture, &Fixture{}), log: o.Debug, started: time.Now()}
+// newRun loads the plan.
+func (s *Session) newRun(o Options) *run {
+	defer evidence.Logger(o.Debug).Timed("loading the plan")()
+	p, err := s.Load(o)
+	return s.runOf(p, err, o)
+}
+
+// runOf takes a plan with the options applied, or else the reason why there is none.
+func (s *Session) runOf(p *plan.Plan, err error, o Options) *run {
+	r := &run{session: s, options: o, fixture: *cmp.Or(o.Fixture, &Fixture{}), log: o.Debug, started: time.Now(), err: err}
 	r.verdict = verdict.New(r.started)
-	defer r.log.Timed("loading the plan")()
-	if r.plan, r.err = s.findPlan(o, emptyIn); r.err == nil {
+	if err == nil {
+		r.plan, r.secrets = p, redact.OfPlan(p)
 		r.err = r.prepare()
 	}
 	return r
@@ -150,10 +155,7 @@ func (r *run) execute(ctx context.Context) {
 }
 
 func (r *run) openSource() (evidence.Source, error) {
-	switch {
-	case r.source != nil:
-		return r.source, nil
-	case r.options.Replay != "":
+	if r.options.Replay != "" {
 		return evidence.Replay(r.options.Replay, r.reading.SHA256, r.log)
 	}
 	source := evidence.Sandboxes(r.session.pool, r.session.limit, r.log)
@@ -216,7 +218,7 @@ func (r *run) finish(ctx context.Context) *verdict.Verdict {
 	}
 	v.NotProven, v.Untraced = lists.Map(r.findings.NotProven, quote.Valid), r.findings.Untraced
 	if r.plan != nil {
-		r.plan.Redactor().Run(v)
+		r.secrets.ForAll().Run(v)
 	} else {
 		redact.New(subject.Default(), "").Run(v)
 	}

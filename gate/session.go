@@ -6,12 +6,14 @@ import (
 	"path/filepath"
 	"runtime"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gate/gate/gate/internal/evidence"
 	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/live"
+	"github.com/gate/gate/gate/internal/vocabulary"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
@@ -43,6 +45,9 @@ func NewSession(isolation spec.Level, jobs int) *Session {
 // Jobs returns how many legs the session runs at once.
 func (s *Session) Jobs() int { return s.jobs }
 
+// Isolated reports whether the session keeps the writes of a leg from the host.
+func (s *Session) Isolated() bool { return s.pool.Level() != spec.None }
+
 // Close waits until every sandbox of the session is gone, and returns their totals.
 func (s *Session) Close() verdict.Sandboxes {
 	var closing sync.WaitGroup
@@ -55,23 +60,24 @@ func (s *Session) Close() verdict.Sandboxes {
 // Run gates a subject for each set of options, and returns the verdicts in the same order. The live paths are
 // censused before the first run and after the last, and runs that name the same live paths share those censuses.
 func (s *Session) Run(ctx context.Context, each ...Options) []*verdict.Verdict {
-	return s.runAll(ctx, lists.Map(each, func(o Options) *run { return s.newRun(o, "") }))
+	return s.runAll(ctx, lists.Map(each, func(o Options) *run { return s.newRun(o) }), nil)
 }
 
 // runAll takes the runs through each phase together. No file is written until the second census is over.
-func (s *Session) runAll(ctx context.Context, runs []*run) []*verdict.Verdict {
+func (s *Session) runAll(ctx context.Context, runs []*run, progress func(work string, done, total int)) []*verdict.Verdict {
 	var before, after live.Moment
 	guardOtherPlans(runs)
 	for _, r := range runs {
 		r.censusBefore(ctx, &before)
 	}
+	var done atomic.Int64
 	var group errgroup.Group
 	group.SetLimit(s.limit.Parallel())
 	for _, r := range runs {
 		group.Go(func() error {
 			r.execute(ctx)
-			if r.executed != nil {
-				r.executed()
+			if progress != nil {
+				progress("plans", int(done.Add(1)), len(runs))
 			}
 			return nil
 		})
@@ -97,6 +103,6 @@ func (s *Session) loadPlan(path string) (*plan.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	load, _ := s.plans.LoadOrStore(absolute, sync.OnceValues(func() (*plan.Plan, error) { return plan.Load(path) }))
+	load, _ := s.plans.LoadOrStore(absolute, sync.OnceValues(func() (*plan.Plan, error) { return plan.Load(path, vocabulary.All()) }))
 	return load.(func() (*plan.Plan, error))()
 }

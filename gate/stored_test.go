@@ -16,7 +16,7 @@ import (
 // testdata/stored holds what users of the first release have on disk. It is never regenerated.
 
 func TestStoredEvidenceReplaysAgainstStoredPlan(t *testing.T) {
-	r := NewSession("", 1).newRun(Options{Plan: "testdata/stored/gate.toml"}, "")
+	r := NewSession("", 1).newRun(Options{Plan: "testdata/stored/gate.toml"})
 	if r.err != nil {
 		t.Fatal(r.err)
 	}
@@ -31,7 +31,9 @@ func TestStoredEvidenceReplaysAgainstStoredPlan(t *testing.T) {
 		t.Fatal(err)
 	}
 	script := evidence.Script{Language: subject.Default(), Reading: reading}
-	if err := r.runLegs(t.Context(), &runner.Runner{Plan: r.plan, Subject: script, Source: source}); err != nil {
+	replayer := runner.New(r.plan, r.secrets)
+	replayer.Subject, replayer.Source = script, source
+	if err := r.runLegs(t.Context(), replayer); err != nil {
 		t.Fatal(err)
 	}
 	stored, err := verdict.Load("testdata/stored/verdict-1.json")

@@ -7,12 +7,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/gate/gate/gate/files"
-	"github.com/gate/gate/gate/internal/check"
+	"github.com/gate/gate/gate/internal/experiment"
 	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
-	"github.com/gate/gate/gate/internal/runner"
+	"github.com/gate/gate/gate/internal/redact"
+	"github.com/gate/gate/gate/internal/vary"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/sandbox/spec"
@@ -21,11 +23,12 @@ import (
 
 // Target is the subject and the plan that a set of options selects. Its paths are absolute.
 type Target struct {
-	Subject string
-	Plan    string   // empty if there is none
-	Dir     string   // the plan's folder, else the current one
-	Live    []string // those that the plan and the options name
-	plan    *plan.Plan
+	Subject  string
+	Plan     string   // empty if there is none
+	Dir      string   // the plan's folder, else the current one
+	Live     []string // those that the plan and the options name
+	plan     *plan.Plan
+	redactor func() *redact.Redactor
 }
 
 // ErrNoSubject is the error of Locate when neither the options nor the plan name a subject.
@@ -37,7 +40,7 @@ func Locate(o Options) (*Target, error) { return NewSession("", 0).Locate(o) }
 
 // Locate is the function Locate, except that it does not read a plan that the session has already read.
 func (s *Session) Locate(o Options) (*Target, error) {
-	p, err := s.findPlan(o, "")
+	p, err := s.Load(o)
 	if err != nil {
 		return nil, err
 	}
@@ -45,21 +48,35 @@ func (s *Session) Locate(o Options) (*Target, error) {
 }
 
 func targetOf(p *plan.Plan) *Target {
-	return &Target{Subject: p.Subject, Plan: p.Path, Dir: p.Dir, Live: slices.Clone(p.Live), plan: p}
+	return &Target{
+		Subject: p.Subject, Plan: p.Path, Dir: p.Dir, Live: slices.Clone(p.Live), plan: p,
+		redactor: sync.OnceValue(func() *redact.Redactor { return redact.OfPlan(p).ForAll() }),
+	}
 }
 
-// findPlan returns the plan with the options applied. If emptyIn is set, it is an empty plan in that folder.
-func (s *Session) findPlan(o Options, emptyIn string) (*plan.Plan, error) {
+// Load returns the plan that the options select, with them applied.
+func (s *Session) Load(o Options) (*plan.Plan, error) {
+	path := cmp.Or(o.Plan, defaultPlan(o.Subject))
+	if path == "" {
+		return o.Apply(nil)
+	}
+	p, err := s.loadPlan(path)
+	if err != nil {
+		return nil, err
+	}
+	return o.Apply(p)
+}
+
+// Apply returns a copy of a plan with the options that outrank its keys. Nil stands for no plan, in the current folder.
+func (o Options) Apply(p *plan.Plan) (*plan.Plan, error) {
 	here, err := os.Getwd()
 	if err != nil {
 		return nil, fmt.Errorf("cannot find the current folder: %w", err)
 	}
 	here = sandbox.Resolve(here)
-	p := plan.Empty(cmp.Or(emptyIn, here))
-	if path := cmp.Or(o.Plan, defaultPlan(o.Subject)); path != "" && emptyIn == "" {
-		if p, err = s.loadPlan(path); err != nil {
-			return nil, err
-		}
+	var faultKinds []string
+	if o.Faults {
+		faultKinds = vary.FaultKinds()
 	}
 	absolute := func(path string) string {
 		if path == "" {
@@ -67,9 +84,9 @@ func (s *Session) findPlan(o Options, emptyIn string) (*plan.Plan, error) {
 		}
 		return files.FromCommandLine(here, path)
 	}
-	p = p.With(plan.Overrides{
+	p = cmp.Or(p, plan.Empty(here)).With(plan.Overrides{
 		Subject: absolute(o.Subject), Baseline: absolute(o.Baseline), Live: lists.Map(o.Live, absolute),
-		Python: o.Python, Interpreter: o.Interpreter, Args: o.Args, Timeout: o.Timeout, Faults: o.Faults,
+		Python: o.Python, Interpreter: o.Interpreter, Args: o.Args, Timeout: o.Timeout, FaultKinds: faultKinds,
 	})
 	switch {
 	case p.Subject == "":
@@ -106,7 +123,7 @@ func (t *Target) Guards(path string) bool {
 		globs = append(globs, leg.Writes...)
 	}
 	guarded := t.plan.Globs(slices.Compact(globs))
-	for _, path := range slices.Concat(t.Live, outputPaths(t.plan, func(o check.Output) []string {
+	for _, path := range slices.Concat(t.Live, outputPaths(t.plan, func(o plan.Output) []string {
 		return []string{o.Path}
 	})) {
 		guarded.Add(path)
@@ -116,10 +133,10 @@ func (t *Target) Guards(path string) bool {
 
 // Reads reports whether the gate reads a path: the subject, the plan, the baseline, a sample or a golden file.
 func (t *Target) Reads(path string) bool {
-	return holds(append(t.plan.Inputs(), outputPaths(t.plan, check.Output.Files)...), path)
+	return holds(append(t.plan.Inputs(), outputPaths(t.plan, plan.Output.Files)...), path)
 }
 
-func outputPaths(p *plan.Plan, pathsOf func(check.Output) []string) (paths []string) {
+func outputPaths(p *plan.Plan, pathsOf func(plan.Output) []string) (paths []string) {
 	for _, leg := range p.Legs {
 		paths = append(paths, slices.Concat(lists.Map(leg.Outputs, pathsOf)...)...)
 	}
@@ -134,7 +151,7 @@ func holds(paths []string, path string) bool {
 }
 
 // Redact masks, in text that a command printed, the secrets of the plan, and removes its folder.
-func (t *Target) Redact(text string) string { return t.plan.Redactor().Quote(text) }
+func (t *Target) Redact(text string) string { return t.redactor().Quote(text) }
 
 // Censused returns the live paths, with the subject and the plan, which are always live.
 func (t *Target) Censused() []string { return append(t.plan.OwnFiles(), t.Live...) }
@@ -145,7 +162,7 @@ func (t *Target) Show(path string) string { return quote.Path(t.Dir, path) }
 // Spec describes a sandbox like that of a leg with the plan's defaults, for running any command.
 // In args, sandbox.ScriptPath stands for the subject, whose file holds source if that is not nil.
 func (t *Target) Spec(args []string, source []byte) spec.Spec {
-	spec := runner.BaseSpec(t.plan, &t.plan.Defaults, t.plan.Language, t.Subject, source)
+	spec := experiment.BaseSpec(t.plan, &t.plan.Defaults, t.plan.Language, t.Subject, source)
 	spec.Args, spec.RunFor, spec.Runs, spec.As = args, 0, 1, ""
 	return spec
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/gate/gate/sandbox/internal/stub"
 )
 
-// Untraced is the sentence in Result.Open for a run with no tracer. Saved verdicts hold it, so it must not change.
+// Untraced is the sentence in Result.Open for a run with no tracer.
 const Untraced = "ptrace was not available: denied writes, programs, connections and imports were not seen"
 
 // OwnersDiffer is the sentence in Result.Open for the level User.

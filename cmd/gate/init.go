@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/gate/gate/cmd/gate/internal/report"
-	"github.com/gate/gate/gate"
+	"github.com/gate/gate/gate/record"
 	"github.com/gate/gate/sandbox"
 )
 
@@ -30,9 +30,9 @@ Examples:
 func (c *initCommand) Run(s *session) error {
 	o := c.options(s)
 	o.Subject, o.Plan = c.Subject, c.Plan
-	write, did := gate.Init, "wrote"
+	write, did := record.Init, "wrote"
 	if c.Extend {
-		write, did = gate.Extend, "added to"
+		write, did = record.Extend, "added to"
 	} else if c.Subject == "" {
 		return errors.New("name the script, as in `gate init collector.py`; see `gate init --help`")
 	}

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/gate/gate/gate"
+	"github.com/gate/gate/gate/record"
 	"github.com/gate/gate/gate/verdict"
 )
 
@@ -63,7 +63,7 @@ func (c *recordCommand) confirm(s *session, terms []string) error {
 }
 
 func (c *recordCommand) Run(s *session) error {
-	o := gate.RecordOptions{
+	o := record.Options{
 		Options:       c.options(s),
 		HandshakeOnly: c.HandshakeOnly,
 		Leg:           c.Leg,
@@ -74,7 +74,7 @@ func (c *recordCommand) Run(s *session) error {
 		Confirm: func(terms []string) error { return c.confirm(s, terms) },
 	}
 	o.Subject, o.Plan = c.Subject, c.Plan
-	saved, v := gate.Record(s.ctx, o)
+	saved, v := record.Record(s.ctx, o)
 	if s.ctx.Err() != nil && saved == nil {
 		return nil
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gate/gate/census"
 	"github.com/gate/gate/gate/files"
+	"github.com/gate/gate/gate/internal/vocabulary"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
@@ -42,7 +43,7 @@ func findPlan(v *verdict.Verdict, script string) (found foundPlan) {
 		if digest := digestOf(path); digest != "" {
 			if absolute, err := filepath.Abs(path); err == nil {
 				// A plan that no longer loads only leaves less to go by.
-				found.plan, _ = plan.Load(absolute)
+				found.plan, _ = plan.Load(absolute, vocabulary.All())
 			}
 			found.outdated = changeToPlan(v, path, digest)
 			return found

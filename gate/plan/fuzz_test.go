@@ -1,10 +1,13 @@
-package plan
+package plan_test
 
 import (
 	"os"
 	"path/filepath"
 	"regexp"
 	"testing"
+
+	"github.com/gate/gate/gate/internal/vocabulary"
+	"github.com/gate/gate/gate/plan"
 )
 
 func FuzzLoad(f *testing.F) {
@@ -14,12 +17,12 @@ func FuzzLoad(f *testing.F) {
 	}
 	f.Add(sample)
 	f.Add([]byte("leg = [[], [1]]\ngiven.a = []\nstub = 1\nfile.a.assert = ['(']\nstdout.matches = '('"))
-	placed, path := regexp.MustCompile(`^\S+gate.toml(:\d+)?: `), filepath.Join(f.TempDir(), DefaultName)
+	placed, path := regexp.MustCompile(`^\S+gate.toml(:\d+)?: `), filepath.Join(f.TempDir(), plan.DefaultName)
 	f.Fuzz(func(t *testing.T, content []byte) {
 		if err := os.WriteFile(path, content, 0o600); err != nil {
 			t.Fatal(err)
 		}
-		p, err := Load(path)
+		p, err := plan.Load(path, vocabulary.All())
 		if err != nil && !placed.MatchString(err.Error()) {
 			t.Errorf("the error does not say where: %v", err)
 		}

@@ -11,13 +11,10 @@ import (
 	"time"
 
 	"github.com/gate/gate/gate/files"
-	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/environment"
-	"github.com/gate/gate/gate/internal/fault"
 	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/pathset"
 	"github.com/gate/gate/gate/internal/quote"
-	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
 	"github.com/gate/gate/subject/lang"
@@ -95,10 +92,8 @@ type Leg struct {
 
 	Exit     []int
 	Writes   []string // nil if it is not stated
-	Outputs  []check.Output
+	Outputs  []Output
 	Severity map[string]string
-
-	fileSecrets []redact.Secret // those in its given files
 }
 
 // Place identifies a stub of any kind.
@@ -171,7 +166,7 @@ type Overrides struct {
 	Live                []string      // added to the plan's
 	Args                []string      // for each leg that has no args of its own
 	Timeout             time.Duration // for every leg
-	Faults              bool          // every kind, for each leg that does not state `faults = false`
+	FaultKinds          []string      // for each leg that does not state `faults = false`
 }
 
 // With returns a copy of the plan with the overrides applied.
@@ -190,10 +185,17 @@ func (p *Plan) With(o Overrides) *Plan {
 			leg.Args = o.Args
 		}
 		leg.Timeout = cmp.Or(o.Timeout, leg.Timeout)
-		if o.Faults && (leg.FaultKinds == nil || len(leg.FaultKinds) > 0) {
-			leg.FaultKinds = fault.Names()
+		if o.FaultKinds != nil && (leg.FaultKinds == nil || len(leg.FaultKinds) > 0) {
+			leg.FaultKinds = o.FaultKinds
 		}
 	}
+	return &changed
+}
+
+// WithLegs returns a copy of the plan that has other legs.
+func (p *Plan) WithLegs(legs ...Leg) *Plan {
+	changed := *p
+	changed.Legs = legs
 	return &changed
 }
 
@@ -224,17 +226,6 @@ func (p *Plan) OwnFiles() []string {
 	return append([]string{p.Subject, p.Path}, lists.Map(p.Extends, func(e Extended) string { return e.Path })...)
 }
 
-// Redactor returns one that knows the secrets of every leg, and any others.
-func (p *Plan) Redactor(others ...redact.Inputs) *redact.Redactor {
-	return redact.New(p.Language, p.Dir,
-		slices.Concat(lists.Map(p.Legs, Leg.Secrets), others, []redact.Inputs{p.Defaults.Secrets(), p.Shown()})...)
-}
-
-// Shown returns the paths that no mask may spoil, since hints name them in commands.
-func (p *Plan) Shown() redact.Inputs {
-	return redact.Inputs{Paths: []string{p.Show(p.Subject), p.Show(p.Path), p.Show(p.Baseline)}}
-}
-
 // Inputs returns the files and folders that the plan has the gate read, except its golden files.
 func (p *Plan) Inputs() []string {
 	inputs := slices.Concat(p.OwnFiles(), p.samples, []string{p.Baseline})
@@ -258,20 +249,18 @@ func (l Leg) Environment(language subject.Launcher) []string {
 		language.Variables(lang.NoCacheWrites),
 		[]string{"PATH=" + DefaultPath},
 	)
-	own := l.ownVariables()
+	own := l.OwnVariables()
 	for _, name := range slices.Sorted(maps.Keys(own)) {
 		env = environment.WithVariables(env, name+"="+own[name])
 	}
 	return env
 }
 
-// Secrets returns the leg's inputs that a result must not repeat.
-func (l Leg) Secrets() redact.Inputs {
-	return redact.Inputs{Variables: l.ownVariables(), Passed: l.PassEnv, Args: [][]string{l.Args}, Values: l.fileSecrets}
-}
+// ReachesOut reports whether any of the leg's connections may be real.
+func (l Leg) ReachesOut() bool { return l.Network == "host" || len(l.Connect) > 0 }
 
-// ownVariables returns those of `pass_env` and `env`.
-func (l Leg) ownVariables() map[string]string {
+// OwnVariables returns those of `pass_env` and `env`.
+func (l Leg) OwnVariables() map[string]string {
 	own := map[string]string{}
 	for _, name := range l.PassEnv {
 		if value, set := os.LookupEnv(name); set {

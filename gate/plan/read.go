@@ -22,6 +22,7 @@ const (
 
 // reader turns a TOML file into a plan.
 type reader struct {
+	words     Vocabulary
 	home      string            // the plan's folder
 	dir, name string            // of the file that is being read, which the plan may extend
 	files     map[string][]byte // each read once, however many legs name it
@@ -29,24 +30,29 @@ type reader struct {
 }
 
 // Load reads and validates a plan file. An error gives the file, the line and the cause.
-func Load(path string) (*Plan, error) {
+func Load(path string, words Vocabulary) (*Plan, error) {
 	file, err := tomlfile.LoadUpTo(path, LatestVersion)
 	if err != nil {
 		return nil, err
 	}
-	return read(path, file)
+	return read(path, file, words)
 }
 
 // Parse is Load for a plan that is not saved yet.
-func Parse(path, text string) (*Plan, error) {
+func Parse(path, text string, words Vocabulary) (*Plan, error) {
 	file, err := tomlfile.Parse(path, []byte(text), LatestVersion)
 	if err != nil {
 		return nil, err
 	}
-	return read(path, file)
+	p, err := read(path, file, words)
+	if err != nil {
+		return nil, err
+	}
+	p.Unsaved = true
+	return p, nil
 }
 
-func read(path string, file *tomlfile.File) (*Plan, error) {
+func read(path string, file *tomlfile.File, words Vocabulary) (*Plan, error) {
 	layers, err := layersOf(path, file)
 	if err != nil {
 		return nil, err
@@ -54,7 +60,7 @@ func read(path string, file *tomlfile.File) (*Plan, error) {
 	own := layers[len(layers)-1]
 	p := Empty(own.dir)
 	p.Path, p.SHA256 = own.path, file.SHA256
-	r, top := &reader{home: p.Dir, files: map[string][]byte{}}, file.Root
+	r, top := &reader{words: words, home: p.Dir, files: map[string][]byte{}}, file.Root
 	for _, layer := range layers {
 		r.enter(layer).readTop(layer.Root, p)
 		if layer.File != file {
@@ -68,7 +74,7 @@ func read(path string, file *tomlfile.File) (*Plan, error) {
 	p.Implicit = len(p.Legs) == 0
 	if p.Implicit {
 		p.Legs = []Leg{p.Defaults}
-		validateLeg(top, p.Defaults)
+		r.validateLeg(top, p.Defaults)
 	}
 	if !slices.ContainsFunc(p.Legs, func(leg Leg) bool { return !leg.Admission }) && len(p.Defaults.Outputs) > 0 {
 		top.Get("leg").Fail("the top-level %s reaches no leg, as admission legs inherit no outputs; "+
@@ -162,8 +168,8 @@ func (r *reader) readLegs(list tomlfile.Value, defaults Leg, legs []Leg) []Leg {
 		}
 		leg := r.readLeg(table, base)
 		leg.OwnArgs = leg.OwnArgs || base.OwnArgs
-		readNamedFault(table, &leg)
-		validateLeg(table, leg)
+		r.readNamedFault(table, &leg)
+		r.validateLeg(table, leg)
 		if at := slices.Index(inherited, leg.Name); at >= 0 {
 			legs[at] = leg
 		} else {

@@ -10,8 +10,6 @@ import (
 	"strings"
 
 	"github.com/gate/gate/gate/files"
-	"github.com/gate/gate/gate/internal/quote"
-	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/gate/tomlfile"
 	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/sandbox/spec"
@@ -28,9 +26,6 @@ func (r *reader) mergeGiven(entries []tomlfile.Value, leg *Leg) {
 			expanded = expandProc(entry, given, leg)
 		}
 	}
-	for _, given := range own {
-		leg.fileSecrets = append(slices.Clip(leg.fileSecrets), r.secretsIn(given)...)
-	}
 	for _, added := range [][]spec.Given{expanded, own} {
 		replaced := map[string]bool{}
 		for _, given := range added {
@@ -40,19 +35,6 @@ func (r *reader) mergeGiven(entries []tomlfile.Value, leg *Leg) {
 			slices.DeleteFunc(slices.Clone(leg.Given), func(old spec.Given) bool { return replaced[old.Path] }),
 			added...)
 	}
-}
-
-// secretsIn looks only at a file that is small enough to hold settings.
-func (r *reader) secretsIn(given spec.Given) []redact.Secret {
-	const largest = 64 << 10
-	content := given.Data
-	if info, err := os.Stat(given.From); err == nil && info.Mode().IsRegular() && info.Size() <= largest {
-		content, _ = os.ReadFile(given.From)
-	}
-	if len(content) > largest || sandbox.Within(given.Path, "/proc") || sandbox.Within(given.Path, "/sys") {
-		return nil
-	}
-	return redact.InFile(quote.Path(r.home, given.Path), string(content))
 }
 
 // expandProc gives each file in a folder that stands for /proc, since no process can do without the rest of the real

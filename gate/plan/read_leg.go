@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/environment"
 	"github.com/gate/gate/gate/tomlfile"
 )
@@ -51,7 +50,7 @@ func (r *reader) readLeg(t *tomlfile.Table, leg Leg) Leg {
 	set(&leg.Network, t.Get("network"), oneOf("none", "host"))
 	set(&leg.User, t.Get("user"), account)
 	set(&leg.Under, t.Get("under"), listOf(oneOf(environment.Names()...)))
-	readFaults(t, &leg)
+	r.readFaults(t, &leg)
 	set(&leg.Limits.Output, t.Get("max_output"), tomlfile.Value.Size)
 	set(&leg.Limits.Disk, t.Get("max_disk"), tomlfile.Value.Size)
 	set(&leg.Limits.Memory, t.Get("max_memory"), tomlfile.Value.Size)
@@ -68,7 +67,7 @@ func (r *reader) readLeg(t *tomlfile.Table, leg Leg) Leg {
 
 	leg.Env = merged(leg.Env, t.Get("env"),
 		func(v tomlfile.Value) (string, string) { return variableName(v, v.Key()), scalar(v) })
-	leg.Severity = merged(leg.Severity, t.Get("severity"), severity)
+	leg.Severity = merged(leg.Severity, t.Get("severity"), r.severity)
 	if entries := t.Get("given").Table().Entries(); len(entries) > 0 {
 		r.mergeGiven(entries, &leg)
 	}
@@ -84,7 +83,7 @@ func (r *reader) readLeg(t *tomlfile.Table, leg Leg) Leg {
 }
 
 // validateLeg checks what only the merged keys can show.
-func validateLeg(t *tomlfile.Table, leg Leg) {
+func (r *reader) validateLeg(t *tomlfile.Table, leg Leg) {
 	if len(slices.Compact(slices.Sorted(slices.Values(leg.Under)))) != len(leg.Under) {
 		t.Get("under").Fail("under names an environment twice")
 	}
@@ -94,8 +93,8 @@ func validateLeg(t *tomlfile.Table, leg Leg) {
 	validateServices(t, leg)
 	validateClock(t, leg)
 	for _, output := range leg.Outputs {
-		if problem := output.Problem(); problem != "" {
-			t.Fail("%s: %s", output.Name, problem)
+		if err := r.words.CheckOutput(output); err != nil {
+			t.Fail("%s: %v", output.Name, err)
 		}
 	}
 }
@@ -147,14 +146,14 @@ func account(v tomlfile.Value) *user.User {
 	return found
 }
 
-func severity(v tomlfile.Value) (id, level string) {
+func (r *reader) severity(v tomlfile.Value) (id, level string) {
 	id = strings.ToLower(v.Key())
 	switch {
-	case slices.Contains(check.AdjustableIDs(), id):
-	case slices.Contains(check.IDs(), id):
+	case slices.Contains(r.words.AdjustableChecks, id):
+	case slices.Contains(r.words.Checks, id):
 		v.Fail("the severity of %q cannot be changed", id)
 	default:
-		v.Fail("unknown check %q; %s", v.Key(), tomlfile.Suggest(id, check.AdjustableIDs()))
+		v.Fail("unknown check %q; %s", v.Key(), tomlfile.Suggest(id, r.words.AdjustableChecks))
 	}
 	level = strings.ToLower(v.Text())
 	if !slices.Contains([]string{"fail", "warn", "off"}, level) {

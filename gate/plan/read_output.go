@@ -6,41 +6,38 @@ import (
 	"strings"
 
 	"github.com/gate/gate/gate/files"
-	"github.com/gate/gate/gate/internal/check"
-	"github.com/gate/gate/gate/internal/expr"
-	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/tomlfile"
 )
 
 // readOutputs merges a table's outputs, key by key, into a copy of the defaults.
-func (r *reader) readOutputs(t *tomlfile.Table, defaults []check.Output) []check.Output {
+func (r *reader) readOutputs(t *tomlfile.Table, defaults []Output) []Output {
 	outputs := slices.Clone(defaults)
-	merge := func(v tomlfile.Value, kind check.OutputKind, path string) {
+	merge := func(v tomlfile.Value, kind OutputKind, path string) {
 		if !v.Present() {
 			return
 		}
-		i := slices.IndexFunc(outputs, func(o check.Output) bool { return o.Kind == kind && o.Path == path })
+		i := slices.IndexFunc(outputs, func(o Output) bool { return o.Kind == kind && o.Path == path })
 		if i < 0 {
-			i, outputs = len(outputs), append(outputs, check.Output{Kind: kind, Name: v.Key(), Path: path})
+			i, outputs = len(outputs), append(outputs, Output{Kind: kind, Name: v.Key(), Path: path})
 			if path != "" {
 				outputs[i].Name = quote.Path(r.home, path)
 			}
 		}
 		r.readOutput(v.Table(), &outputs[i])
 	}
-	merge(t.Get("stdout"), check.Stdout, "")
-	merge(t.Get("stderr"), check.Stderr, "")
+	merge(t.Get("stdout"), Stdout, "")
+	merge(t.Get("stderr"), Stderr, "")
 	for _, entry := range t.Get("file").Table().Entries() {
 		if entry.Key() == "" || strings.Contains(entry.Key(), "\x00") {
 			entry.Fail(`a file output needs a path, as in [file."out/data.json"]`)
 		}
-		merge(entry, check.File, files.Absolute(r.dir, entry.Key()))
+		merge(entry, File, files.Absolute(r.dir, entry.Key()))
 	}
 	return outputs
 }
 
-func (r *reader) readOutput(t *tomlfile.Table, o *check.Output) {
+func (r *reader) readOutput(t *tomlfile.Table, o *Output) {
 	set(&o.Contains, t.Get("contains"), listOf(nonEmptyText))
 	set(&o.Lacks, t.Get("lacks"), listOf(nonEmptyText))
 	set(&o.Matches, t.Get("matches"), listOf(pattern))
@@ -48,7 +45,7 @@ func (r *reader) readOutput(t *tomlfile.Table, o *check.Output) {
 	set(&o.Golden, t.Get("golden"), r.path)
 	set(&o.SameAs, t.Get("same_as"), r.path)
 	set(&o.Varies, t.Get("varies"), listOf(nonEmptyText))
-	set(&o.Format, t.Get("format"), oneOf(format.Names()...))
+	set(&o.Format, t.Get("format"), oneOf(r.words.Formats...))
 	set(&o.Require, t.Get("require"), listOf(nonEmptyText))
 	set(&o.Empty, t.Get("empty"), tomlfile.Value.Bool)
 	set(&o.Columns, t.Get("columns"), listOf(tomlfile.Value.Name))
@@ -56,24 +53,23 @@ func (r *reader) readOutput(t *tomlfile.Table, o *check.Output) {
 	set(&o.Stable, t.Get("stable"), tomlfile.Value.Bool)
 	set(&o.Textfile, t.Get("textfile"), tomlfile.Value.Bool)
 	if o.Textfile && o.Format == "" {
-		o.Format = format.TextfileFormat
+		o.Format = r.words.TextfileFormat
 	}
 }
 
 // pattern compiles with ^ and $ matching at each line, since outputs are made of lines.
 func pattern(v tomlfile.Value) *regexp.Regexp {
-	compiled, err := regexp.Compile(check.Multiline + nonEmptyText(v))
+	compiled, err := regexp.Compile(Multiline + nonEmptyText(v))
 	if err != nil {
 		v.Fail("%s: %s; the syntax is RE2's, with no look-around and no back-references",
-			v.Key(), strings.Replace(err.Error(), check.Multiline, "", 1))
+			v.Key(), strings.Replace(err.Error(), Multiline, "", 1))
 	}
 	return compiled
 }
 
-func (r *reader) assertion(v tomlfile.Value) check.Assertion {
-	compiled, err := expr.Compile(v.Text())
-	if err != nil {
+func (r *reader) assertion(v tomlfile.Value) Assertion {
+	if err := r.words.CheckAssertion(v.Text()); err != nil {
 		v.Fail("assert: %v", err)
 	}
-	return check.Assertion{Expression: compiled, Where: r.where(v)}
+	return Assertion{Text: v.Text(), Where: r.where(v)}
 }

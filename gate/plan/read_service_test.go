@@ -1,4 +1,4 @@
-package plan
+package plan_test
 
 import (
 	"fmt"
@@ -6,14 +6,17 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/gate/gate/gate/internal/vocabulary"
+	"github.com/gate/gate/gate/plan"
 )
 
-func loadText(t *testing.T, text string) (*Plan, error) {
+func loadText(t *testing.T, text string) (*plan.Plan, error) {
 	path := filepath.Join(t.TempDir(), "p.toml")
 	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	return Load(path)
+	return plan.Load(path, vocabulary.All())
 }
 
 func TestBadInputsGiveTheirLineAndCause(t *testing.T) {

@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/gate/gate/gate/files"
-	"github.com/gate/gate/sandbox"
 )
 
 // ../testdata/stored holds what users of the first release have on disk. It is never regenerated.
@@ -58,18 +57,27 @@ func FuzzLoad(f *testing.F) {
 	})
 }
 
-func TestValuesComeBackFromTheirSavedWording(t *testing.T) {
-	checks := []Check{
-		{ID: "format", Status: StatusPass, Detail: GuessedDetail("json"), Guessed: "json"},
-		{ID: "format", Status: StatusPass, Detail: "valid json"},
-		{ID: "exit", Status: StatusFail, Detail: LegStopped.Detail()},
-	}
-	for reason := LegStopped; reason <= DoesNotParse; reason++ {
-		checks = append(checks, Check{Status: StatusUnknown, Detail: reason.Detail() + ", 16 MiB", NotJudged: reason})
-	}
-	text, _ := files.EncodeJSON(Verdict{Legs: []Leg{{Checks: checks}}, NotProven: []string{sandbox.Untraced}})
+func TestAReleasedVerdictGainsTheFieldsThatItHeldAsWords(t *testing.T) {
+	const stored = `{"not_proven": ["ptrace was not available: denied writes, programs, connections and imports were not seen"],
+	"legs": [{"checks": [
+		{"status": "pass", "detail": "valid json (guessed)"},
+		{"status": "pass", "detail": "valid json"},
+		{"status": "fail", "detail": "not judged, since the leg was stopped"},
+		{"status": "unknown", "detail": "not judged, since the leg was stopped"},
+		{"status": "unknown", "detail": "not judged, since the leg left no such file"},
+		{"status": "unknown", "detail": "not judged, since it is over max_output, 16 MiB"},
+		{"status": "unknown", "detail": "not judged, since the output does not parse"},
+		{"status": "unknown", "detail": "other words", "not_judged": "stopped"}]}]}`
 	var v Verdict
-	if err := json.Unmarshal(text, &v); err != nil || !v.Untraced || !slices.Equal(v.Legs[0].Checks, checks) {
-		t.Errorf("got %+v, %v", v, err)
+	if err := json.Unmarshal([]byte(stored), &v); err != nil || !v.Untraced {
+		t.Fatalf("got %+v, %v", v, err)
+	}
+	var got []string
+	for _, c := range v.Legs[0].Checks {
+		got = append(got, c.Guessed+string(c.NotJudged))
+	}
+	want := []string{"json", "", "", "stopped", "no-file", "over-max-output", "does-not-parse", "stopped"}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
 	}
 }

@@ -34,30 +34,24 @@ func (o Origin) Name() string {
 	return o.Leg
 }
 
-// Reason says why a check could not be made. The zero value means that it was made.
-type Reason int
+// Reason says why a check could not be made. It is empty if the check was made.
+type Reason string
 
 // The reasons why a check could not be made.
 const (
-	LegStopped Reason = iota + 1
-	NoSuchFile
-	OverMaxOutput
-	DoesNotParse
+	LegStopped    Reason = "stopped"
+	NoSuchFile    Reason = "no-file"
+	OverMaxOutput Reason = "over-max-output"
+	DoesNotParse  Reason = "does-not-parse"
 )
 
-// Saved verdicts hold these words in place of the values, so they must not change.
-var reasonDetails = [...]string{
-	LegStopped:    "not judged, since the leg was stopped",
-	NoSuchFile:    "not judged, since the leg left no such file",
-	OverMaxOutput: "not judged, since it is over max_output",
-	DoesNotParse:  "not judged, since the output does not parse",
-}
-
 // Detail returns the words that start the detail of a check that could not be made.
-func (r Reason) Detail() string { return reasonDetails[r] }
-
-// GuessedDetail returns the detail of the check that a guessed format passed. It must not change either.
-func GuessedDetail(format string) string { return "valid " + format + " (guessed)" }
+func (r Reason) Detail() string {
+	return "not judged, since " + map[Reason]string{
+		LegStopped: "the leg was stopped", NoSuchFile: "the leg left no such file",
+		OverMaxOutput: "it is over max_output", DoesNotParse: "the output does not parse",
+	}[r]
+}
 
 // String names an interpreter for people, as in "Python 3.11.2" or "bash 5.2.15".
 func (i *Interpreter) String() string {

@@ -76,12 +76,11 @@ type Verdict struct {
 	// NoData is true if legs were judged, and none printed or wrote anything that could be a collector's result.
 	NoData bool `json:"no_data,omitempty"`
 	// Unchecked is true if legs gave data, and none of it was held to an expectation or compared with a baseline.
-	Unchecked bool        `json:"unchecked,omitempty"`
-	Faults    *Faults     `json:"faults,omitempty"`
-	Run       *RunDetails `json:"run,omitempty"`
-
-	// Untraced is true if any leg ran without the tracer. In JSON that is a sentence of NotProven.
-	Untraced bool `json:"-"`
+	Unchecked bool `json:"unchecked,omitempty"`
+	// Untraced is true if any leg ran without the tracer.
+	Untraced bool        `json:"untraced,omitempty"`
+	Faults   *Faults     `json:"faults,omitempty"`
+	Run      *RunDetails `json:"run,omitempty"`
 }
 
 // Build identifies the gate.
@@ -181,10 +180,10 @@ type Check struct {
 	Hint   string `json:"hint,omitempty"`
 	// Accepted is true if it passes only because --update accepts the differences in Detail.
 	Accepted bool `json:"accepted,omitempty"`
-
-	// In JSON these two are the wording of Detail.
-	NotJudged Reason `json:"-"` // why the check could not be made, if it could not
-	Guessed   string `json:"-"` // the format that an output was guessed to have, and proved to have
+	// Differences holds, for a check that compares, what Detail says in words.
+	Differences []Difference `json:"differences,omitempty"`
+	NotJudged   Reason       `json:"not_judged,omitempty"` // why the check could not be made, if it could not
+	Guessed     string       `json:"guessed,omitempty"`    // the format that an output was guessed to have, and proved to have
 }
 
 // Leg is one run of the subject, as judged.

@@ -8,12 +8,13 @@ import (
 	"strings"
 
 	"github.com/gate/gate/gate/internal/ansi"
+	"github.com/gate/gate/gate/internal/compare"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject/lang"
 )
 
-// This file judges what the interpreter itself wrote on stderr, and the programs that a script could not find.
+// This file reads what the interpreter itself wrote on stderr, and finds the programs that a script could not start.
 
 // maxDiagnostics is how many errors, and how many warnings, a leg reports.
 const maxDiagnostics = 5
@@ -21,14 +22,14 @@ const maxDiagnostics = 5
 // longestDiagnostic is how much of a line is looked at.
 const longestDiagnostic = 4 << 10
 
-// diagnostic is one error or warning, with its words for a check.
-type diagnostic struct {
+// Diagnostic is one error or warning, with its words for a check.
+type Diagnostic struct {
 	lang.Diagnostic
-	detail string
+	Detail string
 }
 
-// diagnose returns the first distinct errors and warnings of a result, from all its runs.
-func (l Leg) diagnose(r *spec.Result) (errors, warnings []diagnostic) {
+// Diagnose returns the first distinct errors and warnings of a result, from all its runs.
+func (l Leg) Diagnose(r *spec.Result) (errors, warnings []Diagnostic) {
 	names := []string{l.Script}
 	for _, load := range r.Effects.Loaded {
 		names = append(names, filepath.Base(load.Path))
@@ -56,7 +57,7 @@ func (l Leg) diagnose(r *spec.Result) (errors, warnings []diagnostic) {
 			key = fmt.Sprint(d.Cause, filepath.Base(d.Name))
 		}
 		if len(*list) < maxDiagnostics && !seen[key] {
-			seen[key], *list = true, append(*list, diagnostic{d, detail})
+			seen[key], *list = true, append(*list, Diagnostic{d, detail})
 		}
 	}
 	// A script that gives the failing exit code which the plan asks for has said why in its own words.
@@ -72,7 +73,7 @@ func (l Leg) diagnose(r *spec.Result) (errors, warnings []diagnostic) {
 		d, found := l.Language.Diagnose(text, names)
 		if d.Kind == lang.Unclear && len(rest) == 0 && r.Exit > 0 {
 			found = found && !failedAsPlanned
-			if isBlank(r.Stdout.Data) || d.Cause != lang.UnknownCause {
+			if compare.IsBlank(r.Stdout.Data) || d.Cause != lang.UnknownCause {
 				d.Kind = lang.Error
 			}
 		}
@@ -105,67 +106,8 @@ func (l Leg) diagnose(r *spec.Result) (errors, warnings []diagnostic) {
 				why = ", which cannot be started"
 			}
 			add(lang.Diagnostic{Kind: lang.Error, Cause: lang.MissingProgram, Name: call.Program}, "",
-				"it tried to run "+quote.Clip(l.show(call.Program))+why)
+				"it tried to run "+quote.Clip(l.Show(call.Program))+why)
 		}
 	}
 	return errors, warnings
-}
-
-func (j *judge) checkDiagnostics() {
-	errors, warnings := j.diagnose(j.Result)
-	for _, d := range errors {
-		c := j.add("diagnostic", "", Fail, "%s", d.detail)
-		c.Hint, c.own = j.adviseOnDiagnostic(d), d.Cause == lang.MissingProgram && !j.Result.Effects.ChildHindered
-		c.explained = c.Hint != ""
-		if !c.explained {
-			c.Hint = "fix the script at that line"
-		}
-	}
-	for i, d := range warnings {
-		c := j.add("diagnostic", "", Warn, "%s", d.detail)
-		c.Hint = j.adviseOnDiagnostic(d)
-		if c.Hint == "" && i == len(warnings)-1 {
-			c.Hint = j.Language.Phrases().FixWarning
-		}
-	}
-	// Where crashes have a check of their own, that one says that there was none.
-	if len(errors)+len(warnings) == 0 && j.Language.CrashMarker() == "" && j.Language.Phrases().FixWarning != "" {
-		j.pass("diagnostic", "", "none")
-	}
-}
-
-// adviseOnDiagnostic returns "" unless the diagnostic shows its cause.
-func (j *judge) adviseOnDiagnostic(d diagnostic) string {
-	switch d.Cause {
-	case lang.BadBytes:
-		return "the script has CRLF line endings or a BOM, which a shell takes for parts of words; " +
-			"save it with LF and no BOM"
-	case lang.MissingModule, lang.NoPermission:
-		return j.adviseOnCrash(lang.Crash{Cause: d.Cause})
-	case lang.MissingVariable:
-		if d.Name == strings.ToUpper(d.Name) && d.Name != strings.ToLower(d.Name) {
-			return adviseOnVariable(d.Name)
-		}
-	case lang.MissingFile:
-		return j.adviseOnMissingFile(d.Name)
-	case lang.MissingProgram:
-		if why := j.Language.WhyNoProgram(d.Name); why != "" {
-			return why
-		} else if slices.ContainsFunc(j.Result.Effects.NotFound, func(c spec.Call) bool { return c.Program == d.Name && c.Present }) {
-			return "give it the right to be run, and see that the interpreter on its first line is installed"
-		}
-		return j.adviseOnProgram(d.Name) + "\nif the script can do without it, " + j.Language.Phrases().GuardProgram
-	}
-	return ""
-}
-
-// adviseOnMissingFile names an unset variable first, if the path looks like what is left of one that starts with it.
-func (j *judge) adviseOnMissingFile(path string) string {
-	advice := j.adviseOnCrash(lang.Crash{Cause: lang.MissingFile, Name: path})
-	top, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
-	usual := strings.Fields("bin boot dev etc home lib opt proc root run srv sys tmp usr var")
-	if variables := j.missingVariables(); len(variables) > 0 && filepath.IsAbs(path) && !slices.Contains(usual, top) {
-		return strings.Join(variables, "\n")
-	}
-	return advice
 }

@@ -57,3 +57,20 @@ func UnusedAccept(entry string) Check {
 		Hint: "remove it, or copy the name from the brackets of a fault leg",
 	}
 }
+
+// OnlyFailingExits warns of a plan whose ordinary legs each expect nothing but a failing exit code.
+func OnlyFailingExits() Check {
+	return Check{
+		ID: "data", Status: Warn,
+		Detail: "each leg expects only a failing exit code, which proves nothing about the data",
+		Hint:   "add a leg that gives the script what it needs to succeed; a run without `exit` names what it lacks",
+	}
+}
+
+// Placeholder reports a part of the plan that still holds a placeholder of a hint.
+func Placeholder(what string) Check {
+	return Check{
+		ID: "inputs", Status: Fail, Detail: what + " still holds the placeholder from a hint",
+		Hint: "put there what production really has",
+	}
+}

@@ -39,7 +39,6 @@ type Summary struct {
 // Request asks for one of the runs that a leg needs.
 type Request struct {
 	Leg    string
-	Origin string // the name of the plan's leg, from which Leg may have been added
 	Role   Role
 	Script Script
 	Spec   spec.Spec

@@ -17,6 +17,9 @@ type keyed struct {
 	entries []keyedEntry
 }
 
+// keyOverhead is about what each key needs beside its text.
+const keyOverhead = 12
+
 type keyedEntry struct {
 	key         int32
 	name, value ref
@@ -27,9 +30,14 @@ func (k *keyed) keyOf(e keyedEntry) string { return k.keys.at(int(e.key)) }
 
 func (c *Comparison) sortByKey(s *seriesList, size int) (k *keyed, err error) {
 	k = &keyed{seriesList: s, entries: make([]keyedEntry, 0, s.count()+s.settings.length)}
-	var varies []selector
-	for _, name := range c.Varies {
-		varies = append(varies, selectorsOf(name)...)
+	index := indexSelectors(c.Varies)
+	varies := func(groupName string, row sample) bool {
+		return len(index) > 0 && slices.ContainsFunc(s.namesOf(groupName, row), func(name string) bool {
+			for range index.matching(name, s.object(row.labels)) {
+				return true
+			}
+			return false
+		})
 	}
 	limit := max(64<<20, 4*size)
 	budget, last, suffix := limit, emptyObjectRef, ""
@@ -51,8 +59,7 @@ func (c *Comparison) sortByKey(s *seriesList, size int) (k *keyed, err error) {
 		if budget < 0 {
 			err = &TooLargeError{What: "the names to compare", Limit: limit}
 		}
-		k.entries = append(k.entries, keyedEntry{int32(at), row.name, row.value,
-			slices.ContainsFunc(varies, func(want selector) bool { return s.selects(want, groupName, row) })})
+		k.entries = append(k.entries, keyedEntry{int32(at), row.name, row.value, varies(groupName, row)})
 	}
 	for groupName, row := range s.samples() {
 		add(groupName, row)
@@ -104,8 +111,13 @@ func (c *Comparison) series(wantDocument, gotDocument *Document, wantList, gotLi
 // samples compares those with one key. In some formats a key may have several, which are in no order.
 func (c *Comparison) samples(key string, want, got *keyed, typedValues bool) {
 	ours, theirs := want.next(key), got.next(key)
-	if len(ours) > 0 && len(theirs) > 0 && ours[0].varies {
-		return
+	if len(ours) > 0 && ours[0].varies {
+		// A value that varies must still be there. Only where `ignore` has made names alike does their number count.
+		both := min(len(ours), len(theirs))
+		if both > 0 && c.Rewrite == nil {
+			return
+		}
+		ours, theirs = ours[both:], theirs[both:]
 	}
 	if len(ours) > 1 || len(theirs) > 1 {
 		var equal int

@@ -31,36 +31,25 @@ func spellPath(path []step) (key, name string) {
 	return cmp.Or(abridge(key), "the whole value"), name
 }
 
-// covers reports whether a name, as in `require`, is that of a path or of one of its parents.
-func covers(name string, path []step) bool {
-	if name == "" || len(path) == 0 {
-		return name == ""
-	}
-	name = strings.TrimPrefix(name, ".")
-	if s := path[0]; s.position < 0 {
-		rest, found := strings.CutPrefix(name, s.key)
-		return found && (rest == "" || rest[0] == '.' || rest[0] == '[') && covers(rest, path[1:])
-	}
-	position, rest, stated := cutPosition(name)
-	return stated && (position == "" || position == strconv.Itoa(path[0].position)) && covers(rest, path[1:]) ||
-		covers(name, path[1:])
+// place is where a comparison stands in two trees.
+type place struct {
+	path   []step
+	varies pathFilter
+	// inTable is true if a field that spells a number is taken as that, and the columns are compared elsewhere.
+	inTable bool
 }
 
-func (c *Comparison) varies(path []step) bool {
-	return slices.ContainsFunc(c.Varies, func(name string) bool { return covers(name, path) })
-}
+func (p place) at(s step) place { return place{append(p.path, s), p.varies.at(s), p.inTable} }
+
+func member(key string) step { return step{key, -1} }
 
 func (c *Comparison) reportAt(path []step, d Difference) {
 	d.Key, d.Name = spellPath(path)
-	if d.Kind != Changed {
-		d.Name = ""
-	}
 	c.Report(d)
 }
 
-// tree compares two values. In a table, a field that spells a number is taken as that.
-func (c *Comparison) tree(path []step, want, got any, inTable bool) {
-	if c.varies(path) {
+func (c *Comparison) tree(p place, want, got any) {
+	if p.varies.covers() {
 		return
 	}
 	wantObject, wantsObject := want.(*Object)
@@ -69,42 +58,89 @@ func (c *Comparison) tree(path []step, want, got any, inTable bool) {
 	gotList, isList := AsList(got)
 	switch {
 	case wantsObject && isObject:
-		for key, member := range wantObject.All() {
-			if other, found := gotObject.Get(key); found {
-				c.tree(append(path, step{key, -1}), member, other, inTable)
-			} else {
-				c.reportAt(append(path, step{key, -1}), Difference{Kind: Lost})
-			}
-		}
-		for key := range gotObject.All() {
-			if _, found := wantObject.Get(key); !found {
-				c.reportAt(append(path, step{key, -1}), Difference{Kind: Gained})
-			}
-		}
+		c.objects(p, wantObject, gotObject)
 	case wantsList && isList:
 		for i := range max(wantList.Len(), gotList.Len()) {
-			switch at := append(path, step{position: i}); {
+			switch item := p.at(step{position: i}); {
 			case i >= gotList.Len():
-				c.reportAt(at, Difference{Kind: Lost})
+				c.reportAt(item.path, Difference{Kind: Lost, Part: Item})
 			case i >= wantList.Len():
-				c.reportAt(at, Difference{Kind: Gained})
+				c.reportAt(item.path, Difference{Kind: Gained, Part: Item})
 			default:
-				c.tree(at, wantList.At(i), gotList.At(i), inTable)
+				c.tree(item, wantList.At(i), gotList.At(i))
 			}
 		}
 	default:
-		if inTable {
+		if p.inTable {
 			want, got = asNumber(want), asNumber(got)
 		}
 		c.Compared++
 		if !sameValue(want, got) {
-			c.reportAt(path, Difference{Kind: Changed, Want: want, Got: got})
+			c.reportAt(p.path, Difference{Kind: Changed, Want: want, Got: got})
+		}
+	}
+}
+
+func (c *Comparison) objects(p place, want, got *Object) {
+	var lost, gained []string
+	for key, value := range want.All() {
+		if other, found := got.Get(key); found {
+			c.tree(p.at(member(key)), value, other)
+		} else {
+			lost = append(lost, key)
+		}
+	}
+	if p.inTable {
+		return
+	}
+	for key := range got.All() {
+		if _, found := want.Get(key); !found {
+			gained = append(gained, key)
+		}
+	}
+	c.unmatched(p.path, lost, gained, func(ours, theirs string) {
+		a, _ := want.Get(ours)
+		b, _ := got.Get(theirs)
+		c.tree(p.at(member(ours)), a, b)
+	})
+}
+
+// unmatched reports the keys that only one side has, except for those that Rewrite leaves out or makes a pair of.
+func (c *Comparison) unmatched(path []step, lost, gained []string, pair func(ours, theirs string)) {
+	alike := func(key string) (name string) {
+		if c.Rewrite == nil {
+			return "." + key
+		}
+		_, name = spellPath(append(path, member(key)))
+		if c.err == nil {
+			name, c.err = c.Rewrite(name)
+		}
+		return name
+	}
+	spare := map[string][]string{}
+	for _, key := range gained {
+		spare[alike(key)] = append(spare[alike(key)], key)
+	}
+	for _, key := range lost {
+		switch name := alike(key); {
+		case name == "":
+		case len(spare[name]) > 0:
+			pair(key, spare[name][0])
+			spare[name] = spare[name][1:]
+		default:
+			c.reportAt(append(path, member(key)), Difference{Kind: Lost})
+		}
+	}
+	for _, key := range gained {
+		if name := alike(key); name != "" && len(spare[name]) > 0 && spare[name][0] == key {
+			spare[name] = spare[name][1:]
+			c.reportAt(append(path, member(key)), Difference{Kind: Gained})
 		}
 	}
 }
 
 // rows compares two lists in any order. The rows that have no equal are paired in the order in which they come.
-func (c *Comparison) rows(want, got *List, inTable bool) {
+func (c *Comparison) rows(p place, want, got *List) {
 	positions := func(list *List) (all []int) {
 		for i := range list.Len() {
 			all = append(all, i)
@@ -112,36 +148,36 @@ func (c *Comparison) rows(want, got *List, inTable bool) {
 		return all
 	}
 	spell := func(list *List) func(int) string {
-		return func(i int) string { return c.spellCompared(nil, list.At(i), inTable) }
+		return func(i int) string { return spellCompared(p, list.At(i)) }
 	}
 	ours, theirs, equal := withoutEqual(positions(want), positions(got), spell(want), spell(got))
 	c.Compared += equal
 	for i := range max(len(ours), len(theirs)) {
 		switch {
 		case i >= len(theirs):
-			c.Report(Difference{Kind: Lost, Key: "the row " + abridge(Spell(want.At(ours[i])))})
+			c.Report(Difference{Kind: Lost, Part: Item, Key: "the row " + abridge(Spell(want.At(ours[i])))})
 		case i >= len(ours):
-			c.Report(Difference{Kind: Gained, Key: "the row " + abridge(Spell(got.At(theirs[i])))})
+			c.Report(Difference{Kind: Gained, Part: Item, Key: "the row " + abridge(Spell(got.At(theirs[i])))})
 		default:
-			c.tree([]step{{position: ours[i]}}, want.At(ours[i]), got.At(theirs[i]), inTable)
+			c.tree(p.at(step{position: ours[i]}), want.At(ours[i]), got.At(theirs[i]))
 		}
 	}
 }
 
 // spellCompared is Spell without what varies.
-func (c *Comparison) spellCompared(path []step, value any, inTable bool) string {
+func spellCompared(p place, value any) string {
 	object, isObject := value.(*Object)
 	switch {
-	case c.varies(path):
+	case p.varies.covers():
 		return ""
-	case !isObject && inTable:
+	case !isObject && p.inTable:
 		return Spell(asNumber(value))
 	case !isObject:
 		return Spell(value)
 	}
 	var members []string
-	for key, member := range object.All() {
-		members = append(members, strconv.Quote(key)+c.spellCompared(append(path, step{key, -1}), member, inTable))
+	for key, value := range object.All() {
+		members = append(members, strconv.Quote(key)+spellCompared(p.at(member(key)), value))
 	}
 	slices.Sort(members)
 	return "{" + strings.Join(members, ",") + "}"

@@ -3,6 +3,7 @@ package format
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -133,8 +134,9 @@ func (r *csvReader) widthError(record string, count, width int) error {
 
 type csvCatalog struct{ header *Object }
 
-func (c csvCatalog) has(name string) bool  { return c.header.find(name) >= 0 }
-func (c csvCatalog) keys(add func(string)) { c.required(add) }
+func (c csvCatalog) missing(names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return c.header.find(name) >= 0 })
+}
 
 func (c csvCatalog) required(add func(string)) {
 	for i := range c.header.Len() {

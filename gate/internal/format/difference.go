@@ -23,12 +23,24 @@ const (
 	Gained
 )
 
+// Part says what sort of thing differs.
+type Part int
+
+// The parts of an output.
+const (
+	Named Part = iota // a series, a member of an object, a table or a column, to which a consumer may refer
+	Item              // an item of a list, or a row
+	Line              // a line of text
+)
+
 // Difference is one way in which an output is not what was wanted.
 type Difference struct {
 	Kind DifferenceKind
+	Part Part
 	// Key says what differs: a series with its labels, a path in JSON, a field of a row, or a line.
 	Key string
-	// Name is what `varies` would name to cover it, or "" if nothing can.
+	// Name is what `varies` would name to cover it and its like: a series with no labels, or a path with no positions.
+	// It is "" if nothing can.
 	Name string
 	// Want and Got are the two values, or for Retyped the two types. Each is nil if there is none.
 	Want, Got any
@@ -38,11 +50,14 @@ type Difference struct {
 type Comparison struct {
 	// Varies holds names, as in `require`, whose values are not compared.
 	Varies []string
-	// Rewrite, if it is not nil, gives the form in which the key of a series is compared.
-	Rewrite Rewrite
+	// Rewrite, if it is not nil, gives the form in which a name is compared, or "" to leave it out. Names that it makes
+	// alike are paired one to one.
+	Rewrite func(name string) (string, error)
 	Report  func(Difference)
 	// Compared is increased for each pair of values that is compared.
 	Compared int
+
+	err error // the first of Rewrite's, in a tree
 }
 
 // HasValues reports whether a document can be compared by value. Any other is compared by its lines.
@@ -51,19 +66,27 @@ func (d *Document) HasValues() bool {
 	return d.catalog != nil && d.Text == nil && (!isSeries || series.count()+series.settings.length > 0)
 }
 
-// Documents compares two documents in one format. The error is Rewrite's, or a *TooLargeError.
+// Documents compares two documents in one format. Of a database it compares the tables and the columns, since its rows
+// are Text. The error is Rewrite's, or a *TooLargeError.
 func (c *Comparison) Documents(want, got *Document) error {
 	if ours, isSeries := want.catalog.(*seriesList); isSeries {
 		c.types(want, got)
 		return c.series(want, got, ours, got.catalog.(*seriesList))
 	}
-	wantRows, isList := AsList(want.Data)
-	if gotRows, _ := AsList(got.Data); isList && want.format != jsonFormat.Name {
-		c.rows(wantRows, gotRows, Lookup(want.format).TakesColumns)
-	} else {
-		c.tree(nil, want.Data, got.Data, false)
+	_, isJSON := want.catalog.(jsonCatalog)
+	if !isJSON {
+		c.unmatched(nil, got.Missing(want.Required()), want.Missing(got.Required()), func(string, string) {})
 	}
-	return nil
+	wantRows, isList := AsList(want.Data)
+	gotRows, _ := AsList(got.Data)
+	switch top := (place{varies: newPathFilter(c.Varies), inTable: !isJSON}); {
+	case want.Text != nil:
+	case isList && want.format != jsonFormat.Name:
+		c.rows(top, wantRows, gotRows)
+	default:
+		c.tree(top, want.Data, got.Data)
+	}
+	return c.err
 }
 
 // Lines compares two texts by their lines, in any order. Line endings and blank lines make no difference.
@@ -82,13 +105,13 @@ func (c *Comparison) Lines(want, got string) {
 		c.Compared++
 		spare[key]--
 		if spare[key] < 0 {
-			c.Report(Difference{Kind: Lost, Key: line})
+			c.Report(Difference{Kind: Lost, Part: Line, Key: line})
 		}
 	})
 	each(got, func(line string, key uint64) {
 		spare[key]--
 		if spare[key] >= 0 {
-			c.Report(Difference{Kind: Gained, Key: line})
+			c.Report(Difference{Kind: Gained, Part: Line, Key: line})
 		}
 	})
 }

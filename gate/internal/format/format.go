@@ -65,16 +65,22 @@ func (e *TooLargeError) Error() string {
 
 // A catalog knows the names that one document holds.
 type catalog interface {
-	has(name string) bool
-	// These two pass add each name, and may repeat one.
+	// missing returns those of the names that it lacks.
+	missing(names []string) []string
+	// required passes add each name, and may repeat one.
 	required(add func(name string))
-	keys(add func(key string))
 }
 
 // Has reports whether the document holds a series, a dotted JSON key, a table or a column.
 // A series may be narrowed by labels, as in up{job="db"}.
-func (d *Document) Has(name string) bool {
-	return d.catalog != nil && d.catalog.has(name)
+func (d *Document) Has(name string) bool { return len(d.Missing([]string{name})) == 0 }
+
+// Missing returns the names of which Has is false. Its cost is that of one pass, however many names there are.
+func (d *Document) Missing(names []string) []string {
+	if d.catalog == nil {
+		return names
+	}
+	return d.catalog.missing(names)
 }
 
 // OnlyNaN reports whether the document is a list of series, none of which has a number for its value.

@@ -86,9 +86,20 @@ func (want catalogWant) check(t *testing.T, name, text string) {
 	if got := d.Required(); !slices.Equal(got, want.required) {
 		t.Errorf("Required() = %q, want %q", got, want.required)
 	}
-	if got := d.Keys(); !slices.Equal(got, want.keys) {
-		t.Errorf("Keys() = %q, want %q", got, want.keys)
+	if got := keysOf(d); !slices.Equal(got, want.keys) {
+		t.Errorf("its series are %q, want %q", got, want.keys)
 	}
+}
+
+// keysOf returns the keys by which a document's series are compared.
+func keysOf(d *Document) (keys []string) {
+	if series, isSeries := d.catalog.(*seriesList); isSeries {
+		sorted, _ := new(Comparison).sortByKey(series, d.size)
+		for _, entry := range sorted.entries {
+			keys = append(keys, sorted.keyOf(entry))
+		}
+	}
+	return slices.Compact(keys)
 }
 
 func TestWhatHoldsData(t *testing.T) {
@@ -181,7 +192,7 @@ func TestRecognise(t *testing.T) {
 
 func TestLongParentsStayShortAndDistinct(t *testing.T) {
 	long := strings.Repeat("k", 5000)
-	keys := mustParse(t, "influx", "m,t="+long+"a x=1\nm,t="+long+"b x=1\n", Options{}).Keys()
+	keys := keysOf(mustParse(t, "influx", "m,t="+long+"a x=1\nm,t="+long+"b x=1\n", Options{}))
 	if len(keys) != 2 || len(keys[0]) > 200 {
 		t.Errorf("got %.300q", keys)
 	}

@@ -40,9 +40,9 @@ func fuzz(f *testing.F, name string, seeds ...string) {
 				t.Errorf("%q is required but missing", name)
 			}
 		}
-		keys := d.Keys()
-		if !slices.IsSorted(keys) || len(slices.Compact(slices.Clone(keys))) != len(keys) {
-			t.Errorf("the keys are not sorted and distinct: %q", keys)
+		same := Comparison{Report: func(d Difference) { t.Errorf("it differs from itself: %+v", d) }}
+		if d.HasValues() {
+			same.Documents(d, d)
 		}
 		d.Has(string(raw)) // must not panic on a malformed name
 	})

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -25,6 +26,15 @@ func (c jsonCatalog) records(yield func(any) bool) {
 			}
 		}
 	}
+}
+
+func (c jsonCatalog) missing(paths []string) []string {
+	// Each of many records may have a key of its own, so one pass settles those.
+	var top stringSet
+	if len(paths) > 1 {
+		c.required(func(key string) { top.add(key) })
+	}
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return top.find(path) >= 0 || c.has(path) })
 }
 
 func (c jsonCatalog) has(path string) bool {
@@ -93,35 +103,5 @@ func (c jsonCatalog) required(add func(string)) {
 				add(key)
 			}
 		}
-	}
-}
-
-func (c jsonCatalog) keys(add func(string)) {
-	// Escaped, so that {"a.b": 1} and {"a": {"b": 1}} differ.
-	escaper := strings.NewReplacer(`\`, `\\`, ".", `\.`, "[", `\[`)
-	var walk func(path, dot string, value any)
-	walk = func(path, dot string, value any) {
-		switch v := value.(type) {
-		case *Object:
-			parent := abridge(path) + dot
-			for key, child := range v.All() {
-				path := parent + escaper.Replace(key)
-				add(path)
-				walk(path, ".", child)
-			}
-		case []any, *List:
-			items, _ := AsList(v)
-			if items.Len() == 0 {
-				return
-			}
-			path = abridge(path) + "[]"
-			add(path)
-			for item := range items.all() {
-				walk(path, ".", item)
-			}
-		}
-	}
-	for root := range c.roots.all() {
-		walk("", "", root)
 	}
 }

@@ -34,9 +34,8 @@ func TestJSON(t *testing.T) {
 		has:      []string{"disks.0.temp", "disks[1].id", "disks[].id", "a.b.c", "a.x"},
 		lacks:    []string{"", "temp", "disks.temp", "disks.2", "disks.1.temp", "disks[-1]", "a.", "a.b.d", "disks0"},
 		required: []string{"disks", "a.b", "a"},
-		keys:     []string{"a", "a.x", `a\.b`, `a\.b.c`, "disks", "disks[]", "disks[].id", "disks[].temp"},
 	}.check(t, "json", `{"disks": [{"temp": 1}, {"id": 2}], "a.b": {"c": null}, "a": {"x": []}}`)
-	catalogWant{has: []string{"1.b", "[].a"}, required: []string{"a", "b"}, keys: []string{"[]", "[].a", "[].b"}}.
+	catalogWant{has: []string{"1.b", "[].a"}, required: []string{"a", "b"}}.
 		check(t, "json", `[{"a": 1}, {"b": 2}]`)
 }
 
@@ -46,7 +45,7 @@ func TestJSONLines(t *testing.T) {
 		"1\n\n2\n": "line 2: is blank", "1\n{\n}\n": "line 2: the JSON is cut short",
 	})
 	catalogWant{
-		has: []string{"b.c"}, lacks: []string{"c"}, required: []string{"a", "b"}, keys: []string{"a", "b", "b.c"},
+		has: []string{"b.c"}, lacks: []string{"c"}, required: []string{"a", "b"},
 	}.check(t, "jsonl", "{\"a\": 1}\n{\"b\": {\"c\": 2}, \"a\": 3}\n")
 }
 
@@ -63,6 +62,6 @@ func TestCSV(t *testing.T) {
 	accepts(t, "csv", named, map[string]string{"1,1\n": `[{x:"1" y:"1"}]`})
 	rejects(t, "csv", named, map[string]string{"1,2,3\n": "line 1: the number of fields is 3, but `columns` names 2"})
 	rejects(t, "csv", Options{Columns: []string{"x", "x"}}, map[string]string{"1,2\n": "`columns` names \"x\" twice"})
-	catalogWant{lacks: []string{"1"}, required: []string{"b", "a"}, keys: []string{"a", "b"}}.
+	catalogWant{lacks: []string{"1"}, required: []string{"b", "a"}}.
 		check(t, "csv", "b,a\n1,2\n")
 }

@@ -71,20 +71,6 @@ func (s *selector) readBraces(text string) (rest string, err error) {
 	return rest[1:], nil
 }
 
-// matches reports whether labels holds every label of the selector.
-func (s *selector) matches(labels *Object) bool {
-	for _, want := range s.labels {
-		value := ""
-		if i := labels.find(want.name); i >= 0 {
-			value = labels.store.string(labels.refAt(i))
-		}
-		if value != want.value {
-			return false
-		}
-	}
-	return true
-}
-
 func (s *selector) cutName(text string) (name, rest string, err error) {
 	if strings.HasPrefix(text, `"`) {
 		s.quoted = true

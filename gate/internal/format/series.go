@@ -97,49 +97,47 @@ func (s *seriesList) document(warnings []string) *Document {
 	return &Document{Data: s.rowList(header), Empty: empty, Metrics: true, Warnings: warnings, catalog: s}
 }
 
-func (s *seriesList) has(name string) bool { return slices.ContainsFunc(selectorsOf(name), s.holds) }
-
-// selectorsOf lists the ways in which a name in `require` can be read.
-func selectorsOf(name string) []selector {
-	all := []selector{{name: name}}
-	brace := strings.IndexByte(name, '{')
-	if brace < 0 {
-		return all
+func (s *seriesList) missing(names []string) (lacking []string) {
+	index, found := indexSelectors(names), make([]bool, len(names))
+	mark := func(name string, labels ref) {
+		for matched := range index.matching(name, s.object(labels)) {
+			for _, i := range matched {
+				found[i] = true
+			}
+		}
 	}
-	// Only the labels follow Prometheus's syntax: a Nagios name may be "/var".
-	want := selector{name: strings.TrimSpace(name[:brace])}
-	if rest, err := want.readBraces(name[brace+1:]); err == nil && blank(rest) {
-		all = append(all, want)
-	}
-	return all
-}
-
-func (s *seriesList) selects(want selector, groupName string, row sample) bool {
-	name := s.string(row.name)
-	named := name == want.name || groupName != "" && s.groupAnswers(groupName, name, want.name)
-	return named && want.matches(s.object(row.labels))
-}
-
-func (s *seriesList) holds(want selector) bool {
 	for groupName, row := range s.samples() {
-		if row.value != nullRef && s.selects(want, groupName, row) {
-			return true
+		for _, name := range s.namesOf(groupName, row) {
+			if row.value != nullRef {
+				mark(name, row.labels)
+			}
 		}
 	}
 	for i := range s.settings.length {
 		line := s.settings.at(i)
-		key := s.string(line.key)
-		field, declares := s.declaredField(key)
-		if (key == want.name || declares && field == want.name) && want.matches(s.object(line.labels)) {
-			return true
+		mark(s.string(line.key), line.labels)
+		if field, declares := s.declaredField(s.string(line.key)); declares {
+			mark(field, line.labels)
 		}
 	}
-	return false
+	for i, name := range names {
+		if !found[i] {
+			lacking = append(lacking, name)
+		}
+	}
+	return lacking
 }
 
-func (s *seriesList) groupAnswers(groupName, name, wanted string) bool {
-	rest, ok := strings.CutPrefix(wanted, groupName)
-	return ok && (rest == "" || s.dotted && rest[0] == '.' && rest[1:] == name[len(groupName)+1:])
+// namesOf lists the names by which a plan may call a sample: its own, its group's, and the two joined by a dot.
+func (s *seriesList) namesOf(groupName string, row sample) []string {
+	name := s.string(row.name)
+	switch {
+	case groupName == "" || groupName == name:
+		return []string{name}
+	case s.dotted && len(name) > len(groupName):
+		return []string{name, groupName, groupName + "." + name[len(groupName)+1:]}
+	}
+	return []string{name, groupName}
 }
 
 // declaredField returns the field that a config line stands for. That holds only in a config with no values,
@@ -162,27 +160,6 @@ func (s *seriesList) required(add func(string)) {
 		if field, ok := s.declaredField(s.string(s.settings.at(i).key)); ok {
 			add(field)
 		}
-	}
-}
-
-func (s *seriesList) keys(add func(string)) {
-	last, suffix := emptyObjectRef, ""
-	addKey := func(name, labels ref) {
-		// The fields of an Influx point share their labels, however many there are.
-		if labels != last {
-			last, suffix = labels, abridge(labelIdentity(s.labelsOf(labels)))
-		}
-		add(s.string(name) + suffix)
-	}
-	for i := range s.settings.length {
-		addKey(s.settings.at(i).key, s.settings.at(i).labels)
-	}
-	lastName := nullRef
-	for _, row := range s.samples() {
-		if row.name != lastName || row.labels != last {
-			addKey(row.name, row.labels)
-		}
-		lastName = row.name
 	}
 }
 

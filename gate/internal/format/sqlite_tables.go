@@ -148,7 +148,9 @@ func (c *tableCatalog) has(name string) bool {
 	})
 }
 
-func (c *tableCatalog) keys(add func(string)) { c.required(add) }
+func (c *tableCatalog) missing(names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), c.has)
+}
 
 func (c *tableCatalog) required(add func(string)) {
 	for _, t := range c.tables {

@@ -111,7 +111,7 @@ func TestSQLiteNamesAndText(t *testing.T) {
 		INSERT INTO t VALUES (1, 'x' || char(10, 27)), (1700000000.0, NULL), (-1e300, x'01');`
 	raw, _ := makeDatabase(t, script)
 	names := []string{"t", "t.a", "t.b c", "u", "u.d"}
-	catalogWant{lacks: []string{"a", "t.d", "t.", "ta"}, required: names, keys: names}.check(t, "sqlite", string(raw))
+	catalogWant{lacks: []string{"a", "t.d", "t.", "ta"}, required: names}.check(t, "sqlite", string(raw))
 	const want = `t a=1 "b c"="x\n\x1b"` + "\n" + `t a=1700000000.0 "b c"=NULL` + "\n" +
 		`t a=-1e+300 "b c"=x'01'` + "\n"
 	if name, d := Recognise("state", raw); name != "sqlite" || string(d.Text) != want || d.Empty {

@@ -52,9 +52,9 @@ func TestALongOutputReadsLikeAShortOne(t *testing.T) {
 			reflect.TypeOf(long.Data) != reflect.TypeFor[*List]() {
 			t.Errorf("%s: the lists are %T and %T", c.name, short.Data, long.Data)
 		}
-		if render(long.Data) != render(short.Data) || !long.Has(c.has) || !slices.Equal(long.Keys(), short.Keys()) ||
+		if render(long.Data) != render(short.Data) || !long.Has(c.has) || !slices.Equal(keysOf(long), keysOf(short)) ||
 			!slices.Equal(long.Required(), short.Required()) {
-			t.Errorf("%s: got %s with the keys %q", c.name, render(long.Data), long.Keys())
+			t.Errorf("%s: got %s with the keys %q", c.name, render(long.Data), keysOf(long))
 		}
 	}
 }
@@ -84,30 +84,17 @@ func TestLines(t *testing.T) {
 	}
 }
 
-func TestKeySetsAreCompared(t *testing.T) {
+func TestFirstRequiredCountsAllTheNames(t *testing.T) {
 	document := mustParse(t, "csv", "e,B,d,a,skip,c,b\n", Options{})
-	before, _ := document.KeySet(func(key string) (string, error) {
-		return strings.ToLower(strings.TrimPrefix(key, "skip")), nil
-	})
-	after, _ := LineSet("b\n\nz\nb\n", nil)
-	if got := fmt.Sprint(before.Without(after, 3)); got != "[a c d] 4" || before.Len() != 5 {
-		t.Errorf("lost %s of %d", got, before.Len())
-	}
-	if got := fmt.Sprint(after.Without(nil, 3)); got != "[b z] 2" {
-		t.Errorf("lost %s to nothing", got)
-	}
 	if got := fmt.Sprint(document.FirstRequired(2)); got != "[e B] 7" {
 		t.Errorf("FirstRequired gives %s", got)
-	}
-	if _, err := document.KeySet(func(string) (string, error) { return "", errCRLF }); err != errCRLF {
-		t.Errorf("got %v, want the error of the rewrite", err)
 	}
 }
 
 func TestWhatIsTooLargeIsATypedError(t *testing.T) {
 	long := strings.Repeat("p", 500)
-	document := mustParse(t, "json", `{"`+long+`": {`+numbered(`"%d":0,`, 3<<19)+`"":0}}`, Options{})
-	_, keysErr := document.KeySet(nil)
+	document := mustParse(t, "influx", "m,t="+long+" "+numbered("f%d=1,", 3<<19)+"f=1", Options{})
+	keysErr := new(Comparison).Documents(document, document)
 	_, parseErr := Parse("influx", []byte(strings.Repeat(long, 100)+" "+numbered("f%d=1,", 8000)+"f=1"), Options{})
 	for _, err := range []error{keysErr, parseErr} {
 		if _, ok := errors.AsType[*TooLargeError](err); !ok {

@@ -152,3 +152,14 @@ func firstThatParses(raw []byte, signOf func(*Format) func([]byte) bool) (string
 	}
 	return "", nil
 }
+
+// ExpectedExits is a plan's `exit`, or else the default for the format of stdout.
+func ExpectedExits(stated []int, stdoutFormat string) []int {
+	if stated != nil {
+		return stated
+	}
+	if exits := Lookup(stdoutFormat).StatusExits; exits != nil {
+		return exits
+	}
+	return []int{0}
+}

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/gate/gate/gate/internal/check"
+	"github.com/gate/gate/gate/internal/compare"
 	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/redact"
@@ -21,11 +22,12 @@ import (
 type Job struct {
 	job      runner.Job
 	expected check.Leg
+	secrets  *redact.PlanSecrets
 	redactor *redact.Redactor
 
 	mu            sync.Mutex
-	contents      []check.Content // the outputs of the first run
-	first         check.Judgement
+	contents      []*compare.Output // the outputs of the first run
+	first         Judgement
 	firstRedactor *redact.Redactor
 	wanted        []string
 	rounds        int
@@ -45,22 +47,21 @@ type difference struct {
 }
 
 // New returns a Job that has seen no evidence yet.
-func New(job runner.Job, expected check.Leg) *Job {
-	redactor := redact.New(expected.Language, expected.Dir, job.Leg.Secrets().Seen(false), expected.Shown)
-	return &Job{job: job, expected: expected, redactor: redactor}
+func New(job runner.Job, expected check.Leg, secrets *redact.PlanSecrets) *Job {
+	return &Job{job: job, expected: expected, secrets: secrets, redactor: secrets.Redactor(secrets.Leg(job.Leg).Seen(false))}
 }
 
 // WithoutEvidence returns the leg for a job that could not be run, with the check that says why.
 func (j *Job) WithoutEvidence(why check.Check) verdict.Leg {
-	return j.toVerdict(&spec.Result{Exit: -1}, check.Judgement{Checks: []check.Check{why}}, j.redactor)
+	return j.toVerdict(&spec.Result{Exit: -1}, Judgement{Checks: []check.Check{why}}, j.redactor)
 }
 
 // Add judges one round. Round 1 must be added before any other; the others may come in any order.
 func (j *Job) Add(round int, e check.Evidence) {
-	judgement := check.Judge(j.expected, e)
+	judgement := Leg(j.expected, e)
 	redactor := j.redactorFor(e, judgement)
 	leg := j.toVerdict(e.Result, judgement, redactor)
-	contents := j.expected.Contents(e.Result)
+	contents := j.expected.Reader().Whole(e.Result)
 
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -80,7 +81,7 @@ func (j *Job) Add(round int, e check.Evidence) {
 		j.worst, j.worstRound, j.finding = leg, round, judgement.Finding
 	}
 	for _, content := range contents {
-		i := slices.IndexFunc(j.contents, func(c check.Content) bool { return c.Name == content.Name })
+		i := slices.IndexFunc(j.contents, func(c *compare.Output) bool { return c.Name == content.Name })
 		if i < 0 || bytes.Equal(j.contents[i].Data, content.Data) {
 			continue
 		}
@@ -92,7 +93,7 @@ func (j *Job) Add(round int, e check.Evidence) {
 }
 
 // First returns the judgement on the first round.
-func (j *Job) First() check.Judgement { return j.first }
+func (j *Job) First() Judgement { return j.first }
 
 // Healthy reports whether every round passed or only warned, whatever --strict made of that.
 func (j *Job) Healthy() bool { return !j.unhealthy }
@@ -104,7 +105,7 @@ func (j *Job) Finding() check.Finding { return j.finding }
 func (j *Job) Wanted() []string { return j.wanted }
 
 // Contents returns the outputs of the first round that are there and whole.
-func (j *Job) Contents() []check.Content { return j.contents }
+func (j *Job) Contents() []*compare.Output { return j.contents }
 
 // Leg returns the worst round, and the outputs that differed between rounds. It is called once, after the last Add.
 func (j *Job) Leg() (leg verdict.Leg, varied []verdict.Variation) {

@@ -24,13 +24,13 @@ func Checks(checks []check.Check) []verdict.Check {
 	return lists.Map(checks, func(c check.Check) verdict.Check {
 		return verdict.Check{
 			ID: c.ID, On: c.On, Where: quote.Valid(c.Where), Status: c.Status, Detail: c.Detail, Hint: c.Hint,
-			NotJudged: c.NotJudged, Guessed: c.Guessed, Accepted: c.Accepted,
+			NotJudged: c.NotJudged, Guessed: c.Guessed, Accepted: c.Accepted, Differences: slices.Clone(c.Differences),
 		}
 	})
 }
 
 // redactorFor also knows the secrets that only the runs of a round show.
-func (j *Job) redactorFor(e check.Evidence, judgement check.Judgement) *redact.Redactor {
+func (j *Job) redactorFor(e check.Evidence, judgement Judgement) *redact.Redactor {
 	results := slices.Concat([]*spec.Result{e.Result, e.Healthy, e.Again, e.Control, e.Explored}, e.Changed)
 	for _, variant := range e.Variants {
 		results = append(results, variant.Result)
@@ -38,11 +38,10 @@ func (j *Job) redactorFor(e check.Evidence, judgement check.Judgement) *redact.R
 	if e.Baseline != nil {
 		results = append(results, e.Baseline.Result)
 	}
-	secrets := j.job.Leg.Secrets().Seen(judgement.HasData, results...)
-	return redact.New(j.expected.Language, j.expected.Dir, secrets, j.expected.Shown)
+	return j.secrets.Redactor(j.secrets.Leg(j.job.Leg).Seen(judgement.HasData, results...)).WithPatterns(judgement.Patterns)
 }
 
-func (j *Job) toVerdict(result *spec.Result, judgement check.Judgement, redactor *redact.Redactor) verdict.Leg {
+func (j *Job) toVerdict(result *spec.Result, judgement Judgement, redactor *redact.Redactor) verdict.Leg {
 	leg := verdict.Leg{
 		Name: j.job.Name(), Origin: j.job.Origin, Admission: j.job.Leg.Admission, Lasted: result.Lasted,
 		Args: lists.Map(j.job.Leg.Args, quote.Valid), Stdout: j.stream(result.Stdout), Stderr: j.stream(result.Stderr),

@@ -50,11 +50,12 @@ type Inputs struct {
 
 // Redactor removes the plan's folder from a text, and masks secrets. It does not change once it is made.
 type Redactor struct {
-	folders []string
-	shown   string           // the paths that are never masked
-	pieces  map[string]piece // each stretch of each value
-	sizes   []int
-	stars   bool // every mask is stars, and none is a variable's name
+	folders  []string
+	shown    string           // the paths that are never masked
+	pieces   map[string]piece // each stretch of each value
+	sizes    []int
+	patterns map[string]Pattern
+	stars    bool // every mask is stars, and none is a variable's name
 }
 
 type piece struct {

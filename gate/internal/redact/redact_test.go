@@ -38,7 +38,7 @@ func TestEveryTextFieldIsRedactedOrKnownToBeSafe(t *testing.T) {
 	safe := regexp.MustCompile(`^\.(Schema|Name|Shard|Verdict|Isolation|` +
 		`(Gate|Subject|Pythons?|Interpreter|Plan|Extends)\..*|Refusal\.Code|` +
 		`Run\.(At|Host|Folder|Updated|Kept|Varied\..*)|Legs\.(Name|Signal|(Origin|Fault)\..*))$|` +
-		`\.(ID|Where|Status|Guessed|SHA256|Op|Errno|Kind|Fields)$|^\.Checks\.On$`)
+		`\.(ID|Where|Status|Guessed|NotJudged|Pattern|SHA256|Op|Errno|Kind|Fields)$|^\.Checks\.On$`)
 	var walk func(v reflect.Value, name string, visit func(name string, text reflect.Value))
 	walk = func(v reflect.Value, name string, visit func(string, reflect.Value)) {
 		switch v.Kind() {

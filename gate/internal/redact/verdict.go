@@ -8,7 +8,6 @@ import (
 	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/verdict"
-	"github.com/gate/gate/sandbox"
 )
 
 // This file is the one place where the fields of a verdict are redacted. Digests, statuses, the names that the plan
@@ -55,13 +54,11 @@ func (r *Redactor) Checks(checks []verdict.Check) {
 		}
 		c := &checks[i]
 		c.On = r.path(c.On)
-		if c.NotJudged == 0 && c.Guessed == "" { // Otherwise the detail is fixed wording.
-			c.Detail = quote.Valid(r.withoutFolder(r.mask(c.Detail, detail)))
-		}
+		r.detail(c, detail)
 		lines := strings.Split(c.Hint, "\n")
 		for at, line := range lines {
 			lines[at] = r.mask(line, hint)
-			if holdsPattern(line) {
+			if r.patterns[line] != 0 {
 				lines[at] = r.Stub(line)
 			}
 		}
@@ -69,10 +66,30 @@ func (r *Redactor) Checks(checks []verdict.Check) {
 	}
 }
 
-// holdsPattern reports whether a line of a plan has a key in whose value * matches anything.
-func holdsPattern(line string) bool {
-	key, _, _ := strings.Cut(line, " = ")
-	return key == "url" || key == "when" || key == "address"
+// detail redacts what a check found, in words and as data.
+func (r *Redactor) detail(c *verdict.Check, least secrecy) {
+	mask := func(text string) string { return quote.Valid(r.withoutFolder(r.mask(text, least))) }
+	c.Detail = mask(c.Detail)
+	for i := range c.Differences {
+		d := &c.Differences[i]
+		d.Key, d.Want, d.Got, d.Others = mask(d.Key), mask(d.Want), mask(d.Got), lists.Map(d.Others, mask)
+	}
+}
+
+// Pattern is a line of a stub in whose value * matches anything.
+type Pattern int
+
+// A pattern is of an address or a URL, or else of what is sent there.
+const (
+	Address Pattern = iota + 1
+	Message
+)
+
+// WithPatterns returns a Redactor that knows some lines of hints to be patterns.
+func (r *Redactor) WithPatterns(lines map[string]Pattern) *Redactor {
+	knowing := *r
+	knowing.patterns = lines
+	return &knowing
 }
 
 // Stub masks the lines of a stub with stars, so that it still matches the call that it was made for.
@@ -84,7 +101,7 @@ func (r *Redactor) Stub(text string) string {
 	starred := *r
 	starred.stars = true
 	least := everywhere
-	if strings.HasPrefix(text, "when = ") {
+	if r.patterns[text] == Message {
 		least = inQuotes
 	}
 	return starred.mask(text, least)
@@ -94,7 +111,8 @@ func (r *Redactor) Stub(text string) string {
 func (r *Redactor) Run(v *verdict.Verdict) {
 	for i := range v.Checks {
 		c := &v.Checks[i]
-		c.Detail, c.Hint = quote.Valid(r.withoutFolder(r.path(c.Detail))), quote.Valid(r.withoutFolder(r.path(c.Hint)))
+		r.detail(c, everywhere)
+		c.Hint = quote.Valid(r.withoutFolder(r.path(c.Hint)))
 	}
 	if v.Error != nil {
 		v.Error.Message = r.path(v.Error.Message)
@@ -103,9 +121,7 @@ func (r *Redactor) Run(v *verdict.Verdict) {
 		v.Refusal.Message, v.Refusal.Hint = r.path(v.Refusal.Message), r.path(v.Refusal.Hint)
 	}
 	for i, sentence := range v.NotProven {
-		if sentence != sandbox.Untraced {
-			v.NotProven[i] = r.path(sentence)
-		}
+		v.NotProven[i] = r.path(sentence)
 	}
 	changes := [][]verdict.LiveChange{v.Live.Changes}
 	if v.Run != nil {

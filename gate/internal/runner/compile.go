@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/gate/gate/gate/internal/evidence"
+	"github.com/gate/gate/gate/internal/experiment"
 	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject/lang"
 )
@@ -26,10 +26,8 @@ func (r *Runner) Compile(ctx context.Context, jobs []Job) (refusal *lang.Refusal
 		if job.Origin.Added() {
 			continue
 		}
-		s := r.spec(job, r.Subject)
-		s.Args = slices.Concat(command, []string{spec.ScriptPath}, job.Leg.Args)
-		s.RunFor, s.Runs, s.Collect, s.HostNetwork, s.Connect = 0, 1, nil, false, nil
-		result, err := r.runJob(ctx, job, evidence.Role{Kind: evidence.Compile}, r.Subject, s)
+		result, err := r.run(ctx, r.experiment(job, r.Subject).With(evidence.Role{Kind: evidence.Compile},
+			experiment.Compile{Command: command}))
 		if _, stale := errors.AsType[*evidence.StaleError](err); stale {
 			return nil, found, nil // The legs will say so.
 		} else if err != nil {

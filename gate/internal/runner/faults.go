@@ -10,9 +10,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gate/gate/gate/internal/check"
+	"github.com/gate/gate/gate/internal/check/faults"
 	"github.com/gate/gate/gate/internal/evidence"
-	"github.com/gate/gate/gate/internal/fault"
+	"github.com/gate/gate/gate/internal/experiment"
 	"github.com/gate/gate/gate/internal/redact"
+	"github.com/gate/gate/gate/internal/vary"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
@@ -43,16 +45,10 @@ func NamedFaults(leg *plan.Leg, names []string) (faults []string) {
 	return faults
 }
 
-// watchForFaults asks for what the rules on faults compare.
-func watchForFaults(spec *spec.Spec) {
-	const writtenBytes = 4 << 20
-	spec.Watch.Uses, spec.Watch.Idle, spec.CollectWritten = true, !spec.ReachesOut(), writtenBytes
-}
-
 // Breakable is a leg that has been run with nothing broken.
 type Breakable struct {
 	Job     Job // the plain one
-	Healthy *fault.Healthy
+	Healthy *vary.Healthy
 	// Skipped, if it is set, says why the leg has no faults.
 	Skipped string
 	runner  *Runner
@@ -71,13 +67,17 @@ func (r *Runner) whyNotMany(s spec.Spec, result *spec.Result) string {
 	return ""
 }
 
+// healthyRun describes a run with which the faults of a leg are compared.
+func (r *Runner) healthyRun(leg *plan.Leg, role evidence.Role, edits ...experiment.Edit) experiment.Experiment {
+	return r.experiment(plainJob(leg), r.Subject).With(role, experiment.WatchUses{}).With(role, edits...)
+}
+
 // RunHealthy makes the runs with which a leg's faults are compared. Healthy is nil if it can have none.
 func (r *Runner) RunHealthy(ctx context.Context, leg *plan.Leg) (b Breakable, err error) {
 	b = Breakable{Job: plainJob(leg), runner: r}
-	s := r.spec(b.Job, r.Subject)
-	watchForFaults(&s)
-	run := func(kind evidence.RoleKind, s spec.Spec) (*spec.Result, error) {
-		return r.runJob(ctx, b.Job, evidence.Role{Kind: kind}, r.Subject, s)
+	s := r.Spec(r.healthyRun(leg, evidence.Role{}))
+	run := func(kind evidence.RoleKind, edits ...experiment.Edit) (*spec.Result, error) {
+		return r.run(ctx, r.healthyRun(leg, evidence.Role{Kind: kind}, edits...))
 	}
 	b.Skipped = r.whyNotMany(s, nil)
 	if b.Skipped != "" {
@@ -86,10 +86,10 @@ func (r *Runner) RunHealthy(ctx context.Context, leg *plan.Leg) (b Breakable, er
 	h := r.describe(leg, s)
 	var group errgroup.Group
 	group.Go(func() (err error) {
-		h.Again, err = run(evidence.Again, s)
+		h.Again, err = run(evidence.Again)
 		return err
 	})
-	h.Result, err = run(evidence.Healthy, s)
+	h.Result, err = run(evidence.Healthy)
 	err = cmp.Or(err, group.Wait())
 	if err != nil {
 		return b, err
@@ -100,14 +100,13 @@ func (r *Runner) RunHealthy(ctx context.Context, leg *plan.Leg) (b Breakable, er
 	}
 	b.Healthy = h
 	if h.KeepsState() {
-		fault.ApplyControl(&s)
-		h.Control, err = run(evidence.Control, s)
+		h.Control, err = run(evidence.Control, vary.Control())
 	}
 	return b, err
 }
 
-func (r *Runner) describe(leg *plan.Leg, spec spec.Spec) *fault.Healthy {
-	h := &fault.Healthy{Spec: spec, Given: leg.Given, Source: r.Subject.Source, Kinds: leg.FaultKinds, Show: r.Plan.Show}
+func (r *Runner) describe(leg *plan.Leg, spec spec.Spec) *vary.Healthy {
+	h := &vary.Healthy{Spec: spec, Given: leg.Given, Source: r.Subject.Source, Kinds: leg.FaultKinds, Show: r.Plan.Show}
 	if h.Source == nil {
 		h.Source = subject.Source(r.Subject.Reading.Path)
 	}
@@ -117,7 +116,7 @@ func (r *Runner) describe(leg *plan.Leg, spec spec.Spec) *fault.Healthy {
 	}
 	_, h.StatesLocale = leg.Env["LANG"]
 	redactor := sync.OnceValue(func() *redact.Redactor {
-		return redact.New(r.Subject.Language, r.Plan.Dir, leg.Secrets().Seen(true, h.Result), r.Plan.Shown())
+		return r.Secrets.Redactor(r.Secrets.Leg(leg).Seen(true, h.Result))
 	})
 	var requests redact.StandIns
 	h.MaskOwn = func(text string) string { return requests.Request(redactor().Name(text)) }
@@ -132,27 +131,11 @@ func (b Breakable) Evidence() check.Evidence {
 	return e
 }
 
-// inputRuns makes the runs in which one input is different, each set at most once.
-type inputRuns struct {
-	changed, varied, gone func() ([]*spec.Result, error)
-}
-
 // Jobs returns one for each trial of each fault.
-func (b Breakable) Jobs(ctx context.Context, faults []*fault.Fault) (jobs []Job) {
-	inputs := map[int]*inputRuns{}
-	for _, f := range faults {
+func (b Breakable) Jobs(all []*vary.Fault) (jobs []Job) {
+	for _, f := range all {
 		job := b.Job
 		job.Origin.Program, job.Origin.Fault, job.Fault, job.healthy = f.Input, f.Kind.Name, f, b.Healthy
-		if f.Changed != nil {
-			if inputs[f.Number] == nil {
-				inputs[f.Number] = &inputRuns{
-					changed: b.runOnce(ctx, evidence.Changed, f.Number, f.Changed),
-					varied:  b.runOnce(ctx, evidence.Varied, f.Number, f.Varied),
-					gone:    b.runOnce(ctx, evidence.Gone, f.Number, f.Gone),
-				}
-			}
-			job.input = inputs[f.Number]
-		}
 		for job.Trial = range f.Trials {
 			jobs = append(jobs, job)
 		}
@@ -160,35 +143,28 @@ func (b Breakable) Jobs(ctx context.Context, faults []*fault.Fault) (jobs []Job)
 	return jobs
 }
 
-// runOnce returns a function that runs some trials of an input the first time that it is called.
-func (b Breakable) runOnce(
-	ctx context.Context, kind evidence.RoleKind, input int, trials []fault.Trial,
-) func() ([]*spec.Result, error) {
-	return sync.OnceValues(func() (results []*spec.Result, err error) {
+// addHealthyRuns adds the runs with which a fault is compared. Of those in which its input has other data, it adds
+// only what the judgement asks for. The faults of one input share them.
+func (r *Runner) addHealthyRuns(ctx context.Context, job Job, e *check.Evidence) (err error) {
+	e.Healthy, e.Again, e.Control = job.healthy.Result, job.healthy.Again, job.healthy.Control
+	runAll := func(kind evidence.RoleKind, trials []vary.Trial) ([]*spec.Result, error) {
+		results := make([]*spec.Result, len(trials))
 		for i, trial := range trials {
-			spec, role := b.Healthy.Spec, evidence.Role{Kind: kind, Number: (input-1)*len(trials) + i + 1}
-			trial.Apply(&spec)
-			result, err := b.runner.runJob(ctx, b.Job, role, b.runner.Subject, spec)
-			if err != nil {
+			role := evidence.Role{Kind: kind, Number: (job.Fault.Number-1)*len(trials) + i + 1}
+			if results[i], err = r.runOnce(ctx, r.healthyRun(job.Leg, role, trial.Edits...)); err != nil {
 				return nil, err
 			}
-			results = append(results, result)
 		}
 		return results, nil
-	})
-}
-
-// addInputRuns adds the runs of the broken input that the judgement of a fault asks for, until it asks for no more.
-func (r *Runner) addInputRuns(job Job, e *check.Evidence) (err error) {
-	expected := r.Expectations(job)
-	for err == nil {
-		switch expected.Lacks(*e) {
-		case check.ChangedRuns:
-			e.Changed, err = job.input.changed()
-		case check.VariedRuns:
-			e.Varied, err = job.input.varied()
-		case check.GoneRuns:
-			e.Gone, err = job.input.gone()
+	}
+	for expected := r.Expectations(job); err == nil && job.Fault.Changed != nil; {
+		switch faults.Lacks(expected, *e) {
+		case faults.ChangedRuns:
+			e.Changed, err = runAll(evidence.Changed, job.Fault.Changed)
+		case faults.VariedRuns:
+			e.Varied, err = runAll(evidence.Varied, job.Fault.Varied)
+		case faults.GoneRuns:
+			e.Gone, err = runAll(evidence.Gone, job.Fault.Gone)
 		default:
 			return nil
 		}

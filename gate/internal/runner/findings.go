@@ -10,6 +10,7 @@ import (
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/evidence"
 	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/vary"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox/spec"
 )
@@ -187,7 +188,7 @@ func (r *Runner) assumptions(job Job) (sentences []string) {
 	if r.Baseline != nil && r.Baseline.Reading.SHA256 == r.Subject.Reading.SHA256 {
 		sentences = append(sentences, "the baseline has the same bytes as the subject, so it can show no loss")
 	}
-	if job.varies() && foreignLocale() == "" {
+	if job.varies() && vary.ForeignLocale() == "" {
 		sentences = append(sentences, "this host has no locale but C, so `stable` tried no other language")
 	}
 	return sentences

@@ -10,8 +10,10 @@ import (
 
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/evidence"
+	"github.com/gate/gate/gate/internal/filekind"
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox/spec"
 )
 
@@ -27,7 +29,7 @@ func (r *Runner) askHost(job Job, e *check.Evidence) {
 func logStarts(job Job, writes []spec.Write) map[string]int64 {
 	starts := map[string]int64{}
 	for _, write := range writes {
-		if !strings.HasSuffix(write.Path, check.LogSuffix) || write.Op != spec.OpCreate &&
+		if !strings.HasSuffix(write.Path, filekind.LogSuffix) || write.Op != spec.OpCreate &&
 			evidence.IsGiven(job.Leg.Given, write.Path) {
 			continue
 		}
@@ -41,7 +43,7 @@ func logStarts(job Job, writes []spec.Write) map[string]int64 {
 	return starts
 }
 
-func readGoldens(outputs []check.Output) map[string][]byte {
+func readGoldens(outputs []plan.Output) map[string][]byte {
 	goldens := map[string][]byte{}
 	for _, output := range outputs {
 		for _, path := range output.Files() {

@@ -1,14 +1,12 @@
-// Package runner turns a plan into jobs, and each job into evidence.
 package runner
 
 import (
 	"fmt"
 	"slices"
 
-	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/environment"
-	"github.com/gate/gate/gate/internal/fault"
 	"github.com/gate/gate/gate/internal/lists"
+	"github.com/gate/gate/gate/internal/vary"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/gate/tomlfile"
 	"github.com/gate/gate/gate/verdict"
@@ -19,12 +17,10 @@ type Job struct {
 	Leg         *plan.Leg
 	Origin      verdict.Origin
 	Environment environment.Environment
-	Fault       *fault.Fault
+	Fault       *vary.Fault
 	Trial       int // which of the fault's, from 0
 
-	// These are the runs with which a fault is compared. The faults of one input share theirs.
-	healthy *fault.Healthy
-	input   *inputRuns
+	healthy *vary.Healthy // the runs with which a fault is compared
 }
 
 // Name returns the name of the job's leg in the verdict.
@@ -91,5 +87,5 @@ func expand(p *plan.Plan, leg *plan.Leg) []Job {
 
 // varies reports whether the job needs the runs of `stable`.
 func (j Job) varies() bool {
-	return !j.Origin.Added() && slices.ContainsFunc(j.Leg.Outputs, func(o check.Output) bool { return o.Stable })
+	return !j.Origin.Added() && slices.ContainsFunc(j.Leg.Outputs, func(o plan.Output) bool { return o.Stable })
 }

@@ -1,12 +1,10 @@
 package runner
 
 import (
-	"context"
 	"fmt"
 	"path/filepath"
 	"slices"
 
-	"github.com/gate/gate/gate/internal/evidence"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/sandbox/spec"
@@ -48,11 +46,4 @@ func (r *Runner) recordCommand(job Job) []string {
 		words = append(words, "--user", job.Leg.User.Username)
 	}
 	return words
-}
-
-// Try runs a job once, with changes to its spec, and judges nothing.
-func (r *Runner) Try(ctx context.Context, job Job, change func(*spec.Spec)) (*spec.Result, error) {
-	spec := r.spec(job, r.Subject)
-	change(&spec)
-	return r.runJob(ctx, job, evidence.Role{Kind: evidence.Own}, r.Subject, spec)
 }

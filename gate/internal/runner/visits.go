@@ -7,6 +7,7 @@ import (
 
 	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/internal/evidence"
+	"github.com/gate/gate/gate/internal/experiment"
 	"github.com/gate/gate/sandbox/spec"
 )
 
@@ -18,12 +19,12 @@ func (r *Runner) Visits(ctx context.Context, job Job) (visits []spec.Visit, know
 		scripts = append(scripts, *r.Baseline)
 	}
 	for _, script := range scripts {
-		s := r.spec(job, script)
+		x := r.experiment(job, script)
+		s := r.Spec(x)
 		if ctx.Err() != nil || s.ReachesOut() {
 			return nil, false
 		}
-		s.Watch.Visits = true
-		result, err := r.runJob(ctx, job, evidence.Role{Kind: evidence.Own}, script, s)
+		result, err := r.run(ctx, x.With(x.Role, experiment.WatchVisits{}))
 		if err != nil || !result.Traced || result.Stopped != "" || result.Effects.Overflow {
 			return nil, false
 		}

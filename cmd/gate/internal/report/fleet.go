@@ -92,7 +92,7 @@ func firstReason(v *verdict.Verdict) string {
 	status := map[verdict.Outcome]verdict.Status{verdict.Pass: verdict.StatusWarn, verdict.Fail: verdict.StatusFail,
 		verdict.Inconclusive: verdict.StatusUnknown}[v.Verdict]
 	mark := map[verdict.Status]string{verdict.StatusWarn: "[warn] "}[status]
-	causes := func(c verdict.Check) bool { return c.Status == status && c.NotJudged == 0 }
+	causes := func(c verdict.Check) bool { return c.Status == status && c.NotJudged == "" }
 	for _, leg := range v.Legs {
 		if i := slices.IndexFunc(leg.Checks, causes); i >= 0 {
 			return mark + leg.Name + ": " + headline(describe(leg.Checks[i]))
@@ -117,7 +117,7 @@ func (s *Stream) evidence(v *verdict.Verdict, maxLegs int, hints bool) {
 func evidenceLines(v *verdict.Verdict, maxLegs int, hints bool) (lines []string) {
 	add := func(prefix string, checks []verdict.Check) {
 		for _, c := range checks {
-			if c.Status == verdict.StatusPass || c.NotJudged != 0 {
+			if c.Status == verdict.StatusPass || c.NotJudged != "" {
 				continue
 			}
 			lines = append(lines, fmt.Sprintf("[%s] %s%s", c.Status, prefix, describe(c)))

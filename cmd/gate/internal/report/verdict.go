@@ -186,7 +186,7 @@ func (s *Stream) checks(checks []verdict.Check, view View) {
 	for _, check := range checks {
 		switch {
 		case check.Status == verdict.StatusPass && !view.Verbose:
-		case check.NotJudged != 0:
+		case check.NotJudged != "":
 			if unjudged[check.Detail] == nil {
 				reasons = append(reasons, check.Detail)
 			}

@@ -1,0 +1,134 @@
+package compared
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gate/gate/gate/internal/check"
+	"github.com/gate/gate/gate/internal/check/checktest"
+	"github.com/gate/gate/gate/internal/vary"
+	"github.com/gate/gate/gate/plan"
+	"github.com/gate/gate/gate/verdict"
+	"github.com/gate/gate/sandbox/spec"
+)
+
+func TestBaseline(t *testing.T) {
+	for _, c := range []struct {
+		format, varies         string
+		before, subject, after string // after is "" if it is the same as before
+		want                   string
+	}{
+		{"prometheus", "", "a 1; b 2", "b 2; a 1", "", ""},
+		{"prometheus", "", "a 1; b 2", "a 1", "", "baseline:fail"},
+		{"prometheus", "b", "a 1; b 2", "a 1", "", "baseline:fail"},
+		{"prometheus", "", "a 1", "a 1; b 2", "", "baseline:warn"},
+		{"prometheus", "", "a 1", "a 2", "", "values:fail"},
+		{"prometheus", "a", "a 1", "a 2", "", ""},
+		{"prometheus", "", "a 1; b 1", "a 2; b 1", "a 3; b 1", ""},
+		{"prometheus", "", "a 1; b 1", "a 2; b 2", "a 3; b 1", "values:fail"},
+		{"prometheus", "", "age 9000.1", "age 0", "age 9000.2", "values:fail"},
+		{"prometheus", "", `a{pid="1"} 1`, `a{pid="2"} 1`, `a{pid="3"} 1`, "baseline:fail baseline:warn"},
+		{"prometheus", "", "# TYPE a gauge; a 1", "# TYPE a counter; a 1", "", "baseline:fail"},
+		{"prometheus", "", "a 1", "# TYPE a counter; a 1", "", ""},
+		{"prometheus", "", "# no series", "a 1", "", "baseline:unknown"},
+		{"prometheus", "", "a 1", "a b c", "", "baseline:unknown"},
+		{"json", "", `{"a": {"b": 1}}`, `{"a": {}}`, "", "baseline:fail"},
+		{"json", "a", `{"a": {"b": 1}}`, `{"a": {}}`, "", "baseline:fail"},
+		{"json", "", `{"a": [{"b": 1, "c": 1}]}`, `{"a": [{"b": 1}]}`, "", "baseline:fail"},
+		{"json", "", `{"a": [1, 1]}`, `{"a": [1]}`, "", "values:fail"},
+		{"json", "", `{"a": [1, 1]}`, `{"a": [1]}`, `{"a": [1, 1, 1]}`, ""},
+		{"json", "a", `{"a": [{"b": 1}, {"c": 1}]}`, `{"a": [{"c": 1}, {"b": 1}]}`, "", ""},
+		{"csv", "", "a,b; 1,2", "a; 1", "", "baseline:fail"},
+		{"csv", "", "a; 1; 2", "a; 1", "", "values:fail"},
+		{"text", "", "a; b", "a", "", "baseline:fail"},
+	} {
+		baseline := &check.Baseline{Result: checktest.Printed(c.before), After: checktest.Printed(cmp.Or(c.after, c.before))}
+		s := check.NewSheet(checktest.Leg(plan.Output{Format: c.format, Varies: strings.Fields(c.varies)}),
+			check.Evidence{Result: checktest.Printed(c.subject), Baseline: baseline})
+		Baseline(s)
+		if got := checktest.Findings(s.Checks); got != c.want {
+			t.Errorf("%+v: got %q", c, got)
+		}
+	}
+}
+
+func TestABaselineThatFailsProvesNothing(t *testing.T) {
+	for name, spoil := range map[string]func(*spec.Result){
+		"exits 1":          func(r *spec.Result) { r.Exit = 1 },
+		"is stopped":       func(r *spec.Result) { r.Stopped = spec.StopDeadline },
+		"is cut short":     func(r *spec.Result) { r.Stdout.Truncated = true },
+		"has no such stub": func(r *spec.Result) { r.Effects.Calls = []spec.Call{{Program: "ctl", Stub: -1}} },
+		"crashes": func(r *spec.Result) {
+			r.Stderr.Data = []byte("Traceback (most recent call last):\n  File \"c.py\", line 1, in f\nKeyError: 1\n")
+		},
+	} {
+		baseline := &check.Baseline{Result: checktest.Printed("a 1")}
+		spoil(baseline.Result)
+		s := check.NewSheet(checktest.Leg(plan.Output{Format: "prometheus"}),
+			check.Evidence{Result: checktest.Printed("a 1"), Baseline: baseline})
+		Baseline(s)
+		if got := checktest.Findings(s.Checks); got != "baseline:unknown" {
+			t.Errorf("a baseline that %s gives %q", name, got)
+		}
+	}
+}
+
+func TestSameAsGivesItsDifferencesAsData(t *testing.T) {
+	s := check.NewSheet(checktest.Leg(plan.Output{Format: "prometheus", SameAs: "/plan/want"}), check.Evidence{
+		Result: checktest.Printed("a 2048; b 3072"), Goldens: map[string][]byte{"/plan/want": []byte("a 2\nb 3\nc 1\n")},
+	})
+	SameAs(s, s.Stdout)
+	want := []verdict.Difference{
+		{Kind: verdict.Lost, Key: "c", Want: "1", Count: 1},
+		{Kind: verdict.Changed, Key: "a", Want: "2", Got: "2048", Pattern: "1,024 times larger", Count: 2, Others: []string{"b"}},
+	}
+	if got := s.Checks[0]; got.Status != check.Fail || !reflect.DeepEqual(got.Differences, want) {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestUpdateAcceptsNoEmptyOutput(t *testing.T) {
+	for printed, want := range map[string]string{"": "golden:fail same_as:fail", "a 2": ""} {
+		leg := checktest.Leg(plan.Output{Format: "prometheus", SameAs: "/plan/a", Golden: "/plan/b"})
+		leg.Update = true
+		old := []byte("a 1\n")
+		s := check.NewSheet(leg, check.Evidence{
+			Result: checktest.Printed(printed), Goldens: map[string][]byte{"/plan/a": old, "/plan/b": old},
+		})
+		Golden(s, s.Stdout)
+		SameAs(s, s.Stdout)
+		if got := checktest.Findings(s.Checks); got != want || s.Checks[1].Accepted != (want == "") {
+			t.Errorf("%q gives %+v", printed, s.Checks)
+		}
+	}
+}
+
+func TestStableNamesTheCause(t *testing.T) {
+	for _, c := range []struct {
+		differing []vary.Cause
+		clockSet  bool
+		want      string
+	}{
+		{nil, false, "the same whatever"},
+		{[]vary.Cause{vary.TimeZone}, false, "changes with the time zone"},
+		{[]vary.Cause{vary.TimeZone, vary.Clock}, false, "changes with the clock, or from run to run"},
+		{[]vary.Cause{vary.Clock}, true, "changes with the clock\n"},
+		{[]vary.Cause{vary.TimeZone, vary.Chance}, true, "changes from run to run"},
+	} {
+		e := check.Evidence{Result: checktest.Printed("same")}
+		for _, cause := range []vary.Cause{vary.HashSeed, vary.TimeZone, vary.Clock, vary.Chance} {
+			if cause != vary.Chance || c.clockSet {
+				text := map[bool]string{false: "same", true: "other"}[slices.Contains(c.differing, cause)]
+				e.Variants = append(e.Variants, check.Variant{Cause: cause, Result: checktest.Printed(text)})
+			}
+		}
+		s := check.NewSheet(checktest.Leg(plan.Output{Stable: true}), e)
+		Stable(s, s.Stdout)
+		if len(s.Checks) != 1 || !strings.HasPrefix(s.Checks[0].Detail, c.want) {
+			t.Errorf("%+v: got %+v", c, s.Checks)
+		}
+	}
+}

@@ -1,0 +1,77 @@
+package compared
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/gate/gate/gate/internal/check"
+	"github.com/gate/gate/gate/internal/compare"
+	"github.com/gate/gate/gate/internal/format"
+	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/plan"
+	"github.com/gate/gate/gate/verdict"
+)
+
+// SameAs compares the values of an output with a file.
+func SameAs(s *check.Sheet, v *compare.Output) {
+	if v.SameAs == "" {
+		return
+	}
+	content, readable := s.Goldens[v.SameAs]
+	name, saved := s.Show(v.SameAs), v.SavedAs(content)
+	_, ownErr := v.Parse()
+	_, savedErr := saved.Parse()
+	var found compare.Summary
+	switch {
+	case ownErr != nil:
+		s.NotJudged("same_as", v.Name, verdict.DoesNotParse)
+	case s.Update && compare.IsBlank(v.Data) && !v.Empty && v.Kind != plan.Stderr:
+		s.Add("same_as", v.Name, check.Fail, "it is empty, so %s is not rewritten", name).Hint = check.FindSwallowedError
+	case s.Update && !readable:
+		s.Pass("same_as", v.Name, "%s is written, if nothing else in this leg fails", name)
+	case s.Update:
+		acceptValues(s, v, saved, name)
+	case !readable:
+		s.Add("same_as", v.Name, check.Fail, "%s cannot be read", name).Hint = "running this script again with `--update` writes it"
+	case savedErr != nil:
+		s.Add("same_as", v.Name, check.Fail, "%s is not valid %s: %s", name, v.Format, quote.Clip(savedErr.Error())).Hint =
+			"fix that file, or running this script again with `--update` rewrites it"
+	default:
+		compared, err := v.Compare(saved, found.Add)
+		if err != nil {
+			s.CannotCompare("same_as", v, err)
+		} else if found.Total > 0 {
+			c := s.Add("same_as", v.Name, check.Fail, "differs from %s\n%s", name, &found)
+			c.Differences = found.Differences()
+			c.Hint = "fix the script; or, if the change is right, running this script again with `--update` rewrites that file"
+		} else {
+			s.Pass("same_as", v.Name, "the same as %s, in %d values", name, compared)
+			if compared == 0 && !compare.IsBlank(v.Data) {
+				s.NotProven = append(s.NotProven, "every value of "+v.Name+" may vary, so only its names were compared")
+			}
+		}
+	}
+}
+
+// acceptValues lists the differences one by one, since each is about to become the standard.
+func acceptValues(s *check.Sheet, v, saved *compare.Output, name string) {
+	var lines []string
+	total := 0
+	_, err := v.Compare(saved, func(d format.Difference) {
+		if total < quote.MaxLongLines {
+			lines = append(lines, compare.Describe(d).String())
+		}
+		total++
+	})
+	if total > len(lines) {
+		lines = append(lines, fmt.Sprintf("and %d more", total-len(lines)))
+	}
+	switch {
+	case err != nil:
+		accept(s, "same_as", v, name, quote.LongDiff(name, v.Name, saved.Data, v.Data))
+	case total > 0:
+		accept(s, "same_as", v, name, strings.Join(lines, "\n"))
+	default:
+		s.Pass("same_as", v.Name, "the same as %s", name)
+	}
+}

@@ -1,0 +1,151 @@
+package compare
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/gate/gate/gate/internal/format"
+	"github.com/gate/gate/gate/plan"
+)
+
+// output reads a text with "; " for each newline.
+func output(o plan.Output, text string) *Output {
+	o.Name = "stdout"
+	return &Output{Output: o, Data: []byte(strings.ReplaceAll(text, "; ", "\n") + "\n")}
+}
+
+func as(format string, varies ...string) plan.Output {
+	return plan.Output{Format: format, Varies: varies}
+}
+
+func masking(format, pattern string) plan.Output {
+	return plan.Output{Format: format, Ignore: []*regexp.Regexp{regexp.MustCompile(plan.Multiline + pattern)}}
+}
+
+func TestHowTwoOutputsDiffer(t *testing.T) {
+	for _, c := range []struct {
+		keys            plan.Output
+		want, got, says string
+	}{
+		{as("prometheus"), `a{x="1",y="2"} 1; b 2`, `b 2.0; a{y="2",x="1"} 1`, ""},
+		{as("prometheus"), "a 1; b 2", "a 1; c 2", "lacks b; also has c"},
+		{as("prometheus"), "a 100.5", "a 100.501", "a is 100.501, not 100.5 (rounded otherwise)"},
+		{as("prometheus"), "a 0.3", "a 0.30000000000000004", ""},
+		{as("prometheus"), "a 2; b 3", "a 2048; b 3072", "a is 2048, not 2 (1,024 times larger); likewise 1 more: b"},
+		{as("prometheus"), "a 2; b 3", "a 0; b -3", "a is 0, not 2 (now 0); b is -3, not 3 (of the other sign)"},
+		{as("prometheus"), "# TYPE a gauge; a 1", "# TYPE a counter; a 1", "the type of a is counter, not gauge"},
+		{as("prometheus", "a"), "a 1; ab 2", "a 5; ab 7", "ab is 7, not 2"},
+		{as("prometheus", "a"), `a{x="1"} 1; a{x="2"} 1`, `a{x="1"} 5`, `lacks a{x="2"}`},
+		{as("prometheus", `a{x="1"}`), `a{x="1"} 1; a{x="2"} 1`, `a{x="1"} 5; a{x="2"} 5`, `a{x="2"} is 5, not 1`},
+		{masking("prometheus", `pid="\d+"`), `a{pid="1"} 1; a{pid="2"} 1`, `a{pid="3"} 1`, "lacks a{<ignored>}"},
+		{masking("prometheus", `^b$`), "a 1; b 2", "a 1", ""},
+		{as("influx"), "m f=1i", "m f=1", "m_f is float, not integer"},
+		{as("json"), `{"a": [1, 2], "b": 1}`, `{"b": 1, "a": [1]}`, "lacks a[1]"},
+		{as("json"), `{"a": 1}`, `{"a": "1"}`, `a is "1", not 1 (no longer a number)`},
+		{as("json"), `{"a": true}`, `{"a": null, "b": 1}`, "a is null, not true; also has b"},
+		{as("json", "a"), `{"a": {"b": 1}, "ab": 1}`, `{"a": {"b": 7}, "ab": 7}`, "ab is 7, not 1"},
+		{as("json", "d[].t", "e.t"), `{"d": [{"t": 1}], "e": [{"t": 1}]}`, `{"d": [{"t": 7}], "e": [{"t": 7}]}`, ""},
+		{as("json", "d[0].t"), `{"d": [{"t": 1}, {"t": 1}]}`, `{"d": [{"t": 7}, {"t": 7}]}`, "d[1].t is 7, not 1"},
+		{as("json", "1", "2.a.b"), `[1, 1, {"a.b": 1}]`, `[7, 7, {"a.b": 7}]`, "[0] is 7, not 1"},
+		{masking("json", `p\d+`), `{"x": {"p1": 1, "p2": 1}}`, `{"x": {"p3": 7}}`, "lacks x.p2; x.p1 is 7, not 1"},
+		{masking("json", `^old$`), `{"old": 1, "a": 1}`, `{"a": 1}`, ""},
+		{as("jsonl", "t"), `{"a": 1, "t": 1}; {"a": 2, "t": 1}`, `{"a": 2, "t": 7}; {"a": 1, "t": 7}`, ""},
+		{as("csv"), "a,b; 1,2; 3,4", "b,a; 4,3.0; 2,1", ""},
+		{as("csv"), "a,b; 1,2; 3,4", "a; 1; 3", "lacks b"},
+		{as("csv"), "a; 1; 3", "a; 1", `lacks the row {"a": "3"}`},
+		{as("text"), "a; b; b", "b; ; a", "lacks b"},
+		{masking("text", `\d+`), "at 1; x", "at 2; y", "lacks x; also has y"},
+	} {
+		var found Summary
+		_, err := output(c.keys, c.got).Compare(output(c.keys, c.want), found.Add)
+		if says := strings.ReplaceAll(found.String(), "\n", "; "); says != c.says || err != nil {
+			t.Errorf("%s for %s: got %q, %v; want %q", c.got, c.want, says, err, c.says)
+		}
+	}
+}
+
+func TestAPatternThatMasksEverythingComparesNothing(t *testing.T) {
+	for _, all := range []plan.Output{masking("text", ".*"), masking("prometheus", `^\w+$`)} {
+		if _, err := output(all, "a 1").Compare(output(all, "b 2"), func(format.Difference) {}); err != ErrAllMasked {
+			t.Errorf("%s: got %v", all.Format, err)
+		}
+	}
+}
+
+func TestWhatMovementExplains(t *testing.T) {
+	for _, c := range []struct {
+		format, first, second, other string
+		explained                    bool
+	}{
+		{"prometheus", "a 1; b 1", "a 2; b 1", "a 9; b 1", true},
+		{"prometheus", "a 1; b 1", "a 2; b 1", "a 1; b 9", false},
+		{"prometheus", `a{x="1"} 1; a{x="2"} 1`, `a{x="1"} 2; a{x="2"} 1`, `a{x="1"} 1; a{x="2"} 2`, false},
+		{"prometheus", "a 1; b 1", "a 2; b 1", "b 1", false},
+		{"prometheus", "a 1", "a 2", "a NaN", false},
+		{"prometheus", "a 1", "a 2", "a 0", true},
+		{"prometheus", "a 9000.1", "a 9000.2", "a 0", false},
+		{"prometheus", "a 1; b 1", "a 1", "a 1", true},
+		{"json", `{"a": [1], "b": [1]}`, `{"a": [1, 1], "b": [1]}`, `{"a": [], "b": [1]}`, true},
+		{"json", `{"a": [1], "b": [1]}`, `{"a": [1, 1], "b": [1]}`, `{"a": [1], "b": []}`, false},
+		{"text", "took 1 s; 3 disks", "took 2 s; 3 disks", "took 7 s; 3 disks", true},
+		{"text", "took 1 s; 3 disks", "took 2 s; 3 disks", "took 1 s; 4 disks", false},
+		{"text", "in tmpa", "in tmpb", "in tmpc", true},
+	} {
+		var moving Moving
+		first, explained := output(as(c.format), c.first), true
+		moving.Add(first, output(as(c.format), c.second))
+		output(as(c.format), c.other).Compare(first, func(d format.Difference) {
+			explained = explained && moving.Explains("stdout", d)
+		})
+		if explained != c.explained {
+			t.Errorf("%+v: got %t", c, explained)
+		}
+	}
+}
+
+func TestAFileIsRewrittenOnlyIfItNoLongerStandsForTheOutput(t *testing.T) {
+	v := output(plan.Output{Format: "prometheus", SameAs: "same", Golden: "golden", Varies: []string{"t"}}, "a 1; t 5")
+	for _, c := range []struct {
+		path, old string
+		want      bool
+	}{
+		{"same", "\ufefft 9\r\na 1.0", false},
+		{"same", "a 2\nt 5\n", true},
+		{"same", "{", true},
+		{"golden", "a 1\nt 5\n", false},
+		{"golden", "t 5\na 1\n", true},
+	} {
+		if got := v.Rewrites(c.path, []byte(c.old)); got != c.want {
+			t.Errorf("%+v: got %t", c, got)
+		}
+	}
+}
+
+// BenchmarkManyNames compares outputs in which every value varies. Its time must grow in proportion.
+func BenchmarkManyNames(b *testing.B) {
+	for _, count := range []int{5_000, 50_000} {
+		for _, shape := range [][4]string{
+			{"prometheus", "m%d 1\n", "m%d", "%s"}, {"prometheus", "m{i=\"%d\"} 1\n", `m{i="%d"}`, "%s"},
+			{"json", `"k%d": 1,`, "k%d", `{%s "": 0}`},
+		} {
+			var text strings.Builder
+			keys := as(shape[0])
+			for i := range count {
+				fmt.Fprintf(&text, shape[1], i)
+				keys.Varies = append(keys.Varies, fmt.Sprintf(shape[2], i))
+			}
+			whole := fmt.Sprintf(shape[3], text.String())
+			b.Run(fmt.Sprint(keys.Varies[0], "/", count), func(b *testing.B) {
+				for b.Loop() {
+					got := output(keys, whole)
+					got.Compare(output(keys, whole), func(d format.Difference) { b.Fatal(d) })
+					if missing := got.Document.Missing(keys.Varies); len(missing) > 0 {
+						b.Fatal(missing[0])
+					}
+				}
+			})
+		}
+	}
+}

@@ -1,0 +1,88 @@
+package compare
+
+import (
+	"path/filepath"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/gate/gate/gate/internal/filekind"
+	"github.com/gate/gate/gate/internal/format"
+	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/plan"
+	"github.com/gate/gate/sandbox/spec"
+)
+
+// This file finds all that a script publishes, whether or not its plan names it.
+
+// Healthy is a leg as it runs with nothing changed.
+type Healthy struct {
+	Reader
+	// Result and Again are two runs of it. Again may be nil.
+	Result, Again *spec.Result
+	// Others holds more runs, any of which may show that the script reads a file back, and so that it is state.
+	Others []*spec.Result
+}
+
+// Pair is one output in two runs, read in the healthy one's format.
+type Pair struct{ Before, After *Output }
+
+// Pairs returns stdout, the plan's files, and the other files that a healthy run publishes.
+func (h Healthy) Pairs(healthy, run *spec.Result) (pairs []Pair) {
+	befores, afters := h.Read(healthy), h.Read(run)
+	for _, file := range healthy.Files {
+		output := plan.Output{Kind: plan.File, Name: quote.Path(h.Dir, file.Real), Path: file.Path, Format: format.OfFile(file.Real)}
+		if !slices.ContainsFunc(befores, func(v *Output) bool { return v.File.Real == file.Real }) && h.isPublished(file) {
+			befores, afters = append(befores, ReadFile(output, healthy)), append(afters, ReadFile(output, run))
+		}
+	}
+	for i, before := range befores {
+		if before.Kind == plan.Stderr || !before.Present() || before.Truncated {
+			continue
+		}
+		if before.Format == "" {
+			if name, document := format.Recognise("", before.Data); document != nil {
+				before.Format = name
+			}
+		}
+		if _, err := before.Parse(); err != nil && !IsTooLarge(err) || before.IsFile() && before.ReportsStatus() {
+			// A file has no exit code, so its status is in its words.
+			before = &Output{Output: before.Output, Data: before.Data, File: before.File, Written: true}
+			before.Format = ""
+		}
+		afters[i].Format = before.Format
+		pairs = append(pairs, Pair{before, afters[i]})
+	}
+	return pairs
+}
+
+// isPublished reports whether a file that the plan does not name as an output is for others to read.
+func (h Healthy) isPublished(file spec.File) bool {
+	sameFile := func(f spec.File) bool { return f.Real == file.Real }
+	switch {
+	case h.Again != nil && !slices.ContainsFunc(h.Again.Files, sameFile), !utf8.Valid(file.Data), IsBlank(file.Data):
+		return false
+	case format.IsTextfile(file.Real):
+		return true
+	}
+	uses := h.Result.Effects.Uses
+	for _, other := range h.Others {
+		if other != nil {
+			uses = slices.Concat(uses, other.Effects.Uses)
+		}
+	}
+	return !filekind.IsLock(file.Real) && !filekind.IsLog(file.Real) &&
+		!slices.ContainsFunc(uses, func(u spec.Use) bool {
+			return (u.Read || u.Locked) && filepath.Base(u.Path) == filepath.Base(file.Real)
+		})
+}
+
+// Moving returns what differs between the two healthy runs.
+func (h Healthy) Moving() *Moving {
+	m := &Moving{}
+	if h.Again != nil {
+		for _, p := range h.Pairs(h.Result, h.Again) {
+			m.Add(p.Before, p.After)
+		}
+	}
+	return m
+}

@@ -1,0 +1,164 @@
+package vary
+
+import (
+	"bytes"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/gate/gate/gate/internal/experiment"
+	"github.com/gate/gate/gate/internal/lists"
+	"github.com/gate/gate/gate/internal/sample"
+)
+
+// This file holds the kinds in which an input does not work.
+
+const garbage = "?? unexpected output ??\n"
+
+func page(title string) instead {
+	return instead{fmt.Sprintf("<html>\n<head><title>%s</title></head>\n<body><h1>%[1]s</h1></body>\n</html>\n", title)}
+}
+
+// answersWithData reports whether there is a healthy reply to spoil.
+func (in *input) answersWithData() bool { return len(bytes.TrimSpace(in.data)) > 0 && !in.failed }
+
+// errorLine is an error as a server of text would send it. Redis starts each reply with a sign of its type.
+func (in *input) errorLine(code, text string) []Trial {
+	line := "ERROR " + text
+	if bytes.ContainsAny(in.data[:1], "+-:$*") {
+		line = "-" + code + " " + text
+	}
+	return in.only(fmt.Sprintf("answered %q", line), experiment.Reply{Change: instead{line + "\r\n"}})
+}
+
+func (in *input) withStatus(status int) []Trial {
+	return in.only(fmt.Sprintf("answered with HTTP %d", status),
+		experiment.Reply{Status: status, Change: page(http.StatusText(status))})
+}
+
+func failing(in *input) []Trial {
+	switch {
+	case in.Class == experiment.Program && (!in.failed || len(in.data) > 0):
+		return in.only("exited 1 and printed nothing", experiment.Reply{Change: instead{""}, Status: 1})
+	case in.Class == experiment.HTTP && !in.failed:
+		return in.withStatus(http.StatusInternalServerError)
+	case in.Class == experiment.Socket && in.answersWithData():
+		return in.errorLine("ERR", "internal error")
+	}
+	return nil
+}
+
+func unauthorized(in *input) []Trial {
+	switch {
+	case in.Class == experiment.HTTP && !in.failed:
+		return in.withStatus(http.StatusUnauthorized)
+	case in.Class == experiment.Socket && in.answersWithData():
+		return in.errorLine("NOAUTH", "Authentication required.")
+	}
+	return nil
+}
+
+// neverEmpty matches the files of the kernel's that no container masks.
+var neverEmpty = pattern(`^/proc/(?:stat|uptime|loadavg|meminfo|vmstat|cpuinfo|sys/.*)$`)
+
+func silent(in *input) []Trial {
+	switch {
+	case in.Class == experiment.Program && len(in.data) > 0:
+		return in.only("exited 0 and printed nothing", experiment.Reply{Change: instead{""}})
+	case in.Class == experiment.File && in.use.Read && in.answersWithData() && !in.isLog() && !neverEmpty().MatchString(in.use.Path):
+		return in.only("was empty", experiment.Reply{Change: instead{""}})
+	}
+	return nil
+}
+
+func garbled(in *input) []Trial {
+	switch {
+	case in.Class == experiment.Program && len(in.data) > 0:
+		return in.only("printed nonsense", experiment.Reply{Change: instead{garbage}})
+	case in.Class == experiment.HTTP && in.answersWithData():
+		return in.only("answered with an HTML page", experiment.Reply{Status: http.StatusOK, Change: page("Welcome")})
+	case in.Class == experiment.Socket && in.answersWithData():
+		return in.only("answered with an HTML page", experiment.Reply{Change: page("Welcome")})
+	}
+	return nil
+}
+
+func missing(in *input) []Trial {
+	if in.Class == experiment.Program && in.first || in.Class == experiment.File && !in.optional {
+		return in.only("was missing", experiment.Reply{Gone: true})
+	}
+	return nil
+}
+
+func denied(in *input) []Trial {
+	if in.Class != experiment.File || !in.use.Read {
+		return nil
+	}
+	return in.only("could not be read (EACCES)", experiment.Reply{Denied: true})
+}
+
+func refused(in *input) []Trial {
+	if in.Class != experiment.HTTP && in.Class != experiment.Socket || !in.first || in.oneWay {
+		return nil
+	}
+	return in.only("refused the connection", experiment.Reply{Gone: true})
+}
+
+func hanging(in *input) []Trial {
+	if in.Spec.RunFor > 0 || in.summary || in.Class != experiment.Program && in.Class != experiment.HTTP &&
+		(in.Class != experiment.Socket || len(in.data) == 0) {
+		return nil
+	}
+	return in.only("never answered", experiment.Reply{Hangs: true})
+}
+
+// firstHalf cuts a line after its first field, so that a script can tell. It reports whether it found such a line.
+func firstHalf(data []byte) (half []byte, evident bool) {
+	middle := len(data) / 2
+	if sample.Read(data).Format == sample.JSON && bytes.Count(bytes.TrimSpace(data), []byte("\n{")) == 0 {
+		return data[:middle], true
+	}
+	start := bytes.LastIndexByte(data[:middle], '\n') + 1
+	line, _, _ := strings.Cut(string(data[start:]), "\n")
+	fields := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\r,;:=|", r) })
+	if len(fields) < 2 {
+		return data[:middle], false
+	}
+	return data[:start+strings.Index(line, fields[0])+len(fields[0])], true
+}
+
+func truncated(in *input) []Trial {
+	if !in.answersWithData() || len(in.data) < 2 || in.summary {
+		return nil
+	}
+	_, evident := firstHalf(in.data)
+	a := experiment.Reply{Cut: true, Change: halved{}}
+	switch {
+	case in.Class == experiment.Program && !evident:
+		// Nothing in its output could show that, but its status would.
+		a.Status = 137
+		return in.only("was killed half-way through its output", a)
+	case in.Class == experiment.File && (!evident || !in.use.Read || in.isKernels() || in.isLog()):
+		return nil
+	}
+	return in.only("stopped half-way", a)
+}
+
+// describeBroken adds the trials that give the input other data, which show how the output depends on it.
+func (f *Fault) describeBroken(in *input) {
+	withData := func(changes ...experiment.Change) []Trial {
+		return lists.Map(changes, func(c experiment.Change) Trial { return in.try("", experiment.Reply{Change: c, Valid: true}) })
+	}
+	// A script may search a sample for these words.
+	badNews := appended{"failed Failed FAILED degraded Degraded DEGRADED error Error ERROR CRITICAL down offline\n"}
+	f.Changed = withData(everyField{otherValues{}}, badNews)
+	// A script may count rows by their names, or only those that have one name.
+	f.Varied = withData(everyField{otherNumbers{}}, repeatedRows{}, repeatedRows{"2"})
+	if f.Service {
+		f.Gone = in.only("", experiment.Reply{Gone: true})
+	}
+	f.Partial = f.Kind.Name == "truncated"
+	if f.Kind.Name == "garbled" {
+		f.Nonsense = garbage + page("Welcome").Text
+	}
+}

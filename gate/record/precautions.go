@@ -1,0 +1,68 @@
+package record
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/gate/gate/gate/verdict"
+)
+
+// This file finds by experiment which possible secrets a recording can do without.
+
+// These bound that search, for the likelier secrets and for the values that only look random. Each attempt replays the leg three times.
+const maxAttempts, maxRandomAttempts = 24, 8
+
+// takePrecautions returns the attempt that takes as many precautions as it can, and still passes. If none passes, the cause
+// is elsewhere, and it returns the one that takes them all.
+func takePrecautions(try func(declined map[Precaution]bool) (attempt, error)) (attempt, error) {
+	all, err := try(nil)
+	if err != nil || all.verdict.Verdict == verdict.Pass || len(all.leg.Precautions) == 0 {
+		return all, err
+	}
+	declined := map[Precaution]bool{}
+	for _, p := range all.leg.Precautions {
+		declined[p] = true
+	}
+	best, err := try(maps.Clone(declined))
+	if err != nil || best.verdict.Verdict != verdict.Pass {
+		return all, err
+	}
+	// Each group is taken if the replay allows it, and is otherwise halved. The likelier secrets come first, so that no
+	// number of ids can use up the attempts.
+	for _, random := range []bool{false, true} {
+		kind := slices.DeleteFunc(slices.Clone(all.leg.Precautions), func(p Precaution) bool { return p.Random != random })
+		groups, attempts := [][]Precaution{kind}, maxAttempts
+		if random {
+			attempts = maxRandomAttempts
+		}
+		for ; len(kind) > 0 && len(groups) > 0 && attempts > 0; attempts-- {
+			group, fewer := groups[0], maps.Clone(declined)
+			for _, p := range group {
+				delete(fewer, p)
+			}
+			groups = groups[1:]
+			if len(fewer) == 0 { // That was the first attempt.
+				groups = append(groups, halves(group)...)
+				continue
+			}
+			next, err := try(fewer)
+			if err != nil {
+				return next, err
+			}
+			if next.verdict.Verdict == verdict.Pass {
+				best, declined = next, fewer
+			} else {
+				groups = append(groups, halves(group)...)
+			}
+		}
+	}
+	return best, nil
+}
+
+// halves returns nothing for a group that cannot be split.
+func halves[T any](group []T) [][]T {
+	if len(group) < 2 {
+		return nil
+	}
+	return [][]T{group[:len(group)/2], group[len(group)/2:]}
+}

@@ -1,0 +1,31 @@
+package record
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/gate/gate/gate/verdict"
+)
+
+func TestOnlyThePrecautionsThatSpoilAReplayAreDeclined(t *testing.T) {
+	password, mask := Precaution{Value: "password"}, Precaution{Value: "mask"}
+	offered := []Precaution{mask}
+	for i := range 100 {
+		offered = append(offered, Precaution{Value: fmt.Sprint("id", i), Random: true})
+	}
+	offered = append(offered, password)
+	attempts := 0
+	var last map[Precaution]bool
+	best, err := takePrecautions(func(declined map[Precaution]bool) (attempt, error) {
+		attempts++
+		a := attempt{leg: Leg{Precautions: offered}, verdict: &verdict.Verdict{Verdict: verdict.Fail}}
+		// The replay needs every value but the password.
+		if len(declined) == len(offered) || len(declined) == len(offered)-1 && !declined[password] {
+			a.verdict.Verdict, last = verdict.Pass, declined
+		}
+		return a, nil
+	})
+	if err != nil || best.verdict.Verdict != verdict.Pass || last[password] || !last[mask] || attempts > 16 {
+		t.Errorf("after %d attempts: %v, %v, with the password saved: %t", attempts, best.verdict.Verdict, err, last[password])
+	}
+}

@@ -1,0 +1,382 @@
+package record
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/gate/gate/gate/internal/lists"
+	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/redact"
+	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
+	"github.com/gate/gate/subject"
+)
+
+// This file decides what a recording must not hold. A secret is known by where it came from: a private file, the
+// operator's environment, a login, or an argument. A value that only may be one is replaced as a precaution, which is
+// declined if the replay then differs.
+
+// Precaution is a way of keeping a possible secret out of a recording that could spoil its replay. One field is set,
+// besides Random.
+type Precaution struct {
+	Value    string // it is replaced; if declined, it is saved as it is
+	Variable string // it gets a made-up value; if declined, the replay takes the operator's
+	File     string // a private file is copied with made-up values; if declined, the replay reads the host's
+	Random   bool   // the value is suspected only because it looks random
+	Exact    bool   // a call must hold the made-up value; if declined, a star matches any
+}
+
+// maxPrecautions bounds the values that are replaced only because they look random.
+const maxPrecautions = 10_000
+
+// suspect is a value that may be a secret.
+type suspect struct {
+	value, from string
+	named       bool // its name or its place shows that it is a password or a token
+	random      bool // nothing but its shape speaks against it
+	private     bool // it comes from a private file or from the operator's environment
+}
+
+// secretSearch collects the suspects of one recording, and the texts that tell which of them are public.
+type secretSearch struct {
+	*legDraft
+	suspects    []suspect
+	index       map[string]int
+	inFiles     map[string]bool // the values of private files
+	code        []string        // the script and its modules, which the replay does not get from the recording
+	privateCode []string        // modules that hold only settings, and that others cannot read
+	outputs     []string
+	places      []string // the paths and the hosts that it used
+	answers     []string // from programs, services and files that anyone can read
+	calls       []string
+	supplies    []string // the variables, the arguments and the private files that the recording holds
+}
+
+func (s *secretSearch) add(found suspect, values ...string) {
+	for _, found.value = range values {
+		i, known := s.index[found.value]
+		switch {
+		case found.value == "":
+		case known:
+			old := &s.suspects[i]
+			if found.private && !old.private {
+				old.from = found.from
+			}
+			old.named, old.private = old.named || found.named, old.private || found.private
+		case !found.random || len(s.suspects) < maxPrecautions:
+			s.index[found.value], s.suspects = len(s.suspects), append(s.suspects, found)
+		}
+	}
+}
+
+// replaceSecrets chooses the stand-ins, before any of the leg is written.
+func (d *legDraft) replaceSecrets(requests []request, connections []spec.Connection) {
+	s := &secretSearch{legDraft: d, index: map[string]int{}, inFiles: map[string]bool{}}
+	s.inVariables()
+	s.inArguments()
+	s.inCalls(requests, connections)
+	copied := s.inPrivateFiles()
+	s.inAnswers(requests, connections)
+	s.notePublic()
+	s.choose()
+	d.copies = map[string][]byte{}
+	for _, input := range copied {
+		d.copies[input.Path] = s.copyOf(input)
+	}
+}
+
+// takes offers a precaution, and reports whether it is to be taken.
+func (s *secretSearch) takes(p Precaution) bool {
+	s.leg.Precautions = append(s.leg.Precautions, p)
+	return !s.Declined[p]
+}
+
+func (s *secretSearch) inVariables() {
+	for _, name := range s.Passed {
+		value, from := s.Env[name], "the variable "+name
+		named, parts := redact.Written(value), redact.PartsOf(value)
+		if redact.IsNamedSecret(name, value) {
+			named, parts = []string{value}, nil
+		}
+		s.add(suspect{from: from, named: true, private: true}, named...)
+		s.add(suspect{from: from, private: true}, parts...)
+		if len(named) == 0 && !slices.ContainsFunc(parts, redact.IsOpaque) || s.takes(Precaution{Variable: name}) {
+			s.supplies = append(s.supplies, value)
+		}
+	}
+}
+
+func (s *secretSearch) inArguments() {
+	args := s.draft.Plan.Legs[0].Args
+	s.supplies = append(s.supplies, args...)
+	for _, a := range redact.ValuesOf("", args) {
+		from := "an argument"
+		if a.Option != "" {
+			from = "the argument of " + a.Option
+		}
+		if a.Named {
+			s.add(suspect{from: from, named: true}, a.Value)
+			continue
+		}
+		s.add(suspect{from: from, named: true}, redact.Written(a.Option+"="+a.Value)...)
+		// A plain word is a mode, such as config, unless it turns up in a login, or follows a letter that says nothing.
+		s.add(suspect{from: from}, slices.DeleteFunc(redact.PartsOf(a.Value), func(part string) bool {
+			return len(a.Option) != len("-p") && !redact.IsOpaque(part)
+		})...)
+	}
+}
+
+// inPrivateFiles returns the files of settings that are to be copied, with made-up values.
+func (s *secretSearch) inPrivateFiles() (copied []spec.Input) {
+	code := []string{s.draft.Plan.Subject}
+	for _, module := range s.modules() {
+		code = append(code, module.Path)
+	}
+	for _, path := range code {
+		text := string(subject.Source(path))
+		info, err := os.Stat(path)
+		if err == nil && info.Mode()&0o004 == 0 {
+			s.inPrivateFile(path, text)
+			if _, _, isSettings := redact.Settings(text); isSettings {
+				s.privateCode = append(s.privateCode, text)
+				continue
+			}
+		}
+		s.code = append(s.code, text)
+	}
+	for _, input := range s.recording.Inputs {
+		if !s.isPrivate(input) || slices.Contains(code, input.Path) {
+			continue
+		}
+		holdsSecret := s.inPrivateFile(input.Path, string(input.Data))
+		if _, _, isSettings := redact.Settings(string(input.Data)); isSettings && holdsSecret && !isKernels(input.Path) &&
+			s.takes(Precaution{File: input.Path}) {
+			copied, s.supplies = append(copied, input), append(s.supplies, string(input.Data))
+		}
+	}
+	return copied
+}
+
+// inPrivateFile reports whether the file holds what could be a token, or a value that the script passed on.
+func (s *secretSearch) inPrivateFile(path, text string) (holdsSecret bool) {
+	var values []string
+	for _, v := range redact.InPrivateFile(path, text) {
+		from := cmp.Or(v.Name, "a value") + " in " + s.named(path)
+		s.add(suspect{from: from, named: v.Certain, private: true}, v.Value)
+		s.inFiles[v.Value] = true
+		holdsSecret, values = holdsSecret || v.Certain || redact.IsOpaque(v.Value), append(values, v.Value)
+	}
+	return holdsSecret || len(redact.Occurring(values, s.calls...)) > 0
+}
+
+func (s *secretSearch) inCalls(requests []request, connections []spec.Connection) {
+	inCall := func(to, text string) {
+		s.calls = append(s.calls, text)
+		s.add(suspect{from: "a login to " + to, named: true}, redact.Written(text)...)
+		s.add(suspect{from: "a login to " + to}, redact.InLogin(text)...)
+	}
+	for _, run := range s.recording.Runs {
+		run = withoutSudo(run)
+		name := filepath.Base(run.Path)
+		inCall(name, strings.Join(run.Args, " "))
+		for _, a := range redact.ValuesOf(run.Path, run.Args) {
+			if a.Named {
+				s.add(suspect{from: "a login to " + name, named: true}, a.Value)
+			}
+		}
+	}
+	for _, r := range requests {
+		body, _ := sandbox.Unzipped(r.header, r.body)
+		inCall(r.connection.At.String(), r.url+"\n"+string(body))
+		for _, name := range slices.Sorted(maps.Keys(r.header)) {
+			if value := r.header.Get(name); redact.IsSecretName(name) {
+				// A cookie may also hold a language or a time zone.
+				s.add(suspect{from: "the header " + name, named: name != "Cookie"}, redact.InHeader(value)...)
+			}
+		}
+	}
+	for _, connection := range connections {
+		for _, trip := range connection.RoundTrips {
+			inCall(connection.At.String(), string(trip.Sent))
+		}
+	}
+}
+
+func (s *secretSearch) inAnswers(requests []request, connections []spec.Connection) {
+	inAnswer := func(from string, data []byte) {
+		s.answers = append(s.answers, string(data))
+		s.add(suspect{from: "a value from " + from}, redact.NamedIn(string(data))...)
+		s.add(suspect{from: "a value from " + from, random: true}, redact.RandomWords(string(data))...)
+	}
+	for _, run := range s.recording.Runs {
+		name := filepath.Base(withoutSudo(run).Path)
+		inAnswer(name, run.Out)
+		inAnswer(name, run.Err)
+	}
+	for _, r := range requests {
+		if r.reply != nil {
+			body, _ := sandbox.Unzipped(r.reply.Header, r.replyBody)
+			inAnswer(r.connection.At.String(), body)
+		}
+	}
+	for _, connection := range connections {
+		for _, trip := range connection.RoundTrips {
+			inAnswer(connection.At.String(), trip.Reply)
+		}
+	}
+	for _, input := range s.recording.Inputs {
+		// The kernel's masks and addresses only look random.
+		fromKernel := isKernels(input.Path) && filepath.Base(input.Path) != "cmdline"
+		if input.Kind == spec.InputRead && !s.isPrivate(input) && !fromKernel && !isCertificates(input.Data) {
+			inAnswer(s.named(input.Path), input.Data)
+		}
+	}
+	// What is left may be a signature, or a secret that the script has encoded.
+	for _, call := range s.calls {
+		s.add(suspect{from: "a value in a call", random: true}, redact.RandomWords(call)...)
+	}
+}
+
+// isCertificates reports whether a file holds certificates and no key. They are public, and nothing in them can change.
+func isCertificates(data []byte) bool {
+	return bytes.Contains(data, []byte("-----BEGIN CERTIFICATE-----")) && !bytes.Contains(data, []byte("PRIVATE KEY-----"))
+}
+
+func (s *secretSearch) notePublic() {
+	s.outputs = append(s.outputs, string(s.draft.Result.Stdout.Data))
+	for _, file := range s.draft.Result.Files {
+		if file.Mode&0o004 != 0 {
+			s.outputs = append(s.outputs, string(file.Data))
+		}
+	}
+	s.places = append(s.writtenPaths(), s.draft.Plan.Subject, s.draft.Plan.Dir)
+	for _, input := range s.recording.Inputs {
+		s.places = append(s.places, input.Path)
+		for _, entry := range input.Entries {
+			s.places = append(s.places, entry.Name)
+		}
+	}
+	for _, run := range s.recording.Runs {
+		s.places = append(s.places, run.Path)
+	}
+	for _, connection := range s.recording.Connections {
+		s.places = append(append(s.places, connection.At.String()), connection.Names...)
+	}
+	for _, disk := range s.recording.Disks {
+		s.places = append(s.places, disk.Path)
+	}
+}
+
+// shortened returns how the words of some texts start. An id is often shown, or passed on, by its first few characters.
+func shortened(texts []string, longest int) map[string]bool {
+	starts := map[string]bool{}
+	for _, text := range texts {
+		for word := range redact.Words(text) {
+			if len(word) >= shortID && len(word) <= longest {
+				starts[word[:shortID]] = true
+			}
+		}
+	}
+	return starts
+}
+
+const shortID = 8
+
+// choose gives a stand-in to each suspect that is not public.
+func (s *secretSearch) choose() {
+	values := lists.Map(s.suspects, func(found suspect) string { return found.value })
+	in := func(texts []string) map[string]bool { return redact.Occurring(values, texts...) }
+	inCode, inPrivateCode, inOutput, inPlace := in(s.code), in(s.privateCode), in(s.outputs), in(s.places)
+	inAnswer, inCall, inSupply := in(s.answers), in(s.calls), in(s.supplies)
+	shortIDs := shortened(slices.Concat(s.outputs, s.calls), 15)
+	isExact := sync.OnceValue(func() bool { return s.takes(Precaution{Exact: true}) })
+	var list replacedList
+	for _, found := range s.suspects {
+		value, opaque := found.value, redact.IsOpaque(found.value)
+		// One that is too short to be looked for is still replaced where it is supplied.
+		isSupplied := inSupply[value] || inAnswer[value] || len(value) < 4 && found.private
+		isPublic := inCode[value] || inPlace[value] || inAnswer[value] && inSupply[value] && !opaque ||
+			inOutput[value] && !(found.private && redact.IsRandom(value) && inSupply[value]) ||
+			found.random && !found.private && len(value) >= shortID && shortIDs[value[:shortID]]
+		switch {
+		case found.named:
+		case isPublic:
+			continue
+		case found.private && !opaque && !isSupplied:
+			// A star in its place would let a rewrite ask for anything there, such as another database.
+			continue
+		case found.private && (opaque || s.inFiles[value]): // Its file or its variable has a precaution of its own.
+		case !s.takes(Precaution{Value: value, Random: found.random}):
+			list.add(found.from, "")
+			continue
+		}
+		exact := isSupplied && inCall[value] && !inCode[value] && !inPrivateCode[value] && isExact()
+		if standIn := s.secrets.Add(value, exact); isSupplied || inOutput[value] {
+			list.add(found.from, standIn)
+		} else if inCall[value] {
+			list.add(found.from, "*")
+		}
+	}
+	s.leg.Replaced = list.sentences(s.legDraft)
+}
+
+// copyOf returns a file of settings without its comments, and with a made-up value for each that is not public.
+func (s *secretSearch) copyOf(input spec.Input) []byte {
+	bare, settings, _ := redact.Settings(string(input.Data))
+	var out strings.Builder
+	from := 0
+	for _, setting := range settings {
+		value := bare[setting.Start:setting.End]
+		if redact.IsNamedSecret(setting.Name, value) {
+			s.secrets.Add(value, false)
+		}
+		out.WriteString(bare[from:setting.Start] + s.secrets.Supply(value))
+		from = setting.End
+	}
+	return s.secrets.Answer([]byte(out.String() + bare[from:]))
+}
+
+// replacedList groups the stand-ins by where their secrets came from. An empty one is a value that had to be saved.
+type replacedList struct {
+	origins  []string
+	standIns map[string][]string
+}
+
+func (l *replacedList) add(from, standIn string) {
+	if l.standIns == nil {
+		l.standIns = map[string][]string{}
+	}
+	if l.standIns[from] == nil {
+		l.origins = append(l.origins, from)
+	}
+	l.standIns[from] = append(l.standIns[from], standIn)
+}
+
+func (l *replacedList) sentences(d *legDraft) (sentences []string) {
+	for _, from := range l.origins {
+		all := l.standIns[from]
+		replaced := slices.DeleteFunc(slices.Clone(all), func(standIn string) bool { return standIn == "" })
+		if saved := len(all) - len(replaced); saved == 1 {
+			d.note("%s is saved as it is, since the replay differs when it is replaced; see that it is no secret", from)
+		} else if saved > 1 {
+			d.note("%s and %d more are saved as they are, since the replay differs when they are replaced; see that "+
+				"they are no secrets", from, saved-1)
+		}
+		if len(replaced) == 0 {
+			continue
+		}
+		sentence := quote.Clip(string(d.secrets.Answer([]byte(from)))) + ", by " + quote.Clip(replaced[0])
+		if len(replaced) > 1 {
+			sentence += fmt.Sprintf(", and %d more", len(replaced)-1)
+		}
+		sentences = append(sentences, sentence)
+	}
+	return sentences
+}
