@@ -61,6 +61,14 @@ func TestAttributes(t *testing.T) {
 				h.same(h.text(name)+h.metadata(name), oldScript+before)
 			}
 		},
+		"the privileges of the old bytes do not": func(h *host) {
+			h.need("root")
+			// This is version 2 of vfs_cap_data, with no capability in it.
+			h.setAttribute("prod/c.sh", "security.capability", append([]byte{0, 0, 0, 2}, make([]byte, 16)...))
+			h.adopt("prod/c.sh").succeeds()
+			_, err := unix.Getxattr(h.path("prod/c.sh"), "security.capability", nil)
+			h.same(err, unix.ENODATA)
+		},
 		"a signature would be lost": func(h *host) {
 			h.need("root")
 			h.passSourcing("N=1")

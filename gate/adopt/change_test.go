@@ -245,3 +245,73 @@ func TestTheReceiptSaysWhatHappened(t *testing.T) {
 		object{"cause": "edited", "message": forced.Stops[1].Message},
 	})
 }
+
+// interrupt puts the state back as a kill would have left it, just before the last change became history.
+func (h *host) interrupt(earlierHistory string) {
+	h.must(os.Rename(h.path(h.kept("prod/c.sh", historyFile)), h.path(h.kept("prod/c.sh", pendingFile))))
+	if earlierHistory != "" {
+		h.put(h.kept("prod/c.sh", historyFile), earlierHistory)
+	}
+}
+
+func TestTheNextCommandFinishesWhatWasCutShort(t *testing.T) {
+	// halfASet leaves the module new and the script old.
+	halfASet := func(h *host) {
+		h.passSourcing("N=1")
+		h.adopt("prod/c.sh", withModules).succeeds()
+		h.interrupt("")
+		h.put("prod/c.sh", oldScript)
+	}
+	rollback := func(h *host) result {
+		change, err := Rollback(h.Context(), Site{Dest: h.path("prod/c.sh"), State: h.path("state")})
+		return result{change, h, err}
+	}
+	onHosts(t, map[string]func(*host){
+		"an adoption that took effect": func(h *host) {
+			h.adopt("prod/c.sh").succeeds()
+			h.interrupt("")
+			h.rollback("prod/c.sh").succeeds()
+			h.same(h.text("prod/c.sh"), oldScript)
+		},
+		"one that did not": func(h *host) {
+			h.adopt("prod/c.sh").succeeds()
+			h.interrupt("")
+			h.put("prod/c.sh", oldScript)
+			rollback(h).fails("holds no adoption")
+		},
+		"a rollback does not go back twice": func(h *host) {
+			h.adopt("prod/c.sh").succeeds()
+			h.rewrite("src/c.sh", newScript+"#")
+			h.adopt("prod/c.sh").succeeds()
+			history := h.text(h.kept("prod/c.sh", historyFile))
+			h.rollback("prod/c.sh").succeeds()
+			h.interrupt(history)
+			h.rollback("prod/c.sh").warns("cut short after it had done its work")
+			h.same(h.text("prod/c.sh"), newScript)
+			h.rollback("prod/c.sh").succeeds()
+			h.same(h.text("prod/c.sh"), oldScript)
+		},
+		"a set": func(h *host) {
+			halfASet(h)
+			h.adopt("prod/c.sh", withModules).warns("is finished first")
+			h.same(h.text("prod/c.sh"), sourcing)
+		},
+		"a set that was edited since": func(h *host) {
+			halfASet(h)
+			h.put("prod/lib/settings", "N=2")
+			rollback(h).fails("another process changed .*settings meanwhile")
+			h.same(h.text("prod/c.sh")+h.text("prod/lib/settings"), oldScript+"N=2")
+		},
+		"a script is withdrawn before its modules": func(h *host) {
+			h.passSourcing("N=1")
+			h.adopt("prod/c.sh", withModules).succeeds()
+			history := h.text(h.kept("prod/c.sh", historyFile))
+			h.rollback("prod/c.sh").succeeds()
+			h.interrupt(history)
+			// With both edited, the error names the first that it came to.
+			h.put("prod/c.sh", "edited")
+			h.put("prod/lib/settings", "edited")
+			rollback(h).fails("another process changed .*c.sh meanwhile")
+		},
+	})
+}
