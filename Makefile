@@ -48,7 +48,7 @@ demo: build
 test:
 	$(if $(RACE),GOFLAGS=-race,CGO_ENABLED=0) $(GO) test -count 1 -timeout 40m ./...
 
-# This adds the slow tests: packaging, the playbook, every interpreter on the machine, and every level as root.
+# This runs whole what `make test` samples, such as the levels, and adds packaging, the playbook and every interpreter.
 test-all:
 	GATE_TEST_ALL=1 $(MAKE) test
 

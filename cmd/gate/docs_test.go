@@ -46,9 +46,8 @@ func TestManual(t *testing.T) {
 					t.Errorf("broken link: %s", link[0])
 				}
 			}
-			if filepath.Base(page) == "suites.md" {
-				leaveToTestAll(t) // Each of its commands runs a whole suite.
-			}
+			// Of the other pages, `make test` checks only the links and the plans.
+			runsCommands := testingAll() || filepath.Base(page) == "README.md" || filepath.Base(page) == "tutorial.md"
 			// A page must work in an empty folder, unless it tells the reader to start from the example.
 			dir := t.TempDir()
 			if strings.Contains(string(text), "`fixtures/example`") {
@@ -57,7 +56,9 @@ func TestManual(t *testing.T) {
 				}
 			}
 			for _, block := range fencedBlock.FindAllStringSubmatch(string(text), -1) {
-				followBlock(t, dir, block[1], block[2], block[3])
+				if runsCommands || block[1] != "console" {
+					followBlock(t, dir, block[1], block[2], block[3])
+				}
 			}
 		})
 	}

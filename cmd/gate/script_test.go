@@ -128,7 +128,7 @@ sys.exit(not eval(sys.argv[1]))
 `
 
 func holds(ts *testscript.TestScript, args []string) {
-	python := exec.Command(python3, "-I", "-c", holdsProgram, args[1])
+	python := exec.Command(python3, "-IS", "-c", holdsProgram, args[1])
 	python.Stdin = strings.NewReader(ts.ReadFile(args[0]))
 	if output, err := python.CombinedOutput(); err != nil {
 		ts.Fatalf("does not hold: %s\n%s%s", args[1], output, ts.ReadFile(args[0]))

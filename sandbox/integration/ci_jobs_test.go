@@ -14,6 +14,7 @@ import (
 
 // This test is here because this package is the one that runs in a default container.
 func TestCommandsOfTheManualsCIJobs(t *testing.T) {
+	leaveToTestAll(t)
 	t.Parallel()
 	if _, err := exec.LookPath("git"); err != nil {
 		lacking(t, "this machine lacks git")

@@ -78,8 +78,11 @@ def fetch(url, body=None):
 }
 
 func TestHTTPClientsMeetTheStubs(t *testing.T) {
-	for _, client := range clients {
+	for i, client := range clients {
 		t.Run(client.name, func(t *testing.T) {
+			if i > 0 {
+				leaveToTestAll(t)
+			}
 			if exec.Command("sh", "-c", strings.Replace(client.needs, "python3", python3, 1)).Run() != nil {
 				lacking(t, "this machine lacks %s", client.name)
 			}

@@ -53,6 +53,13 @@ var doctorSaysTo sync.Map
 // testingAll is true under `make test-all`, and on the hosts of `make test-hosts`.
 func testingAll() bool { return os.Getenv("GATE_TEST_ALL")+hostLevels != "" }
 
+func leaveToTestAll(t testing.TB) {
+	t.Helper()
+	if !testingAll() {
+		t.Skip("this slow test is part of make test-all")
+	}
+}
+
 // setting is a level, and the account that starts the gate.
 type setting struct {
 	level string

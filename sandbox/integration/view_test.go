@@ -172,9 +172,7 @@ same(error(socket.socket(socket.AF_UNIX).bind, "\0" + SITE), "EADDRINUSE")`},
 
 func TestTheTracersTimeIsNotTheScripts(t *testing.T) {
 	atLevels(t, "landlock", func(s *site) {
-		if !testingAll() {
-			s.Skip("this slow test is part of make test-all")
-		}
+		leaveToTestAll(s)
 		s.table("timeout = '5s'",
 			// It outlasts its timeout on any machine, and nearly all of that is the tracer's doing.
 			legRow{name: "slowed", code: `

@@ -16,6 +16,14 @@ func inCI() bool { return os.Getenv("CI") == "true" }
 // sweeping is true under `make test-all`, which tries every interpreter on the machine.
 func sweeping() bool { return os.Getenv("GATE_TEST_ALL") != "" }
 
+func TestMain(m *testing.M) {
+	if !sweeping() {
+		// The system's Python comes first, since a version manager's is slow to start.
+		os.Setenv("PATH", "/usr/bin:"+os.Getenv("PATH"))
+	}
+	os.Exit(m.Run())
+}
+
 // lacking skips a test for want of something that CI must have.
 func lacking(t testing.TB, what string) {
 	t.Helper()
