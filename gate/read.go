@@ -58,7 +58,9 @@ func (r *run) readSubject(ctx context.Context) (script evidence.Script, err erro
 	r.reading = reading
 	v.Subject.Bytes, v.Subject.SHA256, v.Subject.Encoding = reading.Bytes, reading.SHA256, reading.Encoding
 	if program := reading.Interpreter; program.Path != "" {
-		v.Interpreter = &verdict.Interpreter{Path: p.Show(program.Path), Version: program.Version, Language: language.Name()}
+		v.Interpreter = &verdict.Interpreter{
+			Path: p.Show(program.Path), Version: program.Version, Language: language.Traits().Name,
+		}
 		r.log.Printf("interpreter: %s %s, with flags %q", program.Path, program.Version, program.Flags)
 	}
 	if python := reading.Python; python.Path != "" {
@@ -77,8 +79,8 @@ func (r *run) readSubject(ctx context.Context) (script evidence.Script, err erro
 	if refusal != nil {
 		if len(p.Pythons) > 0 && refusal == reading.Refusal {
 			refusal.Reason = "on " + p.Pythons[0].Name + ": " + refusal.Reason
-			if own, _ := subject.Choose(p.Subject, lang.Options{}); own.Name() != language.Name() {
-				refusal.Hint = "it looks like " + own.Name() + ", and `pythons` says that it is Python; " +
+			if own, _ := subject.Choose(p.Subject, lang.Options{}); own.Traits().Name != language.Traits().Name {
+				refusal.Hint = "it looks like " + own.Traits().Name + ", and `pythons` says that it is Python; " +
 					"set `interpreter` in its own plan, which replaces the `pythons` of a file that it extends"
 			}
 		}
@@ -146,7 +148,7 @@ func readBaseline(ctx context.Context, p *plan.Plan) (*evidence.Script, error) {
 		language = p.Language
 	}
 	script, choices := &evidence.Script{Language: language}, []lang.Options{{Env: p.Defaults.Environment(language)}}
-	if p.Python+p.Interpreter != "" && language == p.Language && (!shown || language.Name() != "other") {
+	if p.Python+p.Interpreter != "" && language == p.Language && (!shown || language.Traits().Name != "other") {
 		choices = slices.Insert(choices, 0, p.ReadOptions())
 	}
 	for _, o := range choices {

@@ -23,7 +23,7 @@ func Default() Language { return languages[0] }
 
 // Named returns the language with a name, or the default if there is none.
 func Named(name string) Language {
-	return languages[max(0, slices.IndexFunc(languages, func(l Language) bool { return l.Name() == name }))]
+	return languages[max(0, slices.IndexFunc(languages, func(l Language) bool { return l.Traits().Name == name }))]
 }
 
 // Choose returns the language of the script at path. A named interpreter decides, or else the shebang, or else the end
@@ -74,6 +74,6 @@ func HasScriptName(path string) bool { return byExtension(path) >= 0 }
 
 func byExtension(path string) int {
 	return slices.IndexFunc(languages, func(l Language) bool {
-		return slices.Contains(l.Extensions(), strings.ToLower(filepath.Ext(path)))
+		return slices.Contains(l.Traits().Extensions, strings.ToLower(filepath.Ext(path)))
 	})
 }

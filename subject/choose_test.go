@@ -23,8 +23,8 @@ func TestChoose(t *testing.T) {
 		{"a.sh", "#!/bin/sh", "python3.12", "python"},
 		{"a.py", "#!/usr/bin/python3", "dash", "shell"},
 	} {
-		if got, _ := Choose(c.name, lang.Options{Source: []byte(c.source), Interpreter: c.interpreter}); got.Name() != c.want {
-			t.Errorf("%+v: got %s", c, got.Name())
+		if got, _ := Choose(c.name, lang.Options{Source: []byte(c.source), Interpreter: c.interpreter}); got.Traits().Name != c.want {
+			t.Errorf("%+v: got %s", c, got.Traits().Name)
 		}
 	}
 }

@@ -35,7 +35,7 @@ func TestLoads(t *testing.T) {
 		{"perl", "# use A;\nprint <<END;\nuse B;\nEND\n=pod\n\nuse C;\n\n=cut\nuse D;\n__END__\nuse E;\n",
 			[]string{"D.pm"}, []string{"A.pm", "B.pm", "C.pm", "E.pm"}},
 	} {
-		loads := Named(c.language).Loads("/opt/bin/script", []byte(c.source))
+		loads := LocatorOf(Named(c.language)).Loads("/opt/bin/script", []byte(c.source))
 		for _, name := range slices.Concat(c.loads, c.not) {
 			if got := loads(filepath.Join("/opt/bin", name)); got != slices.Contains(c.loads, name) {
 				t.Errorf("%q loads %s: got %t", c.source, name, got)
@@ -86,8 +86,8 @@ func TestInstalledAgreesWithTheInterpreter(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		found, err := language.Installed(t.Context(), p, reading, lang.Options{})
-		command := append(language.Command(reading), p.Script)
+		found, err := ImporterOf(language).Installed(t.Context(), p, reading, lang.Options{})
+		command := append(reading.Command(), p.Script)
 		output, failure := exec.Command(command[0], command[1:]...).CombinedOutput()
 		if err != nil || (len(found.Missing)+len(found.Shadows) > 0) != (failure != nil) {
 			t.Errorf("%q beside %s: got %+v, %v; the run gave %v\n%s", c.source, c.beside, found, err, failure, output)

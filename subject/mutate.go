@@ -20,12 +20,10 @@ type (
 	Covered = python.Covered
 )
 
-// NewMutator asks the interpreter where a Python source can be mutated. The caller must close the result.
-func NewMutator(ctx context.Context, source []byte, p lang.Python) (*Mutator, error) {
-	return python.NewMutator(ctx, source, p)
-}
-
-// Cover returns a copy of a Python source that appends each line that it runs to a file, which must exist.
-func Cover(ctx context.Context, source []byte, p lang.Python, report string) (Covered, error) {
-	return python.Cover(ctx, source, p, report)
+// Mutable is a Language whose scripts can be mutated. Its methods take a source that was read as r.
+type Mutable interface {
+	// NewMutator finds where a source can be mutated. The caller must close the result.
+	NewMutator(ctx context.Context, r *lang.Reading, source []byte) (*Mutator, error)
+	// Cover returns a copy of a source that appends each line that it runs to a file, which must exist.
+	Cover(ctx context.Context, r *lang.Reading, source []byte, report string) (Covered, error)
 }

@@ -151,7 +151,7 @@ var interpreters sync.Map
 // interpreterOf finds the interpreter of a script, once for each language and shebang.
 func (h *host) interpreterOf(script string) *verdict.Interpreter {
 	language, _ := subject.Choose(h.path(script), lang.Options{})
-	key := language.Name() + regexp.MustCompile(`^#!.*`).FindString(h.text(script))
+	key := language.Traits().Name + regexp.MustCompile(`^#!.*`).FindString(h.text(script))
 	find, _ := interpreters.LoadOrStore(key, sync.OnceValue(func() (found lang.Interpreter) {
 		if reading, err := language.Read(h.Context(), h.path(script), lang.Options{}); err == nil {
 			found = reading.Interpreter
@@ -159,7 +159,7 @@ func (h *host) interpreterOf(script string) *verdict.Interpreter {
 		return found
 	}))
 	found := find.(func() lang.Interpreter)()
-	return &verdict.Interpreter{Path: found.Path, Version: found.Version, Language: language.Name()}
+	return &verdict.Interpreter{Path: found.Path, Version: found.Version, Language: language.Traits().Name}
 }
 
 // pass makes a verdict for a script that loaded some modules, which are named from its folder.

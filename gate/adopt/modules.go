@@ -76,7 +76,7 @@ func checkModules(c *candidate, f *findings) {
 			checkAccess(c, f, m.path, false)
 		}
 	}
-	stopAtShadows(c, f, c.language.Shadows(c.placed))
+	stopAtShadows(c, f, subject.ImporterOf(c.language).Shadows(c.placed))
 }
 
 func checkModule(c *candidate, f *findings, m placedModule) {
@@ -141,7 +141,7 @@ func locateModule(v *verdict.Verdict, module verdict.Import, script string, sour
 			"gate the script again", module.Beside)
 	}
 	path, original := filepath.Join(filepath.Dir(script), beside), absolutePath(v, module.Path)
-	if filepath.IsAbs(original) && subject.Named(v.Language()).FindsByPath(original, source) {
+	if filepath.IsAbs(original) && subject.LocatorOf(subject.Named(v.Language())).FindsByPath(original, source) {
 		return modulePlace{original, beside, false}, nil
 	}
 	if filepath.IsLocal(beside) || !filepath.IsAbs(original) {

@@ -72,7 +72,7 @@ func checkVariable(c *candidate, f *findings, need verdict.Need) {
 func originalOf(v *verdict.Verdict, name string, source []byte) (path string, isFixed bool) {
 	path = filepath.Join(filepath.Dir(absolutePath(v, v.Subject.Path)), name)
 	return path, filepath.IsAbs(path) &&
-		(namesFolderOf(source, path) || subject.Named(v.Language()).FindsByPath(path, source))
+		(namesFolderOf(source, path) || subject.LocatorOf(subject.Named(v.Language())).FindsByPath(path, source))
 }
 
 func checkBeside(c *candidate, f *findings, need verdict.Need, name string) {

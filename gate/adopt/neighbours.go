@@ -178,7 +178,7 @@ func reachedFrom(script string, among []string, fallback subject.Language) (reac
 		source := textOf(pending[0])
 		// A name is looked for from the script's folder, or from that of the module that names it.
 		for _, from := range slices.Compact([]string{script, pending[0]}) {
-			loads := language.Loads(from, source)
+			loads := subject.LocatorOf(language).Loads(from, source)
 			for _, path := range among {
 				if path != script && !slices.Contains(reached, path) && loads(path) {
 					reached, pending = append(reached, path), append(pending, path)

@@ -102,10 +102,10 @@ func checkStartedAlike(c *candidate, f *findings) {
 	case !shown || was == c.language:
 	case c.startsItself():
 		f.stop(CannotStart, "%s is run as %s, and the script is %s with no shebang; give it one, and gate it again",
-			c.dest.path, was.Name(), c.language.Name())
+			c.dest.path, was.Traits().Name, c.language.Traits().Name)
 	default:
 		f.stop(CannotStart, "%s is not executable, so whatever starts it names an interpreter for %s, and the script "+
-			"is %s; %s", c.dest.path, was.Name(), c.language.Name(), startByShebang)
+			"is %s; %s", c.dest.path, was.Traits().Name, c.language.Traits().Name, startByShebang)
 	}
 }
 

@@ -29,7 +29,7 @@ func (q interpreterQueries) read(language subject.Language, source []byte) (*lan
 
 func (q interpreterQueries) installed(language subject.Language, p lang.Placement,
 	reading *lang.Reading) (lang.Installed, error) {
-	return language.Installed(q.ctx, p, reading, readOptions(language, p.Source))
+	return subject.ImporterOf(language).Installed(q.ctx, p, reading, readOptions(language, p.Source))
 }
 
 func readOptions(language subject.Language, source []byte) lang.Options {
@@ -146,7 +146,7 @@ func compareInterpreter(c *candidate, f *findings, language subject.Language, he
 	v, gated := c.verdict, gatedInterpreter(c.verdict)
 	isHere := func(path, version string) bool {
 		path = absolutePath(v, path)
-		return version == here.Version && filepath.IsAbs(path) && language.SameInterpreter(path, here.Path)
+		return version == here.Version && filepath.IsAbs(path) && subject.SameInterpreter(language, path, here.Path)
 	}
 	flag := "--interpreter"
 	if language == subject.Default() {

@@ -18,14 +18,14 @@ func checkUnloaded(c *candidate, f *findings) {
 	if from == c.folder() {
 		return
 	}
-	code := maps.Clone(c.placed.Modules)
+	locator, code := subject.LocatorOf(c.language), maps.Clone(c.placed.Modules)
 	code[c.placed.Script] = c.placed.Source
 	// What such a file loads is needed as much as it is.
 	for pending := slices.Sorted(maps.Keys(code)); len(pending) > 0; {
 		var tests []func(string) bool
 		for _, path := range pending {
 			// A name is looked for from the script's folder, or from that of the module that names it.
-			tests = append(tests, c.language.Loads(c.placed.Script, code[path]), c.language.Loads(path, code[path]))
+			tests = append(tests, locator.Loads(c.placed.Script, code[path]), locator.Loads(path, code[path]))
 		}
 		pending = nil
 		for _, name := range namesBeneath([]string{from, c.folder()}, ".", code) {

@@ -239,14 +239,14 @@ func (p *Plan) Inputs() []string {
 }
 
 // Environment returns the variables that the leg starts with.
-func (l Leg) Environment(language subject.Launcher) []string {
+func (l Leg) Environment(language subject.Language) []string {
 	name, home := files.Operator().Username, files.Home()
 	if l.User != nil {
 		name, home = l.User.Username, l.User.HomeDir
 	}
 	env := slices.Concat(
 		[]string{"HOME=" + home, "USER=" + name, "LOGNAME=" + name, "LANG=C.UTF-8"},
-		language.Variables(lang.NoCacheWrites),
+		language.Traits().Variables[lang.NoCacheWrites],
 		[]string{"PATH=" + DefaultPath},
 	)
 	own := l.OwnVariables()

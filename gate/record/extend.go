@@ -72,7 +72,7 @@ func neededPrograms(p *plan.Plan, v *verdict.Verdict) (programs []string) {
 				program = files.Absolute(p.Dir, program)
 			}
 			if leg.Status == verdict.StatusFail && !leg.Origin.Added() && program != "sudo" &&
-				p.Language.WhyNoProgram(program) == "" && !slices.Contains(programs, program) {
+				subject.ShellUserOf(p.Language).WhyNoProgram(program) == "" && !slices.Contains(programs, program) {
 				programs = append(programs, program)
 			}
 		}

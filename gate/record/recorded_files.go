@@ -18,6 +18,7 @@ import (
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/sandbox/spec"
+	"github.com/gate/gate/subject"
 )
 
 // This file writes the given files of a recorded leg.
@@ -99,7 +100,8 @@ func (t fileTree) add(input spec.Input) {
 func (d *legDraft) usable(input spec.Input) bool {
 	path, language := input.Path, d.draft.Plan.Language
 	switch {
-	case input.Kind == spec.InputProgram, language.IsOwnLookup(path), sandbox.Within(d.draft.Plan.Dir, path),
+	case input.Kind == spec.InputProgram, subject.ImporterOf(language).IsOwnLookup(path),
+		sandbox.Within(d.draft.Plan.Dir, path),
 		sandbox.Within(d.draft.Plan.Subject, path), sandbox.Within(d.draft.Reading.Interpreter.Path, path),
 		path == sandbox.Resolve(d.draft.Plan.Subject), path == d.draft.Plan.Path,
 		slices.ContainsFunc(d.modules(), func(m spec.Load) bool { return m.Path == path }):

@@ -251,7 +251,7 @@ func (d *draft) missingProgram(program string) {
 func (d *draft) stubs() {
 	for _, program := range d.Result.Effects.Missing {
 		needed := slices.ContainsFunc(d.Result.Effects.NotFound, func(c spec.Call) bool { return c.Program == program })
-		if d.Plan.Language.WhyNoProgram(program) != "" {
+		if subject.ShellUserOf(d.Plan.Language).WhyNoProgram(program) != "" {
 			continue
 		} else if program == "sudo" && !d.healthy {
 			d.line("\n# sudo is missing here. Add a [[stub]] of the program that it runs, which then needs no sudo.")

@@ -1,28 +1,12 @@
 package generic
 
 import (
-	"context"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/gate/gate/subject/internal/content"
-	"github.com/gate/gate/subject/lang"
 )
-
-// Loads is false of every file, since the language's statements are not known.
-func (Language) Loads(string, []byte) func(string) bool { return func(string) bool { return false } }
-
-// VariablesRead finds none, for the same reason.
-func (Language) VariablesRead([]byte) []string { return nil }
-
-// Shadows finds none, as for a shell, which loads a file by its path.
-func (Language) Shadows(lang.Placement) []lang.Shadow { return nil }
-
-// Installed finds nothing, since the interpreter's library is not known.
-func (Language) Installed(context.Context, lang.Placement, *lang.Reading, lang.Options) (lang.Installed, error) {
-	return lang.Installed{}, nil
-}
 
 // computed matches a path up to the end of its last variable, command or other part that is worked out at run time.
 var computed = content.Pattern("^.*(\\$[\\w:]+|[})`]|^~)")

@@ -75,6 +75,14 @@ type Reading struct {
 	ShellPrologue bool
 }
 
+// Command returns the interpreter and the shebang's flags. The script's path and arguments follow them.
+func (r *Reading) Command() []string {
+	if r.Python.Path != "" {
+		return append([]string{r.Python.Path}, r.Python.Flags...)
+	}
+	return append([]string{r.Interpreter.Path}, r.Interpreter.Flags...)
+}
+
 // Environment returns the variables that the interpreter gets, if the script is started with these.
 func (r *Reading) Environment(outer []string) []string {
 	env := slices.Clone(outer)

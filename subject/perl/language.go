@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/sandbox/spec"
@@ -19,11 +20,21 @@ import (
 // Language is Perl. Package subject documents its methods.
 type Language struct{ generic.Language }
 
-// Name is the language's name in a verdict.
-func (Language) Name() string { return "perl" }
+// Traits returns Perl's constants.
+func (Language) Traits() lang.Traits { return traits() }
 
-// Extensions lists the ending of a script's name.
-func (Language) Extensions() []string { return []string{".pl"} }
+var traits = sync.OnceValue(func() lang.Traits {
+	t := generic.Language{}.Traits()
+	t.Name, t.Extensions = "perl", []string{".pl"}
+	p := &t.Phrases
+	p.FixWarning = "fix the script at that line; an undefined value often means that an input was not " +
+		"as the script expects"
+	p.InstallModule = "install that module for this Perl, or name its folder at the top of the plan\nenv.PERL5LIB = \"...\""
+	p.GuardProgram = "test for it first with -x"
+	p.SetMode, p.Rename, p.Flush = "chmod it to 0644", "rename it", "set $| = 1"
+	p.PrivateTemporary = "File::Temp makes files at 0600: chmod it to 0644 before the rename"
+	return t
+})
 
 var (
 	perlName = content.Pattern(`^perl(5[\d.]*)?(-.*-linux-.*)?$`)
@@ -63,8 +74,8 @@ func examine(r *lang.Reading, source []byte, ask generic.Ask) error {
 func (Language) VariablesRead(source []byte) []string { return generic.Matches(source, variableRead()) }
 
 // CompileCommand returns perl -c, with the shebang's flags.
-func (l Language) CompileCommand(r *lang.Reading) []string {
-	return slices.Insert(l.Command(r), 1, "-c")
+func (Language) CompileCommand(r *lang.Reading) []string {
+	return slices.Insert(r.Command(), 1, "-c")
 }
 
 // Caveats says which code is not tracked.
@@ -107,15 +118,3 @@ func (Language) IsOwnLookup(path string) bool {
 
 // versionFolder matches what `use lib` looks for beneath each folder that it is given.
 var versionFolder = content.Pattern(`/(5\.\d+\.\d+|[^/]+-linux[^/]*)(/auto)?$`)
-
-// Phrases returns Perl's words for hints.
-func (l Language) Phrases() lang.Phrases {
-	p := l.Language.Phrases()
-	p.FixWarning = "fix the script at that line; an undefined value often means that an input was not " +
-		"as the script expects"
-	p.InstallModule = "install that module for this Perl, or name its folder at the top of the plan\nenv.PERL5LIB = \"...\""
-	p.GuardProgram = "test for it first with -x"
-	p.SetMode, p.Rename, p.Flush = "chmod it to 0644", "rename it", "set $| = 1"
-	p.PrivateTemporary = "File::Temp makes files at 0600: chmod it to 0644 before the rename"
-	return p
-}

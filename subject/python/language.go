@@ -3,11 +3,8 @@ package python
 
 import (
 	"context"
-	"fmt"
-	"os"
-	"path/filepath"
 
-	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject/lang"
 )
 
@@ -22,15 +19,49 @@ type (
 // Language is Python. Package subject documents its methods.
 type Language struct{}
 
-// Name is the language's name in a verdict.
-func (Language) Name() string { return "python" }
+// Traits returns Python's constants.
+func (Language) Traits() lang.Traits { return traits }
 
-// Extensions lists the ending of a source file's name.
-func (Language) Extensions() []string { return []string{".py"} }
+var traits = lang.Traits{
+	Name:        "python",
+	Extensions:  []string{".py"},
+	CrashMarker: tracebackHeader,
+	Variables: [...][]string{
+		lang.NoCacheWrites: {"PYTHONDONTWRITEBYTECODE=1"},
+		// From Python 3.7, LC_ALL=C alone still gives UTF-8.
+		lang.ObeyLocale:    {"PYTHONUTF8=0", "PYTHONCOERCECLOCALE=0"},
+		lang.LocaleConsole: {"PYTHONIOENCODING"},
+		lang.Latin1Console: {"PYTHONIOENCODING=iso-8859-1:strict"},
+	},
+	SeedVariables:   []string{"PYTHONHASHSEED={seed}"},
+	Caches:          []spec.Cache{{Folder: cacheFolder, Extension: ".pyc"}},
+	EncodingProbe:   []string{"-c", environmentProbe},
+	EnvironmentFile: "../../pyvenv.cfg",
+	Phrases: lang.Phrases{
+		FixWarning:       "fix what it warns of, before a later Python makes that an error",
+		InstallModule:    "install that module for this interpreter, or name another with --python",
+		SetMode:          "os.chmod() it to 0o644",
+		PrivateTemporary: "tempfile makes files at 0600: os.chmod() it to 0o644 before the rename",
+		Rename:           "os.replace() it",
+		EndLines:         `end lines with LF; for the csv module, pass lineterminator="\n"`,
+		Flush:            "print(..., flush=True), or put -u on the shebang",
+		IgnoredVariables: "look for -E or -I on the shebang, or a sitecustomize that sets the encoding",
+	},
+}
 
 // Read calls the function Read.
 func (Language) Read(ctx context.Context, path string, o Options) (*Reading, error) {
 	return Read(ctx, path, o)
+}
+
+// NewMutator asks the interpreter where a source can be mutated.
+func (Language) NewMutator(ctx context.Context, r *Reading, source []byte) (*Mutator, error) {
+	return NewMutator(ctx, source, r.Python)
+}
+
+// Cover calls the function Cover.
+func (Language) Cover(ctx context.Context, r *Reading, source []byte, report string) (Covered, error) {
+	return Cover(ctx, source, r.Python, report)
 }
 
 // Caveats says which code is not tracked, and whether anything stood in for the real start of the script.
@@ -49,32 +80,6 @@ func (Language) Caveats(r *Reading) (sentences []string) {
 	return sentences
 }
 
-// CompileCommand is nil, since Read has already asked the compiler.
-func (Language) CompileCommand(*Reading) []string { return nil }
-
-// CompileRefusal is never needed, for the same reason.
-func (Language) CompileRefusal(*Reading, []byte) *Refusal { return nil }
-
-// EncodesOutput is true: the standard streams have an encoding, which ProbeCommand reports.
-func (Language) EncodesOutput() bool { return true }
-
-// SameInterpreter follows links, but keeps virtual environments apart, since each has packages of its own.
-func (Language) SameInterpreter(a, b string) bool {
-	environment := func(python string) string {
-		marker := sandbox.Resolve(filepath.Join(python, "../../pyvenv.cfg"))
-		if _, err := os.Stat(marker); err != nil {
-			return ""
-		}
-		return marker
-	}
-	return sandbox.Resolve(a) == sandbox.Resolve(b) && environment(a) == environment(b)
-}
-
-// Command returns the interpreter with the shebang's flags.
-func (Language) Command(r *Reading) []string {
-	return append([]string{r.Python.Path}, r.Python.Flags...)
-}
-
 // environmentProbe runs on Python 2 and 3. Its text is part of the digest in kept evidence, so it must not change.
 const environmentProbe = `import codecs, os, sys
 out = sys.stdout
@@ -85,27 +90,3 @@ print("terminal=%s" % (os.isatty(1) and os.isatty(2)))
 print("path=" + ":".join(path[-2:]))
 print("lang=%s" % ("LANG" in os.environ))
 `
-
-// ProbeCommand returns a command that describes the environment as Python sees it.
-func (l Language) ProbeCommand(r *Reading) []string {
-	return append(l.Command(r), "-c", environmentProbe)
-}
-
-// Variables returns Python's own variables for a setting.
-func (Language) Variables(setting lang.Setting) []string {
-	switch setting {
-	case lang.NoCacheWrites:
-		return []string{"PYTHONDONTWRITEBYTECODE=1"}
-	case lang.ObeyLocale:
-		// From Python 3.7, LC_ALL=C alone still gives UTF-8.
-		return []string{"PYTHONUTF8=0", "PYTHONCOERCECLOCALE=0"}
-	case lang.LocaleConsole:
-		return []string{"PYTHONIOENCODING"}
-	case lang.Latin1Console:
-		return []string{"PYTHONIOENCODING=iso-8859-1:strict"}
-	}
-	return nil
-}
-
-// HashSeed fixes the order of sets.
-func (Language) HashSeed(seed int) []string { return []string{fmt.Sprintf("PYTHONHASHSEED=%d", seed)} }

@@ -13,11 +13,6 @@ import (
 
 const cacheFolder = "__pycache__"
 
-// Caches describes the bytecode that Python saves as it imports.
-func (Language) Caches() []spec.Cache {
-	return []spec.Cache{{Folder: cacheFolder, Extension: ".pyc"}}
-}
-
 // archiveSuffixes are those of the zip files that are commonly put on sys.path.
 var archiveSuffixes = []string{".zip", ".egg", ".whl", ".pyz"}
 

@@ -39,12 +39,6 @@ func (Language) Diagnose(line string, _ []string) (lang.Diagnostic, bool) {
 	return lang.Diagnostic{Kind: lang.Warning}, strings.Contains(line, "Warning: ") && warningLine().MatchString(line)
 }
 
-// WhyNoProgram takes any name for a program's.
-func (Language) WhyNoProgram(string) string { return "" }
-
-// CrashMarker is the first line of a traceback.
-func (Language) CrashMarker() string { return tracebackHeader }
-
 // IsCrashMessage recognises the line that names an exception.
 func (Language) IsCrashMessage(line string) bool { return exceptionLine().MatchString(line) }
 
@@ -157,18 +151,4 @@ func (Language) Spellings(path string) []string {
 	}
 	decoded, _ := charmap.ISO8859_1.NewDecoder().Bytes(latin)
 	return slices.Compact([]string{path, string(ascii), string(latin), string(decoded)})
-}
-
-// Phrases returns Python's words for hints and errors.
-func (Language) Phrases() lang.Phrases {
-	return lang.Phrases{
-		FixWarning:       "fix what it warns of, before a later Python makes that an error",
-		InstallModule:    "install that module for this interpreter, or name another with --python",
-		SetMode:          "os.chmod() it to 0o644",
-		PrivateTemporary: "tempfile makes files at 0600: os.chmod() it to 0o644 before the rename",
-		Rename:           "os.replace() it",
-		EndLines:         `end lines with LF; for the csv module, pass lineterminator="\n"`,
-		Flush:            "print(..., flush=True), or put -u on the shebang",
-		IgnoredVariables: "look for -E or -I on the shebang, or a sitecustomize that sets the encoding",
-	}
 }

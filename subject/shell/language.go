@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/sandbox/spec"
@@ -19,11 +20,20 @@ import (
 // Language is the shell's. Package subject documents its methods.
 type Language struct{ generic.Language }
 
-// Name is the language's name in a verdict.
-func (Language) Name() string { return "shell" }
+// Traits returns the shell's constants.
+func (Language) Traits() lang.Traits { return traits() }
 
-// Extensions lists the endings of a script's name.
-func (Language) Extensions() []string { return []string{".sh", ".bash"} }
+var traits = sync.OnceValue(func() lang.Traits {
+	t := generic.Language{}.Traits()
+	t.Name, t.Extensions = "shell", []string{".sh", ".bash"}
+	p := &t.Phrases
+	p.FixWarning = "fix the script at that line"
+	p.GuardProgram = "test for it first with `command -v`"
+	p.SetMode, p.Rename = "chmod it to 644", "mv it"
+	p.PrivateTemporary = "mktemp makes files at 0600: chmod it to 644 before the mv"
+	p.Flush = "have each filter in a pipeline flush, with `stdbuf -oL`, `grep --line-buffered` or awk's fflush()"
+	return t
+})
 
 var shellName = content.Pattern(`^(sh|ash|dash|bash(-static|-?[\d.]+)?)$`)
 
@@ -114,15 +124,4 @@ func (l Language) Watch(r *lang.Reading) spec.Watch {
 		}
 	}
 	return watch
-}
-
-// Phrases returns the shell's words for hints.
-func (l Language) Phrases() lang.Phrases {
-	p := l.Language.Phrases()
-	p.FixWarning = "fix the script at that line"
-	p.GuardProgram = "test for it first with `command -v`"
-	p.SetMode, p.Rename = "chmod it to 644", "mv it"
-	p.PrivateTemporary = "mktemp makes files at 0600: chmod it to 644 before the mv"
-	p.Flush = "have each filter in a pipeline flush, with `stdbuf -oL`, `grep --line-buffered` or awk's fflush()"
-	return p
 }

@@ -21,7 +21,7 @@ import (
 type Missing struct {
 	Result         *spec.Result
 	Stdout, Stderr []byte // as text
-	Language       subject.Diagnoser
+	Language       subject.Language
 	Dir, Start     string   // the plan's folder, and the one in which the leg starts
 	Unset          []string // the variables that the script reads and the leg lacks
 	Stubs          []spec.Stub
@@ -42,7 +42,7 @@ func (m Missing) SaidUsage() bool {
 // Programs advises on the first programs that were missing.
 func (m Missing) Programs() []string {
 	missing := slices.DeleteFunc(slices.Clone(m.Result.Effects.Missing), func(name string) bool {
-		return m.Language.WhyNoProgram(name) != ""
+		return subject.ShellUserOf(m.Language).WhyNoProgram(name) != ""
 	})
 	return lists.Map(missing[:min(len(missing), maxCauses)], m.onProgram)
 }
@@ -97,7 +97,8 @@ func (m Missing) Lookups() (lookups []spec.Lookup) {
 		if inProc, _ := filepath.Match("/proc/*/*", lookup.Path); inProc && slices.Contains(processFiles, name) {
 			ofProcess = true
 		}
-		if isProgram || ofProcess || filekind.IsJournal(name) || m.Language.IsOwnLookup(lookup.Path) ||
+		if isProgram || ofProcess || filekind.IsJournal(name) ||
+			subject.ImporterOf(m.Language).IsOwnLookup(lookup.Path) ||
 			isLibrary && (afterLibrary == "" || afterLibrary[0] == '.') ||
 			slices.ContainsFunc(libraryLookups, func(part string) bool { return strings.Contains(lookup.Path, part) }) {
 			continue
@@ -153,7 +154,7 @@ const asItsAccount = "run the gate as the account that will run the script"
 func (m Missing) OnCrash(crash lang.Crash) string {
 	switch name := crash.Name; {
 	case crash.Cause == lang.MissingModule:
-		return m.Language.Phrases().InstallModule
+		return m.Language.Traits().Phrases.InstallModule
 	case crash.Cause == lang.MissingFile:
 		sameName := func(program string) bool { return filepath.Base(program) == filepath.Base(name) }
 		if slices.ContainsFunc(m.Result.Effects.Missing, sameName) {
@@ -205,12 +206,12 @@ func (m Missing) OnDiagnostic(d lang.Diagnostic) string {
 	case lang.MissingFile:
 		return m.onMissingFile(d.Name)
 	case lang.MissingProgram:
-		if why := m.Language.WhyNoProgram(d.Name); why != "" {
+		if why := subject.ShellUserOf(m.Language).WhyNoProgram(d.Name); why != "" {
 			return why
 		} else if slices.ContainsFunc(m.Result.Effects.NotFound, func(c spec.Call) bool { return c.Program == d.Name && c.Present }) {
 			return "give it the right to be run, and see that the interpreter on its first line is installed"
 		}
-		return m.onProgram(d.Name) + "\nif the script can do without it, " + m.Language.Phrases().GuardProgram
+		return m.onProgram(d.Name) + "\nif the script can do without it, " + m.Language.Traits().Phrases.GuardProgram
 	}
 	return ""
 }

@@ -100,7 +100,8 @@ func (l Leg) Diagnose(r *spec.Result) (errors, warnings []Diagnostic) {
 	}
 	for _, call := range r.Effects.NotFound {
 		// An interpreter that the gate does not know may try programs of its own accord.
-		if !failedAsPlanned && l.Language.Phrases().GuardProgram != "" && !strings.ContainsAny(call.Program, "\r$\ufeff") {
+		if !failedAsPlanned && l.Language.Traits().Phrases.GuardProgram != "" &&
+			!strings.ContainsAny(call.Program, "\r$\ufeff") {
 			why := ", which is missing"
 			if call.Present {
 				why = ", which cannot be started"

@@ -39,7 +39,7 @@ type Evidence struct {
 type Baseline struct {
 	Name      string
 	Script    string // as in Leg
-	Language  subject.Diagnoser
+	Language  subject.Language
 	Result    *spec.Result
 	After     *spec.Result // a second run, after the subject's, if their outputs differed
 	IsSubject bool         // it has the subject's own bytes

@@ -53,7 +53,7 @@ type Leg struct {
 	// Unset names the variables that the script reads and the leg lacks.
 	Unset []string
 
-	Language   subject.Diagnoser
+	Language   subject.Language
 	Script     string // the base name by which the script is started
 	Dir        string // the plan's folder
 	Start      string // the folder in which the leg starts
@@ -80,7 +80,7 @@ func (l Leg) FindCrash(output []byte) (lang.Crash, bool) {
 	if bytes.IndexByte(output, '\x1b') >= 0 {
 		output = ansi.Strip(output)
 	}
-	return l.Language.FindCrash(output)
+	return subject.CrashReaderOf(l.Language).FindCrash(output)
 }
 
 // ExitProblem says how a run that ended by itself did not end as expected.

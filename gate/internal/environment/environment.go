@@ -92,15 +92,15 @@ func Lookup(name string) Environment {
 }
 
 // Claims returns what a run of the language's ProbeCommand must confirm.
-func (e Environment) Claims(language subject.Launcher) []Fact {
-	if len(e.settings) > 0 && !language.EncodesOutput() {
+func (e Environment) Claims(language subject.Language) []Fact {
+	if len(e.settings) > 0 && !language.Traits().EncodesOutput() {
 		return []Fact{{"locale", "C"}}
 	}
 	return e.claims
 }
 
 // Apply changes a spec to run in the environment, given the variables that the plan sets itself.
-func (e Environment) Apply(s *spec.Spec, language subject.Launcher, own map[string]string) {
+func (e Environment) Apply(s *spec.Spec, language subject.Language, own map[string]string) {
 	defaults := e.defaults
 	if s.User == nil {
 		defaults = slices.Concat(defaults, e.withoutAccount)
@@ -114,7 +114,7 @@ func (e Environment) Apply(s *spec.Spec, language subject.Launcher, own map[stri
 	s.Start, s.StdinPipe = cmp.Or(s.Start, e.Folder), e.stdinPipe
 	s.Env = WithVariables(s.Env, e.variables...)
 	for _, setting := range e.settings {
-		s.Env = WithVariables(s.Env, language.Variables(setting)...)
+		s.Env = WithVariables(s.Env, language.Traits().Variables[setting]...)
 	}
 	s.TTY, s.Window = e.Terminal, spec.Window{Columns: ansi.Columns, Rows: ansi.Rows}
 }

@@ -23,13 +23,13 @@ import (
 // This file turns a leg into the spec of a sandbox.
 
 // BaseSpec describes the sandbox of a leg, without its command. The script's file holds source if that is not nil.
-func BaseSpec(p *plan.Plan, leg *plan.Leg, language subject.Launcher, script string, source []byte) spec.Spec {
+func BaseSpec(p *plan.Plan, leg *plan.Leg, language subject.Language, script string, source []byte) spec.Spec {
 	s := spec.Spec{
 		Script: script, As: leg.As, Dir: p.Dir, Start: leg.Cwd, Env: leg.Environment(language), Stdin: leg.Stdin,
 		Umask:   0o022,
 		Timeout: leg.Timeout, RunFor: leg.RunFor, Runs: leg.Runs, HostNetwork: leg.Network == "host",
 		Writable: slices.Concat(p.Live, p.Globs(leg.Writes).Bases()), Given: slices.Clip(leg.Given),
-		Limits: leg.Limits, Caches: language.Caches(), User: accountOf(leg.User),
+		Limits: leg.Limits, Caches: language.Traits().Caches, User: accountOf(leg.User),
 		Connect: leg.Connect, Clock: leg.Clock, Hostname: leg.Hostname, Disks: leg.Disks,
 		HideProcesses: leg.HideProcesses,
 	}
@@ -68,7 +68,7 @@ func accountOf(u *user.User) *spec.Account {
 func (l *Lab) Spec(e Experiment) spec.Spec {
 	leg, language, reading := e.Leg, e.Script.Language, e.Script.Reading
 	s := BaseSpec(l.Plan, leg, language, reading.Path, e.Script.Source)
-	s.Args = slices.Concat(language.Command(reading), []string{spec.ScriptPath}, leg.Args)
+	s.Args = slices.Concat(reading.Command(), []string{spec.ScriptPath}, leg.Args)
 	s.Watch, s.CollectSuffixes = language.Watch(reading), append(format.Extensions(), filekind.LogSuffix)
 	if len(s.Stubs) > 0 {
 		s.SearchPath = reading.SearchPath
@@ -97,10 +97,10 @@ func (l *Lab) Spec(e Experiment) spec.Spec {
 	if leg.RunFor == 0 || leg.Exit != nil {
 		s.Accept = format.ExpectedExits(leg.Exit, stdoutFormat)
 	}
-	s.Excerpt = language.CrashMarker()
+	s.Excerpt = language.Traits().CrashMarker
 	if severity := leg.Severity["traceback"]; s.Excerpt != "" && (severity == "" || severity == "fail") {
 		// Only the last run's output is kept whole, so a run that plainly crashes is made the last.
-		s.Alarm = language.CrashMarker() + "\n"
+		s.Alarm = language.Traits().CrashMarker + "\n"
 	}
 	for _, secret := range secrets.Credentials() {
 		s.Watch.Secrets = append(s.Watch.Secrets, secret.Value)

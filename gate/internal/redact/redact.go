@@ -64,10 +64,10 @@ type piece struct {
 }
 
 // New returns a Redactor for a plan's folder and the inputs of some legs.
-func New(language subject.Diagnoser, dir string, each ...Inputs) *Redactor {
+func New(language subject.Language, dir string, each ...Inputs) *Redactor {
 	r := &Redactor{pieces: map[string]piece{}}
 	if dir != "/" && dir != "" {
-		r.folders = language.Spellings(dir + "/")
+		r.folders = subject.CrashReaderOf(language).Spellings(dir + "/")
 	}
 	for _, inputs := range each {
 		r.shown += strings.Join(inputs.Paths, "\x00")

@@ -19,6 +19,7 @@ import (
 	"github.com/gate/gate/gate/internal/experiment"
 	"github.com/gate/gate/gate/internal/vary"
 	"github.com/gate/gate/sandbox/spec"
+	"github.com/gate/gate/subject"
 )
 
 // CollectEvidence makes all the runs that a job's checks need.
@@ -37,7 +38,7 @@ func (r *Runner) CollectEvidence(ctx context.Context, job Job) (e check.Evidence
 	start(&e.Result, own)
 	if language, reading := r.Subject.Language, r.Subject.Reading; job.Origin.Environment != "" {
 		start(&e.Probe, own.With(evidence.Role{Kind: evidence.Probe},
-			experiment.Probe{Command: language.ProbeCommand(reading), Interpreter: reading.Interpreter.Path}))
+			experiment.Probe{Command: subject.ProbeCommand(language, reading), Interpreter: reading.Interpreter.Path}))
 	}
 	if job.varies() {
 		all := vary.Stable(r.Subject.Language)

@@ -90,7 +90,7 @@ func (l *needList) addVariables() {
 		})
 	}
 	for _, source := range l.code() {
-		for _, name := range language.VariablesRead(source) {
+		for _, name := range subject.LocatorOf(language).VariablesRead(source) {
 			if has(*l.leg, name) && !has(plan.Leg{}, name) {
 				l.add(verdict.Need{Kind: verdict.NeedVariable, Path: name})
 			}

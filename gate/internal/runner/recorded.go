@@ -16,7 +16,7 @@ import (
 func (r *Runner) unrecordedFiles(result *spec.Result) []string {
 	modules := r.Subject.Language.Modules(r.Subject.Reading, result.Effects)
 	return slices.DeleteFunc(slices.Clone(result.Effects.Inputs), func(path string) bool {
-		return sandbox.Within(r.Plan.Dir, path) || r.Subject.Language.IsOwnLookup(path) ||
+		return sandbox.Within(r.Plan.Dir, path) || subject.ImporterOf(r.Subject.Language).IsOwnLookup(path) ||
 			slices.ContainsFunc(
 				modules,
 				func(m spec.Load) bool { return m.Path == path || filepath.Dir(m.Path) == path },

@@ -70,7 +70,7 @@ func (r *Runner) experiment(job Job, script evidence.Script) experiment.Experime
 	}
 	if job.varies() {
 		// The seed is fixed, so that it differs only in the runs that are meant to vary it.
-		x.Edits = append(x.Edits, experiment.Variables{Changes: script.Language.HashSeed(1)})
+		x.Edits = append(x.Edits, experiment.Variables{Changes: script.Language.Traits().HashSeed(1)})
 	}
 	if job.Fault != nil {
 		x = x.With(x.Role, experiment.WatchUses{}).With(x.Role, job.Fault.Trials[job.Trial].Edits...)

@@ -37,18 +37,18 @@ type Variant struct {
 }
 
 // Stable lists the changes other than those of time. Kept evidence numbers the runs in this order.
-func Stable(language subject.Launcher) (all []Variant) {
+func Stable(language subject.Language) (all []Variant) {
 	with := func(cause Cause, variables ...string) {
 		all = append(all, Variant{cause, experiment.Variables{Changes: variables}})
 	}
 	// Any one other seed leaves a set of two in the same order half the time.
 	for seed := 2; seed <= 5; seed++ {
-		with(HashSeed, language.HashSeed(seed)...)
+		with(HashSeed, language.Traits().HashSeed(seed)...)
 	}
 	// These are a day apart, so that one differs from the host in its date. Neither needs tzdata.
 	with(TimeZone, "TZ=EAST-13:45")
 	with(TimeZone, "TZ=WEST+11:30")
-	with(Locale, append([]string{"LC_ALL=C"}, language.Variables(lang.ObeyLocale)...)...)
+	with(Locale, append([]string{"LC_ALL=C"}, language.Traits().Variables[lang.ObeyLocale]...)...)
 	all = append(all, Variant{Umask, experiment.Umask{Mask: 0o077}})
 	if name := ForeignLocale(); name != "" {
 		with(Locale, "LC_ALL="+name)

@@ -11,6 +11,7 @@ import (
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/sandbox/spec"
+	"github.com/gate/gate/subject"
 	"github.com/gate/gate/subject/lang"
 )
 
@@ -58,7 +59,7 @@ func crashedByItself(s *check.Sheet) bool {
 		return !slices.ContainsFunc(effects.Obstacles, func(o spec.Obstacle) bool { return isIt(o.Path) }) &&
 			!slices.ContainsFunc(effects.Denied, func(d spec.Denial) bool { return d.BySandbox })
 	}
-	return s.Language.IsLogicError(quote.Tail(s.Stderr.Data))
+	return subject.CrashReaderOf(s.Language).IsLogicError(quote.Tail(s.Stderr.Data))
 }
 
 // mentionOwners adds to a leg's first failure the difference that every leg meets in a user namespace.

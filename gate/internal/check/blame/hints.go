@@ -39,7 +39,7 @@ func adviseOnCauses(s *check.Sheet) {
 	}
 	c := &s.Checks[i]
 	// A shell script looks for many programs that it can do without.
-	if programs := s.Missing.Programs(); len(programs) > 0 && !c.Suspect && s.Language.CrashMarker() != "" {
+	if programs := s.Missing.Programs(); len(programs) > 0 && !c.Suspect && s.Language.Traits().CrashMarker != "" {
 		c.Hint = strings.Join(programs, "\n")
 		return
 	}
@@ -63,7 +63,7 @@ func adviseOnCauses(s *check.Sheet) {
 		}
 	case s.Result.Withheld && (c.On == "stdout" || c.ID == "data"):
 		c.Hint = advice.PutFirst([]string{"if the script prints, its lines stay in a buffer, as they would in production: " +
-			s.Language.Phrases().Flush}, c.Hint)
+			s.Language.Traits().Phrases.Flush}, c.Hint)
 	case c.ID == "exit" && s.Missing.SaidUsage():
 	case c.Suspect || !s.HasData() || c.ID == "exit" || c.ID == "require" || c.ID == "diagnostic":
 		causes := slices.Concat(s.Missing.Programs(), s.Missing.Paths(), s.Missing.Variables(), s.Missing.Root())

@@ -68,6 +68,6 @@ func Stable(s *check.Sheet, v *compare.Output) {
 	if offset := bytes.IndexByte(v.Data, '\r'); offset >= 0 {
 		number, _ := quote.LineAt(v.Data, offset)
 		s.Add("stable", v.Name, check.Warn, "line %d ends in CR, which version control may change", number).Hint =
-			s.Language.Phrases().EndLines
+			s.Language.Traits().Phrases.EndLines
 	}
 }

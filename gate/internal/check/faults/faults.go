@@ -216,7 +216,7 @@ func (t trial) crashIn(run *spec.Result) (text, place string) {
 		}
 	}
 	// The tools of a shell script are a part of it.
-	if line := divisionByZero().Find(run.Stderr.Data); line != nil && t.Language.CrashMarker() == "" {
+	if line := divisionByZero().Find(run.Stderr.Data); line != nil && t.Language.Traits().CrashMarker == "" {
 		return quote.Clip(string(line)), ""
 	}
 	if run.Signal != 0 && !run.EndedOnRequest() {

@@ -62,7 +62,7 @@ func DoneWithout(s *check.Sheet) {
 		}
 	}
 	if calls := s.Result.Effects.Unstarted; len(calls) > 0 && !s.Expects() &&
-		s.Language.CrashMarker() != "" {
+		s.Language.Traits().CrashMarker != "" {
 		s.Add("inputs", "", check.Warn, "it could not start %s, and carried on", quote.Clip(s.Show(calls[0].Program))).Hint =
 			strings.Join(append(s.Missing.Programs(), otherwise), "\n")
 		return

@@ -115,10 +115,10 @@ func Mode(s *check.Sheet, v *compare.Output) {
 	mode := fmt.Sprintf("mode %04o", v.File.Mode.Perm())
 	switch {
 	case v.File.Mode&0o002 != 0:
-		s.Add("mode", v.Name, check.Warn, "%s lets anyone write it", mode).Hint = s.Language.Phrases().SetMode
+		s.Add("mode", v.Name, check.Warn, "%s lets anyone write it", mode).Hint = s.Language.Traits().Phrases.SetMode
 	case v.File.Mode&0o004 == 0 && (document != nil && document.Metrics || v.IsTextfile()):
 		s.Add("mode", v.Name, check.Warn, "%s keeps an agent of another account from reading these metrics", mode).Hint =
-			s.Language.Phrases().PrivateTemporary
+			s.Language.Traits().Phrases.PrivateTemporary
 	default:
 		s.Pass("mode", v.Name, "%s", mode)
 	}

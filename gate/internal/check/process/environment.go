@@ -35,7 +35,7 @@ func Environment(s *check.Sheet) {
 			got = fmt.Sprintf("no answer (%s)", quote.LastLine(s.Probe.Stderr.Data))
 		}
 		s.Add("under", "", check.Unknown, "the environment %s is not what it claims: expected %s, got %s",
-			s.Environment.Name, claim, quote.Clip(got)).Hint = s.Language.Phrases().IgnoredVariables
+			s.Environment.Name, claim, quote.Clip(got)).Hint = s.Language.Traits().Phrases.IgnoredVariables
 		return
 	}
 	s.Add("under", "", check.Pass, "confirmed: %s",

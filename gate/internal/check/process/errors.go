@@ -10,7 +10,7 @@ import (
 
 // Traceback fails a crash, whatever the exit code.
 func Traceback(s *check.Sheet) {
-	if s.Language.CrashMarker() == "" {
+	if s.Language.Traits().CrashMarker == "" {
 		return
 	}
 	clean := true
@@ -48,11 +48,12 @@ func Diagnostics(s *check.Sheet) {
 		c := s.Add("diagnostic", "", check.Warn, "%s", d.Detail)
 		c.Hint = s.Missing.OnDiagnostic(d.Diagnostic)
 		if c.Hint == "" && i == len(warnings)-1 {
-			c.Hint = s.Language.Phrases().FixWarning
+			c.Hint = s.Language.Traits().Phrases.FixWarning
 		}
 	}
 	// Where crashes have a check of their own, that one says that there was none.
-	if len(errors)+len(warnings) == 0 && s.Language.CrashMarker() == "" && s.Language.Phrases().FixWarning != "" {
+	if len(errors)+len(warnings) == 0 && s.Language.Traits().CrashMarker == "" &&
+		s.Language.Traits().Phrases.FixWarning != "" {
 		s.Pass("diagnostic", "", "none")
 	}
 }

@@ -62,7 +62,7 @@ func Exit(s *check.Sheet) {
 // its own, that one tells.
 func diedAsAStatus(s *check.Sheet) bool {
 	stdout := s.Stdout
-	return s.Language.CrashMarker() == "" && s.Result.Exit > 0 && s.Exit == nil && stdout.ReportsStatus() &&
+	return s.Language.Traits().CrashMarker == "" && s.Result.Exit > 0 && s.Exit == nil && stdout.ReportsStatus() &&
 		!compare.IsBlank(s.Stderr.Data) && !bytes.Contains(stdout.Data, []byte("|")) && format.Guess(stdout.Data) != stdout.Format
 }
 

@@ -23,7 +23,7 @@ func Atomic(s *check.Sheet) {
 	if len(exposed) > 0 {
 		s.Add("atomic", "", check.Warn, "%s was overwritten in place, or first made there, so a reader could see half of it",
 			quote.Some(exposed)).Hint =
-			"write a temporary file in the same folder, then " + s.Language.Phrases().Rename
+			"write a temporary file in the same folder, then " + s.Language.Traits().Phrases.Rename
 	} else if s.Result.Traced && len(s.Result.Effects.Writes) > 0 && s.Result.Stopped == "" {
 		s.Pass("atomic", "", "nothing was overwritten in place")
 	}
