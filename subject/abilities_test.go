@@ -62,7 +62,8 @@ func TestAVirtualEnvironmentIsAnotherPython(t *testing.T) {
 	dir := t.TempDir()
 	t.Chdir(dir)
 	if err := errors.Join(os.MkdirAll("venv/bin", 0o755), os.WriteFile("venv/pyvenv.cfg", nil, 0o644),
-		os.WriteFile("real", nil, 0o755), os.Symlink("real", "link"), os.Symlink("../../real", "venv/bin/link")); err != nil {
+		os.WriteFile("real", nil, 0o755), os.Symlink("real", "link"),
+		os.Symlink("../../real", "venv/bin/link")); err != nil {
 		t.Fatal(err)
 	}
 	for _, c := range []struct {

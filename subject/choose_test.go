@@ -23,7 +23,8 @@ func TestChoose(t *testing.T) {
 		{"a.sh", "#!/bin/sh", "python3.12", "python"},
 		{"a.py", "#!/usr/bin/python3", "dash", "shell"},
 	} {
-		if got, _ := Choose(c.name, lang.Options{Source: []byte(c.source), Interpreter: c.interpreter}); got.Traits().Name != c.want {
+		got, _ := Choose(c.name, lang.Options{Source: []byte(c.source), Interpreter: c.interpreter})
+		if got.Traits().Name != c.want {
 			t.Errorf("%+v: got %s", c, got.Traits().Name)
 		}
 	}

@@ -151,9 +151,10 @@ var interpreters sync.Map
 // interpreterOf finds the interpreter of a script, once for each language and shebang.
 func (h *host) interpreterOf(script string) *verdict.Interpreter {
 	language, _ := subject.Choose(h.path(script), lang.Options{})
-	key := language.Traits().Name + regexp.MustCompile(`^#!.*`).FindString(h.text(script))
+	shebang := regexp.MustCompile(`^#!.*`).FindString(h.text(script)) + "\n"
+	key, o := language.Traits().Name+shebang, lang.Options{Source: []byte(shebang)}
 	find, _ := interpreters.LoadOrStore(key, sync.OnceValue(func() (found lang.Interpreter) {
-		if reading, err := language.Read(h.Context(), h.path(script), lang.Options{}); err == nil {
+		if reading, err := language.Read(h.Context(), h.path(script), o); err == nil {
 			found = reading.Interpreter
 		}
 		return found

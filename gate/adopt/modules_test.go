@@ -328,7 +328,9 @@ func TestNoFileTakesTheNameOfAModule(t *testing.T) {
 			h.adopt("prod/c.pl", withModules).succeeds()
 		},
 	}
-	for rival, module := range map[string]string{"util/__init__.py": "util.py", "util.abi3.so": "util.py", "lib.py": "lib/disk.py"} {
+	for rival, module := range map[string]string{
+		"util/__init__.py": "util.py", "util.abi3.so": "util.py", "lib.py": "lib/disk.py",
+	} {
 		rows[rival] = func(h *host) {
 			passPython(h)
 			h.put("prod/"+rival, "")

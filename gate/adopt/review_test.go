@@ -20,14 +20,16 @@ func TestOnlyAWholePassIsTaken(t *testing.T) {
 		"a forged pass": {func(v *verdict.Verdict) {
 			v.Verdict, v.Legs[0].Checks[0].Status = verdict.Pass, verdict.StatusFail
 		}, `the verdict is "fail"`},
-		"an unknown check":  {func(v *verdict.Verdict) { v.Checks[0].Status = verdict.StatusUnknown }, `"inconclusive"`},
-		"a refusal":         {func(v *verdict.Verdict) { v.Refusal = &verdict.Refusal{} }, `"refused"`},
-		"no legs":           {func(v *verdict.Verdict) { v.Legs = nil }, "lacks its evidence"},
-		"no checks":         {func(v *verdict.Verdict) { v.Legs[0].Checks = nil }, "lacks its evidence"},
-		"no live check":     {func(v *verdict.Verdict) { v.Checks = nil }, "lacks its evidence"},
-		"partial":           {func(v *verdict.Verdict) { v.Partial = true }, "is partial"},
-		"replayed":          {func(v *verdict.Verdict) { v.Recorded = true }, "recorded evidence"},
-		"another last byte": {func(v *verdict.Verdict) { v.Subject.SHA256 = v.Subject.SHA256[:63] + "x" }, "not what passed"},
+		"an unknown check": {func(v *verdict.Verdict) { v.Checks[0].Status = verdict.StatusUnknown }, `"inconclusive"`},
+		"a refusal":        {func(v *verdict.Verdict) { v.Refusal = &verdict.Refusal{} }, `"refused"`},
+		"no legs":          {func(v *verdict.Verdict) { v.Legs = nil }, "lacks its evidence"},
+		"no checks":        {func(v *verdict.Verdict) { v.Legs[0].Checks = nil }, "lacks its evidence"},
+		"no live check":    {func(v *verdict.Verdict) { v.Checks = nil }, "lacks its evidence"},
+		"partial":          {func(v *verdict.Verdict) { v.Partial = true }, "is partial"},
+		"replayed":         {func(v *verdict.Verdict) { v.Recorded = true }, "recorded evidence"},
+		"another last byte": {func(v *verdict.Verdict) {
+			v.Subject.SHA256 = v.Subject.SHA256[:63] + "x"
+		}, "not what passed"},
 		"two versions of a module": {func(v *verdict.Verdict) {
 			v.Subject.Imports = []verdict.Import{{Path: "m", Beside: "m", SHA256: "1"}, {Path: "m", Beside: "m", SHA256: "2"}}
 		}, "different versions of the module"},
@@ -59,7 +61,9 @@ func TestWhatCannotBeJudgedIsAnError(t *testing.T) {
 	}
 	h.verify("missing").fails("cannot read")
 	h.verify("fifo").fails("cannot read")
-	for script, want := range map[string]string{"missing": "no such file", "src": "not a regular", "fifo": "not a regular"} {
+	for script, want := range map[string]string{
+		"missing": "no such file", "src": "not a regular", "fifo": "not a regular",
+	} {
 		h.script = script
 		h.adopt("prod/c.sh").fails(want)
 	}
@@ -73,7 +77,9 @@ func TestWeakEvidenceWarns(t *testing.T) {
 		"came from the host db7":        func(h *host) { h.v.Run.Host = "db7" },
 		"came from another gate, 0.0.1": func(h *host) { h.v.Gate.Version = "0.0.1" },
 		`another interpreter.*\(0.1\)`:  func(h *host) { h.v.Interpreter.Version = "0.1" },
-		"with a warning, live: a; ":     func(h *host) { h.v.Checks[0].Status, h.v.Checks[0].Detail = verdict.StatusWarn, "a\nb" },
+		"with a warning, live: a; ": func(h *host) {
+			h.v.Checks[0].Status, h.v.Checks[0].Detail = verdict.StatusWarn, "a\nb"
+		},
 		"with a warning, default: exit": func(h *host) { h.v.Legs[0].Checks[0].Status = verdict.StatusWarn },
 		"made with no plan":             func(h *host) { h.put("src/gate.toml", "") },
 		"it has 2 hard links":           func(h *host) { h.must(os.Link(h.path("prod/c.sh"), h.path("hard"))) },
@@ -246,7 +252,7 @@ func TestTheScriptMustStart(t *testing.T) {
 	}{
 		{"c.py", "print(1)\n", oldScript, 0o755, "starts by itself, and the script has no shebang"},
 		{"c.py", "print(1)\n", "echo a 0\n", 0o755, "is run as shell, and the script is python with no shebang"},
-		{"c.py", "#!/usr/bin/env python3\n", oldScript, 0o644, "not executable, so whatever starts it names an interpreter for shell"},
+		{"c.py", "#!/usr/bin/env python3\n", oldScript, 0o644, "not executable, .* names an interpreter for shell"},
 		{"c.py", "#!/nonexistent/python3\n", oldScript, 0o755, "python3. is missing"},
 		{"c.py", "#!/usr/bin/env python3\r\n", oldScript, 0o755, "ends in a CR"},
 		{"c.py", "#!/usr/bin/env python3\n(\n", oldScript, 0o755, "would not start here.*Syntax"},
@@ -267,9 +273,11 @@ func TestWhatTheLegsHadMustBeThere(t *testing.T) {
 	onHosts(t, map[string]func(*host){
 		"a program or a given file": func(h *host) {
 			needs(h, verdict.Need{Kind: verdict.NeedStubbed, Path: "gate-test-ctl"},
-				verdict.Need{Kind: verdict.NeedStubbed, Path: "sh"}, verdict.Need{Kind: verdict.NeedGiven, Path: h.path("given")},
+				verdict.Need{Kind: verdict.NeedStubbed, Path: "sh"},
+				verdict.Need{Kind: verdict.NeedGiven, Path: h.path("given")},
 				verdict.Need{Kind: verdict.NeedGiven, Path: h.path("src")})
-			h.same(len(h.adopt("prod/c.sh").stops(MissingInput, "ctl was a stub").stops(MissingInput, "the plan gave").Stops), 2)
+			stopped := h.adopt("prod/c.sh").stops(MissingInput, "ctl was a stub").stops(MissingInput, "the plan gave")
+			h.same(len(stopped.Stops), 2)
 			// Where no script works without them now, nothing would break.
 			h.adopt("prod/first.sh").warns("ctl was a stub")
 			h.put("prod/c.sh", oldScript+"gate-test-ctl given")

@@ -102,7 +102,8 @@ func TestTextSearches(t *testing.T) {
 
 func TestInsertLines(t *testing.T) {
 	for source, want := range map[string]string{
-		"a\n": "new\na\n", "#!/bin/sh\na\n": "#!/bin/sh\nnew\na\n", "#!/bin/sh": "#!/bin/sh\nnew\n", "\ufeffa": "\ufeffnew\na",
+		"a\n": "new\na\n", "#!/bin/sh\na\n": "#!/bin/sh\nnew\na\n", "#!/bin/sh": "#!/bin/sh\nnew\n",
+		"\ufeffa": "\ufeffnew\na",
 	} {
 		if got := string(InsertLines([]byte(source), "new")); got != want {
 			t.Errorf("%q: got %q", source, got)

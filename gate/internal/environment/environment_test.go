@@ -58,7 +58,9 @@ func TestClaims(t *testing.T) {
 }
 
 func TestDecode(t *testing.T) {
-	for _, c := range [][3]string{{"latin-1", "caf\xe9", "café"}, {"cron", "caf\xe9", "caf\xe9"}, {"tty", "\x1b[1mab\rc", "cb"}} {
+	for _, c := range [][3]string{
+		{"latin-1", "caf\xe9", "café"}, {"cron", "caf\xe9", "caf\xe9"}, {"tty", "\x1b[1mab\rc", "cb"},
+	} {
 		if got := strings.TrimSpace(string(Lookup(c[0]).Decode([]byte(c[1])))); got != c[2] {
 			t.Errorf("%q: got %q", c, got)
 		}

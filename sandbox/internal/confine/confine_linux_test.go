@@ -22,7 +22,8 @@ func confined(t *testing.T, confine func() error, test func()) {
 	failed := make(chan error)
 	go func() {
 		runtime.LockOSThread()
-		err := confine()
+		// Landlock asks this of an unprivileged thread.
+		err := errors.Join(unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), confine())
 		if err == nil {
 			test()
 		}
