@@ -11,9 +11,11 @@ import (
 	"github.com/gate/gate/census"
 	"github.com/gate/gate/gate"
 	"github.com/gate/gate/gate/files"
+	"github.com/gate/gate/gate/internal/compare"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/gate/tomlfile"
 	"github.com/gate/gate/gate/verdict"
+	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
 )
 
@@ -45,7 +47,7 @@ func Extend(ctx context.Context, o gate.Options) (*Starter, *verdict.Verdict) {
 	if slices.ContainsFunc(all.Legs[1:], func(leg gate.ObservedLeg) bool { return leg.Job.Fault == nil }) {
 		seen.Result = nil
 	}
-	text := extendText(string(old), seen, neededPrograms(p, observed), StandInLine(file))
+	text := extendText(string(old), seen, neededPrograms(p, observed), standInLine(file))
 	extended := &Starter{Path: p.Path, Healthy: observed.Verdict == verdict.Pass}
 	kept := slices.Collect(strings.Lines(string(old)))
 	for line := range strings.Lines(text) {
@@ -90,4 +92,50 @@ func rewritePlan(p *plan.Plan, text, added string) error {
 			"lists of stubs and legs as [[tables]] in UTF-8, or add this by hand:\n%s", p.Path, err, added)
 	}
 	return files.Save(p.Path, []byte(text))
+}
+
+// extendText returns a plan's text with what an observed run shows it to lack: the stubs that its legs needed or, once they
+// need none, what its output holds. It changes no line but the one that stood in for the latter. The observation's
+// Result is that of the plan's only leg, or nil if there are several.
+func extendText(text string, o observation, missing []string, standIn int) string {
+	s := &starter{observation: o, draft: &plan.Draft{}, healthy: true}
+	for _, program := range missing {
+		s.missingProgram(program)
+	}
+	lines := strings.SplitAfter(text, "\n")
+	if len(missing)+len(o.Wanted) == 0 && o.Result != nil && !compare.IsBlank(o.Result.Stdout.Data) && o.isHealthy() {
+		stdout := s.output(spec.File{Stream: o.Result.Stdout})
+		i := slices.IndexFunc(o.Plan.Legs[0].Outputs, func(o plan.Output) bool { return o.Kind == plan.Stdout })
+		if i < 0 {
+			s.draft.Stdout = stdout
+		} else if o.Plan.Legs[0].Outputs[i].Format == "" && standIn > 0 {
+			lines[standIn-1] = inEndingsOf(text, tomlfile.Encode(stdout))
+		}
+	}
+	return appendText(strings.Join(lines, ""), s.text())
+}
+
+// appendText adds lines to the text of a plan.
+func appendText(text, lines string) string {
+	if lines != "" && text != "" && !strings.HasSuffix(text, "\n") {
+		lines = "\n" + lines
+	}
+	return text + inEndingsOf(text, lines)
+}
+
+// standInLine returns the number of the line of a plan that asks stdout to hold just anything, or 0 if it has none.
+func standInLine(file *tomlfile.File) int {
+	stdout := file.Root.Get("stdout")
+	if matches := stdout.Table().Get("matches"); matches.Raw() == anythingAtAll && matches.Line() > stdout.Line() {
+		return matches.Line()
+	}
+	return 0
+}
+
+// inEndingsOf gives new lines the endings that a file has.
+func inEndingsOf(file, lines string) string {
+	if strings.Contains(file, "\r\n") {
+		return strings.ReplaceAll(lines, "\n", "\r\n")
+	}
+	return lines
 }

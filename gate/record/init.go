@@ -8,16 +8,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/gate/gate/gate"
 	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/internal/environment"
-	"github.com/gate/gate/gate/internal/experiment"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
-	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
 )
 
@@ -55,8 +52,8 @@ func Init(ctx context.Context, o gate.Options) (*Starter, *verdict.Verdict) {
 	if seen.Result == nil || observed.Err != nil {
 		return nil, observed.Verdict
 	}
-	written := &Starter{Path: path}
-	written.Text, written.Healthy = Write(seen)
+	drafted := draftStarter(seen)
+	written := &Starter{Path: path, Text: drafted.text(), Healthy: drafted.healthy}
 	if err := files.Create(path, written.Text, 0o666); errors.Is(err, fs.ErrExist) {
 		return nil, verdict.Failure(planExists(path))
 	} else if err != nil {
@@ -73,39 +70,6 @@ func Init(ctx context.Context, o gate.Options) (*Starter, *verdict.Verdict) {
 	}
 	written.Healthy = judged.Verdict == verdict.Pass
 	return written, judged
-}
-
-// lackingStateFolders gives the folders in which an agent's plugins keep their state, where this host lacks those.
-func lackingStateFolders(variables map[string]string) (given []spec.Given) {
-	for _, folder := range environment.StateFolders(variables) {
-		if _, err := os.Stat(folder); err != nil {
-			given = append(given, spec.Given{Path: folder, Folder: true})
-		}
-	}
-	return given
-}
-
-// observe gates a plan, and describes its first leg with the files that it wrote. If no leg ran, there is no Result.
-func observe(
-	ctx context.Context, s *gate.Session, p *plan.Plan, o gate.Options, edits ...experiment.Edit,
-) (Observation, *gate.Observation) {
-	byLeg := map[string][]experiment.Edit{}
-	for _, leg := range p.Legs {
-		byLeg[leg.Name] = append(slices.Clip(edits), experiment.KeepWritten{Bytes: 64 << 20})
-	}
-	observed := s.Observe(ctx, p, o, byLeg)
-	seen := Observation{Plan: p, Timeout: o.Timeout, Reading: observed.Reading}
-	if len(observed.Legs) > 0 {
-		seen.Result, seen.Leg = observed.Legs[0].Result, observed.Verdict.Legs[0]
-	}
-	for _, leg := range observed.Legs {
-		for _, stub := range leg.Wanted {
-			if !slices.Contains(seen.Wanted, stub) {
-				seen.Wanted = append(seen.Wanted, stub)
-			}
-		}
-	}
-	return seen, observed
 }
 
 func planExists(path string) error {

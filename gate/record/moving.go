@@ -10,27 +10,30 @@ import (
 	"github.com/gate/gate/gate/internal/compare"
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file works out what a plan must allow to move, from two replays of a recording.
 
-// FindMoving compares an output of two replays. It is also given what the real run gave, and its recording.
-func FindMoving(first, second *compare.Output, real []byte, recording *spec.Recording) (m Moving) {
+// allowMoving amends the draft of an output with what differs between two replays.
+func (d *drafter) allowMoving(output *plan.OutputDraft, first, second *compare.Output) {
 	var moving compare.Moving
 	moving.Add(first, second)
-	m.Varies = moving.Names(first.Name)
+	real := output.SameAs.Data
 	document, err := format.Parse(first.Format, real, format.Options{})
-	switch {
-	case err != nil || !document.HasValues():
-		m.Varies = nil
+	if err != nil || !document.HasValues() {
 		if moving.Count() > 0 {
-			m.Ignore = movingLines(string(real), string(first.Data), string(second.Data))
+			output.Ignore = movingLines(string(real), string(first.Data), string(second.Data))
 		}
-	case document.Metrics:
-		m.Asserts = clockBounds(document, m.Varies, recording)
+		return
 	}
-	return m
+	output.Varies = moving.Names(first.Name)
+	if document.Metrics {
+		output.Asserts = clockBounds(document, output.Varies, d.recording)
+		output.Explain("assert", "they follow the clock, and must keep their unit")
+	}
+	d.judgeSample(output, document)
 }
 
 // movingLines returns a pattern for each line that differs between two replays. It still holds the words that do not.

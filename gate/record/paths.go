@@ -9,14 +9,15 @@ import (
 	"sync"
 
 	"github.com/gate/gate/gate/files"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/sandbox"
 )
 
 // This file works out which paths the plan should name, and how.
 
 // named returns a path as a plan would write it.
-func (d *draft) named(path string) string {
-	if inside, ok := sandbox.Relative(path, d.Plan.Dir); ok && inside != "" && d.Plan.Dir != "/" {
+func (o *observation) named(path string) string {
+	if inside, ok := sandbox.Relative(path, o.Plan.Dir); ok && inside != "" && o.Plan.Dir != "/" {
 		return inside
 	}
 	if inside, ok := sandbox.Relative(path, files.Home()); ok && inside != "" && files.Home() != "/" {
@@ -25,20 +26,34 @@ func (d *draft) named(path string) string {
 	return path
 }
 
+// namedProgram is named for a program, whose bare name would be looked for on PATH.
+func (o *observation) namedProgram(path string) string {
+	name := o.named(path)
+	if !strings.Contains(name, "/") {
+		return "./" + name
+	}
+	return name
+}
+
+// writes returns the value of that key. It is never nil, since an empty list forbids every write.
+func (o *observation) writes() []string {
+	return append([]string{}, slices.Compact(lists.Map(o.writtenPaths(), o.asGlob))...)
+}
+
 // isLeftover reports whether a path is, or is in, something temporary that the run left. A plan must not allow that.
-func (d *draft) isLeftover(path string) bool {
-	return slices.ContainsFunc(d.leftovers, func(left string) bool { return sandbox.Within(path, left) })
+func (o *observation) isLeftover(path string) bool {
+	return slices.ContainsFunc(o.leftovers, func(left string) bool { return sandbox.Within(path, left) })
 }
 
 // writtenPaths lists the paths for `writes`. A new folder is listed in place of the files in it.
-func (d *draft) writtenPaths() []string {
+func (o *observation) writtenPaths() []string {
 	var paths []string
-	for _, write := range d.Result.Effects.Writes {
-		if !d.isLeftover(write.Path) {
+	for _, write := range o.Result.Effects.Writes {
+		if !o.isLeftover(write.Path) {
 			paths = append(paths, write.Path)
 		}
 	}
-	for _, denial := range d.Result.Effects.Denied {
+	for _, denial := range o.Result.Effects.Denied {
 		paths = append(paths, denial.Path)
 	}
 	slices.Sort(paths)
@@ -67,9 +82,9 @@ func generalise(path string) string {
 	return old + oneOffPart().ReplaceAllString(path[len(old):], changing)
 }
 
-func (d *draft) asGlob(path string) string {
+func (o *observation) asGlob(path string) string {
 	escape := strings.NewReplacer(changing, "*", `\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`, "}", `\}`)
-	return escape.Replace(d.named(generalise(path)))
+	return escape.Replace(o.named(generalise(path)))
 }
 
 // systemFolders hold nothing that a collector owns, and change, or cost much to census.
@@ -77,17 +92,17 @@ var systemFolders = []string{"/proc", "/sys", "/dev", "/run", "/var/run", "/var/
 	"/usr/lib", "/bin", "/sbin", "/lib"}
 
 // livePaths are those that the subject wrote, and the files that it names.
-func (d *draft) livePaths() []string {
-	live := slices.Clone(d.Plan.Live)
-	for _, path := range d.writtenPaths() {
+func (o *observation) livePaths() []string {
+	live := slices.Clone(o.Plan.Live)
+	for _, path := range o.writtenPaths() {
 		if generalise(path) == path {
 			live = append(live, path)
 		}
 	}
-	for _, name := range d.Reading.Strings {
-		path := files.Absolute(d.Plan.Dir, name)
+	for _, name := range o.Reading.Strings {
+		path := files.Absolute(o.Plan.Dir, name)
 		info, err := os.Stat(path)
-		if err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 != 0 || path == d.Plan.Subject ||
+		if err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 != 0 || path == o.Plan.Subject ||
 			slices.ContainsFunc(systemFolders,
 				func(dir string) bool { return sandbox.Within(sandbox.Resolve(path), dir) }) {
 			continue

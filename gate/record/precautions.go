@@ -14,13 +14,13 @@ const maxAttempts, maxRandomAttempts = 24, 8
 
 // takePrecautions returns the attempt that takes as many precautions as it can, and still passes. If none passes, the cause
 // is elsewhere, and it returns the one that takes them all.
-func takePrecautions(try func(declined map[Precaution]bool) (attempt, error)) (attempt, error) {
+func takePrecautions(try func(declined map[precaution]bool) (attempt, error)) (attempt, error) {
 	all, err := try(nil)
-	if err != nil || all.verdict.Verdict == verdict.Pass || len(all.leg.Precautions) == 0 {
+	if err != nil || all.verdict.Verdict == verdict.Pass || len(all.precautions) == 0 {
 		return all, err
 	}
-	declined := map[Precaution]bool{}
-	for _, p := range all.leg.Precautions {
+	declined := map[precaution]bool{}
+	for _, p := range all.precautions {
 		declined[p] = true
 	}
 	best, err := try(maps.Clone(declined))
@@ -30,8 +30,8 @@ func takePrecautions(try func(declined map[Precaution]bool) (attempt, error)) (a
 	// Each group is taken if the replay allows it, and is otherwise halved. The likelier secrets come first, so that no
 	// number of ids can use up the attempts.
 	for _, random := range []bool{false, true} {
-		kind := slices.DeleteFunc(slices.Clone(all.leg.Precautions), func(p Precaution) bool { return p.Random != random })
-		groups, attempts := [][]Precaution{kind}, maxAttempts
+		kind := slices.DeleteFunc(slices.Clone(all.precautions), func(p precaution) bool { return p.Random != random })
+		groups, attempts := [][]precaution{kind}, maxAttempts
 		if random {
 			attempts = maxRandomAttempts
 		}

@@ -8,17 +8,17 @@ import (
 )
 
 func TestOnlyThePrecautionsThatSpoilAReplayAreDeclined(t *testing.T) {
-	password, mask := Precaution{Value: "password"}, Precaution{Value: "mask"}
-	offered := []Precaution{mask}
+	password, mask := precaution{Value: "password"}, precaution{Value: "mask"}
+	offered := []precaution{mask}
 	for i := range 100 {
-		offered = append(offered, Precaution{Value: fmt.Sprint("id", i), Random: true})
+		offered = append(offered, precaution{Value: fmt.Sprint("id", i), Random: true})
 	}
 	offered = append(offered, password)
 	attempts := 0
-	var last map[Precaution]bool
-	best, err := takePrecautions(func(declined map[Precaution]bool) (attempt, error) {
+	var last map[precaution]bool
+	best, err := takePrecautions(func(declined map[precaution]bool) (attempt, error) {
 		attempts++
-		a := attempt{leg: Leg{Precautions: offered}, verdict: &verdict.Verdict{Verdict: verdict.Fail}}
+		a := attempt{drafter: &drafter{precautions: offered}, verdict: &verdict.Verdict{Verdict: verdict.Fail}}
 		// The replay needs every value but the password.
 		if len(declined) == len(offered) || len(declined) == len(offered)-1 && !declined[password] {
 			a.verdict.Verdict, last = verdict.Pass, declined

@@ -1,26 +1,21 @@
+// Package record writes plans from observed runs: those of `gate record`, `gate init` and `gate init --extend`.
+// Each observes a run, makes a plan.Draft of it, and saves that.
 package record
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"os/user"
 	"path/filepath"
 	"slices"
-	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/gate"
 	"github.com/gate/gate/gate/files"
-	"github.com/gate/gate/gate/internal/environment"
-	"github.com/gate/gate/gate/internal/experiment"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/vocabulary"
 	"github.com/gate/gate/gate/plan"
@@ -70,26 +65,26 @@ func Record(ctx context.Context, o Options) (*Recording, *verdict.Verdict) {
 	if seen.Result == nil {
 		return nil, observed
 	}
-	recorded := Recorded{
-		Observation: seen, Name: r.name, Env: r.env, Passed: r.passed, Source: r.source, NewPlan: r.old == nil,
+	run := realRun{
+		observation: seen, Name: r.name, Env: r.env, Passed: r.passed, Source: r.source, NewPlan: r.old == nil,
 		HandshakeOnly: r.HandshakeOnly,
 	}
 	if o.Sent != nil {
-		for _, request := range UnsafeRequests(recorded) {
+		for _, request := range unsafeRequests(run) {
 			o.Sent(request)
 		}
 	}
 	if err := r.requireRights(seen.Result); err != nil {
 		return nil, verdict.Failure(err)
 	}
-	if observed.Error != nil || !IsHealthy(seen) {
+	if observed.Error != nil || !isWorthSaving(seen) {
 		// It was to give the expectations, so their lack is no part of what went wrong.
 		observed.Legs[0].Checks = slices.DeleteFunc(observed.Legs[0].Checks, func(c verdict.Check) bool {
 			return c.ID == "data" && c.Status == verdict.StatusWarn
 		})
 		return nil, observed
 	}
-	saved, judged, err := r.save(ctx, recorded)
+	saved, judged, err := r.save(ctx, run)
 	if err != nil {
 		return nil, verdict.Failure(err)
 	}
@@ -144,7 +139,7 @@ func (r *recorder) prepare() (err error) {
 	return nil
 }
 
-func (r *recorder) samplesFolder() string { return filepath.Join(r.dir, SampleFolder(r.name)) }
+func (r *recorder) samplesFolder() string { return filepath.Join(r.dir, samplesOf(r.name)) }
 
 func (r *recorder) loadOld() (err error) {
 	if r.Leg == "" {
@@ -162,127 +157,25 @@ func (r *recorder) loadOld() (err error) {
 	if err != nil {
 		return err
 	}
-	if _, err := plan.Parse(r.path, r.planText("\n[[leg]]\nname = "+quote.TOML(r.name)+"\n"), vocabulary.All()); err != nil {
+	if _, err := plan.Parse(r.path, r.planText(emptyLeg(r.name)), vocabulary.All()); err != nil {
 		return fmt.Errorf("a [[leg]] cannot be added to the plan, which is left as it is: %w", err)
 	}
 	return nil
 }
 
-// planText returns the whole plan, with the text of the new leg.
-func (r *recorder) planText(leg string) string {
+func emptyLeg(name string) *plan.Draft { return &plan.Draft{Legs: []*plan.LegDraft{{Name: name}}} }
+
+// planText returns the whole plan, with the new leg.
+func (r *recorder) planText(draft *plan.Draft) string {
 	if r.old == nil {
-		return leg
+		return draft.Encode()
 	}
+	text := r.oldText
 	// The top-level keys of a plan with no legs are a leg, but only for as long as there is no other.
-	with, err := plan.Parse(r.path, Append(r.oldText, "\n[[leg]]\nname = "+quote.TOML(r.name)+"\n"), vocabulary.All())
-	if first := r.old.Legs[0]; err == nil && len(with.Legs) == 1 && len(first.Outputs) > 0 {
-		leg = "\n[[leg]]\nname = " + quote.TOML(first.Name) + "\n" + leg
+	if first := r.old.Legs[0]; r.old.Implicit && len(first.Outputs) > 0 {
+		text = appendText(text, emptyLeg(first.Name).Encode())
 	}
-	return Append(r.oldText, leg)
-}
-
-// legsOwn are the variables that a leg gets from the gate, or that only describe the operator's session.
-var legsOwn = strings.Fields(
-	`HOME USER LOGNAME LANG LANGUAGE LC_ALL PATH PWD OLDPWD SHELL SHLVL TERM TMPDIR TZ COLUMNS LINES
-	HOSTNAME IFS MAIL DISPLAY EDITOR PAGER CI _`,
-)
-
-// chooseVariables passes on those of the operator's that the script mentions, as a run by hand would have them.
-func (r *recorder) chooseVariables() {
-	r.env = environment.AgentVariables(r.source)
-	words := map[string]bool{}
-	for word := range bytes.FieldsFuncSeq(r.source, func(c rune) bool {
-		return c > unicode.MaxASCII || !unicode.IsLetter(c) && !unicode.IsDigit(c) && c != '_'
-	}) {
-		words[string(word)] = true
-	}
-	for _, entry := range os.Environ() {
-		name, value, _ := strings.Cut(entry, "=")
-		if (words[name] || name == "PERL5LIB" || name == "PYTHONPATH") && !slices.Contains(legsOwn, name) &&
-			utf8.ValidString(value) {
-			r.env[name], r.passed = value, append(r.passed, name)
-		}
-	}
-	slices.Sort(r.passed)
-	r.env["TZ"] = cmp.Or(os.Getenv("TZ"), hostZone())
-}
-
-// hostZone returns the host's time zone as a rule that needs no tzdata. RFC 8536 puts that on the last line of the file.
-func hostZone() string {
-	text, _ := os.ReadFile("/etc/localtime")
-	text = bytes.TrimSuffix(text, []byte("\n"))
-	if rule := text[bytes.LastIndexByte(text, '\n')+1:]; len(rule) > 0 && quote.Visible(string(rule)) == string(rule) {
-		return string(rule)
-	}
-	return "UTC0"
-}
-
-func (r *recorder) terms() []string {
-	terms := []string{
-		fmt.Sprintf("%s will run once, for real, as %s.", r.Subject, cmp.Or(r.account, files.Operator()).Username),
-		"Real: the programs that it starts, its privileges, its locks, the devices, the sockets and the network. What it sends is sent.",
-		"Not real: its writes to files, which are redirected and thrown away.",
-	}
-	if os.Geteuid() != 0 {
-		terms = append(terms, "A setuid program, such as sudo, gains no rights. If the script needs one, record as root, with --user.")
-	}
-	if len(r.passed) > 0 {
-		terms = append(terms, "It gets these variables of yours: "+strings.Join(r.passed, ", ")+".")
-	}
-	return append(terms, fmt.Sprintf("What it reads and prints is saved in %s and %s, with made-up values in place of "+
-		"its secrets.", r.path, r.samplesFolder()))
-}
-
-// runForReal tries the levels that can redirect any write first. One that this host lacks fails before the script runs.
-func (r *recorder) runForReal(ctx context.Context) (seen Observation, observed *verdict.Verdict) {
-	levels := []spec.Level{r.Isolation}
-	if r.account != nil {
-		levels = []spec.Level{spec.Full}
-	} else if r.Isolation == "" || r.Isolation == spec.Auto {
-		levels = []spec.Level{spec.Full, spec.Landlock, spec.User}
-	}
-	p, err := r.realPlan()
-	if err != nil {
-		return seen, verdict.Failure(err)
-	}
-	for _, level := range levels {
-		s := gate.NewSession(level, 1)
-		var all *gate.Observation
-		seen, all = observe(ctx, s, p, gate.Options{Timeout: r.Timeout, Debug: r.Debug}, experiment.Record{})
-		s.Close()
-		observed = all.Verdict
-		if _, lacking := errors.AsType[*spec.UnavailableError](all.Err); !lacking {
-			break
-		}
-	}
-	return seen, observed
-}
-
-// realPlan returns the plan of the real run, which has no file.
-func (r *recorder) realPlan() (*plan.Plan, error) {
-	o := r.runOptions()
-	o.Args, o.Timeout = r.Args, r.Timeout
-	if r.old != nil && o.Python+o.Interpreter == "" {
-		o.Python, o.Interpreter = r.old.Python, r.old.Interpreter
-	}
-	p, err := o.Apply(plan.Empty(r.dir))
-	if err != nil {
-		return nil, err
-	}
-	leg := p.Legs[0]
-	leg.Network, leg.Env, leg.User = "host", map[string]string{}, r.account
-	if r.old != nil {
-		for name, value := range r.old.Defaults.Env {
-			leg.Env[name] = value
-			if !slices.Contains(r.passed, name) {
-				delete(r.env, name)
-			}
-		}
-	}
-	maps.Copy(leg.Env, r.env)
-	leg.Env["PATH"] = strings.TrimPrefix(os.Getenv("PATH")+":"+plan.DefaultPath, ":")
-	leg.Given = lackingStateFolders(r.env)
-	return p.WithLegs(leg), nil
+	return appendText(text, draft.Encode())
 }
 
 func (r *recorder) runOptions() gate.Options {

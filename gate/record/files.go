@@ -1,7 +1,6 @@
 package record
 
 import (
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/internal/evidence"
-	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox"
@@ -21,7 +19,7 @@ import (
 	"github.com/gate/gate/subject"
 )
 
-// This file writes the given files of a recorded leg.
+// This file drafts the given files of a recorded leg.
 
 const (
 	// maxSingleFiles is how many of the kernel's files, in one part of its tree, get a line each.
@@ -36,15 +34,15 @@ func isKernels(path string) bool {
 
 // isPrivate reports whether other accounts cannot read a file. A closed folder that also holds the plan or the script
 // does not count, since the samples will be as closed as it is.
-func (d *legDraft) isPrivate(input spec.Input) bool {
+func (d *drafter) isPrivate(input spec.Input) bool {
 	if input.Kind != spec.InputRead {
 		return false
 	}
-	if _, isListed := slices.BinarySearch(d.draft.Result.Effects.Private, input.Path); !isListed || input.Mode&0o004 == 0 {
+	if _, isListed := slices.BinarySearch(d.Result.Effects.Private, input.Path); !isListed || input.Mode&0o004 == 0 {
 		return input.Mode&0o004 == 0
 	}
-	for dir := filepath.Dir(input.Path); !sandbox.Within(d.draft.Plan.Dir, dir) &&
-		!sandbox.Within(d.draft.Plan.Subject, dir); dir = filepath.Dir(dir) {
+	for dir := filepath.Dir(input.Path); !sandbox.Within(d.Plan.Dir, dir) &&
+		!sandbox.Within(d.Plan.Subject, dir); dir = filepath.Dir(dir) {
 		if info, err := os.Stat(dir); err == nil && info.Mode()&0o001 == 0 {
 			return true
 		}
@@ -53,11 +51,11 @@ func (d *legDraft) isPrivate(input spec.Input) bool {
 }
 
 // mayReplace reports whether a folder can be given, which hides all that the host has in it.
-func (d *legDraft) mayReplace(dir string) bool {
+func (d *drafter) mayReplace(dir string) bool {
 	shared := []string{"/var/tmp", "/var/run", "/var/lock", "/run/lock", "/var/lib", "/var/log", "/var/cache", "/usr/local",
 		"/dev/shm"}
-	needed := []string{d.draft.Plan.Dir, d.draft.Plan.Subject, sandbox.Resolve(d.draft.Plan.Subject), files.Home(),
-		d.draft.Reading.Interpreter.Path}
+	needed := []string{d.Plan.Dir, d.Plan.Subject, sandbox.Resolve(d.Plan.Subject), files.Home(),
+		d.Reading.Interpreter.Path}
 	for _, module := range d.modules() {
 		needed = append(needed, module.Path)
 	}
@@ -65,8 +63,8 @@ func (d *legDraft) mayReplace(dir string) bool {
 		!slices.ContainsFunc(needed, func(path string) bool { return sandbox.Within(path, dir) })
 }
 
-func (d *legDraft) modules() []spec.Load {
-	return d.draft.Plan.Language.Modules(d.draft.Reading, d.draft.Result.Effects)
+func (d *drafter) modules() []spec.Load {
+	return d.Plan.Language.Modules(d.Reading, d.Result.Effects)
 }
 
 // fileTree holds the inputs that are to be given, by path.
@@ -97,13 +95,13 @@ func (t fileTree) add(input spec.Input) {
 }
 
 // usable leaves out what cannot or must not be given, and says so where the operator needs to know.
-func (d *legDraft) usable(input spec.Input) bool {
-	path, language := input.Path, d.draft.Plan.Language
+func (d *drafter) usable(input spec.Input) bool {
+	path, language := input.Path, d.Plan.Language
 	switch {
 	case input.Kind == spec.InputProgram, subject.ImporterOf(language).IsOwnLookup(path),
-		sandbox.Within(d.draft.Plan.Dir, path),
-		sandbox.Within(d.draft.Plan.Subject, path), sandbox.Within(d.draft.Reading.Interpreter.Path, path),
-		path == sandbox.Resolve(d.draft.Plan.Subject), path == d.draft.Plan.Path,
+		sandbox.Within(d.Plan.Dir, path),
+		sandbox.Within(d.Plan.Subject, path), sandbox.Within(d.Reading.Interpreter.Path, path),
+		path == sandbox.Resolve(d.Plan.Subject), path == d.Plan.Path,
 		slices.ContainsFunc(d.modules(), func(m spec.Load) bool { return m.Path == path }):
 	case input.Kind == spec.InputAbsent:
 		return utf8.ValidString(path) && generalise(path) == path && !sandbox.Within(path, "/dev")
@@ -135,7 +133,7 @@ func (d *legDraft) usable(input spec.Input) bool {
 	return false
 }
 
-func (d *legDraft) gatherFiles() fileTree {
+func (d *drafter) gatherFiles() fileTree {
 	links, tree := fileTree{}, fileTree{}
 	inputs := slices.DeleteFunc(
 		slices.Clone(d.recording.Inputs),
@@ -165,9 +163,9 @@ func (d *legDraft) gatherFiles() fileTree {
 		}
 	}
 	// The folders in which it writes must be there on any host, and be open to any account.
-	for _, write := range d.draft.Result.Effects.Writes {
+	for _, write := range d.Result.Effects.Writes {
 		if dir := filepath.Dir(write.Path); d.mayReplace(dir) && !isKernels(dir) && utf8.ValidString(dir) {
-			if _, err := os.Stat(dir); err == nil || evidence.IsGiven(d.draft.Plan.Legs[0].Given, dir) {
+			if _, err := os.Stat(dir); err == nil || evidence.IsGiven(d.Plan.Legs[0].Given, dir) {
 				tree.add(spec.Input{Path: dir, Kind: spec.InputSeen, Mode: fs.ModeDir | 0o755})
 			}
 		}
@@ -186,7 +184,7 @@ func (d *legDraft) gatherFiles() fileTree {
 }
 
 // addPrograms gives the programs that the script only looked for, so that it takes the same branches on any host.
-func (d *legDraft) addPrograms(tree fileTree) {
+func (d *drafter) addPrograms(tree fileTree) {
 	ran := func(name string) bool {
 		return slices.ContainsFunc(d.recording.Runs, func(run spec.ProgramRun) bool {
 			return filepath.Base(run.Path) == name || filepath.Base(withoutSudo(run).Path) == name
@@ -204,7 +202,7 @@ func (d *legDraft) addPrograms(tree fileTree) {
 			tree[input.Path] = spec.Input{Path: input.Path, Kind: spec.InputSeen, Mode: 0o755}
 		}
 	}
-	for _, program := range d.draft.Result.Effects.Missing {
+	for _, program := range d.Result.Effects.Missing {
 		paths := []string{program}
 		if !filepath.IsAbs(program) {
 			paths = []string{"/usr/bin/" + program, "/usr/sbin/" + program}
@@ -253,18 +251,14 @@ func isProcesses(path string) bool {
 	return matched
 }
 
-func (d *legDraft) given() {
+func (d *drafter) given() {
 	tree := d.gatherFiles()
-	folders, names := kernelFolders(tree), map[string]string{}
-	var lines []string
+	folders, samples := kernelFolders(tree), map[string]*plan.Sample{}
 	for _, dir := range folders {
-		names[dir] = d.freeName(dir)
-		d.leg.Samples = append(d.leg.Samples, Sample{Name: names[dir], Folder: true})
-		lines = append(
-			lines,
-			fmt.Sprintf("%s = %s", quote.TOML(dir), quote.TOML(filepath.Join(SampleFolder(d.Name), names[dir]))),
-		)
+		samples[dir] = new(d.sample(dir, nil))
+		samples[dir].Folder = true
 	}
+	var singles []plan.GivenDraft
 	paths := slices.Sorted(maps.Keys(tree))
 	for _, path := range paths {
 		input, folder := tree[path], ""
@@ -275,33 +269,34 @@ func (d *legDraft) given() {
 			}
 		}
 		if rest, _ := sandbox.Relative(path, folder); folder != "" && input.Kind != spec.InputAbsent && rest != "" {
-			d.addToFolder(filepath.Join(names[folder], rest), input, holdsAny(paths, path))
+			d.addToFolder(samples[folder], rest, input, holdsAny(paths, path))
 		}
 		switch {
 		case folder == "/proc" && filepath.Dir(path) == folder && isProcesses(path) && input.Owner != 0:
 			// The owner of its folder is how a script tells whose a process is.
-			lines = append(lines, fmt.Sprintf("%s = { from = %s, owner = %d }", quote.TOML(path),
-				quote.TOML(filepath.Join(SampleFolder(d.Name), names[folder], filepath.Base(path))), input.Owner))
+			from := plan.Sample{Path: filepath.Join(samples[folder].Path, filepath.Base(path)), Folder: true}
+			singles = append(singles, plan.GivenDraft{Path: path, From: from, Owner: input.Owner})
 		case folder != "" && len(input.Then) == 0 && input.Kind != spec.InputDenied &&
 			(input.Kind != spec.InputAbsent || folder != "/proc" || isProcesses(path)):
 		case input.Kind == spec.InputAbsent && (isProcesses(path) || tree.replaces(filepath.Dir(path))):
 		case input.Mode.IsDir() && input.Kind == spec.InputSeen && (isKernels(path) || !input.Modified.IsZero()) &&
 			holdsAny(paths, path) && !d.writesIn(path):
 			// What is given in it makes it exist.
-		case len(lines) >= maxGivenLines:
+		case len(folders)+len(singles) >= maxGivenLines:
 			d.note("only the first %d paths are given, and the rest were left out", maxGivenLines)
 		default:
-			lines = append(lines, quote.TOML(d.named(path))+" = "+d.givenValue(input))
+			singles = append(singles, d.givenPath(input))
 		}
 	}
-	if len(lines) > 0 {
-		d.line("\n[leg.given]\n%s", strings.Join(lines, "\n"))
+	for _, dir := range folders {
+		d.leg.Given = append(d.leg.Given, plan.GivenDraft{Path: dir, From: *samples[dir]})
 	}
+	d.leg.Given = append(d.leg.Given, singles...)
 }
 
-func (d *legDraft) writesIn(dir string) bool {
+func (d *drafter) writesIn(dir string) bool {
 	return slices.ContainsFunc(
-		d.draft.Result.Effects.Writes,
+		d.Result.Effects.Writes,
 		func(w spec.Write) bool { return filepath.Dir(w.Path) == dir },
 	)
 }
@@ -318,8 +313,9 @@ func holdsAny(paths []string, dir string) bool {
 	return i < len(paths) && strings.HasPrefix(paths[i], dir+"/")
 }
 
-func (d *legDraft) addToFolder(name string, input spec.Input, isParent bool) {
-	sample := Sample{Name: name, Data: d.secrets.Answer(input.Data), Link: input.Kind == spec.InputLink}
+func (d *drafter) addToFolder(folder *plan.Sample, name string, input spec.Input, isParent bool) {
+	name = filepath.Join(folder.Path, name)
+	sample := plan.Sample{Path: name, Data: d.secrets.Answer(input.Data), Link: input.Kind == spec.InputLink}
 	if input.Mode.IsDir() || isParent && !sample.Link {
 		sample.Folder = true
 	}
@@ -327,48 +323,48 @@ func (d *legDraft) addToFolder(name string, input spec.Input, isParent bool) {
 		words := strings.Split(string(sample.Data), "\x00")
 		sample.Data = []byte(strings.Join(append(words[:1:1], d.secrets.Arguments(words[0], words[1:])...), "\x00"))
 	}
-	d.leg.Samples = append(d.leg.Samples, sample)
+	folder.Inside = append(folder.Inside, sample)
 	if sample.Folder && !isParent && input.Kind != spec.InputListed {
 		// Version control keeps no empty folder.
-		d.leg.Samples = append(d.leg.Samples, Sample{Name: filepath.Join(name, ".keep")})
+		folder.Inside = append(folder.Inside, plan.Sample{Path: filepath.Join(name, ".keep")})
 	}
 }
 
-func (d *legDraft) givenValue(input spec.Input) string {
-	var fields []string
-	name := strings.TrimPrefix(d.named(input.Path), "/")
+func (d *drafter) givenPath(input spec.Input) plan.GivenDraft {
+	given := plan.GivenDraft{Path: d.named(input.Path)}
+	name := strings.TrimPrefix(given.Path, "/")
 	if !isKernels(input.Path) {
 		name = filepath.Base(name)
 	}
 	switch data := d.secrets.Answer(input.Data); {
 	case input.Kind == spec.InputAbsent:
-		return "{ absent = true }"
+		given.Absent = true
+		return given
 	case input.Kind == spec.InputLink:
-		return "{ link = " + quote.TOML(string(data)) + " }"
-	case input.Kind == spec.InputDenied && input.Mode.IsDir():
-		return "{ folder = true, denied = true }"
+		given.Link = string(data)
+		return given
 	case input.Kind == spec.InputDenied:
-		return "{ denied = true }"
+		given.Folder, given.Denied = input.Mode.IsDir(), true
+		return given
 	case input.Mode.IsDir():
-		fields = append(fields, "folder = true")
+		given.Folder = true
 	case input.Kind != spec.InputRead && input.Size > 0 && !isKernels(input.Path):
-		fields = append(fields, fmt.Sprint("size = ", input.Size))
+		given.Size = input.Size
 	case d.fitsInPlan(data):
-		fields = append(fields, "text = "+quote.TOML(string(data)))
+		given.Text = new(string(data))
 	default:
-		fields = append(fields, "from = "+d.sample(name, data))
+		given.From = d.sample(name, data)
 	}
-	if len(input.Then) > 0 {
-		later := lists.Map(input.Then, func(data []byte) string { return d.sample(name+" later", d.secrets.Answer(data)) })
-		fields = append(fields, "then = ["+strings.Join(later, ", ")+"]")
+	for _, data := range input.Then {
+		given.Then = append(given.Then, d.sample(name+" later", d.secrets.Answer(data)))
 	}
 	if age := d.recording.Started.Sub(input.Modified); !isKernels(input.Path) && !input.Modified.IsZero() && age > 0 {
-		fields = append(fields, fmt.Sprintf("age = %q", age))
+		given.Age = age
 	}
 	if mode := input.Mode.Perm(); mode != 0 && input.Mode.IsRegular() && !isKernels(input.Path) &&
-		(mode != 0o644 || strings.HasPrefix(fields[0], "from")) {
+		(mode != 0o644 || given.From.Path != "") {
 		// The leg's account owns what is given, and may not have owned the original.
-		fields = append(fields, fmt.Sprintf(`mode = "%04o"`, mode|0o400))
+		given.Mode = mode | 0o400
 	}
-	return "{ " + strings.Join(fields, ", ") + " }"
+	return given
 }

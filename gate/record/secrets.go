@@ -23,9 +23,9 @@ import (
 // operator's environment, a login, or an argument. A value that only may be one is replaced as a precaution, which is
 // declined if the replay then differs.
 
-// Precaution is a way of keeping a possible secret out of a recording that could spoil its replay. One field is set,
+// precaution is a way of keeping a possible secret out of a recording that could spoil its replay. One field is set,
 // besides Random.
-type Precaution struct {
+type precaution struct {
 	Value    string // it is replaced; if declined, it is saved as it is
 	Variable string // it gets a made-up value; if declined, the replay takes the operator's
 	File     string // a private file is copied with made-up values; if declined, the replay reads the host's
@@ -46,7 +46,7 @@ type suspect struct {
 
 // secretSearch collects the suspects of one recording, and the texts that tell which of them are public.
 type secretSearch struct {
-	*legDraft
+	*drafter
 	suspects    []suspect
 	index       map[string]int
 	inFiles     map[string]bool // the values of private files
@@ -77,8 +77,8 @@ func (s *secretSearch) add(found suspect, values ...string) {
 }
 
 // replaceSecrets chooses the stand-ins, before any of the leg is written.
-func (d *legDraft) replaceSecrets(requests []request, connections []spec.Connection) {
-	s := &secretSearch{legDraft: d, index: map[string]int{}, inFiles: map[string]bool{}}
+func (d *drafter) replaceSecrets(requests []request, connections []spec.Connection) {
+	s := &secretSearch{drafter: d, index: map[string]int{}, inFiles: map[string]bool{}}
 	s.inVariables()
 	s.inArguments()
 	s.inCalls(requests, connections)
@@ -93,8 +93,8 @@ func (d *legDraft) replaceSecrets(requests []request, connections []spec.Connect
 }
 
 // takes offers a precaution, and reports whether it is to be taken.
-func (s *secretSearch) takes(p Precaution) bool {
-	s.leg.Precautions = append(s.leg.Precautions, p)
+func (s *secretSearch) takes(p precaution) bool {
+	s.precautions = append(s.precautions, p)
 	return !s.Declined[p]
 }
 
@@ -107,14 +107,14 @@ func (s *secretSearch) inVariables() {
 		}
 		s.add(suspect{from: from, named: true, private: true}, named...)
 		s.add(suspect{from: from, private: true}, parts...)
-		if len(named) == 0 && !slices.ContainsFunc(parts, redact.IsOpaque) || s.takes(Precaution{Variable: name}) {
+		if len(named) == 0 && !slices.ContainsFunc(parts, redact.IsOpaque) || s.takes(precaution{Variable: name}) {
 			s.supplies = append(s.supplies, value)
 		}
 	}
 }
 
 func (s *secretSearch) inArguments() {
-	args := s.draft.Plan.Legs[0].Args
+	args := s.Plan.Legs[0].Args
 	s.supplies = append(s.supplies, args...)
 	for _, a := range redact.ValuesOf("", args) {
 		from := "an argument"
@@ -135,7 +135,7 @@ func (s *secretSearch) inArguments() {
 
 // inPrivateFiles returns the files of settings that are to be copied, with made-up values.
 func (s *secretSearch) inPrivateFiles() (copied []spec.Input) {
-	code := []string{s.draft.Plan.Subject}
+	code := []string{s.Plan.Subject}
 	for _, module := range s.modules() {
 		code = append(code, module.Path)
 	}
@@ -157,7 +157,7 @@ func (s *secretSearch) inPrivateFiles() (copied []spec.Input) {
 		}
 		holdsSecret := s.inPrivateFile(input.Path, string(input.Data))
 		if _, _, isSettings := redact.Settings(string(input.Data)); isSettings && holdsSecret && !isKernels(input.Path) &&
-			s.takes(Precaution{File: input.Path}) {
+			s.takes(precaution{File: input.Path}) {
 			copied, s.supplies = append(copied, input), append(s.supplies, string(input.Data))
 		}
 	}
@@ -250,13 +250,13 @@ func isCertificates(data []byte) bool {
 }
 
 func (s *secretSearch) notePublic() {
-	s.outputs = append(s.outputs, string(s.draft.Result.Stdout.Data))
-	for _, file := range s.draft.Result.Files {
+	s.outputs = append(s.outputs, string(s.Result.Stdout.Data))
+	for _, file := range s.Result.Files {
 		if file.Mode&0o004 != 0 {
 			s.outputs = append(s.outputs, string(file.Data))
 		}
 	}
-	s.places = append(s.writtenPaths(), s.draft.Plan.Subject, s.draft.Plan.Dir)
+	s.places = append(s.writtenPaths(), s.Plan.Subject, s.Plan.Dir)
 	for _, input := range s.recording.Inputs {
 		s.places = append(s.places, input.Path)
 		for _, entry := range input.Entries {
@@ -296,7 +296,7 @@ func (s *secretSearch) choose() {
 	inCode, inPrivateCode, inOutput, inPlace := in(s.code), in(s.privateCode), in(s.outputs), in(s.places)
 	inAnswer, inCall, inSupply := in(s.answers), in(s.calls), in(s.supplies)
 	shortIDs := shortened(slices.Concat(s.outputs, s.calls), 15)
-	isExact := sync.OnceValue(func() bool { return s.takes(Precaution{Exact: true}) })
+	isExact := sync.OnceValue(func() bool { return s.takes(precaution{Exact: true}) })
 	var list replacedList
 	for _, found := range s.suspects {
 		value, opaque := found.value, redact.IsOpaque(found.value)
@@ -313,7 +313,7 @@ func (s *secretSearch) choose() {
 			// A star in its place would let a rewrite ask for anything there, such as another database.
 			continue
 		case found.private && (opaque || s.inFiles[value]): // Its file or its variable has a precaution of its own.
-		case !s.takes(Precaution{Value: value, Random: found.random}):
+		case !s.takes(precaution{Value: value, Random: found.random}):
 			list.add(found.from, "")
 			continue
 		}
@@ -324,7 +324,7 @@ func (s *secretSearch) choose() {
 			list.add(found.from, "*")
 		}
 	}
-	s.leg.Replaced = list.sentences(s.legDraft)
+	s.replaced = list.sentences(s.drafter)
 }
 
 // copyOf returns a file of settings without its comments, and with a made-up value for each that is not public.
@@ -359,7 +359,7 @@ func (l *replacedList) add(from, standIn string) {
 	l.standIns[from] = append(l.standIns[from], standIn)
 }
 
-func (l *replacedList) sentences(d *legDraft) (sentences []string) {
+func (l *replacedList) sentences(d *drafter) (sentences []string) {
 	for _, from := range l.origins {
 		all := l.standIns[from]
 		replaced := slices.DeleteFunc(slices.Clone(all), func(standIn string) bool { return standIn == "" })

@@ -12,13 +12,11 @@ import (
 // safeMethods are those that RFC 9110 defines as read-only. A handshake with no request has the empty one.
 var safeMethods = []string{"", http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodTrace}
 
-// UnsafeRequests names what a real run sent that could have changed something, each once and with its secrets starred.
+// unsafeRequests names what a real run sent that could have changed something, each once and with its secrets starred.
 // That includes every message in a protocol whose meaning the gate does not know.
-func UnsafeRequests(r Recorded) (names []string) {
-	r.Declined = map[Precaution]bool{{Exact: true}: true}
-	d := newLegDraft(r)
-	requests, connections := d.splitConnections()
-	d.replaceSecrets(requests, connections)
+func unsafeRequests(run realRun) (names []string) {
+	run.Declined = map[precaution]bool{{Exact: true}: true}
+	d := newDrafter(run)
 	counts := map[string]int{}
 	add := func(name string) {
 		if counts[name] == 0 {
@@ -26,7 +24,7 @@ func UnsafeRequests(r Recorded) (names []string) {
 		}
 		counts[name]++
 	}
-	for _, r := range requests {
+	for _, r := range d.requests {
 		if slices.Contains(safeMethods, r.method) {
 			continue
 		}
@@ -36,7 +34,7 @@ func UnsafeRequests(r Recorded) (names []string) {
 		}
 		add(quote.Clip(name))
 	}
-	for _, connection := range connections {
+	for _, connection := range d.connections {
 		if slices.ContainsFunc(connection.RoundTrips, func(trip spec.RoundTrip) bool { return len(trip.Sent) > 0 }) {
 			add("messages to " + quote.Clip(connection.At.String()))
 		}

@@ -1,0 +1,205 @@
+package plan
+
+import (
+	"io/fs"
+	"reflect"
+	"time"
+
+	"github.com/gate/gate/gate/tomlfile"
+)
+
+// This file holds a plan that is being written. Each field is the key in its tag, as tomlfile.Encode describes, and its
+// paths are as the plan spells them.
+
+// Draft is a plan, or a part that is to be added to one.
+type Draft struct {
+	Version     int      `toml:"version"`
+	Subject     string   `toml:"subject"`
+	Python      string   `toml:"python"`
+	Interpreter string   `toml:"interpreter"`
+	Live        []string `toml:"live" comment:"what production depends on; a run must not change it"`
+	LegDraft
+	Legs []*LegDraft `toml:"leg,table"`
+}
+
+// LegDraft is a leg, or the leg keys at the top level.
+type LegDraft struct {
+	tomlfile.Comments
+	Name         string `toml:"name"`
+	Recorded     bool   `toml:"recorded"`
+	RecordedFrom string `toml:"recorded_from" comment:"the script's sha256"`
+
+	Args     []string          `toml:"args"`
+	Env      map[string]string `toml:"env,dotted"`
+	PassEnv  []string          `toml:"pass_env" comment:"they are secret, and a made-up value does not do"`
+	User     string            `toml:"user" comment:"this needs root; without the line, the leg runs as you"`
+	Timeout  time.Duration     `toml:"timeout"`
+	Clock    time.Time         `toml:"clock"`
+	Hostname string            `toml:"hostname"`
+	Disks    []DiskDraft       `toml:"disk,dotted"`
+	Exit     *int              `toml:"exit"`
+	Writes   []string          `toml:"writes" comment:"all that it may write"`
+	Runs     int               `toml:"runs" comment:"a run meets what the last one left"`
+	Interval time.Duration     `toml:"interval"`
+	Severity map[string]string `toml:"severity,dotted"`
+
+	Stdout *OutputDraft   `toml:"stdout,table"`
+	Files  []*OutputDraft `toml:"file,table"`
+
+	Given   []GivenDraft   `toml:"given,section"`
+	Stubs   []*StubDraft   `toml:"stub,table"`
+	HTTP    []*HTTPDraft   `toml:"http,table"`
+	Sockets []*SocketDraft `toml:"socket,table"`
+}
+
+// OutputDraft is what is expected of stdout or of a file.
+type OutputDraft struct {
+	tomlfile.Comments
+	Path    string   `toml:",name"` // empty for stdout
+	Format  string   `toml:"format"`
+	SameAs  Sample   `toml:"same_as"`
+	Lacks   string   `toml:"lacks"`
+	Matches string   `toml:"matches"`
+	Require []string `toml:"require"`
+	Varies  []string `toml:"varies" comment:"they differed from one replay to the next"`
+	Ignore  []string `toml:"ignore" comment:"these lines differed from one replay to the next"`
+	Asserts []string `toml:"assert"`
+}
+
+// DiskDraft is an entry of `disk`.
+type DiskDraft struct {
+	Path       string `toml:",name"`
+	Size       int64  `toml:"size"`
+	Used       *int64 `toml:"used"`
+	Free       *int64 `toml:"free"`
+	Inodes     int64  `toml:"inodes"`
+	FreeInodes *int64 `toml:"free_inodes"`
+}
+
+// GivenDraft is an entry of `given`.
+type GivenDraft struct {
+	tomlfile.Comments
+	Path   string        `toml:",name"`
+	Absent bool          `toml:"absent"`
+	Link   string        `toml:"link"`
+	Folder bool          `toml:"folder"`
+	Denied bool          `toml:"denied"`
+	Size   int64         `toml:"size"`
+	Text   *string       `toml:"text"`
+	From   Sample        `toml:"from"`
+	Then   []Sample      `toml:"then"`
+	Age    time.Duration `toml:"age"`
+	Mode   fs.FileMode   `toml:"mode"`
+	Owner  int           `toml:"owner"`
+}
+
+// Entry writes a path that has nothing but a sample in the short form.
+func (g GivenDraft) Entry(key string) (string, any) {
+	type long GivenDraft
+	if reflect.DeepEqual(g, GivenDraft{Path: g.Path, From: g.From}) {
+		return key, g.From.Path
+	}
+	return key, long(g)
+}
+
+// Answer is what the stubs of every kind have in common.
+type Answer struct {
+	Times int           `toml:"times"`
+	Took  time.Duration // how long the real thing took to answer
+}
+
+// StubDraft is a [[stub]].
+type StubDraft struct {
+	tomlfile.Comments
+	Program string        `toml:"program"`
+	When    *Content      `toml:"when"`
+	Out     *Content      `toml:"out"`
+	Err     *Content      `toml:"err"`
+	Delay   time.Duration `toml:"delay"`
+	Status  int           `toml:"status"`
+	Answer
+}
+
+// HTTPDraft is an [[http]].
+type HTTPDraft struct {
+	URL     string               `toml:"url"`
+	Socket  string               `toml:"socket"`
+	Expires time.Time            `toml:"expires"`
+	Method  string               `toml:"method"`
+	When    *Content             `toml:"when"`
+	Status  int                  `toml:"status"`
+	Headers map[string]OneOrMore `toml:"headers"`
+	Body    *Content             `toml:"body"`
+	Answer
+}
+
+// SocketDraft is a [[socket]].
+type SocketDraft struct {
+	Address string   `toml:"address"`
+	TLS     bool     `toml:"tls"`
+	When    *Content `toml:"when"`
+	Out     *Content `toml:"out"`
+	Close   bool     `toml:"close"`
+	Answer
+}
+
+// OneOrMore is a list that is written without brackets if it has one item.
+type OneOrMore []string
+
+// Entry implements tomlfile.Entry.
+func (l OneOrMore) Entry(key string) (string, any) {
+	if len(l) == 1 {
+		return key, l[0]
+	}
+	return key, []string(l)
+}
+
+// Sample is a file, a link or a folder that is saved with the plan, which holds its path.
+type Sample struct {
+	Path         string // from the plan's folder
+	Data         []byte // the content, or the target of a link
+	Link, Folder bool
+	Inside       []Sample // all that is beneath a folder, each folder before what it holds
+}
+
+// Entry implements tomlfile.Entry.
+func (s Sample) Entry(key string) (string, any) { return key, s.Path }
+
+// Content is the value of a key such as `out`. If it has a path, it is a sample, and the key is `out_file`.
+type Content struct{ Sample }
+
+// Text returns a content that stands in the plan.
+func Text(text string) *Content { return &Content{Sample{Data: []byte(text)}} }
+
+// Entry implements tomlfile.Entry.
+func (c Content) Entry(key string) (string, any) {
+	if c.Path != "" {
+		return key + "_file", c.Path
+	}
+	return key, string(c.Data)
+}
+
+// Encode returns the text of the draft.
+func (d *Draft) Encode() string { return tomlfile.Encode(d) }
+
+// Samples lists what must be saved with the draft. Each is found in the key that names it, so none outlives its key.
+func (d *Draft) Samples() []Sample { return appendSamples(nil, reflect.ValueOf(d)) }
+
+func appendSamples(all []Sample, v reflect.Value) []Sample {
+	switch v = reflect.Indirect(v); {
+	case !v.IsValid() || !v.CanInterface():
+	case v.Type() == reflect.TypeFor[Sample]():
+		if sample := v.Interface().(Sample); sample.Path != "" {
+			all = append(append(all, sample), sample.Inside...)
+		}
+	case v.Kind() == reflect.Struct:
+		for i := range v.NumField() {
+			all = appendSamples(all, v.Field(i))
+		}
+	case v.Kind() == reflect.Slice, v.Kind() == reflect.Map:
+		for _, item := range v.Seq2() {
+			all = appendSamples(all, item)
+		}
+	}
+	return all
+}

@@ -1,0 +1,144 @@
+package record
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/gate/gate/gate/internal/lists"
+	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/redact"
+	"github.com/gate/gate/gate/plan"
+	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
+)
+
+// This file drafts a plan's leg from a recording of one real run. Each kind of input has a file of its own.
+
+// realRun is a run with a recording, and what the operator asked for.
+type realRun struct {
+	observation
+	Name   string
+	Env    map[string]string // the variables that it had beyond a leg's own
+	Passed []string          // the names of those that are the operator's
+	Source []byte            // the script
+	// NewPlan is true if the keys for the whole plan are to be written too.
+	NewPlan bool
+	// SharedPlan is true if other users can read the plan, so that even short contents go into samples.
+	SharedPlan bool
+	// HandshakeOnly says that a TLS connection with no request is meant, as a look at the certificate is.
+	HandshakeOnly bool
+	// Declined holds the precautions that are not to be taken, since the replay would differ.
+	Declined map[precaution]bool
+}
+
+// drafter holds a recorded leg while it is drafted, and while its replays amend it.
+type drafter struct {
+	realRun
+	recording *spec.Recording
+	leg       *plan.LegDraft
+	notes     []string // for the operator; the plan holds them as comments too
+
+	// The recording's connections are split into those that are HTTP, and the others.
+	requests    []request
+	connections []spec.Connection
+
+	secrets     redact.StandIns
+	precautions []precaution      // those that may be declined, whether or not they were
+	replaced    []string          // what stands for each secret
+	copies      map[string][]byte // of the private files, with made-up values
+	taken       map[string]bool   // the names of samples
+}
+
+// newDrafter finds the secrets of a run, which must be known before any of it is drafted.
+func newDrafter(run realRun) *drafter {
+	// What a source of data wrote is not written again once that is a stub.
+	own := *run.Result
+	own.Effects.Writes = slices.DeleteFunc(slices.Clone(own.Effects.Writes), func(w spec.Write) bool {
+		return !slices.ContainsFunc(own.Recording.Written, func(path string) bool { return sandbox.Within(w.Path, path) })
+	})
+	run.Result = &own
+	d := &drafter{realRun: run, recording: own.Recording, taken: map[string]bool{}}
+	d.leg = &plan.LegDraft{Name: run.Name, Recorded: true, RecordedFrom: run.Reading.SHA256}
+	d.requests, d.connections = d.splitConnections()
+	d.replaceSecrets(d.requests, d.connections)
+	return d
+}
+
+// draftLeg needs no sandbox.
+func draftLeg(run realRun) *drafter {
+	d := newDrafter(run)
+	d.settings()
+	d.variables()
+	d.machine()
+	d.outputs()
+	d.given()
+	d.programs()
+	d.http()
+	d.sockets()
+	if d.recording.Overflow {
+		d.note("the script used more than %d paths, or %d programs or connections, and the rest were left out",
+			spec.MaxRecordedPaths, spec.MaxRecordedCalls)
+	}
+	return d
+}
+
+// draft returns the leg with its notes, as a whole plan if there is none yet.
+func (d *drafter) draft() *plan.Draft {
+	draft := &plan.Draft{}
+	if d.NewPlan {
+		draft = d.newPlan("This plan holds what one real run of the script got from outside, and what it gave.\n"+
+			"`gate run SCRIPT` checks any version of the script against that.",
+			slices.DeleteFunc(d.writtenPaths(), func(p string) bool { return generalise(p) != p }))
+	}
+	leg := *d.leg
+	if lines := append(lists.Map(d.replaced, func(r string) string { return "replaced: " + r }), d.notes...); len(lines) > 0 {
+		leg.End = []string{strings.Join(lines, "\n")}
+	}
+	draft.Legs = []*plan.LegDraft{&leg}
+	return draft
+}
+
+// note takes its arguments for text from the script, which must stay on one line.
+func (d *drafter) note(format string, args ...any) {
+	for i, arg := range args {
+		if text, isText := arg.(string); isText {
+			args[i] = quote.Clip(string(d.secrets.Answer([]byte(text))))
+		}
+	}
+	if note := fmt.Sprintf(format, args...); !slices.Contains(d.notes, note) {
+		d.notes = append(d.notes, note)
+	}
+}
+
+func (d *drafter) settings() {
+	real := d.Plan.Legs[0]
+	// In a plan that exists, an empty list keeps the top-level arguments away.
+	if len(real.Args) > 0 || !d.NewPlan {
+		d.leg.Args = append([]string{}, d.secrets.SupplyArguments(real.Args)...)
+	}
+	if real.User != nil {
+		d.leg.User = real.User.Username
+	}
+	d.leg.Timeout, d.leg.Exit, d.leg.Writes = d.Timeout, &d.Result.Exit, d.writes()
+}
+
+func (d *drafter) machine() {
+	d.leg.Clock = d.recording.Started
+	if host, _ := os.Hostname(); d.recording.AskedName && quote.Visible(host) == host && !strings.ContainsAny(host, " /") {
+		d.leg.Hostname = host
+	}
+	for _, real := range d.recording.Disks {
+		disk := plan.DiskDraft{
+			Path: d.named(real.Path), Size: real.Size, Used: &real.Used, Free: new(min(real.Free, real.Size-real.Used)),
+		}
+		if real.Inodes > 0 && real.FreeInodes <= real.Inodes {
+			disk.Inodes, disk.FreeInodes = real.Inodes, &real.FreeInodes
+		}
+		d.leg.Disks = append(d.leg.Disks, disk)
+	}
+	for _, device := range d.recording.Devices {
+		d.note("the script itself opened the device %s, which cannot be recorded", device)
+	}
+}

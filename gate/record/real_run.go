@@ -1,0 +1,89 @@
+package record
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/gate/gate/gate"
+	"github.com/gate/gate/gate/files"
+	"github.com/gate/gate/gate/internal/experiment"
+	"github.com/gate/gate/gate/plan"
+	"github.com/gate/gate/gate/verdict"
+	"github.com/gate/gate/sandbox/spec"
+)
+
+// This file runs the script for real.
+
+func (r *recorder) terms() []string {
+	terms := []string{
+		fmt.Sprintf("%s will run once, for real, as %s.", r.Subject, cmp.Or(r.account, files.Operator()).Username),
+		"Real: the programs that it starts, its privileges, its locks, the devices, the sockets and the network. What it sends is sent.",
+		"Not real: its writes to files, which are redirected and thrown away.",
+	}
+	if os.Geteuid() != 0 {
+		terms = append(terms, "A setuid program, such as sudo, gains no rights. If the script needs one, record as root, with --user.")
+	}
+	if len(r.passed) > 0 {
+		terms = append(terms, "It gets these variables of yours: "+strings.Join(r.passed, ", ")+".")
+	}
+	return append(terms, fmt.Sprintf("What it reads and prints is saved in %s and %s, with made-up values in place of "+
+		"its secrets.", r.path, r.samplesFolder()))
+}
+
+// runForReal tries the levels that can redirect any write first. One that this host lacks fails before the script runs.
+func (r *recorder) runForReal(ctx context.Context) (seen observation, observed *verdict.Verdict) {
+	levels := []spec.Level{r.Isolation}
+	if r.account != nil {
+		levels = []spec.Level{spec.Full}
+	} else if r.Isolation == "" || r.Isolation == spec.Auto {
+		levels = []spec.Level{spec.Full, spec.Landlock, spec.User}
+	}
+	p, err := r.realPlan()
+	if err != nil {
+		return seen, verdict.Failure(err)
+	}
+	for _, level := range levels {
+		s := gate.NewSession(level, 1)
+		var all *gate.Observation
+		seen, all = observe(ctx, s, p, gate.Options{Timeout: r.Timeout, Debug: r.Debug}, experiment.Record{})
+		s.Close()
+		observed = all.Verdict
+		if _, lacking := errors.AsType[*spec.UnavailableError](all.Err); !lacking {
+			break
+		}
+	}
+	return seen, observed
+}
+
+// realPlan returns the plan of the real run, which has no file.
+func (r *recorder) realPlan() (*plan.Plan, error) {
+	o := r.runOptions()
+	o.Args, o.Timeout = r.Args, r.Timeout
+	if r.old != nil && o.Python+o.Interpreter == "" {
+		o.Python, o.Interpreter = r.old.Python, r.old.Interpreter
+	}
+	p, err := o.Apply(plan.Empty(r.dir))
+	if err != nil {
+		return nil, err
+	}
+	leg := p.Legs[0]
+	leg.Network, leg.Env, leg.User = "host", map[string]string{}, r.account
+	if r.old != nil {
+		for name, value := range r.old.Defaults.Env {
+			leg.Env[name] = value
+			if !slices.Contains(r.passed, name) {
+				delete(r.env, name)
+			}
+		}
+	}
+	maps.Copy(leg.Env, r.env)
+	leg.Env["PATH"] = strings.TrimPrefix(os.Getenv("PATH")+":"+plan.DefaultPath, ":")
+	leg.Given = lackingStateFolders(r.env)
+	return p.WithLegs(leg), nil
+}
