@@ -1,0 +1,71 @@
+package record
+
+import (
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gate/gate/sandbox/spec"
+)
+
+// talk is a connection with what was sent and what came back, in turn.
+func talk(port int, turns ...string) spec.Connection {
+	connection := spec.Connection{At: spec.Address{Network: "tcp", Host: "192.0.2.1", Port: port}}
+	for pair := range slices.Chunk(turns, 2) {
+		connection.RoundTrips = append(connection.RoundTrips, spec.RoundTrip{Sent: []byte(pair[0]), Reply: []byte(pair[1])})
+	}
+	return connection
+}
+
+// message is a request or a reply. Its head has a bar between its lines.
+func message(head, body string) string {
+	return fmt.Sprintf("%s\r\nContent-Length: %d\r\n\r\n%s", strings.ReplaceAll(head, "|", "\r\n"), len(body), body)
+}
+
+func connects(each ...spec.Connection) func(*realRun) {
+	return func(r *realRun) { r.Result.Recording.Connections = each }
+}
+
+func TestTheStubsOfHTTP(t *testing.T) {
+	get, ok := message("GET /s?a=1 HTTP/1.1|Host: 192.0.2.1", ""), message("HTTP/1.1 200 OK", "17")
+	secure := talk(443, get, ok)
+	secure.TLS, secure.Expires = true, started.Unix()
+	named := talk(80, message("GET / HTTP/1.1|Host: api.example.test", ""), ok)
+	named.Names = list("api.example.test")
+	var zipped bytes.Buffer
+	w := gzip.NewWriter(&zipped)
+	w.Write([]byte("unzipped"))
+	w.Close()
+	testDrafts(t, []draftCase{
+		{"a request", connects(talk(80, get, ok)), list(
+			"[[leg.http]]\nurl = \"http://192.0.2.1/s?a=1\"\n", `method = "GET"`, `body = "17"`,
+		), list("status", "Content-Length", "times", "expires")},
+		{"a port", connects(talk(8080, get, ok)), list("http://192.0.2.1:8080/s"), nil},
+		{"a name", connects(named), list("http://api.example.test/"), nil},
+		{"TLS", connects(secure), list("https://192.0.2.1/s", `expires = "2030-05-06T07:08:09Z"`), nil},
+		{"a status", connects(talk(80, get, message("HTTP/1.1 201 Created", ""))), list("status = 201\n"), list("body")},
+		{"a body", connects(talk(80, message("POST / HTTP/1.1|Host: 192.0.2.1", "q=1"), ok)), list(`method = "POST"`, `when = "q=1"`), nil},
+		{"headers", connects(talk(80, get, message("HTTP/1.1 200 OK|X-Total: 5|Link: a|Link: b|Content-Type: text/csv", ""))),
+			list(`X-Total = "5"`, `Link = ["a", "b"]`, `Content-Type = "text/csv"`), nil},
+		{"a cookie", connects(talk(80, get, message("HTTP/1.1 200 OK|Set-Cookie: sid=FAKEsession", ""))), list("sid="), list("FAKE")},
+		{"compression", connects(talk(80, get, message("HTTP/1.1 200 OK|Content-Encoding: gzip", zipped.String()))),
+			list(`body = "unzipped"`), nil},
+		{"replies that change", connects(talk(80, get, ok, get, ok), talk(80, get, message("HTTP/1.1 200 OK", "18"))),
+			list("body = \"17\"\ntimes = 2\n", `body = "18"`), nil},
+		{"a status that changes", connects(talk(80, get, message("HTTP/1.1 503 Busy", "17"), get, ok)), list("status = 503", "times = 1\n"), nil},
+	})
+}
+
+func TestTheRequestsThatCouldChangeSomething(t *testing.T) {
+	run, ok := plainRun(t), message("HTTP/1.1 200 OK", "")
+	request := func(start string) string { return message(start+" HTTP/1.1|Host: 192.0.2.1", "") }
+	post := request("POST /b?token=FAKEtoken123")
+	connects(talk(80, request("GET /a"), ok, post, ok, post, ok, request("DELETE /c"), ok), talk(7, "flush\n", ""))(&run)
+	want := list("POST http://192.0.2.1/b?token=* (2 times)", "DELETE http://192.0.2.1/c", "messages to 192.0.2.1:7")
+	if got := unsafeRequests(run); !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}

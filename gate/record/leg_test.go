@@ -1,0 +1,179 @@
+package record
+
+import (
+	"io/fs"
+	"os"
+	"os/user"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gate/gate/gate/internal/vocabulary"
+	"github.com/gate/gate/gate/plan"
+	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
+	"github.com/gate/gate/subject/lang"
+)
+
+// This file holds what the tests of a draft share. They need no sandbox: each describes a run, and reads the draft.
+
+var started = time.Date(2030, 5, 6, 7, 8, 9, 0, time.UTC)
+
+// draftCase is a run, and the pieces that the plan and its samples must hold or lack. A sample is shown as
+// "<<PATH>>CONTENT<<end>>".
+type draftCase struct {
+	name         string
+	change       func(*realRun)
+	holds, lacks []string
+}
+
+func list(items ...string) []string { return items }
+
+// plainRun is a run of a shell script that printed one series, and used nothing.
+func plainRun(t testing.TB) realRun {
+	dir := sandbox.Resolve(t.TempDir())
+	script := filepath.Join(dir, "collect.sh")
+	if err := os.WriteFile(script, []byte("#!/bin/sh\n"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	reading := &lang.Reading{Path: script, SHA256: strings.Repeat("ab", 32)}
+	reading.Interpreter.Path = "/bin/sh"
+	result := &spec.Result{Recording: &spec.Recording{Started: started}}
+	result.Stdout.Data = []byte("jobs 17\n")
+	return realRun{
+		observation: observation{
+			Plan: plan.Empty(dir).With(plan.Overrides{Subject: script}), Reading: reading, Result: result,
+		},
+		Name: "r", NewPlan: true,
+	}
+}
+
+// show returns a draft with its samples. It fails unless they make a plan that can be loaded.
+func show(t *testing.T, dir string, draft *plan.Draft) string {
+	t.Helper()
+	text := draft.Encode()
+	shown := text
+	for _, sample := range draft.Samples() {
+		path := filepath.Join(dir, sample.Path)
+		os.MkdirAll(filepath.Dir(path), 0o700)
+		if sample.Folder {
+			os.Mkdir(path, 0o700)
+		} else {
+			os.WriteFile(path, sample.Data, 0o600)
+			shown += "<<" + sample.Path + ">>" + string(sample.Data) + "<<end>>\n"
+		}
+	}
+	if _, err := plan.Parse(filepath.Join(dir, plan.DefaultName), text, vocabulary.All()); err != nil {
+		t.Errorf("%v in\n%s", err, text)
+	}
+	return shown
+}
+
+func expectPieces(t *testing.T, text string, holds, lacks []string) {
+	t.Helper()
+	for _, piece := range holds {
+		if !strings.Contains(text, piece) {
+			t.Errorf("it lacks %q", piece)
+		}
+	}
+	for _, piece := range lacks {
+		if strings.Contains(text, piece) {
+			t.Errorf("it holds %q", piece)
+		}
+	}
+	if t.Failed() {
+		t.Log(text)
+	}
+}
+
+func testDrafts(t *testing.T, cases []draftCase) {
+	for _, c := range cases {
+		t.Run(c.name, func(t *testing.T) {
+			run := plainRun(t)
+			c.change(&run)
+			expectPieces(t, show(t, run.Plan.Dir, draftLeg(run).draft()), c.holds, c.lacks)
+		})
+	}
+}
+
+// all makes several changes.
+func all(changes ...func(*realRun)) func(*realRun) {
+	return func(r *realRun) {
+		for _, change := range changes {
+			change(r)
+		}
+	}
+}
+
+func prints(text string) func(*realRun) {
+	return func(r *realRun) { r.Result.Stdout.Data = []byte(text) }
+}
+
+func withArgs(args ...string) func(*realRun) { return func(r *realRun) { r.Plan.Legs[0].Args = args } }
+
+// writes has the script write a file beside the plan.
+func writes(name, text string, mode fs.FileMode) func(*realRun) {
+	return func(r *realRun) {
+		file := spec.File{Path: filepath.Join(r.Plan.Dir, name), Exists: true, Mode: mode}
+		file.Real, file.Data = file.Path, []byte(text)
+		r.Result.Files = append(r.Result.Files, file)
+		r.Result.Effects.Writes = append(r.Result.Effects.Writes, spec.Write{Path: file.Path})
+		r.Result.Recording.Written = append(r.Result.Recording.Written, file.Path)
+	}
+}
+
+func TestTheKeysOfALeg(t *testing.T) {
+	testDrafts(t, []draftCase{
+		{"a plain run", all(), list(
+			"version = 2\n", `subject = "collect.sh"`, "[[leg]]\nname = \"r\"\nrecorded = true\n", `recorded_from = "abab`,
+			`clock = "2030-05-06T07:08:09Z"`, "exit = 0\n", "writes = []",
+		), list("args", "timeout", "hostname", "user", "live", "given")},
+		{"the exit code", func(r *realRun) { r.Result.Exit = 1 }, list("exit = 1\n"), nil},
+		{"arguments", withArgs("-w", "80", "a b"), list(`args = ["-w", "80", "a b"]`), nil},
+		{"a leg for a plan that exists", func(r *realRun) { r.NewPlan = false }, list("args = []"), list("version", "subject")},
+		{"a time limit", func(r *realRun) { r.Timeout = 90 * time.Second }, list(`timeout = "1m30s"`), nil},
+		{"an account", func(r *realRun) { r.Plan.Legs[0].User = &user.User{Username: "root"} }, list(`user = "root"`), nil},
+		{"a variable", func(r *realRun) { r.Env = map[string]string{"TZ": "CET-1"} }, list(`env.TZ = "CET-1"`), nil},
+		{"the host's name", func(r *realRun) { r.Result.Recording.AskedName = true }, list("hostname = "), nil},
+		{"disks", func(r *realRun) {
+			r.Result.Recording.Disks = []spec.Disk{
+				{Path: "/a", Size: 100, Used: 60, Free: 35, Inodes: 9, FreeInodes: 0}, {Path: "/b", Size: 100, Used: 100, Free: 5},
+			}
+		}, list(
+			`disk."/a" = { size = 100, used = 60, free = 35, inodes = 9, free_inodes = 0 }`,
+			`disk."/b" = { size = 100, used = 100, free = 0 }`,
+		), nil},
+		{"a device", func(r *realRun) { r.Result.Recording.Devices = list("/dev/ipmi0") }, list("device /dev/ipmi0"), nil},
+	})
+}
+
+func TestWhatALegExpects(t *testing.T) {
+	bySource := func(r *realRun) { r.Result.Recording.Written = nil }
+	testDrafts(t, []draftCase{
+		{"series", all(), list(
+			"[leg.stdout]\nformat = \"prometheus\"\nsame_as = \"samples/r/stdout.prom\"", "stdout.prom>>jobs 17\n<<end>>",
+		), nil},
+		{"JSON", prints(`{"a": 1}`), list(`format = "json"`, "stdout.json>>"), nil},
+		{"text", prints("all is well here\n"), list(`format = "text"`, "stdout.txt>>all is well here\n"), nil},
+		{"a published file", all(prints(""), writes("out.json", `{"a": 1}`, 0o644)), list(
+			`live = ["out.json"]`, `writes = ["out.json"]`, "[leg.file.\"out.json\"]\nformat = \"json\"", `out.json>>{"a": 1}`,
+		), list("leg.stdout")},
+		{"a file that others cannot read", writes("out.json", `{"a": 1}`, 0o640), list(`writes = ["out.json"]`), list("leg.file")},
+		{"a lock", writes("x.lock", "12", 0o644), nil, list("leg.file")},
+		{"a file with a date", writes("r-20300506.json", "[1]", 0o644), list(`writes = ["r-*.json"]`), list("leg.file", "live")},
+		{"what a source wrote", all(writes("out.json", "[1]", 0o644), bySource), list("writes = []"), list("out.json")},
+	})
+}
+
+func TestSamplesHaveSafeNamesOfTheirOwn(t *testing.T) {
+	d := newDrafter(plainRun(t))
+	for _, c := range [][2]string{
+		{"a b.txt", "a-b.txt"}, {"A/B.txt", "A-B-2.txt"}, {"../../x.txt", "x.txt"}, {"..", "sample"}, {".hidden", "hidden"},
+		{strings.Repeat("n", 300) + ".json", strings.Repeat("n", 80) + ".json"},
+	} {
+		if got := d.sample(c[0], nil).Path; got != "samples/r/"+c[1] {
+			t.Errorf("%q is saved as %s, not as %s", c[0], got, c[1])
+		}
+	}
+}

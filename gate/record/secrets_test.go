@@ -1,0 +1,66 @@
+package record
+
+import (
+	"encoding/base64"
+	"strings"
+	"testing"
+)
+
+func passes(name, value string) func(*realRun) {
+	return func(r *realRun) { r.Env, r.Passed = map[string]string{name: value}, list(name) }
+}
+
+func declines(p precaution) func(*realRun) {
+	return func(r *realRun) { r.Declined = map[precaution]bool{p: true} }
+}
+
+func TestNoSecretIsSaved(t *testing.T) {
+	const secret, random = "FAKEs3cret99", "FAKEq7Zx81LmPw04Rt6Yb2Nc"
+	ok, basic := message("HTTP/1.1 200 OK", "17"), base64.StdEncoding.EncodeToString([]byte("me:"+secret))
+	asks := func(start, body, reply string) func(*realRun) {
+		return connects(talk(80, message(strings.Replace(start, "|", " HTTP/1.1|", 1), body), reply))
+	}
+	token, noisy := passes("API_TOKEN", secret), call("tool", "", 0)
+	noisy.Err = []byte("using " + secret)
+	counter := read("/proc/stat", "1", 0o444)
+	counter.Then = [][]byte{[]byte(secret)}
+	cases := []draftCase{
+		{name: "a variable", change: token, holds: list(`env.API_TOKEN = "madeup`, "# replaced: the variable API_TOKEN")},
+		{name: "a variable that is needed", change: all(token, declines(precaution{Variable: "API_TOKEN"})), holds: list(`pass_env = ["API_TOKEN"]`)},
+		{name: "a URL in a variable", change: passes("DB", "postgres://me:"+secret+"@db/app"), holds: list("@db/app")},
+		{name: "an argument", change: withArgs("--password", secret, "-w", "90"), holds: list(`"--password", "madeup`, `"90"`)},
+		{name: "an argument that is passed on", change: all(withArgs("-x", secret), runs(call("tool "+secret, "1", 0)))},
+		{name: "a program's argument", change: runs(call("tool --token="+secret, "1", 0)), holds: list("--token=")},
+		{name: "a program's output", change: runs(call("tool", "password="+secret+"\njobs=17\n", 0)), holds: list("jobs=17")},
+		{name: "a random word in an output", change: runs(call("tool", "session "+random, 0))},
+		{name: "a long output", change: all(token, runs(call("tool", strings.Repeat("a ", 99)+secret, 0)))},
+		{name: "a program's stderr", change: all(token, runs(noisy))},
+		{name: "stdout", change: all(token, prints("the key is "+secret+"\n"))},
+		{name: "a published file", change: all(token, writes("o.json", `["`+secret+`"]`, 0o644))},
+		{name: "a public file", change: uses(read("/srv/app/c", "password = "+secret+"\nport = 1\n", 0o644)), holds: list("port = 1")},
+		{name: "a file's later content", change: all(token, uses(counter))},
+		{name: "a private file", change: uses(read("/srv/app/c", "# FAKE remark\ntoken = "+secret+"\nport = 1\n", 0o600)), holds: list("token = madeup", "port = 1")},
+		{name: "a private file that is needed", holds: list("not copied"),
+			change: all(uses(read("/srv/app/c", "token = "+secret+"\n", 0o600)), declines(precaution{File: "/srv/app/c"}))},
+		{name: "a query", change: asks("GET /?token="+secret+"|Host: 192.0.2.1", "", ok), holds: list("/?token=")},
+		{name: "a request's body", change: asks("POST /|Host: 192.0.2.1", `{"password": "`+secret+`"}`, ok)},
+		{name: "a login that is echoed", change: asks("GET /|Authorization: Basic "+basic, "", message("HTTP/1.1 200 OK", secret+" "+basic)), lacks: list(basic)},
+		{name: "a reply", change: asks("GET /|Host: 192.0.2.1", "", message("HTTP/1.1 200 OK", `{"token": "`+secret+`"}`))},
+		{name: "a reply's headers", change: all(token, asks("GET /|Host: 192.0.2.1", "", message("HTTP/1.1 302 Found|Location: /"+secret+"|X-Auth-Token: "+random, "")))},
+		{name: "a socket", change: connects(talk(7, "AUTH "+secret+"\r\n", "+OK "+secret+"\r\n")), holds: list("AUTH ")},
+	}
+	for i := range cases {
+		cases[i].lacks = append(cases[i].lacks, "FAKE")
+	}
+	testDrafts(t, cases)
+}
+
+func TestWhatIsNoSecretIsKept(t *testing.T) {
+	const id = "3fa9c0d1e2b44a7f9c3d8e1f2a6b7c8d"
+	testDrafts(t, []draftCase{
+		{"an id that is printed", all(runs(call("tool", id, 0)), prints(`up{id="`+id+`"} 1`+"\n")), list(`out = "` + id), list("replaced")},
+		{"a value that the replay needs", all(runs(call("tool", id, 0)), declines(precaution{Value: id, Random: true})),
+			list(`out = "`+id, "is saved as it is"), nil},
+		{"a mode and a number", withArgs("config", "--limit", "90"), list(`["config", "--limit", "90"]`), nil},
+	})
+}
