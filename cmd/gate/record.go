@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"golang.org/x/term"
 
@@ -14,12 +15,16 @@ import (
 )
 
 type recordCommand struct {
-	Subject       string `arg:"" help:"A script that already runs on this host. Its own arguments go after --."`
-	Plan          string `placeholder:"FILE" help:"Where to write the plan; by default gate.toml in the current folder."`
-	Leg           string `placeholder:"NAME" help:"The name of the new leg, which may be added to a plan that exists."`
-	User          string `placeholder:"NAME" help:"Run the script as this account, whose sudo then works inside the sandbox; needs root."`
-	HandshakeOnly bool   `help:"The script only looks at a server's TLS certificate, and means to send nothing."`
-	Yes           bool   `help:"Run the script without asking first."`
+	Subject       string        `arg:"" help:"A script that already runs on this host. Its own arguments go after --."`
+	Plan          string        `placeholder:"FILE" help:"Where to write the plan; by default gate.toml in the current folder."`
+	Leg           string        `placeholder:"NAME" help:"The name of the new leg, which may be added to a plan that exists."`
+	User          string        `placeholder:"NAME" help:"Run the script as this account, whose sudo then works inside the sandbox; needs root."`
+	RunFor        time.Duration `placeholder:"TIME" help:"For a collector that never exits: stop it after this long."`
+	Format        string        `placeholder:"NAME" help:"The format of what it prints, where the gate would take it for another."`
+	Exit          *int          `placeholder:"N" help:"The exit code of a healthy run."`
+	Force         bool          `help:"Save a run that looks unhealthy."`
+	HandshakeOnly bool          `help:"The script only looks at a server's TLS certificate, and means to send nothing."`
+	Yes           bool          `help:"Run the script without asking first."`
 	sandboxFlags
 }
 
@@ -66,6 +71,10 @@ func (c *recordCommand) Run(s *session) error {
 	o := record.Options{
 		Options:       c.options(s),
 		HandshakeOnly: c.HandshakeOnly,
+		RunFor:        c.RunFor,
+		Format:        c.Format,
+		Exit:          c.Exit,
+		Force:         c.Force,
 		Leg:           c.Leg,
 		User:          c.User,
 		Sent: func(request string) {
@@ -112,6 +121,11 @@ func (c *recordCommand) Run(s *session) error {
 	}
 	if v.Error == nil {
 		s.exit = verdict.Fail.ExitCode()
+	}
+	if v.Verdict != verdict.Fail && v.Error == nil {
+		out.Line("the recording is saved, but cannot yet show that a script is right")
+		out.Line("next: see to that, then `gate run --plan %s`", shown(saved.Plan))
+		return nil
 	}
 	out.Line("the script does not pass its own recording, so something that it uses is not in the plan")
 	out.Line(

@@ -34,6 +34,7 @@ type LegDraft struct {
 	PassEnv  []string          `toml:"pass_env" comment:"they are secret, and a made-up value does not do"`
 	User     string            `toml:"user" comment:"this needs root; without the line, the leg runs as you"`
 	Timeout  time.Duration     `toml:"timeout"`
+	RunFor   time.Duration     `toml:"run_for"`
 	Clock    time.Time         `toml:"clock"`
 	Hostname string            `toml:"hostname"`
 	Disks    []DiskDraft       `toml:"disk,dotted"`
@@ -55,15 +56,26 @@ type LegDraft struct {
 // OutputDraft is what is expected of stdout or of a file.
 type OutputDraft struct {
 	tomlfile.Comments
-	Path    string   `toml:",name"` // empty for stdout
-	Format  string   `toml:"format"`
-	SameAs  Sample   `toml:"same_as"`
-	Lacks   string   `toml:"lacks"`
-	Matches string   `toml:"matches"`
-	Require []string `toml:"require"`
-	Varies  []string `toml:"varies" comment:"they differed from one replay to the next"`
-	Ignore  []string `toml:"ignore" comment:"these lines differed from one replay to the next"`
-	Asserts []string `toml:"assert"`
+	Path     string       `toml:",name"` // empty for stdout
+	Format   string       `toml:"format"`
+	SameAs   Sample       `toml:"same_as"`
+	Exact    bool         `toml:"exact"`
+	Empty    bool         `toml:"empty"`
+	Lacks    string       `toml:"lacks"`
+	Matches  string       `toml:"matches"`
+	Require  []string     `toml:"require"`
+	Varies   []string     `toml:"varies" comment:"they differed from one replay to the next"`
+	Within   []RangeDraft `toml:"within"`
+	Shuffled []string     `toml:"shuffled" comment:"their order differed from one run to the next"`
+	Ignore   []string     `toml:"ignore" comment:"these parts differed from one replay to the next"`
+	Asserts  []string     `toml:"assert"`
+}
+
+// RangeDraft is an entry of `within`.
+type RangeDraft struct {
+	Names []string `toml:"names"`
+	Min   *float64 `toml:"min"`
+	Max   *float64 `toml:"max"`
 }
 
 // DiskDraft is an entry of `disk`.

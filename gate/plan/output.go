@@ -32,6 +32,9 @@ type Output struct {
 	Matches, Ignore []*regexp.Regexp
 	Golden, SameAs  string
 	Varies          []string
+	Exact           bool
+	Within          []Range
+	Shuffled        []string
 	Format          string
 	Require         []string
 	Empty           bool
@@ -40,6 +43,19 @@ type Output struct {
 	Stable          bool
 	Textfile        bool // it ends up in a file that node_exporter's textfile collector reads
 }
+
+// Range is an entry of `within`.
+type Range struct {
+	Names    []string
+	Min, Max float64
+}
+
+// What may be shuffled in a text.
+const (
+	Lines  = "lines"
+	Fields = "fields"
+	Words  = "words"
+)
 
 // Assertion is a valid expression, and its line in the plan.
 type Assertion struct{ Text, Where string }

@@ -45,6 +45,11 @@ func (r *reader) readOutput(t *tomlfile.Table, o *Output) {
 	set(&o.Golden, t.Get("golden"), r.path)
 	set(&o.SameAs, t.Get("same_as"), r.path)
 	set(&o.Varies, t.Get("varies"), listOf(nonEmptyText))
+	set(&o.Exact, t.Get("exact"), tomlfile.Value.Bool)
+	set(&o.Shuffled, t.Get("shuffled"), listOf(oneOf(Lines, Fields, Words)))
+	if within := t.Get("within"); within.Present() {
+		o.Within = readRanges(within, o.Varies)
+	}
 	set(&o.Format, t.Get("format"), oneOf(r.words.Formats...))
 	set(&o.Require, t.Get("require"), listOf(nonEmptyText))
 	set(&o.Empty, t.Get("empty"), tomlfile.Value.Bool)
@@ -55,6 +60,32 @@ func (r *reader) readOutput(t *tomlfile.Table, o *Output) {
 	if o.Textfile && o.Format == "" {
 		o.Format = r.words.TextfileFormat
 	}
+}
+
+func readRanges(list tomlfile.Value, varies []string) []Range {
+	varies = slices.Sorted(slices.Values(varies))
+	name := func(v tomlfile.Value) string {
+		if _, found := slices.BinarySearch(varies, v.Text()); !found {
+			v.Fail("within names %q, which is not in varies; write it in the same way in both", v.Text())
+		}
+		return v.Text()
+	}
+	number := func(v tomlfile.Value) float64 {
+		whole, isWhole := v.Raw().(int64)
+		fraction, isFraction := v.Raw().(float64)
+		if v.Present() && !isWhole && !isFraction {
+			v.Fail("%s must be a number, with no quotes", v.Key())
+		}
+		return float64(whole) + fraction
+	}
+	return tomlfile.Each(list, func(v tomlfile.Value) Range {
+		t := v.Table()
+		r := Range{tomlfile.Each(t.Need("names"), name), number(t.Need("min")), number(t.Need("max"))}
+		if !(r.Min <= r.Max) {
+			v.Fail("min must not be above max")
+		}
+		return r
+	})
 }
 
 // pattern compiles with ^ and $ matching at each line, since outputs are made of lines.

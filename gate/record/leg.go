@@ -10,6 +10,7 @@ import (
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/gate/plan"
+	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/sandbox/spec"
 )
@@ -29,6 +30,11 @@ type realRun struct {
 	SharedPlan bool
 	// HandshakeOnly says that a TLS connection with no request is meant, as a look at the certificate is.
 	HandshakeOnly bool
+	// Repeats is true if the plan has `runs`.
+	Repeats bool
+	// Force saves the run in spite of the checks in Forced.
+	Force  bool
+	Forced []verdict.Check
 	// Declined holds the precautions that are not to be taken, since the replay would differ.
 	Declined map[precaution]bool
 }
@@ -69,6 +75,7 @@ func newDrafter(run realRun) *drafter {
 // draftLeg needs no sandbox.
 func draftLeg(run realRun) *drafter {
 	d := newDrafter(run)
+	d.doubts()
 	d.settings()
 	d.variables()
 	d.machine()
@@ -114,14 +121,22 @@ func (d *drafter) note(format string, args ...any) {
 
 func (d *drafter) settings() {
 	real := d.Plan.Legs[0]
-	// In a plan that exists, an empty list keeps the top-level arguments away.
+	// In a plan that exists, the leg keeps its arguments whatever becomes of the top-level ones.
 	if len(real.Args) > 0 || !d.NewPlan {
 		d.leg.Args = append([]string{}, d.secrets.SupplyArguments(real.Args)...)
+	}
+	if d.Repeats {
+		d.leg.Runs = 1
+		d.leg.Explain("runs", "one run was recorded")
 	}
 	if real.User != nil {
 		d.leg.User = real.User.Username
 	}
 	d.leg.Timeout, d.leg.Exit, d.leg.Writes = d.Timeout, &d.Result.Exit, d.writes()
+	d.leg.RunFor = real.RunFor
+	if d.Result.Lasted {
+		d.leg.Exit = nil // It was told to stop.
+	}
 }
 
 func (d *drafter) machine() {

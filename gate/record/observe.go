@@ -26,6 +26,7 @@ type observation struct {
 	Reading *lang.Reading
 	Result  *spec.Result // with the files that the leg wrote
 	Leg     verdict.Leg
+	Took    time.Duration
 	Wanted  []string // the stubs that it lacked, as the hints give them
 	// leftovers are the temporary paths that it left, which a starter plan must not allow.
 	leftovers []string
@@ -41,6 +42,7 @@ func observe(
 	}
 	observed := s.Observe(ctx, p, o, byLeg)
 	seen := observation{Plan: p, Timeout: o.Timeout, Reading: observed.Reading}
+	seen.Took = time.Duration(observed.Verdict.Run.MS) * time.Millisecond
 	if len(observed.Legs) > 0 {
 		seen.Result, seen.Leg = observed.Legs[0].Result, observed.Verdict.Legs[0]
 	}

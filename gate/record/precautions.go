@@ -9,7 +9,7 @@ import (
 
 // This file finds by experiment which possible secrets a recording can do without.
 
-// These bound that search, for the likelier secrets and for the values that only look random. Each attempt replays the leg three times.
+// These bound that search, for the likelier secrets and for the values that only look random. Each attempt replays the leg at least three times.
 const maxAttempts, maxRandomAttempts = 24, 8
 
 // takePrecautions returns the attempt that takes as many precautions as it can, and still passes. If none passes, the cause

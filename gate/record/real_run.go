@@ -68,7 +68,7 @@ func (r *recorder) realPlan() (*plan.Plan, error) {
 	if r.old != nil && o.Python+o.Interpreter == "" {
 		o.Python, o.Interpreter = r.old.Python, r.old.Interpreter
 	}
-	p, err := o.Apply(plan.Empty(r.dir))
+	p, err := o.Apply(plan.Empty(r.dir).WithLegs(r.statedLeg()))
 	if err != nil {
 		return nil, err
 	}
@@ -86,4 +86,27 @@ func (r *recorder) realPlan() (*plan.Plan, error) {
 	leg.Env["PATH"] = strings.TrimPrefix(os.Getenv("PATH")+":"+plan.DefaultPath, ":")
 	leg.Given = lackingStateFolders(r.env)
 	return p.WithLegs(leg), nil
+}
+
+// statedLeg returns the keys of the plan and the flags that say how the script is run and judged. It leaves out those that
+// stand in for real inputs, and those that compare with an earlier run.
+func (r *recorder) statedLeg() plan.Leg {
+	base := r.base
+	leg := plan.Leg{
+		Name: plan.DefaultLeg().Name, Runs: 1, Args: base.Args, PassEnv: base.PassEnv, Stdin: base.Stdin, As: base.As, Cwd: base.Cwd,
+		Timeout: base.Timeout, RunFor: cmp.Or(r.RunFor, base.RunFor), Limits: base.Limits, Exit: base.Exit, Severity: base.Severity,
+	}
+	if r.Exit != nil {
+		leg.Exit = []int{*r.Exit}
+	}
+	for _, output := range base.Outputs {
+		output.Golden, output.SameAs, output.Stable, output.Varies, output.Within = "", "", false, nil, nil
+		leg.Outputs = append(leg.Outputs, output)
+	}
+	if i := slices.IndexFunc(leg.Outputs, func(o plan.Output) bool { return o.Kind == plan.Stdout }); i >= 0 {
+		leg.Outputs[i].Format = cmp.Or(r.Format, leg.Outputs[i].Format)
+	} else if r.Format != "" {
+		leg.Outputs = append(leg.Outputs, plan.Output{Kind: plan.Stdout, Name: "stdout", Format: r.Format})
+	}
+	return leg
 }

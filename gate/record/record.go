@@ -11,14 +11,17 @@ import (
 	"os/user"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/gate"
 	"github.com/gate/gate/gate/files"
+	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/vocabulary"
 	"github.com/gate/gate/gate/plan"
+	"github.com/gate/gate/gate/tomlfile"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/sandbox/spec"
@@ -32,6 +35,12 @@ type Options struct {
 	Leg string
 	// User names the account to run as, which needs root.
 	User string
+	// RunFor, Format and Exit are the keys run_for, stdout.format and exit, and outrank the plan's.
+	RunFor time.Duration
+	Format string
+	Exit   *int
+	// Force saves a run that looks unhealthy.
+	Force bool
 	// HandshakeOnly says that the script means to send nothing on a TLS connection, as when it looks at the certificate.
 	HandshakeOnly bool
 	// Sent, if it is set, is told of each real request that could have changed something, whether or not the leg is saved.
@@ -54,7 +63,7 @@ const defaultRecordedLeg = "recorded"
 // current folder. It overwrites nothing. The verdict is that of the saved leg in an ordinary sandbox. If there is no
 // Recording, nothing was saved, and the verdict is that of the real run, or else a refusal or an error.
 func Record(ctx context.Context, o Options) (*Recording, *verdict.Verdict) {
-	r := &recorder{Options: o, name: cmp.Or(o.Leg, defaultRecordedLeg)}
+	r := &recorder{Options: o, name: cmp.Or(o.Leg, defaultRecordedLeg), base: plan.DefaultLeg()}
 	if err := r.prepare(); err != nil {
 		return nil, verdict.Failure(err)
 	}
@@ -67,7 +76,7 @@ func Record(ctx context.Context, o Options) (*Recording, *verdict.Verdict) {
 	}
 	run := realRun{
 		observation: seen, Name: r.name, Env: r.env, Passed: r.passed, Source: r.source, NewPlan: r.old == nil,
-		HandshakeOnly: r.HandshakeOnly,
+		HandshakeOnly: r.HandshakeOnly, Force: r.Force, Repeats: r.base.Runs > 1,
 	}
 	if o.Sent != nil {
 		for _, request := range unsafeRequests(run) {
@@ -77,11 +86,8 @@ func Record(ctx context.Context, o Options) (*Recording, *verdict.Verdict) {
 	if err := r.requireRights(seen.Result); err != nil {
 		return nil, verdict.Failure(err)
 	}
-	if observed.Error != nil || !isWorthSaving(seen) {
-		// It was to give the expectations, so their lack is no part of what went wrong.
-		observed.Legs[0].Checks = slices.DeleteFunc(observed.Legs[0].Checks, func(c verdict.Check) bool {
-			return c.ID == "data" && c.Status == verdict.StatusWarn
-		})
+	if observed.Error != nil || !run.review() {
+		observed.Legs[0] = run.Leg
 		return nil, observed
 	}
 	saved, judged, err := r.save(ctx, run)
@@ -98,6 +104,7 @@ type recorder struct {
 	path, dir string     // of the plan, absolute
 	account   *user.User // nil unless one is named
 	old       *plan.Plan // nil if there is none yet
+	base      plan.Leg   // the keys that the plan has for the leg
 	oldText   string
 	source    []byte
 	env       map[string]string // what the script gets beyond a leg's own variables and the old plan's
@@ -109,8 +116,13 @@ func (r *recorder) prepare() (err error) {
 	if r.Isolation == spec.None {
 		return errors.New("with no isolation the script would write the host's files; leave out --isolation")
 	}
-	if err := r.findAccount(); err != nil {
-		return err
+	switch f := format.Lookup(r.Format); {
+	case r.Format != "" && (f.Name == "" || f.Journals != nil):
+		return fmt.Errorf("--format %s is no format of stdout; %s", quote.Text(r.Format), tomlfile.Suggest(r.Format, format.Names()))
+	case r.Exit != nil && (*r.Exit < 0 || *r.Exit > 255):
+		return errors.New("--exit takes a code from 0 to 255")
+	case r.RunFor < 0:
+		return errors.New("--run-for must be more than zero")
 	}
 	if r.name != filepath.Base(r.name) || r.name[0] == '.' || quote.Visible(r.name) != r.name {
 		return fmt.Errorf(
@@ -131,6 +143,12 @@ func (r *recorder) prepare() (err error) {
 			return err
 		}
 	}
+	if r.User == "" && r.base.User != nil {
+		r.User = r.base.User.Username
+	}
+	if err := r.findAccount(); err != nil {
+		return err
+	}
 	if err := files.ClearStaging(r.samplesFolder()); err != nil {
 		return fmt.Errorf("%w; name another leg with --leg", err)
 	}
@@ -149,6 +167,7 @@ func (r *recorder) loadOld() (err error) {
 	if r.old, err = plan.Load(r.path, vocabulary.All()); err != nil {
 		return err
 	}
+	r.base = r.old.Defaults
 	if len(r.old.Extends) > 0 && slices.ContainsFunc(r.old.Legs, func(leg plan.Leg) bool { return leg.Name == r.name }) {
 		return fmt.Errorf("the plan, or a file that it extends, has a leg %q already; name another with --leg", r.name)
 	}

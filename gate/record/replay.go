@@ -1,8 +1,11 @@
 package record
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -17,8 +20,15 @@ import (
 
 // This file amends a draft with what its replays show.
 
-// replayTwice allows for what moves between replays, and drops what cannot be replayed.
-func (r *recorder) replayTwice(ctx context.Context, s *gate.Session, p *plan.Plan, d *drafter) error {
+const (
+	// The clock of one replay is later by the first, and that of another by the second.
+	later, muchLater = 1500 * time.Millisecond, 100 * time.Second
+	// Two items of a hash come in the same order in half of all runs, so a text is replayed this often if time allows.
+	maxRepeats, repeatTime = 7, 10 * time.Second
+)
+
+// amend allows for what moves between replays, and drops what cannot be replayed.
+func (r *recorder) amend(ctx context.Context, s *gate.Session, p *plan.Plan, d *drafter) error {
 	real := d.Plan
 	p = p.With(plan.Overrides{Subject: real.Subject, Python: real.Python, Interpreter: real.Interpreter})
 	replay := experiment.Experiment{
@@ -27,23 +37,56 @@ func (r *recorder) replayTwice(ctx context.Context, s *gate.Session, p *plan.Pla
 	}
 	lab := s.Lab(p, r.Debug)
 	defer lab.Source.Close()
-	var results [2]experiment.Observation
-	group, both := errgroup.WithContext(ctx)
-	for i, edits := range [][]experiment.Edit{nil, slower(d.leg)} {
-		group.Go(func() (err error) {
-			results[i], err = lab.Run(both, replay.With(evidence.Role{Kind: evidence.Own}, edits...))
-			return err
-		})
+	runAll := func(each ...[]experiment.Edit) ([]experiment.Observation, error) {
+		results := make([]experiment.Observation, len(each))
+		group, together := errgroup.WithContext(ctx)
+		for i, edits := range each {
+			group.Go(func() (err error) {
+				results[i], err = lab.Run(together, replay.With(evidence.Role{Kind: evidence.Own}, edits...))
+				return err
+			})
+		}
+		return results, group.Wait()
 	}
-	if err := group.Wait(); err != nil {
+	results, err := runAll(nil, slower(d.leg))
+	if err != nil {
 		return err
 	}
 	reader := compare.Reader{Outputs: replay.Leg.Outputs, Dir: p.Dir}
-	for _, first := range reader.Whole(results[0].Result) {
-		output, second := d.output(first.File.Real), reader.Counterpart(first, results[1].Result)
-		if output != nil && first.SameAs != "" && second.Present() && !second.Truncated {
-			d.allowMoving(output, first, second)
+	counterparts := func(first *compare.Output, runs []experiment.Observation) (all []*compare.Output) {
+		for _, run := range runs {
+			if other := reader.Counterpart(first, run.Result); other.Present() && !other.Truncated && run.Stopped == "" {
+				all = append(all, other)
+			}
 		}
+		return all
+	}
+	// These are made only if an output needs them.
+	leaps := sync.OnceValues(func() ([]experiment.Observation, error) {
+		return runAll([]experiment.Edit{experiment.Later{By: muchLater}, experiment.OlderFiles{By: muchLater}})
+	})
+	repeats := sync.OnceValues(func() ([]experiment.Observation, error) {
+		return runAll(make([][]experiment.Edit, min(maxRepeats, repeatTime/max(results[0].Took, 1)))...)
+	})
+	for _, first := range reader.Whole(results[0].Result) {
+		output, second := d.output(first.File.Real), counterparts(first, results[1:])
+		if output == nil || first.SameAs == "" || output.SameAs.Path == "" || len(second) == 0 {
+			continue
+		}
+		all := replays{first: first, slower: second[0], took: max(results[1].Took, d.Took)}
+		var more []experiment.Observation
+		switch {
+		case !first.HasValues() && len(bytes.Fields(first.Data)) > 1 && len(bytes.Fields(first.Data)) == len(bytes.Fields(output.SameAs.Data)):
+			more, err = repeats()
+			all.more = counterparts(first, more)
+		case first.HasValues() && !bytes.Equal(first.Data, all.slower.Data):
+			more, err = leaps()
+			all.muchLater = cmp.Or(counterparts(first, more)...)
+		}
+		if err != nil {
+			return err
+		}
+		d.allowMoving(output, all)
 	}
 	for _, exchange := range results[0].Effects.Exchanges {
 		if exchange.Stub < 0 {
@@ -56,7 +99,7 @@ func (r *recorder) replayTwice(ctx context.Context, s *gate.Session, p *plan.Pla
 // slower changes a replay as a slower host would: it gets going later, and each stub takes as long as the real thing
 // did. Two replays that ran alike could agree by chance on a time or a duration.
 func slower(leg *plan.LegDraft) []experiment.Edit {
-	const later, longest, margin = 1500 * time.Millisecond, 3 * time.Second, 30 * time.Millisecond
+	const longest, margin = 3 * time.Second, 30 * time.Millisecond
 	delays := func(took []time.Duration) []time.Duration {
 		each := append(lists.Map(took, func(t time.Duration) time.Duration { return min(t, longest) }), 0)
 		each[0] += margin

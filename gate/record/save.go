@@ -58,14 +58,14 @@ func (r *recorder) save(ctx context.Context, run realRun) (*Recording, *verdict.
 	return saved, best.verdict, nil
 }
 
-// try drafts the leg, amends it with what two replays show, and then judges it.
+// try drafts the leg, amends it with what its replays show, and then judges it.
 func (r *recorder) try(ctx context.Context, s *gate.Session, staging *files.Staging, run realRun) (attempt, error) {
 	a := attempt{drafter: draftLeg(run)}
 	p, err := r.stage(staging, a.draft())
 	if err != nil {
 		return a, err
 	}
-	if err := r.replayTwice(ctx, s, p, a.drafter); err != nil {
+	if err := r.amend(ctx, s, p, a.drafter); err != nil {
 		return a, err
 	}
 	if p, err = r.stage(staging, a.draft()); err != nil {

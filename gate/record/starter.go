@@ -16,6 +16,7 @@ import (
 	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/gate/tomlfile"
+	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
 )
@@ -181,6 +182,14 @@ func requireContent(output *plan.OutputDraft, document *format.Document) {
 		}
 		output.Explain("assert", "the lists that held something")
 	}
+}
+
+func (o *observation) isHealthy() bool {
+	return !slices.ContainsFunc(o.Leg.Checks, func(c verdict.Check) bool {
+		return c.Status == verdict.StatusUnknown || c.Status == verdict.StatusFail && c.ID != "writes" ||
+			c.Status == verdict.StatusWarn && (c.ID == "inputs" || c.ID == "traceback" ||
+				c.ID == "diagnostic" && o.Reading.Python.Path == "")
+	}) && !complaint().Match(o.Result.Stdout.Data) && len(o.leftovers) == 0
 }
 
 // hasConfig reports whether the consumer of stdout would also call the script to ask about its fields.

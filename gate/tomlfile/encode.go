@@ -3,9 +3,11 @@ package tomlfile
 import (
 	"fmt"
 	"io/fs"
+	"math"
 	"reflect"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -225,6 +227,10 @@ func inline(v reflect.Value) string {
 		return quote.TOML(value.String())
 	case time.Time:
 		return quote.TOML(value.UTC().Format(time.RFC3339))
+	case float64:
+		if math.Abs(value) < 1e15 {
+			return strconv.FormatFloat(value, 'f', -1, 64)
+		}
 	case fs.FileMode:
 		return fmt.Sprintf(`"%04o"`, uint32(value))
 	}

@@ -34,6 +34,8 @@ type Sheet struct {
 	NotProven []string
 	// HoldsData is set for each data file that no output with a format covers.
 	HoldsData map[string]bool
+	// AllVaries names the outputs in which `same_as` had no value to compare.
+	AllVaries []string
 	Finding   Finding
 }
 

@@ -3,6 +3,7 @@ package compare
 import (
 	"bytes"
 	"cmp"
+	"slices"
 
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/plan"
@@ -15,7 +16,16 @@ func (v *Output) Compare(want *Output, report func(format.Difference)) (compared
 	if err := cmp.Or(ourErr, theirErr); err != nil {
 		return 0, err
 	}
-	c := format.Comparison{Varies: v.Varies, Report: report}
+	c := format.Comparison{Varies: v.Varies, Report: report, Endless: v.Exact && v.endless}
+	bounded := 0
+	if v.Exact && want.saved {
+		c.Allows = v.bounds(&bounded)
+	}
+	if c.Endless && (theirs == nil || !theirs.Metrics || !theirs.HasValues()) {
+		if shortened, wanted := v.withSameRounds(want); shortened != v {
+			return shortened.Compare(wanted, report)
+		}
+	}
 	named, kept := 0, 0
 	if len(v.Ignore) > 0 {
 		c.Rewrite = func(name string) (string, error) {
@@ -36,27 +46,36 @@ func (v *Output) Compare(want *Output, report func(format.Difference)) (compared
 		return 0, ErrAllMasked
 	}
 	if byValue || err != nil {
-		return c.Compared, err
+		return c.Compared + bounded, err
 	}
 	wanted, wantErr := v.Mask(want.Data)
 	got, err := v.Comparable()
-	if err = cmp.Or(err, wantErr); err == nil {
+	if err = cmp.Or(err, wantErr); err != nil {
+		return 0, err
+	}
+	wanted, got = SortFields(wanted, v.Shuffled), SortFields(got, v.Shuffled)
+	if v.Exact && !v.IsDatabase() && !slices.Contains(v.Shuffled, plan.Lines) {
+		c.LinesInOrder(string(wanted), string(got))
+	} else {
 		c.Lines(string(wanted), string(got))
 	}
-	return c.Compared, err
+	if v.Exact && !IsBlank(wanted) && IsBlank(bytes.ReplaceAll(wanted, []byte(IgnoredMark), nil)) {
+		return 0, nil
+	}
+	return c.Compared, nil
 }
 
 // SavedAs returns the output of a file that holds an earlier output. An editor may have changed its line endings, or added
 // a byte order mark.
 func (v *Output) SavedAs(content []byte) *Output {
-	saved := &Output{Output: v.Output, Data: bytes.TrimPrefix(content, []byte("\ufeff"))}
+	saved := &Output{Output: v.Output, Data: bytes.TrimPrefix(content, []byte("\ufeff")), saved: true}
 	if v.IsDatabase() {
 		saved.Format = "" // The file holds its rows as text.
 	} else if !bytes.Contains(v.Data, []byte("\r\n")) {
 		saved.Data = bytes.ReplaceAll(saved.Data, []byte("\r\n"), []byte("\n"))
 	}
 	if _, err := saved.Parse(); err != nil {
-		saved = &Output{Output: saved.Output, Data: append(bytes.Clone(bytes.TrimSpace(saved.Data)), '\n')}
+		saved = &Output{Output: saved.Output, Data: append(bytes.Clone(bytes.TrimSpace(saved.Data)), '\n'), saved: true}
 	}
 	return saved
 }

@@ -38,16 +38,35 @@ func (v *Output) Mask(data []byte) ([]byte, error) {
 func replaceWithin(limit time.Duration, pattern *regexp.Regexp, data []byte) ([]byte, error) {
 	const small = 4 << 10
 	if len(data) <= small {
-		return pattern.ReplaceAllLiteral(data, []byte(IgnoredMark)), nil
+		return mask(pattern, data), nil
 	}
 	done := make(chan []byte, 1)
-	go func() { done <- pattern.ReplaceAllLiteral(data, []byte(IgnoredMark)) }()
+	go func() { done <- mask(pattern, data) }()
 	select {
 	case masked := <-done:
 		return masked, nil
 	case <-time.After(limit):
 		return nil, errTooCostly
 	}
+}
+
+// MaskedGroup is the name of the groups of a pattern that are masked in place of its whole match.
+const MaskedGroup = "varies"
+
+func mask(pattern *regexp.Regexp, data []byte) []byte {
+	if pattern.SubexpIndex(MaskedGroup) < 0 {
+		return pattern.ReplaceAllLiteral(data, []byte(IgnoredMark))
+	}
+	var masked []byte
+	from := 0
+	for _, match := range pattern.FindAllSubmatchIndex(data, -1) {
+		for i, name := range pattern.SubexpNames() {
+			if start := match[2*i]; name == MaskedGroup && start >= from {
+				masked, from = append(append(masked, data[from:start]...), IgnoredMark...), match[2*i+1]
+			}
+		}
+	}
+	return append(masked, data[from:]...)
 }
 
 // ErrAllMasked means that a comparison would pass whatever the script printed.

@@ -15,10 +15,11 @@ import (
 
 // Moving holds what moves in the outputs of a leg. Its zero value holds nothing.
 type Moving struct {
+	// Each, if it is not nil, is told of each named value that Add finds changed.
+	Each func(format.Difference)
 	// These go by hashes, since an output may have millions of values.
 	values map[uint64]move
 	groups map[uint64]bool // the lists whose items come and go, and the shapes of the lines that move
-	names  map[string][]string
 	// reworded holds the outputs of text in which more than numbers move, and untimely those in which more than times do.
 	reworded, untimely map[string]bool
 }
@@ -69,9 +70,9 @@ func NewLine(before, after []byte) string {
 // Add notes what differs between an output of two runs.
 func (m *Moving) Add(first, second *Output) error {
 	if m.values == nil {
-		*m = Moving{map[uint64]move{}, map[uint64]bool{}, map[string][]string{}, map[string]bool{}, map[string]bool{}}
+		*m = Moving{m.Each, map[uint64]move{}, map[uint64]bool{}, map[string]bool{}, map[string]bool{}}
 	}
-	output, shapes, named := first.Name, map[string]int{}, map[string]bool{}
+	output, shapes := first.Name, map[string]int{}
 	_, err := second.Compare(first, func(d format.Difference) {
 		const farMore = 100
 		a, _ := format.Number(d.Want)
@@ -84,8 +85,10 @@ func (m *Moving) Add(first, second *Output) error {
 			shapes[shape] += map[bool]int{true: 1, false: -1}[d.Kind == format.Lost]
 		case d.Part == format.Item:
 			m.groups[hash(output, "item", d.Name)] = true
-		case d.Kind == format.Changed && d.Name != "" && !named[d.Name]:
-			named[d.Name], m.names[output] = true, append(m.names[output], d.Name)
+		case d.Part == format.Order:
+			m.groups[hash(output, "order")] = true
+		case d.Kind == format.Changed && m.Each != nil:
+			m.Each(d)
 		}
 	})
 	for _, unpaired := range shapes {
@@ -101,6 +104,8 @@ func (m *Moving) Explains(output string, d format.Difference) bool {
 	switch d.Part {
 	case format.Line:
 		return m.reworded[output] || m.groups[hash(output, "line", string(Shape([]byte(d.Key))))]
+	case format.Order:
+		return m.groups[hash(output, "order")]
 	case format.Item:
 		return m.groups[hash(output, "item", d.Name)]
 	}
@@ -115,9 +120,6 @@ func (m *Moving) Explains(output string, d format.Difference) bool {
 
 // Count returns how many values move, in all the outputs.
 func (m *Moving) Count() int { return len(m.values) }
-
-// Names lists what `varies` must name to cover the values of an output that move.
-func (m *Moving) Names(output string) []string { return m.names[output] }
 
 // NumbersMove reports whether the lines of an output differ in more than their times.
 func (m *Moving) NumbersMove(output string) bool { return m.untimely[output] }

@@ -26,8 +26,10 @@ type Output struct {
 	Document *format.Document
 	ParseErr error
 
-	exit   *int
-	parsed bool
+	exit    *int
+	parsed  bool
+	saved   bool // it comes from a file of the plan
+	endless bool // the script was still printing it when it was told to stop
 }
 
 // Reader finds the outputs of a leg in its runs.
@@ -56,6 +58,7 @@ func (r Reader) Read(result *spec.Result) []*Output {
 	}
 	stdout := outputs[0]
 	if result.Lasted {
+		stdout.endless = true
 		stdout.Data = stdout.Data[:bytes.LastIndexByte(stdout.Data, '\n')+1]
 	} else if result.Exit >= 0 {
 		stdout.exit = &result.Exit

@@ -23,7 +23,7 @@ const keyOverhead = 12
 type keyedEntry struct {
 	key         int32
 	name, value ref
-	varies      bool
+	varies      int32 // the position in Varies of the last name that covers it, or -1
 }
 
 func (k *keyed) keyOf(e keyedEntry) string { return k.keys.at(int(e.key)) }
@@ -31,13 +31,16 @@ func (k *keyed) keyOf(e keyedEntry) string { return k.keys.at(int(e.key)) }
 func (c *Comparison) sortByKey(s *seriesList, size int) (k *keyed, err error) {
 	k = &keyed{seriesList: s, entries: make([]keyedEntry, 0, s.count()+s.settings.length)}
 	index := indexSelectors(c.Varies)
-	varies := func(groupName string, row sample) bool {
-		return len(index) > 0 && slices.ContainsFunc(s.namesOf(groupName, row), func(name string) bool {
-			for range index.matching(name, s.object(row.labels)) {
-				return true
+	varies := func(groupName string, row sample) int32 {
+		last := -1
+		if len(index) > 0 {
+			for _, name := range s.namesOf(groupName, row) {
+				for positions := range index.matching(name, s.object(row.labels)) {
+					last = max(last, positions[len(positions)-1])
+				}
 			}
-			return false
-		})
+		}
+		return int32(last)
 	}
 	limit := max(64<<20, 4*size)
 	budget, last, suffix := limit, emptyObjectRef, ""
@@ -111,9 +114,17 @@ func (c *Comparison) series(wantDocument, gotDocument *Document, wantList, gotLi
 // samples compares those with one key. In some formats a key may have several, which are in no order.
 func (c *Comparison) samples(key string, want, got *keyed, typedValues bool) {
 	ours, theirs := want.next(key), got.next(key)
-	if len(ours) > 0 && ours[0].varies {
+	if both := min(len(ours), len(theirs)); c.Endless && both > 0 && both >= len(ours)/2 {
+		ours, theirs = ours[:both], theirs[:both]
+	}
+	if len(ours) > 0 && ours[0].varies >= 0 {
 		// A value that varies must still be there. Only where `ignore` has made names alike does their number count.
 		both := min(len(ours), len(theirs))
+		for i := range both {
+			if a, b := want.value(ours[i].value), got.value(theirs[i].value); !c.allowed(c.Varies[ours[i].varies], a, b) {
+				c.Report(Difference{Kind: Changed, Key: key, Name: want.string(ours[i].name), Want: a, Got: b})
+			}
+		}
 		if both > 0 && c.Rewrite == nil {
 			return
 		}

@@ -3,6 +3,7 @@ package format
 import (
 	"cmp"
 	"fmt"
+	"hash/maphash"
 	"slices"
 	"strconv"
 	"strings"
@@ -49,14 +50,18 @@ func (c *Comparison) reportAt(path []step, d Difference) {
 }
 
 func (c *Comparison) tree(p place, want, got any) {
-	if p.varies.covers() {
-		return
-	}
 	wantObject, wantsObject := want.(*Object)
 	gotObject, isObject := got.(*Object)
 	wantList, wantsList := AsList(want)
 	gotList, isList := AsList(got)
-	switch {
+	if p.inTable {
+		want, got = asNumber(want), asNumber(got)
+	}
+	switch name := p.varies.name(); {
+	case name != "":
+		if !wantsObject && !wantsList && !c.allowed(name, want, got) {
+			c.reportAt(p.path, Difference{Kind: Changed, Want: want, Got: got})
+		}
 	case wantsObject && isObject:
 		c.objects(p, wantObject, gotObject)
 	case wantsList && isList:
@@ -71,9 +76,6 @@ func (c *Comparison) tree(p place, want, got any) {
 			}
 		}
 	default:
-		if p.inTable {
-			want, got = asNumber(want), asNumber(got)
-		}
 		c.Compared++
 		if !sameValue(want, got) {
 			c.reportAt(p.path, Difference{Kind: Changed, Want: want, Got: got})
@@ -151,7 +153,11 @@ func (c *Comparison) rows(p place, want, got *List) {
 		return func(i int) string { return spellCompared(p, list.At(i)) }
 	}
 	ours, theirs, equal := withoutEqual(positions(want), positions(got), spell(want), spell(got))
-	c.Compared += equal
+	if c.Allows != nil && len(c.Varies) > 0 {
+		c.alikeRows(p, want, got)
+	} else {
+		c.Compared += equal
+	}
 	for i := range max(len(ours), len(theirs)) {
 		switch {
 		case i >= len(theirs):
@@ -160,6 +166,21 @@ func (c *Comparison) rows(p place, want, got *List) {
 			c.Report(Difference{Kind: Gained, Part: Item, Key: "the row " + abridge(Spell(got.At(theirs[i])))})
 		default:
 			c.tree(p.at(step{position: ours[i]}), want.At(ours[i]), got.At(theirs[i]))
+		}
+	}
+}
+
+// alikeRows compares the rows that are equal but for what varies, so that Allows sees that.
+func (c *Comparison) alikeRows(p place, want, got *List) {
+	seed, spare := maphash.MakeSeed(), map[uint64][]int{}
+	for i := range got.Len() {
+		key := maphash.String(seed, spellCompared(p, got.At(i)))
+		spare[key] = append(spare[key], i)
+	}
+	for i := range want.Len() {
+		if key := maphash.String(seed, spellCompared(p, want.At(i))); len(spare[key]) > 0 {
+			c.tree(p.at(step{position: i}), want.At(i), got.At(spare[key][0]))
+			spare[key] = spare[key][1:]
 		}
 	}
 }

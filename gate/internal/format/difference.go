@@ -31,6 +31,7 @@ const (
 	Named Part = iota // a series, a member of an object, a table or a column, to which a consumer may refer
 	Item              // an item of a list, or a row
 	Line              // a line of text
+	Order             // the order of the lines of a text
 )
 
 // Difference is one way in which an output is not what was wanted.
@@ -50,6 +51,10 @@ type Difference struct {
 type Comparison struct {
 	// Varies holds names, as in `require`, whose values are not compared.
 	Varies []string
+	// Allows, if it is not nil, judges each single value that one of those names covers.
+	Allows func(name string, want, got any) bool
+	// Endless is true of a script that was stopped, so that a series may have come more often or a little less often.
+	Endless bool
 	// Rewrite, if it is not nil, gives the form in which a name is compared, or "" to leave it out. Names that it makes
 	// alike are paired one to one.
 	Rewrite func(name string) (string, error)
@@ -66,6 +71,12 @@ func (d *Document) HasValues() bool {
 	return d.catalog != nil && d.Text == nil && (!isSeries || series.count()+series.settings.length > 0)
 }
 
+// HasRows reports whether a document is a list in no order, so that a position in it names nothing.
+func (d *Document) HasRows() bool {
+	_, isList := AsList(d.Data)
+	return isList && !d.Metrics && d.format != jsonFormat.Name
+}
+
 // Documents compares two documents in one format. Of a database it compares the tables and the columns, since its rows
 // are Text. The error is Rewrite's, or a *TooLargeError.
 func (c *Comparison) Documents(want, got *Document) error {
@@ -77,11 +88,11 @@ func (c *Comparison) Documents(want, got *Document) error {
 	if !isJSON {
 		c.unmatched(nil, got.Missing(want.Required()), want.Missing(got.Required()), func(string, string) {})
 	}
-	wantRows, isList := AsList(want.Data)
+	wantRows, _ := AsList(want.Data)
 	gotRows, _ := AsList(got.Data)
 	switch top := (place{varies: newPathFilter(c.Varies), inTable: !isJSON}); {
 	case want.Text != nil:
-	case isList && want.format != jsonFormat.Name:
+	case want.HasRows():
 		c.rows(top, wantRows, gotRows)
 	default:
 		c.tree(top, want.Data, got.Data)
@@ -114,6 +125,32 @@ func (c *Comparison) Lines(want, got string) {
 			c.Report(Difference{Kind: Gained, Part: Line, Key: line})
 		}
 	})
+}
+
+// LinesInOrder is Lines for a text in which the place of a line counts.
+func (c *Comparison) LinesInOrder(want, got string) {
+	report, same := c.Report, true
+	c.Report = func(d Difference) {
+		same = false
+		report(d)
+	}
+	c.Lines(want, got)
+	c.Report = report
+	want, got = strings.TrimPrefix(want, bom), strings.TrimPrefix(got, bom)
+	for number := 1; same && want != "" && got != ""; number++ {
+		var ours, theirs string
+		ours, want, _ = strings.Cut(want, "\n")
+		theirs, got, _ = strings.Cut(got, "\n")
+		ours, theirs = strings.TrimRight(ours, "\r"), strings.TrimRight(theirs, "\r")
+		if ours != theirs && !blank(ours+theirs) {
+			report(Difference{Kind: Changed, Part: Order, Key: fmt.Sprint("line ", number), Want: ours, Got: theirs})
+		}
+	}
+}
+
+// allowed reports whether a value that varies is as it may be.
+func (c *Comparison) allowed(name string, want, got any) bool {
+	return c.Allows == nil || c.Allows(name, want, got)
 }
 
 // Number returns a value as a float, if it is a number.

@@ -6,6 +6,8 @@ import (
 
 var nagiosFormat = Format{
 	Name: "nagios", StatusExits: []int{0, 1, 2}, parse: parseNagios, allowsBOM: true, certain: startsWithStatus,
+	// The status word is only a custom. Nagios goes by the exit code.
+	possible: startsLike(`^[^|\n]+\|[ \t]*('[^'\n]+'|[^\s'=|]+)=[-+.\dU]`),
 }
 
 // maxPluginOutput is MAX_PLUGIN_OUTPUT_LENGTH of Nagios Core. Naemon and Icinga 2 have no such limit.

@@ -93,8 +93,16 @@ func newPathFilter(names []string) pathFilter {
 }
 
 // covers reports whether a name is that of the path so far.
-func (f pathFilter) covers() bool {
-	return slices.ContainsFunc(f.open, func(r prefixRange) bool { return len(f.sorted[r.low]) == r.length })
+func (f pathFilter) covers() bool { return f.name() != "" }
+
+// name returns the longest such name, or "".
+func (f pathFilter) name() (longest string) {
+	for _, r := range f.open {
+		if name := f.sorted[r.low]; len(name) == r.length && len(name) > len(longest) {
+			longest = name
+		}
+	}
+	return longest
 }
 
 // at returns the filter for a member or an item. A name may leave out the position of an item.

@@ -29,7 +29,10 @@ var table = []definition{
 	{id: "lacks", output: outputs.Lacks, stated: func(v *compare.Output) bool { return len(v.Lacks) > 0 }},
 	{id: "matches", output: outputs.Matches, stated: func(v *compare.Output) bool { return len(v.Matches) > 0 }},
 	{id: "golden", output: compared.Golden, stated: func(v *compare.Output) bool { return v.Golden != "" }},
-	{id: "same_as", output: compared.SameAs, stated: func(v *compare.Output) bool { return v.SameAs != "" }},
+	{
+		id: "same_as", output: compared.SameAs, after: compared.SomethingIsLeft,
+		stated: func(v *compare.Output) bool { return v.SameAs != "" },
+	},
 	{
 		id:     "format",
 		output: outputs.Format,

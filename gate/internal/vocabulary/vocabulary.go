@@ -41,6 +41,10 @@ func checkOutput(o plan.Output) error {
 		return errors.New("require needs a format with names in it; for text, use contains")
 	case len(o.Varies) > 0 && (f.Unstructured || f.Journals != nil):
 		return errors.New("varies needs a format with named values; for text or a database, use ignore")
+	case len(o.Within) > 0 && !o.Exact:
+		return errors.New("within needs exact = true")
+	case len(o.Shuffled) > 0 && o.Format != "" && !f.Unstructured && f.StatusExits == nil:
+		return errors.New("shuffled is for text; named values are compared in any order")
 	case o.SameAs != "" && o.SameAs == o.Golden:
 		return errors.New("golden and same_as name one file; keep one")
 	case o.Empty && o.Format == "" && o.Kind == plan.Stderr:

@@ -132,3 +132,26 @@ func TestStableNamesTheCause(t *testing.T) {
 		}
 	}
 }
+
+func TestALegWithNothingLeftToCompareIsUnknown(t *testing.T) {
+	for _, c := range []struct {
+		keys         plan.Output
+		stdout, want string
+	}{
+		{plan.Output{Format: "prometheus", Exact: true}, "a 1", "same_as:unknown"},
+		{plan.Output{Format: "prometheus"}, "a 1", ""},
+		{plan.Output{Format: "prometheus", Exact: true}, "a 1; b 2", ""},
+		{plan.Output{Format: "prometheus", Exact: true, Asserts: []plan.Assertion{{}}}, "a 1", ""},
+		{plan.Output{Format: "nagios", Exact: true}, "OK | a=1", ""},
+	} {
+		c.keys.SameAs, c.keys.Varies = "saved", []string{"a"}
+		result := checktest.Printed(c.stdout)
+		s := check.NewSheet(checktest.Leg(c.keys),
+			check.Evidence{Result: result, Goldens: map[string][]byte{"saved": result.Stdout.Data}})
+		SameAs(s, s.Stdout)
+		SomethingIsLeft(s)
+		if got := checktest.Findings(s.Checks); got != c.want {
+			t.Errorf("%+v: got %q", c, got)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package compared
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/gate/gate/gate/internal/check"
@@ -38,12 +39,16 @@ func SameAs(s *check.Sheet, v *compare.Output) {
 			"fix that file, or running this script again with `--update` rewrites it"
 	default:
 		compared, err := v.Compare(saved, found.Add)
+		if err == nil && v.Exact && compared+found.Total == 0 && len(v.Varies)+len(v.Ignore) > 0 {
+			s.AllVaries = append(s.AllVaries, v.Name)
+		}
 		if err != nil {
 			s.CannotCompare("same_as", v, err)
 		} else if found.Total > 0 {
 			c := s.Add("same_as", v.Name, check.Fail, "differs from %s\n%s", name, &found)
 			c.Differences = found.Differences()
-			c.Hint = "fix the script; or, if the change is right, running this script again with `--update` rewrites that file"
+			c.Hint = "fix the script; or, if the change is right, running this script again with `--update` rewrites that file" +
+				otherRemedy(v, saved)
 		} else {
 			s.Pass("same_as", v.Name, "the same as %s, in %d values", name, compared)
 			if compared == 0 && !compare.IsBlank(v.Data) {
@@ -51,6 +56,34 @@ func SameAs(s *check.Sheet, v *compare.Output) {
 			}
 		}
 	}
+}
+
+// otherRemedy names the key for a difference that only `exact` finds.
+func otherRemedy(v, saved *compare.Output) string {
+	loose, differs := *v, false
+	loose.Exact = false
+	if v.Exact {
+		loose.Compare(saved, func(format.Difference) { differs = true })
+	}
+	switch {
+	case !v.Exact || differs:
+		return ""
+	case v.HasValues():
+		return "\na value that varies must keep its sign and its order of magnitude, or the range that `within` gives it"
+	}
+	return "\nonly the order differs; if nothing reads these lines by their place, state shuffled = [\"lines\"]"
+}
+
+// SomethingIsLeft keeps a leg from passing if every value of its outputs may vary. A status counts as a value.
+func SomethingIsLeft(s *check.Sheet) {
+	if len(s.AllVaries) == 0 || slices.ContainsFunc(s.All, func(v *compare.Output) bool {
+		return v.SameAs != "" && !slices.Contains(s.AllVaries, v.Name) || len(v.Asserts)+len(v.Contains)+len(v.Matches) > 0 ||
+			v.Golden != "" || v.ReportsStatus()
+	}) {
+		return
+	}
+	s.Add("same_as", s.AllVaries[0], check.Unknown, "every value may vary, so nothing is left to compare").Hint =
+		"say with `assert` what must be true of the values, or give the leg the inputs that would hold them still"
 }
 
 // acceptValues lists the differences one by one, since each is about to become the standard.

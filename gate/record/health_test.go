@@ -1,0 +1,69 @@
+package record
+
+import (
+	"testing"
+
+	"github.com/gate/gate/gate/plan"
+	"github.com/gate/gate/gate/verdict"
+	"github.com/gate/gate/sandbox/spec"
+)
+
+func TestOnlyAHealthyRunIsSaved(t *testing.T) {
+	failed := call("psql", "", 2)
+	failed.Err = []byte("no such role\n")
+	aloud := func(r *realRun) { r.Result.Stderr.Data = failed.Err }
+	settings, answer := uses(read("/srv/app/c", "1", 0o644)), runs(call("queue", "", 0))
+	fails := func(id string) func(*realRun) {
+		return func(r *realRun) { r.Leg.Checks = []verdict.Check{{ID: id, Status: verdict.StatusFail}} }
+	}
+	exits := func(code int) func(*realRun) { return all(fails("exit"), func(r *realRun) { r.Result.Exit = code }) }
+	states := func(stdout plan.Output) func(*realRun) {
+		return func(r *realRun) { r.Plan.Legs[0].Outputs = []plan.Output{stdout} }
+	}
+	force := func(r *realRun) { r.Force = true }
+	denied := connects(talk(80, message("GET / HTTP/1.1", ""), message("HTTP/1.1 403 Forbidden", "")))
+	const badCheck = "<<<local>>>\n0 Gateway uplink rtt=1 fine\n"
+	for _, c := range []struct {
+		name   string
+		change func(*realRun)
+		saved  string // a piece of the plan, or "" if the run is refused
+	}{
+		{"data", all(), "exit = 0"},
+		{"a true 0", all(prints("jobs 0\n"), runs(call("pgrep x", "", 1))), "status = 1"},
+		{"a 0 from a program that failed", all(prints("jobs 0\n"), settings, runs(failed), aloud), ""},
+		{"a number with nothing behind it", all(runs(failed), aloud), ""},
+		{"a failure that the script expects", all(prints("jobs 0\n"), runs(failed)), "psql exited 2"},
+		{"a failure with a fallback", all(runs(failed, call("other", "17", 0)), aloud), "psql exited 2"},
+		{"a refusal by the server", all(prints("up 0\n"), denied), ""},
+		{"one that is forced", all(prints("up 0\n"), denied, force), "--force"},
+		{"a word that looks like an error", all(prints("Error: none today\n"), answer), `format = "text"`},
+		{"a usage message", prints("Usage: x NAME\n"), ""},
+		{"an empty queue", all(prints(""), answer), "empty = true"},
+		{"an empty family", all(prints("# TYPE a gauge\n"), answer), "empty = true"},
+		{"silence with no input", prints(""), ""},
+		{"silence that the plan allows", all(prints(""), states(plan.Output{Empty: true})), "empty = true"},
+		{"silence after an error", all(prints(""), settings, aloud), ""},
+		{"an invalid output", prints(badCheck), ""},
+		{"a field with no value", prints("rows.value \n"), ""},
+		{"an invalid file", writes("o.json", "{", 0o644), ""},
+		{"an output that is said to be text", all(prints(badCheck), states(plan.Output{Format: "text"})), `format = "text"`},
+		{"one that is not in the stated format", states(plan.Output{Format: "json"}), ""},
+		{"bad performance data", prints("OK: up | os=Linux 6\n"), "not valid nagios"},
+		{"a warning with no status word", all(prints("91% used|used=91%;90;95\n"), exits(1)), `format = "nagios"`},
+		{"an unknown state", all(prints("no idea|used=U\n"), exits(3)), ""},
+		{"an exit code", exits(1), ""},
+		{"a crash", fails("traceback"), ""},
+		{"a crash that is forced", all(fails("traceback"), force), `severity.traceback = "warn"`},
+		{"a run that was cut short", all(fails("deadline"), force, func(r *realRun) { r.Result.Stopped = spec.StopDeadline }), ""},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			run := plainRun(t)
+			c.change(&run)
+			if saved := run.review(); saved != (c.saved != "") {
+				t.Fatalf("saved: %t, with %+v", saved, run.Leg.Checks)
+			} else if saved {
+				expectPieces(t, show(t, run.Plan.Dir, draftLeg(run).draft()), list(c.saved), nil)
+			}
+		})
+	}
+}
