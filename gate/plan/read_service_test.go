@@ -70,3 +70,10 @@ leg = { http.url = "http://own/", connect = [], disk."/b" = { size = 3, free = 1
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestAHintsLineCanBeAddedAtTheTopOfADraft(t *testing.T) {
+	draft := plan.Draft{LegDraft: plan.LegDraft{Given: []plan.GivenDraft{{Path: "/a", Folder: true}}}}
+	if p, err := loadText(t, "given.\"/b\" = { folder = true }\n"+draft.Encode()); err != nil || len(p.Defaults.Given) != 2 {
+		t.Errorf("%s gives %v", draft.Encode(), err)
+	}
+}

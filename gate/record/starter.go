@@ -133,7 +133,7 @@ func (s *starter) outputs() {
 		draft.Files = append(draft.Files, s.output(file))
 	}
 	if left := len(s.Result.Files) - len(draft.Files); left > 0 {
-		draft.End = append(draft.End, fmt.Sprintf("Nothing here checks %d more of the files that it wrote.", left))
+		draft.Below = append(draft.Below, fmt.Sprintf("Nothing here checks %d more of the files that it wrote.", left))
 	}
 }
 

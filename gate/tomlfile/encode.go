@@ -1,6 +1,7 @@
 package tomlfile
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"math"
@@ -43,7 +44,8 @@ type Entry interface {
 // left out, so a key that can be 0 or "" is a pointer, and only a nil list is zero. After the key, the tag may say:
 //
 //	table    a struct is a [table], and a list of structs is [[tables]], or [key."name"] if they have names
-//	section  a list of structs with names is one [table], with a line for each
+//	section  a list of structs with names is one [table], with a line for each; at the top level it is dotted, so that
+//	         a line of that form can be added there
 //	dotted   a map, or a list of structs with names, has a line `key.name = value` for each
 //	name     the field is the name of its struct
 //
@@ -143,6 +145,11 @@ func (e *encoder) comments(paragraphs ...string) {
 // table writes a table. The path is what the headers of the tables in it start with.
 func (e *encoder) table(header, path string, v reflect.Value) {
 	comments, fields := commentsOf(v), fieldsOf(v)
+	for i, f := range fields {
+		if f.style == "section" && path == "" {
+			fields[i].style = "dotted"
+		}
+	}
 	if header != "" {
 		e.WriteString("\n")
 	}
@@ -163,7 +170,7 @@ func (e *encoder) table(header, path string, v reflect.Value) {
 			e.key(f.key, f.value, f.comment)
 		case "dotted":
 			for _, inner := range fieldsOf(f.value) {
-				e.key(f.key+"."+inner.key, inner.value, f.comment)
+				e.key(f.key+"."+inner.key, inner.value, cmp.Or(inner.comment, f.comment))
 			}
 		}
 	}

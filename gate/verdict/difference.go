@@ -42,7 +42,7 @@ func (d Difference) String() string {
 	case Gained:
 		line = "also has " + d.Key
 	default:
-		line = fmt.Sprintf("%s is %s, not %s", d.Key, cmp.Or(d.Got, "not stated"), cmp.Or(d.Want, "not stated"))
+		line = fmt.Sprintf("%s is %s, not %s", d.Key, cmp.Or(d.Got, "unstated"), cmp.Or(d.Want, "unstated"))
 	}
 	if d.Pattern != "" {
 		line += " (" + d.Pattern + ")"

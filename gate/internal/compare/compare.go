@@ -16,7 +16,7 @@ func (v *Output) Compare(want *Output, report func(format.Difference)) (compared
 	if err := cmp.Or(ourErr, theirErr); err != nil {
 		return 0, err
 	}
-	c := format.Comparison{Varies: v.Varies, Report: report, Endless: v.Exact && v.endless}
+	c := format.Comparison{Varies: v.Varies, Report: report, RewritesKeys: v.IgnoresKeys, Endless: v.Exact && v.endless}
 	bounded := 0
 	if v.Exact && want.saved {
 		c.Allows = v.bounds(&bounded)

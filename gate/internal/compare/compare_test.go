@@ -3,17 +3,19 @@ package compare
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/plan"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // output reads a text with "; " for each newline.
 func output(o plan.Output, text string) *Output {
 	o.Name = "stdout"
-	return &Output{Output: o, Data: []byte(strings.ReplaceAll(text, "; ", "\n") + "\n")}
+	return &Output{Output: o, IgnoresKeys: true, Data: []byte(strings.ReplaceAll(text, "; ", "\n") + "\n")}
 }
 
 func as(format string, varies ...string) plan.Output {
@@ -39,7 +41,9 @@ func TestHowTwoOutputsDiffer(t *testing.T) {
 		{as("prometheus", "a"), "a 1; ab 2", "a 5; ab 7", "ab is 7, not 2"},
 		{as("prometheus", "a"), `a{x="1"} 1; a{x="2"} 1`, `a{x="1"} 5`, `lacks a{x="2"}`},
 		{as("prometheus", `a{x="1"}`), `a{x="1"} 1; a{x="2"} 1`, `a{x="1"} 5; a{x="2"} 5`, `a{x="2"} is 5, not 1`},
-		{masking("prometheus", `pid="\d+"`), `a{pid="1"} 1; a{pid="2"} 1`, `a{pid="3"} 1`, "lacks a{<ignored>}"},
+		{masking("prometheus", `pid="\d+"`), `a{pid="1"} 1; a{pid="2"} 1`, `a{pid="1"} 1`, `lacks a{pid="2"}`},
+		{masking("prometheus", `pid="\d+"`), `a{pid="1"} 1; a{pid="2"} 2`, `a{pid="3"} 2; a{pid="4"} 1`, ""},
+		{masking("prometheus", `pid="\d+"`), `a{pid="2"} 1`, `a{pid="1"} 1; a{pid="2"} 1`, `also has a{pid="1"}`},
 		{masking("prometheus", `^b$`), "a 1; b 2", "a 1", ""},
 		{as("influx"), "m f=1i", "m f=1", "m_f is float, not integer"},
 		{as("json"), `{"a": [1, 2], "b": 1}`, `{"b": 1, "a": [1]}`, "lacks a[1]"},
@@ -54,6 +58,25 @@ func TestHowTwoOutputsDiffer(t *testing.T) {
 		{as("jsonl", "t"), `{"a": 1, "t": 1}; {"a": 2, "t": 1}`, `{"a": 2, "t": 7}; {"a": 1, "t": 7}`, ""},
 		{as("csv"), "a,b; 1,2; 3,4", "b,a; 4,3.0; 2,1", ""},
 		{as("csv"), "a,b; 1,2; 3,4", "a; 1; 3", "lacks b"},
+		{as("csv"), "a; 1; 1; 2; 1", "a; 2; 1; 1; 1", ""},
+		{as("csv"), "a; 1; 1; 2", "a; 1; 2; 2", "[1].a is 2, not 1 (2 times larger)"},
+		{as("csv"), "a; 1", "a; 1; 1", `also has the row {"a": "1"}`},
+		{as("csv", "t"), "a,t; x,1; y,2", "a,t; y,8; x,9", ""},
+		{as("graphite"), "a 1 10; a 1 20; a 2 30", "a 2 10; a 1 20; a 1 30", ""},
+		{as("graphite"), "a 1 10; a 1 20", "a 1 10", "lacks a"},
+		{as("prometheus"), "a 9007199254740992", "a 9007199254740994", "a is 9007199254740994, not 9007199254740992"},
+		{as("prometheus"), "a NaN; b +Inf", "a NaN; b +Inf", ""},
+		{as("prometheus"), "a +Inf", "a 1.5", "a is 1.5, not +Inf"},
+		{as("prometheus"), `a{x=""} 1`, "a 1", ""},
+		{as("prometheus"), "a 6000", "a 100", "a is 100, not 6000 (60 times smaller)"},
+		{as("prometheus"), "a 1", "# TYPE a gauge; a 1", "the type of a is gauge, not unstated"},
+		{as("nagios"), "OK | a=1s", "OK | a=1ms", "the unit of a is ms, not s"},
+		{as("munin"), "graph_title T; a.label A; a.type DERIVE", "graph_title T; a.label A", "lacks a.type; the type of a is GAUGE, not DERIVE"},
+		{as("json"), `[1, 2]`, `[2, 1]`, "[0] is 2, not 1 (2 times larger); [1] is 1, not 2 (2 times smaller)"},
+		{as("json"), `{"a": [1]}`, `{"a": [1, 2]}`, "also has a[1]"},
+		{as("json"), `{"password": "old one"}`, `{"password": "new one"}`, "password is ***, not ***"},
+		{as("text"), "a", "a; a", "also has a"},
+		{as("text"), "a; b", "a ; b\r", "lacks a; also has a "},
 		{as("csv"), "a; 1; 3", "a; 1", `lacks the row {"a": "3"}`},
 		{as("text"), "a; b; b", "b; ; a", "lacks b"},
 		{masking("text", `\d+`), "at 1; x", "at 2; y", "lacks x; also has y"},
@@ -147,5 +170,35 @@ func BenchmarkManyNames(b *testing.B) {
 				}
 			})
 		}
+	}
+}
+
+func TestALostValueIsRepeatedOnlyIfItIsANumber(t *testing.T) {
+	var found Summary
+	output(as("influx"), "db n=1").Compare(output(as("influx"), `db n=1,word="hunter2hunter2"`), found.Add)
+	if got := found.Differences(); len(got) != 1 || got[0].Want != "" {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestWhatAScriptPublishes(t *testing.T) {
+	wrote := func(paths ...string) *spec.Result {
+		r := &spec.Result{}
+		for _, path := range paths {
+			r.Files = append(r.Files, spec.File{Path: path, Real: path, Exists: true, Stream: spec.Stream{Data: []byte("a 1\n")}})
+			r.Effects.Writes = append(r.Effects.Writes, spec.Write{Path: path, Op: spec.OpCreate})
+		}
+		return r
+	}
+	both := []string{"/p/out.txt", "/p/a.prom", "/p/state", "/p/later", "/p/a.lock", "/p/a.log"}
+	h := Healthy{Reader: Reader{Dir: "/p"}, Result: wrote(append(both, "/p/tmp123")...), Again: wrote(both...), Others: []*spec.Result{nil, {}}}
+	h.Result.Effects.Uses = []spec.Use{{Path: "/p/state", Read: true}, {Path: "/p/a.prom", Read: true}, {Path: "/p/out.txt", Wrote: true}}
+	h.Others[1].Effects.Uses = []spec.Use{{Path: "/p/later", Locked: true}}
+	var got []string
+	for _, p := range h.Pairs(h.Result, wrote("/p/a.prom")) {
+		got = append(got, fmt.Sprint(p.Before.Name, " ", p.After.Present()))
+	}
+	if want := []string{"stdout true", "out.txt false", "a.prom true"}; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
 	}
 }

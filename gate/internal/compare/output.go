@@ -22,6 +22,8 @@ type Output struct {
 	File      spec.File
 	Written   bool // for a file, whether this run wrote it
 	Guessed   bool // its format is
+	// IgnoresKeys is true if `ignore` also applies to the keys in JSON and to columns, as it does beside a baseline.
+	IgnoresKeys bool
 	// Document and ParseErr are nil until Parse is called.
 	Document *format.Document
 	ParseErr error

@@ -10,6 +10,7 @@ import (
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/gate/verdict"
 )
 
@@ -84,11 +85,14 @@ func (s *Summary) String() string {
 // Describe gives a difference as a verdict holds it.
 func Describe(d format.Difference) verdict.Difference {
 	spell := func(value any) string {
-		switch name, _ := value.(string); {
+		_, isNumber := format.Number(value)
+		switch name, isText := value.(string); {
 		case d.Kind == format.Retyped:
 			return quote.Clip(name)
-		case value == nil && d.Kind != format.Changed:
-			return ""
+		case d.Kind != format.Changed && !isNumber:
+			return "" // Nothing has to repeat it, and it may hold a secret.
+		case isText && redact.IsSecretName(cmp.Or(d.Name, d.Key)):
+			return "***"
 		}
 		return quote.Clip(format.Spell(value))
 	}
@@ -116,7 +120,7 @@ func patternOf(d format.Difference) string {
 	got, isNumber := format.Number(d.Got)
 	near := func(a, b float64) bool { return math.Abs(a-b) <= 0.002*math.Abs(b) }
 	switch {
-	case d.Kind != format.Changed || !wasNumber:
+	case d.Kind != format.Changed || !wasNumber || math.IsInf(want, 0):
 		return ""
 	case !isNumber || math.IsNaN(got):
 		return "no longer a number"

@@ -21,12 +21,17 @@ type keyed struct {
 const keyOverhead = 12
 
 type keyedEntry struct {
-	key         int32
-	name, value ref
-	varies      int32 // the position in Varies of the last name that covers it, or -1
+	key                 int32
+	name, labels, value ref
+	varies              int32 // the position in Varies of the last name that covers it, or -1
 }
 
 func (k *keyed) keyOf(e keyedEntry) string { return k.keys.at(int(e.key)) }
+
+// ownKey returns an entry's key as it was before any Rewrite.
+func (k *keyed) ownKey(e keyedEntry) string {
+	return k.string(e.name) + abridge(labelIdentity(k.labelsOf(e.labels)))
+}
 
 func (c *Comparison) sortByKey(s *seriesList, size int) (k *keyed, err error) {
 	k = &keyed{seriesList: s, entries: make([]keyedEntry, 0, s.count()+s.settings.length)}
@@ -62,7 +67,7 @@ func (c *Comparison) sortByKey(s *seriesList, size int) (k *keyed, err error) {
 		if budget < 0 {
 			err = &TooLargeError{What: "the names to compare", Limit: limit}
 		}
-		k.entries = append(k.entries, keyedEntry{int32(at), row.name, row.value, varies(groupName, row)})
+		k.entries = append(k.entries, keyedEntry{int32(at), row.name, row.labels, row.value, varies(groupName, row)})
 	}
 	for groupName, row := range s.samples() {
 		add(groupName, row)
@@ -117,18 +122,24 @@ func (c *Comparison) samples(key string, want, got *keyed, typedValues bool) {
 	if both := min(len(ours), len(theirs)); c.Endless && both > 0 && both >= len(ours)/2 {
 		ours, theirs = ours[:both], theirs[:both]
 	}
-	if len(ours) > 0 && ours[0].varies >= 0 {
-		// A value that varies must still be there. Only where `ignore` has made names alike does their number count.
-		both := min(len(ours), len(theirs))
-		for i := range both {
+	if c.Rewrite != nil && len(ours) != len(theirs) {
+		ours, theirs = sharedFirst(ours, theirs, want.ownKey, got.ownKey), sharedFirst(theirs, ours, got.ownKey, want.ownKey)
+		// Those that are left over are named as they are, so that the reader can tell which they are.
+		for _, e := range ours[min(len(ours), len(theirs)):] {
+			c.Report(Difference{Kind: Lost, Key: want.ownKey(e), Want: want.value(e.value)})
+		}
+		for _, e := range theirs[min(len(ours), len(theirs)):] {
+			c.Report(Difference{Kind: Gained, Key: got.ownKey(e), Got: got.value(e.value)})
+		}
+		ours, theirs = ours[:min(len(ours), len(theirs))], theirs[:min(len(ours), len(theirs))]
+	}
+	if len(ours) > 0 && len(theirs) > 0 && ours[0].varies >= 0 {
+		for i := range min(len(ours), len(theirs)) {
 			if a, b := want.value(ours[i].value), got.value(theirs[i].value); !c.allowed(c.Varies[ours[i].varies], a, b) {
 				c.Report(Difference{Kind: Changed, Key: key, Name: want.string(ours[i].name), Want: a, Got: b})
 			}
 		}
-		if both > 0 && c.Rewrite == nil {
-			return
-		}
-		ours, theirs = ours[both:], theirs[both:]
+		return
 	}
 	if len(ours) > 1 || len(theirs) > 1 {
 		var equal int
@@ -152,6 +163,23 @@ func (c *Comparison) samples(key string, want, got *keyed, typedValues bool) {
 			}
 		}
 	}
+}
+
+// sharedFirst moves to the end the entries whose own keys the others lack.
+func sharedFirst(entries, others []keyedEntry, keyOf, keyOfOther func(keyedEntry) string) (sorted []keyedEntry) {
+	shared := map[string]bool{}
+	for _, e := range others {
+		shared[keyOfOther(e)] = true
+	}
+	var rest []keyedEntry
+	for _, e := range entries {
+		if shared[keyOf(e)] {
+			sorted = append(sorted, e)
+		} else {
+			rest = append(rest, e)
+		}
+	}
+	return append(sorted, rest...)
 }
 
 // typeOf names the type of an Influx field, which cannot change once it has been stored.

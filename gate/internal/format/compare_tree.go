@@ -68,7 +68,7 @@ func (c *Comparison) tree(p place, want, got any) {
 		for i := range max(wantList.Len(), gotList.Len()) {
 			switch item := p.at(step{position: i}); {
 			case i >= gotList.Len():
-				c.reportAt(item.path, Difference{Kind: Lost, Part: Item})
+				c.reportAt(item.path, Difference{Kind: Lost, Part: Item, Want: wantList.At(i)})
 			case i >= wantList.Len():
 				c.reportAt(item.path, Difference{Kind: Gained, Part: Item})
 			default:
@@ -110,7 +110,7 @@ func (c *Comparison) objects(p place, want, got *Object) {
 // unmatched reports the keys that only one side has, except for those that Rewrite leaves out or makes a pair of.
 func (c *Comparison) unmatched(path []step, lost, gained []string, pair func(ours, theirs string)) {
 	alike := func(key string) (name string) {
-		if c.Rewrite == nil {
+		if c.Rewrite == nil || !c.RewritesKeys {
 			return "." + key
 		}
 		_, name = spellPath(append(path, member(key)))
@@ -161,7 +161,7 @@ func (c *Comparison) rows(p place, want, got *List) {
 	for i := range max(len(ours), len(theirs)) {
 		switch {
 		case i >= len(theirs):
-			c.Report(Difference{Kind: Lost, Part: Item, Key: "the row " + abridge(Spell(want.At(ours[i])))})
+			c.Report(Difference{Kind: Lost, Part: Item, Key: "the row " + abridge(Spell(want.At(ours[i]))), Want: want.At(ours[i])})
 		case i >= len(ours):
 			c.Report(Difference{Kind: Gained, Part: Item, Key: "the row " + abridge(Spell(got.At(theirs[i])))})
 		default:
@@ -202,4 +202,19 @@ func spellCompared(p place, value any) string {
 	}
 	slices.Sort(members)
 	return "{" + strings.Join(members, ",") + "}"
+}
+
+// NamesBeneath yields the name of each key within a value, given the value's own name. It may repeat one.
+func NamesBeneath(name string, value any, yield func(string)) {
+	if object, isObject := value.(*Object); isObject {
+		for key, member := range object.All() {
+			inner := strings.TrimPrefix(name+"."+key, ".")
+			yield(inner)
+			NamesBeneath(inner, member, yield)
+		}
+	} else if items, isList := AsList(value); isList {
+		for item := range items.all() {
+			NamesBeneath(name+"[]", item, yield)
+		}
+	}
 }

@@ -58,7 +58,9 @@ type Comparison struct {
 	// Rewrite, if it is not nil, gives the form in which a name is compared, or "" to leave it out. Names that it makes
 	// alike are paired one to one.
 	Rewrite func(name string) (string, error)
-	Report  func(Difference)
+	// RewritesKeys is true if Rewrite also applies to the keys in JSON and to columns, and not only to series.
+	RewritesKeys bool
+	Report       func(Difference)
 	// Compared is increased for each pair of values that is compared.
 	Compared int
 

@@ -73,3 +73,11 @@ func TestEveryTextFieldIsRedactedOrKnownToBeSafe(t *testing.T) {
 		}
 	})
 }
+
+func TestADifferenceIsMaskedAsItsSentenceIs(t *testing.T) {
+	checks := []verdict.Check{{Detail: "lost: token abc123xyz", Differences: []verdict.Difference{{Key: "token abc123xyz"}}}}
+	New(subject.Default(), "/plan").Checks(checks)
+	if got := checks[0]; got.Detail != "lost: token ***" || got.Differences[0].Key != "token ***" {
+		t.Errorf("got %+v", got)
+	}
+}

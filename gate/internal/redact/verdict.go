@@ -10,7 +10,7 @@ import (
 	"github.com/gate/gate/gate/verdict"
 )
 
-// This file is the one place where the fields of a verdict are redacted. Digests, statuses, the names that the plan
+// This file redacts the fields of a verdict. Digests, statuses, the names that the plan
 // gives, and the paths that an adoption needs are left as they are.
 
 // Leg redacts a leg, whose lists it changes in place.
@@ -69,10 +69,12 @@ func (r *Redactor) Checks(checks []verdict.Check) {
 // detail redacts what a check found, in words and as data.
 func (r *Redactor) detail(c *verdict.Check, least secrecy) {
 	mask := func(text string) string { return quote.Valid(r.withoutFolder(r.mask(text, least))) }
+	// A part is masked as it is in the sentence, which always has a colon. A text with no such sign is not searched.
+	part := func(text string) string { return strings.TrimPrefix(mask(": "+text), ": ") }
 	c.Detail = mask(c.Detail)
 	for i := range c.Differences {
 		d := &c.Differences[i]
-		d.Key, d.Want, d.Got, d.Others = mask(d.Key), mask(d.Want), mask(d.Got), lists.Map(d.Others, mask)
+		d.Key, d.Want, d.Got, d.Others = part(d.Key), part(d.Want), part(d.Got), lists.Map(d.Others, part)
 	}
 }
 

@@ -120,28 +120,72 @@ type sorted struct {
 	moving        compare.Moving
 }
 
-// isName reports whether a difference is in what a consumer refers to: a series, a key, a column, or a line of text.
-// A key that only some items of a list have is a part of their values, unless the other output lacks it altogether.
-func isName(d format.Difference, ours, old *compare.Output) bool {
+// names tells the differences in what a consumer refers to from those in values. It refers to a series, a key, a column,
+// or a line of plain text.
+type names struct {
+	ours, old *compare.Output
+	// lacked holds the answers for the keys within lists, each of which may take a pass over the list.
+	lacked map[format.Difference]bool
+}
+
+// lacks reports whether the subject has no such key anywhere, or for Gained the baseline.
+func (n names) lacks(kind format.DifferenceKind, name string) (lacks, isFirst bool) {
+	key, document := format.Difference{Kind: kind, Name: name}, n.ours.Document
+	if kind == format.Gained {
+		document = n.old.Document
+	}
+	lacks, known := n.lacked[key]
+	if !known {
+		lacks = !document.Has(name)
+		n.lacked[key] = lacks
+	}
+	return lacks, !known
+}
+
+// hold reports whether a difference is one of names. A key that only some items of a list have is a part of their values.
+func (n names) hold(d format.Difference) bool {
 	switch {
 	case d.Kind == format.Changed, d.Part == format.Item:
 		return false
 	case d.Part == format.Line:
-		return !old.IsDatabase()
+		return format.Lookup(n.old.Format).Unstructured
 	case d.Kind == format.Retyped, d.Name == "", d.Name == d.Key:
 		return true
-	case d.Kind == format.Lost:
-		return !ours.Document.Has(d.Name)
 	}
-	return !old.Document.Has(d.Name)
+	lacks, _ := n.lacks(d.Kind, d.Name)
+	return lacks
+}
+
+// lostWith passes on the keys that are gone with an item, or with a value that has been replaced.
+func (n names) lostWith(d format.Difference, report func(format.Difference)) {
+	format.NamesBeneath(d.Name, d.Want, func(name string) {
+		masked, _ := n.ours.Mask([]byte(name))
+		if lacks, isFirst := n.lacks(format.Lost, name); lacks && isFirst && string(masked) != compare.IgnoredMark {
+			report(format.Difference{Kind: format.Lost, Key: name})
+		}
+	})
 }
 
 func sortDifferences(s *check.Sheet, ours, old *compare.Output) (found sorted, err error) {
-	after := s.Baseline.After
-	found.valuesUnknown = after == nil || after.Stopped != "" || found.moving.Add(old, s.Reader().Counterpart(old, after)) != nil
-	inNames := func(d format.Difference) {
-		switch {
-		case d.Key == compare.IgnoredMark, d.Kind == format.Retyped && d.Want == nil:
+	// comesAndGoes also covers what lies beneath the values that vary.
+	var comesAndGoes compare.Moving
+	found.valuesUnknown = true
+	if run := s.Baseline.After; run != nil && run.Stopped == "" {
+		after := s.Reader().Counterpart(old, run)
+		found.valuesUnknown = found.moving.Add(old, after) != nil
+		after.Varies = nil
+		comesAndGoes.Add(old, after)
+	}
+	ours.IgnoresKeys = true
+	ours.Parse()
+	// What lies beneath a value that varies has names too, so those need a pass of their own.
+	named, n := *ours, names{ours, old, map[format.Difference]bool{}}
+	named.Varies = nil
+	if _, err = named.Compare(old, func(d format.Difference) {
+		switch isName := n.hold(d); {
+		case !isName && !comesAndGoes.Explains(old.Name, d):
+			n.lostWith(d, found.lost.Add)
+		case !isName, d.Key == compare.IgnoredMark, d.Kind == format.Retyped && d.Want == nil:
 		case d.Kind == format.Retyped:
 			found.retyped.Add(d)
 		case d.Kind == format.Lost:
@@ -149,38 +193,15 @@ func sortDifferences(s *check.Sheet, ours, old *compare.Output) (found sorted, e
 		default:
 			found.gained.Add(d)
 		}
-	}
-	// What lies beneath a value that varies has names too, so those need a pass of their own.
-	named, isName := *ours, cached(func(d format.Difference) bool { return isName(d, ours, old) })
-	named.Varies = nil
-	if _, err = named.Compare(old, func(d format.Difference) {
-		if isName(d) {
-			inNames(d)
-		}
 	}); err != nil {
 		return found, err
 	}
 	found.compared, err = ours.Compare(old, func(d format.Difference) {
-		if !isName(d) && !found.moving.Explains(old.Name, d) {
+		if !n.hold(d) && !found.moving.Explains(old.Name, d) {
 			found.changed.Add(d)
 		}
 	})
 	return found, err
-}
-
-// cached asks once about each key of a list's items, since the answer may take a pass over the list.
-func cached(isName func(format.Difference) bool) func(format.Difference) bool {
-	known := map[format.Difference]bool{}
-	return func(d format.Difference) bool {
-		if d.Name == "" || d.Name == d.Key || d.Kind == format.Changed {
-			return isName(d)
-		}
-		key := format.Difference{Kind: d.Kind, Part: d.Part, Name: d.Name}
-		if _, asked := known[key]; !asked {
-			known[key] = isName(d)
-		}
-		return known[key]
-	}
 }
 
 func compareWithBaseline(s *check.Sheet, ours, old *compare.Output) {

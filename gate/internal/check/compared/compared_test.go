@@ -3,6 +3,7 @@ package compared
 import (
 	"cmp"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -41,6 +42,16 @@ func TestBaseline(t *testing.T) {
 		{"json", "", `{"a": [1, 1]}`, `{"a": [1]}`, "", "values:fail"},
 		{"json", "", `{"a": [1, 1]}`, `{"a": [1]}`, `{"a": [1, 1, 1]}`, ""},
 		{"json", "a", `{"a": [{"b": 1}, {"c": 1}]}`, `{"a": [{"c": 1}, {"b": 1}]}`, "", ""},
+		{"json", "a", `{"a": {"b": 1}}`, `{"a": null}`, "", "baseline:fail"},
+		{"json", "a", `{"a": [{"b": 1}]}`, `{"a": []}`, "", "baseline:fail"},
+		{"json", "a", `{"a": [{"b": 1}]}`, `{"a": []}`, `{"a": []}`, ""},
+		{"json", "a", `{"a": [{"b": 1}, {"c": 1}]}`, `{"a": [{"b": 1}]}`, "", "baseline:fail"},
+		{"json", "", `[{"b": 1}, {"b": 1}]`, `[{"b": 1}]`, "", "values:fail"},
+		{"json", "", `{"a": [{"b": 1}]}`, `{"a": [{"b": 1, "c": 1}]}`, "", "baseline:warn"},
+		{"jsonl", "", `{"a": 1}; {"b": 1}`, `{"a": 1}`, "", "baseline:fail values:fail"},
+		{"nagios", "", "OK - took 1 ms", "OK - took 2 ms", "OK - took 3 ms", ""},
+		{"nagios", "", "OK - 1 disk", "OK - 2 disks", "", "values:fail"},
+		{"nagios", "", "OK | a=1s", "OK | a=1ms", "", "baseline:fail"},
 		{"csv", "", "a,b; 1,2", "a; 1", "", "baseline:fail"},
 		{"csv", "", "a; 1; 2", "a; 1", "", "values:fail"},
 		{"text", "", "a; b", "a", "", "baseline:fail"},
@@ -152,6 +163,62 @@ func TestALegWithNothingLeftToCompareIsUnknown(t *testing.T) {
 		SomethingIsLeft(s)
 		if got := checktest.Findings(s.Checks); got != c.want {
 			t.Errorf("%+v: got %q", c, got)
+		}
+	}
+}
+
+func TestIgnoreAppliesToKeysOnlyBesideABaseline(t *testing.T) {
+	const old, now = `{"500": 1, "p1": {"a": 1}, "up": 1}`, `{"p2": {"a": 1}, "up": 1}`
+	leg := checktest.Leg(plan.Output{Format: "json", SameAs: "/plan/a", Ignore: []*regexp.Regexp{regexp.MustCompile(`\d+`)}})
+	s := check.NewSheet(leg, check.Evidence{
+		Result: checktest.Printed(now), Goldens: map[string][]byte{"/plan/a": []byte(old)},
+		Baseline: &check.Baseline{Result: checktest.Printed(old), After: checktest.Printed(old)},
+	})
+	Baseline(s)
+	SameAs(s, s.Stdout)
+	if got := checktest.Findings(s.Checks); got != "same_as:fail" {
+		t.Errorf("got %+v", s.Checks)
+	}
+}
+
+func TestValuesAreNotBlamedWithoutASecondRunOfTheBaseline(t *testing.T) {
+	for _, after := range []*spec.Result{nil, {Stopped: spec.StopDeadline}, checktest.Printed("a b c")} {
+		s := check.NewSheet(checktest.Leg(plan.Output{Format: "prometheus"}), check.Evidence{
+			Result: checktest.Printed("a 2"), Baseline: &check.Baseline{Result: checktest.Printed("a 1"), After: after},
+		})
+		Baseline(s)
+		if len(s.Checks) != 1 || s.Checks[0].Status != check.Pass || len(s.NotProven) != 1 {
+			t.Errorf("got %+v, and %q", s.Checks, s.NotProven)
+		}
+	}
+}
+
+func TestStableSeesMoreThanTheText(t *testing.T) {
+	for want, spoil := range map[string]func(*spec.Result){
+		"stable:fail":    func(r *spec.Result) { r.Exit = 1 },
+		"stable:unknown": func(r *spec.Result) { r.Stopped = spec.StopDeadline },
+		"":               func(r *spec.Result) { r.Stdout.Data = []byte("at 2\n") },
+	} {
+		variant := check.Variant{Cause: vary.Locale, Result: checktest.Printed("at 1")}
+		spoil(variant.Result)
+		leg := checktest.Leg(plan.Output{Stable: true, Ignore: []*regexp.Regexp{regexp.MustCompile(`\d`)}})
+		s := check.NewSheet(leg, check.Evidence{Result: checktest.Printed("at 1"), Variants: []check.Variant{variant}})
+		Stable(s, s.Stdout)
+		if got := checktest.Findings(s.Checks); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestAGoldenFileIsComparedByItsBytes(t *testing.T) {
+	for golden, want := range map[string]string{
+		"at 1\nb\n": "", "at 7\nb\n": "", "b\nat 1\n": "golden:fail", "at 1\nb": "golden:fail", "at 1\nB\n": "golden:fail",
+	} {
+		leg := checktest.Leg(plan.Output{Golden: "/plan/a", Ignore: []*regexp.Regexp{regexp.MustCompile(`\d`)}})
+		s := check.NewSheet(leg, check.Evidence{Result: checktest.Printed("at 1; b"), Goldens: map[string][]byte{"/plan/a": []byte(golden)}})
+		Golden(s, s.Stdout)
+		if got := checktest.Findings(s.Checks); got != want {
+			t.Errorf("%q gives %q", golden, got)
 		}
 	}
 }
