@@ -13,8 +13,8 @@ import (
 // textTools lists the programs that only work on what they are given, or start another program.
 var textTools = strings.Fields(`[ ash awk base64 basename bash bc cat chmod cmp column comm cp cut dash date dc diff dirname
 	echo egrep env expand expr false fgrep find flock fmt fold gawk getopt grep gunzip gzip head ionice join jq ln ls mawk
-	md5sum mkdir mktemp mv nawk nice nl nohup numfmt od paste perl printf readlink realpath rev rm rmdir sed seq sh
-	sha1sum sha256sum sleep sort split sponge stat stdbuf tac tail tee test timeout touch tr true uniq wc which xargs
+	md5sum mkdir mktemp mv nawk nice nl nohup numfmt od paste perl printenv printf pwd readlink realpath rev rm rmdir sed seq sh
+	sha1sum sha256sum sleep sort split sponge stat stdbuf tac tail tee tempfile test timeout touch tr true uniq wc which xargs
 	zcat`)
 
 // IsTextTool reports whether a program is a part of a script's own logic, as awk is, and brings in no data of its own.
@@ -49,4 +49,17 @@ func Sources(r *lang.Reading) spec.Sources {
 		}
 	}
 	return s
+}
+
+// Helpers says which of the scripts that a script starts are a part of it. A system's folder of programs holds none.
+func Helpers(r *lang.Reading) spec.Helpers {
+	dir := filepath.Dir(sandbox.Resolve(r.Path))
+	if slices.Contains([]string{"/", "/usr/bin", "/usr/sbin", "/bin", "/sbin"}, dir) {
+		return spec.Helpers{}
+	}
+	return spec.Helpers{
+		Dir: dir, Interpreters: append(slices.Clip(interpreters), filepath.Base(r.Interpreter.Path)),
+		Filters:  []string{"awk", "[gmn]awk", "sed", "jq"},
+		Suffixes: []string{".py", ".pm", ".pl", ".sh", ".bash"}, Compiled: []string{".pyc"},
+	}
 }

@@ -85,6 +85,10 @@ func checkBeside(c *candidate, f *findings, need verdict.Need, name string) {
 		checkFolder(c, f, path)
 		return
 	}
+	if i := slices.IndexFunc(c.modules, func(m placedModule) bool { return m.beside == name }); i >= 0 && need.Run {
+		checkHelper(c, f, c.modules[i].path)
+		return
+	}
 	info, err := os.Stat(path)
 	if isMissing(err) {
 		f.stop(MissingInput, "the script used a file beside itself, and %s is missing; copy it there", path)
@@ -93,12 +97,7 @@ func checkBeside(c *candidate, f *findings, need verdict.Need, name string) {
 		return
 	}
 	f.judged = append(f.judged, path)
-	switch {
-	case need.Run && info.Mode()&0o111 == 0:
-		f.stop(MissingInput, "the script runs %s, which is not executable; use `chmod +x %s`", path, quote.Shell(path))
-	case need.Run && isNoexec(path):
-		f.stop(MissingInput, "the script runs %s, whose file system is mounted noexec; adopt into another folder", path)
-	default:
+	if !need.Run || canStart(f, path, uint32(info.Mode())) {
 		checkAccess(c, f, path, need.Run)
 	}
 	// Data may change at any time, so a file that the legs read in this very place is not held to their digest.
@@ -125,6 +124,32 @@ func checkBeside(c *candidate, f *findings, need verdict.Need, name string) {
 			"holds this host's settings or data, gate the script beside a copy of it, and otherwise put there the one "+
 			"that passed", path, quote.Shell(path), quote.Shell(gated))
 	}
+}
+
+// checkHelper is for a module that the script starts as a program. Its content is checked as any module's is.
+func checkHelper(c *candidate, f *findings, path string) {
+	for _, change := range c.install.fileChanges() {
+		if change.path == sandbox.Resolve(path) {
+			canStart(f, path, change.describe().Mode)
+			return
+		}
+	}
+	if info, err := os.Stat(path); err == nil && canStart(f, path, uint32(info.Mode())) {
+		checkAccess(c, f, path, true)
+	}
+}
+
+// canStart stops at a file, with a mode, that the script could not run.
+func canStart(f *findings, path string, mode uint32) bool {
+	switch {
+	case mode&0o111 == 0:
+		f.stop(MissingInput, "the script runs %s, which is not executable; use `chmod +x %s`", path, quote.Shell(path))
+	case isNoexec(nearestFolder(filepath.Dir(sandbox.Resolve(path)))):
+		f.stop(MissingInput, "the script runs %s, whose file system is mounted noexec; adopt into another folder", path)
+	default:
+		return true
+	}
+	return false
 }
 
 // makesFolder matches the calls with which the languages make a folder.

@@ -30,6 +30,7 @@ type LegDraft struct {
 	RecordedFrom string `toml:"recorded_from" comment:"the script's sha256"`
 
 	Args     []string          `toml:"args"`
+	As       string            `toml:"as" comment:"the name of the link through which it ran"`
 	Env      map[string]string `toml:"env,dotted"`
 	PassEnv  []string          `toml:"pass_env" comment:"they are secret, and a made-up value does not do"`
 	User     string            `toml:"user" comment:"this needs root; without the line, the leg runs as you"`
@@ -123,13 +124,45 @@ type Answer struct {
 // StubDraft is a [[stub]].
 type StubDraft struct {
 	tomlfile.Comments
-	Program string        `toml:"program"`
-	When    *Content      `toml:"when"`
-	Out     *Content      `toml:"out"`
-	Err     *Content      `toml:"err"`
-	Delay   time.Duration `toml:"delay"`
-	Status  int           `toml:"status"`
+	Program string             `toml:"program"`
+	Path    string             `toml:"path"`
+	When    *Content           `toml:"when"`
+	Args    []Argument         `toml:"args"`
+	Cwd     string             `toml:"cwd"`
+	Env     map[string]Setting `toml:"env"`
+	Stdin   *Content           `toml:"stdin"`
+	Reads   []GivenDraft       `toml:"reads,dotted"`
+	Out     *Content           `toml:"out"`
+	Err     *Content           `toml:"err"`
+	Creates []GivenDraft       `toml:"creates,dotted"`
+	Delay   time.Duration      `toml:"delay"`
+	Status  int                `toml:"status"`
 	Answer
+}
+
+// Argument is an item of a stub's `args`. If it has a path, it is a sample.
+type Argument struct{ Sample }
+
+// Entry implements tomlfile.Entry.
+func (a Argument) Entry(key string) (string, any) {
+	if a.Path != "" {
+		return key, map[string]string{"from": a.Path}
+	}
+	return key, string(a.Data)
+}
+
+// Setting is an entry of a stub's `env`.
+type Setting struct {
+	Value   string
+	Removed bool
+}
+
+// Entry implements tomlfile.Entry.
+func (s Setting) Entry(key string) (string, any) {
+	if s.Removed {
+		return key, false
+	}
+	return key, s.Value
 }
 
 // HTTPDraft is an [[http]].

@@ -127,30 +127,6 @@ func fileMode(v tomlfile.Value) *fs.FileMode {
 	return new(fs.FileMode(bits))
 }
 
-func (r *reader) readStub(v tomlfile.Value) Stub {
-	t := v.Table()
-	program := t.Need("program")
-	stub := spec.Stub{
-		Program: r.program(program),
-		When:    "*",
-		Status:  t.Get("status").Int(0, 255),
-		Delay:   t.Get("delay").Duration(),
-		Times:   times(t),
-	}
-	if name := filepath.Base(stub.Program); name == ".." || stub.Program == "." || stub.Program == "/" {
-		program.Fail("program must be a name on PATH, or the path of a file")
-	}
-	if when, present := r.textOrFile(t, "when"); present {
-		stub.When = string(when)
-		if strings.Contains(stub.When, "\x00") {
-			t.Get("when").Fail("when cannot hold a NUL")
-		}
-	}
-	stub.Out, _ = r.textOrFile(t, "out")
-	stub.Err, _ = r.textOrFile(t, "err")
-	return Stub{stub, r.place(v)}
-}
-
 func times(t *tomlfile.Table) int { return t.Get("times").Int(1, 1_000_000) }
 
 func (r *reader) place(v tomlfile.Value) Place {

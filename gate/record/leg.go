@@ -3,8 +3,10 @@ package record
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
@@ -23,7 +25,11 @@ type realRun struct {
 	Name   string
 	Env    map[string]string // the variables that it had beyond a leg's own
 	Passed []string          // the names of those that are the operator's
-	Source []byte            // the script
+	Spare  map[string]string // those that it had too, and that the leg does not keep
+	// Stated holds the names of those that the leg inherits from its plan, and Unsteady of those that the script sets
+	// to something new each time.
+	Stated, Unsteady map[string]bool
+	Source           []byte // the script
 	// NewPlan is true if the keys for the whole plan are to be written too.
 	NewPlan bool
 	// SharedPlan is true if other users can read the plan, so that even short contents go into samples.
@@ -50,6 +56,7 @@ type drafter struct {
 	requests    []request
 	connections []spec.Connection
 
+	temporaries temporaries
 	secrets     redact.StandIns
 	precautions []precaution      // those that may be declined, whether or not they were
 	replaced    []string          // what stands for each secret
@@ -59,13 +66,14 @@ type drafter struct {
 
 // newDrafter finds the secrets of a run, which must be known before any of it is drafted.
 func newDrafter(run realRun) *drafter {
-	// What a source of data wrote is not written again once that is a stub.
-	own := *run.Result
+	marked, temporaries := run.withoutTemporaries()
+	// What a source of data wrote for itself is not written again once that is a stub.
+	own := *marked
 	own.Effects.Writes = slices.DeleteFunc(slices.Clone(own.Effects.Writes), func(w spec.Write) bool {
 		return !slices.ContainsFunc(own.Recording.Written, func(path string) bool { return sandbox.Within(w.Path, path) })
 	})
 	run.Result = &own
-	d := &drafter{realRun: run, recording: own.Recording, taken: map[string]bool{}}
+	d := &drafter{realRun: run, recording: own.Recording, temporaries: temporaries, taken: map[string]bool{}}
 	d.leg = &plan.LegDraft{Name: run.Name, Recorded: true, RecordedFrom: run.Reading.SHA256}
 	d.requests, d.connections = d.splitConnections()
 	d.replaceSecrets(d.requests, d.connections)
@@ -81,6 +89,7 @@ func draftLeg(run realRun) *drafter {
 	d.machine()
 	d.outputs()
 	d.given()
+	d.giveTemporaryFolder()
 	d.programs()
 	d.http()
 	d.sockets()
@@ -128,6 +137,11 @@ func (d *drafter) settings() {
 	if d.Repeats {
 		d.leg.Runs = 1
 		d.leg.Explain("runs", "one run was recorded")
+	}
+	// A wildcard plugin learns from the name of its link what to measure.
+	name := filepath.Base(d.Plan.Subject)
+	if real.As == "" && name != filepath.Base(sandbox.Resolve(d.Plan.Subject)) && utf8.ValidString(name) {
+		d.leg.As = name
 	}
 	if real.User != nil {
 		d.leg.User = real.User.Username

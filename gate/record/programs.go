@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -22,10 +23,29 @@ func withoutSudo(run spec.ProgramRun) spec.ProgramRun {
 		return run
 	}
 	command := run.Args[sandbox.SudoCommand(run.Args):]
-	if i := slices.IndexFunc(command, func(word string) bool { return !strings.Contains(word, "=") }); i >= 0 {
-		run.Path, run.Args, run.Searched = command[i], command[i+1:], !strings.Contains(command[i], "/")
+	i := slices.IndexFunc(command, func(word string) bool { return !strings.Contains(word, "=") })
+	if i < 0 {
+		return run
+	}
+	run.Path, run.Args, run.Searched = command[i], command[i+1:], !strings.Contains(command[i], "/")
+	if !run.Searched && !filepath.IsAbs(run.Path) {
+		run.Path = filepath.Join(run.Dir, run.Path)
+	}
+	for _, setting := range command[:i] {
+		name, value, _ := strings.Cut(setting, "=")
+		run.Env = slices.DeleteFunc(slices.Clone(run.Env), func(v spec.Variable) bool { return v.Name == name })
+		run.Env = append(run.Env, spec.Variable{Name: name, Value: value})
 	}
 	return run
+}
+
+// programCall is a run, with what its stub is to match. That holds templates, and no secret.
+type programCall struct {
+	spec.Stub
+	run spec.ProgramRun
+	// command is the same for the calls that have the same program and arguments.
+	command string
+	names   map[string]string // the placeholder for each mark of a temporary path
 }
 
 func (d *drafter) programs() {
@@ -35,46 +55,150 @@ func (d *drafter) programs() {
 		inner := withoutSudo(run).Path
 		return filepath.Base(run.Path) == "sudo" && (!sources.IsSource(inner) || inner == run.Path)
 	})
-	var exchanges []exchange
+	templates, searched := d.newTemplates(), map[string]bool{}
 	for _, run := range d.recording.Runs {
-		inner := withoutSudo(run)
-		args := slices.Concat(run.Args[:len(run.Args)-len(inner.Args)], d.secrets.Arguments(inner.Path, inner.Args))
+		searched[run.Path] = searched[run.Path] || run.Searched
+	}
+	var calls []*programCall
+	for _, run := range d.recording.Runs {
+		c := &programCall{run: run}
+		c.Args = templates.arguments(run)
 		if !keepsSudo {
-			run, args = inner, args[len(args)-len(inner.Args):]
+			c.run = withoutSudo(run)
+			c.Args = c.Args[len(c.Args)-len(c.run.Args):]
 		}
-		program := filepath.Base(run.Path)
-		if !run.Searched {
-			program = d.namedProgram(run.Path)
+		c.Program = d.namedProgram(c.run.Path)
+		if c.run.Searched || searched[c.run.Path] {
+			c.Program = filepath.Base(c.run.Path)
 		}
-		when := strings.ToValidUTF8(d.pattern(strings.Join(args, " ")), "*")
-		d.noteRun(run, strings.TrimSpace(program+" "+when))
+		templates.describe(c)
+		calls = append(calls, c)
+	}
+	d.tellApart(calls)
+	// The first stub that matches answers, so one that matches more must come later.
+	slices.SortStableFunc(calls, func(a, b *programCall) int { return a.leniency() - b.leniency() })
+	var exchanges []exchange
+	placed := map[string]bool{}
+	for _, c := range calls {
+		d.noteRun(c)
 		exchanges = append(exchanges, exchange{
-			call: program + "\x00" + when, reply: fmt.Sprintf("%q %q %d", run.Out, run.Err, run.Status), took: run.Took,
-			addStub: func() *plan.Answer { return d.programStub(program, when, run) },
+			call:  fmt.Sprintf("%q %q %q %#v %q", c.command, c.Dir, c.Stdin, c.Env, c.Reads),
+			reply: fmt.Sprintf("%q %q %q %d", c.Out, c.Err, c.Creates, c.run.Status), took: c.run.Took,
+			addStub: func() *plan.Answer {
+				stub := d.programStub(c)
+				if !placed[c.Program] && c.Program == filepath.Base(c.Program) {
+					stub.Path, placed[c.Program] = d.placeOf(c.run.Path), true
+				}
+				return &stub.Answer
+			},
 		})
 	}
 	addStubs(exchanges)
 }
 
-func (d *drafter) noteRun(run spec.ProgramRun, command string) {
-	switch {
+// placeOf returns where a program that was found by its name is. Only sudo knows that of one which it has started.
+func (d *drafter) placeOf(program string) string {
+	if !filepath.IsAbs(program) {
+		program = findOnPath(program, plan.DefaultPath)
+	}
+	if program == "" || quote.Visible(program) != program {
+		return ""
+	}
+	return d.namedProgram(program)
+}
+
+// tellApart decides which stubs state their folder and their input. If one call of a command does, so must the others.
+func (d *drafter) tellApart(calls []*programCall) {
+	// A script goes to these as a matter of course.
+	usual := []string{
+		d.Plan.Dir, d.Plan.Legs[0].Cwd, "/", filepath.Dir(d.Plan.Subject), filepath.Dir(sandbox.Resolve(d.Plan.Subject)),
+	}
+	byDir, byInput, firstDir := map[string]bool{}, map[string]bool{}, map[string]string{}
+	for _, c := range calls {
+		firstDir[c.command] = cmp.Or(firstDir[c.command], c.run.Dir)
+		byDir[c.command] = byDir[c.command] || c.run.UsedDir || !slices.Contains(usual, c.run.Dir) ||
+			c.run.Dir != firstDir[c.command]
+		byInput[c.command] = byInput[c.command] || len(c.run.Stdin) > 0
+	}
+	for _, c := range calls {
+		if !byDir[c.command] {
+			c.Dir = ""
+		}
+		c.HasStdin = byInput[c.command]
+		if !c.HasStdin {
+			c.Stdin = nil
+		}
+	}
+}
+
+// leniency ranks a call by how much its stub would match besides.
+func (c *programCall) leniency() (rank int) {
+	args := strings.ReplaceAll(strings.Join(c.Args, " "), `\*`, "")
+	if strings.Contains(args, "*") {
+		rank = 4
+	} else if len(c.names) > 0 {
+		rank = 2
+	}
+	// A stub that names no locale also answers a call that asks for the plain one.
+	if !slices.ContainsFunc(c.Env, func(v spec.Variable) bool { return isLocale(v.Name) }) {
+		rank++
+	}
+	return rank
+}
+
+func isLocale(name string) bool {
+	return strings.HasPrefix(name, "LANG") || strings.HasPrefix(name, "LC_")
+}
+
+func (d *drafter) noteRun(c *programCall) {
+	command := strings.TrimSpace(c.Program + " " + strings.Join(c.Args, " "))
+	isCut := func(file spec.ProgramFile) bool { return file.Cut }
+	switch run := c.run; {
 	case !run.Ended:
 		d.note("%s was killed before it ended, so its stub never answers", command)
-	case run.Cut:
+	case run.Cut, slices.ContainsFunc(run.Creates, isCut):
 		d.note("the output of %s is over the limit of %s, or of %s for all programs, and was cut", command,
 			quote.Size(spec.MaxRecordedReply), quote.Size(spec.MaxRecordedBytes))
 	}
 }
 
-func (d *drafter) programStub(program, when string, run spec.ProgramRun) *plan.Answer {
-	name := filepath.Base(program) + " " + when
+func (d *drafter) programStub(c *programCall) *plan.StubDraft {
+	const longArgument = 160
+	name := filepath.Base(c.Program) + " " + strings.Join(c.Args, " ")
 	stub := &plan.StubDraft{
-		Program: program, When: d.content(name+" arguments.txt", []byte(when)),
-		Out: d.answer(name+".txt", run.Out), Err: d.answer(name+" stderr.txt", run.Err), Status: run.Status,
+		Program: c.Program, Args: []plan.Argument{}, Cwd: c.Dir, Env: map[string]plan.Setting{},
+		Out: d.answer(name+".txt", c.Out), Err: d.answer(name+" stderr.txt", c.Err), Status: c.run.Status,
 	}
-	if !run.Ended {
+	for _, arg := range c.Args {
+		sample := plan.Sample{Data: []byte(arg)}
+		if len(arg) > longArgument {
+			sample = d.sample(filepath.Base(c.Program)+" argument.txt", sample.Data)
+		}
+		stub.Args = append(stub.Args, plan.Argument{Sample: sample})
+	}
+	for _, v := range c.Env {
+		stub.Env[v.Name] = plan.Setting{Value: v.Value, Removed: v.Removed}
+	}
+	if c.HasStdin {
+		stub.Stdin = d.content(name+" stdin.txt", c.Stdin)
+	}
+	for _, file := range c.Reads {
+		stub.Reads = append(stub.Reads, d.stubFile(name+" reads.txt", file))
+	}
+	for _, file := range c.Creates {
+		file.Data = d.secrets.Answer(file.Data)
+		stub.Creates = append(stub.Creates, d.stubFile(name+" creates.txt", file))
+	}
+	if !c.run.Ended {
 		stub.Delay, stub.Status = time.Hour, 0
 	}
 	d.leg.Stubs = append(d.leg.Stubs, stub)
-	return &stub.Answer
+	return stub
+}
+
+func (d *drafter) stubFile(name string, file spec.StubFile) plan.GivenDraft {
+	if d.fitsInPlan(file.Data) {
+		return plan.GivenDraft{Path: file.Path, Text: new(string(file.Data))}
+	}
+	return plan.GivenDraft{Path: file.Path, From: d.sample(name, file.Data)}
 }

@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/gate/gate/gate"
 	"github.com/gate/gate/gate/files"
@@ -29,9 +27,7 @@ func (r *recorder) terms() []string {
 	if os.Geteuid() != 0 {
 		terms = append(terms, "A setuid program, such as sudo, gains no rights. If the script needs one, record as root, with --user.")
 	}
-	if len(r.passed) > 0 {
-		terms = append(terms, "It gets these variables of yours: "+strings.Join(r.passed, ", ")+".")
-	}
+	terms = append(terms, "It gets your whole environment. The plan keeps only the variables that the script names or needs.")
 	return append(terms, fmt.Sprintf("What it reads and prints is saved in %s and %s, with made-up values in place of "+
 		"its secrets.", r.path, r.samplesFolder()))
 }
@@ -73,18 +69,8 @@ func (r *recorder) realPlan() (*plan.Plan, error) {
 		return nil, err
 	}
 	leg := p.Legs[0]
-	leg.Network, leg.Env, leg.User = "host", map[string]string{}, r.account
-	if r.old != nil {
-		for name, value := range r.old.Defaults.Env {
-			leg.Env[name] = value
-			if !slices.Contains(r.passed, name) {
-				delete(r.env, name)
-			}
-		}
-	}
-	maps.Copy(leg.Env, r.env)
-	leg.Env["PATH"] = strings.TrimPrefix(os.Getenv("PATH")+":"+plan.DefaultPath, ":")
-	leg.Given = lackingStateFolders(r.env)
+	leg.Network, leg.Env, leg.User = "host", r.variables.real(), r.account
+	leg.Given = lackingStateFolders(leg.Env)
 	return p.WithLegs(leg), nil
 }
 

@@ -74,10 +74,10 @@ func Record(ctx context.Context, o Options) (*Recording, *verdict.Verdict) {
 	if seen.Result == nil {
 		return nil, observed
 	}
-	run := realRun{
-		observation: seen, Name: r.name, Env: r.env, Passed: r.passed, Source: r.source, NewPlan: r.old == nil,
+	run := r.variables.keepNamed(realRun{
+		observation: seen, Name: r.name, Source: r.source, NewPlan: r.old == nil,
 		HandshakeOnly: r.HandshakeOnly, Force: r.Force, Repeats: r.base.Runs > 1,
-	}
+	})
 	if o.Sent != nil {
 		for _, request := range unsafeRequests(run) {
 			o.Sent(request)
@@ -107,8 +107,7 @@ type recorder struct {
 	base      plan.Leg   // the keys that the plan has for the leg
 	oldText   string
 	source    []byte
-	env       map[string]string // what the script gets beyond a leg's own variables and the old plan's
-	passed    []string          // the names of those that are the operator's
+	variables variables
 }
 
 // prepare finds every reason not to save the leg before the script is run, since it is run only once.

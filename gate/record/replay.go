@@ -52,6 +52,8 @@ func (r *recorder) amend(ctx context.Context, s *gate.Session, p *plan.Plan, d *
 	if err != nil {
 		return err
 	}
+	d.noteUnsteady(results[0].Result)
+	d.noteUnsteady(results[1].Result)
 	reader := compare.Reader{Outputs: replay.Leg.Outputs, Dir: p.Dir}
 	counterparts := func(first *compare.Output, runs []experiment.Observation) (all []*compare.Output) {
 		for _, run := range runs {

@@ -37,10 +37,7 @@ func (r *recorder) save(ctx context.Context, run realRun) (*Recording, *verdict.
 	saved := &Recording{Plan: r.path, Leg: r.name}
 	defer func() { staging.Close(saved.Samples != "") }()
 
-	best, err := takePrecautions(func(declined map[precaution]bool) (attempt, error) {
-		run.Declined = declined
-		return r.try(ctx, s, staging, run)
-	})
+	best, err := settle(run, func(run realRun) (attempt, error) { return r.try(ctx, s, staging, run) })
 	if err != nil {
 		return nil, nil, err
 	}

@@ -85,6 +85,7 @@ func (d *drafter) replaceSecrets(requests []request, connections []spec.Connecti
 	copied := s.inPrivateFiles()
 	s.inAnswers(requests, connections)
 	s.notePublic()
+	s.inSpareVariables()
 	s.choose()
 	d.copies = map[string][]byte{}
 	for _, input := range copied {
@@ -186,6 +187,7 @@ func (s *secretSearch) inCalls(requests []request, connections []spec.Connection
 		run = withoutSudo(run)
 		name := filepath.Base(run.Path)
 		inCall(name, strings.Join(run.Args, " "))
+		s.inProgramInputs(run, inCall)
 		for _, a := range redact.ValuesOf(run.Path, run.Args) {
 			if a.Named {
 				s.add(suspect{from: "a login to " + name, named: true}, a.Value)
@@ -219,6 +221,9 @@ func (s *secretSearch) inAnswers(requests []request, connections []spec.Connecti
 		name := filepath.Base(withoutSudo(run).Path)
 		inAnswer(name, run.Out)
 		inAnswer(name, run.Err)
+		for _, file := range run.Creates {
+			inAnswer(name, file.Data)
+		}
 	}
 	for _, r := range requests {
 		if r.reply != nil {

@@ -149,6 +149,8 @@ type Call struct {
 	Present bool `json:"present,omitempty"`
 	// Locale is the variable that decides how the stubbed program would write numbers, such as "LC_ALL=C", if any does.
 	Locale string `json:"locale,omitempty"`
+	// Miss is set if no stub answered, and one of the program's asks about more than the arguments show.
+	Miss *Miss `json:"miss,omitempty"`
 }
 
 // Rewriter has a function for each kind of string in Effects.
@@ -170,6 +172,11 @@ func (e Effects) Rewrite(r Rewriter) Effects {
 	e.Orphans, e.Opened = each(e.Orphans, r.Text), each(e.Opened, r.Path)
 	call := func(c *Call) {
 		c.Program, c.Args, c.Locale = r.Program(c.Program), each(c.Args, r.Text), r.Text(c.Locale)
+		if c.Miss != nil {
+			m := *c.Miss
+			m.Key, m.Same, m.Wanted, m.Got = r.Text(m.Key), r.Text(m.Same), r.Text(m.Wanted), r.Text(m.Got)
+			c.Miss = &m
+		}
 	}
 	e.Calls, e.Unstarted = edited(e.Calls, call), edited(e.Unstarted, call)
 	e.NotFound, e.Nearby = edited(e.NotFound, call), each(e.Nearby, r.Path)

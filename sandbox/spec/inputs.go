@@ -8,18 +8,6 @@ import (
 
 // This file holds what a spec supplies in place of the host: programs, services, the clock and disks.
 
-// Stub replaces a program. The first stub that matches a call answers it.
-type Stub struct {
-	Program  string // a name on PATH, or an absolute path
-	When     string // the arguments joined by spaces, with * matching anything
-	Out, Err []byte
-	Status   int
-	Delay    time.Duration
-	Times    int  // how many calls it answers, over all the runs; zero is any number
-	First    bool // it answers only in the first run of a Sequence
-	Missing  bool // the program is not found, even if the host has it
-}
-
 // HTTPStub answers a request. The first stub that matches does. In URL, Method and When, * matches anything.
 type HTTPStub struct {
 	URL     string  // as ParseURL returns it
@@ -119,11 +107,25 @@ func (s *Spec) ReachesOut() bool { return s.HostNetwork || len(s.Connect) > 0 }
 
 // Miss says why no stub answered a call.
 type Miss struct {
-	Stub int // the index of the nearest, or -1 if there is none
+	Stub int `json:"stub"` // the index of the nearest, or -1 if there is none
 	// UsedUp is true if it matches, and has already answered as many calls as it may.
-	UsedUp bool
+	UsedUp bool `json:"used_up,omitempty"`
 	// Otherwise Key names the field in which they first differ, as a plan does, and the others hold what is left of the
 	// stub's pattern and of the call from there on.
-	Key, Wanted, Got string
-	Same             string // what comes before that in the call
+	Key    string   `json:"key,omitempty"`
+	Wanted string   `json:"wanted,omitempty"`
+	Got    string   `json:"got,omitempty"`
+	Same   string   `json:"same,omitempty"` // what comes before that in the call
+	How    Mismatch `json:"how,omitempty"`
 }
+
+// Mismatch is the way in which a call differs from a stub.
+type Mismatch int
+
+// The kinds of mismatch.
+const (
+	OtherText  Mismatch = iota // the texts of the Miss show it
+	OtherValue                 // a value that is not to be shown
+	CallLacks
+	StubLacks
+)

@@ -53,6 +53,7 @@ type Recording struct {
 	Disks       []Disk
 	Written     []string // the paths that the command's own logic wrote, as opposed to its sources
 	Devices     []string // those that its own logic opened
+	Made        []string // every path that it or a source set out to write, as they spelled it
 	// AskedName is true if it asked for the host's name.
 	AskedName bool
 	// Overflow is true if there were too many paths, programs or connections to keep.
@@ -91,18 +92,6 @@ type Input struct {
 type Entry struct {
 	Name   string
 	Folder bool // after links are followed
-}
-
-// ProgramRun is one run of a source of data.
-type ProgramRun struct {
-	Path     string
-	Searched bool // it was found by its name on PATH
-	Args     []string
-	Out, Err []byte
-	Status   int
-	Took     time.Duration
-	Ended    bool // false if it was killed before it ended
-	Cut      bool // its output is over a limit
 }
 
 // Connection is one connection, or the datagrams of one socket.

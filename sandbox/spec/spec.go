@@ -43,7 +43,7 @@ type Spec struct {
 	As     string   // if set, ScriptPath is a link of this name to Script
 	Dir    string   // if empty, the command starts in its TMPDIR
 	Start  string   // if set, the command starts here and not in Dir
-	Env    []string // the whole environment, except that the sandbox adds TMPDIR and puts the stubs on PATH
+	Env    []string // the whole environment, but the sandbox puts the stubs on PATH and, unless it records, adds TMPDIR
 	Stdin  []byte
 	// StdinPipe makes an empty Stdin a pipe, and not /dev/null.
 	StdinPipe bool
@@ -132,6 +132,8 @@ type Watch struct {
 	Messages string
 	// Inputs, if it names any interpreter, has Effects.Inputs filled.
 	Inputs Sources
+	// Helpers selects the scripts that are listed in Effects.Loaded when the command starts them, and are never recorded.
+	Helpers Helpers
 	// Uses has Effects.Uses filled.
 	Uses bool
 	// Visits has Effects.Visits filled.

@@ -39,9 +39,11 @@ func (a Calls) show(path string) string { return quote.Path(a.Dir, path) }
 
 // Unanswered is a call that no stub matched.
 type Unanswered struct {
-	What  string // the call, in words
-	Stub  string // a stub that would match it, as a plan holds it
-	Miss  spec.Miss
+	What string // the call, in words
+	Stub string // a stub that would match it, as a plan holds it
+	Miss spec.Miss
+	// Exact is true if the nearest stub describes a whole call, which this one was probably meant to be.
+	Exact bool
 	place int // the index in Stubs.Where of the first stub of its kind
 }
 
@@ -57,13 +59,15 @@ func (a Calls) UnansweredIn(effects spec.Effects) (all []Unanswered) {
 	}
 	for _, call := range effects.Calls {
 		add(call.Stub, func() Unanswered {
-			args := strings.Join(call.Args, " ")
-			return Unanswered{
+			args := withoutOwnPaths(strings.Join(call.Args, " "))
+			u := Unanswered{
 				What: fmt.Sprintf("of %s matches the arguments %s", a.show(call.Program), quote.Text(args)),
 				Stub: fmt.Sprintf("[[stub]]\nprogram = %s\n%s\nout = %q", a.programKey(call.Program),
 					a.Patterns.message(pattern(args)), PlaceholderOutput),
 				Miss: sandbox.ExplainCall(a.Stubs.Programs, call),
 			}
+			u.Exact = u.Miss.Stub >= 0 && u.Miss.Stub < len(a.Stubs.Programs) && a.Stubs.Programs[u.Miss.Stub].IsExact()
+			return u
 		})
 	}
 	for _, request := range effects.Requests {
@@ -145,9 +149,19 @@ func (a Calls) Nearest(u Unanswered) string {
 		return ""
 	}
 	nearest := "\nthe nearest, at " + a.Stubs.Where[u.place+m.Stub]
+	m.Got = withoutOwnPaths(m.Got)
+	if m.Key == "cwd" {
+		m.Wanted, m.Got = a.show(m.Wanted), a.show(m.Got)
+	}
 	switch same := m.Same[max(0, len(m.Same)-30):]; {
 	case m.UsedUp:
 		return nearest + ", has used up its `times`"
+	case m.How == spec.OtherValue:
+		return fmt.Sprintf("%s, differs in %s: the call has another value", nearest, quote.Clip(m.Key))
+	case m.How == spec.CallLacks:
+		return fmt.Sprintf("%s, has %s%s, and the call has none", nearest, quote.Clip(m.Key), afterComma(m.Wanted))
+	case m.How == spec.StubLacks:
+		return fmt.Sprintf("%s, has no %s, and the call has one%s", nearest, quote.Clip(m.Key), afterComma(m.Got))
 	case m.Key == "method" || m.Key == "socket" || same == "":
 		return fmt.Sprintf("%s, differs in %s: it has %s, and the call has %s", nearest, m.Key,
 			quote.Text(m.Same+m.Wanted), quote.Text(m.Same+m.Got))
@@ -155,6 +169,13 @@ func (a Calls) Nearest(u Unanswered) string {
 		return fmt.Sprintf("%s, differs in %s after %s: it has %s, and the call has %s", nearest, m.Key, quote.Text(same),
 			quote.Text(m.Wanted), quote.Text(m.Got))
 	}
+}
+
+func afterComma(text string) string {
+	if text == "" {
+		return ""
+	}
+	return ", " + quote.Text(text)
 }
 
 // Wanted lists the stubs that a leg lacks, as a plan would hold them.

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gate/gate/gate/internal/environment"
 	"github.com/gate/gate/gate/internal/filekind"
 	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
@@ -22,11 +21,13 @@ type Missing struct {
 	Result         *spec.Result
 	Stdout, Stderr []byte // as text
 	Language       subject.Language
-	Dir, Start     string   // the plan's folder, and the one in which the leg starts
-	Unset          []string // the variables that the script reads and the leg lacks
-	Stubs          []spec.Stub
-	AsRoot         bool
-	OtherConsole   bool // the leg runs under an environment
+	Dir, Start     string // the plan's folder, and the one in which the leg starts
+	Env            Variables
+	// AbsentWhenRecorded holds the paths that a recorded leg gives as absent.
+	AbsentWhenRecorded []string
+	Stubs              []spec.Stub
+	AsRoot             bool
+	OtherConsole       bool // the leg runs under an environment
 	// OnOperatorPath maps the name of a missing program to where the operator's own PATH has it.
 	OnOperatorPath map[string]string
 	Patterns       Patterns
@@ -40,18 +41,20 @@ func (m Missing) SaidUsage() bool {
 }
 
 // Programs advises on the first programs that were missing.
-func (m Missing) Programs() []string {
-	missing := slices.DeleteFunc(slices.Clone(m.Result.Effects.Missing), func(name string) bool {
-		return subject.ShellUserOf(m.Language).WhyNoProgram(name) != ""
-	})
-	return lists.Map(missing[:min(len(missing), maxCauses)], m.onProgram)
+func (m Missing) Programs() []string { return lists.Map(m.likelyPrograms(), m.onProgram) }
+
+func (m Missing) likelyPrograms() []string {
+	return likeliest(slices.DeleteFunc(slices.Clone(m.Result.Effects.Missing), func(name string) bool {
+		return subject.ShellUserOf(m.Language).WhyNoProgram(name) != "" || IsOwnPath(name) ||
+			m.didWithout(name) && m.rankProgram(name) != namedByScript
+	}), m.rankProgram)
 }
 
 func (m Missing) onProgram(program string) string {
 	shown, called, when := m.show(program), "", ""
 	calls := slices.Concat(m.Result.Effects.NotFound, m.Result.Effects.Unstarted)
 	if i := slices.IndexFunc(calls, func(c spec.Call) bool { return c.Program == program }); i >= 0 {
-		if args := strings.Join(calls[i].Args, " "); args != "" {
+		if args := withoutOwnPaths(strings.Join(calls[i].Args, " ")); args != "" {
 			called = "it was called with " + quote.Text(args) + "; "
 			when = "\n" + m.Patterns.message(quote.TOML(strings.TrimSuffix(quote.Clip(args), "...")+suffixIfClipped(args)))
 		}
@@ -80,9 +83,12 @@ func suffixIfClipped(args string) string {
 }
 
 // Paths advises on the first paths that were missing.
-func (m Missing) Paths() []string {
-	lookups := m.Lookups()
-	return lists.Map(lookups[:min(len(lookups), maxCauses)], m.OnPath)
+func (m Missing) Paths() []string { return lists.Map(m.likelyPaths(), m.OnPath) }
+
+func (m Missing) likelyPaths() []spec.Lookup {
+	return likeliest(slices.DeleteFunc(m.Lookups(), func(lookup spec.Lookup) bool {
+		return m.didWithout(lookup.Path) && m.rankPath(lookup) != namedByScript
+	}), m.rankPath)
 }
 
 // Lookups returns the absent paths that the script itself is likely to have wanted.
@@ -97,7 +103,7 @@ func (m Missing) Lookups() (lookups []spec.Lookup) {
 		if inProc, _ := filepath.Match("/proc/*/*", lookup.Path); inProc && slices.Contains(processFiles, name) {
 			ofProcess = true
 		}
-		if isProgram || ofProcess || filekind.IsJournal(name) ||
+		if isProgram || ofProcess || IsOwnPath(lookup.Path) || filekind.IsJournal(name) ||
 			subject.ImporterOf(m.Language).IsOwnLookup(lookup.Path) ||
 			isLibrary && (afterLibrary == "" || afterLibrary[0] == '.') ||
 			slices.ContainsFunc(libraryLookups, func(part string) bool { return strings.Contains(lookup.Path, part) }) {
@@ -111,6 +117,15 @@ func (m Missing) Lookups() (lookups []spec.Lookup) {
 // OnPath says how to supply a path.
 func (m Missing) OnPath(lookup spec.Lookup) string {
 	shown := m.show(lookup.Path)
+	if IsOwnPath(lookup.Path) {
+		return fmt.Sprintf("nothing has made %s, which the script expects in a folder that is new in each leg, such as "+
+			"its temporary one; if an earlier run leaves it in /tmp, set env.TMPDIR and give it there",
+			quote.Clip(filepath.Base(lookup.Path)))
+	}
+	if m.didWithout(lookup.Path) {
+		return fmt.Sprintf("%s was not there when the leg was recorded, and the recorded script did without it: "+
+			"so must this one", quote.Clip(shown))
+	}
 	if lookup.ForWriting {
 		return fmt.Sprintf("this host lacks the folder %s, in which the script writes: make that or, if it will be there "+
 			"in production, add at the top of the plan\ngiven.%s = { folder = true }", quote.Clip(shown),
@@ -119,24 +134,6 @@ func (m Missing) OnPath(lookup spec.Lookup) string {
 	return fmt.Sprintf("this host lacks %s: the script looked for it, so install it, stub it if it is a program, "+
 		"or put a real sample in its place, at the top of the plan\ngiven.%s = %s",
 		quote.Clip(shown), quote.TOML(shown), quote.TOML("samples/"+filepath.Base(shown)))
-}
-
-func adviseOnVariable(name string) string {
-	return fmt.Sprintf("it reads the variable %s, and a leg inherits no environment: add at the top of the "+
-		"plan\nenv.%s = %q",
-		quote.Clip(name), quote.TOML(name), cmp.Or(environment.AgentValue(name), PlaceholderValue))
-}
-
-// Variables advises on the first variables that the script reads, and the leg lacks.
-func (m Missing) Variables() []string {
-	// A variable that the script's own error names is the likeliest.
-	names, last := slices.Clone(m.Unset), quote.Tail(m.Stderr)+quote.Tail(m.Stdout)
-	if named := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		return !strings.Contains(last, name)
-	}); len(named) > 0 {
-		names = named
-	}
-	return lists.Map(names[:min(len(names), maxCauses)], adviseOnVariable)
 }
 
 // Root advises on the account, if the script complains of that.
@@ -175,8 +172,8 @@ func (m Missing) OnCrash(crash lang.Crash) string {
 		}
 		return m.OnPath(spec.Lookup{Path: name})
 	case crash.Cause == lang.MissingVariable:
-		if slices.Contains(m.Unset, name) {
-			return adviseOnVariable(name)
+		if slices.Contains(m.Env.Unset, name) || m.Env.whyRemoved(name) != "" {
+			return m.Env.advise(name)
 		}
 		return fmt.Sprintf("a leg inherits no environment; if that is a variable, add to the plan:\nenv.%s = \"...\"",
 			quote.TOML(name))
@@ -201,7 +198,7 @@ func (m Missing) OnDiagnostic(d lang.Diagnostic) string {
 		return m.OnCrash(lang.Crash{Cause: d.Cause})
 	case lang.MissingVariable:
 		if d.Name == strings.ToUpper(d.Name) && d.Name != strings.ToLower(d.Name) {
-			return adviseOnVariable(d.Name)
+			return m.Env.advise(d.Name)
 		}
 	case lang.MissingFile:
 		return m.onMissingFile(d.Name)

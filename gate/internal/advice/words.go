@@ -2,8 +2,10 @@ package advice
 
 import (
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/gate/gate/sandbox"
 )
@@ -46,3 +48,14 @@ func hasWords(text, words string) bool {
 	}
 	return false
 }
+
+// ownPath matches a path in a sandbox's own folders: its temporary one, and that of the stubs.
+var ownPath = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(/tmp/\.gate|/dev/\.gate|/[^\s=]*/gate-sandbox-\w+/own)(/[^\s'",;]*|$)`)
+})
+
+// withoutOwnPaths puts a star for each. They mean nothing to the operator, and the next run has others.
+func withoutOwnPaths(text string) string { return ownPath().ReplaceAllString(text, "*") }
+
+// IsOwnPath reports whether a path is in those folders.
+func IsOwnPath(path string) bool { return ownPath().MatchString(path) }

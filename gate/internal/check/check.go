@@ -30,6 +30,7 @@ type Check struct {
 	Differences   []verdict.Difference
 	// OffersRecording is true if the hint is to be followed by Leg.RecordCommand, which no mask may spoil.
 	OffersRecording bool
+	OffersUpdate    bool // the hint names --update, which must not take what a leg gives without one of its inputs
 	Accepted        bool // it passes only because --update accepts the differences in Detail
 
 	// NeverBlameSandbox marks a failure that has its own evidence, whatever stopped the leg.

@@ -50,8 +50,7 @@ type Leg struct {
 	// RecordCommand is set for a recorded leg. With the leg's arguments, it would record the subject as a new one.
 	RecordCommand []string
 	Absent        []string // the paths that the plan gives as absent
-	// Unset names the variables that the script reads and the leg lacks.
-	Unset []string
+	Variables     advice.Variables
 
 	Language   subject.Language
 	Script     string // the base name by which the script is started
@@ -64,6 +63,13 @@ type Leg struct {
 
 // Show gives a path as the verdict names it.
 func (l Leg) Show(path string) string { return quote.Path(l.Dir, path) }
+
+func (l Leg) absentWhenRecorded() []string {
+	if l.RecordCommand == nil {
+		return nil
+	}
+	return l.Absent
+}
 
 // Expects reports whether the plan says anything that a script that did nothing would fail.
 func (l Leg) Expects() bool {

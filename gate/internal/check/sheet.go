@@ -46,8 +46,8 @@ func NewSheet(l Leg, e Evidence) *Sheet {
 		Leg: l, Evidence: e, All: all, Stdout: all[0], Stderr: all[1], HoldsData: map[string]bool{},
 		Missing: advice.Missing{
 			Result: e.Result, Stdout: all[0].Data, Stderr: all[1].Data, Language: l.Language, Dir: l.Dir, Start: l.Start,
-			Unset: l.Unset, Stubs: l.Stubs.Programs, AsRoot: l.Root, OtherConsole: l.Environment.Name != "",
-			OnOperatorPath: e.OnOperatorPath, Patterns: patterns,
+			Env: l.Variables, Stubs: l.Stubs.Programs, AsRoot: l.Root, OtherConsole: l.Environment.Name != "",
+			AbsentWhenRecorded: l.absentWhenRecorded(), OnOperatorPath: e.OnOperatorPath, Patterns: patterns,
 		},
 		Calls: advice.Calls{
 			Result: e.Result, Explored: e.Explored, Stubs: l.Stubs, Dir: l.Dir, Timeout: l.Timeout,

@@ -43,6 +43,18 @@ func inputsDigest(salt string, request Request) string {
 	})
 	s.Stubs = lists.Map(s.Stubs, func(stub spec.Stub) spec.Stub {
 		stub.Program = toStored(request.Spec.Dir).Program(stub.Program)
+		if stub.Dir != "" {
+			stub.Dir = show(stub.Dir)
+		}
+		if stub.Path != "" {
+			stub.Path = show(stub.Path)
+		}
+		for _, files := range []*[]spec.StubFile{&stub.Reads, &stub.Creates} {
+			*files = slices.Clone(*files)
+			for i, file := range *files {
+				(*files)[i].Path = show(file.Path)
+			}
+		}
 		return stub
 	})
 

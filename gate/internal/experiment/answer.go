@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"strconv"
@@ -62,7 +63,8 @@ func (r Reply) data(sample []byte) []byte {
 }
 
 func (r Reply) changeProgram(s *spec.Stub) {
-	s.Out, s.Missing = r.data(s.Out), r.Gone
+	s.ChangeData(r.data)
+	s.Missing = r.Gone
 	if !r.Valid {
 		// Whatever the leg then prints on stderr comes from the script itself.
 		s.Status, s.Err = r.Status, nil
@@ -217,7 +219,7 @@ type ChangeFirst struct {
 // Apply implements Edit.
 func (e ChangeFirst) Apply(s *spec.Spec) {
 	UsualFirst{
-		Programs: edited(s.Stubs, func(stub *spec.Stub) { stub.Out = e.Change.Of(stub.Out) }),
+		Programs: edited(s.Stubs, func(stub *spec.Stub) { stub.ChangeData(e.Change.Of) }),
 		HTTP:     edited(s.HTTP, Reply{Change: e.Change, Valid: true}.changeHTTP),
 		Sockets:  edited(s.Sockets, func(stub *spec.SocketStub) { stub.Out = e.Change.Of(stub.Out) }),
 	}.Apply(s)
@@ -233,7 +235,15 @@ type LongerName struct{ Name string }
 // Apply implements Edit.
 func (e LongerName) Apply(s *spec.Spec) {
 	widen := func(pattern *string) { *pattern = strings.ReplaceAll(*pattern, e.Name, e.Name+"*") }
-	s.Stubs = edited(s.Stubs, func(stub *spec.Stub) { widen(&stub.When) })
+	widenData := func(data *[]byte) { *data = bytes.ReplaceAll(*data, []byte(e.Name), []byte(e.Name+"*")) }
+	s.Stubs = edited(s.Stubs, func(stub *spec.Stub) {
+		widen(&stub.When)
+		widen(&stub.Dir)
+		widenData(&stub.Stdin)
+		stub.Args = edited(stub.Args, widen)
+		stub.Env = edited(stub.Env, func(v *spec.Variable) { widen(&v.Value) })
+		stub.Reads = edited(stub.Reads, func(file *spec.StubFile) { widenData(&file.Data) })
+	})
 	s.HTTP = edited(s.HTTP, func(stub *spec.HTTPStub) {
 		widen(&stub.URL)
 		widen(&stub.When)

@@ -2,6 +2,7 @@ package experiment
 
 import (
 	"cmp"
+	"maps"
 	"os"
 	"os/exec"
 	"os/user"
@@ -39,7 +40,11 @@ func BaseSpec(p *plan.Plan, leg *plan.Leg, language subject.Language, script str
 	for _, stub := range leg.Sockets {
 		s.Sockets = append(s.Sockets, stub.SocketStub)
 	}
+	inherited := inheritedVariables(leg)
 	for _, stub := range leg.Stubs {
+		if stub.HasEnv {
+			stub.Inherits = inherited
+		}
 		s.Stubs = append(s.Stubs, stub.Stub)
 	}
 	if source != nil {
@@ -50,6 +55,13 @@ func BaseSpec(p *plan.Plan, leg *plan.Leg, language subject.Language, script str
 		s.Given = append(s.Given, fixture)
 	}
 	return s
+}
+
+// inheritedVariables names those of a leg that its programs must get. The others say where and when the leg runs.
+func inheritedVariables(leg *plan.Leg) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(leg.OwnVariables())), func(name string) bool {
+		return name == "TZ" || name == "TMPDIR" || name == "PATH"
+	})
 }
 
 func accountOf(u *user.User) *spec.Account {
@@ -70,6 +82,7 @@ func (l *Lab) Spec(e Experiment) spec.Spec {
 	s := BaseSpec(l.Plan, leg, language, reading.Path, e.Script.Source)
 	s.Args = slices.Concat(reading.Command(), []string{spec.ScriptPath}, leg.Args)
 	s.Watch, s.CollectSuffixes = language.Watch(reading), append(format.Extensions(), filekind.LogSuffix)
+	s.Watch.Helpers = subject.Helpers(reading)
 	if len(s.Stubs) > 0 {
 		s.SearchPath = reading.SearchPath
 	}

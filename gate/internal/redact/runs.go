@@ -31,6 +31,11 @@ func (in Inputs) Seen(gaveData bool, results ...*spec.Result) Inputs {
 			if call.Stub < 0 {
 				in.Likely = append(in.Likely, slices.DeleteFunc(RandomWords(strings.Join(call.Args, " ")), IsMadeUp)...)
 			}
+			if call.Miss != nil {
+				fed := call.Miss.Same + call.Miss.Got
+				found := slices.Concat(RandomWords(fed), Written(fed), InLogin(fed))
+				in.Likely = append(in.Likely, slices.DeleteFunc(found, IsMadeUp)...)
+			}
 		}
 		for _, private := range effects.Repeated {
 			if private.Certain {

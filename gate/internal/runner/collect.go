@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -171,11 +170,7 @@ func (r *Runner) Expectations(job Job) check.Leg {
 	for _, stub := range r.Plan.AllStubs(leg) {
 		expected.Stubs.Where = append(expected.Stubs.Where, stub.Where)
 	}
-	expected.Unset = slices.DeleteFunc(slices.Clone(r.Subject.Reading.Variables), func(name string) bool {
-		return name == "TMPDIR" || slices.ContainsFunc(spec.Env, func(entry string) bool {
-			return strings.HasPrefix(entry, name+"=")
-		})
-	})
+	expected.Variables = r.describeVariables(leg, spec.Env)
 	if leg.Writes != nil {
 		expected.Writes = r.Plan.Globs(leg.Writes)
 	}

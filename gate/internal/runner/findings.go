@@ -133,6 +133,13 @@ func calledStubs(job Job, result *spec.Result) (ids []int) {
 	for _, call := range result.Effects.Calls {
 		if call.Stub >= 0 && call.Stub < len(job.Leg.Stubs) {
 			ids = append(ids, job.Leg.Stubs[call.Stub].ID)
+		} else if call.Miss != nil {
+			// The call has failed the leg, and to remove the stubs that it missed would be no remedy.
+			for _, stub := range job.Leg.Stubs {
+				if stub.Program == call.Program {
+					ids = append(ids, stub.ID)
+				}
+			}
 		}
 	}
 	for _, request := range result.Effects.Requests {

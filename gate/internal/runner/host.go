@@ -8,10 +8,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gate/gate/gate/internal/advice"
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/evidence"
 	"github.com/gate/gate/gate/internal/filekind"
 	"github.com/gate/gate/gate/internal/format"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox/spec"
@@ -124,4 +126,22 @@ func (r *Runner) readNeighbours(job Job, writes []spec.Write) map[string][]byte 
 		}
 	}
 	return neighbours
+}
+
+// describeVariables is given the environment with which the leg's interpreter starts.
+func (r *Runner) describeVariables(leg *plan.Leg, env []string) advice.Variables {
+	names := func(env []string) []string {
+		return lists.Map(env, func(entry string) string {
+			name, _, _ := strings.Cut(entry, "=")
+			return name
+		})
+	}
+	reading, has := r.Subject.Reading, append(names(env), "TMPDIR")
+	return advice.Variables{
+		Unset: slices.DeleteFunc(slices.Clone(reading.Variables), func(name string) bool { return slices.Contains(has, name) }),
+		Held:  names(leg.Environment(r.Subject.Language)), ShebangClears: reading.ClearsEnv,
+		ShebangRemoves: slices.DeleteFunc(slices.Clone(reading.Env), func(change string) bool {
+			return strings.Contains(change, "=")
+		}),
+	}
 }

@@ -44,6 +44,7 @@ func (r *Runner) Needs(job Job, effects spec.Effects) []verdict.Need {
 	l.addSupplied()
 	l.addVariables()
 	l.addFiles()
+	l.addHelpers()
 	l.addFolders()
 	return l.needs
 }
@@ -117,6 +118,18 @@ func (l *needList) addFiles() {
 			_, need.SHA256, _ = subject.Digest(path)
 		}
 		l.add(need)
+	}
+}
+
+// addHelpers adds the modules that were started as programs, since those must be executable too.
+func (l *needList) addHelpers() {
+	for _, module := range l.Subject.Language.Modules(l.Subject.Reading, l.effects) {
+		beside, inside := sandbox.Relative(module.Path, l.folder)
+		if inside && slices.ContainsFunc(l.effects.Programs, func(program string) bool {
+			return filepath.IsAbs(program) && sandbox.Resolve(program) == sandbox.Resolve(module.Path)
+		}) {
+			l.add(verdict.Need{Kind: verdict.NeedBeside, Path: beside, Run: true})
+		}
 	}
 }
 

@@ -31,6 +31,7 @@ func (r *Runner) unrecordedPrograms(job Job, result *spec.Result) []string {
 	sources := subject.Sources(r.Subject.Reading)
 	return slices.DeleteFunc(slices.Clone(result.Effects.Programs), func(program string) bool {
 		return !filepath.IsAbs(program) || program == r.Plan.Subject || !sources.IsSource(program) ||
+			slices.Contains(result.Effects.Opened, sandbox.Resolve(program)) ||
 			slices.ContainsFunc(job.Leg.Stubs, func(s plan.Stub) bool { return s.Program == program })
 	})
 }

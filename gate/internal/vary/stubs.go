@@ -56,7 +56,7 @@ func (c *call) as(class experiment.Class) experiment.Input {
 func (h *Healthy) programs() (inputs []*input) {
 	log := h.Result.Effects.Calls
 	calls := distinct(log, func(c spec.Call) (string, string, int) {
-		return c.Program, strings.Join(c.Args, " "), c.Stub
+		return c.Program, h.asked(c), c.Stub
 	})
 	done := map[string]bool{}
 	for _, first := range calls {
@@ -80,7 +80,7 @@ func (h *Healthy) programs() (inputs []*input) {
 				break
 			}
 			in := h.programInput(c, c)
-			in.name += " " + h.MaskOwn(h.Spec.Stubs[c.stubs[0]].When)
+			in.name += " " + h.MaskOwn(h.callName(c, own))
 			if c.shared {
 				in.name = in.source + " " + h.MaskTheirs(c.asked)
 			}
@@ -96,7 +96,7 @@ func (h *Healthy) programs() (inputs []*input) {
 // programInput breaks one call, and takes its sample from another.
 func (h *Healthy) programInput(c, sampled *call) *input {
 	stub := h.Spec.Stubs[sampled.stubs[0]]
-	in := &input{Input: c.as(experiment.Program), name: h.Show(c.source), source: h.Show(c.source), data: stub.Out,
+	in := &input{Input: c.as(experiment.Program), name: h.Show(c.source), source: h.Show(c.source), data: stub.Data(),
 		failed: stub.Status != 0}
 	// The gate gives a leg this locale. Any other is the doing of the script or of the plan.
 	in.localised = !h.StatesLocale && !strings.Contains(string(h.Source), "C.UTF-8") &&

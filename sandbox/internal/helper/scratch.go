@@ -27,7 +27,7 @@ func prepareScratch(s *spec.Spec, level spec.Level, space rootfs.Workspace) erro
 	if s.Dir == "" {
 		s.Dir = tmp
 	}
-	if _, set := spec.Getenv(s, "TMPDIR"); !set {
+	if _, set := spec.Getenv(s, "TMPDIR"); !set && !s.Record {
 		s.Env = append(s.Env, "TMPDIR="+tmp)
 	}
 	if _, set := spec.Getenv(s, "NODE_EXTRA_CA_CERTS"); !set && s.UsesTLS() {
@@ -54,12 +54,22 @@ func prepareScratch(s *spec.Spec, level spec.Level, space rootfs.Workspace) erro
 		path, _ := spec.Getenv(s, "PATH")
 		s.Env = slices.DeleteFunc(s.Env, func(v string) bool { return strings.HasPrefix(v, "PATH=") })
 		s.Env = append(s.Env, strings.TrimSuffix("PATH="+filepath.Join(at.Tools, "bin")+":"+path, ":"))
+		mirror := at.Mirror
+		if _, isShadow := space.(*rootfs.Shadow); isShadow {
+			mirror = "" // The tracer hides it.
+		}
+		if err := stub.SaveStart(at.Scratch, s.Env, mirror); err != nil {
+			return err
+		}
 	}
 	if s.Script == "" {
 		return nil
 	}
 	script := scriptPath(s, level, space)
-	if s.As != "" {
+	// A script may look for files beside itself, so a link that is already there is better than a new one.
+	if beside := filepath.Join(filepath.Dir(script), s.As); s.As != "" && hostfs.Resolve(beside) == hostfs.Resolve(script) {
+		script = beside
+	} else if s.As != "" {
 		link := filepath.Join(at.Scratch, "as", s.As)
 		if err := errors.Join(os.Mkdir(filepath.Dir(link), 0o755), os.Symlink(script, link)); err != nil {
 			return err

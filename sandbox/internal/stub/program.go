@@ -4,6 +4,7 @@ package stub
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"encoding/gob"
 	"fmt"
@@ -12,13 +13,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/hostfs"
 	"github.com/gate/gate/sandbox/internal/match"
 	"github.com/gate/gate/sandbox/spec"
 )
@@ -32,19 +31,19 @@ const (
 	CallCounts = "counts"
 	// Executable is the name of this program in the folder of tools.
 	Executable = "gate"
-	// maxCalls bounds the distinct calls that are reported.
-	maxCalls = 10_000
 	// unmatchedStatus is a shell's code for a program that it found and could not run.
 	unmatchedStatus = 126
+	// maxInput bounds what a stub reads of its input, and of each file.
+	maxInput = 64 << 20
 )
 
-// stubScript follows the shebang of a stub's file. The shebang names this
-// program, so a call costs no interpreter's start.
+// stubScript follows the shebang of a stub's file. The shebang names this program, so a call costs no interpreter's
+// start. The stubs' outputs come last, so that a call reads only its own.
 type stubScript struct {
-	Program string
-	Log     string
-	Stubs   map[int]spec.Stub
-	Count   int
+	Program, Scratch string
+	Stubs            map[int]*spec.Stub // by their index in the spec, and without Out
+	Outputs          map[int][2]int64   // how far from the end of the file each Out starts, and its size
+	Count            int
 }
 
 // Programs lists the programs that have stubs, each once.
@@ -60,57 +59,221 @@ func Programs(stubs []spec.Stub) []string {
 
 // File returns the executable file that answers for a program, given the sandbox's folders of tools and scratch.
 func File(program string, stubs []spec.Stub, tools, scratch string) spec.Given {
-	script := stubScript{program, filepath.Join(scratch, CallLog), map[int]spec.Stub{}, len(stubs)}
-	for i, stub := range stubs {
+	script := stubScript{program, scratch, map[int]*spec.Stub{}, map[int][2]int64{}, len(stubs)}
+	var outputs [][]byte
+	var fromEnd int64
+	for i, stub := range slices.Backward(stubs) {
 		if stub.Program == program {
-			script.Stubs[i] = stub
+			fromEnd, outputs = fromEnd+int64(len(stub.Out)), append(outputs, stub.Out)
+			script.Outputs[i] = [2]int64{fromEnd, int64(len(stub.Out))}
+			stub.Out, script.Stubs[i] = nil, &stub
 		}
 	}
 	content := bytes.NewBufferString(fmt.Sprintf("#!%s %s\n", filepath.Join(tools, Executable), Flag))
 	gob.NewEncoder(content).Encode(script) // cannot fail on this type, into memory
+	for _, output := range slices.Backward(outputs) {
+		content.Write(output)
+	}
 	return spec.Given{Path: program, Data: content.Bytes(), Mode: new(fs.FileMode(0o755))}
+}
+
+// answerer is the process of one call.
+type answerer struct {
+	stubScript
+	file  *os.File
+	start start
+	call  call
 }
 
 // Answer is the main function of a stub's process. It takes the stub's file and the arguments of the call,
 // and returns the exit code.
 func Answer(path string, args []string) int {
-	script, err := readStubScript(path)
-	if err != nil {
+	a := &answerer{call: call{args: args}}
+	if err := a.load(path); err != nil {
 		fmt.Fprintf(os.Stderr, "gate: cannot read the stub %s: %v\n", path, err)
 		return unmatchedStatus
 	}
-	fields := programFields(spec.Call{Program: script.Program, Args: args})
-	index, err := script.choose(fields)
+	in := a.readInput()
+	// A script that writes to a program and reads from it in turn must be answered before its input is whole.
+	early := in != nil && !in.ended
+	index, err := a.choose(func(stub *spec.Stub) bool {
+		return early && a.mayMatch(stub) || compare(stub, &a.call, nowhere).part == nowhere
+	})
 	if err != nil {
-		fmt.Fprintf(os.Stderr, "gate: cannot count the calls of the stub %s: %v\n", script.Program, err)
-	}
-	if log, err := os.OpenFile(script.Log, os.O_WRONLY|os.O_APPEND, 0); err == nil {
-		// One write, so that calls made at once do not mix.
-		fmt.Fprintf(log, "%d %q\n", index, strings.Join(append([]string{script.Program, numberLocale()}, args...), "\x00"))
+		fmt.Fprintf(os.Stderr, "gate: cannot count the calls of the stub %s: %v\n", a.Program, err)
 	}
 	if index < 0 {
-		fmt.Fprintf(os.Stderr, "gate: no stub of %s matches %q\n", script.Program, fields[1])
-		return unmatchedStatus
+		return a.refuse()
 	}
-	stub := script.Stubs[index]
+	stub := a.Stubs[index]
+	a.log(index, nil)
 	time.Sleep(stub.Delay)
-	os.Stdout.Write(stub.Out)
-	os.Stderr.Write(stub.Err)
+	if err := a.reply(index); err != nil {
+		fmt.Fprintf(os.Stderr, "%s: %v\n", filepath.Base(a.Program), err)
+		return 1
+	}
+	matches := func(data []byte) bool {
+		a.call.stdin = data
+		return compare(stub, &a.call, nowhere).part == nowhere
+	}
+	if early && !matches(a.call.stdin) && !matches(in.readUntil(matches)) {
+		return a.refuse()
+	}
 	return stub.Status
 }
 
+func (a *answerer) load(path string) (err error) {
+	a.file, err = os.Open(path)
+	if err != nil {
+		return err
+	}
+	content := bufio.NewReader(a.file)
+	if _, err := content.ReadString('\n'); err != nil {
+		return err
+	}
+	if err := gob.NewDecoder(content).Decode(&a.stubScript); err != nil {
+		return err
+	}
+	for _, stub := range a.Stubs {
+		if stub.IsExact() || len(stub.Creates) > 0 {
+			return a.describeCall()
+		}
+	}
+	return nil
+}
+
+// describeCall finds out what only some stubs ask about.
+func (a *answerer) describeCall() (err error) {
+	c := &a.call
+	a.start, err = loadStart(a.Scratch)
+	c.dir, c.env = a.start.folder(), byName(os.Environ())
+	c.set, _ = a.start.changes(c.env)
+	c.started = func(name string) bool {
+		_, had := a.start.Env[name]
+		return had
+	}
+	read := map[string][]byte{} // A pipe can be read only once.
+	c.readFile = func(path string) ([]byte, error) {
+		if data, known := read[path]; known {
+			return data, nil
+		}
+		file, err := os.Open(a.inside(path))
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		read[path], err = io.ReadAll(io.LimitReader(file, maxInput))
+		return read[path], err
+	}
+	return err
+}
+
+// inside returns where this process finds a file. In a copy, a stub neither reads nor writes the host's.
+func (a *answerer) inside(path string) string {
+	home := filepath.Dir(a.Scratch) + "/"
+	if a.start.Mirror == "" || !filepath.IsAbs(path) || strings.HasPrefix(path, home) || strings.HasPrefix(path, "/dev/") {
+		return path
+	}
+	return a.start.Mirror + path
+}
+
+// readInput reads the standard input, if a stub that may answer asks about it.
+func (a *answerer) readInput() *input {
+	most, inputs := -1, map[string]*spec.Stub{}
+	for _, stub := range a.Stubs {
+		if !stub.HasStdin {
+			continue
+		}
+		if m := compare(stub, &a.call, inStdin); m.part == inStdin {
+			inputs[string(stub.Stdin)] = stub
+			size := m.Decides(string(stub.Stdin))
+			if size < 0 {
+				size = maxInput
+			}
+			most = max(most, size)
+		}
+	}
+	if most < 0 {
+		return nil
+	}
+	in := newInput(os.Stdin, most)
+	a.call.stdin = in.readUntil(func(data []byte) bool {
+		a.call.stdin = data
+		possible := 0
+		for _, stub := range inputs {
+			if a.mayMatch(stub) {
+				possible++
+			}
+		}
+		return possible <= 1
+	})
+	return in
+}
+
+// mayMatch reports whether more input could make the call match a stub.
+func (a *answerer) mayMatch(stub *spec.Stub) bool {
+	m := compare(stub, &a.call, inStdin)
+	return m.part == inStdin && stub.HasStdin && m.Possible(string(stub.Stdin), string(a.call.stdin))
+}
+
+func (a *answerer) refuse() int {
+	var miss *spec.Miss
+	if a.call.env != nil {
+		miss = nearest(a.Stubs, &a.call)
+	}
+	a.log(-1, miss)
+	fmt.Fprintf(os.Stderr, "gate: no stub of %s matches %q\n", a.Program, strings.Join(a.call.args, " "))
+	return unmatchedStatus
+}
+
+// reply writes a stub's files and streams, with the call's own paths in place of the placeholders.
+func (a *answerer) reply(index int) error {
+	stub, place := a.Stubs[index], a.Outputs[index]
+	m, out := compare(stub, &a.call, nowhere), make([]byte, place[1])
+	size, err := a.file.Seek(0, io.SeekEnd)
+	if err == nil {
+		_, err = a.file.ReadAt(out, size-place[0])
+	}
+	for _, file := range stub.Creates {
+		err = cmp.Or(err, create(a.inside(m.Expand(file.Path)), file.Data, file.Placeholder() != ""))
+	}
+	os.Stdout.WriteString(m.Expand(string(out)))
+	os.Stderr.WriteString(m.Expand(string(stub.Err)))
+	return err
+}
+
+// create writes a temporary file in place, since the script may hold it open. Any other file is replaced whole, so that
+// the script is not blamed for the way in which the stub writes.
+func create(path string, data []byte, temporary bool) error {
+	os.MkdirAll(filepath.Dir(path), 0o777) // If this fails, so does the write, with a better message.
+	old, err := os.Lstat(path)
+	if temporary || err == nil && !old.Mode().IsRegular() {
+		return os.WriteFile(path, data, 0o666)
+	}
+	mode, staged := fs.FileMode(0o666), fmt.Sprint(path, ".", os.Getpid())
+	if err == nil {
+		mode = old.Mode().Perm()
+	}
+	if os.WriteFile(staged, data, mode) == nil && os.Rename(staged, path) == nil {
+		return nil
+	}
+	os.Remove(staged)
+	return os.WriteFile(path, data, mode)
+}
+
 // choose returns the index of the stub that answers a call, or -1. Each call is a process, so the counts are in a file.
-func (s stubScript) choose(fields []string) (int, error) {
-	stubs := make([]spec.Stub, s.Count)
+func (s stubScript) choose(test func(*spec.Stub) bool) (int, error) {
+	stubs, matching, counted := make([]spec.Stub, s.Count), make([]bool, s.Count), false
 	for i, stub := range s.Stubs {
-		stubs[i] = stub
+		stubs[i], matching[i] = *stub, test(stub)
+		counted = counted || stub.Times > 0 || stub.First
 	}
 	t := match.NewTable(stubs, programRule)
-	matches := func(_ int, r match.Rule) bool { return r.Matches(fields) }
-	if !slices.ContainsFunc(stubs, func(stub spec.Stub) bool { return stub.Times > 0 || stub.First }) {
+	matches := func(i int, _ match.Rule) bool { return matching[i] }
+	if !counted {
 		return t.Take(matches), nil
 	}
-	file, err := os.OpenFile(filepath.Join(filepath.Dir(s.Log), CallCounts), os.O_RDWR, 0)
+	file, err := os.OpenFile(filepath.Join(s.Scratch, CallCounts), os.O_RDWR, 0)
 	if err != nil {
 		return -1, err
 	}
@@ -130,21 +293,13 @@ func programRule(s spec.Stub) match.Rule {
 	return match.Rule{Patterns: []string{s.Program, s.When}, Times: s.Times, First: s.First}
 }
 
-func programFields(c spec.Call) []string { return []string{c.Program, strings.Join(c.Args, " ")} }
-
 // ExplainCall finds the stub that came nearest to answering a call.
 func ExplainCall(stubs []spec.Stub, c spec.Call) spec.Miss {
-	return match.NewTable(stubs, programRule).Explain([]string{"program", "when"}, programFields(c))
-}
-
-// numberLocale follows the order in which setlocale(3) reads the variables.
-func numberLocale() string {
-	for _, name := range []string{"LC_ALL", "LC_NUMERIC", "LANG"} {
-		if value := os.Getenv(name); value != "" {
-			return name + "=" + value
-		}
+	if c.Miss != nil {
+		return *c.Miss
 	}
-	return ""
+	fields := []string{c.Program, strings.Join(c.Args, " ")}
+	return match.NewTable(stubs, programRule).Explain([]string{"program", "when"}, fields)
 }
 
 // RewindPrograms prepares the stubs of programs for a run of a sequence after its first.
@@ -161,46 +316,4 @@ func RewindPrograms(stubs []spec.Stub, scratch string) error {
 	}
 	defer file.Close()
 	return binary.Write(file, binary.NativeEndian, t.Used)
-}
-
-func readStubScript(path string) (script stubScript, err error) {
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return script, err
-	}
-	_, body, _ := bytes.Cut(content, []byte("\n"))
-	return script, gob.NewDecoder(bytes.NewReader(body)).Decode(&script)
-}
-
-// ReadCalls returns each distinct call in a log once, and whether the list is complete.
-func ReadCalls(path string) (calls []spec.Call, whole bool) {
-	log, err := hostfs.OpenQuietly(path)
-	if err != nil {
-		return nil, false
-	}
-	defer log.Close()
-	lines := bufio.NewScanner(log)
-	lines.Buffer(nil, 16<<20)
-	seen := map[string]bool{}
-	for lines.Scan() {
-		if seen[lines.Text()] {
-			continue
-		}
-		if len(seen) == maxCalls {
-			return calls, false
-		}
-		seen[lines.Text()] = true
-		number, quoted, _ := strings.Cut(lines.Text(), " ")
-		index, numberErr := strconv.Atoi(number)
-		text, quoteErr := strconv.Unquote(quoted)
-		if numberErr != nil || quoteErr != nil {
-			return calls, false
-		}
-		words := strings.Split(text, "\x00")
-		if len(words) < 2 {
-			return calls, false
-		}
-		calls = append(calls, spec.Call{Program: words[0], Locale: words[1], Args: words[2:], Stub: index})
-	}
-	return calls, lines.Err() == nil
 }

@@ -9,11 +9,13 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -57,7 +59,10 @@ func SaveOrder(scratch string, pid int, order Order) error {
 
 // LoadAnswer adds to a run what its recorder saved, if it got that far.
 func LoadAnswer(scratch string, number int, run *spec.ProgramRun) {
+	seen := run.Reads // by the tracer
+	run.Reads = nil
 	loadGob(answerFile(scratch, number), run)
+	run.Reads = append(run.Reads, seen...)
 }
 
 func saveGob(path string, value any) error {
@@ -104,9 +109,40 @@ func Record(path string, args []string) int {
 	)
 	defer stop()
 	launch := launch{Path: order.Path, Args: append([]string{order.Name}, args...), Env: os.Environ()}
+	addInputs := tapInputs(args)
 	run := launch.run(ctx, os.Stdin, os.Stdout, os.Stderr)
+	addInputs(&run)
+	run.Args = args
+	if start, err := loadStart(scratch); err == nil {
+		run.Env, run.Lacks = start.changes(byName(launch.Env))
+	}
 	saveGob(answerFile(scratch, order.Number), run)
 	return run.Status
+}
+
+// tapInputs watches the standard input, and each descriptor that an argument names, as bash's <(...) does. The function
+// that it returns adds to a run what was read from those.
+func tapInputs(args []string) func(*spec.ProgramRun) {
+	reopened, others := false, map[string]func() ([]byte, bool){}
+	for _, arg := range args {
+		path := arg[strings.LastIndexByte(arg, '=')+1:]
+		number, isDescriptor := strings.CutPrefix(path, "/dev/fd/")
+		fd, err := strconv.Atoi(number)
+		if path == "/dev/stdin" || path == "/dev/fd/0" {
+			reopened = true
+		} else if isDescriptor && err == nil && fd > 2 && others[path] == nil {
+			others[path] = tap(fd, true)
+		}
+	}
+	stdin := tap(0, reopened)
+	return func(run *spec.ProgramRun) {
+		run.Stdin, run.StdinLeft = stdin()
+		for _, path := range slices.Sorted(maps.Keys(others)) {
+			if data, left := others[path](); len(data) > 0 {
+				run.Reads = append(run.Reads, spec.ProgramFile{Path: path, Data: data, Cut: left})
+			}
+		}
+	}
 }
 
 // launch is a start of a program.

@@ -37,6 +37,7 @@ type handlers struct {
 	uses       *files.Uses
 	router     *programs.Router
 	programs   *programs.Watcher
+	sources    *programs.Recorder
 	sockets    *network.Sockets
 	interfaces *network.Interfaces
 	signals    *guard.Signals
@@ -65,6 +66,7 @@ func newHandlers(s Sandbox, command Command) *handlers {
 	h.uses = files.NewUses(e)
 	h.router = programs.NewRouter(e)
 	h.programs = programs.NewWatcher(e, h.inputs, h.modules, h.reads)
+	h.sources = programs.NewRecorder(e, h.inputs)
 	h.sockets = network.NewSockets(e, s.Network, h.inputs, h.injector, h.copies, h.writes)
 	h.interfaces = network.NewInterfaces(e, command.StopNetlink)
 	h.signals = guard.NewSignals(e)
@@ -76,7 +78,8 @@ func newHandlers(s Sandbox, command Command) *handlers {
 		h.Tasks.ForgetReusedID,
 		h.interfaces.NoteNetworkUse,
 		// These choose the program, and then the files, that the call really uses.
-		h.inputs.RecordProgram,
+		h.programs.FindHelper,
+		h.sources.RecordProgram,
 		h.router.RouteProgram,
 		h.listings.ShowListing,
 		h.redirect,

@@ -47,6 +47,7 @@ func (h *handlers) chooseFiles(c *tracee.Call, targets []tracee.Target) {
 		h.copies.UseShadow(c, targets)
 	}
 	if !c.Settled {
+		h.sources.NoteFiles(c, targets)
 		h.inputs.NoteInput(c, &targets[0])
 	}
 }

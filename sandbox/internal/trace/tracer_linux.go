@@ -264,6 +264,7 @@ func (t *tracer) onExec(task *tracee.Task) {
 func (t *tracer) onEnd(task *tracee.Task, status syscall.WaitStatus) {
 	t.modules.SettleLoading(&tracee.Call{Task: task})
 	t.programs.OnProgramEnd(task, status)
+	t.sources.OnEnd(task)
 	if status.Signaled() {
 		t.reads.NoteAwaitedFIFO(task)
 	}

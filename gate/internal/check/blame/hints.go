@@ -1,6 +1,7 @@
 package blame
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -16,10 +17,53 @@ import (
 // Settle excuses the failures that the sandbox may have caused, and then adjusts the hints.
 func Settle(s *check.Sheet) {
 	excuseFailures(s)
+	withholdUpdate(s)
 	adviseOnCauses(s)
 	keepFirstAdvice(s)
 	offerRecording(s)
 	mentionOwners(s)
+}
+
+// lackedInputs lists the programs and the paths that a leg asked for, and that its plan neither gives nor says are absent.
+func lackedInputs(s *check.Sheet) []string {
+	effects := s.Result.Effects
+	isStated := func(name string) bool {
+		return slices.ContainsFunc(s.Absent, func(path string) bool {
+			return sandbox.Within(name, path) || name == filepath.Base(path)
+		})
+	}
+	lacked := slices.Clone(s.Unrecorded)
+	for _, call := range slices.Concat(effects.Unstarted, effects.NotFound) {
+		if !isStated(call.Program) && !slices.Contains(lacked, call.Program) {
+			lacked = append(lacked, call.Program)
+		}
+	}
+	for _, lookup := range s.Missing.Lookups() {
+		// A first run does without its state. A plan that is written by hand leaves out the settings that are optional.
+		isState := slices.ContainsFunc(effects.Writes, func(w spec.Write) bool { return sandbox.Within(w.Path, lookup.Path) })
+		if !isStated(lookup.Path) && !isState && (s.RecordCommand != nil || !advice.LooksLikeSettings(lookup.Path)) {
+			lacked = append(lacked, lookup.Path)
+		}
+	}
+	return slices.DeleteFunc(lacked, advice.IsOwnPath)
+}
+
+// withholdUpdate keeps a hint from offering to make the standard of what a leg gave without an input, or as it failed.
+func withholdUpdate(s *check.Sheet) {
+	failed := slices.ContainsFunc(s.Checks, func(c check.Check) bool {
+		return c.Status == check.Fail && (c.ID == "exit" || c.ID == "stubs") || c.ID == "network" && c.Status == check.Unknown
+	})
+	for i := range s.Checks {
+		switch c := &s.Checks[i]; {
+		case !c.OffersUpdate || c.Hint == "":
+		case failed:
+			c.Hint = ""
+		case len(lackedInputs(s)) > 0 && s.RecordCommand != nil:
+			c.Hint = "fix the script, so that it takes its data from where the recorded one did"
+		case len(lackedInputs(s)) > 0:
+			c.Hint = "if it is meant to do without, give that path as { absent = true }"
+		}
+	}
 }
 
 // adviseOnCauses adds the likely causes to a leg's first failure or lack of data.
@@ -65,8 +109,9 @@ func adviseOnCauses(s *check.Sheet) {
 		c.Hint = advice.PutFirst([]string{"if the script prints, its lines stay in a buffer, as they would in production: " +
 			s.Language.Traits().Phrases.Flush}, c.Hint)
 	case c.ID == "exit" && s.Missing.SaidUsage():
-	case c.Suspect || !s.HasData() || c.ID == "exit" || c.ID == "require" || c.ID == "diagnostic":
-		causes := slices.Concat(s.Missing.Programs(), s.Missing.Paths(), s.Missing.Variables(), s.Missing.Root())
+	case c.Suspect || c.OffersUpdate && len(lackedInputs(s)) > 0 && s.RecordCommand == nil ||
+		!s.HasData() || c.ID == "exit" || c.ID == "require" || c.ID == "diagnostic":
+		causes := s.Missing.Causes()
 		if len(causes) > 0 && c.ID == "exit" {
 			c.Hint = ""
 		}
@@ -98,16 +143,7 @@ func offerRecording(s *check.Sheet) {
 	if s.RecordCommand == nil || i < 0 {
 		return
 	}
-	effects := s.Result.Effects
-	asked := slices.Clone(s.Unrecorded)
-	for _, call := range effects.Unstarted {
-		asked = append(asked, call.Program)
-	}
-	for _, lookup := range s.Missing.Lookups() {
-		if !slices.ContainsFunc(s.Absent, func(path string) bool { return sandbox.Within(lookup.Path, path) }) {
-			asked = append(asked, lookup.Path)
-		}
-	}
+	effects, asked := s.Result.Effects, lackedInputs(s)
 	what := "this was not recorded"
 	if len(asked) > 0 {
 		what = "the recording lacks " + quote.Some(lists.Map(asked, s.Show))

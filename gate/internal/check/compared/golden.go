@@ -32,10 +32,12 @@ func Golden(s *check.Sheet, v *compare.Output) {
 	case s.Update:
 		s.Pass("golden", v.Name, "%s is written, if nothing else in this leg fails", name)
 	case !found:
-		s.Add("golden", v.Name, check.Fail, "%s cannot be read", name).Hint = "running this script again with `--update` writes it"
+		c := s.Add("golden", v.Name, check.Fail, "%s cannot be read", name)
+		c.Hint, c.OffersUpdate = "running this script again with `--update` writes it", true
 	default:
 		c := s.Add("golden", v.Name, check.Fail, "differs from %s\n%s", name, quote.Diff(name, v.Name, want, got))
 		c.Hint = "if the change is right, running this script again with `--update` rewrites it"
+		c.OffersUpdate = true
 		if !v.ChangesSeries(golden) {
 			c.Hint += "; `ignore` masks values that may vary"
 		}

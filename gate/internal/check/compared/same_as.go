@@ -33,7 +33,8 @@ func SameAs(s *check.Sheet, v *compare.Output) {
 	case s.Update:
 		acceptValues(s, v, saved, name)
 	case !readable:
-		s.Add("same_as", v.Name, check.Fail, "%s cannot be read", name).Hint = "running this script again with `--update` writes it"
+		c := s.Add("same_as", v.Name, check.Fail, "%s cannot be read", name)
+		c.Hint, c.OffersUpdate = "running this script again with `--update` writes it", true
 	case savedErr != nil:
 		s.Add("same_as", v.Name, check.Fail, "%s is not valid %s: %s", name, v.Format, quote.Clip(savedErr.Error())).Hint =
 			"fix that file, or running this script again with `--update` rewrites it"
@@ -46,7 +47,7 @@ func SameAs(s *check.Sheet, v *compare.Output) {
 			s.CannotCompare("same_as", v, err)
 		} else if found.Total > 0 {
 			c := s.Add("same_as", v.Name, check.Fail, "differs from %s\n%s", name, &found)
-			c.Differences = found.Differences()
+			c.Differences, c.OffersUpdate = found.Differences(), true
 			c.Hint = "fix the script; or, if the change is right, running this script again with `--update` rewrites that file" +
 				otherRemedy(v, saved)
 		} else {

@@ -18,6 +18,10 @@ func Stubs(s *check.Sheet) {
 	for _, u := range all {
 		c := s.Add("stubs", "", check.Fail, "no stub %s%s", u.What, s.Calls.Nearest(u))
 		c.Hint, c.Explained = "add to the plan:\n"+u.Stub, true
+		if u.Exact && !u.Miss.UsedUp {
+			// A stub with an answer that is made up for the new call would prove nothing.
+			c.Hint = "make the call as that stub has it; a call that is meant to differ needs the real program's answer to it"
+		}
 		if u.Miss.UsedUp {
 			c.Hint = "if that many calls are right, raise its `times`, or " + c.Hint
 		}

@@ -19,6 +19,7 @@ type Capture struct {
 	LastRead     map[string]time.Time // of each of the kernel's files
 	WrittenPaths BoundedSet[string]
 	DevicePaths  BoundedSet[string]
+	MadePaths    BoundedSet[string]
 }
 
 // Captured returns the recording so far, and starts one if there is none.
@@ -44,9 +45,9 @@ func (r *Recorder) Recording(scratch string, connections []*spec.Connection) *sp
 	for i := range c.Runs {
 		run := &c.Runs[i]
 		stub.LoadAnswer(scratch, i, run)
-		room -= len(run.Out) + len(run.Err)
+		room -= len(run.Out) + len(run.Err) + len(run.Stdin)
 		if room < 0 {
-			run.Out, run.Err, run.Cut = nil, nil, true
+			run.Out, run.Err, run.Stdin, run.Cut = nil, nil, nil, true
 		}
 	}
 	for _, connection := range connections[:min(len(connections), spec.MaxRecordedCalls)] {
@@ -54,5 +55,6 @@ func (r *Recorder) Recording(scratch string, connections []*spec.Connection) *sp
 	}
 	c.Overflow = c.Overflow || len(connections) > len(c.Connections)
 	c.Written, c.Devices = c.WrittenPaths.sorted(strings.Compare), c.DevicePaths.sorted(strings.Compare)
+	c.Made = c.MadePaths.sorted(strings.Compare)
 	return &c.Recording
 }

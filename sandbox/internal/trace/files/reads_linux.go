@@ -25,11 +25,16 @@ type Reads struct {
 	*env.Env
 	modules *modules.Watcher
 	reading tracee.PerTask[string] // the last file that each task opened to read, if its type was not checked
+	// libraryFolder is where each task has just failed to find a shared library.
+	libraryFolder tracee.PerTask[string]
 }
 
 // NewReads returns the one for a run.
 func NewReads(e *env.Env, watcher *modules.Watcher) *Reads {
-	return &Reads{Env: e, modules: watcher, reading: tracee.NewPerTask[string](e.Tasks)}
+	return &Reads{
+		Env: e, modules: watcher, reading: tracee.NewPerTask[string](e.Tasks),
+		libraryFolder: tracee.NewPerTask[string](e.Tasks),
+	}
 }
 
 // onRead looks at a file or a folder that is being opened to be read.
@@ -72,6 +77,9 @@ func (h *Reads) NoteAbsent(c *tracee.Call, path string, forWriting bool) {
 	}
 	// The tracer's own /proc/self is not the task's.
 	path = filepath.Clean(path)
+	if h.isLoadersProbe(c, path) || hostfs.Within(path, h.At.Tools) {
+		return
+	}
 	if !hostfs.Within(path, h.At.Scratch) && !hostfs.Within(path, "/proc/self") && !h.Seen.IsCache(path) {
 		h.Seen.AddAbsent(spec.Lookup{Path: h.Space.Outside(path), ForWriting: forWriting, Opened: c.IsOpen()})
 	}

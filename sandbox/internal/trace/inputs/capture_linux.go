@@ -20,8 +20,6 @@ import (
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
 	"github.com/gate/gate/sandbox/internal/rootfs"
-	"github.com/gate/gate/sandbox/internal/stub"
-	"github.com/gate/gate/sandbox/internal/trace/env"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
 	"github.com/gate/gate/sandbox/spec"
@@ -204,38 +202,6 @@ func (h *Finder) CaptureDisk(c *tracee.Call, path string, disk *unix.Statfs_t) {
 		Path: path, Size: int64(disk.Blocks) * block, Used: int64(disk.Blocks-disk.Bfree) * block,
 		Free: int64(disk.Bavail) * block, Inodes: int64(disk.Files), FreeInodes: int64(disk.Ffree),
 	})
-}
-
-// RecordProgram sends the start of a source of data to a recorder, which runs it and keeps its answer.
-func (h *Finder) RecordProgram(c *tracee.Call) {
-	if !h.Spec.Record || c.Action != syscalls.Exec || !h.IsOwnLogic(c) {
-		return
-	}
-	named, ok := c.Named(c.File)
-	path := filepath.Clean(h.Logical(named))
-	info, err := os.Stat(path)
-	if !ok || err != nil || !info.Mode().IsRegular() || unix.Access(path, unix.X_OK) != nil || !h.IsSource(path) ||
-		hostfs.Within(path, h.At.Scratch) || h.Seen.Touched(h.Space.Inside(path)) != nil {
-		return
-	}
-	const maxWords = 4096
-	words, _ := c.CommandLine(maxWords)
-	if len(words) == 0 || !h.NeedBuffer(c) {
-		return
-	}
-	recorded := h.Seen.Captured()
-	order := stub.Order{Number: len(recorded.Runs), Path: path, Name: words[0]}
-	if name := filepath.Base(path); len(recorded.Runs) < spec.MaxRecordedCalls {
-		recorded.Runs = append(recorded.Runs,
-			spec.ProgramRun{Path: path, Args: words[1:], Searched: words[0] == name || recorded.Searched[name]})
-	} else {
-		recorded.Overflow = true
-	}
-	env.Unconfined(func() { err = stub.SaveOrder(h.At.Scratch, h.Tasks.LeaderOf(c.TID), order) })
-	if err == nil {
-		h.Seen.Found.Add(filepath.Base(path))
-		h.SetPath(c, c.File, filepath.Join(h.At.Tools, stub.Recorder))
-	}
 }
 
 // ShowRealDevice lets a command that is being recorded open the host's devices.

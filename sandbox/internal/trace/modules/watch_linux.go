@@ -22,7 +22,8 @@ import (
 // Watcher records the files that a command loads as code.
 type Watcher struct {
 	*env.Env
-	state tracee.PerTask[taskState]
+	state   tracee.PerTask[taskState]
+	helpers map[string]bool // those that have been started
 }
 
 type taskState struct {
@@ -33,7 +34,7 @@ type taskState struct {
 
 // New returns the one for a run.
 func New(e *env.Env) *Watcher {
-	return &Watcher{Env: e, state: tracee.NewPerTask[taskState](e.Tasks)}
+	return &Watcher{Env: e, state: tracee.NewPerTask[taskState](e.Tasks), helpers: map[string]bool{}}
 }
 
 // StartProgram is called when a task has begun to run a program.
@@ -107,12 +108,36 @@ func (h *Watcher) WatchRead(c *tracee.Call, path string) (settled bool) {
 		return true
 	}
 	host := h.Watched(path)
+	if host == "" && h.Tasks.IsInHelper(c.TID) {
+		host = h.helperCode(path)
+	}
+	if h.Tasks.IsInHelper(c.TID) && HasSuffix(host, watch.Helpers.Compiled) {
+		c.Refuse(unix.ENOENT)
+		return true
+	}
 	if host == "" {
 		h.NoteNearby(c, path)
 		h.suspectLoading(c, path)
 		return false
 	}
 	return h.noteLoad(c, path, host)
+}
+
+// NoteHelper records a script that the command starts as a part of itself.
+func (h *Watcher) NoteHelper(c *tracee.Call, path, host string) {
+	h.helpers[host] = true
+	delete(h.Seen.Nearby.Members, host)
+	h.noteLoad(c, path, host)
+}
+
+// helperCode returns the host's name for a path if a helper would load that as code, and otherwise "".
+func (h *Watcher) helperCode(path string) string {
+	helpers, host := &h.Spec.Watch.Helpers, h.Space.Outside(filepath.Clean(path))
+	if h.helpers[host] || hostfs.Within(host, helpers.Dir) && !strings.Contains(host, "/site-packages/") &&
+		(HasSuffix(host, helpers.Suffixes) || HasSuffix(host, helpers.Compiled)) {
+		return host
+	}
+	return ""
 }
 
 // noteLoad records a file that is read as code. It returns false if the file is there, and is not a regular one.

@@ -24,7 +24,9 @@ func (h *Watcher) noteLauncher(task *tracee.Task, path string) {
 	state := h.state.Of(task.TID)
 	state.unstarted, state.errorLine = nil, nil
 	h.modules.StartProgram(task)
-	if h.inputs.FollowsInputs() && h.inputs.IsSource(path) {
+	if task.StartsHelper {
+		h.Tasks.Mark(task.TID, tracee.InHelper)
+	} else if h.inputs.FollowsInputs() && h.inputs.IsSource(path) {
 		h.Tasks.Mark(task.TID, tracee.BeneathSource)
 	}
 	if h.FollowsLaunchers() && !slices.ContainsFunc(h.Spec.Watch.Launchers, func(launcher string) bool {

@@ -79,11 +79,31 @@ func (h *Router) hasStub(program string) bool {
 	return slices.ContainsFunc(h.Spec.Stubs, func(s spec.Stub) bool { return s.Program == program })
 }
 
-// routeToStub lets a stub by name answer any search for that name. It does not answer a path that the script spells
-// out, since that path may be wrong.
+// stubAt reports whether a stub answers for a path that a script spells out. Since that may be wrong, one by name does
+// so only where its program is known to be: at its Path or, if it states its arguments, where this host has it.
+func stubAt(stubs []spec.Stub, path string) bool {
+	return slices.ContainsFunc(stubs, func(s spec.Stub) bool {
+		if filepath.Base(s.Program) != filepath.Base(path) {
+			return false
+		}
+		known := s.Path
+		if filepath.IsAbs(s.Program) {
+			known = s.Program
+		}
+		if known != "" {
+			return hostfs.ResolveParent(known) == hostfs.ResolveParent(path)
+		}
+		return s.HasArgs && slices.Contains(filepath.SplitList(stub.SudoPath), filepath.Dir(path)) &&
+			unix.Access(path, unix.X_OK) == nil
+	})
+}
+
+// routeToStub lets a stub by name answer any search for that name.
 func (h *Router) routeToStub(c *tracee.Call, path string) {
 	name := filepath.Base(path)
-	if c.Action == syscalls.Look {
+	if stubAt(h.Spec.Stubs, path) {
+		h.aliases[path] = true
+	} else if c.Action == syscalls.Look {
 		if !slices.Contains(h.Spec.SearchPath, filepath.Dir(path)) {
 			return
 		}

@@ -37,6 +37,7 @@ type Watcher struct {
 
 type taskState struct {
 	program   string     // the last one that the task asked to run
+	helper    string     // the helper that it has started, as it spelled the path
 	unstarted *spec.Call // the missing program that it asked to run, unless it has run another since
 	errorLine []byte     // what it has written to descriptor 2 since the last line's end
 }
@@ -83,7 +84,7 @@ func (h *Watcher) OnSearch(c *tracee.Call) {
 			return
 		}
 		h.watchStart(c, path)
-		if h.modules.Watched(path) == "" {
+		if h.modules.Watched(path) == "" && !c.StartsHelper {
 			h.modules.NoteNearby(c, path)
 		}
 	} else {
@@ -133,6 +134,9 @@ func (h *Watcher) OnProgramStart(task *tracee.Task) {
 		h.holdInput(task)
 	}
 	task.ProgramName = filepath.Base(path)
+	if task.StartsHelper && !h.Spec.Watch.Helpers.IsFilter(path) {
+		task.ProgramName = "" // All that it reads is an input, as for the command's own program.
+	}
 	if hostfs.Within(path, h.At.Tools) && h.Logical(path) == path {
 		h.Seen.Programs.Add(filepath.Base(path))
 		return

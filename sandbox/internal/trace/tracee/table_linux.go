@@ -60,6 +60,7 @@ type Lineage uint8
 const (
 	Foreign       Lineage = 1 << iota // one that is not among Watch.Launchers
 	BeneathSource                     // a source of data, by Watch.Inputs
+	InHelper                          // a script that is a part of the command, by Watch.Helpers
 )
 
 // Mark adds to the lineage of a task, and so of the tasks that it starts from now on.
@@ -67,6 +68,9 @@ func (t *Table) Mark(tid int, kind Lineage) { t.lineage[tid] |= kind }
 
 // IsBeneathSource reports whether a task runs a source of data, or descends from one.
 func (t *Table) IsBeneathSource(tid int) bool { return t.lineage[tid]&BeneathSource != 0 }
+
+// IsInHelper reports whether a task runs a helper of the command, or descends from one.
+func (t *Table) IsInHelper(tid int) bool { return t.lineage[tid]&InHelper != 0 }
 
 // IsForeign reports whether a task runs, or descends from, a program that is not among Watch.Launchers.
 func (t *Table) IsForeign(tid int) bool { return t.lineage[tid]&Foreign != 0 }

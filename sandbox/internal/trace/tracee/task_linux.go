@@ -14,12 +14,14 @@ import (
 // Task is a traced thread. What only one handler needs to know of it is in that handler's PerTask.
 type Task struct {
 	TID         int
-	Proc        string           // where the real /proc is
-	ProgramName string           // of the program that it runs, unless that is the command's
-	Setuid      string           // the program that it runs, if that has lost its setuid rights
-	Buffer      uint64           // the address of memory for new arguments, if it has been given any
-	AtExit      func(call *Call) // set while a call's result is awaited
-	Afterwards  []func(*Call)    // what to do, before that, when its call returns
+	Proc        string // where the real /proc is
+	ProgramName string // of the program that it runs, unless that is the command's
+	// StartsHelper is true if the last program that it asked to run is a helper of the command, or the interpreter of one.
+	StartsHelper bool
+	Setuid       string           // the program that it runs, if that has lost its setuid rights
+	Buffer       uint64           // the address of memory for new arguments, if it has been given any
+	AtExit       func(call *Call) // set while a call's result is awaited
+	Afterwards   []func(*Call)    // what to do, before that, when its call returns
 }
 
 // Absolute joins a path to the folder that a descriptor is open to. It resolves no link.
