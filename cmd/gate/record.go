@@ -22,6 +22,7 @@ type recordCommand struct {
 	RunFor        time.Duration `placeholder:"TIME" help:"For a collector that never exits: stop it after this long."`
 	Format        string        `placeholder:"NAME" help:"The format of what it prints, where the gate would take it for another."`
 	Exit          *int          `placeholder:"N" help:"The exit code of a healthy run."`
+	Include       []string      `placeholder:"PATH" sep:"none" help:"Copy this private file or folder too, with made-up values in place of its secrets."`
 	Force         bool          `help:"Save a run that looks unhealthy."`
 	HandshakeOnly bool          `help:"The script only looks at a server's TLS certificate, and means to send nothing."`
 	Yes           bool          `help:"Run the script without asking first."`
@@ -75,6 +76,7 @@ func (c *recordCommand) Run(s *session) error {
 		Format:        c.Format,
 		Exit:          c.Exit,
 		Force:         c.Force,
+		Include:       c.Include,
 		Leg:           c.Leg,
 		User:          c.User,
 		Sent: func(request string) {

@@ -92,18 +92,47 @@ type DiskDraft struct {
 // GivenDraft is an entry of `given`.
 type GivenDraft struct {
 	tomlfile.Comments
-	Path   string        `toml:",name"`
-	Absent bool          `toml:"absent"`
-	Link   string        `toml:"link"`
-	Folder bool          `toml:"folder"`
-	Denied bool          `toml:"denied"`
-	Size   int64         `toml:"size"`
-	Text   *string       `toml:"text"`
-	From   Sample        `toml:"from"`
-	Then   []Sample      `toml:"then"`
-	Age    time.Duration `toml:"age"`
-	Mode   fs.FileMode   `toml:"mode"`
-	Owner  int           `toml:"owner"`
+	Path     string      `toml:",name"`
+	Absent   bool        `toml:"absent"`
+	Link     string      `toml:"link"`
+	Folder   bool        `toml:"folder"`
+	Denied   bool        `toml:"denied"`
+	Size     int64       `toml:"size"`
+	Text     *string     `toml:"text"`
+	From     Sample      `toml:"from"`
+	Then     []Sample    `toml:"then"`
+	Modified string      `toml:"modified"`
+	Mode     fs.FileMode `toml:"mode"`
+	Owner    *int64      `toml:"owner"`
+	Stat     StatDraft   `toml:"stat"`
+	Order    OrderDraft  `toml:"order"`
+	Children *bool       `toml:"children"`
+	Writable bool        `toml:"writable"`
+}
+
+// StatDraft is the key `stat` of a given path.
+type StatDraft struct {
+	Type   string `toml:"type"`
+	Group  *int64 `toml:"group"`
+	Size   *int64 `toml:"size"`
+	Blocks *int64 `toml:"blocks"`
+	Links  *int64 `toml:"links"`
+	Inode  *int64 `toml:"inode"`
+	Device *int64 `toml:"device"`
+}
+
+// OrderDraft is the order of a listing: some names, or a sample that has one on each line.
+type OrderDraft struct {
+	Names []string
+	File  Sample
+}
+
+// Entry implements tomlfile.Entry.
+func (o OrderDraft) Entry(key string) (string, any) {
+	if o.File.Path != "" {
+		return key, o.File.Path
+	}
+	return key, o.Names
 }
 
 // Entry writes a path that has nothing but a sample in the short form.

@@ -75,6 +75,8 @@ type Leg struct {
 	Network       string // empty if it is not stated
 	User          *user.User
 	Given         []spec.Given
+	OpenFolders   []string // given as writable
+	HideChildren  bool     // the given /proc has children = false
 	Stubs         []Stub
 	HTTP          []HTTPStub
 	Sockets       []SocketStub

@@ -78,6 +78,7 @@ func (r *reader) readLeg(t *tomlfile.Table, leg Leg) Leg {
 	}
 	r.readServices(t, &leg)
 	r.readMachine(t, &leg)
+	dateGiven(&leg)
 	leg.Outputs = r.readOutputs(t, leg.Outputs)
 	return leg
 }
@@ -92,6 +93,7 @@ func (r *reader) validateLeg(t *tomlfile.Table, leg Leg) {
 	}
 	validateServices(t, leg)
 	validateClock(t, leg)
+	validateGiven(t, leg)
 	for _, output := range leg.Outputs {
 		if err := r.words.CheckOutput(output); err != nil {
 			t.Fail("%s: %v", output.Name, err)

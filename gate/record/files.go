@@ -6,11 +6,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/gate/gate/gate/files"
+	"github.com/gate/gate/gate/internal/advice"
 	"github.com/gate/gate/gate/internal/evidence"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/plan"
@@ -19,62 +18,106 @@ import (
 	"github.com/gate/gate/subject"
 )
 
-// This file drafts the given files of a recorded leg.
+// This file chooses the paths that a recorded leg is given, out of all that the real run met.
+
+// detail is something true of the files that few scripts depend on, and that clutters a plan. It is left out unless the
+// replay then differs.
+type detail int
 
 const (
-	// maxSingleFiles is how many of the kernel's files, in one part of its tree, get a line each.
-	maxSingleFiles = 12
-	// maxGivenLines bounds the lines for all other paths.
-	maxGivenLines = 1000
+	fractions     detail = iota + 1 // of the seconds in a file's time
+	identities                      // inode and device numbers, and counts of links
+	listedLinks                     // an entry of a listing that the script went through is a link, and not what it leads to
+	restOfFolders                   // what else the host has in a folder that the script looked at, and that holds an input
+	logSizes                        // a log has its real size, even if not all of it was saved
 )
 
-func isKernels(path string) bool {
-	return sandbox.Within(path, "/proc") || sandbox.Within(path, "/sys")
+// leavesOut offers to leave out a detail, and reports whether that is to be done.
+func (d *drafter) leavesOut(what detail) bool {
+	p := precaution{Detail: what}
+	if !d.offered[what] {
+		d.offered[what], d.precautions = true, append(d.precautions, p)
+	}
+	return !d.Declined[p]
 }
 
-// isPrivate reports whether other accounts cannot read a file. A closed folder that also holds the plan or the script
-// does not count, since the samples will be as closed as it is.
-func (d *drafter) isPrivate(input spec.Input) bool {
-	if input.Kind != spec.InputRead {
-		return false
+// fileState is the part of a drafter that is about files.
+type fileState struct {
+	code       map[string]bool     // the script and its modules
+	needed     map[string]bool     // what a leg cannot run without, and the folders above that
+	released   map[string]bool     // the private files that are copied as the others are
+	certain    map[string][]string // by path, the passwords in such a file, or in a command line
+	usedValues map[string]bool     // whether the replay needs each value of another process's variables
+	offered    map[detail]bool
+	overLimit  bool
+	noted      map[string]int // how many paths each note has been about
+	inlined    int            // the bytes of content that stand in the plan
+}
+
+// prepareFiles must come before the search for secrets, since it drops the contents that are of no use.
+func (d *drafter) prepareFiles() {
+	d.code, d.needed, d.released = map[string]bool{}, map[string]bool{}, map[string]bool{}
+	d.certain, d.usedValues = map[string][]string{}, map[string]bool{}
+	d.offered, d.noted = map[detail]bool{}, map[string]int{}
+	for _, module := range d.modules() {
+		d.code[module.Path] = true
 	}
-	if _, isListed := slices.BinarySearch(d.Result.Effects.Private, input.Path); !isListed || input.Mode&0o004 == 0 {
-		return input.Mode&0o004 == 0
+	own, _ := os.Executable() // It serves as each stub.
+	for _, path := range []string{d.Plan.Subject, d.Reading.Interpreter.Path, d.Plan.Path, own} {
+		d.code[path], d.code[sandbox.Resolve(path)] = true, true
 	}
-	for dir := filepath.Dir(input.Path); !sandbox.Within(d.Plan.Dir, dir) &&
-		!sandbox.Within(d.Plan.Subject, dir); dir = filepath.Dir(dir) {
-		if info, err := os.Stat(dir); err == nil && info.Mode()&0o001 == 0 {
-			return true
+	for _, path := range slices.AppendSeq([]string{d.Plan.Dir, files.Home()}, maps.Keys(d.code)) {
+		for ; filepath.IsAbs(path) && !d.needed[path]; path = filepath.Dir(path) {
+			d.needed[path] = true
 		}
 	}
-	return false
-}
-
-// mayReplace reports whether a folder can be given, which hides all that the host has in it.
-func (d *drafter) mayReplace(dir string) bool {
-	shared := []string{"/var/tmp", "/var/run", "/var/lock", "/run/lock", "/var/lib", "/var/log", "/var/cache", "/usr/local",
-		"/dev/shm"}
-	needed := []string{d.Plan.Dir, d.Plan.Subject, sandbox.Resolve(d.Plan.Subject), files.Home(),
-		d.Reading.Interpreter.Path}
-	for _, module := range d.modules() {
-		needed = append(needed, module.Path)
-	}
-	return filepath.Dir(dir) != "/" && !slices.Contains(shared, dir) && !sandbox.Within(dir, "/dev") &&
-		!slices.ContainsFunc(needed, func(path string) bool { return sandbox.Within(path, dir) })
+	d.findState()
+	d.dropOldLines()
 }
 
 func (d *drafter) modules() []spec.Load {
 	return d.Plan.Language.Modules(d.Reading, d.Result.Effects)
 }
 
-// fileTree holds the inputs that are to be given, by path.
+func isKernels(path string) bool {
+	return sandbox.Within(path, "/proc") || sandbox.Within(path, "/sys")
+}
+
+// sharedFolders hold the files of many programs, as those at the top do.
+var sharedFolders = []string{
+	"/var/tmp", "/var/run", "/var/lock", "/run/lock", "/var/lib", "/var/log", "/var/cache", "/usr/local", "/usr/bin",
+	"/usr/sbin", "/usr/lib", "/usr/share",
+}
+
+// mayReplace reports whether a folder can be given, which hides all that the host has in it.
+func (d *drafter) mayReplace(dir string) bool { return filepath.Dir(dir) != "/" && d.mayGive(dir) }
+
+func (d *drafter) mayGive(path string) bool {
+	return !slices.Contains(sharedFolders, path) && !d.needed[path] && !sandbox.Within(path, "/dev") && path != "/tmp"
+}
+
+// noteOnPath is note for something that may hold of thousands of paths.
+func (d *drafter) noteOnPath(format string, args ...any) {
+	d.noted[format]++
+	if d.noted[format] <= quote.MaxNamed {
+		d.note(format, args...)
+	} else if d.noted[format] == quote.MaxNamed+1 {
+		d.note(format, append([]any{"more"}, args[1:]...)...)
+	}
+}
+
+// fileTree holds the inputs that are to be given, by path. Of an entry of a listing, the kind is InputProgram until more
+// is known than its name and its type.
 type fileTree map[string]spec.Input
 
-// follow returns the path that another leads to through the links that are given as links.
-func (t fileTree) follow(path string) string {
+// follow returns the path that another leads to through the links in the tree.
+func (t fileTree) follow(path string, last bool) string {
 	const maxLinks = 40
-	for links, end := 0, 1; links < maxLinks && end < len(path); end++ {
-		if link := t[path[:end]]; path[end] == '/' && link.Kind == spec.InputLink {
+	for links, end := 0, 1; len(t) > 0 && links < maxLinks && end <= len(path); end++ {
+		if end < len(path) && path[end] != '/' || end == len(path) && !last {
+			continue
+		}
+		if link := t[path[:end]]; link.Kind == spec.InputLink {
 			target := string(link.Data)
 			if !filepath.IsAbs(target) {
 				target = filepath.Join(filepath.Dir(link.Path), target)
@@ -85,113 +128,225 @@ func (t fileTree) follow(path string) string {
 	return path
 }
 
-// add keeps whichever input tells more of a path.
+// add keeps all that two inputs tell of a path.
 func (t fileTree) add(input spec.Input) {
-	// An entry of a listing may have gone by the time that it was opened.
-	gone := func(a, b spec.Input) bool { return a.Kind == spec.InputAbsent && b.Kind == spec.InputProgram }
-	if old, known := t[input.Path]; !known || old.Kind < input.Kind && !gone(old, input) || gone(input, old) {
+	old, known := t[input.Path]
+	if !known || old.Kind == spec.InputAbsent && input.Kind > spec.InputProgram {
 		t[input.Path] = input
+		return
 	}
+	old.Merge(input)
+	t[input.Path] = old
+}
+
+// isNoise reports whether a path is one that the interpreter or the gate sees to.
+func (d *drafter) isNoise(input spec.Input) bool {
+	return input.Kind == spec.InputProgram || d.code[input.Path] ||
+		subject.ImporterOf(d.Plan.Language).IsOwnLookup(input.Path) ||
+		// The interpreter lists the folders of the script and its modules, and looks at those above.
+		d.needed[input.Path] && (input.Kind != spec.InputListed || d.holdsCode(input.Path))
+}
+
+func (d *drafter) holdsCode(dir string) bool {
+	for path := range d.code {
+		if filepath.Dir(path) == dir {
+			return true
+		}
+	}
+	return dir == d.Plan.Dir
 }
 
 // usable leaves out what cannot or must not be given, and says so where the operator needs to know.
 func (d *drafter) usable(input spec.Input) bool {
-	path, language := input.Path, d.Plan.Language
-	switch {
-	case input.Kind == spec.InputProgram, subject.ImporterOf(language).IsOwnLookup(path),
-		sandbox.Within(d.Plan.Dir, path),
-		sandbox.Within(d.Plan.Subject, path), sandbox.Within(d.Reading.Interpreter.Path, path),
-		path == sandbox.Resolve(d.Plan.Subject), path == d.Plan.Path,
-		slices.ContainsFunc(d.modules(), func(m spec.Load) bool { return m.Path == path }):
+	switch path := input.Path; {
+	case d.isNoise(input):
 	case input.Kind == spec.InputAbsent:
 		return utf8.ValidString(path) && generalise(path) == path && !sandbox.Within(path, "/dev")
 	case input.Kind == spec.InputLink:
-		return d.mayReplace(path) && utf8.ValidString(path) && utf8.Valid(input.Data)
+		return d.mayGive(path) && utf8.ValidString(path) && utf8.Valid(input.Data)
 	case !utf8.ValidString(path):
-		d.note("%s was not copied, since a plan cannot hold its name", path)
+		d.noteOnPath("%s was not copied, since a plan cannot hold its name", path)
 	case input.Kind == spec.InputDenied:
 		return !input.Mode.IsDir() || d.mayReplace(path)
 	case d.copies[path] != nil:
 		return true
 	case d.isPrivate(input):
-		d.note("%s was not copied, since other users cannot read it; give a sample with no secret in its place", path)
-	case input.Cut && len(input.Data) == 0:
-		d.note("%s was not copied, since it is over the limit of %s for a file, or of %s for all", path,
-			quote.Size(spec.MaxRecordedFile), quote.Size(spec.MaxRecordedBytes))
+		d.noteOnPath("%s was not copied, since other users cannot read it; give a sample with no secret in its place, "+
+			"or record with --include and that path", path)
 	case input.Mode.IsDir():
 		if !d.mayReplace(path) && path != "/proc" && input.Kind == spec.InputListed {
-			d.note("the listing of %s was not recorded, since a leg needs the real folder", path)
+			d.noteOnPath("the listing of %s was not recorded, since a leg needs the real folder", path)
 		}
 		return d.mayReplace(path) || path == "/proc" && input.Kind == spec.InputListed
+	case input.Cut && len(input.Data) == 0:
+		d.noteOnPath("%s was not copied, since it is over the limit of %s for a file, so a replay reads the host's", path,
+			quote.Size(spec.MaxRecordedFile))
+	case input.Cut:
+		d.noteOnPath("of %s only the last %s was copied, since it is over the limit of %s", path,
+			quote.Size(spec.RecordedTail), quote.Size(spec.MaxRecordedFile))
+		return true
 	default:
-		if input.Cut {
-			d.note("only the last %s of %s was copied, since it is over the limit of %s", quote.Size(spec.RecordedTail),
-				path, quote.Size(spec.MaxRecordedFile))
-		}
-		return input.Mode.IsRegular()
+		// A FIFO that it opened cannot be replayed, and the stub of a socket makes its own file.
+		return input.Mode.IsRegular() || input.Examined && input.Stat.Type != 0 && !d.connectsTo(path)
 	}
 	return false
 }
 
-func (d *drafter) gatherFiles() fileTree {
-	links, tree := fileTree{}, fileTree{}
-	inputs := slices.DeleteFunc(
-		slices.Clone(d.recording.Inputs),
-		func(input spec.Input) bool { return !d.usable(input) },
-	)
-	for _, input := range inputs {
-		if input.Kind == spec.InputLink {
-			input.Path = links.follow(input.Path)
-			links.add(input)
-		}
-	}
-	for _, input := range inputs {
-		if data := d.copies[input.Path]; data != nil {
-			input.Data = data
-		}
-		input.Path = links.follow(input.Path)
-		tree.add(input)
-		for _, entry := range input.Entries {
-			// All that is known of it is its name.
-			child := spec.Input{Path: filepath.Join(input.Path, entry.Name), Kind: spec.InputProgram}
-			if entry.Folder {
-				child.Mode = fs.ModeDir
-			}
-			if utf8.ValidString(entry.Name) {
-				tree.add(child)
-			}
-		}
-	}
-	// The folders in which it writes must be there on any host, and be open to any account.
-	for _, write := range d.Result.Effects.Writes {
-		if dir := filepath.Dir(write.Path); d.mayReplace(dir) && !isKernels(dir) && utf8.ValidString(dir) {
-			if _, err := os.Stat(dir); err == nil || evidence.IsGiven(d.Plan.Legs[0].Given, dir) {
-				tree.add(spec.Input{Path: dir, Kind: spec.InputSeen, Mode: fs.ModeDir | 0o755})
-			}
-		}
-	}
-	// A folder that was only looked at must not hide a file that had to be left out.
+func (d *drafter) connectsTo(socket string) bool {
+	return slices.ContainsFunc(d.recording.Connections, func(c spec.Connection) bool {
+		return c.At.Network == "unix" && sandbox.Resolve(c.At.Host) == sandbox.Resolve(socket)
+	})
+}
+
+// gatherLinks returns the links through which other paths are to be followed.
+func (d *drafter) gatherLinks() fileTree {
+	links, passed := fileTree{}, map[string]bool{}
 	for _, input := range d.recording.Inputs {
-		for dir := filepath.Dir(input.Path); dir != "/" &&
-			(d.isPrivate(input) || input.Cut && len(input.Data) == 0); dir = filepath.Dir(dir) {
+		for path := input.Path; len(path) > 1 && !passed[path]; path = filepath.Dir(path) {
+			passed[path] = true
+		}
+	}
+	add := func(link spec.Input) {
+		// The links in /proc lead somewhere else for each process.
+		if !sandbox.Within(link.Path, "/proc") && !d.needed[link.Path] {
+			link.Path = links.follow(link.Path, false)
+			links.add(link)
+		}
+	}
+	for _, input := range d.recording.Inputs {
+		if input.Kind == spec.InputLink {
+			add(input)
+		}
+		for _, entry := range input.Entries {
+			path := filepath.Join(input.Path, entry.Name)
+			if entry.Link != "" && passed[path] && d.mayReplace(input.Path) && !d.leavesOut(listedLinks) {
+				add(spec.Input{Path: path, Kind: spec.InputLink, Data: []byte(entry.Link)})
+			}
+		}
+	}
+	return links
+}
+
+func (d *drafter) gatherFiles() fileTree {
+	links, tree := d.gatherLinks(), fileTree{}
+	var listed []spec.Input
+	for _, input := range d.recording.Inputs {
+		if !d.usable(input) {
+			continue
+		}
+		input.Data, input.Then = d.fileContent(input, input.Data), slices.Clone(input.Then)
+		for i, later := range input.Then {
+			input.Then[i] = d.fileContent(input, later)
+		}
+		place := links.follow(input.Path, input.Kind != spec.InputLink)
+		if place != input.Path && (!d.mayGive(place) || input.Mode.IsDir() && !d.mayReplace(place)) {
+			continue
+		}
+		input.Path = place
+		tree.add(input)
+		if input.Kind == spec.InputListed {
+			listed = append(listed, input)
+		}
+	}
+	above := tree.folders()
+	for _, folder := range listed {
+		d.overLimit = d.overLimit || folder.Cut
+		for _, entry := range folder.Entries {
+			path := filepath.Join(folder.Path, entry.Name)
+			if link, isLink := links[path]; isLink {
+				tree.add(link)
+			} else if _, known := tree[path]; !known && utf8.ValidString(path) {
+				tree[path] = entryInput(path, entry, above[path])
+			}
+		}
+	}
+	d.addWrittenFolders(tree)
+	maps.DeleteFunc(tree, func(path string, input spec.Input) bool {
+		return input.Incidental && !input.WrittenIn && tree[filepath.Dir(path)].Kind != spec.InputListed
+	})
+	d.uncoverOmitted(tree)
+	d.addPrograms(tree)
+	d.noteMissing(tree)
+	d.noteUnusedIncludes()
+	return tree
+}
+
+// folders returns those that hold something which is not absent.
+func (t fileTree) folders() map[string]bool {
+	above := map[string]bool{}
+	for path, input := range t {
+		for dir := filepath.Dir(path); input.Kind != spec.InputAbsent && !above[dir]; dir = filepath.Dir(dir) {
+			above[dir] = true
+		}
+	}
+	return above
+}
+
+// entryInput returns the input for an entry that the script did not look at.
+func entryInput(path string, entry spec.Entry, holdsAny bool) spec.Input {
+	input := spec.Input{Path: path, Kind: spec.InputProgram}
+	switch {
+	case holdsAny || entry.Type.IsDir() || entry.Folder && entry.Link == "":
+		input.Mode = fs.ModeDir
+	case entry.Type == fs.ModeSymlink && (processOf(path) != "" || entry.Link == "" || !utf8.ValidString(entry.Link)):
+		// Which files a process has open is not saved unasked.
+		input.Kind, input.Data = spec.InputLink, []byte(os.DevNull)
+	case entry.Type == fs.ModeSymlink:
+		input.Kind, input.Data = spec.InputLink, []byte(entry.Link)
+	default:
+		input.Stat.Type = entry.Type &^ fs.ModeIrregular
+	}
+	return input
+}
+
+// addWrittenFolders gives the folders in which the script writes, so that they are there on any host, and open to any
+// account.
+func (d *drafter) addWrittenFolders(tree fileTree) {
+	done := map[string]bool{}
+	for _, write := range d.Result.Effects.Writes {
+		dir := filepath.Dir(write.Path)
+		if !done[dir] && d.mayReplace(dir) && !isKernels(dir) && utf8.ValidString(dir) {
+			if _, err := os.Stat(dir); err == nil || evidence.IsGiven(d.Plan.Legs[0].Given, dir) {
+				tree.add(spec.Input{Path: dir, Kind: spec.InputSeen, Mode: fs.ModeDir, WrittenIn: true, Incidental: true})
+			}
+		}
+		done[dir] = true
+	}
+}
+
+// uncoverOmitted keeps a given folder from hiding a file that had to be left out.
+func (d *drafter) uncoverOmitted(tree fileTree) {
+	for _, input := range d.recording.Inputs {
+		isOmitted := d.isPrivate(input) && d.copies[input.Path] == nil ||
+			input.Kind == spec.InputRead && input.Cut && len(input.Data) == 0
+		for dir := filepath.Dir(input.Path); dir != "/" && isOmitted; dir = filepath.Dir(dir) {
 			if tree[dir].Kind == spec.InputSeen {
 				delete(tree, dir)
 			}
 		}
 	}
-	d.addPrograms(tree)
-	return tree
+}
+
+// noteMissing names the data that the script tried to open in vain, since a 0 in its output may stand for that.
+func (d *drafter) noteMissing(tree fileTree) {
+	for _, lookup := range slices.Backward(d.Result.Effects.Absent) {
+		input, given := tree[lookup.Path]
+		if given && input.Kind == spec.InputAbsent && lookup.Opened && processOf(lookup.Path) == "" &&
+			!advice.LooksLikeSettings(lookup.Path) {
+			d.noteOnPath("%s was missing, and the script did without it; if it should be there, record again once it is",
+				lookup.Path)
+		}
+	}
 }
 
 // addPrograms gives the programs that the script only looked for, so that it takes the same branches on any host.
 func (d *drafter) addPrograms(tree fileTree) {
-	ran := func(name string) bool {
-		return slices.ContainsFunc(d.recording.Runs, func(run spec.ProgramRun) bool {
-			return filepath.Base(run.Path) == name || filepath.Base(withoutSudo(run).Path) == name
-		})
+	ran := map[string]bool{}
+	for _, run := range d.recording.Runs {
+		ran[filepath.Base(run.Path)], ran[filepath.Base(withoutSudo(run).Path)] = true, true
 	}
 	for _, input := range d.recording.Inputs {
-		if name := filepath.Base(input.Path); ran(name) {
+		if name := filepath.Base(input.Path); ran[name] {
 			if input.Kind == spec.InputSeen && input.Mode&0o111 != 0 {
 				delete(tree, input.Path) // Its stub is there.
 			}
@@ -208,163 +363,9 @@ func (d *drafter) addPrograms(tree fileTree) {
 			paths = []string{"/usr/bin/" + program, "/usr/sbin/" + program}
 		}
 		for _, path := range paths {
-			if _, err := os.Lstat(path); err != nil && utf8.ValidString(path) && !ran(filepath.Base(path)) {
+			if _, err := os.Lstat(path); err != nil && utf8.ValidString(path) && !ran[filepath.Base(path)] {
 				tree.add(spec.Input{Path: path})
 			}
 		}
 	}
-}
-
-// kernelFolders chooses the parts of /proc and /sys that are given as one folder each.
-func kernelFolders(tree fileTree) (folders []string) {
-	counts := map[string]int{}
-	for path, input := range tree {
-		parts := strings.Split(path, "/")
-		switch {
-		case !isKernels(path) || input.Kind == spec.InputAbsent:
-		case input.Kind == spec.InputListed:
-			counts[path] += maxSingleFiles + 1
-		case parts[1] == "proc":
-			if _, notProcess := strconv.Atoi(parts[2]); notProcess != nil || tree["/proc"].Kind == spec.InputListed {
-				counts["/proc"]++
-			}
-		case len(parts) > 4 && parts[2] != "block":
-			counts[strings.Join(parts[:4], "/")]++
-		case len(parts) > 3:
-			counts[strings.Join(parts[:3], "/")]++
-		}
-	}
-	for _, dir := range slices.Sorted(maps.Keys(counts)) {
-		// What is given for /proc is added to the real one, so a listed folder in it needs a line of its own.
-		covered := slices.ContainsFunc(folders, func(outer string) bool {
-			return sandbox.Within(dir, outer) && (outer != "/proc" || isProcesses(dir))
-		})
-		if counts[dir] > maxSingleFiles && !covered {
-			folders = append(folders, dir)
-		}
-	}
-	return folders
-}
-
-func isProcesses(path string) bool {
-	matched, _ := filepath.Match("/proc/[0-9]*", strings.Join(strings.SplitN(path+"//", "/", 4)[:3], "/"))
-	return matched
-}
-
-func (d *drafter) given() {
-	tree := d.gatherFiles()
-	folders, samples := kernelFolders(tree), map[string]*plan.Sample{}
-	for _, dir := range folders {
-		samples[dir] = new(d.sample(dir, nil))
-		samples[dir].Folder = true
-	}
-	var singles []plan.GivenDraft
-	paths := slices.Sorted(maps.Keys(tree))
-	for _, path := range paths {
-		input, folder := tree[path], ""
-		for _, dir := range folders {
-			if sandbox.Within(path, dir) &&
-				(dir != "/proc" || !isProcesses(path) || tree["/proc"].Kind == spec.InputListed) {
-				folder = dir
-			}
-		}
-		if rest, _ := sandbox.Relative(path, folder); folder != "" && input.Kind != spec.InputAbsent && rest != "" {
-			d.addToFolder(samples[folder], rest, input, holdsAny(paths, path))
-		}
-		switch {
-		case folder == "/proc" && filepath.Dir(path) == folder && isProcesses(path) && input.Owner != 0:
-			// The owner of its folder is how a script tells whose a process is.
-			from := plan.Sample{Path: filepath.Join(samples[folder].Path, filepath.Base(path)), Folder: true}
-			singles = append(singles, plan.GivenDraft{Path: path, From: from, Owner: input.Owner})
-		case folder != "" && len(input.Then) == 0 && input.Kind != spec.InputDenied &&
-			(input.Kind != spec.InputAbsent || folder != "/proc" || isProcesses(path)):
-		case input.Kind == spec.InputAbsent && (isProcesses(path) || tree.replaces(filepath.Dir(path))):
-		case input.Mode.IsDir() && input.Kind == spec.InputSeen && (isKernels(path) || !input.Modified.IsZero()) &&
-			holdsAny(paths, path) && !d.writesIn(path):
-			// What is given in it makes it exist.
-		case len(folders)+len(singles) >= maxGivenLines:
-			d.note("only the first %d paths are given, and the rest were left out", maxGivenLines)
-		default:
-			singles = append(singles, d.givenPath(input))
-		}
-	}
-	for _, dir := range folders {
-		d.leg.Given = append(d.leg.Given, plan.GivenDraft{Path: dir, From: *samples[dir]})
-	}
-	d.leg.Given = append(d.leg.Given, singles...)
-}
-
-func (d *drafter) writesIn(dir string) bool {
-	return slices.ContainsFunc(
-		d.Result.Effects.Writes,
-		func(w spec.Write) bool { return filepath.Dir(w.Path) == dir },
-	)
-}
-
-// replaces reports whether a folder is known to hold nothing but what is given in it.
-func (t fileTree) replaces(dir string) bool {
-	input, known := t[dir]
-	return known && (input.Kind == spec.InputAbsent || input.Kind == spec.InputListed) && dir != "/proc"
-}
-
-// holdsAny reports whether a sorted list has a path beneath a folder.
-func holdsAny(paths []string, dir string) bool {
-	i, _ := slices.BinarySearch(paths, dir+"/")
-	return i < len(paths) && strings.HasPrefix(paths[i], dir+"/")
-}
-
-func (d *drafter) addToFolder(folder *plan.Sample, name string, input spec.Input, isParent bool) {
-	name = filepath.Join(folder.Path, name)
-	sample := plan.Sample{Path: name, Data: d.secrets.Answer(input.Data), Link: input.Kind == spec.InputLink}
-	if input.Mode.IsDir() || isParent && !sample.Link {
-		sample.Folder = true
-	}
-	if filepath.Base(name) == "cmdline" {
-		words := strings.Split(string(sample.Data), "\x00")
-		sample.Data = []byte(strings.Join(append(words[:1:1], d.secrets.Arguments(words[0], words[1:])...), "\x00"))
-	}
-	folder.Inside = append(folder.Inside, sample)
-	if sample.Folder && !isParent && input.Kind != spec.InputListed {
-		// Version control keeps no empty folder.
-		folder.Inside = append(folder.Inside, plan.Sample{Path: filepath.Join(name, ".keep")})
-	}
-}
-
-func (d *drafter) givenPath(input spec.Input) plan.GivenDraft {
-	given := plan.GivenDraft{Path: d.named(input.Path)}
-	name := strings.TrimPrefix(given.Path, "/")
-	if !isKernels(input.Path) {
-		name = filepath.Base(name)
-	}
-	switch data := d.secrets.Answer(input.Data); {
-	case input.Kind == spec.InputAbsent:
-		given.Absent = true
-		return given
-	case input.Kind == spec.InputLink:
-		given.Link = string(data)
-		return given
-	case input.Kind == spec.InputDenied:
-		given.Folder, given.Denied = input.Mode.IsDir(), true
-		return given
-	case input.Mode.IsDir():
-		given.Folder = true
-	case input.Kind != spec.InputRead && input.Size > 0 && !isKernels(input.Path):
-		given.Size = input.Size
-	case d.fitsInPlan(data):
-		given.Text = new(string(data))
-	default:
-		given.From = d.sample(name, data)
-	}
-	for _, data := range input.Then {
-		given.Then = append(given.Then, d.sample(name+" later", d.secrets.Answer(data)))
-	}
-	if age := d.recording.Started.Sub(input.Modified); !isKernels(input.Path) && !input.Modified.IsZero() && age > 0 {
-		given.Age = age
-	}
-	if mode := input.Mode.Perm(); mode != 0 && input.Mode.IsRegular() && !isKernels(input.Path) &&
-		(mode != 0o644 || given.From.Path != "") {
-		// The leg's account owns what is given, and may not have owned the original.
-		given.Mode = mode | 0o400
-	}
-	return given
 }

@@ -45,7 +45,7 @@ func TestGivenFiles(t *testing.T) {
 		{"an empty file", uses(read(f, "", 0o644)), list(`"/srv/app/f" = { text = ""`), nil},
 		{"a long file", uses(read(f, strings.Repeat("1\n", 99), 0o644)), list(`{ from = "samples/r/f", mode = "0644"`, "f>>1\n1\n"), nil},
 		{"a mode", uses(read(f, "1", 0o755)), list(`mode = "0755"`), nil},
-		{"an age", uses(old), list(`age = "1h30m`), nil},
+		{"a time", uses(old), list(`modified = "2030-05-06T05:38:09Z"`), nil},
 		{"a missing file", uses(spec.Input{Path: f}), list(`"/srv/app/f" = { absent = true }`), nil},
 		{"a file that is denied", uses(spec.Input{Path: f, Kind: spec.InputDenied}), list(`"/srv/app/f" = { denied = true`), nil},
 		{"a file that was only looked at", uses(spec.Input{Path: f, Kind: spec.InputSeen, Mode: 0o644, Size: 77}), list("{ size = 77"), nil},

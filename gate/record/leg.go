@@ -41,13 +41,19 @@ type realRun struct {
 	// Force saves the run in spite of the checks in Forced.
 	Force  bool
 	Forced []verdict.Check
+	// Include holds the private files and folders that are to be copied, with their links resolved.
+	Include []string
 	// Declined holds the precautions that are not to be taken, since the replay would differ.
 	Declined map[precaution]bool
+
+	// These hold the paths that it wrote, and those among them that are no output, once findState has been called.
+	written, state map[string]bool
 }
 
 // drafter holds a recorded leg while it is drafted, and while its replays amend it.
 type drafter struct {
 	realRun
+	fileState
 	recording *spec.Recording
 	leg       *plan.LegDraft
 	notes     []string // for the operator; the plan holds them as comments too
@@ -61,7 +67,7 @@ type drafter struct {
 	precautions []precaution      // those that may be declined, whether or not they were
 	replaced    []string          // what stands for each secret
 	copies      map[string][]byte // of the private files, with made-up values
-	taken       map[string]bool   // the names of samples
+	taken       map[string]int    // the names of samples, each with the last number that was tried after it
 }
 
 // newDrafter finds the secrets of a run, which must be known before any of it is drafted.
@@ -73,8 +79,9 @@ func newDrafter(run realRun) *drafter {
 		return !slices.ContainsFunc(own.Recording.Written, func(path string) bool { return sandbox.Within(w.Path, path) })
 	})
 	run.Result = &own
-	d := &drafter{realRun: run, recording: own.Recording, temporaries: temporaries, taken: map[string]bool{}}
+	d := &drafter{realRun: run, recording: own.Recording, temporaries: temporaries, taken: map[string]int{}}
 	d.leg = &plan.LegDraft{Name: run.Name, Recorded: true, RecordedFrom: run.Reading.SHA256}
+	d.prepareFiles()
 	d.requests, d.connections = d.splitConnections()
 	d.replaceSecrets(d.requests, d.connections)
 	return d
@@ -94,8 +101,8 @@ func draftLeg(run realRun) *drafter {
 	d.http()
 	d.sockets()
 	if d.recording.Overflow {
-		d.note("the script used more than %d paths, or %d programs or connections, and the rest were left out",
-			spec.MaxRecordedPaths, spec.MaxRecordedCalls)
+		d.note("the script used more than %d programs or connections, and the rest were left out",
+			spec.MaxRecordedCalls)
 	}
 	return d
 }

@@ -71,9 +71,7 @@ func (run *realRun) whyUnchecked(file spec.File) string {
 		return "-"
 	case file.Problem != "" || file.Truncated || generalise(file.Real) != file.Real || !utf8.ValidString(file.Real):
 		return "which cannot be compared"
-	// State and logs are the script's own affair, which a rewrite may keep in another way.
-	case file.Mode&0o004 == 0 && !format.IsTextfile(file.Real),
-		result.Effects.Writes[write].Carried && !compare.IsBlank(result.Stdout.Data):
+	case run.isState(file.Real):
 		return "which is taken for its own state"
 	}
 	return ""

@@ -43,6 +43,8 @@ type Options struct {
 	Force bool
 	// HandshakeOnly says that the script means to send nothing on a TLS connection, as when it looks at the certificate.
 	HandshakeOnly bool
+	// Include names private files, or folders of them, that are to be copied too.
+	Include []string
 	// Sent, if it is set, is told of each real request that could have changed something, whether or not the leg is saved.
 	Sent func(request string)
 	// Confirm is given sentences that say what will be real. If it returns an error, nothing is run. It must not be nil.
@@ -76,14 +78,14 @@ func Record(ctx context.Context, o Options) (*Recording, *verdict.Verdict) {
 	}
 	run := r.variables.keepNamed(realRun{
 		observation: seen, Name: r.name, Source: r.source, NewPlan: r.old == nil,
-		HandshakeOnly: r.HandshakeOnly, Force: r.Force, Repeats: r.base.Runs > 1,
+		HandshakeOnly: r.HandshakeOnly, Include: r.Include, Force: r.Force, Repeats: r.base.Runs > 1,
 	})
 	if o.Sent != nil {
 		for _, request := range unsafeRequests(run) {
 			o.Sent(request)
 		}
 	}
-	if err := r.requireRights(seen.Result); err != nil {
+	if err := cmp.Or(r.requireRights(seen.Result), requireWholeFiles(seen.Result.Recording)); err != nil {
 		return nil, verdict.Failure(err)
 	}
 	if observed.Error != nil || !run.review() {
@@ -122,6 +124,9 @@ func (r *recorder) prepare() (err error) {
 		return errors.New("--exit takes a code from 0 to 255")
 	case r.RunFor < 0:
 		return errors.New("--run-for must be more than zero")
+	}
+	if r.Include, err = findIncluded(r.Include); err != nil {
+		return err
 	}
 	if r.name != filepath.Base(r.name) || r.name[0] == '.' || quote.Visible(r.name) != r.name {
 		return fmt.Errorf(

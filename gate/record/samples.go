@@ -52,10 +52,11 @@ func (d *drafter) freeName(name string) string {
 	stem = stem[:min(len(stem), longest)]
 	name = stem + extension
 	// Some file systems do not tell letter cases apart.
-	for n := 2; d.taken[strings.ToLower(name)]; n++ {
-		name = fmt.Sprint(stem, "-", n, extension)
+	for first := strings.ToLower(name); d.taken[strings.ToLower(name)] > 0; {
+		d.taken[first]++
+		name = fmt.Sprint(stem, "-", d.taken[first], extension)
 	}
-	d.taken[strings.ToLower(name)] = true
+	d.taken[strings.ToLower(name)] = 1
 	return name
 }
 

@@ -58,6 +58,9 @@ func (r *recorder) save(ctx context.Context, run realRun) (*Recording, *verdict.
 // try drafts the leg, amends it with what its replays show, and then judges it.
 func (r *recorder) try(ctx context.Context, s *gate.Session, staging *files.Staging, run realRun) (attempt, error) {
 	a := attempt{drafter: draftLeg(run)}
+	if a.overLimit {
+		return a, errTooManyPaths
+	}
 	p, err := r.stage(staging, a.draft())
 	if err != nil {
 		return a, err
@@ -104,6 +107,9 @@ func (r *recorder) savePlan(text string) error {
 // host's did.
 func (r *recorder) saveSamples(staging *files.Staging, draft *plan.Draft) error {
 	root, err := staging.Root, staging.Empty()
+	for name, text := range gitFiles {
+		err = cmp.Or(err, root.WriteFile(name, []byte(text), 0o600))
+	}
 	for _, sample := range draft.Samples() {
 		name, _ := filepath.Rel(samplesOf(r.name), sample.Path)
 		err = cmp.Or(err, root.MkdirAll(filepath.Dir(name), 0o700))

@@ -29,6 +29,7 @@ type precaution struct {
 	Value    string // it is replaced; if declined, it is saved as it is
 	Variable string // it gets a made-up value; if declined, the replay takes the operator's
 	File     string // a private file is copied with made-up values; if declined, the replay reads the host's
+	Detail   detail // it is left out of the given files, though it is no secret
 	Random   bool   // the value is suspected only because it looks random
 	Exact    bool   // a call must hold the made-up value; if declined, a star matches any
 }
@@ -49,6 +50,7 @@ type secretSearch struct {
 	*drafter
 	suspects    []suspect
 	index       map[string]int
+	knownWords  map[string]bool // those of the script, its output and its public files
 	inFiles     map[string]bool // the values of private files
 	code        []string        // the script and its modules, which the replay does not get from the recording
 	privateCode []string        // modules that hold only settings, and that others cannot read
@@ -153,7 +155,7 @@ func (s *secretSearch) inPrivateFiles() (copied []spec.Input) {
 		s.code = append(s.code, text)
 	}
 	for _, input := range s.recording.Inputs {
-		if !s.isPrivate(input) || slices.Contains(code, input.Path) {
+		if !s.isPrivate(input) || slices.Contains(code, input.Path) || s.release(input) {
 			continue
 		}
 		holdsSecret := s.inPrivateFile(input.Path, string(input.Data))
@@ -238,9 +240,13 @@ func (s *secretSearch) inAnswers(requests []request, connections []spec.Connecti
 	}
 	for _, input := range s.recording.Inputs {
 		// The kernel's masks and addresses only look random.
-		fromKernel := isKernels(input.Path) && filepath.Base(input.Path) != "cmdline"
+		fromKernel := isKernels(input.Path) && filepath.Base(input.Path) != "cmdline" && !s.released[input.Path] ||
+			isOfProcess(input.Path, "environ")
 		if input.Kind == spec.InputRead && !s.isPrivate(input) && !fromKernel && !isCertificates(input.Data) {
-			inAnswer(s.named(input.Path), input.Data)
+			inAnswer(s.named(input.Path), bytes.Join(append([][]byte{input.Data}, input.Then...), []byte("\n")))
+		}
+		if isOfProcess(input.Path, "cmdline") {
+			s.inCommandLine(input)
 		}
 	}
 	// What is left may be a signature, or a secret that the script has encoded.

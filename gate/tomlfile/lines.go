@@ -1,6 +1,7 @@
 package tomlfile
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -8,10 +9,20 @@ import (
 
 // place is the line of a value, and the places of what it holds.
 type place struct {
-	line  int
-	keys  map[string]*place
-	items []*place
+	line    int
+	keys    map[string]*place
+	items   []*place
+	isApart bool // it is decoded by itself
+	// apart holds the lines of a table that are decoded one by one.
+	apart []span
 }
+
+// span is a part of the text that holds one key and its value.
+type span struct{ start, end int }
+
+// maxTogether is how many keys of a table are decoded with the rest of the file. The inline tables after those are
+// decoded apart, in linear time, so that a recording may give thousands of files.
+const maxTogether = 100
 
 func (p *place) key(name string, line int) *place {
 	if p.keys == nil {
@@ -41,6 +52,9 @@ func (p *place) weigh() (keys, line int) {
 	}
 	for _, inner := range p.keys {
 		innerKeys, innerLine := inner.weigh()
+		if inner.isApart && innerKeys <= maxTogether {
+			continue
+		}
 		keys, line = keys+1+innerKeys, max(line, innerLine)
 	}
 	return keys, line
@@ -60,10 +74,24 @@ func locate(text []byte) *place {
 	root := &place{line: 1}
 	current := root
 	var parser unstable.Parser
+	var open *span // it ends where the next expression starts
 	for parser.Reset(text); parser.NextExpression(); {
-		switch node := parser.Expression(); node.Kind {
+		node := parser.Expression()
+		keys := node.Key()
+		keys.Next()
+		start := bytes.LastIndexByte(text[:keys.Node().Raw.Offset], '\n') + 1
+		if open != nil {
+			open.end, open = start, nil
+		}
+		switch node.Kind {
 		case unstable.KeyValue:
+			name := string(keys.Node().Data)
+			isNew := current.keys[name] == nil
 			l.keyValue(current, node)
+			if isNew && keys.IsLast() && len(current.keys) > maxTogether && node.Value().Kind == unstable.InlineTable {
+				current.keys[name].isApart, current.apart = true, append(current.apart, span{start, len(text)})
+				open = &current.apart[len(current.apart)-1]
+			}
 		case unstable.Table:
 			current, _ = l.descend(root, node)
 		case unstable.ArrayTable:

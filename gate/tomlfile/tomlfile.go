@@ -69,9 +69,9 @@ func Parse(path string, raw []byte, latest int) (*File, error) {
 			"%s:%d: there are over %d keys in one leg or case, with those at the top; split the file", path, line,
 			maxKeys)
 	}
-	var data map[string]any
-	if err := toml.Unmarshal(text, &data); err != nil {
-		return nil, syntaxError(path, text, err)
+	data, wrong, err := decode(text, places)
+	if err != nil {
+		return nil, syntaxError(path, wrong, err)
 	}
 	f := &File{name: path, Version: 1, SHA256: fmt.Sprintf("%x", sha256.Sum256(raw))}
 	f.Root = Value{file: f, data: data, at: places}.Table()

@@ -116,7 +116,7 @@ type Write struct {
 	Temporary bool `json:"temporary"` // it was made as mkstemp makes a file, and never renamed
 	Undone    bool `json:"undone"`    // a later run undid it
 	// Carried is true if a next run would meet what this one left: the command appended to the file, or looked for it
-	// before it made it.
+	// before it made it, or the file is one of a recording's inputs.
 	Carried bool `json:"carried"`
 }
 

@@ -99,7 +99,9 @@ func (s *Spec) Serves() bool {
 func (s *Spec) NeedsTracer() bool {
 	return s.Serves() || s.Clock.Moved() || len(s.Disks) > 0 || s.HideProcesses || s.Sequence.Injected != 0 ||
 		slices.ContainsFunc(s.Stubs, func(stub Stub) bool { return stub.Missing }) ||
-		slices.ContainsFunc(s.Given, func(g Given) bool { return len(g.Then) > 0 || g.Denied || g.Owner != nil })
+		slices.ContainsFunc(s.Given, func(g Given) bool {
+			return len(g.Then)+len(g.Order) > 0 || g.Denied || g.Owner.Set || g.Stat != Stat{}
+		})
 }
 
 // ReachesOut reports whether what the command sends may be real, so that it must not be run again unasked.

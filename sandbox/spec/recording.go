@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -15,7 +16,7 @@ const (
 	RecordedTail     = 1 << 20  // the size of that end
 	MaxRecordedReply = 16 << 20 // for each stream of a program
 	MaxRecordedBytes = 64 << 20 // for all files together, and likewise for programs and for connections
-	MaxRecordedPaths = 5000
+	MaxRecordedPaths = 10_000
 	MaxRecordedCalls = 500 // of programs, and likewise connections
 )
 
@@ -56,8 +57,10 @@ type Recording struct {
 	Made        []string // every path that it or a source set out to write, as they spelled it
 	// AskedName is true if it asked for the host's name.
 	AskedName bool
-	// Overflow is true if there were too many paths, programs or connections to keep.
+	// Overflow is true if there were too many programs or connections to keep.
 	Overflow bool
+	// TooManyPaths and TooManyBytes are true if Inputs lacks something because of that limit.
+	TooManyPaths, TooManyBytes bool
 }
 
 // InputKind says what a command learned of a path. A later kind tells more than an earlier one.
@@ -80,18 +83,47 @@ type Input struct {
 	Kind     InputKind
 	Mode     fs.FileMode
 	Size     int64
-	Owner    int
+	Owner    Stated
+	Stat     Stat // for a link of a process, that of the file which it leads to, if that has no path
 	Modified time.Time
 	Data     []byte   // the content, or the target of a link
 	Then     [][]byte // the contents after each pause, for a file of the kernel's
-	Cut      bool     // Data is only the end of the content, or is empty, because of a limit
-	Entries  []Entry  // of a folder that was listed
+	Cut      bool     // Data is only the end of the content, or it or Entries is empty, because of a limit
+	Entries  []Entry  // of a folder that was listed, in the order of the listing
+
+	Examined  bool // the command called stat with its path
+	Unread    bool // the command added to the content, and never read it
+	WrittenIn bool // the command made or removed something in the folder
+	// Incidental is true if the command only replaced it, or wrote in it, and so learned nothing of it.
+	Incidental bool
+}
+
+// Merge adds what the command learned of the same path later. The metadata stays as it was first found.
+func (in *Input) Merge(later Input) {
+	first := *in
+	switch {
+	case first.Kind == InputAbsent:
+	case first.Kind < later.Kind:
+		*in = later
+		if later.Kind != InputLink && !first.Modified.IsZero() {
+			in.Mode, in.Modified, in.Owner, in.Stat = first.Mode, first.Modified, first.Owner, first.Stat
+		}
+	case first.Kind == later.Kind:
+		in.Unread, in.Stat = first.Unread && later.Unread, cmp.Or(first.Stat, later.Stat)
+		if !first.Owner.Set && later.Owner.Set {
+			in.Mode, in.Size, in.Modified, in.Owner = later.Mode, later.Size, later.Modified, later.Owner
+		}
+	}
+	in.Examined, in.WrittenIn = first.Examined || later.Examined, first.WrittenIn || later.WrittenIn
+	in.Incidental = first.Incidental && later.Incidental
 }
 
 // Entry is a name in a folder.
 type Entry struct {
 	Name   string
-	Folder bool // after links are followed
+	Folder bool        // after links are followed
+	Type   fs.FileMode // before they are
+	Link   string      // the target of a link
 }
 
 // Connection is one connection, or the datagrams of one socket.

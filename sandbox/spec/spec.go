@@ -78,9 +78,14 @@ type Spec struct {
 	Record bool
 	// HideProcesses leaves the host's processes out of /proc, but for those that are given.
 	HideProcesses bool
-	Clock         Clock
-	Hostname      string
-	Disks         []Disk
+	// HideChildren leaves all but the first of the command's own processes out of a listing of /proc. Which of them exist
+	// at that moment is a matter of chance.
+	HideChildren bool
+	// OpenFolders are folders of the host's in which the command may make and remove files, whoever owns them.
+	OpenFolders []string
+	Clock       Clock
+	Hostname    string
+	Disks       []Disk
 	// SearchPath lists folders that the command puts on PATH itself. A stub by name is found in those too.
 	SearchPath []string
 	Limits     Limits
@@ -168,16 +173,23 @@ type Given struct {
 	Then   [][]byte
 	First  []byte // if it is set, the content in the first run of a Sequence
 	Link   string // if it is set, the path is a link to this
-	Size   int64  // if it is set, the file is a hole of this size, in place of Data
+	Size   int64  // if it is set, the file has this size: a hole, and then its content, if it has any
 	Folder bool   // an empty folder, in place of Data
 	Absent bool
-	Denied bool // it cannot be opened, even by root, and nor can anything beneath it
-	Owner  *int // if it is set, the user id that stat reports for the path
+	Denied bool   // it cannot be opened, even by root, and nor can anything beneath it
+	Owner  Stated // the user id that stat reports for the path, and the group id too unless Stat has one
+	Stat   Stat
+	Order  []string // a listing of the folder has these names first, in this order
 	Age    time.Duration
-	Mode   *fs.FileMode // nil keeps the mode of From
+	// Modified, if it is set, is the time from which the plan worked out Age, in nanoseconds since 1970.
+	Modified int64
+	Mode     *fs.FileMode // nil keeps the mode of From
 	// Clock is that of the spec, from which Age is counted. The sandbox fills it in.
 	Clock Clock
 }
+
+// KeeperName is that of a file which is left out when a folder of samples is given in /proc or /sys.
+const KeeperName = ".keep"
 
 // Limits are the caps on a command. Each must be positive.
 type Limits struct {

@@ -46,6 +46,8 @@ type Leg struct {
 	Strict      bool
 	Update      bool // golden files are being rewritten
 
+	Recorded bool
+
 	Stubs advice.Stubs
 	// RecordCommand is set for a recorded leg. With the leg's arguments, it would record the subject as a new one.
 	RecordCommand []string

@@ -41,6 +41,9 @@ func inputsDigest(salt string, request Request) string {
 		given.Path, given.From = show(given.Path), describeSample(given.From)
 		return given
 	})
+	if len(s.OpenFolders) > 0 {
+		s.OpenFolders = lists.Map(s.OpenFolders, show)
+	}
 	s.Stubs = lists.Map(s.Stubs, func(stub spec.Stub) spec.Stub {
 		stub.Program = toStored(request.Spec.Dir).Program(stub.Program)
 		if stub.Dir != "" {
@@ -113,6 +116,10 @@ func describeSample(path string) string {
 func writeFields(w io.Writer, name string, v reflect.Value) {
 	switch v.Kind() {
 	case reflect.Struct:
+		if stated, isNumber := v.Interface().(spec.Stated); isNumber && stated.Set {
+			fmt.Fprintln(w, name, stated.Value)
+			return
+		}
 		fmt.Fprintln(w, name)
 		for field, value := range v.Fields() {
 			if !value.IsZero() {

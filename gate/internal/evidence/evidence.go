@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gate/gate/gate/verdict"
@@ -113,7 +114,12 @@ func since(began time.Time) time.Duration { return time.Since(began).Round(10 * 
 func IsGiven(given []spec.Given, path string) bool {
 	real := sandbox.Resolve(path)
 	return slices.ContainsFunc(given, func(g spec.Given) bool {
-		place := filepath.Join(sandbox.Resolve(filepath.Dir(g.Path)), filepath.Base(g.Path))
+		// Its last name is never resolved, so it must be among the path's. That spares thousands of look-ups.
+		name := filepath.Base(g.Path)
+		if !strings.Contains(path, name) && !strings.Contains(real, name) {
+			return false
+		}
+		place := filepath.Join(sandbox.Resolve(filepath.Dir(g.Path)), name)
 		return sandbox.Within(path, g.Path) || sandbox.Within(path, place) || sandbox.Within(real, place)
 	})
 }

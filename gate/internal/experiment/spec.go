@@ -32,7 +32,7 @@ func BaseSpec(p *plan.Plan, leg *plan.Leg, language subject.Language, script str
 		Writable: slices.Concat(p.Live, p.Globs(leg.Writes).Bases()), Given: slices.Clip(leg.Given),
 		Limits: leg.Limits, Caches: language.Traits().Caches, User: accountOf(leg.User),
 		Connect: leg.Connect, Clock: leg.Clock, Hostname: leg.Hostname, Disks: leg.Disks,
-		HideProcesses: leg.HideProcesses,
+		HideProcesses: leg.HideProcesses, HideChildren: leg.HideChildren, OpenFolders: leg.OpenFolders,
 	}
 	for _, stub := range leg.HTTP {
 		s.HTTP = append(s.HTTP, stub.HTTPStub)

@@ -79,7 +79,7 @@ type Record struct{}
 
 // Apply implements Edit.
 func (Record) Apply(s *spec.Spec) {
-	s.Record, s.HostNetwork = true, true
+	s.Record, s.HostNetwork, s.HideChildren = true, true, true
 	// A replay starts on a whole second, so this run must too. It is the next, so that no file is from the future.
 	s.Clock = spec.Clock{Set: true, Start: time.Now().Truncate(time.Second).Add(time.Second).UnixNano()}
 }

@@ -151,7 +151,7 @@ func (r *Runner) Expectations(job Job) check.Leg {
 		Exit: leg.Exit, Timeout: leg.Timeout, RunFor: leg.RunFor, Runs: leg.Runs, Limits: leg.Limits,
 		Network: leg.Network, Environment: job.Environment, Fault: job.Fault, Trial: job.Trial, Accept: leg.Accept,
 		Secrets: r.Secrets.Leg(leg).Credentials(), Outputs: leg.Outputs,
-		Severity: leg.Severity, Language: r.Subject.Language, Dir: r.Plan.Dir,
+		Recorded: leg.Recorded, Severity: leg.Severity, Language: r.Subject.Language, Dir: r.Plan.Dir,
 		Start: cmp.Or(leg.Cwd, job.Environment.Folder, r.Plan.Dir), Level: r.Source.Level(),
 		Root: leg.User == nil && root || leg.User != nil && leg.User.Uid == "0", GateIsRoot: root, Live: r.Live,
 		Script: cmp.Or(leg.As, filepath.Base(r.Plan.Subject)), Claims: job.Environment.Claims(r.Subject.Language),

@@ -66,12 +66,16 @@ func (l *needList) addSupplied() {
 		l.add(verdict.Need{Kind: verdict.NeedStubbed, Path: "sudo"})
 	}
 	writes := l.Plan.Globs(l.leg.Writes)
+	folders := map[string]bool{}
+	for _, given := range l.leg.Given {
+		folders[given.Path] = given.Folder
+	}
 	for _, given := range l.leg.Given {
 		// A file that the script may write is its state, which a first run does without.
 		// The processes and the entries of a recorded folder come and go.
-		holdsIt := func(g spec.Given) bool { return g.Folder && g.Path == filepath.Dir(given.Path) }
+		ofProcess := strings.HasPrefix(given.Path, "/proc/") && strings.IndexAny(given.Path, "0123456789") == len("/proc/")
 		passing := l.leg.Recorded &&
-			(sandbox.Within(given.Path, "/proc") && l.leg.HideProcesses || slices.ContainsFunc(l.leg.Given, holdsIt))
+			(sandbox.Within(given.Path, "/proc") && l.leg.HideProcesses || ofProcess || folders[filepath.Dir(given.Path)])
 		if !passing && !given.Absent && !sandbox.Within(given.Path, l.Plan.Dir) &&
 			(given.Folder || !writes.Covers(given.Path)) {
 			l.add(verdict.Need{Kind: verdict.NeedGiven, Path: given.Path})

@@ -91,3 +91,18 @@ func ResolveWith(path string, followLast bool, readLink func(string) (string, bo
 	}
 	return done
 }
+
+// Resolver is for many paths in few folders, each of which it resolves once. The zero value is ready to use.
+type Resolver struct{ folders map[string]string }
+
+// ResolveParent is the function of that name.
+func (r *Resolver) ResolveParent(path string) string {
+	dir := filepath.Dir(path)
+	if r.folders == nil {
+		r.folders = map[string]string{}
+	}
+	if r.folders[dir] == "" {
+		r.folders[dir] = Resolve(dir)
+	}
+	return filepath.Join(r.folders[dir], filepath.Base(path))
+}

@@ -24,17 +24,21 @@ func placeGiven(g spec.Given, dest, hostRoot string, user *spec.Account) error {
 	err := os.MkdirAll(filepath.Dir(dest), 0o755)
 	switch {
 	case err != nil:
+	case isKeeper(g.Path):
+		return nil
 	case g.Link != "":
 		return os.Symlink(g.Link, dest)
 	case g.Size > 0:
-		err = errors.Join(os.WriteFile(dest, nil, 0o644), os.Truncate(dest, g.Size))
+		err = writeAfterHole(g, dest, hostRoot)
 	case g.Folder:
 		err = os.Mkdir(dest, 0o755)
 	case g.From == "":
 		err = os.WriteFile(dest, g.Data, 0o644)
 	default:
 		err = copy.Copy(hostRoot+g.From, dest, copy.Options{
-			Skip: func(info fs.FileInfo, _, _ string) (bool, error) { return hostfs.Special(info.Mode()), nil },
+			Skip: func(info fs.FileInfo, _, _ string) (bool, error) {
+				return hostfs.Special(info.Mode()) || isKeeper(filepath.Join(g.Path, info.Name())), nil
+			},
 		})
 	}
 	if err == nil {
@@ -44,6 +48,38 @@ func placeGiven(g spec.Given, dest, hostRoot string, user *spec.Account) error {
 		return fmt.Errorf("cannot put %s into the sandbox: %w", g.Path, err)
 	}
 	return nil
+}
+
+// isKeeper reports whether a file is there only so that version control keeps its folder. The kernel has no such name.
+func isKeeper(path string) bool { return filepath.Base(path) == spec.KeeperName && KernelPath(path) }
+
+// writeAfterHole makes a file of the given size, which ends with the given content.
+func writeAfterHole(g spec.Given, dest, hostRoot string) (err error) {
+	data := g.Data
+	if g.From != "" {
+		if data, err = os.ReadFile(hostRoot + g.From); err != nil {
+			return err
+		}
+	}
+	file, err := os.OpenFile(dest, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	start := max(g.Size-int64(len(data)), 0)
+	_, err = file.WriteAt(data, start)
+	return errors.Join(err, file.Truncate(start+int64(len(data))), file.Close())
+}
+
+// keepFolderTime returns a function that puts back the time of the folder in which a path is about to be made. That
+// folder may be given too, with an age of its own.
+func keepFolderTime(path string) (restore func()) {
+	for dir := filepath.Dir(path); ; dir = filepath.Dir(dir) {
+		if info, err := os.Lstat(dir); err == nil && info.IsDir() {
+			return func() { os.Chtimes(dir, time.Time{}, info.ModTime()) }
+		} else if dir == "/" {
+			return func() {}
+		}
+	}
 }
 
 func stampGiven(g spec.Given, dest string, user *spec.Account) error {
@@ -58,7 +94,12 @@ func stampGiven(g spec.Given, dest string, user *spec.Account) error {
 		if err := Chown(path, user); err != nil {
 			return err
 		}
-		if err := os.Chmod(path, info.Mode().Perm()); err != nil { // drops setuid
+		mode := info.Mode().Perm() // drops setuid
+		if g.From != "" && KernelPath(g.Path) {
+			// All can read most of the kernel's files, and a sample's own mode depends on how it was checked out.
+			mode |= 0o444 | mode&0o100>>3 | mode&0o100>>6
+		}
+		if err := os.Chmod(path, mode); err != nil {
 			return err
 		}
 		return os.Chtimes(path, modified, modified)

@@ -73,7 +73,7 @@ func (s *rootSpace) HostDisk(inside string, disk *unix.Statfs_t) bool {
 // pairDevices lets the command be told the host's device numbers, from which programs such as df and find work out
 // where the mounts are.
 func (s *rootSpace) pairDevices() error {
-	s.devices = map[uint64]uint64{}
+	s.devices, s.overlaid = map[uint64]uint64{}, map[uint64]bool{}
 	roots := []string{"/dev", "/proc"}
 	for _, o := range s.overlays {
 		roots = append(roots, o.root)
@@ -82,6 +82,7 @@ func (s *rootSpace) pairDevices() error {
 		ours, inside := identityOf(newTree + root)
 		if theirs, outside := identityOf(hostTree + root); inside && outside {
 			s.devices[ours.Device] = theirs.Device
+			s.overlaid[ours.Device] = !KernelPath(root)
 		}
 	}
 	return nil
@@ -92,8 +93,22 @@ func (s *rootSpace) HostIdentity(inside string) func(Identity) Identity {
 		return nil
 	}
 	return func(id Identity) Identity {
+		if s.spec.Record && s.overlaid[id.Device] {
+			id.Inode = hostInode(id.Inode)
+		}
 		return Identity{cmp.Or(s.devices[id.Device], id.Device), id.Inode}
 	}
+}
+
+// hostInode gives a file of the host's its own number, which a script may have saved in an earlier run, to tell whether a
+// log has been rotated. An overlay with xino has the number of a lower layer in the highest bits, and none for the upper
+// one, whose files are marked here so that no two get the same number.
+func hostInode(inode uint64) uint64 {
+	const ownBits = 1<<60 - 1
+	if inode > ownBits {
+		return inode & ownBits
+	}
+	return inode | 1<<60
 }
 
 // mountHostViews binds the host's /proc and /dev, read-only and with no devices, where only the tracer looks.

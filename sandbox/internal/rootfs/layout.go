@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -51,6 +52,8 @@ type layer struct {
 	NoSuid   bool      // as the host has it; it matters only where a command may gain privileges
 	StandIns []standIn // parents before their children
 	Given    []spec.Given
+
+	standInAt map[string]int // the index of each, while the parent plans them
 }
 
 // standIn is a file or folder that the helper makes to take the place of the host's.
@@ -115,16 +118,25 @@ func givenPaths(s spec.Spec, tools, scratch string) []spec.Given {
 			all = append(all, spec.Given{Path: disk.Path, Folder: true})
 		}
 	}
+	for _, dir := range s.OpenFolders {
+		if _, err := os.Lstat(dir); err != nil {
+			all = slices.Insert(all, 0, spec.Given{Path: dir, Folder: true})
+		}
+	}
 	for _, program := range stub.Programs(s.Stubs) {
 		if filepath.IsAbs(program) {
 			all = append(all, stub.File(program, s.Stubs, tools, scratch))
 		}
 	}
+	var folders hostfs.Resolver
 	for i := range all {
 		all[i].Clock = s.Clock
+		if mode := all[i].Mode; mode != nil && *mode == 0 {
+			all[i].Mode = new(fs.ModeIrregular) // gob sends a pointer to zero as nil, and chmod ignores this bit.
+		}
 		// Links under /proc lead somewhere else for each process.
 		if !hostfs.Within(all[i].Path, "/proc") {
-			all[i].Path = hostfs.ResolveParent(all[i].Path)
+			all[i].Path = folders.ResolveParent(all[i].Path)
 		}
 		if all[i].From != "" {
 			all[i].From = hostfs.Resolve(all[i].From)
@@ -196,4 +208,10 @@ func temporaryBase(avoid []string) (string, error) {
 		return "", errors.New("no temporary folder can be written; set TMPDIR to one that can")
 	}
 	return best, nil
+}
+
+// KernelPath reports whether a path is in a tree that the sandbox builds itself.
+func KernelPath(path string) bool {
+	return hostfs.Within(path, "/proc") || hostfs.Within(path, "/sys") ||
+		hostfs.Within(path, "/dev") && !hostfs.Within(path, "/dev/shm")
 }

@@ -52,25 +52,32 @@ func (l *Layout) chooseLayers(level spec.Level, s spec.Spec) error {
 		}))
 	} else {
 		wanted := []string{"/tmp", "/dev/shm", hostfs.Resolve(s.Dir), hostfs.Resolve(spec.StartFolder(&s))}
-		for _, path := range s.Writable {
+		for _, path := range slices.Concat(s.Writable, s.OpenFolders) {
 			wanted = append(wanted, hostfs.Resolve(path))
 		}
 		for _, g := range given {
 			wanted = append(wanted, filepath.Dir(g.Path))
 		}
-		l.coverFolders(wanted, mounts, s.Limits.Disk)
+		l.coverFolders(slices.Compact(wanted), mounts, s.Limits.Disk)
+		for _, dir := range s.OpenFolders {
+			l.open(hostfs.Resolve(dir))
+		}
 	}
 	if over := l.layerOver(l.Scratch); over == nil || over.ReadOnly {
 		l.Scratch = spareScratch
 		given = givenPaths(s, mountedTools, l.Scratch)
 	}
+	prepared := map[string]*layer{} // by folder
 	for _, g := range given {
 		over := l.layerOver(g.Path)
 		if over == nil || over.NoExec && g.Mode != nil && *g.Mode&0o111 != 0 || over.Root.Path == g.Path && g.Absent {
 			l.BoundGiven = append(l.BoundGiven, g)
 			continue
 		}
-		over.standInFor(level, hostfs.NearestFolder(filepath.Dir(g.Path)))
+		if dir := filepath.Dir(g.Path); prepared[dir] != over {
+			over.standInFor(level, hostfs.NearestFolder(dir))
+			prepared[dir] = over
+		}
 		over.Given = append(over.Given, g)
 	}
 	return nil
@@ -190,6 +197,20 @@ func (l *Layout) coverFolders(wanted []string, mounts []mount, maxCopy int64) {
 	}
 }
 
+// open lets the command write in a folder at the level User, if that is in a layer.
+func (l *Layout) open(dir string) {
+	over := l.layerOver(dir)
+	if over == nil {
+		return
+	}
+	over.standInFor(spec.User, dir)
+	if over.Root.Path == dir {
+		over.Root.Mode |= unix.S_IRWXU
+	} else if i, found := over.standInAt[dir]; found {
+		over.StandIns[i].Mode |= unix.S_IRWXU
+	}
+}
+
 // needsStandIn reports whether a file belongs to another owner, may be written, and is small enough to copy.
 func needsStandIn(path string, info fs.FileInfo, maxCopy int64) bool {
 	return info.Mode().IsRegular() && info.Size() <= maxCopy && foreign(info) &&
@@ -223,12 +244,15 @@ func (l *Layout) layerOver(path string) *layer {
 
 // standInFor adds stand-ins for a path and the folders on the way to it.
 func (l *layer) standInFor(level spec.Level, path string) {
-	if path == l.Root.Path || !hostfs.Within(path, l.Root.Path) ||
-		slices.ContainsFunc(l.StandIns, func(s standIn) bool { return s.Path == path }) {
+	if _, known := l.standInAt[path]; known || path == l.Root.Path || !hostfs.Within(path, l.Root.Path) {
 		return
+	}
+	if l.standInAt == nil {
+		l.standInAt = map[string]int{}
 	}
 	l.standInFor(level, filepath.Dir(path))
 	if info, err := os.Lstat(path); err == nil {
+		l.standInAt[path] = len(l.StandIns)
 		l.StandIns = append(l.StandIns, describe(level, path, info))
 	}
 }

@@ -88,12 +88,6 @@ func parseMounts(table io.Reader) ([]mount, error) {
 	return visible, nil
 }
 
-// KernelPath reports whether a path is in a tree that the sandbox builds itself.
-func KernelPath(path string) bool {
-	return hostfs.Within(path, "/proc") || hostfs.Within(path, "/sys") ||
-		hostfs.Within(path, "/dev") && !hostfs.Within(path, "/dev/shm")
-}
-
 // holdsFiles reports whether an overlay over the mount would make sense.
 func (m mount) holdsFiles() bool {
 	return !slices.Contains([]string{

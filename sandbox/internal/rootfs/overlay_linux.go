@@ -103,12 +103,31 @@ func (s *rootSpace) fillSeed(l *layer, seed string) error {
 			return fmt.Errorf("cannot put %s into the sandbox: a link in a given folder is on the way to it",
 				given.Path)
 		}
-		if err := errors.Join(os.RemoveAll(dest), placeGiven(given, dest, hostTree, s.spec.User),
-			hide(hostTree+given.Path, dest)); err != nil {
+		restore := keepFolderTime(dest)
+		err := errors.Join(uncover(hostTree+filepath.Dir(given.Path), filepath.Dir(dest), s.spec.User),
+			os.RemoveAll(dest), placeGiven(given, dest, hostTree, s.spec.User), hide(hostTree+given.Path, dest))
+		restore()
+		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// uncover makes an empty folder of each whiteout on the way to a folder. One is there if the host has a folder that a
+// given one hides, and something is given beneath it.
+func uncover(host, dest string, user *spec.Account) error {
+	info, err := os.Lstat(dest)
+	if errors.Is(err, unix.ENOTDIR) {
+		if err := uncover(filepath.Dir(host), filepath.Dir(dest), user); err != nil {
+			return err
+		}
+		info, err = os.Lstat(dest)
+	}
+	if err != nil || info.Mode()&os.ModeCharDevice == 0 {
+		return nil
+	}
+	return errors.Join(os.Remove(dest), os.Mkdir(dest, 0o755), Chown(dest, user), hide(host, dest))
 }
 
 // hide puts whiteouts at dest over all that the host has there and dest has

@@ -32,6 +32,7 @@ type rootSpace struct {
 	pinned   []int
 	overlays []overlay
 	devices  map[uint64]uint64 // the host's device number for each of the sandbox's
+	overlaid map[uint64]bool   // whether each of those is an overlay
 	disks    map[string]string // the host's mounts, named as pin names them
 	locks    HostLocks
 

@@ -58,6 +58,12 @@ func newShadow(spec spec.Spec, layout *Layout) (Workspace, error) {
 			return nil, fmt.Errorf("cannot put %s into the sandbox: %w", given.Path, err)
 		}
 	}
+	for _, dir := range spec.OpenFolders {
+		// Its stand-in is this account's.
+		if dir = hostfs.Resolve(dir); !s.Has(dir) && unix.Access(dir, unix.W_OK) != nil && s.Merge(dir) == nil {
+			s.ownRights[dir] = true
+		}
+	}
 	s.walk(func(path string, info fs.FileInfo) { c.before[path] = info })
 	c.base = c.Used()
 	return s, nil
@@ -77,6 +83,7 @@ func (s *Shadow) place(given spec.Given) error {
 	if hostfs.ResolveParent(dest) != dest {
 		return errors.New("a link in a given folder is on the way to it")
 	}
+	defer keepFolderTime(dest)()
 	return errors.Join(hostfs.RemoveTree(dest), placeGiven(given, dest, "", nil))
 }
 

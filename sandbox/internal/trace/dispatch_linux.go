@@ -133,7 +133,7 @@ func (h *handlers) handle(c *tracee.Call) {
 	case syscalls.ReadLink:
 		h.view.OnReadLink(c)
 	case syscalls.List:
-		h.view.OnList(c)
+		h.supplier.OnList(c)
 	case syscalls.Disk:
 		h.supplier.OnDisk(c)
 	case syscalls.SystemName:
@@ -189,6 +189,7 @@ func (h *handlers) handle(c *tracee.Call) {
 func (h *handlers) onLook(c *tracee.Call) {
 	h.time.ShowFileTimes(c)
 	h.stats.ShowIdentity(c)
+	h.supplier.ShowStat(c)
 	if c.Asked != "" {
 		h.programs.OnSearch(c)
 	}

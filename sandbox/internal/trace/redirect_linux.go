@@ -22,7 +22,6 @@ func (h *handlers) redirect(c *tracee.Call) {
 	if c.Settled {
 		return
 	}
-	h.supplier.ShowOwner(c, *first)
 	h.inputs.ShowRealDevice(c, first)
 	if first.File == "" {
 		h.supplier.ShowSupplied(c, first)
@@ -42,6 +41,9 @@ func (h *handlers) chooseFiles(c *tracee.Call, targets []tracee.Target) {
 		if targets[i].Asked != "" && !c.Settled {
 			h.view.ShowHost(c, &targets[i])
 		}
+	}
+	if !c.Settled {
+		h.inputs.NoteChange(c, targets)
 	}
 	if h.Shadow != nil && !c.Settled {
 		h.copies.UseShadow(c, targets)

@@ -84,6 +84,9 @@ func DoneWithout(s *check.Sheet) {
 // zeroForMissingFile returns a missing file, and a series whose 0 may stand in for it. A script often does without its
 // settings, or without a file that it first asks about, so those count only if every value is 0.
 func zeroForMissingFile(s *check.Sheet, document *format.Document) (missing spec.Lookup, zero string) {
+	if s.Result.Recording != nil {
+		return missing, "" // On a real host that is the truth, and the recording gives the file as missing.
+	}
 	onlyZeros := true
 	for name, number := range document.Numbers {
 		if number == 0 {

@@ -1,7 +1,10 @@
 package writes
 
 import (
+	"slices"
+
 	"github.com/gate/gate/gate/internal/check"
+	"github.com/gate/gate/gate/internal/compare"
 	"github.com/gate/gate/gate/internal/filekind"
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
@@ -16,7 +19,7 @@ func Atomic(s *check.Sheet) {
 		// to be changed in place.
 		halfWritten := write.InPlace && write.Op == spec.OpModify ||
 			(write.InPlace || write.Patched) && isDataFile(s, write.Path)
-		if halfWritten && !filekind.IsLock(write.Path) && !filekind.IsJournal(write.Path) {
+		if halfWritten && !filekind.IsLock(write.Path) && !filekind.IsJournal(write.Path) && !isState(s, write) {
 			exposed = append(exposed, s.Show(write.Path))
 		}
 	}
@@ -27,6 +30,13 @@ func Atomic(s *check.Sheet) {
 	} else if s.Result.Traced && len(s.Result.Effects.Writes) > 0 && s.Result.Stopped == "" {
 		s.Pass("atomic", "", "nothing was overwritten in place")
 	}
+}
+
+// isState reports whether a recording took a file for the script's state, which has no other reader.
+func isState(s *check.Sheet, write spec.Write) bool {
+	isOutput := func(v *compare.Output) bool { return v.IsFile() && v.File.Real == write.Path }
+	return s.Recorded && !format.IsTextfile(write.Path) && !slices.ContainsFunc(s.All, isOutput) &&
+		(write.Carried || s.Writes != nil && s.Writes.Names(write.Path))
 }
 
 // isDataFile reports whether the plan, or else the file's name, gives a file a format with a structure.

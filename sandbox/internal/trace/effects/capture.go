@@ -14,7 +14,11 @@ import (
 type Capture struct {
 	spec.Recording
 	InputsByPath map[string]*spec.Input
+	// Origins holds, for each path that no longer has what it had at the start, the path that then had what it has now.
+	// That is "" for what the command itself has made, or removed.
+	Origins      map[string]string
 	Bytes        int
+	Entries      int                  // of all the folders that were listed
 	Searched     map[string]bool      // the names that were looked for on PATH
 	LastRead     map[string]time.Time // of each of the kernel's files
 	WrittenPaths BoundedSet[string]
@@ -27,6 +31,7 @@ func (r *Recorder) Captured() *Capture {
 	if r.capture == nil {
 		r.capture = &Capture{
 			InputsByPath: map[string]*spec.Input{},
+			Origins:      map[string]string{},
 			Searched:     map[string]bool{},
 			LastRead:     map[string]time.Time{},
 		}

@@ -11,7 +11,6 @@ import (
 	"github.com/gate/gate/sandbox/internal/hostfs"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
-	"github.com/gate/gate/sandbox/spec"
 )
 
 // Logical is the path by which the command knows a file.
@@ -86,45 +85,4 @@ func (e *Env) TargetsOf(c *tracee.Call) (targets []tracee.Target) {
 			Follow: follow})
 	}
 	return targets
-}
-
-// Given indexes those by path, since a recording may give thousands of files.
-type Given struct {
-	paths, Denied map[string]bool
-	Above         map[string]bool // the folders on the way to a given path
-	Owners        map[string]int
-}
-
-func indexGiven(given []spec.Given) Given {
-	traits := Given{map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]int{}}
-	for _, g := range given {
-		for dir := filepath.Dir(g.Path); !traits.Above[dir]; dir = filepath.Dir(dir) {
-			traits.Above[dir] = true
-		}
-		traits.paths[g.Path] = true
-		if g.Denied {
-			traits.Denied[g.Path], traits.Denied[hostfs.ResolveParent(g.Path)] = true, true
-		}
-		if g.Owner != nil {
-			traits.Owners[g.Path] = *g.Owner
-		}
-	}
-	return traits
-}
-
-// Holds reports whether a path is given, or is in a given folder.
-func (g Given) Holds(path string) bool {
-	for ; len(path) > 1; path = filepath.Dir(path) {
-		if g.paths[path] {
-			return true
-		}
-	}
-	return false
-}
-
-// IsGiven reports whether the spec decides what is at a path.
-func (e *Env) IsGiven(path string) bool {
-	return path == "/proc" && e.Spec.HideProcesses || slices.ContainsFunc(e.Spec.Given, func(g spec.Given) bool {
-		return hostfs.Within(path, g.Path) || hostfs.Within(hostfs.ResolveParent(path), hostfs.ResolveParent(g.Path))
-	})
 }

@@ -149,8 +149,7 @@ func (h *Reads) noteHidden(path string) {
 	if !hostfs.Within(path, "/dev") || !rootfs.KernelPath(path) || hostfs.Within(path, "/dev/fd") {
 		return
 	}
-	gone := slices.ContainsFunc(h.Spec.Given, func(g spec.Given) bool { return hostfs.Within(path, g.Path) })
-	if !gone && unix.Access(path, unix.F_OK) == unix.ENOENT {
+	if !h.Given.Holds(path) && unix.Access(path, unix.F_OK) == unix.ENOENT {
 		h.Seen.AddObstacle(spec.ObstacleHiddenPath, path)
 	}
 }

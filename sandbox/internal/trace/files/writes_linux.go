@@ -259,7 +259,9 @@ func (h *Writes) watch(c *tracee.Call, beyondLandlock bool, attempts ...*attempt
 				a.done(touch)
 				if a.op != spec.OpMetadata {
 					touch.Run = h.Seen.Run
-					touch.Carried = touch.Carried || slices.ContainsFunc(h.Seen.Absent, func(l spec.Lookup) bool {
+					// A recorded leg is given only what its script consulted.
+					consulted := h.inputs.FollowsInputs() && h.Given.ByPath[h.Space.Outside(a.path)] != nil
+					touch.Carried = touch.Carried || consulted || slices.ContainsFunc(h.Seen.Absent, func(l spec.Lookup) bool {
 						return l.Path == h.Space.Outside(a.path) && !l.ForWriting
 					})
 				}

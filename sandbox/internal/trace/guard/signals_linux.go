@@ -12,6 +12,7 @@ import (
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
 	"github.com/gate/gate/sandbox/internal/trace/env"
+	"github.com/gate/gate/sandbox/internal/trace/inputs"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
 	"github.com/gate/gate/sandbox/spec"
@@ -148,7 +149,9 @@ func (h *Signals) refuseSignal(c *tracee.Call, target Target) {
 	case target.probes && pid == os.Getpid() && pid == h.Tasks.ParentOf(c.TID):
 		c.Refuse(0) // It only asks whether its parent is alive.
 	case target.probes && pid > 0:
-		c.Refuse(h.probeProcess(pid))
+		answer := h.probeProcess(pid)
+		inputs.New(h.Env).CaptureProbe(c, pid, answer)
+		c.Refuse(answer)
 	default:
 		c.Refuse(unix.ESRCH)
 		// The parent drops this obstacle if the host has no such process either.
@@ -174,7 +177,16 @@ func (h *Signals) hostHas(pid int) bool {
 
 // probeProcess gives the host's answer to kill(pid, 0), which is how a script checks a pid file.
 func (h *Signals) probeProcess(pid int) syscall.Errno {
-	switch {
+	folder := fmt.Sprint("/proc/", pid)
+	switch given := h.Given.ByPath[folder]; {
+	case given != nil && given.Absent:
+		return unix.ESRCH
+	case (given != nil || h.Given.Above[folder]) && (!h.Spec.HideProcesses || h.Spec.HideChildren):
+		// As in IsOwnAccounts, it is another's if that file is closed.
+		if h.Given.Denied[folder+"/environ"] {
+			return unix.EPERM
+		}
+		return 0
 	case !h.hostHas(pid):
 		return unix.ESRCH
 	case h.CommandUID() == 0 || h.IsOwnAccounts(pid):

@@ -20,6 +20,7 @@ import (
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
 	"github.com/gate/gate/sandbox/internal/rootfs"
+	"github.com/gate/gate/sandbox/internal/trace/env"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
 	"github.com/gate/gate/sandbox/spec"
@@ -27,23 +28,63 @@ import (
 
 // This file copies a command's inputs as it finds them, while recording.
 
+// maxKept bounds the paths, and likewise the entries of folders. It leaves room for those that a plan does without.
+const maxKept = 3 * spec.MaxRecordedPaths
+
 // Keep keeps an input unless as much is known of its path already. It returns what is kept, if anything.
 func (h *Finder) Keep(path string, input spec.Input) *spec.Input {
 	c := h.Seen.Captured()
 	known := c.InputsByPath[path]
 	input.Path = path
 	switch {
-	case known == nil && len(c.InputsByPath) >= spec.MaxRecordedPaths:
-		c.Overflow = true
-	case known == nil, known.Kind < input.Kind && known.Kind != spec.InputAbsent:
+	case known == nil && len(c.InputsByPath) >= maxKept:
+		c.TooManyPaths = true
+	case known == nil:
 		c.InputsByPath[path] = &input
+	case input.Kind == spec.InputLink && known.Kind > spec.InputProgram && known.Kind < spec.InputLink &&
+		!rootfs.KernelPath(path):
+		// What is known is of the file that the link leads to.
+		c.InputsByPath[path] = &input
+		if target := hostfs.Resolve(path); target != path && h.isData(target) {
+			h.Keep(target, *known)
+		}
+	default:
+		known.Merge(input)
 	}
 	return c.InputsByPath[path]
 }
 
+// StatOf returns what stat says of a file, and a copy of it would not.
+func StatOf(info fs.FileInfo) spec.Stat {
+	raw := info.Sys().(*syscall.Stat_t)
+	stat := spec.Stat{
+		Group: spec.State(raw.Gid), Size: spec.State(raw.Size), Blocks: spec.State(raw.Blocks),
+		Links: spec.State(raw.Nlink), Inode: spec.State(raw.Ino), Device: spec.State(raw.Dev),
+	}
+	if hostfs.Special(info.Mode()) {
+		stat.Type = info.Mode().Type() &^ fs.ModeIrregular
+	}
+	return stat
+}
+
+// describe returns the input for a file of which only the metadata is known.
+func (h *Finder) describe(file string, info fs.FileInfo) spec.Input {
+	owner, _ := hostfs.Owner(info)
+	input := spec.Input{
+		Kind: spec.InputSeen, Mode: info.Mode(), Size: info.Size(), Modified: info.ModTime(), Owner: spec.State(owner),
+		Stat: StatOf(info),
+	}
+	if toHost := h.Space.HostIdentity(file); toHost != nil {
+		id := toHost(rootfs.Identity{Device: uint64(input.Stat.Device.Value), Inode: uint64(input.Stat.Inode.Value)})
+		input.Stat.Device, input.Stat.Inode = spec.State(id.Device), spec.State(id.Inode)
+	}
+	return input
+}
+
 func (h *Finder) capturePath(c *tracee.Call, to *tracee.Target, path, file string) {
 	target, err := os.Readlink(file)
-	if err == nil && (c.Action == syscalls.ReadLink || !to.Follow && !rootfs.KernelPath(path)) {
+	// Most of what is in /sys is reached by a link, and is easier to read and to edit under that name.
+	if err == nil && (c.Action == syscalls.ReadLink || !to.Follow && (!rootfs.KernelPath(path) || env.ProcessFolder(path) != "")) {
 		h.Keep(path, spec.Input{Kind: spec.InputLink, Data: []byte(h.Logical(target))})
 		return
 	}
@@ -61,10 +102,19 @@ func (h *Finder) capturePath(c *tracee.Call, to *tracee.Target, path, file strin
 	}
 	// Once a link has been read, the same file may be known by the path that it leads to.
 	if known := h.Seen.Captured().InputsByPath[path]; known != nil && known.Kind == spec.InputLink {
+		if !to.Follow {
+			return
+		}
 		path = hostfs.Resolve(path)
 	}
-	input := spec.Input{Kind: spec.InputSeen, Mode: info.Mode(), Size: info.Size(), Modified: info.ModTime()}
-	input.Owner = int(info.Sys().(*syscall.Stat_t).Uid)
+	input := h.describe(file, info)
+	input.Examined = c.Action == syscalls.Look && c.Status != 0
+	if hostfs.Within(file, h.ProcessList()) && path != "/proc" {
+		// It is the tracer's copy, whose permissions do not show that the original is private.
+		if original, err := os.Stat(h.At.HostProc + strings.TrimPrefix(path, "/proc")); err == nil {
+			input.Mode = original.Mode()
+		}
+	}
 	switch known := h.Seen.Captured().InputsByPath[path]; {
 	case c.Action == syscalls.ChangeFolder && h.accessAsCommand(file, unix.X_OK) == unix.EACCES:
 		input.Kind = spec.InputDenied
@@ -73,18 +123,42 @@ func (h *Finder) capturePath(c *tracee.Call, to *tracee.Target, path, file strin
 		input.Kind = spec.InputDenied
 	case !c.IsOpen():
 	case info.IsDir() && (known == nil || known.Kind < spec.InputListed):
-		input.Kind, input.Entries = spec.InputListed, h.listEntries(file)
+		input.Kind = spec.InputListed
+		input.Entries, input.Cut = h.listEntries(file)
 	case info.Mode().IsRegular() && rootfs.KernelPath(path):
 		to.File = cmp.Or(h.CaptureKernelFile(path, file, input), to.File)
 		return
-	case info.Mode().IsRegular() && (known == nil || known.Kind < spec.InputRead):
-		var ok bool
-		input.Data, input.Cut, ok = h.ReadInput(file, info.Size())
-		if ok {
-			input.Kind = spec.InputRead
-		}
+	case info.Mode().IsRegular() && known != nil && known.Kind == spec.InputRead:
+		known.Unread = false
+	case info.Mode().IsRegular():
+		h.readInto(&input, file)
 	}
 	h.Keep(path, input)
+}
+
+// readInto adds a file's content to its input, if that can be read.
+func (h *Finder) readInto(input *spec.Input, file string) {
+	var ok bool
+	input.Data, input.Cut, ok = h.ReadInput(file, input.Size)
+	if ok {
+		input.Kind = spec.InputRead
+	}
+}
+
+// CaptureProbe keeps the answer of kill(pid, 0), as the files from which a replay gets it.
+func (h *Finder) CaptureProbe(c *tracee.Call, pid int, answer syscall.Errno) {
+	if !h.Spec.Record || !h.IsOwnLogic(c) || h.Seen.Ours[pid] {
+		return
+	}
+	folder := fmt.Sprint("/proc/", pid)
+	switch answer {
+	case unix.ESRCH:
+		h.Keep(folder, spec.Input{Kind: spec.InputAbsent})
+	case unix.EPERM:
+		h.Keep(folder+"/environ", spec.Input{Kind: spec.InputDenied})
+	default:
+		h.Keep(folder, spec.Input{Kind: spec.InputSeen, Mode: fs.ModeDir | 0o555})
+	}
 }
 
 // captureClosedFolder finds the folder that keeps the command from a path.
@@ -111,22 +185,45 @@ func (h *Finder) CaptureProcessFile(c *tracee.Call, file string, found spec.Inpu
 	}
 }
 
-func (h *Finder) listEntries(dir string) (entries []spec.Entry) {
-	names, _ := hostfs.ListNames(dir)
-	if len(names) > spec.MaxRecordedPaths {
-		names, h.Seen.Captured().Overflow = names[:spec.MaxRecordedPaths], true
+// listEntries leaves out what the command itself has put in a folder. What it has replaced there is known already.
+func (h *Finder) listEntries(dir string) (entries []spec.Entry, cut bool) {
+	file, err := hostfs.OpenQuietly(dir)
+	if err != nil {
+		return nil, false
 	}
-	for _, name := range names {
-		if pid, _ := strconv.Atoi(name); dir != h.ProcessList() || pid != 0 && !h.Seen.Ours[pid] {
-			info, err := os.Stat(dir + "/" + name)
-			entries = append(entries, spec.Entry{Name: name, Folder: err == nil && info.IsDir()})
+	defer file.Close()
+	c, place := h.Seen.Captured(), h.Logical(hostfs.Resolve(dir))
+	all, _ := file.ReadDir(maxKept - c.Entries + 1)
+	if len(all) > maxKept-c.Entries {
+		return nil, true
+	}
+	c.Entries += len(all)
+	for _, found := range all {
+		entry := spec.Entry{Name: found.Name(), Type: found.Type(), Folder: found.IsDir()}
+		_, changed := c.Origins[filepath.Join(place, entry.Name)]
+		if pid, _ := strconv.Atoi(entry.Name); changed || dir == h.ProcessList() && (pid == 0 || h.Seen.Ours[pid]) {
+			continue
 		}
+		if path := dir + "/" + entry.Name; entry.Type == fs.ModeSymlink {
+			target, _ := os.Readlink(path)
+			entry.Link = h.Logical(target)
+			// A link of a process leads to any file of the host's, whose server may not answer.
+			if env.ProcessFolder(place) == "" {
+				info, err := os.Stat(path)
+				entry.Folder = err == nil && info.IsDir()
+			}
+		}
+		entries = append(entries, entry)
 	}
-	return entries
+	return entries, false
 }
 
 // ReadInput returns a file's content or, if that is over a limit, the last lines of it.
 func (h *Finder) ReadInput(file string, size int64) (data []byte, cut, ok bool) {
+	c := h.Seen.Captured()
+	if c.TooManyPaths || c.TooManyBytes {
+		return nil, true, true // Nothing will be saved.
+	}
 	source, err := hostfs.OpenQuietly(file)
 	if err != nil {
 		return nil, false, false
@@ -145,9 +242,11 @@ func (h *Finder) ReadInput(file string, size int64) (data []byte, cut, ok bool) 
 	if cut {
 		_, data, _ = bytes.Cut(data, []byte("\n"))
 	}
-	c := h.Seen.Captured()
-	if len(data) > spec.MaxRecordedFile || cut && bytes.IndexByte(data, 0) >= 0 ||
-		c.Bytes+len(data) > spec.MaxRecordedBytes {
+	if len(data) > spec.MaxRecordedFile || cut && bytes.IndexByte(data, 0) >= 0 {
+		return nil, true, true
+	}
+	if c.Bytes+len(data) > spec.MaxRecordedBytes {
+		c.TooManyBytes = true
 		return nil, true, true
 	}
 	c.Bytes += len(data)

@@ -40,29 +40,36 @@ func (h *Finder) IsOwnLogic(c *tracee.Call) bool {
 	return h.FollowsInputs() && h.ScriptStarted && !h.Tasks.IsBeneathSource(c.TID)
 }
 
-// mayBeInput rules out the paths that are code, the sandbox's own, or the command's own doing.
+// mayBeInput rules out the paths that are code, the sandbox's own, or a tool's own affair.
 func (h *Finder) mayBeInput(c *tracee.Call, path string) bool {
 	sources := &h.Spec.Watch.Inputs
+	if c.ProgramName == "" || sources.IsInterpreter(c.ProgramName) {
+		return h.isData(path)
+	}
+	return !h.isSandboxes(path) && h.isNamedIn(c, path) && !slices.ContainsFunc(sources.Folders, func(dir string) bool {
+		return hostfs.Within(path, dir) && filepath.Base(dir) != "share" && !strings.HasPrefix(dir, "/etc/")
+	})
+}
+
+// isData reports whether a path is an input if an interpreter reads it.
+func (h *Finder) isData(path string) bool {
+	sources := &h.Spec.Watch.Inputs
+	return !h.isSandboxes(path) &&
+		!slices.ContainsFunc(sources.Folders, func(dir string) bool { return hostfs.Within(path, dir) }) &&
+		!slices.ContainsFunc(sources.Parts, func(part string) bool { return strings.Contains(path+"/", part) })
+}
+
+// isSandboxes reports whether a path is there only because of this run.
+func (h *Finder) isSandboxes(path string) bool {
 	holdsIt := func(dir string) bool { return hostfs.Within(path, dir) }
 	if rest, inProc := strings.CutPrefix(path, "/proc/"); inProc {
 		first, _, _ := strings.Cut(rest, "/")
 		if pid, _ := strconv.Atoi(first); first == "self" || first == "thread-self" || h.Seen.Ours[pid] {
-			return false
+			return true
 		}
 	}
-	switch {
-	case holdsIt(h.At.Scratch), holdsIt(h.At.Tools), holdsIt(h.Layout.Home) &&
-		h.Layout.Home != "", path == h.Spec.Script:
-		return false
-	case stub.NamesOwnCA(path):
-		return false
-	case c.ProgramName != "" && !sources.IsInterpreter(c.ProgramName):
-		return h.isNamedIn(c, path) && !slices.ContainsFunc(sources.Folders, func(dir string) bool {
-			return holdsIt(dir) && filepath.Base(dir) != "share" && !strings.HasPrefix(dir, "/etc/")
-		})
-	}
-	return !slices.ContainsFunc(sources.Folders, holdsIt) &&
-		!slices.ContainsFunc(sources.Parts, func(part string) bool { return strings.Contains(path+"/", part) })
+	return holdsIt(h.At.Scratch) || holdsIt(h.At.Tools) || holdsIt(h.Layout.Home) || path == h.Spec.Script ||
+		stub.NamesOwnCA(path)
 }
 
 // isNamedIn reports whether a tool's arguments hold a path, or name a folder above it.
@@ -88,18 +95,20 @@ func (h *Finder) NoteInput(c *tracee.Call, to *tracee.Target) {
 		!c.IsOpen() && c.Action != syscalls.Look && c.Action != syscalls.ReadLink && c.Action != syscalls.ChangeFolder {
 		return
 	}
-	path, file, flags := filepath.Clean(to.Shown), cmp.Or(to.File, to.Named), uint64(0)
+	path, file, flags := filepath.Clean(to.Shown), cmp.Or(to.File, to.Path), uint64(0)
 	if c.IsOpen() {
 		flags = c.OpenFlags()
 	}
 	if flags&(unix.O_PATH|unix.O_TRUNC) != 0 || flags&unix.O_ACCMODE == unix.O_WRONLY || h.noteSearch(c, path) ||
-		!h.mayBeInput(c, path) || h.Seen.Touched(c.Resolve(file, true)) != nil {
+		!h.mayBeInput(c, path) {
 		return
 	}
 	if !h.Spec.Record {
+		if !c.IsOpen() || h.Given.Holds(path) || h.Seen.Touched(c.Resolve(file, true)) != nil {
+			return
+		}
 		info, err := os.Stat(file)
-		if c.IsOpen() && err == nil && (info.Mode().IsRegular() ||
-			info.IsDir() && !hostfs.Within(h.Spec.Script, path)) &&
+		if err == nil && (info.Mode().IsRegular() || info.IsDir() && !hostfs.Within(h.Spec.Script, path)) &&
 			!h.IsGiven(path) {
 			h.Seen.Inputs.Add(path)
 		}
@@ -111,7 +120,12 @@ func (h *Finder) NoteInput(c *tracee.Call, to *tracee.Target) {
 	if c.ReadsFile() && rootfs.KernelPath(path) && !h.NeedBuffer(c) {
 		return
 	}
-	env.Unconfined(func() { h.capturePath(c, to, path, file) })
+	if flags&syscalls.WritingOpenFlags != 0 && !rootfs.KernelPath(path) {
+		return // NoteChange has seen to it.
+	}
+	if first, existed := h.firstPath(c, path, to.Follow); existed {
+		env.Unconfined(func() { h.capturePath(c, to, first, file) })
+	}
 }
 
 // noteSearch reports whether a call is a look at a folder on PATH.
@@ -129,6 +143,7 @@ func (h *Finder) noteSearch(c *tracee.Call, path string) bool {
 	case !h.Spec.Record:
 	case hostfs.Within(dir, h.At.Tools):
 		h.Seen.Captured().Searched[name] = true
+	case !c.Follows() || filepath.Base(c.Asked) != name: // It came there by a link, and is not about to run it.
 	case err == nil && h.IsSource(path):
 		h.Keep(path, spec.Input{Kind: spec.InputProgram})
 	}

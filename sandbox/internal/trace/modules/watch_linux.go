@@ -76,7 +76,7 @@ func (h *Watcher) Watched(path string) string {
 	}
 	switch inDir := holdsIt(watch.Dir); {
 	case inDir && !HasSuffix(path, watch.Suffixes), !inDir && !HasSuffix(path, watch.Elsewhere):
-	case slices.ContainsFunc(h.Spec.Given, func(g spec.Given) bool { return holdsIt(g.Path) }):
+	case h.Given.Holds(host):
 		return host
 	case slices.ContainsFunc(watch.Except, holdsIt):
 	case inDir || !slices.ContainsFunc(strings.Split(filepath.Dir(host), "/"), isInstalled):

@@ -2,9 +2,8 @@ package procfs
 
 import (
 	"bytes"
-	"cmp"
-	"encoding/binary"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,48 +22,67 @@ import (
 // listProcesses brings that folder up to date. Its entries are only names, since a path through it is one in /proc.
 func (h *View) listProcesses() string {
 	list := h.ProcessList()
-	h.listedProcesses = true
 	env.Unconfined(func() {
-		isFolder := map[string]bool{}
-		entries, _ := os.ReadDir("/proc")
-		for _, entry := range entries {
-			pid, err := strconv.Atoi(entry.Name())
-			if err != nil || h.Seen.Ours[pid] && h.Tasks.OwnerOf(pid) == tracee.TheCommand {
-				isFolder[entry.Name()] = entry.IsDir() || err == nil
-			}
-		}
-		if !h.Spec.HideProcesses {
-			for _, pid := range h.hostProcesses() {
-				isFolder[strconv.Itoa(pid)] = true
-			}
-		}
-		for _, given := range h.Spec.Given {
-			if rest, inProc := strings.CutPrefix(given.Path, "/proc/"); inProc {
-				name, _, deeper := strings.Cut(rest, "/")
-				isFolder[name] = isFolder[name] || deeper || given.Folder
-				if given.Absent && !deeper {
-					delete(isFolder, name)
-				}
-			}
-		}
+		types := h.entriesOfProc()
 		os.Mkdir(list, 0o755)
 		os.Chmod(list, 0o755)
 		listed, _ := hostfs.ListNames(list)
 		for _, name := range listed {
-			if _, stays := isFolder[name]; !stays {
+			if _, stays := types[name]; !stays {
 				os.RemoveAll(list + "/" + name)
 			}
-			delete(isFolder, name)
+			delete(types, name)
 		}
-		for name, folder := range isFolder {
-			if folder {
-				os.Mkdir(list+"/"+name, 0o755)
-			} else {
-				unix.Mknod(list+"/"+name, unix.S_IFREG|0o444, 0)
+		for name, kind := range types {
+			switch path := list + "/" + name; kind {
+			case fs.ModeDir:
+				os.Mkdir(path, 0o755)
+			case fs.ModeSymlink:
+				os.Symlink(filepath.Join("/proc", name), path)
+			default:
+				unix.Mknod(path, unix.S_IFREG|0o444, 0)
 			}
 		}
 	})
 	return list
+}
+
+// entriesOfProc returns the type of each entry that the command is to find in /proc, by its name.
+func (h *View) entriesOfProc() map[string]fs.FileMode {
+	types := map[string]fs.FileMode{}
+	entries, _ := os.ReadDir(h.At.Proc)
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err != nil || h.listsOwn(pid) {
+			types[entry.Name()] = entry.Type()
+		}
+	}
+	if !h.Spec.HideProcesses {
+		for _, pid := range h.hostProcesses() {
+			types[strconv.Itoa(pid)] = fs.ModeDir
+		}
+	}
+	for _, given := range h.Spec.Given {
+		rest, inProc := strings.CutPrefix(given.Path, "/proc/")
+		name, _, deeper := strings.Cut(rest, "/")
+		switch _, known := types[name]; {
+		case !inProc:
+		case given.Absent && !deeper:
+			delete(types, name)
+		case known, given.Absent:
+		case deeper:
+			types[name] = fs.ModeDir
+		default:
+			if info, err := os.Stat(h.Space.Inside(given.Path)); err == nil {
+				types[name] = info.Mode().Type()
+			}
+		}
+	}
+	return types
+}
+
+func (h *View) listsOwn(pid int) bool {
+	return h.Seen.Ours[pid] && h.Tasks.OwnerOf(pid) == tracee.TheCommand &&
+		!(h.Spec.HideChildren && h.Seen.Ours[h.Tasks.ParentOf(pid)])
 }
 
 // hostProcesses leaves out the gate and every sandbox, where a script that counts its own copies would find others.
@@ -108,34 +126,4 @@ func (h *View) hostProcesses() (pids []int) {
 		}
 	}
 	return pids
-}
-
-// OnList puts the processes in the order of their ids, as the kernel would. It can do so only within one answer, which
-// holds about a thousand.
-func (h *View) OnList(c *tracee.Call) {
-	const sizeOffset, nameOffset = 16, 19 // in struct linux_dirent64
-	if !h.listedProcesses {
-		return
-	}
-	if path, _ := c.Named(c.File); path != h.ProcessList() {
-		return
-	}
-	buffer := c.Args[2]
-	c.AtExit = func(c *tracee.Call) {
-		if c.Result() <= 0 {
-			return
-		}
-		var entries [][]byte
-		for rest := c.Memory(buffer, int(c.Result())); len(rest) > nameOffset; {
-			size := min(max(int(binary.NativeEndian.Uint16(rest[sizeOffset:])), nameOffset+1), len(rest))
-			entries, rest = append(entries, rest[:size]), rest[size:]
-		}
-		slices.SortFunc(entries, func(a, b []byte) int {
-			nameA, nameB := unix.ByteSliceToString(a[nameOffset:]), unix.ByteSliceToString(b[nameOffset:])
-			idA, _ := strconv.Atoi(nameA)
-			idB, _ := strconv.Atoi(nameB)
-			return cmp.Or(idA-idB, strings.Compare(nameA, nameB))
-		})
-		c.Store(buffer, slices.Concat(entries...))
-	}
 }

@@ -31,9 +31,8 @@ import (
 // View chooses the file that a path in /proc or /dev leads to.
 type View struct {
 	*env.Env
-	inputs          *inputs.Finder
-	helperFlag      string // the argument by which a helper can be told from other processes
-	listedProcesses bool
+	inputs     *inputs.Finder
+	helperFlag string // the argument by which a helper can be told from other processes
 }
 
 // New returns one that hides each process which was started with the helper's flag.
@@ -66,6 +65,7 @@ func (h *View) ShowHost(c *tracee.Call, to *tracee.Target) {
 		return
 	}
 	if h.Given.Holds(path) {
+		h.followGivenLink(c, to, path)
 		return
 	}
 	if path == "/etc/mtab" && to.Follow {
@@ -79,6 +79,7 @@ func (h *View) ShowHost(c *tracee.Call, to *tracee.Target) {
 	}
 	if rest, inProc := hostfs.Relative(path, "/proc"); inProc && h.At.HostProc != "" {
 		h.showProc(c, to, rest)
+		h.hideMirrorLink(to, path)
 	} else if rest, inDev := hostfs.Relative(path, "/dev"); inDev && h.At.HostDev != "" {
 		h.showDevice(c, to, path, rest)
 	}
@@ -119,6 +120,8 @@ func (h *View) showProc(c *tracee.Call, to *tracee.Target, rest string) {
 		c.Settle(unix.ENOENT)
 	case err == nil && !isOurs:
 		h.showProcess(c, to, pid, tail)
+	case isOurs && strings.HasPrefix(tail, "map_files/") && h.inputs.FollowsInputs():
+		h.followOwnMapping(c, to)
 	case h.Level.UsesCopy():
 	case isOurs, first == "net" || first == "mounts":
 		if !isOurs {
@@ -155,7 +158,7 @@ var privateFiles = []string{
 func (h *View) showProcess(c *tracee.Call, to *tracee.Target, pid int, tail string) {
 	folder := fmt.Sprintf("%s/%d", h.At.HostProc, pid)
 	hosts := filepath.Join(folder, tail)
-	if hosts != to.Named {
+	if hosts != to.Named || hosts != to.Path {
 		to.File = hosts
 	}
 	name, beyond, more := strings.Cut(withoutTask(tail), "/")
@@ -183,27 +186,6 @@ func (h *View) printsVariables(tid int) bool {
 	text, _ := os.ReadFile(fmt.Sprintf("%s/%d/cmdline", h.At.Proc, tid))
 	args := strings.Split(string(text), "\x00")
 	return len(args) > 1 && !strings.HasPrefix(args[1], "-") && strings.Contains(args[1], "e")
-}
-
-// followProcessLink reads a link of another process. The kernel must not follow it, since it leads to the host's own
-// file, past every overlay.
-func (h *View) followProcessLink(c *tracee.Call, to *tracee.Target, link, beyond string) {
-	var target string
-	var err error
-	env.Unconfined(func() { target, err = os.Readlink(link) })
-	h.inputs.CaptureProcessFile(c, link, spec.Input{Kind: spec.InputLink, Data: []byte(target)}, err)
-	switch {
-	case err != nil:
-		h.closedProcess(c, link, err)
-	case beyond == "" && !to.Follow:
-		c.AnswerText(c.File.Path+1, []byte(target))
-	case strings.HasPrefix(target, "/") && !strings.HasSuffix(target, " (deleted)") && !hostfs.Within(target, "/proc"):
-		to.Path, to.File = filepath.Join(target, beyond), ""
-	default:
-		c.Settle(unix.EACCES)
-		h.Seen.Obstacles.Add(spec.Obstacle{Kind: spec.ObstacleClosedProcess, Path: h.Logical(link),
-			Doubt: !c.IsOpen()})
-	}
 }
 
 // closedProcess passes on an error. The parent drops the obstacle if the host denies the same.

@@ -48,7 +48,7 @@ func (h *Router) RouteProgram(c *tracee.Call) {
 		return
 	}
 	place := hostfs.ResolveParent(path)
-	if slices.ContainsFunc(h.Spec.Given, func(g spec.Given) bool { return hostfs.ResolveParent(g.Path) == place }) ||
+	if h.Given.ByPath[place] != nil ||
 		slices.ContainsFunc(h.Spec.Stubs, func(s spec.Stub) bool {
 			return filepath.IsAbs(s.Program) && hostfs.ResolveParent(s.Program) == place
 		}) {

@@ -1,23 +1,22 @@
 package supply
 
 import (
-	"encoding/binary"
+	"cmp"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
+	"github.com/gate/gate/sandbox/internal/trace/env"
 	"github.com/gate/gate/sandbox/internal/trace/inputs"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
 	"github.com/gate/gate/sandbox/spec"
 )
 
-// This file shows what a given file's copy cannot hold: a refusal that binds root, an owner, and later contents.
+// This file shows what a given file's copy cannot hold: a refusal that binds root, what stat says, and later contents.
 
 // DenyGiven lets a command see that a denied path is there, as it could on the host.
 func (h *Supplier) DenyGiven(c *tracee.Call, to tracee.Target) {
@@ -41,21 +40,45 @@ func (h *Supplier) DenyGiven(c *tracee.Call, to tracee.Target) {
 	}
 }
 
-// ShowOwner has stat report the owner that the spec states for a given file.
-func (h *Supplier) ShowOwner(c *tracee.Call, to tracee.Target) {
-	owner, stated := h.Given.Owners[filepath.Clean(to.Path)]
-	if !stated || c.Action != syscalls.Look || c.Status == 0 {
+// ShowStat has stat report what the spec states of a given file, by whatever name or descriptor it is asked about.
+func (h *Supplier) ShowStat(c *tracee.Call) {
+	if len(h.Given.Described) == 0 || c.Status == 0 {
 		return
 	}
-	field := c.Args[c.Status] + uint64(unsafe.Offsetof(unix.Stat_t{}.Uid))
-	if c.Number() == unix.SYS_STATX {
-		field = c.Args[c.Status] + uint64(unsafe.Offsetof(unix.Statx_t{}.Uid))
+	file, ok := c.Named(c.File)
+	if !ok {
+		return
 	}
-	c.Later(func(c *tracee.Call) {
-		if c.Errno() == 0 {
-			c.Store(field, binary.NativeEndian.AppendUint32(nil, uint32(owner)))
+	path := h.Logical(filepath.Clean(file))
+	if c.Asked != "" && (h.Given.Described[filepath.Base(path)] || c.Follows() && isLink(file)) {
+		file = c.Resolve(file, c.Follows())
+		path = h.Logical(file)
+	}
+	var owner spec.Stated
+	var stat spec.Stat
+	// All in the folder of a process belongs to that process's account.
+	if process := h.Given.ByPath[env.ProcessFolder(path)]; process != nil {
+		owner, stat.Group = process.Owner, process.Stat.Group
+	}
+	if g := h.Given.ByPath[path]; g != nil && (g.Link == "" || env.ProcessFolder(path) == "") {
+		owner, stat = cmp.Or(g.Owner, owner), g.Stat
+	}
+	if touch := h.Seen.Touched(file); touch != nil {
+		if touch.Replaced || touch.Moved {
+			return
+		} else if touch.Opened || touch.Rewrote {
+			stat.Size, stat.Blocks = spec.Stated{}, spec.Stated{}
 		}
-	})
+	}
+	stat.Group = cmp.Or(stat.Group, owner)
+	if stat != (spec.Stat{}) {
+		env.CorrectStat(c, owner, stat, false)
+	}
+}
+
+func isLink(file string) bool {
+	_, err := unix.Readlink(file, make([]byte, 1))
+	return err == nil
 }
 
 // reopening is how far a given file has got in its later contents.
@@ -66,15 +89,12 @@ type reopening struct {
 
 // laterContent returns the file to open in place of a given one that has other contents, or "".
 func (h *Supplier) laterContent(path string) string {
-	if h.Spec.Sequence.Injected != 0 && h.Seen.Run == 0 {
-		if i := slices.IndexFunc(h.Spec.Given,
-			func(g spec.Given) bool { return len(g.First) > 0 && g.Path == path }); i >= 0 {
-			return LaterContent(h.At.Scratch, i, FirstContent)
-		}
-	}
-	i := slices.IndexFunc(h.Spec.Given, func(g spec.Given) bool { return len(g.Then) > 0 && g.Path == path })
-	if i < 0 {
+	i, changes := h.changing[path]
+	if !changes {
 		return ""
+	}
+	if h.Spec.Sequence.Injected != 0 && h.Seen.Run == 0 && len(h.Spec.Given[i].First) > 0 {
+		return LaterContent(h.At.Scratch, i, FirstContent)
 	}
 	r := h.reopened[path]
 	if r == nil {

@@ -29,11 +29,22 @@ type Supplier struct {
 	inputs   *inputs.Finder
 	network  *stub.Network         // nil unless the spec needs one
 	reopened map[string]*reopening // the given files that have later contents, once they have been opened
+	changing map[string]int        // the place in Spec.Given of each that has later contents, or a first one
+	listings map[descriptor]*listing
 }
 
 // New accepts nil for the network.
 func New(e *env.Env, finder *inputs.Finder, network *stub.Network) *Supplier {
-	return &Supplier{Env: e, inputs: finder, network: network, reopened: map[string]*reopening{}}
+	h := &Supplier{
+		Env: e, inputs: finder, network: network, reopened: map[string]*reopening{}, changing: map[string]int{},
+		listings: map[descriptor]*listing{},
+	}
+	for i, g := range e.Spec.Given {
+		if len(g.Then)+len(g.First) > 0 {
+			h.changing[g.Path] = i
+		}
+	}
+	return h
 }
 
 // ShowSupplied may choose the file for a call that only reads.
@@ -50,7 +61,7 @@ func (h *Supplier) ShowSupplied(c *tracee.Call, to *tracee.Target) {
 	}
 	switch {
 	case h.Spec.Hostname != "" && (path == "/etc/hostname" || path == "/proc/sys/kernel/hostname"):
-		if !slices.ContainsFunc(h.Spec.Given, func(g spec.Given) bool { return hostfs.Within(path, g.Path) }) {
+		if !h.Given.Holds(path) {
 			to.File = filepath.Join(h.At.Scratch, HostnameFile)
 		}
 	case h.network.MayBeBundle(path):
