@@ -42,3 +42,65 @@ func TestTheStubsOfPrograms(t *testing.T) {
 		{"a plan that others can read", all(runs(a), func(r *realRun) { r.SharedPlan = true }), list(">>a<<end>>"), list("\nout =")},
 	})
 }
+
+// calls has the script make one call for each change, of `db get` in the plan's folder.
+func calls(changes ...func(*realRun, *spec.ProgramRun)) func(*realRun) {
+	return func(r *realRun) {
+		for _, change := range changes {
+			run := call("db get", "1", 0)
+			run.Dir = r.Plan.Dir
+			change(r, &run)
+			r.Result.Recording.Runs = append(r.Result.Recording.Runs, run)
+		}
+	}
+}
+
+func TestTheWholeCallOfAProgram(t *testing.T) {
+	type change = func(*realRun, *spec.ProgramRun)
+	const temporary = "/tmp/tmp.Zq8xW2kd0P"
+	plain := func(*realRun, *spec.ProgramRun) {}
+	args := func(args ...string) change {
+		return func(r *realRun, run *spec.ProgramRun) { run.Args, r.Result.Recording.Made = args, list(temporary) }
+	}
+	fed := func(text string) change { return func(_ *realRun, run *spec.ProgramRun) { run.Stdin = []byte(text) } }
+	in := func(dir string) change { return func(_ *realRun, run *spec.ProgramRun) { run.Dir = dir } }
+	with := func(name, value string) change {
+		return func(_ *realRun, run *spec.ProgramRun) { run.Env = []spec.Variable{{Name: name, Value: value}} }
+	}
+	reads := func(text string) change {
+		return func(r *realRun, run *spec.ProgramRun) {
+			args("--file="+temporary)(r, run)
+			run.Reads = []spec.ProgramFile{{Path: temporary, Data: []byte(text), Private: true}}
+		}
+	}
+	creates := func(path string, used bool) change {
+		return func(r *realRun, run *spec.ProgramRun) {
+			args(temporary)(r, run)
+			run.Creates = []spec.ProgramFile{{Path: path, Data: []byte("token=Xk29dhs7Qa1 977"), Used: used}}
+		}
+	}
+	byPath := func(_ *realRun, run *spec.ProgramRun) { run.Searched, run.Args = false, nil }
+	lacks := func(r *realRun, run *spec.ProgramRun) {
+		r.Env, run.Lacks = map[string]string{"KEPT": "1"}, list("KEPT", "SPARE")
+	}
+	testDrafts(t, []draftCase{
+		{"a plain call", calls(plain), list(`path = "/usr/bin/db"`, `args = ["get"]`, "env = {}"), list("cwd", "stdin", "when")},
+		{"by name and by path", calls(plain, byPath), list("program = \"db\"\nargs = []"), list(`program = "/`)},
+		{"a blank and a star", calls(args("a b", "*")), list(`args = ["a b", "\\*"]`), nil},
+		{"a size that looks like a time", calls(args("1073741824")), list(`"1073741824"`), nil},
+		{"a temporary name", calls(args("-t", temporary+".x")), list(`["-t", "*.x"]`), list(temporary)},
+		{"a lenient stub comes last", calls(args(temporary), plain), list("path = \"/usr/bin/db\"\nargs = [\"get\"]"), nil},
+		{"input", calls(fed("count(*)"), plain), list(`stdin = "count(\\*)"`, `stdin = ""`), list("times")},
+		{"a password in the input", calls(fed("password=hun*ter2x\n")), list(`stdin = "password=*\n"`), list("ter2x")},
+		{"another folder", calls(in("/srv"), plain), list(`cwd = "/srv"`, `cwd = "."`), list("times")},
+		{"the root folder", calls(in("/")), nil, list("cwd")},
+		{"a variable", calls(with("DB", "app")), list(`env = { DB = "app" }`), nil},
+		{"a password in a variable", calls(with("MYSQL_PWD", "abc")), list(`MYSQL_PWD = "*"`), list("abc\"")},
+		{"variables that did not reach it", calls(lacks), list("env = { KEPT = false }"), list("SPARE")},
+		{"a variable of sudo", runs(call("sudo DB=app db", "1", 0)), list(`env = { DB = "app" }`), list("sudo")},
+		{"a query in a file", calls(reads("select 1")), list(`"--file=<file1>"`, `reads."<file1>" = { text = "select 1" }`), list(temporary)},
+		{"a password in a file", calls(reads("[client]\npassword=hunter2x\n")), list("[client]"), list("hunter2x")},
+		{"a file that it writes", calls(creates(temporary+"/a", true)), list(`creates."<file1>/a"`, " 977"), list("Xk29dhs7Qa1")},
+		{"its own cache", calls(creates("/var/cache/db", false)), nil, list("creates", "977")},
+	})
+}

@@ -87,6 +87,9 @@ func (o *observation) withoutTemporaries() (*spec.Result, temporaries) {
 			sandbox.Within(sandbox.Resolve(input.Path), folder) ||
 			input.Kind == spec.InputSeen && input.Path == o.temporaryFolder()
 	})
+	recording.Disks = slices.DeleteFunc(slices.Clone(recording.Disks), func(disk spec.Disk) bool {
+		return t.marks[disk.Path] != ""
+	})
 	recording.Runs = t.sharedFiles(recording.Runs)
 	replacer := strings.NewReplacer(swaps...)
 	for i := range recording.Runs {

@@ -22,7 +22,9 @@ const (
 func (m Missing) lastWords() string { return quote.Tail(m.Stderr) + "\n" + quote.Tail(m.Stdout) }
 
 func (m Missing) rank(name string, wasAttempted bool) int {
-	if hasWords(m.lastWords(), filepath.Base(name)) {
+	const shortest = 4 // A shorter base name may be any word of its data.
+	said, base := m.lastWords(), filepath.Base(name)
+	if hasWords(said, name) || len(base) >= shortest && hasWords(said, base) {
 		return namedByScript
 	}
 	if wasAttempted {

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -83,19 +84,19 @@ type answerer struct {
 	file  *os.File
 	start start
 	call  call
+	in    input
 }
 
 // Answer is the main function of a stub's process. It takes the stub's file and the arguments of the call,
 // and returns the exit code.
 func Answer(path string, args []string) int {
-	a := &answerer{call: call{args: args}}
+	a := &answerer{call: call{args: args}, in: input{from: os.Stdin}}
 	if err := a.load(path); err != nil {
 		fmt.Fprintf(os.Stderr, "gate: cannot read the stub %s: %v\n", path, err)
 		return unmatchedStatus
 	}
-	in := a.readInput()
 	// A script that writes to a program and reads from it in turn must be answered before its input is whole.
-	early := in != nil && !in.ended
+	early := a.readInput()
 	index, err := a.choose(func(stub *spec.Stub) bool {
 		return early && a.mayMatch(stub) || compare(stub, &a.call, nowhere).part == nowhere
 	})
@@ -116,8 +117,11 @@ func Answer(path string, args []string) int {
 		a.call.stdin = data
 		return compare(stub, &a.call, nowhere).part == nowhere
 	}
-	if early && !matches(a.call.stdin) && !matches(in.readUntil(matches)) {
-		return a.refuse()
+	if early {
+		a.in.readUntil(maxInput, matches)
+		if !matches(a.in.data) {
+			return a.refuse()
+		}
 	}
 	return stub.Status
 }
@@ -177,43 +181,54 @@ func (a *answerer) inside(path string) string {
 	return a.start.Mirror + path
 }
 
-// readInput reads the standard input, if a stub that may answer asks about it.
-func (a *answerer) readInput() *input {
-	most, inputs := -1, map[string]*spec.Stub{}
-	for _, stub := range a.Stubs {
-		if !stub.HasStdin {
-			continue
-		}
-		if m := compare(stub, &a.call, inStdin); m.part == inStdin {
-			inputs[string(stub.Stdin)] = stub
-			size := m.Decides(string(stub.Stdin))
-			if size < 0 {
-				size = maxInput
-			}
-			most = max(most, size)
+// readInput reads as much of the standard input as decides which stub answers. It reports whether it stopped short of
+// that, at a pause.
+func (a *answerer) readInput() (paused bool) {
+	var possible []*spec.Stub // in their order
+	for _, i := range slices.Sorted(maps.Keys(a.Stubs)) {
+		if a.mayMatch(a.Stubs[i]) {
+			possible = append(possible, a.Stubs[i])
 		}
 	}
-	if most < 0 {
-		return nil
-	}
-	in := newInput(os.Stdin, most)
-	a.call.stdin = in.readUntil(func(data []byte) bool {
+	// narrow drops those that some input rules out, and reports whether the rest all want the same.
+	narrow := func(data []byte) bool {
 		a.call.stdin = data
-		possible := 0
-		for _, stub := range inputs {
-			if a.mayMatch(stub) {
-				possible++
+		possible = slices.DeleteFunc(possible, func(stub *spec.Stub) bool { return !a.mayMatch(stub) })
+		return !slices.ContainsFunc(possible, func(stub *spec.Stub) bool { return !bytes.Equal(stub.Stdin, possible[0].Stdin) })
+	}
+	hadAny := len(possible) > 0
+	for len(possible) > 0 && !paused && !a.in.ended {
+		// A stub such as "select*" needs only the start of the input.
+		size := maxInput
+		for i, stub := range possible {
+			needed := (&match.Template{Names: stub.Placeholders()}).Decides(string(stub.Stdin))
+			if i == 0 && needed >= 0 && needed <= len(a.in.data) {
+				return false
+			} else if needed > len(a.in.data) {
+				size = min(size, needed)
 			}
 		}
-		return possible <= 1
-	})
-	return in
+		paused = a.in.readUntil(size, narrow)
+		narrow(a.in.data)
+		if size == maxInput {
+			break
+		}
+	}
+	if hadAny && len(possible) == 0 && !paused {
+		// The report is to show the whole of what did not match.
+		a.in.readUntil(maxInput, func([]byte) bool { return true })
+		a.call.stdin = a.in.data
+	}
+	return paused
 }
 
 // mayMatch reports whether more input could make the call match a stub.
 func (a *answerer) mayMatch(stub *spec.Stub) bool {
+	if !stub.HasStdin {
+		return false
+	}
 	m := compare(stub, &a.call, inStdin)
-	return m.part == inStdin && stub.HasStdin && m.Possible(string(stub.Stdin), string(a.call.stdin))
+	return m.part == inStdin && m.Possible(string(stub.Stdin), string(a.call.stdin))
 }
 
 func (a *answerer) refuse() int {

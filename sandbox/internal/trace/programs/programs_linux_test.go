@@ -47,3 +47,14 @@ func TestAShellsMessageIsReadAcrossWrites(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestAStubAnswersAPathOnlyWhereItsProgramIs(t *testing.T) {
+	stubs := []spec.Stub{{Program: "raid", Path: "/opt/x/raid"}, {Program: "env", HasArgs: true}, {Program: "sh"}}
+	for path, want := range map[string]bool{
+		"/opt/x/raid": true, "/usr/bin/raid": false, "/usr/bin/env": true, "/opt/x/env": false, "/bin/sh": false,
+	} {
+		if stubAt(stubs, path) != want {
+			t.Errorf("%s: want %v", path, want)
+		}
+	}
+}

@@ -130,7 +130,10 @@ func (h *Watcher) OnProgramStart(task *tracee.Task) {
 	}
 	h.noteLauncher(task, h.Space.Outside(path))
 	h.noteSecrets(task, path)
-	if h.MentionsStub([]string{path}) {
+	if slices.ContainsFunc(h.Spec.Stubs, func(s spec.Stub) bool {
+		readsAll := s.HasStdin && !bytes.HasSuffix(s.Stdin, []byte("*"))
+		return !readsAll && filepath.Base(s.Program) == filepath.Base(path)
+	}) {
 		h.holdInput(task)
 	}
 	task.ProgramName = filepath.Base(path)
@@ -193,7 +196,7 @@ func (h *Watcher) noteSecrets(task *tracee.Task, path string) {
 }
 
 // holdInput keeps a pipe open for a while after the stub at its end has gone, so that what feeds the stub does not die
-// of SIGPIPE. The stub cannot read the pipe itself, since that may be the input of a loop around it.
+// of SIGPIPE. Such a stub does not read the pipe itself, since that may be the input of a loop around it.
 func (h *Watcher) holdInput(task *tracee.Task) {
 	const holdTime, maxHeld = time.Second, 256
 	link := fmt.Sprintf("%s/%d/fd/0", h.At.Proc, task.TID)
