@@ -2,6 +2,12 @@ module github.com/gate/gate
 
 go 1.26.0
 
+// A recording stands between a script and servers that may be old. The script's own client decides what to trust.
+godebug (
+	tlssha1=1
+	x509negativeserial=1
+)
+
 require (
 	github.com/alecthomas/kong v1.17.0
 	github.com/aymanbagabas/go-udiff v0.4.2

@@ -1,16 +1,12 @@
 package sandbox
 
 import (
-	"net/http"
-
 	"github.com/gate/gate/sandbox/internal/stub"
 	"github.com/gate/gate/sandbox/spec"
 )
 
-// Unzipped returns a body as it was before gzip, if its headers say that it has been through that.
-func Unzipped(header http.Header, body []byte) (plain []byte, was bool) {
-	return stub.Unzipped(header, body)
-}
+// Decode returns the calls on the connections of a recording.
+func Decode(connections []spec.Connection) spec.Transcript { return stub.Decode(connections) }
 
 // ExplainCall finds the stub that came nearest to answering a call that none did.
 func ExplainCall(stubs []spec.Stub, c spec.Call) spec.Miss { return stub.ExplainCall(stubs, c) }

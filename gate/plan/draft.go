@@ -196,36 +196,31 @@ func (s Setting) Entry(key string) (string, any) {
 
 // HTTPDraft is an [[http]].
 type HTTPDraft struct {
-	URL     string               `toml:"url"`
-	Socket  string               `toml:"socket"`
-	Expires time.Time            `toml:"expires"`
-	Method  string               `toml:"method"`
-	When    *Content             `toml:"when"`
-	Status  int                  `toml:"status"`
-	Headers map[string]OneOrMore `toml:"headers"`
-	Body    *Content             `toml:"body"`
+	URL            string            `toml:"url"`
+	Socket         string            `toml:"socket"`
+	Proxy          string            `toml:"proxy"`
+	Expires        time.Time         `toml:"expires"`
+	Exact          bool              `toml:"exact"`
+	Method         string            `toml:"method"`
+	RequestHeaders map[string]string `toml:"request_headers"`
+	When           *Content          `toml:"when"`
+	Headers        []string          `toml:"headers"`
+	HeadersFile    Sample            `toml:"headers_file"`
+	Compress       string            `toml:"compress"`
+	Body           *Content          `toml:"body"`
 	Answer
 }
 
 // SocketDraft is a [[socket]].
 type SocketDraft struct {
 	Address string   `toml:"address"`
+	Proxy   string   `toml:"proxy"`
 	TLS     bool     `toml:"tls"`
+	Exact   bool     `toml:"exact"`
 	When    *Content `toml:"when"`
 	Out     *Content `toml:"out"`
 	Close   bool     `toml:"close"`
 	Answer
-}
-
-// OneOrMore is a list that is written without brackets if it has one item.
-type OneOrMore []string
-
-// Entry implements tomlfile.Entry.
-func (l OneOrMore) Entry(key string) (string, any) {
-	if len(l) == 1 {
-		return key, l[0]
-	}
-	return key, []string(l)
 }
 
 // Sample is a file, a link or a folder that is saved with the plan, which holds its path.

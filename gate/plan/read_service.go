@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"net/http"
 	"slices"
 	"strings"
 
@@ -37,8 +36,8 @@ func validateServices(t *tomlfile.Table, leg Leg) {
 		case real.Network != "unix" && leg.Network != "":
 			t.Get("connect").Fail("connect lets through only what it lists, and network = %q says otherwise; keep one",
 				leg.Network)
-		case slices.ContainsFunc(leg.HTTP, func(s HTTPStub) bool { return s.At == real }),
-			slices.ContainsFunc(leg.Sockets, func(s SocketStub) bool { return s.At == real }):
+		case slices.ContainsFunc(leg.HTTP, func(s HTTPStub) bool { return s.At == real || s.Proxy == real }),
+			slices.ContainsFunc(leg.Sockets, func(s SocketStub) bool { return s.At == real || s.Proxy == real }):
 			t.Get("connect").Fail("%s is both stubbed and in connect; keep one", real)
 		}
 	}
@@ -60,63 +59,22 @@ func (r *reader) address(v tomlfile.Value) spec.Address {
 	return address
 }
 
-func (r *reader) readHTTP(v tomlfile.Value) HTTPStub {
-	t := v.Table()
-	stub := spec.HTTPStub{Method: "*", When: "*", Status: 200, Delay: t.Get("delay").Duration(), Times: times(t)}
-	url := t.Need("url")
-	var err error
-	if stub.URL, stub.At, err = spec.ParseURL(strings.TrimSpace(url.Name())); err != nil && url.Present() {
-		url.Fail("url %q: %v", url.Name(), err)
-	}
-	if socket := t.Get("socket"); socket.Present() {
-		stub.At = spec.Address{Network: "unix", Host: files.Absolute(r.dir, strings.TrimPrefix(socket.Name(), "unix:"))}
-	}
-	set(&stub.Method, t.Get("method"), func(v tomlfile.Value) string {
-		if !isToken(v.Name()) {
-			v.Fail("method must be one word, such as GET or POST, not %q", v.Name())
-		}
-		return strings.ToUpper(v.Name())
-	})
-	if when, present := r.textOrFile(t, "when"); present {
-		stub.When = string(when)
-	}
-	set(&stub.Status, t.Get("status"), between(200, 599))
-	for _, field := range t.Get("headers").Table().Entries() {
-		if !isToken(field.Key()) {
-			field.Fail("%q cannot be the name of a header", field.Key())
-		}
-		for _, value := range tomlfile.Each(field, scalar) {
-			if strings.ContainsAny(value, "\r\n") {
-				field.Fail("the header %s holds a line break; for a header that comes twice, give a list", field.Key())
-			}
-			stub.Headers = append(stub.Headers, spec.Header{Name: field.Key(), Value: value})
+// proxy reads the key of that name, which the stubs of HTTP and of sockets share.
+func (r *reader) proxy(t *tomlfile.Table) (address spec.Address) {
+	if v := t.Get("proxy"); v.Present() {
+		address = r.address(v)
+		if address.Network == "udp" {
+			v.Fail("a proxy takes connections, so its address is HOST:PORT")
 		}
 	}
-	stub.Body, _ = r.textOrFile(t, "body")
-	if len(stub.Body) > 0 && (stub.Status == http.StatusNoContent || stub.Status == http.StatusNotModified) {
-		t.Get("status").Fail("a reply with the status %d has no body; remove one of them", stub.Status)
-	}
-	if expires := t.Get("expires"); expires.Present() {
-		stub.Expires = max(instant(expires).Unix(), 1)
-		if strings.HasPrefix(stub.URL, "http://") {
-			expires.Fail("expires is that of a certificate, so it needs a url with https://")
-		}
-	}
-	return HTTPStub{stub, r.place(v)}
-}
-
-// isToken reports whether a text is a token, as RFC 9110 defines it.
-func isToken(text string) bool {
-	return text != "" && !strings.ContainsFunc(text, func(r rune) bool {
-		return r <= ' ' || r > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r)
-	})
+	return address
 }
 
 func (r *reader) readSocket(v tomlfile.Value) SocketStub {
 	t := v.Table()
 	stub := spec.SocketStub{
 		At: r.address(t.Need("address")), Close: t.Get("close").Bool(), TLS: t.Get("tls").Bool(),
-		Delay: t.Get("delay").Duration(), Times: times(t),
+		Delay: t.Get("delay").Duration(), Times: times(t), Exact: t.Get("exact").Bool(), Proxy: r.proxy(t),
 	}
 	when, present := r.textOrFile(t, "when")
 	stub.When = string(when)
@@ -126,7 +84,9 @@ func (r *reader) readSocket(v tomlfile.Value) SocketStub {
 	stub.Out, _ = r.textOrFile(t, "out")
 	if stub.At.Network == "udp" {
 		const largest = 65507
-		if stub.Close || stub.TLS {
+		if stub.Proxy != (spec.Address{}) {
+			t.Get("proxy").Fail("UDP does not go through a proxy; remove it")
+		} else if stub.Close || stub.TLS {
 			v.Fail("UDP has no connection to close or to secure; remove close and tls")
 		} else if len(stub.Out) > largest {
 			t.Get("out").Fail("a UDP reply holds at most %d bytes, and this one has %d", largest, len(stub.Out))

@@ -1,186 +1,217 @@
 package record
 
 import (
-	"bufio"
-	"bytes"
+	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/gate/plan"
-	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file drafts the stubs for the HTTP requests of a recorded run.
 
-// request is one exchange of HTTP.
+// request is one call, with its URL as the plan names it. One with no method only looked at the certificate.
 type request struct {
-	connection  spec.Connection
-	method, url string
-	header      http.Header
-	body        []byte
-	reply       *http.Response
-	replyBody   []byte
+	spec.HTTPCall
+	url string
 }
 
-// splitConnections reads the connections that are HTTP as requests, and returns the others as they are.
-func (d *drafter) splitConnections() (requests []request, others []spec.Connection) {
-	for _, connection := range d.recording.Connections {
-		// A stub for any of the server's other exchanges would keep `connect` from letting these through.
-		if slices.ContainsFunc(d.recording.Connections, func(other spec.Connection) bool {
-			return other.At == connection.At && (other.ClientCertificate || isHandshakeOnly(other) && !d.HandshakeOnly)
-		}) {
-			connection.Refused = connection.Refused || !isHandshakeOnly(connection)
-			others = append(others, connection)
-			continue
-		}
-		var sent, received bytes.Buffer
-		for _, trip := range connection.RoundTrips {
-			sent.Write(trip.Sent)
-			received.Write(trip.Reply)
-		}
-		before, client, server := len(requests), bufio.NewReader(&sent), bufio.NewReader(&received)
-		for !connection.Cut && connection.At.Network != "udp" {
-			r, ok := d.readExchange(connection, client, server)
-			if !ok {
-				break
-			}
-			requests = append(requests, r)
-		}
-		switch {
-		case len(requests) > before:
-		case isHandshakeOnly(connection):
-			at := connection.At
-			at.Host = d.hostOf(connection, "")
-			requests = append(requests, request{connection: connection, url: spec.URLOf("https", at, "/")})
-			d.note("the script only looked at the certificate of %s; it saw the gate's, with the real one's expiry", at.String())
-		default:
-			others = append(others, connection)
-		}
-	}
-	return requests, others
-}
-
-// isHandshakeOnly reports whether a TLS connection carried nothing. A script that only looks at the certificate does that,
-// and so does one that pins it, and has rejected the sandbox's.
-func isHandshakeOnly(connection spec.Connection) bool {
-	return connection.TLS && !connection.Refused && !connection.ClientCertificate && len(connection.RoundTrips) == 0
-}
-
-func (d *drafter) readExchange(connection spec.Connection, client, server *bufio.Reader) (r request, ok bool) {
-	asked, err := http.ReadRequest(client)
-	if err != nil {
-		return r, false
-	}
-	r = request{connection: connection, method: asked.Method, header: asked.Header}
-	r.body, _ = io.ReadAll(asked.Body)
-	for r.reply == nil || r.reply.StatusCode < http.StatusOK {
-		if r.reply, err = http.ReadResponse(server, asked); err != nil {
-			return r, false
-		}
-	}
-	r.replyBody, _ = io.ReadAll(r.reply.Body) // The client may not have waited for all of it.
-	scheme, at := map[bool]string{false: "http", true: "https"}[connection.TLS], connection.At
-	_, named, _ := spec.ParseURL(scheme + "://" + asked.Host + "/")
-	if at.Network == "unix" {
+func (d *drafter) urlOf(call spec.HTTPCall) string {
+	at := call.Connection.At
+	switch {
+	case !strings.HasPrefix(call.Path, "/"):
+		return call.Path
+	case call.Beyond != spec.Address{}:
+		at = call.Beyond
+	case at.Network == "unix":
 		at = spec.Address{Host: "localhost", Port: 80}
-	} else {
-		at.Host = d.hostOf(connection, named.Host)
+	default:
+		at.Host = d.hostOf(call.Connection, call.Named)
 	}
-	r.url = asked.RequestURI
-	if strings.HasPrefix(r.url, "/") {
-		r.url = spec.URLOf(scheme, at, r.url)
-	}
-	return r, true
+	return spec.URLOf(call.Scheme, at, call.Path)
 }
-
-// framing lists the headers that the stub's own reply makes wrong, or that say nothing to a collector.
-var framing = []string{"Connection", "Content-Length", "Date", "Keep-Alive", "Transfer-Encoding"}
 
 // maskURL masks only what follows the host, since a short password may be a part of its name.
 func (d *drafter) maskURL(url string) string {
 	end := len("https://") + strings.IndexByte(url[min(len("https://"), len(url)):]+"/", '/')
 	end = min(end, len(url))
-	return strings.ToValidUTF8(url[:end]+d.pattern(url[end:]), "*")
+	return strings.ToValidUTF8(url[:end]+d.exactPattern(url[end:]), "*")
 }
 
 func (d *drafter) http() {
 	var exchanges []exchange
 	for _, r := range d.requests {
-		url := d.maskURL(r.url)
-		body, _ := sandbox.Unzipped(r.header, r.body)
-		when, reply := d.pattern(string(body)), ""
-		if r.reply != nil {
-			reply = fmt.Sprintf("%d %q %q", r.reply.StatusCode, r.reply.Header.Get("Location"), r.replyBody)
-		} else if slices.ContainsFunc(d.requests, func(other request) bool {
-			return other.reply != nil && other.connection.At == r.connection.At
-		}) {
-			continue
-		}
+		stub, when := d.requestOf(r)
+		// The time of day alone does not make another reply.
+		headers := slices.DeleteFunc(slices.Clone(r.Reply.Headers), func(h spec.Header) bool { return h.Is("Date") })
 		exchanges = append(exchanges, exchange{
-			call: fmt.Sprintf("%q %q %q %q", r.connection.At.Host, r.method, url, when), reply: reply, took: r.connection.Took,
-			addStub: func() *plan.Answer { return d.httpStub(r, url, when) },
+			call:  fmt.Sprintf("%q %q %q %q %q", stub.Socket, stub.Method, stub.URL, stub.RequestHeaders, when),
+			reply: fmt.Sprintf("%d %q %q", r.Reply.Status, headers, r.Reply.Body), took: r.Connection.Took,
+			addStub: func() *plan.Answer { return d.addHTTP(stub, when, r) },
 		})
 	}
 	addStubs(exchanges)
 }
 
-func (d *drafter) httpStub(r request, url, when string) *plan.Answer {
-	stub := &plan.HTTPDraft{URL: url, Method: r.method}
-	d.leg.HTTP = append(d.leg.HTTP, stub)
-	if r.connection.At.Network == "unix" {
-		stub.Socket = d.named(r.connection.At.Host)
+// requestOf returns a stub with what it matches, but for the body, which comes apart since it may need a sample.
+func (d *drafter) requestOf(r request) (stub *plan.HTTPDraft, when string) {
+	mask := func(text string) string {
+		if r.Boundary == "" {
+			return d.exactPattern(text)
+		}
+		return strings.Join(lists.Map(strings.Split(text, r.Boundary), d.exactPattern), "*")
 	}
-	if expires := time.Unix(r.connection.Expires, 0).UTC(); r.connection.TLS && expires.Year() <= 2200 {
+	stub = &plan.HTTPDraft{URL: d.maskURL(r.url), Method: r.Method, Exact: r.Method != ""}
+	if r.Beyond != (spec.Address{}) {
+		stub.Proxy = d.firstHop(r.Connection).String()
+	} else if r.Connection.At.Network == "unix" {
+		stub.Socket = d.named(r.Connection.At.Host)
+	}
+	if expires := time.Unix(r.Connection.Expires, 0).UTC(); r.Connection.TLS && r.Scheme != "http" && expires.Year() <= 2200 {
 		stub.Expires = expires
 	}
-	if r.reply == nil {
+	headers := map[string]string{}
+	for _, header := range r.Headers {
+		value := strings.ToValidUTF8(d.secrets.SentHeader(header.Name, header.Value, mask), "*")
+		if strings.ContainsFunc(value, unicode.IsControl) {
+			value = "*"
+		}
+		headers[header.Name] = value
+	}
+	d.loosenHeaders(stub.URL, headers)
+	if len(headers) > 0 {
+		stub.RequestHeaders = headers
+	}
+	return stub, mask(string(r.Body))
+}
+
+func (d *drafter) addHTTP(stub *plan.HTTPDraft, when string, r request) *plan.Answer {
+	d.leg.HTTP = append(d.leg.HTTP, stub)
+	if r.Method == "" {
 		return &stub.Answer
 	}
-	_, name, _ := strings.Cut(url, "://")
+	_, name, _ := strings.Cut(stub.URL, "://")
 	if when != "" {
 		stub.When = d.content(name+" request.txt", []byte(when))
 	}
-	if r.reply.StatusCode != http.StatusOK {
-		stub.Status = min(r.reply.StatusCode, 599)
+	lines := []string{r.Reply.StatusLine}
+	for _, header := range r.Reply.Headers {
+		lines = append(lines, header.With(d.secrets.ReceivedHeader(header.Name, header.Value)).String())
 	}
-	header := r.reply.Header.Clone()
-	body, wasZipped := sandbox.Unzipped(header, r.replyBody)
-	headers := map[string]plan.OneOrMore{}
-	for _, key := range slices.Sorted(maps.Keys(header)) {
-		values := lists.Map(header[key], func(value string) string {
-			if cookie, _, _ := strings.Cut(value, "="); key == "Set-Cookie" {
-				return cookie + "=*"
-			} else if redact.IsSecretName(key) {
-				return "*"
-			}
-			return d.secrets.Request(value)
-		})
-		// A stub would compress the body again, but the next client may not ask for that.
-		asksLength := key == "Content-Length" && r.method == http.MethodHead
-		if slices.Contains(framing, key) && !asksLength || key == "Content-Encoding" && wasZipped && r.decodes() {
-			continue
-		}
-		headers[key] = values
-	}
-	if len(headers) > 0 {
-		stub.Headers = headers
+	if d.SharedPlan || slices.ContainsFunc(lines[1:], isOddLine) || isOddLine(":"+lines[0]) {
+		stub.HeadersFile = d.sample(name+" headers.txt", []byte(strings.Join(lines, "\n")+"\n"))
+	} else {
+		stub.Headers = lines
 	}
 	extension := ".txt"
-	if strings.Contains(header.Get("Content-Type"), "json") {
+	if kind, _ := spec.HeaderValue(r.Reply.Headers, "Content-Type"); strings.Contains(kind, "json") {
 		extension = ".json"
 	}
-	stub.Body = d.answer(strings.TrimSuffix(name, extension)+extension, body)
+	name, stub.Compress = strings.TrimSuffix(name, extension)+extension, r.Reply.Compress
+	if r.Encode != nil {
+		stub.Body = d.content(name, r.Encode(d.secrets.Answer(r.Reply.Body)))
+	} else {
+		stub.Body = d.answer(name, r.Reply.Body)
+	}
+	if r.Opaque != "" {
+		d.note("the reply from %s is in the encoding %s, which the gate cannot read, so it is not searched for secrets, "+
+			"and only a client that asks for that gets it", stub.URL, r.Opaque)
+	}
 	return &stub.Answer
 }
 
-// decodes reports whether the client is one that takes a body whether or not it is compressed, as those do that offer
-// several encodings.
-func (r request) decodes() bool { return strings.Contains(r.header.Get("Accept-Encoding"), ",") }
+// isOddLine reports whether the line of a header cannot stand in a plan.
+func isOddLine(line string) bool {
+	return !utf8.ValidString(line) || !strings.Contains(line, ":") ||
+		strings.ContainsFunc(line, func(r rune) bool { return !unicode.IsPrint(r) })
+}
+
+// unsteadyHeader is a header of a request that a replay does not send as the real run did.
+type unsteadyHeader struct {
+	name string
+	// url is that of the stub, if the replay adds the header or leaves it out. A value that changes does so everywhere.
+	url     string
+	leftOut bool
+}
+
+// errDraftAgain means that a replay has shown something with which the leg must be drafted anew.
+var errDraftAgain = errors.New("the leg must be drafted again")
+
+// findUnsteadyHeaders reports whether a replay has shown any that were not known.
+func (d *drafter) findUnsteadyHeaders(requests []spec.Request) (found bool) {
+	add := func(names []string, header unsteadyHeader) {
+		for _, header.name = range names {
+			found = found || !d.UnsteadyHeaders[header]
+			d.UnsteadyHeaders[header] = true
+		}
+	}
+	for _, r := range requests {
+		if miss := r.Headers; miss != nil && miss.Stub < len(d.leg.HTTP) {
+			url := d.leg.HTTP[miss.Stub].URL
+			add(miss.Changes, unsteadyHeader{})
+			if len(miss.Changes) == 0 { // A client may not have been asked for its credentials because of those.
+				add(miss.Adds, unsteadyHeader{url: url})
+				add(miss.Lacks, unsteadyHeader{url: url, leftOut: true})
+			}
+		}
+	}
+	return found
+}
+
+func (d *drafter) loosenHeaders(url string, headers map[string]string) {
+	for header := range d.UnsteadyHeaders {
+		if header.url == url && !header.leftOut {
+			headers[header.name] = "*"
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(headers)) {
+		if d.UnsteadyHeaders[unsteadyHeader{name, url, true}] {
+			delete(headers, name)
+			d.note("the script does not send the header %s in a replay, so no stub asks for it; it may come from a file "+
+				"that is not saved, such as .netrc", name)
+		} else if d.UnsteadyHeaders[unsteadyHeader{name: name}] {
+			headers[name] = "*"
+			d.note("the header %s differs from one run to the next, so any value of it is answered", name)
+		}
+	}
+}
+
+// inRequests adds the suspects that the script sent over HTTP.
+func (s *secretSearch) inRequests(requests []request, inCall func(to, text string)) {
+	for _, r := range requests {
+		to := r.Connection.Service().String()
+		inCall(to, r.url+"\n"+string(r.Body))
+		for _, header := range r.Headers {
+			certain, likely := redact.InHeader(header.Name, header.Value)
+			s.add(suspect{from: "the header " + header.Name, named: true}, certain...)
+			s.add(suspect{from: "the header " + header.Name}, likely...)
+			if redact.IsSecretName(header.Name) {
+				s.calls = append(append(s.calls, header.Value), certain...)
+			} else if !header.Is("Content-Type") && !header.Is("Host") {
+				inCall(to, header.Value)
+			}
+		}
+	}
+}
+
+// inReplies adds the suspects that the script got over HTTP.
+func (s *secretSearch) inReplies(requests []request, inAnswer func(from string, data []byte)) {
+	for _, r := range requests {
+		from := r.Connection.Service().String()
+		inAnswer(from, r.Reply.Body)
+		for _, header := range r.Reply.Headers {
+			// The name of a header such as Surrogate-Key misleads, so the replay decides.
+			certain, likely := redact.InHeader(header.Name, header.Value)
+			s.add(suspect{from: "the header " + header.Name}, append(certain, likely...)...)
+			inAnswer(from, []byte(header.Value))
+		}
+	}
+}

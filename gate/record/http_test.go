@@ -39,23 +39,38 @@ func TestTheStubsOfHTTP(t *testing.T) {
 	w := gzip.NewWriter(&zipped)
 	w.Write([]byte("unzipped"))
 	w.Close()
+	sends := func(headers string) func(*realRun) {
+		return connects(talk(80, message("GET / HTTP/1.1|Host: 192.0.2.1|"+headers, ""), ok))
+	}
 	testDrafts(t, []draftCase{
 		{"a request", connects(talk(80, get, ok)), list(
 			"[[leg.http]]\nurl = \"http://192.0.2.1/s?a=1\"\n", `method = "GET"`, `body = "17"`,
-		), list("status", "Content-Length", "times", "expires")},
+		), list("status", "request_headers", "times", "expires")},
 		{"a port", connects(talk(8080, get, ok)), list("http://192.0.2.1:8080/s"), nil},
 		{"a name", connects(named), list("http://api.example.test/"), nil},
 		{"TLS", connects(secure), list("https://192.0.2.1/s", `expires = "2030-05-06T07:08:09Z"`), nil},
-		{"a status", connects(talk(80, get, message("HTTP/1.1 201 Created", ""))), list("status = 201\n"), list("body")},
+		{"a status", connects(talk(80, get, message("HTTP/1.1 201 Created", ""))), list("HTTP/1.1 201 Created"), list("body")},
 		{"a body", connects(talk(80, message("POST / HTTP/1.1|Host: 192.0.2.1", "q=1"), ok)), list(`method = "POST"`, `when = "q=1"`), nil},
 		{"headers", connects(talk(80, get, message("HTTP/1.1 200 OK|X-Total: 5|Link: a|Link: b|Content-Type: text/csv", ""))),
-			list(`X-Total = "5"`, `Link = ["a", "b"]`, `Content-Type = "text/csv"`), nil},
+			list(`"X-Total: 5", "Link: a", "Link: b", "Content-Type: text/csv"`, `"Content-Length: *"`), nil},
+		{"a header that is not text", connects(talk(80, get, message("HTTP/1.1 200 OK|X-Name: caf\xe9", ""))),
+			list("headers_file", ">>HTTP/1.1 200 OK\nX-Name: caf\xe9\n"), nil},
+		{"chosen headers", sends("X-Tenant: blue|User-Agent: curl|Accept: */*"), list(`request_headers = { X-Tenant = "blue" }`), nil},
+		{"a token", sends("Authorization: Bearer FAKE|X-Api-Key: FAKE two|X-Auth: FAKEword|Cookie: sid=FAKE1234; lang=en"),
+			list(`Authorization = "Bearer *"`, `X-Api-Key = "*"`, `Cookie = "lang=en; sid=*"`), list("FAKE")},
+		{"a login", sends("Authorization: Basic RkFLRTpGQUtFdHdv"), list(`"Basic *:*"`), list("FAKE", "RkFL")},
+		{"a token from a reply", connects(talk(80, get, message("HTTP/1.1 200 OK|X-Token: FAKEtoken1", ""),
+			message("GET /b HTTP/1.1|Host: 192.0.2.1|X-Token: FAKEtoken1", ""), ok)),
+			list(`"X-Token: madeup1`, `X-Token = "madeup1`), list("FAKE")},
+		{"a proxy", connects(talk(3128, message("GET http://far/a HTTP/1.1|Host: far", ""), ok)),
+			list("url = \"http://far/a\"\nproxy = \"192.0.2.1:3128\""), nil},
+		{"a probe and a request", connects(talk(80), talk(80, get, ok)), nil, list("leg.socket")},
 		{"a cookie", connects(talk(80, get, message("HTTP/1.1 200 OK|Set-Cookie: sid=FAKEsession", ""))), list("sid="), list("FAKE")},
 		{"compression", connects(talk(80, get, message("HTTP/1.1 200 OK|Content-Encoding: gzip", zipped.String()))),
 			list(`body = "unzipped"`), nil},
 		{"replies that change", connects(talk(80, get, ok, get, ok), talk(80, get, message("HTTP/1.1 200 OK", "18"))),
 			list("body = \"17\"\ntimes = 2\n", `body = "18"`), nil},
-		{"a status that changes", connects(talk(80, get, message("HTTP/1.1 503 Busy", "17"), get, ok)), list("status = 503", "times = 1\n"), nil},
+		{"a status that changes", connects(talk(80, get, message("HTTP/1.1 503 Busy", "17"), get, ok)), list("503 Busy", "times = 1\n"), nil},
 	})
 }
 

@@ -48,6 +48,8 @@ type realRun struct {
 
 	// These hold the paths that it wrote, and those among them that are no output, once findState has been called.
 	written, state map[string]bool
+	// UnsteadyHeaders holds those that the replays so far have not sent as the real run did.
+	UnsteadyHeaders map[unsteadyHeader]bool
 }
 
 // drafter holds a recorded leg while it is drafted, and while its replays amend it.

@@ -52,6 +52,9 @@ func (r *recorder) amend(ctx context.Context, s *gate.Session, p *plan.Plan, d *
 	if err != nil {
 		return err
 	}
+	if d.findUnsteadyHeaders(slices.Concat(results[0].Effects.Requests, results[1].Effects.Requests)) {
+		return errDraftAgain
+	}
 	d.noteUnsteady(results[0].Result)
 	d.noteUnsteady(results[1].Result)
 	reader := compare.Reader{Outputs: replay.Leg.Outputs, Dir: p.Dir}

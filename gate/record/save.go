@@ -3,6 +3,7 @@ package record
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -57,6 +58,9 @@ func (r *recorder) save(ctx context.Context, run realRun) (*Recording, *verdict.
 
 // try drafts the leg, amends it with what its replays show, and then judges it.
 func (r *recorder) try(ctx context.Context, s *gate.Session, staging *files.Staging, run realRun) (attempt, error) {
+	if run.UnsteadyHeaders == nil {
+		run.UnsteadyHeaders = map[unsteadyHeader]bool{}
+	}
 	a := attempt{drafter: draftLeg(run)}
 	if a.overLimit {
 		return a, errTooManyPaths
@@ -65,7 +69,9 @@ func (r *recorder) try(ctx context.Context, s *gate.Session, staging *files.Stag
 	if err != nil {
 		return a, err
 	}
-	if err := r.amend(ctx, s, p, a.drafter); err != nil {
+	if err := r.amend(ctx, s, p, a.drafter); errors.Is(err, errDraftAgain) {
+		return r.try(ctx, s, staging, run)
+	} else if err != nil {
 		return a, err
 	}
 	if p, err = r.stage(staging, a.draft()); err != nil {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,7 +13,6 @@ import (
 	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/redact"
-	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
 )
@@ -196,16 +194,7 @@ func (s *secretSearch) inCalls(requests []request, connections []spec.Connection
 			}
 		}
 	}
-	for _, r := range requests {
-		body, _ := sandbox.Unzipped(r.header, r.body)
-		inCall(r.connection.At.String(), r.url+"\n"+string(body))
-		for _, name := range slices.Sorted(maps.Keys(r.header)) {
-			if value := r.header.Get(name); redact.IsSecretName(name) {
-				// A cookie may also hold a language or a time zone.
-				s.add(suspect{from: "the header " + name, named: name != "Cookie"}, redact.InHeader(value)...)
-			}
-		}
-	}
+	s.inRequests(requests, inCall)
 	for _, connection := range connections {
 		for _, trip := range connection.RoundTrips {
 			inCall(connection.At.String(), string(trip.Sent))
@@ -227,12 +216,7 @@ func (s *secretSearch) inAnswers(requests []request, connections []spec.Connecti
 			inAnswer(name, file.Data)
 		}
 	}
-	for _, r := range requests {
-		if r.reply != nil {
-			body, _ := sandbox.Unzipped(r.reply.Header, r.replyBody)
-			inAnswer(r.connection.At.String(), body)
-		}
-	}
+	s.inReplies(requests, inAnswer)
 	for _, connection := range connections {
 		for _, trip := range connection.RoundTrips {
 			inAnswer(connection.At.String(), trip.Reply)
@@ -278,7 +262,7 @@ func (s *secretSearch) notePublic() {
 		s.places = append(s.places, run.Path)
 	}
 	for _, connection := range s.recording.Connections {
-		s.places = append(append(s.places, connection.At.String()), connection.Names...)
+		s.places = append(append(s.places, connection.At.String(), connection.Service().String()), connection.Names...)
 	}
 	for _, disk := range s.recording.Disks {
 		s.places = append(s.places, disk.Path)

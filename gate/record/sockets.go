@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -22,28 +23,35 @@ var loginPorts = map[spec.Address]string{
 
 func (d *drafter) sockets() {
 	var exchanges []exchange
+	used := map[spec.Address]bool{}
 	for _, connection := range d.connections {
-		at := d.addressOf(connection)
+		used[connection.Service()] = used[connection.Service()] || len(connection.RoundTrips) > 0
+	}
+	for _, connection := range d.connections {
 		if why := whyUnreplayable(connection); why != "" {
-			d.noteUnreplayable(at.String(), why)
+			d.noteUnreplayable(d.firstHop(connection).String(), why)
 			continue
 		}
+		common := plan.SocketDraft{Address: d.addressOf(connection).String(), TLS: connection.TLS, Exact: true}
+		if connection.Service() != connection.At {
+			common.Proxy = d.firstHop(connection).String()
+		}
 		if len(connection.RoundTrips) == 0 { // It only asked whether the port is open.
-			if slices.ContainsFunc(d.connections,
-				func(other spec.Connection) bool { return other.At == connection.At && len(other.RoundTrips) > 0 }) {
-				continue // A stub for anything would answer in place of the others.
+			if used[connection.Service()] {
+				continue
 			}
-			connection.RoundTrips = []spec.RoundTrip{{Sent: []byte("*")}}
+			connection.RoundTrips = []spec.RoundTrip{{}}
 		}
 		for i, trip := range connection.RoundTrips {
-			when, closes := d.pattern(string(trip.Sent)), connection.Closed && i == len(connection.RoundTrips)-1
+			stub, when := common, d.exactPattern(string(trip.Sent))
+			stub.Close = connection.Closed && i == len(connection.RoundTrips)-1
 			if connection.At.Host == "/dev/log" || strings.HasSuffix(connection.At.Host, "/dev-log") {
-				when = "*"
+				when, stub.Exact = "*", false
 			}
 			exchanges = append(exchanges, exchange{
-				call: at.String() + "\x00" + when, reply: fmt.Sprintf("%q %t", trip.Reply, closes),
+				call: stub.Address + "\x00" + when, reply: fmt.Sprintf("%q %t", trip.Reply, stub.Close),
 				took:    connection.Took / time.Duration(len(connection.RoundTrips)),
-				addStub: func() *plan.Answer { return d.socketStub(at, when, trip.Reply, closes, connection.TLS) },
+				addStub: func() *plan.Answer { return d.addSocket(&stub, when, trip.Reply) },
 			})
 		}
 	}
@@ -53,6 +61,9 @@ func (d *drafter) sockets() {
 func whyUnreplayable(connection spec.Connection) string {
 	name := loginPorts[spec.Address{Network: connection.At.Network, Port: connection.At.Port}]
 	switch {
+	case connection.ServerError != "":
+		return "the gate's own TLS handshake with the server failed (" +
+			strings.ReplaceAll(quote.Clip(connection.ServerError), "%", "%%") + ")"
 	case connection.Refused:
 		return "one side refused TLS with the gate in between, as for a pinned certificate or a client's own, so " +
 			"the saved outputs may be those of a failure, which `gate run --update` replaces"
@@ -78,7 +89,7 @@ func (d *drafter) dropSocket(address string) {
 		if named := d.addressOf(connection).String(); address == named || address == connection.At.String() {
 			d.leg.Sockets = slices.DeleteFunc(d.leg.Sockets, func(stub *plan.SocketDraft) bool {
 				if stub.Address == named {
-					d.noteUnreplayable(named, "the script sends something else each time, as in a salted login")
+					d.noteUnreplayable(cmp.Or(stub.Proxy, named), "the script sends something else each time, as in a salted login")
 				}
 				return stub.Address == named
 			})
@@ -86,20 +97,8 @@ func (d *drafter) dropSocket(address string) {
 	}
 }
 
-// addressOf returns the address of a connection as the plan names it.
-func (d *drafter) addressOf(connection spec.Connection) spec.Address {
-	at := connection.At
-	if at.Network == "unix" {
-		at.Host = d.named(at.Host)
-	} else {
-		at.Host = d.hostOf(connection, "")
-	}
-	return at
-}
-
-func (d *drafter) socketStub(at spec.Address, when string, reply []byte, closes, overTLS bool) *plan.Answer {
-	name := filepath.Base(at.String()) + " " + when[:min(len(when), 30)]
-	stub := &plan.SocketDraft{Address: at.String(), TLS: overTLS, Close: closes}
+func (d *drafter) addSocket(stub *plan.SocketDraft, when string, reply []byte) *plan.Answer {
+	name := filepath.Base(stub.Address) + " " + when[:min(len(when), 30)]
 	if when != "" {
 		stub.When = d.content(name+" request.txt", []byte(when))
 	}

@@ -163,6 +163,9 @@ func (a attempt) troubles() (count int) {
 			}
 		}
 	}
+	if a.drafter != nil { // A header may differ only for want of a variable.
+		count += len(a.UnsteadyHeaders)
+	}
 	return count
 }
 

@@ -22,6 +22,8 @@ type Log struct {
 	requests  []spec.Request
 	exchanges []spec.Exchange
 	overflow  bool
+	// challenged holds the requests that were asked for credentials, and have not come again with them.
+	challenged []spec.Request
 }
 
 // AddRequest logs a request of HTTP.
@@ -33,6 +35,26 @@ func (l *Log) AddRequest(r spec.Request) {
 		l.requests = append(l.requests, r)
 	} else {
 		l.overflow = true
+	}
+}
+
+// AddChallenged logs a request that counts as unanswered, unless the client makes it again with credentials.
+func (l *Log) AddChallenged(r spec.Request) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	r.Body = r.Body[:min(len(r.Body), maxSentBytes)]
+	if len(l.challenged) < maxUnanswered {
+		l.challenged = append(l.challenged, r)
+	}
+}
+
+// Authenticated withdraws one request that AddChallenged has logged.
+func (l *Log) Authenticated(method, url string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	i := slices.IndexFunc(l.challenged, func(r spec.Request) bool { return r.Method == method && r.URL == url })
+	if i >= 0 {
+		l.challenged = slices.Delete(l.challenged, i, i+1)
 	}
 }
 
@@ -49,9 +71,11 @@ func (l *Log) AddExchange(x spec.Exchange) {
 	}
 }
 
-// AddUnanswered logs bytes that no stub answered.
-func (l *Log) AddUnanswered(at spec.Address, sent []byte, overTLS bool) {
-	x := spec.Exchange{Address: at.String(), Sent: string(sent[:min(len(sent), maxSentBytes)]), Stub: -1, TLS: overTLS}
+// AddUnanswered logs bytes that no stub answered. The proxy is "" if they came through none.
+func (l *Log) AddUnanswered(at spec.Address, proxy string, sent []byte, overTLS bool) {
+	x := spec.Exchange{
+		Address: at.String(), Sent: string(sent[:min(len(sent), maxSentBytes)]), Stub: -1, TLS: overTLS, Proxy: proxy,
+	}
 	if StartsTLS(sent) {
 		x.Sent, x.TLS = "", true // A handshake is different every time.
 	}
@@ -62,7 +86,7 @@ func (l *Log) AddUnanswered(at spec.Address, sent []byte, overTLS bool) {
 func (l *Log) Entries() (requests []spec.Request, exchanges []spec.Exchange, overflow bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.requests, l.exchanges, l.overflow
+	return append(l.requests, l.challenged...), l.exchanges, l.overflow
 }
 
 func hasRoom[T any](list []T, entry T, stubOf func(T) int) bool {

@@ -32,6 +32,13 @@ type Datagrams interface {
 	Answer(to Service, datagram []byte) (reply []byte, delay time.Duration)
 }
 
+// Decoder is the further ability of a protocol whose calls a recording holds by their meaning, and not as bytes.
+type Decoder interface {
+	// Decode adds the calls on a recorded connection to a transcript. It returns false, and adds nothing, if the connection
+	// is in another protocol.
+	Decode(connection spec.Connection, into *spec.Transcript) bool
+}
+
 // Service is what a client has connected to.
 type Service struct {
 	// Names lists the ways in which a plan may name it. The first is the one to report.
@@ -39,6 +46,22 @@ type Service struct {
 	Path  string // that of a Unix socket, with its links resolved, or else @ and an abstract name
 	// Resolved holds the path of each Unix socket in the spec, with its links resolved.
 	Resolved map[string]string
+	// Proxy is the one through which the client reached it, if any, and ProxyLogin what the client gave that as credentials.
+	Proxy      spec.Address
+	ProxyLogin string
+}
+
+// Beyond returns the service to which a proxy passes a client on.
+func (s Service) Beyond(to spec.Address, login string) Service {
+	return Service{Names: []spec.Address{to}, Proxy: s.Names[0], ProxyLogin: login}
+}
+
+// Through returns the address of the proxy as a plan would give it, or "" if there is none.
+func (s Service) Through() string {
+	if s.Proxy == (spec.Address{}) {
+		return ""
+	}
+	return s.Proxy.String()
 }
 
 // IsAt reports whether an address of the spec stands for the service.
@@ -59,7 +82,9 @@ type Client struct {
 	// StartTLS is for a protocol that decides for itself where TLS starts. It returns nil if the client gave up, which
 	// the server has then logged.
 	StartTLS func(net.Conn) net.Conn
-	Ended    <-chan struct{} // closed when the command has ended
+	// Tunnel serves the rest of a connection as a new one to another service, for a protocol that acts as a proxy.
+	Tunnel func(to Service, conn net.Conn)
+	Ended  <-chan struct{} // closed when the command has ended
 }
 
 // Sleep waits for a stub's delay, but no longer than the command lasts.

@@ -58,7 +58,7 @@ func TestUnansweredBytesAreLoggedOnceAndCutShort(t *testing.T) {
 	var log Log
 	long := strings.Repeat("a", maxSentBytes)
 	for _, sent := range []string{"a", "a", long + "b", "\x16\x03one", "\x16\x03two"} {
-		log.AddUnanswered(spec.Address{Host: "a", Port: 1}, []byte(sent), false)
+		log.AddUnanswered(spec.Address{Host: "a", Port: 1}, "", []byte(sent), false)
 	}
 	want := []spec.Exchange{
 		{Address: "a:1", Stub: -1, Sent: "a"}, {Address: "a:1", Stub: -1, Sent: long}, {Address: "a:1", Stub: -1, TLS: true},

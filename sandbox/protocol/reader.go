@@ -56,6 +56,9 @@ func Peek(conn net.Conn, timeout time.Duration) ([]byte, net.Conn) {
 	return r.Pending, r.Unread()
 }
 
+// Buffered returns a connection that is read through a reader which may hold some of its bytes already.
+func Buffered(conn net.Conn, reader io.Reader) net.Conn { return peeked{conn, reader} }
+
 // peeked is a connection whose first bytes have been looked at.
 type peeked struct {
 	net.Conn

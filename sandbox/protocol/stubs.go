@@ -12,6 +12,7 @@ import (
 // Stub is what the server must know of a stub, whatever its protocol.
 type Stub struct {
 	At       spec.Address
+	Proxy    spec.Address // one through which a client may come, or zero
 	Rule     match.Rule
 	Delay    time.Duration
 	Refused  bool  // no connection to At is accepted
@@ -46,6 +47,18 @@ func (s *Stubs) Find(to Service, test func(Stub) bool) int {
 	return slices.IndexFunc(s.all, func(stub Stub) bool { return (test == nil || test(stub)) && to.IsAt(stub.At) })
 }
 
+// Left lists the stubs that are not used up.
+func (s *Stubs) Left() (left []int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i := range s.all {
+		if !s.table.UsedUp(i) {
+			left = append(left, i)
+		}
+	}
+	return left
+}
+
 // Take counts a call against the first stub that is not used up and that passes a test. It returns its index, or -1.
 func (s *Stubs) Take(test func(i int, rule match.Rule) bool) int {
 	s.mu.Lock()
@@ -53,13 +66,6 @@ func (s *Stubs) Take(test func(i int, rule match.Rule) bool) int {
 	s.mu.Unlock()
 	s.Reach(i)
 	return i
-}
-
-// UsedUp reports whether a stub has answered all the calls that it may.
-func (s *Stubs) UsedUp(i int) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.table.UsedUp(i)
 }
 
 // Rewind prepares for a run of a sequence after its first.

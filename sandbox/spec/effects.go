@@ -186,9 +186,13 @@ func (e Effects) Rewrite(r Rewriter) Effects {
 		if q.Socket != "" {
 			q.Socket = r.Path(q.Socket)
 		}
+		q.Proxy = r.Text(q.Proxy)
+		if h := q.Headers; h != nil {
+			q.Headers = &HeaderMiss{h.Stub, each(h.Lacks, r.Text), each(h.Changes, r.Text), each(h.Adds, r.Text)}
+		}
 	})
 	e.Exchanges = edited(e.Exchanges, func(x *Exchange) {
-		x.Sent = r.Text(x.Sent)
+		x.Sent, x.Proxy = r.Text(x.Sent), r.Text(x.Proxy)
 		if path, isUnix := strings.CutPrefix(x.Address, "unix:"); isUnix && !strings.HasPrefix(path, "@") {
 			x.Address = "unix:" + r.Path(path)
 		} else {

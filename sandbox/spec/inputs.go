@@ -22,10 +22,38 @@ type HTTPStub struct {
 	Expires int64 // when the certificate for HTTPS does, as a Unix time; zero is never
 	First   bool
 	Refused bool // no connection to At is accepted
+
+	// RequestHeaders must all be in the request. In a value, * matches any text but an empty one.
+	RequestHeaders []Header
+	// Exact has the stub answer only a request that is the same but for its spelling. The request has no other header that
+	// could change the answer, and comes through no proxy unless there is a Proxy. In a pattern, \* is a star, and *
+	// stands for one value.
+	Exact bool
+	Proxy Address // one that a client may go through
+	// StatusLine is the first line of the reply, and is used if it holds Status. With it, no header is ever added.
+	StatusLine string
+	// Compress is one of Compressions, or empty. The body is sent in that form to a client that accepts it.
+	Compress string
 }
 
-// Header is a field of a reply. Its value holds no line break.
-type Header struct{ Name, Value string }
+// The forms of a compressed body. Some servers send deflate with no zlib wrapper, under the same name.
+const (
+	Gzip       = "gzip"
+	Deflate    = "deflate"
+	RawDeflate = "raw-deflate"
+)
+
+// Compressions lists those forms.
+var Compressions = []string{Gzip, Deflate, RawDeflate}
+
+// IsChallengeOf reports whether the stub only asks for the credentials with which another answers the same request.
+func (s HTTPStub) IsChallengeOf(other HTTPStub) bool {
+	if s.Status != 401 || s.URL != other.URL || s.Method != other.Method {
+		return false
+	}
+	_, hasLogin := HeaderValue(other.RequestHeaders, "Authorization")
+	return hasLogin
+}
 
 // SocketStub answers what a client sends. The first stub that matches does.
 type SocketStub struct {
@@ -40,6 +68,9 @@ type SocketStub struct {
 	Times   int
 	First   bool
 	Refused bool
+	// Exact has \* in When stand for a star, and * for a part of one line. Nothing may be sent ahead of a reply that closes.
+	Exact bool
+	Proxy Address // one through which a client may open a tunnel
 }
 
 // Clock sets the wall clock. The zero value leaves it alone.
@@ -71,6 +102,9 @@ type Request struct {
 	Body   string `json:"body,omitempty"`   // its start, if no stub answered
 	Status int    `json:"status"`
 	Stub   int    `json:"stub"` // the index of the stub that answered, or -1
+	// These are set only if no stub answered.
+	Proxy   string      `json:"proxy,omitempty"`   // the one that it came through
+	Headers *HeaderMiss `json:"headers,omitempty"` // if its headers were all that kept a stub from answering
 }
 
 // Exchange is a message to a stubbed socket.
@@ -79,6 +113,7 @@ type Exchange struct {
 	Sent    string `json:"sent"` // its start; empty if the client waited to be spoken to
 	Stub    int    `json:"stub"` // the index of the stub that answered, or -1
 	TLS     bool   `json:"tls,omitempty"`
+	Proxy   string `json:"proxy,omitempty"` // the one that it came through, if no stub answered
 }
 
 // UsesTLS reports whether a client may be shown a certificate of the sandbox's.

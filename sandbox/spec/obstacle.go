@@ -32,6 +32,7 @@ const (
 	ObstacleOtherAnswer    ObstacleKind = "other-answer"
 	ObstacleSlowTracer     ObstacleKind = "slow-tracer"
 	ObstacleDistrusted     ObstacleKind = "distrusted"
+	ObstacleHandshake      ObstacleKind = "handshake"
 )
 
 // AwaitedFIFO starts the description of an ObstacleAwaitedFIFO. The path follows it.
@@ -69,6 +70,8 @@ func (o Obstacle) String() string {
 			return "a TLS connection to " + o.Call + ", which the sandbox intercepts, was given up"
 		}
 		return "a client hung up when it saw the sandbox's certificate for " + o.Call
+	case ObstacleHandshake:
+		return "the sandbox, which intercepts TLS, could not complete its own handshake with " + o.Call
 	case ObstacleSlowTracer:
 		return "the tracer slowed it so much that it was stopped before it had used its own time"
 	}

@@ -142,7 +142,16 @@ type Connection struct {
 	ClientCertificate bool
 	OffersHTTP        bool // the client named HTTP in its handshake
 	Cut               bool // it is over a limit
+	// ServerError says why the sandbox's own handshake with the server failed, if that is why it is Refused.
+	ServerError string
+	// Tunnel is where the proxy at At passed the connection on to, if it did, and Opening is the request for that. TLS and
+	// RoundTrips then describe what went through the tunnel.
+	Tunnel  Address
+	Opening []byte
 }
+
+// Service returns the address of the server that the client meant to talk to.
+func (c Connection) Service() Address { return cmp.Or(c.Tunnel, c.At) }
 
 // RoundTrip is what a client sent, and what came back before it sent more.
 type RoundTrip struct{ Sent, Reply []byte }

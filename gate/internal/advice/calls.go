@@ -44,7 +44,9 @@ type Unanswered struct {
 	Miss spec.Miss
 	// Exact is true if the nearest stub describes a whole call, which this one was probably meant to be.
 	Exact bool
-	place int // the index in Stubs.Where of the first stub of its kind
+	// Headers is set if they were all that kept a stub from answering a request.
+	Headers *spec.HeaderMiss
+	place   int // the index in Stubs.Where of the first stub of its kind
 }
 
 // UnansweredIn lists the first distinct calls of a result that no stub matched.
@@ -104,6 +106,8 @@ func (a Calls) describeRequest(r spec.Request) Unanswered {
 	if r.Socket != "" {
 		u.What, u.Stub = u.What+" on "+a.show(r.Socket), u.Stub+"\nsocket = "+quote.TOML(a.show(r.Socket))
 	}
+	u.Stub, u.Headers = u.Stub+a.proxyKey(r.Proxy), r.Headers
+	u.Exact = u.Miss.Stub >= 0 && u.Miss.Stub < len(a.Stubs.HTTP) && a.Stubs.HTTP[u.Miss.Stub].Exact && u.Miss.Key != "url"
 	if r.Method == "" {
 		u.Stub += "\n# expires = \"2030-01-31T00:00:00Z\"  # it only looked at the certificate\n" +
 			"# If it meant to send a request, it pins the certificate, and needs `connect` in place of a stub."
@@ -120,7 +124,7 @@ func (a Calls) describeRequest(r spec.Request) Unanswered {
 
 func (a Calls) describeExchange(x spec.Exchange) Unanswered {
 	address := quote.Address(a.Dir, x.Address)
-	table := "[[socket]]\n" + a.Patterns.address("address", quote.TOML(address))
+	table := "[[socket]]\n" + a.Patterns.address("address", quote.TOML(address)) + a.proxyKey(x.Proxy)
 	u := Unanswered{
 		What: fmt.Sprintf("of %s matches the message %s", address, quote.Text(x.Sent)),
 		Stub: fmt.Sprintf("%s\n%s\nout = %q", table, a.Patterns.message(pattern(x.Sent)), PlaceholderReply),
@@ -162,6 +166,10 @@ func (a Calls) Nearest(u Unanswered) string {
 		return fmt.Sprintf("%s, has %s%s, and the call has none", nearest, quote.Clip(m.Key), afterComma(m.Wanted))
 	case m.How == spec.StubLacks:
 		return fmt.Sprintf("%s, has no %s, and the call has one%s", nearest, quote.Clip(m.Key), afterComma(m.Got))
+	case u.Headers != nil:
+		return nearest + ", differs in request_headers: " + a.describeHeaders(*u.Headers)
+	case m.Key == "proxy":
+		return nearest + ", has no proxy, and the call came through " + quote.Clip(m.Same+m.Got)
 	case m.Key == "method" || m.Key == "socket" || same == "":
 		return fmt.Sprintf("%s, differs in %s: it has %s, and the call has %s", nearest, m.Key,
 			quote.Text(m.Same+m.Wanted), quote.Text(m.Same+m.Got))
@@ -181,7 +189,7 @@ func afterComma(text string) string {
 // Wanted lists the stubs that a leg lacks, as a plan would hold them.
 func (a Calls) Wanted() (stubs []string) {
 	for _, u := range append(a.UnansweredIn(a.Result.Effects), a.explored()...) {
-		if !u.Miss.UsedUp {
+		if !u.Miss.UsedUp && u.Headers == nil {
 			stubs = append(stubs, u.Stub)
 		}
 	}

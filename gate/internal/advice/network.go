@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/sandbox/spec"
 )
 
@@ -91,3 +92,35 @@ func (a Calls) MissingSockets() []string {
 	}
 	return nil
 }
+
+// proxyKey returns the line for a stub that is reached through a proxy, or "" for one that is not.
+func (a Calls) proxyKey(proxy string) string {
+	if proxy == "" {
+		return ""
+	}
+	return "\n" + a.Patterns.address("proxy", quote.TOML(quote.Address(a.Dir, proxy)))
+}
+
+// describeHeaders shows no value but the plan's own, since any that the script sent may be a secret.
+func (a Calls) describeHeaders(miss spec.HeaderMiss) string {
+	var parts []string
+	if len(miss.Lacks) > 0 {
+		parts = append(parts, "the call lacks "+quote.Some(miss.Lacks))
+	}
+	for _, name := range miss.Changes[:min(len(miss.Changes), maxCauses)] {
+		part := "the call's " + quote.Clip(name) + " is empty, or is another"
+		if !redact.IsSecretName(name) && miss.Stub < len(a.Stubs.HTTP) {
+			wanted, _ := spec.HeaderValue(a.Stubs.HTTP[miss.Stub].RequestHeaders, name)
+			part = "the call's " + quote.Clip(name) + " is not " + quote.Text(wanted)
+		}
+		parts = append(parts, part)
+	}
+	if len(miss.Adds) > 0 {
+		parts = append(parts, "the call also has "+quote.Some(miss.Adds))
+	}
+	return strings.Join(parts, "; ")
+}
+
+// OnHeaders is the hint for a request that differs only in its headers. A further stub would hide a lost credential.
+const OnHeaders = "send the headers that the stub names; if you know that the server gives the same reply without that, " +
+	"change the stub's request_headers"

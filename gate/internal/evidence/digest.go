@@ -74,11 +74,11 @@ func inputsDigest(salt string, request Request) string {
 	}
 	s.Connect = lists.Map(s.Connect, address)
 	s.HTTP = lists.Map(s.HTTP, func(stub spec.HTTPStub) spec.HTTPStub {
-		stub.At = address(stub.At)
+		stub.At, stub.Proxy = address(stub.At), address(stub.Proxy)
 		return stub
 	})
 	s.Sockets = lists.Map(s.Sockets, func(stub spec.SocketStub) spec.SocketStub {
-		stub.At = address(stub.At)
+		stub.At, stub.Proxy = address(stub.At), address(stub.Proxy)
 		return stub
 	})
 	s.Disks = lists.Map(s.Disks, func(disk spec.Disk) spec.Disk {

@@ -82,9 +82,12 @@ func (r Reply) changeHTTP(s *spec.HTTPStub) {
 	}
 	s.Headers = slices.DeleteFunc(slices.Clone(s.Headers), func(h spec.Header) bool {
 		name := strings.ToLower(h.Name)
-		return r.Change != nil && name == "content-length" || r.Status != 0 ||
+		return r.Change != nil && name == "content-length" && (r.Cut || h.Value != spec.BodyLength) || r.Status != 0 ||
 			r.Cut && (name == "transfer-encoding" || name == "content-encoding")
 	})
+	if r.Cut || r.Status != 0 {
+		s.Compress, s.StatusLine = "", ""
+	}
 	if r.Cut {
 		s.Headers = append(s.Headers, spec.Header{Name: "Content-Length", Value: strconv.Itoa(whole)})
 	} else if r.Status != 0 {

@@ -3,7 +3,6 @@ package redact
 import (
 	"bytes"
 	"cmp"
-	"encoding/base64"
 	"fmt"
 	"slices"
 	"strconv"
@@ -60,22 +59,6 @@ func loginSpans(text string) (spans [][2]int) {
 func InLogin(request string) (values []string) {
 	for _, text := range textOf(request, loginSpans(request)) {
 		values = append(values, text[strings.LastIndexAny(text, " \n")+1:])
-	}
-	return values
-}
-
-// InHeader lists the credentials in the value of a header that is known to hold some.
-func InHeader(value string) []string {
-	scheme, token, _ := strings.Cut(value, " ")
-	if decoded, err := base64.StdEncoding.DecodeString(token); err == nil && strings.EqualFold(scheme, "Basic") {
-		name, password, _ := strings.Cut(string(decoded), ":")
-		return []string{token, cmp.Or(password, name)}
-	}
-	values := []string{value[strings.LastIndexByte(value, ' ')+1:]}
-	for cookie := range strings.SplitSeq(value, ";") {
-		if _, content, _ := strings.Cut(cookie, "="); IsOpaque(content) {
-			values = append(values, content)
-		}
 	}
 	return values
 }
@@ -194,7 +177,7 @@ func (s *StandIns) replace(text string, f finder, stars bool) string {
 	for at, value := range f.in(text) {
 		replacement := s.values[value].text
 		if stars && !s.values[value].supplied {
-			replacement = "*"
+			replacement = starPerLine(value)
 		}
 		out.WriteString(text[from:at] + replacement)
 		from = at + len(value)
@@ -276,9 +259,14 @@ func (s *StandIns) starred(text string, spans [][2]int) string {
 	from := 0
 	for _, span := range spans {
 		if !s.made[text[span[0]:span[1]]] {
-			out.WriteString(text[from:span[0]] + "*")
+			out.WriteString(text[from:span[0]] + starPerLine(text[span[0]:span[1]]))
 			from = span[1]
 		}
 	}
 	return out.String() + text[from:]
 }
+
+// starPerLine keeps the line breaks of a secret, since the star of an exact stub matches none.
+func starPerLine(secret string) string { return wholeLine().ReplaceAllString(secret, "*") }
+
+var wholeLine = lazyPattern(`[^\r\n]+`)

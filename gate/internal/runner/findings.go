@@ -143,8 +143,18 @@ func calledStubs(job Job, result *spec.Result) (ids []int) {
 		}
 	}
 	for _, request := range result.Effects.Requests {
+		if request.Headers != nil { // The check `stubs` has said why this one did not answer.
+			request.Stub = request.Headers.Stub
+		}
 		if request.Stub >= 0 && request.Stub < len(job.Leg.HTTP) {
-			ids = append(ids, job.Leg.HTTP[request.Stub].ID)
+			called := job.Leg.HTTP[request.Stub]
+			ids = append(ids, called.ID)
+			// A client that sends its credentials at once has no need to be asked for them.
+			for _, other := range job.Leg.HTTP {
+				if other.IsChallengeOf(called.HTTPStub) {
+					ids = append(ids, other.ID)
+				}
+			}
 		}
 	}
 	for _, exchange := range result.Effects.Exchanges {

@@ -23,7 +23,7 @@ func TestPatterns(t *testing.T) {
 		{"*b*c", "cb", false, true, -1},
 		{"a*c", "xac", false, false, -1},
 	} {
-		whole, possible, prefix := Stars(c.pattern, c.text), Possible(c.pattern, c.text), Prefix(c.pattern, c.text)
+		whole, possible, prefix := Stars(c.pattern, c.text), Loose(c.pattern).Possible(c.text), Loose(c.pattern).Prefix(c.text)
 		if whole != c.whole || possible != c.possible || prefix != c.prefix {
 			t.Errorf("got %v, %v and %d for %+v", whole, possible, prefix, c)
 		}
@@ -73,7 +73,7 @@ func FuzzPatterns(f *testing.F) {
 	f.Add("a*b*", "a-b-c")
 	f.Add("*a*a", "aba")
 	f.Fuzz(func(t *testing.T, pattern, text string) {
-		if size := Prefix(pattern, text); size >= 0 && !Stars(pattern, text[:size]) ||
+		if size := Loose(pattern).Prefix(text); size >= 0 && !Stars(pattern, text[:size]) ||
 			size < 0 && Stars(pattern, text) {
 			t.Errorf("%q matches %d bytes of %q", pattern, size, text)
 		}

@@ -76,12 +76,18 @@ func (d *destination) relay(client net.Conn, dialing relay.Dialing) {
 	if err != nil {
 		return
 	}
-	standIn := func(chain []*x509.Certificate, hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
-		return d.server.certs.StandIn(chain, certs.HostsOf(d.service, hello))
+	standIn := func(chain []*x509.Certificate, hello *tls.ClientHelloInfo, tunnel spec.Address) (*tls.Certificate, error) {
+		to := d.service
+		if tunnel != (spec.Address{}) {
+			to = to.Beyond(tunnel, "")
+		}
+		return d.server.certs.StandIn(chain, certs.HostsOf(to, hello), hello)
 	}
-	givenUp := d.upstream.Relay(client, server, standIn)
-	if givenUp {
+	switch d.upstream.Relay(client, server, standIn) {
+	case relay.GivenUp:
 		d.tls.noteGivenUp(false)
+	case relay.NoHandshake:
+		d.tls.noHandshake.Store(true)
 	}
 }
 

@@ -55,7 +55,9 @@ type Log struct {
 	// Distrusted is the first address at which a client refused the sandbox's certificate.
 	Distrusted string
 	// GivenUp is the first address at which a TLS connection came to nothing, which the sandbox may have caused.
-	GivenUp     string
+	GivenUp string
+	// NoHandshake is the first address of a real server with which the sandbox could not agree on TLS.
+	NoHandshake string
 	Connections []*spec.Connection // only while recording
 	Overflow    bool
 }

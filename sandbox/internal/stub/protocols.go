@@ -1,7 +1,7 @@
 package stub
 
 import (
-	"net/http"
+	"slices"
 
 	"github.com/gate/gate/sandbox/protocol"
 	"github.com/gate/gate/sandbox/protocol/raw"
@@ -51,11 +51,21 @@ func (all protocols) has(to protocol.Service, test func(protocol.Stub) bool) boo
 	return found
 }
 
-// addresses lists where the stubs are.
+// isProxy reports whether a stub may be reached through a service.
+func (all protocols) isProxy(to protocol.Service) bool {
+	return slices.ContainsFunc(all, func(p protocol.Protocol) bool {
+		return slices.ContainsFunc(p.Stubs().All(), func(stub protocol.Stub) bool { return to.IsAt(stub.Proxy) })
+	})
+}
+
+// addresses lists where the stubs and their proxies are.
 func (all protocols) addresses() (addresses []spec.Address) {
 	for _, p := range all {
 		for _, stub := range p.Stubs().All() {
 			addresses = append(addresses, stub.At)
+			if stub.Proxy != (spec.Address{}) {
+				addresses = append(addresses, stub.Proxy)
+			}
 		}
 	}
 	return addresses
@@ -75,7 +85,16 @@ func ExplainExchange(stubs []spec.SocketStub, x spec.Exchange) spec.Miss {
 	return raw.Explain(stubs, x)
 }
 
-// Unzipped returns a body as it was before gzip, if its headers say that it has been through that.
-func Unzipped(header http.Header, body []byte) (plain []byte, was bool) {
-	return web.Unzipped(header, body)
+// Decode has each connection of a recording decoded by the first protocol that knows it.
+func Decode(connections []spec.Connection) (transcript spec.Transcript) {
+	all := newProtocols(&spec.Spec{}, nil)
+	for _, connection := range connections {
+		if connection.Cut || !slices.ContainsFunc(all, func(p protocol.Protocol) bool {
+			decoder, decodes := p.(protocol.Decoder)
+			return decodes && decoder.Decode(connection, &transcript)
+		}) {
+			transcript.Raw = append(transcript.Raw, connection)
+		}
+	}
+	return transcript
 }

@@ -37,13 +37,19 @@ func (s *server) refuses(to protocol.Service) bool {
 // serve answers on a connection. It also serves the addresses that are only being explored.
 func (s *server) serve(to protocol.Service, outcome *tlsOutcome, conn net.Conn) {
 	client := protocol.Client{Conn: conn, To: to, Ended: s.ended}
+	client.Tunnel = func(beyond protocol.Service, conn net.Conn) {
+		if !s.refuses(beyond) {
+			s.serve(beyond, outcome, conn)
+		}
+	}
 	if p := s.protocols.recognize(to, nil); p != nil {
 		s.handOver(p, client, outcome)
 		return
 	}
 	var timeout time.Duration
 	first, isStubbed := s.protocols.find(to, nil)
-	if !isStubbed {
+	isProxy := s.protocols.isProxy(to)
+	if !isStubbed && !isProxy {
 		timeout = greetingWait
 	}
 	var start []byte
@@ -66,8 +72,9 @@ func (s *server) serve(to protocol.Service, outcome *tlsOutcome, conn net.Conn) 
 	switch p := s.protocols.recognize(to, start); {
 	case p != nil:
 		s.handOver(p, client, outcome)
+	case len(start) == 0 && !isStubbed && isProxy:
 	case len(start) > 0, !isStubbed && !client.TLS:
-		s.log.AddUnanswered(to.Names[0], start, client.TLS)
+		s.log.AddUnanswered(to.Names[0], to.Through(), start, client.TLS)
 	default:
 		first.noteAttempt(to, protocol.Probed, client.TLS)
 	}
@@ -108,22 +115,22 @@ func (s *server) answer(to protocol.Service, datagram []byte) (reply []byte, del
 			return datagrams.Answer(to, datagram)
 		}
 	}
-	s.log.AddUnanswered(to.Names[0], datagram, false)
+	s.log.AddUnanswered(to.Names[0], "", datagram, false)
 	return nil, 0
 }
 
 // handshake returns nil if the client gave up. It also reports whether the client offered to speak HTTP.
 func (s *server) handshake(to protocol.Service, conn net.Conn) (secured *tls.Conn, forHTTP bool) {
-	secured = tls.Server(conn, &tls.Config{
-		GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
-			forHTTP = certs.OffersHTTP(hello)
-			return nil, nil
-		},
-		GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
-			stub, _ := s.expiring(to)
-			return s.certs.Issue(certs.HostsOf(to, hello), stub.Expires)
-		},
-	})
+	config := certs.Permissive()
+	config.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+		forHTTP = certs.OffersHTTP(hello)
+		return nil, nil
+	}
+	config.GetCertificate = func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+		stub, _ := s.expiring(to)
+		return s.certs.Issue(certs.HostsOf(to, hello), stub.Expires, hello)
+	}
+	secured = tls.Server(conn, config)
 	if secured.Handshake() != nil {
 		return nil, false
 	}

@@ -16,6 +16,8 @@ type tlsOutcome struct {
 	givenUp atomic.Bool
 	// rejected is true if that client most likely pins the certificate: it had offered to speak HTTP, or a stub awaited its message.
 	rejected atomic.Bool
+	// noHandshake is true if the relay could not complete its own handshake with the real server.
+	noHandshake atomic.Bool
 }
 
 func (o *tlsOutcome) noteGivenUp(rejected bool) {
@@ -27,6 +29,9 @@ func (o *tlsOutcome) noteGivenUp(rejected bool) {
 
 // addTo names an address in the log if its certificate was rejected or may have been, unless another is named there.
 func (o *tlsOutcome) addTo(log *Log, at spec.Address) {
+	if o.noHandshake.Load() {
+		log.NoHandshake = cmp.Or(log.NoHandshake, at.String())
+	}
 	// A pool may leave a connection unused, and a script may look at the certificate on one and send on another.
 	switch used, rejected := o.used.Load(), o.rejected.Load(); {
 	case rejected && !used:

@@ -3,7 +3,6 @@ package raw
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gate/gate/sandbox/internal/match"
@@ -21,25 +20,47 @@ const (
 
 // Server is the protocol.Protocol for raw streams and datagrams.
 type Server struct {
-	replies []spec.SocketStub
-	stubs   *protocol.Stubs
-	log     *protocol.Log
+	replies  []spec.SocketStub
+	patterns []pattern
+	stubs    *protocol.Stubs
+	log      *protocol.Log
 }
 
 // New returns a server for some stubs.
 func New(stubs []spec.SocketStub, log *protocol.Log) *Server {
-	return &Server{replies: stubs, log: log, stubs: protocol.NewStubs(stubs, func(s spec.SocketStub) protocol.Stub {
-		return protocol.Stub{At: s.At, Rule: ruleOf(s), Delay: s.Delay, Refused: s.Refused}
+	server := &Server{replies: stubs, log: log, stubs: protocol.NewStubs(stubs, func(s spec.SocketStub) protocol.Stub {
+		return protocol.Stub{
+			At: s.At, Proxy: s.Proxy, Rule: match.Rule{Times: s.Times, First: s.First}, Delay: s.Delay, Refused: s.Refused,
+		}
 	})}
+	for _, stub := range stubs {
+		server.patterns = append(server.patterns, patternOf(stub))
+	}
+	return server
 }
 
-func ruleOf(s spec.SocketStub) match.Rule {
-	return match.Rule{Patterns: []string{s.At.String(), s.When}, Times: s.Times, First: s.First}
+// pattern is the message that a stub waits for.
+type pattern struct {
+	match.Pattern
+	greets     bool // it waits for none
+	takesAhead bool // the client may send more before it has the reply
+}
+
+func patternOf(s spec.SocketStub) pattern {
+	if s.Exact {
+		return pattern{match.Strict(s.When, "\r\n"), s.When == "", s.When != "" && !s.Close}
+	}
+	return pattern{match.Loose(s.When), s.When == "", s.When != ""}
 }
 
 // Explain finds the stub that came nearest to answering a message.
 func Explain(stubs []spec.SocketStub, x spec.Exchange) spec.Miss {
-	return match.NewTable(stubs, ruleOf).Explain([]string{"address", "when"}, []string{x.Address, x.Sent})
+	return protocol.Explain(stubs, func(s spec.SocketStub) []protocol.Field {
+		return []protocol.Field{
+			{Key: "address", Wanted: s.At.String(), Got: x.Address, Matches: match.Stars(s.At.String(), x.Address)},
+			{Key: "when", Wanted: s.When, Got: x.Sent, Matches: patternOf(s).Matches(x.Sent)},
+		}
+	})
 }
 
 // Stubs returns the server's stubs.
@@ -53,7 +74,7 @@ func (s *Server) NoteAttempt(a protocol.Attempt) { s.noteCall(a.Stub) }
 
 // Answer matches a datagram as a whole. A stub with no pattern answers any.
 func (s *Server) Answer(to protocol.Service, datagram []byte) (reply []byte, delay time.Duration) {
-	stub := s.take(to, func(when string) bool { return when == "" || match.Stars(when, string(datagram)) })
+	stub := s.take(to, func(when pattern) bool { return when.greets || when.Matches(string(datagram)) })
 	if stub == nil {
 		s.noteUnanswered(to, datagram)
 		return nil, 0
@@ -70,8 +91,8 @@ func (s *Server) Serve(client protocol.Client) (spoke bool) {
 			return false
 		}
 	}
-	stub := s.take(to, func(when string) bool { return when == "" })
-	if stub == nil && !s.anyLeft(to, func(string) bool { return true }) {
+	stub := s.take(to, func(when pattern) bool { return when.greets })
+	if stub == nil && !s.anyLeft(to, func(pattern) bool { return true }) {
 		r.ReadMore(protocol.BriefSilence)
 		s.noteUnanswered(to, r.Pending)
 		return true
@@ -85,8 +106,8 @@ func (s *Server) Serve(client protocol.Client) (spoke bool) {
 		r.Conn.Write(stub.Out)
 		if stub.Close {
 			hangUp(r)
-			// A client may send ahead of the last reply, but not before any stub has listened.
-			if stub.When == "" && len(r.Pending) > 0 {
+			// A client may send ahead of the last reply, but not before any stub has listened, nor if the stub is exact.
+			if (stub.When == "" || stub.Exact) && len(r.Pending) > 0 {
 				s.noteUnanswered(to, r.Pending)
 			}
 			return true
@@ -114,9 +135,7 @@ func (s *Server) nextMessage(to protocol.Service, r *protocol.Reader) *spec.Sock
 	for {
 		text := string(r.Pending)
 		// Nothing marks the end of a message that a final * matches, except in HTTP.
-		isOpen := s.anyLeft(to, func(when string) bool {
-			return strings.HasSuffix(when, "*") && match.Prefix(when, text) >= 0
-		})
+		isOpen := s.anyLeft(to, func(when pattern) bool { return when.IsOpen() && when.Prefix(text) >= 0 })
 		timeout := settleTime
 		if isHTTP, whole := web.Progress(r.Pending); isHTTP && whole {
 			isOpen = false
@@ -127,15 +146,15 @@ func (s *Server) nextMessage(to protocol.Service, r *protocol.Reader) *spec.Sock
 			continue
 		}
 		// A stub for all that is pending comes before one for its start, which serves a client that sends ahead.
-		if stub := s.take(to, func(when string) bool { return when != "" && match.Stars(when, text) }); stub != nil {
+		if stub := s.take(to, func(when pattern) bool { return !when.greets && when.Matches(text) }); stub != nil {
 			r.Pending = r.Pending[len(text):]
 			return stub
 		}
-		if stub := s.take(to, func(when string) bool { return when != "" && match.Prefix(when, text) >= 0 }); stub != nil {
-			r.Pending = r.Pending[match.Prefix(stub.When, text):]
+		if stub := s.take(to, func(when pattern) bool { return when.takesAhead && when.Prefix(text) > 0 }); stub != nil {
+			r.Pending = r.Pending[patternOf(*stub).Prefix(text):]
 			return stub
 		}
-		if r.Ended || !s.anyLeft(to, func(when string) bool { return match.Possible(when, text) }) ||
+		if r.Ended || !s.anyLeft(to, func(when pattern) bool { return when.Possible(text) }) ||
 			!r.ReadMore(giveUpTime) {
 			return nil
 		}
@@ -143,8 +162,8 @@ func (s *Server) nextMessage(to protocol.Service, r *protocol.Reader) *spec.Sock
 }
 
 // take counts and logs a call of the first stub for a service whose pattern passes a test. It returns that, or nil.
-func (s *Server) take(to protocol.Service, test func(when string) bool) *spec.SocketStub {
-	i := s.stubs.Take(func(i int, _ match.Rule) bool { return to.IsAt(s.replies[i].At) && test(s.replies[i].When) })
+func (s *Server) take(to protocol.Service, test func(pattern) bool) *spec.SocketStub {
+	i := s.stubs.Take(func(i int, _ match.Rule) bool { return to.IsAt(s.replies[i].At) && test(s.patterns[i]) })
 	if i < 0 {
 		return nil
 	}
@@ -153,13 +172,8 @@ func (s *Server) take(to protocol.Service, test func(when string) bool) *spec.So
 }
 
 // anyLeft reports whether a stub for a service, and that is not used up, has a pattern that passes a test.
-func (s *Server) anyLeft(to protocol.Service, test func(when string) bool) bool {
-	for i, stub := range s.replies {
-		if !s.stubs.UsedUp(i) && to.IsAt(stub.At) && test(stub.When) {
-			return true
-		}
-	}
-	return false
+func (s *Server) anyLeft(to protocol.Service, test func(pattern) bool) bool {
+	return slices.ContainsFunc(s.stubs.Left(), func(i int) bool { return to.IsAt(s.replies[i].At) && test(s.patterns[i]) })
 }
 
 func (s *Server) noteCall(i int) {
@@ -168,5 +182,5 @@ func (s *Server) noteCall(i int) {
 
 // noteUnanswered names the address as the spec does.
 func (s *Server) noteUnanswered(to protocol.Service, sent []byte) {
-	s.log.AddUnanswered(s.replies[s.stubs.Find(to, nil)].At, sent, false)
+	s.log.AddUnanswered(s.replies[s.stubs.Find(to, nil)].At, to.Through(), sent, false)
 }

@@ -54,6 +54,9 @@ func TestStreams(t *testing.T) {
 	type stubs = []spec.SocketStub
 	once, last, banner, elsewhere := stub("a", "1"), stub("a", "1"), stub("", "hi"), stub("a", "0")
 	once.Times, last.Close, banner.Close, elsewhere.At.Port = 1, true, true, 2
+	exact := func(when string, closes bool) stubs {
+		return stubs{{At: here, When: when, Out: []byte("1"), Close: closes, Exact: true}}
+	}
 	for name, c := range map[string]struct {
 		stubs                     stubs
 		sent, replies, unanswered string
@@ -69,6 +72,10 @@ func TestStreams(t *testing.T) {
 		"a stub that is used up":     {stubs{once}, "a a", "1", "a"},
 		"another address":            {stubs{elsewhere, stub("a", "1")}, "a", "1", ""},
 		"hanging up":                 {stubs{last}, "a a", "1", ""},
+		"more before an exact end":   {exact("a", true), "ab", "", "ab"},
+		"more after an exact end":    {exact("a", true), "a b", "1", "b"},
+		"a star of its own":          {exact("KEYS \\*\n", false), "KEYS_*\n KEYS_a\n", "1", "KEYS a\n"},
+		"a star is within a line":    {exact("AUTH *\n", false), "AUTH_a\nFLUSH\n", "1", "FLUSH\n"},
 		"a banner does not listen":   {stubs{banner}, "a", "hi", "a"},
 	} {
 		var log protocol.Log

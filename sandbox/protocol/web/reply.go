@@ -2,7 +2,6 @@ package web
 
 import (
 	"bytes"
-	"compress/gzip"
 	"fmt"
 	"io"
 	"net"
@@ -20,36 +19,71 @@ import (
 // writeReply sends a stub's status, headers and body as they are given. It adds only what frames the body, and encodes
 // a body whose headers say that it is encoded when it is not. It reports whether the connection goes on.
 func writeReply(conn net.Conn, request *http.Request, reply spec.HTTPStub) (goesOn bool) {
-	head := bytes.NewBufferString(fmt.Sprintf("HTTP/1.1 %d %s\r\n", reply.Status, http.StatusText(reply.Status)))
-	header, body := http.Header{}, reply.Body
-	for _, field := range reply.Headers {
-		header.Add(field.Name, field.Value)
-		fmt.Fprintf(head, "%s: %s\r\n", field.Name, field.Value)
+	line, isVerbatim := reply.StatusLine, spec.StatusOf(reply.StatusLine) == reply.Status
+	if !isVerbatim {
+		line = fmt.Sprintf("HTTP/1.1 %d %s", reply.Status, http.StatusText(reply.Status))
 	}
-	if strings.EqualFold(header.Get("Content-Encoding"), "gzip") && !bytes.HasPrefix(body, []byte{0x1f, 0x8b}) {
-		var packed bytes.Buffer
-		writer := gzip.NewWriter(&packed)
-		writer.Write(body)
-		writer.Close()
-		body = packed.Bytes()
+	headers, body := encodeFor(request, reply)
+	if isVerbatim && !request.ProtoAtLeast(1, 1) { // Such a client knows nothing of chunks.
+		headers = slices.DeleteFunc(headers, func(h spec.Header) bool { return h.Is("Transfer-Encoding") })
 	}
-	goesOn = !request.Close && !strings.EqualFold(header.Get("Connection"), "close")
-	hasBody := reply.Status != http.StatusNoContent && reply.Status != http.StatusNotModified
-	switch length := header.Get("Content-Length"); {
-	case strings.EqualFold(header.Get("Transfer-Encoding"), "chunked"):
+	size := strconv.Itoa(len(body))
+	for i, header := range headers {
+		if header.Is("Content-Length") && header.Value == spec.BodyLength {
+			headers[i] = header.With(size)
+		}
+	}
+	connection, _ := spec.HeaderValue(headers, "Connection")
+	goesOn = !request.Close && !strings.EqualFold(connection, "close") &&
+		(!strings.HasPrefix(line, "HTTP/1.0") || strings.EqualFold(connection, "keep-alive"))
+	sendsBody := hasBody(request.Method, reply.Status)
+	switch length, _ := spec.HeaderValue(headers, "Content-Length"); {
+	case isChunked(headers):
 		body = chunked(body)
 	case length != "":
 		// A length that is wrong on purpose stands for a reply that was cut short.
-		goesOn = goesOn && (length == strconv.Itoa(len(body)) || request.Method == http.MethodHead)
-	case hasBody:
-		fmt.Fprintf(head, "Content-Length: %d\r\n", len(body))
+		goesOn = goesOn && (length == size || !sendsBody)
+	case isVerbatim:
+		goesOn = goesOn && !sendsBody
+	case hasBody(http.MethodGet, reply.Status):
+		headers = append(headers, spec.Header{Name: "Content-Length", Value: size})
+	}
+	head := bytes.NewBufferString(line + "\r\n")
+	for _, header := range headers {
+		head.WriteString(header.String() + "\r\n")
 	}
 	head.WriteString("\r\n")
-	if request.Method == http.MethodHead || !hasBody {
+	if !sendsBody {
 		body = nil
 	}
 	_, err := (&net.Buffers{head.Bytes(), body}).WriteTo(conn)
 	return goesOn && err == nil
+}
+
+// encodeFor returns a copy of a stub's headers, and its body, in the coding that a client is to get.
+func encodeFor(request *http.Request, reply spec.HTTPStub) ([]spec.Header, []byte) {
+	headers := slices.Clone(reply.Headers)
+	coding, isStated := spec.HeaderValue(headers, "Content-Encoding")
+	switch {
+	case reply.Compress == "":
+		return headers, encoded(coding, reply.Body)
+	case !accepts(request.Header, reply.Compress):
+		return slices.DeleteFunc(headers, func(h spec.Header) bool { return h.Is("Content-Encoding") }), reply.Body
+	case !isStated:
+		headers = append(headers, spec.Header{Name: "Content-Encoding", Value: codingOf(reply.Compress)})
+	}
+	return headers, compress(reply.Compress, reply.Body)
+}
+
+// hasBody follows RFC 9112, section 6.3.
+func hasBody(method string, status int) bool {
+	return method != http.MethodHead && status >= http.StatusOK && status != http.StatusNoContent &&
+		status != http.StatusNotModified && (method != http.MethodConnect || status >= http.StatusMultipleChoices)
+}
+
+func isChunked(headers []spec.Header) bool {
+	coding, _ := spec.HeaderValue(headers, "Transfer-Encoding")
+	return strings.EqualFold(coding, "chunked")
 }
 
 // chunked leaves a body as it is if it is already in chunks.

@@ -3,9 +3,7 @@ package web
 import (
 	"bufio"
 	"bytes"
-	"compress/gzip"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -31,58 +29,97 @@ func Progress(data []byte) (isHTTP, whole bool) {
 	return true, err == nil
 }
 
-// readRequest returns the next request on a connection, with its body.
-func readRequest(reader *bufio.Reader, conn net.Conn) (*http.Request, []byte, error) {
-	request, err := http.ReadRequest(reader)
-	if err != nil {
-		return nil, nil, err
-	}
-	if strings.EqualFold(request.Header.Get("Expect"), "100-continue") {
-		io.WriteString(conn, "HTTP/1.1 100 Continue\r\n\r\n")
-	}
-	body, err := io.ReadAll(http.MaxBytesReader(nil, request.Body, protocol.MaxMessageBytes))
-	return request, body, err
+// request is one that has been read, with where it leads.
+type request struct {
+	*http.Request
+	body         string           // not compressed
+	to           protocol.Service // the one beyond the proxy, if it is sent to a proxy
+	scheme, path string           // the path includes the query
 }
 
-// Unzipped returns a body as it was before gzip, if its headers say that it has been through that.
-func Unzipped(header http.Header, body []byte) (plain []byte, was bool) {
-	if !strings.EqualFold(header.Get("Content-Encoding"), "gzip") {
-		return body, false
-	}
-	reader, err := gzip.NewReader(bytes.NewReader(body))
-	if err == nil {
-		plain, err = io.ReadAll(http.MaxBytesReader(nil, reader, protocol.MaxMessageBytes))
-	}
+// readRequest returns the next request on a connection to a service, and tells a client that waits to go on. With an
+// error it returns the request too, if that was only in its body.
+func readRequest(reader *bufio.Reader, client io.Writer, to protocol.Service, overTLS bool) (*request, error) {
+	read, err := http.ReadRequest(reader)
 	if err != nil {
-		return body, false
+		return nil, err
 	}
-	return plain, true
+	if strings.EqualFold(read.Header.Get("Expect"), "100-continue") {
+		io.WriteString(client, "HTTP/1.1 100 Continue\r\n\r\n")
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(nil, read.Body, protocol.MaxMessageBytes))
+	body, form := decompress(read.Header.Get("Content-Encoding"), body)
+	if form != "" {
+		read.Header.Del("Content-Encoding")
+	}
+	r := &request{Request: read, body: string(body), to: to, scheme: schemeOf(overTLS), path: read.RequestURI}
+	r.findServer()
+	return r, err
 }
 
-// urlsOf lists the URLs by which a stub may name a request. The first is the one to report.
-func urlsOf(to protocol.Service, scheme string, request *http.Request) (urls []string) {
-	target := request.RequestURI
-	if !strings.HasPrefix(target, "/") { // It is meant for a proxy.
-		return []string{target}
+// findServer looks past a proxy, for which a client puts the server's address in the request's first line.
+func (r *request) findServer() {
+	if r.to.ProxyLogin != "" {
+		r.Header.Set(proxyAuthorization, r.to.ProxyLogin)
 	}
-	paths := []string{target}
-	if decoded, err := url.PathUnescape(target); err == nil {
+	target := r.RequestURI
+	if r.Method == http.MethodConnect {
+		target = "https://" + target
+	}
+	normal, at, err := spec.ParseURL(target)
+	if err != nil || at.Port == 0 || strings.Contains(at.Host, "*") {
+		return
+	}
+	r.scheme, _, _ = strings.Cut(normal, "://")
+	r.path = strings.TrimPrefix(normal, spec.URLOf(r.scheme, at, ""))
+	if r.Method == http.MethodConnect || !slices.Contains(r.to.Names, at) {
+		r.to = r.to.Beyond(at, r.Header.Get(proxyAuthorization))
+	}
+}
+
+func schemeOf(overTLS bool) string {
+	if overTLS {
+		return "https"
+	}
+	return "http"
+}
+
+// named returns the address in the header Host, or zero if that holds none.
+func (r *request) named() spec.Address {
+	if _, named, err := spec.ParseURL(r.scheme + "://" + r.Host + "/"); err == nil {
+		return named
+	}
+	return spec.Address{}
+}
+
+func (r *request) saysForm() bool { return strings.HasPrefix(r.Header.Get("Content-Type"), formType) }
+
+// urls lists the URLs by which an exact stub may name the request, of which the first is the one to report, and then
+// those by which any other may.
+func (r *request) urls() (exact, all []string) {
+	if !strings.HasPrefix(r.path, "/") {
+		return []string{r.path}, []string{r.path}
+	}
+	named, places := r.named(), r.to.Names
+	switch {
+	case r.to.Path != "" && named.Host == "":
+		places = []spec.Address{{Host: "localhost", Port: 80}}
+	case r.to.Path != "":
+		places = []spec.Address{named, {Host: "localhost", Port: 80}}
+	case slices.Contains(places, named):
+		places = append([]spec.Address{named}, places...)
+	}
+	for _, place := range places {
+		exact = append(exact, spec.URLOf(r.scheme, place, r.path))
+	}
+	paths := []string{r.path}
+	if decoded, err := url.PathUnescape(r.path); err == nil {
 		paths = append(paths, decoded)
 	}
-	_, named, err := spec.ParseURL(scheme + "://" + request.Host + "/")
-	places := append(slices.Clone(to.Names), named)
-	switch {
-	case to.Path != "" && err != nil:
-		places = []spec.Address{{Host: "localhost", Port: 80}}
-	case to.Path != "":
-		places = []spec.Address{named, {Host: "localhost", Port: 80}}
-	case slices.Contains(to.Names, named):
-		places = slices.Insert(places, 0, named)
-	}
 	for _, path := range paths {
-		for _, place := range places {
-			urls = append(urls, spec.URLOf(scheme, place, path))
+		for _, place := range append(slices.Clip(places), named) {
+			all = append(all, spec.URLOf(r.scheme, place, path))
 		}
 	}
-	return urls
+	return exact, all
 }

@@ -1,4 +1,4 @@
-// Package web answers for the stubs of HTTP.
+// Package web answers for the stubs of HTTP, and for the proxies on the way to them. It also decodes recorded HTTP.
 package web
 
 import (
@@ -13,8 +13,8 @@ import (
 	"github.com/gate/gate/sandbox/spec"
 )
 
-// unansweredStatus is that of the reply to a request that no stub matches. Clients do not try it again.
-const unansweredStatus = http.StatusNotImplemented
+// unanswered is the reply to a request that no stub matches. Clients do not try again after its status.
+var unanswered = spec.HTTPStub{Status: http.StatusNotImplemented, Body: []byte("gate: no stub matches this request\n")}
 
 // Server is the protocol.Protocol for HTTP/1.
 type Server struct {
@@ -27,25 +27,30 @@ type Server struct {
 func New(stubs []spec.HTTPStub, log *protocol.Log) *Server {
 	return &Server{replies: stubs, log: log, stubs: protocol.NewStubs(stubs, func(s spec.HTTPStub) protocol.Stub {
 		return protocol.Stub{
-			At: s.At, Rule: ruleOf(s), Delay: s.Delay, Refused: s.Refused, Expires: s.Expires,
-			HasReply: len(s.Body) > 0 || s.Status > http.StatusOK,
+			At: s.At, Proxy: s.Proxy, Rule: match.Rule{Times: s.Times, First: s.First}, Delay: s.Delay, Refused: s.Refused,
+			Expires: s.Expires, HasReply: len(s.Body) > 0 || s.Status > http.StatusOK,
 		}
 	})}
 }
 
-func ruleOf(s spec.HTTPStub) match.Rule {
-	socket := ""
-	if s.At.Network == "unix" {
-		socket = s.At.Host
-	}
-	return match.Rule{Patterns: []string{socket, s.URL, s.Method, s.When}, Times: s.Times, First: s.First}
-}
-
-func fieldsOf(r spec.Request) []string { return []string{r.Socket, r.URL, r.Method, r.Body} }
-
 // Explain finds the stub that came nearest to answering a request.
 func Explain(stubs []spec.HTTPStub, r spec.Request) spec.Miss {
-	return match.NewTable(stubs, ruleOf).Explain([]string{"socket", "url", "method", "when"}, fieldsOf(r))
+	if r.Headers != nil {
+		return spec.Miss{Stub: r.Headers.Stub, Key: "request_headers"}
+	}
+	return protocol.Explain(stubs, func(s spec.HTTPStub) []protocol.Field {
+		socket := ""
+		if s.At.Network == "unix" {
+			socket = s.At.Host
+		}
+		return []protocol.Field{
+			{Key: "socket", Wanted: socket, Got: r.Socket, Matches: match.Stars(socket, r.Socket)},
+			{Key: "url", Wanted: s.URL, Got: r.URL, Matches: matchesURL(&s, r.URL)},
+			{Key: "method", Wanted: s.Method, Got: r.Method, Matches: matchesMethod(&s, r.Method)},
+			{Key: "when", Wanted: s.When, Got: r.Body, Matches: matchesBody(&s, r.Body, true)},
+			{Key: "proxy", Got: r.Proxy, Matches: allowsProxy(&s, r.Proxy)},
+		}
+	})
 }
 
 // Stubs returns the server's stubs.
@@ -69,54 +74,119 @@ func (s *Server) Serve(client protocol.Client) (spoke bool) {
 
 // NoteAttempt logs a request with no method.
 func (s *Server) NoteAttempt(a protocol.Attempt) {
-	url := spec.URLOf(schemeOf(a.TLS), a.To.Names[0], "/")
+	seen := spec.Request{URL: spec.URLOf(schemeOf(a.TLS), a.To.Names[0], "/"), Stub: a.Stub}
 	switch {
 	case a.Outcome == protocol.Refused:
-		url = s.replies[a.Stub].URL
+		seen.URL = s.replies[a.Stub].URL
 	case a.Outcome == protocol.HandshakeFailed && a.Stub < 0:
-		url += "*" // There is no telling what the client would have asked for.
+		seen.URL += "*" // There is no telling what the client would have asked for.
 	}
-	s.log.AddRequest(spec.Request{URL: url, Stub: a.Stub})
-}
-
-func schemeOf(overTLS bool) string {
-	if overTLS {
-		return "https"
+	if a.Stub < 0 {
+		seen.Proxy = a.To.Through()
 	}
-	return "http"
+	s.log.AddRequest(seen)
 }
 
 // serveRequest reports whether the connection goes on.
 func (s *Server) serveRequest(client protocol.Client, reader *bufio.Reader) bool {
-	request, body, err := readRequest(reader, client.Conn)
-	if request == nil {
+	r, err := readRequest(reader, client.Conn, client.To, client.TLS)
+	if r == nil {
 		return false
 	}
-	body, _ = Unzipped(request.Header, body)
-	urls := urlsOf(client.To, schemeOf(client.TLS), request)
-	seen := spec.Request{Method: request.Method, URL: urls[0], Socket: client.To.Path, Body: string(body), Stub: -1}
+	if down := s.stubs.Find(r.to, func(stub protocol.Stub) bool { return stub.Refused }); down >= 0 && r.to.Through() != "" {
+		s.NoteAttempt(protocol.Attempt{To: r.to, Stub: down, Outcome: protocol.Refused})
+		return writeReply(client.Conn, r.Request, spec.HTTPStub{Status: http.StatusBadGateway})
+	}
+	urls, _ := r.urls()
+	seen := spec.Request{Method: r.Method, URL: urls[0], Socket: r.to.Path, Stub: -1}
 	if err == nil {
-		seen.Stub = s.take(client.To, urls, seen)
+		asksFor := r.asksFor()
+		seen.Stub = s.stubs.Take(func(i int, _ match.Rule) bool {
+			return asksFor(&s.replies[i]) && r.compareHeaders(&s.replies[i]) == nil
+		})
 	}
-	reply := spec.HTTPStub{Status: unansweredStatus, Body: []byte("gate: no stub matches this request\n")}
+	if r.Header[authorization] != nil || r.Header[proxyAuthorization] != nil {
+		s.log.Authenticated(seen.Method, seen.URL)
+	}
 	if seen.Stub >= 0 {
-		reply, seen.Body = s.replies[seen.Stub], ""
+		reply := s.replies[seen.Stub]
+		seen.Status = reply.Status
+		s.log.AddRequest(seen)
+		protocol.Sleep(reply.Delay, client.Ended)
+		return writeReply(client.Conn, r.Request, reply)
 	}
-	seen.Status = reply.Status
-	s.log.AddRequest(seen)
-	protocol.Sleep(reply.Delay, client.Ended)
-	return writeReply(client.Conn, request, reply) && err == nil
+	seen.Body, seen.Proxy, seen.Headers = r.body, r.to.Through(), s.nearestByHeaders(r)
+	reply, challenges := s.challenge(r, seen.Headers)
+	switch seen.Status = reply.Status; {
+	case challenges:
+		s.log.AddChallenged(seen)
+	case r.opensTunnel():
+		io.WriteString(client.Conn, "HTTP/1.1 200 Connection established\r\n\r\n")
+		client.Tunnel(r.to, protocol.Buffered(client.Conn, reader))
+		return false
+	default:
+		s.log.AddRequest(seen)
+	}
+	return writeReply(client.Conn, r.Request, reply) && err == nil
 }
 
-// take returns the index of the stub that answers a request under any of its URLs, or -1.
-func (s *Server) take(to protocol.Service, urls []string, r spec.Request) int {
-	return s.stubs.Take(func(i int, rule match.Rule) bool {
+// asksFor returns a test of whether a stub matches the request in all but its headers.
+func (r *request) asksFor() func(*spec.HTTPStub) bool {
+	exact, all := r.urls()
+	return func(stub *spec.HTTPStub) bool {
 		// Over TCP the URL decides, since the client may have connected to a proxy.
-		if at := s.replies[i].At; (at.Network == "unix" || to.Path != "") && !to.IsAt(at) {
+		if (stub.At.Network == "unix" || r.to.Path != "") && !r.to.IsAt(stub.At) {
 			return false
 		}
-		return slices.ContainsFunc(urls, func(url string) bool {
-			return rule.Matches(fieldsOf(spec.Request{Socket: rule.Patterns[0], URL: url, Method: r.Method, Body: r.Body}))
-		})
-	})
+		urls := all
+		if stub.Exact {
+			urls = exact
+		}
+		return matchesMethod(stub, r.Method) && allowsProxy(stub, r.to.Through()) &&
+			slices.ContainsFunc(urls, func(url string) bool { return matchesURL(stub, url) }) &&
+			matchesBody(stub, r.body, r.saysForm())
+	}
+}
+
+// matchesMethod leaves CONNECT to the stubs that name it, since any other is reached through the tunnel.
+func matchesMethod(stub *spec.HTTPStub, method string) bool {
+	return match.Stars(stub.Method, method) && (method != http.MethodConnect || stub.Method == method)
+}
+
+// allowsProxy keeps an exact stub from being reached through a proxy that the recorded script went round.
+func allowsProxy(stub *spec.HTTPStub, proxy string) bool {
+	return proxy == "" || !stub.Exact || stub.Proxy != spec.Address{}
+}
+
+// nearestByHeaders returns the fewest headers that kept a stub from answering, or nil if each differs in more than
+// those. A stub that only asks for credentials is not what a script is after, so it loses a tie.
+func (s *Server) nearestByHeaders(r *request) (nearest *spec.HeaderMiss) {
+	distance := func(miss *spec.HeaderMiss) []int {
+		if s.replies[miss.Stub].Status == http.StatusUnauthorized {
+			return []int{countOf(miss), 1}
+		}
+		return []int{countOf(miss), 0}
+	}
+	asksFor := r.asksFor()
+	for i := range s.replies {
+		stub := &s.replies[i]
+		var miss *spec.HeaderMiss
+		switch {
+		case r.opensTunnel():
+			miss = r.lacksProxyLogin(stub)
+		case asksFor(stub):
+			miss = r.compareHeaders(stub)
+			if miss == nil {
+				return nil // It is used up.
+			}
+		}
+		if miss == nil {
+			continue
+		}
+		miss.Stub = i
+		if nearest == nil || slices.Compare(distance(miss), distance(nearest)) < 0 {
+			nearest = miss
+		}
+	}
+	return nearest
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gate/gate/gate/internal/advice"
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/sandbox/spec"
@@ -20,9 +21,11 @@ func Stubs(s *check.Sheet) {
 		c.Hint, c.Explained = "add to the plan:\n"+u.Stub, true
 		if u.Exact && !u.Miss.UsedUp {
 			// A stub with an answer that is made up for the new call would prove nothing.
-			c.Hint = "make the call as that stub has it; a call that is meant to differ needs the real program's answer to it"
+			c.Hint = "make the call as that stub has it; a call that is meant to differ needs the real answer to it"
 		}
-		if u.Miss.UsedUp {
+		if u.Headers != nil {
+			c.Hint = advice.OnHeaders
+		} else if u.Miss.UsedUp {
 			c.Hint = "if that many calls are right, raise its `times`, or " + c.Hint
 		}
 	}

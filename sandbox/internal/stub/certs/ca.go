@@ -1,14 +1,18 @@
 package certs
 
 import (
+	"crypto"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"crypto/rsa"
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"net"
 	"slices"
+	"strings"
+	"sync"
 	"time"
 )
 
@@ -53,19 +57,54 @@ func newCA(name string) (*ca, error) {
 	return &ca{key, certificate}, err
 }
 
-func (a *ca) issue(hosts []string, expires time.Time) (*tls.Certificate, error) {
+// leaf describes a server's certificate.
+type leaf struct {
+	hosts          []string
+	expires        time.Time
+	onlyCommonName bool
+}
+
+// rsaKey is slow to make, so it is only for the clients that take no other kind.
+var rsaKey = sync.OnceValues(func() (*rsa.PrivateKey, error) { return rsa.GenerateKey(rand.Reader, 2048) })
+
+// issue returns a certificate of a kind that a client can use. The hello may be nil.
+func (a *ca) issue(l leaf, hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: hosts[0][:min(len(hosts[0]), 64)]}, NotBefore: longAgo, NotAfter: expires,
+		Subject: pkix.Name{CommonName: l.hosts[0][:min(len(l.hosts[0]), 64)]}, NotBefore: longAgo, NotAfter: l.expires,
 		BasicConstraintsValid: true, KeyUsage: x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	}
-	for _, host := range hosts {
-		if ip := net.ParseIP(host); ip != nil {
+	for _, host := range l.hosts {
+		switch ip := net.ParseIP(host); {
+		case l.onlyCommonName:
+		case ip != nil:
 			template.IPAddresses = append(template.IPAddresses, ip)
-		} else if !slices.Contains(template.DNSNames, host) {
+		case !slices.Contains(template.DNSNames, host):
 			template.DNSNames = append(template.DNSNames, host)
 		}
 	}
-	raw, err := x509.CreateCertificate(rand.Reader, template, a.certificate, &a.key.PublicKey, a.key)
-	return &tls.Certificate{Certificate: [][]byte{raw}, PrivateKey: a.key}, err
+	var key crypto.Signer = a.key
+	if hello != nil && !takesECDSA(hello) {
+		var err error
+		key, err = rsaKey()
+		if err != nil {
+			return nil, err
+		}
+		template.KeyUsage |= x509.KeyUsageKeyEncipherment
+	}
+	raw, err := x509.CreateCertificate(rand.Reader, template, a.certificate, key.Public(), a.key)
+	return &tls.Certificate{Certificate: [][]byte{raw}, PrivateKey: key}, err
+}
+
+// takesECDSA goes by the suites before TLS 1.3, since the real server may keep the client to those.
+func takesECDSA(hello *tls.ClientHelloInfo) bool {
+	offersOld := false
+	for _, id := range hello.CipherSuites {
+		name := tls.CipherSuiteName(id)
+		if strings.Contains(name, "_ECDSA_") {
+			return true
+		}
+		offersOld = offersOld || strings.Contains(name, "_RSA_")
+	}
+	return !offersOld
 }

@@ -25,3 +25,13 @@ func HostsOf(to protocol.Service, hello *tls.ClientHelloInfo) (hosts []string) {
 func OffersHTTP(hello *tls.ClientHelloInfo) bool {
 	return slices.Contains(hello.SupportedProtos, "http/1.1")
 }
+
+// Permissive returns a configuration with every version and cipher suite that Go has, since old servers and their
+// clients need those that are off by default.
+func Permissive() *tls.Config {
+	config := &tls.Config{MinVersion: tls.VersionTLS10}
+	for _, suite := range append(tls.CipherSuites(), tls.InsecureCipherSuites()...) {
+		config.CipherSuites = append(config.CipherSuites, suite.ID)
+	}
+	return config
+}

@@ -37,15 +37,15 @@ func NewStore(spec *spec.Spec, dir string) *Store {
 }
 
 // Issue returns a certificate for a stubbed server. It expires at a Unix time, or never if that is zero.
-func (s *Store) Issue(hosts []string, expires int64) (*tls.Certificate, error) {
+func (s *Store) Issue(hosts []string, expires int64, hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
 	signer, err := s.ca()
 	if err != nil {
 		return nil, err
 	}
 	if expires == 0 {
-		return signer.issue(hosts, never)
+		return signer.issue(leaf{hosts: hosts, expires: never}, hello)
 	}
-	return signer.issue(hosts, time.Unix(expires, 0))
+	return signer.issue(leaf{hosts: hosts, expires: time.Unix(expires, 0)}, hello)
 }
 
 // bundleNames are those of the files in which systems and libraries keep the CAs that they trust.

@@ -58,7 +58,7 @@ func TestWhichPathsMayBeBundles(t *testing.T) {
 func TestOnlyABundleIsCopied(t *testing.T) {
 	other := must(newCA("other"))
 	root := encode("CERTIFICATE", other.certificate.Raw)
-	leaf := encode("CERTIFICATE", must(other.issue([]string{"a"}, never)).Certificate[0])
+	own := encode("CERTIFICATE", must(other.issue(leaf{hosts: []string{"a"}, expires: never}, nil)).Certificate[0])
 	absent := filepath.Join(t.TempDir(), "absent")
 	for name, c := range map[string]struct {
 		path, content string
@@ -66,7 +66,7 @@ func TestOnlyABundleIsCopied(t *testing.T) {
 	}{
 		"a bundle":                     {"/opt/a.pem", save(t, root, 0o644), true},
 		"one that the user can't read": {"/opt/a.pem", save(t, root, 0o640), false},
-		"a server's certificate":       {"/opt/a.pem", save(t, leaf, 0o644), false},
+		"a server's certificate":       {"/opt/a.pem", save(t, own, 0o644), false},
 		"a file with a key":            {"/opt/a.pem", save(t, append(root, encode("PRIVATE KEY", nil)...), 0o644), false},
 		"a folder":                     {"/opt/a.pem", t.TempDir(), false},
 		"the system's, missing":        {"/etc/ssl/cert.pem", absent, true},
@@ -74,7 +74,7 @@ func TestOnlyABundleIsCopied(t *testing.T) {
 	} {
 		store := NewStore(&spec.Spec{User: &spec.Account{}}, t.TempDir())
 		bundle := store.Bundle(c.path, c.content)
-		if (bundle != "") != c.copied || c.copied && !trusts(bundle, must(store.Issue([]string{"a"}, 0)), "a") {
+		if (bundle != "") != c.copied || c.copied && !trusts(bundle, must(store.Issue([]string{"a"}, 0, nil)), "a") {
 			t.Errorf("%s: got %q", name, bundle)
 		}
 	}
@@ -88,7 +88,7 @@ func TestACertificateIsGoodForItsHostsUntilItExpires(t *testing.T) {
 		expires int64
 		want    bool
 	}{{"a", 0, true}, {"192.0.2.1", 0, true}, {"b", 0, false}, {"a", 1, false}} {
-		if got := trusts(bundle, must(store.Issue([]string{"a", "192.0.2.1"}, c.expires)), c.host); got != c.want {
+		if got := trusts(bundle, must(store.Issue([]string{"a", "192.0.2.1"}, c.expires, nil)), c.host); got != c.want {
 			t.Errorf("got %v for %+v", got, c)
 		}
 	}
@@ -96,7 +96,7 @@ func TestACertificateIsGoodForItsHostsUntilItExpires(t *testing.T) {
 
 func TestAStandInIsTrustedOnlyIfTheRealServerWouldBe(t *testing.T) {
 	right, wrong := must(newCA("right")), must(newCA("wrong"))
-	chain := []*x509.Certificate{must(x509.ParseCertificate(must(right.issue([]string{"a"}, never)).Certificate[0]))}
+	chain := []*x509.Certificate{must(x509.ParseCertificate(must(right.issue(leaf{hosts: []string{"a"}, expires: never}, nil)).Certificate[0]))}
 	for _, c := range []struct {
 		ca   *ca
 		host string
@@ -108,10 +108,24 @@ func TestAStandInIsTrustedOnlyIfTheRealServerWouldBe(t *testing.T) {
 			if readsFirst {
 				store.Bundle("/opt/a.pem", content)
 			}
-			standIn := must(store.StandIn(chain, []string{c.host}))
+			standIn := must(store.StandIn(chain, []string{c.host}, nil))
 			if got := trusts(store.Bundle("/opt/a.pem", content), standIn, c.host); got != c.want {
 				t.Errorf("%s for %s, read first %v: got %v", c.ca.certificate.Subject, c.host, readsFirst, got)
 			}
+		}
+	}
+}
+
+func TestAServerThatIsNamedOnlyInTheOldWayIsLeftToTheClient(t *testing.T) {
+	signer := must(newCA("own"))
+	real := must(signer.issue(leaf{[]string{"a"}, never, true}, nil))
+	chain, roots := []*x509.Certificate{must(x509.ParseCertificate(real.Certificate[0]))}, x509.NewCertPool()
+	roots.AddCert(signer.certificate)
+	for host, want := range map[string]bool{"a": true, "b": false} {
+		standIn := must(NewStore(&spec.Spec{}, t.TempDir()).StandIn(chain, []string{host}, nil))
+		names := must(x509.ParseCertificate(standIn.Certificate[0])).DNSNames
+		if trusted := (unknownServer{chain: chain, host: host}).trustedBy(roots); trusted != want || (names == nil) != want {
+			t.Errorf("%s: trusted is %v, and the stand-in names %q", host, trusted, names)
 		}
 	}
 }

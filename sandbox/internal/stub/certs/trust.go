@@ -31,9 +31,23 @@ type unknownServer struct {
 	signer *ca
 }
 
+// hasOnlyCommonName reports whether the certificate names the host in the old way alone. Some clients accept that, and Go
+// does not. The stand-in then does the same, so that the choice is still the client's.
+func (s unknownServer) hasOnlyCommonName() bool {
+	own := s.chain[0]
+	if len(own.DNSNames)+len(own.IPAddresses) > 0 {
+		return false
+	}
+	named := &x509.Certificate{DNSNames: []string{own.Subject.CommonName}}
+	return own.Subject.CommonName == s.host || named.VerifyHostname(s.host) == nil
+}
+
 // trustedBy reports whether the server's certificate is good by some CAs. If they are nil, it uses the system's.
 func (s unknownServer) trustedBy(roots *x509.CertPool) bool {
 	options := x509.VerifyOptions{DNSName: s.host, Roots: roots, Intermediates: x509.NewCertPool()}
+	if s.hasOnlyCommonName() {
+		options.DNSName = ""
+	}
 	for _, certificate := range s.chain[1:] {
 		options.Intermediates.AddCert(certificate)
 	}
@@ -42,12 +56,13 @@ func (s unknownServer) trustedBy(roots *x509.CertPool) bool {
 }
 
 // StandIn returns the certificate that a client gets in place of a real server's.
-func (s *Store) StandIn(chain []*x509.Certificate, hosts []string) (*tls.Certificate, error) {
-	signer, err := s.trust.signerFor(unknownServer{chain: chain, host: hosts[0]}, s.ca)
+func (s *Store) StandIn(chain []*x509.Certificate, hosts []string, hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+	server := unknownServer{chain: chain, host: hosts[0]}
+	signer, err := s.trust.signerFor(server, s.ca)
 	if err != nil {
 		return nil, err
 	}
-	return signer.issue(hosts, chain[0].NotAfter)
+	return signer.issue(leaf{hosts, chain[0].NotAfter, server.hasOnlyCommonName()}, hello)
 }
 
 func (t *trust) signerFor(server unknownServer, trusted func() (*ca, error)) (_ *ca, err error) {

@@ -106,6 +106,9 @@ func (n *Names) stem(name string) string {
 
 // exists reports whether a name is to be given addresses.
 func (n *Names) exists(name string) bool {
+	if name == "" { // The root has none.
+		return false
+	}
 	return strings.EqualFold(name, n.config.Hostname) ||
 		slices.ContainsFunc(n.config.Patterns, func(pattern string) bool { return match.Stars(pattern, name) }) ||
 		// After a name with a search domain, the one that the script asked for will follow.
@@ -135,9 +138,13 @@ func (n *Names) LookedUp(ip netip.Addr) bool {
 func (n *Names) Unknown() []string {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(n.unknown), func(name string) bool {
+	unknown := slices.DeleteFunc(slices.Clone(n.unknown), func(name string) bool {
 		stem := n.stem(name)
 		_, answered := n.made[stem]
-		return answered || slices.Contains(n.unknown, stem)
+		return stem != "" && (answered || slices.Contains(n.unknown, stem))
 	})
+	if root := slices.Index(unknown, ""); root >= 0 {
+		unknown[root] = "."
+	}
+	return unknown
 }

@@ -94,12 +94,13 @@ func TestAResolversSearchIsNotReported(t *testing.T) {
 		{false, "db.lan db", ""},
 		{false, "web.lan web web", "web"},
 		{false, "web.lan", "web.lan"},
+		{false, ". web", ". web"},
 		{true, "web.lan web", ""},
 		{true, "web.lan", "web.lan"},
 	} {
 		names := New(Config{Resolver: "search lan.\n", Patterns: []string{"db"}, All: c.all})
 		for name := range strings.FieldsSeq(c.asked) {
-			ask(t, names, name, dnsmessage.TypeA)
+			ask(t, names, strings.TrimSuffix(name, "."), dnsmessage.TypeA)
 		}
 		if got := strings.Join(names.Unknown(), " "); got != c.want {
 			t.Errorf("got %q for %+v", got, c)

@@ -47,6 +47,13 @@ func (r *Recorder) NewTap(to protocol.Service, lookedUp bool) *Tap {
 	return &Tap{recorder: r, connection: connection, began: time.Now()}
 }
 
+// change edits the record of the connection.
+func (t *Tap) change(edit func(*spec.Connection)) {
+	t.recorder.mu.Lock()
+	defer t.recorder.mu.Unlock()
+	edit(t.connection)
+}
+
 func (t *Tap) add(data []byte, fromClient, ended bool) {
 	t.recorder.mu.Lock()
 	defer t.recorder.mu.Unlock()

@@ -66,25 +66,14 @@ func (u *Upstream) Dial() (Dialing, error) {
 	}
 }
 
-// Relay passes a connection on until both sides have ended it, and closes the server's. If it records one with TLS, it
-// reports whether that came to nothing, which its being in between may have caused.
-func (u *Upstream) Relay(client, server net.Conn, standIn StandIn) (givenUp bool) {
+// Relay passes a connection on until both sides have ended it, and closes the server's.
+func (u *Upstream) Relay(client, server net.Conn, standIn StandIn) Outcome {
+	defer server.Close()
 	if u.NewTap == nil {
 		passBoth(client, server, nil)
-		return false
+		return Passed
 	}
-	defer server.Close()
-	// Either side may be the first to speak.
-	near, far := &protocol.Reader{Conn: client}, &protocol.Reader{Conn: server}
-	for !near.ReadMore(2*time.Millisecond) && !near.Ended && !far.ReadMore(time.Millisecond) && !far.Ended {
-	}
-	client, server = near.Unread(), far.Unread()
-	defer context.AfterFunc(u.Ended, func() { far.Conn.SetDeadline(time.Now().Add(drainTime)) })()
-	if protocol.StartsTLS(near.Pending) {
-		return recordTLS(client, server, u.NewTap(), standIn)
-	}
-	passBoth(client, server, u.NewTap())
-	return false
+	return u.record(client, server, standIn)
 }
 
 // passBoth passes both directions of a connection on, and shows them to a tap if there is one.

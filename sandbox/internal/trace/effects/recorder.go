@@ -171,6 +171,9 @@ func (r *Recorder) AddServed(log stub.Log) {
 	if log.Distrusted != "" {
 		r.Obstacles.Add(spec.Obstacle{Kind: spec.ObstacleDistrusted, Call: log.Distrusted})
 	}
+	if log.NoHandshake != "" {
+		r.Obstacles.Add(spec.Obstacle{Kind: spec.ObstacleHandshake, Call: log.NoHandshake, Doubt: true})
+	}
 	if log.GivenUp != "" {
 		r.Obstacles.Add(spec.Obstacle{Kind: spec.ObstacleDistrusted, Call: log.GivenUp, Doubt: true})
 	}
