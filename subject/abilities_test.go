@@ -25,6 +25,8 @@ func TestEachLanguageHasItsAbilities(t *testing.T) {
 		{"Compiler", has[Compiler], "perl"},
 		{"Alterer", has[Alterer], "python shell perl"},
 		{"Mutable", has[Mutable], "python"},
+		{"Coverer", has[Coverer], "python shell perl"},
+		{"ConstantReader", has[ConstantReader], "python shell perl"},
 		{"Locator", has[Locator], "python shell perl"},
 		{"Importer", has[Importer], "python perl"},
 		{"CrashReader", has[CrashReader], "python"},

@@ -17,7 +17,8 @@ import (
 )
 
 // Language is what the gate needs to run a script. What only some languages can do is in further interfaces:
-// [Compiler], [Alterer], [Mutable], [Locator], [Importer], [CrashReader], [StartReader] and [ShellUser].
+// [Compiler], [Alterer], [Mutable], [Coverer], [ConstantReader], [Locator], [Importer], [CrashReader],
+// [StartReader] and [ShellUser].
 type Language interface {
 	// Traits returns the language's constants. The caller must not change what they point to.
 	Traits() lang.Traits

@@ -14,16 +14,11 @@ type (
 	Mutator = python.Mutator
 	// Mutant is a small edit of a source's bytes.
 	Mutant = python.Mutant
-	// Lines is a stretch of a source's lines.
-	Lines = python.Lines
-	// Covered is a copy of a source that reports the lines that it runs.
-	Covered = python.Covered
 )
 
 // Mutable is a Language whose scripts can be mutated. Its methods take a source that was read as r.
 type Mutable interface {
 	// NewMutator finds where a source can be mutated. The caller must close the result.
 	NewMutator(ctx context.Context, r *lang.Reading, source []byte) (*Mutator, error)
-	// Cover returns a copy of a source that appends each line that it runs to a file, which must exist.
-	Cover(ctx context.Context, r *lang.Reading, source []byte, report string) (Covered, error)
+	Coverer
 }

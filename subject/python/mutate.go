@@ -1,17 +1,18 @@
 package python
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gate/gate/subject/lang"
 )
 
 // Lines is a stretch of a source's lines, counted from 1.
-type Lines struct{ First, Last int }
+type Lines = lang.Lines
 
 // Mutant is a small edit of a source's bytes.
 type Mutant struct {
@@ -76,11 +77,11 @@ func (m *Mutator) read(answer []string) (err error) {
 		return errors.New("its answer is incomplete")
 	}
 	for pair := range slices.Chunk(strings.Fields(answer[0]), 2) {
-		m.Statements = append(m.Statements, Lines{number(pair[0]), number(pair[len(pair)-1])})
+		m.Statements = append(m.Statements, Lines{First: number(pair[0]), Last: number(pair[len(pair)-1])})
 	}
 	seen := map[string]bool{}
 	for f := range slices.Chunk(answer[1:], fieldsEach) {
-		mutant := Mutant{f[0], number(f[1]), Lines{number(f[2]), number(f[3])}, number(f[4]), number(f[5]),
+		mutant := Mutant{f[0], number(f[1]), Lines{First: number(f[2]), Last: number(f[3])}, number(f[4]), number(f[5]),
 			[]byte(f[6]), f[7], f[8]}
 		key := f[1] + " " + mutant.After
 		if 0 <= mutant.Start && mutant.Start <= mutant.End && mutant.End <= len(m.source) &&
@@ -103,37 +104,3 @@ func (m *Mutator) Compiles(mutant Mutant) (bool, error) {
 
 // Close ends the interpreter.
 func (m *Mutator) Close() { m.editor.probe.close() }
-
-// Covered is a copy of a source that reports the lines that it runs.
-type Covered struct {
-	Source []byte
-	added  int // the number of the line that was added
-}
-
-// Cover returns a copy that appends those lines to a file, which must exist.
-func Cover(ctx context.Context, source []byte, p Python, report string) (Covered, error) {
-	offset, err := Prologue(ctx, source, p)
-	if err != nil {
-		return Covered{}, err
-	}
-	code := script("cover") + "cover(module, " + strconv.QuoteToASCII(report) + ")\n"
-	line := fmt.Sprintf(`exec(%s, {"module": __import__("sys")._getframe()})`+"\n", strconv.QuoteToASCII(code))
-	head, added := source[:offset], 1
-	if offset > afterBOM(source) {
-		head = endLine(head, "\n")
-	}
-	for at := afterBOM(head); at < len(head); at = nextLine(head, at) {
-		added++
-	}
-	return Covered{slices.Concat(head, []byte(line), source[offset:]), added}, nil
-}
-
-// Lines reads such a file, and returns lines of the original source.
-func (c Covered) Lines(report []byte) (lines []int) {
-	for field := range bytes.FieldsSeq(report) {
-		if line, err := strconv.Atoi(string(field)); err == nil && line > c.added {
-			lines = append(lines, line-1)
-		}
-	}
-	return lines
-}

@@ -443,17 +443,20 @@ class Source:
         return line.decode(self.codec, "replace") if isinstance(line, bytes) else line
 
 
-def mutate(subject, codec):
+def lines_of(source, statement):
+    # type: (Source, Statement) -> list[int]
+    return [source.line_of(statement.start), source.line_of(statement.end)]
+
+
+def runnable(subject, codec):
     # type: (Any, bytes) -> list[Any]
-    """Answer with the first and last lines of the statements that do something, and
-    then with nine fields for each edit."""
+    """Answer with the first and last lines of the statements that do something."""
     source = Source(subject.read(), str(codec.decode()))
-    statements = statements_of(source.text)
+    return [busy_lines(source, statements_of(source.text))]
 
-    def lines_of(statement):
-        # type: (Statement) -> list[int]
-        return [source.line_of(statement.start), source.line_of(statement.end)]
 
+def busy_lines(source, statements):
+    # type: (Source, list[Statement]) -> str
     idle = (
         "else",
         "try",
@@ -471,13 +474,21 @@ def mutate(subject, codec):
         str(line)
         for statement in statements
         if statement.word not in idle and statement.tokens[0].kind != tokenize.STRING
-        for line in lines_of(statement)
+        for line in lines_of(source, statement)
     ]
-    answer = [" ".join(lines)]  # type: list[Any]
+    return " ".join(lines)
+
+
+def mutate(subject, codec):
+    # type: (Any, bytes) -> list[Any]
+    """Answer as runnable does, and then with nine fields for each edit."""
+    source = Source(subject.read(), str(codec.decode()))
+    statements = statements_of(source.text)
+    answer = [busy_lines(source, statements)]  # type: list[Any]
     for statement, (kind, start, end, text) in edits_of(statements):
         old = source.text[start:end]
         text = text.replace("\0", old)
-        answer += [kind, source.line_of(start)] + lines_of(statement)
+        answer += [kind, source.line_of(start)] + lines_of(source, statement)
         answer += [source.byte_at(start), source.byte_at(end), source.encoded(text)]
         answer += [source.around(start, end, old), source.around(start, end, text)]
     return answer

@@ -1,0 +1,61 @@
+package subject
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/gate/gate/subject/internal/literal"
+	"github.com/gate/gate/subject/lang"
+)
+
+// This file holds what guides a search for inputs on which a script behaves in another way.
+
+type (
+	// Lines is a stretch of a source's lines.
+	Lines = lang.Lines
+	// Covered is a copy of a source that reports the lines that it runs.
+	Covered = lang.Covered
+)
+
+// maxSearchedBytes bounds the work of taking a source apart.
+const maxSearchedBytes = 4 << 20
+
+// Coverer is a Language whose scripts can report the lines that they run, with nothing installed.
+type Coverer interface {
+	// Cover is the function of that name, for a source that was read as r.
+	Cover(ctx context.Context, r *lang.Reading, source []byte, report string) (Covered, error)
+}
+
+// Cover returns a copy of a source that behaves as it does, and appends to a file which lines it runs. The file must
+// exist. Each line is reported before it runs, so none is lost to an exit, an exec or a kill. An error says nothing
+// against the script: the caller does without.
+func Cover(ctx context.Context, l Language, r *lang.Reading, source []byte, report string) (Covered, error) {
+	coverer, covers := l.(Coverer)
+	switch {
+	case !covers:
+		return Covered{}, errors.New("the gate cannot follow the lines of a script in this language")
+	case len(source) > maxSearchedBytes:
+		return Covered{}, fmt.Errorf("it is over the limit of %d MiB for following its lines", maxSearchedBytes>>20)
+	}
+	return coverer.Cover(ctx, r, source, report)
+}
+
+// ConstantReader is a Language that knows how its literals are written.
+type ConstantReader interface {
+	// Constants is the function of that name.
+	Constants(source []byte) (numbers []float64, words []string)
+}
+
+// Constants returns the values with which a source may compare its inputs, in order and each once. The numbers are its
+// literals, their products such as 24*60*60, and those within its strings and its awk programs. The words are its short
+// strings, and the plain parts of its patterns. Comments and documentation are left out. It starts no process.
+func Constants(l Language, source []byte) (numbers []float64, words []string) {
+	source = source[:min(len(source), maxSearchedBytes)]
+	if reader, reads := l.(ConstantReader); reads {
+		return reader.Constants(source)
+	}
+	var found literal.Set
+	found.Program(string(source), literal.Awk)
+	return found.Numbers, found.Words
+}
