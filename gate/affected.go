@@ -26,7 +26,7 @@ func (s *Session) Affected(ctx context.Context, plans []string, commit string, o
 	sets, hit := map[string]*changes.Set{}, make([]bool, len(plans))
 	var group errgroup.Group
 	group.SetLimit(s.limit.Parallel())
-	o.Faults, o.MaxFaults, o.Seed, o.Update = false, 0, 0, false
+	o.Faults, o.MaxFaults, o.Seed, o.Update, o.Variations = false, 0, 0, false, nil
 	for i, path := range plans {
 		o.Plan, hit[i] = path, true
 		r := s.newRun(o)

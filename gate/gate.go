@@ -33,9 +33,12 @@ type Options struct {
 	Jobs      int
 
 	// Faults breaks every input of each leg in every way. MaxFaults bounds the legs that this adds to each, and Seed
-	// chooses them; zero is the default of each.
+	// chooses them and the variations; zero is the default of each.
 	Faults          bool
 	MaxFaults, Seed int
+
+	// Variations bounds those on which the subject is compared with a baseline that differs from it. Nil is the default.
+	Variations *int
 
 	Repeat int    // how many times each leg is run
 	Strict bool   // turn warnings into failures

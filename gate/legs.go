@@ -59,7 +59,7 @@ func (r *run) runLegs(ctx context.Context, jobRunner *runner.Runner) error {
 	r.checkDataWasSeen(all)
 	r.listNeeds(all)
 	r.checkPlaceholders()
-	return nil
+	return r.compareOnVariations(ctx, jobRunner, all)
 }
 
 // admit reports whether the other legs may run. It refuses the subject if an admission leg failed.
@@ -106,6 +106,7 @@ type legOutcome struct {
 	result      *spec.Result // of its first run
 	hasData     bool
 	checkedData bool
+	rewritten   bool
 	healthy     bool // it passed, or only warned, whatever --strict made of that
 	calledStub  bool
 	needs       []verdict.Need
@@ -197,7 +198,7 @@ func (b *legBatch) runOne(ctx context.Context, job runner.Job) (outcome legOutco
 	}
 	outcome.leg, outcome.varied = judged.Leg()
 	outcome.finding, outcome.healthy = judged.Finding(), judged.Healthy()
-	outcome.checkedData = judged.First().CheckedData
+	outcome.checkedData, outcome.rewritten = judged.First().CheckedData, judged.First().Rewritten
 	if status := outcome.leg.Status; b.options.Update && !job.Origin.Added() &&
 		(status == verdict.StatusPass || status == verdict.StatusWarn) {
 		outcome.goldens = goldenUpdates(job.Name(), judged.Contents())

@@ -41,8 +41,12 @@ func (s *Session) validate(o Options, p *plan.Plan) error {
 	case len(o.Args) > 0 && !takesArgs:
 		return errors.New(
 			"the arguments after -- would reach no leg, as each has its own `args`; change those in the plan")
-	case o.MaxFaults+o.Seed != 0 && len(runner.FaultLegs(p, nil)) == 0:
-		return errors.New("--max-faults and --seed choose among the faults, so they need --faults")
+	case o.MaxFaults != 0 && len(runner.FaultLegs(p, nil)) == 0:
+		return errors.New("--max-faults chooses among the faults, so it needs --faults")
+	case o.Seed != 0 && len(runner.FaultLegs(p, nil)) == 0 && p.Baseline == "":
+		return errors.New("--seed chooses among the faults and the variations, so it needs --faults or a baseline")
+	case o.Variations != nil && p.Baseline == "":
+		return errors.New("--variations compares the script with a baseline, and there is none; name one with --baseline")
 	case o.Update && len(goldens) == 0:
 		return errors.New(
 			`--update has nothing to rewrite; name a file in the plan, as in stdout.golden = "expected.txt"`)

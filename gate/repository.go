@@ -92,7 +92,13 @@ func (s *Session) RunPlans(ctx context.Context, plans []string, o Options) []*ve
 		if target, err := s.Locate(own); err == nil {
 			own.Update = o.Update && len(outputPaths(target.plan, plan.Output.Files)) > 0
 			if len(runner.FaultLegs(target.plan, nil)) == 0 {
-				own.MaxFaults, own.Seed = 0, 0
+				own.MaxFaults = 0
+			}
+			if target.plan.Baseline == "" {
+				own.Variations = nil
+				if len(runner.FaultLegs(target.plan, nil)) == 0 {
+					own.Seed = 0
+				}
 			}
 		}
 		r := s.newRun(own)

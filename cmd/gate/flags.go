@@ -35,13 +35,25 @@ func (f sandboxFlags) options(s *session) gate.Options {
 
 // faultFlags are for every command that runs plans.
 type faultFlags struct {
-	Faults    bool      `help:"Break each input in every way that applies, and report where the script hides it."`
-	MaxFaults *positive `placeholder:"N" help:"The most fault legs for each leg of the plan; by default 100."`
-	Seed      *positive `placeholder:"N" help:"Which faults are chosen when there are more than that; by default 1."`
+	Faults     bool      `help:"Break each input in every way that applies, and report where the script hides it."`
+	MaxFaults  *positive `placeholder:"N" help:"The most fault legs for each leg of the plan; by default 100."`
+	Seed       *positive `placeholder:"N" help:"Which faults and variations are chosen when there are more than the limit; by default 1."`
+	Variations *count    `placeholder:"N" help:"The most variations on which a changed script is compared with its baseline; by default 300."`
 }
 
 func (f faultFlags) apply(o *gate.Options) {
 	o.Faults, o.MaxFaults, o.Seed = f.Faults, f.MaxFaults.orZero(), f.Seed.orZero()
+	o.Variations = (*int)(f.Variations)
+}
+
+// count is a number that may be 0.
+type count int
+
+func (c count) Validate() error {
+	if c < 0 || c > 100_000 {
+		return errors.New("must be from 0 to 100000")
+	}
+	return nil
 }
 
 // positive is a count that, if it is given, is at least 1.

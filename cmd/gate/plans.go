@@ -99,8 +99,8 @@ func (c *testCommand) Run(s *session) error {
 }
 
 func (c *testCommand) find(runner *gate.Session) ([]string, error) {
-	if !c.Faults && (c.MaxFaults != nil || c.Seed != nil) {
-		return nil, errors.New("--max-faults and --seed choose among the faults, so they need --faults")
+	if !c.Faults && c.MaxFaults != nil {
+		return nil, errors.New("--max-faults chooses among the faults, so it needs --faults")
 	}
 	if len(c.Paths) == 0 {
 		return runner.FindPlans([]string{"."})

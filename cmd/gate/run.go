@@ -16,7 +16,7 @@ type runCommand struct {
 
 	Plan string `placeholder:"FILE" help:"The plan; by default gate.toml beside the subject, else in the current folder."`
 	sandboxFlags
-	Baseline string    `placeholder:"FILE" help:"The deployed script, whose series the subject must not lose."`
+	Baseline string    `placeholder:"FILE" help:"The deployed script, which the subject must match on the legs and on variations of their inputs."`
 	Leg      []string  `placeholder:"NAME" sep:"none" help:"Run only this leg, and the admission legs; repeatable."`
 	Jobs     *positive `short:"j" placeholder:"N" help:"How many legs run at once; by default one for each core, up to 16."`
 	Repeat   *positive `placeholder:"N" help:"Run every leg N times; the worst result counts."`

@@ -2,6 +2,7 @@
 package mutants
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,19 +12,20 @@ import (
 	"github.com/gate/gate/gate"
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/compare"
+	"github.com/gate/gate/gate/internal/evidence"
 	"github.com/gate/gate/gate/internal/experiment"
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/redact"
+	"github.com/gate/gate/gate/internal/runner"
+	"github.com/gate/gate/gate/internal/variations"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
+	"github.com/gate/gate/subject/lang"
 )
-
-// CoverageReport is the path, in a sandbox, of the file to give to subject.Cover.
-const CoverageReport = "/tmp/gate-covered-lines"
 
 const (
 	// A mutant has this many times as long as the subject took, and at least shortestMutantTime.
@@ -42,6 +44,8 @@ type Survey struct {
 	plan    *plan.Plan
 	options gate.Options
 	legs    []*surveyedLeg
+	runner  *runner.Runner
+	reading *lang.Reading
 }
 
 type surveyedLeg struct {
@@ -49,10 +53,12 @@ type surveyedLeg struct {
 	lines          map[int]bool // nil if they are not known
 	took           time.Duration
 	healthy, again *spec.Result
+	corpus         *variations.Corpus // nil unless the leg is compared with a baseline on variations
 }
 
-// NewSurvey runs the subject twice as it is, and once as a copy that reports its lines.
-func NewSurvey(ctx context.Context, session *gate.Session, o gate.Options, covered subject.Covered) (*Survey, error) {
+// NewSurvey runs the subject twice as it is, and once as a copy that reports its lines. If the plan has a baseline, it
+// also finds the variations of each leg. The caller must close the result.
+func NewSurvey(ctx context.Context, session *gate.Session, o gate.Options) (*Survey, error) {
 	p, err := session.Load(o)
 	if err != nil {
 		return nil, err
@@ -62,7 +68,7 @@ func NewSurvey(ctx context.Context, session *gate.Session, o gate.Options, cover
 	}
 	s := &Survey{session: session, plan: p, options: o}
 	for _, leg := range p.Legs {
-		if !o.Strict && leg.Severity["faults"] != "fail" {
+		if level := leg.Severity["faults"]; level == "off" || level == "warn" && !o.Strict {
 			leg.FaultKinds = nil // A finding that only warns stops no mutant.
 		}
 		if leg.ReachesOut() {
@@ -87,8 +93,36 @@ func NewSurvey(ctx context.Context, session *gate.Session, o gate.Options, cover
 			leg.healthy, leg.again, leg.took = runs[leg.Name].Result, leg.healthy, max(leg.took, runs[leg.Name].Totals.Longest)
 		}
 	}
-	s.cover(ctx, covered)
-	return s, ctx.Err()
+	s.runner = runner.New(p, redact.OfPlan(p))
+	s.runner.Lab, s.runner.Subject = *session.Lab(p, o.Debug), evidence.Script{Language: p.Language, Reading: s.reading}
+	code := runner.CodeOf(ctx, s.runner.Subject)
+	s.cover(ctx, code.Covered)
+	if err := cmp.Or(s.explore(ctx, code), ctx.Err()); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Close waits until the sandboxes of the variations are gone, and returns how many could not be removed.
+func (s *Survey) Close() (left int) { return len(s.runner.Source.Close().Left) }
+
+// explore finds the variations once, for all the mutants. The subject stands in for the baseline, which it has matched.
+func (s *Survey) explore(ctx context.Context, code *variations.Code) (err error) {
+	legs := slices.DeleteFunc(slices.Clone(s.legs), func(leg *surveyedLeg) bool {
+		return s.plan.Baseline == "" || leg.Admission || leg.RunFor > 0 || leg.healthy == nil || !leg.healthy.Traced ||
+			leg.Severity["variations"] == "off"
+	})
+	for _, leg := range legs {
+		leg.corpus, err = variations.Explore(ctx, variations.Setup{
+			Lab: &s.runner.Lab, Baseline: s.runner.ToVary(&leg.Leg, s.runner.Subject, code), Seed: cmp.Or(s.options.Seed, 1),
+			Most: *cmp.Or(s.options.Variations, new(variations.DefaultMost)) / len(legs),
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // run gates a source, or else the subject, on some legs, with an edit for each if it is given one. It returns the runs by
@@ -99,6 +133,9 @@ func (s *Survey) run(
 	o, edits := s.options, map[string][]experiment.Edit{}
 	o.Fixture, o.Progress, o.Args = &gate.Fixture{Source: source, QuickCensus: true}, nil, nil
 	o.MaxFaults, o.Seed, o.Legs = 0, 0, nil
+	if s.plan.Baseline != "" {
+		o.Variations = new(0) // The corpus of each leg takes their place.
+	}
 	p := s.plan.WithLegs(lists.Map(legs, func(leg *surveyedLeg) plan.Leg { return leg.Leg })...)
 	for _, leg := range legs {
 		o.Legs, edits[leg.Name] = append(o.Legs, leg.Name), []experiment.Edit{experiment.KeepWritten{Bytes: 4 << 20}}
@@ -110,6 +147,9 @@ func (s *Survey) run(
 		}
 	}
 	observed, runs := s.session.Observe(ctx, p, o, edits), map[string]gate.ObservedLeg{}
+	if s.reading == nil {
+		s.reading = observed.Reading
+	}
 	for _, run := range observed.Legs {
 		own, known := runs[run.Job.Leg.Name]
 		own.Totals = run.Totals
@@ -121,9 +161,13 @@ func (s *Survey) run(
 	return observed.Verdict, runs
 }
 
-func (s *Survey) cover(ctx context.Context, covered subject.Covered) {
+func (s *Survey) cover(ctx context.Context, covered *subject.Covered) {
+	if covered == nil {
+		s.Uncovered = lists.Map(s.legs, func(leg *surveyedLeg) string { return leg.Name })
+		return
+	}
 	v, runs := s.run(ctx, s.legs, covered.Source, func(*surveyedLeg) experiment.Edit {
-		return experiment.Report{Path: CoverageReport}
+		return experiment.Report{Path: variations.ReportPath}
 	})
 	for _, leg := range s.legs {
 		// The lines of a run that went otherwise are not those of the leg.
@@ -152,8 +196,11 @@ func (s *Survey) reaching(lines subject.Lines) []*surveyedLeg {
 	})
 }
 
-// Reaches reports whether any leg runs one of some lines.
-func (s *Survey) Reaches(lines subject.Lines) bool { return len(s.reaching(lines)) > 0 }
+// Reaches reports whether any leg, or any variation of one, runs one of some lines.
+func (s *Survey) Reaches(lines subject.Lines) bool {
+	return len(s.reaching(lines)) > 0 ||
+		slices.ContainsFunc(s.legs, func(leg *surveyedLeg) bool { return leg.corpus != nil && leg.corpus.Reaches(lines) })
+}
 
 // Run is what came of a mutant.
 type Run struct {
@@ -164,12 +211,32 @@ type Run struct {
 	Change, Hint string
 }
 
-// Try puts a mutant through the legs that reach some lines.
+// Try puts a mutant through the legs that reach some lines, and then through the variations that do. It stops at the
+// first difference.
 func (s *Survey) Try(ctx context.Context, source []byte, lines subject.Lines) Run {
-	legs := s.reaching(lines)
-	v, runs := s.run(ctx, legs, source, func(leg *surveyedLeg) experiment.Edit {
-		return experiment.TimeLimit{Most: max(mutantTimeFactor*leg.took, shortestMutantTime)}
-	})
+	tried := Run{Verdict: &verdict.Verdict{Verdict: verdict.Pass}}
+	if legs := s.reaching(lines); len(legs) > 0 {
+		tried = s.tryLegs(ctx, source, legs)
+	}
+	for _, leg := range s.legs {
+		if leg.corpus == nil || tried.CutOff || tried.Verdict.Verdict != verdict.Pass {
+			continue
+		}
+		found, err := leg.corpus.FirstDifference(ctx, source, lines, leg.limit())
+		if err != nil {
+			return Run{Verdict: verdict.Failure(err)}
+		} else if found != nil {
+			tried.Verdict.Verdict = verdict.Fail
+			tried.Verdict.Checks = append(tried.Verdict.Checks, verdict.Check{ID: "variations", Status: verdict.StatusFail})
+		}
+	}
+	return tried
+}
+
+func (l *surveyedLeg) limit() time.Duration { return max(mutantTimeFactor*l.took, shortestMutantTime) }
+
+func (s *Survey) tryLegs(ctx context.Context, source []byte, legs []*surveyedLeg) Run {
+	v, runs := s.run(ctx, legs, source, func(leg *surveyedLeg) experiment.Edit { return experiment.TimeLimit{Most: leg.limit()} })
 	tried := Run{Verdict: v}
 	for _, leg := range legs {
 		result := runs[leg.Name].Result

@@ -26,6 +26,8 @@ type Draft struct {
 type LegDraft struct {
 	tomlfile.Comments
 	Name         string `toml:"name"`
+	Like         string `toml:"like"`
+	Fault        string `toml:"fault"`
 	Recorded     bool   `toml:"recorded"`
 	RecordedFrom string `toml:"recorded_from" comment:"the script's sha256"`
 
@@ -92,22 +94,23 @@ type DiskDraft struct {
 // GivenDraft is an entry of `given`.
 type GivenDraft struct {
 	tomlfile.Comments
-	Path     string      `toml:",name"`
-	Absent   bool        `toml:"absent"`
-	Link     string      `toml:"link"`
-	Folder   bool        `toml:"folder"`
-	Denied   bool        `toml:"denied"`
-	Size     int64       `toml:"size"`
-	Text     *string     `toml:"text"`
-	From     Sample      `toml:"from"`
-	Then     []Sample    `toml:"then"`
-	Modified string      `toml:"modified"`
-	Mode     fs.FileMode `toml:"mode"`
-	Owner    *int64      `toml:"owner"`
-	Stat     StatDraft   `toml:"stat"`
-	Order    OrderDraft  `toml:"order"`
-	Children *bool       `toml:"children"`
-	Writable bool        `toml:"writable"`
+	Path     string        `toml:",name"`
+	Absent   bool          `toml:"absent"`
+	Link     string        `toml:"link"`
+	Folder   bool          `toml:"folder"`
+	Denied   bool          `toml:"denied"`
+	Size     int64         `toml:"size"`
+	Text     *string       `toml:"text"`
+	From     Sample        `toml:"from"`
+	Then     []Sample      `toml:"then"`
+	Modified string        `toml:"modified"`
+	Age      time.Duration `toml:"age"`
+	Mode     fs.FileMode   `toml:"mode"`
+	Owner    *int64        `toml:"owner"`
+	Stat     StatDraft     `toml:"stat"`
+	Order    OrderDraft    `toml:"order"`
+	Children *bool         `toml:"children"`
+	Writable bool          `toml:"writable"`
 }
 
 // StatDraft is the key `stat` of a given path.

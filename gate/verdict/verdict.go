@@ -77,10 +77,14 @@ type Verdict struct {
 	NoData bool `json:"no_data,omitempty"`
 	// Unchecked is true if legs gave data, and none of it was held to an expectation or compared with a baseline.
 	Unchecked bool `json:"unchecked,omitempty"`
+	// Unvaried is true if a leg that passed beside a baseline could have no variations. NotProven says why.
+	Unvaried bool `json:"unvaried,omitempty"`
 	// Untraced is true if any leg ran without the tracer.
-	Untraced bool        `json:"untraced,omitempty"`
-	Faults   *Faults     `json:"faults,omitempty"`
-	Run      *RunDetails `json:"run,omitempty"`
+	Untraced   bool        `json:"untraced,omitempty"`
+	Faults     *Faults     `json:"faults,omitempty"`
+	Variations *Variations `json:"variations,omitempty"`
+	Coverage   *Coverage   `json:"coverage,omitempty"`
+	Run        *RunDetails `json:"run,omitempty"`
 }
 
 // Build identifies the gate.

@@ -37,6 +37,7 @@ type Sheet struct {
 	// AllVaries names the outputs in which `same_as` had no value to compare.
 	AllVaries []string
 	Finding   Finding
+	Outcome   string // what came of the fault, in words, if there is a finding
 }
 
 // NewSheet returns a sheet with no check on it.

@@ -80,6 +80,7 @@ const (
 	Variant  RoleKind = "stable"           // one thing changed, for `stable`
 	Later    RoleKind = "stable later"     // nothing changed but the time
 	Same     RoleKind = "stable same"      // nothing changed at all, where the plan sets the clock
+	Variation RoleKind = "variation" // a run of either script, for comparing the two
 	Explore  RoleKind = "explore"          // finds what a blocked connection was for
 	Repeat   RoleKind = "repeat"           // for --repeat
 )

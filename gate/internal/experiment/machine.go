@@ -96,3 +96,45 @@ func edited[T any](list []T, edit func(*T)) []T {
 	}
 	return list
 }
+
+// SetDisk replaces the disk at the same path.
+type SetDisk struct{ Disk spec.Disk }
+
+// Apply implements Edit.
+func (e SetDisk) Apply(s *spec.Spec) {
+	s.Disks = edited(s.Disks, func(disk *spec.Disk) {
+		if disk.Path == e.Disk.Path {
+			*disk = e.Disk
+		}
+	})
+}
+
+// SetAge sets that of one given file.
+type SetAge struct {
+	Path string
+	Age  time.Duration
+}
+
+// Apply implements Edit.
+func (e SetAge) Apply(s *spec.Spec) {
+	s.Given = edited(s.Given, func(g *spec.Given) {
+		if g.Path == e.Path {
+			g.Age = e.Age
+		}
+	})
+}
+
+// SetSize sets that of one given file whose content does not matter.
+type SetSize struct {
+	Path string
+	Size int64
+}
+
+// Apply implements Edit.
+func (e SetSize) Apply(s *spec.Spec) {
+	s.Given = edited(s.Given, func(g *spec.Given) {
+		if g.Path == e.Path {
+			g.Size = e.Size
+		}
+	})
+}

@@ -21,6 +21,8 @@ type Judgement struct {
 	HasData   bool // the leg printed or wrote something that could be a collector's result
 	// CheckedData is true if it gave data, and that was held to an expectation or compared with a baseline.
 	CheckedData bool
+	// Rewritten is true if the baseline ran, and its code or that of a module was not the subject's.
+	Rewritten bool
 	// Healthy is true if no check failed or is unknown, other than the warnings that --strict turned into failures.
 	Healthy  bool
 	ExitOnly bool // all that it was held to is a failing exit code
@@ -58,6 +60,7 @@ func Leg(leg check.Leg, evidence check.Evidence) Judgement {
 	if leg.Fault == nil {
 		judgement.HasData, judgement.ExitOnly = s.HasData(), outputs.IsExitOnly(s)
 		judgement.CheckedData = judgement.HasData && outputs.ExpectsData(s)
+		judgement.Rewritten = s.Baseline != nil && s.Baseline.Result != nil && !outputs.IsOwnBaseline(s)
 		if document := s.Stdout.Document; document != nil {
 			judgement.Outline = document.Outline
 		}

@@ -59,6 +59,8 @@ var table = []definition{
 	{id: "under", last: process.Environment, fixed: true},
 
 	// These are not about a leg's evidence. Package check makes them.
+	{id: "variations"},
+	{id: "coverage"},
 	{id: "launch"},
 	{id: "live", fixed: true},
 	{id: "replay", fixed: true},

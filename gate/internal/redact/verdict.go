@@ -78,6 +78,17 @@ func (r *Redactor) detail(c *verdict.Check, least secrecy) {
 	}
 }
 
+// Variation redacts a difference between the two scripts in place.
+func (r *Redactor) Variation(d *verdict.VariationDifference) {
+	for _, text := range []*string{
+		&d.Input, &d.Before, &d.After, &d.When, &d.On, &d.Paste,
+		&d.Baseline.Stdout, &d.Baseline.Stderr, &d.Baseline.Problem, &d.Subject.Stdout, &d.Subject.Stderr, &d.Subject.Problem,
+	} {
+		*text = quote.Valid(strings.TrimPrefix(r.Quote(": "+*text), ": "))
+	}
+	r.detail(&verdict.Check{Differences: d.Values}, inQuotes)
+}
+
 // Pattern is a line of a stub in whose value * matches anything.
 type Pattern int
 

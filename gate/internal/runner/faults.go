@@ -54,14 +54,15 @@ type Breakable struct {
 	runner  *Runner
 }
 
-// whyNotMany must be asked again after a run, since only that shows the level and whether there is a tracer.
-func (r *Runner) whyNotMany(s spec.Spec, result *spec.Result) string {
+// WhyNotMany says why a leg must not be run many times with other inputs, if it must not. It is final only after a run,
+// since only that shows the level and whether there is a tracer.
+func (r *Runner) WhyNotMany(leg *plan.Leg, untraced bool) string {
 	switch {
-	case s.ReachesOut():
+	case leg.ReachesOut():
 		return "its connections are real"
 	case r.Source.Level() == spec.None:
 		return "there is no isolation"
-	case result != nil && !result.Traced:
+	case untraced:
 		return "there is no tracer"
 	}
 	return ""
@@ -79,7 +80,7 @@ func (r *Runner) RunHealthy(ctx context.Context, leg *plan.Leg) (b Breakable, er
 	run := func(kind evidence.RoleKind, edits ...experiment.Edit) (*spec.Result, error) {
 		return r.run(ctx, r.healthyRun(leg, evidence.Role{Kind: kind}, edits...))
 	}
-	b.Skipped = r.whyNotMany(s, nil)
+	b.Skipped = r.WhyNotMany(leg, false)
 	if b.Skipped != "" {
 		return b, nil
 	}
@@ -94,7 +95,7 @@ func (r *Runner) RunHealthy(ctx context.Context, leg *plan.Leg) (b Breakable, er
 	if err != nil {
 		return b, err
 	}
-	b.Skipped = r.whyNotMany(s, h.Result)
+	b.Skipped = r.WhyNotMany(leg, !h.Result.Traced)
 	if b.Skipped != "" {
 		return b, nil
 	}

@@ -18,7 +18,7 @@ func readJSON(s *Sample) bool {
 	r.UseNumber()
 	var documents []span
 	for r.More() {
-		document, err := r.value("", "", 0)
+		document, err := r.value("", "", 0, 0)
 		if err != nil {
 			return false
 		}
@@ -26,7 +26,7 @@ func readJSON(s *Sample) bool {
 	}
 	if len(documents) > 1 {
 		for _, document := range documents {
-			s.addRow(document, "\n", 0)
+			s.addRow(row{span: document, separator: "\n", isItem: true}, 0)
 		}
 	}
 	_, err := r.Token()
@@ -53,11 +53,12 @@ func (r jsonReader) next(label, key string) (json.Token, Field, error) {
 }
 
 // value adds the fields of the next value, and returns the span of all of it.
-func (r jsonReader) value(label, key string, depth int) (span, error) {
+func (r jsonReader) value(label, key string, group, depth int) (span, error) {
 	token, f, err := r.next(label, key)
 	if err != nil || depth > maxDepth {
 		return span{}, io.ErrUnexpectedEOF
 	}
+	f.Group = group
 	if _, opens := token.(json.Delim); !opens && r.s.isFull() {
 		return f.outer, nil
 	}
@@ -104,8 +105,8 @@ func (r jsonReader) container(f Field, isList bool, depth int) (span, error) {
 }
 
 func (r jsonReader) item(list Field, depth int) error {
-	item, err := r.value(list.Label+"[]", list.Key, depth)
-	r.s.addRow(item, ",", depth)
+	item, err := r.value(list.Label+"[]", list.Key, list.start, depth)
+	r.s.addRow(row{span: item, separator: ",", isItem: true}, depth)
 	return err
 }
 
@@ -118,10 +119,13 @@ func (r jsonReader) member(object Field, depth int) error {
 	if !r.s.isFull() {
 		r.s.add(name.asWord())
 	}
-	value, err := r.value(strings.TrimPrefix(object.Label+"."+name.Text, "."), name.Text, depth)
+	value, err := r.value(strings.TrimPrefix(object.Label+"."+name.Text, "."), name.Text, object.start, depth)
 	if err == nil && r.s.data[value.start] == '{' {
 		// An object of objects may list things by their names.
-		r.s.addRow(span{name.outer.start, value.end}, ",", depth)
+		r.s.addRow(row{span: span{name.outer.start, value.end}, separator: ","}, depth)
+	}
+	if err == nil && len(r.s.members) < MaxFields {
+		r.s.members = append(r.s.members, member{span{name.outer.start, value.end}, name.Text, value})
 	}
 	return err
 }

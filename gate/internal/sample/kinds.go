@@ -41,6 +41,11 @@ var (
 	isMeasureKey = keyWith(`temp|temperature|time|timestamp|date`)
 	isAmountKey  = keyWith(`depth|length|free|used|available|active|current|curr|pending|waiting|queued|size`)
 
+	// IsBoundKey reports whether a key is that of a total or a limit, which the numbers beside it do not exceed.
+	IsBoundKey = keyWith(`total|size|max|maximum|limit|capacity|blocks`)
+	// IsSignedKey reports whether a key is that of a number which may be negative.
+	IsSignedKey = keyWith(`offset|drift|skew|delta|diff|temp|temperature|freq|frequency|days|remaining`)
+
 	// quantity matches a number and its unit. A number with a leading zero is an id or a part of a date.
 	quantity = pattern(`^([-+]?(?:0|[1-9]\d*)(?:\.\d+)?)( ?%| ?°?[A-Za-z]{0,3}(?:/s)?)$`)
 	// idForm matches addresses, versions and ids in hex.
@@ -62,6 +67,9 @@ func IsTime(value float64) bool {
 // asNumber narrows a field to the number that it starts with. The unit follows that number in the sample.
 func (f Field) asNumber(number, unit string) Field {
 	f.Text, f.Numeric, f.end = number, true, f.start+len(number)
+	if !strings.HasPrefix(unit, " ") {
+		f.Unit = unit
+	}
 	unit = strings.TrimSpace(unit)
 	switch {
 	case unit == "%" || strings.Contains(f.Key, "%") || isPercentKey(f.Key):

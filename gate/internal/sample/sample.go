@@ -41,6 +41,10 @@ type Field struct {
 	Column int
 	// IsKey is true of the key of an object in JSON, and Quoted of any string there.
 	IsKey, Quoted bool
+	// Unit is what follows a number in the same word, such as % or G.
+	Unit string
+	// Group is the same for the fields of one line, of one object in JSON, or of one element in XML and its children.
+	Group int
 
 	span
 	outer span // in JSON, the whole value with its quotes and its unit
@@ -62,8 +66,9 @@ type Sample struct {
 
 	data []byte
 	// bulk is true if data came from a bulk string of Redis, whose length must be kept right.
-	bulk bool
-	rows []row
+	bulk    bool
+	rows    []row
+	members []member // of the objects in JSON
 	// headingsEnd is where the rows of a table start, if it lists any number of things.
 	headingsEnd int
 }
@@ -114,34 +119,54 @@ func (s *Sample) add(f Field) {
 	}
 }
 
-// Replace returns the data with another text in the place of Fields[i]. The text is escaped as its place requires.
-// Where JSON has no quotes it is written as it is, so it must be JSON, such as a number or [].
-func (s *Sample) Replace(i int, text string) []byte {
-	return s.ReplaceEach(func(at int, _ Field) (string, bool) { return text, at == i })
+// Splice puts a text in the place of some bytes of a sample.
+type Splice struct {
+	Start, End int
+	Text       string
 }
+
+// Set returns the splice that gives Fields[i] another text, which is escaped as its place requires. Where JSON has no
+// quotes it is written as it is, so it must be JSON, such as a number or [].
+func (s *Sample) Set(i int, text string) Splice { return s.Fields[i].with(s.encode(s.Fields[i], text)) }
+
+// SetWhole is Set for a field together with its unit and its quotes. In JSON the text must be JSON.
+func (s *Sample) SetWhole(i int, text string) Splice {
+	f := s.Fields[i]
+	if s.Format == JSON {
+		return f.outer.with(text)
+	}
+	return Splice{f.start, f.end + len(f.Unit), text}
+}
+
+// Replace returns the data with another text in the place of Fields[i], as Set puts it.
+func (s *Sample) Replace(i int, text string) []byte { return s.Apply(s.Set(i, text)) }
 
 // ReplaceEach is Replace for each field for which a function gives a text. It skips the fields of a replaced List.
 func (s *Sample) ReplaceEach(with func(i int, f Field) (text string, changes bool)) []byte {
-	var edits []edit
+	var splices []Splice
 	for i, f := range s.Fields {
 		if text, changes := with(i, f); changes {
-			edits = append(edits, edit{f.span, s.encode(f, text)})
+			splices = append(splices, s.Set(i, text))
 		}
 	}
-	return s.apply(edits...)
+	return s.Apply(splices...)
 }
 
 // Null returns JSON with null in the place of Fields[i]. Other formats and keys have no null, so they stay the same.
 func (s *Sample) Null(i int) []byte {
 	if s.Format != JSON || s.Fields[i].IsKey {
-		return s.apply()
+		return s.Apply()
 	}
-	return s.apply(edit{s.Fields[i].outer, "null"})
+	return s.Apply(s.SetWhole(i, "null"))
 }
 
 // Append returns the data with more text at its end.
-func (s *Sample) Append(text string) []byte {
-	return s.apply(edit{span{len(s.data), len(s.data)}, text})
+func (s *Sample) Append(text string) []byte { return s.Apply(Splice{len(s.data), len(s.data), text}) }
+
+// MayHoldBlank reports whether Fields[i] would still be one field to its reader, if it had a blank in it.
+func (s *Sample) MayHoldBlank(i int) bool {
+	f := s.Fields[i]
+	return f.Column == 0 || f.end == len(s.data) || s.data[f.end] != ' '
 }
 
 func (s *Sample) encode(f Field, text string) string {
@@ -157,18 +182,15 @@ func (s *Sample) encode(f Field, text string) string {
 	return text
 }
 
-type edit struct {
-	span
-	text string
-}
+func (at span) with(text string) Splice { return Splice{at.start, at.end, text} }
 
-// apply takes edits in the order of their starts, and skips any that starts within the one before it.
-func (s *Sample) apply(edits ...edit) (out []byte) {
+// Apply returns the data with some splices made. It skips any that starts within another.
+func (s *Sample) Apply(splices ...Splice) (out []byte) {
 	from := 0
-	for _, e := range edits {
-		if e.start >= from {
-			out = append(append(out, s.data[from:e.start]...), e.text...)
-			from = e.end
+	for _, e := range slices.SortedStableFunc(slices.Values(splices), func(a, b Splice) int { return a.Start - b.Start }) {
+		if e.Start >= from {
+			out = append(append(out, s.data[from:e.Start]...), e.Text...)
+			from = e.End
 		}
 	}
 	out = append(out, s.data[from:]...)

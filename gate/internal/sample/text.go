@@ -31,6 +31,7 @@ func readText(s *Sample) {
 	lines := splitLines(string(s.data))
 	s.Format = formatOfLines(lines)
 	var headings []Field
+	firstItem := firstOfList(lines)
 	for i, l := range lines {
 		if s.Format != Log && isHeading(lines, i) {
 			headings = l.fields
@@ -43,7 +44,7 @@ func readText(s *Sample) {
 		for column := range l.fields {
 			s.add(l.typed(column, headings))
 		}
-		s.addRow(l.span, "\n", 0)
+		s.addRow(row{span: l.span, separator: "\n", isItem: s.Format == Log || i >= firstItem}, 0)
 	}
 	if s.Format != Log {
 		s.headingsEnd = endOfHeadings(lines)
@@ -72,7 +73,8 @@ func splitLines(text string) (lines []line) {
 func (l *line) split(room int) {
 	add := func(kind Kind, start, end int) {
 		l.fields = append(l.fields, Field{
-			Kind: kind, Text: l.text[start:end], Column: len(l.fields) + 1, span: span{l.start + start, l.start + end},
+			Kind: kind, Text: l.text[start:end], Column: len(l.fields) + 1, Group: l.number,
+			span: span{l.start + start, l.start + end},
 		})
 	}
 	from := 0
@@ -194,7 +196,7 @@ func (l line) typed(column int, headings []Field) Field {
 	default:
 		rest := l.text[f.end-l.start:]
 		if strings.HasPrefix(rest, " %") {
-			match[2] = "%"
+			match[2] = " %"
 		}
 		f = f.asNumber(match[1], match[2])
 		// These are a process id, as in sshd[412], and the priority that starts a line of syslog.
@@ -219,4 +221,21 @@ func endOfHeadings(lines []line) int {
 		}
 	}
 	return lines[first].start
+}
+
+// firstOfList returns the first of the last lines, if those are rows of which a source could give any number. They have
+// the same fields and no key, and either there are several or they stand under headings. Otherwise it is len(lines).
+func firstOfList(lines []line) int {
+	first := len(lines)
+	for first > 0 {
+		l := lines[first-1]
+		if len(l.fields) != len(lines[len(lines)-1].fields) || l.isPair() && !isHeading(lines, 0) || l.isRule() || isHeading(lines, first-1) {
+			break
+		}
+		first--
+	}
+	if len(lines)-first == 1 && (first == 0 || !isHeading(lines, first-1)) {
+		return len(lines)
+	}
+	return first
 }

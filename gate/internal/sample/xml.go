@@ -36,12 +36,15 @@ func readXML(s *Sample) bool {
 		case xml.EndElement:
 			depth := len(names) - 1
 			if depth > 0 {
-				s.addRow(span{starts[depth], at.end}, "", depth)
+				s.addRow(row{span: span{starts[depth], at.end}}, depth)
 			}
 			names, starts = names[:depth], starts[:depth]
 		case xml.CharData:
 			if len(names) > 0 {
-				s.addXML(Field{Text: string(token), Key: names[len(names)-1], Label: strings.Join(names, "/"), span: at})
+				s.addXML(Field{
+					Text: string(token), Key: names[len(names)-1], Label: strings.Join(names, "/"), span: at,
+					Group: starts[max(len(starts)-2, 0)],
+				})
 			} else if len(bytes.TrimSpace(token)) > 0 {
 				return false
 			}
@@ -55,7 +58,7 @@ func (s *Sample) addAttributes(element xml.StartElement, path string, tag span) 
 		attribute := element.Attr[i]
 		if name := attribute.Name; name.Space != "xmlns" && name.Local != "xmlns" {
 			s.addXML(Field{
-				Text: attribute.Value, Key: name.Local, Label: path + "/@" + name.Local,
+				Text: attribute.Value, Key: name.Local, Label: path + "/@" + name.Local, Group: tag.start,
 				span: span{tag.start + value[0] + 1, tag.start + value[1] - 1},
 			})
 		}

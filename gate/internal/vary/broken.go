@@ -7,8 +7,10 @@ import (
 	"strings"
 
 	"github.com/gate/gate/gate/internal/experiment"
+	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/sample"
+	"github.com/gate/gate/sandbox"
 )
 
 // This file holds the kinds in which an input does not work.
@@ -48,6 +50,21 @@ func failing(in *input) []Trial {
 	return nil
 }
 
+var saysOK = pattern(`\bOK\b`)
+
+// alerting is for a program that is itself a plugin, and whose status a wrapper must pass on.
+func alerting(in *input) []Trial {
+	if in.Class != experiment.Program || in.failed || in.summary || format.Lookup(format.Guess(in.data)).StatusExits == nil {
+		return nil
+	}
+	at := saysOK().FindIndex(in.data)
+	if at == nil {
+		return nil
+	}
+	alert := instead{string(in.data[:at[0]]) + "CRITICAL" + string(in.data[at[1]:])}
+	return in.only("said CRITICAL and exited 2", experiment.Reply{Change: alert, Status: 2})
+}
+
 func unauthorized(in *input) []Trial {
 	switch {
 	case in.Class == experiment.HTTP && !in.failed:
@@ -58,14 +75,20 @@ func unauthorized(in *input) []Trial {
 	return nil
 }
 
-// neverEmpty matches the files of the kernel's that no container masks.
-var neverEmpty = pattern(`^/proc/(?:stat|uptime|loadavg|meminfo|vmstat|cpuinfo|sys/.*)$`)
+// alwaysThere matches the files of the kernel's that every host has, that anyone may read, and that no container masks.
+var alwaysThere = pattern(`^/proc/(?:stat|uptime|loadavg|meminfo|vmstat|cpuinfo|mounts|net/dev|sys/(?:kernel|fs|vm)/.*)$`)
+
+// mayBeEmpty is false for an attribute in /sys, which gives its value or an error, and for a setting of the kernel's.
+func (in *input) mayBeEmpty() bool {
+	path := in.use.Path
+	return !in.isLog() && !alwaysThere().MatchString(path) && !sandbox.Within(path, "/sys") && !sandbox.Within(path, "/proc/sys")
+}
 
 func silent(in *input) []Trial {
 	switch {
 	case in.Class == experiment.Program && len(in.data) > 0:
 		return in.only("exited 0 and printed nothing", experiment.Reply{Change: instead{""}})
-	case in.Class == experiment.File && in.use.Read && in.answersWithData() && !in.isLog() && !neverEmpty().MatchString(in.use.Path):
+	case in.Class == experiment.File && in.use.Read && in.answersWithData() && in.mayBeEmpty():
 		return in.only("was empty", experiment.Reply{Change: instead{""}})
 	}
 	return nil
@@ -84,14 +107,14 @@ func garbled(in *input) []Trial {
 }
 
 func missing(in *input) []Trial {
-	if in.Class == experiment.Program && in.first || in.Class == experiment.File && !in.optional {
+	if in.Class == experiment.Program && in.first || in.Class == experiment.File && !in.optional && !alwaysThere().MatchString(in.use.Path) {
 		return in.only("was missing", experiment.Reply{Gone: true})
 	}
 	return nil
 }
 
 func denied(in *input) []Trial {
-	if in.Class != experiment.File || !in.use.Read {
+	if in.Class != experiment.File || !in.use.Read || in.isKernels() {
 		return nil
 	}
 	return in.only("could not be read (EACCES)", experiment.Reply{Denied: true})
@@ -134,8 +157,8 @@ func truncated(in *input) []Trial {
 	_, evident := firstHalf(in.data)
 	a := experiment.Reply{Cut: true, Change: halved{}}
 	switch {
-	case in.Class == experiment.Program && !evident:
-		// Nothing in its output could show that, but its status would.
+	case in.Class == experiment.Program:
+		// A program that ends by itself prints all that it has to say.
 		a.Status = 137
 		return in.only("was killed half-way through its output", a)
 	case in.Class == experiment.File && (!evident || !in.use.Read || in.isKernels() || in.isLog()):

@@ -15,6 +15,16 @@ type instead struct{ Text string }
 
 func (c instead) Of([]byte) []byte { return []byte(c.Text) }
 
+// replaced gives the new data for each answer that is to change.
+type replaced struct{ ByOld map[string]string }
+
+func (c replaced) Of(data []byte) []byte {
+	if text, changes := c.ByOld[string(data)]; changes {
+		return []byte(text)
+	}
+	return data
+}
+
 // appended adds a text at the end.
 type appended struct{ Text string }
 

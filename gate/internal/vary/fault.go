@@ -15,10 +15,11 @@ type Group int
 
 // The groups of kinds.
 const (
-	Broken  Group = iota // an input does not work
-	Unusual              // an input is valid, and rare
-	Disk                 // the script's writes fail
-	State                // something happens between or during runs
+	Broken    Group = iota // an input does not work
+	Unusual                // an input is valid, and rare
+	Respelled              // an input gives the same data in another form
+	Disk                   // the script's writes fail
+	State                  // something happens between or during runs
 )
 
 // Kind is one way to break something.
@@ -41,6 +42,7 @@ var kinds = []*Kind{
 	{"denied", Broken, true, denied},
 	{"refused", Broken, true, refused},
 	{"unauthorized", Broken, true, unauthorized},
+	{"alerting", Broken, true, alerting},
 	{"truncated", Broken, false, truncated},
 	{"hanging", Broken, true, hanging},
 	{"disk-full", Disk, false, diskFull},
@@ -51,12 +53,22 @@ var kinds = []*Kind{
 	{"quotes", Unusual, false, quotes},
 	{"decimal-comma", Unusual, false, decimalComma},
 	{"leap-day", Unusual, false, leapDay},
+	{"exponent", Respelled, false, exponent},
+	{"extra-column", Respelled, false, extraColumn},
 	{"killed", State, false, killed},
 	{"state-empty", State, false, stateEmpty},
 	{"overlap", State, false, overlap},
 	{"counter-reset", State, false, counterReset},
 	{"clock-back", State, false, clockBack},
 	{"same-instant", State, false, sameInstant},
+}
+
+// comparedKinds are tried only beside a baseline, since nothing else says what a script should make of them.
+var comparedKinds = []*Kind{
+	{"other-exit", Broken, true, otherExit},
+	{"not-available", Unusual, false, notAvailable},
+	{"left-out", Unusual, false, leftOut},
+	{"reordered", Respelled, false, reordered},
 }
 
 // FaultKinds lists the name of every kind.
@@ -131,7 +143,19 @@ type Healthy struct {
 }
 
 // Faults returns every fault of the wanted kinds that applies to a leg, by input.
-func Faults(h *Healthy) (faults []*Fault) {
+func Faults(h *Healthy) []*Fault {
+	return h.faults(slices.DeleteFunc(slices.Clone(kinds), func(k *Kind) bool { return !slices.Contains(h.Kinds, k.Name) }))
+}
+
+// FaultsToCompare returns those of some groups on which two scripts are compared. It leaves out the kinds that only set
+// a number, which an ordinary variation does.
+func FaultsToCompare(h *Healthy, groups ...Group) []*Fault {
+	return h.faults(slices.DeleteFunc(slices.Concat(kinds, comparedKinds), func(k *Kind) bool {
+		return !slices.Contains(groups, k.Group) || k.Name == "zero" || k.Name == "huge"
+	}))
+}
+
+func (h *Healthy) faults(kinds []*Kind) (faults []*Fault) {
 	inputs := h.inputs()
 	sources := map[string]bool{}
 	for _, in := range inputs {
@@ -141,9 +165,6 @@ func Faults(h *Healthy) (faults []*Fault) {
 	}
 	for number, in := range inputs {
 		for _, kind := range kinds {
-			if !slices.Contains(h.Kinds, kind.Name) {
-				continue
-			}
 			f := &Fault{
 				Input: in.name, Source: in.source, Kind: kind, Trials: kind.trials(in), Number: number + 1,
 				Service: in.Class == experiment.HTTP || in.Class == experiment.Socket, Alone: len(sources) == 1, Largest: in.largest,

@@ -32,7 +32,7 @@ func (h *Healthy) own(others []*input) []*input {
 			}
 		}
 	}
-	return []*input{named("clock"), named("writes"), state}
+	return []*input{named("clock"), named("writes"), state, named("locale")}
 }
 
 // state lists the paths that the script writes, and on which a later run depends.

@@ -92,7 +92,14 @@ func null(in *input) []Trial {
 	if in.sample().Format != sample.JSON {
 		return nil
 	}
-	return in.inTurn("null", mayBeUnset)
+	trials, done := in.inTurn("null", mayBeUnset), map[string]bool{}
+	for _, part := range in.sample().Parts() {
+		if part.IsObject && !done[part.Name] && len(done) < maxEach && holdsWord(in.Source, part.Name) && in.fields() != nil {
+			done[part.Name] = true
+			trials = append(trials, in.spliced("gave null for the object "+quote.Clip(part.Name), part.Null))
+		}
+	}
+	return trials
 }
 
 func emptyList(in *input) []Trial {
@@ -153,6 +160,9 @@ func (in *input) mayBeAnyName(f sample.Field) bool {
 }
 
 func holdsWord(text []byte, word string) bool {
+	if word == "" {
+		return false
+	}
 	isPart := func(at int) bool {
 		return at >= 0 && at < len(text) && (unicode.IsLetter(rune(text[at])) || unicode.IsDigit(rune(text[at])))
 	}
@@ -171,6 +181,9 @@ var commaAsSeparator = pattern(`\d,\S|\S,\d|=[-+]?[\d.]+,`)
 
 func decimalComma(in *input) []Trial {
 	switch {
+	case in.Class == ownState && in.name == "locale" && !in.StatesLocale && commaLocale() != "":
+		locale := experiment.Variables{Changes: []string{"LANG=" + commaLocale()}}
+		return []Trial{{What: "the locale was " + commaLocale(), Edits: []experiment.Edit{locale}}}
 	case in.Class != experiment.Program || !in.changedBy(decimalCommas{}) || commaAsSeparator().Match(in.data):
 		return nil
 	case !in.localised && in.Named:

@@ -52,11 +52,17 @@ func (s *Stream) run(v *verdict.Verdict, view View) {
 		if check.Status != verdict.StatusPass {
 			s.Status(check.Status, "%s", describe(check))
 			s.hint(check.Hint)
+		} else if check.Accepted {
+			s.Block("", indent, describe(check))
 		}
 	}
+	s.variations(v, view)
 	s.remarks(v, view)
 	s.Line("%s; sandboxes left: %d", liveDelta(v), v.Sandboxes.Left)
 	s.Line("%s", tally(v.Counts))
+	if line := howMuchWasCompared(v); line != "" {
+		s.Line("%s", line)
+	}
 }
 
 // Leg prints one leg, with the checks that did not pass.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/gate/gate/gate/internal/advice"
 	"github.com/gate/gate/gate/internal/check"
@@ -41,9 +42,14 @@ func (t trial) found(cause verdict.Cause, place, format string, args ...any) {
 		t.NotProven = append(t.NotProven, fmt.Sprintf("the plan accepts what the fault %q found", t.Fault.Name()))
 		return
 	}
-	t.Add("faults", "", check.Warn, "%s", detail).Hint = advice.OnFinding(cause)
+	status := check.Warn
+	if cause == verdict.MakesUpValues || cause == verdict.SaysOK {
+		status = check.Fail // Whoever reads the data is misled.
+	}
+	t.Add("faults", "", status, "%s", detail).Hint = advice.OnFinding(cause)
 	if t.Severity["faults"] != "off" {
 		t.Finding = check.Finding{Cause: cause, Place: cmp.Or(place, t.Fault.Source)}
+		t.Outcome = strings.TrimPrefix(fmt.Sprintf(format, args...), "and ")
 	}
 }
 
@@ -66,6 +72,8 @@ func (t trial) checkFault() {
 		t.found(verdict.WaitsForever, "", "and the script was still running at its timeout of %v", t.Timeout)
 	case group == vary.Disk:
 		t.checkFullDisk()
+	case group == vary.Respelled:
+		t.checkRespelled()
 	case group == vary.Unusual:
 		t.checkUnusual()
 	default:
@@ -183,8 +191,28 @@ func (t trial) checkUnusual() {
 		t.found(verdict.Crashes, place, "and the script crashed: %s", text)
 	} else if problem := t.badOutput(t.Healthy, t.Result); problem != "" {
 		t.found(verdict.BadOutput, "", "and %s", problem)
+	} else if c := t.compareRuns(t.Healthy, t.Result); t.Fault.Kind.Name == "null" && c.status && c.sign == "" &&
+		t.Result.Exit == 0 && c.lost.Total > 0 && !t.Stdout.HasValues() {
+		t.found(verdict.SaysOK, "", "and the script said OK with no value left to go by; %s", c.printed)
 	} else {
 		t.foundNothing("the script coped")
+	}
+}
+
+// checkRespelled asks whether the script gives the same for the same data.
+func (t trial) checkRespelled() {
+	c := t.compareRuns(t.Healthy, t.Result)
+	switch text, _ := t.crashIn(t.Result); {
+	case text != "" || t.badOutput(t.Healthy, t.Result) != "":
+		t.checkUnusual()
+	case t.Result.Exit != t.Healthy.Exit:
+		t.found(verdict.Crashes, "", "and the script gave up: it %s; %s", check.Ending(t.Result), c.printed)
+	case c.changed.Total > 0:
+		t.found(verdict.BadOutput, "", "and the script read it wrongly\n%s", &c.changed)
+	case c.lost.Total > 0:
+		t.found(verdict.LosesSeries, "", "and the script lost %s", c.lost.Names())
+	default:
+		t.foundNothing("the script gave the same")
 	}
 }
 

@@ -19,12 +19,12 @@ const stateAnExpectation = "say in a plan what the data must hold, with `require
 
 // ExpectsData reports whether anything says what the leg's data must be. A script always agrees with itself.
 func ExpectsData(s *check.Sheet) bool {
-	return s.Baseline != nil && !isOwnBaseline(s) ||
+	return s.Baseline != nil && !IsOwnBaseline(s) ||
 		slices.ContainsFunc(s.Outputs, func(o plan.Output) bool { return o.Kind != plan.Stderr && o.Expects() })
 }
 
-// isOwnBaseline reports whether the baseline ran the very code that the subject did, modules included.
-func isOwnBaseline(s *check.Sheet) bool {
+// IsOwnBaseline reports whether the baseline ran the very code that the subject did, modules included.
+func IsOwnBaseline(s *check.Sheet) bool {
 	digests := func(run *spec.Result) []string {
 		return slices.Sorted(slices.Values(lists.Map(run.Effects.Loaded, func(l spec.Load) string { return l.SHA256 })))
 	}

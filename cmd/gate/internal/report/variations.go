@@ -1,0 +1,40 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/gate/gate/gate/verdict"
+)
+
+// variations prints what the checks on them do not.
+func (s *Stream) variations(v *verdict.Verdict, view View) {
+	if v.Variations == nil {
+		return
+	}
+	for _, d := range v.Variations.Differences {
+		if view.Verbose && d.Paste != "" {
+			s.Line("as a regression test for when %s, add at the end of the plan:", d.When)
+			s.Block(indent, indent, d.Paste)
+		}
+	}
+	for _, d := range v.Variations.Better {
+		s.Block("note: ", indent, "the subject does better "+d.String())
+	}
+}
+
+// howMuchWasCompared returns "" unless the subject differs from its baseline.
+func howMuchWasCompared(v *verdict.Verdict) string {
+	var parts []string
+	if v.Variations != nil {
+		parts = append(parts, fmt.Sprintf("compared with the baseline on %s, of %d that were run",
+			Count(v.Variations.Usable, "variation"), v.Variations.Run))
+	}
+	if v.Coverage != nil {
+		parts = append(parts, fmt.Sprintf("%d of %s ran", v.Coverage.Ran, Count(v.Coverage.Changed, "changed line")))
+	}
+	if v.Unvaried {
+		parts = append(parts, "a leg was compared on its own inputs alone, since variations need isolation, a tracer and no real connection")
+	}
+	return strings.Join(parts, "; ")
+}

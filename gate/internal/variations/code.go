@@ -1,0 +1,165 @@
+package variations
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/aymanbagabas/go-udiff/lcs"
+
+	"github.com/gate/gate/gate/internal/lists"
+	"github.com/gate/gate/gate/internal/vary"
+	"github.com/gate/gate/gate/verdict"
+	"github.com/gate/gate/subject"
+)
+
+// This file finds the lines that have changed between the two scripts, and keeps count of those that ran.
+
+// ReportPath is the file, in a sandbox, to which a copy of a script reports its lines.
+const ReportPath = "/tmp/gate-covered-lines"
+
+// Code is the text of a script.
+type Code struct {
+	Source []byte
+	// Covered is nil if there is no copy that reports its lines.
+	Covered *subject.Covered
+
+	changed []subject.Lines
+	ran     map[int]bool
+	// uncounted is true if the copy did not do as the script does, in some leg.
+	uncounted bool
+}
+
+// NewCode takes a copy that reports to ReportPath, or nil.
+func NewCode(source []byte, covered *subject.Covered) *Code {
+	return &Code{Source: source, Covered: covered, ran: map[int]bool{}}
+}
+
+// MarkChanges finds the statements that only the subject has, and those that it removes with nothing in their place.
+// Blanks at the start of a line count only where they have a meaning.
+func MarkChanges(baseline, subject *Code, indentationMatters bool) {
+	linesOf := func(c *Code) []string {
+		return lists.Map(strings.Split(string(c.Source), "\n"), func(line string) string {
+			if indentationMatters {
+				return strings.TrimRightFunc(line, unicode.IsSpace)
+			}
+			return strings.TrimSpace(line)
+		})
+	}
+	old, now := linesOf(baseline), linesOf(subject)
+	for _, d := range lcs.DiffLines(old, now) {
+		if !subject.mark(now, d.ReplStart, d.ReplEnd) {
+			baseline.mark(old, d.Start, d.End)
+		}
+	}
+}
+
+// mark takes the indexes of a stretch of lines, and reports whether it holds a statement.
+func (c *Code) mark(lines []string, from, to int) (found bool) {
+	if c.Covered == nil {
+		return false
+	}
+	for _, statement := range c.Covered.Statements {
+		for line := max(statement.First, from+1); line <= min(statement.Last, to); line++ {
+			if lines[line-1] == "" {
+				continue
+			}
+			found = true
+			if last := len(c.changed) - 1; last < 0 || c.changed[last] != statement {
+				c.changed = append(c.changed, statement)
+			}
+		}
+	}
+	return found
+}
+
+func (c *Code) hasRun(statement subject.Lines) bool {
+	for line := statement.First; line <= statement.Last; line++ {
+		if c.ran[line] {
+			return true
+		}
+	}
+	return false
+}
+
+// leadsTo reports whether one of some statements has never run, and is close below one of some lines.
+func (c *Code) leadsTo(statements []subject.Lines, lines []int) bool {
+	const near = 6
+	return slices.ContainsFunc(statements, func(statement subject.Lines) bool {
+		return !c.hasRun(statement) &&
+			slices.ContainsFunc(lines, func(line int) bool { return line < statement.First && statement.First <= line+near })
+	})
+}
+
+func (c *Code) isChanged(line int) bool {
+	return slices.ContainsFunc(c.changed, func(s subject.Lines) bool { return s.First <= line && line <= s.Last })
+}
+
+// Coverage returns nil if the subject's lines are not known.
+func Coverage(baseline, subject *Code) *verdict.Coverage {
+	if subject.Covered == nil || subject.uncounted {
+		return nil
+	}
+	total := &verdict.Coverage{}
+	count := func(c *Code) []int {
+		never := []int{}
+		for _, statement := range c.changed {
+			total.Changed++
+			if c.hasRun(statement) {
+				total.Ran++
+			} else {
+				never = append(never, statement.First)
+			}
+		}
+		slices.Sort(never)
+		return slices.Compact(never)
+	}
+	total.NeverRan = count(subject)
+	if !baseline.uncounted {
+		total.RemovedNeverRan = count(baseline)
+	}
+	return total
+}
+
+// hintsOf takes the constants from each script, its modules, and the leg's arguments and variables.
+func hintsOf(sides [2]*side) vary.Hints {
+	hints := vary.Hints{Changed: map[string]bool{}}
+	owners := map[string]int{}
+	note := func(key string, side int) (isNew bool) {
+		isNew = owners[key] == 0
+		owners[key] |= 1 << side
+		return isNew
+	}
+	for i, s := range sides {
+		script, leg := s.Own.Script, s.Own.Leg
+		var settings strings.Builder
+		for _, setting := range slices.Concat(leg.Args, slices.Sorted(maps.Values(leg.Env))) {
+			fmt.Fprintf(&settings, "%q\n", setting)
+		}
+		// The settings come first, since a threshold is likeliest to be among them.
+		texts := [][]byte{[]byte(settings.String()), s.Code.Source}
+		for _, module := range script.Language.Modules(script.Reading, s.healthy.Result.Effects) {
+			texts = append(texts, subject.Source(module.Path))
+		}
+		for _, text := range texts {
+			hints.Text += string(text) + "\n"
+			numbers, words := subject.Constants(script.Language, text)
+			for _, number := range numbers {
+				if note(fmt.Sprint(number), i) {
+					hints.Numbers = append(hints.Numbers, number)
+				}
+			}
+			for _, word := range words {
+				if note(word, i) {
+					hints.Words = append(hints.Words, word)
+				}
+			}
+		}
+	}
+	for key, sides := range owners {
+		hints.Changed[key] = sides != 0b11
+	}
+	return hints
+}

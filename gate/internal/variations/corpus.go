@@ -1,0 +1,91 @@
+package variations
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/gate/gate/gate/internal/experiment"
+	"github.com/gate/gate/gate/verdict"
+	"github.com/gate/gate/subject"
+)
+
+// This file compares many altered copies of a script with the script, on the variations that one search has found.
+
+// Corpus holds the variations of one leg, and what a script does on each. It is safe for concurrent use.
+type Corpus struct {
+	search  *search
+	entries []entry
+}
+
+type entry struct {
+	variation
+	run
+}
+
+// Explore searches the variations of the setup's baseline alone.
+func Explore(ctx context.Context, setup Setup) (*Corpus, error) {
+	setup.Subject = setup.Baseline
+	s, err := newSearch(ctx, setup)
+	if err != nil {
+		return nil, err
+	}
+	c := &Corpus{search: s}
+	s.kept = &c.entries
+	return c, s.run(ctx)
+}
+
+func (e entry) reaches(lines subject.Lines) bool {
+	at, _ := slices.BinarySearch(e.lines, lines.First)
+	return e.lines == nil || at < len(e.lines) && e.lines[at] <= lines.Last
+}
+
+// Reaches reports whether any variation runs one of some lines.
+func (c *Corpus) Reaches(lines subject.Lines) bool {
+	return slices.ContainsFunc(c.entries, func(e entry) bool { return e.lines != nil && e.reaches(lines) })
+}
+
+// FirstDifference runs a copy in which some lines are altered, on the variations that reach those, until it differs from
+// the script. It returns nil if it never does.
+func (c *Corpus) FirstDifference(
+	ctx context.Context, source []byte, lines subject.Lines, limit time.Duration,
+) (*verdict.VariationDifference, error) {
+	original := c.search.sides[ofBaseline]
+	altered := *original
+	altered.Own = altered.Own.With(altered.Own.Role, experiment.TimeLimit{Most: limit})
+	altered.Own.Script.Source = source
+	p, j := &pair{lab: c.search.lab, sides: [2]*side{original, &altered}}, &judge{baseline: original, subject: &altered}
+	for _, e := range c.ordered(lines) {
+		var now run
+		if err := p.runAll(ctx, p.job(&altered, &now, nil, e.edits()...)); err != nil {
+			return nil, err
+		}
+		if f := j.compare(e.variation, e.Result, now.Result, nil); f.cause == "" || f.isBetter {
+			continue
+		}
+		found, err := p.try(ctx, j, e.variation, true)
+		if err != nil {
+			return nil, err
+		} else if found.cause != "" && !found.isBetter {
+			return new(describe(found, 1)), nil
+		}
+	}
+	return nil, nil
+}
+
+// ordered puts first one variation for each way through the script, since those are the likeliest to differ.
+func (c *Corpus) ordered(lines subject.Lines) (entries []entry) {
+	var rest []entry
+	ways := map[string]bool{}
+	for _, e := range c.entries {
+		switch way := fmt.Sprint(e.Exit, e.lines); {
+		case !e.reaches(lines):
+		case ways[way]:
+			rest = append(rest, e)
+		default:
+			ways[way], entries = true, append(entries, e)
+		}
+	}
+	return append(entries, rest...)
+}

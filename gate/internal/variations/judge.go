@@ -1,0 +1,205 @@
+package variations
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/gate/gate/gate/internal/check/faults"
+	"github.com/gate/gate/gate/internal/compare"
+	"github.com/gate/gate/gate/internal/format"
+	"github.com/gate/gate/gate/internal/vary"
+	"github.com/gate/gate/gate/verdict"
+	"github.com/gate/gate/sandbox/spec"
+)
+
+// This file decides what the runs of the two scripts on one variation show.
+
+// finding is that. Its zero value is a variation that is no evidence.
+type finding struct {
+	usable bool
+	// unanswered is true if only the subject asked for something that the plan does not hold.
+	unanswered bool
+	// cause is the same for the differences that one mistake would explain. It is empty if there is none.
+	cause    string
+	isBetter bool
+	harm     verdict.Harm
+	conduct  [2]faults.Conduct
+	on       string
+	values   compare.Summary
+}
+
+type judge struct {
+	baseline, subject *side
+	// known holds how the scripts differ on the leg's own inputs, which the leg reports.
+	known map[[2]string]bool
+}
+
+func newJudge(baseline, subject *side) *judge {
+	j := &judge{baseline: baseline, subject: subject, known: map[[2]string]bool{}}
+	j.differences(baseline.healthy.Result, subject.healthy.Result, nil, func(output string, d format.Difference) {
+		j.known[[2]string{output, nameOf(d)}] = true
+	})
+	return j
+}
+
+// nameOf returns what a difference is about, without its labels, its position and its numbers.
+func nameOf(d format.Difference) string {
+	name := d.Name
+	if d.Part == format.Line {
+		name = string(compare.Shape([]byte(d.Key)))
+	} else if name == "" && d.Part == format.Named {
+		name, _, _ = strings.Cut(d.Key, "{")
+	}
+	return fmt.Sprint(d.Kind, " ", name)
+}
+
+// differences reports how the subject's outputs differ from the baseline's, apart from what moves by itself.
+func (j *judge) differences(old, now *spec.Result, moving *compare.Moving, report func(output string, d format.Difference)) {
+	befores, afters := j.baseline.outputsOf(old), j.baseline.outputsOf(now)
+	for i, before := range befores {
+		after := afters[i]
+		pass := func(d format.Difference) {
+			if !j.known[[2]string{before.Name, nameOf(d)}] && !j.baseline.moving.Explains(before.Name, d) &&
+				(moving == nil || !moving.Explains(before.Name, d)) {
+				report(before.Name, d)
+			}
+		}
+		whole := format.Difference{Kind: format.Lost, Key: "anything"}
+		_, invalid := before.Parse()
+		switch {
+		case before.Present() && !after.Present():
+			pass(whole)
+		case !before.Present() && after.Present():
+			whole.Kind = format.Gained
+			pass(whole)
+		case invalid != nil || !before.Present():
+		case !before.HasValues() && !before.IsFile() && (before.ReportsStatus() || old.Exit != 0):
+			compareNumbers(before, after, pass)
+		default:
+			if _, err := after.Compare(before, pass); err != nil && !compare.IsTooLarge(err) {
+				pass(whole)
+			}
+		}
+	}
+}
+
+// compareNumbers is for a message to people, whose words are free to change. A line with the same words is not.
+func compareNumbers(before, after *compare.Output, report func(format.Difference)) {
+	lost := map[string]format.Difference{}
+	after.Compare(before, func(d format.Difference) {
+		shape := string(compare.Shape([]byte(d.Key)))
+		if d.Kind == format.Lost {
+			lost[shape] = d
+		} else if old, same := lost[shape]; same {
+			report(old)
+			report(d)
+		}
+	})
+}
+
+// compare may be told what else moves by itself on this variation.
+func (j *judge) compare(v variation, old, now *spec.Result, moving *compare.Moving) (f finding) {
+	f.conduct = [2]faults.Conduct{j.baseline.conduct(v, old), j.subject.conduct(v, now)}
+	theirs, ours := f.conduct[ofBaseline], f.conduct[ofSubject]
+	if theirs.Unjudged != "" || ours.Unjudged != "" {
+		f.unanswered = theirs.Coped() && v.fault == nil
+		return f
+	}
+	if v.fault != nil {
+		j.compareOnFault(&f, v.fault, old, now, moving)
+		return f
+	}
+	if !theirs.Coped() {
+		if ours.Coped() {
+			f.isBetter, f.cause = true, "copes: "+theirs.Place
+		}
+		return f
+	}
+	f.usable = true
+	var what string
+	j.differences(old, now, moving, func(output string, d format.Difference) {
+		f.on, what = cmp.Or(f.on, output), cmp.Or(what, nameOf(d))
+		if output == f.on {
+			f.values.Add(d)
+		}
+	})
+	switch {
+	case ours.Hangs:
+		f.cause = "hangs"
+	case ours.Crash != "":
+		f.cause = "crashes: " + ours.Place
+	case old.Exit != now.Exit && j.baseline.healthy.Result.Exit == j.subject.healthy.Result.Exit:
+		f.cause = fmt.Sprint("exits ", now.Exit, " for ", old.Exit)
+	case f.values.Total > 0:
+		f.cause = f.on + ": " + what
+	}
+	return f
+}
+
+// compareOnFault asks only which script does worse, since nothing says what either should give.
+func (j *judge) compareOnFault(f *finding, fault *vary.Fault, old, now *spec.Result, moving *compare.Moving) {
+	theirs, ours := f.conduct[ofBaseline], f.conduct[ofSubject]
+	isBroken := fault.Kind.Group == vary.Broken
+	// A crash is a poor way to tell of a broken input, but it is one.
+	f.usable = theirs.Coped() || isBroken && !theirs.Hangs
+	isSame := old.Exit == now.Exit
+	usualValues := j.usualValuesIn(old)
+	var changed compare.Summary
+	j.differences(old, now, moving, func(output string, d format.Difference) {
+		isSame, f.on = false, cmp.Or(f.on, output)
+		if output == f.on {
+			changed.Add(d)
+		}
+		if output == f.on && d.Kind != format.Gained && usualValues(output, d) {
+			f.values.Add(d)
+		}
+	})
+	harm := func(worse, other faults.Conduct, exit, otherExit int) verdict.Harm {
+		// What an interpreter complains of while the result stays the same is no report of trouble.
+		isNoise := isSame && other.Crash != ""
+		switch {
+		case worse.Hangs || other.Hangs:
+			return map[bool]verdict.Harm{true: verdict.Hangs}[!other.Hangs]
+		case isBroken && other.Sign != "" && !isNoise && (worse.Sign == "" || exit == 0 && otherExit != 0 && j.isStatus()):
+			return verdict.HidesTrouble
+		case worse.Crash != "" && other.Coped() && (!isBroken || other.Sign != "" || isSame):
+			return verdict.Crashed
+		case worse.Invalid != "" && other.Coped() && (!isBroken || other.Sign != "" || worse.Sign == ""):
+			return verdict.LosesData
+		}
+		return ""
+	}
+	f.harm = harm(ours, theirs, now.Exit, old.Exit)
+	switch better := harm(theirs, ours, old.Exit, now.Exit); {
+	case f.harm != "":
+		f.values = changed
+	case better != "":
+		f.harm, f.isBetter, f.values = better, true, changed
+	case theirs.Coped() && (f.values.Total > 0 || fault.Kind.Group == vary.Respelled && old.Exit != now.Exit &&
+		old.Exit == j.baseline.healthy.Result.Exit):
+		f.harm = verdict.LosesData
+	default:
+		return
+	}
+	f.cause = fmt.Sprint(f.harm, " ", cmp.Or(ours.Place, theirs.Place, fault.Source))
+}
+
+// isStatus reports whether the exit code is what an agent takes for the state.
+func (j *judge) isStatus() bool {
+	return j.baseline.healthy.Read(j.baseline.healthy.Result)[0].ReportsStatus()
+}
+
+// usualValuesIn returns a test of whether a part of the baseline's output is as in a healthy run, and so is real data.
+func (j *judge) usualValuesIn(run *spec.Result) func(output string, d format.Difference) bool {
+	other := map[[2]string]bool{}
+	for _, p := range j.baseline.healthy.Pairs(j.baseline.healthy.Result, run) {
+		_, err := p.After.Compare(p.Before, func(d format.Difference) {
+			other[[2]string{p.Before.Name, d.Key}], other[[2]string{p.Before.Name, "anything"}] = true, true
+		})
+		other[[2]string{p.Before.Name}] = err != nil
+	}
+	return func(output string, d format.Difference) bool {
+		return !other[[2]string{output}] && !other[[2]string{output, d.Key}]
+	}
+}

@@ -1,0 +1,334 @@
+package variations
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"github.com/gate/gate/gate/internal/experiment"
+	"github.com/gate/gate/gate/internal/lists"
+	"github.com/gate/gate/gate/internal/vary"
+)
+
+// This file chooses the variations. The choice depends on the scripts, the leg and the seed, and not on how many run at once.
+
+// batchSize is how many variations are run before their results steer the next.
+const batchSize = 12
+
+// The ranks of the variations that wait. The lowest is run first.
+const (
+	first = iota
+	soon
+	usual
+	later
+	last
+)
+
+// node is a variation that has been run.
+type node struct {
+	variation
+	traces [2]trace
+	depth  int // how many variations with new lines it is built on
+}
+
+// task is a variation that waits. Its moves are made only when its turn comes, since most never run.
+type task struct {
+	rank  int
+	draw  uint64
+	depth int
+	make  func() variation
+	then  func(*node) // may be nil
+}
+
+type search struct {
+	*pair
+	setup  Setup
+	space  *vary.Space
+	hints  vary.Hints
+	dials  []*vary.Dial
+	judge  *judge
+	result Result
+
+	waiting     []task
+	added       int
+	done        map[[sha256.Size]byte]*node
+	discoveries []*node
+	turns       map[turned]int // how often each has been set, in search of a threshold
+	edges       int            // how many thresholds have been built on
+	groups      []*group
+	// kept holds every variation, with the baseline's run, if the search is for a Corpus.
+	kept *[]entry
+}
+
+func newSearch(ctx context.Context, setup Setup) (*search, error) {
+	s := &search{
+		pair:  &pair{lab: setup.Lab, sides: [2]*side{{Script: setup.Baseline}, {Script: setup.Subject}}},
+		setup: setup, done: map[[sha256.Size]byte]*node{}, turns: map[turned]int{},
+	}
+	runs, err := s.start(ctx)
+	if err != nil {
+		return nil, err
+	}
+	baseline, subject := s.sides[ofBaseline], s.sides[ofSubject]
+	s.hints, s.judge = hintsOf(s.sides), newJudge(baseline, subject)
+	healthy := baseline.Describe(baseline.healthy.Result)
+	s.space = vary.NewSpace(healthy, subject.healthy.Result, s.hints)
+	s.dials, s.result.HasData = s.space.Dials(), s.space.HasData()
+
+	root := s.nodeOf(variation{}, runs, 0)
+	s.noteLines(runs)
+	s.done[keyOf(root.variation)] = root
+	s.addAllAtOnce(root)
+	s.addSingle(root, first)
+	s.addUnlikely(root, slices.DeleteFunc(slices.Clone(s.dials), func(d *vary.Dial) bool { return d.Likely }))
+	s.addSteps(root, soon, slices.Concat(s.space.Shapes(), s.space.Surroundings()))
+	s.addFaults(vary.FaultsToCompare(healthy, vary.Broken, vary.Unusual, vary.Respelled))
+	return s, nil
+}
+
+func keyOf(v variation) [sha256.Size]byte {
+	return sha256.Sum256([]byte(strings.Join(slices.Sorted(slices.Values(v.whats())), "\n")))
+}
+
+// add puts a variation in line. Among those of one rank the seed decides, except among the first, which keep their order.
+func (s *search) add(rank int, on *node, then func(*node), moves func() []move) {
+	s.enqueue(task{rank: rank, depth: on.depth, then: then, make: func() variation { return on.with(moves()...) }})
+}
+
+func (s *search) enqueue(t task) {
+	s.added++
+	t.draw = uint64(s.added)
+	if t.rank > first {
+		t.draw = rand.NewPCG(uint64(s.setup.Seed), t.draw*0x9e3779b97f4a7c15).Uint64()
+	}
+	s.waiting = append(s.waiting, t)
+}
+
+// ranked lowers the rank of all but the first few of a list.
+func ranked(rank, index, few int) int { return min(rank+index/few, last) }
+
+func (s *search) addSteps(on *node, rank int, steps []vary.Step) {
+	for i, step := range steps {
+		s.add(ranked(rank, i, 16), on, nil, func() []move { return []move{{Step: step}} })
+	}
+}
+
+// addSingle adds the variations of one number or one state each.
+func (s *search) addSingle(on *node, rank int) {
+	count := 0
+	for _, d := range s.dials {
+		if d.Likely {
+			s.addEnds(ranked(rank, count, 14), on, d)
+			count++
+		}
+	}
+	s.addSteps(on, rank, s.space.Flags())
+	count = 0
+	for _, word := range s.space.Words() {
+		steps, wordRank := s.space.WithWord(word), rank
+		if len(steps) == 0 {
+			continue
+		} else if !s.hints.Changed[word] {
+			wordRank = ranked(rank+1, count, 20)
+			count++
+		}
+		// One run shows whether a word matters anywhere. Only then is it tried in each place.
+		s.add(wordRank, on, func(n *node) {
+			if len(steps) > 1 && n.depth > on.depth {
+				s.addSteps(on, rank+1, steps)
+			}
+		}, func() []move { return lists.Map(steps, func(step vary.Step) move { return move{Step: step} }) })
+	}
+}
+
+// maxAtOnce bounds the moves of one variation.
+const maxAtOnce = 2000
+
+// addAllAtOnce makes every number distinct, and sets the likely ones to their ends together.
+func (s *search) addAllAtOnce(root *node) {
+	s.add(first, root, nil, func() []move { return otherValues(s.dials) })
+	for _, high := range []bool{true, false} {
+		s.add(soon, root, nil, func() (moves []move) {
+			for _, d := range s.dials {
+				if end := map[bool]float64{true: d.High, false: max(d.Low, 0)}[high]; d.Likely && end != d.Value && !d.IsTime {
+					moves = append(moves, turn(d, end))
+				}
+			}
+			return moves[:min(len(moves), maxAtOnce)]
+		})
+	}
+}
+
+func otherValues(dials []*vary.Dial) (moves []move) {
+	taken := map[float64]bool{}
+	for i, d := range dials[:min(len(dials), maxAtOnce)] {
+		value := d.Other(i)
+		for n := 1; taken[value] && n < 10; n++ {
+			value = d.Other(i + n)
+		}
+		taken[value] = true
+		if !d.IsTime && value != d.Value {
+			moves = append(moves, turn(d, value))
+		}
+	}
+	return moves
+}
+
+// addUnlikely finds, by halves, the numbers that matter among those that seem not to.
+func (s *search) addUnlikely(root *node, dials []*vary.Dial) {
+	switch len(dials) {
+	case 0:
+	case 1:
+		s.addEnds(later, root, dials[0])
+	default:
+		rank := soon
+		if len(dials) < len(s.dials)/4 {
+			rank = later
+		}
+		s.add(rank, root, func(n *node) {
+			if s.effect(root.traces, n.traces) != noEffect {
+				s.addUnlikely(root, dials[:len(dials)/2])
+				s.addUnlikely(root, dials[len(dials)/2:])
+			}
+		}, func() []move { return otherValues(dials) })
+	}
+}
+
+func (s *search) addFaults(all []*vary.Fault) {
+	count := map[*vary.Kind]int{}
+	for _, f := range all {
+		rank := ranked(soon, count[f.Kind], 3)
+		count[f.Kind]++
+		for trial := range f.Trials {
+			s.enqueue(task{rank: ranked(rank, trial, 4), make: func() variation { return variation{fault: f, trial: trial} }})
+		}
+	}
+}
+
+// run goes on until there is nothing left to try, or the budget is spent, or there is enough to report.
+func (s *search) run(ctx context.Context) error {
+	for len(s.waiting) > 0 && s.result.Run < s.setup.Most && s.countGroups(false) < 2*maxReported {
+		batch, variations := s.nextBatch()
+		runs := make([][2]run, len(batch))
+		var jobs []job
+		for i, v := range variations {
+			for at, side := range s.sides {
+				if at == ofBaseline || s.kept == nil {
+					edits := append(v.edits(), experiment.TimeLimit{Most: side.limit})
+					jobs = append(jobs, s.job(side, &runs[i][at], side.covered, edits...))
+				}
+			}
+		}
+		if err := s.runAll(ctx, jobs...); err != nil {
+			return err
+		}
+		for i, t := range batch {
+			s.take(t, variations[i], runs[i])
+		}
+	}
+	s.result.Exhausted = s.result.Run >= s.setup.Most && slices.ContainsFunc(s.waiting, func(t task) bool { return t.rank < later })
+	return nil
+}
+
+// nextBatch takes the tasks whose turn it is. One that has been run before is not run again.
+func (s *search) nextBatch() (batch []task, variations []variation) {
+	slices.SortFunc(s.waiting, func(a, b task) int { return cmp.Or(a.rank-b.rank, cmp.Compare(a.draw, b.draw)) })
+	var repeated []task
+	inBatch := map[[sha256.Size]byte]bool{}
+	for len(s.waiting) > 0 && len(batch) < min(batchSize, s.setup.Most-s.result.Run) {
+		t := s.waiting[0]
+		s.waiting = s.waiting[1:]
+		v := t.make()
+		switch key := keyOf(v); {
+		case s.done[key] != nil && t.then != nil:
+			defer t.then(s.done[key])
+		case inBatch[key] && t.then != nil:
+			repeated = append(repeated, t)
+		case s.done[key] == nil && !inBatch[key]:
+			inBatch[key], batch, variations = true, append(batch, t), append(variations, v)
+		}
+	}
+	s.waiting = append(s.waiting, repeated...)
+	return batch, variations
+}
+
+func (s *search) nodeOf(v variation, runs [2]run, depth int) *node {
+	n := &node{variation: v, depth: depth}
+	for i, side := range s.sides {
+		n.traces[i] = trace{runs[i].Exit, runs[i].lines, side.wordsOf(runs[i].Result)}
+	}
+	return n
+}
+
+// take judges a variation, and adds those that it calls for.
+func (s *search) take(t task, v variation, runs [2]run) {
+	s.result.Run++
+	if s.setup.Progress != nil {
+		s.setup.Progress()
+	}
+	if s.kept != nil {
+		runs[ofSubject] = runs[ofBaseline]
+		*s.kept = append(*s.kept, entry{v, runs[ofBaseline]})
+	}
+	s.record(v, runs)
+	script := s.sides[ofSubject].Own.Script
+	for _, module := range script.Language.Modules(script.Reading, runs[ofSubject].Effects) {
+		if !slices.Contains(s.result.Modules, module) {
+			s.result.Modules = append(s.result.Modules, module)
+		}
+	}
+	n := s.nodeOf(v, runs, t.depth)
+	s.done[keyOf(v)] = n
+	const deepest = 3
+	if rank, isNew := s.noteLines(runs); isNew && v.fault == nil && n.depth < deepest {
+		n.depth++
+		s.buildOn(n, rank)
+	}
+	if t.then != nil {
+		t.then(n)
+	}
+}
+
+// noteLines reports whether either script reached a line for the first time, and how much may lie beyond that.
+func (s *search) noteLines(runs [2]run) (rank int, isNew bool) {
+	rank = last
+	for i, side := range s.sides {
+		code := side.Code
+		reached := slices.DeleteFunc(slices.Clone(runs[i].lines), func(line int) bool { return code.ran[line] })
+		for _, line := range reached {
+			code.ran[line] = true
+		}
+		switch {
+		case len(reached) == 0:
+			continue
+		case code.leadsTo(code.changed, reached):
+			rank = soon
+		case slices.ContainsFunc(reached, code.isChanged) && len(code.changed) < len(code.Covered.Statements)/2:
+			rank = min(rank, usual)
+		case code.leadsTo(code.Covered.Statements, reached):
+			rank = min(rank, later)
+		}
+		isNew = true
+	}
+	return rank, isNew
+}
+
+// buildOn tries a variation that reached new lines together with each other such one, and with further changes.
+func (s *search) buildOn(n *node, rank int) {
+	for i, other := range slices.Backward(s.discoveries) {
+		s.add(ranked(usual, len(s.discoveries)-1-i, 4), n, nil, func() []move { return other.moves })
+	}
+	s.discoveries = append(s.discoveries, n)
+	// Each of several numbers that lead there together has a threshold of its own.
+	for i, m := range n.moves {
+		if m.dial != nil && len(n.moves) > 1 {
+			s.addEnds(ranked(soon, i, 8), n, m.dial)
+		}
+	}
+	if rank < last {
+		s.addSingle(n, rank)
+	}
+}

@@ -1,0 +1,251 @@
+package variations
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gate/gate/gate/internal/check/faults"
+	"github.com/gate/gate/gate/internal/compare"
+	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/verdict"
+	"github.com/gate/gate/sandbox/spec"
+)
+
+// This file groups the differences by their cause, confirms one of each group, and makes it as small as it can.
+
+// maxReported bounds the differences of one leg, and likewise the cases in which the subject does better.
+const maxReported = 5
+
+// group holds the variations that showed one cause.
+type group struct {
+	cause    string
+	isBetter bool
+	count    int
+	examples []variation // the first few
+}
+
+func (s *search) countGroups(better bool) (count int) {
+	for _, g := range s.groups {
+		if g.isBetter == better {
+			count++
+		}
+	}
+	return count
+}
+
+// record counts a variation, and adds it to its group if it shows a difference.
+func (s *search) record(v variation, runs [2]run) {
+	f := s.judge.compare(v, runs[ofBaseline].Result, runs[ofSubject].Result, nil)
+	if s.space.Split && slices.ContainsFunc(v.moves, func(m move) bool { return m.OneSided() }) {
+		s.result.Apart = s.result.Apart || f.cause != ""
+		return
+	}
+	if f.usable {
+		s.result.Usable++
+	} else if f.unanswered {
+		s.result.Unanswered++
+	}
+	if f.cause == "" {
+		return
+	}
+	i := slices.IndexFunc(s.groups, func(g *group) bool { return g.cause == f.cause && g.isBetter == f.isBetter })
+	if i < 0 {
+		i, s.groups = len(s.groups), append(s.groups, &group{cause: f.cause, isBetter: f.isBetter})
+	}
+	g := s.groups[i]
+	g.count++
+	const tries = 3
+	g.examples = append(g.examples, v)
+	slices.SortStableFunc(g.examples, func(a, b variation) int { return a.size() - b.size() })
+	g.examples = g.examples[:min(len(g.examples), tries)]
+}
+
+// size is smaller for a variation that is easier to take in.
+func (v variation) size() int {
+	if len(v.moves) == 1 && v.moves[0].dial != nil && v.moves[0].dial.IsPercent {
+		return 0
+	}
+	return len(v.moves)
+}
+
+// shown is a variation on which the scripts themselves, and not their copies, differ.
+type shown struct {
+	variation
+	finding
+	runs [2]run
+}
+
+// try runs the baseline before the subject and after it, so that what moves by itself on this input shows.
+func (p *pair) try(ctx context.Context, j *judge, v variation, careful bool) (found shown, err error) {
+	baseline, edits := p.sides[ofBaseline], v.edits()
+	found.variation = v
+	jobs := []job{
+		p.job(baseline, &found.runs[ofBaseline], nil, edits...), p.job(p.sides[ofSubject], &found.runs[ofSubject], nil, edits...),
+	}
+	if err := p.runAll(ctx, jobs...); err != nil {
+		return found, err
+	}
+	old, now := found.runs[ofBaseline].Result, found.runs[ofSubject].Result
+	found.finding = j.compare(v, old, now, nil)
+	if found.cause == "" || !careful {
+		return found, nil
+	}
+	var again run
+	if err := p.runAll(ctx, p.job(baseline, &again, nil, edits...)); err != nil {
+		return found, err
+	}
+	moving, afters := &compare.Moving{}, baseline.outputsOf(again.Result)
+	for i, before := range baseline.outputsOf(old) {
+		moving.Add(before, afters[i])
+	}
+	found.finding = finding{}
+	if again.Exit == old.Exit {
+		found.finding = j.compare(v, old, now, moving)
+	}
+	return found, nil
+}
+
+// report adds a difference for each group that can be confirmed.
+func (s *search) report(ctx context.Context) error {
+	gravity := func(g *group) int {
+		if g.examples[0].fault != nil {
+			return 1
+		}
+		return 0
+	}
+	slices.SortStableFunc(s.groups, func(a, b *group) int { return gravity(a) - gravity(b) })
+	for _, g := range s.groups {
+		list := &s.result.Differences
+		if g.isBetter {
+			list = &s.result.Better
+		}
+		for _, example := range g.examples {
+			if len(*list) >= maxReported {
+				break
+			}
+			found, err := s.try(ctx, s.judge, example, true)
+			if err == nil && found.cause == g.cause && !g.isBetter {
+				found, err = s.shrink(ctx, found)
+			}
+			if err != nil {
+				return err
+			} else if found.cause == "" || found.isBetter != g.isBetter {
+				continue
+			}
+			d := describe(found, g.count)
+			if !g.isBetter {
+				d.Paste = s.paste(found, d.When)
+			}
+			if i := slices.IndexFunc(*list, func(old verdict.VariationDifference) bool { return old.When == d.When }); i >= 0 {
+				(*list)[i].Count += d.Count
+			} else {
+				*list = append(*list, d)
+				s.result.Quoted = append(s.result.Quoted, found.runs[0].Result, found.runs[1].Result)
+			}
+			break
+		}
+	}
+	return nil
+}
+
+// shrink drops every move that the difference can do without, and then turns each dial back as far as it can.
+func (s *search) shrink(ctx context.Context, confirmed shown) (best shown, err error) {
+	best = confirmed
+	tries := 40
+	shows := func(v variation) bool {
+		if tries == 0 || err != nil {
+			return false
+		}
+		tries--
+		var found shown
+		found, err = s.try(ctx, s.judge, v, false)
+		if found.cause == confirmed.cause {
+			best = found
+		}
+		return found.cause == confirmed.cause
+	}
+	for size := (len(best.moves) + 1) / 2; size > 0; size /= 2 {
+		for at := 0; at < len(best.moves) && len(best.moves) > size; {
+			if !shows(variation{moves: slices.Delete(slices.Clone(best.moves), at, min(at+size, len(best.moves)))}) {
+				at += size
+			}
+		}
+	}
+	for i, m := range best.moves {
+		if m.dial == nil {
+			continue
+		}
+		for good, bad := m.dial.Value, m.value; tries > 0 && err == nil; {
+			middle, isGuess, found := between(m.dial, s.hints.Numbers, good, bad)
+			if !found || isGuess && best.exitsAlike() {
+				break
+			}
+			moves := slices.Clone(best.moves)
+			moves[i] = turn(m.dial, middle)
+			if shows(variation{moves: moves}) {
+				bad = middle
+			} else {
+				good = middle
+			}
+		}
+	}
+	if err != nil || best.runs[0].Result == confirmed.runs[0].Result {
+		return best, err
+	}
+	// A smaller one is near a threshold, where chance could play a part.
+	if best, err = s.try(ctx, s.judge, best.variation, true); best.cause == "" {
+		return confirmed, err
+	}
+	return best, err
+}
+
+func (s shown) exitsAlike() bool { return s.runs[0].Exit == s.runs[1].Exit }
+
+func describe(found shown, count int) verdict.VariationDifference {
+	const mostNamed = 3
+	whats := found.whats()
+	d := verdict.VariationDifference{
+		When: strings.Join(whats[:min(len(whats), mostNamed)], ", and "), Worse: found.harm, On: found.on, Count: count,
+	}
+	if found.values.Total > 0 {
+		d.Values = found.values.Differences()
+	}
+	if len(whats) > mostNamed {
+		d.When += fmt.Sprintf(", and %d more values change", len(whats)-mostNamed)
+	}
+	if found.fault != nil {
+		d.Input, d.After = found.fault.Input, found.fault.Kind.Name
+	} else {
+		d.Input, d.Before, d.After = found.moves[0].Input, found.moves[0].Before, found.moves[0].After
+	}
+	d.Baseline = resultOf(found.runs[ofBaseline].Result, found.runs[ofSubject].Result, found.conduct[ofBaseline])
+	d.Subject = resultOf(found.runs[ofSubject].Result, found.runs[ofBaseline].Result, found.conduct[ofSubject])
+	return d
+}
+
+func resultOf(run, other *spec.Result, conduct faults.Conduct) verdict.Result {
+	r := verdict.Result{Stderr: quote.LastLine(run.Stderr.Data), Hangs: conduct.Hangs}
+	if run.Exit >= 0 {
+		r.Exit = new(run.Exit)
+	}
+	r.Problem, _, _ = strings.Cut(conduct.Invalid, "\n")
+	if conduct.Crash != "" {
+		r.Problem = "it crashes with " + conduct.Crash
+	}
+	theirs := map[string]bool{}
+	for line := range bytes.Lines(other.Stdout.Data) {
+		theirs[string(line)] = true
+	}
+	for line := range bytes.Lines(run.Stdout.Data) {
+		if text := quote.Clip(string(bytes.TrimSpace(line))); text != "" && (r.Stdout == "" || !theirs[string(line)]) {
+			r.Stdout = text
+			if !theirs[string(line)] {
+				break
+			}
+		}
+	}
+	return r
+}

@@ -1,0 +1,181 @@
+package variations
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/gate/gate/gate/internal/check"
+	"github.com/gate/gate/gate/internal/check/faults"
+	"github.com/gate/gate/gate/internal/compare"
+	"github.com/gate/gate/gate/internal/evidence"
+	"github.com/gate/gate/gate/internal/experiment"
+	"github.com/gate/gate/gate/internal/lists"
+	"github.com/gate/gate/gate/internal/vary"
+	"github.com/gate/gate/sandbox/spec"
+	"github.com/gate/gate/subject"
+)
+
+// This file runs the two scripts on one variation.
+
+// The places of the two scripts in a pair.
+const (
+	ofBaseline = iota
+	ofSubject
+)
+
+// side is one script, with its healthy runs.
+type side struct {
+	Script
+	healthy compare.Healthy
+	moving  *compare.Moving
+	// covered is nil unless a copy reports its lines, and does as the script does in this leg.
+	covered *subject.Covered
+	limit   time.Duration // for a run in which nothing is meant to hang
+	noisy   map[int]bool  // the places of the words of its output that move by themselves
+}
+
+// move is one step of a variation. It may turn a dial.
+type move struct {
+	vary.Step
+	dial  *vary.Dial
+	value float64
+}
+
+func turn(d *vary.Dial, value float64) move { return move{d.At(value), d, value} }
+
+// variation is some moves, or else one trial of a fault.
+type variation struct {
+	moves []move
+	fault *vary.Fault
+	trial int
+}
+
+// with returns a variation with more moves. They replace any that change the same thing.
+func (v variation) with(moves ...move) variation {
+	var all []move
+	taken := vary.Places{}
+	for _, m := range slices.Concat(moves, v.moves) {
+		if taken.Take(m.Step) {
+			all = append(all, m)
+		}
+	}
+	return variation{moves: all}
+}
+
+func (v variation) valueOf(d *vary.Dial) float64 {
+	if i := slices.IndexFunc(v.moves, func(m move) bool { return m.dial == d }); i >= 0 {
+		return v.moves[i].value
+	}
+	return d.Value
+}
+
+func (v variation) edits() []experiment.Edit {
+	if v.fault != nil {
+		return v.fault.Trials[v.trial].Edits
+	}
+	return vary.Edits(lists.Map(v.moves, func(m move) vary.Step { return m.Step }))
+}
+
+// whats returns the words for each change.
+func (v variation) whats() []string {
+	if v.fault != nil {
+		return []string{v.fault.Trials[v.trial].What}
+	}
+	return lists.Map(v.moves, func(m move) string { return m.What })
+}
+
+// run is one run of one script.
+type run struct {
+	*spec.Result
+	lines []int // sorted; nil if they are not known
+	took  time.Duration
+}
+
+// pair runs both scripts.
+type pair struct {
+	lab   *experiment.Lab
+	sides [2]*side
+	runs  int // numbers them in kept evidence, so it must be raised in a fixed order
+}
+
+// job is a run that has its number, and is yet to be made.
+type job struct {
+	experiment.Experiment
+	covered *subject.Covered
+	into    *run
+}
+
+func (p *pair) job(s *side, into *run, covered *subject.Covered, edits ...experiment.Edit) job {
+	p.runs++
+	role := evidence.Role{Kind: evidence.Variation, Number: p.runs}
+	x := s.Own.With(role, experiment.WatchUses{}).With(role, edits...)
+	if covered != nil {
+		x = x.With(role, experiment.Report{Path: ReportPath})
+		x.Script.Source = covered.Source
+	}
+	return job{x, covered, into}
+}
+
+// runAll makes some runs at once. The lab's source bounds how many sandboxes there are.
+func (p *pair) runAll(ctx context.Context, jobs ...job) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for _, j := range jobs {
+		group.Go(func() error {
+			o, err := p.lab.Run(ctx, j.Experiment)
+			*j.into = run{Result: o.Result}
+			if err == nil && j.covered != nil {
+				j.into.lines = slices.Compact(slices.Sorted(slices.Values(j.covered.Lines(o.Report))))
+			}
+			j.into.took = o.Took
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+// start makes the healthy runs of each script: two as it is, and one of the copy that reports its lines.
+func (p *pair) start(ctx context.Context) (usual [2]run, err error) {
+	var first, again [2]run
+	var jobs []job
+	for i, s := range p.sides {
+		jobs = append(jobs, p.job(s, &first[i], nil))
+		if s.Code.Covered != nil {
+			jobs = append(jobs, p.job(s, &usual[i], s.Code.Covered))
+		}
+	}
+	if err := p.runAll(ctx, jobs...); err != nil {
+		return usual, err
+	}
+	// These come last, so that they show any tick of the clock between the others.
+	if err := p.runAll(ctx, p.job(p.sides[0], &again[0], nil), p.job(p.sides[1], &again[1], nil)); err != nil {
+		return usual, err
+	}
+	for i, s := range p.sides {
+		s.healthy = compare.Healthy{Reader: s.Expected.Reader(), Result: first[i].Result, Again: again[i].Result}
+		s.moving, s.limit = s.healthy.Moving(), s.Expected.Timeout
+		if quick, enough := 2*time.Second, 10*time.Second; first[i].took < quick {
+			s.limit = min(s.limit, enough)
+		}
+		s.noisy = differingWords(s.wordsOf(first[i].Result), s.wordsOf(again[i].Result))
+		if len(usual[i].lines) > 0 && usual[i].Exit == first[i].Exit && s.conduct(variation{}, usual[i].Result).Coped() {
+			s.covered = s.Code.Covered
+		} else {
+			usual[i], s.Code.uncounted = first[i], true
+		}
+	}
+	return usual, nil
+}
+
+func (s *side) conduct(v variation, result *spec.Result) faults.Conduct {
+	leg := s.Expected
+	leg.Fault, leg.Trial = v.fault, v.trial
+	return faults.Inspect(leg, check.Evidence{Result: result, Healthy: s.healthy.Result, Again: s.healthy.Again})
+}
+
+// outputsOf returns all that a healthy run of the script publishes, as another run left it.
+func (s *side) outputsOf(result *spec.Result) []*compare.Output {
+	return lists.Map(s.healthy.Pairs(s.healthy.Result, result), func(p compare.Pair) *compare.Output { return p.After })
+}

@@ -1,0 +1,121 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/gate/gate/gate/internal/check/compared"
+	"github.com/gate/gate/gate/internal/evidence"
+	"github.com/gate/gate/gate/internal/runner"
+	"github.com/gate/gate/gate/internal/variations"
+	"github.com/gate/gate/gate/plan"
+	"github.com/gate/gate/gate/verdict"
+)
+
+// This file compares the subject with its baseline on variations of the legs' inputs, once the legs themselves have run.
+
+// slowLegMost bounds the variations of a leg with run_for, each of which lasts as long as that.
+const slowLegMost = 24
+
+func (r *run) compareOnVariations(ctx context.Context, jobRunner *runner.Runner, outcomes []legOutcome) error {
+	legs, most := r.legsToVary(jobRunner, outcomes), *cmp.Or(r.options.Variations, new(variations.DefaultMost))
+	if len(legs) == 0 {
+		return nil
+	} else if most == 0 {
+		r.verdict.Partial = true
+		r.notProven("with --variations 0, the scripts were compared only on the legs' own inputs")
+		return nil
+	}
+	defer r.log.Timed("the variations")()
+	var baseline, subject *variations.Code
+	var reading sync.WaitGroup
+	reading.Go(func() { baseline = runner.CodeOf(ctx, *jobRunner.Baseline) })
+	subject = runner.CodeOf(ctx, jobRunner.Subject)
+	reading.Wait()
+	variations.MarkChanges(baseline, subject, r.plan.Language.Traits().Name == "python")
+
+	total, done := &verdict.Variations{Differences: []verdict.VariationDifference{}}, 0
+	var limits compared.VariationLimits
+	for i, leg := range legs {
+		setup := variations.Setup{
+			Lab: &jobRunner.Lab, Seed: cmp.Or(r.options.Seed, defaultSeed), Most: (most - total.Run) / (len(legs) - i),
+			Baseline: jobRunner.ToVary(leg, *jobRunner.Baseline, baseline), Subject: jobRunner.ToVary(leg, jobRunner.Subject, subject),
+		}
+		if leg.RunFor > 0 {
+			setup.Most = min(setup.Most, slowLegMost)
+		}
+		if progress := r.options.Progress; progress != nil {
+			setup.Progress = func() {
+				done++
+				progress("variations", done, most)
+			}
+		}
+		result, err := variations.Compare(ctx, setup)
+		if _, stale := errors.AsType[*evidence.StaleError](err); stale {
+			r.notProven("the kept evidence lacks the runs of the variations, so none was compared")
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("the variations of the leg %q: %w", leg.Name, err)
+		}
+		r.addVariations(total, leg, result)
+		limits.Apart, limits.HasData = limits.Apart || result.Apart, limits.HasData || result.HasData
+	}
+	v := r.verdict
+	v.Variations, v.Coverage = total, variations.Coverage(baseline, subject)
+	checks := compared.Variations(total, limits, r.options.Update)
+	if v.Coverage == nil {
+		r.notProven("the lines that ran are not known, so nothing shows that the changed ones did")
+	} else {
+		checks = append(checks, compared.Coverage(v.Coverage, r.options.Update))
+	}
+	r.addChecks(r.plan.Defaults.Severity, checks...)
+	return nil
+}
+
+// legsToVary returns those that the subject passed beside a baseline with other code. Any other has said what is wrong.
+func (r *run) legsToVary(jobRunner *runner.Runner, outcomes []legOutcome) (legs []*plan.Leg) {
+	seen := map[*plan.Leg]bool{}
+	for _, o := range outcomes {
+		leg := o.job.Leg
+		if !o.rewritten || seen[leg] {
+			continue
+		}
+		seen[leg] = true
+		why := jobRunner.WhyNotMany(leg, o.findings.Untraced)
+		if !o.healthy {
+			why = "it did not pass as it is"
+		}
+		if why == "" {
+			legs = append(legs, leg)
+		} else {
+			r.notProven(fmt.Sprintf("no variation of the leg %q was run, since %s", leg.Name, why))
+			r.verdict.Unvaried = r.verdict.Unvaried || o.healthy
+		}
+	}
+	return legs
+}
+
+func (r *run) addVariations(total *verdict.Variations, leg *plan.Leg, result *variations.Result) {
+	redactor := r.secrets.Redactor(r.secrets.Leg(leg).Seen(true, result.Quoted...))
+	for _, list := range [][]verdict.VariationDifference{result.Differences, result.Better} {
+		for i := range list {
+			list[i].Leg = leg.Name
+			redactor.Variation(&list[i])
+		}
+	}
+	total.Run, total.Usable = total.Run+result.Run, total.Usable+result.Usable
+	total.Differences, total.Better = append(total.Differences, result.Differences...), append(total.Better, result.Better...)
+	for _, module := range result.Modules {
+		r.findings.Add(runner.Findings{Modules: []runner.Module{{Load: module, Given: evidence.IsGiven(leg.Given, module.Path)}}})
+	}
+	if result.Exhausted {
+		r.notProven(fmt.Sprintf("the leg %q has more variations than were tried; --variations raises the limit", leg.Name))
+	}
+	if result.Unanswered > 0 {
+		r.notProven(fmt.Sprintf("on %d variations of the leg %q, the subject asked for something that the plan does not hold",
+			result.Unanswered, leg.Name))
+	}
+}
