@@ -34,6 +34,7 @@ type LegDraft struct {
 	Args     []string          `toml:"args"`
 	As       string            `toml:"as" comment:"the name of the link through which it ran"`
 	Env      map[string]string `toml:"env,dotted"`
+	Cwd      string            `toml:"cwd" comment:"where it was recorded"`
 	PassEnv  []string          `toml:"pass_env" comment:"they are secret, and a made-up value does not do"`
 	User     string            `toml:"user" comment:"this needs root; without the line, the leg runs as you"`
 	Timeout  time.Duration     `toml:"timeout"`

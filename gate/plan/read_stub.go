@@ -42,7 +42,8 @@ func (r *reader) readStub(v tomlfile.Value) Stub {
 	}
 	for _, name := range stub.Placeholders() {
 		if !mentions(stub, name) {
-			v.Fail("%s stands for a path in the call, so it must be in args, stdin, cwd, env or a file that is read", name)
+			v.Fail("%s stands for a path in the call, so it must be in args, stdin, cwd, env or a file that is read",
+				name)
 		}
 	}
 	return Stub{stub, r.place(v)}

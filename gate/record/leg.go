@@ -22,10 +22,11 @@ import (
 // realRun is a run with a recording, and what the operator asked for.
 type realRun struct {
 	observation
-	Name   string
-	Env    map[string]string // the variables that it had beyond a leg's own
-	Passed []string          // the names of those that are the operator's
-	Spare  map[string]string // those that it had too, and that the leg does not keep
+	Name        string
+	Env         map[string]string // the variables that it had beyond a leg's own
+	Passed      []string          // the names of those that are the operator's
+	Spare       map[string]string // those that it had too, and that the leg does not keep
+	StartFolder string            // the operator's, if it started there and the plan is in another
 	// Stated holds the names of those that the leg inherits from its plan, and Unsteady of those that the script sets
 	// to something new each time.
 	Stated, Unsteady map[string]bool

@@ -9,7 +9,8 @@ import (
 	"github.com/gate/gate/sandbox/spec"
 )
 
-// This file searches for secrets in what programs get besides their arguments, and in the variables that a leg does not keep.
+// This file searches for secrets in what programs get besides their arguments, and in the variables that a leg does not
+// keep.
 
 func (s *secretSearch) inProgramInputs(run spec.ProgramRun, inCall func(to, text string)) {
 	name := filepath.Base(run.Path)
@@ -50,7 +51,8 @@ func (s *secretSearch) inSpareVariables() {
 		for _, part := range slices.Concat(named, redact.RandomWords(value)) {
 			if len(part) >= shortest {
 				values = append(values, part)
-				found = append(found, suspect{value: part, from: "a variable of yours", named: slices.Contains(named, part)})
+				isNamed := slices.Contains(named, part)
+				found = append(found, suspect{value: part, from: "a variable of yours", named: isNamed})
 			}
 		}
 	}

@@ -200,7 +200,9 @@ func (t templates) namePaths(c *programCall) {
 		*list = named
 	}
 	fill := func(text string) string {
-		return temporaryMark().ReplaceAllStringFunc(text, func(mark string) string { return cmp.Or(c.names[mark], "*") })
+		return temporaryMark().ReplaceAllStringFunc(text, func(mark string) string {
+			return cmp.Or(c.names[mark], "*")
+		})
 	}
 	c.Args, c.Dir, c.Stdin = lists.Map(c.Args, fill), fill(c.Dir), []byte(fill(string(c.Stdin)))
 	for i := range c.Env {

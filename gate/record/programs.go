@@ -111,7 +111,8 @@ func (d *drafter) placeOf(program string) string {
 func (d *drafter) tellApart(calls []*programCall) {
 	// A script goes to these as a matter of course.
 	usual := []string{
-		d.Plan.Dir, d.Plan.Legs[0].Cwd, "/", filepath.Dir(d.Plan.Subject), filepath.Dir(sandbox.Resolve(d.Plan.Subject)),
+		d.Plan.Dir, d.Plan.Legs[0].Cwd, "/",
+		filepath.Dir(d.Plan.Subject), filepath.Dir(sandbox.Resolve(d.Plan.Subject)),
 	}
 	byDir, byInput, firstDir := map[string]bool{}, map[string]bool{}, map[string]string{}
 	for _, c := range calls {

@@ -27,7 +27,7 @@ func (r *recorder) terms() []string {
 	if os.Geteuid() != 0 {
 		terms = append(terms, "A setuid program, such as sudo, gains no rights. If the script needs one, record as root, with --user.")
 	}
-	terms = append(terms, "It gets your whole environment. The plan keeps only the variables that the script names or needs.")
+	terms = append(terms, "It gets your whole environment, of which the plan keeps only what it names or needs.")
 	return append(terms, fmt.Sprintf("What it reads and prints is saved in %s and %s, with made-up values in place of "+
 		"its secrets.", r.path, r.samplesFolder()))
 }
@@ -70,7 +70,7 @@ func (r *recorder) realPlan() (*plan.Plan, error) {
 	}
 	leg := p.Legs[0]
 	leg.Network, leg.Env, leg.User = "host", r.variables.real(), r.account
-	leg.Given = lackingStateFolders(leg.Env)
+	leg.Given, leg.Cwd = lackingStateFolders(leg.Env), cmp.Or(leg.Cwd, r.variables.folder)
 	return p.WithLegs(leg), nil
 }
 

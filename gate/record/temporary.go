@@ -37,7 +37,8 @@ func (t temporaries) add(path string) {
 // leadingTo returns the mark, among some, whose path is the longest start of another, and the rest of that.
 func (t temporaries) leadingTo(path string, marks []string) (mark, rest string) {
 	for _, candidate := range marks {
-		if after, starts := strings.CutPrefix(path, t.paths[candidate]); starts && (mark == "" || len(after) < len(rest)) {
+		after, starts := strings.CutPrefix(path, t.paths[candidate])
+		if starts && (mark == "" || len(after) < len(rest)) {
 			mark, rest = candidate, after
 		}
 	}
@@ -57,8 +58,8 @@ func (o *observation) temporaryFolder() string {
 	return filepath.Clean(cmp.Or(o.Plan.Legs[0].Env["TMPDIR"], "/tmp"))
 }
 
-// withoutTemporaries returns a copy of a result with marks in the calls of programs, and with only those of the programs'
-// files that the script has to do with.
+// withoutTemporaries returns a copy of a result with marks in the calls of programs, and with only those of the
+// programs' files that the script has to do with.
 func (o *observation) withoutTemporaries() (*spec.Result, temporaries) {
 	result, recording, folder := *o.Result, *o.Result.Recording, sandbox.Resolve(o.temporaryFolder())
 	result.Recording = &recording
@@ -122,7 +123,9 @@ func (t temporaries) sharedFiles(runs []spec.ProgramRun) []spec.ProgramRun {
 		run := &runs[i]
 		run.Creates = slices.DeleteFunc(slices.Clone(run.Creates), func(file spec.ProgramFile) bool {
 			isOutput := format.OfFile(file.Path) != "" && utf8.Valid(file.Data) && !file.Private &&
-				slices.ContainsFunc(run.Args, func(arg string) bool { return strings.HasSuffix(arg, filepath.Base(file.Path)) })
+				slices.ContainsFunc(run.Args, func(arg string) bool {
+					return strings.HasSuffix(arg, filepath.Base(file.Path))
+				})
 			return !file.Used && !read[file.Path] && !isOutput
 		})
 	}

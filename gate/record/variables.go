@@ -21,8 +21,8 @@ import (
 
 // This file chooses the variables of the real run, and those that the leg keeps.
 
-// legsOwn are the variables that a leg gets from the gate, or that only describe the operator's session. A leg keeps one
-// only if its replay differs without it.
+// legsOwn are the variables that a leg gets from the gate, or that only describe the operator's session. A leg keeps
+// one only if its replay differs without it.
 var legsOwn = strings.Fields(
 	`HOME USER LOGNAME LANG LANGUAGE LC_ALL PATH SHELL TERM TMPDIR TZ COLUMNS LINES
 	HOSTNAME IFS MAIL DISPLAY EDITOR PAGER CI`,
@@ -33,11 +33,14 @@ type variables struct {
 	operators map[string]string
 	supplied  map[string]string // what the operator lacks and the gate adds: the time zone, and an agent's variables
 	stated    map[string]string // at the top of the plan that exists
+	folder    string            // where it starts, if a new plan is in another
 }
 
 // chooseVariables takes the operator's whole environment, as a run by hand would.
 func (r *recorder) chooseVariables() {
-	v := variables{map[string]string{}, environment.AgentVariables(r.source), map[string]string{}}
+	v := variables{
+		operators: map[string]string{}, supplied: environment.AgentVariables(r.source), folder: r.startFolder(),
+	}
 	if r.old != nil {
 		v.stated = r.old.Defaults.Env
 	}
@@ -75,7 +78,8 @@ func (v variables) real() map[string]string {
 	return all
 }
 
-// hostZone returns the host's time zone as a rule that needs no tzdata. RFC 8536 puts that on the last line of the file.
+// hostZone returns the host's time zone as a rule that needs no tzdata. RFC 8536 puts that on the last line of the
+// file.
 func hostZone() string {
 	text, _ := os.ReadFile("/etc/localtime")
 	text = bytes.TrimSuffix(text, []byte("\n"))
@@ -109,7 +113,8 @@ func (v variables) keepNamed(run realRun) realRun {
 			named[string(word)] = true
 		}
 	}
-	run.Env, run.Spare, run.Stated, run.Unsteady = maps.Clone(v.supplied), v.real(), map[string]bool{}, map[string]bool{}
+	run.Env, run.Spare, run.StartFolder = maps.Clone(v.supplied), v.real(), v.folder
+	run.Stated, run.Unsteady = map[string]bool{}, map[string]bool{}
 	run.Spare["TMPDIR"] = run.temporaryFolder()
 	var kept []string
 	for name, value := range run.Spare {
@@ -219,8 +224,8 @@ func settle(run realRun, try func(realRun) (attempt, error)) (attempt, error) {
 	return careful(run.keeping(needed))
 }
 
-// leastOf returns a part of a group from which nothing can be spared. With the whole group the base is enough, and alone
-// it is not.
+// leastOf returns a part of a group from which nothing can be spared. With the whole group the base is enough, and
+// alone it is not.
 func leastOf(base, group []string, enough func([]string) bool) []string {
 	parts := halves(group)
 	if parts == nil {
@@ -236,6 +241,7 @@ func leastOf(base, group []string, enough func([]string) bool) []string {
 }
 
 func (d *drafter) variables() {
+	d.keepStartFolder()
 	d.leg.Env = map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(d.Env)) {
 		if d.Declined[precaution{Variable: name}] {

@@ -73,7 +73,7 @@ stub = [{ program = "ctl", when = "a", out = "by-name" }, { program = "/opt/ctl/
 			s.Errorf("%s: %s, want %q to be missing: %+v", row.name, leg.Status, row.want, leg.Checks)
 		}
 	}
-	if imports := v.Subject.Imports; len(imports) != 1 || imports[0].Path != "library" {
+	if imports := v.Subject.Imports; len(imports) != 2 || imports[0].Path != "data.sh" || imports[1].Path != "library" {
 		s.Errorf("imports: %v", imports)
 	}
 	s.wantNotProven(v, "sudo was left out")

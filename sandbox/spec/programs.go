@@ -95,11 +95,11 @@ func Literal(text string) string { return strings.ReplaceAll(text, "*", `\*`) }
 // Helpers says which scripts are a part of a command, although it starts them as programs.
 type Helpers struct {
 	Dir string // they are beneath this folder; if it is empty, there are none
-	// Interpreters holds patterns for the programs that take a script as their first operand, and Filters for those that
-	// take one after -f.
+	// Interpreters holds patterns for the programs that take a script as their first operand, and Filters for those
+	// that take one after -f.
 	Interpreters, Filters []string
-	// Suffixes are those of the files beneath Dir that a helper loads as code. It is told that there is no file with one of
-	// Compiled, so that it loads the source.
+	// Suffixes are those of the files beneath Dir that a helper loads as code. It is told that there is no file with
+	// one of Compiled, so that it loads the source.
 	Suffixes, Compiled []string
 }
 

@@ -73,13 +73,13 @@ type Spec struct {
 	// Explore has every other connection accepted and its first request reported, so that a stub can be written for it.
 	Explore bool
 	// Record has the command run for real, and returns what it got in Result.Recording. Its programs keep the caller's
-	// privileges, and reach the host's devices and sockets; only writes to files are redirected. It needs HostNetwork and
-	// Watch.Inputs. With User, a setuid program gains its rights, inside the sandbox.
+	// privileges, and reach the host's devices and sockets; only writes to files are redirected. It needs HostNetwork
+	// and Watch.Inputs. With User, a setuid program gains its rights, inside the sandbox.
 	Record bool
 	// HideProcesses leaves the host's processes out of /proc, but for those that are given.
 	HideProcesses bool
-	// HideChildren leaves all but the first of the command's own processes out of a listing of /proc. Which of them exist
-	// at that moment is a matter of chance.
+	// HideChildren leaves all but the first of the command's own processes out of a listing of /proc. Which of them
+	// exist at that moment is a matter of chance.
 	HideChildren bool
 	// OpenFolders are folders of the host's in which the command may make and remove files, whoever owns them.
 	OpenFolders []string
@@ -125,19 +125,21 @@ type Watch struct {
 	// it looked at the source, it is told that there is no such file, so that it loads the source.
 	Compiled []string
 
-	// Loading, if it is set, also watches each file that the command's own program opens in that way, whatever its name.
+	// Loading, if it is set, also watches each file that the command's own program opens in that way, whatever its
+	// name.
 	Loading Loading
-	// Launchers lists the programs, by name or by folder, that start other programs on the command's behalf. If there are
-	// any, Effects.NotFound is filled, and Effects.Absent covers the paths that a child was given as arguments.
+	// Launchers lists the programs, by name or by folder, that start other programs on the command's behalf. If there
+	// are any, Effects.NotFound is filled, and Effects.Absent covers the paths that a child was given as arguments.
 	Launchers []string
-	// NotFound is a regular expression. If the command or a launcher writes a line that matches to descriptor 2, wherever
-	// that leads, the first group names a program for Effects.NotFound.
+	// NotFound is a regular expression. If the command or a launcher writes a line that matches to descriptor 2,
+	// wherever that leads, the first group names a program for Effects.NotFound.
 	NotFound string
 	// Messages is a regular expression that selects lines of stderr for Effects.Messages.
 	Messages string
 	// Inputs, if it names any interpreter, has Effects.Inputs filled.
 	Inputs Sources
-	// Helpers selects the scripts that are listed in Effects.Loaded when the command starts them, and are never recorded.
+	// Helpers selects the scripts that are listed in Effects.Loaded when the command starts them, and are never
+	// recorded.
 	Helpers Helpers
 	// Uses has Effects.Uses filled.
 	Uses bool

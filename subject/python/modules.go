@@ -101,8 +101,8 @@ func (Language) IsOwnLookup(path string) bool {
 			func(part string) bool { return strings.Contains(path, part) })
 }
 
-// FindsByPath is true only of a helper whose whole path is a string in the source. A module beside a script is found from
-// the script's own place, whatever the source says.
+// FindsByPath is true only of a helper whose whole path is a string in the source. A module beside a script is found
+// from the script's own place, whatever the source says.
 func (Language) FindsByPath(module string, source []byte) bool {
 	return filepath.Ext(module) != ".py" &&
 		(bytes.Contains(source, []byte(`"`+module+`"`)) || bytes.Contains(source, []byte("'"+module+"'")))

@@ -107,7 +107,7 @@ func (Language) Caveats(r *lang.Reading) []string {
 		return nil
 	}
 	return []string{"a shell error that the script sends to a file is seen only if it is a missing program",
-		"code that the script runs through `eval`, or in a program that is not its own helper, is not tracked as a module"}
+		"code that the script runs through `eval`, or in a program other than a helper, is not tracked as a module"}
 }
 
 // Watch follows `.` and `source` by the calls that each shell makes on such a file, and not on a redirected one.

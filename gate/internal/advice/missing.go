@@ -118,8 +118,8 @@ func (m Missing) Lookups() (lookups []spec.Lookup) {
 func (m Missing) OnPath(lookup spec.Lookup) string {
 	shown := m.show(lookup.Path)
 	if IsOwnPath(lookup.Path) {
-		return fmt.Sprintf("nothing has made %s, which the script expects in a folder that is new in each leg, such as "+
-			"its temporary one; if an earlier run leaves it in /tmp, set env.TMPDIR and give it there",
+		return fmt.Sprintf("nothing has made %s, which the script expects in a folder that is new in each leg, "+
+			"such as its temporary one; if an earlier run leaves it in /tmp, set env.TMPDIR and give it there",
 			quote.Clip(filepath.Base(lookup.Path)))
 	}
 	if m.didWithout(lookup.Path) {

@@ -17,7 +17,8 @@ import (
 type Variables struct {
 	Unset []string // the script reads them, and starts without them
 	Held  []string // the leg has them
-	// ShebangClears is true if the script's first line empties the environment. ShebangRemoves holds those that it unsets.
+	// ShebangClears is true if the script's first line empties the environment. ShebangRemoves holds those that it
+	// unsets.
 	ShebangClears  bool
 	ShebangRemoves []string
 }
@@ -39,8 +40,8 @@ func (v Variables) whyRemoved(name string) string {
 }
 
 func (v Variables) advise(name string) string {
-	return cmp.Or(v.whyRemoved(name), fmt.Sprintf("it reads the variable %s, and a leg inherits no environment: add at "+
-		"the top of the plan\nenv.%s = %q",
+	return cmp.Or(v.whyRemoved(name), fmt.Sprintf("it reads the variable %s, and a leg inherits no environment: "+
+		"add at the top of the plan\nenv.%s = %q",
 		quote.Clip(name), quote.TOML(name), cmp.Or(environment.AgentValue(name), PlaceholderValue)))
 }
 

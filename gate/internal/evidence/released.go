@@ -44,7 +44,9 @@ func releasedDigest(salt string, request Request, shellIsStated bool) string {
 		}
 	}
 	if config.Start != "" || config.NeedsTracer() ||
-		slices.ContainsFunc(config.Stubs, func(s spec.Stub) bool { return s.Times > 0 || s.IsExact() || len(s.Creates) > 0 }) {
+		slices.ContainsFunc(config.Stubs, func(s spec.Stub) bool {
+			return s.Times > 0 || s.IsExact() || len(s.Creates) > 0
+		}) {
 		add("an input that no record of that release has")
 	}
 	add(config.As, string(config.Stdin), config.TTY, config.Umask, int64(config.RunFor), config.Runs, config.HostNetwork,

@@ -138,8 +138,10 @@ func (r *Runner) describeVariables(leg *plan.Leg, env []string) advice.Variables
 	}
 	reading, has := r.Subject.Reading, append(names(env), "TMPDIR")
 	return advice.Variables{
-		Unset: slices.DeleteFunc(slices.Clone(reading.Variables), func(name string) bool { return slices.Contains(has, name) }),
-		Held:  names(leg.Environment(r.Subject.Language)), ShebangClears: reading.ClearsEnv,
+		Unset: slices.DeleteFunc(slices.Clone(reading.Variables), func(name string) bool {
+			return slices.Contains(has, name)
+		}),
+		Held: names(leg.Environment(r.Subject.Language)), ShebangClears: reading.ClearsEnv,
 		ShebangRemoves: slices.DeleteFunc(slices.Clone(reading.Env), func(change string) bool {
 			return strings.Contains(change, "=")
 		}),

@@ -11,8 +11,8 @@ import (
 
 // This file tells apart the calls of a program whose stubs go by more than the arguments.
 
-// asked returns what a call asked of a program. All the calls that an exact stub answers are one, since they differ only
-// in what means nothing, such as a temporary name.
+// asked returns what a call asked of a program. All the calls that an exact stub answers are one, since they differ
+// only in what means nothing, such as a temporary name.
 func (h *Healthy) asked(c spec.Call) string {
 	if c.Stub < 0 || !h.Spec.Stubs[c.Stub].IsExact() {
 		return strings.Join(c.Args, " ")

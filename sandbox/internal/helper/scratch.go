@@ -67,7 +67,8 @@ func prepareScratch(s *spec.Spec, level spec.Level, space rootfs.Workspace) erro
 	}
 	script := scriptPath(s, level, space)
 	// A script may look for files beside itself, so a link that is already there is better than a new one.
-	if beside := filepath.Join(filepath.Dir(script), s.As); s.As != "" && hostfs.Resolve(beside) == hostfs.Resolve(script) {
+	beside := filepath.Join(filepath.Dir(script), s.As)
+	if s.As != "" && hostfs.Resolve(beside) == hostfs.Resolve(script) {
 		script = beside
 	} else if s.As != "" {
 		link := filepath.Join(at.Scratch, "as", s.As)

@@ -175,7 +175,8 @@ func (a *answerer) describeCall() (err error) {
 // inside returns where this process finds a file. In a copy, a stub neither reads nor writes the host's.
 func (a *answerer) inside(path string) string {
 	home := filepath.Dir(a.Scratch) + "/"
-	if a.start.Mirror == "" || !filepath.IsAbs(path) || strings.HasPrefix(path, home) || strings.HasPrefix(path, "/dev/") {
+	if a.start.Mirror == "" || !filepath.IsAbs(path) || strings.HasPrefix(path, home) ||
+		strings.HasPrefix(path, "/dev/") {
 		return path
 	}
 	return a.start.Mirror + path
@@ -194,7 +195,9 @@ func (a *answerer) readInput() (paused bool) {
 	narrow := func(data []byte) bool {
 		a.call.stdin = data
 		possible = slices.DeleteFunc(possible, func(stub *spec.Stub) bool { return !a.mayMatch(stub) })
-		return !slices.ContainsFunc(possible, func(stub *spec.Stub) bool { return !bytes.Equal(stub.Stdin, possible[0].Stdin) })
+		return !slices.ContainsFunc(possible, func(stub *spec.Stub) bool {
+			return !bytes.Equal(stub.Stdin, possible[0].Stdin)
+		})
 	}
 	hadAny := len(possible) > 0
 	for len(possible) > 0 && !paused && !a.in.ended {

@@ -20,7 +20,8 @@ const maxCalls = 10_000
 const missFormat = " %d %t %d %q %q %q %q"
 
 func (a *answerer) log(index int, m *spec.Miss) {
-	line := fmt.Sprintf("%d %q", index, strings.Join(append([]string{a.Program, numberLocale()}, a.call.args...), "\x00"))
+	words := append([]string{a.Program, numberLocale()}, a.call.args...)
+	line := fmt.Sprintf("%d %q", index, strings.Join(words, "\x00"))
 	if m != nil {
 		line += fmt.Sprintf(missFormat, m.Stub, m.UsedUp, m.How, m.Key, m.Same, m.Wanted, m.Got)
 	}

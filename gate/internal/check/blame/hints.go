@@ -24,7 +24,8 @@ func Settle(s *check.Sheet) {
 	mentionOwners(s)
 }
 
-// lackedInputs lists the programs and the paths that a leg asked for, and that its plan neither gives nor says are absent.
+// lackedInputs lists the programs and the paths that a leg asked for, and that its plan neither gives nor says are
+// absent.
 func lackedInputs(s *check.Sheet) []string {
 	effects := s.Result.Effects
 	isStated := func(name string) bool {
@@ -40,7 +41,9 @@ func lackedInputs(s *check.Sheet) []string {
 	}
 	for _, lookup := range s.Missing.Lookups() {
 		// A first run does without its state. A plan that is written by hand leaves out the settings that are optional.
-		isState := slices.ContainsFunc(effects.Writes, func(w spec.Write) bool { return sandbox.Within(w.Path, lookup.Path) })
+		isState := slices.ContainsFunc(effects.Writes, func(w spec.Write) bool {
+			return sandbox.Within(w.Path, lookup.Path)
+		})
 		if !isStated(lookup.Path) && !isState && (s.RecordCommand != nil || !advice.LooksLikeSettings(lookup.Path)) {
 			lacked = append(lacked, lookup.Path)
 		}
@@ -51,7 +54,8 @@ func lackedInputs(s *check.Sheet) []string {
 // withholdUpdate keeps a hint from offering to make the standard of what a leg gave without an input, or as it failed.
 func withholdUpdate(s *check.Sheet) {
 	failed := slices.ContainsFunc(s.Checks, func(c check.Check) bool {
-		return c.Status == check.Fail && (c.ID == "exit" || c.ID == "stubs") || c.ID == "network" && c.Status == check.Unknown
+		return c.Status == check.Fail && (c.ID == "exit" || c.ID == "stubs") ||
+			c.ID == "network" && c.Status == check.Unknown
 	})
 	for i := range s.Checks {
 		switch c := &s.Checks[i]; {
@@ -136,8 +140,8 @@ func keepFirstAdvice(s *check.Sheet) {
 	}
 }
 
-// offerRecording adds to the first check that a recorded leg did not pass what it asked for and did not get, or took from the
-// host, and the command that would record that.
+// offerRecording adds to the first check that a recorded leg did not pass what it asked for and did not get, or took
+// from the host, and the command that would record that.
 func offerRecording(s *check.Sheet) {
 	i := slices.IndexFunc(s.Checks, func(c check.Check) bool { return (c.Status == check.Fail || c.Status == check.Unknown) && c.Hint != "" })
 	if s.RecordCommand == nil || i < 0 {

@@ -21,7 +21,8 @@ func Stubs(s *check.Sheet) {
 		c.Hint, c.Explained = "add to the plan:\n"+u.Stub, true
 		if u.Exact && !u.Miss.UsedUp {
 			// A stub with an answer that is made up for the new call would prove nothing.
-			c.Hint = "make the call as that stub has it; a call that is meant to differ needs the real answer to it"
+			c.Hint = "make the call as that stub has it; " +
+				"a call that is meant to differ needs the real answer to it"
 		}
 		if u.Headers != nil {
 			c.Hint = advice.OnHeaders

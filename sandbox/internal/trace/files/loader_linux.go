@@ -8,8 +8,8 @@ import (
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
 )
 
-// isLoadersProbe is called for a path that is not there. The dynamic loader tries a library in each of dozens of folders,
-// and after each failure asks whether that folder exists at all.
+// isLoadersProbe is called for a path that is not there. The dynamic loader tries a library in each of dozens of
+// folders, and after each failure asks whether that folder exists at all.
 func (h *Reads) isLoadersProbe(c *tracee.Call, path string) bool {
 	tried := h.libraryFolder.Of(c.TID)
 	name := filepath.Base(path)

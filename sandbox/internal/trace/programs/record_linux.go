@@ -22,7 +22,8 @@ import (
 
 // This file records the runs of a command's sources, and the files that pass between it and them.
 
-// Recorder follows the sources of a command that is being recorded. Its maps go by the host's paths, with links resolved.
+// Recorder follows the sources of a command that is being recorded. Its maps go by the host's paths, with links
+// resolved.
 type Recorder struct {
 	*env.Env
 	inputs  *inputs.Finder
@@ -57,8 +58,8 @@ func (h *Recorder) RecordProgram(c *tracee.Call) {
 	named, ok := c.Named(c.File)
 	path := filepath.Clean(h.Logical(named))
 	info, err := os.Stat(path)
-	if !ok || err != nil || !info.Mode().IsRegular() || unix.Access(path, unix.X_OK) != nil || !h.inputs.IsSource(path) ||
-		hostfs.Within(path, h.At.Scratch) || h.Seen.Touched(h.Space.Inside(path)) != nil {
+	if !ok || err != nil || !info.Mode().IsRegular() || unix.Access(path, unix.X_OK) != nil ||
+		!h.inputs.IsSource(path) || hostfs.Within(path, h.At.Scratch) || h.Seen.Touched(h.Space.Inside(path)) != nil {
 		return
 	}
 	const maxWords = 4096
@@ -153,7 +154,8 @@ func (h *Recorder) NoteFiles(c *tracee.Call, targets []tracee.Target) {
 	}
 }
 
-// noteFolder notes that a source's answer may depend on where it runs. Every shell looks at its own folder as it starts.
+// noteFolder notes that a source's answer may depend on where it runs. Every shell looks at its own folder as it
+// starts.
 func (h *Recorder) noteFolder(c *tracee.Call, to tracee.Target, writes bool) {
 	if to.Asked == "" || filepath.IsAbs(to.Asked) || to.Asked == "." && c.Action == syscalls.Look {
 		return
@@ -179,7 +181,8 @@ func (h *Recorder) noteUse(c *tracee.Call, path string) {
 	}
 }
 
-// OnEnd keeps the files that a source has left. The command cannot have got to them yet, since that takes a traced call.
+// OnEnd keeps the files that a source has left. The command cannot have got to them yet, since that takes a traced
+// call.
 func (h *Recorder) OnEnd(task *tracee.Task) {
 	run := h.running[task.TID]
 	if run == nil {

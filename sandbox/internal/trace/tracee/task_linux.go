@@ -16,7 +16,8 @@ type Task struct {
 	TID         int
 	Proc        string // where the real /proc is
 	ProgramName string // of the program that it runs, unless that is the command's
-	// StartsHelper is true if the last program that it asked to run is a helper of the command, or the interpreter of one.
+	// StartsHelper is true if the last program that it asked to run is a helper of the command, or the interpreter of
+	// one.
 	StartsHelper bool
 	Setuid       string           // the program that it runs, if that has lost its setuid rights
 	Buffer       uint64           // the address of memory for new arguments, if it has been given any

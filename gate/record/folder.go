@@ -1,0 +1,50 @@
+package record
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
+)
+
+// This file starts the real run in the operator's folder, if a new plan is written in another.
+
+// startFolder returns "" if the run starts where any leg of the plan would.
+func (r *recorder) startFolder() string {
+	here, err := os.Getwd()
+	if err != nil || r.old != nil || r.account != nil || sandbox.Resolve(here) == r.dir || !utf8.ValidString(here) {
+		return ""
+	}
+	return sandbox.Resolve(here)
+}
+
+var asksForFolder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b(PWD|pwd|getcwd|cwd)\b`) })
+
+// keepStartFolder gives the leg the operator's folder only if the run depended on it, since another host may lack it.
+func (d *drafter) keepStartFolder() {
+	dir := d.StartFolder
+	if dir == "" {
+		return
+	}
+	words := string(d.Source) + "\n" + strings.Join(d.Plan.Legs[0].Args, "\n")
+	fromThere := func(path string) bool {
+		rest, inside := sandbox.Relative(path, dir)
+		return inside && rest != "" && strings.Contains(words, rest) && !strings.Contains(words, path)
+	}
+	used := d.Result.Effects.Relative || asksForFolder().MatchString(words) ||
+		slices.ContainsFunc(d.recording.Runs, func(run spec.ProgramRun) bool { return run.UsedDir && run.Dir == dir }) ||
+		slices.ContainsFunc(d.recording.Inputs, func(input spec.Input) bool { return fromThere(input.Path) })
+	if !used {
+		return
+	}
+	d.leg.Cwd = d.named(dir)
+	if above, err := filepath.Rel(d.Plan.Dir, dir); err == nil && sandbox.Within(d.Plan.Dir, dir) && dir != "/" {
+		d.leg.Cwd = above
+	}
+}
