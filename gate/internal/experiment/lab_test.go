@@ -35,6 +35,7 @@ func TestWhatEachEditSets(t *testing.T) {
 		return spec.Spec{
 			Args: []string{"/found/sh", spec.ScriptPath}, Timeout: 9 * second, RunFor: 7 * second, Runs: 3,
 			Collect: []string{"/out"}, CollectWritten: 9, Clock: spec.Clock{Set: true, Start: 100},
+			Disks: []spec.Disk{{Path: "/d"}, {Path: "/e"}},
 			Stubs: []spec.Stub{{Delay: 1}, {Delay: 2}},
 			HTTP: []spec.HTTPStub{{URL: "h/tank", Delay: 3, Body: []byte("abc"), Headers: slices.Clone(headers),
 				Times: 1}},
@@ -69,6 +70,9 @@ func TestWhatEachEditSets(t *testing.T) {
 		{Sequence{spec.Sequence{Point: 2}, 4}, func(s *spec.Spec) {
 			s.Sequence.Point, s.Runs, s.Clock.Interval = 2, 4, 5*time.Minute
 		}},
+		{SetAge{"/a", 7}, func(s *spec.Spec) { s.Given[0].Age = 7 }},
+		{SetSize{"/b", 7}, func(s *spec.Spec) { s.Given[1].Size = 7 }},
+		{SetDisk{spec.Disk{Path: "/e", Size: 7}}, func(s *spec.Spec) { s.Disks[1].Size = 7 }},
 		{KeepWritten{8}, func(*spec.Spec) {}},
 		{WatchUses{}, func(s *spec.Spec) { s.Watch.Uses, s.Watch.Idle, s.CollectWritten = true, true, 4<<20 }},
 		{WatchVisits{}, func(s *spec.Spec) { s.Watch.Visits = true }},

@@ -1,6 +1,7 @@
 package process_test
 
 import (
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -9,6 +10,7 @@ import (
 	. "github.com/gate/gate/gate/internal/check/checktest"
 	"github.com/gate/gate/gate/internal/check/process"
 	"github.com/gate/gate/gate/internal/environment"
+	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
 )
@@ -62,6 +64,22 @@ func TestHowARunEnded(t *testing.T) {
 		Is("an orphan", "deadline:pass orphans:unknown | sleep",
 			func(c *Case) { c.Result.Effects.Orphans = []string{"sleep"} }),
 	)
+}
+
+// A hint that accepted an exit code of a leg with no data would lead to a pass that proves nothing.
+func TestAnExitCodeIsOfferedOnlyWithDataAndNoComplaint(t *testing.T) {
+	for _, c := range []struct {
+		stdout, stderr string
+		want           bool
+	}{{"[1]", "", true}, {"[1]", "oops", false}, {"oops", "", false}, {"", "", false}} {
+		run := Printed(c.stdout)
+		run.Exit, run.Stderr.Data = 5, []byte(c.stderr)
+		s := check.NewSheet(Leg(plan.Output{}), check.Evidence{Result: run})
+		process.Exit(s)
+		if hint := s.Checks[0].Hint; strings.Contains(hint, "exit = 5") != c.want {
+			t.Errorf("%+v: got %q", c, hint)
+		}
+	}
 }
 
 func TestWhatTheInterpreterReported(t *testing.T) {
