@@ -25,6 +25,9 @@ func (r *run) checkStubsWereCalled() {
 	}
 	asked := r.findings.AskedDisks
 	for _, job := range r.jobs {
+		if job.Leg.Recorded && r.kept != nil {
+			continue // It may hold the inputs of two scripts, and a script that ignores one fails its variations.
+		}
 		for _, disk := range job.Leg.Disks {
 			if !slices.Contains(asked, disk.Path) {
 				asked = append(asked, disk.Path)

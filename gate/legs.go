@@ -56,6 +56,7 @@ func (r *run) runLegs(ctx context.Context, jobRunner *runner.Runner) error {
 		}
 	}
 	r.checkStubsWereCalled()
+	r.checkBaselineExists()
 	r.checkDataWasSeen(all)
 	r.listNeeds(all)
 	r.checkPlaceholders()

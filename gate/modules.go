@@ -72,14 +72,13 @@ func requireOwnCode(p *plan.Plan, script evidence.Script, baseline *evidence.Scr
 
 // listImports adds to the verdict the modules that the legs loaded, with the digests that they had then.
 func (r *run) listImports() {
-	folder := filepath.Dir(sandbox.Resolve(r.plan.Subject))
 	for _, module := range r.findings.Modules {
 		shown := r.plan.Show(module.Path)
 		if _, now, _ := subject.Digest(module.Path); module.SHA256 == "" || !module.Given && now != module.SHA256 {
 			r.addChecks(nil, check.ModuleChanged(shown))
 		}
 		if module.SHA256 != "" {
-			beside, _ := filepath.Rel(folder, module.Path)
+			beside, _ := filepath.Rel(r.place.FolderFor(r.plan.Subject, module.Path), module.Path)
 			r.verdict.Subject.Imports = append(r.verdict.Subject.Imports,
 				verdict.Import{Path: shown, Beside: census.EscapePath(beside), SHA256: module.SHA256})
 		}

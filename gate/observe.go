@@ -18,9 +18,10 @@ import (
 // Observation is a verdict, with its evidence.
 type Observation struct {
 	Verdict *verdict.Verdict
-	Err     error         // the cause of Verdict.Error
-	Reading *lang.Reading // nil if the subject was not read
-	Legs    []ObservedLeg // those that ran, in the verdict's order
+	Err     error           // the cause of Verdict.Error
+	Reading *lang.Reading   // nil if the subject was not read
+	Place   *evidence.Place // where it ran, if not at its own path
+	Legs    []ObservedLeg   // those that ran, in the verdict's order
 }
 
 // ObservedLeg is the first run of a leg.
@@ -37,7 +38,7 @@ func (s *Session) Observe(ctx context.Context, p *plan.Plan, o Options, edits ma
 	r := s.runOf(p, nil, o)
 	r.edits, r.observed = edits, &Observation{}
 	v := s.runAll(ctx, []*run{r}, nil)[0]
-	return &Observation{Verdict: v, Err: r.err, Reading: r.reading, Legs: r.observed.Legs}
+	return &Observation{Verdict: v, Err: r.err, Reading: r.reading, Place: r.place, Legs: r.observed.Legs}
 }
 
 // Lab returns one for experiments that are not judged. The caller must close its source.

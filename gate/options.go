@@ -47,7 +47,7 @@ func (s *Session) validate(o Options, p *plan.Plan) error {
 		return errors.New("--seed chooses among the faults and the variations, so it needs --faults or a baseline")
 	case o.Variations != nil && p.Baseline == "":
 		return errors.New("--variations compares the script with a baseline, and there is none; name one with --baseline")
-	case o.Update && len(goldens) == 0:
+	case o.Update && len(goldens) == 0 && !updatesBaseline(p):
 		return errors.New(
 			`--update has nothing to rewrite; name a file in the plan, as in stdout.golden = "expected.txt"`)
 	case o.Replay != "" && (o.Keep != "" || o.Repeat > 1 || s.isolation != spec.Auto):

@@ -27,12 +27,23 @@ func (r *run) readScripts(ctx context.Context) (_ *runner.Runner, err error) {
 	if jobRunner.Others, err = r.readOnOtherPythons(ctx); err != nil || r.verdict.Refusal != nil {
 		return nil, err
 	}
-	if jobRunner.Baseline, err = readBaseline(ctx, r.plan); err != nil {
-		return nil, err
-	}
 	compared := lists.Map(r.plan.Legs, func(leg plan.Leg) string { return leg.RecordedFrom })
-	if jobRunner.Baseline != nil {
-		compared = append(compared, jobRunner.Baseline.Reading.SHA256)
+	if r.kept != nil {
+		compared = append(compared, r.kept.Digests...)
+	}
+	jobRunner.Kept, r.unchanged = r.kept, r.equalsKept()
+	if !r.unchanged {
+		if jobRunner.Baseline, err = readBaseline(ctx, r.plan); err != nil {
+			return nil, err
+		}
+	}
+	if old := jobRunner.Baseline; old != nil {
+		old.Place = r.placeOfBaseline()
+		compared = append(compared, old.Reading.SHA256)
+	}
+	for name, other := range jobRunner.Others {
+		other.Place = r.place
+		jobRunner.Others[name] = other
 	}
 	slices.Sort(compared)
 	r.verdict.Subject.ComparedWith = slices.DeleteFunc(slices.Compact(compared), func(digest string) bool { return digest == "" })
@@ -91,7 +102,8 @@ func (r *run) readSubject(ctx context.Context) (script evidence.Script, err erro
 	} else {
 		r.addChecks(p.Defaults.Severity, lists.Map(reading.Launch, check.Launch)...)
 	}
-	return evidence.Script{Language: language, Reading: reading, Source: r.fixture.Source}, nil
+	r.place = r.placeOfSubject()
+	return evidence.Script{Language: language, Reading: reading, Source: r.fixture.Source, Place: r.place}, nil
 }
 
 // readOnOtherPythons refuses the subject if any of `pythons` would not start it.

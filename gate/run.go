@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gate/gate/census"
+	"github.com/gate/gate/gate/internal/baseline"
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/evidence"
 	"github.com/gate/gate/gate/internal/experiment"
@@ -44,12 +45,15 @@ type run struct {
 	edits    map[string][]experiment.Edit
 	observed *Observation
 
-	before   *live.Snapshot // nil if the first census was not taken
-	reading  *lang.Reading
-	findings runner.Findings
-	goldens  []goldenUpdate
-	verdict  *verdict.Verdict
-	err      error // the first error; the phases after it are skipped, except the second census
+	before    *live.Snapshot // nil if the first census was not taken
+	reading   *lang.Reading
+	place     *evidence.Place // of the subject
+	kept      *baseline.Kept  // nil unless the baseline is a kept copy
+	unchanged bool            // the subject and its modules equal that
+	findings  runner.Findings
+	goldens   []goldenUpdate
+	verdict   *verdict.Verdict
+	err       error // the first error; the phases after it are skipped, except the second census
 }
 
 // newRun loads the plan.
@@ -80,6 +84,7 @@ func (r *run) prepare() (err error) {
 		path, _ := filepath.Rel(p.Dir, extended.Path)
 		v.Extends = append(v.Extends, verdict.PlanFile{Path: census.EscapePath(path), SHA256: extended.SHA256})
 	}
+	r.kept = baseline.Open(p.Baseline)
 	if err := r.session.validate(o, p); err != nil {
 		return err
 	}
@@ -205,7 +210,7 @@ func (r *run) finish(ctx context.Context) *verdict.Verdict {
 	v := r.verdict
 	if r.err == nil {
 		v.Recompute()
-		r.err = errors.Join(r.writeGoldens(), r.saveEvidence())
+		r.err = errors.Join(r.update(), r.saveEvidence())
 	}
 	if r.keeper != nil {
 		r.keeper.Close()

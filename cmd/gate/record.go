@@ -15,7 +15,7 @@ import (
 )
 
 type recordCommand struct {
-	Subject       string        `arg:"" help:"A script that already runs on this host. Its own arguments go after --."`
+	Subject       string        `arg:"" optional:"" help:"A script that already runs on this host; with --refresh, a rewrite of it. Its own arguments go after --."`
 	Plan          string        `placeholder:"FILE" help:"Where to write the plan; by default gate.toml in the current folder."`
 	Leg           string        `placeholder:"NAME" help:"The name of the new leg, which may be added to a plan that exists."`
 	User          string        `placeholder:"NAME" help:"Run the script as this account, whose sudo then works inside the sandbox; needs root."`
@@ -23,6 +23,7 @@ type recordCommand struct {
 	Format        string        `placeholder:"NAME" help:"The format of what it prints, where the gate would take it for another."`
 	Exit          *int          `placeholder:"N" help:"The exit code of a healthy run."`
 	Include       []string      `placeholder:"PATH" sep:"none" help:"Copy this private file or folder too, with made-up values in place of its secrets."`
+	Refresh       bool          `help:"Record the plan's legs again, in place. With a script, save its inputs too; the expected output stays the baseline's."`
 	Force         bool          `help:"Save a run that looks unhealthy."`
 	HandshakeOnly bool          `help:"The script only looks at a server's TLS certificate, and means to send nothing."`
 	Yes           bool          `help:"Run the script without asking first."`
@@ -36,7 +37,8 @@ func (*recordCommand) Help() string {
 Examples:
 
     gate record /usr/local/bin/raid_metrics
-    gate record /etc/munin/plugins/cpu --leg config -- config`
+    gate record /etc/munin/plugins/cpu --leg config -- config
+    gate record --refresh raid_metrics.py`
 }
 
 var errNotConfirmed = errors.New("nothing was run")
@@ -85,27 +87,52 @@ func (c *recordCommand) Run(s *session) error {
 		Confirm: func(terms []string) error { return c.confirm(s, terms) },
 	}
 	o.Subject, o.Plan = c.Subject, c.Plan
-	saved, v := record.Record(s.ctx, o)
+	switch {
+	case c.Refresh:
+		record.Refresh(s.ctx, o, func(saved *record.Recording, v *verdict.Verdict) { c.report(s, saved, v) })
+	case c.Subject == "":
+		return errors.New("name the script, as in `gate record /usr/local/bin/collector`; see `gate record --help`")
+	default:
+		saved, v := record.Record(s.ctx, o)
+		c.report(s, saved, v)
+	}
+	return nil
+}
+
+func (c *recordCommand) report(s *session, saved *record.Recording, v *verdict.Verdict) {
 	if s.ctx.Err() != nil && saved == nil {
-		return nil
+		return
 	}
 	s.console.Notices(v)
 	out, view := s.console.Out, outputFlags{}.view()
 	shown := func(path string) string { return strings.TrimPrefix(path, view.Here+"/") }
-	s.exit = v.Exit
+	s.exit = max(s.exit, v.Exit)
 	switch {
 	case saved == nil && len(v.Legs) > 0 && v.Error == nil:
 		s.exit = verdict.Fail.ExitCode()
 		out.Leg(v.Legs[0], view)
+		if c.Refresh {
+			out.Line("the leg is left as it was, since its new run was not healthy or cannot be replayed")
+			return
+		}
 		out.Line("the run was not healthy, so nothing was saved: a failure must not become the expected result")
 		out.Line("next: fix that, and record it again")
-		return nil
+		return
 	case saved == nil:
-		return nil
+		return
 	}
 	out.Line("wrote the leg %q to %s", saved.Leg, shown(saved.Plan))
+	for _, change := range saved.Changes {
+		out.Block("", "", change)
+	}
+	if saved.Before != "" {
+		out.Line("kept the leg as it was in %s", shown(saved.Before))
+	}
 	if saved.Samples != "" {
 		out.Line("wrote its samples to %s; read them and the plan before you share them", shown(saved.Samples))
+	}
+	for _, path := range saved.Copies {
+		out.Line("copied %s beside the plan; change that copy, and `gate run` checks it", shown(path))
 	}
 	for _, note := range saved.Notes {
 		out.Block("note: ", "      ", note)
@@ -117,9 +144,13 @@ func (c *recordCommand) Run(s *session) error {
 		out.Line("replaced: %s", replaced)
 	}
 	if v.Verdict == verdict.Pass {
-		out.Line("next: `gate run NEW_SCRIPT --plan %s` checks that a new version gives the same values", shown(saved.Plan))
+		script := "NEW_SCRIPT"
+		if c.Refresh && c.Subject != "" {
+			script = c.Subject
+		}
+		out.Line("next: `gate run %s --plan %s` checks that a new version gives the same values", script, shown(saved.Plan))
 		suggestFaults(out, shown(saved.Plan))
-		return nil
+		return
 	}
 	if v.Error == nil {
 		s.exit = verdict.Fail.ExitCode()
@@ -127,12 +158,11 @@ func (c *recordCommand) Run(s *session) error {
 	if v.Verdict != verdict.Fail && v.Error == nil {
 		out.Line("the recording is saved, but cannot yet show that a script is right")
 		out.Line("next: see to that, then `gate run --plan %s`", shown(saved.Plan))
-		return nil
+		return
 	}
 	out.Line("the script does not pass its own recording, so something that it uses is not in the plan")
 	out.Line(
 		"next: supply that, then `gate run --plan %s`; if a value cannot be supplied, name it in `varies`",
 		shown(saved.Plan),
 	)
-	return nil
 }

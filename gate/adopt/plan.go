@@ -118,7 +118,7 @@ func findRecording(p *plan.Plan, d *destination) recording {
 	if p == nil || p.Subject == "" || !slices.ContainsFunc(p.Legs, func(leg plan.Leg) bool { return leg.Recorded }) {
 		return recording{}
 	}
-	script := sandbox.Resolve(p.Subject)
+	script := sandbox.Resolve(p.Home)
 	digests := []string{digestOf(script), digestOf(p.Baseline)}
 	other := &stateFolder{dir: filepath.Join(d.state.root, stateName(script))}
 	if history, _ := other.read(historyFile); history != nil {

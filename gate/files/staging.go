@@ -119,3 +119,20 @@ func ClearStaging(dir string) error {
 	}
 	return nil
 }
+
+// SwapStaged puts a staged folder in the place of another, which it moves aside, and then calls commit. If any of that
+// fails, both are put back.
+func SwapStaged(staged, dir, aside string, commit func() error) error {
+	if err := os.Rename(dir, aside); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	err := os.Rename(staged, dir)
+	if err == nil {
+		if err = commit(); err == nil {
+			return os.Remove(filepath.Join(dir, unfinishedMark))
+		}
+		os.Rename(dir, staged)
+	}
+	os.Rename(aside, dir)
+	return err
+}

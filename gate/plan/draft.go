@@ -15,9 +15,12 @@ import (
 type Draft struct {
 	Version     int      `toml:"version"`
 	Subject     string   `toml:"subject"`
+	Dest        string   `toml:"dest" comment:"its place in production"`
+	Baseline    string   `toml:"baseline" comment:"a copy of the trusted script; --update replaces it"`
 	Python      string   `toml:"python"`
 	Interpreter string   `toml:"interpreter"`
 	Live        []string `toml:"live" comment:"what production depends on; a run must not change it"`
+	Kept        []Sample // the files of the baseline
 	LegDraft
 	Legs []*LegDraft `toml:"leg,table"`
 }
@@ -232,7 +235,8 @@ type Sample struct {
 	Path         string // from the plan's folder
 	Data         []byte // the content, or the target of a link
 	Link, Folder bool
-	Inside       []Sample // all that is beneath a folder, each folder before what it holds
+	Mode         fs.FileMode // of a file, if it is not to be private
+	Inside       []Sample    // all that is beneath a folder, each folder before what it holds
 }
 
 // Entry implements tomlfile.Entry.

@@ -36,7 +36,10 @@ type Plan struct {
 	Dir          string // where its relative paths, and its legs, start
 	Extends      []Extended
 
-	Subject, Baseline   string
+	Subject, Baseline string
+	Dest              string // where the subject is in production, if that is stated
+	// Home is where a kept baseline runs: Dest, or else the subject that the plan itself names.
+	Home                string
 	Python, Interpreter string   // at most one is set
 	Pythons             []Python // if there are any, Python is the first
 	// Language is the subject's. It is set by With.

@@ -12,6 +12,7 @@ import (
 	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/pathset"
 	"github.com/gate/gate/gate/tomlfile"
+	"github.com/gate/gate/sandbox"
 )
 
 const (
@@ -94,6 +95,8 @@ func read(path string, file *tomlfile.File, words Vocabulary) (*Plan, error) {
 // readTop applies the top-level keys of one file.
 func (r *reader) readTop(top *tomlfile.Table, p *Plan) {
 	set(&p.Subject, top.Get("subject"), r.path)
+	set(&p.Dest, top.Get("dest"), r.dest)
+	p.Home = cmp.Or(p.Dest, p.Subject)
 	set(&p.Baseline, top.Get("baseline"), r.path)
 	r.readInterpreters(top, p)
 	set(&p.Pinned, top.Get("sha256"), tomlfile.Value.Digest)
@@ -191,6 +194,14 @@ func (r *reader) path(v tomlfile.Value) string {
 		return ""
 	}
 	return files.Absolute(r.dir, v.Name())
+}
+
+func (r *reader) dest(v tomlfile.Value) string {
+	path := r.path(v)
+	if sandbox.Within(r.home, path) || sandbox.Within(path, "/proc") || sandbox.Within(path, "/sys") {
+		v.Fail("dest must be the path of the script in production, and not of a folder")
+	}
+	return path
 }
 
 // program reads a name on PATH, or a path.

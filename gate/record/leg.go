@@ -30,9 +30,13 @@ type realRun struct {
 	// Stated holds the names of those that the leg inherits from its plan, and Unsteady of those that the script sets
 	// to something new each time.
 	Stated, Unsteady map[string]bool
-	Source           []byte // the script
-	// NewPlan is true if the keys for the whole plan are to be written too.
-	NewPlan bool
+	Source           []byte       // the script
+	Samples          string       // the folder for them, from the plan's
+	Old              *plan.Plan   // the plan that gets the leg, or nil if it is new
+	Neighbours       []*plan.Plan // the others in its folder
+	Rewrite          *rewrite     // nil unless the leg is to hold the inputs of a second script too
+	Was              *plan.Leg    // the leg that is recorded again, or nil
+	Foreign          []spec.Load  // the modules that only a rewrite loaded
 	// SharedPlan is true if other users can read the plan, so that even short contents go into samples.
 	SharedPlan bool
 	// HandshakeOnly says that a TLS connection with no request is meant, as a look at the certificate is.
@@ -59,6 +63,7 @@ type drafter struct {
 	fileState
 	recording *spec.Recording
 	leg       *plan.LegDraft
+	script    scriptCopies
 	notes     []string // for the operator; the plan holds them as comments too
 
 	// The recording's connections are split into those that are HTTP, and the others.
@@ -97,6 +102,7 @@ func draftLeg(run realRun) *drafter {
 	d.settings()
 	d.variables()
 	d.machine()
+	d.copyScript()
 	d.outputs()
 	d.given()
 	d.giveTemporaryFolder()
@@ -110,16 +116,27 @@ func draftLeg(run realRun) *drafter {
 	return d
 }
 
+// These start the comments after a leg, which --refresh writes anew.
+const replacedMark, noteMark = "replaced: ", "note: "
+
 // draft returns the leg with its notes, as a whole plan if there is none yet.
 func (d *drafter) draft() *plan.Draft {
 	draft := &plan.Draft{}
-	if d.NewPlan {
+	if d.Old == nil {
 		draft = d.newPlan("This plan holds what one real run of the script got from outside, and what it gave.\n"+
 			"`gate run SCRIPT` checks any version of the script against that.",
 			slices.DeleteFunc(d.writtenPaths(), func(p string) bool { return generalise(p) != p }))
 	}
+	draft.Subject, draft.Dest, draft.Kept = d.script.subject, d.script.dest, d.script.baseline
+	if len(draft.Kept) > 0 {
+		draft.Baseline = draft.Kept[0].Path
+	}
 	leg := *d.leg
-	if lines := append(lists.Map(d.replaced, func(r string) string { return "replaced: " + r }), d.notes...); len(lines) > 0 {
+	lines := lists.Map(d.replaced, func(r string) string { return replacedMark + r })
+	for _, note := range d.notes {
+		lines = append(lines, noteMark+strings.ReplaceAll(note, "\n", "\n"+noteMark))
+	}
+	if len(lines) > 0 {
 		leg.End = []string{strings.Join(lines, "\n")}
 	}
 	draft.Legs = []*plan.LegDraft{&leg}
@@ -141,10 +158,10 @@ func (d *drafter) note(format string, args ...any) {
 func (d *drafter) settings() {
 	real := d.Plan.Legs[0]
 	// In a plan that exists, the leg keeps its arguments whatever becomes of the top-level ones.
-	if len(real.Args) > 0 || !d.NewPlan {
+	if len(real.Args) > 0 || d.Old != nil && d.Was == nil {
 		d.leg.Args = append([]string{}, d.secrets.SupplyArguments(real.Args)...)
 	}
-	if d.Repeats {
+	if d.Repeats && d.Was == nil {
 		d.leg.Runs = 1
 		d.leg.Explain("runs", "one run was recorded")
 	}

@@ -1,6 +1,8 @@
 package record
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/user"
@@ -37,7 +39,7 @@ func plainRun(t testing.TB) realRun {
 	if err := os.WriteFile(script, []byte("#!/bin/sh\n"), 0o755); err != nil {
 		t.Fatal(err)
 	}
-	reading := &lang.Reading{Path: script, SHA256: strings.Repeat("ab", 32)}
+	reading := &lang.Reading{Path: script, SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte("#!/bin/sh\n")))}
 	reading.Interpreter.Path = "/bin/sh"
 	result := &spec.Result{Recording: &spec.Recording{Started: started}}
 	result.Stdout.Data = []byte("jobs 17\n")
@@ -45,7 +47,7 @@ func plainRun(t testing.TB) realRun {
 		observation: observation{
 			Plan: plan.Empty(dir).With(plan.Overrides{Subject: script}), Reading: reading, Result: result,
 		},
-		Name: "r", NewPlan: true,
+		Name: "r", Samples: "samples/r",
 	}
 }
 
@@ -126,12 +128,12 @@ func writes(name, text string, mode fs.FileMode) func(*realRun) {
 func TestTheKeysOfALeg(t *testing.T) {
 	testDrafts(t, []draftCase{
 		{"a plain run", all(), list(
-			"version = 2\n", `subject = "collect.sh"`, "[[leg]]\nname = \"r\"\nrecorded = true\n", `recorded_from = "abab`,
+			"version = 2\n", `subject = "collect.sh"`, "[[leg]]\nname = \"r\"\nrecorded = true\n", `recorded_from = "a8076d3d`, `baseline = "samples/r/baseline/collect.sh"`,
 			`clock = "2030-05-06T07:08:09Z"`, "exit = 0\n", "writes = []",
 		), list("args", "timeout", "hostname", "user", "live", "given")},
 		{"the exit code", func(r *realRun) { r.Result.Exit = 1 }, list("exit = 1\n"), nil},
 		{"arguments", withArgs("-w", "80", "a b"), list(`args = ["-w", "80", "a b"]`), nil},
-		{"a leg for a plan that exists", func(r *realRun) { r.NewPlan = false }, list("args = []"), list("version", "subject")},
+		{"a leg for a plan that exists", func(r *realRun) { r.Old = r.Plan }, list("args = []"), list("version", "subject =")},
 		{"a time limit", func(r *realRun) { r.Timeout = 90 * time.Second }, list(`timeout = "1m30s"`), nil},
 		{"an account", func(r *realRun) { r.Plan.Legs[0].User = &user.User{Username: "root"} }, list(`user = "root"`), nil},
 		{"a variable", func(r *realRun) { r.Env = map[string]string{"TZ": "CET-1"} }, list(`env.TZ = "CET-1"`), nil},

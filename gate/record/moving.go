@@ -11,6 +11,7 @@ import (
 	"github.com/gate/gate/gate/internal/compare"
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/lists"
+	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/plan"
 )
 
@@ -28,7 +29,9 @@ type replays struct {
 	first, slower *compare.Output
 	more          []*compare.Output // other runs
 	muchLater     *compare.Output   // nil if there is none
-	took          time.Duration     // the longest run
+	// With a rewrite: what that gave in its replay, and what the baseline gave in a real run after the rewrite's.
+	rewritten, drifted *compare.Output
+	took               time.Duration // the longest run
 }
 
 // movement is what one value was in several runs.
@@ -50,11 +53,19 @@ func (m *movement) add(values ...any) {
 // allowMoving amends the draft of an output with what differs between its replays.
 func (d *drafter) allowMoving(output *plan.OutputDraft, r replays) {
 	real := r.first.SavedAs(output.SameAs.Data)
+	drift := findDrift(real, r)
+	if len(drift) > 0 {
+		d.note("%s changed on the host between the real runs, so it may vary; once --update has made the rewrite the "+
+			"baseline, take it out of the plan and use --refresh", quote.Some(lists.Map(drift, func(d format.Difference) string { return d.Key })))
+	}
 	if !real.HasValues() {
+		if len(drift) > 0 {
+			r.more = append(r.more, r.drifted)
+		}
 		allowMovingText(output, r)
 		return
 	}
-	moves := findMovements(real, r)
+	moves := findMovements(real, r, drift)
 	nameMovements(moves, real.Document)
 	var names []string
 	byName := map[string][]*movement{}
@@ -88,9 +99,30 @@ func (d *drafter) allowMoving(output *plan.OutputDraft, r replays) {
 	d.judgeSample(output, real.Document, moves)
 }
 
+// findDrift returns what changed from the baseline's first real run to its second, where the rewrite, which ran between
+// them, does not agree with the first.
+func findDrift(real *compare.Output, r replays) (drift []format.Difference) {
+	if r.rewritten == nil || r.drifted == nil {
+		return nil
+	}
+	disputed := map[string]bool{}
+	r.rewritten.Compare(real, func(d format.Difference) { disputed[d.Key] = true })
+	r.drifted.Compare(real, func(d format.Difference) {
+		if disputed[d.Key] && (d.Kind == format.Changed || d.Part == format.Line) {
+			drift = append(drift, d)
+		}
+	})
+	return drift
+}
+
 // findMovements takes no value to move only because the real run gave another, since that shows a missing input.
-func findMovements(real *compare.Output, r replays) (moves []*movement) {
+func findMovements(real *compare.Output, r replays, drift []format.Difference) (moves []*movement) {
 	byKey := map[string]*movement{}
+	for _, d := range drift {
+		m := &movement{key: d.Key, name: d.Name}
+		m.add(d.Want, d.Got)
+		byKey[d.Key], moves = m, append(moves, m)
+	}
 	for _, other := range append([]*compare.Output{r.slower}, r.more...) {
 		moving := compare.Moving{Each: func(d format.Difference) {
 			m := byKey[d.Key]

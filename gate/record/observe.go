@@ -9,6 +9,7 @@ import (
 
 	"github.com/gate/gate/gate"
 	"github.com/gate/gate/gate/internal/environment"
+	"github.com/gate/gate/gate/internal/evidence"
 	"github.com/gate/gate/gate/internal/experiment"
 	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/plan"
@@ -26,6 +27,7 @@ type observation struct {
 	Reading *lang.Reading
 	Result  *spec.Result // with the files that the leg wrote
 	Leg     verdict.Leg
+	Place   *evidence.Place // nil if it ran where its file is
 	Took    time.Duration
 	Wanted  []string // the stubs that it lacked, as the hints give them
 	// leftovers are the temporary paths that it left, which a starter plan must not allow.
@@ -41,7 +43,7 @@ func observe(
 		byLeg[leg.Name] = append(slices.Clip(edits), experiment.KeepWritten{Bytes: 64 << 20})
 	}
 	observed := s.Observe(ctx, p, o, byLeg)
-	seen := observation{Plan: p, Timeout: o.Timeout, Reading: observed.Reading}
+	seen := observation{Plan: p, Timeout: o.Timeout, Reading: observed.Reading, Place: observed.Place}
 	seen.Took = time.Duration(observed.Verdict.Run.MS) * time.Millisecond
 	if len(observed.Legs) > 0 {
 		seen.Result, seen.Leg = observed.Legs[0].Result, observed.Verdict.Legs[0]

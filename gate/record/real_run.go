@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/gate/gate/gate"
 	"github.com/gate/gate/gate/files"
+	"github.com/gate/gate/gate/internal/baseline"
 	"github.com/gate/gate/gate/internal/experiment"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/gate/verdict"
@@ -18,9 +20,10 @@ import (
 
 // This file runs the script for real.
 
-func (r *recorder) terms() []string {
+// terms starts with what will run.
+func (r *recorder) terms(what string) []string {
 	terms := []string{
-		fmt.Sprintf("%s will run once, for real, as %s.", r.Subject, cmp.Or(r.account, files.Operator()).Username),
+		fmt.Sprintf("%s, for real, as %s.", what, cmp.Or(r.account, files.Operator()).Username),
 		"Real: the programs that it starts, its privileges, its locks, the devices, the sockets and the network. What it sends is sent.",
 		"Not real: its writes to files, which are redirected and thrown away.",
 	}
@@ -29,18 +32,18 @@ func (r *recorder) terms() []string {
 	}
 	terms = append(terms, "It gets your whole environment, of which the plan keeps only what it names or needs.")
 	return append(terms, fmt.Sprintf("What it reads and prints is saved in %s and %s, with made-up values in place of "+
-		"its secrets.", r.path, r.samplesFolder()))
+		"its secrets.", r.path, filepath.Join(r.dir, cmp.Or(r.refreshed.samples, r.samples))))
 }
 
 // runForReal tries the levels that can redirect any write first. One that this host lacks fails before the script runs.
-func (r *recorder) runForReal(ctx context.Context) (seen observation, observed *verdict.Verdict) {
+func (r *recorder) runForReal(ctx context.Context, script string) (seen observation, observed *verdict.Verdict) {
 	levels := []spec.Level{r.Isolation}
 	if r.account != nil {
 		levels = []spec.Level{spec.Full}
 	} else if r.Isolation == "" || r.Isolation == spec.Auto {
 		levels = []spec.Level{spec.Full, spec.Landlock, spec.User}
 	}
-	p, err := r.realPlan()
+	p, err := r.realPlan(script)
 	if err != nil {
 		return seen, verdict.Failure(err)
 	}
@@ -54,17 +57,29 @@ func (r *recorder) runForReal(ctx context.Context) (seen observation, observed *
 			break
 		}
 	}
+	if seen.Place != nil {
+		// What it read and ran was relative to where it seemed to be.
+		placed := *seen.Plan
+		placed.Subject, seen.Plan = seen.Place.Dest, &placed
+	}
 	return seen, observed
 }
 
 // realPlan returns the plan of the real run, which has no file.
-func (r *recorder) realPlan() (*plan.Plan, error) {
+func (r *recorder) realPlan(script string) (*plan.Plan, error) {
 	o := r.runOptions()
-	o.Args, o.Timeout = r.Args, r.Timeout
+	o.Subject, o.Args, o.Timeout = script, r.Args, r.Timeout
 	if r.old != nil && o.Python+o.Interpreter == "" {
 		o.Python, o.Interpreter = r.old.Python, r.old.Interpreter
 	}
-	p, err := o.Apply(plan.Empty(r.dir).WithLegs(r.statedLeg()))
+	blank := plan.Empty(r.dir).WithLegs(r.statedLeg())
+	if r.old != nil {
+		blank.Dest, blank.Home = r.old.Dest, r.old.Home
+		if script == r.old.Baseline && baseline.Open(script) != nil {
+			blank.Baseline = script // That has it run in the subject's place.
+		}
+	}
+	p, err := o.Apply(blank)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -54,9 +55,13 @@ type Options struct {
 // Recording is a leg that Record saved.
 type Recording struct {
 	Plan, Leg string
-	Samples   string // the folder, or "" if the leg needs none
-	Notes     []string
-	Replaced  []string // what stands for each secret
+	Samples   string   // the folder, or "" if the leg needs none
+	Copies    []string // of the script and its modules, beside the plan
+	// Changes shows how a leg that was there has changed, and Before is the folder that holds it as it was.
+	Changes  []string
+	Before   string
+	Notes    []string
+	Replaced []string // what stands for each secret
 }
 
 const defaultRecordedLeg = "recorded"
@@ -69,34 +74,43 @@ func Record(ctx context.Context, o Options) (*Recording, *verdict.Verdict) {
 	if err := r.prepare(); err != nil {
 		return nil, verdict.Failure(err)
 	}
-	if err := o.Confirm(r.terms()); err != nil {
+	if err := o.Confirm(r.terms(r.Subject + " will run once")); err != nil {
 		return nil, verdict.Failure(err)
 	}
-	seen, observed := r.runForReal(ctx)
-	if seen.Result == nil {
-		return nil, observed
-	}
-	run := r.variables.keepNamed(realRun{
-		observation: seen, Name: r.name, Source: r.source, NewPlan: r.old == nil,
-		HandshakeOnly: r.HandshakeOnly, Include: r.Include, Force: r.Force, Repeats: r.base.Runs > 1,
-	})
-	if o.Sent != nil {
-		for _, request := range unsafeRequests(run) {
-			o.Sent(request)
-		}
-	}
-	if err := cmp.Or(r.requireRights(seen.Result), requireWholeFiles(seen.Result.Recording)); err != nil {
-		return nil, verdict.Failure(err)
-	}
-	if observed.Error != nil || !run.review() {
-		observed.Legs[0] = run.Leg
-		return nil, observed
+	run, refused := r.observe(ctx, r.Subject)
+	if refused != nil {
+		return nil, refused
 	}
 	saved, judged, err := r.save(ctx, run)
 	if err != nil {
 		return nil, verdict.Failure(err)
 	}
 	return saved, judged
+}
+
+// observe runs a script for real. It returns a verdict if the run is not to be saved.
+func (r *recorder) observe(ctx context.Context, script string) (run realRun, refused *verdict.Verdict) {
+	seen, observed := r.runForReal(ctx, script)
+	if seen.Result == nil {
+		return run, observed
+	}
+	run = r.variables.keepNamed(realRun{
+		observation: seen, Name: r.name, Source: r.source, Samples: r.samples, Old: r.old,
+		HandshakeOnly: r.HandshakeOnly, Include: r.Include, Force: r.Force, Repeats: r.base.Runs > 1,
+	})
+	if r.Sent != nil {
+		for _, request := range unsafeRequests(run) {
+			r.Sent(request)
+		}
+	}
+	if err := cmp.Or(r.requireRights(seen.Result), requireWholeFiles(seen.Result.Recording)); err != nil {
+		return run, verdict.Failure(err)
+	}
+	if observed.Error != nil || !run.review() {
+		observed.Legs[0] = run.Leg
+		return run, observed
+	}
+	return run, nil
 }
 
 // recorder holds one call of Record.
@@ -107,6 +121,8 @@ type recorder struct {
 	account   *user.User // nil unless one is named
 	old       *plan.Plan // nil if there is none yet
 	base      plan.Leg   // the keys that the plan has for the leg
+	samples   string     // the folder for them, from the plan's
+	refreshed oldLeg     // zero unless the leg is there already
 	oldText   string
 	source    []byte
 	variables variables
@@ -142,7 +158,7 @@ func (r *recorder) prepare() (err error) {
 	if err := unix.Access(r.dir, unix.W_OK); err != nil {
 		return fmt.Errorf("cannot write in %s: %w; name another place with --plan", r.dir, err)
 	}
-	if _, err := os.Lstat(r.path); err == nil {
+	if _, err := os.Lstat(r.path); err == nil && r.old == nil {
 		if err := r.loadOld(); err != nil {
 			return err
 		}
@@ -153,20 +169,35 @@ func (r *recorder) prepare() (err error) {
 	if err := r.findAccount(); err != nil {
 		return err
 	}
-	if err := files.ClearStaging(r.samplesFolder()); err != nil {
-		return fmt.Errorf("%w; name another leg with --leg", err)
+	if err := r.chooseSamples(); err != nil {
+		return err
 	}
 	r.source = subject.Source(r.Subject)
 	r.chooseVariables()
 	return nil
 }
 
-func (r *recorder) samplesFolder() string { return filepath.Join(r.dir, samplesOf(r.name)) }
+func (r *recorder) samplesFolder() string { return filepath.Join(r.dir, r.samples) }
+
+// chooseSamples names the folder for the leg, and for the plan too if another plan has a leg of that name.
+func (r *recorder) chooseSamples() (err error) {
+	if r.refreshed.samples != "" {
+		r.samples = r.refreshed.samples + ".new"
+		return files.ClearStaging(r.samplesFolder())
+	}
+	for _, name := range []string{r.name, strings.TrimSuffix(filepath.Base(r.path), ".toml") + "-" + r.name} {
+		r.samples = filepath.Join("samples", name)
+		if err = files.ClearStaging(r.samplesFolder()); err == nil {
+			return nil
+		}
+	}
+	return fmt.Errorf("%w; name another leg with --leg", err)
+}
 
 func (r *recorder) loadOld() (err error) {
 	if r.Leg == "" {
-		return fmt.Errorf("%s is there already, and is left as it is; --leg NAME adds a leg to it, and --plan names "+
-			"another file", r.path)
+		return fmt.Errorf("%s is there already, and is left as it is; --leg NAME adds a leg to it, --refresh "+
+			"records it again, and --plan names another file", r.path)
 	}
 	if r.old, err = plan.Load(r.path, vocabulary.All()); err != nil {
 		return err
@@ -193,7 +224,17 @@ func (r *recorder) planText(draft *plan.Draft) string {
 	if r.old == nil {
 		return draft.Encode()
 	}
-	text := r.oldText
+	text, top := r.oldText, plan.Draft{Subject: draft.Subject, Dest: draft.Dest, Baseline: draft.Baseline}
+	if keys := top.Encode(); keys != "" {
+		// A text that cannot be split cannot be added to either, which is reported then.
+		if changed, err := tomlfile.SetKeys(text, keys); err == nil {
+			text = changed
+		}
+	}
+	draft = &plan.Draft{Legs: draft.Legs}
+	if r.refreshed.leg != nil {
+		return replaceLeg(text, r.name, draft.Encode(), r.refreshed.private)
+	}
 	// The top-level keys of a plan with no legs are a leg, but only for as long as there is no other.
 	if first := r.old.Legs[0]; r.old.Implicit && len(first.Outputs) > 0 {
 		text = appendText(text, emptyLeg(first.Name).Encode())

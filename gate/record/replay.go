@@ -30,9 +30,9 @@ const (
 // amend allows for what moves between replays, and drops what cannot be replayed.
 func (r *recorder) amend(ctx context.Context, s *gate.Session, p *plan.Plan, d *drafter) error {
 	real := d.Plan
-	p = p.With(plan.Overrides{Subject: real.Subject, Python: real.Python, Interpreter: real.Interpreter})
+	p = p.With(plan.Overrides{Subject: d.Reading.Path, Python: real.Python, Interpreter: real.Interpreter})
 	replay := experiment.Experiment{
-		Script: evidence.Script{Language: p.Language, Reading: d.Reading}, Name: r.name,
+		Script: evidence.Script{Language: p.Language, Reading: d.Reading, Place: d.Place}, Name: r.name,
 		Leg: &p.Legs[slices.IndexFunc(p.Legs, func(leg plan.Leg) bool { return leg.Name == r.name })],
 	}
 	lab := s.Lab(p, r.Debug)
@@ -57,6 +57,16 @@ func (r *recorder) amend(ctx context.Context, s *gate.Session, p *plan.Plan, d *
 	}
 	d.noteUnsteady(results[0].Result)
 	d.noteUnsteady(results[1].Result)
+	var rewritten []experiment.Observation
+	if d.Rewrite != nil {
+		other := replay
+		other.Script = d.Rewrite.script
+		run, err := lab.Run(ctx, other.With(evidence.Role{Kind: evidence.Own}))
+		if err != nil {
+			return err
+		}
+		rewritten = append(rewritten, run)
+	}
 	reader := compare.Reader{Outputs: replay.Leg.Outputs, Dir: p.Dir}
 	counterparts := func(first *compare.Output, runs []experiment.Observation) (all []*compare.Output) {
 		for _, run := range runs {
@@ -91,7 +101,14 @@ func (r *recorder) amend(ctx context.Context, s *gate.Session, p *plan.Plan, d *
 		if err != nil {
 			return err
 		}
+		if d.Rewrite != nil {
+			all.rewritten = cmp.Or(counterparts(first, rewritten)...)
+			all.drifted = cmp.Or(counterparts(first, []experiment.Observation{{Result: d.Rewrite.again}})...)
+		}
 		d.allowMoving(output, all)
+	}
+	if d.Rewrite != nil {
+		d.dropUncalled(results[0].Effects, rewritten[0].Effects)
 	}
 	for _, exchange := range results[0].Effects.Exchanges {
 		if exchange.Stub < 0 {

@@ -14,12 +14,9 @@ import (
 
 // This file decides what goes into a sample, and names it.
 
-// samplesOf returns the folder for a leg's samples, from the plan's.
-func samplesOf(leg string) string { return filepath.Join("samples", leg) }
-
 // sample returns a file with a name that is safe and not yet taken.
 func (d *drafter) sample(name string, data []byte) plan.Sample {
-	return plan.Sample{Path: filepath.Join(samplesOf(d.Name), d.freeName(name)), Data: data}
+	return plan.Sample{Path: filepath.Join(d.Samples, d.freeName(name)), Data: data}
 }
 
 // content puts data in the plan if it fits there, and else in a sample.

@@ -31,12 +31,13 @@ func (r *recorder) save(ctx context.Context, run realRun) (*Recording, *verdict.
 	if info, err := os.Stat(r.path); err == nil {
 		run.SharedPlan = info.Mode()&0o044 != 0
 	}
+	run.Neighbours = r.neighbours()
 	staging, err := files.NewStaging(r.samplesFolder(), r.path)
 	if err != nil {
 		return nil, nil, err
 	}
 	saved := &Recording{Plan: r.path, Leg: r.name}
-	defer func() { staging.Close(saved.Samples != "") }()
+	defer func() { staging.Close(saved.Samples != "" && r.refreshed.leg == nil) }()
 
 	best, err := settle(run, func(run realRun) (attempt, error) { return r.try(ctx, s, staging, run) })
 	if err != nil {
@@ -46,10 +47,23 @@ func (r *recorder) save(ctx context.Context, run realRun) (*Recording, *verdict.
 	if err := cmp.Or(r.saveSamples(staging, draft), context.Cause(ctx)); err != nil {
 		return nil, nil, err
 	}
-	if err := r.savePlan(r.planText(draft)); err != nil {
+	saved.Notes, saved.Replaced = best.notes, best.replaced
+	if r.refreshed.leg != nil {
+		if best.troubles() > 0 || best.verdict.Error != nil || best.verdict.Refusal != nil {
+			return nil, best.verdict, nil
+		}
+		return saved, best.verdict, r.replaceSamples(saved, r.planText(draft))
+	}
+	saved.Copies, err = saveBeside(r.dir, best.script.beside)
+	if err == nil {
+		err = r.savePlan(r.planText(draft))
+	}
+	if err != nil {
+		for _, path := range saved.Copies {
+			os.Remove(path)
+		}
 		return nil, nil, err
 	}
-	saved.Notes, saved.Replaced = best.notes, best.replaced
 	if len(draft.Samples()) > 0 {
 		saved.Samples = r.samplesFolder()
 	}
@@ -74,6 +88,7 @@ func (r *recorder) try(ctx context.Context, s *gate.Session, staging *files.Stag
 	} else if err != nil {
 		return a, err
 	}
+	a.keepAllowances()
 	if p, err = r.stage(staging, a.draft()); err != nil {
 		return a, err
 	}
@@ -117,7 +132,7 @@ func (r *recorder) saveSamples(staging *files.Staging, draft *plan.Draft) error 
 		err = cmp.Or(err, root.WriteFile(name, []byte(text), 0o600))
 	}
 	for _, sample := range draft.Samples() {
-		name, _ := filepath.Rel(samplesOf(r.name), sample.Path)
+		name, _ := filepath.Rel(r.samples, sample.Path)
 		err = cmp.Or(err, root.MkdirAll(filepath.Dir(name), 0o700))
 		switch {
 		case err != nil:
@@ -126,7 +141,7 @@ func (r *recorder) saveSamples(staging *files.Staging, draft *plan.Draft) error 
 		case sample.Link:
 			err = root.Symlink(string(sample.Data), name)
 		default:
-			err = root.WriteFile(name, sample.Data, 0o600)
+			err = root.WriteFile(name, sample.Data, cmp.Or(sample.Mode, 0o600))
 		}
 	}
 	if err != nil {

@@ -29,6 +29,7 @@ type precaution struct {
 	File     string // a private file is copied with made-up values; if declined, the replay reads the host's
 	Detail   detail // it is left out of the given files, though it is no secret
 	Random   bool   // the value is suspected only because it looks random
+	Baseline bool   // the script is kept with made-up values; if declined, it is not kept
 	Exact    bool   // a call must hold the made-up value; if declined, a star matches any
 }
 
@@ -136,7 +137,7 @@ func (s *secretSearch) inArguments() {
 
 // inPrivateFiles returns the files of settings that are to be copied, with made-up values.
 func (s *secretSearch) inPrivateFiles() (copied []spec.Input) {
-	code := []string{s.Plan.Subject}
+	code := []string{s.Reading.Path}
 	for _, module := range s.modules() {
 		code = append(code, module.Path)
 	}

@@ -65,6 +65,13 @@ func (r *recorder) chooseVariables() {
 	for name := range v.stated {
 		delete(v.supplied, name)
 	}
+	for name, value := range r.refreshed.env {
+		if _, isSupplied := v.supplied[name]; name == "TZ" || isSupplied && v.operators[name] == "" {
+			v.supplied[name] = value
+		} else if name != "PATH" {
+			v.operators[name] = value
+		}
+	}
 	r.variables = v
 }
 

@@ -43,6 +43,7 @@ type Baseline struct {
 	Result    *spec.Result
 	After     *spec.Result // a second run, after the subject's, if their outputs differed
 	IsSubject bool         // it has the subject's own bytes
+	Kept      bool         // it is a copy that --update replaces
 	Problem   string       // why there is no Result
 }
 

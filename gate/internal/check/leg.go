@@ -49,7 +49,7 @@ type Leg struct {
 	Recorded bool
 
 	Stubs advice.Stubs
-	// RecordCommand is set for a recorded leg. With the leg's arguments, it would record the subject as a new one.
+	// RecordCommand is set for a recorded leg. It would add the subject's inputs to that.
 	RecordCommand []string
 	Absent        []string // the paths that the plan gives as absent
 	Variables     advice.Variables

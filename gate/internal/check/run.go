@@ -1,6 +1,10 @@
 package check
 
-import "github.com/gate/gate/gate/internal/quote"
+import (
+	"fmt"
+
+	"github.com/gate/gate/gate/internal/quote"
+)
 
 // This file makes the checks that are about a run as a whole, or about a leg that has no evidence.
 
@@ -19,6 +23,15 @@ func UncalledStub(kind, name, where string) Check {
 		hint = "if the script names the program by its path, the stub must too; else remove the stub"
 	}
 	return Check{ID: "stubs", Status: Warn, Where: where, Detail: "no leg called this stub of " + name, Hint: hint}
+}
+
+// NoBaseline warns that a recorded leg cannot be varied.
+func NoBaseline(leg string) Check {
+	return Check{
+		ID: "baseline", Status: Warn,
+		Detail: fmt.Sprintf("the leg %q has no baseline, so its one set of inputs is all that was compared", leg),
+		Hint:   "`gate run TRUSTED_SCRIPT --update` keeps a copy of the script that is deployed now as the baseline",
+	}
 }
 
 // UnaskedDisk warns of a `disk` that no leg asked about.

@@ -53,6 +53,7 @@ type Script struct {
 	Reading  *lang.Reading
 	// Source, if it is not nil, runs in place of the file's own bytes.
 	Source []byte
+	Place  *Place // nil if it runs where its file is
 }
 
 // Role says what a run is for.

@@ -62,6 +62,9 @@ func (l *Lab) Run(ctx context.Context, e Experiment) (o Observation, err error) 
 	o.Result, err = l.Source.Result(ctx, evidence.Request{
 		Leg: e.Name, Role: e.Role, Script: e.Script, Spec: s, Took: &o.Took,
 	})
+	if place := l.placeOf(e); place != nil && err == nil {
+		o.Result = nameOwnFiles(o.Result, place, e.Leg)
+	}
 	for _, edit := range e.Edits {
 		if report, asked := edit.(Report); asked && err == nil {
 			o.Report = report.take(o.Result)

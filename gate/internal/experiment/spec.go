@@ -80,6 +80,12 @@ func accountOf(u *user.User) *spec.Account {
 func (l *Lab) Spec(e Experiment) spec.Spec {
 	leg, language, reading := e.Leg, e.Script.Language, e.Script.Reading
 	s := BaseSpec(l.Plan, leg, language, reading.Path, e.Script.Source)
+	if place := l.placeOf(e); place != nil {
+		placed := *reading
+		placed.Path, reading = place.Dest, &placed
+		s = BaseSpec(l.Plan, leg, language, place.Dest, nil)
+		putInPlace(&s, place, e.Script.Source)
+	}
 	s.Args = slices.Concat(reading.Command(), []string{spec.ScriptPath}, leg.Args)
 	s.Watch, s.CollectSuffixes = language.Watch(reading), append(format.Extensions(), filekind.LogSuffix)
 	s.Watch.Helpers = subject.Helpers(reading)

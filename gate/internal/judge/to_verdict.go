@@ -60,7 +60,11 @@ func (j *Job) toVerdict(result *spec.Result, judgement Judgement, redactor *reda
 	redactor.Leg(&leg)
 	for i, c := range judgement.Checks {
 		if c.OffersRecording {
-			leg.Checks[i].Hint += "\n" + redact.Command(j.expected.RecordCommand, j.job.Leg.Args, leg.Args)
+			var args, shown []string
+			if slices.ContainsFunc(j.job.Leg.Args, redact.IsMadeUp) { // Else the leg's own will do.
+				args, shown = j.job.Leg.Args, leg.Args
+			}
+			leg.Checks[i].Hint += "\n" + redact.Command(j.expected.RecordCommand, args, shown)
 		}
 	}
 	return leg

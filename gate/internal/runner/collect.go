@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -66,12 +65,12 @@ func (r *Runner) CollectEvidence(ctx context.Context, job Job) (e check.Evidence
 
 // runBaselineFirst returns nil if the job is not one that is compared with a baseline.
 func (r *Runner) runBaselineFirst(ctx context.Context, job Job) (b *check.Baseline, err error) {
-	if r.Baseline == nil || job.Origin.Added() || job.Leg.Admission {
+	if !r.HasBaseline(job.Leg) || job.Origin.Added() || job.Leg.Admission {
 		return nil, nil
 	}
 	b = &check.Baseline{
 		Name:     r.Plan.Show(r.Baseline.Reading.Path),
-		Language: r.Baseline.Language, Script: cmp.Or(job.Leg.As, filepath.Base(r.Plan.Baseline)),
+		Language: r.Baseline.Language, Script: r.Baseline.Name(job.Leg.As), Kept: r.Kept != nil,
 		IsSubject: r.Baseline.Reading.SHA256 == r.Subject.Reading.SHA256,
 	}
 	if refusal := r.Baseline.Reading.Refusal; refusal != nil {
@@ -154,7 +153,7 @@ func (r *Runner) Expectations(job Job) check.Leg {
 		Recorded: leg.Recorded, Severity: leg.Severity, Language: r.Subject.Language, Dir: r.Plan.Dir,
 		Start: cmp.Or(leg.Cwd, job.Environment.Folder, r.Plan.Dir), Level: r.Source.Level(),
 		Root: leg.User == nil && root || leg.User != nil && leg.User.Uid == "0", GateIsRoot: root, Live: r.Live,
-		Script: cmp.Or(leg.As, filepath.Base(r.Plan.Subject)), Claims: job.Environment.Claims(r.Subject.Language),
+		Script: r.Subject.Name(leg.As), Claims: job.Environment.Claims(r.Subject.Language),
 	}
 	spec := r.Spec(r.experiment(job, r.Subject))
 	if leg.Recorded && job.Fault == nil {

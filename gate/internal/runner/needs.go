@@ -147,7 +147,7 @@ func (l *needList) addFolders() {
 	for _, write := range l.effects.Writes {
 		dir := filepath.Dir(write.Path)
 		isMade := func(w spec.Write) bool { return w.Path == dir && w.Op == spec.OpCreate }
-		if write.Folder || sandbox.Within(l.folder, dir) {
+		if write.Folder || sandbox.Within(l.Subject.Place.FolderFor(l.Plan.Subject, dir), dir) {
 			continue
 		}
 		beside, goesWith := l.fromScript(write.Path)
@@ -165,18 +165,19 @@ func (l *needList) addFolders() {
 
 // fromScript returns a path from the script's folder, and whether the script may have found it from there.
 func (l *needList) fromScript(path string) (beside string, goesWith bool) {
-	beside, err := filepath.Rel(l.folder, path)
+	folder := l.Subject.Place.FolderFor(l.Plan.Subject, path)
+	beside, err := filepath.Rel(folder, path)
 	if err != nil {
 		return "", false
 	}
-	above, rest := l.folder, beside
+	above, rest := folder, beside
 	for climb := l.Subject.Reading.Climb; strings.HasPrefix(rest, "../"); climb-- {
 		above, rest = filepath.Dir(above), rest[len("../"):]
 		if climb == 0 || above == "/" {
 			return "", false
 		}
 	}
-	if above != l.folder {
+	if above != folder {
 		// Much else is above a script's folder, so the code must spell the way down, and not from the root.
 		first, _, _ := strings.Cut(rest, "/")
 		isSpelled := l.holds("../"+first) || l.names(first) && l.names(filepath.Base(rest))

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"fmt"
 	"path/filepath"
 	"slices"
 
@@ -36,15 +35,11 @@ func (r *Runner) unrecordedPrograms(job Job, result *spec.Result) []string {
 	})
 }
 
-// recordCommand returns the command that would record the subject as a new leg.
+// recordCommand returns the command that would add the subject's inputs to a job's leg.
 func (r *Runner) recordCommand(job Job) []string {
-	name := job.Leg.Name
-	for n := 2; slices.ContainsFunc(r.Plan.Legs, func(leg plan.Leg) bool { return leg.Name == name }); n++ {
-		name = fmt.Sprint(job.Leg.Name, "-", n)
-	}
-	words := []string{"gate", "record", r.Plan.Show(r.Plan.Subject), "--plan", r.Plan.Show(r.Plan.Path), "--leg", name}
-	if job.Leg.User != nil {
-		words = append(words, "--user", job.Leg.User.Username)
+	words := []string{"gate", "record", "--refresh", r.Plan.Show(r.Plan.Subject), "--plan", r.Plan.Show(r.Plan.Path)}
+	if len(r.Plan.Legs) > 1 {
+		words = append(words, "--leg", job.Leg.Name)
 	}
 	return words
 }

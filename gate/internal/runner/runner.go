@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gate/gate/gate/internal/baseline"
 	"github.com/gate/gate/gate/internal/evidence"
 	"github.com/gate/gate/gate/internal/experiment"
 	"github.com/gate/gate/gate/internal/live"
@@ -23,6 +24,7 @@ type Runner struct {
 	// Others holds the subject as each of `pythons` after the first read it, by name.
 	Others   map[string]evidence.Script
 	Baseline *evidence.Script // nil if the plan has none
+	Kept     *baseline.Kept   // set if the plan's is a kept copy, even if Baseline is nil since the subject equals it
 	Live     *pathset.Set     // the live and the busy paths, which legs may not write
 	Links    *live.Links
 	// Edits holds, by the name of a leg, those that are made in each of the subject's runs through it.
@@ -60,6 +62,12 @@ func (r *Runner) For(job Job) *Runner {
 	changed := *r
 	changed.Subject = script
 	return &changed
+}
+
+// HasBaseline reports whether a leg is compared with the baseline. A kept copy is no judge of a leg that was recorded from
+// another script.
+func (r *Runner) HasBaseline(leg *plan.Leg) bool {
+	return r.Baseline != nil && (r.Kept == nil || r.Kept.Covers(leg.RecordedFrom))
 }
 
 // experiment describes a job's own run, with the subject or the baseline.

@@ -154,7 +154,7 @@ func offerRecording(s *check.Sheet) {
 	} else if len(s.Calls.Wanted()) == 0 && !slices.ContainsFunc(effects.Connects, func(c spec.Connect) bool { return c.Blocked }) {
 		return
 	}
-	s.Checks[i].Hint += "\n" + what + "; record this version on a host where it works, compare the two legs' outputs, " +
-		"and remove the old leg:"
+	s.Checks[i].Hint += "\n" + what + "; on a host where both work, record the inputs of this version and of the " +
+		"trusted one:"
 	s.Checks[i].OffersRecording = true
 }

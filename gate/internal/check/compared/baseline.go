@@ -41,7 +41,7 @@ func baselineProblem(s *check.Sheet) string {
 
 // Baseline compares each output with that of the deployed script.
 func Baseline(s *check.Sheet) {
-	if s.Baseline == nil {
+	if s.Baseline == nil || s.Baseline.Kept && s.Update {
 		return
 	}
 	if s.Result.Stopped != "" {
@@ -59,6 +59,11 @@ func Baseline(s *check.Sheet) {
 			continue
 		}
 		compared = true
+		if s.Baseline.Kept && slices.ContainsFunc(s.Checks, func(c check.Check) bool {
+			return c.ID == "same_as" && c.On == v.Name && c.Status != check.Pass
+		}) {
+			continue // That file holds what the baseline gives, so the differences have been shown.
+		}
 		ours := *v
 		ours.Format = old.Format
 		if areComparable(s, v, &ours, old) {
