@@ -61,7 +61,7 @@ func (r *run) compareOnVariations(ctx context.Context, jobRunner *runner.Runner,
 			return fmt.Errorf("the variations of the leg %q: %w", leg.Name, err)
 		}
 		r.addVariations(total, leg, result)
-		limits.Apart, limits.HasData = limits.Apart || result.Apart, limits.HasData || result.HasData
+		limits.Apart, limits.HasData = limits.Apart || result.Apart, limits.HasData || result.HasData || leg.Recorded
 	}
 	v := r.verdict
 	v.Variations, v.Coverage = total, variations.Coverage(baseline, subject)
