@@ -156,3 +156,19 @@ func TestAnEnvironmentIsHeldToItsClaims(t *testing.T) {
 		Is("silent", doubted+"expected a=1, got no answer", probed("")),
 	)
 }
+
+func TestRunsThatEndAtAStatusGetAHintUnlessTheCodesAreStated(t *testing.T) {
+	for _, c := range []struct {
+		exit   int
+		stated []int
+		want   bool
+	}{{1, nil, true}, {1, []int{1}, false}, {0, nil, false}} {
+		leg, run := Leg(plan.Output{}), Printed([]string{"OK | n=1", "WARNING | n=1"}[c.exit])
+		leg.Runs, leg.Exit, run.Exit = 2, c.stated, c.exit
+		s := check.NewSheet(leg, check.Evidence{Result: run})
+		process.Exit(s)
+		if got := s.Checks[0]; got.Status != check.Unknown || (got.Hint != "") != c.want {
+			t.Errorf("%+v: got %+v", c, got)
+		}
+	}
+}
