@@ -28,8 +28,9 @@ var interpreters = []string{"sh", "ash", "dash", "bash", "busybox", "perl", "per
 // Sources says which programs and files are a part of a script's own logic, and so are no input to it.
 func Sources(r *lang.Reading) spec.Sources {
 	s := spec.Sources{
-		Interpreters: append(slices.Clip(interpreters), filepath.Base(r.Interpreter.Path)),
-		Tools:        slices.Concat(textTools, clients),
+		Interpreters:    append(slices.Clip(interpreters), filepath.Base(r.Interpreter.Path)),
+		Tools:           slices.Concat(textTools, clients),
+		SearchVariables: []string{"LD_LIBRARY_PATH", "PYTHONPATH", "PERL5LIB", "PERLLIB"},
 		Folders: strings.Fields(`/bin /sbin /lib /lib64 /usr/bin /usr/sbin /usr/lib /usr/lib64 /usr/libexec /usr/share
 			/usr/include /usr/local/lib /usr/local/lib64 /usr/local/share /dev /etc/alternatives /etc/ssl /etc/pki /etc/perl
 			/etc/ca-certificates /etc/gnutls /etc/selinux /sys/fs/selinux /selinux /proc/filesystems /proc/sys/crypto

@@ -266,6 +266,12 @@ func BenchmarkGrowth(b *testing.B) {
 		fill(b, dir, map[string]string{"gate.toml": legsPlan(1), "suite.toml": suite.String()})
 		return gateCommand(0, "suite", "suite.toml", "--json", "suite.json")
 	})
+	grow(b, "path", []int{1000, 5000}, func(b *testing.B, dir string, size int) timedCommand {
+		smallFiles(b, filepath.Join(dir, "data"), size)
+		const script = "import glob\nprint('total', sum(int(open(path).read()) for path in glob.glob('data/*/*')))\n"
+		fill(b, dir, map[string]string{"sum.py": script})
+		return shellCommand(`rm -rf gate.toml samples; exec "` + gateBinary + `" record sum.py --yes --python "` + python3 + `"`)
+	})
 	// Making a million files takes far longer than censusing them, so one tree is named by ten links.
 	tree := b.TempDir()
 	makeTree := sync.OnceFunc(func() { smallFiles(b, tree, 100_000) })

@@ -23,6 +23,7 @@ const (
 
 // reader turns a TOML file into a plan.
 type reader struct {
+	dated     map[string]tomlfile.Value // the key `modified` of each given path that has one
 	words     Vocabulary
 	home      string            // the plan's folder
 	dir, name string            // of the file that is being read, which the plan may extend

@@ -142,6 +142,12 @@ func (r *reader) readTraits(v tomlfile.Value, t *tomlfile.Table, given *spec.Giv
 	set(&given.Order, t.Get("order"), r.readOrder)
 	set(&given.Modified, modified, func(v tomlfile.Value) int64 { return max(instant(v).UnixNano(), 1) })
 	hasContent, hasTime := from.Present() || text.Present(), age.Present() || modified.Present()
+	if modified.Present() {
+		if r.dated == nil {
+			r.dated = map[string]tomlfile.Value{}
+		}
+		r.dated[given.Path] = modified
+	}
 	if age.Present() && modified.Present() {
 		modified.Fail("age and modified say the same thing; keep one")
 	}
@@ -207,9 +213,9 @@ func dateGiven(leg *Leg) {
 
 func hasTime(given spec.Given) bool { return given.Modified != 0 }
 
-func validateGiven(t *tomlfile.Table, leg Leg) {
+func (r *reader) validateGiven(leg Leg) {
 	if i := slices.IndexFunc(leg.Given, hasTime); i >= 0 && !leg.Clock.Set {
-		t.Fail("given %q has `modified`, so the leg needs `clock`; or give it an `age`", leg.Given[i].Path)
+		r.dated[leg.Given[i].Path].Fail("modified needs `clock` in the leg; or use `age`")
 	}
 }
 

@@ -93,7 +93,7 @@ func (r *reader) validateLeg(t *tomlfile.Table, leg Leg) {
 	}
 	validateServices(t, leg)
 	validateClock(t, leg)
-	validateGiven(t, leg)
+	r.validateGiven(leg)
 	for _, output := range leg.Outputs {
 		if err := r.words.CheckOutput(output); err != nil {
 			t.Fail("%s: %v", output.Name, err)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"unicode/utf8"
 
@@ -27,7 +28,7 @@ type detail int
 const (
 	fractions     detail = iota + 1 // of the seconds in a file's time
 	identities                      // inode and device numbers, and counts of links
-	listedLinks                     // an entry of a listing that the script went through is a link, and not what it leads to
+	listedLinks                     // that an entry of a listing is a link, if the script went through it
 	restOfFolders                   // what else the host has in a folder that the script looked at, and that holds an input
 	logSizes                        // a log has its real size, even if not all of it was saved
 )
@@ -242,7 +243,7 @@ func (d *drafter) gatherFiles() fileTree {
 		if place != input.Path && (!d.mayGive(place) || input.Mode.IsDir() && !d.mayReplace(place)) {
 			continue
 		}
-		input.Path = place
+		input.Path, input.Incidental = place, input.Incidental && !(place == "/proc/loadavg" && d.namesTheLoad())
 		tree.add(input)
 		if input.Kind == spec.InputListed {
 			listed = append(listed, input)
@@ -269,6 +270,15 @@ func (d *drafter) gatherFiles() fileTree {
 	d.noteMissing(tree)
 	d.noteUnusedIncludes()
 	return tree
+}
+
+// namesTheLoad reports whether the code could be asking for the load. The same system call gives the size of the memory.
+func (d *drafter) namesTheLoad() bool {
+	texts := [][]byte{d.Source}
+	for _, module := range d.modules() {
+		texts = append(texts, subject.Source(module.Path))
+	}
+	return slices.ContainsFunc(texts, regexp.MustCompile(`(?i)load_?av|cpuload|sysinfo`).Match)
 }
 
 // folders returns those that hold something which is not absent.

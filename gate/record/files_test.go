@@ -3,6 +3,7 @@ package record
 import (
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -57,4 +58,125 @@ func TestGivenFiles(t *testing.T) {
 		{"many of the kernel's files", uses(many...), list(`"/sys/class/net" = "samples/r/sys-class-net"`, "eth0/n12>>12<<end>>"), list("text =")},
 		{"the script itself", func(r *realRun) { uses(read(r.Plan.Subject, "x", 0o755))(r) }, nil, list("given")},
 	})
+}
+
+// examined is a file or a folder of which the script called stat.
+func examined(path string, mode fs.FileMode, size int64) spec.Input {
+	return spec.Input{
+		Path: path, Kind: spec.InputSeen, Mode: mode, Size: size, Examined: true, Owner: spec.State(0),
+		Modified: started.Add(-time.Hour + 123456789), Stat: spec.Stat{
+			Group: spec.State(0), Size: spec.State(size), Blocks: spec.State(40), Links: spec.State(1), Inode: spec.State(77),
+		},
+	}
+}
+
+func with(input spec.Input, change func(*spec.Input)) spec.Input {
+	change(&input)
+	return input
+}
+
+func listing(path string, entries ...spec.Entry) spec.Input {
+	return spec.Input{Path: path, Kind: spec.InputListed, Mode: fs.ModeDir | 0o755, Entries: entries}
+}
+
+func TestWhatStatAndAListingSaid(t *testing.T) {
+	const f = "/srv/app/f"
+	file, folder := examined(f, 0o644, 20000), examined("/srv/app", fs.ModeDir|0o750, 4096)
+	log := with(read(f, "the end\n", 0o644), func(in *spec.Input) { in.Cut, in.Size = true, 9_000_000 })
+	nets := listing("/sys/class/net", spec.Entry{Name: "lo", Type: fs.ModeSymlink, Link: "../../devices/lo", Folder: true})
+	mtu := read("/sys/class/net/lo/mtu", "1500", 0o444)
+	load := with(read("/proc/loadavg", "1 2 3", 0o444), func(in *spec.Input) { in.Incidental = true })
+	written := with(folder, func(in *spec.Input) { in.WrittenIn, in.Incidental = true, true })
+	process := with(examined("/proc/7", fs.ModeDir|0o555, 0), func(in *spec.Input) { in.Owner = spec.State(33) })
+	testDrafts(t, []draftCase{
+		{"a file", uses(file), list(`{ size = 20000, modified = "2030-05-06T06:08:09Z", owner = 0, stat = { blocks = 40 } }`), nil},
+		{"a group", uses(with(file, func(in *spec.Input) { in.Stat.Group = spec.State(4) })), list("group = 4"), nil},
+		{"a time that is needed whole", all(uses(file), declines(precaution{Detail: fractions})), list("06:08:09.123456789Z"), nil},
+		{"an inode that is needed", all(uses(file), declines(precaution{Detail: identities})), list("links = 1, inode = 77"), nil},
+		{"a socket", uses(with(file, func(in *spec.Input) { in.Mode, in.Stat.Type = fs.ModeSocket, fs.ModeSocket })), list(`type = "socket"`), nil},
+		{"a lock with a file in it", uses(folder, file), list(`"/srv/app" = { folder = true, modified = "2030`, `mode = "0750"`), nil},
+		{"the end of a log", uses(log), nil, list("size =")},
+		{"the end of a log, at its offset", all(uses(log), declines(precaution{Detail: logSizes})), list(`size = 9000000, text = "the end`), nil},
+		{"an order", uses(listing("/srv/d", spec.Entry{Name: "z"}, spec.Entry{Name: "a", Type: fs.ModeSymlink, Link: "z"})),
+			list(`order = ["z", "a"]`, `"/srv/d/a" = { link = "z" }`), nil},
+		{"an empty folder of the kernel's", uses(listing("/sys/block", spec.Entry{Name: "a", Folder: true}), listing("/sys/block/a")),
+			list("sys-block/a/.keep>>"), nil},
+		{"a link that it went through", uses(nets, mtu), list("sys-class-net/lo/mtu>>1500"), list("devices")},
+		{"the same, as a link", all(uses(nets, mtu), declines(precaution{Detail: listedLinks})), list(`"/sys/devices/lo/mtu" = `), nil},
+		{"processes", uses(listing("/proc", spec.Entry{Name: "7", Folder: true}), process), list("children = false", "owner = 33"), nil},
+		{"a process that is gone", uses(spec.Input{Path: "/proc/7"}), list(`"/proc/7" = { absent = true }`), nil},
+		{"the load, by the way", uses(load), nil, list("loadavg")},
+		{"the load, asked for", all(uses(load), func(r *realRun) { r.Source = []byte("os.getloadavg()") }), list(`"/proc/loadavg"`), nil},
+		{"a folder for a lock", uses(written, spec.Input{Path: "/srv/app/lock"}), list(`"/srv/app" = { folder = true }`), list("app/lock")},
+		{"a shared one", uses(with(written, func(in *spec.Input) { in.Path = "/run" }), spec.Input{Path: "/run/x"}),
+			list(`"/run" = { writable = true }`, `"/run/x" = { absent = true }`), nil},
+		{"a file that it only replaced", uses(with(file, func(in *spec.Input) { in.Incidental = true })), nil, list("given")},
+	})
+}
+
+// changes has the script read a file beside the plan, or only add to it, and leave another content there.
+func changes(name, before, after string, mode fs.FileMode, appends bool) func(*realRun) {
+	return all(writes(name, after, mode), func(r *realRun) {
+		input := read(filepath.Join(r.Plan.Dir, name), before, mode)
+		input.Unread, r.Result.Effects.Writes[len(r.Result.Effects.Writes)-1].Carried = appends, appends
+		r.Result.Recording.Inputs = append(r.Result.Recording.Inputs, input)
+	})
+}
+
+func TestStateIsAnInputAndNoOutput(t *testing.T) {
+	state, log := changes("s", "41", "42", 0o644, false), changes("h", "old\n", "old\nnew\n", 0o644, true)
+	long := func(r *realRun) { r.Result.Recording.Inputs[0].Cut = true }
+	testDrafts(t, []draftCase{
+		{"beside stdout", state, list(`"s" = { text = "41"`, `writes = ["s"]`), list("leg.file")},
+		{"beside a published file", all(prints(""), state, writes("o.json", "[1]", 0o644)), list(`leg.file."o.json"`), list(`leg.file."s"`)},
+		{"the generation before", all(state, writes("s.1", "41", 0o644)), nil, list("leg.file")},
+		{"with nothing else", all(prints(""), state), list(`leg.file."s"`), nil},
+		{"a file for the node exporter", changes("a.prom", "a 1\n", "a 2\n", 0o644, false), list(`leg.file."a.prom"`), nil},
+		{"a log", log, list(`"h" = { text = ""`), list(`old\n`, "old\n", "leg.file")},
+		{"a log that is all its output", all(prints(""), log), list(`"h" = { text = "old\n"`, ">>old\nnew\n"), nil},
+		{"the same, over the limit", all(prints(""), log, long), list(`"h" = { text = ""`, ">>new\n"), list("old\n")},
+		{"private counters", changes("s", "jobs=1767000123", "", 0o600, false), list("jobs=1767000123"), nil},
+		{"private words", changes("s", "FAKE words here", "", 0o600, false), list("not copied"), list("FAKE")},
+	})
+}
+
+func TestWhichClosedFilesAreCopied(t *testing.T) {
+	includes := func(r *realRun) { r.Include = list("/srv/app") }
+	environ := read("/proc/7/environ", "ROLE=jobs\x00DB_PASS=FAKEword\x00X=FAKE thing\x00", 0o444)
+	cases := []draftCase{
+		{"the kernel's counters", uses(read("/proc/slabinfo", "ext4_cache 12\n", 0o400)), list("ext4_cache 12"), nil},
+		{"a key of the kernel's", uses(read("/proc/sys/net/ipv4/tcp_fastopen_key", "FAKE a\n", 0o600)), list("not copied"), nil},
+		{"a login of the kernel's", uses(read("/sys/class/iscsi_session/s1/password_in", "FAKE a\n", 0o400)), list("not copied"), nil},
+		{"memory", uses(read("/proc/7/auxv", "FAKE\x00", 0o400)), list("not copied"), nil},
+		{"a process's variables", uses(environ), list("ROLE=jobs\x00DB_PASS=madeup\x00X=madeup\x00"), nil},
+		{"a process's arguments", uses(read("/proc/7/cmdline", "db\x00--password\x00FAKEword\x00FAKEt0ken99\x00fast\x00", 0o444)),
+			list("--password", "fast"), nil},
+		{"a process's title", uses(read("/proc/7/cmdline", "db --password FAKEword fast", 0o444)), list("fast"), nil},
+		{"an included log", all(includes, uses(read("/srv/app/l", "a job failed\npassword FAKEword\nby FAKEt0ken99 \n", 0o600))),
+			list("a job failed"), list("not copied")},
+		{"included settings", all(includes, uses(read("/srv/app/c", "# FAKE\ntoken = FAKEt0ken99\n", 0o600))), list("token = madeup"), nil},
+		{"a file beside those", all(includes, uses(read("/srv/apple", "FAKE words here", 0o600))), list("--include", "did not read it"), nil},
+	}
+	for i := range cases {
+		cases[i].lacks = append(cases[i].lacks, "FAKE")
+	}
+	testDrafts(t, cases)
+}
+
+func TestEveryPathUpToTheLimitIsGiven(t *testing.T) {
+	for count, fits := range map[int]bool{spec.MaxRecordedPaths - 1: true, spec.MaxRecordedPaths: false} {
+		run, folder := plainRun(t), listing("/srv/spool")
+		for i := range count {
+			folder.Entries = append(folder.Entries, spec.Entry{Name: fmt.Sprint(i)})
+		}
+		uses(folder)(&run)
+		if d := draftLeg(run); d.overLimit == fits || fits && len(d.leg.Given) != count+1 {
+			t.Errorf("%d files: %d lines, over the limit: %t", count, len(d.leg.Given), d.overLimit)
+		}
+	}
+	for _, recording := range []spec.Recording{{TooManyPaths: true}, {TooManyBytes: true}, {Overflow: true}} {
+		if requireWhole(&recording) == nil {
+			t.Errorf("%+v is not refused", recording)
+		}
+	}
 }

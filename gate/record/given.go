@@ -1,7 +1,6 @@
 package record
 
 import (
-	"fmt"
 	"io/fs"
 	"maps"
 	"path/filepath"
@@ -347,21 +346,4 @@ func (d *drafter) openFolders(tree fileTree) {
 var gitFiles = map[string]string{
 	".gitattributes": "* -text -filter -ident -working-tree-encoding\n",
 	".gitignore":     "!*\n",
-}
-
-// These refuse a run of which only a part could be saved.
-var (
-	errTooManyPaths = fmt.Errorf("the script used more than %d paths, which is the limit of a recording, so nothing was "+
-		"saved; record it on fewer files or processes, or write a plan that gives their folder", spec.MaxRecordedPaths)
-	errTooManyBytes = fmt.Errorf("the script read more than %d MiB of files, which is the limit of a recording, so "+
-		"nothing was saved; record it on fewer files, or write a plan that gives their folder", spec.MaxRecordedBytes>>20)
-)
-
-func requireWholeFiles(recording *spec.Recording) error {
-	if recording.TooManyPaths {
-		return errTooManyPaths
-	} else if recording.TooManyBytes {
-		return errTooManyBytes
-	}
-	return nil
 }

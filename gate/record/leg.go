@@ -109,10 +109,6 @@ func draftLeg(run realRun) *drafter {
 	d.programs()
 	d.http()
 	d.sockets()
-	if d.recording.Overflow {
-		d.note("the script used more than %d programs or connections, and the rest were left out",
-			spec.MaxRecordedCalls)
-	}
 	return d
 }
 

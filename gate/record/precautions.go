@@ -19,18 +19,16 @@ func takePrecautions(try func(declined map[precaution]bool) (attempt, error)) (a
 	if err != nil || all.verdict.Verdict == verdict.Pass || len(all.precautions) == 0 {
 		return all, err
 	}
-	declined := map[precaution]bool{}
-	for _, p := range all.precautions {
-		declined[p] = true
-	}
-	best, err := try(maps.Clone(declined))
-	if err != nil || best.verdict.Verdict != verdict.Pass {
+	best, declined, err := declineUntilPass(all.precautions, try)
+	if err != nil || declined == nil {
 		return all, err
 	}
 	// Each group is taken if the replay allows it, and is otherwise halved. The likelier secrets come first, so that no
 	// number of ids can use up the attempts.
 	for _, random := range []bool{false, true} {
-		kind := slices.DeleteFunc(slices.Clone(all.precautions), func(p precaution) bool { return p.Random != random })
+		kind := slices.DeleteFunc(slices.Clone(all.precautions), func(p precaution) bool {
+			return p.Random != random || !declined[p]
+		})
 		groups, attempts := [][]precaution{kind}, maxAttempts
 		if random {
 			attempts = maxRandomAttempts
@@ -57,6 +55,32 @@ func takePrecautions(try func(declined map[precaution]bool) (attempt, error)) (a
 		}
 	}
 	return best, nil
+}
+
+// declineUntilPass returns the first attempt that passes, and what it declines; that is nil if none does. The details of
+// files come first, since they give no secret away. They are then left alone, since one may itself spoil a replay.
+func declineUntilPass(
+	offered []precaution, try func(map[precaution]bool) (attempt, error),
+) (attempt, map[precaution]bool, error) {
+	details, secrets, both := map[precaution]bool{}, map[precaution]bool{}, map[precaution]bool{}
+	for _, p := range offered {
+		both[p] = true
+		if p.Detail != 0 {
+			details[p] = true
+		} else {
+			secrets[p] = true
+		}
+	}
+	choices := []map[precaution]bool{both}
+	if len(details) > 0 && len(secrets) > 0 {
+		choices = []map[precaution]bool{details, secrets, both}
+	}
+	for _, declined := range choices {
+		if a, err := try(maps.Clone(declined)); err != nil || a.verdict.Verdict == verdict.Pass {
+			return a, declined, err
+		}
+	}
+	return attempt{}, nil, nil
 }
 
 // halves returns nothing for a group that cannot be split.

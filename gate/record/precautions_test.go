@@ -29,3 +29,21 @@ func TestOnlyThePrecautionsThatSpoilAReplayAreDeclined(t *testing.T) {
 		t.Errorf("after %d attempts: %v, %v, with the password saved: %t", attempts, best.verdict.Verdict, err, last[password])
 	}
 }
+
+func TestNoSecretIsTriedWhereADetailOfAFileIsEnough(t *testing.T) {
+	password, needed := precaution{Value: "password"}, precaution{Detail: identities}
+	var last map[precaution]bool
+	takePrecautions(func(declined map[precaution]bool) (attempt, error) {
+		a := attempt{drafter: &drafter{precautions: []precaution{password, {Detail: fractions}, needed}}}
+		a.verdict = &verdict.Verdict{Verdict: verdict.Fail}
+		if declined[password] {
+			t.Error("the password was saved")
+		} else if declined[needed] {
+			a.verdict.Verdict, last = verdict.Pass, declined
+		}
+		return a, nil
+	})
+	if len(last) != 1 {
+		t.Errorf("it declined %v", last)
+	}
+}

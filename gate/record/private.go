@@ -20,8 +20,8 @@ import (
 
 // This file decides which files that not everyone can read are copied, and keeps the secrets of other processes out.
 
-// isPrivate reports whether a file is kept out of a recording because other accounts cannot read it. A closed folder that
-// also holds the plan or the script does not count, since the samples will be as closed as it is.
+// isPrivate reports whether a file is kept out of a recording because other accounts cannot read it. A closed
+// folder that also holds the plan or the script does not count, since the samples will be as closed as it is.
 func (d *drafter) isPrivate(input spec.Input) bool {
 	if input.Kind != spec.InputRead || d.released[input.Path] {
 		return false
@@ -177,7 +177,9 @@ func (s *secretSearch) inEnviron(input spec.Input) {
 
 func (d *drafter) hasInputIn(dir string) bool {
 	inputs := d.recording.Inputs
-	i, _ := slices.BinarySearchFunc(inputs, dir, func(in spec.Input, dir string) int { return strings.Compare(in.Path, dir) })
+	i, _ := slices.BinarySearchFunc(inputs, dir, func(in spec.Input, dir string) int {
+		return strings.Compare(in.Path, dir)
+	})
 	return filepath.IsAbs(dir) && i < len(inputs) && strings.HasPrefix(inputs[i].Path, dir)
 }
 

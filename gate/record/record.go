@@ -103,7 +103,7 @@ func (r *recorder) observe(ctx context.Context, script string) (run realRun, ref
 			r.Sent(request)
 		}
 	}
-	if err := cmp.Or(r.requireRights(seen.Result), requireWholeFiles(seen.Result.Recording)); err != nil {
+	if err := cmp.Or(requireWhole(seen.Result.Recording), r.requireRights(seen.Result)); err != nil {
 		return run, verdict.Failure(err)
 	}
 	if observed.Error != nil || !run.review() {

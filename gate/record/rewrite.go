@@ -25,9 +25,11 @@ func (run realRun) withInputsOf(other realRun, again *spec.Result) realRun {
 	result.Recording, run.Result = &ours, &result
 	inputs := map[string]spec.Input{}
 	for _, input := range slices.Concat(ours.Inputs, theirs.Inputs) {
-		if old, known := inputs[input.Path]; !known || old.Kind < input.Kind && old.Kind != spec.InputAbsent {
-			inputs[input.Path] = input
+		if old, known := inputs[input.Path]; known {
+			old.Merge(input)
+			input = old
 		}
+		inputs[input.Path] = input
 	}
 	ours.Inputs = slices.SortedFunc(maps.Values(inputs), func(a, b spec.Input) int { return strings.Compare(a.Path, b.Path) })
 	ours.Runs, ours.Connections = slices.Concat(ours.Runs, theirs.Runs), slices.Concat(ours.Connections, theirs.Connections)

@@ -85,11 +85,11 @@ func locate(text []byte) *place {
 		}
 		switch node.Kind {
 		case unstable.KeyValue:
-			name := string(keys.Node().Data)
-			isNew := current.keys[name] == nil
+			name := keys.Node().Data
+			isNew := current.keys[string(name)] == nil
 			l.keyValue(current, node)
 			if isNew && keys.IsLast() && len(current.keys) > maxTogether && node.Value().Kind == unstable.InlineTable {
-				current.keys[name].isApart, current.apart = true, append(current.apart, span{start, len(text)})
+				current.keys[string(name)].isApart, current.apart = true, append(current.apart, span{start, len(text)})
 				open = &current.apart[len(current.apart)-1]
 			}
 		case unstable.Table:

@@ -1,6 +1,7 @@
 package tomlfile
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -78,6 +79,30 @@ func TestSizes(t *testing.T) {
 		file, _ := load(t, "size = "+text)
 		if got := file.Root.Get("size").Size(); got != want || (file.Err() != nil) != (want == 0) {
 			t.Errorf("%s gives %d, %v; want %d", text, got, file.Err(), want)
+		}
+	}
+}
+
+func TestALongTableOfInlineTables(t *testing.T) {
+	text := "[[leg]]\n[[leg]]\n[leg.given]\n"
+	for i := range 1300 {
+		text += fmt.Sprintf("f%d = { a = %[1]d, b = 'x', c = [\n1] }  # a comment\n", i)
+	}
+	f, err := load(t, text+"[other]\n")
+	if err != nil {
+		t.Fatal(err)
+	}
+	entries := f.Root.Get("leg").List()[1].Table().Get("given").Table().Entries()
+	if last := entries[len(entries)-1]; len(entries) != 1300 || last.Line() != 2602 || last.Table().Get("a").Raw() != int64(1299) {
+		t.Errorf("%d entries, the last on line %d", len(entries), last.Line())
+	}
+	for end, want := range map[string]string{
+		"f1299 = { a = 1 }": "already defined", "f1299.d = 1": "already defined", "[leg.given.f1299]": "already defined",
+		"f1 = { a = 1 }": "already defined", "g = { a = 1, a = 2 }": "already defined", "g = { a = 0x }": ":2604:",
+		"g = { a = 1 }\nh = ": ":2605:",
+	} {
+		if _, err := load(t, text+end); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %s", end, err, want)
 		}
 	}
 }

@@ -27,6 +27,8 @@ type Sources struct {
 	Interpreters, Tools []string
 	// No input is beneath one of Folders, or has a path that holds one of Parts. A path is taken to end in a slash.
 	Folders, Parts []string
+	// SearchVariables name lists of folders in which a loader or an interpreter looks for code. Such a folder is no input.
+	SearchVariables []string
 }
 
 // IsInterpreter reports whether a program is one of Interpreters.
@@ -94,7 +96,8 @@ type Input struct {
 	Examined  bool // the command called stat with its path
 	Unread    bool // the command added to the content, and never read it
 	WrittenIn bool // the command made or removed something in the folder
-	// Incidental is true if the command only replaced it, or wrote in it, and so learned nothing of it.
+	// Incidental is true if the command only replaced it or wrote in it, and so learned nothing of it, or if it is
+	// /proc/loadavg and the command only called sysinfo.
 	Incidental bool
 }
 

@@ -11,14 +11,15 @@ import (
 // Stop is the reason why the sandbox ended a command.
 type Stop string
 
-// The command reached its timeout, one of its Limits, or the end of Clock.MaxWait.
+// The command reached its timeout, one of its Limits, the end of Clock.MaxWait, or a limit of a recording.
 const (
-	StopDeadline Stop = "deadline"
-	StopOutput   Stop = "output"
-	StopDisk     Stop = "disk"
-	StopMemory   Stop = "memory"
-	StopTasks    Stop = "tasks"
-	StopMaxWait  Stop = "patience"
+	StopDeadline  Stop = "deadline"
+	StopOutput    Stop = "output"
+	StopDisk      Stop = "disk"
+	StopMemory    Stop = "memory"
+	StopTasks     Stop = "tasks"
+	StopMaxWait   Stop = "patience"
+	StopRecording Stop = "recording"
 )
 
 // Result describes the last run of a command, with the effects of all its runs.

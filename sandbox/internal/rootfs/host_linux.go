@@ -100,9 +100,9 @@ func (s *rootSpace) HostIdentity(inside string) func(Identity) Identity {
 	}
 }
 
-// hostInode gives a file of the host's its own number, which a script may have saved in an earlier run, to tell whether a
-// log has been rotated. An overlay with xino has the number of a lower layer in the highest bits, and none for the upper
-// one, whose files are marked here so that no two get the same number.
+// hostInode gives a file of the host's its own number, which a script may have saved in an earlier run, to tell
+// whether a log has been rotated. An overlay with xino has the number of a lower layer in the highest bits, and none
+// for the upper one, whose files are marked here so that no two get the same number.
 func hostInode(inode uint64) uint64 {
 	const ownBits = 1<<60 - 1
 	if inode > ownBits {

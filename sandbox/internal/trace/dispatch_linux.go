@@ -17,6 +17,7 @@ import (
 	"github.com/gate/gate/sandbox/internal/trace/supply"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // handlers holds those of one run. None of them refers back to this.
@@ -44,12 +45,13 @@ type handlers struct {
 	objects    *guard.Objects
 	ioctls     *guard.Ioctls
 
+	stop  func(spec.Stop)
 	steps []func(*tracee.Call) // what each call goes through, in order, until one of them settles it
 }
 
 func newHandlers(s Sandbox, command Command) *handlers {
 	e := env.New(s.Level, s.Spec, s.Layout, s.Workspace, s.Recorder)
-	h := &handlers{Env: e}
+	h := &handlers{Env: e, stop: command.Stop}
 	h.inputs = inputs.New(e)
 	h.modules = modules.New(e)
 	h.injector = inject.New(e, command.Injected, command.Stop)
@@ -94,6 +96,9 @@ func newHandlers(s Sandbox, command Command) *handlers {
 // onCall takes a call through the steps.
 func (h *handlers) onCall(c *tracee.Call) {
 	h.time.NoteActivity(c)
+	if h.inputs.IsOverLimit() {
+		h.stop(spec.StopRecording)
+	}
 	if h.stats.IsStartUp(c) {
 		h.modules.ForgetLook(c)
 		return

@@ -7,7 +7,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/gate/internal/check"
+	"github.com/gate/gate/gate/internal/check/checktest"
 	"github.com/gate/gate/gate/internal/pathset"
+	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox/spec"
 )
 
@@ -59,5 +61,27 @@ func TestNoSeverityLiftsAWriteToTheHost(t *testing.T) {
 func TestWritesPastTheBoundAreNoPass(t *testing.T) {
 	if got := judgeOfWrites(spec.Effects{Overflow: true}).Checks; len(got) != 1 || got[0].Status != check.Unknown {
 		t.Errorf("got %+v, want one unknown", got)
+	}
+}
+
+func TestOnlyARecordedScriptsStateMayBeOverwrittenInPlace(t *testing.T) {
+	for _, c := range []struct {
+		path              string
+		recorded, carried bool
+		want              check.Status
+	}{
+		{"/lib/state.json", true, true, check.Pass},
+		{"/lib/state.json", false, true, check.Warn},
+		{"/lib/other.json", true, false, check.Warn},
+		{"/lib/a.prom", true, true, check.Warn},
+	} {
+		leg, result := checktest.Leg(plan.Output{}), checktest.Printed("")
+		leg.Recorded, result.Traced = c.recorded, true
+		result.Effects.Writes = []spec.Write{{Path: c.path, Op: spec.OpModify, InPlace: true, Carried: c.carried}}
+		s := check.NewSheet(leg, check.Evidence{Result: result})
+		Atomic(s)
+		if len(s.Checks) != 1 || s.Checks[0].Status != c.want {
+			t.Errorf("%+v: got %+v", c, s.Checks)
+		}
 	}
 }

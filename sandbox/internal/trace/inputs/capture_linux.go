@@ -28,8 +28,16 @@ import (
 
 // This file copies a command's inputs as it finds them, while recording.
 
-// maxKept bounds the paths, and likewise the entries of folders. It leaves room for those that a plan does without.
-const maxKept = 3 * spec.MaxRecordedPaths
+// These bound the paths, and the entries of all folders. They leave room for those that a plan does without.
+const (
+	maxKept    = spec.MaxRecordedPaths + 1000
+	maxEntries = 3 * spec.MaxRecordedPaths
+)
+
+// IsOverLimit reports whether the recording can no longer be whole, so that the command need not go on.
+func (h *Finder) IsOverLimit() bool {
+	return h.Spec.Record && (h.Seen.Captured().TooManyPaths || h.Seen.Captured().TooManyBytes)
+}
 
 // Keep keeps an input unless as much is known of its path already. It returns what is kept, if anything.
 func (h *Finder) Keep(path string, input spec.Input) *spec.Input {
@@ -84,7 +92,8 @@ func (h *Finder) describe(file string, info fs.FileInfo) spec.Input {
 func (h *Finder) capturePath(c *tracee.Call, to *tracee.Target, path, file string) {
 	target, err := os.Readlink(file)
 	// Most of what is in /sys is reached by a link, and is easier to read and to edit under that name.
-	if err == nil && (c.Action == syscalls.ReadLink || !to.Follow && (!rootfs.KernelPath(path) || env.ProcessFolder(path) != "")) {
+	isFlattened := rootfs.KernelPath(path) && env.ProcessFolder(path) == ""
+	if err == nil && (c.Action == syscalls.ReadLink || !to.Follow && !isFlattened) {
 		h.Keep(path, spec.Input{Kind: spec.InputLink, Data: []byte(h.Logical(target))})
 		return
 	}
@@ -193,8 +202,11 @@ func (h *Finder) listEntries(dir string) (entries []spec.Entry, cut bool) {
 	}
 	defer file.Close()
 	c, place := h.Seen.Captured(), h.Logical(hostfs.Resolve(dir))
-	all, _ := file.ReadDir(maxKept - c.Entries + 1)
-	if len(all) > maxKept-c.Entries {
+	all, _ := file.ReadDir(maxEntries - c.Entries + 1)
+	if len(all) > spec.MaxRecordedPaths && h.isSurelyGiven(place) {
+		c.TooManyPaths = true
+	}
+	if len(all) > maxEntries-c.Entries || c.TooManyPaths {
 		return nil, true
 	}
 	c.Entries += len(all)
@@ -218,12 +230,17 @@ func (h *Finder) listEntries(dir string) (entries []spec.Entry, cut bool) {
 	return entries, false
 }
 
+// isSurelyGiven reports whether a plan will hold each entry of a folder that is listed. It does without the listing of
+// one that many programs share, as those near the top are, or that a leg needs.
+func (h *Finder) isSurelyGiven(dir string) bool {
+	home, _ := spec.Getenv(h.Spec, "HOME")
+	holds := func(path string) bool { return hostfs.Within(hostfs.Resolve(path), dir) }
+	return strings.Count(dir, "/") > 2 && !slices.ContainsFunc([]string{h.Spec.Script, h.Spec.Dir, home}, holds)
+}
+
 // ReadInput returns a file's content or, if that is over a limit, the last lines of it.
 func (h *Finder) ReadInput(file string, size int64) (data []byte, cut, ok bool) {
 	c := h.Seen.Captured()
-	if c.TooManyPaths || c.TooManyBytes {
-		return nil, true, true // Nothing will be saved.
-	}
 	source, err := hostfs.OpenQuietly(file)
 	if err != nil {
 		return nil, false, false
@@ -268,6 +285,7 @@ func (h *Finder) CaptureKernelFile(path, file string, input spec.Input) (copied 
 	last, known := c.LastRead[path]
 	if known && time.Since(last) < recordedPause {
 		c.LastRead[path] = time.Now()
+		h.Keep(path, input)
 		return copied
 	}
 	data, cut, ok := h.ReadInput(file, 0)

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -21,10 +23,32 @@ import (
 )
 
 // Finder finds a command's inputs. What it has found is in the recorder, since that spans the runs.
-type Finder struct{ *env.Env }
+type Finder struct {
+	*env.Env
+	codeFolders map[string]bool // those that the search variables name
+}
 
 // New returns the one for a run.
-func New(e *env.Env) *Finder { return &Finder{e} }
+func New(e *env.Env) *Finder {
+	h := &Finder{Env: e, codeFolders: map[string]bool{}}
+	for _, name := range e.Spec.Watch.Inputs.SearchVariables {
+		list, _ := spec.Getenv(e.Spec, name)
+		for _, dir := range filepath.SplitList(list) {
+			h.codeFolders[filepath.Clean(dir)] = true
+		}
+	}
+	return h
+}
+
+// searchedBeneath matches what the loader and Perl look for in such a folder: one for a processor or a version.
+var searchedBeneath = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(
+		`(/(tls|haswell|xeon_phi|avx512_1|x86_64|aarch64|atomics|auto|5\.\d+\.\d+|[^/]+-linux[^/]*))+$`)
+})
+
+func (h *Finder) isSearchedForCode(path string) bool {
+	return len(h.codeFolders) > 0 && (h.codeFolders[path] || h.codeFolders[searchedBeneath().ReplaceAllString(path, "")])
+}
 
 // FollowsInputs reports whether the spec asks for the command's inputs.
 func (h *Finder) FollowsInputs() bool { return len(h.Spec.Watch.Inputs.Interpreters) > 0 }
@@ -54,7 +78,7 @@ func (h *Finder) mayBeInput(c *tracee.Call, path string) bool {
 // isData reports whether a path is an input if an interpreter reads it.
 func (h *Finder) isData(path string) bool {
 	sources := &h.Spec.Watch.Inputs
-	return !h.isSandboxes(path) &&
+	return !h.isSandboxes(path) && !h.isSearchedForCode(path) &&
 		!slices.ContainsFunc(sources.Folders, func(dir string) bool { return hostfs.Within(path, dir) }) &&
 		!slices.ContainsFunc(sources.Parts, func(part string) bool { return strings.Contains(path+"/", part) })
 }

@@ -1,6 +1,7 @@
 package inputs
 
 import (
+	"fmt"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -32,5 +33,31 @@ func TestWhichOpensAreInputs(t *testing.T) {
 		if r.Seen.Inputs.Members[path] != c.want {
 			t.Errorf("%s: got %v", name, r.Seen.Inputs.Members)
 		}
+	}
+}
+
+func TestTheFoldersThatAreSearchedForCodeAreNoInput(t *testing.T) {
+	s := spec.Spec{Env: []string{"LIB=/opt/a:/opt/b/"}}
+	s.Watch.Inputs.SearchVariables = []string{"LIB"}
+	h := New(tracetest.New(t, spec.Full, s).Env)
+	for path, want := range map[string]bool{
+		"/opt/b": false, "/opt/a/tls/x86_64": false, "/opt/a/5.36.0/x86_64-linux-gnu": false, "/opt/a/data": true, "/opt": true,
+	} {
+		if h.isData(path) != want {
+			t.Errorf("%s: want %t", path, want)
+		}
+	}
+}
+
+func TestARecordingStopsAtItsLimit(t *testing.T) {
+	h := New(tracetest.New(t, spec.Full, spec.Spec{Record: true}).Env)
+	for i := range maxKept + 1 {
+		if h.IsOverLimit() {
+			t.Fatalf("it stops at %d paths", i)
+		}
+		h.Keep(fmt.Sprint("/data/", i), spec.Input{})
+	}
+	if !h.IsOverLimit() {
+		t.Error("it goes on")
 	}
 }

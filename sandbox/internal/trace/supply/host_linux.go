@@ -159,7 +159,8 @@ func (h *Supplier) OnSystemInfo(c *tracee.Call) {
 		file = h.Space.Inside(LoadFile)
 	} else if h.inputs.IsOwnLogic(c) && (c.ProgramName == "" || h.Spec.Watch.Inputs.IsInterpreter(c.ProgramName)) {
 		env.Unconfined(func() {
-			file = h.inputs.CaptureKernelFile(LoadFile, h.At.HostProc+"/loadavg", spec.Input{Mode: 0o444})
+			// The C library also makes this call to learn the size of the memory, as for qsort.
+			file = h.inputs.CaptureKernelFile(LoadFile, h.At.HostProc+"/loadavg", spec.Input{Mode: 0o444, Incidental: true})
 		})
 	}
 	text, _ := os.ReadFile(file)
