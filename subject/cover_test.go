@@ -145,6 +145,11 @@ if (!$h{y}) { #+
 elsif (!$h{s}) { #+
 	print "no"; #-
 }
+if ($h{y}) { #+
+	$h{a} = $h{y}, #+
+} else {
+	$h{a} = $h{s}, #-
+}
 print <<A, <<'B'; #+
 if ($h{y}) {
 A

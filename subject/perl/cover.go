@@ -41,6 +41,8 @@ type outline struct {
 	at, depth  int
 	statements []lang.Lines
 	conditions []condition
+	// unended holds the statements with no semicolon, each up to the brace after it, whose line Perl may report.
+	unended []lang.Lines
 }
 
 // condition is that of an elsif, which Perl does not report.
@@ -59,6 +61,11 @@ func (o *outline) linesOf(marks []int) []int {
 	for _, c := range o.conditions {
 		if ran(c.after) || ran(c.head) && !ran(c.before) {
 			lines = append(lines, c.line)
+		}
+	}
+	for _, statement := range o.unended {
+		if ran(lang.Lines{First: statement.Last, Last: statement.Last}) {
+			lines = append(lines, statement.First)
 		}
 	}
 	// For a statement of several lines, Perl may report any of them.
@@ -127,7 +134,12 @@ func (o *outline) statement() {
 	default:
 		o.expression(";")
 		o.at = max(o.at, start+1)
-		o.statements = append(o.statements, o.linesSince(start))
+		lines := o.linesSince(start)
+		o.statements = append(o.statements, lines)
+		// If more follows the brace, its line may be that of a statement around this one.
+		if brace := o.peek(0); brace.is("}") && (o.peek(1).kind != operator || o.peek(1).is("}")) {
+			o.unended = append(o.unended, lang.Lines{First: lines.First, Last: brace.first})
+		}
 	}
 }
 
