@@ -38,7 +38,8 @@ func (d *drafter) splitConnections() (requests []request, others []spec.Connecti
 		switch {
 		case isHandshakeOnly(connection):
 			at := d.addressOf(connection)
-			d.note("the script only looked at the certificate of %s; it saw the gate's, with the real one's expiry", at.String())
+			d.note("the script only looked at the certificate of %s; it saw the gate's, with the real one's expiry",
+				at.String())
 			if !used[connection.Service()] {
 				look := spec.HTTPCall{Connection: connection, Beyond: connection.Tunnel, Safe: true}
 				requests = append(requests, request{look, spec.URLOf("https", at, "/")})

@@ -54,7 +54,7 @@ func (d *drafter) http() {
 		headers := slices.DeleteFunc(slices.Clone(r.Reply.Headers), func(h spec.Header) bool { return h.Is("Date") })
 		exchanges = append(exchanges, exchange{
 			call:  fmt.Sprintf("%q %q %q %q %q", stub.Socket, stub.Method, stub.URL, stub.RequestHeaders, when),
-			reply: fmt.Sprintf("%d %q %q", r.Reply.Status, headers, r.Reply.Body), took: r.Connection.Took,
+			reply: fmt.Sprintf("%d %q %q", r.Reply.Status, headers, r.Reply.Body), took: r.Took,
 			addStub: func() *plan.Answer { return d.addHTTP(stub, when, r) },
 		})
 	}
@@ -75,7 +75,8 @@ func (d *drafter) requestOf(r request) (stub *plan.HTTPDraft, when string) {
 	} else if r.Connection.At.Network == "unix" {
 		stub.Socket = d.named(r.Connection.At.Host)
 	}
-	if expires := time.Unix(r.Connection.Expires, 0).UTC(); r.Connection.TLS && r.Scheme != "http" && expires.Year() <= 2200 {
+	expires := time.Unix(r.Connection.Expires, 0).UTC()
+	if r.Connection.TLS && r.Scheme != "http" && expires.Year() <= 2200 {
 		stub.Expires = expires
 	}
 	headers := map[string]string{}

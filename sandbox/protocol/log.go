@@ -48,14 +48,11 @@ func (l *Log) AddChallenged(r spec.Request) {
 	}
 }
 
-// Authenticated withdraws one request that AddChallenged has logged.
+// Authenticated withdraws the requests that AddChallenged has logged for a call.
 func (l *Log) Authenticated(method, url string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	i := slices.IndexFunc(l.challenged, func(r spec.Request) bool { return r.Method == method && r.URL == url })
-	if i >= 0 {
-		l.challenged = slices.Delete(l.challenged, i, i+1)
-	}
+	l.challenged = slices.DeleteFunc(l.challenged, func(r spec.Request) bool { return r.Method == method && r.URL == url })
 }
 
 // AddExchange logs a message to a socket, unless the same is already listed.

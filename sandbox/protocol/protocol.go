@@ -46,7 +46,7 @@ type Service struct {
 	Path  string // that of a Unix socket, with its links resolved, or else @ and an abstract name
 	// Resolved holds the path of each Unix socket in the spec, with its links resolved.
 	Resolved map[string]string
-	// Proxy is the one through which the client reached it, if any, and ProxyLogin what the client gave that as credentials.
+	// Proxy is the one through which the client reached it, if any, and ProxyLogin its credentials there.
 	Proxy      spec.Address
 	ProxyLogin string
 }

@@ -68,6 +68,13 @@ func (s *Stubs) Take(test func(i int, rule match.Rule) bool) int {
 	return i
 }
 
+// WasCalled reports whether a stub has answered a call.
+func (s *Stubs) WasCalled(i int) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.table.Used[i] > 0
+}
+
 // Rewind prepares for a run of a sequence after its first.
 func (s *Stubs) Rewind() {
 	s.mu.Lock()

@@ -68,7 +68,8 @@ type SocketStub struct {
 	Times   int
 	First   bool
 	Refused bool
-	// Exact has \* in When stand for a star, and * for a part of one line. Nothing may be sent ahead of a reply that closes.
+	// Exact has \* in When stand for a star, and * for a part of one line. Nothing may be sent ahead of a reply
+	// that closes.
 	Exact bool
 	Proxy Address // one through which a client may open a tunnel
 }

@@ -1,5 +1,7 @@
 package spec
 
+import "time"
+
 // Transcript is the connections of a recording, each decoded by the protocol that knows it.
 type Transcript struct {
 	HTTP []HTTPCall
@@ -19,7 +21,8 @@ type HTTPCall struct {
 	Body    []byte // not compressed
 	// Boundary parts a body of several parts. A client makes up a new one for each request.
 	Boundary string
-	Safe     bool // its method only reads
+	Safe     bool          // its method only reads
+	Took     time.Duration // its share of the time that the connection took
 	// Reply has the status, the headers and the body as a stub gives them.
 	Reply HTTPStub
 	// Encode, if it is not nil, must be applied to the reply's body, which a stub could not encode in the same way.

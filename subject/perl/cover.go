@@ -126,7 +126,8 @@ func (o *outline) statement() {
 	case t.is("{") && !o.peek(2).is("=>", ",") && !o.peek(1).is("%"):
 		o.braces()
 	case t.is("sub") && o.peek(1).kind == word, t.is("package"),
-		t.is("BEGIN", "END", "INIT", "CHECK", "UNITCHECK", "AUTOLOAD", "DESTROY", "continue", "else") && o.peek(1).is("{"):
+		t.is("BEGIN", "END", "INIT", "CHECK", "UNITCHECK", "AUTOLOAD", "DESTROY", "continue", "else") &&
+			o.peek(1).is("{"):
 		o.expression("{")
 		o.braces()
 	case t.is("if", "unless", "while", "until", "for", "foreach", "given", "when"):

@@ -126,7 +126,8 @@ func (l *lexer) expectsOperand() bool {
 		return before.is(takesOperand...) && !l.previous(2).is("->")
 	case operator:
 		// A brace at the end of a line mostly ends a block.
-		return !before.is(")", "]", "}", "++", "--") || before.is("}") && before.last < l.line && !strings.HasPrefix(l.rest, "/ ")
+		return !before.is(")", "]", "}", "++", "--") ||
+			before.is("}") && before.last < l.line && !strings.HasPrefix(l.rest, "/ ")
 	}
 	return false
 }

@@ -40,7 +40,8 @@ func Cover(ctx context.Context, source []byte, p Python, report string) (Covered
 		}
 		return lines
 	}
-	return Covered{Source: slices.Concat(head, []byte(line), source[offset:]), Statements: statements, LinesOf: linesOf}, nil
+	copied := slices.Concat(head, []byte(line), source[offset:])
+	return Covered{Source: copied, Statements: statements, LinesOf: linesOf}, nil
 }
 
 func statementsOf(ctx context.Context, source []byte, p Python) ([]Lines, error) {

@@ -57,9 +57,9 @@ func OnObstacle(o spec.Obstacle, level spec.Level, recording bool) string {
 		return whyDistrusted + "; remove the stub, and let it through to a test server with\nconnect = [" +
 			quote.TOML(o.Call) + "]\nif it only wants to look at the certificate, give the stub `expires` and no body"
 	case o.Kind == spec.ObstacleHandshake:
-		return "if the script fails without the gate too, fix that first\nif not, the server needs a client's certificate, " +
-			"or a cipher that the gate lacks, such as one with DHE, and cannot be recorded; write a plan with `gate init`, " +
-			"and let it through with\nconnect = [" + quote.TOML(o.Call) + "]"
+		return "if the script fails without the gate too, fix that first\nif not, the server needs a client's " +
+			"certificate, or a cipher that the gate lacks, such as one with DHE, and cannot be recorded; write a plan " +
+			"with `gate init`, and let it through with\nconnect = [" + quote.TOML(o.Call) + "]"
 	case o.Kind == spec.ObstacleSlowTracer:
 		return "raise timeout, or see why it makes so many calls"
 	case level == spec.User && (o.Kind == spec.ObstacleClosedProcess || o.Kind == spec.ObstaclePrivilege):

@@ -41,6 +41,21 @@ func (s *Server) challenge(r *request, miss *spec.HeaderMiss) (reply spec.HTTPSt
 	return spec.HTTPStub{Status: status, Headers: []spec.Header{{Name: asking, Value: words}}}, true
 }
 
+// awaitLogin has a request that got a recorded challenge count as unanswered, unless the credentials follow. A script
+// that has given them already may mean to see that they are needed. A challenge that is delayed may never arrive.
+func (s *Server) awaitLogin(seen spec.Request, reply spec.HTTPStub) {
+	if !reply.Exact || reply.Status != http.StatusUnauthorized || reply.Delay > 0 {
+		return
+	}
+	if _, hasLogin := spec.HeaderValue(reply.RequestHeaders, authorization); hasLogin {
+		return
+	}
+	if login := slices.IndexFunc(s.replies, reply.IsChallengeOf); login >= 0 && !s.stubs.WasCalled(login) {
+		seen.Stub, seen.Headers = -1, &spec.HeaderMiss{Stub: login, Lacks: []string{authorization}}
+		s.log.AddChallenged(seen)
+	}
+}
+
 // challengeOf holds the schemes in which a client may wait to be asked. A token is always sent at once.
 var challengeOf = map[string]string{
 	"*":      `Basic realm="gate"`,

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/gate/gate/sandbox/protocol"
 	"github.com/gate/gate/sandbox/spec"
@@ -46,6 +47,9 @@ func (s *Server) Decode(connection spec.Connection, into *spec.Transcript) bool 
 		// If the client hung up first, it did not wait for all of the body, which then need be no longer.
 		calls = append(calls, callOf(connection, r, reply, end == cutShort && connection.Closed))
 	}
+	for i := range calls {
+		calls[i].Took = connection.Took / time.Duration(len(calls))
+	}
 	into.HTTP = append(withoutProxyChallenges(into.HTTP, to, calls), withoutProxyChallenges(calls, to, calls)...)
 	return len(calls) > 0
 }
@@ -73,7 +77,9 @@ func withoutProxyChallenges(calls []spec.HTTPCall, tunnel protocol.Service, late
 	}
 	return slices.DeleteFunc(slices.Clone(calls), func(call spec.HTTPCall) bool {
 		return isChallenge(call) && (tunnel.Through() != "" && tunnel.Names[0] == call.Beyond ||
-			slices.ContainsFunc(later, func(other spec.HTTPCall) bool { return other.Beyond == call.Beyond && !isChallenge(other) }))
+			slices.ContainsFunc(later, func(other spec.HTTPCall) bool {
+				return other.Beyond == call.Beyond && !isChallenge(other)
+			}))
 	})
 }
 

@@ -199,11 +199,14 @@ func TestAClientMayWaitToBeAskedForItsCredentials(t *testing.T) {
 		requests    []string
 		holds, miss string
 	}{
-		"it waits":         {atOnce, []string{"GET /", "GET /" + login}, `Basic realm="gate"`, ""},
-		"it has none":      {atOnce, []string{"GET /"}, "401", "-[Authorization] ~[] +[]"},
-		"it does not wait": {asked, []string{"GET /" + login}, ok, ""},
-		"it waits again":   {asked, []string{"GET /b", "GET /b" + login}, `realm="r"`, ""},
-		"it has others":    {asked, []string{"GET /|Authorization: " + basic("a:c")}, "501", "-[] ~[Authorization] +[]"},
+		"it waits":           {atOnce, []string{"GET /", "GET /" + login}, `Basic realm="gate"`, ""},
+		"it has none":        {atOnce, []string{"GET /"}, "401", "-[Authorization] ~[] +[]"},
+		"it waits as before": {asked, []string{"GET /", "GET /" + login}, ok, ""},
+		"it has lost them":   {asked, []string{"GET /"}, `realm="r"`, "-[Authorization] ~[] +[]"},
+		"it tests the login": {asked, []string{"GET /" + login, "GET /"}, `realm="r"`, ""},
+		"it does not wait":   {asked, []string{"GET /" + login}, ok, ""},
+		"it waits again":     {asked, []string{"GET /b", "GET /b" + login}, `realm="r"`, ""},
+		"it has others":      {asked, []string{"GET /|Authorization: " + basic("a:c")}, "501", "-[] ~[Authorization] +[]"},
 	} {
 		if replies, miss := replay(c.stubs, origin, c.requests...); miss != c.miss || !strings.Contains(replies, c.holds) {
 			t.Errorf("%s: got %q and %q", name, replies, miss)

@@ -93,7 +93,8 @@ func (s *Server) serveRequest(client protocol.Client, reader *bufio.Reader) bool
 	if r == nil {
 		return false
 	}
-	if down := s.stubs.Find(r.to, func(stub protocol.Stub) bool { return stub.Refused }); down >= 0 && r.to.Through() != "" {
+	down := s.stubs.Find(r.to, func(stub protocol.Stub) bool { return stub.Refused })
+	if down >= 0 && r.to.Through() != "" {
 		s.NoteAttempt(protocol.Attempt{To: r.to, Stub: down, Outcome: protocol.Refused})
 		return writeReply(client.Conn, r.Request, spec.HTTPStub{Status: http.StatusBadGateway})
 	}
@@ -112,6 +113,7 @@ func (s *Server) serveRequest(client protocol.Client, reader *bufio.Reader) bool
 		reply := s.replies[seen.Stub]
 		seen.Status = reply.Status
 		s.log.AddRequest(seen)
+		s.awaitLogin(seen, reply)
 		protocol.Sleep(reply.Delay, client.Ended)
 		return writeReply(client.Conn, r.Request, reply)
 	}

@@ -57,7 +57,8 @@ func (s *Set) word(text string) {
 
 var (
 	// notText matches what stands in a string for something else: a colour, an escape, a format or a field.
-	notText = content.Pattern(`(?:\\(?:e|033|x1[bB])|\x1b)\[[\d;]*[a-zA-Z]|\\(?:x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|\d+|[a-z])|` +
+	notText = content.Pattern(`(?:\\(?:e|033|x1[bB])|\x1b)\[[\d;]*[a-zA-Z]|` +
+		`\\(?:x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|\d+|[a-z])|` +
 		`%(?:\(\w+\))?[-+#0]*[\d*]*(?:\.[\d*]+)?l*[sdifgeuxXr]|\{[\w.]*(?:![rs])?(?::[^{}\s"]*)?\}|\$\d+|\n`)
 	// inText matches a number with any sign and unit, and also what only looks like one, such as an address or sda1.
 	inText    = content.Pattern(`-?[\w.]*\d[\w.]*`)
