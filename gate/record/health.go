@@ -82,7 +82,13 @@ func (run *realRun) reviewCheck(c verdict.Check) (_ verdict.Check, counts bool) 
 	case "format", "data", "writes":
 		return c, false
 	case "inputs":
-		failed = failed || c.Status == verdict.StatusWarn && c.On != ""
+		if c.Status == verdict.StatusWarn && c.On != "" {
+			// A 0 after a missing file is true if something else answered, as when the file is only one of settings.
+			_, document, _ := run.formatOf(run.stdout())
+			sources := run.sources()
+			failed = document != nil && document.OnlyNaN() || sources.answered == 0 && (sources.read == 0 || !run.givesANumber(document))
+			hint = "give it what it needs, as you would by hand; " + useForce
+		}
 	case "traceback":
 		failed = failed || c.Status == verdict.StatusWarn
 	case "deadline":
@@ -231,10 +237,15 @@ func (d *drafter) doubts() {
 		}
 	}
 	failures := d.sources().failures
+	missing := slices.IndexFunc(d.Leg.Checks, func(c verdict.Check) bool {
+		return c.ID == "inputs" && c.On != "" && c.Status == verdict.StatusWarn
+	})
 	switch {
 	case len(d.Forced) > 0:
 	case len(failures) > 0:
 		d.note("%s; see that the output is still that of a healthy run", d.secrets.Request(failures[len(failures)-1]))
+	case missing >= 0:
+		d.note("%s; see that this is true", d.Leg.Checks[missing].Detail)
 	case complaint().Match(d.Result.Stdout.Data):
 		d.note("stdout starts like an error message; see that it is that of a healthy run")
 	}

@@ -20,6 +20,9 @@ func TestOnlyAHealthyRunIsSaved(t *testing.T) {
 	states := func(stdout plan.Output) func(*realRun) {
 		return func(r *realRun) { r.Plan.Legs[0].Outputs = []plan.Output{stdout} }
 	}
+	missing := func(r *realRun) {
+		r.Leg.Checks = []verdict.Check{{ID: "inputs", On: "stdout", Status: verdict.StatusWarn, Detail: "no file"}}
+	}
 	force := func(r *realRun) { r.Force = true }
 	denied := connects(talk(80, message("GET / HTTP/1.1", ""), message("HTTP/1.1 403 Forbidden", "")))
 	const badCheck = "<<<local>>>\n0 Gateway uplink rtt=1 fine\n"
@@ -31,6 +34,8 @@ func TestOnlyAHealthyRunIsSaved(t *testing.T) {
 		{"data", all(), "exit = 0"},
 		{"a true 0", all(prints("jobs 0\n"), runs(call("pgrep x", "", 1))), "status = 1"},
 		{"a 0 from a program that failed", all(prints("jobs 0\n"), settings, runs(failed), aloud), ""},
+		{"a 0 for a missing file", all(prints("jobs 0\n"), settings, missing), ""},
+		{"a 0 from a program, with no settings", all(prints("jobs 0\n"), answer, missing), "no file; see"},
 		{"a number with nothing behind it", all(runs(failed), aloud), ""},
 		{"a failure that the script expects", all(prints("jobs 0\n"), runs(failed)), "psql exited 2"},
 		{"a failure with a fallback", all(runs(failed, call("other", "17", 0)), aloud), "psql exited 2"},

@@ -85,7 +85,9 @@ func (t templates) withStars(texts []string, mask func([]string) []string) []str
 }
 
 // withoutTimes leaves a number that is far from the time of the recording, such as a size in bytes.
+// It takes out the script's process ids too, as in `ps -p $$`.
 func (t templates) withoutTimes(text string) string {
+	text = t.withoutOwnIDs(text)
 	const near = 2 * 366 * 24 * time.Hour
 	return digits().ReplaceAllStringFunc(text, func(number string) string {
 		seconds, _ := strconv.ParseInt(number[:10], 10, 64)
@@ -93,6 +95,20 @@ func (t templates) withoutTimes(text string) string {
 			return number
 		}
 		return quote.WithoutTimes(number)
+	})
+}
+
+var wholeNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b\d{3,7}\b`) })
+
+func (t templates) withoutOwnIDs(text string) string {
+	if len(t.recording.Callers) == 0 {
+		return text
+	}
+	return wholeNumber().ReplaceAllStringFunc(text, func(number string) string {
+		if id, _ := strconv.Atoi(number); slices.Contains(t.recording.Callers, id) {
+			return "*"
+		}
+		return number
 	})
 }
 

@@ -36,6 +36,8 @@ func TestTheStubsOfPrograms(t *testing.T) {
 		{"a status that changes", runs(a, call("raid show", "a", 3)), list("out = \"a\"\ntimes = 1\n", "status = 3\n"), nil},
 		{"two calls in turn", runs(a, call("raid list", "c", 0), a), list(`"list"`), list("times")},
 		{"a time among the arguments", runs(call("raid --since 1904281689", "a", 0)), list(`*"`), list("1904281689")},
+		{"the script's own id", all(runs(call("ps -p 4242,14242", "a", 0)), func(r *realRun) { r.Result.Recording.Callers = []int{4242} }),
+			list(`"*,14242"`), nil},
 		{"160 bytes", runs(call("raid", strings.Repeat("a ", 80), 0)), list(`out = "a a`), nil},
 		{"161 bytes", runs(call("raid", strings.Repeat("a ", 80)+"b", 0)), list(`out_file = "samples/r/raid`, "a b<<end>>"), nil},
 		{"bytes that are not text", runs(call("raid", "\xff\x00", 0)), list(">>\xff\x00<<end>>"), nil},

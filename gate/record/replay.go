@@ -16,6 +16,7 @@ import (
 	"github.com/gate/gate/gate/internal/experiment"
 	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/plan"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file amends a draft with what its replays show.
@@ -70,7 +71,7 @@ func (r *recorder) amend(ctx context.Context, s *gate.Session, p *plan.Plan, d *
 	reader := compare.Reader{Outputs: replay.Leg.Outputs, Dir: p.Dir}
 	counterparts := func(first *compare.Output, runs []experiment.Observation) (all []*compare.Output) {
 		for _, run := range runs {
-			if other := reader.Counterpart(first, run.Result); other.Present() && !other.Truncated && run.Stopped == "" {
+			if other := reader.Counterpart(first, run.Result); other.Present() && !other.Truncated && wasAnswered(run.Result) {
 				all = append(all, other)
 			}
 		}
@@ -85,7 +86,7 @@ func (r *recorder) amend(ctx context.Context, s *gate.Session, p *plan.Plan, d *
 	})
 	for _, first := range reader.Whole(results[0].Result) {
 		output, second := d.output(first.File.Real), counterparts(first, results[1:])
-		if output == nil || first.SameAs == "" || output.SameAs.Path == "" || len(second) == 0 {
+		if output == nil || first.SameAs == "" || output.SameAs.Path == "" || len(second) == 0 || !wasAnswered(results[0].Result) {
 			continue
 		}
 		all := replays{first: first, slower: second[0], took: max(results[1].Took, d.Took)}
@@ -116,6 +117,14 @@ func (r *recorder) amend(ctx context.Context, s *gate.Session, p *plan.Plan, d *
 		}
 	}
 	return nil
+}
+
+// wasAnswered is false for a replay that lacked an answer. What differs in that is a failure, and does not move by itself.
+func wasAnswered(result *spec.Result) bool {
+	effects := result.Effects
+	return result.Stopped == "" && !slices.ContainsFunc(effects.Calls, func(c spec.Call) bool { return c.Stub < 0 }) &&
+		!slices.ContainsFunc(effects.Requests, func(r spec.Request) bool { return r.Stub < 0 }) &&
+		!slices.ContainsFunc(effects.Exchanges, func(e spec.Exchange) bool { return e.Stub < 0 })
 }
 
 // slower changes a replay as a slower host would: it gets going later, and each stub takes as long as the real thing

@@ -33,6 +33,7 @@ func (run realRun) withInputsOf(other realRun, again *spec.Result) realRun {
 	}
 	ours.Inputs = slices.SortedFunc(maps.Values(inputs), func(a, b spec.Input) int { return strings.Compare(a.Path, b.Path) })
 	ours.Runs, ours.Connections = slices.Concat(ours.Runs, theirs.Runs), slices.Concat(ours.Connections, theirs.Connections)
+	ours.Callers = slices.Concat(ours.Callers, theirs.Callers)
 	ours.Disks = joined(ours.Disks, theirs.Disks, func(disk spec.Disk) string { return disk.Path })
 	ours.AskedName, ours.Overflow = ours.AskedName || theirs.AskedName, ours.Overflow || theirs.Overflow
 	effects, added := &result.Effects, other.Result.Effects

@@ -33,6 +33,10 @@ func (r *recorder) save(ctx context.Context, run realRun) (*Recording, *verdict.
 	}
 	run.Neighbours = r.neighbours()
 	staging, err := files.NewStaging(r.samplesFolder(), r.path)
+	if err != nil && r.chooseSamples() == nil { // Another plan's recording has taken the folder since.
+		run.Samples = r.samples
+		staging, err = files.NewStaging(r.samplesFolder(), r.path)
+	}
 	if err != nil {
 		return nil, nil, err
 	}

@@ -57,6 +57,8 @@ type Recording struct {
 	Written     []string // the paths that the command's own logic wrote, as opposed to its sources
 	Devices     []string // those that its own logic opened
 	Made        []string // every path that it or a source set out to write, as they spelled it
+	// Callers holds the ids of the processes that started a source, and of their parents among the command's.
+	Callers []int
 	// AskedName is true if it asked for the host's name.
 	AskedName bool
 	// Overflow is true if there were too many programs or connections to keep.

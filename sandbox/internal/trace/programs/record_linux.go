@@ -74,6 +74,9 @@ func (h *Recorder) RecordProgram(c *tracee.Call) {
 		recorded.Runs = append(recorded.Runs, spec.ProgramRun{
 			Path: path, Args: words[1:], Searched: words[0] == name || wasSearched(h.Env, path), Dir: h.Logical(dir),
 		})
+		for id := process; id > 1 && id != os.Getpid() && !slices.Contains(recorded.Callers, id); id = h.Tasks.ParentOf(id) {
+			recorded.Callers = append(recorded.Callers, id)
+		}
 		h.running[process] = &sourceRun{order.Number, map[string]bool{}, map[string]string{}}
 	} else {
 		recorded.Overflow = true
