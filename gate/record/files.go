@@ -49,6 +49,7 @@ type fileState struct {
 	released   map[string]bool     // the private files that are copied as the others are
 	certain    map[string][]string // by path, the passwords in such a file, or in a command line
 	usedValues map[string]bool     // whether the replay needs each value of another process's variables
+	kept       map[string]bool     // see keptSamples
 	offered    map[detail]bool
 	overLimit  bool
 	noted      map[string]int // how many paths each note has been about
@@ -72,6 +73,7 @@ func (d *drafter) prepareFiles() {
 			d.needed[path] = true
 		}
 	}
+	d.kept = d.keptSamples()
 	d.findState()
 	d.dropOldLines()
 }
@@ -171,6 +173,7 @@ func (d *drafter) usable(input spec.Input) bool {
 		return !input.Mode.IsDir() || d.mayReplace(path)
 	case d.copies[path] != nil:
 		return true
+	case d.isPrivate(input) && d.kept[path]:
 	case d.isPrivate(input):
 		d.noteOnPath("%s was not copied, since other users cannot read it; give a sample with no secret in its place, "+
 			"or record with --include and that path", path)
@@ -256,7 +259,7 @@ func (d *drafter) gatherFiles() fileTree {
 			path := filepath.Join(folder.Path, entry.Name)
 			if link, isLink := links[path]; isLink {
 				tree.add(link)
-			} else if _, known := tree[path]; !known && utf8.ValidString(path) {
+			} else if _, known := tree[path]; !known && !d.kept[path] && utf8.ValidString(path) {
 				tree[path] = entryInput(path, entry, above[path])
 			}
 		}
@@ -279,6 +282,19 @@ func (d *drafter) namesTheLoad() bool {
 		texts = append(texts, subject.Source(module.Path))
 	}
 	return slices.ContainsFunc(texts, regexp.MustCompile(`(?i)load_?av|cpuload|sysinfo`).Match)
+}
+
+// keptSamples returns the private files for which a refreshed leg has a sample already. It keeps that, unless there is a
+// new one.
+func (d *drafter) keptSamples() map[string]bool {
+	kept := map[string]bool{}
+	if d.Was != nil {
+		for _, given := range d.Was.Given {
+			_, isPrivate := slices.BinarySearch(d.Result.Effects.Private, given.Path)
+			kept[given.Path] = isPrivate && (given.From != "" || len(given.Data) > 0)
+		}
+	}
+	return kept
 }
 
 // folders returns those that hold something which is not absent.

@@ -135,7 +135,11 @@ func TestStateIsAnInputAndNoOutput(t *testing.T) {
 		{"a log", log, list(`"h" = { text = ""`), list(`old\n`, "old\n", "leg.file")},
 		{"a log that is all its output", all(prints(""), log), list(`"h" = { text = "old\n"`, ">>old\nnew\n"), nil},
 		{"the same, over the limit", all(prints(""), log, long), list(`"h" = { text = ""`, ">>new\n"), list("old\n")},
-		{"private counters", changes("s", "jobs=1767000123", "", 0o600, false), list("jobs=1767000123"), nil},
+		{"private counters", changes("s", "last=1767000123", "", 0o600, false), list("last=1767000123"), nil},
+		{"a private word in a setting", changes("s", "last=FAKEword", "", 0o600, false), nil, list("FAKE")},
+		{"Munin's private state", all(changes("s", "%MUNIN-STATE1.0\nvda=17\ntoken=FAKEt0ken99\n", "", 0o600, false), func(r *realRun) {
+			r.Plan.Legs[0].Env = map[string]string{"MUNIN_PLUGSTATE": r.Plan.Dir}
+		}), list("vda=17"), list("FAKE")},
 		{"private words", changes("s", "FAKE words here", "", 0o600, false), list("not copied"), list("FAKE")},
 	})
 }

@@ -78,16 +78,18 @@ func (s *secretSearch) release(input spec.Input) bool {
 		s.released[input.Path] = true
 		return true
 	}
-	isIncluded := s.isIncluded(input.Path)
+	// Munin's library makes each state file as mkstemp does, so its mode does not say that it holds a secret.
+	isIncluded := s.isIncluded(input.Path) || s.written[input.Path] && s.isAgentsState(sandbox.Resolve(input.Path))
 	if !isIncluded && !s.written[input.Path] && !isCounters(input) {
 		return false
 	}
+	const munin = "%MUNIN-STATE" // It starts the first line of such a file, and its version follows.
 	var certain, opaque, all []string
 	for _, v := range redact.InPrivateFile(input.Path, text) {
 		all = append(all, v.Value)
 		if v.Certain {
 			certain = append(certain, v.Value)
-		} else if redact.IsOpaque(v.Value) {
+		} else if redact.IsOpaque(v.Value) && !strings.HasPrefix(v.Value, munin) {
 			opaque = append(opaque, v.Value)
 		}
 	}
@@ -119,7 +121,8 @@ func isCounters(input spec.Input) bool {
 		!slices.ContainsFunc(input.Then, func(data []byte) bool { return !isText(data) })
 }
 
-// holdsOnlyKnownWords reports whether a script's state has nothing but numbers, and words that are saved anyway.
+// holdsOnlyKnownWords reports whether a script's state has nothing but numbers, names, and words that are saved
+// anyway.
 func (s *secretSearch) holdsOnlyKnownWords(text string) bool {
 	words := func(text string) iter.Seq[string] {
 		return strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.IsLetter(r) })
@@ -139,8 +142,16 @@ func (s *secretSearch) holdsOnlyKnownWords(text string) bool {
 			}
 		}
 	}
+	// The name of a setting is no secret, even in a file that holds one.
+	_, settings, _ := redact.Settings(text)
+	names := map[string]bool{}
+	for _, setting := range settings {
+		for word := range words(setting.Name) {
+			names[word] = true
+		}
+	}
 	for word := range words(text) {
-		if !s.knownWords[word] {
+		if !s.knownWords[word] && !names[word] {
 			return false
 		}
 	}
