@@ -157,7 +157,14 @@ func (l launch) run(ctx context.Context, stdin io.Reader, stdout, stderr io.Writ
 	cmd.Args, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = l.Args, l.Env, stdin, out, errs
 	// A daemon that the program starts may keep its output open for ever.
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, time.Second
+	finish, both := func() {}, &joinedStreams{}
+	if areJoined(stdout, stderr) {
+		if pipes, wait := readInOrder([2]io.Writer{both.to(out, false), both.to(errs, true)}); pipes != nil {
+			cmd.Stdout, cmd.Stderr, finish = pipes[0], pipes[1], wait
+		}
+	}
 	err := cmd.Run()
+	finish()
 	if errors.Is(err, syscall.ENOEXEC) && l.Path != "/bin/sh" { // A shell would run such a file itself.
 		l.Path, l.Args = "/bin/sh", slices.Concat([]string{"sh", l.Path}, l.Args[1:])
 		return l.run(ctx, stdin, stdout, stderr)
@@ -171,5 +178,42 @@ func (l launch) run(ctx context.Context, stdin io.Reader, stdout, stderr io.Writ
 		run.Status = 128 + int(status.Signal()) // as a shell reports it
 	}
 	run.Out, run.Err, run.Cut = out.kept, errs.kept, out.cut || errs.cut
+	if both.mixed && !run.Cut {
+		// A stub prints all of its stdout first, so this is the only way to give the script the same.
+		run.Out, run.Err = both.data, nil
+	}
 	return run
+}
+
+// areJoined reports whether two streams lead to one pipe or file.
+func areJoined(stdout, stderr io.Writer) bool {
+	stat := func(w io.Writer) (info fs.FileInfo) {
+		if file, isFile := w.(*os.File); isFile {
+			info, _ = file.Stat()
+		}
+		return info
+	}
+	a, b := stat(stdout), stat(stderr)
+	return a != nil && b != nil && os.SameFile(a, b) && a.Mode()&fs.ModeDevice == 0
+}
+
+// joinedStreams holds what a program wrote to both of its streams, in order.
+type joinedStreams struct {
+	data   []byte
+	hasErr bool
+	mixed  bool // it wrote to stdout after it wrote to stderr
+}
+
+type writerFunc func([]byte) (int, error)
+
+func (f writerFunc) Write(data []byte) (int, error) { return f(data) }
+
+func (j *joinedStreams) to(next io.Writer, isErr bool) io.Writer {
+	return writerFunc(func(data []byte) (int, error) {
+		if len(j.data) <= 2*spec.MaxRecordedReply {
+			j.data = append(j.data, data...)
+		}
+		j.hasErr, j.mixed = j.hasErr || isErr, j.mixed || j.hasErr && !isErr
+		return next.Write(data)
+	})
 }
