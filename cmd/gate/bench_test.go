@@ -270,7 +270,8 @@ func BenchmarkGrowth(b *testing.B) {
 		smallFiles(b, filepath.Join(dir, "data"), size)
 		const script = "import glob\nprint('total', sum(int(open(path).read()) for path in glob.glob('data/*/*')))\n"
 		fill(b, dir, map[string]string{"sum.py": script})
-		return shellCommand(`rm -rf gate.toml samples; exec "` + gateBinary + `" record sum.py --yes --python "` + python3 + `"`)
+		return shellCommand(`rm -rf gate.toml samples; exec "` + gateBinary + `" record sum.py --yes --python "` +
+			python3 + `" 2>&1`)
 	})
 	// Making a million files takes far longer than censusing them, so one tree is named by ten links.
 	tree := b.TempDir()
