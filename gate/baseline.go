@@ -89,7 +89,8 @@ func (r *run) update() error {
 	if err := r.writeGoldens(); err != nil || !r.options.Update || r.verdict.Refusal != nil {
 		return err
 	}
-	if r.unchanged && !slices.ContainsFunc(r.plan.Legs, func(leg plan.Leg) bool { return !r.kept.Covers(leg.RecordedFrom) }) {
+	if r.unchanged && !slices.ContainsFunc(r.plan.Legs,
+		func(leg plan.Leg) bool { return !r.kept.Covers(leg.RecordedFrom) }) {
 		return nil
 	}
 	notPassed := slices.ContainsFunc(r.verdict.Legs, func(leg verdict.Leg) bool {
@@ -113,7 +114,8 @@ func (r *run) update() error {
 func (r *run) replaceBaseline() error {
 	p, modules := r.plan, map[string]string{}
 	for _, module := range r.findings.Modules {
-		if name, err := filepath.Rel(r.place.FolderFor(p.Subject, module.Path), module.Path); err == nil && !module.Given {
+		if name, err := filepath.Rel(r.place.FolderFor(p.Subject, module.Path), module.Path); err == nil &&
+			!module.Given {
 			modules[name] = module.Path
 		}
 	}

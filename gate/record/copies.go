@@ -42,7 +42,8 @@ func (d *drafter) copyScript() {
 	}
 	modules := map[string]string{}
 	for _, module := range d.modules() {
-		if name, err := filepath.Rel(filepath.Dir(sandbox.Resolve(script)), module.Path); err == nil && !slices.Contains(d.Foreign, module) {
+		if name, err := filepath.Rel(filepath.Dir(sandbox.Resolve(script)), module.Path); err == nil &&
+			!slices.Contains(d.Foreign, module) {
 			modules[name] = module.Path
 		}
 	}
@@ -64,7 +65,8 @@ func (d *drafter) copyScript() {
 		dir := d.sample(baseline.Folder, nil).Path
 		past := lists.Map(old.Legs, func(leg plan.Leg) string { return leg.RecordedFrom })
 		for _, file := range snapshot.WithDigests(d.Reading.SHA256, past...) {
-			d.script.baseline = append(d.script.baseline, plan.Sample{Path: filepath.Join(dir, file.Name), Data: file.Data, Mode: file.Mode})
+			d.script.baseline = append(d.script.baseline,
+				plan.Sample{Path: filepath.Join(dir, file.Name), Data: file.Data, Mode: file.Mode})
 			if file.HadSecret {
 				d.replaced = append(d.replaced, "what is secret in the baseline's copy of "+quote.Clip(file.Name))
 			}
@@ -94,7 +96,8 @@ func (d *drafter) copyBesidePlan(snapshot baseline.Snapshot, setsDest bool) {
 		if _, err := os.Lstat(path); err != nil {
 			d.script.beside = append(d.script.beside, file)
 		} else if data, _ := os.ReadFile(path); !bytes.Equal(data, file.Data) {
-			d.note("%s is beside the plan already, and differs from what was recorded; `gate run` checks that copy", file.Name)
+			d.note("%s is beside the plan already, and differs from what was recorded; `gate run` checks that copy",
+				file.Name)
 		}
 	}
 }
@@ -106,7 +109,8 @@ func (d *drafter) isTaken(name string) bool {
 		return true
 	}
 	return slices.ContainsFunc(d.Neighbours, func(other *plan.Plan) bool {
-		return other.Subject == path && other.Dest != "" && sandbox.Resolve(other.Dest) != sandbox.Resolve(d.Plan.Subject)
+		return other.Subject == path && other.Dest != "" &&
+			sandbox.Resolve(other.Dest) != sandbox.Resolve(d.Plan.Subject)
 	})
 }
 
@@ -127,7 +131,8 @@ func (r *recorder) neighbours() (all []*plan.Plan) {
 func saveBeside(dir string, all []baseline.File) (made []string, err error) {
 	for _, file := range all {
 		path := filepath.Join(dir, file.Name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), files.Create(path, string(file.Data), file.Mode)); err != nil {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777),
+			files.Create(path, string(file.Data), file.Mode)); err != nil {
 			return made, fmt.Errorf("cannot copy the script to %s: %w", path, files.Cause(err))
 		}
 		made = append(made, path)

@@ -20,8 +20,8 @@ import (
 	"github.com/gate/gate/subject"
 )
 
-// This file decides whether a real run can be taken for the truth. It goes by what the script did, and by what became of
-// the things that it asked for.
+// This file decides whether a real run can be taken for the truth. It goes by what the script did, and by what became
+// of the things that it asked for.
 
 // useForce ends the hints of the failures that only the operator can tell from a healthy run.
 const useForce = "if this is how a healthy run looks, --force saves it"
@@ -53,12 +53,14 @@ func (run *realRun) review() bool {
 				if file.Real != "" {
 					remedy = "--force compares its lines"
 				}
-				fail("format", cmp.Or(quote.Path(run.Plan.Dir, file.Real), "stdout"), "fix what the script gives there; "+remedy,
+				fail("format", cmp.Or(quote.Path(run.Plan.Dir, file.Real), "stdout"),
+					"fix what the script gives there; "+remedy,
 					"not valid %s: %s", name, run.shown(err.Error()))
 			}
 		}
 		if why := run.whyNoTruth(); why != "" {
-			fail("data", "", "give it what it needs, as you would by hand; its arguments go after --\n"+useForce, "%s", why)
+			fail("data", "", "give it what it needs, as you would by hand; its arguments go after --\n"+useForce, "%s",
+				why)
 		}
 	}
 	if isWhole && (len(found) == 0 || run.Force && (leg.RunFor == 0 || run.Result.Lasted)) {
@@ -72,8 +74,8 @@ func (run *realRun) review() bool {
 	return false
 }
 
-// reviewCheck reports whether a check shows a failure. Those on the format and the data are made afresh, since the run had
-// no plan to say what its output is.
+// reviewCheck reports whether a check shows a failure. Those on the format and the data are made afresh, since the run
+// had no plan to say what its output is.
 func (run *realRun) reviewCheck(c verdict.Check) (_ verdict.Check, counts bool) {
 	leg, result := run.Plan.Legs[0], run.Result
 	failed := c.Status == verdict.StatusFail || c.Status == verdict.StatusUnknown
@@ -86,7 +88,8 @@ func (run *realRun) reviewCheck(c verdict.Check) (_ verdict.Check, counts bool) 
 			// A 0 after a missing file is true if something else answered, as when the file is only one of settings.
 			_, document, _ := run.formatOf(run.stdout())
 			sources := run.sources()
-			failed = document != nil && document.OnlyNaN() || sources.answered == 0 && (sources.read == 0 || !run.givesANumber(document))
+			failed = document != nil && document.OnlyNaN() ||
+				sources.answered == 0 && (sources.read == 0 || !run.givesANumber(document))
 			hint = "give it what it needs, as you would by hand; " + useForce
 		}
 	case "traceback":
@@ -95,13 +98,15 @@ func (run *realRun) reviewCheck(c verdict.Check) (_ verdict.Check, counts bool) 
 		hint = "find what it waits for, or raise --timeout; if it is meant never to exit, say how long to record, as in --run-for 10s"
 	case "exit":
 		name, _, _ := run.formatOf(run.stdout())
-		isStatus := slices.Contains(format.Lookup(name).StatusExits, result.Exit) && bytes.Contains(result.Stdout.Data, []byte("|"))
+		isStatus := slices.Contains(format.Lookup(name).StatusExits, result.Exit) &&
+			bytes.Contains(result.Stdout.Data, []byte("|"))
 		failed = failed && !(isStatus && leg.Exit == nil && leg.RunFor == 0 && result.Signal == 0)
 		switch {
 		case leg.RunFor > 0 && !result.Lasted:
 			hint = "--run-for is for a script that never exits"
 		case result.Signal == 0 && result.Stopped == "":
-			hint = fmt.Sprintf("give it what it needs, as you would by hand; if a healthy run exits so, say --exit %d", result.Exit)
+			hint = fmt.Sprintf("give it what it needs, as you would by hand; if a healthy run exits so, say --exit %d",
+				result.Exit)
 		}
 	}
 	// The other hints offer stubs and given files, which a real run does not use.
@@ -121,11 +126,13 @@ func (run *realRun) whyNoTruth() string {
 	result, leg := run.Result, run.Plan.Legs[0]
 	sources := run.sources()
 	_, document, _ := run.formatOf(run.stdout())
-	isEmpty := (compare.IsBlank(result.Stdout.Data) || document != nil && document.Empty) && len(result.Effects.Writes) == 0
+	isEmpty := (compare.IsBlank(result.Stdout.Data) || document != nil && document.Empty) &&
+		len(result.Effects.Writes) == 0
 	quiet := compare.IsBlank(result.Stderr.Data) && result.Exit == 0
 	switch {
 	case isEmpty && run.stated("").Empty:
-	case isEmpty && (!quiet || sources.answered+sources.read == 0 || len(sources.failures)+len(result.Effects.Missing) > 0):
+	case isEmpty && (!quiet || sources.answered+sources.read == 0 ||
+		len(sources.failures)+len(result.Effects.Missing) > 0):
 		if last := quote.LastLine(result.Stderr.Data); last != "" {
 			return "it gave no data, and stderr ends " + run.shown(last)
 		}
@@ -218,7 +225,8 @@ func (run *realRun) sources() (s sourceReport) {
 // lastStatus returns the status code of the last reply on a connection, or "" if that is not HTTP.
 func lastStatus(connection spec.Connection) string {
 	for _, trip := range slices.Backward(connection.RoundTrips) {
-		if version, rest, _ := bytes.Cut(trip.Reply, []byte(" ")); bytes.HasPrefix(version, []byte("HTTP/1.")) && len(rest) >= 3 {
+		if version, rest, _ := bytes.Cut(trip.Reply, []byte(" ")); bytes.HasPrefix(version, []byte("HTTP/1.")) &&
+			len(rest) >= 3 {
 			return string(rest[:3])
 		}
 	}

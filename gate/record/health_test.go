@@ -51,7 +51,8 @@ func TestOnlyAHealthyRunIsSaved(t *testing.T) {
 		{"an invalid output", prints(badCheck), ""},
 		{"a field with no value", prints("rows.value \n"), ""},
 		{"an invalid file", writes("o.json", "{", 0o644), ""},
-		{"an output that is said to be text", all(prints(badCheck), states(plan.Output{Format: "text"})), `format = "text"`},
+		{"an output that is said to be text", all(prints(badCheck), states(plan.Output{Format: "text"})),
+			`format = "text"`},
 		{"one that is not in the stated format", states(plan.Output{Format: "json"}), ""},
 		{"bad performance data", prints("OK: up | os=Linux 6\n"), "not valid nagios"},
 		{"a warning with no status word", all(prints("91% used|used=91%;90;95\n"), exits(1)), `format = "nagios"`},
@@ -59,7 +60,8 @@ func TestOnlyAHealthyRunIsSaved(t *testing.T) {
 		{"an exit code", exits(1), ""},
 		{"a crash", fails("traceback"), ""},
 		{"a crash that is forced", all(fails("traceback"), force), `severity.traceback = "warn"`},
-		{"a run that was cut short", all(fails("deadline"), force, func(r *realRun) { r.Result.Stopped = spec.StopDeadline }), ""},
+		{"a run that was cut short", all(fails("deadline"), force,
+			func(r *realRun) { r.Result.Stopped = spec.StopDeadline }), ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			run := plainRun(t)

@@ -15,7 +15,8 @@ import (
 func talk(port int, turns ...string) spec.Connection {
 	connection := spec.Connection{At: spec.Address{Network: "tcp", Host: "192.0.2.1", Port: port}}
 	for pair := range slices.Chunk(turns, 2) {
-		connection.RoundTrips = append(connection.RoundTrips, spec.RoundTrip{Sent: []byte(pair[0]), Reply: []byte(pair[1])})
+		connection.RoundTrips = append(connection.RoundTrips,
+			spec.RoundTrip{Sent: []byte(pair[0]), Reply: []byte(pair[1])})
 	}
 	return connection
 }
@@ -49,13 +50,17 @@ func TestTheStubsOfHTTP(t *testing.T) {
 		{"a port", connects(talk(8080, get, ok)), list("http://192.0.2.1:8080/s"), nil},
 		{"a name", connects(named), list("http://api.example.test/"), nil},
 		{"TLS", connects(secure), list("https://192.0.2.1/s", `expires = "2030-05-06T07:08:09Z"`), nil},
-		{"a status", connects(talk(80, get, message("HTTP/1.1 201 Created", ""))), list("HTTP/1.1 201 Created"), list("body")},
-		{"a body", connects(talk(80, message("POST / HTTP/1.1|Host: 192.0.2.1", "q=1"), ok)), list(`method = "POST"`, `when = "q=1"`), nil},
-		{"headers", connects(talk(80, get, message("HTTP/1.1 200 OK|X-Total: 5|Link: a|Link: b|Content-Type: text/csv", ""))),
+		{"a status", connects(talk(80, get, message("HTTP/1.1 201 Created", ""))), list("HTTP/1.1 201 Created"),
+			list("body")},
+		{"a body", connects(talk(80, message("POST / HTTP/1.1|Host: 192.0.2.1", "q=1"), ok)),
+			list(`method = "POST"`, `when = "q=1"`), nil},
+		{"headers", connects(talk(80, get, message("HTTP/1.1 200 OK|X-Total: 5|Link: a|Link: b|Content-Type: text/csv",
+			""))),
 			list(`"X-Total: 5", "Link: a", "Link: b", "Content-Type: text/csv"`, `"Content-Length: *"`), nil},
 		{"a header that is not text", connects(talk(80, get, message("HTTP/1.1 200 OK|X-Name: caf\xe9", ""))),
 			list("headers_file", ">>HTTP/1.1 200 OK\nX-Name: caf\xe9\n"), nil},
-		{"chosen headers", sends("X-Tenant: blue|User-Agent: curl|Accept: */*"), list(`request_headers = { X-Tenant = "blue" }`), nil},
+		{"chosen headers", sends("X-Tenant: blue|User-Agent: curl|Accept: */*"),
+			list(`request_headers = { X-Tenant = "blue" }`), nil},
 		{"a token", sends("Authorization: Bearer FAKE|X-Api-Key: FAKE two|X-Auth: FAKEword|Cookie: sid=FAKE1234; lang=en"),
 			list(`Authorization = "Bearer *"`, `X-Api-Key = "*"`, `Cookie = "lang=en; sid=*"`), list("FAKE")},
 		{"a login", sends("Authorization: Basic RkFLRTpGQUtFdHdv"), list(`"Basic *:*"`), list("FAKE", "RkFL")},
@@ -65,12 +70,14 @@ func TestTheStubsOfHTTP(t *testing.T) {
 		{"a proxy", connects(talk(3128, message("GET http://far/a HTTP/1.1|Host: far", ""), ok)),
 			list("url = \"http://far/a\"\nproxy = \"192.0.2.1:3128\""), nil},
 		{"a probe and a request", connects(talk(80), talk(80, get, ok)), nil, list("leg.socket")},
-		{"a cookie", connects(talk(80, get, message("HTTP/1.1 200 OK|Set-Cookie: sid=FAKEsession", ""))), list("sid="), list("FAKE")},
+		{"a cookie", connects(talk(80, get, message("HTTP/1.1 200 OK|Set-Cookie: sid=FAKEsession", ""))), list("sid="),
+			list("FAKE")},
 		{"compression", connects(talk(80, get, message("HTTP/1.1 200 OK|Content-Encoding: gzip", zipped.String()))),
 			list(`body = "unzipped"`), nil},
 		{"replies that change", connects(talk(80, get, ok, get, ok), talk(80, get, message("HTTP/1.1 200 OK", "18"))),
 			list("body = \"17\"\ntimes = 2\n", `body = "18"`), nil},
-		{"a status that changes", connects(talk(80, get, message("HTTP/1.1 503 Busy", "17"), get, ok)), list("503 Busy", "times = 1\n"), nil},
+		{"a status that changes", connects(talk(80, get, message("HTTP/1.1 503 Busy", "17"), get, ok)),
+			list("503 Busy", "times = 1\n"), nil},
 	})
 }
 
@@ -78,7 +85,8 @@ func TestTheRequestsThatCouldChangeSomething(t *testing.T) {
 	run, ok := plainRun(t), message("HTTP/1.1 200 OK", "")
 	request := func(start string) string { return message(start+" HTTP/1.1|Host: 192.0.2.1", "") }
 	post := request("POST /b?token=FAKEtoken123")
-	connects(talk(80, request("GET /a"), ok, post, ok, post, ok, request("DELETE /c"), ok), talk(7, "flush\n", ""))(&run)
+	connects(talk(80, request("GET /a"), ok, post, ok, post, ok, request("DELETE /c"), ok),
+		talk(7, "flush\n", ""))(&run)
 	want := list("POST http://192.0.2.1/b?token=* (2 times)", "DELETE http://192.0.2.1/c", "messages to 192.0.2.1:7")
 	if got := unsafeRequests(run); !slices.Equal(got, want) {
 		t.Errorf("got %q", got)

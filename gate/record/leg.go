@@ -84,7 +84,8 @@ func newDrafter(run realRun) *drafter {
 	// What a source of data wrote for itself is not written again once that is a stub.
 	own := *marked
 	own.Effects.Writes = slices.DeleteFunc(slices.Clone(own.Effects.Writes), func(w spec.Write) bool {
-		return !slices.ContainsFunc(own.Recording.Written, func(path string) bool { return sandbox.Within(w.Path, path) })
+		return !slices.ContainsFunc(own.Recording.Written,
+			func(path string) bool { return sandbox.Within(w.Path, path) })
 	})
 	run.Result = &own
 	d := &drafter{realRun: run, recording: own.Recording, temporaries: temporaries, taken: map[string]int{}}
@@ -178,7 +179,8 @@ func (d *drafter) settings() {
 
 func (d *drafter) machine() {
 	d.leg.Clock = d.recording.Started
-	if host, _ := os.Hostname(); d.recording.AskedName && quote.Visible(host) == host && !strings.ContainsAny(host, " /") {
+	if host, _ := os.Hostname(); d.recording.AskedName && quote.Visible(host) == host &&
+		!strings.ContainsAny(host, " /") {
 		d.leg.Hostname = host
 	}
 	for _, real := range d.recording.Disks {

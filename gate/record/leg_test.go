@@ -128,25 +128,30 @@ func writes(name, text string, mode fs.FileMode) func(*realRun) {
 func TestTheKeysOfALeg(t *testing.T) {
 	testDrafts(t, []draftCase{
 		{"a plain run", all(), list(
-			"version = 2\n", `subject = "collect.sh"`, "[[leg]]\nname = \"r\"\nrecorded = true\n", `recorded_from = "a8076d3d`, `baseline = "samples/r/baseline/collect.sh"`,
+			"version = 2\n", `subject = "collect.sh"`, "[[leg]]\nname = \"r\"\nrecorded = true\n",
+			`recorded_from = "a8076d3d`, `baseline = "samples/r/baseline/collect.sh"`,
 			`clock = "2030-05-06T07:08:09Z"`, "exit = 0\n", "writes = []",
 		), list("args", "timeout", "hostname", "user", "live", "given")},
 		{"the exit code", func(r *realRun) { r.Result.Exit = 1 }, list("exit = 1\n"), nil},
 		{"arguments", withArgs("-w", "80", "a b"), list(`args = ["-w", "80", "a b"]`), nil},
-		{"a leg for a plan that exists", func(r *realRun) { r.Old = r.Plan }, list("args = []"), list("version", "subject =")},
+		{"a leg for a plan that exists", func(r *realRun) { r.Old = r.Plan }, list("args = []"),
+			list("version", "subject =")},
 		{"a time limit", func(r *realRun) { r.Timeout = 90 * time.Second }, list(`timeout = "1m30s"`), nil},
-		{"an account", func(r *realRun) { r.Plan.Legs[0].User = &user.User{Username: "root"} }, list(`user = "root"`), nil},
+		{"an account", func(r *realRun) { r.Plan.Legs[0].User = &user.User{Username: "root"} }, list(`user = "root"`),
+			nil},
 		{"a variable", func(r *realRun) { r.Env = map[string]string{"TZ": "CET-1"} }, list(`env.TZ = "CET-1"`), nil},
 		{"the host's name", func(r *realRun) { r.Result.Recording.AskedName = true }, list("hostname = "), nil},
 		{"disks", func(r *realRun) {
 			r.Result.Recording.Disks = []spec.Disk{
-				{Path: "/a", Size: 100, Used: 60, Free: 35, Inodes: 9, FreeInodes: 0}, {Path: "/b", Size: 100, Used: 100, Free: 5},
+				{Path: "/a", Size: 100, Used: 60, Free: 35, Inodes: 9, FreeInodes: 0},
+				{Path: "/b", Size: 100, Used: 100, Free: 5},
 			}
 		}, list(
 			`disk."/a" = { size = 100, used = 60, free = 35, inodes = 9, free_inodes = 0 }`,
 			`disk."/b" = { size = 100, used = 100, free = 0 }`,
 		), nil},
-		{"a device", func(r *realRun) { r.Result.Recording.Devices = list("/dev/ipmi0") }, list("device /dev/ipmi0"), nil},
+		{"a device", func(r *realRun) { r.Result.Recording.Devices = list("/dev/ipmi0") }, list("device /dev/ipmi0"),
+			nil},
 	})
 }
 
@@ -154,16 +159,20 @@ func TestWhatALegExpects(t *testing.T) {
 	bySource := func(r *realRun) { r.Result.Recording.Written = nil }
 	testDrafts(t, []draftCase{
 		{"series", all(), list(
-			"[leg.stdout]\nformat = \"prometheus\"\nsame_as = \"samples/r/stdout.prom\"", "stdout.prom>>jobs 17\n<<end>>",
+			"[leg.stdout]\nformat = \"prometheus\"\nsame_as = \"samples/r/stdout.prom\"",
+			"stdout.prom>>jobs 17\n<<end>>",
 		), nil},
 		{"JSON", prints(`{"a": 1}`), list(`format = "json"`, "stdout.json>>"), nil},
 		{"text", prints("all is well here\n"), list(`format = "text"`, "stdout.txt>>all is well here\n"), nil},
 		{"a published file", all(prints(""), writes("out.json", `{"a": 1}`, 0o644)), list(
-			`live = ["out.json"]`, `writes = ["out.json"]`, "[leg.file.\"out.json\"]\nformat = \"json\"", `out.json>>{"a": 1}`,
+			`live = ["out.json"]`, `writes = ["out.json"]`, "[leg.file.\"out.json\"]\nformat = \"json\"",
+			`out.json>>{"a": 1}`,
 		), list("leg.stdout")},
-		{"a file that others cannot read", writes("out.json", `{"a": 1}`, 0o640), list(`writes = ["out.json"]`), list("leg.file")},
+		{"a file that others cannot read", writes("out.json", `{"a": 1}`, 0o640), list(`writes = ["out.json"]`),
+			list("leg.file")},
 		{"a lock", writes("x.lock", "12", 0o644), nil, list("leg.file")},
-		{"a file with a date", writes("r-20300506.json", "[1]", 0o644), list(`writes = ["r-*.json"]`), list("leg.file", "live")},
+		{"a file with a date", writes("r-20300506.json", "[1]", 0o644), list(`writes = ["r-*.json"]`),
+			list("leg.file", "live")},
 		{"what a source wrote", all(writes("out.json", "[1]", 0o644), bySource), list("writes = []"), list("out.json")},
 	})
 }
@@ -171,7 +180,8 @@ func TestWhatALegExpects(t *testing.T) {
 func TestSamplesHaveSafeNamesOfTheirOwn(t *testing.T) {
 	d := newDrafter(plainRun(t))
 	for _, c := range [][2]string{
-		{"a b.txt", "a-b.txt"}, {"A/B.txt", "A-B-2.txt"}, {"../../x.txt", "x.txt"}, {"..", "sample"}, {".hidden", "hidden"},
+		{"a b.txt", "a-b.txt"}, {"A/B.txt", "A-B-2.txt"}, {"../../x.txt", "x.txt"}, {"..", "sample"},
+		{".hidden", "hidden"},
 		{strings.Repeat("n", 300) + ".json", strings.Repeat("n", 80) + ".json"},
 	} {
 		if got := d.sample(c[0], nil).Path; got != "samples/r/"+c[1] {

@@ -22,11 +22,15 @@ import (
 	"github.com/gate/gate/gate/tomlfile"
 )
 
-// This file puts a leg that was recorded again in the place of the old one, in the text of a plan and among its samples.
+// This file puts a leg that was recorded again in the place of the old one, in the text of a plan and among its
+// samples.
 
 // findLeg returns the sections of a [[leg]], or -1.
 func findLeg(o *tomlfile.Outline, name string) (start, end int) {
-	start = slices.IndexFunc(o.Sections, func(s tomlfile.Section) bool { return s.Header.Is("leg") && valueOf(s, "name") == name })
+	start = slices.IndexFunc(o.Sections, func(s tomlfile.Section) bool {
+		return s.Header.Is("leg") &&
+			valueOf(s, "name") == name
+	})
 	end = start + 1
 	for end < len(o.Sections) && len(o.Sections[end].Header.Key) > 1 && o.Sections[end].Header.Key[0] == "leg" {
 		end++
@@ -106,7 +110,8 @@ func identify(sections []tomlfile.Section) (ids []string) {
 			words, _ := valueOf(s, "args").([]any)
 			call := strings.Join(lists.Map(words, func(word any) string { return fmt.Sprint(word) }), " ")
 			id += fmt.Sprintf("%q", []any{
-				valueOf(s, "program"), valueOf(s, "url"), valueOf(s, "method"), valueOf(s, "address"), cmp.Or(valueOf(s, "when"), any(call)),
+				valueOf(s, "program"), valueOf(s, "url"), valueOf(s, "method"), valueOf(s, "address"),
+				cmp.Or(valueOf(s, "when"), any(call)),
 			})
 		}
 		counts[id]++
@@ -211,7 +216,8 @@ func (r *recorder) replaceSamples(saved *Recording, text string) (err error) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		// What the plan still names stays, as the baseline does, and so does what it never named.
-		mention := regexp.MustCompile(regexp.QuoteMeta(strings.ToValidUTF8(filepath.Join(r.refreshed.samples, entry.Name()), "")) + `["'/]`)
+		mention := regexp.MustCompile(regexp.QuoteMeta(strings.ToValidUTF8(filepath.Join(r.refreshed.samples,
+			entry.Name()), "")) + `["'/]`)
 		if _, missing := os.Lstat(filepath.Join(fresh, entry.Name())); missing != nil &&
 			(mention.MatchString(text) || !mention.MatchString(r.oldText)) {
 			err = errors.Join(err, copy.Copy(filepath.Join(dir, entry.Name()), filepath.Join(fresh, entry.Name())))
@@ -221,7 +227,8 @@ func (r *recorder) replaceSamples(saved *Recording, text string) (err error) {
 		return fmt.Errorf("cannot carry the samples over, so nothing was changed: %w", err)
 	}
 	if text != r.oldText {
-		saved.Changes = []string{quote.LongDiff(r.old.Show(r.path), r.old.Show(r.path), []byte(r.oldText), []byte(text))}
+		saved.Changes = []string{quote.LongDiff(r.old.Show(r.path), r.old.Show(r.path), []byte(r.oldText),
+			[]byte(text))}
 	}
 	saved.Changes = append(saved.Changes, changedSamples(r.refreshed.samples, dir, fresh)...)
 	before := dir + beforeSuffix
@@ -237,7 +244,8 @@ func (r *recorder) replaceSamples(saved *Recording, text string) (err error) {
 		os.WriteFile(filepath.Join(before, filepath.Base(r.path)+".old"), []byte(r.oldText), 0o600),
 	)
 	if err == nil {
-		err = files.SwapStaged(fresh, dir, filepath.Join(before, "samples"), func() error { return rewritePlan(r.old, text, "") })
+		err = files.SwapStaged(fresh, dir, filepath.Join(before, "samples"),
+			func() error { return rewritePlan(r.old, text, "") })
 	}
 	saved.Samples, saved.Before = dir, before
 	return err
@@ -260,7 +268,8 @@ func changedSamples(shown, oldDir, newDir string) (changes []string) {
 		return all
 	}
 	old, fresh := read(oldDir), read(newDir)
-	names := slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(old)), maps.Keys(fresh)))))
+	names := slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(old)),
+		maps.Keys(fresh)))))
 	// The expected output matters most.
 	slices.SortStableFunc(names, func(a, b string) int {
 		return strings.Count(b, "stdout.") - strings.Count(a, "stdout.")

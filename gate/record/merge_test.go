@@ -3,16 +3,19 @@ package record
 import "testing"
 
 func TestALegIsReplacedInPlace(t *testing.T) {
-	const top, head, next = "# Ours.\nsubject = 'c'\n", "\n[[leg]]\nname = \"r\"\n", "\n# The other.\n[[leg]]\nname = 'o'\nexit = 7\n"
+	const top, head, next = "# Ours.\nsubject = 'c'\n", "\n[[leg]]\nname = \"r\"\n",
+		"\n# The other.\n[[leg]]\nname = 'o'\nexit = 7\n"
 	stub := func(args, rest string) string {
 		return "\n[[leg.stub]]\nprogram = \"p\"\nargs = [" + args + "]\n" + rest
 	}
 	for _, c := range []struct{ name, old, fresh, want string }{
 		{"a value that is the same", "exit   =  0 # fine\n", "exit = 0\n", "exit   =  0 # fine\n"},
 		{"one that is not", "# When.\nclock = 'a'  # then\n", "clock = \"b\"\n", "# When.\nclock = \"b\"  # then\n"},
-		{"the operator's keys", "clock = 'a'\nunder = [\n  'cron',\n]\nexit = 0\n", "clock = 'a'\nexit = 1\n", "clock = 'a'\nunder = [\n  'cron',\n]\nexit = 1\n"},
+		{"the operator's keys", "clock = 'a'\nunder = [\n  'cron',\n]\nexit = 0\n", "clock = 'a'\nexit = 1\n",
+			"clock = 'a'\nunder = [\n  'cron',\n]\nexit = 1\n"},
 		{"what is no longer asked", "hostname = 'h'\ndisk.'/' = { size = 1 }\n", "", ""},
-		{"wider codes and writes", "exit = [0, 1]\nwrites = ['a']\n", "exit = 1\nwrites = []\n", "exit = [0, 1]\nwrites = ['a']\n"},
+		{"wider codes and writes", "exit = [0, 1]\nwrites = ['a']\n", "exit = 1\nwrites = []\n",
+			"exit = [0, 1]\nwrites = ['a']\n"},
 		{
 			"outputs", "\n[leg.stdout]\nsame_as = 'a'\nvaries = ['x']\nlacks = 'e'\n\n[leg.stderr]\nlacks = 'e'\n\n[leg.file.f]\nsame_as = 'b'\n",
 			"\n[leg.stdout]\nsame_as = 'a'\n", "\n[leg.stdout]\nsame_as = 'a'\nlacks = 'e'\n\n[leg.stderr]\nlacks = 'e'\n",
@@ -22,12 +25,14 @@ func TestALegIsReplacedInPlace(t *testing.T) {
 			"\n[leg.given]\nb = 'mine/b'\nc = { text = '' } # why\nkey = { text = '' }\n",
 		},
 		{
-			"stubs", stub("'gone'", "") + stub("'a'", "# Slow.\ndelay = '1s'\nout = '1'\nstatus = 1\n") + stub("'mine'", "out = '' # why\n"),
+			"stubs", stub("'gone'", "") + stub("'a'", "# Slow.\ndelay = '1s'\nout = '1'\nstatus = 1\n") + stub("'mine'",
+				"out = '' # why\n"),
 			stub("'new'", "") + stub("'a'", "out = '2'\n"),
 			stub("'new'", "") + stub("'a'", "# Slow.\ndelay = '1s'\nout = '2'\n") + stub("'mine'", "out = '' # why\n"),
 		},
 		{"notes", "\n# replaced: a\n# note: b\n\n# Ours.\n", "\n# note: c\n", "\n# note: c\n\n# Ours.\n"},
-		{"a text that looks like a header", "stdin = \"\"\"\n[[leg]]\n# x\n\n\"\"\"\n", "", "stdin = \"\"\"\n[[leg]]\n# x\n\n\"\"\"\n"},
+		{"a text that looks like a header", "stdin = \"\"\"\n[[leg]]\n# x\n\n\"\"\"\n", "",
+			"stdin = \"\"\"\n[[leg]]\n# x\n\n\"\"\"\n"},
 	} {
 		if got := replaceLeg(top+head+c.old+next, "r", head+c.fresh, list("key")); got != top+head+c.want+next {
 			t.Errorf("%s: got\n%s", c.name, got)

@@ -56,7 +56,8 @@ func (d *drafter) allowMoving(output *plan.OutputDraft, r replays) {
 	drift := findDrift(real, r)
 	if len(drift) > 0 {
 		d.note("%s changed on the host between the real runs, so it may vary; once --update has made the rewrite the "+
-			"baseline, take it out of the plan and use --refresh", quote.Some(lists.Map(drift, func(d format.Difference) string { return d.Key })))
+			"baseline, take it out of the plan and use --refresh",
+			quote.Some(lists.Map(drift, func(d format.Difference) string { return d.Key })))
 	}
 	if !real.HasValues() {
 		if len(drift) > 0 {

@@ -33,7 +33,8 @@ var shuffles = [][]string{
 func allowMovingText(output *plan.OutputDraft, r replays) {
 	// The real run comes last, since it shows only the order and the size of what moves among the replays.
 	var texts []string
-	for _, run := range slices.Concat([]*compare.Output{r.first, r.slower}, r.more, []*compare.Output{{Data: output.SameAs.Data}}) {
+	for _, run := range slices.Concat([]*compare.Output{r.first, r.slower}, r.more,
+		[]*compare.Output{{Data: output.SameAs.Data}}) {
 		text, _ := r.first.Mask(run.Data)
 		texts = append(texts, string(text))
 	}
@@ -56,7 +57,10 @@ func allowMovingText(output *plan.OutputDraft, r replays) {
 	}
 	if len(patterns) > 0 {
 		// The leg's key replaces the one that it inherits.
-		inherited := lists.Map(r.first.Ignore, func(p *regexp.Regexp) string { return strings.TrimPrefix(p.String(), plan.Multiline) })
+		inherited := lists.Map(r.first.Ignore, func(p *regexp.Regexp) string {
+			return strings.TrimPrefix(p.String(),
+				plan.Multiline)
+		})
 		output.Ignore = append(inherited, patterns[:min(len(patterns), maxRequired)]...)
 	}
 }
@@ -106,9 +110,10 @@ func withoutWords(text string, words map[string]bool) string {
 // agree reports whether some texts are the same but for what is shuffled, and for the blanks that align their columns.
 func agree(texts []string, shuffled []string) bool {
 	return len(slices.Compact(lists.Map(texts, func(text string) string {
-		lines := lists.Map(strings.Split(string(compare.SortFields([]byte(text), shuffled)), "\n"), func(line string) string {
-			return strings.Join(strings.Fields(line), " ")
-		})
+		lines := lists.Map(strings.Split(string(compare.SortFields([]byte(text), shuffled)), "\n"),
+			func(line string) string {
+				return strings.Join(strings.Fields(line), " ")
+			})
 		if slices.Contains(shuffled, plan.Lines) {
 			slices.Sort(lines)
 		}
@@ -125,7 +130,8 @@ func shufflesWithinLines(shuffled []string) bool {
 func inStep(text string, moving map[string]bool, shuffled []string) []string {
 	parts := strings.Split(text, "\n")
 	if shufflesWithinLines(shuffled) {
-		parts = slices.DeleteFunc(strings.FieldsFunc(text, compare.EndsWord), func(word string) bool { return !moving[word] })
+		parts = slices.DeleteFunc(strings.FieldsFunc(text, compare.EndsWord),
+			func(word string) bool { return !moving[word] })
 	}
 	if shuffled != nil {
 		keys := map[string]string{}
@@ -163,7 +169,8 @@ func linePatterns(runs [][]string, shuffled []string, took time.Duration, litera
 			fixed = append(fixed, runs[0][i])
 		}
 	}
-	for i := 0; i < shortest(runs) && len(patterns) <= maxRequired && (!literal || len(patterns) <= maxLiteralPatterns); i++ {
+	for i := 0; i < shortest(runs) && len(patterns) <= maxRequired &&
+		(!literal || len(patterns) <= maxLiteralPatterns); i++ {
 		lines := column(runs, i)
 		if !differs(lines) {
 			continue

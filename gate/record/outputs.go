@@ -31,7 +31,8 @@ func (run *realRun) stdout() spec.File {
 // stated returns what the plan or a flag says of the file at a path, or of stdout if that is empty.
 func (run *realRun) stated(path string) plan.Output {
 	for _, output := range run.Plan.Legs[0].Outputs {
-		if path == "" && output.Kind == plan.Stdout || path != "" && output.Path != "" && sandbox.Resolve(output.Path) == path {
+		if path == "" && output.Kind == plan.Stdout ||
+			path != "" && output.Path != "" && sandbox.Resolve(output.Path) == path {
 			return output
 		}
 	}
@@ -45,7 +46,8 @@ func (run *realRun) formatOf(file spec.File) (name string, document *format.Docu
 	if name = stated.Format; name == "" {
 		name, document = compare.RecogniseFile(file, run.Result)
 	}
-	f, o := format.Lookup(name), format.Options{Columns: stated.Columns, Textfile: stated.Textfile || format.IsTextfile(file.Real)}
+	f, o := format.Lookup(name), format.Options{Columns: stated.Columns, Textfile: stated.Textfile ||
+		format.IsTextfile(file.Real)}
 	switch {
 	case name == "", f.Unstructured, compare.IsBlank(file.Data):
 		return name, nil, nil
@@ -67,7 +69,8 @@ func (run *realRun) whyUnchecked(file spec.File) string {
 	result := run.Result
 	write := slices.IndexFunc(result.Effects.Writes, func(w spec.Write) bool { return w.Path == file.Real })
 	switch {
-	case write < 0, filekind.IsLock(file.Real), filekind.IsLeftover(result.Effects.Writes[write]), filekind.IsJournalOf(file, result):
+	case write < 0, filekind.IsLock(file.Real), filekind.IsLeftover(result.Effects.Writes[write]),
+		filekind.IsJournalOf(file, result):
 		return "-"
 	case file.Problem != "" || file.Truncated || generalise(file.Real) != file.Real || !utf8.ValidString(file.Real):
 		return "which cannot be compared"
@@ -79,7 +82,8 @@ func (run *realRun) whyUnchecked(file spec.File) string {
 
 // published lists the files that are outputs.
 func (run *realRun) published() []spec.File {
-	return slices.DeleteFunc(slices.Clone(run.Result.Files), func(file spec.File) bool { return run.whyUnchecked(file) != "" })
+	return slices.DeleteFunc(slices.Clone(run.Result.Files),
+		func(file spec.File) bool { return run.whyUnchecked(file) != "" })
 }
 
 func (d *drafter) outputs() {
@@ -90,13 +94,15 @@ func (d *drafter) outputs() {
 		switch why := d.whyUnchecked(file); {
 		case why == "-":
 		case why != "" || len(d.leg.Files) >= maxFileOutputs:
-			d.note("nothing checks what it writes to %s, %s", d.named(file.Real), cmp.Or(why, "which is one of too many"))
+			d.note("nothing checks what it writes to %s, %s", d.named(file.Real),
+				cmp.Or(why, "which is one of too many"))
 		default:
 			d.leg.Files = append(d.leg.Files, d.expect(filepath.Base(file.Real), file))
 		}
 	}
 	if d.leg.Stdout == nil && (len(d.Result.Effects.Writes) == 0 || d.stated("").Empty) {
-		d.leg.Stdout = &plan.OutputDraft{Format: d.stated("").Format, SameAs: d.sample("stdout.txt", nil), Exact: true, Empty: true}
+		d.leg.Stdout = &plan.OutputDraft{Format: d.stated("").Format, SameAs: d.sample("stdout.txt", nil), Exact: true,
+			Empty: true}
 		d.note("it printed nothing, so a script that does nothing passes this leg; add one with --leg when there is data")
 	}
 }

@@ -24,7 +24,8 @@ func TestTheStubsOfPrograms(t *testing.T) {
 	byPath.Searched, killed.Ended, noisy.Err = false, false, []byte("careful\n")
 	a, b := call("raid show", "a", 0), call("raid show", "b", 0)
 	testDrafts(t, []draftCase{
-		{"a call", runs(a), list("[[leg.stub]]\nprogram = \"raid\"\n", `"show"`, `out = "a"`), list("status", "times", "err =")},
+		{"a call", runs(a), list("[[leg.stub]]\nprogram = \"raid\"\n", `"show"`, `out = "a"`),
+			list("status", "times", "err =")},
 		{"the status 1", runs(call("raid", "", 1)), list("status = 1\n"), list("\nout =")},
 		{"the status 255", runs(call("raid", "", 255)), list("status = 255\n"), nil},
 		{"stderr", runs(noisy), list(`out = "x"`, `err = "careful\n"`), nil},
@@ -32,16 +33,21 @@ func TestTheStubsOfPrograms(t *testing.T) {
 		{"one that never ended", runs(killed), list(`delay = "1h`, "was killed"), list("status")},
 		{"sudo", runs(call("sudo -n raid show", "a", 0)), list(`program = "raid"`), list("sudo", `"-n`)},
 		{"the same reply each time", runs(a, a, a), list(`out = "a"`), list("times")},
-		{"replies that change", runs(a, a, b, a), list("out = \"a\"\ntimes = 2\n", "out = \"b\"\ntimes = 1\n"), list("out = \"a\"\ntimes = 1")},
-		{"a status that changes", runs(a, call("raid show", "a", 3)), list("out = \"a\"\ntimes = 1\n", "status = 3\n"), nil},
+		{"replies that change", runs(a, a, b, a), list("out = \"a\"\ntimes = 2\n", "out = \"b\"\ntimes = 1\n"),
+			list("out = \"a\"\ntimes = 1")},
+		{"a status that changes", runs(a, call("raid show", "a", 3)), list("out = \"a\"\ntimes = 1\n", "status = 3\n"),
+			nil},
 		{"two calls in turn", runs(a, call("raid list", "c", 0), a), list(`"list"`), list("times")},
 		{"a time among the arguments", runs(call("raid --since 1904281689", "a", 0)), list(`*"`), list("1904281689")},
-		{"the script's own id", all(runs(call("ps -p 4242,14242", "a", 0)), func(r *realRun) { r.Result.Recording.Callers = []int{4242} }),
+		{"the script's own id", all(runs(call("ps -p 4242,14242", "a", 0)),
+			func(r *realRun) { r.Result.Recording.Callers = []int{4242} }),
 			list(`"*,14242"`), nil},
 		{"160 bytes", runs(call("raid", strings.Repeat("a ", 80), 0)), list(`out = "a a`), nil},
-		{"161 bytes", runs(call("raid", strings.Repeat("a ", 80)+"b", 0)), list(`out_file = "samples/r/raid`, "a b<<end>>"), nil},
+		{"161 bytes", runs(call("raid", strings.Repeat("a ", 80)+"b", 0)),
+			list(`out_file = "samples/r/raid`, "a b<<end>>"), nil},
 		{"bytes that are not text", runs(call("raid", "\xff\x00", 0)), list(">>\xff\x00<<end>>"), nil},
-		{"a plan that others can read", all(runs(a), func(r *realRun) { r.SharedPlan = true }), list(">>a<<end>>"), list("\nout =")},
+		{"a plan that others can read", all(runs(a), func(r *realRun) { r.SharedPlan = true }), list(">>a<<end>>"),
+			list("\nout =")},
 	})
 }
 
@@ -86,12 +92,14 @@ func TestTheWholeCallOfAProgram(t *testing.T) {
 		r.Env, run.Lacks = map[string]string{"KEPT": "1"}, list("KEPT", "SPARE")
 	}
 	testDrafts(t, []draftCase{
-		{"a plain call", calls(plain), list(`path = "/usr/bin/db"`, `args = ["get"]`, "env = {}"), list("cwd", "stdin", "when")},
+		{"a plain call", calls(plain), list(`path = "/usr/bin/db"`, `args = ["get"]`, "env = {}"),
+			list("cwd", "stdin", "when")},
 		{"by name and by path", calls(plain, byPath), list("program = \"db\"\nargs = []"), list(`program = "/`)},
 		{"a blank and a star", calls(args("a b", "*")), list(`args = ["a b", "\\*"]`), nil},
 		{"a size that looks like a time", calls(args("1073741824")), list(`"1073741824"`), nil},
 		{"a temporary name", calls(args("-t", temporary+".x")), list(`["-t", "*.x"]`), list(temporary)},
-		{"a lenient stub comes last", calls(args(temporary), plain), list("path = \"/usr/bin/db\"\nargs = [\"get\"]"), nil},
+		{"a lenient stub comes last", calls(args(temporary), plain), list("path = \"/usr/bin/db\"\nargs = [\"get\"]"),
+			nil},
 		{"input", calls(fed("count(*)"), plain), list(`stdin = "count(\\*)"`, `stdin = ""`), list("times")},
 		{"a password in the input", calls(fed("password=hun*ter2x\n")), list(`stdin = "password=*\n"`), list("ter2x")},
 		{"another folder", calls(in("/srv"), plain), list(`cwd = "/srv"`, `cwd = "."`), list("times")},
@@ -100,9 +108,11 @@ func TestTheWholeCallOfAProgram(t *testing.T) {
 		{"a password in a variable", calls(with("MYSQL_PWD", "abc")), list(`MYSQL_PWD = "*"`), list("abc\"")},
 		{"variables that did not reach it", calls(lacks), list("env = { KEPT = false }"), list("SPARE")},
 		{"a variable of sudo", runs(call("sudo DB=app db", "1", 0)), list(`env = { DB = "app" }`), list("sudo")},
-		{"a query in a file", calls(reads("select 1")), list(`"--file=<file1>"`, `reads."<file1>" = { text = "select 1" }`), list(temporary)},
+		{"a query in a file", calls(reads("select 1")),
+			list(`"--file=<file1>"`, `reads."<file1>" = { text = "select 1" }`), list(temporary)},
 		{"a password in a file", calls(reads("[client]\npassword=hunter2x\n")), list("[client]"), list("hunter2x")},
-		{"a file that it writes", calls(creates(temporary+"/a", true)), list(`creates."<file1>/a"`, " 977"), list("Xk29dhs7Qa1")},
+		{"a file that it writes", calls(creates(temporary+"/a", true)), list(`creates."<file1>/a"`, " 977"),
+			list("Xk29dhs7Qa1")},
 		{"its own cache", calls(creates("/var/cache/db", false)), nil, list("creates", "977")},
 	})
 }

@@ -89,13 +89,15 @@ func (r *recorder) realPlan(script string) (*plan.Plan, error) {
 	return p.WithLegs(leg), nil
 }
 
-// statedLeg returns the keys of the plan and the flags that say how the script is run and judged. It leaves out those that
-// stand in for real inputs, and those that compare with an earlier run.
+// statedLeg returns the keys of the plan and the flags that say how the script is run and judged. It leaves out those
+// that stand in for real inputs, and those that compare with an earlier run.
 func (r *recorder) statedLeg() plan.Leg {
 	base := r.base
 	leg := plan.Leg{
-		Name: plan.DefaultLeg().Name, Runs: 1, Args: base.Args, PassEnv: base.PassEnv, Stdin: base.Stdin, As: base.As, Cwd: base.Cwd,
-		Timeout: base.Timeout, RunFor: cmp.Or(r.RunFor, base.RunFor), Limits: base.Limits, Exit: base.Exit, Severity: base.Severity,
+		Name: plan.DefaultLeg().Name, Runs: 1, Args: base.Args, PassEnv: base.PassEnv, Stdin: base.Stdin, As: base.As,
+		Cwd:     base.Cwd,
+		Timeout: base.Timeout, RunFor: cmp.Or(r.RunFor, base.RunFor), Limits: base.Limits, Exit: base.Exit,
+		Severity: base.Severity,
 	}
 	if r.Exit != nil {
 		leg.Exit = []int{*r.Exit}

@@ -42,13 +42,16 @@ type Options struct {
 	Exit   *int
 	// Force saves a run that looks unhealthy.
 	Force bool
-	// HandshakeOnly says that the script means to send nothing on a TLS connection, as when it looks at the certificate.
+	// HandshakeOnly says that the script means to send nothing on a TLS connection, as when it looks at the
+	// certificate.
 	HandshakeOnly bool
 	// Include names private files, or folders of them, that are to be copied too.
 	Include []string
-	// Sent, if it is set, is told of each real request that could have changed something, whether or not the leg is saved.
+	// Sent, if it is set, is told of each real request that could have changed something, whether or not the leg is
+	// saved.
 	Sent func(request string)
-	// Confirm is given sentences that say what will be real. If it returns an error, nothing is run. It must not be nil.
+	// Confirm is given sentences that say what will be real. If it returns an error, nothing is run. It must not be
+	// nil.
 	Confirm func(terms []string) error
 }
 
@@ -135,7 +138,8 @@ func (r *recorder) prepare() (err error) {
 	}
 	switch f := format.Lookup(r.Format); {
 	case r.Format != "" && (f.Name == "" || f.Journals != nil):
-		return fmt.Errorf("--format %s is no format of stdout; %s", quote.Text(r.Format), tomlfile.Suggest(r.Format, format.Names()))
+		return fmt.Errorf("--format %s is no format of stdout; %s", quote.Text(r.Format),
+			tomlfile.Suggest(r.Format, format.Names()))
 	case r.Exit != nil && (*r.Exit < 0 || *r.Exit > 255):
 		return errors.New("--exit takes a code from 0 to 255")
 	case r.RunFor < 0:
@@ -203,7 +207,8 @@ func (r *recorder) loadOld() (err error) {
 		return err
 	}
 	r.base = r.old.Defaults
-	if len(r.old.Extends) > 0 && slices.ContainsFunc(r.old.Legs, func(leg plan.Leg) bool { return leg.Name == r.name }) {
+	if len(r.old.Extends) > 0 && slices.ContainsFunc(r.old.Legs,
+		func(leg plan.Leg) bool { return leg.Name == r.name }) {
 		return fmt.Errorf("the plan, or a file that it extends, has a leg %q already; name another with --leg", r.name)
 	}
 	text, err := os.ReadFile(r.path)

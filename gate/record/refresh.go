@@ -85,7 +85,8 @@ func refreshers(o Options) (all []*recorder, err error) {
 	}
 	switch {
 	case len(all) == 0 && o.Leg != "":
-		return nil, fmt.Errorf("%s has no recorded leg %s of its own; without --refresh, --leg adds one", p.Path, quote.Text(o.Leg))
+		return nil, fmt.Errorf("%s has no recorded leg %s of its own; without --refresh, --leg adds one", p.Path,
+			quote.Text(o.Leg))
 	case len(all) == 0:
 		return nil, fmt.Errorf("%s has no recorded leg; `gate record SCRIPT --leg NAME` adds one", p.Path)
 	case len(all) > 1 && o.Args != nil:
@@ -168,11 +169,13 @@ func samplesOf(p *plan.Plan, leg *plan.Leg) string {
 
 // isClockBound recognises the assertion with which an earlier release held a time to that of its recording.
 func isClockBound(a plan.Assertion) bool {
-	matched, _ := regexp.MatchString(`^all\(-?\d+ < s\['value'\] < -?\d+ for s in data if s\['name'\] == '[^']*'\)$`, a.Text)
+	matched, _ := regexp.MatchString(`^all\(-?\d+ < s\['value'\] < -?\d+ for s in data if s\['name'\] == '[^']*'\)$`,
+		a.Text)
 	return matched
 }
 
-// trustedScript returns the script that gives the expected output. It is never one that was edited since it was trusted.
+// trustedScript returns the script that gives the expected output. It is never one that was edited since it was
+// trusted.
 func trustedScript(p *plan.Plan, leg *plan.Leg, rewrite string) (string, error) {
 	holding := func(digest string) string {
 		for _, path := range []string{p.Home, p.Subject} {
@@ -201,7 +204,8 @@ func trustedScript(p *plan.Plan, leg *plan.Leg, rewrite string) (string, error) 
 		return p.Baseline, nil
 	case holding(leg.RecordedFrom) != "":
 		return holding(leg.RecordedFrom), nil
-	case leg.RecordedFrom == "" && p.Home != "" && (rewrite == "" || sandbox.Resolve(absolute) != sandbox.Resolve(p.Home)):
+	case leg.RecordedFrom == "" && p.Home != "" && (rewrite == "" ||
+		sandbox.Resolve(absolute) != sandbox.Resolve(p.Home)):
 		return p.Home, nil
 	}
 	return "", errors.New("the plan has no baseline, and its subject is not the script that was recorded, so that would " +
@@ -273,7 +277,8 @@ func (d *drafter) keepAllowances() {
 			output.Varies = joined(stay, output.Varies, same)
 		}
 		for _, r := range old.Within {
-			names := slices.DeleteFunc(slices.Clone(r.Names), func(name string) bool { return !widens(r, name, output) })
+			names := slices.DeleteFunc(slices.Clone(r.Names),
+				func(name string) bool { return !widens(r, name, output) })
 			if len(names) > 0 {
 				output.Within = append(output.Within, plan.RangeDraft{Names: names, Min: &r.Min, Max: &r.Max})
 			}
@@ -282,8 +287,8 @@ func (d *drafter) keepAllowances() {
 	}
 }
 
-// widens reports whether an old range is to stay, and if so takes the name out of the new one. One that leaves out 0 stays
-// only if it holds the new one, since it may be that of a time which has passed.
+// widens reports whether an old range is to stay, and if so takes the name out of the new one. One that leaves out 0
+// stays only if it holds the new one, since it may be that of a time which has passed.
 func widens(old plan.Range, name string, output *plan.OutputDraft) bool {
 	for i, r := range output.Within {
 		if at := slices.Index(r.Names, name); at >= 0 {

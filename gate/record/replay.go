@@ -71,7 +71,8 @@ func (r *recorder) amend(ctx context.Context, s *gate.Session, p *plan.Plan, d *
 	reader := compare.Reader{Outputs: replay.Leg.Outputs, Dir: p.Dir}
 	counterparts := func(first *compare.Output, runs []experiment.Observation) (all []*compare.Output) {
 		for _, run := range runs {
-			if other := reader.Counterpart(first, run.Result); other.Present() && !other.Truncated && wasAnswered(run.Result) {
+			if other := reader.Counterpart(first, run.Result); other.Present() && !other.Truncated &&
+				wasAnswered(run.Result) {
 				all = append(all, other)
 			}
 		}
@@ -86,13 +87,15 @@ func (r *recorder) amend(ctx context.Context, s *gate.Session, p *plan.Plan, d *
 	})
 	for _, first := range reader.Whole(results[0].Result) {
 		output, second := d.output(first.File.Real), counterparts(first, results[1:])
-		if output == nil || first.SameAs == "" || output.SameAs.Path == "" || len(second) == 0 || !wasAnswered(results[0].Result) {
+		if output == nil || first.SameAs == "" || output.SameAs.Path == "" || len(second) == 0 ||
+			!wasAnswered(results[0].Result) {
 			continue
 		}
 		all := replays{first: first, slower: second[0], took: max(results[1].Took, d.Took)}
 		var more []experiment.Observation
 		switch {
-		case !first.HasValues() && len(bytes.Fields(first.Data)) > 1 && len(bytes.Fields(first.Data)) == len(bytes.Fields(output.SameAs.Data)):
+		case !first.HasValues() && len(bytes.Fields(first.Data)) > 1 &&
+			len(bytes.Fields(first.Data)) == len(bytes.Fields(output.SameAs.Data)):
 			more, err = repeats()
 			all.more = counterparts(first, more)
 		case first.HasValues() && !bytes.Equal(first.Data, all.slower.Data):
@@ -119,7 +122,8 @@ func (r *recorder) amend(ctx context.Context, s *gate.Session, p *plan.Plan, d *
 	return nil
 }
 
-// wasAnswered is false for a replay that lacked an answer. What differs in that is a failure, and does not move by itself.
+// wasAnswered is false for a replay that lacked an answer. What differs in that is a failure, and does not move by
+// itself.
 func wasAnswered(result *spec.Result) bool {
 	effects := result.Effects
 	return result.Stopped == "" && !slices.ContainsFunc(effects.Calls, func(c spec.Call) bool { return c.Stub < 0 }) &&

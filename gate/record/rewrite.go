@@ -31,8 +31,10 @@ func (run realRun) withInputsOf(other realRun, again *spec.Result) realRun {
 		}
 		inputs[input.Path] = input
 	}
-	ours.Inputs = slices.SortedFunc(maps.Values(inputs), func(a, b spec.Input) int { return strings.Compare(a.Path, b.Path) })
-	ours.Runs, ours.Connections = slices.Concat(ours.Runs, theirs.Runs), slices.Concat(ours.Connections, theirs.Connections)
+	ours.Inputs = slices.SortedFunc(maps.Values(inputs),
+		func(a, b spec.Input) int { return strings.Compare(a.Path, b.Path) })
+	ours.Runs, ours.Connections = slices.Concat(ours.Runs, theirs.Runs),
+		slices.Concat(ours.Connections, theirs.Connections)
 	ours.Callers = slices.Concat(ours.Callers, theirs.Callers)
 	ours.Disks = joined(ours.Disks, theirs.Disks, func(disk spec.Disk) string { return disk.Path })
 	ours.AskedName, ours.Overflow = ours.AskedName || theirs.AskedName, ours.Overflow || theirs.Overflow
@@ -49,7 +51,8 @@ func (run realRun) withInputsOf(other realRun, again *spec.Result) realRun {
 	effects.Loaded = joined(effects.Loaded, append(slices.Clip(added.Loaded), spec.Load{Path: other.Reading.Path}),
 		func(load spec.Load) string { return load.Path })
 	run.Foreign = effects.Loaded[own:]
-	run.Rewrite = &rewrite{evidence.Script{Language: other.Plan.Language, Reading: other.Reading, Place: other.Place}, again}
+	run.Rewrite = &rewrite{evidence.Script{Language: other.Plan.Language, Reading: other.Reading, Place: other.Place},
+		again}
 	return run.keeping(slices.DeleteFunc(slices.Clone(other.Passed), func(name string) bool {
 		_, isSpare := run.Spare[name]
 		return !isSpare
@@ -65,8 +68,8 @@ func joined[T any](list, more []T, key func(T) string) []T {
 	return slices.Concat(list, slices.DeleteFunc(slices.Clone(more), func(item T) bool { return known[key(item)] }))
 }
 
-// dropUncalled removes the stubs that neither script's replay reached. They hold the rewrite's answer to a call that the
-// baseline made too.
+// dropUncalled removes the stubs that neither script's replay reached. They hold the rewrite's answer to a call that
+// the baseline made too.
 func (d *drafter) dropUncalled(replays ...spec.Effects) {
 	var programs, requests, exchanges []int
 	for _, effects := range replays {

@@ -128,8 +128,8 @@ func (r *recorder) savePlan(text string) error {
 	return nil
 }
 
-// saveSamples replaces those of an earlier attempt. It works through a root, since the links among them lead wherever the
-// host's did.
+// saveSamples replaces those of an earlier attempt. It works through a root, since the links among them lead wherever
+// the host's did.
 func (r *recorder) saveSamples(staging *files.Staging, draft *plan.Draft) error {
 	root, err := staging.Root, staging.Empty()
 	for name, text := range gitFiles {

@@ -14,17 +14,20 @@ func TestTheStubsOfSockets(t *testing.T) {
 	tunnel.Tunnel = spec.Address{Network: "tcp", Host: "far", Port: 7}
 	testDrafts(t, []draftCase{
 		{"an exchange", connects(talk(7, "stats\n", "17\n")),
-			list("[[leg.socket]]\naddress = \"192.0.2.1:7\"\nexact = true\nwhen = \"stats\\n\"\nout = \"17\\n\"\n"), list("close", "tls")},
+			list("[[leg.socket]]\naddress = \"192.0.2.1:7\"\nexact = true\nwhen = \"stats\\n\"\nout = \"17\\n\"\n"),
+			list("close", "tls")},
 		{"a server that speaks first", connects(talk(7, "", "hello\n")), list(`out = "hello\n"`), list("when")},
 		{"a server that hangs up", connects(closed), list("out = \"2\"\nclose = true"), list("out = \"1\"\nclose")},
 		{"TLS", connects(secure), list("tls = true"), nil},
 		{"a probe of the port", connects(talk(7)), list("leg.socket"), list("when")},
 		{"a star", connects(talk(7, "*1\r\nKEYS *\r\n", "1")), list(`when = "\\*1\r\nKEYS \\*\r\n"`), nil},
-		{"a login", connects(talk(7, "*2\r\n$4\r\nAUTH\r\n$6\r\nFAKE*1\r\n", "1")), list(`AUTH\r\n*\r\n*\r\n"`), list("FAKE")},
+		{"a login", connects(talk(7, "*2\r\n$4\r\nAUTH\r\n$6\r\nFAKE*1\r\n", "1")), list(`AUTH\r\n*\r\n*\r\n"`),
+			list("FAKE")},
 		{"a tunnel", connects(tunnel), list("address = \"far:7\"\nproxy = \"192.0.2.1:3128\""), nil},
 		{"a probe and an exchange", connects(talk(7), talk(7, "a\n", "1")), nil, list("7\"\nexact = true\n\n")},
 		{"replies that change", connects(talk(7, "a\n", "1", "a\n", "2")), list("out = \"1\"\ntimes = 1\n"), nil},
-		{"a handshake and no more", connects(pinned), list(`connect = ["192.0.2.1:7"]`), list("leg.socket", "leg.http")},
+		{"a handshake and no more", connects(pinned), list(`connect = ["192.0.2.1:7"]`),
+			list("leg.socket", "leg.http")},
 	})
 }
 

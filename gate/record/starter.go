@@ -45,7 +45,8 @@ func draftStarter(o observation) *starter {
 		}
 	}
 	s := &starter{observation: o, healthy: o.isHealthy()}
-	s.draft = o.newPlan("A starter plan, from one observed run. `gate run` checks the script against it.", o.livePaths())
+	s.draft = o.newPlan("A starter plan, from one observed run. `gate run` checks the script against it.",
+		o.livePaths())
 	s.settings()
 	s.arguments()
 	s.outputs()
@@ -94,7 +95,8 @@ func (s *starter) arguments() {
 	var secrets redact.StandIns
 	for _, a := range redact.ValuesOf("", args) {
 		for _, value := range slices.Concat(redact.Written(a.Value), redact.PartsOf(a.Value), []string{a.Value}) {
-			isShown := slices.ContainsFunc(s.Leg.Args, func(arg string) bool { return strings.Contains(arg, quote.Valid(value)) })
+			isShown := slices.ContainsFunc(s.Leg.Args,
+				func(arg string) bool { return strings.Contains(arg, quote.Valid(value)) })
 			if !isShown && (value != a.Value || a.Named || redact.IsOpaque(value)) {
 				secrets.Add(value, true)
 			}
@@ -165,7 +167,8 @@ func (s *starter) output(file spec.File) *plan.OutputDraft {
 
 // requireContent asks for the names that a document holds, and that its lists stay filled.
 func requireContent(output *plan.OutputDraft, document *format.Document) {
-	if names := slices.DeleteFunc(slices.Clone(document.Required()), func(name string) bool { return name == "" }); len(names) > 0 {
+	if names := slices.DeleteFunc(slices.Clone(document.Required()),
+		func(name string) bool { return name == "" }); len(names) > 0 {
 		comment := "drop any that a healthy run may lack"
 		if len(names) > maxRequired {
 			comment = fmt.Sprintf("the first %d of %d; %s", maxRequired, len(names), comment)

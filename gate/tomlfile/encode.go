@@ -16,7 +16,8 @@ import (
 	"github.com/gate/gate/gate/internal/quote"
 )
 
-// This file writes TOML for people to read and edit. The library's encoder cannot place comments that depend on the data.
+// This file writes TOML for people to read and edit. The library's encoder cannot place comments that depend on the
+// data.
 
 // Comments may be embedded in a struct that is written as a table.
 type Comments struct {

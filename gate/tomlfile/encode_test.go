@@ -44,7 +44,8 @@ func TestEncode(t *testing.T) {
 			"age = \"1m0s\"\nmode = \"0640\"\nat = \"1970-01-01T00:01:00Z\"\n",
 		},
 		{
-			encodedTable{List: []string{}, Each: []*encodedTable{{Inner: &encodedTable{}, Named: zero, Section: zero}, {}}},
+			encodedTable{List: []string{}, Each: []*encodedTable{{Inner: &encodedTable{}, Named: zero, Section: zero},
+				{}}},
 			"list = []\n\n[[each]]\n\n[each.inner]\n\n[each.named.\"a.b\"]\nsize = 0\n\n" +
 				"[each.section]\n\"a.b\" = { size = 0 }\n\n[[each]]\n",
 		},
@@ -64,7 +65,8 @@ func TestEncode(t *testing.T) {
 
 func TestACommentCannotAddAKey(t *testing.T) {
 	hostile := "x\nkey = 1\rkey = 2\x00\xff"
-	text := Encode(encodedTable{Text: "x", Comments: Comments{Above: []string{hostile}, Beside: map[string]string{"text": hostile}}})
+	text := Encode(encodedTable{Text: "x", Comments: Comments{Above: []string{hostile},
+		Beside: map[string]string{"text": hostile}}})
 	if file, err := Parse("", []byte(text), 1); err != nil || file.Root.Get("key").Present() {
 		t.Errorf("%v in\n%s", err, text)
 	}

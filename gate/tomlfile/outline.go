@@ -122,8 +122,8 @@ func (o *Outline) String() string {
 	return out.String()
 }
 
-// Replacing returns a statement that takes the place of an older one, with the comments of that. If the value is the same,
-// it is the older one.
+// Replacing returns a statement that takes the place of an older one, with the comments of that. If the value is the
+// same, it is the older one.
 func (s Statement) Replacing(old Statement) Statement {
 	if reflect.DeepEqual(s.Value(), old.Value()) {
 		return old

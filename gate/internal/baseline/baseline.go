@@ -1,7 +1,7 @@
 // Package baseline keeps the copy of a trusted script that a plan names as its baseline.
 //
-// The copy is a folder of its own, with the script, the modules from beneath the script's folder, and a list of digests.
-// Only that list makes it a kept copy, which the gate may replace.
+// The copy is a folder of its own, with the script, the modules from beneath the script's folder, and a list of
+// digests. Only that list makes it a kept copy, which the gate may replace.
 package baseline
 
 import (
@@ -41,7 +41,8 @@ func Open(script string) *Kept {
 	list, err := os.ReadFile(filepath.Join(dir, DigestsFile))
 	k := &Kept{Script: script, Digests: strings.Fields(string(list))}
 	// A link could lead to a file that is in use.
-	if info, missing := os.Lstat(script); err != nil || missing != nil || !info.Mode().IsRegular() || len(k.Digests) == 0 {
+	if info, missing := os.Lstat(script); err != nil || missing != nil || !info.Mode().IsRegular() ||
+		len(k.Digests) == 0 {
 		return nil
 	}
 	fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
@@ -55,8 +56,8 @@ func Open(script string) *Kept {
 	return k
 }
 
-// Equals reports whether a script, and the modules that it would get, are those that were kept. The function returns the
-// file for a module's name.
+// Equals reports whether a script, and the modules that it would get, are those that were kept. The function returns
+// the file for a module's name.
 func (k *Kept) Equals(digest string, fileOf func(module string) string) bool {
 	return digest == digestOf(k.Script) && !slices.ContainsFunc(k.Modules, func(name string) bool {
 		return digestOf(filepath.Join(filepath.Dir(k.Script), name)) != digestOf(fileOf(name))
@@ -88,7 +89,8 @@ type File struct {
 type Snapshot []File
 
 // Take reads a script and its modules, which are paths by their names from its folder. It leaves out a private file of
-// settings, and replaces each secret that is known, or that the code spells out. The digest is that of the script that ran.
+// settings, and replaces each secret that is known, or that the code spells out. The digest is that of the script that
+// ran.
 func Take(script, digest string, modules map[string]string, secrets *redact.StandIns) (Snapshot, error) {
 	var all Snapshot
 	add := func(name, path string) error {
@@ -132,7 +134,8 @@ func Take(script, digest string, modules map[string]string, secrets *redact.Stan
 func isLiteral(code []byte, value string) bool {
 	holds := func(text string) bool { return bytes.Contains(code, []byte(text)) }
 	return redact.IsOpaque(value) && !strings.ContainsAny(value, `$%{}()[]<>\`) &&
-		(holds(`"`+value+`"`) || holds(`'`+value+`'`) || holds("="+value) || holds(":"+value+"@") || holds(" "+value+`"`))
+		(holds(`"`+value+`"`) || holds(`'`+value+`'`) || holds("="+value) || holds(":"+value+"@") ||
+			holds(" "+value+`"`))
 }
 
 // WithDigests returns all the files of the copy.
@@ -143,10 +146,12 @@ func (s Snapshot) WithDigests(present string, past ...string) []File {
 			digests = append(digests, digest)
 		}
 	}
-	return append(slices.Clip(s), File{Name: DigestsFile, Data: []byte(strings.Join(digests, "\n") + "\n"), Mode: 0o600})
+	return append(slices.Clip(s), File{Name: DigestsFile, Data: []byte(strings.Join(digests, "\n") + "\n"),
+		Mode: 0o600})
 }
 
-// Replace makes a folder hold some files. What it held, if anything, is moved to another, in place of an earlier copy there.
+// Replace makes a folder hold some files. What it held, if anything, is moved to another, in place of an earlier copy
+// there.
 func Replace(dir, before string, all []File) error {
 	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
 		return err
@@ -158,7 +163,8 @@ func Replace(dir, before string, all []File) error {
 	defer os.RemoveAll(next)
 	for _, file := range all {
 		path := filepath.Join(next, file.Name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, file.Data, file.Mode)); err != nil {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700),
+			os.WriteFile(path, file.Data, file.Mode)); err != nil {
 			return err
 		}
 	}

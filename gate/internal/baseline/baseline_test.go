@@ -29,7 +29,8 @@ func TestAKeptCopy(t *testing.T) {
 	}
 	snapshot, err := Take(script, digestOf(script), modules, &redact.StandIns{})
 	folder := filepath.Join(dir, "samples", Folder)
-	if err = cmp.Or(err, Replace(folder, folder+".before", snapshot.WithDigests(digestOf(script), "old", "", "old"))); err != nil {
+	if err = cmp.Or(err, Replace(folder, folder+".before",
+		snapshot.WithDigests(digestOf(script), "old", "", "old"))); err != nil {
 		t.Fatal(err)
 	}
 	kept := Open(filepath.Join(folder, "c.py"))
@@ -52,7 +53,8 @@ func TestAKeptCopy(t *testing.T) {
 		t.Error("a script that has changed since it ran was copied")
 	}
 
-	for _, line := range []string{"PASSWORD=FAKEpass123", `$token = 'FAKEpass123';`, `url = "https://me:FAKEpass123@db/"`} {
+	for _, line := range []string{"PASSWORD=FAKEpass123", `$token = 'FAKEpass123';`,
+		`url = "https://me:FAKEpass123@db/"`} {
 		put("c.py", line+"\n", 0o755)
 		snapshot, err := Take(script, digestOf(script), nil, &redact.StandIns{})
 		if err != nil || !snapshot[0].HadSecret || strings.Contains(string(snapshot[0].Data), "FAKE") {

@@ -27,8 +27,8 @@ func KeepsSize(want, got float64) bool {
 	return got/want > 1.0/factor && got/want < factor
 }
 
-// bounds returns the test of a value that varies. It counts the numbers whose range leaves out 0, since to keep to such a
-// range is evidence of a right value.
+// bounds returns the test of a value that varies. It counts the numbers whose range leaves out 0, since to keep to such
+// a range is evidence of a right value.
 func (v *Output) bounds(count *int) func(name string, want, got any) bool {
 	ranges := map[string]*plan.Range{}
 	for i, r := range v.Within {
@@ -68,15 +68,17 @@ func SortFields(text []byte, shuffled []string) []byte {
 	}
 	var sorted bytes.Buffer
 	for line := range strings.Lines(string(text)) {
-		fields := slices.DeleteFunc(lists.Map(strings.FieldsFunc(line, ends), strings.TrimSpace), func(f string) bool { return f == "" })
+		fields := slices.DeleteFunc(lists.Map(strings.FieldsFunc(line, ends), strings.TrimSpace),
+			func(f string) bool { return f == "" })
 		slices.Sort(fields)
 		sorted.WriteString(strings.Join(fields, glue) + "\n")
 	}
 	return sorted.Bytes()
 }
 
-// withSameRounds cuts the outputs of a script that never exits to the same number of lines, since it may have been stopped
-// a round sooner or later. It returns them as they are if that would hide a kind of line, or most of what is wanted.
+// withSameRounds cuts the outputs of a script that never exits to the same number of lines, since it may have been
+// stopped a round sooner or later. It returns them as they are if that would hide a kind of line, or most of what is
+// wanted.
 func (v *Output) withSameRounds(want *Output) (*Output, *Output) {
 	ours, theirs := slices.Collect(bytes.Lines(v.Data)), slices.Collect(bytes.Lines(want.Data))
 	both := min(len(ours), len(theirs))

@@ -31,7 +31,8 @@ func TestAnExactOutput(t *testing.T) {
 		{as("text"), false, "2; 8", "8; 2", "", 2},
 		{exact(as("text")), false, "2; 8", "8; 2", `line 1 is "8", not "2"; likewise 1 more: line 2`, 2},
 		{exact(masking("text", `^(?P<varies>\d+)$`)), false, "2", "8", "", 0},
-		{masking("text", `at (?P<varies>\d+) of \d`), false, "at 1 of 2", "at 7 of 3", "lacks at <ignored> of 2; also has at <ignored> of 3", 1},
+		{masking("text", `at (?P<varies>\d+) of \d`), false, "at 1 of 2", "at 7 of 3",
+			"lacks at <ignored> of 2; also has at <ignored> of 3", 1},
 		{exact(as("influx")), true, "m f=1; m f=2; m f=3", "m f=1; m f=2", "", 2},
 		{exact(as("influx")), true, "m f=1; n f=2", "m f=1", "lacks n_f", 1},
 		{exact(as("text")), true, "a; b", "a; b; a; b", "", 2},
@@ -42,7 +43,8 @@ func TestAnExactOutput(t *testing.T) {
 		got := output(c.keys, c.got)
 		got.endless = c.endless
 		compared, err := got.Compare(got.SavedAs(output(c.keys, c.want).Data), found.Add)
-		if says := strings.ReplaceAll(found.String(), "\n", "; "); says != c.says || compared != c.compared || err != nil {
+		if says := strings.ReplaceAll(found.String(), "\n", "; "); says != c.says || compared != c.compared ||
+			err != nil {
 			t.Errorf("%s for %s: got %q in %d values, %v; want %q", c.got, c.want, says, compared, err, c.says)
 		}
 	}

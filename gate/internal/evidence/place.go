@@ -25,8 +25,9 @@ type Place struct {
 	own     map[string]string
 }
 
-// NewPlace returns nil if there is no dest, or if the script is there. The modules are those that are known to go with it.
-// To them it adds the files in the script's folder that the code names, since only a run shows which of them it loads.
+// NewPlace returns nil if there is no dest, or if the script is there. The modules are those that are known to go with
+// it. To them it adds the files in the script's folder that the code names, since only a run shows which of them it
+// loads.
 func NewPlace(script, dest string, source []byte, modules []string, search bool) *Place {
 	if dest == "" || sandbox.Resolve(script) == sandbox.Resolve(dest) {
 		return nil
@@ -39,7 +40,8 @@ func NewPlace(script, dest string, source []byte, modules []string, search bool)
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(modules))) {
 		own, placed := filepath.Join(p.dir, name), sandbox.Resolve(filepath.Join(p.Folder(), name))
 		info, err := os.Stat(own)
-		if err == nil && info.Mode().IsRegular() && own != script && p.own[placed] == "" && placed != sandbox.Resolve(own) {
+		if err == nil && info.Mode().IsRegular() && own != script && p.own[placed] == "" &&
+			placed != sandbox.Resolve(own) {
 			p.Modules, p.own[placed] = append(p.Modules, name), own
 		}
 	}
@@ -72,13 +74,16 @@ func (p *Place) FolderFor(script, path string) string {
 	return p.Folder()
 }
 
-// namedFiles lists the files beneath a folder that a script, or one of those files, names. In a small folder that is named,
-// all code counts, since a script may load whatever it finds there.
+// namedFiles lists the files beneath a folder that a script, or one of those files, names. In a small folder that is
+// named, all code counts, since a script may load whatever it finds there.
 func namedFiles(top string, source []byte) (found []string) {
 	const maxFiles, maxDepth, smallFolder = 1000, 6, 50
 	words := map[string]bool{"__init__": true}
 	split := func(text string) []string {
-		return strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' })
+		return strings.FieldsFunc(text, func(r rune) bool {
+			return !unicode.IsLetter(r) && !unicode.IsDigit(r) &&
+				r != '_'
+		})
 	}
 	learn := func(code []byte) {
 		for _, word := range split(string(code)) {
@@ -104,9 +109,11 @@ func namedFiles(top string, source []byte) (found []string) {
 			case err != nil:
 			case info.IsDir() && depth < maxDepth:
 				walk(name, depth+1)
-			case info.Mode().IsRegular() && info.Size() <= spec.MaxRecordedReply && unix.Access(filepath.Join(top, name), unix.R_OK) == nil:
+			case info.Mode().IsRegular() && info.Size() <= spec.MaxRecordedReply &&
+				unix.Access(filepath.Join(top, name), unix.R_OK) == nil:
 				taken[name], found = true, append(found, name)
-				if code := subject.Source(filepath.Join(top, name)); extension != ".so" && (isCode || subject.HasShebang(code) || extension == "") {
+				if code := subject.Source(filepath.Join(top, name)); extension != ".so" &&
+					(isCode || subject.HasShebang(code) || extension == "") {
 					learn(code)
 				}
 			}

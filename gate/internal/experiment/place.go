@@ -58,7 +58,8 @@ func nameOwnFiles(result *spec.Result, place *evidence.Place, leg *plan.Leg) *sp
 	effects.Loaded = edited(effects.Loaded, func(load *spec.Load) { load.Path = own(load.Path) })
 	effects.Visits = edited(effects.Visits, func(visit *spec.Visit) { visit.Path = own(visit.Path) })
 	// They are code, and so no input to be recorded, varied or broken.
-	effects.Uses = slices.DeleteFunc(slices.Clone(effects.Uses), func(use spec.Use) bool { return own(use.Path) != use.Path })
+	effects.Uses = slices.DeleteFunc(slices.Clone(effects.Uses),
+		func(use spec.Use) bool { return own(use.Path) != use.Path })
 	if result.Recording != nil {
 		recording := *result.Recording
 		recording.Inputs = slices.DeleteFunc(slices.Clone(recording.Inputs), func(input spec.Input) bool {

@@ -11,8 +11,8 @@ import (
 // This file keeps the order of what a program writes to its two streams, where 2>&1 has joined them.
 
 // readInOrder returns a pipe for each writer, or nil if it cannot. One reader serves both, and epoll lists them in the
-// order in which they got data. The function returns once they are read to their ends, or after a while if a daemon keeps
-// them open.
+// order in which they got data. The function returns once they are read to their ends, or after a while if a daemon
+// keeps them open.
 func readInOrder(writers [2]io.Writer) (pipes []*os.File, finish func()) {
 	poll, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	if err != nil {
@@ -22,7 +22,8 @@ func readInOrder(writers [2]io.Writer) (pipes []*os.File, finish func()) {
 	for _, writer := range writers {
 		var ends [2]int
 		if unix.Pipe2(ends[:], unix.O_CLOEXEC) != nil || unix.SetNonblock(ends[0], true) != nil ||
-			unix.EpollCtl(poll, unix.EPOLL_CTL_ADD, ends[0], &unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET, Fd: int32(ends[0])}) != nil {
+			unix.EpollCtl(poll, unix.EPOLL_CTL_ADD, ends[0],
+				&unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET, Fd: int32(ends[0])}) != nil {
 			return nil, nil
 		}
 		byFD[int32(ends[0])], pipes = writer, append(pipes, os.NewFile(uintptr(ends[1]), "pipe"))

@@ -17,7 +17,8 @@ func TestJoinedStreamsAreRecordedInOrder(t *testing.T) {
 			}
 			run := launch{Path: "/bin/sh", Args: []string{"sh", "-c", c[0]}}.run(t.Context(), nil, both, both)
 			both.Close()
-			if seen, _ := os.ReadFile(both.Name()); string(run.Out) != c[1] || string(run.Err) != c[2] || string(seen) != c[1]+c[2] {
+			if seen, _ := os.ReadFile(both.Name()); string(run.Out) != c[1] || string(run.Err) != c[2] ||
+				string(seen) != c[1]+c[2] {
 				t.Fatalf("%s: saved %q and %q, and passed on %q", c[0], run.Out, run.Err, seen)
 			}
 		}

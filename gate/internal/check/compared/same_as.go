@@ -27,7 +27,8 @@ func SameAs(s *check.Sheet, v *compare.Output) {
 	case ownErr != nil:
 		s.NotJudged("same_as", v.Name, verdict.DoesNotParse)
 	case s.Update && compare.IsBlank(v.Data) && !v.Empty && v.Kind != plan.Stderr:
-		s.Add("same_as", v.Name, check.Fail, "it is empty, so %s is not rewritten", name).Hint = check.FindSwallowedError
+		s.Add("same_as", v.Name, check.Fail, "it is empty, so %s is not rewritten",
+			name).Hint = check.FindSwallowedError
 	case s.Update && !readable:
 		s.Pass("same_as", v.Name, "%s is written, if nothing else in this leg fails", name)
 	case s.Update:
@@ -36,7 +37,8 @@ func SameAs(s *check.Sheet, v *compare.Output) {
 		c := s.Add("same_as", v.Name, check.Fail, "%s cannot be read", name)
 		c.Hint, c.OffersUpdate = "running this script again with `--update` writes it", true
 	case savedErr != nil:
-		s.Add("same_as", v.Name, check.Fail, "%s is not valid %s: %s", name, v.Format, quote.Clip(savedErr.Error())).Hint =
+		s.Add("same_as", v.Name, check.Fail, "%s is not valid %s: %s", name, v.Format,
+			quote.Clip(savedErr.Error())).Hint =
 			"fix that file, or running this script again with `--update` rewrites it"
 	default:
 		compared, err := v.Compare(saved, found.Add)
@@ -78,7 +80,8 @@ func otherRemedy(v, saved *compare.Output) string {
 // SomethingIsLeft keeps a leg from passing if every value of its outputs may vary. A status counts as a value.
 func SomethingIsLeft(s *check.Sheet) {
 	if len(s.AllVaries) == 0 || slices.ContainsFunc(s.All, func(v *compare.Output) bool {
-		return v.SameAs != "" && !slices.Contains(s.AllVaries, v.Name) || len(v.Asserts)+len(v.Contains)+len(v.Matches) > 0 ||
+		return v.SameAs != "" && !slices.Contains(s.AllVaries, v.Name) ||
+			len(v.Asserts)+len(v.Contains)+len(v.Matches) > 0 ||
 			v.Golden != "" || v.ReportsStatus()
 	}) {
 		return
