@@ -1,6 +1,7 @@
 package variations
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"slices"
@@ -143,8 +144,8 @@ func hintsOf(sides [2]*side) vary.Hints {
 		for _, module := range script.Language.Modules(script.Reading, s.healthy.Result.Effects) {
 			texts = append(texts, subject.Source(module.Path))
 		}
+		hints.Code, hints.Settings = hints.Code+string(bytes.Join(texts[1:], []byte("\n")))+"\n", settings.String()
 		for _, text := range texts {
-			hints.Text += string(text) + "\n"
 			numbers, words := subject.Constants(script.Language, text)
 			for _, number := range numbers {
 				if note(fmt.Sprint(number), i) {

@@ -84,7 +84,7 @@ func newSearch(ctx context.Context, setup Setup) (*search, error) {
 	s.addAllAtOnce(root)
 	s.addSingle(root, first)
 	s.addUnlikely(root, slices.DeleteFunc(slices.Clone(s.dials), func(d *vary.Dial) bool { return d.Likely }))
-	s.addSteps(root, soon, slices.Concat(s.space.Shapes(), s.space.Surroundings()))
+	s.addSteps(root, soon, slices.Concat(s.space.Shapes(), s.space.Surroundings(), s.space.WithExtraWords()))
 	s.addFaults(vary.FaultsToCompare(healthy, vary.Broken, vary.Unusual, vary.Respelled))
 	return s, nil
 }

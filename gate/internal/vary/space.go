@@ -23,7 +23,8 @@ type Hints struct {
 	Numbers []float64
 	Words   []string
 	Changed map[string]bool
-	Text    string // all the code
+	// Code is that of the scripts and their modules, and Settings holds the arguments and the variables.
+	Code, Settings string
 }
 
 // Space holds the ways in which the inputs of one leg can be varied.
@@ -69,9 +70,9 @@ func NewSpace(baseline *Healthy, subject *spec.Result, hints Hints) *Space {
 	merged.Effects.Uses = slices.Concat(ours.Uses, theirs.Uses)
 	slices.SortStableFunc(merged.Effects.Uses, func(a, b spec.Use) int { return strings.Compare(a.Path, b.Path) })
 	merged.Effects.Uses = slices.CompactFunc(merged.Effects.Uses, func(a, b spec.Use) bool { return a.Path == b.Path })
-	both.Result, both.Source = &merged, []byte(hints.Text)
+	both.Result, both.Source = &merged, []byte(hints.Code)
 
-	s := &Space{healthy: &both, hints: hints, mentioned: wordsOf(hints.Text)}
+	s := &Space{healthy: &both, hints: hints, mentioned: wordsOf(hints.Code + hints.Settings)}
 	var printed strings.Builder
 	for _, stream := range baseline.Result.Streams() {
 		printed.Write(stream.Data[:min(len(stream.Data), maxSampleBytes)])
@@ -175,7 +176,7 @@ func (s *Space) fields(yield func(field, sample.Field) bool) {
 
 // maybeSecret reports whether a field must be left alone, since a report would repeat it.
 func (s *Space) maybeSecret(in *source, f sample.Field) bool {
-	return redact.IsNamedSecret(f.Key, f.Text) || !f.Numeric && (redact.IsOpaque(f.Text) && f.Kind != sample.Name ||
+	return f.Key != "" && redact.IsNamedSecret(f.Key, f.Text) || !f.Numeric && (redact.IsOpaque(f.Text) && f.Kind != sample.Name ||
 		in.Class == experiment.File && slices.Contains(s.healthy.Result.Effects.Private, in.File.Path))
 }
 

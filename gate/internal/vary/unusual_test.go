@@ -66,6 +66,10 @@ func TestUnusualDataKeepsTheShapeOfItsSample(t *testing.T) {
 		{"leap-day", syslog, []string{"Feb 29 12:00:01 web app[412]: sent 35\n"}},
 		{"leap-day", `{"at": "2026-03-05"}`, []string{`{"at": "2028-02-29"}`}},
 		{"leap-day", "at 12:00:01 1798300000\n", nil},
+		{"exponent", "rate 2.41377 load 0.5\n", []string{"rate 2.41377e+00 load 0.5\n"}},
+		{"extra-column", "NAME A B\nx 1 2\n", []string{"NAME A B extra\nx 1 2 0\n"}},
+		{"extra-column", "x 1 2\n", nil},
+		{"alerting", "PROCS OK: 3 | n=3\n", []string{"PROCS CRITICAL: 3 | n=3\n"}},
 		{"truncated", "a 1\nb 2\nc 3\n", []string{"a 1\nb"}},
 	} {
 		if got := answersOf(c.kind, c.sample, `n{pool="tank",state="ONLINE"} 7`); !slices.Equal(got, c.want) {

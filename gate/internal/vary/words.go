@@ -139,6 +139,31 @@ func (s *Space) Words() (words []string) {
 	return words
 }
 
+// optionalWord matches what a source may put after a state, such as (auto).
+var optionalWord = pattern(`^[(\[]?\pL[\pL\d_-]*[)\]]?$`)
+
+// WithExtraWords returns the steps that put a word which only one script has after a state in a line of text.
+func (s *Space) WithExtraWords() (steps []Step) {
+	for _, word := range s.hints.Words {
+		extra := strings.TrimSpace(word)
+		if !s.hints.Changed[word] || !optionalWord().MatchString(extra) {
+			continue
+		}
+		for _, brackets := range []string{"()", "[]"} {
+			// A regular expression escapes the brackets that are a part of the text.
+			if strings.Contains(s.hints.Code, `\`+brackets[:1]+extra+`\`+brackets[1:]) {
+				extra = brackets[:1] + extra + brackets[1:]
+			}
+		}
+		for _, at := range s.states[:min(len(s.states), maxEach/2)] {
+			if f := at.get(); f.Column > 0 && !f.Numeric && slices.Contains(s.hints.Words, f.Text) {
+				steps = append(steps, at.saying(f.Text+" "+extra))
+			}
+		}
+	}
+	return steps
+}
+
 // units lists each family from the smallest.
 var units = [][]string{
 	{"K", "M", "G", "T"}, {"k", "m", "g", "t"}, {"KB", "MB", "GB", "TB"}, {"KiB", "MiB", "GiB", "TiB"},
