@@ -9,6 +9,7 @@ import (
 
 	"github.com/gate/gate/gate/internal/check/compared"
 	"github.com/gate/gate/gate/internal/evidence"
+	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/runner"
 	"github.com/gate/gate/gate/internal/variations"
 	"github.com/gate/gate/gate/plan"
@@ -61,6 +62,7 @@ func (r *run) compareOnVariations(ctx context.Context, jobRunner *runner.Runner,
 			return fmt.Errorf("the variations of the leg %q: %w", leg.Name, err)
 		}
 		r.addVariations(total, leg, result)
+		limits.Unanswered = cmp.Or(limits.Unanswered, result.Unanswered)
 		limits.Apart, limits.HasData = limits.Apart || result.Apart, limits.HasData || result.HasData || leg.Recorded
 	}
 	v := r.verdict
@@ -114,8 +116,5 @@ func (r *run) addVariations(total *verdict.Variations, leg *plan.Leg, result *va
 	if result.Exhausted {
 		r.notProven(fmt.Sprintf("the leg %q has more variations than were tried; --variations raises the limit", leg.Name))
 	}
-	if result.Unanswered > 0 {
-		r.notProven(fmt.Sprintf("on %d variations of the leg %q, the subject asked for something that the plan does not hold",
-			result.Unanswered, leg.Name))
-	}
+	result.Unanswered = quote.Valid(redactor.Quote(result.Unanswered))
 }

@@ -67,23 +67,23 @@ type RoleKind string
 
 // The purposes of a run.
 const (
-	Own      RoleKind = "subject"          // the leg itself
-	Compile  RoleKind = "compile"          // the part of the reading that needs a sandbox
-	Probe    RoleKind = "room"             // confirms the environment of `under`
-	Baseline RoleKind = "baseline"         // the deployed script
-	After    RoleKind = "baseline after"   // the same again, after the subject
-	Healthy  RoleKind = "healthy"          // a fault leg with nothing broken
-	Again    RoleKind = "healthy again"    // the same once more, to show what moves by itself
-	Control  RoleKind = "healthy sequence" // several runs with nothing broken
-	Changed  RoleKind = "changed input"    // one input with other data
-	Varied   RoleKind = "varied input"     // one input with other numbers, or more rows
-	Gone     RoleKind = "gone input"       // one service that refuses the connection
-	Variant  RoleKind = "stable"           // one thing changed, for `stable`
-	Later    RoleKind = "stable later"     // nothing changed but the time
-	Same     RoleKind = "stable same"      // nothing changed at all, where the plan sets the clock
-	Variation RoleKind = "variation" // a run of either script, for comparing the two
-	Explore  RoleKind = "explore"          // finds what a blocked connection was for
-	Repeat   RoleKind = "repeat"           // for --repeat
+	Own       RoleKind = "subject"          // the leg itself
+	Compile   RoleKind = "compile"          // the part of the reading that needs a sandbox
+	Probe     RoleKind = "room"             // confirms the environment of `under`
+	Baseline  RoleKind = "baseline"         // the deployed script
+	After     RoleKind = "baseline after"   // the same again, after the subject
+	Healthy   RoleKind = "healthy"          // a fault leg with nothing broken
+	Again     RoleKind = "healthy again"    // the same once more, to show what moves by itself
+	Control   RoleKind = "healthy sequence" // several runs with nothing broken
+	Changed   RoleKind = "changed input"    // one input with other data
+	Varied    RoleKind = "varied input"     // one input with other numbers, or more rows
+	Gone      RoleKind = "gone input"       // one service that refuses the connection
+	Variant   RoleKind = "stable"           // one thing changed, for `stable`
+	Later     RoleKind = "stable later"     // nothing changed but the time
+	Same      RoleKind = "stable same"      // nothing changed at all, where the plan sets the clock
+	Variation RoleKind = "variation"        // a run of either script, for comparing the two
+	Explore   RoleKind = "explore"          // finds what a blocked connection was for
+	Repeat    RoleKind = "repeat"           // for --repeat
 )
 
 // String returns the name under which a record stores the run.

@@ -106,7 +106,7 @@ func (r jsonReader) container(f Field, isList bool, depth int) (span, error) {
 
 func (r jsonReader) item(list Field, depth int) error {
 	item, err := r.value(list.Label+"[]", list.Key, list.start, depth)
-	r.s.addRow(row{span: item, separator: ",", isItem: true}, depth)
+	r.s.addRow(row{span: item, separator: ",", list: list.start + 1, isItem: true}, depth)
 	return err
 }
 

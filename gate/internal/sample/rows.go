@@ -11,6 +11,7 @@ import (
 type row struct {
 	span
 	separator string // what stands between it and the next
+	list      int    // where the list that holds it starts
 	isItem    bool   // its source could give any number of them
 }
 
@@ -60,11 +61,31 @@ type Part struct {
 	Name string
 	// IsItem is true if its source could give any number of them. Any other part can only be left out.
 	IsItem bool
+	// List is the same for the items of one list.
+	List int
 	// Repeat adds a copy, with a 2 after its name.
 	Remove, Repeat Splice
 	// IsObject is true of a member whose value is an object, and Null puts null in the place of any member's value.
 	IsObject bool
 	Null     Splice
+
+	in  *Sample
+	row row
+}
+
+// Copy returns the text that Repeat adds, with another suffix.
+func (p Part) Copy(suffix string) string { return p.in.repeat(p.row, suffix).Text }
+
+// RemoveAll returns the splices that remove the last rows of a list.
+func (s *Sample) RemoveAll(rows []Part) (splices []Splice) {
+	if s.Format == JSON && len(rows) > 0 {
+		// Each comma may be taken only once.
+		return []Splice{s.remove(span{rows[0].row.start, rows[len(rows)-1].row.end}, rows[0].row.separator)}
+	}
+	for _, part := range rows {
+		splices = append(splices, part.Remove)
+	}
+	return splices
 }
 
 // Parts lists the lines of a text, or the items and the members in JSON.
@@ -74,6 +95,7 @@ func (s *Sample) Parts() (parts []Part) {
 			name, _ := s.nameOf(r)
 			parts = append(parts, Part{
 				Name: name.Text, IsItem: r.isItem, Remove: s.remove(r.span, r.separator), Repeat: s.repeat(r, "2"),
+				List: r.list, in: s, row: r,
 			})
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/gate/gate/gate/internal/advice"
 	"github.com/gate/gate/gate/internal/check/faults"
 	"github.com/gate/gate/gate/internal/compare"
 	"github.com/gate/gate/gate/internal/format"
@@ -18,8 +19,8 @@ import (
 // finding is that. Its zero value is a variation that is no evidence.
 type finding struct {
 	usable bool
-	// unanswered is true if only the subject asked for something that the plan does not hold.
-	unanswered bool
+	// unanswered is set if only the subject made a call that no stub answers, and says which.
+	unanswered string
 	// cause is the same for the differences that one mistake would explain. It is empty if there is none.
 	cause    string
 	isBetter bool
@@ -103,7 +104,10 @@ func (j *judge) compare(v variation, old, now *spec.Result, moving *compare.Movi
 	f.conduct = [2]faults.Conduct{j.baseline.conduct(v, old), j.subject.conduct(v, now)}
 	theirs, ours := f.conduct[ofBaseline], f.conduct[ofSubject]
 	if theirs.Unjudged != "" || ours.Unjudged != "" {
-		f.unanswered = theirs.Coped() && v.fault == nil
+		calls := advice.Calls{Stubs: j.subject.Expected.Stubs, Dir: j.subject.Expected.Dir, Patterns: advice.Patterns{}}
+		if missed := calls.UnansweredIn(now.Effects); len(missed) > 0 && theirs.Coped() && v.fault == nil {
+			f.unanswered = "the subject makes a call that the baseline does not, and no stub " + missed[0].What
+		}
 		return f
 	}
 	if v.fault != nil {

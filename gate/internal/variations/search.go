@@ -5,12 +5,14 @@ import (
 	"context"
 	"crypto/sha256"
 	"math/rand/v2"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/gate/gate/gate/internal/experiment"
 	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/vary"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file chooses the variations. The choice depends on the scripts, the leg and the seed, and not on how many run at once.
@@ -52,13 +54,14 @@ type search struct {
 	judge  *judge
 	result Result
 
-	waiting     []task
-	added       int
-	done        map[[sha256.Size]byte]*node
-	discoveries []*node
-	turns       map[turned]int // how often each has been set, in search of a threshold
-	edges       int            // how many thresholds have been built on
-	groups      []*group
+	waiting         []task
+	added           int
+	done            map[[sha256.Size]byte]*node
+	discoveries     []*node
+	turns           map[turned]int // how often each has been set, in search of a threshold
+	edges           int            // how many thresholds have been built on
+	groups          []*group
+	unansweredMoves int // of the variation in Result.Unanswered
 	// kept holds every variation, with the baseline's run, if the search is for a Corpus.
 	kept *[]entry
 }
@@ -75,6 +78,12 @@ func newSearch(ctx context.Context, setup Setup) (*search, error) {
 	baseline, subject := s.sides[ofBaseline], s.sides[ofSubject]
 	s.hints, s.judge = hintsOf(s.sides), newJudge(baseline, subject)
 	healthy := baseline.Describe(baseline.healthy.Result)
+	// The subject may be in another folder, where it reads its own copy of a file that lies beside it.
+	healthy.Given = slices.DeleteFunc(slices.Clone(healthy.Given), func(g spec.Given) bool {
+		ours := subject.healthy.Result.Effects
+		return !slices.ContainsFunc(ours.Uses, func(u spec.Use) bool { return u.Path == g.Path }) &&
+			slices.ContainsFunc(ours.Nearby, func(path string) bool { return filepath.Base(path) == filepath.Base(g.Path) })
+	})
 	s.space = vary.NewSpace(healthy, subject.healthy.Result, s.hints)
 	s.dials, s.result.HasData = s.space.Dials(), s.space.HasData()
 
@@ -85,6 +94,7 @@ func newSearch(ctx context.Context, setup Setup) (*search, error) {
 	s.addSingle(root, first)
 	s.addUnlikely(root, slices.DeleteFunc(slices.Clone(s.dials), func(d *vary.Dial) bool { return d.Likely }))
 	s.addSteps(root, soon, slices.Concat(s.space.Shapes(), s.space.Surroundings(), s.space.WithExtraWords()))
+	s.addSteps(root, usual, s.space.InPlaceOfNumbers())
 	s.addFaults(vary.FaultsToCompare(healthy, vary.Broken, vary.Unusual, vary.Respelled))
 	return s, nil
 }
@@ -153,7 +163,7 @@ func (s *search) addAllAtOnce(root *node) {
 	for _, high := range []bool{true, false} {
 		s.add(soon, root, nil, func() (moves []move) {
 			for _, d := range s.dials {
-				if end := map[bool]float64{true: d.High, false: max(d.Low, 0)}[high]; d.Likely && end != d.Value && !d.IsTime {
+				if end := map[bool]float64{true: d.High, false: max(d.Low, 0)}[high]; d.Likely && end != d.Value && !d.IsTime && !d.IsRows {
 					moves = append(moves, turn(d, end))
 				}
 			}
@@ -170,7 +180,7 @@ func otherValues(dials []*vary.Dial) (moves []move) {
 			value = d.Other(i + n)
 		}
 		taken[value] = true
-		if !d.IsTime && value != d.Value {
+		if !d.IsTime && !d.IsRows && value != d.Value {
 			moves = append(moves, turn(d, value))
 		}
 	}

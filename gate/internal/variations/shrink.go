@@ -3,7 +3,6 @@ package variations
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -45,8 +44,9 @@ func (s *search) record(v variation, runs [2]run) {
 	}
 	if f.usable {
 		s.result.Usable++
-	} else if f.unanswered {
-		s.result.Unanswered++
+	} else if f.unanswered != "" && (s.result.Unanswered == "" || len(v.moves) < s.unansweredMoves) {
+		s.result.Quoted = append(s.result.Quoted, runs[ofSubject].Result)
+		s.result.Unanswered, s.unansweredMoves = "when "+v.when()+", "+f.unanswered, len(v.moves)
 	}
 	if f.cause == "" {
 		return
@@ -205,16 +205,9 @@ func (s *search) shrink(ctx context.Context, confirmed shown) (best shown, err e
 func (s shown) exitsAlike() bool { return s.runs[0].Exit == s.runs[1].Exit }
 
 func describe(found shown, count int) verdict.VariationDifference {
-	const mostNamed = 3
-	whats := found.whats()
-	d := verdict.VariationDifference{
-		When: strings.Join(whats[:min(len(whats), mostNamed)], ", and "), Worse: found.harm, On: found.on, Count: count,
-	}
+	d := verdict.VariationDifference{When: found.when(), Worse: found.harm, On: found.on, Count: count}
 	if found.values.Total > 0 {
 		d.Values = found.values.Differences()
-	}
-	if len(whats) > mostNamed {
-		d.When += fmt.Sprintf(", and %d more values change", len(whats)-mostNamed)
 	}
 	if found.fault != nil {
 		d.Input, d.After = found.fault.Input, found.fault.Kind.Name

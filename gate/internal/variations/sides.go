@@ -2,7 +2,9 @@ package variations
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -85,6 +87,16 @@ func (v variation) whats() []string {
 		return []string{v.fault.Trials[v.trial].What}
 	}
 	return lists.Map(v.moves, func(m move) string { return m.What })
+}
+
+// when says the first few changes.
+func (v variation) when() string {
+	const mostNamed = 3
+	whats := v.whats()
+	if len(whats) > mostNamed {
+		whats = append(whats[:mostNamed], fmt.Sprintf("%d more values change", len(whats)-mostNamed))
+	}
+	return strings.Join(whats, ", and ")
 }
 
 // run is one run of one script.

@@ -46,8 +46,8 @@ type Result struct {
 	HasData bool
 	// Apart is true if the scripts read different inputs, and a value that matters stands only in one's.
 	Apart bool
-	// Unanswered counts the variations on which only the subject asked for something that the plan does not hold.
-	Unanswered int
+	// Unanswered describes a variation on which only the subject asked for something that the plan does not hold.
+	Unanswered string
 	// Exhausted is true if there were more variations to try.
 	Exhausted bool
 	// Quoted holds the runs of which the differences repeat a part.

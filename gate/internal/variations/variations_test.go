@@ -133,9 +133,9 @@ func TestWrongRewritesAreCaughtAndShrunk(t *testing.T) {
 		"when ctl says rebuilding in place of clean": {
 			"text", "clean\n", `x in ("clean", "rebuilding")`, isOneOf("clean", "rebuilding"), isOneOf("clean"),
 		},
-		"when ctl has one row more": {
-			"text", "name n\na 1\n", "", printing(func(data string) string { return fmt.Sprint(strings.Count(data, "\n")) }),
-			printing(func(data string) string { return fmt.Sprint(min(strings.Count(data, "\n"), 2)) }),
+		"when ctl has 6 rows in place of 1": {
+			"text", "name n\na 1\n", "x = 6", printing(func(data string) string { return fmt.Sprint(strings.Count(data, "\n")) }),
+			printing(func(data string) string { return fmt.Sprint(min(strings.Count(data, "\n"), 6)) }),
 		},
 		`: the baseline prints "UNKNOWN" and exits 3; the subject prints "OK" and exits 0`: {
 			"nagios", df, "x = 90", atNinety, func(data string, status int) (string, int) {

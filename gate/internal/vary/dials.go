@@ -22,8 +22,8 @@ type Dial struct {
 	// Likely is true if the code names it, the output shows it, or it is the first of its column.
 	Likely bool
 	// IsTime is true of an age or a clock, which moves during a run and so is never exactly at a constant.
-	IsTime    bool
-	IsPercent bool
+	IsTime            bool
+	IsPercent, IsRows bool
 	// Whole is the number of which it is a part, or 0.
 	Whole float64
 	// At returns the step that gives it a value.
@@ -106,6 +106,9 @@ func (s *Space) Dials() (dials []*Dial) {
 				seen[key] <= 2 && (isNamed || isShown) || isNamed && in.read.Format == sample.Pairs
 			dials = append(dials, d)
 		}
+	}
+	for _, in := range s.sources {
+		dials = append(dials, s.rowsDials(in)...)
 	}
 	return append(dials, s.machineDials()...)
 }

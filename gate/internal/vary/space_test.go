@@ -65,7 +65,7 @@ func TestTheRangeOfANumberIsWhatItsSourceCouldGive(t *testing.T) {
 		space, _ := spaceOf(Hints{}, sample)
 		var got []string
 		for _, d := range space.Dials() {
-			if !d.IsTime {
+			if !d.IsTime && !d.IsRows {
 				got = append(got, fmt.Sprintf("[%.0f %.0f]", d.Low, d.High))
 			}
 		}
@@ -90,6 +90,7 @@ func TestTheStepsThatAreNoNumbers(t *testing.T) {
 		{frozen, `{"a": true, "status": "idle"}`, []string{`{"a": true, "status": "frozen"}`}},
 		{frozen, "md0 active raid1", []string{"md0 frozen raid1"}},
 		{(*Space).WithExtraWords, "md0 active raid1", []string{"md0 active (frozen) raid1"}},
+		{(*Space).InPlaceOfNumbers, "heat: 34C", []string{"heat: frozen"}},
 		{(*Space).Shapes, "size: 12G", []string{"size: 12M", "size: 12T"}},
 		{(*Space).Shapes, "[1, 2]", []string{"[1, 2,2]", "[1]", "[ 2]"}},
 		{(*Space).Shapes, "7 tank", []string{"7 tank x", "7 tank-x", "7 tank+x", `7 tank"x`}},
@@ -98,6 +99,20 @@ func TestTheStepsThatAreNoNumbers(t *testing.T) {
 		space, s := spaceOf(hints, c.sample)
 		if got := lists.Map(c.steps(space), func(step Step) string { return answers(s, step) }); !slices.Equal(got, c.want) {
 			t.Errorf("%q gives %q, want %q", c.sample, got, c.want)
+		}
+	}
+}
+
+func TestTheNumberOfRowsIsADial(t *testing.T) {
+	for sample, want := range map[string][]string{
+		`{"a": [{"n": "xx"}, {"n": "yy", "in": [0]}]}`: {`{"a": []}`, `{"a": [{"n": "xx"}]}`, `{"a": [{"n": "xx"}, {"n": "yy", "in": [0]},{"n": "yy3", "in": [0]}]}`},
+		"name n\nsda 1\nsdb 2\n":                       {"name n\n", "name n\nsda 1\n", "name n\nsda 1\nsdb 2\nsdb3 2\n"},
+		"Inst a\nInst b c\nall done now!\n?\n":         {"all done now!\n?\n", "Inst a\nall done now!\n?\n", "Inst a\nInst b c\nInst b c\nall done now!\n?\n"},
+	} {
+		space, s := spaceOf(Hints{Code: "grep Inst"}, sample)
+		d := space.rowsDials(space.sources[0])[0]
+		if got := lists.Map([]float64{0, 1, 3}, func(n float64) string { return answers(s, d.At(n)) }); !slices.Equal(got, want) {
+			t.Errorf("%q gives %q", sample, got)
 		}
 	}
 }

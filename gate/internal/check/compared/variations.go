@@ -19,6 +19,8 @@ type VariationLimits struct {
 	HasData bool
 	// Apart is true if the scripts read different inputs, which could not be varied together.
 	Apart bool
+	// Unanswered describes a variation on which the subject made a call of its own, which the plan cannot answer.
+	Unanswered string
 }
 
 // Variations fails each difference, unless --update accepts it.
@@ -42,6 +44,8 @@ func Variations(v *verdict.Variations, limits VariationLimits, update bool) (che
 	case limits.Apart:
 		add(check.Unknown, "the two scripts read different inputs, which cannot be varied together",
 			"compare the two by reading them, above all their thresholds; `--update` then accepts the new one")
+	case limits.Unanswered != "":
+		add(check.Unknown, limits.Unanswered, "add a stub for that call, so that what follows it is compared; `--update` accepts it as it is")
 	case len(checks) > 0:
 	case v.Usable == 0:
 		add(check.Unknown, fmt.Sprintf("none of the %d variations is evidence, since the baseline did not cope with any", v.Run),
