@@ -37,6 +37,11 @@ demo: build
 	sed 's/\* 1024/<< 10/' out/demo/collector.py > out/demo/right.py
 	$(BINARY) run out/demo/right.py --plan out/demo/gate.toml --json out/demo/verdict.json
 	$(BINARY) adopt --state out/demo/state out/demo/verdict.json out/demo/right.py out/demo/collector.py
+	@printf '\n# A rewrite that can never alert gives the recorded output, and fails on a variation of its input:\n'
+	mkdir out/demo/alert && cp $(EXAMPLE)/alert/check_queue.sh out/demo/alert && echo 12 > out/demo/alert/depth
+	$(BINARY) record out/demo/alert/check_queue.sh --plan out/demo/alert/gate.toml --yes -- '$(CURDIR)/out/demo/alert/depth'
+	sed 's/"$$depth" -ge/"$${#depth}" -ge/' out/demo/alert/check_queue.sh > out/demo/alert/silent.sh
+	$(BINARY) run out/demo/alert/silent.sh; test $$? -eq 1
 	@printf '\n# A plan written by hand, and the suite that proves it:\n'
 	$(BINARY) run $(EXAMPLE)/collector.py --json out/verdict.json
 	$(BINARY) suite $(EXAMPLE)/suite.toml --json out/suite.json --junit out/suite.xml
