@@ -263,7 +263,8 @@ func (d *Draft) Encode() string { return tomlfile.Encode(d) }
 func (d *Draft) Samples() []Sample { return appendSamples(nil, reflect.ValueOf(d)) }
 
 func appendSamples(all []Sample, v reflect.Value) []Sample {
-	switch v = reflect.Indirect(v); {
+	v = reflect.Indirect(v)
+	switch {
 	case !v.IsValid() || !v.CanInterface():
 	case v.Type() == reflect.TypeFor[Sample]():
 		if sample := v.Interface().(Sample); sample.Path != "" {

@@ -43,7 +43,8 @@ func (run *realRun) stated(path string) plan.Output {
 // plain text, nor for a status line with bad performance data, since an agent still takes the status.
 func (run *realRun) formatOf(file spec.File) (name string, document *format.Document, err error) {
 	stated := run.stated(file.Real)
-	if name = stated.Format; name == "" {
+	name = stated.Format
+	if name == "" {
 		name, document = compare.RecogniseFile(file, run.Result)
 	}
 	f, o := format.Lookup(name), format.Options{Columns: stated.Columns, Textfile: stated.Textfile ||

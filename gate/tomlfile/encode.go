@@ -72,7 +72,8 @@ type field struct {
 
 // fieldsOf lists the keys of a struct or a map, or the names of a list.
 func fieldsOf(v reflect.Value) (fields []field) {
-	switch v = reflect.Indirect(v); v.Kind() {
+	v = reflect.Indirect(v)
+	switch v.Kind() {
 	case reflect.Map:
 		for key, value := range v.Seq2() {
 			fields = append(fields, field{key: bare(key.String()), value: value})
@@ -120,7 +121,8 @@ func nameOf(v reflect.Value) string {
 }
 
 func commentsOf(v reflect.Value) Comments {
-	if v = reflect.Indirect(v); v.Kind() == reflect.Struct {
+	v = reflect.Indirect(v)
+	if v.Kind() == reflect.Struct {
 		if comments := v.FieldByName("Comments"); comments.IsValid() {
 			return comments.Interface().(Comments)
 		}

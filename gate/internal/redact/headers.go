@@ -19,7 +19,8 @@ func mapCredentials(name, value string, replace func(credential string, certain 
 	}
 	scheme, rest, hasScheme := strings.Cut(value, " ")
 	user, password, isLogin := strings.Cut(rest, ":")
-	switch name = strings.ToLower(name); {
+	name = strings.ToLower(name)
+	switch {
 	case name == "set-cookie":
 		first, _, _ := strings.Cut(value, ";")
 		return cookie(first) + value[len(first):]

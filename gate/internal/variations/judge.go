@@ -162,12 +162,13 @@ func (j *judge) compareOnFault(f *finding, fault *vary.Fault, old, now *spec.Res
 	harm := func(worse, other faults.Conduct, exit, otherExit int) verdict.Harm {
 		// What an interpreter complains of while the result stays the same is no report of trouble.
 		isNoise := isSame && other.Crash != ""
+		tellsMoreThanACrash := other.PublishesSign || other.Sign != "" && otherExit != 0 && j.isStatus()
 		switch {
 		case worse.Hangs || other.Hangs:
 			return map[bool]verdict.Harm{true: verdict.Hangs}[!other.Hangs]
 		case isBroken && other.Sign != "" && !isNoise && (worse.Sign == "" || exit == 0 && otherExit != 0 && j.isStatus()):
 			return verdict.HidesTrouble
-		case worse.Crash != "" && other.Coped() && (!isBroken || other.Sign != "" || isSame):
+		case worse.Crash != "" && other.Coped() && (!isBroken || tellsMoreThanACrash || isSame):
 			return verdict.Crashed
 		case worse.Invalid != "" && other.Coped() && (!isBroken || other.Sign != "" || worse.Sign == ""):
 			return verdict.LosesData

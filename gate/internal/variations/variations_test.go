@@ -220,7 +220,8 @@ func TestWhichLinesCountAsChanged(t *testing.T) {
 		covered := &subject.Covered{}
 		lines := strings.Split(text, ";")
 		for i, line := range lines {
-			if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			line = strings.TrimSpace(line)
+			if line != "" && line[0] != '#' {
 				covered.Statements = append(covered.Statements, subject.Lines{First: i + 1, Last: i + 1})
 			}
 		}

@@ -60,7 +60,8 @@ func newShadow(spec spec.Spec, layout *Layout) (Workspace, error) {
 	}
 	for _, dir := range spec.OpenFolders {
 		// Its stand-in is this account's.
-		if dir = hostfs.Resolve(dir); !s.Has(dir) && unix.Access(dir, unix.W_OK) != nil && s.Merge(dir) == nil {
+		dir = hostfs.Resolve(dir)
+		if !s.Has(dir) && unix.Access(dir, unix.W_OK) != nil && s.Merge(dir) == nil {
 			s.ownRights[dir] = true
 		}
 	}

@@ -32,7 +32,8 @@ var neutral = map[string]string{
 
 // value returns all that the request has under a name, in the one spelling in which it is matched.
 func (r *request) value(name string) (value string, found bool) {
-	switch name = http.CanonicalHeaderKey(name); {
+	name = http.CanonicalHeaderKey(name)
+	switch {
 	case name == "Host":
 		return r.Host, r.Host != ""
 	case name == "Cookie":
@@ -47,7 +48,8 @@ func (r *request) value(name string) (value string, found bool) {
 func respelled(name, value string) string {
 	items := func(separator string) (items []string) {
 		for item := range strings.SplitSeq(value, separator) {
-			if item = strings.TrimSpace(item); item != "" {
+			item = strings.TrimSpace(item)
+			if item != "" {
 				items = append(items, item)
 			}
 		}

@@ -119,7 +119,8 @@ func (s *Server) serveRequest(client protocol.Client, reader *bufio.Reader) bool
 	}
 	seen.Body, seen.Proxy, seen.Headers = r.body, r.to.Through(), s.nearestByHeaders(r)
 	reply, challenges := s.challenge(r, seen.Headers)
-	switch seen.Status = reply.Status; {
+	seen.Status = reply.Status
+	switch {
 	case challenges:
 		s.log.AddChallenged(seen)
 	case r.opensTunnel():

@@ -18,7 +18,11 @@ func (s *Stream) variations(v *verdict.Verdict, view View) {
 			s.Block(indent, indent, d.Paste)
 		}
 	}
-	for _, d := range v.Variations.Better {
+	for i, d := range v.Variations.Better {
+		if i > 0 && !view.Verbose {
+			s.Line("note: it does better in %s too, which -v shows", Count(len(v.Variations.Better)-1, "other case"))
+			break
+		}
 		s.Block("note: ", indent, "the subject does better "+d.String())
 	}
 }

@@ -3,6 +3,7 @@ package faults
 import (
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/vary"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // Conduct is how a script took a changed input. Each text is empty if it does not apply.
@@ -14,6 +15,8 @@ type Conduct struct {
 	Crash, Place string
 	Invalid      string // why an output does not parse
 	Sign         string // the first sign of trouble that it gave
+	// PublishesSign is set if there is a sign besides stderr and the exit code, which any crash gives too.
+	PublishesSign bool
 }
 
 // Coped reports whether the script ran to its end, and gave output that can be read.
@@ -31,11 +34,20 @@ func Inspect(leg check.Leg, e check.Evidence) (c Conduct) {
 	c.Crash, c.Place = t.crashIn(e.Result)
 	c.Invalid = t.badOutput(e.Healthy, e.Result)
 	if isFault {
-		contrast := t.compareRuns(e.Healthy, e.Result)
-		if len(contrast.codes) > 0 {
-			contrast.addSign(contrast.codes[0].Difference)
-		}
-		c.Sign = contrast.sign
+		c.Sign = t.signOrCodeIn(e.Result)
+	}
+	if c.Sign != "" {
+		quiet := *e.Result
+		quiet.Stderr, quiet.Exit = e.Healthy.Stderr, e.Healthy.Exit
+		c.PublishesSign = t.signOrCodeIn(&quiet) != ""
 	}
 	return c
+}
+
+func (t trial) signOrCodeIn(run *spec.Result) string {
+	contrast := t.compareRuns(t.Healthy, run)
+	if len(contrast.codes) > 0 {
+		contrast.addSign(contrast.codes[0].Difference)
+	}
+	return contrast.sign
 }
