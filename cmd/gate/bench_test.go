@@ -217,6 +217,10 @@ func alone(b *testing.B, dir string, command timedCommand) {
 func BenchmarkSearches(b *testing.B) {
 	dir := fill(b, b.TempDir(), map[string]string{"c.py": typicalCollector, "gate.toml": typicalPlan})
 	b.Run("faults", func(b *testing.B) { alone(b, dir, gateCommand(0, "run", "--faults", "--python", python3)) })
+	b.Run("variations", func(b *testing.B) {
+		fill(b, dir, map[string]string{"new.py": typicalCollector + "\nunused = 0\n"})
+		alone(b, dir, gateCommand(0, "run", "new.py", "--plan", "gate.toml", "--baseline", "c.py", "--python", python3))
+	})
 	b.Run("200-mutants", func(b *testing.B) {
 		script := "row = list(range(100))\n"
 		for i := range 40 {

@@ -166,12 +166,18 @@ func (run realRun) candidates() (names []string) {
 	return names
 }
 
-// troubles counts the checks that keep a replay from passing.
+// troubles counts the checks that keep a replay from passing, and the values that it lacks. A variable may bring
+// a value back although something else keeps that from being right.
 func (a attempt) troubles() (count int) {
 	for _, leg := range a.verdict.Legs {
 		for _, c := range leg.Checks {
 			if c.Status == verdict.StatusFail || c.Status == verdict.StatusUnknown {
 				count++
+				for _, d := range c.Differences {
+					if d.Kind == verdict.Lost {
+						count += d.Count
+					}
+				}
 			}
 		}
 	}

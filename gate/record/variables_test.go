@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"testing"
+
+	"github.com/gate/gate/gate/verdict"
 )
 
 func TestTheVariablesThatALegKeeps(t *testing.T) {
@@ -39,5 +41,15 @@ func TestTheSearchFindsJustTheVariablesThatAreNeeded(t *testing.T) {
 		if !slices.Equal(got, needed) {
 			t.Errorf("got %v, not %v", got, needed)
 		}
+	}
+}
+
+func TestAValueThatIsWrongIsNearerToAPassThanOneThatIsMissing(t *testing.T) {
+	with := func(kind verdict.DifferenceKind) attempt {
+		failed := verdict.Check{Status: verdict.StatusFail, Differences: []verdict.Difference{{Kind: kind, Count: 1}}}
+		return attempt{verdict: &verdict.Verdict{Legs: []verdict.Leg{{Checks: []verdict.Check{failed}}}}}
+	}
+	if wrong, missing := with(verdict.Changed).troubles(), with(verdict.Lost).troubles(); wrong >= missing {
+		t.Errorf("a wrong value counts %d, and a missing one %d", wrong, missing)
 	}
 }

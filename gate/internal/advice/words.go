@@ -57,5 +57,7 @@ var ownPath = sync.OnceValue(func() *regexp.Regexp {
 // withoutOwnPaths puts a star for each. They mean nothing to the operator, and the next run has others.
 func withoutOwnPaths(text string) string { return ownPath().ReplaceAllString(text, "*") }
 
-// IsOwnPath reports whether a path is in those folders.
-func IsOwnPath(path string) bool { return ownPath().MatchString(path) }
+// IsOwnPath reports whether a path is in those folders, or is the name that a shell gives to one of its pipes.
+func IsOwnPath(path string) bool {
+	return ownPath().MatchString(path) || strings.HasPrefix(path, "/dev/fd/")
+}

@@ -35,6 +35,7 @@ func TestTheFirstHintNamesTheCause(t *testing.T) {
 		"one that is not recorded": {"same_as", []change{recorded, lacks("/srv/a")}, "fix", "the recording lacks /srv/a", "--update"},
 		"one that never was there": {"same_as", []change{recorded, lacks("/srv/old")}, "use --update", "", "/srv/old"},
 		"the gate's own paths":     {"exit", []change{recorded, lacks("/dev/.gate/bin/a", "/tmp/.gate/as/b")}, "use", "", ".gate"},
+		"a pipe's name":            {"exit", []change{recorded, lacks("/dev/fd/63")}, "use", "", "/dev/fd"},
 		"the one that it names": {"exit", []change{lacks("/srv/a", "/srv/b", "/srv/c", "/srv/d"), says("no /srv/d")},
 			"this host lacks /srv/d", "", ""},
 		"a variable that it names": {"exit", []change{lacks("/srv/a"), says("set REGION"), has(advice.Variables{Unset: unset})},
