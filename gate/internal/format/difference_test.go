@@ -16,6 +16,7 @@ func TestComparisonByValue(t *testing.T) {
 		{"prometheus", "a{x=\"1\"} 1\n", "a{x=\"2\"} 1\n", "a", `lost a{x="1"};gained a{x="2"};`},
 		{"openmetrics", "# TYPE a_s gauge\n# UNIT a_s s\na_s 1\n# EOF\n", "# TYPE a_s gauge\na_s 1\n# EOF\n", "", "retyped the unit of a_s;"},
 		{"nagios", "OK | a=1KB b=2", "OK - fine | b=2.0;5 a=1MB", "", "retyped the unit of a;"},
+		{"nagios", "OK | a=1s b=2", "OK | a=1 b=2s", "", "retyped the unit of a;retyped the unit of b;"},
 		{"munin", "a.label x\n", "a.label y\na.type DERIVE\n", "", "retyped the type of a;changed a.label;gained a.type;"},
 		{"influx", "m a=1i,b=2 1\n", "m b=2,a=1 2\n", "", "retyped m_a;"},
 		{"checkmk", "<<<s>>>\na 1\nb 2\nc 3\n", "<<<s>>>\nc 3\nb 9\na 1\n", "", "changed s;"},

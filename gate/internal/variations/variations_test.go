@@ -41,7 +41,13 @@ func (s *simulation) Result(_ context.Context, request evidence.Request) (*spec.
 		stub.Out, stub.Status = nil, 127
 	}
 	stdout, exit := s.programs[request.Spec.Script](string(stub.Out), stub.Status)
+	stdout, file, publishes := strings.Cut(stdout, thenPublishes)
 	result := checktest.Printed(stdout)
+	if publishes {
+		const path = "/plan/status.txt"
+		result.Files = []spec.File{{Path: path, Real: path, Exists: true, Stream: spec.Stream{Data: []byte(file)}}}
+		result.Effects.Writes = []spec.Write{{Path: path, Op: spec.OpCreate}}
+	}
 	result.Exit, result.Effects.Calls = exit, []spec.Call{{Program: "ctl"}}
 	if stdout == crash {
 		result.Stdout.Data, result.Stderr.Data = nil, []byte("Traceback (most recent call last):\n  File \"c.py\", line 1, in f\nKeyError: 1\n")
@@ -53,6 +59,9 @@ func (s *simulation) Result(_ context.Context, request evidence.Request) (*spec.
 }
 
 const crash = "crash"
+
+// thenPublishes ends a program's stdout. What follows it is the content of a file that the program writes.
+const thenPublishes = "\f"
 
 // rewrite is a baseline and a subject. Their sources only give the constants.
 type rewrite struct {
@@ -157,6 +166,25 @@ func TestWrongRewritesAreCaughtAndShrunk(t *testing.T) {
 		result, _ := r.compare(t, 1)
 		if len(result.Differences) == 0 || !strings.Contains(result.Differences[0].String(), want) {
 			t.Errorf("got %v, want %s", result.Differences, want)
+		}
+	}
+}
+
+func TestTheWordsOfAPublishedFileCountWhateverTheExitCode(t *testing.T) {
+	publishing := func(whenCritical string) program {
+		return func(data string, status int) (string, int) {
+			text, exit := atNinety(data, status)
+			state := "fine"
+			if text == "CRITICAL" {
+				state = whenCritical
+			}
+			return text + thenPublishes + "the disk is " + state + "\n", exit
+		}
+	}
+	for word, differs := range map[string]bool{"full": false, "fine": true} {
+		result, _ := rewrite{"nagios", df, "x = 90", publishing("full"), publishing(word)}.compare(t, 1)
+		if (len(result.Differences) > 0) != differs || result.Usable == 0 {
+			t.Errorf("%s in place of full: got %v, of %d", word, result.Differences, result.Usable)
 		}
 	}
 }

@@ -60,6 +60,23 @@ func TestWhereACallDiffersFromAStub(t *testing.T) {
 	}
 }
 
+func TestAnEmptyListOfArgumentsAllowsNone(t *testing.T) {
+	for _, c := range []struct {
+		hasArgs bool
+		args    []string
+		matches bool
+	}{
+		{true, nil, true},
+		{true, []string{"-a"}, false},
+		{false, []string{"-a"}, true},
+	} {
+		m := compare(&spec.Stub{When: "*", HasArgs: c.hasArgs}, &call{args: c.args}, nowhere)
+		if matches := m.part == nowhere; matches != c.matches {
+			t.Errorf("%+v: got %v, %+v", c, matches, m.miss)
+		}
+	}
+}
+
 func TestAStubReadsOnlyWhatDecides(t *testing.T) {
 	for _, c := range []struct {
 		patterns   []string
