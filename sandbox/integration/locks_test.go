@@ -240,9 +240,8 @@ func TestARecordingSeesProductionsOtherLocks(t *testing.T) {
 		script := s.startRecorded()
 		script.want(takeAll, "(False, False)")
 		script.want("os.kill("+production.ask("os.getpid()")+", 0)", "None")
-		// The script's TMPDIR stands for production's /tmp.
-		script.want(fmt.Sprintf(`os.makedirs(own := tempfile.gettempdir() + "/%s", exist_ok=True), `+
-			`open(own + "/pid", "a").close(), take("flock", own + "/pid")`, filepath.Base(inTmp)), "(None, None, False)")
+		// That holds once the script has its own copy of the file, too.
+		script.want(fmt.Sprintf(`open("%s/pid", "a").close(), take("flock", "%[1]s/pid")`, inTmp), "(None, False)")
 		// A script that tries again sees a lock come and go.
 		folder := fmt.Sprintf("%q", inTmp+"/folder")
 		production.ask("os.rmdir(" + folder + ")")

@@ -30,7 +30,7 @@ type Pair struct{ Before, After *Output }
 func (h Healthy) Pairs(healthy, run *spec.Result) (pairs []Pair) {
 	befores, afters := h.Read(healthy), h.Read(run)
 	for _, file := range healthy.Files {
-		output := plan.Output{Kind: plan.File, Name: quote.Path(h.Dir, file.Real), Path: file.Path, Format: format.OfFile(file.Real)}
+		output := h.outputOf(file)
 		if !slices.ContainsFunc(befores, func(v *Output) bool { return v.File.Real == file.Real }) && h.isPublished(file) {
 			befores, afters = append(befores, ReadFile(output, healthy)), append(afters, ReadFile(output, run))
 		}
@@ -39,18 +39,63 @@ func (h Healthy) Pairs(healthy, run *spec.Result) (pairs []Pair) {
 		if before.Kind == plan.Stderr || !before.Present() || before.Truncated {
 			continue
 		}
-		if before.Format == "" {
-			if name, document := format.Recognise("", before.Data); document != nil {
-				before.Format = name
+		pairs = append(pairs, inOneFormat(before, afters[i]))
+	}
+	return pairs
+}
+
+func (h Healthy) outputOf(file spec.File) plan.Output {
+	return plan.Output{Kind: plan.File, Name: quote.Path(h.Dir, file.Real), Path: file.Path, Format: format.OfFile(file.Real)}
+}
+
+func inOneFormat(before, after *Output) Pair {
+	if before.Format == "" {
+		if name, document := format.Recognise("", before.Data); document != nil {
+			before.Format = name
+		}
+	}
+	if _, err := before.Parse(); err != nil && !IsTooLarge(err) || before.IsFile() && before.ReportsStatus() {
+		// A file has no exit code, so its status is in its words.
+		before = &Output{Output: before.Output, Data: before.Data, File: before.File, Written: true}
+		before.Format = ""
+	}
+	after.Format = before.Format
+	return Pair{before, after}
+}
+
+// Occasional returns the files that either of two runs publishes and a healthy run does not, as an alert may be.
+func (h Healthy) Occasional(first, second *spec.Result) (pairs []Pair) {
+	written := func(result *spec.Result) []spec.File {
+		return slices.DeleteFunc(slices.Clone(result.Files), func(f spec.File) bool {
+			return !f.Exists || !WasWritten(result, f.Real)
+		})
+	}
+	// Names are taken without their numbers, which may be a time or a process id.
+	shapeOf := func(file spec.File) string { return string(Shape([]byte(file.Real))) }
+	seen, both := map[string]bool{}, Healthy{Result: h.Result, Others: []*spec.Result{first, second}}
+	for _, file := range written(h.Result) {
+		seen[shapeOf(file)] = true
+	}
+	for _, file := range slices.Concat(written(first), written(second)) {
+		isRandom := slices.ContainsFunc(slices.Concat(first.Effects.Writes, second.Effects.Writes), func(w spec.Write) bool {
+			return w.Path == file.Real && w.Temporary
+		})
+		if seen[shapeOf(file)] || isRandom || file.Truncated || !both.isPublished(file) {
+			continue
+		}
+		seen[shapeOf(file)] = true
+		read := func(result *spec.Result) *Output {
+			output, files := h.outputOf(file), written(result)
+			if i := slices.IndexFunc(files, func(f spec.File) bool { return shapeOf(f) == shapeOf(file) }); i >= 0 {
+				output.Path = files[i].Path
 			}
+			return ReadFile(output, result)
 		}
-		if _, err := before.Parse(); err != nil && !IsTooLarge(err) || before.IsFile() && before.ReportsStatus() {
-			// A file has no exit code, so its status is in its words.
-			before = &Output{Output: before.Output, Data: before.Data, File: before.File, Written: true}
-			before.Format = ""
+		pair := Pair{read(first), read(second)}
+		if pair.Before.Present() {
+			pair = inOneFormat(pair.Before, pair.After)
 		}
-		afters[i].Format = before.Format
-		pairs = append(pairs, Pair{before, afters[i]})
+		pairs = append(pairs, pair)
 	}
 	return pairs
 }

@@ -38,7 +38,8 @@ type judge struct {
 
 func newJudge(baseline, subject *side) *judge {
 	j := &judge{baseline: baseline, subject: subject, known: map[[2]string]bool{}}
-	j.differences(baseline.healthy.Result, subject.healthy.Result, nil, func(output string, d format.Difference) {
+	old := baseline.healthy.Result
+	j.differences(old, baseline.allPairs(old, subject.healthy.Result), nil, func(output string, d format.Difference) {
 		j.known[[2]string{output, nameOf(d)}] = true
 	})
 	return j
@@ -56,10 +57,11 @@ func nameOf(d format.Difference) string {
 }
 
 // differences reports how the subject's outputs differ from the baseline's, apart from what moves by itself.
-func (j *judge) differences(old, now *spec.Result, moving *compare.Moving, report func(output string, d format.Difference)) {
-	befores, afters := j.baseline.outputsOf(old), j.baseline.outputsOf(now)
-	for i, before := range befores {
-		after := afters[i]
+func (j *judge) differences(
+	old *spec.Result, pairs []compare.Pair, moving *compare.Moving, report func(output string, d format.Difference),
+) {
+	for _, p := range pairs {
+		before, after := p.Before, p.After
 		pass := func(d format.Difference) {
 			if !j.known[[2]string{before.Name, nameOf(d)}] && !j.baseline.moving.Explains(before.Name, d) &&
 				(moving == nil || !moving.Explains(before.Name, d)) {
@@ -122,7 +124,7 @@ func (j *judge) compare(v variation, old, now *spec.Result, moving *compare.Movi
 	}
 	f.usable = true
 	var what string
-	j.differences(old, now, moving, func(output string, d format.Difference) {
+	j.differences(old, j.baseline.allPairs(old, now), moving, func(output string, d format.Difference) {
 		f.on, what = cmp.Or(f.on, output), cmp.Or(what, nameOf(d))
 		if output == f.on {
 			f.values.Add(d)
@@ -150,7 +152,7 @@ func (j *judge) compareOnFault(f *finding, fault *vary.Fault, old, now *spec.Res
 	isSame := old.Exit == now.Exit
 	usualValues := j.usualValuesIn(old)
 	var changed compare.Summary
-	j.differences(old, now, moving, func(output string, d format.Difference) {
+	j.differences(old, j.baseline.usualPairs(old, now), moving, func(output string, d format.Difference) {
 		isSame, f.on = false, cmp.Or(f.on, output)
 		if output == f.on {
 			changed.Add(d)

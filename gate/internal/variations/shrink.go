@@ -97,9 +97,9 @@ func (p *pair) try(ctx context.Context, j *judge, v variation, careful bool) (fo
 	if err := p.runAll(ctx, p.job(baseline, &again, nil, edits...)); err != nil {
 		return found, err
 	}
-	moving, afters := &compare.Moving{}, baseline.outputsOf(again.Result)
-	for i, before := range baseline.outputsOf(old) {
-		moving.Add(before, afters[i])
+	moving := &compare.Moving{}
+	for _, p := range baseline.allPairs(old, again.Result) {
+		moving.Add(p.Before, p.After)
 	}
 	found.finding = finding{}
 	if again.Exit == old.Exit {

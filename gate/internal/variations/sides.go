@@ -191,3 +191,17 @@ func (s *side) conduct(v variation, result *spec.Result) faults.Conduct {
 func (s *side) outputsOf(result *spec.Result) []*compare.Output {
 	return lists.Map(s.healthy.Pairs(s.healthy.Result, result), func(p compare.Pair) *compare.Output { return p.After })
 }
+
+// usualPairs returns those outputs in two runs.
+func (s *side) usualPairs(first, second *spec.Result) (pairs []compare.Pair) {
+	afters := s.outputsOf(second)
+	for i, before := range s.outputsOf(first) {
+		pairs = append(pairs, compare.Pair{Before: before, After: afters[i]})
+	}
+	return pairs
+}
+
+// allPairs adds the files that are published only on another day.
+func (s *side) allPairs(first, second *spec.Result) []compare.Pair {
+	return append(s.usualPairs(first, second), s.healthy.Occasional(first, second)...)
+}
