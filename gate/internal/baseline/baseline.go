@@ -56,11 +56,14 @@ func Open(script string) *Kept {
 	return k
 }
 
-// Equals reports whether a script, and the modules that it would get, are those that were kept. The function returns
-// the file for a module's name.
+// Equals reports whether a script, and the modules that it would get, are those that were kept, apart from their
+// secrets. The function returns the file for a module's name.
 func (k *Kept) Equals(digest string, fileOf func(module string) string) bool {
-	return digest == digestOf(k.Script) && !slices.ContainsFunc(k.Modules, func(name string) bool {
-		return digestOf(filepath.Join(filepath.Dir(k.Script), name)) != digestOf(fileOf(name))
+	isSame := digest == digestOf(k.Script) || digest == k.Digests[0] && redact.IsMadeUp(string(subject.Source(k.Script)))
+	return isSame && !slices.ContainsFunc(k.Modules, func(name string) bool {
+		kept, file := filepath.Join(filepath.Dir(k.Script), name), fileOf(name)
+		return digestOf(kept) != digestOf(file) &&
+			!redact.StandsFor(string(subject.Source(kept)), string(subject.Source(file)))
 	})
 }
 

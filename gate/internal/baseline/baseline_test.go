@@ -46,6 +46,20 @@ func TestAKeptCopy(t *testing.T) {
 	if kept.Equals(digestOf(script), fileOf) {
 		t.Error("a changed module makes no difference")
 	}
+	put("m.py", "login('password=FAKEpass123', 2)\n", 0o644)
+	snapshot, err = Take(script, digestOf(script), modules, &redact.StandIns{})
+	if err = cmp.Or(err, Replace(folder, folder+".before", snapshot.WithDigests(digestOf(script)))); err != nil {
+		t.Fatal(err)
+	}
+	if !snapshot[1].HadSecret || !kept.Equals(digestOf(script), fileOf) {
+		t.Error("a module's made-up secret counts as a change")
+	}
+	for _, text := range []string{"login('password=FAKEpass123', 3)\n", "login('password=a', 'b', 2)\n", ""} {
+		put("m.py", text, 0o644)
+		if kept.Equals(digestOf(script), fileOf) {
+			t.Errorf("%q counts as the same module", text)
+		}
+	}
 	if Open(script) != nil {
 		t.Error("the script itself is taken for a kept copy")
 	}

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -119,6 +121,29 @@ const madeUp, madeUpHex = "madeup", "deadbeef"
 // IsMadeUp reports whether a text holds a value that a recording made up.
 func IsMadeUp(text string) bool {
 	return strings.Contains(text, madeUp) || strings.Contains(text, madeUpHex)
+}
+
+var madeUpValue = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(madeUp + `\d+x+|` + madeUpHex + `[-\df]+`)
+})
+
+// StandsFor reports whether a text has made-up values, and is otherwise the same as another.
+func StandsFor(text, original string) bool {
+	parts := madeUpValue().Split(text, -1)
+	rest, isSame := strings.CutPrefix(original, parts[0])
+	for _, part := range parts[1:] {
+		var secret string
+		if part != "" && isSame {
+			secret, rest, isSame = strings.Cut(rest, part)
+		} else {
+			secret, rest = rest, ""
+		}
+		isSame = isSame && secret != "" && !strings.ContainsAny(secret, " \t\r\n\"'")
+		if !isSame {
+			return false
+		}
+	}
+	return len(parts) > 1 && rest == ""
 }
 
 // makeUp returns the value with a number. It keeps the length where it can, since a protocol may state that, and a script
