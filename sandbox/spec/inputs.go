@@ -41,10 +41,12 @@ const (
 	Gzip       = "gzip"
 	Deflate    = "deflate"
 	RawDeflate = "raw-deflate"
+	Brotli     = "br"
+	Zstandard  = "zstd"
 )
 
 // Compressions lists those forms.
-var Compressions = []string{Gzip, Deflate, RawDeflate}
+var Compressions = []string{Gzip, Deflate, RawDeflate, Brotli, Zstandard}
 
 // IsChallengeOf reports whether the stub only asks for the credentials with which another answers the same request.
 func (s HTTPStub) IsChallengeOf(other HTTPStub) bool {

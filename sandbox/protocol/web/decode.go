@@ -105,7 +105,7 @@ func callOf(connection spec.Connection, r *request, reply spec.HTTPStub, cutBySe
 	switch {
 	case form != "" && accepts(r.Header, coding):
 		reply.Compress = form
-	case form == spec.RawDeflate:
+	case form != "" && form != spec.Gzip && form != spec.Deflate: // Only for those two does the header suffice.
 		call.Encode = func(body []byte) []byte { return compress(form, body) }
 	case form == "" && coding != "" && len(plain) > 0 && codingOf(coding) != "identity":
 		// Only a client that asks for the same can be given these bytes.

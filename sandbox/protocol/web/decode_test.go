@@ -172,7 +172,7 @@ func TestEveryByteOfAReplyComesBack(t *testing.T) {
 func TestAClientGetsTheCompressionThatItAsksFor(t *testing.T) {
 	const plain = "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n17"
 	for _, form := range spec.Compressions {
-		body, asks := compress(form, []byte("17")), "GET /|Accept-Encoding: br, "+codingOf(form)
+		body, asks := compress(form, []byte("17")), "GET /|Accept-Encoding: other, "+codingOf(form)
 		packed := fmt.Sprintf("HTTP/1.1 200 OK\r\nContent-Encoding: %s\r\nContent-Length: %d\r\n\r\n%s", codingOf(form), len(body), body)
 		for _, c := range []struct{ first, then, want string }{
 			{asks, asks, packed}, {asks, "GET /", plain}, {asks, asks + ";q=0", plain},
@@ -183,7 +183,7 @@ func TestAClientGetsTheCompressionThatItAsksFor(t *testing.T) {
 			}
 		}
 	}
-	unknown := recorded(t, origin, "GET /|Accept-Encoding: br", "HTTP/1.1 200 OK\r\nContent-Encoding: br\r\n\r\n?")
+	unknown := recorded(t, origin, "GET /|Accept-Encoding: other", "HTTP/1.1 200 OK\r\nContent-Encoding: other\r\n\r\n?")
 	if _, miss := replay(unknown, origin, "GET /"); miss != "-[Accept-Encoding] ~[] +[]" {
 		t.Errorf("a client that cannot read the reply gives %q", miss)
 	}

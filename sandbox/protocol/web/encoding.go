@@ -10,6 +10,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/zstd"
+
 	"github.com/gate/gate/sandbox/protocol"
 	"github.com/gate/gate/sandbox/spec"
 )
@@ -37,13 +40,18 @@ func decompress(coding string, body []byte) (plain []byte, form string) {
 			reader, err = gzip.NewReader(packed)
 		case spec.Deflate:
 			reader, err = zlib.NewReader(packed)
+		case spec.Brotli:
+			reader = brotli.NewReader(packed)
+		case spec.Zstandard:
+			// With no concurrency it starts no goroutine, and so need not be closed.
+			reader, err = zstd.NewReader(packed, zstd.WithDecoderConcurrency(1))
 		default:
 			reader = flate.NewReader(packed)
 		}
 		if err == nil {
 			plain, err = io.ReadAll(http.MaxBytesReader(nil, io.NopCloser(reader), protocol.MaxMessageBytes))
 		}
-		if err == nil && packed.Len() == 0 {
+		if err == nil && packed.Len() == 0 && len(body) > 0 {
 			return plain, form
 		}
 	}
@@ -58,6 +66,10 @@ func compress(form string, body []byte) []byte {
 		writer = gzip.NewWriter(&packed)
 	case spec.Deflate:
 		writer = zlib.NewWriter(&packed)
+	case spec.Brotli:
+		writer = brotli.NewWriter(&packed)
+	case spec.Zstandard:
+		writer, _ = zstd.NewWriter(&packed, zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true))
 	default:
 		writer, _ = flate.NewWriter(&packed, flate.DefaultCompression)
 	}
