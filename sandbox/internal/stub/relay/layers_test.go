@@ -72,7 +72,9 @@ func TestWhatIsSaidIsRecordedWithinItsLayers(t *testing.T) {
 				c.server.Certificates = own
 				server = tls.Server(server, c.server)
 			}
-			io.CopyN(server, server, 2)
+			// TLS 1.0 sends the first byte in a record of its own, and an early echo would make two round trips.
+			message, _ := io.ReadAll(io.LimitReader(server, 2))
+			server.Write(message)
 		}()
 		go func() {
 			defer func() { client.Close() }()
