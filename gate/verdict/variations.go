@@ -75,7 +75,8 @@ type Coverage struct {
 func (d VariationDifference) String() string {
 	ours, theirs := d.Subject.describe(), d.Baseline.describe()
 	sameEnd := reflect.DeepEqual(d.Baseline.Exit, d.Subject.Exit) && d.Baseline.Problem+d.Subject.Problem == ""
-	if sameEnd && len(d.Values) > 0 {
+	// How the two ended would not show a loss in a file.
+	if (sameEnd || d.Worse == LosesData && d.On != "stdout") && len(d.Values) > 0 {
 		first, in := d.Values[0], ""
 		if d.On != "stdout" {
 			in = " in " + d.On

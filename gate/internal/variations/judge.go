@@ -8,7 +8,9 @@ import (
 	"github.com/gate/gate/gate/internal/advice"
 	"github.com/gate/gate/gate/internal/check/faults"
 	"github.com/gate/gate/gate/internal/compare"
+	"github.com/gate/gate/gate/internal/filekind"
 	"github.com/gate/gate/gate/internal/format"
+	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/vary"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox/spec"
@@ -112,6 +114,11 @@ func (j *judge) compare(v variation, old, now *spec.Result, moving *compare.Movi
 		}
 		return f
 	}
+	if path := j.spoiledBy(old, now); path != "" {
+		f.usable, f.harm, f.on, f.cause = true, verdict.LosesData, path, "spoils "+string(compare.Shape([]byte(path)))
+		f.values.Add(format.Difference{Kind: format.Lost, Key: "the old content"})
+		return f
+	}
 	if v.fault != nil {
 		j.compareOnFault(&f, v.fault, old, now, moving)
 		return f
@@ -141,6 +148,24 @@ func (j *judge) compare(v variation, old, now *spec.Result, moving *compare.Movi
 		f.cause = f.on + ": " + what
 	}
 	return f
+}
+
+// spoiledBy returns a file that was there, and that only the subject removes or changes, and only on this variation.
+// What it writes on a healthy day is the leg's own to judge.
+func (j *judge) spoiledBy(old, now *spec.Result) string {
+	expected := map[string]bool{}
+	for _, run := range []*spec.Result{old, j.baseline.healthy.Result, j.subject.healthy.Result} {
+		for _, w := range run.Effects.Writes {
+			expected[w.Path] = true
+		}
+	}
+	for _, w := range now.Effects.Writes {
+		isLog := w.Op == spec.OpModify && filekind.IsLog(w.Path)
+		if w.Op != spec.OpCreate && compare.ChangesContent(w) && !expected[w.Path] && !isLog {
+			return quote.Path(j.subject.Expected.Dir, w.Path)
+		}
+	}
+	return ""
 }
 
 // compareOnFault asks only which script does worse, since nothing says what either should give.
