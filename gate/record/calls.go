@@ -1,7 +1,6 @@
 package record
 
 import (
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -9,8 +8,8 @@ import (
 	"time"
 
 	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/gate/plan"
-	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file holds what the stubs of programs, HTTP and sockets have in common.
@@ -51,35 +50,37 @@ var temporaryPath = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(/tmp/\.gate|/\S*/gate-sandbox-\w+/own)/tmp\S*|/\S*/gate-sandbox-\w+/root`)
 })
 
+// callMask turns what a script sent to a service into what a stub matches.
+type callMask struct {
+	standIns *redact.StandIns
+	planDir  string
+}
+
 // pattern returns what a stub must match: a text without what the next run will not repeat.
-func (d *drafter) pattern(text string) string {
-	text = temporaryPath().ReplaceAllString(d.secrets.Request(text), "*")
-	if dir := d.Plan.Dir; dir != "/" {
-		text = strings.ReplaceAll(text, dir+"/", "*/") // The plan may be moved.
+func (m callMask) pattern(text string) string {
+	text = temporaryPath().ReplaceAllString(m.standIns.Request(text), "*")
+	if m.planDir != "/" {
+		text = strings.ReplaceAll(text, m.planDir+"/", "*/") // The plan may be moved.
 	}
 	return quote.WithoutTimes(text)
 }
 
-// hostOf prefers a name to an address, if the script is likely to have used it.
-func (d *drafter) hostOf(connection spec.Connection, asked string) string {
-	words := slices.Concat(d.Plan.Legs[0].Args, slices.Collect(maps.Values(d.Env)))
-	given := strings.Join(words, " ")
-	if asked == "" && holdsHost(given, connection.At.Host) {
-		return connection.At.Host
-	}
-	for _, name := range connection.Names {
-		if name == asked || asked == "" && name != "localhost" && holdsHost(string(d.Source)+" "+given, name) {
-			return name
+// exactPattern is pattern for a stub with the key exact, in which a star of the text's own is escaped.
+func (m callMask) exactPattern(text string) string {
+	const star = "\ue000"
+	marked := m.pattern(text)
+	if strings.Contains(text, "*") && !strings.Contains(text, star) {
+		// A secret with a star in it is found only as it is.
+		if own := m.pattern(strings.ReplaceAll(text, "*", star)); strings.ReplaceAll(own, star, "*") == marked {
+			marked = own
 		}
 	}
-	if connection.LookedUp && asked != connection.At.Host {
-		return connection.Names[0]
+	// A gap takes in the backslashes before it, which would make a star of it.
+	for strings.Contains(marked, `\*`) {
+		marked = strings.ReplaceAll(marked, `\*`, "*")
 	}
-	return connection.At.Host
-}
-
-// holdsHost reports whether text holds a name as a whole, since a short one is a part of many words.
-func holdsHost(text, name string) bool {
-	return regexp.MustCompile(`(^|[^\w.-])` + regexp.QuoteMeta(strings.ToValidUTF8(name,
-		"")) + `($|[^\w.-])`).MatchString(text)
+	if strings.Contains(text, star) {
+		return marked
+	}
+	return strings.ReplaceAll(marked, star, `\*`)
 }

@@ -1,6 +1,9 @@
 package record
 
 import (
+	"maps"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/gate/gate/sandbox"
@@ -9,17 +12,17 @@ import (
 
 // This file holds what the stubs of HTTP and of sockets have in common.
 
-// splitConnections returns the requests of the connections that are HTTP, and the other connections as they are.
-func (d *drafter) splitConnections() (requests []request, others []spec.Connection) {
+// decodeConnections sorts those of a recording by protocol. A look at a certificate becomes a request with no method.
+func decodeConnections(w *workspace) spec.Transcript {
 	// A stub for any of such a server's other exchanges would keep `connect` from letting these through.
 	needsConnect := map[spec.Address]bool{}
-	for _, connection := range d.recording.Connections {
-		if connection.ClientCertificate || isHandshakeOnly(connection) && !d.HandshakeOnly {
+	for _, connection := range w.recording.Connections {
+		if connection.ClientCertificate || isHandshakeOnly(connection) && !w.HandshakeOnly {
 			needsConnect[connection.Service()] = true
 		}
 	}
-	var decodable []spec.Connection
-	for _, connection := range d.recording.Connections {
+	var decodable, others []spec.Connection
+	for _, connection := range w.recording.Connections {
 		if needsConnect[connection.Service()] {
 			connection.Refused = connection.Refused || !isHandshakeOnly(connection)
 			others = append(others, connection)
@@ -30,26 +33,25 @@ func (d *drafter) splitConnections() (requests []request, others []spec.Connecti
 	transcript := sandbox.Decode(decodable)
 	used := map[spec.Address]bool{}
 	for _, call := range transcript.HTTP {
-		requests = append(requests, request{call, d.urlOf(call)})
 		used[call.Connection.At], used[call.Connection.Service()] = true, true
 	}
 	for _, connection := range transcript.Raw {
 		isIdle := len(connection.RoundTrips) == 0 && !connection.Refused && !connection.Cut
 		switch {
 		case isHandshakeOnly(connection):
-			at := d.addressOf(connection)
-			d.note("the script only looked at the certificate of %s; it saw the gate's, with the real one's expiry",
-				at.String())
+			w.note("the script only looked at the certificate of %s; it saw the gate's, with the real one's expiry",
+				w.addressOf(connection).String())
 			if !used[connection.Service()] {
 				look := spec.HTTPCall{Connection: connection, Beyond: connection.Tunnel, Safe: true}
-				requests = append(requests, request{look, spec.URLOf("https", at, "/")})
+				transcript.HTTP = append(transcript.HTTP, look)
 			}
 		case isIdle && used[connection.Service()]: // The stubs of its requests keep the port open.
 		default:
 			others = append(others, connection)
 		}
 	}
-	return requests, others
+	transcript.Raw = others
+	return transcript
 }
 
 // isHandshakeOnly reports whether a TLS connection carried nothing. A script that only looks at the certificate does that,
@@ -58,41 +60,54 @@ func isHandshakeOnly(connection spec.Connection) bool {
 	return connection.TLS && !connection.Refused && !connection.ClientCertificate && len(connection.RoundTrips) == 0
 }
 
+// addressBook names the servers of a run as the script did.
+type addressBook struct {
+	script, given string // its text; its arguments and variables
+	namedPath     func(string) string
+}
+
+func newAddressBook(run *realRun) addressBook {
+	words := slices.AppendSeq(slices.Clone(run.Plan.Legs[0].Args), maps.Values(run.Env))
+	return addressBook{string(run.Source), strings.Join(words, " "), run.named}
+}
+
 // addressOf returns the address of a connection's server as the plan names it.
-func (d *drafter) addressOf(connection spec.Connection) spec.Address {
+func (b addressBook) addressOf(connection spec.Connection) spec.Address {
 	if connection.Service() != connection.At {
 		return connection.Service()
 	}
-	return d.firstHop(connection)
+	return b.firstHop(connection)
 }
 
 // firstHop returns the address that the script connected to, as the plan names it. It may be that of a proxy.
-func (d *drafter) firstHop(connection spec.Connection) spec.Address {
+func (b addressBook) firstHop(connection spec.Connection) spec.Address {
 	at := connection.At
 	if at.Network == "unix" {
-		at.Host = d.named(at.Host)
+		at.Host = b.namedPath(at.Host)
 	} else {
-		at.Host = d.hostOf(connection, "")
+		at.Host = b.hostOf(connection, "")
 	}
 	return at
 }
 
-// exactPattern is pattern for a stub with the key exact, in which a star of the text's own is escaped.
-func (d *drafter) exactPattern(text string) string {
-	const star = "\ue000"
-	marked := d.pattern(text)
-	if strings.Contains(text, "*") && !strings.Contains(text, star) {
-		// A secret with a star in it is found only as it is.
-		if own := d.pattern(strings.ReplaceAll(text, "*", star)); strings.ReplaceAll(own, star, "*") == marked {
-			marked = own
+// hostOf prefers a name to an address, if the script is likely to have used it.
+func (b addressBook) hostOf(connection spec.Connection, asked string) string {
+	if asked == "" && holdsHost(b.given, connection.At.Host) {
+		return connection.At.Host
+	}
+	for _, name := range connection.Names {
+		if name == asked || asked == "" && name != "localhost" && holdsHost(b.script+" "+b.given, name) {
+			return name
 		}
 	}
-	// A gap takes in the backslashes before it, which would make a star of it.
-	for strings.Contains(marked, `\*`) {
-		marked = strings.ReplaceAll(marked, `\*`, "*")
+	if connection.LookedUp && asked != connection.At.Host {
+		return connection.Names[0]
 	}
-	if strings.Contains(text, star) {
-		return marked
-	}
-	return strings.ReplaceAll(marked, star, `\*`)
+	return connection.At.Host
+}
+
+// holdsHost reports whether text holds a name as a whole, since a short one is a part of many words.
+func holdsHost(text, name string) bool {
+	return regexp.MustCompile(`(^|[^\w.-])` + regexp.QuoteMeta(strings.ToValidUTF8(name,
+		"")) + `($|[^\w.-])`).MatchString(text)
 }

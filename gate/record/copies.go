@@ -24,93 +24,94 @@ import (
 
 // scriptCopies is what a plan is to say of the recorded script.
 type scriptCopies struct {
+	*workspace
 	subject, dest string // as the plan names them; empty if it is not to
 	beside        []baseline.File
 	baseline      []plan.Sample // the script first
 }
 
-// copyScript drafts the keys that the plan lacks of subject, dest and baseline.
-func (d *drafter) copyScript() {
-	old, script := cmp.Or(d.Old, &plan.Plan{}), d.Reading.Path
+// draft writes the keys that the plan lacks of subject, dest and baseline.
+func (c *scriptCopies) draft() {
+	old, script := cmp.Or(c.Old, &plan.Plan{}), c.Reading.Path
 	isPlans := func(path string) bool { return sandbox.Resolve(path) == sandbox.Resolve(script) }
 	if _, digest, _ := subject.Digest(old.Subject); old.Baseline != "" && old.Subject != "" ||
-		old.Subject != "" && !isPlans(old.Home) && digest != d.Reading.SHA256 {
+		old.Subject != "" && !isPlans(old.Home) && digest != c.Reading.SHA256 {
 		return
 	}
 	if old.Subject == "" {
-		d.script.subject = d.named(script)
+		c.subject = c.named(script)
 	}
 	modules := map[string]string{}
-	for _, module := range d.modules() {
+	for _, module := range c.modules() {
 		if name, err := filepath.Rel(filepath.Dir(sandbox.Resolve(script)), module.Path); err == nil &&
-			!slices.Contains(d.Foreign, module) {
+			!slices.Contains(c.Foreign, module) {
 			modules[name] = module.Path
 		}
 	}
-	snapshot, err := baseline.Take(script, d.Reading.SHA256, modules, &d.secrets)
+	snapshot, err := baseline.Take(script, c.Reading.SHA256, modules, c.secrets)
 	if err != nil {
-		d.note("the plan has no baseline, since %s", err.Error())
+		c.note("the plan has no baseline, since %s", err.Error())
 		return
 	}
 	secret := slices.IndexFunc(snapshot, func(file baseline.File) bool { return file.HadSecret })
 	if secret >= 0 {
-		d.precautions = append(d.precautions, precaution{Baseline: true})
+		c.precautions.takes(precaution{Baseline: true})
 	}
 	switch {
 	case old.Baseline != "":
-	case d.Declined[precaution{Baseline: true}]:
-		d.note("the plan has no baseline, since %s holds a secret and does not work with a made-up value; have it "+
+	case c.Declined[precaution{Baseline: true}]:
+		c.note("the plan has no baseline, since %s holds a secret and does not work with a made-up value; have it "+
 			"read that from a private file", snapshot[max(secret, 0)].Name)
 	default:
-		dir := d.sample(baseline.Folder, nil).Path
+		dir := c.sample(baseline.Folder, nil).Path
 		past := lists.Map(old.Legs, func(leg plan.Leg) string { return leg.RecordedFrom })
-		for _, file := range snapshot.WithDigests(d.Reading.SHA256, past...) {
-			d.script.baseline = append(d.script.baseline,
+		for _, file := range snapshot.WithDigests(c.Reading.SHA256, past...) {
+			c.baseline = append(c.baseline,
 				plan.Sample{Path: filepath.Join(dir, file.Name), Data: file.Data, Mode: file.Mode})
 			if file.HadSecret {
-				d.replaced = append(d.replaced, "what is secret in the baseline's copy of "+quote.Clip(file.Name))
+				c.replaced = append(c.replaced, "what is secret in the baseline's copy of "+quote.Clip(file.Name))
 			}
 		}
 	}
 	switch {
-	case old.Subject != "" || sandbox.Within(sandbox.Resolve(script), d.Plan.Dir) || sandbox.Within(script, d.Plan.Dir):
+	case old.Subject != "" || sandbox.Within(sandbox.Resolve(script), c.Plan.Dir) || sandbox.Within(script, c.Plan.Dir):
 	case secret >= 0:
-		d.note("%s holds a secret, so the script is not copied beside the plan", snapshot[secret].Name)
+		c.note("%s holds a secret, so the script is not copied beside the plan", snapshot[secret].Name)
 	default:
-		d.copyBesidePlan(snapshot, old.Dest == "")
+		c.copyBesidePlan(snapshot, old.Dest == "")
 	}
 }
 
 // copyBesidePlan takes a file that is there already for the repository's copy, unless it stands for another script.
-func (d *drafter) copyBesidePlan(snapshot baseline.Snapshot, setsDest bool) {
+func (c *scriptCopies) copyBesidePlan(snapshot baseline.Snapshot, setsDest bool) {
 	snapshot = slices.Clone(snapshot)
-	for n, name := 2, snapshot[0].Name; d.isTaken(snapshot[0].Name); n++ {
+	for n, name := 2, snapshot[0].Name; c.isTaken(snapshot[0].Name); n++ {
 		snapshot[0].Name = fmt.Sprint(strings.TrimSuffix(name, filepath.Ext(name)), "-", n, filepath.Ext(name))
 	}
-	d.script.subject = snapshot[0].Name
+	c.subject = snapshot[0].Name
 	if setsDest {
-		d.script.dest = d.named(d.Plan.Subject)
+		c.dest = c.named(c.Plan.Subject)
 	}
 	for _, file := range snapshot {
-		path := filepath.Join(d.Plan.Dir, file.Name)
+		path := filepath.Join(c.Plan.Dir, file.Name)
 		if _, err := os.Lstat(path); err != nil {
-			d.script.beside = append(d.script.beside, file)
+			c.beside = append(c.beside, file)
 		} else if data, _ := os.ReadFile(path); !bytes.Equal(data, file.Data) {
-			d.note("%s is beside the plan already, and differs from what was recorded; `gate run` checks that copy",
+			c.note("%s is beside the plan already, and differs from what was recorded; `gate run` checks that copy",
 				file.Name)
 		}
 	}
 }
 
 // isTaken reports whether a name beside the plan cannot be the recorded script's.
-func (d *drafter) isTaken(name string) bool {
-	path := filepath.Join(d.Plan.Dir, name)
+func (c *scriptCopies) isTaken(name string) bool {
+	path := filepath.Join(c.Plan.Dir, name)
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() || name == "samples" {
 		return true
 	}
-	return slices.ContainsFunc(d.Neighbours, func(other *plan.Plan) bool {
+	return slices.ContainsFunc(c.Neighbours, func(other *plan.Plan) bool {
 		return other.Subject == path && other.Dest != "" &&
-			sandbox.Resolve(other.Dest) != sandbox.Resolve(d.Plan.Subject)
+			sandbox.Resolve(other.Dest) != sandbox.Resolve(c.Plan.Subject)
 	})
 }
 

@@ -33,53 +33,29 @@ const (
 	logSizes                        // a log has its real size, even if not all of it was saved
 )
 
-// leavesOut offers to leave out a detail, and reports whether that is to be done.
-func (d *drafter) leavesOut(what detail) bool {
-	p := precaution{Detail: what}
-	if !d.offered[what] {
-		d.offered[what], d.precautions = true, append(d.precautions, p)
-	}
-	return !d.Declined[p]
+type fileChooser struct {
+	*workspace
+	code   map[string]bool // the script and its modules
+	needed map[string]bool // what a leg cannot run without, and the folders above that
+	kept   map[string]bool // see keptSamples
 }
 
-// fileState is the part of a drafter that is about files.
-type fileState struct {
-	code       map[string]bool     // the script and its modules
-	needed     map[string]bool     // what a leg cannot run without, and the folders above that
-	released   map[string]bool     // the private files that are copied as the others are
-	certain    map[string][]string // by path, the passwords in such a file, or in a command line
-	usedValues map[string]bool     // whether the replay needs each value of another process's variables
-	kept       map[string]bool     // see keptSamples
-	offered    map[detail]bool
-	overLimit  bool
-	noted      map[string]int // how many paths each note has been about
-	inlined    int            // the bytes of content that stand in the plan
-}
-
-// prepareFiles must come before the search for secrets, since it drops the contents that are of no use.
-func (d *drafter) prepareFiles() {
-	d.code, d.needed, d.released = map[string]bool{}, map[string]bool{}, map[string]bool{}
-	d.certain, d.usedValues = map[string][]string{}, map[string]bool{}
-	d.offered, d.noted = map[detail]bool{}, map[string]int{}
-	for _, module := range d.modules() {
-		d.code[module.Path] = true
+func newFileChooser(w *workspace) *fileChooser {
+	f := &fileChooser{workspace: w, code: map[string]bool{}, needed: map[string]bool{}}
+	for _, module := range w.modules() {
+		f.code[module.Path] = true
 	}
 	own, _ := os.Executable() // It serves as each stub.
-	for _, path := range []string{d.Plan.Subject, d.Reading.Interpreter.Path, d.Plan.Path, own} {
-		d.code[path], d.code[sandbox.Resolve(path)] = true, true
+	for _, path := range []string{w.Plan.Subject, w.Reading.Interpreter.Path, w.Plan.Path, own} {
+		f.code[path], f.code[sandbox.Resolve(path)] = true, true
 	}
-	for _, path := range slices.AppendSeq([]string{d.Plan.Dir, files.Home()}, maps.Keys(d.code)) {
-		for ; filepath.IsAbs(path) && !d.needed[path]; path = filepath.Dir(path) {
-			d.needed[path] = true
+	for _, path := range slices.AppendSeq([]string{w.Plan.Dir, files.Home()}, maps.Keys(f.code)) {
+		for ; filepath.IsAbs(path) && !f.needed[path]; path = filepath.Dir(path) {
+			f.needed[path] = true
 		}
 	}
-	d.kept = d.keptSamples()
-	d.findState()
-	d.dropOldLines()
-}
-
-func (d *drafter) modules() []spec.Load {
-	return d.Plan.Language.Modules(d.Reading, d.Result.Effects)
+	f.kept = f.keptSamples()
+	return f
 }
 
 func isKernels(path string) bool {
@@ -93,20 +69,10 @@ var sharedFolders = []string{
 }
 
 // mayReplace reports whether a folder can be given, which hides all that the host has in it.
-func (d *drafter) mayReplace(dir string) bool { return filepath.Dir(dir) != "/" && d.mayGive(dir) }
+func (f *fileChooser) mayReplace(dir string) bool { return filepath.Dir(dir) != "/" && f.mayGive(dir) }
 
-func (d *drafter) mayGive(path string) bool {
-	return !slices.Contains(sharedFolders, path) && !d.needed[path] && !sandbox.Within(path, "/dev") && path != "/tmp"
-}
-
-// noteOnPath is note for something that may hold of thousands of paths.
-func (d *drafter) noteOnPath(format string, args ...any) {
-	d.noted[format]++
-	if d.noted[format] <= quote.MaxNamed {
-		d.note(format, args...)
-	} else if d.noted[format] == quote.MaxNamed+1 {
-		d.note(format, append([]any{"more"}, args[1:]...)...)
-	}
+func (f *fileChooser) mayGive(path string) bool {
+	return !slices.Contains(sharedFolders, path) && !f.needed[path] && !sandbox.Within(path, "/dev") && path != "/tmp"
 }
 
 // fileTree holds the inputs that are to be given, by path. Of an entry of a listing, the kind is InputProgram until more
@@ -143,87 +109,87 @@ func (t fileTree) add(input spec.Input) {
 }
 
 // isNoise reports whether a path is one that the interpreter or the gate sees to.
-func (d *drafter) isNoise(input spec.Input) bool {
-	return input.Kind == spec.InputProgram || d.code[input.Path] ||
-		subject.ImporterOf(d.Plan.Language).IsOwnLookup(input.Path) ||
+func (f *fileChooser) isNoise(input spec.Input) bool {
+	return input.Kind == spec.InputProgram || f.code[input.Path] ||
+		subject.ImporterOf(f.Plan.Language).IsOwnLookup(input.Path) ||
 		// The interpreter lists the folders of the script and its modules, and looks at those above.
-		d.needed[input.Path] && (input.Kind != spec.InputListed || d.holdsCode(input.Path))
+		f.needed[input.Path] && (input.Kind != spec.InputListed || f.holdsCode(input.Path))
 }
 
-func (d *drafter) holdsCode(dir string) bool {
-	for path := range d.code {
+func (f *fileChooser) holdsCode(dir string) bool {
+	for path := range f.code {
 		if filepath.Dir(path) == dir {
 			return true
 		}
 	}
-	return dir == d.Plan.Dir
+	return dir == f.Plan.Dir
 }
 
 // usable leaves out what cannot or must not be given, and says so where the operator needs to know.
-func (d *drafter) usable(input spec.Input) bool {
+func (f *fileChooser) usable(input spec.Input) bool {
 	switch path := input.Path; {
-	case d.isNoise(input):
+	case f.isNoise(input):
 	case input.Kind == spec.InputAbsent:
 		return utf8.ValidString(path) && generalise(path) == path && !sandbox.Within(path, "/dev")
 	case input.Kind == spec.InputLink:
-		return d.mayGive(path) && utf8.ValidString(path) && utf8.Valid(input.Data)
+		return f.mayGive(path) && utf8.ValidString(path) && utf8.Valid(input.Data)
 	case !utf8.ValidString(path):
-		d.noteOnPath("%s was not copied, since a plan cannot hold its name", path)
+		f.noteOnPath("%s was not copied, since a plan cannot hold its name", path)
 	case input.Kind == spec.InputDenied:
-		return !input.Mode.IsDir() || d.mayReplace(path)
-	case d.copies[path] != nil:
+		return !input.Mode.IsDir() || f.mayReplace(path)
+	case f.private.copies[path] != nil:
 		return true
-	case d.isPrivate(input) && d.kept[path]:
-	case d.isPrivate(input):
-		d.noteOnPath("%s was not copied, since other users cannot read it; give a sample with no secret in its place, "+
+	case f.private.isPrivate(input) && f.kept[path]:
+	case f.private.isPrivate(input):
+		f.noteOnPath("%s was not copied, since other users cannot read it; give a sample with no secret in its place, "+
 			"or record with --include and that path", path)
 	case input.Mode.IsDir():
-		if !d.mayReplace(path) && path != "/proc" && input.Kind == spec.InputListed {
-			d.noteOnPath("the listing of %s was not recorded, since a leg needs the real folder", path)
+		if !f.mayReplace(path) && path != "/proc" && input.Kind == spec.InputListed {
+			f.noteOnPath("the listing of %s was not recorded, since a leg needs the real folder", path)
 		}
-		return d.mayReplace(path) || path == "/proc" && input.Kind == spec.InputListed
+		return f.mayReplace(path) || path == "/proc" && input.Kind == spec.InputListed
 	case input.Cut && len(input.Data) == 0:
-		d.noteOnPath("%s was not copied, since it is over the limit of %s for a file, so a replay reads the host's", path,
+		f.noteOnPath("%s was not copied, since it is over the limit of %s for a file, so a replay reads the host's", path,
 			quote.Size(spec.MaxRecordedFile))
 	case input.Cut:
-		d.noteOnPath("of %s only the last %s was copied, since it is over the limit of %s", path,
+		f.noteOnPath("of %s only the last %s was copied, since it is over the limit of %s", path,
 			quote.Size(spec.RecordedTail), quote.Size(spec.MaxRecordedFile))
 		return true
 	default:
 		// A FIFO that it opened cannot be replayed, and the stub of a socket makes its own file.
-		return input.Mode.IsRegular() || input.Examined && input.Stat.Type != 0 && !d.connectsTo(path)
+		return input.Mode.IsRegular() || input.Examined && input.Stat.Type != 0 && !f.connectsTo(path)
 	}
 	return false
 }
 
-func (d *drafter) connectsTo(socket string) bool {
-	return slices.ContainsFunc(d.recording.Connections, func(c spec.Connection) bool {
+func (f *fileChooser) connectsTo(socket string) bool {
+	return slices.ContainsFunc(f.recording.Connections, func(c spec.Connection) bool {
 		return c.At.Network == "unix" && sandbox.Resolve(c.At.Host) == sandbox.Resolve(socket)
 	})
 }
 
 // gatherLinks returns the links through which other paths are to be followed.
-func (d *drafter) gatherLinks() fileTree {
+func (f *fileChooser) gatherLinks() fileTree {
 	links, passed := fileTree{}, map[string]bool{}
-	for _, input := range d.recording.Inputs {
+	for _, input := range f.recording.Inputs {
 		for path := input.Path; len(path) > 1 && !passed[path]; path = filepath.Dir(path) {
 			passed[path] = true
 		}
 	}
 	add := func(link spec.Input) {
 		// The links in /proc lead somewhere else for each process.
-		if !sandbox.Within(link.Path, "/proc") && !d.needed[link.Path] {
+		if !sandbox.Within(link.Path, "/proc") && !f.needed[link.Path] {
 			link.Path = links.follow(link.Path, false)
 			links.add(link)
 		}
 	}
-	for _, input := range d.recording.Inputs {
+	for _, input := range f.recording.Inputs {
 		if input.Kind == spec.InputLink {
 			add(input)
 		}
 		for _, entry := range input.Entries {
 			path := filepath.Join(input.Path, entry.Name)
-			if entry.Link != "" && passed[path] && d.mayReplace(input.Path) && !d.leavesOut(listedLinks) {
+			if entry.Link != "" && passed[path] && f.mayReplace(input.Path) && !f.precautions.leavesOut(listedLinks) {
 				add(spec.Input{Path: path, Kind: spec.InputLink, Data: []byte(entry.Link)})
 			}
 		}
@@ -231,22 +197,22 @@ func (d *drafter) gatherLinks() fileTree {
 	return links
 }
 
-func (d *drafter) gatherFiles() fileTree {
-	links, tree := d.gatherLinks(), fileTree{}
+func (f *fileChooser) gatherFiles() fileTree {
+	links, tree := f.gatherLinks(), fileTree{}
 	var listed []spec.Input
-	for _, input := range d.recording.Inputs {
-		if !d.usable(input) {
+	for _, input := range f.recording.Inputs {
+		if !f.usable(input) {
 			continue
 		}
-		input.Data, input.Then = d.fileContent(input, input.Data), slices.Clone(input.Then)
+		input.Data, input.Then = f.private.fileContent(input, input.Data), slices.Clone(input.Then)
 		for i, later := range input.Then {
-			input.Then[i] = d.fileContent(input, later)
+			input.Then[i] = f.private.fileContent(input, later)
 		}
 		place := links.follow(input.Path, input.Kind != spec.InputLink)
-		if place != input.Path && (!d.mayGive(place) || input.Mode.IsDir() && !d.mayReplace(place)) {
+		if place != input.Path && (!f.mayGive(place) || input.Mode.IsDir() && !f.mayReplace(place)) {
 			continue
 		}
-		input.Path, input.Incidental = place, input.Incidental && !(place == "/proc/loadavg" && d.namesTheLoad())
+		input.Path, input.Incidental = place, input.Incidental && !(place == "/proc/loadavg" && f.namesTheLoad())
 		tree.add(input)
 		if input.Kind == spec.InputListed {
 			listed = append(listed, input)
@@ -254,31 +220,33 @@ func (d *drafter) gatherFiles() fileTree {
 	}
 	above := tree.folders()
 	for _, folder := range listed {
-		d.overLimit = d.overLimit || folder.Cut
+		if folder.Cut {
+			f.refusal = errTooManyPaths
+		}
 		for _, entry := range folder.Entries {
 			path := filepath.Join(folder.Path, entry.Name)
 			if link, isLink := links[path]; isLink {
 				tree.add(link)
-			} else if _, known := tree[path]; !known && !d.kept[path] && utf8.ValidString(path) {
+			} else if _, known := tree[path]; !known && !f.kept[path] && utf8.ValidString(path) {
 				tree[path] = entryInput(path, entry, above[path])
 			}
 		}
 	}
-	d.addWrittenFolders(tree)
+	f.addWrittenFolders(tree)
 	maps.DeleteFunc(tree, func(path string, input spec.Input) bool {
 		return input.Incidental && !input.WrittenIn && tree[filepath.Dir(path)].Kind != spec.InputListed
 	})
-	d.uncoverOmitted(tree)
-	d.addPrograms(tree)
-	d.noteMissing(tree)
-	d.noteUnusedIncludes()
+	f.uncoverOmitted(tree)
+	f.addPrograms(tree)
+	f.noteMissing(tree)
+	f.noteUnusedIncludes()
 	return tree
 }
 
 // namesTheLoad reports whether the code could be asking for the load. The same system call gives the size of the memory.
-func (d *drafter) namesTheLoad() bool {
-	texts := [][]byte{d.Source}
-	for _, module := range d.modules() {
+func (f *fileChooser) namesTheLoad() bool {
+	texts := [][]byte{f.Source}
+	for _, module := range f.modules() {
 		texts = append(texts, subject.Source(module.Path))
 	}
 	return slices.ContainsFunc(texts, regexp.MustCompile(`(?i)load_?av|cpuload|sysinfo`).Match)
@@ -286,11 +254,11 @@ func (d *drafter) namesTheLoad() bool {
 
 // keptSamples returns the private files for which a refreshed leg has a sample already. It keeps that, unless there is a
 // new one.
-func (d *drafter) keptSamples() map[string]bool {
+func (f *fileChooser) keptSamples() map[string]bool {
 	kept := map[string]bool{}
-	if d.Was != nil {
-		for _, given := range d.Was.Given {
-			_, isPrivate := slices.BinarySearch(d.Result.Effects.Private, given.Path)
+	if f.Was != nil {
+		for _, given := range f.Was.Given {
+			_, isPrivate := slices.BinarySearch(f.Result.Effects.Private, given.Path)
 			kept[given.Path] = isPrivate && (given.From != "" || len(given.Data) > 0)
 		}
 	}
@@ -327,12 +295,12 @@ func entryInput(path string, entry spec.Entry, holdsAny bool) spec.Input {
 
 // addWrittenFolders gives the folders in which the script writes, so that they are there on any host, and open to any
 // account.
-func (d *drafter) addWrittenFolders(tree fileTree) {
+func (f *fileChooser) addWrittenFolders(tree fileTree) {
 	done := map[string]bool{}
-	for _, write := range d.Result.Effects.Writes {
+	for _, write := range f.Result.Effects.Writes {
 		dir := filepath.Dir(write.Path)
-		if !done[dir] && d.mayReplace(dir) && !isKernels(dir) && utf8.ValidString(dir) {
-			if _, err := os.Stat(dir); err == nil || evidence.IsGiven(d.Plan.Legs[0].Given, dir) {
+		if !done[dir] && f.mayReplace(dir) && !isKernels(dir) && utf8.ValidString(dir) {
+			if _, err := os.Stat(dir); err == nil || evidence.IsGiven(f.Plan.Legs[0].Given, dir) {
 				tree.add(spec.Input{Path: dir, Kind: spec.InputSeen, Mode: fs.ModeDir, WrittenIn: true, Incidental: true})
 			}
 		}
@@ -341,10 +309,9 @@ func (d *drafter) addWrittenFolders(tree fileTree) {
 }
 
 // uncoverOmitted keeps a given folder from hiding a file that had to be left out.
-func (d *drafter) uncoverOmitted(tree fileTree) {
-	for _, input := range d.recording.Inputs {
-		isOmitted := d.isPrivate(input) && d.copies[input.Path] == nil ||
-			input.Kind == spec.InputRead && input.Cut && len(input.Data) == 0
+func (f *fileChooser) uncoverOmitted(tree fileTree) {
+	for _, input := range f.recording.Inputs {
+		isOmitted := f.private.isLeftOut(input) || input.Kind == spec.InputRead && input.Cut && len(input.Data) == 0
 		for dir := filepath.Dir(input.Path); dir != "/" && isOmitted; dir = filepath.Dir(dir) {
 			if tree[dir].Kind == spec.InputSeen {
 				delete(tree, dir)
@@ -354,24 +321,24 @@ func (d *drafter) uncoverOmitted(tree fileTree) {
 }
 
 // noteMissing names the data that the script tried to open in vain, since a 0 in its output may stand for that.
-func (d *drafter) noteMissing(tree fileTree) {
-	for _, lookup := range slices.Backward(d.Result.Effects.Absent) {
+func (f *fileChooser) noteMissing(tree fileTree) {
+	for _, lookup := range slices.Backward(f.Result.Effects.Absent) {
 		input, given := tree[lookup.Path]
 		if given && input.Kind == spec.InputAbsent && lookup.Opened && processOf(lookup.Path) == "" &&
 			!advice.LooksLikeSettings(lookup.Path) {
-			d.noteOnPath("%s was missing, and the script did without it; if it should be there, record again once it is",
+			f.noteOnPath("%s was missing, and the script did without it; if it should be there, record again once it is",
 				lookup.Path)
 		}
 	}
 }
 
 // addPrograms gives the programs that the script only looked for, so that it takes the same branches on any host.
-func (d *drafter) addPrograms(tree fileTree) {
+func (f *fileChooser) addPrograms(tree fileTree) {
 	ran := map[string]bool{}
-	for _, run := range d.recording.Runs {
+	for _, run := range f.recording.Runs {
 		ran[filepath.Base(run.Path)], ran[filepath.Base(withoutSudo(run).Path)] = true, true
 	}
-	for _, input := range d.recording.Inputs {
+	for _, input := range f.recording.Inputs {
 		if name := filepath.Base(input.Path); ran[name] {
 			if input.Kind == spec.InputSeen && input.Mode&0o111 != 0 {
 				delete(tree, input.Path) // Its stub is there.
@@ -383,7 +350,7 @@ func (d *drafter) addPrograms(tree fileTree) {
 			tree[input.Path] = spec.Input{Path: input.Path, Kind: spec.InputSeen, Mode: 0o755}
 		}
 	}
-	for _, program := range d.Result.Effects.Missing {
+	for _, program := range f.Result.Effects.Missing {
 		paths := []string{program}
 		if !filepath.IsAbs(program) {
 			paths = []string{"/usr/bin/" + program, "/usr/sbin/" + program}
@@ -392,6 +359,17 @@ func (d *drafter) addPrograms(tree fileTree) {
 			if _, err := os.Lstat(path); err != nil && utf8.ValidString(path) && !ran[filepath.Base(path)] {
 				tree.add(spec.Input{Path: path})
 			}
+		}
+	}
+}
+
+// noteUnusedIncludes tells of each --include that did nothing.
+func (f *fileChooser) noteUnusedIncludes() {
+	for _, dir := range f.Include {
+		if !slices.ContainsFunc(f.recording.Inputs, func(input spec.Input) bool {
+			return input.Kind == spec.InputRead && sandbox.Within(sandbox.Resolve(input.Path), dir)
+		}) {
+			f.note("%s was not copied despite --include, since the script itself did not read it", dir)
 		}
 	}
 }

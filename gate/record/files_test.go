@@ -174,8 +174,8 @@ func TestEveryPathUpToTheLimitIsGiven(t *testing.T) {
 			folder.Entries = append(folder.Entries, spec.Entry{Name: fmt.Sprint(i)})
 		}
 		uses(folder)(&run)
-		if d := draftLeg(run); d.overLimit == fits || fits && len(d.leg.Given) != count+1 {
-			t.Errorf("%d files: %d lines, over the limit: %t", count, len(d.leg.Given), d.overLimit)
+		if d := draftLeg(run); (d.refusal != nil) == fits || fits && len(d.leg.Given) != count+1 {
+			t.Errorf("%d files: %d lines, refused: %v", count, len(d.leg.Given), d.refusal)
 		}
 	}
 	for _, recording := range []spec.Recording{{TooManyPaths: true}, {TooManyBytes: true}, {Overflow: true}} {

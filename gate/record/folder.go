@@ -27,24 +27,24 @@ func (r *recorder) startFolder() string {
 var asksForFolder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b(PWD|pwd|getcwd|cwd)\b`) })
 
 // keepStartFolder gives the leg the operator's folder only if the run depended on it, since another host may lack it.
-func (d *drafter) keepStartFolder() {
-	dir := d.StartFolder
+func (k keptVariables) keepStartFolder() {
+	dir := k.StartFolder
 	if dir == "" {
 		return
 	}
-	words := string(d.Source) + "\n" + strings.Join(d.Plan.Legs[0].Args, "\n")
+	words := string(k.Source) + "\n" + strings.Join(k.Plan.Legs[0].Args, "\n")
 	fromThere := func(path string) bool {
 		rest, inside := sandbox.Relative(path, dir)
 		return inside && rest != "" && strings.Contains(words, rest) && !strings.Contains(words, path)
 	}
-	used := d.Result.Effects.Relative || asksForFolder().MatchString(words) ||
-		slices.ContainsFunc(d.recording.Runs, func(run spec.ProgramRun) bool { return run.UsedDir && run.Dir == dir }) ||
-		slices.ContainsFunc(d.recording.Inputs, func(input spec.Input) bool { return fromThere(input.Path) })
+	used := k.Result.Effects.Relative || asksForFolder().MatchString(words) ||
+		slices.ContainsFunc(k.recording.Runs, func(run spec.ProgramRun) bool { return run.UsedDir && run.Dir == dir }) ||
+		slices.ContainsFunc(k.recording.Inputs, func(input spec.Input) bool { return fromThere(input.Path) })
 	if !used {
 		return
 	}
-	d.leg.Cwd = d.named(dir)
-	if above, err := filepath.Rel(d.Plan.Dir, dir); err == nil && sandbox.Within(d.Plan.Dir, dir) && dir != "/" {
-		d.leg.Cwd = above
+	k.leg.Cwd = k.named(dir)
+	if above, err := filepath.Rel(k.Plan.Dir, dir); err == nil && sandbox.Within(k.Plan.Dir, dir) && dir != "/" {
+		k.leg.Cwd = above
 	}
 }

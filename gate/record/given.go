@@ -27,6 +27,11 @@ const (
 	maxInlined = 512 << 10
 )
 
+type givenFiles struct {
+	*workspace
+	inlined int // the bytes of content that stand in the plan
+}
+
 // processOf returns the folder of the process to which a path belongs, as in /proc/1, or else "".
 func processOf(path string) string {
 	rest, inProc := strings.CutPrefix(path, "/proc/")
@@ -40,7 +45,7 @@ func processOf(path string) string {
 // kernelFolders holds the samples of the parts of /proc and /sys that are given as one folder each.
 type kernelFolders map[string]*plan.Sample
 
-func (d *drafter) chooseKernelFolders(tree fileTree) kernelFolders {
+func (g *givenFiles) chooseKernelFolders(tree fileTree) kernelFolders {
 	counts := map[string]int{}
 	for path, input := range tree {
 		if !isKernels(path) || input.Kind == spec.InputAbsent {
@@ -64,7 +69,7 @@ func (d *drafter) chooseKernelFolders(tree fileTree) kernelFolders {
 		// What is given for /proc is added to the real one, so a listed folder in it needs a line of its own.
 		outer := folders.holding(tree, dir)
 		if counts[dir] > maxSingleFiles && (outer == "" || outer == "/proc" && processOf(dir) == "") {
-			folders[dir] = new(d.sample(dir, nil))
+			folders[dir] = new(g.sample(dir, nil))
 			folders[dir].Folder = true
 		}
 	}
@@ -82,15 +87,16 @@ func (k kernelFolders) holding(tree fileTree, path string) string {
 	return ""
 }
 
-func (d *drafter) given() {
-	tree := d.gatherFiles()
+func (g *givenFiles) draft() {
+	chooser := newFileChooser(g.workspace)
+	tree := chooser.gatherFiles()
 	tree.ownProcesses()
-	folders, above := d.chooseKernelFolders(tree), tree.folders()
+	folders, above := g.chooseKernelFolders(tree), tree.folders()
 	for dir := range folders {
 		tree.add(spec.Input{Path: dir, Kind: spec.InputSeen, Mode: fs.ModeDir})
 	}
-	d.overLimit = d.overLimit || len(tree) > spec.MaxRecordedPaths
-	if d.overLimit {
+	if len(tree) > spec.MaxRecordedPaths {
+		g.refusal = errTooManyPaths
 		return
 	}
 	parents := map[string]bool{}
@@ -103,30 +109,33 @@ func (d *drafter) given() {
 		switch {
 		case input.Kind == spec.InputAbsent:
 			if !tree.isKnownAbsent(path, folder) {
-				d.leg.Given = append(d.leg.Given, plan.GivenDraft{Path: d.named(path), Absent: true})
+				g.leg.Given = append(g.leg.Given, plan.GivenDraft{Path: g.named(path), Absent: true})
 			}
 		case folder != "":
 			rest, _ := sandbox.Relative(path, folder)
 			sample := addToFolder(folders[folder], rest, input, above[path])
 			if path == folder {
-				heads[folder] = len(d.leg.Given)
+				heads[folder] = len(g.leg.Given)
 			}
-			if given, needed := d.givenInFolder(tree, input, sample); needed || path == folder {
-				d.leg.Given = append(d.leg.Given, given)
+			if given, needed := g.givenInFolder(tree, input, sample); needed || path == folder {
+				g.leg.Given = append(g.leg.Given, given)
 			}
-		case input.Mode.IsDir() && input.Kind <= spec.InputSeen && above[path] && !d.needsLine(tree, input, parents):
+		case input.Mode.IsDir() && input.Kind <= spec.InputSeen && above[path] && !g.needsLine(tree, input, parents):
 		default:
-			d.leg.Given = append(d.leg.Given, d.givenPath(tree, input))
+			g.leg.Given = append(g.leg.Given, g.givenPath(tree, input))
 		}
 	}
 	for dir, i := range heads {
-		d.leg.Given[i].From = *folders[dir]
+		g.leg.Given[i].From = *folders[dir]
 	}
-	d.openFolders(tree)
+	g.openFolders(tree)
+	if chooser.mayReplace(g.temporaryFolder()) {
+		g.giveTemporaryFolder()
+	}
 }
 
 // needsLine reports whether a folder must be given although what is given in it makes it exist.
-func (d *drafter) needsLine(tree fileTree, folder spec.Input, parents map[string]bool) bool {
+func (g *givenFiles) needsLine(tree fileTree, folder spec.Input, parents map[string]bool) bool {
 	switch {
 	case folder.WrittenIn, folder.Examined && (processOf(folder.Path) == folder.Path || tree.isInListing(folder.Path)):
 		return true
@@ -135,7 +144,7 @@ func (d *drafter) needsLine(tree fileTree, folder spec.Input, parents map[string
 	}
 	// The age of a lock with a pid file in it may matter. A replay on this host could not show that, since it would find
 	// the real folder, so the line is dropped only if it hides something that the script needs.
-	return d.leavesOut(restOfFolders)
+	return g.precautions.leavesOut(restOfFolders)
 }
 
 // ownProcesses takes the owner of a process from one of its files, if its folder was not looked at.
@@ -181,9 +190,9 @@ func addToFolder(folder *plan.Sample, name string, input spec.Input, isParent bo
 }
 
 // givenInFolder returns the line for a path whose sample is in a folder, and whether that says more than the sample.
-func (d *drafter) givenInFolder(tree fileTree, input spec.Input, sample plan.Sample) (plan.GivenDraft, bool) {
+func (g *givenFiles) givenInFolder(tree fileTree, input spec.Input, sample plan.Sample) (plan.GivenDraft, bool) {
 	if len(input.Then) > 0 || input.Kind == spec.InputDenied || input.Kind == spec.InputLink && isDeleted(input) {
-		return d.givenPath(tree, input), true
+		return g.givenPath(tree, input), true
 	}
 	// The folder's own line saves the sample, so this one only names it.
 	plain := plan.GivenDraft{Path: input.Path, From: plan.Sample{Path: sample.Path, Folder: true}}
@@ -195,7 +204,7 @@ func (d *drafter) givenInFolder(tree fileTree, input spec.Input, sample plan.Sam
 		// The owner of its folder is how a script tells whose a process is.
 		setOwner(&given, input)
 	case process == "" && input.Kind == spec.InputListed:
-		given.Order = d.order(input)
+		given.Order = g.order(input)
 	}
 	return given, !reflect.DeepEqual(given, plain)
 }
@@ -204,7 +213,7 @@ func (d *drafter) givenInFolder(tree fileTree, input spec.Input, sample plan.Sam
 func isDeleted(link spec.Input) bool { return link.Stat.Links == spec.State(0) }
 
 // order is needed since a script may print what it finds as it finds it.
-func (d *drafter) order(folder spec.Input) (order plan.OrderDraft) {
+func (g *givenFiles) order(folder spec.Input) (order plan.OrderDraft) {
 	const longest = 100
 	for _, entry := range folder.Entries {
 		if utf8.ValidString(entry.Name) {
@@ -215,20 +224,20 @@ func (d *drafter) order(folder spec.Input) (order plan.OrderDraft) {
 	if len(order.Names) < 2 {
 		return plan.OrderDraft{}
 	} else if len(text) > longest && strings.Count(text, "\n") == len(order.Names) {
-		return plan.OrderDraft{File: d.sample(filepath.Base(folder.Path)+" order.txt", []byte(text))}
+		return plan.OrderDraft{File: g.sample(filepath.Base(folder.Path)+" order.txt", []byte(text))}
 	}
 	return order
 }
 
-func (d *drafter) givenPath(tree fileTree, input spec.Input) plan.GivenDraft {
-	given := plan.GivenDraft{Path: d.named(input.Path)}
+func (g *givenFiles) givenPath(tree fileTree, input spec.Input) plan.GivenDraft {
+	given := plan.GivenDraft{Path: g.named(input.Path)}
 	name := strings.TrimPrefix(given.Path, "/")
 	if !isKernels(input.Path) {
 		name = filepath.Base(name)
 	}
 	switch {
 	case input.Kind == spec.InputLink:
-		given.Link = string(d.secrets.Answer(input.Data))
+		given.Link = string(g.secrets.Answer(input.Data))
 		if isDeleted(input) {
 			given.Stat = plan.StatDraft{Size: number(input.Stat.Size), Blocks: number(input.Stat.Blocks), Links: new(int64(0))}
 		}
@@ -236,27 +245,27 @@ func (d *drafter) givenPath(tree fileTree, input spec.Input) plan.GivenDraft {
 	case input.Kind == spec.InputDenied:
 		given.Folder, given.Denied = input.Mode.IsDir(), true
 		if input.Examined && !isKernels(input.Path) {
-			d.describe(&given, tree, input)
+			g.describe(&given, tree, input)
 		}
 		return given
 	case input.Mode.IsDir():
-		given.Folder, given.Order = true, d.order(input)
+		given.Folder, given.Order = true, g.order(input)
 	case input.Kind != spec.InputRead && input.Size > 0 && !isKernels(input.Path):
 		given.Size = input.Size
-	case d.fitsInPlan(input.Data) && (len(input.Data) == 0 || d.inlined < maxInlined):
+	case g.fitsInPlan(input.Data) && (len(input.Data) == 0 || g.inlined < maxInlined):
 		given.Text = new(string(input.Data))
-		d.inlined += len(input.Data)
+		g.inlined += len(input.Data)
 	default:
-		given.From = d.sample(name, input.Data)
+		given.From = g.sample(name, input.Data)
 	}
 	for _, data := range input.Then {
-		given.Then = append(given.Then, d.sample(name+" later", data))
+		given.Then = append(given.Then, g.sample(name+" later", data))
 	}
-	if input.Cut && !isKernels(input.Path) && !d.leavesOut(logSizes) {
+	if input.Cut && !isKernels(input.Path) && !g.precautions.leavesOut(logSizes) {
 		given.Size = input.Size
 	}
 	if !isKernels(input.Path) && !(input.Incidental && input.WrittenIn) {
-		d.describe(&given, tree, input)
+		g.describe(&given, tree, input)
 	} else if processOf(input.Path) == input.Path {
 		setOwner(&given, input)
 	}
@@ -264,7 +273,7 @@ func (d *drafter) givenPath(tree fileTree, input spec.Input) plan.GivenDraft {
 }
 
 // describe adds what stat said of a file or a folder.
-func (d *drafter) describe(given *plan.GivenDraft, tree fileTree, input spec.Input) {
+func (g *givenFiles) describe(given *plan.GivenDraft, tree fileTree, input spec.Input) {
 	const pageBytes, blockBytes = 4096, 512
 	isFolder, stat := input.Mode.IsDir(), input.Stat
 	for name, kind := range spec.SpecialTypes {
@@ -272,8 +281,8 @@ func (d *drafter) describe(given *plan.GivenDraft, tree fileTree, input spec.Inp
 			given.Stat.Type = name
 		}
 	}
-	if modified := input.Modified; modified.Unix() > 0 && modified.Year() < 2200 && !d.changedMeanwhile(modified) {
-		if modified.Nanosecond() > 0 && d.leavesOut(fractions) {
+	if modified := input.Modified; modified.Unix() > 0 && modified.Year() < 2200 && !g.changedMeanwhile(modified) {
+		if modified.Nanosecond() > 0 && g.precautions.leavesOut(fractions) {
 			modified = modified.Truncate(time.Second)
 		}
 		given.Modified = modified.UTC().Format(time.RFC3339Nano)
@@ -283,14 +292,14 @@ func (d *drafter) describe(given *plan.GivenDraft, tree fileTree, input spec.Inp
 		given.Mode = mode | 0o700
 	} else if !isFolder && mode != 0 && (mode != 0o644 || given.From.Path != "") {
 		given.Mode = mode | 0o400
-		if d.written[input.Path] {
+		if g.written[input.Path] {
 			given.Mode |= 0o200
 		}
 	}
 	// Perl's -r and -w, like many a script, compare the owner with their own account. What the script changed, or could
 	// read only as who it was, is therefore the leg's own, whoever replays it.
 	isClosed := input.Kind == spec.InputRead && input.Mode&0o004 == 0
-	if !input.WrittenIn && !d.written[input.Path] && !isClosed {
+	if !input.WrittenIn && !g.written[input.Path] && !isClosed {
 		setOwner(given, input)
 	}
 	blocksOfCopy := (int64(len(input.Data)) + pageBytes - 1) / pageBytes * (pageBytes / blockBytes)
@@ -303,14 +312,14 @@ func (d *drafter) describe(given *plan.GivenDraft, tree fileTree, input spec.Inp
 	case !isFolder && !input.Cut && stat.Blocks.Value != blocksOfCopy:
 		given.Stat.Blocks = number(stat.Blocks)
 	}
-	if stat.Inode.Set && !d.leavesOut(identities) {
+	if stat.Inode.Set && !g.precautions.leavesOut(identities) {
 		given.Stat.Inode, given.Stat.Device, given.Stat.Links = number(stat.Inode), number(stat.Device), number(stat.Links)
 	}
 }
 
 // changedMeanwhile reports whether a time is from during the real run. A given path with no time has that of the clock.
-func (d *drafter) changedMeanwhile(modified time.Time) bool {
-	return modified.After(d.recording.Started) && modified.Before(time.Now().Add(time.Second))
+func (g *givenFiles) changedMeanwhile(modified time.Time) bool {
+	return modified.After(g.recording.Started) && modified.Before(time.Now().Add(time.Second))
 }
 
 func setOwner(given *plan.GivenDraft, input spec.Input) {
@@ -328,16 +337,16 @@ func number(stated spec.Stated) *int64 {
 }
 
 // openFolders lets any account replay a write in a folder that cannot be given.
-func (d *drafter) openFolders(tree fileTree) {
-	for _, input := range d.recording.Inputs {
+func (g *givenFiles) openFolders(tree fileTree) {
+	for _, input := range g.recording.Inputs {
 		_, isGiven := tree[input.Path]
 		if input.WrittenIn && !isGiven && input.Mode&0o002 == 0 && input.Path != "/" && utf8.ValidString(input.Path) &&
-			!sandbox.Within(input.Path, d.Plan.Dir) && !sandbox.Within(input.Path, "/dev") {
-			given := plan.GivenDraft{Path: d.named(input.Path), Writable: true}
+			!sandbox.Within(input.Path, g.Plan.Dir) && !sandbox.Within(input.Path, "/dev") {
+			given := plan.GivenDraft{Path: g.named(input.Path), Writable: true}
 			if input.Path == files.Home() {
 				given.Path = "~"
 			}
-			d.leg.Given = append(d.leg.Given, given)
+			g.leg.Given = append(g.leg.Given, given)
 		}
 	}
 }

@@ -115,11 +115,7 @@ func (run *realRun) reviewCheck(c verdict.Check) (_ verdict.Check, counts bool) 
 }
 
 // shown gives a piece of what the run printed or sent, without its secrets.
-func (run *realRun) shown(text string) string {
-	starred := *run
-	starred.Declined = map[precaution]bool{{Exact: true}: true}
-	return quote.Clip(newDrafter(starred).secrets.Request(text))
-}
+func (run *realRun) shown(text string) string { return quote.Clip(run.starred().secrets.Request(text)) }
 
 // whyNoTruth says why the output of a run that ended well is still not to be expected of others, or returns "".
 func (run *realRun) whyNoTruth() string {
@@ -234,7 +230,9 @@ func lastStatus(connection spec.Connection) string {
 }
 
 // doubts notes what looks wrong in a run that is saved all the same.
-func (d *drafter) doubts() {
+type doubts struct{ *workspace }
+
+func (d doubts) draft() {
 	for _, c := range d.Forced {
 		d.note("it was saved by --force, in spite of this: %s", c.Detail)
 		if slices.Contains(vocabulary.All().AdjustableChecks, c.ID) && c.ID != "format" && c.ID != "data" {

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/gate/gate/gate/internal/lists"
+	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox/spec"
@@ -24,9 +25,22 @@ type request struct {
 	url string
 }
 
-func (d *drafter) urlOf(call spec.HTTPCall) string {
+type httpStubs struct {
+	*workspace
+	requests []request
+}
+
+func newHTTPStubs(w *workspace) httpStubs {
+	h := httpStubs{workspace: w}
+	h.requests = lists.Map(w.transcript.HTTP, func(call spec.HTTPCall) request { return request{call, h.urlOf(call)} })
+	return h
+}
+
+func (h httpStubs) urlOf(call spec.HTTPCall) string {
 	at := call.Connection.At
 	switch {
+	case call.Method == "":
+		return spec.URLOf("https", h.addressOf(call.Connection), "/")
 	case !strings.HasPrefix(call.Path, "/"):
 		return call.Path
 	case call.Beyond != spec.Address{}:
@@ -34,46 +48,48 @@ func (d *drafter) urlOf(call spec.HTTPCall) string {
 	case at.Network == "unix":
 		at = spec.Address{Host: "localhost", Port: 80}
 	default:
-		at.Host = d.hostOf(call.Connection, call.Named)
+		at.Host = h.hostOf(call.Connection, call.Named)
 	}
 	return spec.URLOf(call.Scheme, at, call.Path)
 }
 
 // maskURL masks only what follows the host, since a short password may be a part of its name.
-func (d *drafter) maskURL(url string) string {
+func (h httpStubs) maskURL(url string) string {
 	end := len("https://") + strings.IndexByte(url[min(len("https://"), len(url)):]+"/", '/')
 	end = min(end, len(url))
-	return strings.ToValidUTF8(url[:end]+d.exactPattern(url[end:]), "*")
+	return strings.ToValidUTF8(url[:end]+h.exactPattern(url[end:]), "*")
 }
 
-func (d *drafter) http() {
+func (h httpStubs) draft() {
 	var exchanges []exchange
-	for _, r := range d.requests {
-		stub, when := d.requestOf(r)
+	for _, r := range h.requests {
+		stub, when := h.requestOf(r)
 		// The time of day alone does not make another reply.
-		headers := slices.DeleteFunc(slices.Clone(r.Reply.Headers), func(h spec.Header) bool { return h.Is("Date") })
+		headers := slices.DeleteFunc(slices.Clone(r.Reply.Headers), isDate)
 		exchanges = append(exchanges, exchange{
 			call:  fmt.Sprintf("%q %q %q %q %q", stub.Socket, stub.Method, stub.URL, stub.RequestHeaders, when),
 			reply: fmt.Sprintf("%d %q %q", r.Reply.Status, headers, r.Reply.Body), took: r.Took,
-			addStub: func() *plan.Answer { return d.addHTTP(stub, when, r) },
+			addStub: func() *plan.Answer { return h.addHTTP(stub, when, r) },
 		})
 	}
 	addStubs(exchanges)
 }
 
+func isDate(header spec.Header) bool { return header.Is("Date") }
+
 // requestOf returns a stub with what it matches, but for the body, which comes apart since it may need a sample.
-func (d *drafter) requestOf(r request) (stub *plan.HTTPDraft, when string) {
+func (h httpStubs) requestOf(r request) (stub *plan.HTTPDraft, when string) {
 	mask := func(text string) string {
 		if r.Boundary == "" {
-			return d.exactPattern(text)
+			return h.exactPattern(text)
 		}
-		return strings.Join(lists.Map(strings.Split(text, r.Boundary), d.exactPattern), "*")
+		return strings.Join(lists.Map(strings.Split(text, r.Boundary), h.exactPattern), "*")
 	}
-	stub = &plan.HTTPDraft{URL: d.maskURL(r.url), Method: r.Method, Exact: r.Method != ""}
+	stub = &plan.HTTPDraft{URL: h.maskURL(r.url), Method: r.Method, Exact: r.Method != ""}
 	if r.Beyond != (spec.Address{}) {
-		stub.Proxy = d.firstHop(r.Connection).String()
+		stub.Proxy = h.firstHop(r.Connection).String()
 	} else if r.Connection.At.Network == "unix" {
-		stub.Socket = d.named(r.Connection.At.Host)
+		stub.Socket = h.named(r.Connection.At.Host)
 	}
 	expires := time.Unix(r.Connection.Expires, 0).UTC()
 	if r.Connection.TLS && r.Scheme != "http" && expires.Year() <= 2200 {
@@ -81,34 +97,34 @@ func (d *drafter) requestOf(r request) (stub *plan.HTTPDraft, when string) {
 	}
 	headers := map[string]string{}
 	for _, header := range r.Headers {
-		value := strings.ToValidUTF8(d.secrets.SentHeader(header.Name, header.Value, mask), "*")
+		value := strings.ToValidUTF8(h.secrets.SentHeader(header.Name, header.Value, mask), "*")
 		if strings.ContainsFunc(value, unicode.IsControl) {
 			value = "*"
 		}
 		headers[header.Name] = value
 	}
-	d.loosenHeaders(stub.URL, headers)
+	h.loosenHeaders(stub.URL, headers)
 	if len(headers) > 0 {
 		stub.RequestHeaders = headers
 	}
 	return stub, mask(string(r.Body))
 }
 
-func (d *drafter) addHTTP(stub *plan.HTTPDraft, when string, r request) *plan.Answer {
-	d.leg.HTTP = append(d.leg.HTTP, stub)
+func (h httpStubs) addHTTP(stub *plan.HTTPDraft, when string, r request) *plan.Answer {
+	h.leg.HTTP = append(h.leg.HTTP, stub)
 	if r.Method == "" {
 		return &stub.Answer
 	}
 	_, name, _ := strings.Cut(stub.URL, "://")
 	if when != "" {
-		stub.When = d.content(name+" request.txt", []byte(when))
+		stub.When = h.content(name+" request.txt", []byte(when))
 	}
 	lines := []string{r.Reply.StatusLine}
 	for _, header := range r.Reply.Headers {
-		lines = append(lines, header.With(d.secrets.ReceivedHeader(header.Name, header.Value)).String())
+		lines = append(lines, header.With(h.secrets.ReceivedHeader(header.Name, header.Value)).String())
 	}
-	if d.SharedPlan || slices.ContainsFunc(lines[1:], isOddLine) || isOddLine(":"+lines[0]) {
-		stub.HeadersFile = d.sample(name+" headers.txt", []byte(strings.Join(lines, "\n")+"\n"))
+	if h.SharedPlan || slices.ContainsFunc(lines[1:], isOddLine) || isOddLine(":"+lines[0]) {
+		stub.HeadersFile = h.sample(name+" headers.txt", []byte(strings.Join(lines, "\n")+"\n"))
 	} else {
 		stub.Headers = lines
 	}
@@ -118,12 +134,12 @@ func (d *drafter) addHTTP(stub *plan.HTTPDraft, when string, r request) *plan.An
 	}
 	name, stub.Compress = strings.TrimSuffix(name, extension)+extension, r.Reply.Compress
 	if r.Encode != nil {
-		stub.Body = d.content(name, r.Encode(d.secrets.Answer(r.Reply.Body)))
+		stub.Body = h.content(name, r.Encode(h.secrets.Answer(r.Reply.Body)))
 	} else {
-		stub.Body = d.answer(name, r.Reply.Body)
+		stub.Body = h.answer(name, r.Reply.Body)
 	}
 	if r.Opaque != "" {
-		d.note("the reply from %s is in the encoding %s, which the gate cannot read, so it is not searched for secrets, "+
+		h.note("the reply from %s is in the encoding %s, which the gate cannot read, so it is not searched for secrets, "+
 			"and only a client that asks for that gets it", stub.URL, r.Opaque)
 	}
 	return &stub.Answer
@@ -146,17 +162,17 @@ type unsteadyHeader struct {
 // errDraftAgain means that a replay has shown something with which the leg must be drafted anew.
 var errDraftAgain = errors.New("the leg must be drafted again")
 
-// findUnsteadyHeaders reports whether a replay has shown any that were not known.
-func (d *drafter) findUnsteadyHeaders(requests []spec.Request) (found bool) {
+// findUnsteadyHeaders adds those that a replay has shown, and reports whether any is new.
+func findUnsteadyHeaders(known map[unsteadyHeader]bool, stubs []*plan.HTTPDraft, requests []spec.Request) (found bool) {
 	add := func(names []string, header unsteadyHeader) {
 		for _, header.name = range names {
-			found = found || !d.UnsteadyHeaders[header]
-			d.UnsteadyHeaders[header] = true
+			found = found || !known[header]
+			known[header] = true
 		}
 	}
 	for _, r := range requests {
-		if miss := r.Headers; miss != nil && miss.Stub < len(d.leg.HTTP) {
-			url := d.leg.HTTP[miss.Stub].URL
+		if miss := r.Headers; miss != nil && miss.Stub < len(stubs) {
+			url := stubs[miss.Stub].URL
 			add(miss.Changes, unsteadyHeader{})
 			if len(miss.Changes) == 0 { // A client may not have been asked for its credentials because of those.
 				add(miss.Adds, unsteadyHeader{url: url})
@@ -167,29 +183,28 @@ func (d *drafter) findUnsteadyHeaders(requests []spec.Request) (found bool) {
 	return found
 }
 
-func (d *drafter) loosenHeaders(url string, headers map[string]string) {
-	for header := range d.UnsteadyHeaders {
+func (h httpStubs) loosenHeaders(url string, headers map[string]string) {
+	for header := range h.UnsteadyHeaders {
 		if header.url == url && !header.leftOut {
 			headers[header.name] = "*"
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(headers)) {
-		if d.UnsteadyHeaders[unsteadyHeader{name, url, true}] {
+		if h.UnsteadyHeaders[unsteadyHeader{name, url, true}] {
 			delete(headers, name)
-			d.note("the script does not send the header %s in a replay, so no stub asks for it; it may come from a file "+
+			h.note("the script does not send the header %s in a replay, so no stub asks for it; it may come from a file "+
 				"that is not saved, such as .netrc", name)
-		} else if d.UnsteadyHeaders[unsteadyHeader{name: name}] {
+		} else if h.UnsteadyHeaders[unsteadyHeader{name: name}] {
 			headers[name] = "*"
-			d.note("the header %s differs from one run to the next, so any value of it is answered", name)
+			h.note("the header %s differs from one run to the next, so any value of it is answered", name)
 		}
 	}
 }
 
-// inRequests adds the suspects that the script sent over HTTP.
-func (s *secretSearch) inRequests(requests []request, inCall func(to, text string)) {
-	for _, r := range requests {
+func (h httpStubs) searchCalls(s *secretSearch) {
+	for _, r := range h.requests {
 		to := r.Connection.Service().String()
-		inCall(to, r.url+"\n"+string(r.Body))
+		s.inCall(to, r.url+"\n"+string(r.Body))
 		for _, header := range r.Headers {
 			certain, likely := redact.InHeader(header.Name, header.Value)
 			s.add(suspect{from: "the header " + header.Name, named: true}, certain...)
@@ -197,22 +212,40 @@ func (s *secretSearch) inRequests(requests []request, inCall func(to, text strin
 			if redact.IsSecretName(header.Name) {
 				s.calls = append(append(s.calls, header.Value), certain...)
 			} else if !header.Is("Content-Type") && !header.Is("Host") {
-				inCall(to, header.Value)
+				s.inCall(to, header.Value)
 			}
 		}
 	}
 }
 
-// inReplies adds the suspects that the script got over HTTP.
-func (s *secretSearch) inReplies(requests []request, inAnswer func(from string, data []byte)) {
-	for _, r := range requests {
+func (h httpStubs) searchAnswers(s *secretSearch) {
+	for _, r := range h.requests {
 		from := r.Connection.Service().String()
-		inAnswer(from, r.Reply.Body)
+		s.inAnswer(from, r.Reply.Body)
 		for _, header := range r.Reply.Headers {
 			// The name of a header such as Surrogate-Key misleads, so the replay decides.
 			certain, likely := redact.InHeader(header.Name, header.Value)
 			s.add(suspect{from: "the header " + header.Name}, append(certain, likely...)...)
-			inAnswer(from, []byte(header.Value))
+			s.inAnswer(from, []byte(header.Value))
 		}
 	}
+}
+
+func (h httpStubs) amend(r replayEffects) {
+	h.leg.HTTP = onlyCalled(h.leg.HTTP, r, func(s *plan.HTTPDraft) *plan.Answer { return &s.Answer },
+		func(e spec.Effects) []int { return lists.Map(e.Requests, func(r spec.Request) int { return r.Stub }) })
+}
+
+func (h httpStubs) unsafeCalls() (names []string) {
+	for _, r := range h.requests {
+		if r.Safe {
+			continue
+		}
+		name := r.Method + " " + h.maskURL(r.url)
+		if r.Connection.At.Network == "unix" {
+			name += " on " + r.Connection.At.Host
+		}
+		names = append(names, quote.Clip(name))
+	}
+	return names
 }

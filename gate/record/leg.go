@@ -1,7 +1,6 @@
 package record
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,7 +16,7 @@ import (
 	"github.com/gate/gate/sandbox/spec"
 )
 
-// This file drafts a plan's leg from a recording of one real run. Each kind of input has a file of its own.
+// This file drafts a plan's leg from a recording of one real run. parts.go lists what goes into it.
 
 // realRun is a run with a recording, and what the operator asked for.
 type realRun struct {
@@ -57,59 +56,72 @@ type realRun struct {
 	UnsteadyHeaders map[unsteadyHeader]bool
 }
 
+// workspace holds what the parts of a draft share: the run, the leg, and the means of saving a text without its secrets.
+type workspace struct {
+	realRun
+	recording   *spec.Recording
+	transcript  spec.Transcript // the recording's connections, by protocol
+	temporaries temporaries
+	leg         *plan.LegDraft
+
+	secrets     *redact.StandIns
+	replaced    []string // what stands for each secret
+	private     *privateFiles
+	precautions *precautionList
+	*notebook
+	*sampleStore
+	callMask
+	addressBook
+
+	// refusal is why the leg cannot be saved, if a part has found a reason.
+	refusal error
+}
+
+func newWorkspace(run realRun) *workspace {
+	result, temporaries := run.withoutTemporaries()
+	// What a source of data wrote for itself is not written again once that is a stub.
+	result.Effects.Writes = slices.DeleteFunc(result.Effects.Writes, func(w spec.Write) bool {
+		return !slices.ContainsFunc(result.Recording.Written,
+			func(path string) bool { return sandbox.Within(w.Path, path) })
+	})
+	run.Result = result
+	run.findState()
+	secrets := &redact.StandIns{}
+	w := &workspace{
+		realRun: run, recording: result.Recording, temporaries: temporaries,
+		leg:     &plan.LegDraft{Name: run.Name, Recorded: true, RecordedFrom: run.Reading.SHA256},
+		secrets: secrets, private: newPrivateFiles(&run, secrets), precautions: newPrecautionList(run.Declined),
+		notebook: newNotebook(secrets), sampleStore: newSampleStore(run.Samples, run.SharedPlan, secrets),
+		callMask: callMask{secrets, run.Plan.Dir}, addressBook: newAddressBook(&run),
+	}
+	dropOldLines(w)
+	w.transcript = decodeConnections(w)
+	return w
+}
+
 // drafter holds a recorded leg while it is drafted, and while its replays amend it.
 type drafter struct {
-	realRun
-	fileState
-	recording *spec.Recording
-	leg       *plan.LegDraft
-	script    scriptCopies
-	notes     []string // for the operator; the plan holds them as comments too
-
-	// The recording's connections are split into those that are HTTP, and the others.
-	requests    []request
-	connections []spec.Connection
-
-	temporaries temporaries
-	secrets     redact.StandIns
-	precautions []precaution      // those that may be declined, whether or not they were
-	replaced    []string          // what stands for each secret
-	copies      map[string][]byte // of the private files, with made-up values
-	taken       map[string]int    // the names of samples, each with the last number that was tried after it
+	*workspace
+	parts   []part
+	script  *scriptCopies
+	outputs expectedOutputs
 }
 
 // newDrafter finds the secrets of a run, which must be known before any of it is drafted.
 func newDrafter(run realRun) *drafter {
-	marked, temporaries := run.withoutTemporaries()
-	// What a source of data wrote for itself is not written again once that is a stub.
-	own := *marked
-	own.Effects.Writes = slices.DeleteFunc(slices.Clone(own.Effects.Writes), func(w spec.Write) bool {
-		return !slices.ContainsFunc(own.Recording.Written,
-			func(path string) bool { return sandbox.Within(w.Path, path) })
-	})
-	run.Result = &own
-	d := &drafter{realRun: run, recording: own.Recording, temporaries: temporaries, taken: map[string]int{}}
-	d.leg = &plan.LegDraft{Name: run.Name, Recorded: true, RecordedFrom: run.Reading.SHA256}
-	d.prepareFiles()
-	d.requests, d.connections = d.splitConnections()
-	d.replaceSecrets(d.requests, d.connections)
+	w := newWorkspace(run)
+	d := &drafter{workspace: w, script: &scriptCopies{workspace: w}, outputs: expectedOutputs{w}}
+	d.parts = d.listParts()
+	replaceSecrets(w, partsThatAre[source](d.parts))
 	return d
 }
 
 // draftLeg needs no sandbox.
 func draftLeg(run realRun) *drafter {
 	d := newDrafter(run)
-	d.doubts()
-	d.settings()
-	d.variables()
-	d.machine()
-	d.copyScript()
-	d.outputs()
-	d.given()
-	d.giveTemporaryFolder()
-	d.programs()
-	d.http()
-	d.sockets()
+	for _, part := range d.parts {
+		part.draft()
+	}
 	return d
 }
 
@@ -140,59 +152,53 @@ func (d *drafter) draft() *plan.Draft {
 	return draft
 }
 
-// note takes its arguments for text from the script, which must stay on one line.
-func (d *drafter) note(format string, args ...any) {
-	for i, arg := range args {
-		if text, isText := arg.(string); isText {
-			args[i] = quote.Clip(string(d.secrets.Answer([]byte(text))))
-		}
-	}
-	if note := fmt.Sprintf(format, args...); !slices.Contains(d.notes, note) {
-		d.notes = append(d.notes, note)
-	}
-}
+// runSettings drafts how the script is run, and how it ends.
+type runSettings struct{ *workspace }
 
-func (d *drafter) settings() {
-	real := d.Plan.Legs[0]
+func (s runSettings) draft() {
+	real := s.Plan.Legs[0]
 	// In a plan that exists, the leg keeps its arguments whatever becomes of the top-level ones.
-	if len(real.Args) > 0 || d.Old != nil && d.Was == nil {
-		d.leg.Args = append([]string{}, d.secrets.SupplyArguments(real.Args)...)
+	if len(real.Args) > 0 || s.Old != nil && s.Was == nil {
+		s.leg.Args = append([]string{}, s.secrets.SupplyArguments(real.Args)...)
 	}
-	if d.Repeats && d.Was == nil {
-		d.leg.Runs = 1
-		d.leg.Explain("runs", "one run was recorded")
+	if s.Repeats && s.Was == nil {
+		s.leg.Runs = 1
+		s.leg.Explain("runs", "one run was recorded")
 	}
 	// A wildcard plugin learns from the name of its link what to measure.
-	name := filepath.Base(d.Plan.Subject)
-	if real.As == "" && name != filepath.Base(sandbox.Resolve(d.Plan.Subject)) && utf8.ValidString(name) {
-		d.leg.As = name
+	name := filepath.Base(s.Plan.Subject)
+	if real.As == "" && name != filepath.Base(sandbox.Resolve(s.Plan.Subject)) && utf8.ValidString(name) {
+		s.leg.As = name
 	}
 	if real.User != nil {
-		d.leg.User = real.User.Username
+		s.leg.User = real.User.Username
 	}
-	d.leg.Timeout, d.leg.Exit, d.leg.Writes = d.Timeout, &d.Result.Exit, d.writes()
-	d.leg.RunFor = real.RunFor
-	if d.Result.Lasted {
-		d.leg.Exit = nil // It was told to stop.
+	s.leg.Timeout, s.leg.Exit, s.leg.Writes = s.Timeout, &s.Result.Exit, s.writes()
+	s.leg.RunFor = real.RunFor
+	if s.Result.Lasted {
+		s.leg.Exit = nil // It was told to stop.
 	}
 }
 
-func (d *drafter) machine() {
-	d.leg.Clock = d.recording.Started
-	if host, _ := os.Hostname(); d.recording.AskedName && quote.Visible(host) == host &&
+// machine drafts what the script learned of the host: its clock, its name and its disks.
+type machine struct{ *workspace }
+
+func (m machine) draft() {
+	m.leg.Clock = m.recording.Started
+	if host, _ := os.Hostname(); m.recording.AskedName && quote.Visible(host) == host &&
 		!strings.ContainsAny(host, " /") {
-		d.leg.Hostname = host
+		m.leg.Hostname = host
 	}
-	for _, real := range d.recording.Disks {
+	for _, real := range m.recording.Disks {
 		disk := plan.DiskDraft{
-			Path: d.named(real.Path), Size: real.Size, Used: &real.Used, Free: new(min(real.Free, real.Size-real.Used)),
+			Path: m.named(real.Path), Size: real.Size, Used: &real.Used, Free: new(min(real.Free, real.Size-real.Used)),
 		}
 		if real.Inodes > 0 && real.FreeInodes <= real.Inodes {
 			disk.Inodes, disk.FreeInodes = real.Inodes, &real.FreeInodes
 		}
-		d.leg.Disks = append(d.leg.Disks, disk)
+		m.leg.Disks = append(m.leg.Disks, disk)
 	}
-	for _, device := range d.recording.Devices {
-		d.note("the script itself opened the device %s, which cannot be recorded", device)
+	for _, device := range m.recording.Devices {
+		m.note("the script itself opened the device %s, which cannot be recorded", device)
 	}
 }

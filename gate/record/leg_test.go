@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/gate/internal/vocabulary"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox"
@@ -178,7 +179,7 @@ func TestWhatALegExpects(t *testing.T) {
 }
 
 func TestSamplesHaveSafeNamesOfTheirOwn(t *testing.T) {
-	d := newDrafter(plainRun(t))
+	d := newSampleStore("samples/r", false, &redact.StandIns{})
 	for _, c := range [][2]string{
 		{"a b.txt", "a-b.txt"}, {"A/B.txt", "A-B-2.txt"}, {"../../x.txt", "x.txt"}, {"..", "sample"},
 		{".hidden", "hidden"},

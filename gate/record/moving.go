@@ -51,11 +51,11 @@ func (m *movement) add(values ...any) {
 }
 
 // allowMoving amends the draft of an output with what differs between its replays.
-func (d *drafter) allowMoving(output *plan.OutputDraft, r replays) {
+func (e expectedOutputs) allowMoving(output *plan.OutputDraft, r replays) {
 	real := r.first.SavedAs(output.SameAs.Data)
 	drift := findDrift(real, r)
 	if len(drift) > 0 {
-		d.note("%s changed on the host between the real runs, so it may vary; once --update has made the rewrite the "+
+		e.note("%s changed on the host between the real runs, so it may vary; once --update has made the rewrite the "+
 			"baseline, take it out of the plan and use --refresh",
 			quote.Some(lists.Map(drift, func(d format.Difference) string { return d.Key })))
 	}
@@ -97,7 +97,7 @@ func (d *drafter) allowMoving(output *plan.OutputDraft, r replays) {
 		}
 		output.Within[i].Names = append(output.Within[i].Names, name)
 	}
-	d.judgeSample(output, real.Document, moves)
+	e.judgeSample(output, real.Document, moves)
 }
 
 // findDrift returns what changed from the baseline's first real run to its second, where the rewrite, which ran between

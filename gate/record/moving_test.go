@@ -24,7 +24,7 @@ func amended(t testing.TB, runs []string) (text string, passes func(stdout strin
 		keys := plan.Output{Name: "stdout", Format: d.leg.Stdout.Format, Exact: true}
 		return &compare.Output{Output: keys, Data: lines(runs[min(i, len(runs)-1)])}
 	}
-	d.allowMoving(d.leg.Stdout, replays{first: replay(1), slower: replay(2), muchLater: replay(3),
+	d.outputs.allowMoving(d.leg.Stdout, replays{first: replay(1), slower: replay(2), muchLater: replay(3),
 		took: 500 * time.Millisecond})
 	text = d.draft().Encode()
 	p, err := plan.Parse(filepath.Join(run.Plan.Dir, plan.DefaultName), text, vocabulary.All())

@@ -86,3 +86,7 @@ func (o *observation) newPlan(comment string, live []string) *plan.Draft {
 	}
 	return draft
 }
+
+func (o *observation) modules() []spec.Load {
+	return o.Plan.Language.Modules(o.Reading, o.Result.Effects)
+}

@@ -87,31 +87,33 @@ func (run *realRun) published() []spec.File {
 		func(file spec.File) bool { return run.whyUnchecked(file) != "" })
 }
 
-func (d *drafter) outputs() {
-	if stdout := d.stdout(); !compare.IsBlank(stdout.Data) {
-		d.leg.Stdout = d.expect("stdout", stdout)
+type expectedOutputs struct{ *workspace }
+
+func (e expectedOutputs) draft() {
+	if stdout := e.stdout(); !compare.IsBlank(stdout.Data) {
+		e.leg.Stdout = e.expect("stdout", stdout)
 	}
-	for _, file := range d.Result.Files {
-		switch why := d.whyUnchecked(file); {
+	for _, file := range e.Result.Files {
+		switch why := e.whyUnchecked(file); {
 		case why == "-":
-		case why != "" || len(d.leg.Files) >= maxFileOutputs:
-			d.note("nothing checks what it writes to %s, %s", d.named(file.Real),
+		case why != "" || len(e.leg.Files) >= maxFileOutputs:
+			e.note("nothing checks what it writes to %s, %s", e.named(file.Real),
 				cmp.Or(why, "which is one of too many"))
 		default:
-			d.leg.Files = append(d.leg.Files, d.expect(filepath.Base(file.Real), file))
+			e.leg.Files = append(e.leg.Files, e.expect(filepath.Base(file.Real), file))
 		}
 	}
-	if d.leg.Stdout == nil && (len(d.Result.Effects.Writes) == 0 || d.stated("").Empty) {
-		d.leg.Stdout = &plan.OutputDraft{Format: d.stated("").Format, SameAs: d.sample("stdout.txt", nil), Exact: true,
+	if e.leg.Stdout == nil && (len(e.Result.Effects.Writes) == 0 || e.stated("").Empty) {
+		e.leg.Stdout = &plan.OutputDraft{Format: e.stated("").Format, SameAs: e.sample("stdout.txt", nil), Exact: true,
 			Empty: true}
-		d.note("it printed nothing, so a script that does nothing passes this leg; add one with --leg when there is data")
+		e.note("it printed nothing, so a script that does nothing passes this leg; add one with --leg when there is data")
 	}
 }
 
-func (d *drafter) expect(name string, file spec.File) *plan.OutputDraft {
-	output := &plan.OutputDraft{Path: d.named(file.Real)}
-	formatName, document, err := d.formatOf(file)
-	data := d.secrets.Answer(file.Data)
+func (e expectedOutputs) expect(name string, file spec.File) *plan.OutputDraft {
+	output := &plan.OutputDraft{Path: e.named(file.Real)}
+	formatName, document, err := e.formatOf(file)
+	data := e.secrets.Answer(file.Data)
 	output.Empty = document != nil && document.Empty
 	switch {
 	case compare.IsBlank(data):
@@ -119,7 +121,7 @@ func (d *drafter) expect(name string, file spec.File) *plan.OutputDraft {
 		return output
 	case document == nil:
 		if err == nil && format.Lookup(formatName).StatusExits != nil {
-			d.note("stdout is not valid %s, so it is compared as text; format = %[1]q shows what is wrong with it",
+			e.note("stdout is not valid %s, so it is compared as text; format = %[1]q shows what is wrong with it",
 				formatName)
 		}
 		formatName = "text"
@@ -129,22 +131,22 @@ func (d *drafter) expect(name string, file spec.File) *plan.OutputDraft {
 	if file.Real == "" {
 		name += cmp.Or(extensions[formatName], ".txt")
 	}
-	output.Format, output.SameAs, output.Exact = formatName, d.sample(name, data), true
+	output.Format, output.SameAs, output.Exact = formatName, e.sample(name, data), true
 	return output
 }
 
-// output returns what the leg expects of the file at a path, or of stdout if that is empty.
-func (d *drafter) output(path string) *plan.OutputDraft {
-	if i := slices.IndexFunc(d.leg.Files, func(o *plan.OutputDraft) bool { return o.Path == d.named(path) }); i >= 0 {
-		return d.leg.Files[i]
+// at returns what the leg expects of the file at a path, or of stdout if that is empty.
+func (e expectedOutputs) at(path string) *plan.OutputDraft {
+	if i := slices.IndexFunc(e.leg.Files, func(o *plan.OutputDraft) bool { return o.Path == e.named(path) }); i >= 0 {
+		return e.leg.Files[i]
 	} else if path == "" {
-		return d.leg.Stdout
+		return e.leg.Stdout
 	}
 	return nil
 }
 
 // judgeSample warns if most values are alike, since a wrong column or unit would then change nothing.
-func (d *drafter) judgeSample(output *plan.OutputDraft, document *format.Document, moves []*movement) {
+func (e expectedOutputs) judgeSample(output *plan.OutputDraft, document *format.Document, moves []*movement) {
 	name, varies := cmp.Or(output.Path, "stdout"), map[string]bool{}
 	for _, m := range moves {
 		varies[m.name] = true
@@ -163,7 +165,7 @@ func (d *drafter) judgeSample(output *plan.OutputDraft, document *format.Documen
 	const advice = "so a wrong column or unit may go unnoticed; add a leg that is recorded on a busier host, or put " +
 		"distinct numbers in the samples and run the trusted script with --update"
 	if total > 0 && counts[0] == total || counts[most] > 1 && 2*counts[most] > total {
-		d.note("the samples are too alike to show a mistake: %d of the %d values in %s are %v, "+advice,
+		e.note("the samples are too alike to show a mistake: %d of the %d values in %s are %v, "+advice,
 			counts[most], total, name, most)
 	}
 }

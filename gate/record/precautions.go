@@ -9,6 +9,39 @@ import (
 
 // This file finds by experiment which possible secrets a recording can do without.
 
+// precaution is a way of keeping a possible secret out of a recording that could spoil its replay. One field is set,
+// besides Random.
+type precaution struct {
+	Value    string // it is replaced; if declined, it is saved as it is
+	Variable string // it gets a made-up value; if declined, the replay takes the operator's
+	File     string // a private file is copied with made-up values; if declined, the replay reads the host's
+	Detail   detail // it is left out of the given files, though it is no secret
+	Random   bool   // the value is suspected only because it looks random
+	Baseline bool   // the script is kept with made-up values; if declined, it is not kept
+	Exact    bool   // a call must hold the made-up value; if declined, a star matches any
+}
+
+// precautionList holds those that one draft has offered, whether or not they were declined.
+type precautionList struct {
+	offered             []precaution
+	isOffered, declined map[precaution]bool
+}
+
+func newPrecautionList(declined map[precaution]bool) *precautionList {
+	return &precautionList{isOffered: map[precaution]bool{}, declined: declined}
+}
+
+// takes offers a precaution, and reports whether it is to be taken.
+func (l *precautionList) takes(p precaution) bool {
+	if !l.isOffered[p] {
+		l.isOffered[p], l.offered = true, append(l.offered, p)
+	}
+	return !l.declined[p]
+}
+
+// leavesOut offers to leave out a detail, and reports whether that is to be done.
+func (l *precautionList) leavesOut(what detail) bool { return l.takes(precaution{Detail: what}) }
+
 // These bound that search, for the likelier secrets and for the values that only look random. Each attempt replays the leg at least three times.
 const maxAttempts, maxRandomAttempts = 24, 8
 
@@ -16,17 +49,17 @@ const maxAttempts, maxRandomAttempts = 24, 8
 // is elsewhere, and it returns the one that takes them all.
 func takePrecautions(try func(declined map[precaution]bool) (attempt, error)) (attempt, error) {
 	all, err := try(nil)
-	if err != nil || all.verdict.Verdict == verdict.Pass || len(all.precautions) == 0 {
+	if err != nil || all.verdict.Verdict == verdict.Pass || len(all.precautions.offered) == 0 {
 		return all, err
 	}
-	best, declined, err := declineUntilPass(all.precautions, try)
+	best, declined, err := declineUntilPass(all.precautions.offered, try)
 	if err != nil || declined == nil {
 		return all, err
 	}
 	// Each group is taken if the replay allows it, and is otherwise halved. The likelier secrets come first, so that no
 	// number of ids can use up the attempts.
 	for _, random := range []bool{false, true} {
-		kind := slices.DeleteFunc(slices.Clone(all.precautions), func(p precaution) bool {
+		kind := slices.DeleteFunc(slices.Clone(all.precautions.offered), func(p precaution) bool {
 			return p.Random != random || !declined[p]
 		})
 		groups, attempts := [][]precaution{kind}, maxAttempts

@@ -7,6 +7,10 @@ import (
 	"github.com/gate/gate/gate/verdict"
 )
 
+func offering(each ...precaution) *drafter {
+	return &drafter{workspace: &workspace{precautions: &precautionList{offered: each}}}
+}
+
 func TestOnlyThePrecautionsThatSpoilAReplayAreDeclined(t *testing.T) {
 	password, mask := precaution{Value: "password"}, precaution{Value: "mask"}
 	offered := []precaution{mask}
@@ -18,7 +22,7 @@ func TestOnlyThePrecautionsThatSpoilAReplayAreDeclined(t *testing.T) {
 	var last map[precaution]bool
 	best, err := takePrecautions(func(declined map[precaution]bool) (attempt, error) {
 		attempts++
-		a := attempt{drafter: &drafter{precautions: offered}, verdict: &verdict.Verdict{Verdict: verdict.Fail}}
+		a := attempt{drafter: offering(offered...), verdict: &verdict.Verdict{Verdict: verdict.Fail}}
 		// The replay needs every value but the password.
 		if len(declined) == len(offered) || len(declined) == len(offered)-1 && !declined[password] {
 			a.verdict.Verdict, last = verdict.Pass, declined
@@ -34,7 +38,7 @@ func TestNoSecretIsTriedWhereADetailOfAFileIsEnough(t *testing.T) {
 	password, needed := precaution{Value: "password"}, precaution{Detail: identities}
 	var last map[precaution]bool
 	takePrecautions(func(declined map[precaution]bool) (attempt, error) {
-		a := attempt{drafter: &drafter{precautions: []precaution{password, {Detail: fractions}, needed}}}
+		a := attempt{drafter: offering(password, precaution{Detail: fractions}, needed)}
 		a.verdict = &verdict.Verdict{Verdict: verdict.Fail}
 		if declined[password] {
 			t.Error("the password was saved")

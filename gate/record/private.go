@@ -20,17 +20,39 @@ import (
 
 // This file decides which files that not everyone can read are copied, and keeps the secrets of other processes out.
 
+// privateFiles holds what the search for secrets has decided about such files.
+type privateFiles struct {
+	*realRun
+	secrets    *redact.StandIns
+	copies     map[string][]byte   // of files of settings, with made-up values
+	released   map[string]bool     // the files that are copied as the public ones are
+	certain    map[string][]string // by path, the passwords in such a file, or in a command line
+	usedValues map[string]bool     // whether the replay needs each value of another process's variables
+}
+
+func newPrivateFiles(run *realRun, secrets *redact.StandIns) *privateFiles {
+	return &privateFiles{
+		realRun: run, secrets: secrets, copies: map[string][]byte{}, released: map[string]bool{},
+		certain: map[string][]string{}, usedValues: map[string]bool{},
+	}
+}
+
+// isLeftOut reports whether a file is private, and has no copy either.
+func (p *privateFiles) isLeftOut(input spec.Input) bool {
+	return p.copies[input.Path] == nil && p.isPrivate(input)
+}
+
 // isPrivate reports whether a file is kept out of a recording because other accounts cannot read it. A closed
 // folder that also holds the plan or the script does not count, since the samples will be as closed as it is.
-func (d *drafter) isPrivate(input spec.Input) bool {
-	if input.Kind != spec.InputRead || d.released[input.Path] {
+func (p *privateFiles) isPrivate(input spec.Input) bool {
+	if input.Kind != spec.InputRead || p.released[input.Path] {
 		return false
 	}
-	if _, isListed := slices.BinarySearch(d.Result.Effects.Private, input.Path); !isListed || input.Mode&0o004 == 0 {
+	if _, isListed := slices.BinarySearch(p.Result.Effects.Private, input.Path); !isListed || input.Mode&0o004 == 0 {
 		return input.Mode&0o004 == 0 || isOfProcess(input.Path, "environ")
 	}
-	for dir := filepath.Dir(input.Path); !sandbox.Within(d.Plan.Dir, dir) &&
-		!sandbox.Within(d.Plan.Subject, dir); dir = filepath.Dir(dir) {
+	for dir := filepath.Dir(input.Path); !sandbox.Within(p.Plan.Dir, dir) &&
+		!sandbox.Within(p.Plan.Subject, dir); dir = filepath.Dir(dir) {
 		if info, err := os.Stat(dir); err == nil && info.Mode()&0o001 == 0 {
 			return true
 		}
@@ -55,19 +77,8 @@ func findIncluded(paths []string) (included []string, err error) {
 	return included, nil
 }
 
-func (d *drafter) isIncluded(path string) bool {
-	return slices.ContainsFunc(d.Include, func(dir string) bool { return sandbox.Within(sandbox.Resolve(path), dir) })
-}
-
-// noteUnusedIncludes tells of each --include that did nothing.
-func (d *drafter) noteUnusedIncludes() {
-	for _, dir := range d.Include {
-		if !slices.ContainsFunc(d.recording.Inputs, func(input spec.Input) bool {
-			return input.Kind == spec.InputRead && sandbox.Within(sandbox.Resolve(input.Path), dir)
-		}) {
-			d.note("%s was not copied despite --include, since the script itself did not read it", dir)
-		}
-	}
+func (p *privateFiles) isIncluded(path string) bool {
+	return slices.ContainsFunc(p.Include, func(dir string) bool { return sandbox.Within(sandbox.Resolve(path), dir) })
 }
 
 // release reports whether a private file is to be copied as a public one is, with only its possible secrets replaced.
@@ -75,11 +86,11 @@ func (s *secretSearch) release(input spec.Input) bool {
 	text, from := string(input.Data), "a value in "+s.named(input.Path)
 	if isOfProcess(input.Path, "environ") {
 		s.inEnviron(input)
-		s.released[input.Path] = true
+		s.private.released[input.Path] = true
 		return true
 	}
 	// Munin's library makes each state file as mkstemp does, so its mode does not say that it holds a secret.
-	isIncluded := s.isIncluded(input.Path) || s.written[input.Path] && s.isAgentsState(sandbox.Resolve(input.Path))
+	isIncluded := s.private.isIncluded(input.Path) || s.written[input.Path] && s.isAgentsState(sandbox.Resolve(input.Path))
 	if !isIncluded && !s.written[input.Path] && !isCounters(input) {
 		return false
 	}
@@ -104,7 +115,7 @@ func (s *secretSearch) release(input spec.Input) bool {
 	}
 	s.add(suspect{from: from, named: true, private: true}, certain...)
 	s.add(suspect{from: from, random: true}, opaque...)
-	s.released[input.Path], s.certain[input.Path] = true, certain
+	s.private.released[input.Path], s.private.certain[input.Path] = true, certain
 	return true
 }
 
@@ -132,7 +143,7 @@ func (s *secretSearch) holdsOnlyKnownWords(text string) bool {
 		texts := append(slices.Clip(s.code), string(s.Result.Stdout.Data))
 		for _, input := range s.recording.Inputs {
 			texts = append(texts, input.Path)
-			if !s.isPrivate(input) && !s.released[input.Path] {
+			if !s.private.isPrivate(input) && !s.private.released[input.Path] {
 				texts = append(texts, string(input.Data))
 			}
 		}
@@ -172,13 +183,13 @@ func (s *secretSearch) inEnviron(input spec.Input) {
 			if redact.IsNamedSecret(name, value) {
 				s.add(suspect{from: found.from, named: true, private: true}, value)
 			}
-			if _, known := s.usedValues[value]; known {
+			if _, known := s.private.usedValues[value]; known {
 				continue
 			}
 			s.add(suspect{from: found.from, named: true, private: true}, redact.Written(value)...)
-			s.usedValues[value] = s.hasInputIn(value) ||
+			s.private.usedValues[value] = s.private.hasInputIn(value) ||
 				slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, value) })
-			if s.usedValues[value] {
+			if s.private.usedValues[value] {
 				s.add(found, slices.DeleteFunc(redact.PartsOf(value), func(part string) bool { return !redact.IsOpaque(part) })...)
 				s.supplies = append(s.supplies, value)
 			}
@@ -186,8 +197,8 @@ func (s *secretSearch) inEnviron(input spec.Input) {
 	}
 }
 
-func (d *drafter) hasInputIn(dir string) bool {
-	inputs := d.recording.Inputs
+func (p *privateFiles) hasInputIn(dir string) bool {
+	inputs := p.Result.Recording.Inputs
 	i, _ := slices.BinarySearchFunc(inputs, dir, func(in spec.Input, dir string) int {
 		return strings.Compare(in.Path, dir)
 	})
@@ -207,7 +218,7 @@ func (s *secretSearch) inCommandLine(input spec.Input) {
 		for _, a := range redact.ValuesOf(words[0], words[1:]) {
 			if a.Named {
 				s.add(suspect{from: from, named: true}, a.Value)
-				s.certain[input.Path] = append(s.certain[input.Path], a.Value)
+				s.private.certain[input.Path] = append(s.private.certain[input.Path], a.Value)
 			} else if redact.IsOpaque(a.Value) {
 				s.add(suspect{from: from, random: true}, a.Value)
 			}
@@ -216,32 +227,32 @@ func (s *secretSearch) inCommandLine(input spec.Input) {
 }
 
 // fileContent returns what is saved of a content that a file had.
-func (d *drafter) fileContent(input spec.Input, data []byte) []byte {
+func (p *privateFiles) fileContent(input spec.Input, data []byte) []byte {
 	switch {
-	case d.copies[input.Path] != nil:
-		return d.copies[input.Path]
+	case p.copies[input.Path] != nil:
+		return p.copies[input.Path]
 	case isOfProcess(input.Path, "environ"):
 		entries := strings.Split(string(data), "\x00")
 		for i, entry := range entries {
 			switch name, value, isVariable := strings.Cut(entry, "="); {
 			case !isVariable:
 				entries[i] = ""
-			case d.usedValues[value]:
-				entries[i] = name + "=" + d.secrets.Supply(value)
+			case p.usedValues[value]:
+				entries[i] = name + "=" + p.secrets.Supply(value)
 			default:
 				entries[i] = name + "=madeup"
 			}
 		}
 		data = []byte(strings.Join(entries, "\x00"))
 	case isOfProcess(input.Path, "cmdline"):
-		words := strings.Split(string(d.secrets.Answer(data)), "\x00")
-		data = []byte(strings.Join(append(words[:1:1], d.secrets.Arguments(words[0], words[1:])...), "\x00"))
+		words := strings.Split(string(p.secrets.Answer(data)), "\x00")
+		data = []byte(strings.Join(append(words[:1:1], p.secrets.Arguments(words[0], words[1:])...), "\x00"))
 	}
-	data = d.secrets.Answer(data)
+	data = p.secrets.Answer(data)
 	// Answer passes over a password that could be an ordinary word, unless it is written in one of the usual ways.
-	for _, secret := range d.certain[input.Path] {
+	for _, secret := range p.certain[input.Path] {
 		if len(secret) >= shortestSecret {
-			data = bytes.ReplaceAll(data, []byte(secret), []byte(d.secrets.Add(secret, false)))
+			data = bytes.ReplaceAll(data, []byte(secret), []byte(p.secrets.Add(secret, false)))
 		}
 	}
 	return data

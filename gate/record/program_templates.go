@@ -30,16 +30,16 @@ var (
 )
 
 type templates struct {
-	*drafter
+	*workspace
 	// unsaved puts a star for each line of a private file, and for each folder that a replay may have elsewhere.
 	unsaved *strings.Replacer
 }
 
-func (d *drafter) newTemplates() templates {
+func newTemplates(w *workspace) templates {
 	const shortestLine = 8
 	var lines []string
-	for _, input := range d.recording.Inputs {
-		if d.copies[input.Path] != nil || !d.isPrivate(input) {
+	for _, input := range w.recording.Inputs {
+		if !w.private.isLeftOut(input) {
 			continue
 		}
 		for line := range strings.Lines(string(input.Data)) {
@@ -55,13 +55,13 @@ func (d *drafter) newTemplates() templates {
 	for _, line := range lines {
 		swaps = append(swaps, line, "*")
 	}
-	if d.Plan.Dir != "/" {
-		swaps = append(swaps, d.Plan.Dir+"/", "*/")
+	if w.Plan.Dir != "/" {
+		swaps = append(swaps, w.Plan.Dir+"/", "*/")
 	}
-	if home := files.Home(); len(home) > 1 && !strings.Contains(string(d.Source), home) {
+	if home := files.Home(); len(home) > 1 && !strings.Contains(string(w.Source), home) {
 		swaps = append(swaps, home+"/", "*/")
 	}
-	return templates{d, strings.NewReplacer(swaps...)}
+	return templates{w, strings.NewReplacer(swaps...)}
 }
 
 // withStars applies a mask to some texts, and keeps their own stars apart from those that it puts in. A secret may hold
@@ -228,16 +228,4 @@ func (t templates) namePaths(c *programCall) {
 		c.Reads[i].Data = []byte(fill(string(c.Reads[i].Data)))
 	}
 	c.Out, c.Err = t.temporaries.rename(c.run.Out, c.names), t.temporaries.rename(c.run.Err, c.names)
-}
-
-// noteUnsteady learns from a replay which variables the script sets to something new each time, such as its process id.
-func (d *drafter) noteUnsteady(result *spec.Result) {
-	for _, call := range result.Effects.Calls {
-		if call.Miss == nil || call.Miss.How != spec.OtherValue || d.Unsteady == nil {
-			continue
-		}
-		if name, isVariable := strings.CutPrefix(call.Miss.Key, "env."); isVariable {
-			d.Unsteady[name] = true
-		}
-	}
 }

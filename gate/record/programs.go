@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox"
@@ -48,46 +49,48 @@ type programCall struct {
 	names   map[string]string // the placeholder for each mark of a temporary path
 }
 
-func (d *drafter) programs() {
+type programStubs struct{ *workspace }
+
+func (p programStubs) draft() {
 	// A stub of cat would answer all the script's calls of it, so then it is sudo that gets the stubs.
-	sources := subject.Sources(d.Reading)
-	keepsSudo := slices.ContainsFunc(d.recording.Runs, func(run spec.ProgramRun) bool {
+	sources := subject.Sources(p.Reading)
+	keepsSudo := slices.ContainsFunc(p.recording.Runs, func(run spec.ProgramRun) bool {
 		inner := withoutSudo(run).Path
 		return filepath.Base(run.Path) == "sudo" && (!sources.IsSource(inner) || inner == run.Path)
 	})
-	templates, searched := d.newTemplates(), map[string]bool{}
-	for _, run := range d.recording.Runs {
+	templates, searched := newTemplates(p.workspace), map[string]bool{}
+	for _, run := range p.recording.Runs {
 		searched[run.Path] = searched[run.Path] || run.Searched
 	}
 	var calls []*programCall
-	for _, run := range d.recording.Runs {
+	for _, run := range p.recording.Runs {
 		c := &programCall{run: run}
 		c.Args = templates.arguments(run)
 		if !keepsSudo {
 			c.run = withoutSudo(run)
 			c.Args = c.Args[len(c.Args)-len(c.run.Args):]
 		}
-		c.Program = d.namedProgram(c.run.Path)
+		c.Program = p.namedProgram(c.run.Path)
 		if c.run.Searched || searched[c.run.Path] {
 			c.Program = filepath.Base(c.run.Path)
 		}
 		templates.describe(c)
 		calls = append(calls, c)
 	}
-	d.tellApart(calls)
+	p.tellApart(calls)
 	// The first stub that matches answers, so one that matches more must come later.
 	slices.SortStableFunc(calls, func(a, b *programCall) int { return a.leniency() - b.leniency() })
 	var exchanges []exchange
 	placed := map[string]bool{}
 	for _, c := range calls {
-		d.noteRun(c)
+		p.noteRun(c)
 		exchanges = append(exchanges, exchange{
 			call:  fmt.Sprintf("%q %q %q %#v %q", c.command, c.Dir, c.Stdin, c.Env, c.Reads),
 			reply: fmt.Sprintf("%q %q %q %d", c.Out, c.Err, c.Creates, c.run.Status), took: c.run.Took,
 			addStub: func() *plan.Answer {
-				stub := d.programStub(c)
+				stub := p.programStub(c)
 				if !placed[c.Program] && c.Program == filepath.Base(c.Program) {
-					stub.Path, placed[c.Program] = d.placeOf(c.run.Path), true
+					stub.Path, placed[c.Program] = p.placeOf(c.run.Path), true
 				}
 				return &stub.Answer
 			},
@@ -97,22 +100,22 @@ func (d *drafter) programs() {
 }
 
 // placeOf returns where a program that was found by its name is. Only sudo knows that of one which it has started.
-func (d *drafter) placeOf(program string) string {
+func (p programStubs) placeOf(program string) string {
 	if !filepath.IsAbs(program) {
 		program = findOnPath(program, plan.DefaultPath)
 	}
 	if program == "" || quote.Visible(program) != program {
 		return ""
 	}
-	return d.namedProgram(program)
+	return p.namedProgram(program)
 }
 
 // tellApart decides which stubs state their folder and their input. If one call of a command does, so must the others.
-func (d *drafter) tellApart(calls []*programCall) {
+func (p programStubs) tellApart(calls []*programCall) {
 	// A script goes to these as a matter of course.
 	usual := []string{
-		d.Plan.Dir, d.Plan.Legs[0].Cwd, "/",
-		filepath.Dir(d.Plan.Subject), filepath.Dir(sandbox.Resolve(d.Plan.Subject)),
+		p.Plan.Dir, p.Plan.Legs[0].Cwd, "/",
+		filepath.Dir(p.Plan.Subject), filepath.Dir(sandbox.Resolve(p.Plan.Subject)),
 	}
 	byDir, byInput, firstDir := map[string]bool{}, map[string]bool{}, map[string]string{}
 	for _, c := range calls {
@@ -151,29 +154,29 @@ func isLocale(name string) bool {
 	return strings.HasPrefix(name, "LANG") || strings.HasPrefix(name, "LC_")
 }
 
-func (d *drafter) noteRun(c *programCall) {
+func (p programStubs) noteRun(c *programCall) {
 	command := strings.TrimSpace(c.Program + " " + strings.Join(c.Args, " "))
 	isCut := func(file spec.ProgramFile) bool { return file.Cut }
 	switch run := c.run; {
 	case !run.Ended:
-		d.note("%s was killed before it ended, so its stub never answers", command)
+		p.note("%s was killed before it ended, so its stub never answers", command)
 	case run.Cut, slices.ContainsFunc(run.Creates, isCut):
-		d.note("the output of %s is over the limit of %s, or of %s for all programs, and was cut", command,
+		p.note("the output of %s is over the limit of %s, or of %s for all programs, and was cut", command,
 			quote.Size(spec.MaxRecordedReply), quote.Size(spec.MaxRecordedBytes))
 	}
 }
 
-func (d *drafter) programStub(c *programCall) *plan.StubDraft {
+func (p programStubs) programStub(c *programCall) *plan.StubDraft {
 	const longArgument = 160
 	name := filepath.Base(c.Program) + " " + strings.Join(c.Args, " ")
 	stub := &plan.StubDraft{
 		Program: c.Program, Args: []plan.Argument{}, Cwd: c.Dir, Env: map[string]plan.Setting{},
-		Out: d.answer(name+".txt", c.Out), Err: d.answer(name+" stderr.txt", c.Err), Status: c.run.Status,
+		Out: p.answer(name+".txt", c.Out), Err: p.answer(name+" stderr.txt", c.Err), Status: c.run.Status,
 	}
 	for _, arg := range c.Args {
 		sample := plan.Sample{Data: []byte(arg)}
 		if len(arg) > longArgument {
-			sample = d.sample(filepath.Base(c.Program)+" argument.txt", sample.Data)
+			sample = p.sample(filepath.Base(c.Program)+" argument.txt", sample.Data)
 		}
 		stub.Args = append(stub.Args, plan.Argument{Sample: sample})
 	}
@@ -181,25 +184,32 @@ func (d *drafter) programStub(c *programCall) *plan.StubDraft {
 		stub.Env[v.Name] = plan.Setting{Value: v.Value, Removed: v.Removed}
 	}
 	if c.HasStdin {
-		stub.Stdin = d.content(name+" stdin.txt", c.Stdin)
+		stub.Stdin = p.content(name+" stdin.txt", c.Stdin)
 	}
 	for _, file := range c.Reads {
-		stub.Reads = append(stub.Reads, d.stubFile(name+" reads.txt", file))
+		stub.Reads = append(stub.Reads, p.stubFile(name+" reads.txt", file))
 	}
 	for _, file := range c.Creates {
-		file.Data = d.secrets.Answer(file.Data)
-		stub.Creates = append(stub.Creates, d.stubFile(name+" creates.txt", file))
+		file.Data = p.secrets.Answer(file.Data)
+		stub.Creates = append(stub.Creates, p.stubFile(name+" creates.txt", file))
 	}
 	if !c.run.Ended {
 		stub.Delay, stub.Status = time.Hour, 0
 	}
-	d.leg.Stubs = append(d.leg.Stubs, stub)
+	p.leg.Stubs = append(p.leg.Stubs, stub)
 	return stub
 }
 
-func (d *drafter) stubFile(name string, file spec.StubFile) plan.GivenDraft {
-	if d.fitsInPlan(file.Data) {
-		return plan.GivenDraft{Path: file.Path, Text: new(string(file.Data))}
+// amend also learns which variables the script sets to something new each time, such as its process id.
+func (p programStubs) amend(r replayEffects) {
+	for _, call := range slices.Concat(r.first.Calls, r.slower.Calls) {
+		if call.Miss == nil || call.Miss.How != spec.OtherValue {
+			continue
+		}
+		if name, isVariable := strings.CutPrefix(call.Miss.Key, "env."); isVariable {
+			p.Unsteady[name] = true
+		}
 	}
-	return plan.GivenDraft{Path: file.Path, From: d.sample(name, file.Data)}
+	p.leg.Stubs = onlyCalled(p.leg.Stubs, r, func(s *plan.StubDraft) *plan.Answer { return &s.Answer },
+		func(e spec.Effects) []int { return lists.Map(e.Calls, func(c spec.Call) int { return c.Stub }) })
 }

@@ -248,16 +248,16 @@ func (r *recorder) refresh(ctx context.Context, rewrite string) (*Recording, *ve
 }
 
 // keepAllowances adds to the draft what the old leg allowed, since the operator may have widened that.
-func (d *drafter) keepAllowances() {
-	if d.Was == nil {
+func (e expectedOutputs) keepAllowances() {
+	if e.Was == nil {
 		return
 	}
-	for _, old := range d.Was.Outputs {
+	for _, old := range e.Was.Outputs {
 		path := old.Path
 		if path != "" {
 			path = sandbox.Resolve(path)
 		}
-		output := d.output(path)
+		output := e.at(path)
 		if output == nil || old.Kind == plan.Stderr {
 			continue
 		}

@@ -53,11 +53,10 @@ func (r *recorder) amend(ctx context.Context, s *gate.Session, p *plan.Plan, d *
 	if err != nil {
 		return err
 	}
-	if d.findUnsteadyHeaders(slices.Concat(results[0].Effects.Requests, results[1].Effects.Requests)) {
+	effects := replayEffects{first: results[0].Effects, slower: results[1].Effects}
+	if findUnsteadyHeaders(d.UnsteadyHeaders, d.leg.HTTP, slices.Concat(effects.first.Requests, effects.slower.Requests)) {
 		return errDraftAgain
 	}
-	d.noteUnsteady(results[0].Result)
-	d.noteUnsteady(results[1].Result)
 	var rewritten []experiment.Observation
 	if d.Rewrite != nil {
 		other := replay
@@ -66,7 +65,7 @@ func (r *recorder) amend(ctx context.Context, s *gate.Session, p *plan.Plan, d *
 		if err != nil {
 			return err
 		}
-		rewritten = append(rewritten, run)
+		rewritten, effects.rewritten = append(rewritten, run), &run.Effects
 	}
 	reader := compare.Reader{Outputs: replay.Leg.Outputs, Dir: p.Dir}
 	counterparts := func(first *compare.Output, runs []experiment.Observation) (all []*compare.Output) {
@@ -86,7 +85,7 @@ func (r *recorder) amend(ctx context.Context, s *gate.Session, p *plan.Plan, d *
 		return runAll(make([][]experiment.Edit, min(maxRepeats, repeatTime/max(results[0].Took, 1)))...)
 	})
 	for _, first := range reader.Whole(results[0].Result) {
-		output, second := d.output(first.File.Real), counterparts(first, results[1:])
+		output, second := d.outputs.at(first.File.Real), counterparts(first, results[1:])
 		if output == nil || first.SameAs == "" || output.SameAs.Path == "" || len(second) == 0 ||
 			!wasAnswered(results[0].Result) {
 			continue
@@ -109,15 +108,10 @@ func (r *recorder) amend(ctx context.Context, s *gate.Session, p *plan.Plan, d *
 			all.rewritten = cmp.Or(counterparts(first, rewritten)...)
 			all.drifted = cmp.Or(counterparts(first, []experiment.Observation{{Result: d.Rewrite.again}})...)
 		}
-		d.allowMoving(output, all)
+		d.outputs.allowMoving(output, all)
 	}
-	if d.Rewrite != nil {
-		d.dropUncalled(results[0].Effects, rewritten[0].Effects)
-	}
-	for _, exchange := range results[0].Effects.Exchanges {
-		if exchange.Stub < 0 {
-			d.dropSocket(exchange.Address)
-		}
+	for _, part := range partsThatAre[source](d.parts) {
+		part.amend(effects)
 	}
 	return nil
 }

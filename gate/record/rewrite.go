@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/gate/gate/gate/internal/evidence"
-	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox/spec"
 )
@@ -68,22 +67,13 @@ func joined[T any](list, more []T, key func(T) string) []T {
 	return slices.Concat(list, slices.DeleteFunc(slices.Clone(more), func(item T) bool { return known[key(item)] }))
 }
 
-// dropUncalled removes the stubs that neither script's replay reached. They hold the rewrite's answer to a call that
-// the baseline made too.
-func (d *drafter) dropUncalled(replays ...spec.Effects) {
-	var programs, requests, exchanges []int
-	for _, effects := range replays {
-		programs = append(programs, lists.Map(effects.Calls, func(c spec.Call) int { return c.Stub })...)
-		requests = append(requests, lists.Map(effects.Requests, func(r spec.Request) int { return r.Stub })...)
-		exchanges = append(exchanges, lists.Map(effects.Exchanges, func(e spec.Exchange) int { return e.Stub })...)
+// onlyCalled drops the stubs that the replay of neither script reached. They hold the rewrite's answer to a call that the
+// baseline made too. One goes only if the stub before it answers the same call, which then takes all the rest.
+func onlyCalled[T any](stubs []T, r replayEffects, answer func(T) *plan.Answer, reached func(spec.Effects) []int) []T {
+	if r.rewritten == nil {
+		return stubs
 	}
-	d.leg.Stubs = onlyCalled(d.leg.Stubs, programs, func(s *plan.StubDraft) *plan.Answer { return &s.Answer })
-	d.leg.HTTP = onlyCalled(d.leg.HTTP, requests, func(s *plan.HTTPDraft) *plan.Answer { return &s.Answer })
-	d.leg.Sockets = onlyCalled(d.leg.Sockets, exchanges, func(s *plan.SocketDraft) *plan.Answer { return &s.Answer })
-}
-
-// onlyCalled drops a stub only if the one before it answers the same call, which then takes all the rest.
-func onlyCalled[T any](stubs []T, called []int, answer func(T) *plan.Answer) []T {
+	called := slices.Concat(reached(r.first), reached(*r.rewritten))
 	for i := len(stubs) - 1; i > 0; i-- {
 		if before := answer(stubs[i-1]); before.Times > 0 && !slices.Contains(called, i) {
 			stubs, before.Times = slices.Delete(stubs, i, i+1), 0

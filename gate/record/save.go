@@ -80,8 +80,8 @@ func (r *recorder) try(ctx context.Context, s *gate.Session, staging *files.Stag
 		run.UnsteadyHeaders = map[unsteadyHeader]bool{}
 	}
 	a := attempt{drafter: draftLeg(run)}
-	if a.overLimit {
-		return a, errTooManyPaths
+	if a.refusal != nil {
+		return a, a.refusal
 	}
 	p, err := r.stage(staging, a.draft())
 	if err != nil {
@@ -92,7 +92,7 @@ func (r *recorder) try(ctx context.Context, s *gate.Session, staging *files.Stag
 	} else if err != nil {
 		return a, err
 	}
-	a.keepAllowances()
+	a.outputs.keepAllowances()
 	if p, err = r.stage(staging, a.draft()); err != nil {
 		return a, err
 	}

@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
@@ -20,18 +20,6 @@ import (
 // This file decides what a recording must not hold. A secret is known by where it came from: a private file, the
 // operator's environment, a login, or an argument. A value that only may be one is replaced as a precaution, which is
 // declined if the replay then differs.
-
-// precaution is a way of keeping a possible secret out of a recording that could spoil its replay. One field is set,
-// besides Random.
-type precaution struct {
-	Value    string // it is replaced; if declined, it is saved as it is
-	Variable string // it gets a made-up value; if declined, the replay takes the operator's
-	File     string // a private file is copied with made-up values; if declined, the replay reads the host's
-	Detail   detail // it is left out of the given files, though it is no secret
-	Random   bool   // the value is suspected only because it looks random
-	Baseline bool   // the script is kept with made-up values; if declined, it is not kept
-	Exact    bool   // a call must hold the made-up value; if declined, a star matches any
-}
 
 // maxPrecautions bounds the values that are replaced only because they look random.
 const maxPrecautions = 10_000
@@ -46,7 +34,7 @@ type suspect struct {
 
 // secretSearch collects the suspects of one recording, and the texts that tell which of them are public.
 type secretSearch struct {
-	*drafter
+	*workspace
 	suspects    []suspect
 	index       map[string]int
 	knownWords  map[string]bool // those of the script, its output and its public files
@@ -78,26 +66,28 @@ func (s *secretSearch) add(found suspect, values ...string) {
 }
 
 // replaceSecrets chooses the stand-ins, before any of the leg is written.
-func (d *drafter) replaceSecrets(requests []request, connections []spec.Connection) {
-	s := &secretSearch{drafter: d, index: map[string]int{}, inFiles: map[string]bool{}}
+func replaceSecrets(w *workspace, sources []source) {
+	s := &secretSearch{workspace: w, index: map[string]int{}, inFiles: map[string]bool{}}
 	s.inVariables()
 	s.inArguments()
-	s.inCalls(requests, connections)
+	for _, source := range sources {
+		source.searchCalls(s)
+	}
 	copied := s.inPrivateFiles()
-	s.inAnswers(requests, connections)
+	for _, source := range sources {
+		source.searchAnswers(s)
+	}
+	s.inPublicFiles()
+	// What is left may be a signature, or a secret that the script has encoded.
+	for _, call := range s.calls {
+		s.add(suspect{from: "a value in a call", random: true}, redact.RandomWords(call)...)
+	}
 	s.notePublic()
 	s.inSpareVariables()
 	s.choose()
-	d.copies = map[string][]byte{}
 	for _, input := range copied {
-		d.copies[input.Path] = s.copyOf(input)
+		w.private.copies[input.Path] = s.copyOf(input)
 	}
-}
-
-// takes offers a precaution, and reports whether it is to be taken.
-func (s *secretSearch) takes(p precaution) bool {
-	s.precautions = append(s.precautions, p)
-	return !s.Declined[p]
 }
 
 func (s *secretSearch) inVariables() {
@@ -109,7 +99,7 @@ func (s *secretSearch) inVariables() {
 		}
 		s.add(suspect{from: from, named: true, private: true}, named...)
 		s.add(suspect{from: from, private: true}, parts...)
-		if len(named) == 0 && !slices.ContainsFunc(parts, redact.IsOpaque) || s.takes(precaution{Variable: name}) {
+		if len(named) == 0 && !slices.ContainsFunc(parts, redact.IsOpaque) || s.precautions.takes(precaution{Variable: name}) {
 			s.supplies = append(s.supplies, value)
 		}
 	}
@@ -154,12 +144,12 @@ func (s *secretSearch) inPrivateFiles() (copied []spec.Input) {
 		s.code = append(s.code, text)
 	}
 	for _, input := range s.recording.Inputs {
-		if !s.isPrivate(input) || slices.Contains(code, input.Path) || s.release(input) {
+		if !s.private.isPrivate(input) || slices.Contains(code, input.Path) || s.release(input) {
 			continue
 		}
 		holdsSecret := s.inPrivateFile(input.Path, string(input.Data))
 		if _, _, isSettings := redact.Settings(string(input.Data)); isSettings && holdsSecret && !isKernels(input.Path) &&
-			s.takes(precaution{File: input.Path}) {
+			s.precautions.takes(precaution{File: input.Path}) {
 			copied, s.supplies = append(copied, input), append(s.supplies, string(input.Data))
 		}
 	}
@@ -178,65 +168,31 @@ func (s *secretSearch) inPrivateFile(path, text string) (holdsSecret bool) {
 	return holdsSecret || len(redact.Occurring(values, s.calls...)) > 0
 }
 
-func (s *secretSearch) inCalls(requests []request, connections []spec.Connection) {
-	inCall := func(to, text string) {
-		s.calls = append(s.calls, text)
-		s.add(suspect{from: "a login to " + to, named: true}, redact.Written(text)...)
-		s.add(suspect{from: "a login to " + to}, redact.InLogin(text)...)
-	}
-	for _, run := range s.recording.Runs {
-		run = withoutSudo(run)
-		name := filepath.Base(run.Path)
-		inCall(name, strings.Join(run.Args, " "))
-		s.inProgramInputs(run, inCall)
-		for _, a := range redact.ValuesOf(run.Path, run.Args) {
-			if a.Named {
-				s.add(suspect{from: "a login to " + name, named: true}, a.Value)
-			}
-		}
-	}
-	s.inRequests(requests, inCall)
-	for _, connection := range connections {
-		for _, trip := range connection.RoundTrips {
-			inCall(connection.At.String(), string(trip.Sent))
-		}
-	}
+// inCall searches a text that the script sent to a program or a service.
+func (s *secretSearch) inCall(to, text string) {
+	s.calls = append(s.calls, text)
+	s.add(suspect{from: "a login to " + to, named: true}, redact.Written(text)...)
+	s.add(suspect{from: "a login to " + to}, redact.InLogin(text)...)
 }
 
-func (s *secretSearch) inAnswers(requests []request, connections []spec.Connection) {
-	inAnswer := func(from string, data []byte) {
-		s.answers = append(s.answers, string(data))
-		s.add(suspect{from: "a value from " + from}, redact.NamedIn(string(data))...)
-		s.add(suspect{from: "a value from " + from, random: true}, redact.RandomWords(string(data))...)
-	}
-	for _, run := range s.recording.Runs {
-		name := filepath.Base(withoutSudo(run).Path)
-		inAnswer(name, run.Out)
-		inAnswer(name, run.Err)
-		for _, file := range run.Creates {
-			inAnswer(name, file.Data)
-		}
-	}
-	s.inReplies(requests, inAnswer)
-	for _, connection := range connections {
-		for _, trip := range connection.RoundTrips {
-			inAnswer(connection.At.String(), trip.Reply)
-		}
-	}
+// inAnswer searches what a program, a service or a file gave.
+func (s *secretSearch) inAnswer(from string, data []byte) {
+	s.answers = append(s.answers, string(data))
+	s.add(suspect{from: "a value from " + from}, redact.NamedIn(string(data))...)
+	s.add(suspect{from: "a value from " + from, random: true}, redact.RandomWords(string(data))...)
+}
+
+func (s *secretSearch) inPublicFiles() {
 	for _, input := range s.recording.Inputs {
 		// The kernel's masks and addresses only look random.
-		fromKernel := isKernels(input.Path) && filepath.Base(input.Path) != "cmdline" && !s.released[input.Path] ||
+		fromKernel := isKernels(input.Path) && filepath.Base(input.Path) != "cmdline" && !s.private.released[input.Path] ||
 			isOfProcess(input.Path, "environ")
-		if input.Kind == spec.InputRead && !s.isPrivate(input) && !fromKernel && !isCertificates(input.Data) {
-			inAnswer(s.named(input.Path), bytes.Join(append([][]byte{input.Data}, input.Then...), []byte("\n")))
+		if input.Kind == spec.InputRead && !s.private.isPrivate(input) && !fromKernel && !isCertificates(input.Data) {
+			s.inAnswer(s.named(input.Path), bytes.Join(append([][]byte{input.Data}, input.Then...), []byte("\n")))
 		}
 		if isOfProcess(input.Path, "cmdline") {
 			s.inCommandLine(input)
 		}
-	}
-	// What is left may be a signature, or a secret that the script has encoded.
-	for _, call := range s.calls {
-		s.add(suspect{from: "a value in a call", random: true}, redact.RandomWords(call)...)
 	}
 }
 
@@ -292,7 +248,6 @@ func (s *secretSearch) choose() {
 	inCode, inPrivateCode, inOutput, inPlace := in(s.code), in(s.privateCode), in(s.outputs), in(s.places)
 	inAnswer, inCall, inSupply := in(s.answers), in(s.calls), in(s.supplies)
 	shortIDs := shortened(slices.Concat(s.outputs, s.calls), 15)
-	isExact := sync.OnceValue(func() bool { return s.takes(precaution{Exact: true}) })
 	var list replacedList
 	for _, found := range s.suspects {
 		value, opaque := found.value, redact.IsOpaque(found.value)
@@ -309,18 +264,18 @@ func (s *secretSearch) choose() {
 			// A star in its place would let a rewrite ask for anything there, such as another database.
 			continue
 		case found.private && (opaque || s.inFiles[value]): // Its file or its variable has a precaution of its own.
-		case !s.takes(precaution{Value: value, Random: found.random}):
+		case !s.precautions.takes(precaution{Value: value, Random: found.random}):
 			list.add(found.from, "")
 			continue
 		}
-		exact := isSupplied && inCall[value] && !inCode[value] && !inPrivateCode[value] && isExact()
+		exact := isSupplied && inCall[value] && !inCode[value] && !inPrivateCode[value] && s.precautions.takes(precaution{Exact: true})
 		if standIn := s.secrets.Add(value, exact); isSupplied || inOutput[value] {
 			list.add(found.from, standIn)
 		} else if inCall[value] {
 			list.add(found.from, "*")
 		}
 	}
-	s.replaced = list.sentences(s.drafter)
+	s.replaced = list.sentences(s.notebook)
 }
 
 // copyOf returns a file of settings without its comments, and with a made-up value for each that is not public.
@@ -355,24 +310,51 @@ func (l *replacedList) add(from, standIn string) {
 	l.standIns[from] = append(l.standIns[from], standIn)
 }
 
-func (l *replacedList) sentences(d *drafter) (sentences []string) {
+func (l *replacedList) sentences(n *notebook) (sentences []string) {
 	for _, from := range l.origins {
 		all := l.standIns[from]
 		replaced := slices.DeleteFunc(slices.Clone(all), func(standIn string) bool { return standIn == "" })
 		if saved := len(all) - len(replaced); saved == 1 {
-			d.note("%s is saved as it is, since the replay differs when it is replaced; see that it is no secret", from)
+			n.note("%s is saved as it is, since the replay differs when it is replaced; see that it is no secret", from)
 		} else if saved > 1 {
-			d.note("%s and %d more are saved as they are, since the replay differs when they are replaced; see that "+
+			n.note("%s and %d more are saved as they are, since the replay differs when they are replaced; see that "+
 				"they are no secrets", from, saved-1)
 		}
 		if len(replaced) == 0 {
 			continue
 		}
-		sentence := quote.Clip(string(d.secrets.Answer([]byte(from)))) + ", by " + quote.Clip(replaced[0])
+		sentence := quote.Clip(string(n.standIns.Answer([]byte(from)))) + ", by " + quote.Clip(replaced[0])
 		if len(replaced) > 1 {
 			sentence += fmt.Sprintf(", and %d more", len(replaced)-1)
 		}
 		sentences = append(sentences, sentence)
 	}
 	return sentences
+}
+
+// inSpareVariables looks for those that the leg does not keep, since a program may have repeated one.
+func (s *secretSearch) inSpareVariables() {
+	const shortest = 6
+	var found []suspect
+	var values []string
+	for _, name := range slices.Sorted(maps.Keys(s.Spare)) {
+		value := s.Spare[name]
+		named := redact.Written(value)
+		if redact.IsNamedSecret(name, value) {
+			named = []string{value}
+		}
+		for _, part := range slices.Concat(named, redact.RandomWords(value)) {
+			if len(part) >= shortest {
+				values = append(values, part)
+				isNamed := slices.Contains(named, part)
+				found = append(found, suspect{value: part, from: "a variable of yours", named: isNamed})
+			}
+		}
+	}
+	occurring := redact.Occurring(values, slices.Concat(s.calls, s.answers, s.outputs)...)
+	for _, one := range found {
+		if occurring[one.value] {
+			s.add(one, one.value)
+		}
+	}
 }

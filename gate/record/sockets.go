@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/gate/tomlfile"
@@ -21,20 +22,22 @@ var loginPorts = map[spec.Address]string{
 	{Network: "tcp", Port: 5432}: "PostgreSQL", {Network: "tcp", Port: 3306}: "MySQL", {Network: "udp", Port: 161}: "SNMP",
 }
 
-func (d *drafter) sockets() {
+type socketStubs struct{ *workspace }
+
+func (k socketStubs) draft() {
 	var exchanges []exchange
 	used := map[spec.Address]bool{}
-	for _, connection := range d.connections {
+	for _, connection := range k.transcript.Raw {
 		used[connection.Service()] = used[connection.Service()] || len(connection.RoundTrips) > 0
 	}
-	for _, connection := range d.connections {
+	for _, connection := range k.transcript.Raw {
 		if why := whyUnreplayable(connection); why != "" {
-			d.noteUnreplayable(d.firstHop(connection).String(), why)
+			k.noteUnreplayable(k.firstHop(connection).String(), why)
 			continue
 		}
-		common := plan.SocketDraft{Address: d.addressOf(connection).String(), TLS: connection.TLS, Exact: true}
+		common := plan.SocketDraft{Address: k.addressOf(connection).String(), TLS: connection.TLS, Exact: true}
 		if connection.Service() != connection.At {
-			common.Proxy = d.firstHop(connection).String()
+			common.Proxy = k.firstHop(connection).String()
 		}
 		if len(connection.RoundTrips) == 0 { // It only asked whether the port is open.
 			if used[connection.Service()] {
@@ -43,7 +46,7 @@ func (d *drafter) sockets() {
 			connection.RoundTrips = []spec.RoundTrip{{}}
 		}
 		for i, trip := range connection.RoundTrips {
-			stub, when := common, d.exactPattern(string(trip.Sent))
+			stub, when := common, k.exactPattern(string(trip.Sent))
 			stub.Close = connection.Closed && i == len(connection.RoundTrips)-1
 			if connection.At.Host == "/dev/log" || strings.HasSuffix(connection.At.Host, "/dev-log") {
 				when, stub.Exact = "*", false
@@ -51,7 +54,7 @@ func (d *drafter) sockets() {
 			exchanges = append(exchanges, exchange{
 				call: stub.Address + "\x00" + when, reply: fmt.Sprintf("%q %t", trip.Reply, stub.Close),
 				took:    connection.Took / time.Duration(len(connection.RoundTrips)),
-				addStub: func() *plan.Answer { return d.addSocket(&stub, when, trip.Reply) },
+				addStub: func() *plan.Answer { return k.addSocket(&stub, when, trip.Reply) },
 			})
 		}
 	}
@@ -78,18 +81,18 @@ func whyUnreplayable(connection spec.Connection) string {
 	return ""
 }
 
-func (d *drafter) noteUnreplayable(address, why string) {
-	d.note("the exchange with %s cannot be replayed, since "+why+"; to let it through for real, add to the leg\n"+
+func (k socketStubs) noteUnreplayable(address, why string) {
+	k.note("the exchange with %s cannot be replayed, since "+why+"; to let it through for real, add to the leg\n"+
 		"connect = %s", address, tomlfile.Inline([]string{address}))
 }
 
 // dropSocket amends the draft for a service that a replay asked something else than the real run did.
-func (d *drafter) dropSocket(address string) {
-	for _, connection := range d.connections {
-		if named := d.addressOf(connection).String(); address == named || address == connection.At.String() {
-			d.leg.Sockets = slices.DeleteFunc(d.leg.Sockets, func(stub *plan.SocketDraft) bool {
+func (k socketStubs) dropSocket(address string) {
+	for _, connection := range k.transcript.Raw {
+		if named := k.addressOf(connection).String(); address == named || address == connection.At.String() {
+			k.leg.Sockets = slices.DeleteFunc(k.leg.Sockets, func(stub *plan.SocketDraft) bool {
 				if stub.Address == named {
-					d.noteUnreplayable(cmp.Or(stub.Proxy, named), "the script sends something else each time, as in a salted login")
+					k.noteUnreplayable(cmp.Or(stub.Proxy, named), "the script sends something else each time, as in a salted login")
 				}
 				return stub.Address == named
 			})
@@ -97,12 +100,48 @@ func (d *drafter) dropSocket(address string) {
 	}
 }
 
-func (d *drafter) addSocket(stub *plan.SocketDraft, when string, reply []byte) *plan.Answer {
+func (k socketStubs) addSocket(stub *plan.SocketDraft, when string, reply []byte) *plan.Answer {
 	name := filepath.Base(stub.Address) + " " + when[:min(len(when), 30)]
 	if when != "" {
-		stub.When = d.content(name+" request.txt", []byte(when))
+		stub.When = k.content(name+" request.txt", []byte(when))
 	}
-	stub.Out = d.answer(name+".txt", reply)
-	d.leg.Sockets = append(d.leg.Sockets, stub)
+	stub.Out = k.answer(name+".txt", reply)
+	k.leg.Sockets = append(k.leg.Sockets, stub)
 	return &stub.Answer
+}
+
+func (k socketStubs) searchCalls(s *secretSearch) {
+	for _, connection := range k.transcript.Raw {
+		for _, trip := range connection.RoundTrips {
+			s.inCall(connection.At.String(), string(trip.Sent))
+		}
+	}
+}
+
+func (k socketStubs) searchAnswers(s *secretSearch) {
+	for _, connection := range k.transcript.Raw {
+		for _, trip := range connection.RoundTrips {
+			s.inAnswer(connection.At.String(), trip.Reply)
+		}
+	}
+}
+
+func (k socketStubs) amend(r replayEffects) {
+	k.leg.Sockets = onlyCalled(k.leg.Sockets, r, func(s *plan.SocketDraft) *plan.Answer { return &s.Answer },
+		func(e spec.Effects) []int { return lists.Map(e.Exchanges, func(e spec.Exchange) int { return e.Stub }) })
+	for _, exchange := range r.first.Exchanges {
+		if exchange.Stub < 0 {
+			k.dropSocket(exchange.Address)
+		}
+	}
+}
+
+// unsafeCalls names every connection that carried a message, since the gate does not know what that means.
+func (k socketStubs) unsafeCalls() (names []string) {
+	for _, connection := range k.transcript.Raw {
+		if slices.ContainsFunc(connection.RoundTrips, func(trip spec.RoundTrip) bool { return len(trip.Sent) > 0 }) {
+			names = append(names, "messages to "+quote.Clip(connection.Service().String()))
+		}
+	}
+	return names
 }

@@ -35,7 +35,9 @@ func TestAServiceThatCannotBeReplayedLosesItsStubsAndSamples(t *testing.T) {
 	run := plainRun(t)
 	connects(talk(7, "salt\n", strings.Repeat("long ", 99)), talk(9, "a\n", "1"))(&run)
 	d := draftLeg(run)
-	d.dropSocket("192.0.2.1:7")
+	socketStubs{d.workspace}.amend(replayEffects{first: spec.Effects{
+		Exchanges: []spec.Exchange{{Address: "192.0.2.1:7", Stub: -1}, {Address: "192.0.2.1:9", Stub: 1}},
+	}})
 	expectPieces(t, show(t, run.Plan.Dir, d.draft()), list(`connect = ["192.0.2.1:7"]`, `address = "192.0.2.1:9"`),
 		list(`address = "192.0.2.1:7"`, "long long"))
 }

@@ -70,29 +70,28 @@ func (run *realRun) isAgentsState(path string) bool {
 	})
 }
 
-// dropOldLines leaves out what a log held, if the script only added to it, unless it is compared as a whole.
-func (d *drafter) dropOldLines() {
-	recording := *d.recording
-	recording.Inputs, d.Result.Files = slices.Clone(recording.Inputs), slices.Clone(d.Result.Files)
-	d.recording = &recording
+// dropOldLines leaves out what a log held, if the script only added to it, unless it is compared as a whole. It must
+// come before the search for secrets, which those lines would only mislead.
+func dropOldLines(w *workspace) {
+	w.Result.Files = slices.Clone(w.Result.Files)
 	outputs := map[string]*spec.File{}
-	for i, file := range d.Result.Files {
-		if !d.state[file.Real] && !file.Truncated {
-			outputs[file.Real] = &d.Result.Files[i]
+	for i, file := range w.Result.Files {
+		if !w.state[file.Real] && !file.Truncated {
+			outputs[file.Real] = &w.Result.Files[i]
 		}
 	}
-	for i, input := range recording.Inputs {
+	for i, input := range w.recording.Inputs {
 		output := outputs[input.Path]
-		if input.Kind != spec.InputRead || !input.Unread || output != nil && !input.Cut && !d.isPrivate(input) {
+		if input.Kind != spec.InputRead || !input.Unread || output != nil && !input.Cut && !w.private.isPrivate(input) {
 			continue
 		}
 		input.Kind, input.Data, input.Cut = spec.InputSeen, nil, false
 		if output != nil {
 			output.Data = output.Data[min(input.Size, int64(len(output.Data))):]
 		}
-		if output != nil || !input.Examined && d.leavesOut(logSizes) {
+		if output != nil || !input.Examined && w.precautions.leavesOut(logSizes) {
 			input.Size, input.Modified, input.Examined = 0, time.Time{}, false
 		}
-		recording.Inputs[i] = input
+		w.recording.Inputs[i] = input
 	}
 }

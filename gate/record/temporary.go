@@ -171,11 +171,11 @@ func (o *observation) keepsStateInTemporaryFolder() bool {
 }
 
 // giveTemporaryFolder makes the one that a leg keeps exist on any host. It comes after the other given paths.
-func (d *drafter) giveTemporaryFolder() {
-	folder := d.temporaryFolder()
-	if _, kept := d.Env["TMPDIR"]; kept && filepath.IsAbs(folder) && d.mayReplace(folder) &&
-		!slices.ContainsFunc(d.leg.Given, func(g plan.GivenDraft) bool { return g.Path == d.named(folder) }) &&
-		!slices.ContainsFunc(d.recording.Inputs, func(i spec.Input) bool { return sandbox.Within(i.Path, folder) }) {
-		d.leg.Given = append(d.leg.Given, plan.GivenDraft{Path: d.named(folder), Folder: true})
+func (g *givenFiles) giveTemporaryFolder() {
+	folder := g.temporaryFolder()
+	if _, kept := g.Env["TMPDIR"]; kept && filepath.IsAbs(folder) &&
+		!slices.ContainsFunc(g.leg.Given, func(p plan.GivenDraft) bool { return p.Path == g.named(folder) }) &&
+		!slices.ContainsFunc(g.recording.Inputs, func(i spec.Input) bool { return sandbox.Within(i.Path, folder) }) {
+		g.leg.Given = append(g.leg.Given, plan.GivenDraft{Path: g.named(folder), Folder: true})
 	}
 }

@@ -109,7 +109,7 @@ func findOnPath(name, search string) string {
 // keepNamed gives a run the variables that its leg keeps in any case: those that the script or its modules name.
 func (v variables) keepNamed(run realRun) realRun {
 	code := [][]byte{run.Source}
-	for _, module := range run.Plan.Language.Modules(run.Reading, run.Result.Effects) {
+	for _, module := range run.modules() {
 		code = append(code, subject.Source(module.Path))
 	}
 	named := map[string]bool{"PERL5LIB": true, "PYTHONPATH": true}
@@ -212,7 +212,7 @@ func settle(run realRun, try func(realRun) (attempt, error)) (attempt, error) {
 	troubles := func(names []string) int {
 		trial := run.keeping(names)
 		trial.Declined = map[precaution]bool{}
-		for _, p := range newDrafter(trial).precautions {
+		for _, p := range newDrafter(trial).precautions.offered {
 			trial.Declined[p] = true
 		}
 		var a attempt
@@ -253,18 +253,21 @@ func leastOf(base, group []string, enough func([]string) bool) []string {
 	return slices.Concat(first, leastOf(slices.Concat(base, first), parts[1], enough))
 }
 
-func (d *drafter) variables() {
-	d.keepStartFolder()
-	d.leg.Env = map[string]string{}
-	for _, name := range slices.Sorted(maps.Keys(d.Env)) {
-		if d.Declined[precaution{Variable: name}] {
-			d.leg.PassEnv = append(d.leg.PassEnv, name)
+// keptVariables drafts the variables of a leg, and the folder that it starts in.
+type keptVariables struct{ *workspace }
+
+func (k keptVariables) draft() {
+	k.keepStartFolder()
+	k.leg.Env = map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(k.Env)) {
+		if k.Declined[precaution{Variable: name}] {
+			k.leg.PassEnv = append(k.leg.PassEnv, name)
 		} else {
-			d.leg.Env[name] = d.secrets.Supply(d.Env[name])
+			k.leg.Env[name] = k.secrets.Supply(k.Env[name])
 		}
 	}
-	if len(d.leg.PassEnv) > 0 {
-		d.note("the replay differs with a made-up value of %s, so it takes the real one from your environment",
-			strings.Join(d.leg.PassEnv, ", "))
+	if len(k.leg.PassEnv) > 0 {
+		k.note("the replay differs with a made-up value of %s, so it takes the real one from your environment",
+			strings.Join(k.leg.PassEnv, ", "))
 	}
 }
