@@ -156,6 +156,9 @@ func (b *legBatch) reportProgress() {
 func (b *legBatch) runOne(ctx context.Context, job runner.Job) (outcome legOutcome, err error) {
 	jobRunner := b.runner.For(job)
 	first, err := jobRunner.CollectEvidence(ctx, job)
+	if err == nil {
+		err = reseedBaseline(ctx, jobRunner, job, first)
+	}
 	expected := jobRunner.Expectations(job)
 	expected.Strict, expected.Update = b.options.Strict, b.options.Update
 	judged := judge.New(job, expected, jobRunner.Secrets)

@@ -45,6 +45,10 @@ type Baseline struct {
 	IsSubject bool         // it has the subject's own bytes
 	Kept      bool         // it is a copy that --update replaces
 	Problem   string       // why there is no Result
+	// Reseeded holds more runs, with other hash seeds, if the subject gave its lines in another order. OrderUnknown is
+	// true if kept evidence lacks them.
+	Reseeded     []*spec.Result
+	OrderUnknown bool
 }
 
 // Variant is the same leg, run with one thing changed.

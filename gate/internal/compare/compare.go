@@ -3,7 +3,6 @@ package compare
 import (
 	"bytes"
 	"cmp"
-	"slices"
 
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/plan"
@@ -54,10 +53,9 @@ func (v *Output) Compare(want *Output, report func(format.Difference)) (compared
 		return 0, err
 	}
 	wanted, got = SortFields(wanted, v.Shuffled), SortFields(got, v.Shuffled)
-	if v.Exact && !v.IsDatabase() && !slices.Contains(v.Shuffled, plan.Lines) {
-		c.LinesInOrder(string(wanted), string(got))
-	} else {
-		c.Lines(string(wanted), string(got))
+	c.Lines(string(wanted), string(got))
+	if v.keepsOrder() && !bytes.Equal(wanted, got) {
+		v.compareOrder(wanted, got, report)
 	}
 	if v.Exact && !IsBlank(wanted) && IsBlank(bytes.ReplaceAll(wanted, []byte(IgnoredMark), nil)) {
 		return 0, nil

@@ -2,6 +2,7 @@ package compare
 
 import (
 	"bytes"
+	"fmt"
 	"hash/maphash"
 	"math"
 	"regexp"
@@ -73,7 +74,14 @@ func (m *Moving) Add(first, second *Output) error {
 		*m = Moving{m.Each, map[uint64]move{}, map[uint64]bool{}, map[string]bool{}, map[string]bool{}}
 	}
 	output, shapes := first.Name, map[string]int{}
-	_, err := second.Compare(first, func(d format.Difference) {
+	second.Parse()
+	ordered := *second
+	ordered.Ordered = true
+	_, err := ordered.Compare(first, func(d format.Difference) {
+		if d.Part == format.Order {
+			m.groups[hash(output, "order")] = true
+			return
+		}
 		const farMore = 100
 		a, _ := format.Number(d.Want)
 		b, _ := format.Number(d.Got)
@@ -85,8 +93,6 @@ func (m *Moving) Add(first, second *Output) error {
 			shapes[shape] += map[bool]int{true: 1, false: -1}[d.Kind == format.Lost]
 		case d.Part == format.Item:
 			m.groups[hash(output, "item", d.Name)] = true
-		case d.Part == format.Order:
-			m.groups[hash(output, "order")] = true
 		case d.Kind == format.Changed && m.Each != nil:
 			m.Each(d)
 		}
@@ -105,7 +111,9 @@ func (m *Moving) Explains(output string, d format.Difference) bool {
 	case format.Line:
 		return m.reworded[output] || m.groups[hash(output, "line", string(Shape([]byte(d.Key))))]
 	case format.Order:
-		return m.groups[hash(output, "order")]
+		// Two lines that differ only in numbers that move may have come to each other's values.
+		want, got := Shape(fmt.Append(nil, d.Want)), Shape(fmt.Append(nil, d.Got))
+		return m.groups[hash(output, "order")] || bytes.Equal(want, got) && m.groups[hash(output, "line", string(want))]
 	case format.Item:
 		return m.groups[hash(output, "item", d.Name)]
 	}

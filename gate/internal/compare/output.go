@@ -24,6 +24,9 @@ type Output struct {
 	Guessed   bool // its format is
 	// IgnoresKeys is true if `ignore` also applies to the keys in JSON and to columns, as it does beside a baseline.
 	IgnoresKeys bool
+	// Ordered is true if the order of a text counts even without `exact`, as it does where the script that gives the
+	// wanted text can be run, to see whether its own order moves.
+	Ordered bool
 	// Document and ParseErr are nil until Parse is called.
 	Document *format.Document
 	ParseErr error

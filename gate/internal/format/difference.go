@@ -129,27 +129,6 @@ func (c *Comparison) Lines(want, got string) {
 	})
 }
 
-// LinesInOrder is Lines for a text in which the place of a line counts.
-func (c *Comparison) LinesInOrder(want, got string) {
-	report, same := c.Report, true
-	c.Report = func(d Difference) {
-		same = false
-		report(d)
-	}
-	c.Lines(want, got)
-	c.Report = report
-	want, got = strings.TrimPrefix(want, bom), strings.TrimPrefix(got, bom)
-	for number := 1; same && want != "" && got != ""; number++ {
-		var ours, theirs string
-		ours, want, _ = strings.Cut(want, "\n")
-		theirs, got, _ = strings.Cut(got, "\n")
-		ours, theirs = strings.TrimRight(ours, "\r"), strings.TrimRight(theirs, "\r")
-		if ours != theirs && !blank(ours+theirs) {
-			report(Difference{Kind: Changed, Part: Order, Key: fmt.Sprint("line ", number), Want: ours, Got: theirs})
-		}
-	}
-}
-
 // allowed reports whether a value that varies is as it may be.
 func (c *Comparison) allowed(name string, want, got any) bool {
 	return c.Allows == nil || c.Allows(name, want, got)

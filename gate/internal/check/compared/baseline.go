@@ -122,6 +122,7 @@ type sorted struct {
 	compared                       int
 	// valuesUnknown is true if the baseline's second run does not show which values move by themselves.
 	valuesUnknown bool
+	reordered     bool // some of the changes are in the order of lines
 	moving        compare.Moving
 }
 
@@ -181,6 +182,11 @@ func sortDifferences(s *check.Sheet, ours, old *compare.Output) (found sorted, e
 		after.Varies = nil
 		comesAndGoes.Add(old, after)
 	}
+	for _, run := range s.Baseline.Reseeded {
+		if again := s.Reader().Counterpart(old, run); run.Stopped == "" && again.Present() && !again.Truncated {
+			found.moving.Add(old, again)
+		}
+	}
 	ours.IgnoresKeys = true
 	ours.Parse()
 	// What lies beneath a value that varies has names too, so those need a pass of their own.
@@ -188,6 +194,7 @@ func sortDifferences(s *check.Sheet, ours, old *compare.Output) (found sorted, e
 	named.Varies = nil
 	if _, err = named.Compare(old, func(d format.Difference) {
 		switch isName := n.hold(d); {
+		case d.Part == format.Order:
 		case !isName && !comesAndGoes.Explains(old.Name, d):
 			n.lostWith(d, found.lost.Add)
 		case !isName, d.Key == compare.IgnoredMark, d.Kind == format.Retyped && d.Want == nil:
@@ -201,12 +208,29 @@ func sortDifferences(s *check.Sheet, ours, old *compare.Output) (found sorted, e
 	}); err != nil {
 		return found, err
 	}
+	ours.Ordered = !s.Baseline.OrderUnknown
 	found.compared, err = ours.Compare(old, func(d format.Difference) {
 		if !n.hold(d) && !found.moving.Explains(old.Name, d) {
 			found.changed.Add(d)
+			found.reordered = found.reordered || d.Part == format.Order
 		}
 	})
 	return found, err
+}
+
+// HasOtherOrder reports whether the subject gives the lines of a text in another order than the baseline, and no run of
+// the baseline so far shows that its own order moves.
+func HasOtherOrder(leg check.Leg, e check.Evidence) bool {
+	s := check.NewSheet(leg, e)
+	return baselineProblem(s) == "" && slices.ContainsFunc(s.All, func(v *compare.Output) bool {
+		old := s.Reader().Counterpart(v, s.Baseline.Result)
+		if old.Format == "" || old.HasValues() {
+			return false
+		}
+		v.Format = old.Format
+		found, _ := sortDifferences(s, v, old)
+		return found.reordered
+	})
 }
 
 func compareWithBaseline(s *check.Sheet, ours, old *compare.Output) {
@@ -240,9 +264,15 @@ func compareWithBaseline(s *check.Sheet, ours, old *compare.Output) {
 	case found.changed.Total > 0 && found.valuesUnknown:
 		s.NotProven = append(s.NotProven, "the values of "+ours.Name+" could not be compared with the baseline's")
 	case found.changed.Total > 0:
+		hint := "fix the script; name in " + ours.Key("varies") + " any value that is meant to differ"
+		if found.reordered {
+			hint = "keep the order of the lines; if nothing reads them by their place, state " + ours.Key("shuffled") +
+				` = ["lines"]`
+		}
 		report("values", check.Fail, &found.changed,
-			fmt.Sprintf("differs from %s, which gave the same before and after\n%s", name, &found.changed),
-			"fix the script; name in "+ours.Key("varies")+" any value that is meant to differ")
+			fmt.Sprintf("differs from %s, which gave the same before and after\n%s", name, &found.changed), hint)
+	case s.Baseline.OrderUnknown && !ours.HasValues():
+		s.NotProven = append(s.NotProven, "the order of "+ours.Name+" could not be compared with the baseline's")
 	case found.compared > found.moving.Count() && (ours.HasValues() || ours.IsDatabase()):
 		s.Pass("values", ours.Name, "the same as %s, where its own two runs agree", name)
 	}

@@ -55,6 +55,10 @@ func TestBaseline(t *testing.T) {
 		{"csv", "", "a,b; 1,2", "a; 1", "", "baseline:fail"},
 		{"csv", "", "a; 1; 2", "a; 1", "", "values:fail"},
 		{"text", "", "a; b", "a", "", "baseline:fail"},
+		{"text", "", "a; b", "b; a", "", "values:fail"},
+		{"text", "", "a; b; c", "b; a; c", "c; a; b", ""},
+		{"nagios", "", "OK - 1 ms; a; b", "OK - 2 ms; b; a", "OK - 3 ms; a; b", "values:fail"},
+		{"nagios", "", "OK; 1; 2", "OK; 2; 1", "OK; 3; 4", ""},
 	} {
 		baseline := &check.Baseline{Result: checktest.Printed(c.before), After: checktest.Printed(cmp.Or(c.after, c.before))}
 		s := check.NewSheet(checktest.Leg(plan.Output{Format: c.format, Varies: strings.Fields(c.varies)}),
@@ -62,6 +66,42 @@ func TestBaseline(t *testing.T) {
 		Baseline(s)
 		if got := checktest.Findings(s.Checks); got != c.want {
 			t.Errorf("%+v: got %q", c, got)
+		}
+	}
+}
+
+func TestAnOrderIsBlamedOnlyIfNoRunOfTheBaselineMovesIt(t *testing.T) {
+	reseeded := func(spoil func(*spec.Result)) func(*checktest.Case) {
+		return func(c *checktest.Case) {
+			c.Baseline.Reseeded = []*spec.Result{checktest.Printed("a; b; c"), checktest.Printed("a; c; b")}
+			spoil(c.Baseline.Reseeded[1])
+		}
+	}
+	for _, c := range []struct {
+		name, want string
+		change     func(*checktest.Case)
+	}{
+		{"two runs that agree", "values:fail", func(*checktest.Case) {}},
+		{"a later one that does not", "", reseeded(func(*spec.Result) {})},
+		{"which was stopped", "values:fail", reseeded(func(r *spec.Result) { r.Stopped = spec.StopDeadline })},
+		{"or cut short", "values:fail", reseeded(func(r *spec.Result) { r.Stdout.Truncated = true })},
+		{"shuffled", "", func(c *checktest.Case) { c.Outputs[0].Shuffled = []string{plan.Lines} }},
+		{"an older record", "", func(c *checktest.Case) { c.Baseline.OrderUnknown = true }},
+		{"a lost line", "baseline:fail", func(c *checktest.Case) { c.Prints("a; c") }},
+		{"a broken baseline", "baseline:unknown", func(c *checktest.Case) { c.Baseline.Result.Exit = 1 }},
+		{"no format", "baseline:unknown", func(c *checktest.Case) { c.Outputs[0].Format = "" }},
+	} {
+		k := &checktest.Case{Leg: checktest.Leg(plan.Output{Format: "text"}), Evidence: check.Evidence{
+			Result:   checktest.Printed("b; a; c"),
+			Baseline: &check.Baseline{Result: checktest.Printed("a; b; c"), After: checktest.Printed("a; b; c")},
+		}}
+		c.change(k)
+		s, blamed := check.NewSheet(k.Leg, k.Evidence), c.want == "values:fail"
+		Baseline(s)
+		if checktest.Findings(s.Checks) != c.want || HasOtherOrder(k.Leg, k.Evidence) != blamed ||
+			strings.Contains(s.Checks[len(s.Checks)-1].Hint, "stdout.shuffled") != blamed ||
+			(len(s.NotProven) > 0) != k.Baseline.OrderUnknown {
+			t.Errorf("%s: got %+v, and %q", c.name, s.Checks, s.NotProven)
 		}
 	}
 }

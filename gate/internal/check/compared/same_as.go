@@ -57,8 +57,23 @@ func SameAs(s *check.Sheet, v *compare.Output) {
 			if compared == 0 && !compare.IsBlank(v.Data) {
 				s.NotProven = append(s.NotProven, "every value of "+v.Name+" may vary, so only its names were compared")
 			}
+			if s.Baseline == nil && !v.Exact && differsInOrder(v, saved) {
+				s.NotProven = append(s.NotProven, fmt.Sprintf(
+					"the lines of %s are in another order than in %s, which counts only with `exact` or a baseline", v.Name, name))
+			}
 		}
 	}
+}
+
+// differsInOrder is for an output without `exact`. Its file does not say whether the order moved in the script that it
+// came from, so another order cannot be blamed.
+func differsInOrder(v, saved *compare.Output) (differs bool) {
+	if !v.HasValues() {
+		ordered := *v
+		ordered.Ordered = true
+		ordered.Compare(saved, func(format.Difference) { differs = true })
+	}
+	return differs
 }
 
 // otherRemedy names the key for a difference that only `exact` finds.
