@@ -239,7 +239,7 @@ func (f *fileChooser) gatherFiles() fileTree {
 	f.uncoverOmitted(tree)
 	f.addPrograms(tree)
 	f.noteMissing(tree)
-	f.noteUnusedIncludes()
+	f.unnamed = f.listIncluded()
 	return tree
 }
 
@@ -359,17 +359,6 @@ func (f *fileChooser) addPrograms(tree fileTree) {
 			if _, err := os.Lstat(path); err != nil && utf8.ValidString(path) && !ran[filepath.Base(path)] {
 				tree.add(spec.Input{Path: path})
 			}
-		}
-	}
-}
-
-// noteUnusedIncludes tells of each --include that did nothing.
-func (f *fileChooser) noteUnusedIncludes() {
-	for _, dir := range f.Include {
-		if !slices.ContainsFunc(f.recording.Inputs, func(input spec.Input) bool {
-			return input.Kind == spec.InputRead && sandbox.Within(sandbox.Resolve(input.Path), dir)
-		}) {
-			f.note("%s was not copied despite --include, since the script itself did not read it", dir)
 		}
 	}
 }

@@ -64,6 +64,7 @@ func (h httpStubs) draft() {
 	var exchanges []exchange
 	for _, r := range h.requests {
 		stub, when := h.requestOf(r)
+		h.requirePlain(r, stub.URL)
 		// The time of day alone does not make another reply.
 		headers := slices.DeleteFunc(slices.Clone(r.Reply.Headers), isDate)
 		exchanges = append(exchanges, exchange{
@@ -73,6 +74,23 @@ func (h httpStubs) draft() {
 		})
 	}
 	addStubs(exchanges)
+}
+
+// requirePlain refuses a body that could not be decoded.
+func (h httpStubs) requirePlain(r request, url string) {
+	why := func(coding string) string {
+		return "it is in the encoding " + quote.Text(coding) + ", and is damaged or is not one that the gate can read"
+	}
+	// A request that was decoded has lost this header.
+	if coding, _ := spec.HeaderValue(r.Headers, "Content-Encoding"); coding != "" && len(r.Body) > 0 &&
+		!strings.EqualFold(coding, "identity") {
+		h.refuseUnsearchable("the request to "+url, why(coding), sendItPlain)
+	} else if r.Opaque != "" {
+		h.refuseUnsearchable("the reply from "+url, why(r.Opaque),
+			"record again once the server sends it whole, and plain or in gzip, deflate, br or zstd")
+	} else if r.Encode != nil { // The sample will not show what is beneath that.
+		h.requireSearchable("the reply from "+url, r.Reply.Body)
+	}
 }
 
 func isDate(header spec.Header) bool { return header.Is("Date") }
@@ -134,13 +152,9 @@ func (h httpStubs) addHTTP(stub *plan.HTTPDraft, when string, r request) *plan.A
 	}
 	name, stub.Compress = strings.TrimSuffix(name, extension)+extension, r.Reply.Compress
 	if r.Encode != nil {
-		stub.Body = h.content(name, r.Encode(h.secrets.Answer(r.Reply.Body)))
+		stub.Body = h.content(name, r.Encode(h.secrets.Data(r.Reply.Body)))
 	} else {
 		stub.Body = h.answer(name, r.Reply.Body)
-	}
-	if r.Opaque != "" {
-		h.note("the reply from %s is in the encoding %s, which the gate cannot read, so it is not searched for secrets, "+
-			"and only a client that asks for that gets it", stub.URL, r.Opaque)
 	}
 	return &stub.Answer
 }
@@ -204,7 +218,8 @@ func (h httpStubs) loosenHeaders(url string, headers map[string]string) {
 func (h httpStubs) searchCalls(s *secretSearch) {
 	for _, r := range h.requests {
 		to := r.Connection.Service().String()
-		s.inCall(to, r.url+"\n"+string(r.Body))
+		s.inCall(to, r.url)
+		s.inCall(to, string(r.Body))
 		for _, header := range r.Headers {
 			certain, likely := redact.InHeader(header.Name, header.Value)
 			s.add(suspect{from: "the header " + header.Name, named: true}, certain...)

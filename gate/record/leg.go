@@ -63,6 +63,7 @@ type workspace struct {
 	transcript  spec.Transcript // the recording's connections, by protocol
 	temporaries temporaries
 	leg         *plan.LegDraft
+	unnamed     []plan.Sample // those that no key of the leg names
 
 	secrets     *redact.StandIns
 	replaced    []string // what stands for each secret
@@ -122,6 +123,10 @@ func draftLeg(run realRun) *drafter {
 	for _, part := range d.parts {
 		part.draft()
 	}
+	// Compressed data never stands in the plan itself, which holds only text.
+	for _, sample := range d.draft().Samples() {
+		d.requireSearchable("the sample "+strings.TrimPrefix(sample.Path, d.Samples+"/"), sample.Data)
+	}
 	return d
 }
 
@@ -140,6 +145,7 @@ func (d *drafter) draft() *plan.Draft {
 	if len(draft.Kept) > 0 {
 		draft.Baseline = draft.Kept[0].Path
 	}
+	draft.Kept = slices.Concat(draft.Kept, d.unnamed)
 	leg := *d.leg
 	lines := lists.Map(d.replaced, func(r string) string { return replacedMark + r })
 	for _, note := range d.notes {

@@ -15,6 +15,7 @@ import (
 	"github.com/gate/gate/gate/internal/vocabulary"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/compression"
 	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject/lang"
 )
@@ -24,7 +25,7 @@ import (
 var started = time.Date(2030, 5, 6, 7, 8, 9, 0, time.UTC)
 
 // draftCase is a run, and the pieces that the plan and its samples must hold or lack. A sample is shown as
-// "<<PATH>>CONTENT<<end>>".
+// "<<PATH>>CONTENT<<end>>", unpacked if it is compressed.
 type draftCase struct {
 	name         string
 	change       func(*realRun)
@@ -64,7 +65,7 @@ func show(t *testing.T, dir string, draft *plan.Draft) string {
 			os.Mkdir(path, 0o700)
 		} else {
 			os.WriteFile(path, sample.Data, 0o600)
-			shown += "<<" + sample.Path + ">>" + string(sample.Data) + "<<end>>\n"
+			shown += "<<" + sample.Path + ">>" + compression.Text(sample.Data) + "<<end>>\n"
 		}
 	}
 	if _, err := plan.Parse(filepath.Join(dir, plan.DefaultName), text, vocabulary.All()); err != nil {
@@ -95,7 +96,11 @@ func testDrafts(t *testing.T, cases []draftCase) {
 		t.Run(c.name, func(t *testing.T) {
 			run := plainRun(t)
 			c.change(&run)
-			expectPieces(t, show(t, run.Plan.Dir, draftLeg(run).draft()), c.holds, c.lacks)
+			d := draftLeg(run)
+			if d.refusal != nil {
+				t.Fatal(d.refusal)
+			}
+			expectPieces(t, show(t, run.Plan.Dir, d.draft()), c.holds, c.lacks)
 		})
 	}
 }

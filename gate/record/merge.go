@@ -2,28 +2,17 @@ package record
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
-	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/otiai10/copy"
-
-	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/internal/lists"
-	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/gate/tomlfile"
 )
 
-// This file puts a leg that was recorded again in the place of the old one, in the text of a plan and among its
-// samples.
+// This file puts a leg that was recorded again in the place of the old one, in the text of a plan.
 
 // findLeg returns the sections of a [[leg]], or -1.
 func findLeg(o *tomlfile.Outline, name string) (start, end int) {
@@ -203,95 +192,4 @@ func isOperators(s tomlfile.Section) bool {
 		})
 	}
 	return valueOf(s, "same_as") == nil
-}
-
-// beforeSuffix ends the name of the folder that holds what --refresh last replaced.
-const beforeSuffix = ".before-refresh"
-
-// replaceSamples puts the new samples and the new plan in place. The old ones are kept, out of git's sight.
-func (r *recorder) replaceSamples(saved *Recording, text string) (err error) {
-	fresh, dir := r.samplesFolder(), filepath.Join(r.dir, r.refreshed.samples)
-	quoted := func(folder string) string { return strings.TrimSuffix(quote.TOML(folder+"/"), `"`) }
-	text = strings.ReplaceAll(text, quoted(r.samples), quoted(r.refreshed.samples))
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		// What the plan still names stays, as the baseline does, and so does what it never named.
-		mention := regexp.MustCompile(regexp.QuoteMeta(strings.ToValidUTF8(filepath.Join(r.refreshed.samples,
-			entry.Name()), "")) + `["'/]`)
-		if _, missing := os.Lstat(filepath.Join(fresh, entry.Name())); missing != nil &&
-			(mention.MatchString(text) || !mention.MatchString(r.oldText)) {
-			err = errors.Join(err, copy.Copy(filepath.Join(dir, entry.Name()), filepath.Join(fresh, entry.Name())))
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("cannot carry the samples over, so nothing was changed: %w", err)
-	}
-	if text != r.oldText {
-		saved.Changes = []string{quote.LongDiff(r.old.Show(r.path), r.old.Show(r.path), []byte(r.oldText),
-			[]byte(text))}
-	}
-	saved.Changes = append(saved.Changes, changedSamples(r.refreshed.samples, dir, fresh)...)
-	before := dir + beforeSuffix
-	if _, err := os.Lstat(filepath.Join(before, ".gitignore")); err == nil {
-		os.RemoveAll(before)
-	}
-	if err := os.Mkdir(before, 0o700); err != nil {
-		return fmt.Errorf("cannot keep the old leg in %s, so nothing was changed: %w", before, files.Cause(err))
-	}
-	// The copy of the plan has another extension, so that `gate test` does not take it for one.
-	err = errors.Join(
-		os.WriteFile(filepath.Join(before, ".gitignore"), []byte("*\n"), 0o600),
-		os.WriteFile(filepath.Join(before, filepath.Base(r.path)+".old"), []byte(r.oldText), 0o600),
-	)
-	if err == nil {
-		err = files.SwapStaged(fresh, dir, filepath.Join(before, "samples"),
-			func() error { return rewritePlan(r.old, text, "") })
-	}
-	saved.Samples, saved.Before = dir, before
-	return err
-}
-
-// changedSamples shows how the files of two folders differ.
-func changedSamples(shown, oldDir, newDir string) (changes []string) {
-	const maxDiffs = 10
-	read := func(dir string) map[string]string {
-		all := map[string]string{}
-		fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.Type().IsRegular() && name[0] != '.' {
-				data, _ := os.ReadFile(filepath.Join(dir, name))
-				all[name] = string(data)
-			} else if err == nil && entry.Type() == fs.ModeSymlink {
-				all[name], _ = os.Readlink(filepath.Join(dir, name))
-			}
-			return nil
-		})
-		return all
-	}
-	old, fresh := read(oldDir), read(newDir)
-	names := slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(old)),
-		maps.Keys(fresh)))))
-	// The expected output matters most.
-	slices.SortStableFunc(names, func(a, b string) int {
-		return strings.Count(b, "stdout.") - strings.Count(a, "stdout.")
-	})
-	var others []string
-	for _, name := range names {
-		was, existed := old[name]
-		is, exists := fresh[name]
-		switch path := quote.Clip(filepath.Join(shown, name)); {
-		case was == is && existed == exists:
-		case len(changes) >= maxDiffs:
-			others = append(others, path)
-		case !exists:
-			changes = append(changes, "removed "+path)
-		case !existed:
-			changes = append(changes, "added "+path)
-		default:
-			changes = append(changes, quote.Diff(path, path, []byte(was), []byte(is)))
-		}
-	}
-	if len(others) > 0 {
-		changes = append(changes, "also changed: "+quote.Some(others))
-	}
-	return changes
 }

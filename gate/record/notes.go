@@ -23,7 +23,7 @@ func newNotebook(secrets *redact.StandIns) *notebook {
 func (n *notebook) note(format string, args ...any) {
 	for i, arg := range args {
 		if text, isText := arg.(string); isText {
-			args[i] = quote.Clip(string(n.standIns.Answer([]byte(text))))
+			args[i] = quote.Clip(string(n.standIns.Data([]byte(text))))
 		}
 	}
 	if note := fmt.Sprintf(format, args...); !slices.Contains(n.notes, note) {

@@ -113,7 +113,7 @@ func (e expectedOutputs) draft() {
 func (e expectedOutputs) expect(name string, file spec.File) *plan.OutputDraft {
 	output := &plan.OutputDraft{Path: e.named(file.Real)}
 	formatName, document, err := e.formatOf(file)
-	data := e.secrets.Answer(file.Data)
+	data := e.secrets.Data(file.Data)
 	output.Empty = document != nil && document.Empty
 	switch {
 	case compare.IsBlank(data):

@@ -13,6 +13,7 @@ import (
 // besides Random.
 type precaution struct {
 	Value    string // it is replaced; if declined, it is saved as it is
+	Word     string // a password is replaced in data too; if declined, the same word stays where it is not named as one
 	Variable string // it gets a made-up value; if declined, the replay takes the operator's
 	File     string // a private file is copied with made-up values; if declined, the replay reads the host's
 	Detail   detail // it is left out of the given files, though it is no secret
@@ -91,14 +92,15 @@ func takePrecautions(try func(declined map[precaution]bool) (attempt, error)) (a
 }
 
 // declineUntilPass returns the first attempt that passes, and what it declines; that is nil if none does. The details of
-// files come first, since they give no secret away. They are then left alone, since one may itself spoil a replay.
+// files come first, with the words that a password only resembles, since they give no secret away. They are then left
+// alone, since one may itself spoil a replay.
 func declineUntilPass(
 	offered []precaution, try func(map[precaution]bool) (attempt, error),
 ) (attempt, map[precaution]bool, error) {
 	details, secrets, both := map[precaution]bool{}, map[precaution]bool{}, map[precaution]bool{}
 	for _, p := range offered {
 		both[p] = true
-		if p.Detail != 0 {
+		if p.Detail != 0 || p.Word != "" {
 			details[p] = true
 		} else {
 			secrets[p] = true

@@ -2,7 +2,6 @@ package record
 
 import (
 	"bytes"
-	"fmt"
 	"iter"
 	"os"
 	"path/filepath"
@@ -11,10 +10,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/gate/gate/gate/files"
-	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/compression"
 	"github.com/gate/gate/sandbox/spec"
 )
 
@@ -60,22 +58,10 @@ func (p *privateFiles) isPrivate(input spec.Input) bool {
 	return false
 }
 
-func isOfProcess(path, name string) bool { return filepath.Base(path) == name && processOf(path) != "" }
+// contentsOf returns each content that a file had.
+func contentsOf(input spec.Input) [][]byte { return append([][]byte{input.Data}, input.Then...) }
 
-// findIncluded returns the absolute paths for --include. Each must exist, since the script is run only once.
-func findIncluded(paths []string) (included []string, err error) {
-	for _, path := range paths {
-		if _, err := os.Stat(path); err != nil {
-			return nil, fmt.Errorf("cannot include %s: %w", quote.Text(path), files.Cause(err))
-		}
-		absolute, err := filepath.Abs(path)
-		if err != nil {
-			return nil, err
-		}
-		included = append(included, sandbox.Resolve(absolute))
-	}
-	return included, nil
-}
+func isOfProcess(path, name string) bool { return filepath.Base(path) == name && processOf(path) != "" }
 
 func (p *privateFiles) isIncluded(path string) bool {
 	return slices.ContainsFunc(p.Include, func(dir string) bool { return sandbox.Within(sandbox.Resolve(path), dir) })
@@ -83,7 +69,7 @@ func (p *privateFiles) isIncluded(path string) bool {
 
 // release reports whether a private file is to be copied as a public one is, with only its possible secrets replaced.
 func (s *secretSearch) release(input spec.Input) bool {
-	text, from := string(input.Data), "a value in "+s.named(input.Path)
+	text, from := compression.Text(input.Data), "a value in "+s.named(input.Path)
 	if isOfProcess(input.Path, "environ") {
 		s.inEnviron(input)
 		s.private.released[input.Path] = true
@@ -176,7 +162,7 @@ func (s *secretSearch) inEnviron(input spec.Input) {
 	for _, file := range s.Result.Files {
 		texts = append(texts, string(file.Data))
 	}
-	for _, data := range append([][]byte{input.Data}, input.Then...) {
+	for _, data := range contentsOf(input) {
 		for entry := range strings.SplitSeq(string(data), "\x00") {
 			name, value, _ := strings.Cut(entry, "=")
 			found := suspect{from: "a variable of another process", private: true}
@@ -208,7 +194,7 @@ func (p *privateFiles) hasInputIn(dir string) bool {
 // inCommandLine looks at the arguments of another process.
 func (s *secretSearch) inCommandLine(input spec.Input) {
 	const from = "an argument of another process"
-	for _, data := range append([][]byte{input.Data}, input.Then...) {
+	for _, data := range contentsOf(input) {
 		// A process that sets its title may put all its words into one argument.
 		words := strings.FieldsFunc(string(data), func(r rune) bool { return r == 0 || unicode.IsSpace(r) })
 		if len(words) == 0 {
@@ -248,14 +234,16 @@ func (p *privateFiles) fileContent(input spec.Input, data []byte) []byte {
 		words := strings.Split(string(p.secrets.Answer(data)), "\x00")
 		data = []byte(strings.Join(append(words[:1:1], p.secrets.Arguments(words[0], words[1:])...), "\x00"))
 	}
-	data = p.secrets.Answer(data)
-	// Answer passes over a password that could be an ordinary word, unless it is written in one of the usual ways.
-	for _, secret := range p.certain[input.Path] {
-		if len(secret) >= shortestSecret {
-			data = bytes.ReplaceAll(data, []byte(secret), []byte(p.secrets.Add(secret, false)))
+	return compression.Edit(data, func(plain []byte) []byte {
+		plain = p.secrets.Data(plain)
+		// Data may pass over a password that could be an ordinary word, unless it is written in one of the usual ways.
+		for _, secret := range p.certain[input.Path] {
+			if len(secret) >= shortestSecret {
+				plain = bytes.ReplaceAll(plain, []byte(secret), []byte(p.secrets.Add(secret, false)))
+			}
 		}
-	}
-	return data
+		return plain
+	})
 }
 
 // shortestSecret is the length below which a value would be found inside too many other words.

@@ -190,7 +190,7 @@ func (p programStubs) programStub(c *programCall) *plan.StubDraft {
 		stub.Reads = append(stub.Reads, p.stubFile(name+" reads.txt", file))
 	}
 	for _, file := range c.Creates {
-		file.Data = p.secrets.Answer(file.Data)
+		file.Data = p.secrets.Data(file.Data)
 		stub.Creates = append(stub.Creates, p.stubFile(name+" creates.txt", file))
 	}
 	if !c.run.Ended {

@@ -13,6 +13,7 @@ import (
 	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/internal/baseline"
 	"github.com/gate/gate/gate/internal/experiment"
+	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox/spec"
@@ -21,7 +22,7 @@ import (
 // This file runs the script for real.
 
 // terms starts with what will run.
-func (r *recorder) terms(what string) []string {
+func (r *recorder) terms(what string, included []string) []string {
 	terms := []string{
 		fmt.Sprintf("%s, for real, as %s.", what, cmp.Or(r.account, files.Operator()).Username),
 		"Real: the programs that it starts, its privileges, its locks, the devices, the sockets and the network. What it sends is sent.",
@@ -29,6 +30,9 @@ func (r *recorder) terms(what string) []string {
 	}
 	if os.Geteuid() != 0 {
 		terms = append(terms, "A setuid program, such as sudo, gains no rights. If the script needs one, record as root, with --user.")
+	}
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(included))) {
+		terms = append(terms, "What it reads of "+quote.Text(path)+" is copied even if it is private, as --include asked.")
 	}
 	terms = append(terms, "It gets your whole environment, of which the plan keeps only what it names or needs.")
 	return append(terms, fmt.Sprintf("What it reads and prints is saved in %s and %s, with made-up values in place of "+

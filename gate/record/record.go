@@ -77,7 +77,7 @@ func Record(ctx context.Context, o Options) (*Recording, *verdict.Verdict) {
 	if err := r.prepare(); err != nil {
 		return nil, verdict.Failure(err)
 	}
-	if err := o.Confirm(r.terms(r.Subject + " will run once")); err != nil {
+	if err := o.Confirm(r.terms(r.Subject+" will run once", r.Include)); err != nil {
 		return nil, verdict.Failure(err)
 	}
 	run, refused := r.observe(ctx, r.Subject)

@@ -47,7 +47,11 @@ func Refresh(ctx context.Context, o Options, report func(*Recording, *verdict.Ve
 		if len(all) > 1 {
 			what += fmt.Sprintf(" for each of %d legs", len(all))
 		}
-		err = o.Confirm(all[0].terms(what))
+		var included []string
+		for _, r := range all {
+			included = append(included, r.Include...)
+		}
+		err = o.Confirm(all[0].terms(what, included))
 	}
 	for i := 0; i < len(all) && err == nil; i++ {
 		r := all[i]
@@ -141,6 +145,11 @@ func refresher(o Options, name string) (r *recorder, err error) {
 	if err := r.prepare(); err != nil {
 		return nil, err
 	}
+	included, err := includedBefore(r.dir, r.refreshed.samples)
+	if err != nil {
+		return nil, err
+	}
+	r.Include = append(r.Include, included...)
 	if r.rewrites(o.Subject) {
 		r.source = slices.Concat(r.source, []byte("\n"), subject.Source(o.Subject))
 		r.chooseVariables()

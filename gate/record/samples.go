@@ -45,12 +45,12 @@ func (s *sampleStore) answer(name string, data []byte) *plan.Content {
 	if len(data) == 0 {
 		return nil
 	}
-	return s.content(name, s.standIns.Answer(data))
+	return s.content(name, s.standIns.Data(data))
 }
 
 func (s *sampleStore) freeName(name string) string {
 	const longest = 80
-	name = string(s.standIns.Answer([]byte(name)))
+	name = string(s.standIns.Data([]byte(name)))
 	name = strings.Join(strings.FieldsFunc(name, func(r rune) bool {
 		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '.' && r != '_'
 	}), "-")

@@ -56,7 +56,20 @@ func (r *recorder) save(ctx context.Context, run realRun) (*Recording, *verdict.
 		if best.troubles() > 0 || best.verdict.Error != nil || best.verdict.Refusal != nil {
 			return nil, best.verdict, nil
 		}
-		return saved, best.verdict, r.replaceSamples(saved, r.planText(draft))
+		text, err := r.carryOver(r.planText(draft))
+		if err != nil {
+			return nil, nil, err
+		}
+		// The times stay or move on together, since a script may compare them. The old leg must still pass with its own.
+		if r.isOnlyLater(text) {
+			if old, err := r.judge(ctx, s, r.old); err != nil {
+				return nil, nil, err
+			} else if old.Verdict == verdict.Pass {
+				saved.Notes = append(saved.Notes, "nothing has changed but the time, so the leg is left as it was")
+				return saved, old, nil
+			}
+		}
+		return saved, best.verdict, r.replaceSamples(saved, text)
 	}
 	saved.Copies, err = saveBeside(r.dir, best.script.beside)
 	if err == nil {
@@ -96,13 +109,19 @@ func (r *recorder) try(ctx context.Context, s *gate.Session, staging *files.Stag
 	if p, err = r.stage(staging, a.draft()); err != nil {
 		return a, err
 	}
+	a.verdict, err = r.judge(ctx, s, p)
+	return a, err
+}
+
+// judge runs the leg of a plan as `gate run` would.
+func (r *recorder) judge(ctx context.Context, s *gate.Session, p *plan.Plan) (*verdict.Verdict, error) {
 	o := r.runOptions()
 	o.Legs = []string{r.name}
-	if p, err = o.Apply(p); err != nil {
-		return a, err
+	p, err := o.Apply(p)
+	if err != nil {
+		return nil, err
 	}
-	a.verdict = s.Observe(ctx, p, o, nil).Verdict
-	return a, context.Cause(ctx)
+	return s.Observe(ctx, p, o, nil).Verdict, context.Cause(ctx)
 }
 
 // stage saves the samples of a draft, and returns the plan as `gate run` will read it.

@@ -9,10 +9,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/redact"
+	"github.com/gate/gate/sandbox/compression"
 	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
 )
@@ -68,6 +70,7 @@ func (s *secretSearch) add(found suspect, values ...string) {
 // replaceSecrets chooses the stand-ins, before any of the leg is written.
 func replaceSecrets(w *workspace, sources []source) {
 	s := &secretSearch{workspace: w, index: map[string]int{}, inFiles: map[string]bool{}}
+	s.notePublic()
 	s.inVariables()
 	s.inArguments()
 	for _, source := range sources {
@@ -82,7 +85,6 @@ func replaceSecrets(w *workspace, sources []source) {
 	for _, call := range s.calls {
 		s.add(suspect{from: "a value in a call", random: true}, redact.RandomWords(call)...)
 	}
-	s.notePublic()
 	s.inSpareVariables()
 	s.choose()
 	for _, input := range copied {
@@ -147,7 +149,7 @@ func (s *secretSearch) inPrivateFiles() (copied []spec.Input) {
 		if !s.private.isPrivate(input) || slices.Contains(code, input.Path) || s.release(input) {
 			continue
 		}
-		holdsSecret := s.inPrivateFile(input.Path, string(input.Data))
+		holdsSecret := s.inPrivateFile(input.Path, compression.Text(input.Data))
 		if _, _, isSettings := redact.Settings(string(input.Data)); isSettings && holdsSecret && !isKernels(input.Path) &&
 			s.precautions.takes(precaution{File: input.Path}) {
 			copied, s.supplies = append(copied, input), append(s.supplies, string(input.Data))
@@ -161,6 +163,9 @@ func (s *secretSearch) inPrivateFile(path, text string) (holdsSecret bool) {
 	var values []string
 	for _, v := range redact.InPrivateFile(path, text) {
 		from := cmp.Or(v.Name, "a value") + " in " + s.named(path)
+		// A report could not warn of so short or so common a password, but a sample can do without it.
+		v.Certain = v.Certain || redact.IsNamedSecret(v.Name, v.Value) && !isKeyword(v.Value) &&
+			strings.ContainsFunc(v.Value, unicode.IsLetter) && redact.HasWord(v.Value, s.outputs...)
 		s.add(suspect{from: from, named: v.Certain, private: true}, v.Value)
 		s.inFiles[v.Value] = true
 		holdsSecret, values = holdsSecret || v.Certain || redact.IsOpaque(v.Value), append(values, v.Value)
@@ -170,6 +175,10 @@ func (s *secretSearch) inPrivateFile(path, text string) (holdsSecret bool) {
 
 // inCall searches a text that the script sent to a program or a service.
 func (s *secretSearch) inCall(to, text string) {
+	if _, layers, err := compression.Open([]byte(text)); err != nil || len(layers) > 0 {
+		// No star can stand for a secret within such a call.
+		s.refuseUnsearchable("what the script sent to "+to, "it is compressed", sendItPlain)
+	}
 	s.calls = append(s.calls, text)
 	s.add(suspect{from: "a login to " + to, named: true}, redact.Written(text)...)
 	s.add(suspect{from: "a login to " + to}, redact.InLogin(text)...)
@@ -177,9 +186,10 @@ func (s *secretSearch) inCall(to, text string) {
 
 // inAnswer searches what a program, a service or a file gave.
 func (s *secretSearch) inAnswer(from string, data []byte) {
-	s.answers = append(s.answers, string(data))
-	s.add(suspect{from: "a value from " + from}, redact.NamedIn(string(data))...)
-	s.add(suspect{from: "a value from " + from, random: true}, redact.RandomWords(string(data))...)
+	text := compression.Text(data)
+	s.answers = append(s.answers, text)
+	s.add(suspect{from: "a value from " + from}, redact.NamedIn(text)...)
+	s.add(suspect{from: "a value from " + from, random: true}, redact.RandomWords(text)...)
 }
 
 func (s *secretSearch) inPublicFiles() {
@@ -188,7 +198,9 @@ func (s *secretSearch) inPublicFiles() {
 		fromKernel := isKernels(input.Path) && filepath.Base(input.Path) != "cmdline" && !s.private.released[input.Path] ||
 			isOfProcess(input.Path, "environ")
 		if input.Kind == spec.InputRead && !s.private.isPrivate(input) && !fromKernel && !isCertificates(input.Data) {
-			s.inAnswer(s.named(input.Path), bytes.Join(append([][]byte{input.Data}, input.Then...), []byte("\n")))
+			for _, data := range contentsOf(input) {
+				s.inAnswer(s.named(input.Path), data)
+			}
 		}
 		if isOfProcess(input.Path, "cmdline") {
 			s.inCommandLine(input)
@@ -202,10 +214,10 @@ func isCertificates(data []byte) bool {
 }
 
 func (s *secretSearch) notePublic() {
-	s.outputs = append(s.outputs, string(s.Result.Stdout.Data))
+	s.outputs = append(s.outputs, compression.Text(s.Result.Stdout.Data))
 	for _, file := range s.Result.Files {
 		if file.Mode&0o004 != 0 {
-			s.outputs = append(s.outputs, string(file.Data))
+			s.outputs = append(s.outputs, compression.Text(file.Data))
 		}
 	}
 	s.places = append(s.writtenPaths(), s.Plan.Subject, s.Plan.Dir)
@@ -274,8 +286,33 @@ func (s *secretSearch) choose() {
 		} else if inCall[value] {
 			list.add(found.from, "*")
 		}
+		if found.named && (inOutput[value] || inAnswer[value]) && !s.replaceAsWord(value, inSupply[value]) {
+			list.add(found.from, "")
+		}
 	}
 	s.replaced = list.sentences(s.notebook)
+}
+
+// replaceAsWord takes a password that looks like an ordinary word or number out of the data too. It reports false if the
+// replay has shown that the same word is needed there.
+func (s *secretSearch) replaceAsWord(value string, isSupplied bool) bool {
+	inAnswer := func() bool { return redact.HasWord(value, s.answers...) }
+	if redact.IsDistinct(value) || isKeyword(value) || !inAnswer() && !redact.HasWord(value, s.outputs...) {
+		return true
+	}
+	// The word may stay only if it cannot have come from the secret: the code or a path has it too, or the script prints
+	// it although the replay gives it a made-up password.
+	mayBeChance := redact.HasWord(value, slices.Concat(s.code, s.places)...) || isSupplied && !inAnswer()
+	if mayBeChance && !s.precautions.takes(precaution{Word: value}) {
+		return false
+	}
+	s.secrets.ReplaceInData(value)
+	return true
+}
+
+// isKeyword reports whether a value is one of JSON's. A setting with such a value, as use_password, is only a switch.
+func isKeyword(value string) bool {
+	return slices.Contains([]string{"true", "false", "null"}, strings.ToLower(value))
 }
 
 // copyOf returns a file of settings without its comments, and with a made-up value for each that is not public.

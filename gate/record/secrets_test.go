@@ -1,7 +1,10 @@
 package record
 
 import (
+	"crypto/sha256"
 	"encoding/base64"
+	"fmt"
+	"os"
 	"strings"
 	"testing"
 )
@@ -10,8 +13,13 @@ func passes(name, value string) func(*realRun) {
 	return func(r *realRun) { r.Env, r.Passed = map[string]string{name: value}, list(name) }
 }
 
-func declines(p precaution) func(*realRun) {
-	return func(r *realRun) { r.Declined = map[precaution]bool{p: true} }
+func declines(each ...precaution) func(*realRun) {
+	return func(r *realRun) {
+		r.Declined = map[precaution]bool{}
+		for _, p := range each {
+			r.Declined[p] = true
+		}
+	}
 }
 
 func TestNoSecretIsSaved(t *testing.T) {
@@ -75,5 +83,38 @@ func TestWhatIsNoSecretIsKept(t *testing.T) {
 		{"a value that the replay needs", all(runs(call("tool", id, 0)), declines(precaution{Value: id, Random: true})),
 			list(`out = "`+id, "is saved as it is"), nil},
 		{"a mode and a number", withArgs("config", "--limit", "90"), list(`["config", "--limit", "90"]`), nil},
+	})
+}
+
+// says gives the script a text.
+func says(code string) func(*realRun) {
+	return func(r *realRun) {
+		r.Source = []byte(code)
+		os.WriteFile(r.Reading.Path, r.Source, 0o755)
+		r.Reading.SHA256 = fmt.Sprintf("%x", sha256.Sum256(r.Source))
+	}
+}
+
+func TestAPasswordThatIsAPlainWord(t *testing.T) {
+	variable, printed := passes("DB_PASSWORD", "mango"), prints("in with mango\n")
+	file := func(text string) func(*realRun) { return uses(read("/srv/app/c", text, 0o600)) }
+	word, real := precaution{Word: "mango"}, precaution{Variable: "DB_PASSWORD"}
+	gone, stays := list("mango"), list(">>in with mango\n", "is saved as it is")
+	testDrafts(t, []draftCase{
+		{"from a variable", all(variable, printed), list("in with madeup1x"), gone},
+		{"from a private file", all(file("password = mango\n"), printed), list("in with madeup1x", "password = madeup1x"), gone},
+		{"from an argument", all(withArgs("--password", "mango"), printed), list("in with madeup1x"), gone},
+		{"a number", all(passes("DB_PASSWORD", "48151"), prints("in with 48151\n")), nil, list("48151")},
+		{"in a published file", all(variable, writes("o.json", `["mango"]`, 0o644)), list(`["madeup1x"]`), gone},
+		{"repeated by a program", all(variable, runs(call("db", "hello mango", 0)), declines(word)), list("hello madeup1x"), gone},
+		{"where the replay has the real one", all(variable, printed, declines(word, real)), list("pass_env"), gone},
+		{"printed by chance", all(variable, printed, declines(word)), stays, nil},
+		{"a word of the code", all(says("echo in with mango"), variable, printed, declines(word, real)), stays, nil},
+		{"a part of such a word", all(says("mangos=1"), variable, printed, declines(word, real)), list("in with madeup1x"), nil},
+		{"the baseline keeps its words", all(says("mango=1"), variable, printed), list(">>mango=1<<", "in with madeup1x"), nil},
+		{"a longer word", all(variable, prints("in with mangos\n")), list("in with mangos"), nil},
+		{"a switch", all(passes("USE_PASSWORD", "true"), prints(`{"up": true}`)), list(`{"up": true}`), nil},
+		{"a switch in a file", all(file("use_password = true\n"), prints(`{"up": true}`)), list(`{"up": true}`, "not copied"), nil},
+		{"a setting that is no password", all(file("fruit = mango\n"), printed), list("in with mango"), nil},
 	})
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+
+	"github.com/gate/gate/sandbox/compression"
 )
 
 // This file takes the secrets out of a recording. A made-up value stands for each, the same one wherever it occurs. In a
@@ -164,9 +166,10 @@ func makeUp(secret string, number int) string {
 // StandIns replaces the secrets of one recording. The zero value knows none, and only stars what is written as one.
 type StandIns struct {
 	values map[string]standIn // by each spelling of a secret
-	// all finds every secret, and distinct those that cannot be an ordinary word or number.
-	all, distinct finder
-	made          map[string]bool
+	// all finds every secret, and distinct those that cannot be an ordinary word or number. inData finds the
+	// latter, and those that ReplaceInData names.
+	all, distinct, inData finder
+	made                  map[string]bool
 }
 
 type standIn struct {
@@ -181,19 +184,32 @@ func (s *StandIns) Add(secret string, supplied bool) string {
 		return known.text
 	}
 	if s.values == nil {
-		s.values, s.all, s.distinct, s.made = map[string]standIn{}, finder{}, finder{}, map[string]bool{}
+		s.values, s.made = map[string]standIn{}, map[string]bool{}
+		s.all, s.distinct, s.inData = finder{}, finder{}, finder{}
 	}
 	text := makeUp(secret, len(s.made)+1)
 	s.made[text] = supplied
-	const longWord = 14
 	for _, spelling := range spellings(secret) {
 		s.values[spelling] = standIn{text, supplied}
 		s.all.add(spelling)
-		if IsOpaque(secret) || len(secret) >= longWord && strings.ContainsFunc(secret, unicode.IsLetter) {
+		if IsDistinct(secret) {
 			s.distinct.add(spelling)
+			s.inData.add(spelling)
 		}
 	}
 	return text
+}
+
+// IsDistinct reports whether a secret cannot be an ordinary word or number.
+func IsDistinct(secret string) bool {
+	return IsOpaque(secret) || len(secret) >= longPart && strings.ContainsFunc(secret, unicode.IsLetter)
+}
+
+// ReplaceInData has Data replace a secret that was added, even if it could be an ordinary word.
+func (s *StandIns) ReplaceInData(secret string) {
+	for _, spelling := range spellings(secret) {
+		s.inData.add(spelling)
+	}
 }
 
 func (s *StandIns) replace(text string, f finder, stars bool) string {
@@ -247,12 +263,19 @@ func (s *StandIns) atSpans(text string, spans [][2]int) string {
 	return out.String() + text[from:]
 }
 
-// Answer replaces the secrets in what a program, a service or a file gave. One that could be an ordinary word or number
-// is replaced only where it is named as a secret, since the script's data would change.
-func (s *StandIns) Answer(data []byte) []byte {
+// Answer replaces the secrets in a name, a message or code. One that could be an ordinary word or number is replaced only
+// where it is named as a secret, since the meaning would change.
+func (s *StandIns) Answer(data []byte) []byte { return s.replaceNamedAnd(s.distinct, data) }
+
+// Data is Answer for what a program, a service, a file or the script gave, which may be compressed.
+func (s *StandIns) Data(data []byte) []byte {
+	return compression.Edit(data, func(plain []byte) []byte { return s.replaceNamedAnd(s.inData, plain) })
+}
+
+func (s *StandIns) replaceNamedAnd(others finder, data []byte) []byte {
 	text := string(data)
 	for range s.all.in(text) {
-		return []byte(s.replace(s.atSpans(text, namedSpans(text)), s.distinct, false))
+		return []byte(s.replace(s.atSpans(text, namedSpans(text)), others, false))
 	}
 	return data
 }

@@ -97,5 +97,5 @@ func (s *StandIns) ReceivedHeader(name, value string) string {
 	if IsSecretName(name) {
 		return mapCredentials(name, value, func(credential string, _ bool) string { return s.Supply(credential) })
 	}
-	return s.Request(string(s.Answer([]byte(value))))
+	return s.Request(string(s.Data([]byte(value))))
 }

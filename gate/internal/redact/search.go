@@ -51,6 +51,16 @@ func (f finder) in(text string) iter.Seq2[int, string] {
 	}
 }
 
+// HasWord reports whether a value stands on its own in any of some texts, and not only within a longer word.
+func HasWord(value string, texts ...string) bool {
+	f := finder{}
+	f.add(value)
+	for range f.in(strings.Join(texts, "\n")) {
+		return true
+	}
+	return false
+}
+
 // spellings returns a value as it is, and as the usual libraries would quote it for a URL, JSON, XML or Python's repr.
 func spellings(value string) []string {
 	if !strings.ContainsFunc(value, func(r rune) bool { return r > unicode.MaxASCII || !isAlphanumeric(byte(r)) && r != '-' }) {

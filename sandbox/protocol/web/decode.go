@@ -100,20 +100,20 @@ func callOf(connection spec.Connection, r *request, reply spec.HTTPStub, cutBySe
 			reply.Headers[i] = header.With(spec.BodyLength)
 		}
 	}
-	coding, _ := spec.HeaderValue(reply.Headers, "Content-Encoding")
-	plain, form := decompress(coding, reply.Body)
+	codings, transfer := codingsOf(reply.Headers, "Content-Encoding"), codingsOf(reply.Headers, "Transfer-Encoding")
+	plain, layers, isPlain := decompress(codings, reply.Body)
 	switch {
-	case form != "" && accepts(r.Header, coding):
-		reply.Compress = form
-	case form != "" && form != spec.Gzip && form != spec.Deflate: // Only for those two does the header suffice.
-		call.Encode = func(body []byte) []byte { return compress(form, body) }
-	case form == "" && coding != "" && len(plain) > 0 && codingOf(coding) != "identity":
-		// Only a client that asks for the same can be given these bytes.
-		call.Opaque = coding
-		if accepts(r.Header, coding) {
-			value, _ := r.value("Accept-Encoding")
-			call.Headers = append(call.Headers, spec.Header{Name: "Accept-Encoding", Value: value})
-		}
+	case len(reply.Body) == 0:
+	case !slices.Contains([]string{"", "chunked", "identity"}, codingOf(transfer)):
+		call.Opaque = transfer
+	case !isPlain:
+		call.Opaque = codings
+	case len(layers) == 0:
+	case len(layers) == 1 && accepts(r.Header, codings):
+		reply.Compress = layers[0]
+	case strings.Contains(codings, ",") || layers[0] != spec.Gzip && layers[0] != spec.Deflate:
+		// Only for a lone gzip or deflate does the header suffice.
+		call.Encode = layers.Pack
 	}
 	reply.Body = plain
 	call.Reply = reply

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gate/gate/sandbox/compression"
 	"github.com/gate/gate/sandbox/protocol"
 	"github.com/gate/gate/sandbox/spec"
 )
@@ -136,7 +137,7 @@ func TestOnlyAnotherSpellingOfARequestIsAnswered(t *testing.T) {
 		{json + `{"p":"*"}`, json + `{"p":"a","drop":"t"}`, "when"},
 		{`POST /||select \* from t`, "POST /||select a from t", "when"},
 		{"POST /", "POST /||a", "when"},
-		{"POST /||abc", "POST /|Content-Encoding: deflate||" + string(compress(spec.Deflate, []byte("abc"))), ""},
+		{"POST /||abc", "POST /|Content-Encoding: deflate||" + string(compression.Pack(spec.Deflate, []byte("abc"))), ""},
 	} {
 		if _, miss := replay(recorded(t, origin, c.first, ok), origin, c.then); miss != c.miss {
 			t.Errorf("after %q, %q gives %q, want %q", c.first, c.then, miss, c.miss)
@@ -172,7 +173,7 @@ func TestEveryByteOfAReplyComesBack(t *testing.T) {
 func TestAClientGetsTheCompressionThatItAsksFor(t *testing.T) {
 	const plain = "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n17"
 	for _, form := range spec.Compressions {
-		body, asks := compress(form, []byte("17")), "GET /|Accept-Encoding: other, "+codingOf(form)
+		body, asks := compression.Pack(form, []byte("17")), "GET /|Accept-Encoding: other, "+codingOf(form)
 		packed := fmt.Sprintf("HTTP/1.1 200 OK\r\nContent-Encoding: %s\r\nContent-Length: %d\r\n\r\n%s", codingOf(form), len(body), body)
 		for _, c := range []struct{ first, then, want string }{
 			{asks, asks, packed}, {asks, "GET /", plain}, {asks, asks + ";q=0", plain},
@@ -182,10 +183,6 @@ func TestAClientGetsTheCompressionThatItAsksFor(t *testing.T) {
 				t.Errorf("%s: after %q, %q gets %q", form, c.first, c.then, got)
 			}
 		}
-	}
-	unknown := recorded(t, origin, "GET /|Accept-Encoding: other", "HTTP/1.1 200 OK\r\nContent-Encoding: other\r\n\r\n?")
-	if _, miss := replay(unknown, origin, "GET /"); miss != "-[Accept-Encoding] ~[] +[]" {
-		t.Errorf("a client that cannot read the reply gives %q", miss)
 	}
 }
 

@@ -2,18 +2,12 @@ package web
 
 import (
 	"bytes"
-	"compress/flate"
-	"compress/gzip"
-	"compress/zlib"
-	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/andybalholm/brotli"
-	"github.com/klauspost/compress/zstd"
-
-	"github.com/gate/gate/sandbox/protocol"
+	"github.com/gate/gate/sandbox/compression"
 	"github.com/gate/gate/sandbox/spec"
 )
 
@@ -25,57 +19,39 @@ func codingOf(name string) string {
 	return strings.TrimPrefix(strings.TrimPrefix(name, "x-"), "raw-")
 }
 
-// decompress returns a body as it was before a coding, and the form that it had. If it is not in that coding, or the
-// coding is not known, it returns the body and "".
-func decompress(coding string, body []byte) (plain []byte, form string) {
-	for _, form := range spec.Compressions {
-		if codingOf(form) != codingOf(coding) {
-			continue
-		}
-		var reader io.Reader
-		var err error
-		packed := bytes.NewReader(body)
-		switch form {
-		case spec.Gzip:
-			reader, err = gzip.NewReader(packed)
-		case spec.Deflate:
-			reader, err = zlib.NewReader(packed)
-		case spec.Brotli:
-			reader = brotli.NewReader(packed)
-		case spec.Zstandard:
-			// With no concurrency it starts no goroutine, and so need not be closed.
-			reader, err = zstd.NewReader(packed, zstd.WithDecoderConcurrency(1))
-		default:
-			reader = flate.NewReader(packed)
-		}
-		if err == nil {
-			plain, err = io.ReadAll(http.MaxBytesReader(nil, io.NopCloser(reader), protocol.MaxMessageBytes))
-		}
-		if err == nil && packed.Len() == 0 && len(body) > 0 {
-			return plain, form
+// codingsOf returns the value of a header such as Content-Encoding, which may be spread over several lines.
+func codingsOf(headers []spec.Header, name string) string {
+	var values []string
+	for _, header := range headers {
+		if header.Is(name) {
+			values = append(values, header.Value)
 		}
 	}
-	return body, ""
+	return strings.Join(values, ", ")
 }
 
-func compress(form string, body []byte) []byte {
-	var packed bytes.Buffer
-	var writer io.WriteCloser
-	switch form {
-	case spec.Gzip:
-		writer = gzip.NewWriter(&packed)
-	case spec.Deflate:
-		writer = zlib.NewWriter(&packed)
-	case spec.Brotli:
-		writer = brotli.NewWriter(&packed)
-	case spec.Zstandard:
-		writer, _ = zstd.NewWriter(&packed, zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true))
-	default:
-		writer, _ = flate.NewWriter(&packed, flate.DefaultCompression)
+// decompress returns a body as it was before a list of codings, and the forms that it had. If it is not in those, or one
+// is not known, it returns the body as it is.
+func decompress(codings string, body []byte) (plain []byte, layers compression.Layers, ok bool) {
+	plain = body
+nextCoding:
+	for _, coding := range slices.Backward(strings.Split(codings, ",")) {
+		coding = codingOf(coding)
+		if coding == "" || coding == "identity" {
+			continue
+		}
+		for _, form := range spec.Compressions {
+			if codingOf(form) != coding {
+				continue
+			}
+			if inner, err := compression.Unpack(form, plain); err == nil {
+				plain, layers = inner, append(layers, form)
+				continue nextCoding
+			}
+		}
+		return body, nil, false
 	}
-	writer.Write(body)
-	writer.Close()
-	return packed.Bytes()
+	return plain, layers, true
 }
 
 // encoded returns a body in the coding that its headers name. One that looks to be so already stays as it is, even if it
@@ -84,11 +60,11 @@ func encoded(coding string, body []byte) []byte {
 	switch codingOf(coding) {
 	case spec.Gzip:
 		if !bytes.HasPrefix(body, []byte{0x1f, 0x8b}) {
-			return compress(spec.Gzip, body)
+			return compression.Pack(spec.Gzip, body)
 		}
 	case spec.Deflate:
-		if _, form := decompress(coding, body); form == "" {
-			return compress(spec.Deflate, body)
+		if _, _, ok := decompress(coding, body); !ok {
+			return compression.Pack(spec.Deflate, body)
 		}
 	}
 	return body

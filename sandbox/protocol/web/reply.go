@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gate/gate/sandbox/compression"
 	"github.com/gate/gate/sandbox/spec"
 )
 
@@ -63,16 +64,16 @@ func writeReply(conn net.Conn, request *http.Request, reply spec.HTTPStub) (goes
 // encodeFor returns a copy of a stub's headers, and its body, in the coding that a client is to get.
 func encodeFor(request *http.Request, reply spec.HTTPStub) ([]spec.Header, []byte) {
 	headers := slices.Clone(reply.Headers)
-	coding, isStated := spec.HeaderValue(headers, "Content-Encoding")
+	coding := codingsOf(headers, "Content-Encoding")
 	switch {
 	case reply.Compress == "":
 		return headers, encoded(coding, reply.Body)
 	case !accepts(request.Header, reply.Compress):
 		return slices.DeleteFunc(headers, func(h spec.Header) bool { return h.Is("Content-Encoding") }), reply.Body
-	case !isStated:
+	case coding == "":
 		headers = append(headers, spec.Header{Name: "Content-Encoding", Value: codingOf(reply.Compress)})
 	}
-	return headers, compress(reply.Compress, reply.Body)
+	return headers, compression.Pack(reply.Compress, reply.Body)
 }
 
 // hasBody follows RFC 9112, section 6.3.

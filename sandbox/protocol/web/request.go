@@ -48,8 +48,8 @@ func readRequest(reader *bufio.Reader, client io.Writer, to protocol.Service, ov
 		io.WriteString(client, "HTTP/1.1 100 Continue\r\n\r\n")
 	}
 	body, err := io.ReadAll(http.MaxBytesReader(nil, read.Body, protocol.MaxMessageBytes))
-	body, form := decompress(read.Header.Get("Content-Encoding"), body)
-	if form != "" {
+	body, layers, _ := decompress(strings.Join(read.Header.Values("Content-Encoding"), ","), body)
+	if len(layers) > 0 {
 		read.Header.Del("Content-Encoding")
 	}
 	r := &request{Request: read, body: string(body), to: to, scheme: schemeOf(overTLS), path: read.RequestURI}
