@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/subject/internal/content"
 )
 
@@ -92,7 +93,8 @@ func startProbe(ctx context.Context, program string, flags, env []string, l limi
 }
 
 func (p *probe) spawn() (err error) {
-	if p.source, err = memoryFile(); err != nil {
+	// A pipe would not do: the tokenizer seeks when it meets a cookie.
+	if p.source, err = sandbox.NamelessFile("gate-subject"); err != nil {
 		return err
 	}
 	var theirRequests, theirAnswers *os.File

@@ -75,17 +75,3 @@ func describeExit(cmd *exec.Cmd, stderr tail) string {
 	}
 	return cmd.ProcessState.String()
 }
-
-// unlinkedFile stands in for a file in memory where there is no such thing. A
-// pipe would not do: the tokenizer seeks when it meets a cookie.
-func unlinkedFile() (*os.File, error) {
-	file, err := os.CreateTemp("", "gate-subject-")
-	if err != nil {
-		return nil, err
-	}
-	if err := os.Remove(file.Name()); err != nil {
-		file.Close()
-		return nil, err
-	}
-	return file, nil
-}

@@ -20,14 +20,6 @@ func awaitEnd(pid int) bool {
 	}
 }
 
-func memoryFile() (*os.File, error) {
-	fd, err := unix.MemfdCreate("subject", unix.MFD_CLOEXEC)
-	if err != nil {
-		return unlinkedFile()
-	}
-	return os.NewFile(uintptr(fd), "subject"), nil
-}
-
 // confine caps a child from outside, which spares it an import. The child must
 // not have been reaped. It reports whether it could.
 func confine(pid int, memory uint64) bool {

@@ -13,8 +13,6 @@ func dieWithParent(*syscall.SysProcAttr) {}
 
 func awaitEnd(int) bool { return false }
 
-func memoryFile() (*os.File, error) { return unlinkedFile() }
-
 func confine(pid int, memory uint64) bool { return false }
 
 // With no cap on memory, no failure is put down to it.

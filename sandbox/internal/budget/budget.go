@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 	"unsafe"
+
+	"github.com/gate/gate/sandbox/internal/hostfs"
 )
 
 // amounts has a figure for each resource.
@@ -56,7 +58,7 @@ func New() (*Budget, error) { return newBudget(newHost("/").free) }
 func newBudget(measure func(folders []string) amounts) (*Budget, error) {
 	b := &Budget{measure: measure, queue: make(chan struct{}, 1), changed: make(chan struct{}, 1)}
 	var err error
-	b.file, err = namelessFile()
+	b.file, err = hostfs.NamelessFile("gate-budget")
 	if err == nil {
 		err = b.file.Truncate(int64(unsafe.Sizeof(Table{})))
 	}
@@ -68,14 +70,6 @@ func newBudget(measure func(folders []string) amounts) (*Budget, error) {
 		return nil, fmt.Errorf("cannot share memory with the sandboxes: %w", err)
 	}
 	return b, nil
-}
-
-func unlinkedFile() (*os.File, error) {
-	file, err := os.CreateTemp("", "gate-budget-")
-	if err != nil {
-		return nil, err
-	}
-	return file, os.Remove(file.Name())
 }
 
 // File is to be passed to each helper, for Map.

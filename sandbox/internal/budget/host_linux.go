@@ -13,14 +13,6 @@ import (
 	"github.com/gate/gate/sandbox/internal/hostfs"
 )
 
-func namelessFile() (*os.File, error) {
-	fd, err := unix.MemfdCreate("gate-budget", unix.MFD_CLOEXEC)
-	if err != nil {
-		return unlinkedFile()
-	}
-	return os.NewFile(uintptr(fd), "gate-budget"), nil
-}
-
 // host finds how much more this process and its children could take.
 type host struct {
 	proc string
@@ -79,7 +71,7 @@ func (h host) free(folders []string) amounts {
 // freeMemory leaves swap out, since a host whose services have been swapped out has been harmed.
 func (h host) freeMemory() int64 {
 	free := int64(plenty)
-	if kibibytes, ok := field(read(h.proc+"/meminfo"), "MemAvailable:"); ok {
+	if kibibytes, ok := hostfs.ProcField(h.proc+"/meminfo", "MemAvailable"); ok {
 		free = kibibytes << 10
 	}
 	for _, group := range h.memoryGroups {
@@ -99,7 +91,7 @@ func (h host) freeMemory() int64 {
 		used -= kernel
 		statistics := read(group + "/memory.stat")
 		for _, name := range cache {
-			reclaimable, _ := field(statistics, name)
+			reclaimable, _ := hostfs.NumberAfter(statistics, name+" ")
 			used -= reclaimable
 		}
 		free = min(free, limit-max(used, 0))
@@ -173,14 +165,4 @@ func limitIn(path string) int64 {
 		return min(value, plenty)
 	}
 	return plenty
-}
-
-// field returns the number that follows a name at the start of a line.
-func field(text, name string) (int64, bool) {
-	for line := range strings.Lines(text) {
-		if rest, found := strings.CutPrefix(line, name+" "); found {
-			return number(strings.TrimSuffix(strings.TrimSpace(rest), "kB"))
-		}
-	}
-	return 0, false
 }

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/gate/gate/sandbox/internal/hostfs"
 	"github.com/gate/gate/sandbox/internal/process"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 )
@@ -92,14 +93,13 @@ func (p *priority) niceAutogroup(pid int, inNamespace bool) {
 }
 
 // hostID returns the id by which the host's /proc knows a child, or 0.
-func (p *priority) hostID(pid int) (id int) {
+func (p *priority) hostID(pid int) int {
 	fd, err := unix.PidfdOpen(pid, 0)
 	if err != nil {
 		return 0
 	}
 	defer unix.Close(fd)
 	info, _ := p.hostProc.ReadFile(fmt.Sprintf("self/fdinfo/%d", fd))
-	_, rest, _ := bytes.Cut(info, []byte("\nPid:"))
-	fmt.Sscan(string(rest), &id)
-	return id
+	id, _ := hostfs.NumberAfter(string(info), "Pid:")
+	return int(id)
 }

@@ -1,6 +1,8 @@
 package hostfs
 
 import (
+	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -22,6 +24,43 @@ func RemoveTree(dir string) error {
 		return nil
 	})
 	return os.RemoveAll(dir)
+}
+
+// OpenQuietly opens a file for reading. It does not block on a FIFO or take over a terminal and, where it can, leaves
+// the access time alone.
+func OpenQuietly(path string) (*os.File, error) {
+	const flags = os.O_RDONLY | unix.O_NONBLOCK | unix.O_NOCTTY
+	file, err := os.OpenFile(path, flags|noAtime, 0)
+	if errors.Is(err, unix.EPERM) { // Only the owner may spare the access time.
+		return os.OpenFile(path, flags, 0)
+	}
+	return file, err
+}
+
+// ReadHead reads a file quietly, up to a limit.
+func ReadHead(path string, limit int64) ([]byte, error) {
+	file, err := OpenQuietly(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, limit))
+}
+
+// NamelessFile returns an empty file that no path leads to. It is in memory, if the system has such files.
+func NamelessFile(label string) (*os.File, error) {
+	if fd, err := memoryFile(label); err == nil {
+		return os.NewFile(uintptr(fd), label), nil
+	}
+	file, err := os.CreateTemp("", label+"-")
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Remove(file.Name()); err != nil {
+		file.Close()
+		return nil, err
+	}
+	return file, nil
 }
 
 // ListNames returns the names in a folder, unsorted.

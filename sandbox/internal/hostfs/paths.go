@@ -4,6 +4,7 @@ package hostfs
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -11,6 +12,21 @@ import (
 func Within(path, dir string) bool {
 	_, ok := Relative(path, dir)
 	return ok
+}
+
+// WithinAny reports whether path is Within any of the folders.
+func WithinAny(path string, dirs []string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return Within(path, dir) })
+}
+
+// AtOrAbove reports whether a test holds for a path, or for a folder above it other than the root.
+func AtOrAbove(path string, test func(string) bool) bool {
+	for ; len(path) > 1; path = filepath.Dir(path) {
+		if test(path) {
+			return true
+		}
+	}
+	return false
 }
 
 // Relative returns the part of path that follows dir, which is empty for dir itself, and whether path is Within dir.

@@ -45,13 +45,7 @@ func (h *Handle) Signal(signal syscall.Signal) error {
 }
 
 // Stat reads the state of the process.
-func (h *Handle) Stat() (Stat, error) {
-	fd, err := unix.Openat(h.fd, "stat", unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return Stat{}, err
-	}
-	return readStat(fd, h.pid)
-}
+func (h *Handle) Stat() (Stat, error) { return readStat(h.fd, "stat", h.pid) }
 
 // DescendsFrom reports whether the process is a child of another, or a child of such a child, and so on.
 func (h *Handle) DescendsFrom(ancestor int) bool {
@@ -120,16 +114,23 @@ type Stat struct {
 // Ended reports whether the process is a zombie. One whose first thread alone has ended is not.
 func (s Stat) Ended() bool { return s.State == 'Z' && s.Threads < 2 }
 
-// readStat closes the descriptor.
-func readStat(fd, pid int) (Stat, error) {
+// readAt reads a file of /proc with one call, by its path from an open folder.
+func readAt(dir int, path string, buffer []byte) ([]byte, error) {
+	fd, err := unix.Openat(dir, path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
 	defer unix.Close(fd)
-	var buffer [1024]byte
-	size, err := unix.Read(fd, buffer[:])
+	size, err := unix.Read(fd, buffer)
+	return buffer[:max(size, 0)], err
+}
+
+func readStat(dir int, path string, pid int) (Stat, error) {
+	text, err := readAt(dir, path, make([]byte, 1024))
 	if err != nil {
 		return Stat{}, err
 	}
 	// The name may hold spaces and brackets of its own.
-	text := buffer[:size]
 	left, right := bytes.IndexByte(text, '('), bytes.LastIndexByte(text, ')')
 	fields := strings.Fields(string(text[right+1:]))
 	if left < 0 || right < left || len(fields) < 22 {

@@ -19,11 +19,7 @@ func List(proc string) (all []Stat) {
 		if err != nil {
 			continue
 		}
-		fd, err := unix.Open(proc+"/"+name+"/stat", unix.O_RDONLY|unix.O_CLOEXEC, 0)
-		if err != nil {
-			continue
-		}
-		if stat, err := readStat(fd, pid); err == nil {
+		if stat, err := readStat(unix.AT_FDCWD, proc+"/"+name+"/stat", pid); err == nil {
 			all = append(all, stat)
 		}
 	}

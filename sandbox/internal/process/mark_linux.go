@@ -51,12 +51,6 @@ func killIfMarked(pid int, mark []byte) bool {
 		return false
 	}
 	defer target.Close()
-	fd, err := unix.Openat(target.fd, "limits", unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return false
-	}
-	defer unix.Close(fd)
-	var limits [4096]byte
-	size, _ := unix.Read(fd, limits[:])
-	return bytes.Contains(limits[:max(size, 0)], mark) && target.Signal(unix.SIGKILL) == nil
+	limits, _ := readAt(target.fd, "limits", make([]byte, 4096))
+	return bytes.Contains(limits, mark) && target.Signal(unix.SIGKILL) == nil
 }

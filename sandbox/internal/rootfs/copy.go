@@ -272,7 +272,7 @@ func (c *copySpace) HostDisk(inside string, disk *unix.Statfs_t) bool {
 func (c *copySpace) Places() Places { return c.at }
 
 func (c *copySpace) Inside(path string) string {
-	if slices.ContainsFunc(c.copied, func(dir string) bool { return hostfs.Within(path, dir) }) &&
+	if hostfs.WithinAny(path, c.copied) &&
 		!hostfs.Within(path, c.home) {
 		return c.at.Mirror + path
 	}

@@ -154,7 +154,7 @@ func (l *Layout) chooseCopies(level spec.Level, s spec.Spec) error {
 	script := hostfs.Resolve(s.Script)
 	for _, given := range givenPaths(s, "", "") {
 		switch {
-		case slices.ContainsFunc(l.Copied, func(dir string) bool { return hostfs.Within(given.Path, dir) }):
+		case hostfs.WithinAny(given.Path, l.Copied):
 		case given.Path != script:
 			name := string(level)
 			if level == spec.Landlock {
@@ -197,7 +197,7 @@ func temporaryBase(avoid []string) (string, error) {
 		if hostfs.NoExec(dir) || strings.ContainsAny(dir, " \t\n:") {
 			faults += 2
 		}
-		if slices.ContainsFunc(avoid, func(other string) bool { return hostfs.Within(dir, other) }) {
+		if hostfs.WithinAny(dir, avoid) {
 			faults++
 		}
 		if best == "" || faults < bestFaults {

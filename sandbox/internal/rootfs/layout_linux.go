@@ -95,7 +95,7 @@ func (l *Layout) coverEveryMount(mounts []mount) {
 	var skipped []string
 	for _, m := range mounts {
 		if KernelPath(m.path) ||
-			slices.ContainsFunc(skipped, func(dir string) bool { return hostfs.Within(m.path, dir) }) {
+			hostfs.WithinAny(m.path, skipped) {
 			continue
 		}
 		if m.kind == "autofs" {
@@ -137,7 +137,7 @@ func (l *Layout) coverFolders(wanted []string, mounts []mount, maxCopy int64) {
 	var cover func(dir string)
 	cover = func(dir string) {
 		if KernelPath(dir) || len(roots) >= maxUserLayers ||
-			slices.ContainsFunc(roots, func(root string) bool { return hostfs.Within(dir, root) }) {
+			hostfs.WithinAny(dir, roots) {
 			return
 		}
 		var own mount

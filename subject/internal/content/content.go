@@ -13,7 +13,8 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"syscall"
+
+	"github.com/gate/gate/sandbox"
 )
 
 // MaxBytes is the size of the largest subject that is read.
@@ -94,12 +95,8 @@ func Open(path string) (*os.File, fs.FileInfo, error) {
 	if !info.Mode().IsRegular() && !info.IsDir() {
 		return nil, nil, special
 	}
-	// Non-blocking, in case a FIFO has taken its place since.
-	const flags = os.O_RDONLY | syscall.O_NONBLOCK | syscall.O_NOCTTY
-	file, err := os.OpenFile(path, flags|noAtime, 0)
-	if errors.Is(err, syscall.EPERM) { // only the owner may spare the access time
-		file, err = os.OpenFile(path, flags, 0)
-	}
+	// This does not block, in case a FIFO has taken its place since.
+	file, err := sandbox.OpenQuietly(path)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -205,6 +205,11 @@ func (r *Recorder) AddObstacle(kind spec.ObstacleKind, path string) {
 // Touched returns the history of a path, or nil if the command has not written there.
 func (r *Recorder) Touched(path string) *rootfs.Touch { return r.History.Touched[path] }
 
+// TouchedAtOrAbove reports whether the command has written at a path, or at a folder above it.
+func (r *Recorder) TouchedAtOrAbove(path string) bool {
+	return hostfs.AtOrAbove(path, func(path string) bool { return r.Touched(path) != nil })
+}
+
 // Touch returns the history of a path, and starts one if there is none.
 func (r *Recorder) Touch(path string, before fs.FileInfo) *rootfs.Touch {
 	t := r.Touched(path)
@@ -263,12 +268,7 @@ func (r *Recorder) isAnothers(space rootfs.Workspace, w spec.Write) bool {
 	if !r.Traced || r.Blind || r.tooManyPaths || space.Places().Mirror != "" {
 		return false
 	}
-	for path := w.Path; path != "/"; path = filepath.Dir(path) {
-		if r.Touched(path) != nil {
-			return false
-		}
-	}
-	return true
+	return !r.TouchedAtOrAbove(w.Path)
 }
 
 // writesOfAllRuns must be called only once.

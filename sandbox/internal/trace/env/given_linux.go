@@ -50,12 +50,7 @@ func indexGiven(given []spec.Given) Given {
 
 // Holds reports whether a path is given, or is in a given folder.
 func (g Given) Holds(path string) bool {
-	for ; len(path) > 1; path = filepath.Dir(path) {
-		if g.paths[path] {
-			return true
-		}
-	}
-	return false
+	return hostfs.AtOrAbove(path, func(path string) bool { return g.paths[path] })
 }
 
 // IsGiven reports whether the spec decides what is at a path.
@@ -63,12 +58,7 @@ func (e *Env) IsGiven(path string) bool {
 	if path == "/proc" && e.Spec.HideProcesses || e.Given.Holds(path) {
 		return true
 	}
-	for path = hostfs.ResolveParent(path); len(path) > 1; path = filepath.Dir(path) {
-		if e.Given.ByPath[path] != nil {
-			return true
-		}
-	}
-	return false
+	return hostfs.AtOrAbove(hostfs.ResolveParent(path), func(path string) bool { return e.Given.ByPath[path] != nil })
 }
 
 // ProcessFolder returns the folder of the process to which a clean path belongs, as in /proc/1, or else "".

@@ -191,7 +191,7 @@ func (h *Reads) notePrivate(c *tracee.Call, path string) {
 		modules.HasSuffix(path, watch.Suffixes) && h.modules.Watched(path) == ""
 	if isInstalledCode || h.Seen.Private.Members[host] || hostfs.Within(path, h.At.Scratch) ||
 		hostfs.Within(host, "/proc") || hostfs.Within(host, "/sys") ||
-		slices.ContainsFunc(watch.Except, func(dir string) bool { return hostfs.Within(host, dir) }) {
+		hostfs.WithinAny(host, watch.Except) {
 		return
 	}
 	info, err := os.Stat(path)

@@ -3,7 +3,6 @@ package files
 import (
 	"encoding/binary"
 	"path/filepath"
-	"slices"
 	"strings"
 	"unsafe"
 
@@ -89,7 +88,7 @@ func (h *Stats) IsStartUp(c *tracee.Call) bool {
 	}
 	// The loader remembers each shared library by its device and inode, so those must be what it is told later.
 	inLibrary := !strings.Contains(path, ".so") && !strings.Contains(path, "..") &&
-		slices.ContainsFunc(h.Spec.Watch.Except, func(dir string) bool { return hostfs.Within(path, dir) }) &&
+		hostfs.WithinAny(path, h.Spec.Watch.Except) &&
 		!h.Given.Holds(filepath.Clean(path))
 	switch {
 	case c.IsOpen():

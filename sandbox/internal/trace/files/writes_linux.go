@@ -3,7 +3,6 @@ package files
 import (
 	"bytes"
 	"errors"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -157,12 +156,7 @@ func (h *Writes) OnResize(c *tracee.Call) {
 }
 
 func isBinary(path string) bool {
-	file, err := hostfs.OpenQuietly(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	head, _ := io.ReadAll(io.LimitReader(file, 64))
+	head, _ := hostfs.ReadHead(path, 64)
 	return bytes.IndexByte(head, 0) >= 0
 }
 

@@ -79,20 +79,19 @@ func (h *Finder) mayBeInput(c *tracee.Call, path string) bool {
 func (h *Finder) isData(path string) bool {
 	sources := &h.Spec.Watch.Inputs
 	return !h.isSandboxes(path) && !h.isSearchedForCode(path) &&
-		!slices.ContainsFunc(sources.Folders, func(dir string) bool { return hostfs.Within(path, dir) }) &&
+		!hostfs.WithinAny(path, sources.Folders) &&
 		!slices.ContainsFunc(sources.Parts, func(part string) bool { return strings.Contains(path+"/", part) })
 }
 
 // isSandboxes reports whether a path is there only because of this run.
 func (h *Finder) isSandboxes(path string) bool {
-	holdsIt := func(dir string) bool { return hostfs.Within(path, dir) }
 	if rest, inProc := strings.CutPrefix(path, "/proc/"); inProc {
 		first, _, _ := strings.Cut(rest, "/")
 		if pid, _ := strconv.Atoi(first); first == "self" || first == "thread-self" || h.Seen.Ours[pid] {
 			return true
 		}
 	}
-	return holdsIt(h.At.Scratch) || holdsIt(h.At.Tools) || holdsIt(h.Layout.Home) || path == h.Spec.Script ||
+	return hostfs.WithinAny(path, []string{h.At.Scratch, h.At.Tools, h.Layout.Home}) || path == h.Spec.Script ||
 		stub.NamesOwnCA(path)
 }
 

@@ -74,13 +74,9 @@ func (h *Handler) CatchUp(c *tracee.Call, to tracee.Target) {
 		return
 	}
 	path := c.Resolve(to.Path, to.Follow)
-	if hostfs.Within(path, h.At.Scratch) || h.Given.Holds(path) || h.Given.Above[path] {
+	if hostfs.Within(path, h.At.Scratch) || h.Given.Holds(path) || h.Given.Above[path] ||
+		h.Seen.TouchedAtOrAbove(path) {
 		return
-	}
-	for above := path; above != "/"; above = filepath.Dir(above) {
-		if h.Seen.Touched(above) != nil {
-			return
-		}
 	}
 	env.Unconfined(func() { h.Space.CatchUp(path) })
 }

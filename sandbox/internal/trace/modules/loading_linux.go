@@ -74,8 +74,7 @@ func (h *Watcher) SettleLoading(c *tracee.Call) {
 		return
 	}
 	host := h.Space.Outside(filepath.Clean(path))
-	holdsIt := func(dir string) bool { return hostfs.Within(host, dir) }
-	if !rootfs.KernelPath(host) && !slices.ContainsFunc(watch.Except, holdsIt) {
+	if !rootfs.KernelPath(host) && !hostfs.WithinAny(host, watch.Except) {
 		delete(h.Seen.Nearby.Members, host)
 		h.noteLoad(c, path, host)
 	}

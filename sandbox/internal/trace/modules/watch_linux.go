@@ -67,18 +67,17 @@ func (h *Watcher) Watched(path string) string {
 		return ""
 	}
 	host := h.Space.Outside(filepath.Clean(path))
-	holdsIt := func(dir string) bool { return hostfs.Within(host, dir) }
 	isInstalled := func(name string) bool {
 		return slices.ContainsFunc(watch.Installed, func(pattern string) bool {
 			matched, _ := filepath.Match(pattern, name)
 			return matched
 		})
 	}
-	switch inDir := holdsIt(watch.Dir); {
+	switch inDir := hostfs.Within(host, watch.Dir); {
 	case inDir && !HasSuffix(path, watch.Suffixes), !inDir && !HasSuffix(path, watch.Elsewhere):
 	case h.Given.Holds(host):
 		return host
-	case slices.ContainsFunc(watch.Except, holdsIt):
+	case hostfs.WithinAny(host, watch.Except):
 	case inDir || !slices.ContainsFunc(strings.Split(filepath.Dir(host), "/"), isInstalled):
 		return host
 	}
@@ -166,7 +165,7 @@ func (h *Watcher) noteLoad(c *tracee.Call, path, host string) bool {
 func (h *Watcher) NoteNearby(c *tracee.Call, path string) {
 	watch, host := &h.Spec.Watch, h.Space.Outside(filepath.Clean(path))
 	if watch.Dir == "/" || !hostfs.Within(host, watch.Dir) || hostfs.Within(path, h.At.Scratch) ||
-		slices.ContainsFunc(watch.Except, func(dir string) bool { return hostfs.Within(host, dir) }) {
+		hostfs.WithinAny(host, watch.Except) {
 		return
 	}
 	if filepath.IsAbs(c.Asked) {

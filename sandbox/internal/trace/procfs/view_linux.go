@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -198,14 +197,13 @@ func (h *View) closedProcess(c *tracee.Call, path string, err error) {
 
 // showCopy gives the command a copy of a file or a listing under /proc that the helper can read truly, and it cannot.
 func (h *View) showCopy(c *tracee.Call, to *tracee.Target, hosts string) {
-	const maxBytes = 16 << 20
 	if first, _ := c.Uses(); first > tracee.Lists || c.Action == syscalls.ChangeFolder || !h.NeedBuffer(c) {
 		return
 	}
 	// It is kept under its path in /proc, so that a path from it as a folder is known for one there.
 	dest := h.ProcessList() + strings.TrimPrefix(hosts, h.At.HostProc)
 	var err error
-	env.Unconfined(func() { err = copyFromProc(hosts, dest, maxBytes, c.ReadsFile()) })
+	env.Unconfined(func() { err = copyFromProc(hosts, dest, c.ReadsFile()) })
 	if err != nil {
 		h.inputs.CaptureProcessFile(c, hosts, spec.Input{}, err)
 		h.closedProcess(c, hosts, err)
@@ -215,7 +213,8 @@ func (h *View) showCopy(c *tracee.Call, to *tracee.Target, hosts string) {
 	c.Later(func(*tracee.Call) { env.Unconfined(func() { unix.Unlink(dest) }) })
 }
 
-func copyFromProc(source, dest string, maxBytes int64, content bool) error {
+func copyFromProc(source, dest string, content bool) error {
+	const maxCopiedBytes = 16 << 20
 	info, err := os.Stat(source)
 	if err != nil {
 		return err
@@ -234,12 +233,7 @@ func copyFromProc(source, dest string, maxBytes int64, content bool) error {
 	}
 	var data []byte
 	if content {
-		file, err := hostfs.OpenQuietly(source)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		data, err = io.ReadAll(io.LimitReader(file, maxBytes))
+		data, err = hostfs.ReadHead(source, maxCopiedBytes)
 		if err != nil {
 			return err
 		}

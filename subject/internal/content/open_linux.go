@@ -1,5 +1,0 @@
-package content
-
-import "golang.org/x/sys/unix"
-
-const noAtime = unix.O_NOATIME

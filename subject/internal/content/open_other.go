@@ -1,5 +1,0 @@
-//go:build !linux
-
-package content
-
-const noAtime = 0
