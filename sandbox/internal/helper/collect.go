@@ -9,7 +9,7 @@ import (
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
 	"github.com/gate/gate/sandbox/internal/rootfs"
-	"github.com/gate/gate/sandbox/internal/trace"
+	"github.com/gate/gate/sandbox/internal/trace/effects"
 	"github.com/gate/gate/sandbox/spec"
 )
 
@@ -48,7 +48,7 @@ func (c *collector) collectAll(writes []spec.Write, changed map[string]int64) []
 		} else if c.spec.CollectWritten == 0 {
 			continue
 		}
-		if write.Folder || len(files) >= trace.MaxListed ||
+		if write.Folder || len(files) >= effects.MaxListed ||
 			slices.ContainsFunc(named, func(f spec.File) bool { return f.Real == write.Path }) {
 			continue
 		}

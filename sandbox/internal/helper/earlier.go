@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gate/gate/sandbox/internal/trace"
+	"github.com/gate/gate/sandbox/internal/trace/effects"
 	"github.com/gate/gate/sandbox/spec"
 )
 
@@ -49,7 +49,7 @@ func (e *earlierRuns) keepMessages(r *spec.Result, pattern string) {
 	selects := regexp.MustCompile(pattern)
 	for line := range bytes.Lines(r.Stderr.Data) {
 		text := strings.TrimRight(string(line[:min(len(line), maxMessageBytes)]), "\r\n")
-		if len(e.messages) < trace.MaxListed/10 && selects.MatchString(text) &&
+		if len(e.messages) < effects.MaxListed/10 && selects.MatchString(text) &&
 			!slices.ContainsFunc(e.messages, func(x spec.Excerpt) bool { return x.Text == text }) {
 			e.messages = append(e.messages, spec.Excerpt{Run: r.Run, Text: text})
 		}

@@ -21,7 +21,8 @@ import (
 	"github.com/gate/gate/sandbox/internal/process"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/stub"
-	"github.com/gate/gate/sandbox/internal/trace"
+	"github.com/gate/gate/sandbox/internal/trace/clock"
+	"github.com/gate/gate/sandbox/internal/trace/effects"
 	"github.com/gate/gate/sandbox/spec"
 )
 
@@ -37,8 +38,8 @@ type sandbox struct {
 	spec    *spec.Spec
 	layout  *rootfs.Layout
 	space   rootfs.Workspace
-	seen    *trace.Recorder
-	clock   *trace.Clock  // nil unless the spec moves it
+	seen    *effects.Recorder
+	clock   *clock.Clock  // nil unless the spec moves it
 	network *stub.Network // nil unless the spec needs one
 }
 
@@ -51,8 +52,8 @@ func insidePath(space rootfs.Workspace, path string) string {
 type helper struct {
 	Request
 	parent     *parent
-	seen       *trace.Recorder
-	clock      *trace.Clock
+	seen       *effects.Recorder
+	clock      *clock.Clock
 	priority   *priority
 	namespaces *namespaces
 	runner     *runner
@@ -62,7 +63,7 @@ type helper struct {
 // was before. If it is not, the kernel removes the rest when the process exits.
 func serveSandbox(p *parent, request Request) (reusable bool) {
 	h := &helper{Request: request, parent: p}
-	h.seen, h.clock = trace.NewRecorder(h.Spec.Caches), trace.NewClock(h.Spec.Clock, h.Spec.Sequence.Injected)
+	h.seen, h.clock = effects.NewRecorder(h.Spec.Caches), clock.New(h.Spec.Clock, h.Spec.Sequence.Injected)
 	if h.Layout.Home != "" {
 		defer claimHome(h.Layout.Home)()
 		defer func() { reusable = removeHome(h.Layout.Home) == nil && reusable }()
@@ -86,7 +87,7 @@ func serveSandbox(p *parent, request Request) (reusable bool) {
 	if err != nil || restoreHost == nil || !h.seen.LeftNoState() {
 		return false
 	}
-	h.namespaces.release(h.seen.UsedNetwork())
+	h.namespaces.release(h.seen.NetworkUsed)
 	h.runner.space.Release()
 	return restoreHost() == nil
 }

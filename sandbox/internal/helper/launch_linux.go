@@ -9,8 +9,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/process"
+	"github.com/gate/gate/sandbox/internal/ptrace"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/trace"
+	"github.com/gate/gate/sandbox/internal/trace/env"
 	"github.com/gate/gate/sandbox/spec"
 )
 
@@ -94,9 +96,7 @@ func (l *launcher) forkExec(t *tree) (err error) {
 		return fmt.Errorf("cannot find the command's process in /proc: %w", err)
 	}
 	if l.priority.hostProc != nil {
-		var unconfined sync.WaitGroup
-		unconfined.Go(func() { l.priority.niceAutogroup(t.pid, !l.level.UsesCopy()) })
-		unconfined.Wait()
+		env.Unconfined(func() { l.priority.niceAutogroup(t.pid, !l.level.UsesCopy()) })
 	}
 	if l.level == spec.Landlock {
 		// No tmpfs bounds a copy, and between two polls a file can grow a long way.
@@ -111,7 +111,7 @@ func (l *launcher) forkExec(t *tree) (err error) {
 	if err == nil && status.Stopped() && l.spec.RaisesPrivileges() {
 		status, err = attachAsRoot(t.pid)
 	}
-	err = errors.Join(err, unix.PtraceSetOptions(t.pid, trace.Options))
+	err = errors.Join(err, unix.PtraceSetOptions(t.pid, ptrace.Options))
 	if err != nil {
 		// If it was killed before it stopped, that wait has reaped it.
 		if status.Stopped() {
@@ -157,9 +157,7 @@ func attachAsRoot(pid int) (status syscall.WaitStatus, err error) {
 func killAndReap(pid int) {
 	unix.Tgkill(pid, pid, unix.SIGKILL)
 	for {
-		var status syscall.WaitStatus
-		_, err := syscall.Wait4(pid, &status, unix.WALL, nil)
-		if err != unix.EINTR && (err != nil || !status.Stopped()) {
+		if status, err := awaitStop(pid); err != nil || !status.Stopped() {
 			return
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/gate/gate/sandbox/internal/hostfs"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/stub"
-	"github.com/gate/gate/sandbox/internal/trace"
+	"github.com/gate/gate/sandbox/internal/trace/supply"
 	"github.com/gate/gate/sandbox/spec"
 )
 
@@ -38,7 +38,7 @@ func prepareScratch(s *spec.Spec, level spec.Level, space rootfs.Workspace) erro
 		return err
 	}
 	if s.Hostname != "" {
-		if err := os.WriteFile(filepath.Join(at.Scratch, trace.HostnameFile), []byte(s.Hostname+"\n"),
+		if err := os.WriteFile(filepath.Join(at.Scratch, supply.HostnameFile), []byte(s.Hostname+"\n"),
 			0o644); err != nil {
 			return err
 		}
@@ -87,11 +87,11 @@ func prepareScratch(s *spec.Spec, level spec.Level, space rootfs.Workspace) erro
 func placeLaterContents(all []spec.Given, scratch string) (err error) {
 	for i, given := range all {
 		if len(given.First) > 0 {
-			file := trace.LaterContent(scratch, i, trace.FirstContent)
+			file := supply.LaterContent(scratch, i, supply.FirstContent)
 			err = errors.Join(err, os.WriteFile(file, given.First, 0o444))
 		}
 		for j, content := range given.Then {
-			err = errors.Join(err, os.WriteFile(trace.LaterContent(scratch, i, j), content, 0o444))
+			err = errors.Join(err, os.WriteFile(supply.LaterContent(scratch, i, j), content, 0o444))
 		}
 	}
 	return err

@@ -12,7 +12,7 @@ import (
 	"github.com/gate/gate/sandbox/internal/hostfs"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/stub"
-	"github.com/gate/gate/sandbox/internal/trace"
+	"github.com/gate/gate/sandbox/internal/trace/inject"
 	"github.com/gate/gate/sandbox/spec"
 )
 
@@ -22,7 +22,7 @@ import (
 func (r *runner) runSequence(next *tree) (*spec.Result, error) {
 	var earlier []spec.Result
 	var second overlap
-	injected := &trace.Injected{Sequence: r.spec.Sequence}
+	injected := &inject.Fault{Sequence: r.spec.Sequence}
 	injected.Overlap = func(point spec.InjectionPoint) { second.start(r, point) }
 	for run := 1; ; run++ {
 		result, err := r.runOnce(next)

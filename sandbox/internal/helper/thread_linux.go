@@ -3,10 +3,12 @@ package helper
 import (
 	"os"
 	"runtime"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/confine"
+	"github.com/gate/gate/sandbox/internal/seccomp"
 	"github.com/gate/gate/sandbox/internal/trace"
 	"github.com/gate/gate/sandbox/spec"
 )
@@ -14,8 +16,8 @@ import (
 // confinedThread is a thread that has given up its rights, so that the commands which it starts inherit that.
 type confinedThread struct {
 	work        chan func()
-	caller      trace.CallSite
-	filter      trace.Filter
+	caller      seccomp.CallSite
+	filter      seccomp.Program
 	hostNetwork bool
 	stopNetlink func() // nil unless it is being served the host's netlink
 	// reusable says that nothing in its confinement is particular to one sandbox, or has been changed since.
@@ -53,8 +55,8 @@ func (c *confiner) threadFor(t *tree) (*confinedThread, error) {
 	if reusable && c.kept.idleThread != nil {
 		thread := c.kept.idleThread
 		c.kept.idleThread = nil
-		filter := trace.NewFilter(c.level, c.spec, thread.caller)
-		if thread.hostNetwork == c.spec.HostNetwork && thread.filter.Equal(filter) {
+		filter := trace.Filter(c.level, c.spec, thread.caller)
+		if thread.hostNetwork == c.spec.HostNetwork && slices.Equal(thread.filter, filter) {
 			c.namespaces.enteredPlain = c.ownsNetwork()
 			return thread, nil
 		}
@@ -104,7 +106,7 @@ func (c *confiner) confine(thread *confinedThread, t *tree) error {
 			return spec.LevelError("make a network namespace", err)
 		}
 	}
-	thread.caller = trace.OwnCallSite(c.space.Places().Proc)
+	thread.caller = seccomp.OwnCallSite(c.space.Places().Proc)
 	// Without no_new_privs the filter needs CAP_SYS_ADMIN, which a recording by root keeps.
 	if !c.spec.RaisesPrivileges() {
 		if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
@@ -127,8 +129,9 @@ func (c *confiner) confine(thread *confinedThread, t *tree) error {
 		if ownNetwork {
 			thread.stopNetlink = trace.ServeHostNetlink()
 		}
-		thread.filter = trace.NewFilter(c.level, c.spec, thread.caller)
-		return thread.filter.Install()
+		thread.filter = trace.Filter(c.level, c.spec, thread.caller)
+		_, err := seccomp.Install(thread.filter, 0)
+		return err
 	case c.level == spec.Landlock:
 		return spec.LevelError("apply seccomp", trace.GuardMetadata(c.traceView(), thread.caller))
 	case c.level != spec.None:

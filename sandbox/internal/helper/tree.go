@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/trace"
+	"github.com/gate/gate/sandbox/internal/trace/inject"
 	"github.com/gate/gate/sandbox/spec"
 )
 
@@ -39,7 +39,7 @@ type tree struct {
 	peak int64
 	// delay is the time that the tracer has added so far, in nanoseconds, at most.
 	delay     atomic.Int64
-	injected  *trace.Injected
+	injected  *inject.Fault
 	skipSleep func(time.Duration) bool // set for the second copy of an overlap
 }
 

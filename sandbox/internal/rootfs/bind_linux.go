@@ -147,7 +147,7 @@ func rebuild(dir string) error {
 		case entry.IsDir():
 			err = errors.Join(os.Mkdir(dest, 0o755), unix.Mount(source, dest, "", unix.MS_BIND|unix.MS_REC, ""))
 		default:
-			err = errors.Join(unix.Mknod(dest, unix.S_IFREG, 0), unix.Mount(source, dest, "", unix.MS_BIND, ""))
+			err = bindFile(source, dest)
 		}
 		if err != nil {
 			return err

@@ -220,10 +220,7 @@ func (c *copySpace) placeAllGiven() error {
 		if !hostfs.Within(hostfs.ResolveParent(dest), c.at.Mirror) {
 			return fmt.Errorf("cannot put %s into the sandbox: its folder could not be copied", given.Path)
 		}
-		restore := keepFolderTime(dest)
-		err := errors.Join(hostfs.RemoveTree(dest), placeGiven(given, dest, "", nil))
-		restore()
-		if err != nil {
+		if err := replaceWithGiven(given, dest); err != nil {
 			return err
 		}
 	}

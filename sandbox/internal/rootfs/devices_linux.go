@@ -35,8 +35,7 @@ func (s *rootSpace) mountDevices() error {
 	for _, name := range []string{"null", "zero", "full", "random", "urandom", "tty"} {
 		source := hostTree + "/dev/" + name
 		if unix.Access(source, unix.F_OK) == nil {
-			err = errors.Join(err, unix.Mknod(dev+"/"+name, unix.S_IFREG, 0),
-				unix.Mount(source, dev+"/"+name, "", unix.MS_BIND, ""))
+			err = errors.Join(err, bindFile(source, dev+"/"+name))
 		}
 	}
 	// A device can still be written on a read-only mount; its mode and owner cannot.
@@ -46,10 +45,8 @@ func (s *rootSpace) mountDevices() error {
 		os.Symlink("/proc/self/fd/2", dev+"/stderr"))
 	if s.spec.HasTools() {
 		tools := newTree + s.at.Tools
-		program := filepath.Join(tools, stub.Executable)
 		err = errors.Join(err, os.Mkdir(tools, 0o755), placeNamedStubs(tools, s.at, s.spec),
-			unix.Mknod(program, unix.S_IFREG, 0),
-			unix.Mount(hostTree+s.layout.Executable, program, "", unix.MS_BIND, ""))
+			bindFile(hostTree+s.layout.Executable, filepath.Join(tools, stub.Executable)))
 	}
 	spare := s.at.Scratch == spareScratch
 	if spare {

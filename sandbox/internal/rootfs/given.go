@@ -50,6 +50,12 @@ func placeGiven(g spec.Given, dest, hostRoot string, user *spec.Account) error {
 	return nil
 }
 
+// replaceWithGiven puts the given content in place of whatever a mirror has at dest.
+func replaceWithGiven(g spec.Given, dest string) error {
+	defer keepFolderTime(dest)()
+	return errors.Join(hostfs.RemoveTree(dest), placeGiven(g, dest, "", nil))
+}
+
 // isKeeper reports whether a file is there only so that version control keeps its folder. The kernel has no such name.
 func isKeeper(path string) bool { return filepath.Base(path) == spec.KeeperName && KernelPath(path) }
 

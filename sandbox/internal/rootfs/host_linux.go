@@ -187,7 +187,7 @@ func (s *rootSpace) bindHostSockets() (err error) {
 		source, dest := hostTree+s.layout.Sockets[i], newTree+HostSocket(i)
 		if info, missing := os.Lstat(source); address.Network == "unix" && missing == nil &&
 			info.Mode().Type() == fs.ModeSocket {
-			err = errors.Join(err, unix.Mknod(dest, unix.S_IFREG, 0), unix.Mount(source, dest, "", unix.MS_BIND, ""))
+			err = errors.Join(err, bindFile(source, dest))
 		}
 	}
 	return err

@@ -163,6 +163,11 @@ func (s *rootSpace) pivot() error {
 	return nil
 }
 
+// bindFile mounts anything but a folder at a new name.
+func bindFile(source, dest string) error {
+	return errors.Join(unix.Mknod(dest, unix.S_IFREG, 0), unix.Mount(source, dest, "", unix.MS_BIND, ""))
+}
+
 func bindReadOnly(source, target string, flags uintptr) error {
 	if err := unix.Mount(source, target, "", unix.MS_BIND|flags, ""); err != nil {
 		return err

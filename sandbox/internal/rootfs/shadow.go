@@ -84,8 +84,7 @@ func (s *Shadow) place(given spec.Given) error {
 	if hostfs.ResolveParent(dest) != dest {
 		return errors.New("a link in a given folder is on the way to it")
 	}
-	defer keepFolderTime(dest)()
-	return errors.Join(hostfs.RemoveTree(dest), placeGiven(given, dest, "", nil))
+	return replaceWithGiven(given, dest)
 }
 
 // Has reports whether a path has been taken over.
@@ -187,10 +186,8 @@ func (s *Shadow) makeFolders(dir string) error {
 	if dir == "/" {
 		return nil
 	}
-	if s.placeholders[dir] {
-		delete(s.placeholders, dir)
-		os.Remove(s.at.Mirror + dir)
-	} else if _, err := os.Lstat(s.at.Mirror + dir); err == nil {
+	s.removePlaceholder(dir)
+	if _, err := os.Lstat(s.at.Mirror + dir); err == nil {
 		return nil
 	}
 	info, err := os.Stat(dir)
@@ -247,10 +244,7 @@ func (s *Shadow) take(path string) error {
 		return err
 	}
 	s.taken[path] = true
-	if s.placeholders[path] {
-		delete(s.placeholders, path)
-		os.Remove(s.at.Mirror + path)
-	}
+	s.removePlaceholder(path)
 	return nil
 }
 
@@ -288,10 +282,7 @@ func (s *Shadow) TakeOver(path string, content bool) error {
 
 func (s *Shadow) copyUp(path string, info fs.FileInfo, content bool) (err error) {
 	dest := s.at.Mirror + path
-	if s.placeholders[path] {
-		delete(s.placeholders, path)
-		os.Remove(dest)
-	}
+	s.removePlaceholder(path)
 	switch {
 	case info.IsDir():
 		err = s.copyFolder(path)
@@ -373,6 +364,13 @@ func (s *Shadow) Fill(dir string) (empty bool, err error) {
 		}
 	}
 	return left == 0, err
+}
+
+func (s *Shadow) removePlaceholder(path string) {
+	if s.placeholders[path] {
+		delete(s.placeholders, path)
+		os.Remove(s.at.Mirror + path)
+	}
 }
 
 // makePlaceholder makes an entry that a listing shows with the right type. A device has to be shown as a FIFO.

@@ -22,27 +22,16 @@ import (
 // foreignCallMark is the data with which the filter stops a call of another machine.
 const foreignCallMark = 1
 
-// CallSite is the address from which this program makes its system calls, or zero if that is not known.
-type CallSite = seccomp.CallSite
+// These are the verdicts that most rules end in.
+var (
+	allow       = seccomp.Return(unix.SECCOMP_RET_ALLOW)
+	trace       = seccomp.Return(unix.SECCOMP_RET_TRACE)
+	unsupported = seccomp.Return(unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS))
+)
 
-// OwnCallSite finds that address, given the place of the real /proc.
-func OwnCallSite(proc string) CallSite { return seccomp.OwnCallSite(proc) }
-
-// Filter makes the calls of interest stop for the tracer.
-type Filter struct{ program seccomp.Program }
-
-// NewFilter returns the filter for a command.
-func NewFilter(level spec.Level, spec *spec.Spec, caller CallSite) Filter {
-	return Filter{tracingFilter(level, spec, caller)}
-}
-
-// Equal reports whether two filters have the same instructions.
-func (f Filter) Equal(other Filter) bool { return slices.Equal(f.program, other.program) }
-
-// Install applies the filter to this thread, and to all that it starts.
-func (f Filter) Install() error {
-	_, err := seccomp.Install(f.program, 0)
-	return err
+// allowIfZero allows a call if an argument is zero, and otherwise goes on.
+func allowIfZero(a syscalls.Argument) seccomp.Program {
+	return seccomp.OnAnyOf(int(a), []uint32{0}, allow)
 }
 
 // filter gives each traced call the block that rule returns for it, and a call of another machine the foreign one.
@@ -51,21 +40,20 @@ func filter(foreign seccomp.Program, rule func(syscalls.Shape) seccomp.Program) 
 		seccomp.Load(seccomp.ArchOffset), seccomp.When(bpf.JumpNotEqual, syscalls.AuditArch, foreign),
 		seccomp.Load(seccomp.NumberOffset),
 		// A call that the tracer skipped comes here again, as -1.
-		seccomp.When(bpf.JumpEqual, ^uint32(0), seccomp.Return(unix.SECCOMP_RET_ALLOW)),
+		seccomp.When(bpf.JumpEqual, ^uint32(0), allow),
 		seccomp.When(bpf.JumpBitsSet, seccomp.X32Bit, foreign),
 		// Operations sent through io_uring bypass the filter. Programs that use it fall back on ordinary calls.
-		seccomp.When(bpf.JumpEqual, unix.SYS_IO_URING_SETUP,
-			seccomp.Return(unix.SECCOMP_RET_ERRNO|uint32(unix.ENOSYS))),
+		seccomp.When(bpf.JumpEqual, unix.SYS_IO_URING_SETUP, unsupported),
 	)
 	blocks := map[int]seccomp.Program{}
 	for number, call := range syscalls.Table() {
 		blocks[number] = rule(call)
 	}
-	return slices.Concat(p, seccomp.ByNumber(blocks), seccomp.Return(unix.SECCOMP_RET_ALLOW))
+	return slices.Concat(p, seccomp.ByNumber(blocks), allow)
 }
 
-func tracingFilter(level spec.Level, s *spec.Spec, caller CallSite) seccomp.Program {
-	trace, allow := seccomp.Return(unix.SECCOMP_RET_TRACE), seccomp.Return(unix.SECCOMP_RET_ALLOW)
+// Filter makes the calls of interest stop for the tracer.
+func Filter(level spec.Level, s *spec.Spec, caller seccomp.CallSite) seccomp.Program {
 	observe := caller.UnlessOwn(trace)
 	return filter(seccomp.Return(unix.SECCOMP_RET_TRACE|foreignCallMark), func(call syscalls.Shape) seccomp.Program {
 		switch call.Action {
@@ -98,7 +86,7 @@ func tracingFilter(level spec.Level, s *spec.Spec, caller CallSite) seccomp.Prog
 			return waitRule(call)
 		case syscalls.Write, syscalls.WriteVector, syscalls.WriteElsewhere:
 			if s.Sequence.Injected != 0 {
-				return CallSite(0).UnlessOwn(trace)
+				return seccomp.CallSite(0).UnlessOwn(trace)
 			} else if s.Watch.NotFound == "" || call.Action == syscalls.WriteElsewhere {
 				return nil
 			}
@@ -107,7 +95,7 @@ func tracingFilter(level spec.Level, s *spec.Spec, caller CallSite) seccomp.Prog
 			if !s.Serves() {
 				return nil
 			} else if call.Status == 5 { // recv is recvfrom with no address.
-				return append(seccomp.OnAnyOf(int(call.Status), []uint32{0}, allow), observe...)
+				return append(allowIfZero(call.Status), observe...)
 			}
 			return observe
 		case syscalls.SystemName:
@@ -130,18 +118,17 @@ func tracingFilter(level spec.Level, s *spec.Spec, caller CallSite) seccomp.Prog
 			}
 			return clockRule(call)
 		case syscalls.SendTo:
-			return slices.Concat(seccomp.OnAnyOf(6, []uint32{0}, allow), trace)
+			return slices.Concat(allowIfZero(6), trace)
 		case syscalls.Keyring:
 			return keyringRule(call, trace)
 		case syscalls.OnProcess:
 			return processRule(call, caller, trace)
 		case syscalls.Seccomp:
 			return slices.Concat(seccomp.LoadArgument(2),
-				seccomp.When(bpf.JumpBitsSet, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, trace),
-				allow)
+				seccomp.When(bpf.JumpBitsSet, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, trace), allow)
 		case syscalls.ListMounts:
 			if !level.UsesCopy() { // A program then reads /proc/self/mountinfo, where it is shown the host's.
-				return seccomp.Return(unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS))
+				return unsupported
 			}
 			return nil
 		}
@@ -155,21 +142,20 @@ func keyringRule(call syscalls.Shape, verdict seccomp.Program) seccomp.Program {
 		return verdict
 	}
 	reading := []uint32{unix.KEYCTL_DESCRIBE, unix.KEYCTL_READ, unix.KEYCTL_GET_SECURITY, unix.KEYCTL_CAPABILITIES}
-	return append(seccomp.OnAnyOf(1, reading, seccomp.Return(unix.SECCOMP_RET_ALLOW)), verdict...)
+	return append(seccomp.OnAnyOf(1, reading, allow), verdict...)
 }
 
 // processRule gives a verdict to a call that could act on another process.
-func processRule(call syscalls.Shape, caller CallSite, verdict seccomp.Program) seccomp.Program {
-	allow := seccomp.Return(unix.SECCOMP_RET_ALLOW)
+func processRule(call syscalls.Shape, caller seccomp.CallSite, verdict seccomp.Program) seccomp.Program {
 	switch call.Name {
 	case "prlimit": // Every program reads its limits as it starts.
 		return slices.Concat(seccomp.LoadArgument(1),
-			seccomp.When(bpf.JumpEqual, 0, seccomp.OnAnyOf(3, []uint32{0}, allow)),
+			seccomp.When(bpf.JumpEqual, 0, allowIfZero(3)),
 			caller.UnlessOwn(verdict))
 	case "setpgid": // With 0 it makes a new group, as the helper does before the command can be traced.
-		return append(seccomp.OnAnyOf(2, []uint32{0}, allow), verdict...)
+		return append(allowIfZero(2), verdict...)
 	case "tgkill": // Go's runtime signals its threads from another address than other calls come from.
-		return CallSite(0).UnlessOwn(verdict)
+		return seccomp.CallSite(0).UnlessOwn(verdict)
 	}
 	return caller.UnlessOwn(verdict)
 }
@@ -179,13 +165,12 @@ var lockCommands = []uint32{unix.F_SETLK, unix.F_SETLKW, unix.F_OFD_SETLK, unix.
 
 // clockRule is the part of the filter for a call about time. It is used only if the clock is moved.
 func clockRule(call syscalls.Shape) seccomp.Program {
-	trace, allow := seccomp.Return(unix.SECCOMP_RET_TRACE), seccomp.Return(unix.SECCOMP_RET_ALLOW)
 	switch call.Name {
 	case "clock_gettime":
 		return append(seccomp.OnAnyOf(1, clock.WallClocks, trace), allow...)
 	case "futex":
 		return slices.Concat(seccomp.LoadArgument(2), seccomp.When(bpf.JumpBitsSet, clock.FutexClockRealtime,
-			append(seccomp.OnAnyOf(int(call.Status), []uint32{0}, allow), trace...)), allow)
+			append(allowIfZero(call.Status), trace...)), allow)
 	case "clock_nanosleep", "timer_settime":
 		return slices.Concat(seccomp.LoadArgument(2), seccomp.When(bpf.JumpBitsSet, unix.TIMER_ABSTIME, trace), allow)
 	}
@@ -195,7 +180,6 @@ func clockRule(call syscalls.Shape) seccomp.Program {
 // waitRule is the part of the filter for a call that waits, or reads a clock. The runtime makes such calls on the
 // tracer's own thread too, from this program or from its vDSO, and those must not be stopped.
 func waitRule(call syscalls.Shape) seccomp.Program {
-	trace, allow := seccomp.Return(unix.SECCOMP_RET_TRACE), seccomp.Return(unix.SECCOMP_RET_ALLOW)
 	switch call.Name {
 	case "clock_gettime":
 		const atSysinfoHeader, vdsoBytes = 33, 16 << 10
@@ -208,17 +192,16 @@ func waitRule(call syscalls.Shape) seccomp.Program {
 			seccomp.When(bpf.JumpGreaterOrEqual, uint32(vdso),
 				seccomp.When(bpf.JumpLessThan, uint32(vdso)+vdsoBytes, allow)))
 		return slices.Concat(seccomp.OnAnyOf(1, clock.WallClocks, trace), seccomp.Load(seccomp.CallerHighOffset),
-			seccomp.When(bpf.JumpEqual, uint32(vdso>>32), own), CallSite(0).UnlessOwn(trace))
+			seccomp.When(bpf.JumpEqual, uint32(vdso>>32), own), seccomp.CallSite(0).UnlessOwn(trace))
 	case "futex":
-		return append(seccomp.OnAnyOf(int(call.Status), []uint32{0}, allow), CallSite(0).UnlessOwn(trace)...)
+		return append(allowIfZero(call.Status), seccomp.CallSite(0).UnlessOwn(trace)...)
 	}
-	return CallSite(0).UnlessOwn(trace)
+	return seccomp.CallSite(0).UnlessOwn(trace)
 }
 
 // ServeHostNetlink has those sockets made in the host's network, for this thread and all that it starts. If it cannot,
 // the tracer sees each such call, and records an obstacle. The result, if it is not nil, ends the service.
 func ServeHostNetlink() (stop func()) {
-	allow := seccomp.Return(unix.SECCOMP_RET_ALLOW)
 	return seccomp.Listen(filter(allow, func(call syscalls.Shape) seccomp.Program {
 		if call.Action != syscalls.Socket {
 			return nil

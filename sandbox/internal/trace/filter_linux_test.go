@@ -76,7 +76,7 @@ func TestFiltersStopTheRightCalls(t *testing.T) {
 		"a call that the tracer skips": {^uint32(0), nil, false, allow, allow},
 		"an x32 call":                  {seccomp.X32Bit | 1, nil, false, trace | foreignCallMark, kill},
 	} {
-		if got := decide(t, tracingFilter(spec.Full, &spec.Spec{}, helperSite), syscalls.AuditArch, c.number,
+		if got := decide(t, Filter(spec.Full, &spec.Spec{}, helperSite), syscalls.AuditArch, c.number,
 			c.fromHelper,
 			c.args...); got != c.tracing {
 			t.Errorf("%s: the tracing filter gives %#x, want %#x", name, got, c.tracing)
@@ -86,12 +86,12 @@ func TestFiltersStopTheRightCalls(t *testing.T) {
 			t.Errorf("%s: the metadata filter gives %#x, want %#x", name, got, c.fallback)
 		}
 	}
-	if got := decide(t, tracingFilter(spec.Full, &spec.Spec{}, helperSite), syscalls.AuditArch, unix.SYS_OPENAT2,
+	if got := decide(t, Filter(spec.Full, &spec.Spec{}, helperSite), syscalls.AuditArch, unix.SYS_OPENAT2,
 		false,
 		0, 0, 0, 0, files.OwnOpenMark); got != trace {
 		t.Errorf("a command's openat2 with the tracer's mark gives %#x", got)
 	}
-	if got := decide(t, tracingFilter(spec.Full, &spec.Spec{}, helperSite), unix.AUDIT_ARCH_I386, unix.SYS_READ,
+	if got := decide(t, Filter(spec.Full, &spec.Spec{}, helperSite), unix.AUDIT_ARCH_I386, unix.SYS_READ,
 		false); got != trace|foreignCallMark {
 		t.Errorf("a 32-bit call gives %#x", got)
 	}

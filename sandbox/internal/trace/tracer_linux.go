@@ -21,9 +21,6 @@ import (
 // Supported reports whether the tracer knows the system calls of this machine.
 const Supported = syscalls.AuditArch != 0
 
-// Options are the ptrace options that the command must be given before Wait is called.
-const Options = ptrace.Options
-
 // Sandbox is what the tracer needs to know of the sandbox that it watches.
 type Sandbox struct {
 	Level      spec.Level

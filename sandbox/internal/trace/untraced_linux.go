@@ -17,7 +17,7 @@ import (
 
 // GuardMetadata replaces the tracer under Landlock where ptrace is refused. It allows changes of metadata, and the
 // ioctls that may write, in the copy and nowhere else. It allows signals to the command's own processes alone.
-func GuardMetadata(s Sandbox, caller CallSite) error {
+func GuardMetadata(s Sandbox, caller seccomp.CallSite) error {
 	e := env.New(s.Level, s.Spec, s.Layout, s.Workspace, s.Recorder)
 	signals := guard.NewSignals(e)
 	asking := metadataFilter(unix.SECCOMP_RET_USER_NOTIF, caller)
@@ -48,8 +48,7 @@ func GuardMetadata(s Sandbox, caller CallSite) error {
 }
 
 // metadataFilter gives a verdict to the changes that Landlock does not cover.
-func metadataFilter(verdict uint32, caller CallSite) seccomp.Program {
-	allow := seccomp.Return(unix.SECCOMP_RET_ALLOW)
+func metadataFilter(verdict uint32, caller seccomp.CallSite) seccomp.Program {
 	return filter(seccomp.Return(unix.SECCOMP_RET_KILL_PROCESS), func(call syscalls.Shape) seccomp.Program {
 		switch call.Action {
 		case syscalls.Metadata, syscalls.Truncate:
@@ -61,7 +60,7 @@ func metadataFilter(verdict uint32, caller CallSite) seccomp.Program {
 		case syscalls.Kill, syscalls.OnProcess, syscalls.RecordLock:
 			return untracedProcessRule(call, verdict, caller)
 		case syscalls.Keyring, syscalls.SharedObject:
-			return keyringRule(call, seccomp.Return(unix.SECCOMP_RET_ERRNO|uint32(unix.ENOSYS)))
+			return keyringRule(call, unsupported)
 		}
 		return nil
 	})
@@ -69,9 +68,8 @@ func metadataFilter(verdict uint32, caller CallSite) seccomp.Program {
 
 // untracedProcessRule covers the calls on processes where ptrace is refused. With no listener either, nothing can tell
 // whose an id is, so a call may name only its caller, unless the kernel itself confines what the call does.
-func untracedProcessRule(call syscalls.Shape, verdict uint32, caller CallSite) seccomp.Program {
+func untracedProcessRule(call syscalls.Shape, verdict uint32, caller seccomp.CallSite) seccomp.Program {
 	const scopesSignals = 6 // the version of Landlock's ABI
-	allow := seccomp.Return(unix.SECCOMP_RET_ALLOW)
 	rule := processRule(call, caller, seccomp.Return(verdict))
 	if call.Action == syscalls.RecordLock {
 		rule = append(seccomp.OnAnyOf(2, guard.OwnerCommands, seccomp.Return(verdict)), allow...)
@@ -88,24 +86,22 @@ func untracedProcessRule(call syscalls.Shape, verdict uint32, caller CallSite) s
 	case signals:
 		return rule
 	case call.Name == "setpriority":
-		rule = append(seccomp.OnAnyOf(1, []uint32{unix.PRIO_USER}, seccomp.Return(verdict)),
-			seccomp.OnAnyOf(2, []uint32{0}, allow)...)
+		rule = append(seccomp.OnAnyOf(1, []uint32{unix.PRIO_USER}, seccomp.Return(verdict)), allowIfZero(2)...)
 	case call.Name == "ioprio_set":
-		rule = append(seccomp.OnAnyOf(1, []uint32{guard.IoprioUser}, seccomp.Return(verdict)),
-			seccomp.OnAnyOf(2, []uint32{0}, allow)...)
+		rule = append(seccomp.OnAnyOf(1, []uint32{guard.IoprioUser}, seccomp.Return(verdict)), allowIfZero(2)...)
 	default:
-		rule = seccomp.OnAnyOf(int(call.Process), []uint32{0}, allow)
+		rule = allowIfZero(call.Process)
 	}
 	return append(rule, caller.UnlessOwn(seccomp.Return(verdict))...)
 }
 
 // GuardKeyrings closes the host's keyrings, which no namespace covers, to a command that has no tracer.
 func GuardKeyrings() error {
-	_, err := seccomp.Install(filter(seccomp.Return(unix.SECCOMP_RET_ALLOW), func(call syscalls.Shape) seccomp.Program {
+	_, err := seccomp.Install(filter(allow, func(call syscalls.Shape) seccomp.Program {
 		if call.Action != syscalls.Keyring {
 			return nil
 		}
-		return keyringRule(call, seccomp.Return(unix.SECCOMP_RET_ERRNO|uint32(unix.ENOSYS)))
+		return keyringRule(call, unsupported)
 	}), 0)
 	return err
 }

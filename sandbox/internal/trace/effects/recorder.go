@@ -61,7 +61,7 @@ type Recorder struct {
 	Traced, Blind           bool   // Blind is true if some attempts were not seen even so
 	Relative, ChildHindered bool
 	SkippedSudo             bool
-	NetworkUsed             bool
+	NetworkUsed             bool // the command may have left a trace in its network namespace
 	SharedObjectUsed        bool
 
 	Denied    BoundedSet[spec.Denial]
@@ -187,9 +187,6 @@ func (r *Recorder) AddServed(log stub.Log) {
 
 // LeftNoState reports whether the command is known to have left nothing in the helper's namespaces but its files.
 func (r *Recorder) LeftNoState() bool { return r.Traced && !r.Blind && !r.SharedObjectUsed }
-
-// UsedNetwork reports whether the command may have left a trace in its network namespace.
-func (r *Recorder) UsedNetwork() bool { return r.NetworkUsed }
 
 // Interferences counts the calls that may have failed because of the sandbox.
 func (r *Recorder) Interferences() int { return r.Obstacles.added + r.Denied.added + r.Connects.added }

@@ -1,9 +1,7 @@
 package env
 
 import (
-	"bytes"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -67,11 +65,7 @@ func (e *Env) MentionsStub(words []string) bool {
 // IsArgument reports whether a child was given the path of its call as an argument, so that it looks for it on the
 // command's behalf, as cat does for a shell.
 func (e *Env) IsArgument(c *tracee.Call) bool {
-	if !e.FollowsLaunchers() || c.Asked == "" {
-		return false
-	}
-	text, _ := os.ReadFile(fmt.Sprintf("%s/%d/cmdline", e.At.Proc, c.TID))
-	return bytes.Contains(text, []byte("\x00"+c.Asked+"\x00"))
+	return e.FollowsLaunchers() && c.Asked != "" && strings.Contains("\x00"+c.ProgramArguments(), "\x00"+c.Asked+"\x00")
 }
 
 // NoteObstacle records that the sandbox denied a call, or changed its answer.
@@ -93,7 +87,7 @@ func (e *Env) NoteStaleDescriptor(path string) {
 // too.
 func (e *Env) OnUnreadable(c *tracee.Call) {
 	if e.Level == spec.Landlock {
-		if _, err := os.Readlink(fmt.Sprintf("%s/%d/cwd", e.At.Proc, c.TID)); errors.Is(err, fs.ErrPermission) {
+		if _, err := os.Readlink(c.FolderLink(unix.AT_FDCWD)); errors.Is(err, fs.ErrPermission) {
 			e.Seen.AddObstacle(spec.ObstaclePrivateMemory, "")
 		}
 		c.Refuse(unix.EPERM)

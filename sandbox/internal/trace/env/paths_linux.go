@@ -21,6 +21,14 @@ func (e *Env) Logical(path string) string {
 	return e.Space.Outside(path)
 }
 
+// FileAt returns the file that is now at a resolved path.
+func (e *Env) FileAt(path string) string {
+	if e.Shadow != nil {
+		return e.Shadow.Find(path)
+	}
+	return path
+}
+
 // ProcessList is the folder that is listed in place of /proc.
 func (e *Env) ProcessList() string { return e.At.Scratch + "/proc" }
 

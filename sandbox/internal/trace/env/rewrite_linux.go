@@ -19,14 +19,21 @@ func (e *Env) NeedBuffer(c *tracee.Call) bool {
 	if c.Buffer != 0 {
 		return true
 	}
-	c.MapMemory(tracee.BufferBytes, unix.PROT_READ|unix.PROT_WRITE, func(c *tracee.Call) bool {
+	before := c.Registers
+	c.Settled, c.Afterwards = true, nil
+	c.SetCall(unix.SYS_MMAP, [7]uint64{
+		2: tracee.BufferBytes, 3: unix.PROT_READ | unix.PROT_WRITE, 4: unix.MAP_PRIVATE | unix.MAP_ANONYMOUS,
+		5: ^uint64(0),
+	})
+	c.AtExit = func(c *tracee.Call) {
 		if c.Errno() != 0 {
 			e.NoteObstacle(spec.ObstacleOtherAnswer, "a call from a process with no memory to spare", "")
-			return false
+			c.RestoreArguments(before.Arguments())
+			return
 		}
 		c.Buffer = uint64(c.Result())
-		return true
-	})
+		before.Repeat()
+	}
 	return false
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/gate/gate/sandbox/internal/trace/env"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file follows a path through a Shadow. The kernel is given only where the path ends, so it cannot find the faults
@@ -103,16 +104,7 @@ func limitsResolution(c *tracee.Call) bool {
 // hideLinkCount has stat give a merged folder one link, as an overlay does. That tells a program that the number of
 // folders in it is not known, whereas the stand-in's own count may be too low.
 func hideLinkCount(c *tracee.Call) {
-	offset, size := unsafe.Offsetof(unix.Stat_t{}.Nlink), unsafe.Sizeof(unix.Stat_t{}.Nlink)
-	if c.Number() == unix.SYS_STATX {
-		offset, size = unsafe.Offsetof(unix.Statx_t{}.Nlink), unsafe.Sizeof(unix.Statx_t{}.Nlink)
-	}
-	field := c.Args[c.Status] + uint64(offset)
-	c.Later(func(c *tracee.Call) {
-		if c.Errno() == 0 {
-			c.Store(field, binary.LittleEndian.AppendUint64(nil, 1)[:size])
-		}
-	})
+	env.CorrectStat(c, spec.Stated{}, spec.Stat{Links: spec.State(1)}, false)
 }
 
 // searchError returns the error that looking for a name in a folder gives, or zero. The path has no links.

@@ -63,7 +63,7 @@ func (h *Writes) OnOpen(c *tracee.Call) {
 		return
 	}
 	exclusive := flags&(unix.O_CREAT|unix.O_EXCL) == unix.O_CREAT|unix.O_EXCL
-	path, ok := c.Locate(c.File, flags&unix.O_NOFOLLOW == 0 && !exclusive)
+	path, ok := c.Locate(c.File, c.FollowsLast())
 	if !ok {
 		h.OnUnreadable(c)
 		return
@@ -178,7 +178,7 @@ func (h *Writes) finishMove(source string) {
 
 // OnNewName handles link and rename.
 func (h *Writes) OnNewName(c *tracee.Call) {
-	from, fromOK := c.Locate(c.File, c.Action == syscalls.Link && c.Args[c.Flags]&unix.AT_SYMLINK_FOLLOW != 0)
+	from, fromOK := c.Locate(c.File, c.FollowsLast())
 	to, toOK := c.Locate(c.To, false)
 	if !fromOK || !toOK {
 		h.OnUnreadable(c)

@@ -1,7 +1,6 @@
 package inject
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 
@@ -100,10 +99,7 @@ func (h *Injector) ReachPoint(c *tracee.Call, point spec.InjectionPoint) {
 // appends reports whether a write adds to a file. A script may rely on that being whole, since a signal does not tear
 // it.
 func appends(c *tracee.Call) bool {
-	text, _ := os.ReadFile(fmt.Sprintf("%s/%d/fdinfo/%d", c.Proc, c.TID, int32(c.Args[1])))
-	var position, flags int64
-	fmt.Sscanf(string(text), "pos: %d\nflags: %o", &position, &flags)
-	return flags&unix.O_APPEND != 0
+	return tracee.ReadOpenFile(c.Descriptor()).Flags&unix.O_APPEND != 0
 }
 
 // killAll keeps every known task from taking another step. The helper finds any that was forked just now.

@@ -70,7 +70,7 @@ func (h *Finder) NoteChange(c *tracee.Call, targets []tracee.Target) {
 func (h *Finder) examine(c *tracee.Call, to tracee.Target, use tracee.Use) change {
 	place, links := h.resolve(c, to.Path, to.Follow)
 	ch := change{place: place, origin: h.originOf(place), use: use}
-	file := h.fileAt(place)
+	file := h.FileAt(place)
 	info, err := os.Lstat(file)
 	ch.folder = err == nil && info.IsDir()
 	if !h.IsOwnLogic(c) || !h.isData(place) || h.Seen.IsCache(place) {
@@ -116,7 +116,7 @@ func (h *Finder) examine(c *tracee.Call, to tracee.Target, use tracee.Use) chang
 // folderOf returns the input for the folder in which a name is made or removed, unless the command has made that.
 func (h *Finder) folderOf(place string) []spec.Input {
 	dir := filepath.Dir(place)
-	origin, file := h.originOf(dir), h.fileAt(dir)
+	origin, file := h.originOf(dir), h.FileAt(dir)
 	info, err := os.Stat(file)
 	if origin == "" || err != nil || !info.IsDir() {
 		return nil
@@ -202,7 +202,7 @@ func (h *Finder) firstPath(c *tracee.Call, path string, follow bool) (string, bo
 func (h *Finder) resolve(c *tracee.Call, path string, follow bool) (place string, links []spec.Input) {
 	read := c.LinkReader()
 	place = hostfs.ResolveWith(path, follow, func(link string) (string, bool) {
-		target, isLink := read(h.fileAt(link))
+		target, isLink := read(h.FileAt(link))
 		if isLink {
 			target = h.Logical(target)
 			links = append(links, spec.Input{Path: link, Kind: spec.InputLink, Data: []byte(target)})
@@ -210,12 +210,4 @@ func (h *Finder) resolve(c *tracee.Call, path string, follow bool) (place string
 		return target, isLink
 	})
 	return place, links
-}
-
-// fileAt returns the file that is now at a resolved path.
-func (h *Finder) fileAt(place string) string {
-	if h.Shadow != nil {
-		return h.Shadow.Find(place)
-	}
-	return place
 }

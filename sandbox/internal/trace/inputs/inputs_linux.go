@@ -2,7 +2,6 @@ package inputs
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -97,8 +96,7 @@ func (h *Finder) isSandboxes(path string) bool {
 
 // isNamedIn reports whether a tool's arguments hold a path, or name a folder above it.
 func (h *Finder) isNamedIn(c *tracee.Call, path string) bool {
-	text, _ := os.ReadFile(fmt.Sprintf("%s/%d/cmdline", h.At.Proc, c.TID))
-	_, rest, _ := strings.Cut(string(text), "\x00")
+	rest := c.ProgramArguments()
 	here, _ := c.Absolute(unix.AT_FDCWD, "")
 	// A tool that follows links is led to paths that it was not given.
 	return strings.Contains(rest, path) || c.Action == syscalls.ReadLink ||

@@ -71,11 +71,7 @@ func (h *View) followGivenLink(c *tracee.Call, to *tracee.Target, path string) {
 	if c.Action != syscalls.Look || !to.Follow || env.ProcessFolder(path) == "" {
 		return
 	}
-	link := path
-	if h.Shadow != nil {
-		link = h.Shadow.Find(path)
-	}
-	target, err := os.Readlink(link)
+	target, err := os.Readlink(h.FileAt(path))
 	if err != nil {
 		return
 	}

@@ -172,7 +172,7 @@ func (h *View) showProcess(c *tracee.Call, to *tracee.Target, pid int, tail stri
 		if more || to.Follow || c.Action == syscalls.ReadLink {
 			c.Settle(unix.EACCES)
 		}
-	case name == "environ" && c.ProgramName == "ps" && !h.printsVariables(c.TID):
+	case name == "environ" && c.ProgramName == "ps" && !printsVariables(c):
 	case !isLink:
 		h.showCopy(c, to, hosts)
 	case more || to.Follow || c.Action == syscalls.ReadLink:
@@ -181,10 +181,9 @@ func (h *View) showProcess(c *tracee.Call, to *tracee.Target, pid int, tail stri
 }
 
 // printsVariables reports whether ps was given the option e. It opens each process's variables even if it was not.
-func (h *View) printsVariables(tid int) bool {
-	text, _ := os.ReadFile(fmt.Sprintf("%s/%d/cmdline", h.At.Proc, tid))
-	args := strings.Split(string(text), "\x00")
-	return len(args) > 1 && !strings.HasPrefix(args[1], "-") && strings.Contains(args[1], "e")
+func printsVariables(c *tracee.Call) bool {
+	first, _, _ := strings.Cut(c.ProgramArguments(), "\x00")
+	return !strings.HasPrefix(first, "-") && strings.Contains(first, "e")
 }
 
 // closedProcess passes on an error. The parent drops the obstacle if the host denies the same.

@@ -172,23 +172,6 @@ func (c *Call) SetCommandLine(words []string, rest []uint64) {
 	c.SetArgument(c.File.Path+1, start)
 }
 
-// MapMemory has the task call mmap in place of its own call. The function is given the result, and says whether the
-// task is then to make its own call again.
-func (c *Call) MapMemory(size, protection uint64, mapped func(*Call) (repeat bool)) {
-	before := c.Registers
-	c.Settled, c.Afterwards = true, nil
-	c.SetCall(unix.SYS_MMAP, [7]uint64{
-		2: size, 3: protection, 4: unix.MAP_PRIVATE | unix.MAP_ANONYMOUS, 5: ^uint64(0),
-	})
-	c.AtExit = func(c *Call) {
-		if mapped(c) {
-			before.Repeat()
-		} else {
-			c.RestoreArguments(before.Arguments())
-		}
-	}
-}
-
 // Substitute has the task make another call in place of this one. The function is called when that returns.
 func (c *Call) Substitute(number int, args [7]uint64, returned func(*Call)) {
 	c.Settled = true

@@ -52,6 +52,13 @@ func (t *Task) FolderLink(fd int) string {
 	return fmt.Sprintf("%s/%d/fd/%d", t.Proc, t.TID, fd)
 }
 
+// ProgramArguments returns the arguments of the program that the task runs, each ended by a zero byte.
+func (t *Task) ProgramArguments() string {
+	text, _ := os.ReadFile(fmt.Sprintf("%s/%d/cmdline", t.Proc, t.TID))
+	_, arguments, _ := strings.Cut(string(text), "\x00")
+	return arguments
+}
+
 // Resolve follows links as the task would, for which /proc/self is another process.
 func (t *Task) Resolve(path string, followLast bool) string {
 	return hostfs.ResolveWith(path, followLast, t.LinkReader())
