@@ -26,8 +26,8 @@ func Compare(before, after *Record) []Change {
 	for len(was) > 0 || len(now) > 0 {
 		switch {
 		case len(was) > 0 && len(now) > 0 && was[0].path == now[0].path:
-			if changed := differences(was[0], now[0]); changed != 0 {
-				changes = append(changes, Change{now[0].path, "changed", changed.names()})
+			if changed := differences(was[0], now[0]); changed != nil {
+				changes = append(changes, Change{now[0].path, "changed", changed})
 			}
 			was, now = was[1:], now[1:]
 		case len(now) == 0 || len(was) > 0 && was[0].path < now[0].path:
@@ -45,51 +45,31 @@ func Compare(before, after *Record) []Change {
 	return changes
 }
 
-type fieldSet uint8
+// fields are what two entries of one type are compared by.
+var fields = []struct {
+	name    string
+	differs func(a, b *entry) bool
+}{
+	{"bytes", func(a, b *entry) bool { return a.size != b.size }},
+	{"sha256", func(a, b *entry) bool { return a.hashed && b.hashed && a.digest != b.digest }},
+	{"mtime_ns", func(a, b *entry) bool { return a.mtime != b.mtime }},
+	{"ctime_ns", func(a, b *entry) bool { return a.ctime != b.ctime }},
+	{"mode", func(a, b *entry) bool { return a.mode != b.mode }},
+	{"owner", func(a, b *entry) bool { return a.uid != b.uid || a.gid != b.gid }},
+	{"target", func(a, b *entry) bool { return a.target != b.target }},
+}
 
-const (
-	fieldType fieldSet = 1 << iota
-	fieldBytes
-	fieldSHA256
-	fieldMtime
-	fieldCtime
-	fieldMode
-	fieldOwner
-	fieldTarget
-)
-
-func (s fieldSet) names() []string {
-	var names []string
-	for bit, name := range [...]string{"type", "bytes", "sha256", "mtime_ns", "ctime_ns", "mode", "owner", "target"} {
-		if s&(1<<bit) != 0 {
-			names = append(names, name)
+// differences names the fields that differ in two entries, or in the links that were followed to them.
+func differences(a, b *entry) (names []string) {
+	if a.typ != b.typ || (a.link == nil) != (b.link == nil) {
+		return []string{"type"}
+	}
+	for _, field := range fields {
+		if field.differs(a, b) || a.link != nil && field.differs(a.link, b.link) {
+			names = append(names, field.name)
 		}
 	}
 	return names
-}
-
-func (s fieldSet) when(differs bool) fieldSet {
-	if differs {
-		return s
-	}
-	return 0
-}
-
-func differences(a, b *entry) fieldSet {
-	if a.typ != b.typ || (a.link == nil) != (b.link == nil) {
-		return fieldType
-	}
-	changed := fieldBytes.when(a.size != b.size) |
-		fieldSHA256.when(a.hashed && b.hashed && a.digest != b.digest) |
-		fieldMtime.when(a.mtime != b.mtime) |
-		fieldCtime.when(a.ctime != b.ctime) |
-		fieldMode.when(a.mode != b.mode) |
-		fieldOwner.when(a.uid != b.uid || a.gid != b.gid) |
-		fieldTarget.when(a.target != b.target)
-	if a.link != nil {
-		changed |= differences(a.link, b.link)
-	}
-	return changed
 }
 
 // blindSpots are the paths at and below which a record may lack entries.

@@ -8,20 +8,12 @@ import (
 	"strings"
 )
 
-// Python is the interpreter that read a subject.
-type Python struct {
-	Path    string   // sys.executable, so never a version manager's shim
-	Version string   // such as "3.11.2"
-	Flags   []string // from the shebang, only those that run no code
-	SysPath []string // its sys.path, without the subject's folder
-}
-
 // Interpreter is the program that runs a subject, in any language.
 type Interpreter struct {
-	Path    string
-	Version string   // empty if the program cannot say, as dash cannot
-	Flags   []string // from the shebang
-	Library []string // the folders of its installed modules
+	Path    string   // for Python it is sys.executable, so never a version manager's shim
+	Version string   // such as "3.11.2"; empty if the program cannot say, as dash cannot
+	Flags   []string // from the shebang; for Python, only those that run no code
+	Library []string // the folders of its installed modules, without the subject's own
 }
 
 // A Refusal says why a subject is rejected.
@@ -42,7 +34,7 @@ type Reading struct {
 	// Encoding is "utf-8" (for plain ASCII too), "utf-8-sig", "iso-8859-1",
 	// "cp1252" and so on. It is empty for bytecode, zip archives and folders, and in other languages.
 	Encoding    string
-	Python      Python // the zero value in another language
+	Python      Interpreter // the same as Interpreter for Python, and the zero value in another language
 	Interpreter Interpreter
 	Refusal     *Refusal
 	// Launch gives each reason why ./FILE would not start, with its fix. It is
@@ -77,9 +69,6 @@ type Reading struct {
 
 // Command returns the interpreter and the shebang's flags. The script's path and arguments follow them.
 func (r *Reading) Command() []string {
-	if r.Python.Path != "" {
-		return append([]string{r.Python.Path}, r.Python.Flags...)
-	}
 	return append([]string{r.Interpreter.Path}, r.Interpreter.Flags...)
 }
 

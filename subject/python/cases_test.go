@@ -105,7 +105,7 @@ func TestAgreesWithTheInterpreter(t *testing.T) {
 
 func readerFor(t testing.TB, o Options) *reader {
 	t.Helper()
-	chooser, err := newChooser(o.Python)
+	chooser, err := newChooser(o)
 	must(t, err)
 	r := newReader(chooser, o)
 	t.Cleanup(r.Close)

@@ -2,10 +2,10 @@ package python
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -30,19 +30,16 @@ type interpreter struct {
 
 // A chooser picks interpreters, asking each shim only once.
 type chooser struct {
-	named string // the absolute path of the operator's choice, if any
-
-	mu    sync.Mutex
-	found map[string]func() (string, error)
+	named string   // the absolute path of the operator's choice, if any
+	found sync.Map // by program, the function that returns the interpreter behind it
 }
 
-func newChooser(named string) (*chooser, error) {
-	c := &chooser{found: map[string]func() (string, error){}}
-	if named == "" {
-		return c, nil
+// newChooser obeys the interpreter that the options name, if they name one.
+func newChooser(o Options) (c *chooser, err error) {
+	c = &chooser{}
+	if named := cmp.Or(o.Python, o.Interpreter); named != "" {
+		c.named, err = lookUp(named)
 	}
-	var err error
-	c.named, err = lookUp(named)
 	return c, err
 }
 
@@ -131,35 +128,19 @@ func absolute(path string) string {
 
 // behind returns the interpreter that program starts: itself, unless it is a shim.
 func (c *chooser) behind(ctx context.Context, program string) (string, error) {
-	c.mu.Lock()
-	find := c.found[program]
-	if find == nil {
-		find = sync.OnceValues(func() (string, error) {
-			if isShim(program) {
-				return askShim(ctx, program)
-			}
-			return program, nil
-		})
-		c.found[program] = find
-	}
-	c.mu.Unlock()
-	return find()
+	find, _ := c.found.LoadOrStore(program, sync.OnceValues(func() (string, error) {
+		if isShim(program) {
+			return askShim(ctx, program)
+		}
+		return program, nil
+	}))
+	return find.(func() (string, error))()
 }
 
 // isShim is true of a script, as pyenv and asdf install, and of a link to
 // another program, as mise does.
 func isShim(program string) bool {
-	if !isPythonName(resolve(program)) {
-		return true
-	}
-	file, _, err := content.Open(program)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	start := make([]byte, 2)
-	_, err = io.ReadFull(file, start)
-	return err == nil && string(start) == "#!"
+	return !isPythonName(resolve(program)) || string(content.Head(program, 2)) == "#!"
 }
 
 // askShim runs a shim in the operator's own environment and folder, from which
@@ -215,7 +196,7 @@ func probeEnv(leg []string) []string {
 
 // describe returns the Python that legs will run, given the one that was probed.
 func (i interpreter) describe(probed Python) Python {
-	probed.Flags, probed.SysPath = slices.Clone(probed.Flags), slices.Clone(probed.SysPath)
+	probed.Flags, probed.Library = slices.Clone(probed.Flags), slices.Clone(probed.Library)
 	if i.link == "" {
 		return probed
 	}
@@ -223,7 +204,7 @@ func (i interpreter) describe(probed Python) Python {
 	release := probed.Version[:strings.LastIndex(probed.Version, ".")]
 	packages := filepath.Join(i.link, "../../lib/python"+release, "site-packages")
 	if _, err := os.Stat(packages); err == nil {
-		probed.SysPath = append(probed.SysPath, packages)
+		probed.Library = append(probed.Library, packages)
 	}
 	return probed
 }

@@ -8,9 +8,9 @@ import (
 	"github.com/gate/gate/subject/lang"
 )
 
-// These are the types of the same names in package subject.
+// These are the types of package lang.
 type (
-	Python  = lang.Python
+	Python  = lang.Interpreter
 	Options = lang.Options
 	Reading = lang.Reading
 	Refusal = lang.Refusal

@@ -30,7 +30,7 @@ func (Language) Watch(r *Reading) spec.Watch {
 		Installed: []string{"site-packages", "dist-packages", "python[23].[0-9]*", "pypy[23]*"},
 		Compiled:  []string{".pyc", ".pyo"}, Messages: warningPattern,
 	}
-	installed := slices.Clone(r.Python.SysPath)
+	installed := slices.Clone(r.Python.Library)
 	if prefix := filepath.Dir(filepath.Dir(r.Python.Path)); sandbox.Within(prefix, dir) {
 		installed = append(installed, prefix)
 	}

@@ -131,7 +131,7 @@ func (p *probe) greet() error {
 	if !(major == 2 && minor == 7 || major == 3 && minor >= 6) {
 		return fmt.Errorf("it is Python %s, which is not supported", hello[1])
 	}
-	p.python.Version, p.fallback, p.python.SysPath = hello[1], hello[2] != "file", hello[4:]
+	p.python.Version, p.fallback, p.python.Library = hello[1], hello[2] != "file", hello[4:]
 	if hello[3] != "" {
 		p.python.Path = hello[3]
 	}

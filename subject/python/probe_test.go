@@ -151,7 +151,7 @@ func TestLegEnvironmentBearsOnCompiling(t *testing.T) {
 	}
 }
 
-// Systems other than Linux rely on these two, which work on Linux as well.
+// Systems other than Linux rely on this, which works on Linux as well.
 func TestPortableConfinement(t *testing.T) {
 	t.Parallel()
 	p, err := readerFor(t, Options{}).probe(t.Context(), python3(t).Path, nil, []string{})
@@ -160,11 +160,5 @@ func TestPortableConfinement(t *testing.T) {
 	must(t, p.give(nil))
 	if !p.defined["confine"] {
 		t.Error("the probe was not asked to confine itself")
-	}
-	file, err := unlinkedFile()
-	must(t, err)
-	defer file.Close()
-	if exists(file.Name()) {
-		t.Errorf("%s is left behind", file.Name())
 	}
 }

@@ -27,7 +27,7 @@ func Read(ctx context.Context, path string, o Options) (*Reading, error) {
 	}
 	r, kept := lang.TakeSpare(spares, named).(*reader)
 	if !kept {
-		chooser, err := newChooser(named)
+		chooser, err := newChooser(o)
 		if err != nil {
 			return nil, err
 		}
@@ -51,7 +51,7 @@ func Read(ctx context.Context, path string, o Options) (*Reading, error) {
 // It calls each in the order of paths, on the caller's goroutine, and stops at
 // the first error in that order.
 func ReadAll(ctx context.Context, paths []string, o Options, each func(*Reading)) error {
-	chooser, err := newChooser(cmp.Or(o.Python, o.Interpreter))
+	chooser, err := newChooser(o)
 	if err != nil {
 		return err
 	}
@@ -133,7 +133,7 @@ func (r *reader) read(ctx context.Context, path string) (*Reading, error) {
 	if reading.ShellPrologue && filepath.IsAbs(s.Program) && !shebang.Runnable(s.Program) {
 		problems = append(problems, fmt.Sprintf("the interpreter %q is missing; install it, or name another", s.Program))
 	}
-	reading.Variables, reading.Climb = variablesRead(c.Data), content.Climb(c.Data)
+	reading.Variables, reading.Climb = Language{}.VariablesRead(c.Data), content.Climb(c.Data)
 	if s.Split {
 		reading.Env, reading.ClearsEnv, reading.Folder = s.Changes, s.Clears, s.Folder
 	}
@@ -162,10 +162,7 @@ func (r *reader) read(ctx context.Context, path string) (*Reading, error) {
 		return nil, err
 	}
 	reading.Python = chosen.describe(p.python)
-	reading.Interpreter = lang.Interpreter{
-		Path: reading.Python.Path, Version: reading.Python.Version, Flags: reading.Python.Flags,
-		Library: reading.Python.SysPath,
-	}
+	reading.Interpreter = reading.Python
 
 	err = examine(p, reading, c, r.options)
 	if err != nil && p.subjects > 1 && ctx.Err() == nil {

@@ -18,7 +18,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/gate/gate/subject/internal/content"
-	"github.com/gate/gate/subject/lang"
 )
 
 func TestReadingOfAPlainScript(t *testing.T) {
@@ -34,14 +33,14 @@ func TestReadingOfAPlainScript(t *testing.T) {
 		Path: path, Bytes: int64(len(text)), SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(text))),
 		Encoding: "utf-8", Python: python3(t),
 	}
-	want.Python.SysPath = got.Python.SysPath
-	want.Interpreter = lang.Interpreter{Path: want.Python.Path, Version: want.Python.Version, Library: got.Python.SysPath}
+	want.Python.Library = got.Python.Library
+	want.Interpreter = want.Python
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
-	if paths := got.Python.SysPath; len(paths) == 0 || slices.Contains(paths, "") ||
+	if paths := got.Python.Library; len(paths) == 0 || slices.Contains(paths, "") ||
 		slices.Contains(paths, filepath.Dir(path)) {
-		t.Errorf("SysPath = %q", paths)
+		t.Errorf("Library = %q", paths)
 	}
 	if size, sum, err := content.Digest(path); size != got.Bytes || sum != got.SHA256 || err != nil {
 		t.Errorf("Digest = %d, %s, %v", size, sum, err)

@@ -1,7 +1,6 @@
 package python
 
 import (
-	"cmp"
 	"context"
 	"encoding/binary"
 	"maps"
@@ -62,16 +61,21 @@ func (f *finder) find(stem string) string {
 	return ""
 }
 
+// absoluteImports leaves out the imports that start with a dot.
+func absoluteImports(sources ...[]byte) (imports []importLine) {
+	for _, source := range sources {
+		imports = append(imports, scanImports(source)...)
+	}
+	return slices.DeleteFunc(imports, func(i importLine) bool { return i.level > 0 })
+}
+
 var prependsPath = content.Pattern(`\bpath(\.insert\(\s*0\s*,|\[0?:0\]\s*=)`)
 
 // Shadows looks for what outranks each module in its own folder, for what outranks a folder with no __init__.py on the
 // way to it, and for its name in the script's folder, which is searched first.
 func (Language) Shadows(p lang.Placement) (shadows []lang.Shadow) {
 	f, dir := newFinder(p), filepath.Dir(p.Script)
-	var imports []importLine
-	for _, source := range p.Sources() {
-		imports = append(imports, scanImports(source)...)
-	}
+	imports := absoluteImports(p.Sources()...)
 	for _, module := range slices.Sorted(maps.Keys(p.Modules)) {
 		stem := modulePath(module)
 		if stem == "" {
@@ -80,7 +84,7 @@ func (Language) Shadows(p lang.Placement) (shadows []lang.Shadow) {
 		rivals := []string{f.find(stem), uncheckedCache(module)}
 		for _, found := range imports {
 			root, matches := strings.CutSuffix(stem, "/"+strings.ReplaceAll(found.name, ".", "/"))
-			if !matches || found.level > 0 {
+			if !matches {
 				continue
 			}
 			for above := filepath.Dir(stem); len(above) > len(root)+1; above = filepath.Dir(above) {
@@ -126,11 +130,7 @@ func (Language) Installed(ctx context.Context, p lang.Placement, r *Reading, o O
 	isolated := slices.ContainsFunc(r.Python.Flags, func(flag string) bool {
 		return !strings.ContainsAny(flag[:min(2, len(flag))], "QWX") && strings.ContainsAny(flag, "IP")
 	})
-	var imports []importLine
-	for _, source := range p.Sources() {
-		imports = append(imports, scanImports(source)...)
-	}
-	imports = slices.DeleteFunc(imports, func(i importLine) bool { return i.level > 0 })
+	imports := absoluteImports(p.Sources()...)
 	beside := map[string]string{}
 	entries, _ := os.ReadDir(dir)
 	names := []string{filepath.Base(p.Script)}
@@ -160,7 +160,7 @@ func (Language) Installed(ctx context.Context, p lang.Placement, r *Reading, o O
 		return lang.Installed{}, err
 	}
 	isInstalled := func(name string) bool {
-		return origins[name] != "" || slices.ContainsFunc(r.Python.SysPath, func(folder string) bool {
+		return origins[name] != "" || slices.ContainsFunc(r.Python.Library, func(folder string) bool {
 			info, err := os.Stat(filepath.Join(folder, name))
 			return err == nil && info.IsDir() || f.find(filepath.Join(folder, name)) != ""
 		})
@@ -173,20 +173,20 @@ func (Language) Installed(ctx context.Context, p lang.Placement, r *Reading, o O
 			result.Ignored = append(result.Ignored, beside[name])
 			continue
 		}
-		if !isInstalled(name) || slices.Contains(r.Python.SysPath, dir) {
+		if !isInstalled(name) || slices.Contains(r.Python.Library, dir) {
 			continue
 		}
 		if reached == nil {
-			reached = f.reach(imports, r.Python.SysPath)
+			reached = f.reach(imports, r.Python.Library)
 		}
 		if reached[name] {
 			result.Shadows = append(result.Shadows, lang.Shadow{File: beside[name], Module: name})
 		}
 	}
 	maps.DeleteFunc(added, func(name, _ string) bool {
-		return origins[name] == builtIn || !isInstalled(name) || slices.Contains(r.Python.SysPath, dir)
+		return origins[name] == builtIn || !isInstalled(name) || slices.Contains(r.Python.Library, dir)
 	})
-	result.Shadows = append(result.Shadows, shadowsOfNeighbours(p, added, r.Python.SysPath)...)
+	result.Shadows = append(result.Shadows, shadowsOfNeighbours(p, added, r.Python.Library)...)
 	if slices.ContainsFunc(p.Sources(), changesPath().Match) {
 		return result, nil // Any name may then be in a folder that the gate does not know.
 	}
@@ -210,8 +210,7 @@ func shadowsOfNeighbours(p lang.Placement, added map[string]string, library []st
 	f := &finder{listed: map[string][]string{}}
 	library = append([]string{filepath.Dir(p.Script)}, library...)
 	for _, script := range p.Neighbours {
-		imports := scanImports(content.Head(script, content.MaxBytes))
-		reached := f.reach(slices.DeleteFunc(imports, func(i importLine) bool { return i.level > 0 }), library)
+		reached := f.reach(absoluteImports(content.Head(script, content.MaxBytes)), library)
 		for _, name := range slices.Sorted(maps.Keys(added)) {
 			if reached[name] {
 				shadows = append(shadows, lang.Shadow{File: added[name], Module: name, Script: script})
@@ -279,7 +278,7 @@ func askOrigins(ctx context.Context, p lang.Placement, o Options, names []string
 	if len(names) == 0 {
 		return origins, nil
 	}
-	chooser, err := newChooser(cmp.Or(o.Python, o.Interpreter))
+	chooser, err := newChooser(o)
 	if err != nil {
 		return nil, err
 	}

@@ -124,7 +124,7 @@ func TestVirtualEnvBesideTheSubjectIsChosenButNotLoaded(t *testing.T) {
 	source := "#!" + python + " -u\n"
 	got := read(t, write(t, home+"/subject.py", source), Options{}).Python
 	if got.Path != python || !slices.Equal(got.Flags, []string{"-u"}) ||
-		!strings.HasPrefix(got.SysPath[len(got.SysPath)-1], filepath.Join(home, ".venv")) {
+		!strings.HasPrefix(got.Library[len(got.Library)-1], filepath.Join(home, ".venv")) {
 		t.Errorf("got %+v", got)
 	}
 	_, err := Prologue(t.Context(), []byte(source), got)

@@ -13,8 +13,8 @@ const maxVariables = 64
 var variableRead = content.Pattern(
 	`^(?:env\(|environ\.get\(|environ\[)\s*["']([A-Za-z_]\w*)["']\s*(?:\)|\]\s*(?:==|[^=\s]|$|\n))`)
 
-// variablesRead lists the variables that a source appears to read. It serves only for hints, so the text is enough.
-func variablesRead(source []byte) (names []string) {
+// VariablesRead lists the variables that a source appears to read. It serves only for hints, so the text is enough.
+func (Language) VariablesRead(source []byte) (names []string) {
 	for len(names) < maxVariables {
 		at := bytes.Index(source, []byte("env"))
 		if at < 0 {
@@ -28,6 +28,3 @@ func variablesRead(source []byte) (names []string) {
 	}
 	return names
 }
-
-// VariablesRead searches the text.
-func (Language) VariablesRead(source []byte) []string { return variablesRead(source) }

@@ -60,7 +60,7 @@ func (Language) Diagnose(line string, names []string) (d lang.Diagnostic, found 
 	}
 	switch {
 	case strings.HasPrefix(text, "warning: "), strings.HasSuffix(text, "Broken pipe"), strings.HasSuffix(text, "I/O error"),
-		isLookUp(line):
+		lookUp().MatchString(line):
 		d.Kind = lang.Warning
 	case fails:
 		d.Kind = lang.Error
@@ -89,8 +89,6 @@ func (Language) WhyNoProgram(name string) string {
 }
 
 var lookUp = content.Pattern(`: (type|hash|command): (line \d+: )?[^:]+: not found$`)
-
-func isLookUp(line string) bool { return lookUp().MatchString(line) }
 
 func causeOf(line, text string) (lang.Cause, string) {
 	if strings.Contains(line, `\r'`) || strings.Contains(line, "\r") || strings.Contains(line, shebang.BOM) ||

@@ -74,7 +74,7 @@ func TestDiagnoseLeavesOtherProgramsLines(t *testing.T) {
 func TestVariablesRead(t *testing.T) {
 	const source = "# $COMMENT\nOWN=1\nfor EACH in a; do read -r LINE; done\n" +
 		"echo $OWN $EACH $LINE $URL ${TOKEN} ${PORT:-80} ${NEEDED:?} $RANDOM $lower $BASH_SOURCE\n"
-	if got := strings.Join(variablesRead([]byte(source)), " "); got != "URL TOKEN NEEDED" {
+	if got := strings.Join(Language{}.VariablesRead([]byte(source)), " "); got != "URL TOKEN NEEDED" {
 		t.Errorf("got %s", got)
 	}
 }

@@ -60,7 +60,7 @@ func (Language) Read(ctx context.Context, path string, o lang.Options) (*lang.Re
 }
 
 func examine(r *lang.Reading, source []byte, ask generic.Ask) error {
-	r.Variables = variablesRead(source)
+	r.Variables = Language{}.VariablesRead(source)
 	certain := len(r.Launch)
 	defer func() { r.Doubts = r.Launch[certain:] }()
 	// The shebang's flags are left out, since -l and -i run start-up files. BusyBox must be told which program to be.

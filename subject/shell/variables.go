@@ -20,8 +20,8 @@ var ownVariables = []string{
 	"OSTYPE", "PIPESTATUS", "PPID", "PWD", "RANDOM", "REPLY", "SECONDS", "UID",
 }
 
-// variablesRead lists the variables that a source appears to use and never to set.
-func variablesRead(source []byte) (names []string) {
+// VariablesRead lists the variables that a source appears to use and never to set.
+func (Language) VariablesRead(source []byte) (names []string) {
 	set := strings.FieldsFunc(strings.Join(generic.Matches(source, variableSet()), " "), func(r rune) bool {
 		return strings.ContainsRune(" \t+=", r)
 	})
@@ -33,6 +33,3 @@ func variablesRead(source []byte) (names []string) {
 	}
 	return names
 }
-
-// VariablesRead searches the text.
-func (Language) VariablesRead(source []byte) []string { return variablesRead(source) }

@@ -52,6 +52,10 @@ func NamelessFile(label string) (*os.File, error) {
 	if fd, err := memoryFile(label); err == nil {
 		return os.NewFile(uintptr(fd), label), nil
 	}
+	return unlinkedFile(label)
+}
+
+func unlinkedFile(label string) (*os.File, error) {
 	file, err := os.CreateTemp("", label+"-")
 	if err != nil {
 		return nil, err
