@@ -64,6 +64,7 @@ func mountFUSE(t *testing.T, dir string, lookUp func(name string)) {
 
 // A script tests for a stale mount by having a child look at it, and giving up on that child.
 func TestAChildThatWaitsOnARemoteMountIsNotBlamedOnItsParent(t *testing.T) {
+	t.Parallel()
 	if !hasOwnMounts(t) {
 		return
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -187,11 +188,24 @@ func TestAHelperIsReplacedWhenItCouldChangeAResult(t *testing.T) {
 		helper = wantNew("after it was killed", helper)
 		s.spec.Limits.Memory = 64 << 20
 		wantNew("under a low cap on memory", helper)
-		// An idle one ends by itself.
-		for unix.Kill(helper, 0) == nil {
-			time.Sleep(10 * time.Millisecond)
-		}
 	})
+}
+
+func TestAnIdleHelperEndsByItself(t *testing.T) {
+	t.Parallel()
+	// The levels wait together, however few tests may run in parallel.
+	var waiting sync.WaitGroup
+	for _, level := range confining {
+		waiting.Go(func() {
+			inSeries(t, []spec.Level{level}, func(s *series) {
+				_, helper := s.run("true")
+				for unix.Kill(helper, 0) == nil {
+					time.Sleep(10 * time.Millisecond)
+				}
+			})
+		})
+	}
+	waiting.Wait()
 }
 
 // hasOwnMounts reports whether the test is in a mount namespace of its own. If it is not, it has been run again in one.

@@ -8,10 +8,13 @@ package integration
 import (
 	"bytes"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -32,6 +35,10 @@ func TestMain(m *testing.M) {
 		syscall.Exit(0)
 	}
 	syscall.Umask(0o022)
+	if !testingAll() {
+		// Tests often wait for a leg that sleeps or yields. The flag -parallel still overrides this.
+		flag.Set("test.parallel", strconv.Itoa(2*runtime.GOMAXPROCS(0)))
+	}
 	code := 1
 	if err := setUp(); err != nil {
 		fmt.Fprintln(os.Stderr, err)

@@ -59,7 +59,7 @@ func TestProbeCannotDumpCore(t *testing.T) {
 
 func TestMemoryCapIsAnErrorNotARefusal(t *testing.T) {
 	t.Parallel()
-	r := readerFor(t, Options{Python: python3(t).Path, Source: []byte(strings.Repeat("x = [a, b]\n", 1<<20))})
+	r := readerFor(t, Options{Python: python3(t).Path, Source: []byte(strings.Repeat("x = [a, b]\n", 1<<18))})
 	r.limits.memory = 128 << 20
 	_, err := r.read(t.Context(), "big.py")
 	wantError(t, err, "the cap is 128 MiB")
