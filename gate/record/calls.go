@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/gate/plan"
@@ -65,22 +66,32 @@ func (m callMask) pattern(text string) string {
 	return quote.WithoutTimes(text)
 }
 
-// exactPattern is pattern for a stub with the key exact, in which a star of the text's own is escaped.
-func (m callMask) exactPattern(text string) string {
-	const star = "\ue000"
-	marked := m.pattern(text)
-	if strings.Contains(text, "*") && !strings.Contains(text, star) {
-		// A secret with a star in it is found only as it is.
-		if own := m.pattern(strings.ReplaceAll(text, "*", star)); strings.ReplaceAll(own, star, "*") == marked {
-			marked = own
-		}
+// exactPattern is pattern for a stub with the key exact.
+func (m callMask) exactPattern(text string) string { return maskExactly(text, m.pattern) }
+
+func maskExactly(text string, mask func(string) string) string {
+	return maskAllExactly([]string{text}, func(texts []string) []string { return lists.Map(texts, mask) })[0]
+}
+
+var backslashesBeforeStar = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\\+\*`) })
+
+// maskAllExactly applies a mask to some texts, and escapes their own stars, so that only those which it puts in match
+// anything. A secret may hold a star too, so the mask has the last word on the texts as they are.
+func maskAllExactly(texts []string, mask func([]string) []string) []string {
+	const ownStar = "\ue000" // a character for private use
+	masked := mask(texts)
+	marked := masked
+	if slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, "*") }) {
+		marked = mask(lists.Map(texts, func(text string) string { return strings.ReplaceAll(text, "*", ownStar) }))
 	}
 	// A gap takes in the backslashes before it, which would make a star of it.
-	for strings.Contains(marked, `\*`) {
-		marked = strings.ReplaceAll(marked, `\*`, "*")
+	gaps := func(text string) string { return backslashesBeforeStar().ReplaceAllString(text, "*") }
+	for i, text := range marked {
+		if strings.ReplaceAll(text, ownStar, "*") == masked[i] {
+			masked[i] = strings.ReplaceAll(gaps(text), ownStar, `\*`)
+		} else {
+			masked[i] = gaps(masked[i])
+		}
 	}
-	if strings.Contains(text, star) {
-		return marked
-	}
-	return strings.ReplaceAll(marked, star, `\*`)
+	return masked
 }

@@ -245,11 +245,7 @@ func (f *fileChooser) gatherFiles() fileTree {
 
 // namesTheLoad reports whether the code could be asking for the load. The same system call gives the size of the memory.
 func (f *fileChooser) namesTheLoad() bool {
-	texts := [][]byte{f.Source}
-	for _, module := range f.modules() {
-		texts = append(texts, subject.Source(module.Path))
-	}
-	return slices.ContainsFunc(texts, regexp.MustCompile(`(?i)load_?av|cpuload|sysinfo`).Match)
+	return regexp.MustCompile(`(?i)load_?av|cpuload|sysinfo`).Match(f.allCode())
 }
 
 // keptSamples returns the private files for which a refreshed leg has a sample already. It keeps that, unless there is a

@@ -305,9 +305,8 @@ func (g *givenFiles) describe(given *plan.GivenDraft, tree fileTree, input spec.
 	blocksOfCopy := (int64(len(input.Data)) + pageBytes - 1) / pageBytes * (pageBytes / blockBytes)
 	switch {
 	case !input.Examined:
-	case isFolder && (input.Kind == spec.InputListed || tree.isInListing(input.Path)):
-		given.Stat.Size, given.Stat.Blocks = number(stat.Size), number(stat.Blocks)
-	case input.Kind == spec.InputDenied && !isFolder:
+	case isFolder && (input.Kind == spec.InputListed || tree.isInListing(input.Path)),
+		!isFolder && input.Kind == spec.InputDenied:
 		given.Stat.Size, given.Stat.Blocks = number(stat.Size), number(stat.Blocks)
 	case !isFolder && !input.Cut && stat.Blocks.Value != blocksOfCopy:
 		given.Stat.Blocks = number(stat.Blocks)

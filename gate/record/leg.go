@@ -1,6 +1,7 @@
 package record
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/sandbox/spec"
+	"github.com/gate/gate/subject"
 )
 
 // This file drafts a plan's leg from a recording of one real run. parts.go lists what goes into it.
@@ -54,6 +56,12 @@ type realRun struct {
 	written, state map[string]bool
 	// UnsteadyHeaders holds those that the replays so far have not sent as the real run did.
 	UnsteadyHeaders map[unsteadyHeader]bool
+}
+
+// allCode returns the text of the script and its modules.
+func (run *realRun) allCode() []byte {
+	modules := lists.Map(run.modules(), func(module spec.Load) []byte { return subject.Source(module.Path) })
+	return bytes.Join(append(modules, run.Source), []byte("\n"))
 }
 
 // workspace holds what the parts of a draft share: the run, the leg, and the means of saving a text without its secrets.

@@ -73,11 +73,10 @@ func takePrecautions(try func(declined map[precaution]bool) (attempt, error)) (a
 				delete(fewer, p)
 			}
 			groups = groups[1:]
-			if len(fewer) == 0 { // That was the first attempt.
-				groups = append(groups, halves(group)...)
-				continue
+			next := all // With nothing declined, it would be the first attempt again.
+			if len(fewer) > 0 {
+				next, err = try(fewer)
 			}
-			next, err := try(fewer)
 			if err != nil {
 				return next, err
 			}

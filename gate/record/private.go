@@ -176,7 +176,7 @@ func (s *secretSearch) inEnviron(input spec.Input) {
 			s.private.usedValues[value] = s.private.hasInputIn(value) ||
 				slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, value) })
 			if s.private.usedValues[value] {
-				s.add(found, slices.DeleteFunc(redact.PartsOf(value), func(part string) bool { return !redact.IsOpaque(part) })...)
+				s.add(found, redact.OpaqueParts(value)...)
 				s.supplies = append(s.supplies, value)
 			}
 		}

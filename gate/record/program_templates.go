@@ -21,13 +21,7 @@ import (
 // This file turns the parts of a program's call into what its stub must match. A star takes the place only of what a
 // replay will not repeat, and of what must not be saved.
 
-// literalStar stands for a star of the call's own while others are put in. It is a character for private use.
-const literalStar = "\ue000"
-
-var (
-	digits              = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b\d{10,}(\.\d+)?\b`) })
-	backslashBeforeStar = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\\+\*`) })
-)
+var digits = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b\d{10,}(\.\d+)?\b`) })
 
 type templates struct {
 	*workspace
@@ -64,25 +58,12 @@ func newTemplates(w *workspace) templates {
 	return templates{w, strings.NewReplacer(swaps...)}
 }
 
-// withStars applies a mask to some texts, and keeps their own stars apart from those that it puts in. A secret may hold
-// a star too, so the mask has the last word on the texts as they are.
-func (t templates) withStars(texts []string, mask func([]string) []string) []string {
-	whole := func(texts []string) []string {
-		return lists.Map(mask(texts), func(text string) string { return t.withoutTimes(t.unsaved.Replace(text)) })
-	}
-	masked := whole(texts)
-	marked := masked
-	if slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, "*") }) {
-		marked = whole(lists.Map(texts, func(text string) string { return strings.ReplaceAll(text, "*", literalStar) }))
-	}
-	for i, text := range marked {
-		if strings.ReplaceAll(text, literalStar, "*") != masked[i] {
-			text = masked[i]
-		}
-		masked[i] = strings.ReplaceAll(backslashBeforeStar().ReplaceAllString(text, "*"), literalStar, `\*`)
-	}
-	return masked
+// withStars masks the secrets in a text, and then what a replay will not repeat.
+func (t templates) withStars(text string, mask func(string) string) string {
+	return maskExactly(text, func(text string) string { return t.withoutUnsaved(mask(text)) })
 }
+
+func (t templates) withoutUnsaved(text string) string { return t.withoutTimes(t.unsaved.Replace(text)) }
 
 // withoutTimes leaves a number that is far from the time of the recording, such as a size in bytes.
 // It takes out the script's process ids too, as in `ps -p $$`.
@@ -112,22 +93,20 @@ func (t templates) withoutOwnIDs(text string) string {
 	})
 }
 
-func (t templates) text(text string) string {
-	return t.withStars([]string{text}, func(texts []string) []string { return lists.Map(texts, t.secrets.Request) })[0]
-}
+func (t templates) text(text string) string { return t.withStars(text, t.secrets.Request) }
 
 // arguments leaves the options of sudo as they are.
 func (t templates) arguments(run spec.ProgramRun) []string {
 	inner := withoutSudo(run)
 	own := len(run.Args) - len(inner.Args)
-	args := t.withStars(run.Args, func(args []string) []string {
+	args := maskAllExactly(run.Args, func(args []string) []string {
 		outer := lists.Map(args[:own], func(arg string) string {
 			if name, value, sets := strings.Cut(arg, "="); sets {
 				return name + "=" + t.maskValue(name, value)
 			}
 			return arg
 		})
-		return append(outer, t.secrets.Arguments(inner.Path, args[own:])...)
+		return lists.Map(append(outer, t.secrets.Arguments(inner.Path, args[own:])...), t.withoutUnsaved)
 	})
 	return lists.Map(args, func(arg string) string { return strings.ToValidUTF8(arg, "*") })
 }
@@ -152,10 +131,8 @@ func (t templates) describe(c *programCall) {
 		if v.Name == "LC_CTYPE" && v.Value == "C.UTF-8" || !utf8.ValidString(v.Name) {
 			continue
 		}
-		value := t.withStars([]string{v.Value}, func(values []string) []string {
-			return []string{t.maskValue(v.Name, values[0])}
-		})
-		c.Env = append(c.Env, spec.Variable{Name: v.Name, Value: strings.ToValidUTF8(value[0], "*")})
+		value := t.withStars(v.Value, func(value string) string { return t.maskValue(v.Name, value) })
+		c.Env = append(c.Env, spec.Variable{Name: v.Name, Value: strings.ToValidUTF8(value, "*")})
 	}
 	for _, name := range run.Lacks {
 		if _, kept := t.Env[name]; kept && name != "TZ" && name != "TMPDIR" || t.Stated[name] {

@@ -84,11 +84,7 @@ func Record(ctx context.Context, o Options) (*Recording, *verdict.Verdict) {
 	if refused != nil {
 		return nil, refused
 	}
-	saved, judged, err := r.save(ctx, run)
-	if err != nil {
-		return nil, verdict.Failure(err)
-	}
-	return saved, judged
+	return r.save(ctx, run)
 }
 
 // observe runs a script for real. It returns a verdict if the run is not to be saved.

@@ -198,7 +198,7 @@ func trustedScript(p *plan.Plan, leg *plan.Leg, rewrite string) (string, error) 
 	switch kept := baseline.Open(p.Baseline); {
 	case kept != nil && kept.IsExact():
 		// The real one is the better to run, since only it has the times and the owner of production's.
-		if holding(kept.Digests[0]) == p.Home && kept.Equals(kept.Digests[0], func(module string) string {
+		if p.Home != "" && holding(kept.Digests[0]) == p.Home && kept.Equals(kept.Digests[0], func(module string) string {
 			return filepath.Join(filepath.Dir(sandbox.Resolve(p.Home)), module)
 		}) {
 			return p.Home, nil
@@ -249,11 +249,7 @@ func (r *recorder) refresh(ctx context.Context, rewrite string) (*Recording, *ve
 	}
 	r.refreshed.private = lists.Map(run.Result.Effects.Private, run.named)
 	run.Was = r.refreshed.leg
-	saved, judged, err := r.save(ctx, run)
-	if err != nil {
-		return nil, verdict.Failure(err)
-	}
-	return saved, judged
+	return r.save(ctx, run)
 }
 
 // keepAllowances adds to the draft what the old leg allowed, since the operator may have widened that.

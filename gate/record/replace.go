@@ -1,6 +1,7 @@
 package record
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,16 +13,42 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/gate/gate/gate"
+
 	"github.com/otiai10/copy"
 
 	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/verdict"
 )
 
 // This file puts the samples and the plan of a leg that was recorded again in the place of the old ones.
 
 // beforeSuffix ends the name of the folder that holds what --refresh last replaced.
 const beforeSuffix = ".before-refresh"
+
+// saveAgain is given the new text of the plan, and the verdict on that.
+func (r *recorder) saveAgain(
+	ctx context.Context, s *gate.Session, saved *Recording, text string, judged *verdict.Verdict,
+) (*Recording, *verdict.Verdict) {
+	text, err := r.carryOver(text)
+	// The times stay or move on together, since a script may compare them. The old leg must still pass with its own.
+	if err == nil && r.isOnlyLater(text) {
+		var old *verdict.Verdict
+		old, err = r.judge(ctx, s, r.old)
+		if err == nil && old.Verdict == verdict.Pass {
+			saved.Notes = append(saved.Notes, "nothing has changed but the time, so the leg is left as it was")
+			return saved, old
+		}
+	}
+	if err == nil {
+		err = r.replaceSamples(saved, text)
+	}
+	if err != nil {
+		return nil, verdict.Failure(err)
+	}
+	return saved, judged
+}
 
 func (r *recorder) oldSamplesFolder() string { return filepath.Join(r.dir, r.refreshed.samples) }
 

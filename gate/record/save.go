@@ -25,7 +25,7 @@ type attempt struct {
 
 // save writes the plan last, once the leg has been replayed and judged. Until then its samples are unfinished, and go
 // away if the gate is stopped or killed.
-func (r *recorder) save(ctx context.Context, run realRun) (*Recording, *verdict.Verdict, error) {
+func (r *recorder) save(ctx context.Context, run realRun) (*Recording, *verdict.Verdict) {
 	s := gate.NewSession(r.Isolation, 2)
 	defer s.Close()
 	if info, err := os.Stat(r.path); err == nil {
@@ -38,38 +38,25 @@ func (r *recorder) save(ctx context.Context, run realRun) (*Recording, *verdict.
 		staging, err = files.NewStaging(r.samplesFolder(), r.path)
 	}
 	if err != nil {
-		return nil, nil, err
+		return nil, verdict.Failure(err)
 	}
 	saved := &Recording{Plan: r.path, Leg: r.name}
 	defer func() { staging.Close(saved.Samples != "" && r.refreshed.leg == nil) }()
 
 	best, err := settle(run, func(run realRun) (attempt, error) { return r.try(ctx, s, staging, run) })
 	if err != nil {
-		return nil, nil, err
+		return nil, verdict.Failure(err)
 	}
 	draft := best.draft()
 	if err := cmp.Or(r.saveSamples(staging, draft), context.Cause(ctx)); err != nil {
-		return nil, nil, err
+		return nil, verdict.Failure(err)
 	}
 	saved.Notes, saved.Replaced = best.notes, best.replaced
 	if r.refreshed.leg != nil {
 		if best.troubles() > 0 || best.verdict.Error != nil || best.verdict.Refusal != nil {
-			return nil, best.verdict, nil
+			return nil, best.verdict
 		}
-		text, err := r.carryOver(r.planText(draft))
-		if err != nil {
-			return nil, nil, err
-		}
-		// The times stay or move on together, since a script may compare them. The old leg must still pass with its own.
-		if r.isOnlyLater(text) {
-			if old, err := r.judge(ctx, s, r.old); err != nil {
-				return nil, nil, err
-			} else if old.Verdict == verdict.Pass {
-				saved.Notes = append(saved.Notes, "nothing has changed but the time, so the leg is left as it was")
-				return saved, old, nil
-			}
-		}
-		return saved, best.verdict, r.replaceSamples(saved, text)
+		return r.saveAgain(ctx, s, saved, r.planText(draft), best.verdict)
 	}
 	saved.Copies, err = saveBeside(r.dir, best.script.beside)
 	if err == nil {
@@ -79,12 +66,12 @@ func (r *recorder) save(ctx context.Context, run realRun) (*Recording, *verdict.
 		for _, path := range saved.Copies {
 			os.Remove(path)
 		}
-		return nil, nil, err
+		return nil, verdict.Failure(err)
 	}
 	if len(draft.Samples()) > 0 {
 		saved.Samples = r.samplesFolder()
 	}
-	return saved, best.verdict, nil
+	return saved, best.verdict
 }
 
 // try drafts the leg, amends it with what its replays show, and then judges it.

@@ -3,7 +3,6 @@ package record
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -12,7 +11,6 @@ import (
 	"unicode"
 
 	"github.com/gate/gate/gate/internal/lists"
-	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/sandbox/compression"
 	"github.com/gate/gate/sandbox/spec"
@@ -32,6 +30,10 @@ type suspect struct {
 	named       bool // its name or its place shows that it is a password or a token
 	random      bool // nothing but its shape speaks against it
 	private     bool // it comes from a private file or from the operator's environment
+}
+
+func valuesOf(suspects []suspect) []string {
+	return lists.Map(suspects, func(found suspect) string { return found.value })
 }
 
 // secretSearch collects the suspects of one recording, and the texts that tell which of them are public.
@@ -101,7 +103,7 @@ func (s *secretSearch) inVariables() {
 		}
 		s.add(suspect{from: from, named: true, private: true}, named...)
 		s.add(suspect{from: from, private: true}, parts...)
-		if len(named) == 0 && !slices.ContainsFunc(parts, redact.IsOpaque) || s.precautions.takes(precaution{Variable: name}) {
+		if len(named) == 0 && len(redact.OpaqueParts(value)) == 0 || s.precautions.takes(precaution{Variable: name}) {
 			s.supplies = append(s.supplies, value)
 		}
 	}
@@ -255,7 +257,7 @@ const shortID = 8
 
 // choose gives a stand-in to each suspect that is not public.
 func (s *secretSearch) choose() {
-	values := lists.Map(s.suspects, func(found suspect) string { return found.value })
+	values := valuesOf(s.suspects)
 	in := func(texts []string) map[string]bool { return redact.Occurring(values, texts...) }
 	inCode, inPrivateCode, inOutput, inPlace := in(s.code), in(s.privateCode), in(s.outputs), in(s.places)
 	inAnswer, inCall, inSupply := in(s.answers), in(s.calls), in(s.supplies)
@@ -331,49 +333,10 @@ func (s *secretSearch) copyOf(input spec.Input) []byte {
 	return s.secrets.Answer([]byte(out.String() + bare[from:]))
 }
 
-// replacedList groups the stand-ins by where their secrets came from. An empty one is a value that had to be saved.
-type replacedList struct {
-	origins  []string
-	standIns map[string][]string
-}
-
-func (l *replacedList) add(from, standIn string) {
-	if l.standIns == nil {
-		l.standIns = map[string][]string{}
-	}
-	if l.standIns[from] == nil {
-		l.origins = append(l.origins, from)
-	}
-	l.standIns[from] = append(l.standIns[from], standIn)
-}
-
-func (l *replacedList) sentences(n *notebook) (sentences []string) {
-	for _, from := range l.origins {
-		all := l.standIns[from]
-		replaced := slices.DeleteFunc(slices.Clone(all), func(standIn string) bool { return standIn == "" })
-		if saved := len(all) - len(replaced); saved == 1 {
-			n.note("%s is saved as it is, since the replay differs when it is replaced; see that it is no secret", from)
-		} else if saved > 1 {
-			n.note("%s and %d more are saved as they are, since the replay differs when they are replaced; see that "+
-				"they are no secrets", from, saved-1)
-		}
-		if len(replaced) == 0 {
-			continue
-		}
-		sentence := quote.Clip(string(n.standIns.Answer([]byte(from)))) + ", by " + quote.Clip(replaced[0])
-		if len(replaced) > 1 {
-			sentence += fmt.Sprintf(", and %d more", len(replaced)-1)
-		}
-		sentences = append(sentences, sentence)
-	}
-	return sentences
-}
-
 // inSpareVariables looks for those that the leg does not keep, since a program may have repeated one.
 func (s *secretSearch) inSpareVariables() {
 	const shortest = 6
 	var found []suspect
-	var values []string
 	for _, name := range slices.Sorted(maps.Keys(s.Spare)) {
 		value := s.Spare[name]
 		named := redact.Written(value)
@@ -382,13 +345,11 @@ func (s *secretSearch) inSpareVariables() {
 		}
 		for _, part := range slices.Concat(named, redact.RandomWords(value)) {
 			if len(part) >= shortest {
-				values = append(values, part)
-				isNamed := slices.Contains(named, part)
-				found = append(found, suspect{value: part, from: "a variable of yours", named: isNamed})
+				found = append(found, suspect{value: part, from: "a variable of yours", named: slices.Contains(named, part)})
 			}
 		}
 	}
-	occurring := redact.Occurring(values, slices.Concat(s.calls, s.answers, s.outputs)...)
+	occurring := redact.Occurring(valuesOf(found), slices.Concat(s.calls, s.answers, s.outputs)...)
 	for _, one := range found {
 		if occurring[one.value] {
 			s.add(one, one.value)

@@ -16,7 +16,6 @@ import (
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/gate/verdict"
-	"github.com/gate/gate/subject"
 )
 
 // This file chooses the variables of the real run, and those that the leg keeps.
@@ -108,12 +107,8 @@ func findOnPath(name, search string) string {
 
 // keepNamed gives a run the variables that its leg keeps in any case: those that the script or its modules name.
 func (v variables) keepNamed(run realRun) realRun {
-	code := [][]byte{run.Source}
-	for _, module := range run.modules() {
-		code = append(code, subject.Source(module.Path))
-	}
 	named := map[string]bool{"PERL5LIB": true, "PYTHONPATH": true}
-	for word := range bytes.FieldsFuncSeq(bytes.Join(code, []byte("\n")), func(c rune) bool {
+	for word := range bytes.FieldsFuncSeq(run.allCode(), func(c rune) bool {
 		return c > unicode.MaxASCII || !unicode.IsLetter(c) && !unicode.IsDigit(c) && c != '_'
 	}) {
 		if _, has := v.operators[string(word)]; has {

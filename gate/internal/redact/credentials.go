@@ -4,11 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 
 	"github.com/gate/gate/sandbox/compression"
@@ -48,20 +46,9 @@ func textOf(text string, spans [][2]int) (parts []string) {
 // Written lists the secrets that are written as such in a text, as in password=x, or in a URL.
 func Written(text string) []string { return textOf(text, findSecrets(text)) }
 
-func loginSpans(text string) (spans [][2]int) {
-	for _, match := range requestSecret().FindAllStringSubmatchIndex(text, -1) {
-		for group := 2; group < len(match); group += 2 {
-			if match[group] >= 0 {
-				spans = append(spans, [2]int{match[group], match[group+1]})
-			}
-		}
-	}
-	return spans
-}
-
 // InLogin lists what a request seems to log in with, beyond what Written finds.
 func InLogin(request string) (values []string) {
-	for _, text := range textOf(request, loginSpans(request)) {
+	for _, text := range textOf(request, groupSpans(requestSecret(), request)) {
 		values = append(values, text[strings.LastIndexAny(text, " \n")+1:])
 	}
 	return values
@@ -125,9 +112,7 @@ func IsMadeUp(text string) bool {
 	return strings.Contains(text, madeUp) || strings.Contains(text, madeUpHex)
 }
 
-var madeUpValue = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(madeUp + `\d+x+|` + madeUpHex + `[-\df]+`)
-})
+var madeUpValue = lazyPattern(madeUp + `\d+x+|` + madeUpHex + `[-\df]+`)
 
 // StandsFor reports whether a text has made-up values, and is otherwise the same as another.
 func StandsFor(text, original string) bool {
@@ -212,29 +197,31 @@ func (s *StandIns) ReplaceInData(secret string) {
 	}
 }
 
-func (s *StandIns) replace(text string, f finder, stars bool) string {
+// splice replaces the parts of a text that some spans mark. They are in order, and of two that overlap the first to be
+// changed wins.
+func splice(text string, spans [][2]int, replace func(part string) string) string {
 	var out strings.Builder
 	from := 0
-	for at, value := range f.in(text) {
-		replacement := s.values[value].text
-		if stars && !s.values[value].supplied {
-			replacement = starPerLine(value)
+	for _, span := range spans {
+		part := text[span[0]:span[1]]
+		if replacement := replace(part); replacement != part && span[0] >= from {
+			out.WriteString(text[from:span[0]] + replacement)
+			from = span[1]
 		}
-		out.WriteString(text[from:at] + replacement)
-		from = at + len(value)
-	}
-	if from == 0 {
-		return text
 	}
 	return out.String() + text[from:]
 }
+
+// madeUpFor returns any other value as it is.
+func (s *StandIns) madeUpFor(value string) string { return cmp.Or(s.values[value].text, value) }
 
 // Supply replaces the secrets in a value that the recording hands to the script: a variable, an argument or a setting.
 func (s *StandIns) Supply(value string) string {
 	if known, is := s.values[value]; is {
 		return known.text
 	}
-	return s.replace(s.atSpans(value, findSecrets(value)), s.all, false)
+	value = splice(value, findSecrets(value), s.madeUpFor)
+	return splice(value, s.all.in(value), s.madeUpFor)
 }
 
 // SupplyArguments is Supply for a command line.
@@ -251,18 +238,6 @@ func (s *StandIns) SupplyArguments(args []string) []string {
 	return supplied
 }
 
-func (s *StandIns) atSpans(text string, spans [][2]int) string {
-	var out strings.Builder
-	from := 0
-	for _, span := range spans {
-		if known, is := s.values[text[span[0]:span[1]]]; is && span[0] >= from {
-			out.WriteString(text[from:span[0]] + known.text)
-			from = span[1]
-		}
-	}
-	return out.String() + text[from:]
-}
-
 // Answer replaces the secrets in a name, a message or code. One that could be an ordinary word or number is replaced only
 // where it is named as a secret, since the meaning would change.
 func (s *StandIns) Answer(data []byte) []byte { return s.replaceNamedAnd(s.distinct, data) }
@@ -274,20 +249,19 @@ func (s *StandIns) Data(data []byte) []byte {
 
 func (s *StandIns) replaceNamedAnd(others finder, data []byte) []byte {
 	text := string(data)
-	for range s.all.in(text) {
-		return []byte(s.replace(s.atSpans(text, namedSpans(text)), others, false))
+	if len(s.all.in(text)) == 0 {
+		return data
 	}
-	return data
+	text = splice(text, namedSpans(text), s.madeUpFor)
+	return []byte(splice(text, others.in(text), s.madeUpFor))
 }
 
 // Arguments is Request for the arguments of a program.
 func (s *StandIns) Arguments(program string, args []string) (masked []string) {
 	line := append([]string{program}, args...)
 	for i := 1; i < len(line); i++ {
-		if secret := cmp.Or(secretArgument(line, i), programSecret(line, i)); secret != "" && !s.values[secret].supplied {
-			masked = append(masked, strings.TrimSuffix(line[i], secret)+"*")
-		} else if secret != "" {
-			masked = append(masked, strings.TrimSuffix(line[i], secret)+s.values[secret].text)
+		if secret := secretIn(line, i); secret != "" {
+			masked = append(masked, strings.TrimSuffix(line[i], secret)+s.inCall(secret))
 		} else {
 			masked = append(masked, s.Request(line[i]))
 		}
@@ -297,21 +271,23 @@ func (s *StandIns) Arguments(program string, args []string) (masked []string) {
 
 // Request masks a URL, a request's body or a message to a socket, so that it matches what a replay sends.
 func (s *StandIns) Request(text string) string {
-	text = s.replace(text, s.all, true)
-	text = s.starred(text, findSecrets(text))
-	return s.starred(text, loginSpans(text))
+	text = splice(text, s.all.in(text), s.inCall)
+	starred := func(part string) string {
+		if s.made[part] {
+			return part
+		}
+		return starPerLine(part)
+	}
+	text = splice(text, findSecrets(text), starred)
+	return splice(text, groupSpans(requestSecret(), text), starred)
 }
 
-func (s *StandIns) starred(text string, spans [][2]int) string {
-	var out strings.Builder
-	from := 0
-	for _, span := range spans {
-		if !s.made[text[span[0]:span[1]]] {
-			out.WriteString(text[from:span[0]] + starPerLine(text[span[0]:span[1]]))
-			from = span[1]
-		}
+// inCall returns what a stub must match in the place of a secret.
+func (s *StandIns) inCall(secret string) string {
+	if known := s.values[secret]; known.supplied {
+		return known.text
 	}
-	return out.String() + text[from:]
+	return starPerLine(secret)
 }
 
 // starPerLine keeps the line breaks of a secret, since the star of an exact stub matches none.

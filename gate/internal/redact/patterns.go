@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"cmp"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -36,14 +37,19 @@ var (
 func isSecretName(name string) bool { return secretName().MatchString(name) }
 
 // findSecrets returns the start and the end of each secret in a text, in order.
-func findSecrets(text string) (spans [][2]int) {
+func findSecrets(text string) [][2]int {
 	if !strings.ContainsAny(text, "=:,-") {
 		return nil
 	}
-	for _, match := range writtenSecret().FindAllStringSubmatchIndex(text, -1) {
+	// The gate's own advice holds a placeholder, as in env.TOKEN = "...".
+	return slices.DeleteFunc(groupSpans(writtenSecret(), text), func(s [2]int) bool { return text[s[0]:s[1]] == "..." })
+}
+
+// groupSpans returns the start and the end of each group of each match.
+func groupSpans(pattern *regexp.Regexp, text string) (spans [][2]int) {
+	for _, match := range pattern.FindAllStringSubmatchIndex(text, -1) {
 		for group := 2; group < len(match); group += 2 {
-			// The gate's own advice holds a placeholder, as in env.TOKEN = "...".
-			if match[group] >= 0 && text[match[group]:match[group+1]] != "..." {
+			if match[group] >= 0 {
 				spans = append(spans, [2]int{match[group], match[group+1]})
 			}
 		}
@@ -55,6 +61,11 @@ func findSecrets(text string) (spans [][2]int) {
 var shortOptions = map[string]string{
 	"ipmitool": "P", "redis-cli": "a", "valkey-cli": "a", "snmp": "cAX", "ldap": "w", "mysql": "p", "mariadb": "p",
 	"mongo": "p", "sshpass": "p", "sqlcmd": "P", "racadm": "p", "mosquitto_": "P",
+}
+
+// secretIn returns the secret with which an argument ends, or "". The arguments start with the program.
+func secretIn(args []string, i int) string {
+	return cmp.Or(secretArgument(args, i), programSecret(args, i))
 }
 
 // programSecret returns the secret in an argument, by the options of the program that args starts with.

@@ -36,8 +36,7 @@ func (s *PlanSecrets) Leg(leg *plan.Leg) Inputs {
 
 // inGiven looks only at a file that is small enough to hold settings.
 func (s *PlanSecrets) inGiven(given spec.Given) []Secret {
-	const largest = 64 << 10
-	if len(given.Data) > largest || sandbox.Within(given.Path, "/proc") || sandbox.Within(given.Path, "/sys") {
+	if len(given.Data) > MaxSettings || sandbox.Within(given.Path, "/proc") || sandbox.Within(given.Path, "/sys") {
 		return nil
 	}
 	content := given.Data
@@ -45,7 +44,7 @@ func (s *PlanSecrets) inGiven(given spec.Given) []Secret {
 	if known, found := s.files.Load(key); found {
 		return known.([]Secret)
 	}
-	if info, err := os.Stat(given.From); err == nil && info.Mode().IsRegular() && info.Size() <= largest {
+	if info, err := os.Stat(given.From); err == nil && info.Mode().IsRegular() && info.Size() <= MaxSettings {
 		content, _ = os.ReadFile(given.From)
 	}
 	secrets := InFile(s.plan.Show(given.Path), string(content))

@@ -3,7 +3,6 @@ package redact
 
 import (
 	"bytes"
-	"cmp"
 	"maps"
 	"net/url"
 	"slices"
@@ -100,7 +99,7 @@ func New(language subject.Language, dir string, each ...Inputs) *Redactor {
 		}
 		for _, args := range inputs.Args {
 			for i, arg := range args {
-				if secret := cmp.Or(secretArgument(args, i), programSecret(args, i)); secret != "" {
+				if secret := secretIn(args, i); secret != "" {
 					r.learn(secret, piece{hidden, everywhere}, minSecret)
 				}
 				r.learnEmbedded(arg)
@@ -135,8 +134,7 @@ func isPath(value string) bool {
 
 // learnEmbedded learns the passwords inside a URL or a connection string, which a script may print on their own.
 func (r *Redactor) learnEmbedded(text string) {
-	for _, span := range findSecrets(text) {
-		secret := text[span[0]:span[1]]
+	for _, secret := range Written(text) {
 		r.learn(secret, piece{hidden, everywhere}, minSecret)
 		if decoded, err := url.PathUnescape(secret); err == nil {
 			r.learn(decoded, piece{hidden, everywhere}, minSecret)

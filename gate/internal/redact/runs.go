@@ -15,7 +15,7 @@ func (in Inputs) Seen(gaveData bool, results ...*spec.Result) Inputs {
 	in.Values, in.Args, in.Likely = slices.Clip(in.Values), slices.Clip(in.Args), slices.Clip(in.Likely)
 	for _, args := range in.Args {
 		for _, a := range ValuesOf("", args) {
-			in.Likely = append(in.Likely, slices.DeleteFunc(PartsOf(a.Value), func(p string) bool { return !IsOpaque(p) })...)
+			in.Likely = append(in.Likely, OpaqueParts(a.Value)...)
 		}
 	}
 	for i, result := range results {
@@ -25,8 +25,6 @@ func (in Inputs) Seen(gaveData bool, results ...*spec.Result) Inputs {
 		effects := result.Effects
 		for _, call := range slices.Concat(effects.Calls, effects.Unstarted) {
 			in.Args = append(in.Args, append([]string{call.Program}, call.Args...))
-		}
-		for _, call := range slices.Concat(effects.Calls, effects.Unstarted) {
 			// A report shows the calls that no stub answered, and a token may be written in the script itself.
 			if call.Stub < 0 {
 				in.Likely = append(in.Likely, slices.DeleteFunc(RandomWords(strings.Join(call.Args, " ")), IsMadeUp)...)

@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"html"
-	"iter"
 	"slices"
 	"strings"
 	"unicode"
@@ -26,44 +25,34 @@ func (f finder) add(value string) {
 	f[value[:minSecret]] = slices.Insert(alike, at, value)
 }
 
-// in yields the place of each value in a text, with no overlap. A value that could be an ordinary word counts only where
-// it stands as one.
-func (f finder) in(text string) iter.Seq2[int, string] {
-	return func(yield func(int, string) bool) {
-		for i := 0; len(f) > 0 && i+minSecret <= len(text); i++ {
-			for _, value := range f[text[i:i+minSecret]] {
-				end := i + len(value)
-				if !strings.HasPrefix(text[i:], value) {
-					continue
-				}
-				// A one-letter option may have its value joined to it.
-				joined := i > 0 && isAlphanumeric(text[i-1]) && (i < 2 || text[i-2] != '-')
-				if (joined || end < len(text) && isAlphanumeric(text[end])) && !IsOpaque(value) {
-					continue
-				}
-				if !yield(i, value) {
-					return
-				}
-				i = end - 1
+// in returns the start and the end of each value in a text, with no overlap. A value that could be an ordinary word counts
+// only where it stands as one.
+func (f finder) in(text string) (spans [][2]int) {
+	for i := 0; len(f) > 0 && i+minSecret <= len(text); i++ {
+		for _, value := range f[text[i:i+minSecret]] {
+			end := i + len(value)
+			// A one-letter option may have its value joined to it.
+			isJoined := i > 0 && isAlphanumeric(text[i-1]) && (i < 2 || text[i-2] != '-') ||
+				end < len(text) && isAlphanumeric(text[end])
+			if strings.HasPrefix(text[i:], value) && (!isJoined || IsOpaque(value)) {
+				spans, i = append(spans, [2]int{i, end}), end-1
 				break
 			}
 		}
 	}
+	return spans
 }
 
 // HasWord reports whether a value stands on its own in any of some texts, and not only within a longer word.
 func HasWord(value string, texts ...string) bool {
 	f := finder{}
 	f.add(value)
-	for range f.in(strings.Join(texts, "\n")) {
-		return true
-	}
-	return false
+	return slices.ContainsFunc(texts, func(text string) bool { return len(f.in(text)) > 0 })
 }
 
 // spellings returns a value as it is, and as the usual libraries would quote it for a URL, JSON, XML or Python's repr.
 func spellings(value string) []string {
-	if !strings.ContainsFunc(value, func(r rune) bool { return r > unicode.MaxASCII || !isAlphanumeric(byte(r)) && r != '-' }) {
+	if !strings.ContainsFunc(value, func(r rune) bool { return isSign(r) && r != '-' }) {
 		return []string{value}
 	}
 	doubled := strings.ReplaceAll(value, `\`, `\\`)

@@ -35,8 +35,7 @@ func isCredential(name, value string) bool {
 }
 
 func embedded(from, text string) (secrets []Secret) {
-	for _, span := range findSecrets(text) {
-		value := text[span[0]:span[1]]
+	for _, value := range Written(text) {
 		if decoded, err := url.PathUnescape(value); err == nil && decoded != value && isCredential("", decoded) {
 			secrets = append(secrets, Secret{from, decoded})
 		}

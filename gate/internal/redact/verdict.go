@@ -68,14 +68,17 @@ func (r *Redactor) Checks(checks []verdict.Check) {
 
 // detail redacts what a check found, in words and as data.
 func (r *Redactor) detail(c *verdict.Check, least secrecy) {
-	mask := func(text string) string { return quote.Valid(r.withoutFolder(r.mask(text, least))) }
-	// A part is masked as it is in the sentence, which always has a colon. A text with no such sign is not searched.
-	part := func(text string) string { return strings.TrimPrefix(mask(": "+text), ": ") }
-	c.Detail = mask(c.Detail)
+	part := func(text string) string { return r.part(text, least) }
+	c.Detail = quote.Valid(r.withoutFolder(r.mask(c.Detail, least)))
 	for i := range c.Differences {
 		d := &c.Differences[i]
 		d.Key, d.Want, d.Got, d.Others = part(d.Key), part(d.Want), part(d.Got), lists.Map(d.Others, part)
 	}
+}
+
+// part masks a text as it is in its sentence, which always has a colon. A text with no such sign is not searched.
+func (r *Redactor) part(text string, least secrecy) string {
+	return quote.Valid(strings.TrimPrefix(r.withoutFolder(r.mask(": "+text, least)), ": "))
 }
 
 // Variation redacts a difference between the two scripts in place.
@@ -84,7 +87,7 @@ func (r *Redactor) Variation(d *verdict.VariationDifference) {
 		&d.Input, &d.Before, &d.After, &d.When, &d.On, &d.Paste,
 		&d.Baseline.Stdout, &d.Baseline.Stderr, &d.Baseline.Problem, &d.Subject.Stdout, &d.Subject.Stderr, &d.Subject.Problem,
 	} {
-		*text = quote.Valid(strings.TrimPrefix(r.Quote(": "+*text), ": "))
+		*text = r.part(*text, inQuotes)
 	}
 	r.detail(&verdict.Check{Differences: d.Values}, inQuotes)
 }

@@ -1,7 +1,6 @@
 package redact
 
 import (
-	"cmp"
 	"iter"
 	"slices"
 	"strings"
@@ -29,6 +28,8 @@ func isAlphanumeric(b byte) bool {
 	return '0' <= b && b <= '9' || 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z'
 }
 
+func isSign(r rune) bool { return r > unicode.MaxASCII || !isAlphanumeric(byte(r)) }
+
 // IsOpaque reports whether a word mixes letters and digits, and is no quantity, path, dotted name or piece of code.
 func IsOpaque(word string) bool {
 	if len(word) < minOpaque || strings.ContainsFunc(word, unicode.IsSpace) || isPath(word) || strings.Contains(word, "://") {
@@ -42,32 +43,16 @@ func IsOpaque(word string) bool {
 func IsRandom(word string) bool {
 	if len(word) < minRandom {
 		return false
-	} else if uuid().MatchString(word) {
-		return true
 	}
-	var length, digits, changes int
-	for i := range len(word) + 1 {
-		if i < len(word) && isAlphanumeric(word[i]) {
-			if word[i] <= '9' {
-				digits++
-			}
-			if length > 0 && kindOf(word[i]) != kindOf(word[i-1]) {
-				changes++
-			}
-			length++
-			continue
-		}
-		if length >= minRandom && (digits > 0 && digits < length || 2*changes >= length) {
+	for stretch := range strings.FieldsFuncSeq(word, isSign) {
+		isMixed := strings.ContainsFunc(stretch, unicode.IsDigit) && strings.ContainsFunc(stretch, unicode.IsLetter)
+		if len(stretch) >= minRandom && (isMixed || 2*countChanges(stretch) >= len(stretch)) {
 			return true
 		}
-		// Base64 has signs that cut it into short stretches.
-		if i == len(word) && len(word) >= 2*minRandom && 3*countChanges(word) >= len(word) &&
-			strings.ToLower(word) != word && strings.ToUpper(word) != word && strings.ContainsFunc(word, unicode.IsDigit) {
-			return true
-		}
-		length, digits, changes = 0, 0, 0
 	}
-	return false
+	// Base64 has signs that cut it into short stretches.
+	return uuid().MatchString(word) || len(word) >= 2*minRandom && 3*countChanges(word) >= len(word) &&
+		strings.ToLower(word) != word && strings.ToUpper(word) != word && strings.ContainsFunc(word, unicode.IsDigit)
 }
 
 // kindOf tells digits, capitals and small letters apart.
@@ -103,7 +88,7 @@ func RandomWords(text string) (words []string) {
 	for word, rest := range Words(text) {
 		isField := strings.HasPrefix(rest, `":`) || strings.HasPrefix(rest, "{") ||
 			len(rest) > 1 && rest[0] == '=' && isAlphanumeric(rest[1])
-		if len(word) >= minRandom && !isField && IsRandom(word) {
+		if !isField && IsRandom(word) {
 			words = append(words, strings.TrimLeft(word, "-"))
 		}
 	}
@@ -138,6 +123,11 @@ func PartsOf(value string) []string {
 	return []string{value}
 }
 
+// OpaqueParts lists those of PartsOf that people would not read.
+func OpaqueParts(value string) []string {
+	return slices.DeleteFunc(PartsOf(value), func(part string) bool { return !IsOpaque(part) })
+}
+
 // Argument is a value on a command line.
 type Argument struct {
 	Value  string
@@ -166,7 +156,7 @@ func ValuesOf(program string, args []string) (values []Argument) {
 		case i > 1 && strings.HasPrefix(line[i-1], "-") && !strings.Contains(line[i-1], "="):
 			a.Option = line[i-1]
 		}
-		if secret := cmp.Or(secretArgument(line, i), programSecret(line, i)); secret != "" {
+		if secret := secretIn(line, i); secret != "" {
 			a.Value, a.Named = secret, true
 		}
 		if a.Value != "" {
