@@ -3,11 +3,14 @@ package record
 import (
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/gate/gate/gate/plan"
+	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/sandbox/spec"
 )
 
@@ -181,6 +184,124 @@ func TestEveryPathUpToTheLimitIsGiven(t *testing.T) {
 	for _, recording := range []spec.Recording{{TooManyPaths: true}, {TooManyBytes: true}, {Overflow: true}} {
 		if requireWhole(&recording) == nil {
 			t.Errorf("%+v is not refused", recording)
+		}
+	}
+}
+
+func TestWhatIsLeftToTheHost(t *testing.T) {
+	const f = "/srv/app/f"
+	folder, private := examined("/srv/app", fs.ModeDir|0o755, 4096), read(f, "some words here", 0o600)
+	socket := with(examined(f, fs.ModeSocket, 0), func(in *spec.Input) { in.Stat.Type = fs.ModeSocket })
+	unix := spec.Connection{At: spec.Address{Network: "unix", Host: f}}
+	hadSample := func(r *realRun) {
+		r.Was, r.Result.Effects.Private = &plan.Leg{Given: []spec.Given{{Path: f, From: "mine"}}}, list(f)
+	}
+	closed := func(mode fs.FileMode) func(*realRun) {
+		return func(r *realRun) {
+			dir := sandbox.Resolve(t.TempDir())
+			os.Chmod(dir, mode)
+			r.Plan.Subject, r.Result.Effects.Private = filepath.Dir(dir)+"/c.sh", list(dir+"/f")
+			uses(read(dir+"/f", "some words here", 0o644))(r)
+		}
+	}
+	testDrafts(t, []draftCase{
+		{"a name that is not text", uses(read("/srv/app/\xff", "1", 0o644)), list("cannot hold its name"), list("given")},
+		{"a shared folder", uses(listing("/var/log", spec.Entry{Name: "a"})), list("needs the real folder"), list("given")},
+		{"one at the top", uses(listing("/srv")), list("needs the real folder"), list("given")},
+		{"a large file", uses(folder, with(read(f, "", 0o644), func(in *spec.Input) { in.Cut = true })), list("reads the host's"), list("given")},
+		{"the folder of a private file", uses(folder, private), list("not copied"), list("given")},
+		{"a private file with a sample", all(uses(listing("/srv/app", spec.Entry{Name: "f"}), private), hadSample), nil, list("not copied", f)},
+		{"a file in a closed folder", closed(0o754), list("not copied"), list("some words")},
+		{"one in a folder that can be passed", closed(0o711), list("some words"), nil},
+		{"a socket that it used", all(uses(socket), connects(unix)), list("leg.socket"), list("given")},
+		{"a missing device", uses(spec.Input{Path: "/dev/ipmi0"}), nil, list("given")},
+		{"a missing file with a date", uses(spec.Input{Path: "/srv/app/20300506"}), nil, list("given")},
+		{"what is beneath a missing folder", uses(spec.Input{Path: "/srv/app"}, spec.Input{Path: f}), list(`"/srv/app" = { absent`), list(f)},
+		{"a link into a shared folder", uses(spec.Input{Path: f, Kind: spec.InputLink, Data: []byte("/usr/lib")}, listing(f)), list("link ="), list("folder =")},
+	})
+}
+
+func TestTheProgramsAndFilesThatItLookedFor(t *testing.T) {
+	missing := func(path string, opened bool) func(*realRun) {
+		return all(uses(spec.Input{Path: path}), effects(func(e *spec.Effects) { e.Absent = []spec.Lookup{{Path: path, Opened: opened}} }))
+	}
+	testDrafts(t, []draftCase{
+		{"a program that is there", uses(spec.Input{Path: "/usr/sbin/raid", Kind: spec.InputProgram}), list(`"/usr/sbin/raid" = { text = "", mode = "0755"`), nil},
+		{"one on the operator's PATH", uses(spec.Input{Path: "/opt/x/raid", Kind: spec.InputProgram}), list(`"/usr/local/bin/raid"`), list("/opt")},
+		{"one that it then ran", all(uses(examined("/usr/bin/raid", 0o755, 9)), runs(call("sudo raid", "1", 0))), nil, list("given")},
+		{"one that is missing", effects(func(e *spec.Effects) { e.Missing = list("no-raid", "/srv/no-raid", "/bin/sh") }),
+			list(`"/usr/bin/no-raid" = { absent`, `"/usr/sbin/no-raid" = { absent`, `"/srv/no-raid" = { absent`), list(`"/bin/sh"`)},
+		{"data that it tried to open", missing("/srv/app/f", true), list("was missing"), nil},
+		{"data that it asked about", missing("/srv/app/f", false), nil, list("was missing")},
+		{"settings", missing("/srv/app/f.conf", true), nil, list("was missing")},
+	})
+}
+
+func TestTheFinerPointsOfAGivenPath(t *testing.T) {
+	const f = "/srv/app/f"
+	file := examined(f, 0o644, 1)
+	opened := with(file, func(in *spec.Input) { in.Kind, in.Data, in.Stat.Blocks = spec.InputRead, []byte("1"), spec.State(8) })
+	deleted := spec.Input{Path: "/proc/7/fd/3", Kind: spec.InputLink, Data: []byte("/a (deleted)"), Stat: spec.Stat{Size: spec.State(5), Links: spec.State(0)}}
+	status := with(opened, func(in *spec.Input) {
+		in.Path, in.Owner, in.Stat.Group = "/proc/7/status", spec.State(33), spec.State(4)
+	})
+	var entries []spec.Entry
+	var twelve []spec.Input
+	for i := range 12 {
+		entries = append(entries, spec.Entry{Name: fmt.Sprint("a long name ", 20-i)})
+		twelve = append(twelve, read(fmt.Sprint("/sys/class/net/eth0/n", i), "1", 0o444))
+	}
+	keepsTemporary := func(r *realRun) {
+		r.Env = map[string]string{"TMPDIR": "/srv/scratch"}
+		r.Plan.Legs[0].Env = r.Env
+	}
+	testDrafts(t, []draftCase{
+		{"the usual count of blocks", uses(opened), list("owner = 0"), list("blocks")},
+		{"a file that is denied", uses(with(file, func(in *spec.Input) { in.Kind = spec.InputDenied })), list("denied = true", "size = 1, blocks = 40"), nil},
+		{"a folder that is denied", uses(spec.Input{Path: f, Kind: spec.InputDenied, Mode: fs.ModeDir}), list("folder = true, denied = true"), nil},
+		{"a folder's size", uses(with(examined(f, fs.ModeDir|0o555, 4096), func(in *spec.Input) { in.Kind = spec.InputListed })),
+			list("size = 4096, blocks = 40"), list("mode")},
+		{"a closed file is the leg's own", all(uses(with(opened, func(in *spec.Input) { in.Mode = 0o040 })), func(r *realRun) { r.Include = list(f) }),
+			list(`mode = "0440"`), list("owner")},
+		{"so is one that it changes", all(changes("s", "1", "2", 0o444, false), func(r *realRun) { r.Result.Recording.Inputs[0].Owner = spec.State(0) }),
+			list(`mode = "0644"`), list("owner")},
+		{"a time during the run", all(uses(with(file, func(in *spec.Input) { in.Modified = time.Now() })),
+			func(r *realRun) { r.Result.Recording.Started = time.Now().Add(-time.Minute) }), nil, list("modified")},
+		{"a long order", uses(listing("/srv/d", entries...)), list(`order = "samples/r/d-order.txt"`, ">>a long name 20\na long name 19\n"), nil},
+		{"an order of one", uses(listing("/srv/d", entries[0])), nil, list("order")},
+		{"twelve of the kernel's files", uses(twelve...), list(`eth0/n11" = { text = "1"`), nil},
+		{"a deleted file", uses(deleted), list(`link = "/a (deleted)", stat = { size = 5, links = 0 }`), nil},
+		{"the open files of a process", uses(listing("/proc/7/fd", spec.Entry{Name: "3", Type: fs.ModeSymlink, Link: "/FAKE"})), list("/dev/null"), list("FAKE")},
+		{"whose a process is", uses(listing("/proc", spec.Entry{Name: "7", Folder: true}), status), list("owner = 33", "group = 4"), nil},
+		{"a temporary folder that is kept", keepsTemporary, list(`"/srv/scratch" = { folder = true }`), nil},
+	})
+}
+
+func TestAFolderThatIsTooLargeIsRefused(t *testing.T) {
+	run := plainRun(t)
+	uses(with(listing("/srv/spool"), func(in *spec.Input) { in.Cut = true }))(&run)
+	if err := draftLeg(run).refusal; err != errTooManyPaths {
+		t.Error(err)
+	}
+	if err := requireWhole(run.Result.Recording); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestWhenTheTemporaryFolderHoldsState(t *testing.T) {
+	leaves := func(carried bool) func(*realRun) {
+		return func(r *realRun) {
+			r.Result.Effects.Writes, r.Result.Recording.Written = []spec.Write{{Path: "/srv/t/s", Carried: carried}}, list("/srv/t/s")
+		}
+	}
+	for i, change := range []func(*realRun){
+		uses(read("/srv/t/s", "1", 0o644)), leaves(true), leaves(false), uses(read("/srv/s", "1", 0o644)), uses(spec.Input{Path: "/srv/t/s"}),
+	} {
+		run := plainRun(t)
+		run.Plan.Legs[0].Env = map[string]string{"TMPDIR": "/srv/t"}
+		change(&run)
+		if run.keepsStateInTemporaryFolder() != (i < 2) {
+			t.Errorf("case %d", i)
 		}
 	}
 }

@@ -58,6 +58,23 @@ func TestOnlyAHealthyRunIsSaved(t *testing.T) {
 		{"a warning with no status word", all(prints("91% used|used=91%;90;95\n"), exits(1)), `format = "nagios"`},
 		{"an unknown state", all(prints("no idea|used=U\n"), exits(3)), ""},
 		{"an exit code", exits(1), ""},
+		{"a code that the plan expects", all(prints("up 0\n"), denied, func(r *realRun) { r.Result.Exit, r.Plan.Legs[0].Exit = 2, []int{2} }), "exit = 2"},
+		{"a status other than the plan's", all(prints("WARNING|a=1\n"), exits(1), func(r *realRun) { r.Plan.Legs[0].Exit = []int{0} }), ""},
+		{"a status with no performance data", all(prints("91% used\n"), exits(1)), ""},
+		{"a number from a file, after a failure", all(settings, runs(failed), aloud), "psql exited 2"},
+		{"the same in a published file", all(prints(""), writes("o.json", `{"a": 1}`, 0o644), settings, runs(failed), aloud), "psql exited 2"},
+		{"a failure that it prints", all(prints("no such role\n"), runs(failed)), ""},
+		{"a failure and then a server", all(runs(failed), aloud, gets("", "17")), "psql exited 2"},
+		{"a redirection", all(prints("up 0\n"), connects(talk(80, message("GET / HTTP/1.1", ""), message("HTTP/1.1 399 Moved", "")))), "399"},
+		{"silence after a listing", all(prints(""), uses(listing("/srv/spool"))), "empty = true"},
+		{"silence with a missing program", all(prints(""), answer, effects(func(e *spec.Effects) { e.Missing = list("a") })), ""},
+		{"only NaN", all(prints("jobs NaN\n"), answer, missing), ""},
+		{"a crash that was only logged", judged("traceback", verdict.StatusWarn), ""},
+		{"a check that is unknown", judged("network", verdict.StatusUnknown), ""},
+		{"a warning", judged("secrets", verdict.StatusWarn), "exit = 0"},
+		{"checks that need a plan", all(fails("data"), judged("writes", verdict.StatusFail), judged("sandbox", verdict.StatusUnknown)), "exit = 0"},
+		{"a signal", all(fails("exit"), force, func(r *realRun) { r.Result.Signal = 9 }), ""},
+		{"an early end", all(fails("exit"), force, func(r *realRun) { r.Plan.Legs[0].RunFor = 1 }), ""},
 		{"a crash", fails("traceback"), ""},
 		{"a crash that is forced", all(fails("traceback"), force), `severity.traceback = "warn"`},
 		{"a run that was cut short", all(fails("deadline"), force,
@@ -72,5 +89,19 @@ func TestOnlyAHealthyRunIsSaved(t *testing.T) {
 				expectPieces(t, show(t, run.Plan.Dir, draftLeg(run).draft()), list(c.saved), nil)
 			}
 		})
+	}
+}
+
+func TestAFailureIsNotBlamedOnTheScriptIfTheSandboxMayBeItsCause(t *testing.T) {
+	for want, change := range map[verdict.Status]func(*realRun){
+		verdict.StatusFail: all(), verdict.StatusUnknown: judged("sandbox", verdict.StatusUnknown),
+	} {
+		run := plainRun(t)
+		all(prints(""), passes("API_TOKEN", "FAKEs3cret99"), change)(&run)
+		run.Result.Stderr.Data = []byte("bad FAKEs3cret99\n")
+		if run.review() || run.Leg.Status != want {
+			t.Errorf("it is %s", run.Leg.Status)
+		}
+		expectPieces(t, run.Leg.Checks[len(run.Leg.Checks)-1].Detail, list("stderr ends bad *"), list("FAKE"))
 	}
 }

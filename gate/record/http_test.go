@@ -92,3 +92,31 @@ func TestTheRequestsThatCouldChangeSomething(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestTheFinerPointsOfARequest(t *testing.T) {
+	get, ok := message("GET / HTTP/1.1", ""), message("HTTP/1.1 200 OK", "17")
+	post := func(headers, body string) string { return message("POST / HTTP/1.1"+headers, body) }
+	unix, look, named := talk(0, get, ok), talk(443), talk(80, get, ok)
+	unix.At, look.TLS, look.Expires = spec.Address{Network: "unix", Host: "/run/a"}, true, started.Unix()
+	named.Names = list("localhost", "db", "api")
+	lookedUp := named
+	lookedUp.LookedUp = true
+	testDrafts(t, []draftCase{
+		{"a socket", connects(unix), list("url = \"http://localhost/\"\nsocket = \"/run/a\"\nexact = true"), nil},
+		{"a look at the certificate", all(connects(look), func(r *realRun) { r.HandshakeOnly = true }),
+			list(`url = "https://192.0.2.1/"`, "expires = ", "only looked at"), list("method", "headers")},
+		{"a name in the script", all(connects(named), says("localhost dbs api")), list("http://api/"), nil},
+		{"an address among the arguments", all(connects(named), says("api"), withArgs("192.0.2.1")), list("http://192.0.2.1/"), nil},
+		{"a name that was looked up", connects(lookedUp), list("http://localhost/"), nil},
+		{"only the date changes", connects(talk(80, get, message("HTTP/1.1 200 OK|Date: a", ""), get, message("HTTP/1.1 200 OK|Date: b", ""))),
+			list("Date: a"), list("times")},
+		{"a header changes", connects(talk(80, get, message("HTTP/1.1 200 OK|A: a", ""), get, message("HTTP/1.1 200 OK|A: b", ""))), list("times = 1"), nil},
+		{"calls that differ", connects(talk(80, get, ok, post("", ""), ok, post("", "a"), ok, post("|X-A: 1", "a"), ok)),
+			list("method = \"POST\"\nheaders", "method = \"POST\"\nwhen", "X-A"), list("times")},
+		{"a boundary", connects(talk(80, post("|Content-Type: multipart/mixed; boundary=xyz", "--xyz a*"), ok)), list("boundary=*", `when = "--* a\\*"`), nil},
+		{"compression that was asked for", connects(talk(80, message("GET / HTTP/1.1|Accept-Encoding: br", ""),
+			message("HTTP/1.1 200 OK|Content-Encoding: br", packed("17", spec.Brotli)))), list(`compress = "br"`, `body = "17"`), nil},
+		{"a plan that others can read", all(gets("|Content-Type: application/json", "[1]"), func(r *realRun) { r.SharedPlan = true }),
+			list("headers_file", "s.json>>[1]"), list("headers =")},
+	})
+}

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/gate/internal/vocabulary"
 	"github.com/gate/gate/gate/plan"
@@ -193,5 +194,57 @@ func TestSamplesHaveSafeNamesOfTheirOwn(t *testing.T) {
 		if got := d.sample(c[0], nil).Path; got != "samples/r/"+c[1] {
 			t.Errorf("%q is saved as %s, not as %s", c[0], got, c[1])
 		}
+	}
+}
+
+func TestHowALegStarts(t *testing.T) {
+	from := func(dir string) func(*realRun) { return func(r *realRun) { r.StartFolder = dir } }
+	there, cwd := from("/srv/app"), list(`cwd = "/srv/app"`)
+	repeats, refreshed := func(r *realRun) { r.Repeats = true }, func(r *realRun) { r.Old, r.Was = r.Plan, &plan.Leg{} }
+	relative := effects(func(e *spec.Effects) { e.Relative = true })
+	testDrafts(t, []draftCase{
+		{"a folder that it did not use", there, nil, list("cwd")},
+		{"a relative path", all(there, relative), cwd, nil},
+		{"it asks for the folder", all(there, says("echo $PWD")), cwd, nil},
+		{"an argument from there", all(there, withArgs("d/f"), uses(read("/srv/app/d/f", "1", 0o644))), cwd, nil},
+		{"the same by its whole path", all(there, withArgs("/srv/app/d/f"), uses(read("/srv/app/d/f", "1", 0o644))), nil, list("cwd")},
+		{"a program used it", all(there, calls(func(_ *realRun, c *spec.ProgramRun) { c.Dir, c.UsedDir = "/srv/app", true })),
+			list("# where it was recorded"), nil},
+		{"above the plan", all(relative, func(r *realRun) { r.StartFolder = filepath.Dir(r.Plan.Dir) }), list(`cwd = ".."`), nil},
+		{"a link's name", func(r *realRun) {
+			r.Plan.Subject = r.Plan.Dir + "/if_eth0"
+			os.Symlink("collect.sh", r.Plan.Subject)
+		}, list(`as = "if_eth0"`), nil},
+		{"a plan with several runs", repeats, list("runs = 1"), nil},
+		{"a refreshed leg", all(repeats, refreshed), nil, list("runs =", "args")},
+		{"one that never exits", all(prints("jobs 17\njobs 1"), func(r *realRun) { r.Result.Lasted, r.Plan.Legs[0].RunFor = true, time.Second }),
+			list(`run_for = "1s"`, ">>jobs 17\n<<end>>"), list("exit =")},
+	})
+}
+
+func TestTheFilesThatNothingChecks(t *testing.T) {
+	var many []func(*realRun)
+	for i := range 21 {
+		many = append(many, writes(fmt.Sprint("f", i), "1", 0o644))
+	}
+	testDrafts(t, []draftCase{
+		{"too many", all(many...), list(`[leg.file."f19"]`, "f20, which is one of too many"), list(`[leg.file."f20"]`)},
+		{"one that was cut", all(writes("o", "1", 0o644), func(r *realRun) { r.Result.Files[0].Truncated = true }),
+			list("o, which cannot be compared"), list("leg.file")},
+		{"an empty one", writes("o", "", 0o644), list("it was empty"), list(`"samples/r/o"`)},
+		{"the files of a new folder", all(writes("d/a", "1", 0o600), effects(func(e *spec.Effects) {
+			e.Writes = append(e.Writes, spec.Write{Path: filepath.Dir(e.Writes[0].Path), Folder: true})
+		}), func(r *realRun) { r.Result.Recording.Written = list(r.Plan.Dir + "/d") }), list(`writes = ["d"]`), nil},
+	})
+}
+
+func TestANoteAboutManyPathsIsShort(t *testing.T) {
+	n := newNotebook(&redact.StandIns{})
+	for i := range quote.MaxNamed + 2 {
+		n.noteOnPath("%s is %d", fmt.Sprint("/a\n", i), 7)
+	}
+	n.note("more is 7")
+	if len(n.notes) != quote.MaxNamed+1 || n.notes[quote.MaxNamed] != "more is 7" || strings.Contains(n.notes[0], "\n") {
+		t.Errorf("got %q", n.notes)
 	}
 }

@@ -51,3 +51,24 @@ func TestNoSecretIsTriedWhereADetailOfAFileIsEnough(t *testing.T) {
 		t.Errorf("it declined %v", last)
 	}
 }
+
+func TestEveryPrecautionStaysIfNoneIsTheCause(t *testing.T) {
+	best, _ := takePrecautions(func(declined map[precaution]bool) (attempt, error) {
+		a := attempt{offering(precaution{Value: "password"}), &verdict.Verdict{Verdict: verdict.Fail}}
+		a.Declined = declined
+		return a, nil
+	})
+	if len(best.Declined) > 0 {
+		t.Errorf("it declined %v", best.Declined)
+	}
+}
+
+func TestAWordIsGivenUpBeforeTheVariableThatHoldsIt(t *testing.T) {
+	word, variable := precaution{Word: "mango"}, precaution{Variable: "PASSWORD"}
+	_, declined, _ := declineUntilPass([]precaution{variable, word}, func(declined map[precaution]bool) (attempt, error) {
+		return attempt{verdict: &verdict.Verdict{Verdict: verdict.Pass}}, nil
+	})
+	if !declined[word] || declined[variable] {
+		t.Errorf("it declined %v", declined)
+	}
+}

@@ -116,3 +116,41 @@ func TestTheWholeCallOfAProgram(t *testing.T) {
 		{"its own cache", calls(creates("/var/cache/db", false)), nil, list("creates", "977")},
 	})
 }
+
+func TestTheFinerPointsOfACall(t *testing.T) {
+	one := func(change func(*spec.ProgramRun)) func(*realRun) {
+		return calls(func(_ *realRun, run *spec.ProgramRun) { change(run) })
+	}
+	made := func(r *realRun) { r.Result.Recording.Made = list("/tmp/tmp.Zq8xW2kd0P") }
+	loud := call("db", "1", 0)
+	loud.Err = []byte("e")
+	testDrafts(t, []draftCase{
+		{"stderr that changes", runs(call("db", "1", 0), loud), list("times = 1", `err = "e"`), nil},
+		{"an output that was cut", one(func(c *spec.ProgramRun) { c.Cut = true }), list("db get is over the limit"), nil},
+		{"input that was left", one(func(c *spec.ProgramRun) { c.Stdin, c.StdinLeft = []byte("a"), true }), list(`stdin = "a*"`), nil},
+		{"a relative path", one(func(c *spec.ProgramRun) { c.UsedDir = true }), list(`cwd = "."`), nil},
+		{"an argument of 160 bytes", runs(call("db "+strings.Repeat("a", 160), "1", 0)), nil, list("argument.txt")},
+		{"one of 161", runs(call("db "+strings.Repeat("a", 161), "1", 0)), list(`from = "samples/r/db-argument.txt"`), nil},
+		{"sudo of a text tool", runs(call("sudo -n cat /a", "1", 0), call("sudo db", "1", 0)), list(`args = ["-n", "cat", "/a"]`, `args = ["db"]`), nil},
+		{"sudo of nothing", runs(call("sudo -l", "1", 0)), list(`program = "sudo"`), nil},
+		{"sudo of a relative path", one(func(c *spec.ProgramRun) { c.Path, c.Args = "/usr/bin/sudo", list("./db") }), list(`program = "./db"`), nil},
+		{"the plan's folder", calls(func(r *realRun, c *spec.ProgramRun) { c.Args = list(r.Plan.Dir + "/a") }), list(`["*/a"]`), nil},
+		{"a backslash before a gap", runs(call(`db a\1904281689`, "1", 0)), nil, list(`\\*`)},
+		{"a line of a private file", all(uses(read("/srv/app/q", "select FAKE\n", 0o600)), one(func(c *spec.ProgramRun) { c.Stdin = []byte("select FAKE;") })),
+			list(`stdin = "*;"`), list("FAKE")},
+		{"Python's own locale", one(func(c *spec.ProgramRun) { c.Env = []spec.Variable{{Name: "LC_CTYPE", Value: "C.UTF-8"}} }), list("env = {}"), nil},
+		{"a stub with a locale comes first", calls(func(*realRun, *spec.ProgramRun) {}, func(_ *realRun, c *spec.ProgramRun) {
+			c.Env = []spec.Variable{{Name: "LC_ALL", Value: "C"}}
+		}), list("path = \"/usr/bin/db\"\nargs = [\"get\"]\nenv = { LC_ALL"), nil},
+		{"a descriptor", one(func(c *spec.ProgramRun) {
+			c.Args, c.Reads = list("/dev/fd/63"), []spec.ProgramFile{{Path: "/dev/fd/63", Data: []byte("q"), Cut: true}}
+		}), list(`reads."<file1>" = { text = "q*" }`), list("63\"")},
+		{"a temporary name that it repeats", all(made, one(func(c *spec.ProgramRun) {
+			const path = "/tmp/tmp.Zq8xW2kd0P"
+			c.Args, c.Out, c.Reads = list(path, "<file1>"), []byte("in "+path), []spec.ProgramFile{{Path: path}}
+		})), list(`["<file_1>", "<file1>"]`, `out = "in <file_1>"`), nil},
+		{"a data file that it is told to write", one(func(c *spec.ProgramRun) {
+			c.Args, c.Creates = list("o.json"), []spec.ProgramFile{{Path: "/srv/o.json", Data: []byte("[1]")}}
+		}), list(`creates."/srv/o.json" = { text = "[1]" }`), nil},
+	})
+}

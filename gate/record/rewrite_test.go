@@ -18,3 +18,19 @@ func TestALegHoldsTheInputsOfTwoScripts(t *testing.T) {
 	expectPieces(t, show(t, old.Plan.Dir, d.draft()), list(`out = "1"`, `out = "3"`, `"old"`, `"new"`, "jobs 17"),
 		list(`out = "2"`, "times", "later", "jobs 99"))
 }
+
+func TestAllThatARewriteUsedIsAdded(t *testing.T) {
+	old, other := plainRun(t), plainRun(t)
+	other.Plan, other.Passed = old.Plan, list("ITS", "KEPT")
+	old.Env, old.Spare = map[string]string{"KEPT": "1"}, map[string]string{"ITS": "2", "SPARE": "3"}
+	old.Result.Recording.Disks = []spec.Disk{{Path: "/a", Size: 1}}
+	*other.Result.Recording = spec.Recording{
+		Disks: []spec.Disk{{Path: "/a", Size: 2}, {Path: "/b", Size: 3}}, AskedName: true, Devices: list("/dev/x"), Callers: []int{4242},
+	}
+	all(connects(talk(7, "a\n", "1")), runs(call("ps 4242", "1", 0)), writes("s", "1", 0o600),
+		effects(func(e *spec.Effects) { e.Missing = list("/srv/no-raid") }))(&other)
+	expectPieces(t, draftLeg(old.withInputsOf(other, old.Result)).draft().Encode(), list(
+		`"/a" = { size = 1`, `"/b" = { size = 3`, "hostname", "/dev/x", `args = ["*"]`, "leg.socket", `writes = ["s"]`,
+		"/srv/no-raid", `ITS = "2"`, `KEPT = "1"`,
+	), list("SPARE"))
+}

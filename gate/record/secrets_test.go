@@ -1,12 +1,12 @@
 package record
 
 import (
-	"crypto/sha256"
 	"encoding/base64"
-	"fmt"
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/gate/gate/sandbox/spec"
 )
 
 func passes(name, value string) func(*realRun) {
@@ -91,7 +91,7 @@ func says(code string) func(*realRun) {
 	return func(r *realRun) {
 		r.Source = []byte(code)
 		os.WriteFile(r.Reading.Path, r.Source, 0o755)
-		r.Reading.SHA256 = fmt.Sprintf("%x", sha256.Sum256(r.Source))
+		r.Reading.SHA256 = digest(code)
 	}
 }
 
@@ -117,4 +117,47 @@ func TestAPasswordThatIsAPlainWord(t *testing.T) {
 		{"a switch in a file", all(file("use_password = true\n"), prints(`{"up": true}`)), list(`{"up": true}`, "not copied"), nil},
 		{"a setting that is no password", all(file("fruit = mango\n"), printed), list("in with mango"), nil},
 	})
+}
+
+func TestTheOtherWaysOfASecret(t *testing.T) {
+	const secret, random = "FAKEs3cret99", "FAKEq7Zx81LmPw04Rt6Yb2Nc"
+	spare := func(name, value string) func(*realRun) {
+		return func(r *realRun) { r.Spare = map[string]string{name: value} }
+	}
+	passedOn := all(passes("API_TOKEN", secret), runs(call("tool "+secret, "1", 0)))
+	cases := []draftCase{
+		{"a spare variable that a program repeats", all(spare("DB_PASSWORD", secret), runs(call("tool", "as "+secret, 0))), list("a variable of yours, by"), nil},
+		{"a spare one that is printed", all(spare("DB", "db://me:"+secret+"@h"), prints("as "+secret)), nil, nil},
+		{"a spare one that is not used", spare("DB_PASSWORD", secret), nil, list("replaced")},
+		{"a call must hold the made-up value", passedOn, list(`args = ["madeup`), nil},
+		{"unless the replay then differs", all(passedOn, declines(precaution{Exact: true})), list(`args = ["*"]`), nil},
+		{"a program's own option", runs(call("ipmitool -P FAKE sdr", "1", 0)), list(`["-P", "*", "sdr"]`, "a login to ipmitool, by *"), nil},
+		{"a variable of sudo", runs(call("sudo PASSWORD=FAKE cat /a", "1", 0)), list(`"PASSWORD=*"`), nil},
+		{"a signature", runs(call("tool "+random, "1", 0)), list(`args = ["*"]`), nil},
+		{"a one-letter option", withArgs("-x", "FAKEplain"), list(`"-x", "madeup`), nil},
+		{"the target of a link", all(passes("API_TOKEN", secret), uses(spec.Input{Path: "/srv/app/l", Kind: spec.InputLink, Data: []byte(secret)})), nil, nil},
+		{"the name of a sample", runs(call("tool --token="+secret, strings.Repeat("a ", 99), 0)), list("tool-token.txt"), nil},
+		{"a note", all(passes("API_TOKEN", secret), func(r *realRun) { r.Result.Recording.Devices = list(secret) }), list("device madeup"), nil},
+		{"a plain word that is passed on", all(uses(read("/srv/app/c", "db = FAKEdb\n", 0o600)), runs(call("tool FAKEdb", "1", 0))),
+			list(`db = madeup1x`, `args = ["madeup1x"]`), nil},
+		{"two from one place", runs(call("tool", random+" "+random+"2", 0)), list("a value from tool, by madeup1", ", and 1 more"), nil},
+		{"a key beside a certificate", uses(read("/srv/app/k", "-----BEGIN CERTIFICATE-----\n"+random+"\n-----END PRIVATE KEY-----", 0o644)), nil, nil},
+		{"a table of the firmware's", uses(read("/sys/firmware/acpi/MSDM", "FAKE a\n", 0o400)), list("not copied"), nil},
+	}
+	for i := range cases {
+		cases[i].lacks = append(cases[i].lacks, "FAKE")
+	}
+	const id = "3fa9c0d1e2b44a7f9c3d8e1f2a6b7c8d"
+	gives, kept := runs(call("tool", id, 0)), list(`out = "`+id)
+	testDrafts(t, append(cases, []draftCase{
+		{"an id that is printed short", all(gives, prints("id "+id[:12]+" is up\n")), kept, nil},
+		{"an id in the code", all(gives, says(id)), kept, nil},
+		{"an id in a path", all(gives, uses(listing("/srv/d", spec.Entry{Name: id}))), kept, nil},
+		{"an id in a published file", all(gives, writes("o", id, 0o644)), kept, nil},
+		{"an id in a private file only", all(gives, writes("o", id, 0o640)), nil, list(id)},
+		{"a certificate", uses(read("/srv/app/k", "-----BEGIN CERTIFICATE-----\n"+id, 0o644)), list(id), nil},
+		{"a mask of the kernel's", uses(read("/proc/irq/mask", id, 0o444)), list(id), nil},
+		{"a process's variable that leads to a file", uses(read("/proc/7/environ", "D=/srv/app\x00E=/srv/b\x00", 0o400), read("/srv/app/f", "1", 0o644)),
+			list("D=/srv/app\x00E=madeup"), nil},
+	}...))
 }

@@ -260,10 +260,14 @@ func (s *StandIns) replaceNamedAnd(others finder, data []byte) []byte {
 func (s *StandIns) Arguments(program string, args []string) (masked []string) {
 	line := append([]string{program}, args...)
 	for i := 1; i < len(line); i++ {
-		if secret := secretIn(line, i); secret != "" {
-			masked = append(masked, strings.TrimSuffix(line[i], secret)+s.inCall(secret))
-		} else {
+		secret := secretIn(line, i)
+		switch user, server, isLogin := strings.Cut(line[i], "/"+secret+"@"); {
+		case secret == "":
 			masked = append(masked, s.Request(line[i]))
+		case isLogin:
+			masked = append(masked, user+"/"+s.inCall(secret)+"@"+server)
+		default:
+			masked = append(masked, strings.TrimSuffix(line[i], secret)+s.inCall(secret))
 		}
 	}
 	return masked

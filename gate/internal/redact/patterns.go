@@ -63,7 +63,8 @@ var shortOptions = map[string]string{
 	"mongo": "p", "sshpass": "p", "sqlcmd": "P", "racadm": "p", "mosquitto_": "P",
 }
 
-// secretIn returns the secret with which an argument ends, or "". The arguments start with the program.
+// secretIn returns the secret in an argument, or "". It ends that, but for a login such as user/password@server. The
+// arguments start with the program.
 func secretIn(args []string, i int) string {
 	return cmp.Or(secretArgument(args, i), programSecret(args, i))
 }
