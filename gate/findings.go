@@ -61,12 +61,8 @@ func foldFault(trials []legOutcome) legOutcome {
 	if len(judged) == 0 {
 		judged = trials[:1]
 	}
-	badness := func(o legOutcome) int {
-		return slices.Index([]verdict.Status{verdict.StatusFail, verdict.StatusUnknown, verdict.StatusWarn, verdict.StatusPass},
-			o.leg.Status)
-	}
 	slices.SortStableFunc(judged, func(a, b legOutcome) int {
-		return cmp.Or(badness(a)-badness(b), a.finding.Cause.Rank()-b.finding.Cause.Rank())
+		return cmp.Or(a.leg.Status.Rank()-b.leg.Status.Rank(), a.finding.Cause.Rank()-b.finding.Cause.Rank())
 	})
 	worst, shown := judged[0], []check.Finding{judged[0].finding}
 	for _, other := range judged[1:] {

@@ -23,7 +23,7 @@ func (s *Session) validate(o Options, p *plan.Plan) error {
 	if o.Update {
 		guarded, busy := append(p.Inputs(), p.Live...), p.Globs(p.Busy)
 		for _, golden := range goldens {
-			if holds(guarded, golden) || busy.Covers(sandbox.Resolve(golden)) || files.IsProgram(golden) {
+			if files.Covers(guarded, golden) || busy.Covers(sandbox.Resolve(golden)) || files.IsProgram(golden) {
 				return fmt.Errorf("--update would rewrite %s, which is live, an input or a script; name another "+
 					"golden file",
 					p.Show(golden))

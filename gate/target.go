@@ -133,7 +133,7 @@ func (t *Target) Guards(path string) bool {
 
 // Reads reports whether the gate reads a path: the subject, the plan, the baseline, a sample or a golden file.
 func (t *Target) Reads(path string) bool {
-	return holds(append(t.plan.Inputs(), outputPaths(t.plan, plan.Output.Files)...), path)
+	return files.Covers(append(t.plan.Inputs(), outputPaths(t.plan, plan.Output.Files)...), path)
 }
 
 func outputPaths(p *plan.Plan, pathsOf func(plan.Output) []string) (paths []string) {
@@ -142,12 +142,6 @@ func outputPaths(p *plan.Plan, pathsOf func(plan.Output) []string) (paths []stri
 	}
 	slices.Sort(paths)
 	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool { return path == "" })
-}
-
-// holds reports whether a path leads to one of some files, or into one of some folders.
-func holds(paths []string, path string) bool {
-	real, _ := files.FollowLinks(path)
-	return slices.ContainsFunc(paths, func(other string) bool { return sandbox.Within(real, sandbox.Resolve(other)) })
 }
 
 // Redact masks, in text that a command printed, the secrets of the plan, and removes its folder.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"encoding/json"
 	"time"
 
 	"github.com/gate/gate/census"
@@ -63,10 +62,8 @@ func (c *readCommand) Run(s *session) error {
 			}
 		}
 		if c.JSON != "" {
-			// Neither can fail on this type.
-			indented, _ := files.EncodeJSON(line)
-			json.Compact(&lines, indented)
-			lines.WriteByte('\n')
+			text, _ := files.EncodeJSONLine(line) // It cannot fail on this type.
+			lines.Write(text)
 		}
 		done++
 		s.console.Progress("files", done, len(c.Files))

@@ -4,11 +4,8 @@ package adopt
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"os"
 	"slices"
 	"syscall"
 	"time"
@@ -154,8 +151,8 @@ func (s Site) preview(ctx context.Context, change *Replacement) error {
 	return nil
 }
 
-// maxHeldBytes limits the size of a subject, and of the file that it replaces.
-const maxHeldBytes = 64 << 20
+// maxHeldMiB limits the size of a subject, and of the file that it replaces.
+const maxHeldMiB = 64
 
 // heldFile is a file that was read once, so that what is hashed is what is written.
 type heldFile struct {
@@ -166,29 +163,9 @@ type heldFile struct {
 }
 
 func holdFile(path string, flags int) (*heldFile, error) {
-	// Opening a device can act on it, and opening a FIFO can block.
-	notFile := errors.New("it is not a regular file")
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, notFile
-	}
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|flags, 0)
+	data, info, err := files.ReadRegular(path, flags, maxHeldMiB)
 	if err != nil {
 		return nil, err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() {
-		return nil, notFile
-	}
-	data, err := io.ReadAll(io.LimitReader(file, maxHeldBytes+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(data) > maxHeldBytes {
-		return nil, fmt.Errorf("it is over the limit of %d MiB", maxHeldBytes>>20)
 	}
 	content := Content{fmt.Sprintf("%x", sha256.Sum256(data)), int64(len(data))}
 	return &heldFile{content, data, info, chmodBits(info)}, nil

@@ -10,7 +10,6 @@ import (
 
 	"github.com/gate/gate/census"
 	"github.com/gate/gate/gate/files"
-	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/subject"
 	"github.com/gate/gate/subject/lang"
@@ -40,8 +39,8 @@ func (s *stateFolder) neighbours() neighbours {
 		n.addInstalled(other.history)
 		path, _ := census.UnescapePath(other.history.Dest)
 		script, gone := holdFile(path, 0)
-		v, unread := verdict.Load(other.path(other.lastAdoption().file(verdictSuffix)))
-		if gone != nil || unread != nil {
+		v := other.lastVerdict()
+		if gone != nil || v == nil {
 			continue
 		}
 		n.addUser(path, path, v.Subject.SHA256)

@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/gate/files"
-	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/subject"
 )
@@ -131,9 +130,9 @@ func (n neighbours) requireUnused(path, digest string) error {
 // laterUsers maps the modules of an adoption to the scripts that load them, and were written since without the gate.
 // An older script ran with what a rollback brings back.
 func (d *destination) laterUsers(entry *adoptionEntry, n neighbours) map[string][]string {
-	v, err := verdict.Load(d.state.path(entry.file(verdictSuffix)))
+	v := d.state.verdictOf(entry)
 	saved, unseen := os.Stat(d.state.path(entry.file(verdictSuffix)))
-	if err != nil || unseen != nil || len(entry.Files) == 0 {
+	if v == nil || unseen != nil || len(entry.Files) == 0 {
 		return nil
 	}
 	var changed, modules []string

@@ -16,11 +16,16 @@ import (
 const maxSavedBytes = 512 << 20
 
 // EncodeJSON gives a result as the gate saves it: indented UTF-8, with LF.
-func EncodeJSON(result any) ([]byte, error) {
+func EncodeJSON(result any) ([]byte, error) { return encodeJSON(result, "  ") }
+
+// EncodeJSONLine is EncodeJSON on one line.
+func EncodeJSONLine(result any) ([]byte, error) { return encodeJSON(result, "") }
+
+func encodeJSON(result any, indent string) ([]byte, error) {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
+	encoder.SetIndent("", indent)
 	err := encoder.Encode(result)
 	return escapeControls(text.Bytes()), err
 }

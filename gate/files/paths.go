@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -41,6 +42,12 @@ func FollowLinks(path string) (string, error) {
 		return "", fmt.Errorf("cannot find the current folder: %w; give %s as an absolute path", err, path)
 	}
 	return sandbox.Resolve(FromCommandLine(here, path)), nil
+}
+
+// Covers reports whether a path leads to one of some files, or into one of some folders. The roots are absolute.
+func Covers(roots []string, path string) bool {
+	real, _ := FollowLinks(path)
+	return slices.ContainsFunc(roots, func(root string) bool { return sandbox.Within(real, sandbox.Resolve(root)) })
 }
 
 // LinkChain lists an absolute path and then each name that its links lead to, with the links in their folders resolved.

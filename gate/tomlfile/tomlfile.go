@@ -10,29 +10,26 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"strings"
-	"syscall"
 	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/gate/gate/gate/files"
 )
 
 const (
-	maxBytes = 4 << 20
+	maxMiB = 4
 	// maxKeys bounds the decoder's search for repeated keys, which is quadratic.
 	maxKeys = 5000
 )
 
 // File is a TOML file that is being read.
 type File struct {
-	Root    *Table
-	SHA256  string // of the bytes as they are saved
-	Version int    // 1 if the file states none
+	Root   *Table
+	SHA256 string // of the bytes as they are saved
 
 	name    string
 	tables  []*Table
@@ -45,12 +42,14 @@ func Load(path string) (*File, error) { return LoadUpTo(path, 1) }
 
 // LoadUpTo is Load for a format that has several versions.
 func LoadUpTo(path string, latest int) (*File, error) {
-	raw, err := readBounded(path)
-	if err != nil {
-		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-			err = pathErr.Err
-		}
-		return nil, fmt.Errorf("%s: %w", path, err)
+	raw, _, err := files.ReadRegular(path, 0, maxMiB)
+	switch {
+	case errors.Is(err, files.ErrNotRegular):
+		return nil, fmt.Errorf("%s: %w; name a .toml file", path, err)
+	case errors.Is(err, files.ErrTooLarge):
+		return nil, fmt.Errorf("%s: %w; move long texts into files of their own", path, err)
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", path, files.Cause(err))
 	}
 	return Parse(path, raw, latest)
 }
@@ -73,7 +72,7 @@ func Parse(path string, raw []byte, latest int) (*File, error) {
 	if err != nil {
 		return nil, syntaxError(path, wrong, err)
 	}
-	f := &File{name: path, Version: 1, SHA256: fmt.Sprintf("%x", sha256.Sum256(raw))}
+	f := &File{name: path, SHA256: fmt.Sprintf("%x", sha256.Sum256(raw))}
 	f.Root = Value{file: f, data: data, at: places}.Table()
 	// Said before all else, since a later format's keys would be unknown too.
 	if version := f.Root.Get("version"); version.Present() {
@@ -86,7 +85,6 @@ func Parse(path string, raw []byte, latest int) (*File, error) {
 			return nil, fmt.Errorf("%s:%d: this gate reads version = %s, not %#v; a later format needs a later gate", path,
 				version.Line(), known, version.Raw())
 		}
-		f.Version = int(number)
 	}
 	return f, nil
 }
@@ -94,22 +92,6 @@ func Parse(path string, raw []byte, latest int) (*File, error) {
 // CheckSyntax reports whether a text in UTF-8, with or without a BOM, is TOML.
 func CheckSyntax(text []byte) error {
 	return toml.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), new(map[string]any))
-}
-
-func readBounded(path string) ([]byte, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return nil, errors.New("it is not a regular file; name a .toml file")
-	}
-	raw, err := io.ReadAll(io.LimitReader(file, maxBytes+1))
-	if len(raw) > maxBytes {
-		return nil, fmt.Errorf("it is over the limit of %d MiB; move long texts into files of their own", maxBytes>>20)
-	}
-	return raw, err
 }
 
 func syntaxError(path string, text []byte, err error) error {

@@ -59,11 +59,17 @@ func WorstOf(checks []Check) Status {
 
 // Worse returns the worse of two statuses. A word that it does not know counts as StatusUnknown.
 func Worse(a, b Status) Status {
-	order := []Status{StatusPass, StatusWarn, StatusUnknown, StatusFail}
-	if !slices.Contains(order, b) {
-		b = StatusUnknown
+	return worstFirst[min(a.Rank(), b.Rank())]
+}
+
+var worstFirst = []Status{StatusFail, StatusUnknown, StatusWarn, StatusPass}
+
+// Rank is lower for a worse status.
+func (s Status) Rank() int {
+	if !slices.Contains(worstFirst, s) {
+		s = StatusUnknown
 	}
-	return order[max(slices.Index(order, a), slices.Index(order, b))]
+	return slices.Index(worstFirst, s)
 }
 
 // CheckedNoData reports whether the verdict says nothing of the script's data: there was none, or nothing was expected

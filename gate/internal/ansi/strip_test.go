@@ -36,62 +36,20 @@ var stripCases = []struct{ name, in, want string }{
 	},
 }
 
-func stripChunks(chunks ...string) string {
-	var s Stripper
-	var text []byte
-	for _, chunk := range chunks {
-		text = s.Append(text, []byte(chunk))
-	}
-	return string(s.Flush(text))
-}
-
-func TestStripAtEverySplit(t *testing.T) {
+func TestStrip(t *testing.T) {
 	for _, test := range stripCases {
-		t.Run(test.name, func(t *testing.T) {
-			if got := string(Strip([]byte(test.in))); got != test.want {
-				t.Fatalf("got %q, want %q", got, test.want)
-			}
-			for cut := range len(test.in) + 1 {
-				if got := stripChunks(test.in[:cut], test.in[cut:]); got != test.want {
-					t.Fatalf("cut at %d: got %q, want %q", cut, got, test.want)
-				}
-			}
-		})
-	}
-}
-
-func TestStripperStartsAfreshAfterFlush(t *testing.T) {
-	var s Stripper
-	text := s.Flush(s.Flush(s.Append([]byte("kept "), []byte("\x1b[3"))))
-	if got, want := string(s.Append(text, []byte("more"))), "kept [3more"; got != want {
-		t.Errorf("got %q, want %q", got, want)
-	}
-}
-
-func TestStripperHoldsLittleBack(t *testing.T) {
-	for _, start := range []string{"\x1b[", "\x1b]"} {
-		var s Stripper
-		in := start + strings.Repeat("1", 10*maxSequence)
-		if held := len(in) - len(s.Append(nil, []byte(in))); held > maxSequence {
-			t.Errorf("after %q it holds %d bytes", start, held)
+		if got := string(Strip([]byte(test.in))); got != test.want {
+			t.Errorf("%s: got %q, want %q", test.name, got, test.want)
 		}
 	}
 }
 
 func FuzzStrip(f *testing.F) {
 	for _, test := range stripCases {
-		f.Add([]byte(test.in), uint8(0))
+		f.Add([]byte(test.in))
 	}
-	f.Fuzz(func(t *testing.T, in []byte, size uint8) {
+	f.Fuzz(func(t *testing.T, in []byte) {
 		whole := Strip(in)
-		var chunks []string
-		for rest := in; len(rest) > 0; {
-			n := min(len(rest), int(size)+1)
-			chunks, rest = append(chunks, string(rest[:n])), rest[n:]
-		}
-		if got := stripChunks(chunks...); got != string(whole) {
-			t.Errorf("in chunks %q, whole %q", got, whole)
-		}
 		if bytes.IndexByte(whole, esc) >= 0 {
 			t.Errorf("an ESC is left in %q", whole)
 		}

@@ -71,9 +71,7 @@ const maxAlike = 20
 
 // WorstFew sorts checks with the worst first, and folds those past a bound into one.
 func WorstFew(found []Check) []Check {
-	order := []Status{Fail, Unknown, Warn}
-	slices.SortStableFunc(found,
-		func(a, b Check) int { return slices.Index(order, a.Status) - slices.Index(order, b.Status) })
+	slices.SortStableFunc(found, func(a, b Check) int { return a.Status.Rank() - b.Status.Rank() })
 	if len(found) > maxAlike {
 		rest := found[maxAlike:]
 		rest[0].Detail = fmt.Sprintf("and %d more; `--json` lists them under effects", len(rest))

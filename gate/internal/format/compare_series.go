@@ -125,13 +125,14 @@ func (c *Comparison) samples(key string, want, got *keyed, typedValues bool) {
 	if c.Rewrite != nil && len(ours) != len(theirs) {
 		ours, theirs = sharedFirst(ours, theirs, want.ownKey, got.ownKey), sharedFirst(theirs, ours, got.ownKey, want.ownKey)
 		// Those that are left over are named as they are, so that the reader can tell which they are.
-		for _, e := range ours[min(len(ours), len(theirs)):] {
+		both := min(len(ours), len(theirs))
+		for _, e := range ours[both:] {
 			c.Report(Difference{Kind: Lost, Key: want.ownKey(e), Want: want.value(e.value)})
 		}
-		for _, e := range theirs[min(len(ours), len(theirs)):] {
+		for _, e := range theirs[both:] {
 			c.Report(Difference{Kind: Gained, Key: got.ownKey(e), Got: got.value(e.value)})
 		}
-		ours, theirs = ours[:min(len(ours), len(theirs))], theirs[:min(len(ours), len(theirs))]
+		ours, theirs = ours[:both], theirs[:both]
 	}
 	if len(ours) > 0 && len(theirs) > 0 && ours[0].varies >= 0 {
 		for i := range min(len(ours), len(theirs)) {

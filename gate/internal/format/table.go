@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/gate/gate/gate/internal/lists"
 )
 
 // table lists every format. To add one, define its Format in a file of its own and list it here.
@@ -71,13 +73,7 @@ func startsLike(pattern string) func([]byte) bool {
 }
 
 // Names returns the name of every format.
-func Names() []string {
-	names := make([]string, len(table))
-	for i, f := range table {
-		names[i] = f.Name
-	}
-	return names
-}
+func Names() []string { return lists.Map(table, func(f *Format) string { return f.Name }) }
 
 // Lookup returns the named format, or the zero Format if there is none.
 func Lookup(name string) Format { return find(func(f *Format) bool { return f.Name == name }) }

@@ -76,7 +76,7 @@ func (j *Job) Add(round int, e check.Evidence) {
 		j.worst, j.worstRound, j.contents, j.differences = leg, 1, contents, make([]difference, len(contents))
 		return
 	}
-	worse := verdict.Worse(leg.Status, j.worst.Status) != j.worst.Status
+	worse := leg.Status.Rank() < j.worst.Status.Rank()
 	if worse || leg.Status == j.worst.Status && round < j.worstRound {
 		j.worst, j.worstRound, j.finding = leg, round, judgement.Finding
 	}

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+
+	"github.com/gate/gate/gate/internal/lists"
 )
 
 // TOML quotes a text for a line of a plan.
@@ -36,10 +38,4 @@ var unixTime = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(
 func WithoutTimes(pattern string) string { return unixTime().ReplaceAllString(pattern, "*") }
 
 // TOMLList quotes a list for a line of a plan.
-func TOMLList(texts []string) string {
-	quoted := make([]string, len(texts))
-	for i, text := range texts {
-		quoted[i] = TOML(text)
-	}
-	return "[" + strings.Join(quoted, ", ") + "]"
-}
+func TOMLList(texts []string) string { return "[" + strings.Join(lists.Map(texts, TOML), ", ") + "]" }

@@ -134,9 +134,7 @@ func evidenceLines(v *verdict.Verdict, maxLegs int, hints bool) (lines []string)
 	}
 	troubled := slices.DeleteFunc(slices.Clone(v.Legs),
 		func(leg verdict.Leg) bool { return leg.Status == verdict.StatusPass })
-	order := []verdict.Status{verdict.StatusFail, verdict.StatusUnknown, verdict.StatusWarn}
-	slices.SortStableFunc(troubled,
-		func(a, b verdict.Leg) int { return slices.Index(order, a.Status) - slices.Index(order, b.Status) })
+	slices.SortStableFunc(troubled, func(a, b verdict.Leg) int { return a.Status.Rank() - b.Status.Rank() })
 	for _, leg := range troubled[:min(len(troubled), maxLegs)] {
 		add(leg.Name+": ", leg.Checks)
 	}

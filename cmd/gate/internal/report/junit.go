@@ -33,7 +33,6 @@ type junitCase struct {
 	Class   string        `xml:"classname,attr"`
 	Failure *junitTrouble `xml:"failure"`
 	Error   *junitTrouble `xml:"error"`
-	Skipped *junitTrouble `xml:"skipped"`
 	Output  string        `xml:"system-out,omitempty"`
 }
 
@@ -95,8 +94,7 @@ func checksCase(name string, checks []verdict.Check) junitCase {
 		if check.Hint != "" {
 			lines = append(lines, "hint: "+check.Hint)
 		}
-		first, _, _ := strings.Cut(describe(check), "\n")
-		switch trouble := (&junitTrouble{Message: first, Type: check.ID}); {
+		switch trouble := (&junitTrouble{Message: headline(describe(check)), Type: check.ID}); {
 		case check.Status == verdict.StatusFail && c.Failure == nil:
 			c.Failure, c.Error = trouble, nil
 		case check.Status != verdict.StatusWarn && c.Failure == nil && c.Error == nil:
@@ -123,7 +121,7 @@ func encodeJUnit(suites []junitSuite) ([]byte, error) {
 		for j := range suite.Cases {
 			c := &suite.Cases[j]
 			c.Name, c.Class, c.Output = Safe(c.Name), suite.Name, safeLines(c.Output)
-			for _, trouble := range []*junitTrouble{c.Failure, c.Error, c.Skipped} {
+			for _, trouble := range []*junitTrouble{c.Failure, c.Error} {
 				if trouble != nil {
 					*trouble = junitTrouble{Safe(trouble.Message), Safe(trouble.Type), safeLines(trouble.Text)}
 				}

@@ -148,7 +148,7 @@ func heading(v *verdict.Verdict, view View) string {
 			plan = strings.TrimPrefix(filepath.Join(v.Run.Folder, plan), view.Here+"/")
 		}
 	}
-	parts := []string{v.Subject.Path, "sha256:" + v.Subject.SHA256[:min(len(v.Subject.SHA256), 16)]}
+	parts := []string{v.Subject.Path, "sha256:" + shortDigest(v.Subject.SHA256)}
 	if v.Interpreter != nil {
 		parts = append(parts, v.Interpreter.String())
 	}
@@ -183,10 +183,8 @@ func describe(check verdict.Check) string { return label(check) + ": " + check.D
 
 // checks shows the worst first, and folds together those that one cause left unjudged.
 func (s *Stream) checks(checks []verdict.Check, view View) {
-	order := []verdict.Status{verdict.StatusFail, verdict.StatusUnknown, verdict.StatusWarn, verdict.StatusPass}
 	checks = slices.Clone(checks)
-	slices.SortStableFunc(checks,
-		func(a, b verdict.Check) int { return slices.Index(order, a.Status) - slices.Index(order, b.Status) })
+	slices.SortStableFunc(checks, func(a, b verdict.Check) int { return a.Status.Rank() - b.Status.Rank() })
 	var reasons []string
 	unjudged := map[string][]string{}
 	for _, check := range checks {
