@@ -56,7 +56,7 @@ func FuzzStrip(f *testing.F) {
 		if bytes.IndexByte(in, esc) < 0 && !bytes.Equal(whole, in) {
 			t.Errorf("plain text became %q", whole)
 		}
-		if got, want := stripChunks(string(in), "\nnext"), string(whole)+"\nnext"; got != want {
+		if got, want := string(Strip([]byte(string(in)+"\nnext"))), string(whole)+"\nnext"; got != want {
 			t.Errorf("with a line after it: got %q, want %q", got, want)
 		}
 	})

@@ -75,6 +75,36 @@ func TestHowTwoOutputsDiffer(t *testing.T) {
 		{as("json"), `[1, 2]`, `[2, 1]`, "[0] is 2, not 1 (2 times larger); [1] is 1, not 2 (2 times smaller)"},
 		{as("json"), `{"a": [1]}`, `{"a": [1, 2]}`, "also has a[1]"},
 		{as("json"), `{"password": "old one"}`, `{"password": "new one"}`, "password is ***, not ***"},
+		{as("json"), `{"a": 1}`, `{"a": {"b": 1}}`, `a is {"b": 1}, not 1 (no longer a number)`},
+		{as("json"), `{"a": "x"}`, `{"a": ["x"]}`, `a is ["x"], not "x"`},
+		{as("json"), `{"a": ["x"]}`, `{"a": "x"}`, `a is "x", not ["x"]`},
+		{as("json"), `{"a": {"y": 1, "x": 2}}`, `{"a": null}`, `a is null, not {"x": 2, "y": 1}`},
+		{as("json"), `[0, 1e-7, 1e-6, 1e21]`, `[-0.0, "", "", ""]`, `[1] is "", not 1e-07 (no longer a number); likewise 2 more: [2], [3]`},
+		{as("json"), `[1, 2.0000000000001]`, `[1.0000000000001, 2]`, ""},
+		{masking("json", `\d`), `{"p1": 1}`, `{"p2": 1, "p3": 1, "p4": 1}`, "also has p3; likewise 1 more: p4"},
+		{masking("json", `^new$`), `{"a": 1}`, `{"new": 1, "a": 1}`, ""},
+		{as("jsonl"), `{"a": 1}; {"a": "1"}`, `{"a": "1"}; {"a": "1"}`, `[0].a is "1", not 1 (no longer a number)`},
+		{as("csv"), "a,b; 1,2", "a,b;  1 ,2e0", ""},
+		{as("csv"), "a; 16", "a; 0x1.0p4", `[0].a is "0x1.0p4", not 16 (no longer a number)`},
+		{as("csv"), "a; 12345678901234567890", "a; 12345678901234567891",
+			`[0].a is "12345678901234567891", not "12345678901234567890"`},
+		{as("graphite"), "a 1 10; a 2 20", "a 2 10", "lacks a"},
+		{as("graphite"), "a 2 10", "a 1 10; a 2 20", "also has a"},
+		{as("prometheus"), "b 1; c 1", "a 1; b 1; c 1", "also has a"},
+		{as("prometheus", `a{x=""}`), `a 1; a{x="1"} 1`, `a 5; a{x="1"} 5`, `a{x="1"} is 5, not 1`},
+		{as("prometheus", `a{x="1"}`, `a{x="2"}`, `a{y="3"}`), `a{x="1"} 1; a{x="2"} 1; a{y="3"} 1`,
+			`a{x="1"} 5; a{x="2"} 5; a{y="3"} 5`, ""},
+		{as("prometheus", `a{x="1"}b`), `a{x="1"} 1`, `a{x="1"} 5`, `a{x="1"} is 5, not 1`},
+		{as("json", "ab"), `{"a": {"b": 1}}`, `{"a": {"b": 5}}`, "a.b is 5, not 1"},
+		{as("nagios"), "OK - fine", "OK - fine | a=1", "also has a"},
+		{as("nagios"), "OK - fine | a=1", "OK - fine", "lacks a"},
+		{as("munin"), "a.type DERIVE; a.label A", "a.label A; a.type DERIVE", ""},
+		{shuffling(as("text"), plan.Words), "a,b c", "c b,a", ""},
+		{shuffling(as("text"), plan.Fields), "a 1, b 2|c", "c,b 2 ,(a 1)", ""},
+		{shuffling(as("text"), plan.Fields), "a 1", "1 a", "lacks a 1; also has 1 a"},
+		{masking("text", `(?P<varies>\d+)?s`), "1s s", "2s s", ""},
+		{masking("text", `.+`), "", "", ""},
+		{masking("text", `[A-Za-z. ]+`), "a 1", "b 2", "lacks <ignored>1; also has <ignored>2"},
 		{as("text"), "a", "a; a", "also has a"},
 		{as("text"), "a; b", "a ; b\r", "lacks a; also has a "},
 		{as("csv"), "a; 1; 3", "a; 1", `lacks the row {"a": "3"}`},
@@ -115,16 +145,57 @@ func TestWhatMovementExplains(t *testing.T) {
 		{"text", "took 1 s; 3 disks", "took 2 s; 3 disks", "took 7 s; 3 disks", true},
 		{"text", "took 1 s; 3 disks", "took 2 s; 3 disks", "took 1 s; 4 disks", false},
 		{"text", "in tmpa", "in tmpb", "in tmpc", true},
+		{"text", "a; 1 s; b 1; c 1", "x; 2 s; b 2; c 2", "y; 3 s; b 3; c 3", true},
+		{"text", "1; 2; a; b", "3; 4; a; b", "2; 1; a; b", true},
+		{"text", "1; 2; a", "3; 4; a", "1; a; 2", false},
+		{"text", "1; 2; a 1", "1; 2; a 2", "2; 1; a 1", false},
+		{"text", "a; b; c", "b; a; c", "c; b; a", true},
+		{"json", `{"a": "x"}`, `{"a": "y"}`, `{"a": "z"}`, true},
+		{"json", `{"a": "x"}`, `{"a": "y"}`, `{}`, false},
+		{"json", `{"a": 1}`, `{"a": 2}`, `{"a": "3"}`, false},
+		{"prometheus", "a 9000.1", "a 9000.2", "a 9003", true},
+		{"prometheus", "a 99", "a 100", "a 0", true},
+		{"prometheus", "a 100", "a 101", "a 0", false},
 	} {
 		var moving Moving
 		first, explained := output(as(c.format), c.first), true
 		moving.Add(first, output(as(c.format), c.second))
-		output(as(c.format), c.other).Compare(first, func(d format.Difference) {
+		other := output(as(c.format), c.other)
+		other.Ordered = true
+		other.Compare(first, func(d format.Difference) {
 			explained = explained && moving.Explains("stdout", d)
 		})
 		if explained != c.explained {
 			t.Errorf("%+v: got %t", c, explained)
 		}
+	}
+}
+
+func TestTimesAreNotNumbersThatMove(t *testing.T) {
+	for _, c := range []struct {
+		format, first, second string
+		move                  bool
+	}{
+		{"text", "at 1800000000.5", "at 1800000007.25", false},
+		{"text", "2026-01-31T10:00:59 10:00", "2026-02-01T10:01:00 10:01", false},
+		{"text", "took 1 s", "took 2 s", true},
+		{"text", "3800000000 bytes", "3800000007 bytes", true},
+		{"prometheus", "a 1", "a 2", false},
+	} {
+		var moving Moving
+		moving.Add(output(as(c.format), c.first), output(as(c.format), c.second))
+		if moving.NumbersMove("stdout") != c.move {
+			t.Errorf("%+v: got the opposite", c)
+		}
+	}
+}
+
+func TestEachIsToldOnlyOfValuesThatChange(t *testing.T) {
+	var keys []string
+	moving := Moving{Each: func(d format.Difference) { keys = append(keys, d.Key) }}
+	moving.Add(output(as("prometheus"), "a 1; b 1; c 1"), output(as("prometheus"), "a 2; c 1; d 1"))
+	if !slices.Equal(keys, []string{"a"}) {
+		t.Errorf("got %q", keys)
 	}
 }
 

@@ -2,6 +2,7 @@ package format
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -38,6 +39,37 @@ func TestComparisonByValue(t *testing.T) {
 		if err := comparison.Documents(want, got); err != nil || found != c.differences {
 			t.Errorf("%s %q against %q: got %q, %v", c.format, c.got, c.want, found, err)
 		}
+	}
+}
+
+func TestTheNumbersOfADocument(t *testing.T) {
+	for _, c := range []struct{ format, text, want string }{
+		{"prometheus", "a{x=\"1\"} 2\nb 0.5\n", "a=2 b=0.5 "},
+		{"influx", "m s=\"x\",f=3i,g=4\n", "m_f=3 m_g=4 "},
+		{"json", `{"a": {"b": [1, [2]], "s": "3", "t": true}, "c": 4}`, "b=1 b=2 c=4 "},
+		{"csv", "a,b\nx,1\n2.5,\n", "b=1 a=2.5 "},
+	} {
+		document, err := Parse(c.format, []byte(c.text), Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := ""
+		for name, number := range document.Numbers {
+			got += fmt.Sprintf("%s=%v ", name, number)
+		}
+		if got != c.want {
+			t.Errorf("%s: got %q", c.text, got)
+		}
+		for range document.Numbers {
+			break // The runtime panics if it goes on.
+		}
+	}
+}
+
+func TestLongKeysAreShortenedAndStayDistinct(t *testing.T) {
+	long := strings.Repeat("k", 600)
+	if a, b := abridge(long+"a"), abridge(long+"b"); a == b || len(a) > 200 || abridge(long[:512]) != long[:512] {
+		t.Errorf("got %s and %s", a, b)
 	}
 }
 

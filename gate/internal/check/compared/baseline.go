@@ -52,6 +52,7 @@ func Baseline(s *check.Sheet) {
 		baselineIsBroken(s, "", problem)
 		return
 	}
+	compareExits(s)
 	compared := false
 	for _, v := range s.All {
 		old := s.Reader().Counterpart(v, s.Baseline.Result)
@@ -83,6 +84,16 @@ func Baseline(s *check.Sheet) {
 	if !compared {
 		s.Add("baseline", "", check.Unknown,
 			"no output has a format, so there is nothing to compare").Hint = "state stdout.format, or a file's"
+	}
+}
+
+// compareExits is for a leg that allows several exit codes, as a plugin's does. There the code is a part of the data.
+func compareExits(s *check.Sheet) {
+	old, after := s.Baseline.Result, s.Baseline.After
+	moves := after != nil && after.Stopped == "" && after.Exit != old.Exit
+	if s.Result.Exit != old.Exit && !moves && !old.Lasted && s.ExitProblem(s.Result, s.Stdout) == "" {
+		s.Add("values", "", check.Fail, "it %s, and %s %s", check.Ending(s.Result), s.Baseline.Name, check.Ending(old)).Hint =
+			"fix the script, so that it reports the same state as the baseline on the same inputs"
 	}
 }
 
