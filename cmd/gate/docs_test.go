@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"os"
 	"os/exec"
@@ -48,6 +49,10 @@ func TestManual(t *testing.T) {
 			}
 			// Of the other pages, `make test` checks only the links and the plans.
 			runsCommands := testingAll() || filepath.Base(page) == "README.md" || filepath.Base(page) == "tutorial.md"
+			if filepath.Base(page) == "tutorial.md" && !testingAll() {
+				// The first few variations show all that the page does.
+				text = bytes.ReplaceAll(text, []byte("$ gate run "), []byte("$ gate run --variations 30 "))
+			}
 			// A page must work in an empty folder, unless it tells the reader to start from the example.
 			dir := t.TempDir()
 			if strings.Contains(string(text), "`fixtures/example`") {

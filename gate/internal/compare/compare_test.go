@@ -148,6 +148,7 @@ func TestWhatMovementExplains(t *testing.T) {
 		{"text", "a; 1 s; b 1; c 1", "x; 2 s; b 2; c 2", "y; 3 s; b 3; c 3", true},
 		{"text", "1; 2; a; b", "3; 4; a; b", "2; 1; a; b", true},
 		{"text", "1; 2; a", "3; 4; a", "1; a; 2", false},
+		{"text", "a 1; b 1", "a 2; b 2", "b 3; a 3", false},
 		{"text", "1; 2; a 1", "1; 2; a 2", "2; 1; a 1", false},
 		{"text", "a; b; c", "b; a; c", "c; b; a", true},
 		{"json", `{"a": "x"}`, `{"a": "y"}`, `{"a": "z"}`, true},
@@ -196,6 +197,14 @@ func TestEachIsToldOnlyOfValuesThatChange(t *testing.T) {
 	moving.Add(output(as("prometheus"), "a 1; b 1; c 1"), output(as("prometheus"), "a 2; c 1; d 1"))
 	if !slices.Equal(keys, []string{"a"}) {
 		t.Errorf("got %q", keys)
+	}
+}
+
+func TestASavedFileKeepsItsCRLFOnlyIfTheOutputHasOne(t *testing.T) {
+	for printed, want := range map[string]string{"a": "a\n", "a\r": "a\r\n"} {
+		if got := output(as("text"), printed).SavedAs([]byte("a\r\n")).Data; string(got) != want {
+			t.Errorf("beside %q, got %q", printed, got)
+		}
 	}
 }
 

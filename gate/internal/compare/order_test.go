@@ -32,6 +32,7 @@ func TestALineMustKeepItsPlace(t *testing.T) {
 		{"nor one of two that are alike", text, "a; b; a", "b; a", ""},
 		{"nor a blank one", text, "a; b", "a;  ; b", ""},
 		{"nor a blank one that moved", text, "a; ; b; c", "a; b; ; c", ""},
+		{"nor one with only blanks", text, "a;  ; b; c", "a; b;  ; c", ""},
 		{"but with exact it does", exact(text), "a; b", "a; ; b", "line 2"},
 		{"unless a line is lost too", exact(text), "x; a; b", "a; ; b", ""},
 		{"or it is the last", exact(text), "a; ; b", "a;  ; b; ", ""},

@@ -118,7 +118,7 @@ func TestACounterpartHasTheSameKeys(t *testing.T) {
 func describe(pairs []Pair) string {
 	side := func(v *Output) string { return map[bool]string{true: string(v.Data), false: "-"}[v.Present()] }
 	return strings.Join(lists.Map(pairs, func(p Pair) string {
-		if p.Before.Format != p.After.Format {
+		if p.Before.Format != p.After.Format || p.Before.Format == "" && p.Before.HasValues() {
 			return "two formats"
 		}
 		return fmt.Sprintf("%s(%s) %s>%s", p.Before.Name, p.Before.Format, side(p.Before), side(p.After))

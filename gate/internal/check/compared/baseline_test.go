@@ -101,6 +101,7 @@ func TestWhenABaselineIsNoJudge(t *testing.T) {
 		Is("which the plan allows", "baseline:pass", beside("json", "{}", "{}", mayBeEmpty)),
 		Is("it has columns and no row", "baseline:pass", beside("csv", "a,b", "a,b")),
 		Is("all is masked", "baseline:unknown | masks all", beside("text", "a", "b", ignoring(".*"))),
+		Is("all of the baseline's is", "baseline:unknown | masks all", beside("text", "a", "1", ignoring("[A-Za-z. ]+"))),
 		Is("every series is", "baseline:unknown | masks all", same(ignoring(`^\w+$`))),
 		Is("the subject's was cut", "baseline:unknown | max_output",
 			same(func(c *Case) { c.Result.Stdout.Truncated = true })),

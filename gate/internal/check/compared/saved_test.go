@@ -100,6 +100,7 @@ func TestWhatKeepsALegThatVariesFromBeingUnknown(t *testing.T) {
 		SomethingIsLeft(s)
 	},
 		Is("nothing", "same_as:pass same_as:unknown", allVaries(func(*Case) {})),
+		Is("a leg with no such file", "", func(*Case) {}),
 		Is("a golden file", "same_as:pass", allVaries(func(c *Case) { c.Outputs[0].Golden = "g" })),
 		Is("a text", "same_as:pass", allVaries(func(c *Case) { c.Outputs[0].Contains = []string{"a"} })),
 		Is("another output", "same_as:pass", allVaries(func(c *Case) {
