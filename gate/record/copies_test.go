@@ -32,18 +32,21 @@ func TestTheCopiesOfTheScript(t *testing.T) {
 		copies       int
 		holds, lacks []string
 	}{
-		"beside the plan":   {all(), 0, list(`subject = "collect.sh"`, ".digests>>"+digest(code)), list("dest")},
-		"elsewhere":         {elsewhere(code), 1, list(`subject = "c.sh"`, `dest = "/`, "baseline/c.sh>>"+code), nil},
-		"copied already":    {all(elsewhere(code), beside(code)), 0, list(`subject = "c.sh"`), list("differs")},
-		"edited already":    {all(elsewhere(code), beside("x")), 0, list("differs from what was recorded"), nil},
-		"another plan's":    {all(elsewhere(code), neighbour), 1, list(`subject = "c-2.sh"`), nil},
-		"a folder's name":   {all(elsewhere(code), func(r *realRun) { os.Mkdir(r.Plan.Dir+"/c.sh", 0o755) }), 1, list(`"c-2.sh"`), nil},
-		"with a secret":     {elsewhere(secret), 0, list("password='madeup", "is not copied beside", "replaced: what is secret"), list("FAKE", "dest")},
-		"one that it needs": {all(says(secret), declines(precaution{Baseline: true})), 0, list("has no baseline"), list("FAKE", "baseline =")},
-		"changed since":     {func(r *realRun) { r.Reading.SHA256 = digest("") }, 0, list("changed since it ran"), list("baseline =")},
-		"a plan's subject":  {old("/collect.sh", ""), 0, list("baseline =", "\npast\n"), list("subject =")},
-		"not its subject":   {old("/other.sh", ""), 0, nil, list("baseline =")},
-		"it has a baseline": {old("/collect.sh", "b"), 0, nil, list("baseline =")},
+		"beside the plan":                    {all(), 0, list(`subject = "collect.sh"`, ".digests>>"+digest(code)), list("dest")},
+		"elsewhere":                          {elsewhere(code), 1, list(`subject = "c.sh"`, `dest = "/`, "baseline/c.sh>>"+code), nil},
+		"copied already":                     {all(elsewhere(code), beside(code)), 0, list(`subject = "c.sh"`), list("differs")},
+		"edited already":                     {all(elsewhere(code), beside("x")), 0, list("differs from what was recorded"), nil},
+		"another plan's":                     {all(elsewhere(code), neighbour), 1, list(`subject = "c-2.sh"`), nil},
+		"that of a plan for the same script": {all(elsewhere(code), neighbour, func(r *realRun) { r.Neighbours[0].Dest = r.Plan.Subject }), 1, list(`subject = "c.sh"`), nil},
+		"a plan with only a baseline":        {func(r *realRun) { r.Old = &plan.Plan{Baseline: "b"} }, 0, list("subject ="), list("baseline =")},
+		"the plan's dest":                    {all(old("/other.sh", ""), func(r *realRun) { r.Old.Home = r.Reading.Path }), 0, list("baseline ="), nil},
+		"a folder's name":                    {all(elsewhere(code), func(r *realRun) { os.Mkdir(r.Plan.Dir+"/c.sh", 0o755) }), 1, list(`"c-2.sh"`), nil},
+		"with a secret":                      {elsewhere(secret), 0, list("password='madeup", "is not copied beside", "replaced: what is secret"), list("FAKE", "dest")},
+		"one that it needs":                  {all(says(secret), declines(precaution{Baseline: true})), 0, list("has no baseline"), list("FAKE", "baseline =")},
+		"changed since":                      {func(r *realRun) { r.Reading.SHA256 = digest("") }, 0, list("changed since it ran"), list("baseline =")},
+		"a plan's subject":                   {old("/collect.sh", ""), 0, list("baseline =", "\npast\n"), list("subject =")},
+		"not its subject":                    {old("/other.sh", ""), 0, nil, list("baseline =")},
+		"it has a baseline":                  {old("/collect.sh", "b"), 0, nil, list("baseline =")},
 	} {
 		t.Run(name, func(t *testing.T) {
 			run := plainRun(t)

@@ -82,6 +82,14 @@ func listing(path string, entries ...spec.Entry) spec.Input {
 	return spec.Input{Path: path, Kind: spec.InputListed, Mode: fs.ModeDir | 0o755, Entries: entries}
 }
 
+func link(path, target string) spec.Input {
+	return spec.Input{Path: path, Kind: spec.InputLink, Data: []byte(target)}
+}
+
+func writtenIn(path string, mode fs.FileMode) spec.Input {
+	return spec.Input{Path: path, Kind: spec.InputSeen, Mode: fs.ModeDir | mode, WrittenIn: true, Incidental: true}
+}
+
 func TestWhatStatAndAListingSaid(t *testing.T) {
 	const f = "/srv/app/f"
 	file, folder := examined(f, 0o644, 20000), examined("/srv/app", fs.ModeDir|0o750, 4096)
@@ -144,6 +152,16 @@ func TestStateIsAnInputAndNoOutput(t *testing.T) {
 			r.Plan.Legs[0].Env = map[string]string{"MUNIN_PLUGSTATE": r.Plan.Dir}
 		}), list("vda=17"), list("FAKE")},
 		{"private words", changes("s", "FAKE words here", "", 0o600, false), list("not copied"), list("FAKE")},
+		{"words that the script has", all(says("idle"), changes("s", "idle 4\nidle 5", "", 0o600, false)), list(`idle 4\nidle 5`), nil},
+		{"a token among them", all(says("abc def"), changes("s", "abc123def456 1\n2", "", 0o600, false)), list("not copied"), nil},
+		{"private bytes", changes("s", "12\x00", "", 0o600, false), list("not copied"), nil},
+		{"a private log that is all its output", all(prints(""), changes("a.prom", "FAKE 1\n", "FAKE 1\na 2\n", 0o600, true)), list(">>a 2\n"), list("FAKE")},
+		{"a log whose size it asked for", all(log, func(r *realRun) { r.Result.Recording.Inputs[0].Examined = true }), list("size = 4"), nil},
+		{"one whose size the replay needs", all(log, declines(precaution{Detail: logSizes})), list("size = 4"), nil},
+		{"beside an empty file and a dated one", all(prints(""), state, writes("e", "", 0o644), writes("r-20300506", "1", 0o644)), list(`leg.file."s"`), nil},
+		{"a file outside Munin's folder", all(writes("o", "1", 0o644), func(r *realRun) { r.Plan.Legs[0].Env = map[string]string{"MUNIN_PLUGSTATE": "/srv"} }),
+			list(`leg.file."o"`), nil},
+		{"an input with an output's name", all(writes("o", "1", 0o644), uses(read("/srv/app/o", "1", 0o644))), list(`leg.file."o"`), nil},
 	})
 }
 
@@ -155,6 +173,13 @@ func TestWhichClosedFilesAreCopied(t *testing.T) {
 		{"a key of the kernel's", uses(read("/proc/sys/net/ipv4/tcp_fastopen_key", "FAKE a\n", 0o600)), list("not copied"), nil},
 		{"a login of the kernel's", uses(read("/sys/class/iscsi_session/s1/password_in", "FAKE a\n", 0o400)), list("not copied"), nil},
 		{"memory", uses(read("/proc/7/auxv", "FAKE\x00", 0o400)), list("not copied"), nil},
+		{"a process's memory", uses(read("/proc/7/mem", "FAKE a", 0o400)), list("not copied"), nil},
+		{"bytes of the kernel's", uses(read("/proc/a", "FAKE \xff", 0o400), with(read("/proc/b", "1 2", 0o400), func(in *spec.Input) {
+			in.Then = [][]byte{[]byte("FAKE\x00")}
+		})), list("/proc/a was not copied", "/proc/b was not copied"), nil},
+		{"a file that is named as those are", uses(read("/srv/app/environ", "A=plain", 0o644)), list("A=plain"), nil},
+		{"included settings that are needed", all(includes, uses(read("/srv/app/c", "# why\ntoken = FAKEt0ken99\n", 0o600)),
+			declines(precaution{File: "/srv/app/c"})), list("# why"), nil},
 		{"a process's variables", uses(environ), list("ROLE=jobs\x00DB_PASS=madeup\x00X=madeup\x00"), nil},
 		{"a process's arguments", uses(read("/proc/7/cmdline", "db\x00--password\x00FAKEword\x00FAKEt0ken99\x00fast\x00", 0o444)),
 			list("--password", "fast"), nil},
@@ -218,6 +243,20 @@ func TestWhatIsLeftToTheHost(t *testing.T) {
 		{"a missing file with a date", uses(spec.Input{Path: "/srv/app/20300506"}), nil, list("given")},
 		{"what is beneath a missing folder", uses(spec.Input{Path: "/srv/app"}, spec.Input{Path: f}), list(`"/srv/app" = { absent`), list(f)},
 		{"a link into a shared folder", uses(spec.Input{Path: f, Kind: spec.InputLink, Data: []byte("/usr/lib")}, listing(f)), list("link ="), list("folder =")},
+		{"names that a plan cannot hold", all(uses(spec.Input{Path: "/srv/a\xff"}, link("/srv/b\xff", "x"), link("/srv/c", "\xff"),
+			spec.Input{Path: "/usr/bin/\xff", Kind: spec.InputProgram}), effects(func(e *spec.Effects) { e.Missing = list("\xff") })), nil, list("given")},
+		{"links that a leg needs", uses(link("/var/run", "/run"), link("/tmp", "/a"), link("/dev/a", "b")), nil, list("given")},
+		{"a FIFO that it opened", uses(with(socket, func(in *spec.Input) { in.Examined = false })), nil, list("given")},
+		{"a socket that it did not use", all(uses(socket), connects(talk(7), spec.Connection{At: spec.Address{Network: "unix", Host: "/run/b"}})), list(`type = "socket"`), nil},
+		{"the script's folder", func(r *realRun) { uses(listing(r.Plan.Dir), examined(filepath.Dir(r.Plan.Dir), fs.ModeDir, 1))(r) }, nil, list("given", "listing")},
+		{"a shared folder that it only looked at", uses(examined("/var/log", fs.ModeDir, 1)), nil, list("given", "listing")},
+		{"a loop of links", uses(link("/srv/a/l", "l"), read("/srv/a/l/f", "1", 0o644)), list(`link = "l"`), nil},
+		{"what a listing lacks", uses(listing("/srv/app"), spec.Input{Path: f}), nil, list(f)},
+		{"what a process lacks", uses(listing("/proc", spec.Entry{Name: "7", Folder: true}), spec.Input{Path: "/proc/7/a"}, spec.Input{Path: "/proc/b"}),
+			list(`"/proc/b" = { absent`), list("/proc/7/a")},
+		{"folders that anyone may write in", func(r *realRun) {
+			uses(writtenIn("/var/tmp", 0o777), writtenIn("/", 0o755), writtenIn("/dev/shm", 0o755), writtenIn(r.Plan.Dir, 0o700))(r)
+		}, nil, list("given")},
 	})
 }
 
@@ -234,6 +273,12 @@ func TestTheProgramsAndFilesThatItLookedFor(t *testing.T) {
 		{"data that it tried to open", missing("/srv/app/f", true), list("was missing"), nil},
 		{"data that it asked about", missing("/srv/app/f", false), nil, list("was missing")},
 		{"settings", missing("/srv/app/f.conf", true), nil, list("was missing")},
+		{"a file with the name of one that it ran", all(uses(read("/srv/a/raid", "1", 0o755), examined("/srv/b/raid", 0o644, 1)), runs(call("raid", "1", 0))),
+			list("/srv/a/raid", "/srv/b/raid"), nil},
+		{"one that it found elsewhere", all(effects(func(e *spec.Effects) { e.Missing = list("/srv/raid") }), runs(call("raid", "1", 0))), nil, list("given")},
+		{"a file of a process that is gone", missing("/proc/7/stat", true), nil, list("was missing")},
+		{"a device", missing("/dev/a", true), nil, list("was missing")},
+		{"a file that came later", all(missing("/srv/app/f", true), uses(spec.Input{Path: "/srv/app/f", Kind: spec.InputDenied})), nil, list("was missing")},
 	})
 }
 
@@ -241,6 +286,7 @@ func TestTheFinerPointsOfAGivenPath(t *testing.T) {
 	const f = "/srv/app/f"
 	file := examined(f, 0o644, 1)
 	opened := with(file, func(in *spec.Input) { in.Kind, in.Data, in.Stat.Blocks = spec.InputRead, []byte("1"), spec.State(8) })
+	folder := examined("/srv/app", fs.ModeDir|0o755, 4096)
 	deleted := spec.Input{Path: "/proc/7/fd/3", Kind: spec.InputLink, Data: []byte("/a (deleted)"), Stat: spec.Stat{Size: spec.State(5), Links: spec.State(0)}}
 	status := with(opened, func(in *spec.Input) {
 		in.Path, in.Owner, in.Stat.Group = "/proc/7/status", spec.State(33), spec.State(4)
@@ -274,6 +320,34 @@ func TestTheFinerPointsOfAGivenPath(t *testing.T) {
 		{"the open files of a process", uses(listing("/proc/7/fd", spec.Entry{Name: "3", Type: fs.ModeSymlink, Link: "/FAKE"})), list("/dev/null"), list("FAKE")},
 		{"whose a process is", uses(listing("/proc", spec.Entry{Name: "7", Folder: true}), status), list("owner = 33", "group = 4"), nil},
 		{"a temporary folder that is kept", keepsTemporary, list(`"/srv/scratch" = { folder = true }`), nil},
+		{"one that is given anyway", all(keepsTemporary, uses(read("/srv/scratch/s", "1", 0o644))), nil, list("folder = true")},
+		{"one that is not kept", all(keepsTemporary, func(r *realRun) { r.Env = nil }), nil, list("given")},
+		{"a time after the run", all(uses(file), func(r *realRun) { r.Result.Recording.Started = time.Now() }), list("modified"), nil},
+		{"a time that a plan cannot hold", uses(with(file, func(in *spec.Input) { in.Modified = started.AddDate(170, 0, 0) })), nil, list("modified")},
+		{"a folder that only holds a file", uses(with(folder, func(in *spec.Input) { in.Examined = false }), file), nil, list("folder = true")},
+		{"one that holds it further down", uses(folder, examined("/srv/app/d/f", 0o644, 1)), nil, list("folder = true")},
+		{"one that hides too much", all(uses(folder, file), declines(precaution{Detail: restOfFolders})), nil, list("folder = true")},
+		{"one in a listing", all(uses(listing("/srv/d", spec.Entry{Name: "e", Type: fs.ModeDir}), examined("/srv/d/e", fs.ModeDir, 60), examined("/srv/d/e/f", 0o644, 1)),
+			declines(precaution{Detail: restOfFolders})), list("size = 60, blocks = 40"), nil},
+		{"one that it looked at and wrote in", uses(with(folder, func(in *spec.Input) { in.WrittenIn = true })), list("modified"), list("owner")},
+		{"the folder of a write", func(r *realRun) {
+			os.Mkdir(r.Plan.Dir+"/d", 0o755)
+			all(writes("d/s", "1", 0o600), writes("new/s", "1", 0o600))(r)
+		}, list(`"d" = { folder = true }`), list(`"new" =`)},
+		{"a folder among the entries", uses(listing("/srv/d", spec.Entry{Name: "e", Type: fs.ModeDir}, spec.Entry{Name: "\xff"},
+			spec.Entry{Name: "l", Type: fs.ModeSymlink, Link: "e", Folder: true}, spec.Entry{Name: "m", Type: fs.ModeSymlink})),
+			list(`"/srv/d/e" = { folder`, `"/srv/d/l" = { link = "e"`, `"/srv/d/m" = { link = "/dev/null"`), nil},
+		{"an entry that it replaced", uses(listing("/srv/app", spec.Entry{Name: "f"}), with(file, func(in *spec.Input) { in.Incidental = true })), list("size = 1"), nil},
+		{"a name with a line break", uses(listing("/srv/d", append(entries, spec.Entry{Name: "a\nb"})...)), list("order = ["), nil},
+		{"a counter in a folder of the kernel's", uses(listing("/sys/block", spec.Entry{Name: "a"}, spec.Entry{Name: "b"}),
+			with(read("/sys/block/a", "1", 0o444), func(in *spec.Input) { in.Then = [][]byte{[]byte("2")} }), with(file, func(in *spec.Input) { in.Path, in.Kind = "/sys/block/b", spec.InputDenied })),
+			list("then = ", `"/sys/block/b" = { denied = true }`, `order = ["a", "b"]`), nil},
+		{"the size of a kernel's file", uses(examined("/sys/a/b", 0o444, 4096)), list(`"/sys/a/b" = { text = "" }`), nil},
+		{"a process of root's in another group", uses(listing("/proc", spec.Entry{Name: "7", Folder: true}), with(status, func(in *spec.Input) { in.Owner = spec.State(0) })),
+			list("group = 4"), nil},
+		{"a closed file does not tell whose it is", uses(listing("/proc", spec.Entry{Name: "7", Folder: true}), with(status, func(in *spec.Input) { in.Mode = 0o400 })),
+			nil, list("owner")},
+		{"the blocks of a log's end", uses(with(opened, func(in *spec.Input) { in.Cut, in.Stat.Blocks = true, spec.State(99) })), nil, list("blocks")},
 	})
 }
 
@@ -296,6 +370,9 @@ func TestWhenTheTemporaryFolderHoldsState(t *testing.T) {
 	}
 	for i, change := range []func(*realRun){
 		uses(read("/srv/t/s", "1", 0o644)), leaves(true), leaves(false), uses(read("/srv/s", "1", 0o644)), uses(spec.Input{Path: "/srv/t/s"}),
+		all(leaves(true), func(r *realRun) { r.Result.Recording.Written = nil }),
+		all(leaves(true), func(r *realRun) { r.Plan.Legs[0].Env["TMPDIR"] = "/srv" }),
+		all(leaves(true), func(r *realRun) { r.Plan.Dir = "/srv/t" }),
 	} {
 		run := plainRun(t)
 		run.Plan.Legs[0].Env = map[string]string{"TMPDIR": "/srv/t"}

@@ -75,6 +75,28 @@ func TestOnlyAHealthyRunIsSaved(t *testing.T) {
 		{"checks that need a plan", all(fails("data"), judged("writes", verdict.StatusFail), judged("sandbox", verdict.StatusUnknown)), "exit = 0"},
 		{"a signal", all(fails("exit"), force, func(r *realRun) { r.Result.Signal = 9 }), ""},
 		{"an early end", all(fails("exit"), force, func(r *realRun) { r.Plan.Legs[0].RunFor = 1 }), ""},
+		{"one that was told to stop", func(r *realRun) { r.Result.Lasted, r.Result.Signal = true, 15 }, "jobs 17"},
+		{"the same, forced", all(fails("traceback"), force, func(r *realRun) { r.Result.Lasted, r.Plan.Legs[0].RunFor = true, 1 }), "run_for"},
+		{"a number for a missing file, with no input", missing, ""},
+		{"a number for a missing file", all(settings, missing), "no file; see"},
+		{"a report of a missing file", judged("inputs", verdict.StatusWarn), "exit = 0"},
+		{"a status and an early end", all(prints("WARNING|a=1\n"), exits(1), func(r *realRun) { r.Plan.Legs[0].RunFor = 1 }), ""},
+		{"a status word alone", all(prints("WARNING: hot\n"), exits(1)), ""},
+		{"a warning after a failure", all(prints("WARNING|a=1\n"), exits(1), settings, runs(failed), aloud), ""},
+		{"NaN after a failure", all(prints("a NaN\nb 0\n"), settings, runs(failed), aloud), ""},
+		{"a number in a text after one", all(prints("there are 4 of them\n"), settings, runs(failed), aloud), "psql exited 2"},
+		{"a 0 in a text after one", all(prints("there are 0 of them\n"), settings, runs(failed), aloud), ""},
+		{"a program that fails and answers", all(runs(failed), aloud, func(r *realRun) { r.Result.Recording.Runs[0].Out = []byte("17") }), "status = 2"},
+		{"one of two servers refuses", all(prints("up 0\n"), denied, func(r *realRun) {
+			r.Result.Recording.Connections = append(r.Result.Recording.Connections, talk(7, "a", "1"))
+		}), "403"},
+		{"silence after reading itself", all(prints(""), func(r *realRun) { uses(read(r.Plan.Subject, "", 0o644))(r) }), ""},
+		{"an invalid output that is forced", all(prints(badCheck), force), "writes = []  # all that it may write\n\n"},
+		{"a file that is said to be text", all(writes("o.json", "{", 0o644), func(r *realRun) {
+			r.Plan.Legs[0].Outputs = []plan.Output{{Kind: plan.Stderr, Format: "json"}, {Kind: plan.File, Path: "/srv/a", Format: "json"},
+				{Kind: plan.File, Path: r.Plan.Dir + "/o.json", Format: "text"}}
+		}), `leg.file."o.json"`},
+		{"bad performance data that is said to be Nagios's", all(prints("OK: up | os=Linux 6\n"), states(plan.Output{Format: "nagios"})), ""},
 		{"a crash", fails("traceback"), ""},
 		{"a crash that is forced", all(fails("traceback"), force), `severity.traceback = "warn"`},
 		{"a run that was cut short", all(fails("deadline"), force,

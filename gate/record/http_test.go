@@ -101,6 +101,9 @@ func TestTheFinerPointsOfARequest(t *testing.T) {
 	named.Names = list("localhost", "db", "api")
 	lookedUp := named
 	lookedUp.LookedUp = true
+	eternal, byAddress := talk(443, get, ok), talk(80, message("GET / HTTP/1.1|Host: 192.0.2.1", ""), ok)
+	eternal.TLS, eternal.Expires = true, started.AddDate(171, 0, 0).Unix()
+	byAddress.Names, byAddress.LookedUp = list("api"), true
 	testDrafts(t, []draftCase{
 		{"a socket", connects(unix), list("url = \"http://localhost/\"\nsocket = \"/run/a\"\nexact = true"), nil},
 		{"a look at the certificate", all(connects(look), func(r *realRun) { r.HandshakeOnly = true }),
@@ -118,5 +121,10 @@ func TestTheFinerPointsOfARequest(t *testing.T) {
 			message("HTTP/1.1 200 OK|Content-Encoding: br", packed("17", spec.Brotli)))), list(`compress = "br"`, `body = "17"`), nil},
 		{"a plan that others can read", all(gets("|Content-Type: application/json", "[1]"), func(r *realRun) { r.SharedPlan = true }),
 			list("headers_file", "s.json>>[1]"), list("headers =")},
+		{"a status that is not text", connects(talk(80, get, message("HTTP/1.1 200 \xe9", ""))), list("headers_file"), nil},
+		{"a header with no colon", gets("|odd", ""), list("headers_file"), nil},
+		{"one with a tab", gets("|A: a\tb", ""), list("headers_file"), nil},
+		{"a certificate that never expires", connects(eternal), list("https://"), list("expires")},
+		{"a host that is given by its address", connects(byAddress), list("http://192.0.2.1/"), nil},
 	})
 }

@@ -188,7 +188,7 @@ func TestSamplesHaveSafeNamesOfTheirOwn(t *testing.T) {
 	d := newSampleStore("samples/r", false, &redact.StandIns{})
 	for _, c := range [][2]string{
 		{"a b.txt", "a-b.txt"}, {"A/B.txt", "A-B-2.txt"}, {"../../x.txt", "x.txt"}, {"..", "sample"},
-		{".hidden", "hidden"},
+		{".hidden", "hidden"}, {"café_x.txt", "caf-_x.txt"},
 		{strings.Repeat("n", 300) + ".json", strings.Repeat("n", 80) + ".json"},
 	} {
 		if got := d.sample(c[0], nil).Path; got != "samples/r/"+c[1] {
@@ -219,6 +219,13 @@ func TestHowALegStarts(t *testing.T) {
 		{"a refreshed leg", all(repeats, refreshed), nil, list("runs =", "args")},
 		{"one that never exits", all(prints("jobs 17\njobs 1"), func(r *realRun) { r.Result.Lasted, r.Plan.Legs[0].RunFor = true, time.Second }),
 			list(`run_for = "1s"`, ">>jobs 17\n<<end>>"), list("exit =")},
+		{"a file that it does not name", all(there, uses(read("/srv/app/d/f", "1", 0o644), read("/srv/b/f", "1", 0o644), listing("/srv/app"))), nil, list("cwd")},
+		{"programs that did not use it", all(there, calls(func(_ *realRun, c *spec.ProgramRun) { c.Dir = "/srv/app" },
+			func(_ *realRun, c *spec.ProgramRun) { c.UsedDir = true })), nil, list("# where it was recorded")},
+		{"the root folder", all(relative, from("/")), list(`cwd = "/"`), nil},
+		{"more free inodes than there are", func(r *realRun) {
+			r.Result.Recording.Disks = []spec.Disk{{Path: "/a", Size: 1, Inodes: 1, FreeInodes: 2}}
+		}, nil, list("inodes")},
 	})
 }
 
@@ -235,6 +242,9 @@ func TestTheFilesThatNothingChecks(t *testing.T) {
 		{"the files of a new folder", all(writes("d/a", "1", 0o600), effects(func(e *spec.Effects) {
 			e.Writes = append(e.Writes, spec.Write{Path: filepath.Dir(e.Writes[0].Path), Folder: true})
 		}), func(r *realRun) { r.Result.Recording.Written = list(r.Plan.Dir + "/d") }), list(`writes = ["d"]`), nil},
+		{"one that could not be read", all(writes("o", "1", 0o644), func(r *realRun) { r.Result.Files[0].Problem = "no" }), list("cannot be compared"), list("leg.file")},
+		{"no data, as the plan allows", all(prints(""), writes("s", "1", 0o600), func(r *realRun) { r.Plan.Legs[0].Outputs = []plan.Output{{Empty: true}} }),
+			list("empty = true"), nil},
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gate/gate/gate/internal/compare"
 	"github.com/gate/gate/gate/internal/format"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/vocabulary"
 	"github.com/gate/gate/gate/plan"
 )
@@ -59,6 +60,9 @@ func TestWhatMovesGivesUpAsLittleAsItCan(t *testing.T) {
 		{"one in milliseconds", list("s 31", "s 30", "s 32", "s 30"), list("s 2", "s 2000"), list("s 31000000")},
 		{"a steady value", list("s 2.01", "s 2.02", "s 2.03", "s 2.02"), list("s 9"), list("s 2010", "s 0", "s -2")},
 		{"a value that crosses 0", list("o 0.2", "o -0.3", "o 1.2", "o 99.7"), list("o -2", "o 0"), list("o 900")},
+		{"a time before now", list("t -3600", "t -3600", "t -3602", "t -3700"), list("t -3630"), list("t -7200", "t 3600")},
+		{"an age that is too small for a range", list("a 15", "a 15", "a 17", "a 115"), list("a 0", "a 40"), list("a -1")},
+		{"a value that is no number once", list("s 0.4", "s 0.4", "s NaN", "s +Inf"), list("s 0.5"), list("s 400")},
 		{"a place in JSON", list(`{"a": [500, 7]}`, `{"a": [500, 7]}`, `{"a": [501, 7]}`), list(`{"a": [502, 7]}`),
 			list(`{"a": [500, 8]}`, `{"a": [5, 7]}`, `{"a": ["x", 7]}`)},
 		{
@@ -129,5 +133,21 @@ func BenchmarkMovingSeries(b *testing.B) {
 				amended(b, runs)
 			}
 		})
+	}
+}
+
+func TestHowManyMovingSeriesAreNamedOneByOne(t *testing.T) {
+	stays := func(runs []string) []string {
+		return lists.Map(runs, func(run string) string { return run + `; age{f="x"} 1` })
+	}
+	for i, runs := range [][]string{many(`age{f="%d"} %d`, 21), many(`age{f="%d"} %d`, 20), stays(many(`age{f="%d"} %d`, 21))} {
+		if text, _ := amended(t, runs); strings.Contains(text, `varies = ["age"]`) != (i == 0) {
+			t.Errorf("case %d gives\n%s", i, text)
+		}
+	}
+	runs := many("m%03d %d", 101)
+	_, passes := amended(t, runs)
+	if passes(strings.Replace(runs[0], "5099", "9000", 1)) || !passes(strings.Replace(runs[0], "5100", "9000", 1)) {
+		t.Error("a narrow range is not for just the first 100")
 	}
 }

@@ -122,6 +122,11 @@ func TestTheFinerPointsOfACall(t *testing.T) {
 		return calls(func(_ *realRun, run *spec.ProgramRun) { change(run) })
 	}
 	made := func(r *realRun) { r.Result.Recording.Made = list("/tmp/tmp.Zq8xW2kd0P") }
+	passesFile := func(path string) func(*realRun) {
+		shared := []spec.ProgramFile{{Path: path, Data: []byte("1")}}
+		return all(one(func(c *spec.ProgramRun) { c.Args, c.Creates = list("put", path), shared }),
+			one(func(c *spec.ProgramRun) { c.Args, c.Reads = list(path), shared }))
+	}
 	loud := call("db", "1", 0)
 	loud.Err = []byte("e")
 	testDrafts(t, []draftCase{
@@ -152,5 +157,34 @@ func TestTheFinerPointsOfACall(t *testing.T) {
 		{"a data file that it is told to write", one(func(c *spec.ProgramRun) {
 			c.Args, c.Creates = list("o.json"), []spec.ProgramFile{{Path: "/srv/o.json", Data: []byte("[1]")}}
 		}), list(`creates."/srv/o.json" = { text = "[1]" }`), nil},
+		{"two usual folders", calls(func(*realRun, *spec.ProgramRun) {}, func(_ *realRun, c *spec.ProgramRun) { c.Dir = "/" }), list(`cwd = "/"`), nil},
+		{"sudo of an absolute path", one(func(c *spec.ProgramRun) { c.Path, c.Args = "/usr/bin/sudo", list("/srv/db") }), list(`program = "/srv/db"`), nil},
+		{"variables that are removed", all(one(func(c *spec.ProgramRun) {
+			c.Lacks, c.Env = list("TZ", "TMPDIR", "STATED"), []spec.Variable{{Name: "\xff"}, {Name: "LC_CTYPE", Value: "C"}}
+		}), func(r *realRun) {
+			r.Env, r.Stated = map[string]string{"TZ": "UTC0", "TMPDIR": "/tmp"}, map[string]bool{"STATED": true}
+		}),
+			list(`env = { LC_CTYPE = "C", STATED = false }`), nil},
+		{"a device that it writes", one(func(c *spec.ProgramRun) {
+			c.Creates = []spec.ProgramFile{{Path: "/dev/a", Used: true}, {Path: "/srv/\xff", Used: true}}
+		}),
+			nil, list("creates")},
+		{"data files of its own", one(func(c *spec.ProgramRun) {
+			c.Args = list("a.json", "b.json")
+			c.Creates = []spec.ProgramFile{{Path: "/srv/a.json", Private: true}, {Path: "/srv/b.json", Data: []byte("\xff")}, {Path: "/srv/c.json"}}
+		}), nil, list("creates")},
+		{"a temporary file between two calls", all(made, passesFile("/tmp/tmp.Zq8xW2kd0P")), list(`creates."<file1>"`, `reads."<file1>"`), nil},
+		{"a lasting one", passesFile("/srv/cache"), nil, list("creates", "reads")},
+		{"a path that the host has", all(one(func(c *spec.ProgramRun) { c.Args = list("/proc/stat") }), func(r *realRun) { r.Result.Recording.Made = list("/proc/stat") }),
+			list(`["/proc/stat"]`), nil},
+		{"an output that it is told of", all(writes("o", "1", 0o644), calls(func(r *realRun, c *spec.ProgramRun) {
+			c.Args, r.Result.Recording.Made = list("o"), list(r.Plan.Dir+"/o")
+		})), list(`args = ["o"]`), nil},
+		{"a descriptor that it did not read", one(func(c *spec.ProgramRun) { c.Args = list("/dev/fd/1") }), list(`["/dev/fd/1"]`), nil},
+		{"a file in a temporary folder", calls(func(r *realRun, c *spec.ProgramRun) {
+			r.Result.Recording.Made = list("/tmp/tmp.Zq8x", "/tmp/tmp.Zq8x/a", "/tmp/tmp.Zq8y")
+			c.Args, c.Reads = r.Result.Recording.Made, []spec.ProgramFile{{Path: "/tmp/tmp.Zq8x/a"}}
+		}), list(`["*", "<file1>", "*"]`, `reads."<file1>" =`), nil},
+		{"a tab", runs(call("db", "a\tb", 0)), list(`out = "a\tb"`), nil},
 	})
 }

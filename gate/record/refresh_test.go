@@ -101,6 +101,7 @@ func TestWhichLegsAreRefreshed(t *testing.T) {
 		{recordedLeg + "env.UNSET_TOKEN = 'madeup1x'\n", "", nil, "export the real one"},
 		{recordedLeg + "env.SET_TOKEN = 'madeup1x'\n", "", nil, "r."},
 		{"env.UNSET_TOKEN = 'madeup1x'\n" + recordedLeg, "", nil, "r."},
+		{"env.UNSET_TOKEN = 'a'\n" + recordedLeg + "env.UNSET_TOKEN = 'madeup1x'\n", "", nil, "export the real one"},
 	} {
 		tree{"gate.toml": "subject = 'c.sh'\n" + c.legs, "c.sh": trusted}.enter(t)
 		all, err := refreshers(Options{Leg: c.leg, Options: gate.Options{Args: c.args}})
@@ -250,6 +251,8 @@ func TestARefreshKeepsWhatTheOldLegAllowed(t *testing.T) {
 		"one of a past time":   {plan.Output{Exact: true, Varies: list("b"), Within: span("b", 1, 99)}, nil, list("max = 99")},
 		"one of a fixed value": {plan.Output{Within: span("b", 0, 99)}, nil, list("max = 99")},
 		"assertions":           {plan.Output{Asserts: []plan.Assertion{clockBound, {Text: "len(data) > 0"}}}, list(`assert = ["len(data) > 0"]`), nil},
+		"a range below 0":      {plan.Output{Exact: true, Varies: list("b"), Within: span("b", -99, -1)}, nil, list("-99")},
+		"a file that is gone":  {plan.Output{Kind: plan.File, Path: "/srv/a", Shuffled: list("lines")}, nil, list("shuffled")},
 		"stderr":               {plan.Output{Kind: plan.Stderr, Shuffled: list("lines")}, nil, list("shuffled")},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -19,6 +19,18 @@ func TestALegHoldsTheInputsOfTwoScripts(t *testing.T) {
 		list(`out = "2"`, "times", "later", "jobs 99"))
 }
 
+func TestAStubStaysIfEitherScriptReachedIt(t *testing.T) {
+	for _, rewritten := range []*spec.Effects{nil, {Requests: []spec.Request{{Stub: 1}}}, {}} {
+		run, get := plainRun(t), message("GET / HTTP/1.1", "")
+		connects(talk(80, get, message("HTTP/1.1 200 OK", "1"), get, message("HTTP/1.1 200 OK", "2")))(&run)
+		d := draftLeg(run)
+		newHTTPStubs(d.workspace).amend(replayEffects{rewritten: rewritten})
+		if dropped := rewritten != nil && rewritten.Requests == nil; (len(d.leg.HTTP) == 1) != dropped {
+			t.Errorf("%d stubs stay after %+v", len(d.leg.HTTP), rewritten)
+		}
+	}
+}
+
 func TestAllThatARewriteUsedIsAdded(t *testing.T) {
 	old, other := plainRun(t), plainRun(t)
 	other.Plan, other.Passed = old.Plan, list("ITS", "KEPT")

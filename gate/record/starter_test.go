@@ -3,6 +3,7 @@ package record
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -32,11 +33,24 @@ func TestAStarterPlan(t *testing.T) {
 		healthy      bool
 		holds, lacks []string
 	}{
-		"series":          {all(), true, list(`format = "prometheus"`, `require = ["jobs"]`, "writes = []", "# textfile"), list("runs", "exit", "network")},
-		"many series":     {prints(series.String()), true, list(`"m299"`, "the first 300 of 301"), list("m300")},
-		"lists":           {prints(`{"a": [1], "b": [], "c'": [1]}`), true, list(`assert = ["len(data['a']) > 0"]`), nil},
-		"text":            {prints("all is well\n"), true, list(`format = "text"`), list("require")},
-		"a status":        {all(prints("WARNING: hot | t=9\n"), func(r *realRun) { r.Result.Exit = 1 }), true, list("exit = 1"), nil},
+		"series":                {all(), true, list(`format = "prometheus"`, `require = ["jobs"]`, "writes = []", "# textfile"), list("runs", "exit", "network")},
+		"many series":           {prints(series.String()), true, list(`"m299"`, "the first 300 of 301"), list("m300")},
+		"lists":                 {prints(`{"a": [1], "b": [], "c'": [1]}`), true, list(`assert = ["len(data['a']) > 0"]`), nil},
+		"text":                  {prints("all is well\n"), true, list(`format = "text"`), list("require")},
+		"a status":              {all(prints("WARNING: hot | t=9\n"), func(r *realRun) { r.Result.Exit = 1 }), true, list("exit = 1"), nil},
+		"a status of a failure": {all(prints("WARNING: hot | t=9\n"), failed), false, nil, list("exit =")},
+		"Munin's config":        {prints("graph_title Load\nload.label load\n"), true, nil, list("fetch")},
+		"a new folder":          {effects(func(e *spec.Effects) { e.Writes = []spec.Write{{Path: "/srv/d", Folder: true, Carried: true}} }), true, nil, list("runs")},
+		"a plain write":         {writes("s", "1", 0o644), true, nil, list("runs")},
+		"files that cannot be read": {all(writes("a", "1", 0o644), writes("b", "1", 0o644), func(r *realRun) {
+			r.Result.Files[0].Problem, r.Result.Files[1].Truncated = "no", true
+		}), true, list("checks 2 more"), list("[file")},
+		"a missing input":            {judged("inputs", verdict.StatusWarn), false, nil, list("require")},
+		"a complaint of the shell's": {judged("diagnostic", verdict.StatusWarn), false, nil, list("require")},
+		"one of Python's":            {all(judged("diagnostic", verdict.StatusWarn), func(r *realRun) { r.Reading.Python.Path = "/p" }), true, list("require"), nil},
+		"one of two programs": {all(failed, effects(func(e *spec.Effects) { e.Missing, e.NotFound = list("a", "b"), []spec.Call{{Program: "b"}} })),
+			false, list(`# program = "a"`, "\nprogram = \"b\""), nil},
+		"a masked token":  {all(withArgs("FAKEt0ken99", "db://me:FAKE@h"), func(r *realRun) { r.Leg.Args = list("***", "db://me:***@h") }), true, list("@h"), list("FAKE")},
 		"Munin":           {prints("load.value 1\n"), true, list(`name = "fetch"`, `args = ["config"]`), nil},
 		"a file":          {all(prints(""), writes("o.json", "[1]", 0o644)), true, list(`[file."o.json"]`, `live = ["o.json"]`), list("[stdout]")},
 		"a dated file":    {all(prints(""), writes("r-20300506", "1", 0o644)), true, list(`severity.data = "fail"`, "checks 1 more"), list("live")},
@@ -100,5 +114,16 @@ func TestAPlanIsExtended(t *testing.T) {
 			c.change(&run)
 			expectPieces(t, extendText(old, run.observation, c.missing, 2), c.holds, c.lacks)
 		})
+	}
+}
+
+func TestWhichMissingProgramsGetAStub(t *testing.T) {
+	leg := func(status verdict.Status, missing ...string) verdict.Leg {
+		return verdict.Leg{Status: status, Effects: verdict.Effects{Missing: missing}}
+	}
+	v := &verdict.Verdict{Legs: []verdict.Leg{leg(verdict.StatusPass, "a"), leg(verdict.StatusFail, "b", "sudo", "./c"), leg(verdict.StatusFail, "b")}}
+	p := plainRun(t).Plan
+	if got := neededPrograms(p, v); !slices.Equal(got, list("b", p.Dir+"/c")) {
+		t.Errorf("got %q", got)
 	}
 }

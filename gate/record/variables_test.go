@@ -5,19 +5,20 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/gate/verdict"
 )
 
 func TestTheVariablesThatALegKeeps(t *testing.T) {
 	run := plainRun(t)
-	run.Source = []byte("echo $NAMED $HOME $MUNIN_STATEFILE $SAME")
+	run.Source = []byte("echo $NAMED $V2 $HOME $MUNIN_STATEFILE $SAME")
 	v := variables{
-		operators: map[string]string{"NAMED": "1", "SPARE": "2", "HOME": "/h", "MK_VARDIR": "/own", "SAME": "s", "CHANGED": "b"},
+		operators: map[string]string{"NAMED": "1", "V2": "v", "SPARE": "2", "V": "\xff", "PATH": plan.DefaultPath, "HOME": "/h", "MK_VARDIR": "/own", "SAME": "s", "CHANGED": "b"},
 		supplied:  map[string]string{"TZ": "UTC0", "MK_VARDIR": "/usual", "MK_LIBDIR": "/lib"},
 		stated:    map[string]string{"SAME": "s", "CHANGED": "a"},
 	}
 	run = v.keepNamed(run)
-	want := map[string]string{"NAMED": "1", "TZ": "UTC0", "MK_VARDIR": "/own", "MK_LIBDIR": "/lib", "CHANGED": "b"}
+	want := map[string]string{"NAMED": "1", "V2": "v", "TZ": "UTC0", "MK_VARDIR": "/own", "MK_LIBDIR": "/lib", "CHANGED": "b"}
 	if !maps.Equal(run.Env, want) {
 		t.Errorf("it keeps %v", run.Env)
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -187,4 +188,31 @@ func TestACommandAsksForEachSecret(t *testing.T) {
 	if got != `gate 'a b' -- -w --pass="${SECRET_1:?set it to the real value}" "${SECRET_2:?set it to the real value}"` {
 		t.Error(got)
 	}
+}
+
+func TestWhatAnAnswerNamesAsASecret(t *testing.T) {
+	expect(t, NamedIn, map[string]string{
+		"a: token=12345678": "[]", "a: token=$abcdef": "[]", "a: token=abcde": "[]", "a: token=abcdef": "[abcdef]",
+		"a: token=abcdef b: secret=ghijkl": "[abcdef ghijkl]", "a: token=abcdef" + strings.Repeat(" ", 2000) + "b: secret=ghijkl": "[abcdef ghijkl]",
+	})
+	const word = "k3J9x0Qw7Lm2Zp8Rt5"
+	expect(t, RandomWords, map[string]string{"--" + word: "[" + word + "]", word + `": 1`: "[]", word + "{a": "[]", word + "=1": "[]", word + "==": "[" + word + "]"})
+	expect(t, isPath, map[string]string{"./a": "true", "~/a": "true", "/Users/a": "true", "/aB/c": "false", "/0123456789abcdef/a": "false", "a/b": "false"})
+	expect(t, IsMadeUp, map[string]string{"a madeup1x": "true", "deadbeef1f": "true", "made up": "false"})
+	var s StandIns
+	s.Add(word, false)
+	expect(t, s.Request, map[string]string{"abc" + word + "def": "abc*def"})
+}
+
+func TestTheValuesOfOtherPrivateFiles(t *testing.T) {
+	expect(t, func(file string) (values []string) {
+		path, text, _ := strings.Cut(file, "|")
+		for _, v := range InPrivateFile(path, text) {
+			values = append(values, fmt.Sprint(v.Value, ":", v.Certain))
+		}
+		return slices.Compact(values)
+	}, map[string]string{
+		"a.py|import os\npassword = getpass\nname = abc123def": "[]", "A.pm|use A;\ntoken=fetch(1)": "[]", "a|#!/bin/sh\nrun abc123def": "[]",
+		"a|a log of abc123def": "[abc123def:false]", ".pgpass|h:1:d:u:abcdef\nand more": "[abcdef:true]", "a|size = 10MB\nn = 12345": "[]", "a|": "[]",
+	})
 }

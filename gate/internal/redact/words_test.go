@@ -16,7 +16,7 @@ func TestTheShapeOfAWord(t *testing.T) {
 			"q7Z+k3J9x/0Qw7Lm2+Zp8Rt5/aB3dE9fGh1iJ==",
 		"opaque": "hunter2000 S3cr!t#xy nvme0n1p1 node_load15",
 		"plain": "hunter2 postgresql 512MB,1024MB 10:200000 2026-01-31T10:00 1234567890123456789 db01.example.com " +
-			"data2024.json /dev/nvme0n1p1 node_network_receive_bytes_total PercentageUsedEndurance",
+			"abcd://efg123 q7z+k3j9x/0qw7lm2+zp8rt5/ab3de9fgh1ij== Q7Z+K3J9X/0QW7LM2+ZP8RT5/AB3DE9FGH1IJ== qAZ+kbJcx/dQweLmf+ZpgRth/aBidEjfGhkiJ== data2024.json /dev/nvme0n1p1 node_network_receive_bytes_total PercentageUsedEndurance",
 	} {
 		for word := range strings.FieldsSeq(words) {
 			if IsRandom(word) != (shape == "random") || IsOpaque(word) != (shape != "plain") {
@@ -111,6 +111,9 @@ func TestWhatAPrivateFileHolds(t *testing.T) {
 		{"bindpw: 48151623\n", "48151623", false},
 		{"snmp: s3cr3\n", "s3cr3", false},
 		{"hook = https://example.test/abcdefghijklmnopq\n", "abcdefghijklmnopq", false},
+		{"key = 1a2b3c4d5e6f7a8b\n", "1a2b3c4d5e6f7a8b", true},
+		{"#!/bin/sh\nrun token=k3J9x0Qw7\n", "k3J9x0Qw7", true},
+		{"k3J9x0Qw7Lm2Zp8Rt5\n", "k3J9x0Qw7Lm2Zp8Rt5", true},
 		{"last_pass = 2026-12-30\n", "2026-12-30", false},
 		{"Jan 1 app failed password=invalid_password\n", "invalid_password", false},
 	} {

@@ -137,6 +137,21 @@ func TestOnlyAnotherSpellingOfARequestIsAnswered(t *testing.T) {
 		{json + `{"p":"*"}`, json + `{"p":"a","drop":"t"}`, "when"},
 		{`POST /||select \* from t`, "POST /||select a from t", "when"},
 		{"POST /", "POST /||a", "when"},
+		{"GET /?a", "GET /?a=", "url"},
+		{"GET /?a=%4", "GET /?a=%254", ""},
+		{"POST /|Content-Type: text/plain||a", "POST /|Content-Type: text/plain; charset=utf-8||a", "-[] ~[Content-Type] +[]"},
+		{"POST /||a", json + "a", "-[] ~[] +[Content-Type]"},
+		{"POST /||[1]", "POST /|Content-Type: text/xml||[1]", "-[] ~[] +[Content-Type]"},
+		{json + `[1,2]`, json + `[1, 2]`, ""},
+		{json + `[1]`, json + `[1] [2]`, "when"},
+		{json + `[1]`, json + `[1`, "when"},
+		{json + `{"p":"*"}`, json + `{"p":""}`, "when"},
+		{json + `{"p":""}`, json + `{"p":null}`, "when"},
+		{json + `{"p":[]}`, json + `{"p":{}}`, "when"},
+		{json + `{"p":{}}`, json + `{"p":[]}`, "when"},
+		{json + `{"p":null}`, json + `{"q":null}`, "when"},
+		{json + `{"p*":1}`, json + `{"pa": 1}`, ""},
+		{json + `{"p*":1}`, json + `{"qa": 1}`, "when"},
 		{"POST /||abc", "POST /|Content-Encoding: deflate||" + string(compression.Pack(spec.Deflate, []byte("abc"))), ""},
 	} {
 		if _, miss := replay(recorded(t, origin, c.first, ok), origin, c.then); miss != c.miss {
@@ -196,14 +211,16 @@ func TestAClientMayWaitToBeAskedForItsCredentials(t *testing.T) {
 		requests    []string
 		holds, miss string
 	}{
-		"it waits":           {atOnce, []string{"GET /", "GET /" + login}, `Basic realm="gate"`, ""},
-		"it has none":        {atOnce, []string{"GET /"}, "401", "-[Authorization] ~[] +[]"},
-		"it waits as before": {asked, []string{"GET /", "GET /" + login}, ok, ""},
-		"it has lost them":   {asked, []string{"GET /"}, `realm="r"`, "-[Authorization] ~[] +[]"},
-		"it tests the login": {asked, []string{"GET /" + login, "GET /"}, `realm="r"`, ""},
-		"it does not wait":   {asked, []string{"GET /" + login}, ok, ""},
-		"it waits again":     {asked, []string{"GET /b", "GET /b" + login}, `realm="r"`, ""},
-		"it has others":      {asked, []string{"GET /|Authorization: " + basic("a:c")}, "501", "-[] ~[Authorization] +[]"},
+		"it waits":               {atOnce, []string{"GET /", "GET /" + login}, `Basic realm="gate"`, ""},
+		"it has none":            {atOnce, []string{"GET /"}, "401", "-[Authorization] ~[] +[]"},
+		"it waits as before":     {asked, []string{"GET /", "GET /" + login}, ok, ""},
+		"it has lost them":       {asked, []string{"GET /"}, `realm="r"`, "-[Authorization] ~[] +[]"},
+		"it tests the login":     {asked, []string{"GET /" + login, "GET /"}, `realm="r"`, ""},
+		"it does not wait":       {asked, []string{"GET /" + login}, ok, ""},
+		"it waits again":         {asked, []string{"GET /b", "GET /b" + login}, `realm="r"`, ""},
+		"another server's realm": {append(recorded(t, proxy, "GET /|Host: proxy", challenge), atOnce...), []string{"GET /"}, `realm="gate"`, "-[Authorization] ~[] +[]"},
+		"a refusal that stands":  {asked[:1], []string{"GET /"}, `realm="r"`, ""},
+		"it has others":          {asked, []string{"GET /|Authorization: " + basic("a:c")}, "501", "-[] ~[Authorization] +[]"},
 	} {
 		if replies, miss := replay(c.stubs, origin, c.requests...); miss != c.miss || !strings.Contains(replies, c.holds) {
 			t.Errorf("%s: got %q and %q", name, replies, miss)
@@ -223,14 +240,17 @@ func TestProxies(t *testing.T) {
 		requests    []string
 		holds, miss string
 	}{
-		"the same":             {through, proxy, []string{get, get + login}, ok, ""},
-		"with no proxy":        {through, origin, []string{"GET /"}, ok, ""},
-		"with no login":        {through, proxy, []string{get}, "407", "-[Proxy-Authorization] ~[] +[]"},
-		"in a tunnel":          {through, proxy, []string{connect, connect + login, "GET /"}, ok, ""},
-		"no login for that":    {through, proxy, []string{connect}, "407", "-[Proxy-Authorization] ~[] +[]"},
-		"no_proxy is lost":     {direct, proxy, []string{get}, "501", "proxy"},
-		"the server is down":   {down, proxy, []string{get}, "502", ""},
-		"the proxy refuses it": {recorded(t, proxy, connect, "HTTP/1.1 403 No\r\n\r\n"), proxy, []string{connect}, "403", ""},
+		"the same":                   {through, proxy, []string{get, get + login}, ok, ""},
+		"with no proxy":              {through, origin, []string{"GET /"}, ok, ""},
+		"with no login":              {through, proxy, []string{get}, "407", "-[Proxy-Authorization] ~[] +[]"},
+		"in a tunnel":                {through, proxy, []string{connect, connect + login, "GET /"}, ok, ""},
+		"no login for that":          {through, proxy, []string{connect}, "407", "-[Proxy-Authorization] ~[] +[]"},
+		"a tunnel that needs none":   {recorded(t, proxy, get, ok), proxy, []string{connect, "GET /"}, ok, ""},
+		"a tunnel to another server": {through, proxy, []string{"CONNECT far:80"}, "established", ""},
+		"a challenge for another":    {recorded(t, proxy, "GET http://far/|Host: far", challenge, get, ok), proxy, []string{"GET http://far/|Host: far"}, "407 No", ""},
+		"no_proxy is lost":           {direct, proxy, []string{get}, "501", "proxy"},
+		"the server is down":         {down, proxy, []string{get}, "502", ""},
+		"the proxy refuses it":       {recorded(t, proxy, connect, "HTTP/1.1 403 No\r\n\r\n"), proxy, []string{connect}, "403", ""},
 	} {
 		if replies, miss := replay(c.stubs, c.at, c.requests...); miss != c.miss || !strings.Contains(replies, c.holds) {
 			t.Errorf("%s: got %q and %q", name, replies, miss)

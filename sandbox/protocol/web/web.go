@@ -58,7 +58,7 @@ func (s *Server) Stubs() *protocol.Stubs { return s.stubs }
 
 // Recognizes takes a request to any service, so that one with no stub is reported by its URL.
 func (s *Server) Recognizes(_ protocol.Service, start []byte) bool {
-	return len(start) > 0 && requestLine().Match(start)
+	return requestLine().Match(start)
 }
 
 // Serve answers each request on a connection.

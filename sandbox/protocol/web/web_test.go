@@ -65,3 +65,23 @@ func TestProgress(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAttemptThatMadeNoRequest(t *testing.T) {
+	to := protocol.Service{Names: []spec.Address{{Network: "tcp", Host: "web", Port: 443}}}
+	for want, attempt := range map[string]protocol.Attempt{
+		"https://web/*": {To: to, TLS: true, Stub: -1, Outcome: protocol.HandshakeFailed},
+		"https://web/":  {To: to, TLS: true, Outcome: protocol.HandshakeFailed},
+		"https://web/a": {To: to, Outcome: protocol.Refused},
+	} {
+		var log protocol.Log
+		New([]spec.HTTPStub{{URL: "https://web/a"}}, &log).NoteAttempt(attempt)
+		if requests, _, _ := log.Entries(); len(requests) != 1 || requests[0].URL != want || requests[0].Stub != attempt.Stub {
+			t.Errorf("got %+v, want %s", requests, want)
+		}
+	}
+	for start, want := range map[string]bool{"": false, "PING\r\n": false, "GET / HTTP/1.1\r\n": true} {
+		if new(Server).Recognizes(to, []byte(start)) != want {
+			t.Errorf("%q: not %t", start, want)
+		}
+	}
+}
