@@ -149,8 +149,8 @@ func (f *fileChooser) usable(input spec.Input) bool {
 		}
 		return f.mayReplace(path) || path == "/proc" && input.Kind == spec.InputListed
 	case input.Cut && len(input.Data) == 0:
-		f.noteOnPath("%s was not copied, since it is over the limit of %s for a file, so a replay reads the host's", path,
-			quote.Size(spec.MaxRecordedFile))
+		f.noteOnPath("%s was not copied, since it is over the limit of %s for a file, so a replay reads the host's",
+			path, quote.Size(spec.MaxRecordedFile))
 	case input.Cut:
 		f.noteOnPath("of %s only the last %s was copied, since it is over the limit of %s", path,
 			quote.Size(spec.RecordedTail), quote.Size(spec.MaxRecordedFile))

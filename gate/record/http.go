@@ -206,8 +206,8 @@ func (h httpStubs) loosenHeaders(url string, headers map[string]string) {
 	for _, name := range slices.Sorted(maps.Keys(headers)) {
 		if h.UnsteadyHeaders[unsteadyHeader{name, url, true}] {
 			delete(headers, name)
-			h.note("the script does not send the header %s in a replay, so no stub asks for it; it may come from a file "+
-				"that is not saved, such as .netrc", name)
+			h.note("the script does not send the header %s in a replay, so no stub asks for it; it may come from a "+
+				"file that is not saved, such as .netrc", name)
 		} else if h.UnsteadyHeaders[unsteadyHeader{name: name}] {
 			headers[name] = "*"
 			h.note("the header %s differs from one run to the next, so any value of it is answered", name)

@@ -64,7 +64,8 @@ func (run *realRun) allCode() []byte {
 	return bytes.Join(append(modules, run.Source), []byte("\n"))
 }
 
-// workspace holds what the parts of a draft share: the run, the leg, and the means of saving a text without its secrets.
+// workspace holds what the parts of a draft share: the run, the leg, and the means of saving a text without its
+// secrets.
 type workspace struct {
 	realRun
 	recording   *spec.Recording

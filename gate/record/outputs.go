@@ -106,7 +106,8 @@ func (e expectedOutputs) draft() {
 	if e.leg.Stdout == nil && (len(e.Result.Effects.Writes) == 0 || e.stated("").Empty) {
 		e.leg.Stdout = &plan.OutputDraft{Format: e.stated("").Format, SameAs: e.sample("stdout.txt", nil), Exact: true,
 			Empty: true}
-		e.note("it printed nothing, so a script that does nothing passes this leg; add one with --leg when there is data")
+		e.note("it printed nothing, so a script that does nothing passes this leg; add one with --leg when " +
+			"there is data")
 	}
 }
 

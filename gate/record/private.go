@@ -76,7 +76,8 @@ func (s *secretSearch) release(input spec.Input) bool {
 		return true
 	}
 	// Munin's library makes each state file as mkstemp does, so its mode does not say that it holds a secret.
-	isIncluded := s.private.isIncluded(input.Path) || s.written[input.Path] && s.isAgentsState(sandbox.Resolve(input.Path))
+	isIncluded := s.private.isIncluded(input.Path) ||
+		s.written[input.Path] && s.isAgentsState(sandbox.Resolve(input.Path))
 	if !isIncluded && !s.written[input.Path] && !isCounters(input) {
 		return false
 	}

@@ -32,7 +32,7 @@ func (r *recorder) terms(what string, included []string) []string {
 		terms = append(terms, "A setuid program, such as sudo, gains no rights. If the script needs one, record as root, with --user.")
 	}
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(included))) {
-		terms = append(terms, "What it reads of "+quote.Text(path)+" is copied even if it is private, as --include asked.")
+		terms = append(terms, quote.Text(path)+" is copied even if it is private, as --include asked.")
 	}
 	terms = append(terms, "It gets your whole environment, of which the plan keeps only what it names or needs.")
 	return append(terms, fmt.Sprintf("What it reads and prints is saved in %s and %s, with made-up values in place of "+

@@ -198,9 +198,8 @@ func trustedScript(p *plan.Plan, leg *plan.Leg, rewrite string) (string, error) 
 	switch kept := baseline.Open(p.Baseline); {
 	case kept != nil && kept.IsExact():
 		// The real one is the better to run, since only it has the times and the owner of production's.
-		if p.Home != "" && holding(kept.Digests[0]) == p.Home && kept.Equals(kept.Digests[0], func(module string) string {
-			return filepath.Join(filepath.Dir(sandbox.Resolve(p.Home)), module)
-		}) {
+		beside := func(module string) string { return filepath.Join(filepath.Dir(sandbox.Resolve(p.Home)), module) }
+		if p.Home != "" && holding(kept.Digests[0]) == p.Home && kept.Equals(kept.Digests[0], beside) {
 			return p.Home, nil
 		}
 		return p.Baseline, nil

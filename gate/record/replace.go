@@ -74,8 +74,8 @@ func (r *recorder) carryOver(text string) (_ string, err error) {
 	return text, nil
 }
 
-// timeOfRecording matches what differs between two recordings of a source that has not changed: the leg's clock, and the
-// header Date of a reply.
+// timeOfRecording matches what differs between two recordings of a source that has not changed: the leg's clock, and
+// the header Date of a reply.
 var timeOfRecording = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?m)^clock *= *\S+|(?:^|["'])(?i:date): *\w{3}, \d\d \w{3} \d{4} [\d:]{8} \w+`)
 })

@@ -54,7 +54,8 @@ func (r *recorder) amend(ctx context.Context, s *gate.Session, p *plan.Plan, d *
 		return err
 	}
 	effects := replayEffects{first: results[0].Effects, slower: results[1].Effects}
-	if findUnsteadyHeaders(d.UnsteadyHeaders, d.leg.HTTP, slices.Concat(effects.first.Requests, effects.slower.Requests)) {
+	requests := slices.Concat(effects.first.Requests, effects.slower.Requests)
+	if findUnsteadyHeaders(d.UnsteadyHeaders, d.leg.HTTP, requests) {
 		return errDraftAgain
 	}
 	var rewritten []experiment.Observation

@@ -67,8 +67,8 @@ func joined[T any](list, more []T, key func(T) string) []T {
 	return slices.Concat(list, slices.DeleteFunc(slices.Clone(more), func(item T) bool { return known[key(item)] }))
 }
 
-// onlyCalled drops the stubs that the replay of neither script reached. They hold the rewrite's answer to a call that the
-// baseline made too. One goes only if the stub before it answers the same call, which then takes all the rest.
+// onlyCalled drops the stubs that the replay of neither script reached. They hold the rewrite's answer to a call that
+// the baseline made too. One goes only if the stub before it answers the same call, which then takes all the rest.
 func onlyCalled[T any](stubs []T, r replayEffects, answer func(T) *plan.Answer, reached func(spec.Effects) []int) []T {
 	if r.rewritten == nil {
 		return stubs

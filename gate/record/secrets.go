@@ -197,8 +197,8 @@ func (s *secretSearch) inAnswer(from string, data []byte) {
 func (s *secretSearch) inPublicFiles() {
 	for _, input := range s.recording.Inputs {
 		// The kernel's masks and addresses only look random.
-		fromKernel := isKernels(input.Path) && filepath.Base(input.Path) != "cmdline" && !s.private.released[input.Path] ||
-			isOfProcess(input.Path, "environ")
+		fromKernel := isKernels(input.Path) && filepath.Base(input.Path) != "cmdline" &&
+			!s.private.released[input.Path] || isOfProcess(input.Path, "environ")
 		if input.Kind == spec.InputRead && !s.private.isPrivate(input) && !fromKernel && !isCertificates(input.Data) {
 			for _, data := range contentsOf(input) {
 				s.inAnswer(s.named(input.Path), data)
@@ -282,7 +282,8 @@ func (s *secretSearch) choose() {
 			list.add(found.from, "")
 			continue
 		}
-		exact := isSupplied && inCall[value] && !inCode[value] && !inPrivateCode[value] && s.precautions.takes(precaution{Exact: true})
+		exact := isSupplied && inCall[value] && !inCode[value] && !inPrivateCode[value] &&
+			s.precautions.takes(precaution{Exact: true})
 		if standIn := s.secrets.Add(value, exact); isSupplied || inOutput[value] {
 			list.add(found.from, standIn)
 		} else if inCall[value] {
@@ -295,8 +296,8 @@ func (s *secretSearch) choose() {
 	s.replaced = list.sentences(s.notebook)
 }
 
-// replaceAsWord takes a password that looks like an ordinary word or number out of the data too. It reports false if the
-// replay has shown that the same word is needed there.
+// replaceAsWord takes a password that looks like an ordinary word or number out of the data too. It reports false if
+// the replay has shown that the same word is needed there.
 func (s *secretSearch) replaceAsWord(value string, isSupplied bool) bool {
 	inAnswer := func() bool { return redact.HasWord(value, s.answers...) }
 	if redact.IsDistinct(value) || isKeyword(value) || !inAnswer() && !redact.HasWord(value, s.outputs...) {
@@ -345,7 +346,8 @@ func (s *secretSearch) inSpareVariables() {
 		}
 		for _, part := range slices.Concat(named, redact.RandomWords(value)) {
 			if len(part) >= shortest {
-				found = append(found, suspect{value: part, from: "a variable of yours", named: slices.Contains(named, part)})
+				isNamed := slices.Contains(named, part)
+				found = append(found, suspect{value: part, from: "a variable of yours", named: isNamed})
 			}
 		}
 	}

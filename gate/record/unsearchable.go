@@ -13,8 +13,9 @@ import (
 const sendItPlain = "have the script send it uncompressed"
 
 func (w *workspace) refuseUnsearchable(what, why, remedy string) {
-	w.refusal = cmp.Or(w.refusal, fmt.Errorf("%s cannot be searched for secrets, since %s, so nothing was saved; %s, or "+
-		"write the leg by hand, with samples that you have read", quote.Clip(string(w.secrets.Data([]byte(what)))), why, remedy))
+	what = quote.Clip(string(w.secrets.Data([]byte(what))))
+	w.refusal = cmp.Or(w.refusal, fmt.Errorf("%s cannot be searched for secrets, since %s, so nothing was saved; "+
+		"%s, or write the leg by hand, with samples that you have read", what, why, remedy))
 }
 
 // requireSearchable refuses data that is compressed in a way that the gate cannot undo.

@@ -1,4 +1,5 @@
-// Package compression packs and unpacks the data of a recording, which can be searched for secrets only when it is plain.
+// Package compression packs and unpacks the data of a recording, which can be searched for secrets only when it is
+// plain.
 package compression
 
 import (
@@ -153,8 +154,8 @@ func Text(data []byte) string {
 	return string(plain)
 }
 
-// Edit changes what some data holds, and packs that as it was. Data that needs no change keeps its bytes, since a script
-// may measure them. So does data that cannot be opened, which must still be known as such.
+// Edit changes what some data holds, and packs that as it was. Data that needs no change keeps its bytes, since a
+// script may measure them. So does data that cannot be opened, which must still be known as such.
 func Edit(data []byte, edit func(plain []byte) []byte) []byte {
 	plain, layers, err := Open(data)
 	if err != nil {

@@ -12,8 +12,8 @@ import (
 	"github.com/gate/gate/sandbox/compression"
 )
 
-// This file takes the secrets out of a recording. A made-up value stands for each, the same one wherever it occurs. In a
-// call that a stub must match, a star stands for one that the replay may not get from the recording.
+// This file takes the secrets out of a recording. A made-up value stands for each, the same one wherever it occurs. In
+// a call that a stub must match, a star stands for one that the replay may not get from the recording.
 
 var (
 	// requestSecret adds, for text that is known to be a request, the names that would be too common elsewhere.
@@ -133,8 +133,8 @@ func StandsFor(text, original string) bool {
 	return len(parts) > 1 && rest == ""
 }
 
-// makeUp returns the value with a number. It keeps the length where it can, since a protocol may state that, and a script
-// may check it. It takes nothing else from the secret.
+// makeUp returns the value with a number. It keeps the length where it can, since a protocol may state that, and a
+// script may check it. It takes nothing else from the secret.
 func makeUp(secret string, number int) string {
 	serial := strconv.Itoa(number)
 	switch {
@@ -238,8 +238,8 @@ func (s *StandIns) SupplyArguments(args []string) []string {
 	return supplied
 }
 
-// Answer replaces the secrets in a name, a message or code. One that could be an ordinary word or number is replaced only
-// where it is named as a secret, since the meaning would change.
+// Answer replaces the secrets in a name, a message or code. One that could be an ordinary word or number is replaced
+// only where it is named as a secret, since the meaning would change.
 func (s *StandIns) Answer(data []byte) []byte { return s.replaceNamedAnd(s.distinct, data) }
 
 // Data is Answer for what a program, a service, a file or the script gave, which may be compressed.

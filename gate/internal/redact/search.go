@@ -25,8 +25,8 @@ func (f finder) add(value string) {
 	f[value[:minSecret]] = slices.Insert(alike, at, value)
 }
 
-// in returns the start and the end of each value in a text, with no overlap. A value that could be an ordinary word counts
-// only where it stands as one.
+// in returns the start and the end of each value in a text, with no overlap. A value that could be an ordinary word
+// counts only where it stands as one.
 func (f finder) in(text string) (spans [][2]int) {
 	for i := 0; len(f) > 0 && i+minSecret <= len(text); i++ {
 		for _, value := range f[text[i:i+minSecret]] {

@@ -30,8 +30,8 @@ func codingsOf(headers []spec.Header, name string) string {
 	return strings.Join(values, ", ")
 }
 
-// decompress returns a body as it was before a list of codings, and the forms that it had. If it is not in those, or one
-// is not known, it returns the body as it is.
+// decompress returns a body as it was before a list of codings, and the forms that it had. If it is not in those, or
+// one is not known, it returns the body as it is.
 func decompress(codings string, body []byte) (plain []byte, layers compression.Layers, ok bool) {
 	plain = body
 nextCoding:
@@ -54,8 +54,8 @@ nextCoding:
 	return plain, layers, true
 }
 
-// encoded returns a body in the coding that its headers name. One that looks to be so already stays as it is, even if it
-// is broken, since that may be meant.
+// encoded returns a body in the coding that its headers name. One that looks to be so already stays as it is, even if
+// it is broken, since that may be meant.
 func encoded(coding string, body []byte) []byte {
 	switch codingOf(coding) {
 	case spec.Gzip:
