@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/gate/gate/gate/internal/check"
+	"github.com/gate/gate/gate/internal/evidence"
 	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/runner"
 	"github.com/gate/gate/gate/internal/vary"
@@ -124,6 +125,41 @@ func TestAFindingOffersALegToPaste(t *testing.T) {
 			strings.HasSuffix(hint, "like = \"day\"\nfault = \"ctl zero\"") != (c.legs > 0) {
 			t.Errorf("%+v: got %s", c, hint)
 		}
+	}
+}
+
+func TestTheLegToPasteFollowsTheLastFindingOrSecret(t *testing.T) {
+	trials := trialsOf("ctl", "fail shows-secret")
+	trials[0].leg.Checks = []verdict.Check{
+		{ID: "faults", Status: verdict.StatusWarn}, {ID: "secrets", Status: verdict.StatusFail},
+		{ID: "faults", Status: verdict.StatusPass}, {ID: "writes", Status: verdict.StatusFail},
+	}
+	for i, c := range runWithFaults().foldTrials(trials)[0].leg.Checks {
+		if strings.Contains(c.Hint, "as a regression test") != (i == 1) {
+			t.Errorf("check %d has the hint %q", i, c.Hint)
+		}
+	}
+}
+
+func TestTheFaultsOfAllLegsAreCountedTogether(t *testing.T) {
+	r := &run{plan: &plan.Plan{}, verdict: &verdict.Verdict{}}
+	chooser := faultChooser{run: r}
+	for _, planned := range []string{"", "ctl missing", ""} {
+		leg := &plan.Leg{Fault: planned, FaultKinds: []string{"missing"}}
+		healthy := &vary.Healthy{
+			Spec: spec.Spec{Stubs: []spec.Stub{{Program: "ctl"}}}, Kinds: leg.FaultKinds, Show: strings.Clone,
+			Result: &spec.Result{Effects: spec.Effects{Calls: []spec.Call{{Program: "ctl"}}}},
+		}
+		if _, err := chooser.add(leg, runner.Breakable{Job: runner.Job{Leg: leg}, Healthy: healthy}, nil, true); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got := *r.verdict.Faults; got != (verdict.Faults{Possible: 2, Run: 2, Seed: 1}) || len(r.faultJobs) != 3 {
+		t.Errorf("got %+v, in %d jobs", got, len(r.faultJobs))
+	}
+	why, err := chooser.add(&plan.Leg{}, runner.Breakable{}, &evidence.StaleError{}, true)
+	if why == "" || err != nil || len(r.verdict.Checks) != 1 || r.verdict.Checks[0].Status != verdict.StatusUnknown {
+		t.Errorf("a stale record gives %q, %v and %+v", why, err, r.verdict.Checks)
 	}
 }
 
