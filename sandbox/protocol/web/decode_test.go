@@ -138,6 +138,7 @@ func TestOnlyAnotherSpellingOfARequestIsAnswered(t *testing.T) {
 		{`POST /||select \* from t`, "POST /||select a from t", "when"},
 		{"POST /", "POST /||a", "when"},
 		{"GET /?a", "GET /?a=", "url"},
+		{"GET /?a=&token=*", "GET /?token=b&a=", ""},
 		{"GET /?a=%4", "GET /?a=%254", ""},
 		{"POST /|Content-Type: text/plain||a", "POST /|Content-Type: text/plain; charset=utf-8||a", "-[] ~[Content-Type] +[]"},
 		{"POST /||a", json + "a", "-[] ~[] +[Content-Type]"},
