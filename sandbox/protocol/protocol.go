@@ -3,6 +3,7 @@
 package protocol
 
 import (
+	"crypto/x509"
 	"net"
 	"slices"
 	"strings"
@@ -37,6 +38,16 @@ type Decoder interface {
 	// Decode adds the calls on a recorded connection to a transcript. It returns false, and adds nothing, if the connection
 	// is in another protocol.
 	Decode(connection spec.Connection, into *spec.Transcript) bool
+}
+
+// Opening is the start of a connection that is being recorded, for a protocol that must act there for the rest to be
+// seen. Whatever it leaves pending is passed on.
+type Opening struct {
+	Client, Server *Reader
+	Certificate    *x509.Certificate // the server's, once TLS has started
+	Ended          <-chan struct{}   // closed when the command has ended
+	// Keep adds some bytes to the recording.
+	Keep func(data []byte, fromClient bool)
 }
 
 // Service is what a client has connected to.

@@ -40,6 +40,25 @@ func (r *Reader) ReadMore(timeout time.Duration) bool {
 	return size > 0 && !r.Ended
 }
 
+// Await reads until so many bytes are pending. It returns false if the connection or the command ends first.
+func (r *Reader) Await(size int, ended <-chan struct{}) bool {
+	for len(r.Pending) < size && !r.Ended {
+		select {
+		case <-ended:
+			return false
+		default:
+			r.ReadMore(BriefSilence)
+		}
+	}
+	return len(r.Pending) >= size
+}
+
+// Take removes some of what is pending, and returns it.
+func (r *Reader) Take(size int) (taken []byte) {
+	taken, r.Pending = r.Pending[:size:size], r.Pending[size:]
+	return taken
+}
+
 // Unread returns the connection as if what is pending had not been read from it.
 func (r *Reader) Unread() net.Conn {
 	r.Conn.SetReadDeadline(time.Time{})

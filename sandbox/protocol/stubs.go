@@ -27,6 +27,7 @@ type Stubs struct {
 	mu      sync.Mutex
 	table   *match.Table
 	slowest time.Duration
+	rewinds int
 }
 
 // NewStubs describes each of a spec's stubs of one kind.
@@ -80,15 +81,27 @@ func (s *Stubs) Rewind() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.table.Rewind()
+	s.rewinds++
+}
+
+// Rewinds tells one run of a sequence from another.
+func (s *Stubs) Rewinds() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.rewinds
 }
 
 // Reach notes that a client has come to a stub, without counting a call. It ignores the index -1.
 func (s *Stubs) Reach(i int) {
+	if i >= 0 {
+		s.noteDelay(s.all[i].Delay)
+	}
+}
+
+func (s *Stubs) noteDelay(delay time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if i >= 0 {
-		s.slowest = max(s.slowest, s.all[i].Delay)
-	}
+	s.slowest = max(s.slowest, delay)
 }
 
 // Slowest returns the longest delay among the stubs that clients have come to, in any run.

@@ -193,6 +193,7 @@ func (e Effects) Rewrite(r Rewriter) Effects {
 	})
 	e.Exchanges = edited(e.Exchanges, func(x *Exchange) {
 		x.Sent, x.Proxy = r.Text(x.Sent), r.Text(x.Proxy)
+		x.Protocol, x.Database, x.Problem = r.Text(x.Protocol), r.Text(x.Database), r.Text(x.Problem)
 		if path, isUnix := strings.CutPrefix(x.Address, "unix:"); isUnix && !strings.HasPrefix(path, "@") {
 			x.Address = "unix:" + r.Path(path)
 		} else {

@@ -74,6 +74,13 @@ type SocketStub struct {
 	// that closes.
 	Exact bool
 	Proxy Address // one through which a client may open a tunnel
+
+	// Protocol, if it is set, has the stub answer by meaning. When is then a query or a command, in which \* is a star, or
+	// is empty for the login. Close hangs up in place of the reply. Exact says that it was recorded, and so for
+	// SNMP that the walk is only a part.
+	Protocol string
+	Database string // * matches anything, and so does an empty name
+	Reply
 }
 
 // Clock sets the wall clock. The zero value leaves it alone.
@@ -117,11 +124,17 @@ type Exchange struct {
 	Stub    int    `json:"stub"` // the index of the stub that answered, or -1
 	TLS     bool   `json:"tls,omitempty"`
 	Proxy   string `json:"proxy,omitempty"` // the one that it came through, if no stub answered
+	// These are set only if no stub answered, and the message is in a protocol that the sandbox knows. Sent is then the
+	// query, the command or the OID.
+	Protocol string `json:"protocol,omitempty"`
+	Database string `json:"database,omitempty"`
+	Problem  string `json:"problem,omitempty"` // why no stub could have, in words for people
 }
 
 // UsesTLS reports whether a client may be shown a certificate of the sandbox's.
 func (s *Spec) UsesTLS() bool {
-	return s.Explore || s.Record || slices.ContainsFunc(s.Sockets, func(stub SocketStub) bool { return stub.TLS }) ||
+	offersTLS := func(stub SocketStub) bool { return stub.TLS || stub.Protocol != "" && stub.Protocol != SNMP }
+	return s.Explore || s.Record || slices.ContainsFunc(s.Sockets, offersTLS) ||
 		slices.ContainsFunc(s.HTTP, func(stub HTTPStub) bool { return !strings.HasPrefix(stub.URL, "http://") })
 }
 

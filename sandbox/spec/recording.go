@@ -149,6 +149,8 @@ type Connection struct {
 	Cut               bool // it is over a limit
 	// ServerError says why the sandbox's own handshake with the server failed, if that is why it is Refused.
 	ServerError string
+	// Unreplayable says what it holds that no stub could answer, as a clause for people.
+	Unreplayable string
 	// Tunnel is where the proxy at At passed the connection on to, if it did, and Opening is the request for that. TLS and
 	// RoundTrips then describe what went through the tunnel.
 	Tunnel  Address
@@ -157,6 +159,14 @@ type Connection struct {
 
 // Service returns the address of the server that the client meant to talk to.
 func (c Connection) Service() Address { return cmp.Or(c.Tunnel, c.At) }
+
+// Streams returns all that the client sent, and all that the server did.
+func (c Connection) Streams() (sent, received []byte) {
+	for _, trip := range c.RoundTrips {
+		sent, received = append(sent, trip.Sent...), append(received, trip.Reply...)
+	}
+	return sent, received
+}
 
 // RoundTrip is what a client sent, and what came back before it sent more.
 type RoundTrip struct{ Sent, Reply []byte }

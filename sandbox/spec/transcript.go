@@ -4,8 +4,24 @@ import "time"
 
 // Transcript is the connections of a recording, each decoded by the protocol that knows it.
 type Transcript struct {
-	HTTP []HTTPCall
-	Raw  []Connection // those that no protocol knows
+	HTTP    []HTTPCall
+	Queries []Query
+	Logins  []Login
+	Raw     []Connection // those that no protocol knows, and those that are Unreplayable
+}
+
+// AddUnreplayable adds a connection of a known protocol without its bytes, which hold a login.
+func (t *Transcript) AddUnreplayable(connection Connection, why error) {
+	connection.RoundTrips, connection.Unreplayable = nil, why.Error()
+	t.Raw = append(t.Raw, connection)
+}
+
+// AddQueries adds those of one connection, and shares its time out among them.
+func (t *Transcript) AddQueries(connection Connection, protocol string, queries []Query) {
+	for _, q := range queries {
+		q.Connection, q.Protocol, q.Took = connection, protocol, connection.Took/time.Duration(len(queries))
+		t.Queries = append(t.Queries, q)
+	}
 }
 
 // HTTPCall is one recorded request, and its reply.

@@ -40,10 +40,10 @@ type destination struct {
 }
 
 // expect prepares for one connection. The error is the one that a real service gave.
-func (d *destination) expect() (err error) {
+func (d *destination) expect(as *spec.Account) (err error) {
 	var dialing relay.Dialing
 	if d.route == Real {
-		dialing, err = d.upstream.Dial()
+		dialing, err = d.upstream.Dial(as)
 		if err != nil {
 			return err
 		}

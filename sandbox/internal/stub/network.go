@@ -168,14 +168,14 @@ func (n *Network) RouteOf(to Destination) (route Route, index int) {
 }
 
 // Open returns the address at which a destination is served. If the call starts a connection, it must say so. The
-// error is then the one that a real service gave.
-func (n *Network) Open(to Destination, connects bool) (local Destination, err error) {
+// error is then the one that a real service gave to the account, which is nil for the sandbox's own.
+func (n *Network) Open(to Destination, connects bool, as *spec.Account) (local Destination, err error) {
 	if connects && n.server.refuses(n.serviceAt(to)) {
 		return local, syscall.ECONNREFUSED
 	}
 	d, err := n.destinationFor(to)
 	if err == nil && connects && to.Network != "udp" && to.Network != "unixgram" {
-		err = d.expect()
+		err = d.expect(as)
 	}
 	return d.local, err
 }

@@ -51,7 +51,7 @@ func (r *rig) start(spec spec.Spec) {
 }
 
 func (r *rig) connect() net.Conn {
-	local, err := r.network.Open(r.to, true)
+	local, err := r.network.Open(r.to, true, nil)
 	if err != nil {
 		r.Fatal(err)
 	}
@@ -168,7 +168,7 @@ func TestWhatIsLoggedOfAConnection(t *testing.T) {
 	}
 	refused := func(r *rig) func() {
 		return func() {
-			_, err := r.network.Open(r.to, true)
+			_, err := r.network.Open(r.to, true, nil)
 			r.expect(errors.Is(err, syscall.ECONNREFUSED), true)
 		}
 	}
@@ -311,7 +311,7 @@ func TestOnlyAConnectionThatTheTracerSentIsServed(t *testing.T) {
 	r.start(spec.Spec{Sockets: []spec.SocketStub{{At: r.at, Out: []byte("hello"), Close: true}}})
 	defer r.network.Close()
 	for connects, want := range map[bool]string{false: "", true: "hello"} {
-		local, _ := r.network.Open(r.to, connects)
+		local, _ := r.network.Open(r.to, connects, nil)
 		origin, _ := r.network.Origin(local.IP)
 		r.expect(origin, r.to.IP)
 		conn, err := net.Dial("tcp", local.IP.String())

@@ -4,17 +4,25 @@ import (
 	"slices"
 
 	"github.com/gate/gate/sandbox/protocol"
+	"github.com/gate/gate/sandbox/protocol/mysql"
+	"github.com/gate/gate/sandbox/protocol/postgres"
 	"github.com/gate/gate/sandbox/protocol/raw"
+	"github.com/gate/gate/sandbox/protocol/redis"
+	"github.com/gate/gate/sandbox/protocol/snmp"
+	"github.com/gate/gate/sandbox/protocol/sql"
 	"github.com/gate/gate/sandbox/protocol/web"
 	"github.com/gate/gate/sandbox/spec"
 )
 
-// protocols lists what the server speaks. The first that recognises a connection serves it, so raw sockets, which take
-// anything, come last. HTTP comes first, since it logs the attempts at a service that has no stub.
+// protocols lists what the server speaks. The first that recognises a connection serves it. HTTP comes first, since it
+// logs the attempts at a service that has no stub. Raw sockets take whatever comes to their own stubs, Redis included.
 type protocols []protocol.Protocol
 
 func newProtocols(spec *spec.Spec, log *protocol.Log) protocols {
-	return protocols{web.New(spec.HTTP, log), raw.New(spec.Sockets, log)}
+	return protocols{
+		web.New(spec.HTTP, log), raw.New(protocol.Only("", spec.Sockets), log), mysql.New(spec.Sockets, log),
+		postgres.New(spec.Sockets, log), redis.New(spec.Sockets, log), snmp.New(spec.Sockets, log),
+	}
 }
 
 // recognize returns the protocol of a connection or datagram that starts with some bytes, or nil.
@@ -62,13 +70,10 @@ func (all protocols) isProxy(to protocol.Service) bool {
 func (all protocols) addresses() (addresses []spec.Address) {
 	for _, p := range all {
 		for _, stub := range p.Stubs().All() {
-			addresses = append(addresses, stub.At)
-			if stub.Proxy != (spec.Address{}) {
-				addresses = append(addresses, stub.Proxy)
-			}
+			addresses = append(addresses, stub.At, stub.Proxy)
 		}
 	}
-	return addresses
+	return slices.Compact(slices.DeleteFunc(addresses, func(a spec.Address) bool { return a == spec.Address{} }))
 }
 
 // noteAttempt counts a connection that carried no message as a call of the stub.
@@ -82,6 +87,16 @@ func ExplainRequest(stubs []spec.HTTPStub, r spec.Request) spec.Miss { return we
 
 // ExplainExchange is ExplainCall for a socket.
 func ExplainExchange(stubs []spec.SocketStub, x spec.Exchange) spec.Miss {
+	switch {
+	case x.Problem != "":
+		return spec.Miss{Stub: -1}
+	case x.Protocol == spec.SNMP:
+		return snmp.Explain(stubs, x)
+	case x.Protocol == spec.Redis:
+		return protocol.ExplainQuery(stubs, x, "command", redis.Normal)
+	case x.Protocol != "":
+		return protocol.ExplainQuery(stubs, x, "query", sql.Dialect(x.Protocol).Normal)
+	}
 	return raw.Explain(stubs, x)
 }
 
@@ -89,10 +104,18 @@ func ExplainExchange(stubs []spec.SocketStub, x spec.Exchange) spec.Miss {
 func Decode(connections []spec.Connection) (transcript spec.Transcript) {
 	all := newProtocols(&spec.Spec{}, nil)
 	for _, connection := range connections {
-		if connection.Cut || !slices.ContainsFunc(all, func(p protocol.Protocol) bool {
+		into, isPart := &transcript, connection.Cut || connection.Unreplayable != ""
+		if isPart {
+			into = &spec.Transcript{} // Only its login is of use.
+		}
+		known := slices.ContainsFunc(all, func(p protocol.Protocol) bool {
 			decoder, decodes := p.(protocol.Decoder)
-			return decodes && decoder.Decode(connection, &transcript)
-		}) {
+			return decodes && decoder.Decode(connection, into)
+		})
+		if isPart {
+			transcript.Logins = append(transcript.Logins, into.Logins...)
+		}
+		if isPart || !known {
 			transcript.Raw = append(transcript.Raw, connection)
 		}
 	}

@@ -2,15 +2,19 @@ package relay
 
 import (
 	"context"
+	"crypto/x509"
 	"net"
 	"time"
 
 	"github.com/gate/gate/sandbox/protocol"
+	"github.com/gate/gate/sandbox/protocol/mysql"
+	"github.com/gate/gate/sandbox/protocol/postgres"
 	"github.com/gate/gate/sandbox/protocol/web"
 	"github.com/gate/gate/sandbox/spec"
 )
 
-// This file records a connection from within its layers: TLS to a proxy, a tunnel through that, and TLS to the server.
+// This file records a connection from within its layers: TLS to a proxy, a tunnel through that, and TLS to the server,
+// which a database starts in mid-stream.
 
 // Outcome says whether the relay's being in between may have spoilt a connection with TLS.
 type Outcome int
@@ -27,20 +31,32 @@ const (
 // record passes a connection on, and shows a tap what is said within its layers.
 func (u *Upstream) record(client, server net.Conn, standIn StandIn) Outcome {
 	tap, outermost := u.NewTap(), server
-	for secured := false; ; {
+	var certificate *x509.Certificate // the server's, within TLS
+	for {
 		// Either side may be the first to speak.
 		near, far := &protocol.Reader{Conn: client}, &protocol.Reader{Conn: server}
 		for !near.ReadMore(2*time.Millisecond) && !near.Ended && !far.ReadMore(time.Millisecond) && !far.Ended {
 		}
 		asked, opened := u.passTunnelRequest(near, far, tap)
+		var again bool
+		var err error
+		if !asked {
+			again, err = u.passOpening(near, far, tap, certificate)
+		}
+		if err != nil {
+			tap.change(func(c *spec.Connection) { c.Unreplayable = err.Error() })
+			return GivenUp
+		}
 		client, server = near.Unread(), far.Unread()
 		// Reading has removed any deadline.
 		defer context.AfterFunc(u.Ended, func() { outermost.SetDeadline(time.Now().Add(drainTime)) })()
-		if asked {
-			secured = secured && !opened
+		if opened {
+			certificate = nil
+		}
+		if asked || again {
 			continue
 		}
-		if secured || !protocol.StartsTLS(near.Pending) {
+		if certificate != nil || !protocol.StartsTLS(near.Pending) {
 			passBoth(client, server, tap)
 			return tap.outcome()
 		}
@@ -48,8 +64,21 @@ func (u *Upstream) record(client, server net.Conn, standIn StandIn) Outcome {
 		if inner == nil {
 			return tap.outcome()
 		}
-		client, server, secured = inner, upstream, true
+		client, server, certificate = inner, upstream, upstream.ConnectionState().PeerCertificates[0]
 	}
+}
+
+// passOpening lets the protocols of databases act at the start of a connection. It reports whether the client is to start
+// again.
+func (u *Upstream) passOpening(near, far *protocol.Reader, tap *Tap, certificate *x509.Certificate) (again bool, err error) {
+	opening := protocol.Opening{
+		Client: near, Server: far, Certificate: certificate, Ended: u.Ended.Done(),
+		Keep: func(data []byte, fromClient bool) { tap.add(data, fromClient, false) },
+	}
+	if len(near.Pending) == 0 {
+		return mysql.Open(opening), nil
+	}
+	return postgres.Open(opening)
 }
 
 // passTunnelRequest passes on a request for a tunnel and the proxy's reply, if the client has begun one. Whatever it does

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/gate/gate/sandbox/protocol"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 const (
@@ -41,14 +42,15 @@ type Dialing func() (net.Conn, error)
 func (u *Upstream) Reached() bool { return u.reached.Load() }
 
 // Dial starts the real connection before the command's own, so that a refusal can be given as one. It waits only
-// briefly, since the whole command stands still meanwhile. The result waits for the rest.
-func (u *Upstream) Dial() (Dialing, error) {
+// briefly, since the whole command stands still meanwhile. The result waits for the rest. The account, if there is one, is
+// the command's: the server of a Unix socket may go by that.
+func (u *Upstream) Dial(as *spec.Account) (Dialing, error) {
 	var conn net.Conn
 	var err error
 	done := make(chan struct{})
 	u.Working.Go(func() {
 		defer close(done)
-		conn, err = new(net.Dialer).DialContext(u.Ended, u.Network, u.Address)
+		withAccount(as, func() { conn, err = new(net.Dialer).DialContext(u.Ended, u.Network, u.Address) })
 		if err == nil {
 			u.reached.Store(true)
 			context.AfterFunc(u.Ended, func() { conn.SetDeadline(time.Now().Add(drainTime)) })

@@ -64,7 +64,7 @@ func upstreamAt(t *testing.T, network, address string) *Upstream {
 
 func TestAServiceThatIsDownIsNotReached(t *testing.T) {
 	u := upstreamAt(t, "unix", filepath.Join(t.TempDir(), "s"))
-	dialing, _ := u.Dial()
+	dialing, _ := u.Dial(nil)
 	if _, err := dialing(); err == nil || u.Reached() {
 		t.Errorf("the error is %v, and reached is %v", err, u.Reached())
 	}

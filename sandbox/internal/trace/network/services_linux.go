@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -18,6 +19,8 @@ import (
 	"github.com/gate/gate/sandbox/internal/trace/env"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
+	"github.com/gate/gate/sandbox/protocol"
+	"github.com/gate/gate/sandbox/protocol/snmp"
 	"github.com/gate/gate/sandbox/spec"
 )
 
@@ -64,7 +67,11 @@ func (h *Sockets) routeSocket(c *tracee.Call, to stub.Destination, inIPv6 bool) 
 	connects := c.Action == syscalls.Connect && *h.connecting.Of(c.TID) != socket
 	var local stub.Destination
 	var err error
-	env.Unconfined(func() { local, err = h.network.Open(to, connects) })
+	var as *spec.Account
+	if route == stub.Real && to.Path != "" {
+		as = otherAccount(c)
+	}
+	env.Unconfined(func() { local, err = h.network.Open(to, connects, as) })
 	switch errno, isErrno := errors.AsType[syscall.Errno](err); {
 	case errors.Is(err, stub.ErrNoListener):
 		c.Refuse(unix.ENETUNREACH)
@@ -86,6 +93,37 @@ func (h *Sockets) routeSocket(c *tracee.Call, to stub.Destination, inIPv6 bool) 
 		h.Seen.NoteReached(h.network.Name(otherLoopback(to.IP)))
 	}
 	return true
+}
+
+// otherAccount returns the one that a task acts as, or nil if that is the tracer's.
+func otherAccount(c *tracee.Call) *spec.Account {
+	status, _ := os.ReadFile(fmt.Sprintf("%s/%d/status", c.Proc, c.TID))
+	ids := map[string][]uint32{}
+	for line := range strings.Lines(string(status)) {
+		name, rest, _ := strings.Cut(line, ":")
+		for field := range strings.FieldsSeq(rest) {
+			id, _ := strconv.ParseUint(field, 10, 32)
+			ids[name] = append(ids[name], uint32(id))
+		}
+	}
+	const effective = 1
+	if len(ids["Uid"]) <= effective || len(ids["Gid"]) <= effective || int(ids["Uid"][effective]) == os.Geteuid() {
+		return nil
+	}
+	return &spec.Account{UID: ids["Uid"][effective], GID: ids["Gid"][effective], Groups: ids["Groups"]}
+}
+
+// asksAgent reports whether a call sends a request of SNMP.
+func asksAgent(c *tracee.Call) bool {
+	pointer, size := c.Args[2], c.Args[3]
+	if c.Action == syscalls.SendMessage {
+		// The third field of a msghdr points to the address and the size of its first part.
+		const word = tracee.PointerSize
+		header := append(c.Memory(pointer+2*word, word), make([]byte, word)...)
+		part := append(c.Memory(binary.NativeEndian.Uint64(header), 2*word), make([]byte, 2*word)...)
+		pointer, size = binary.NativeEndian.Uint64(part), binary.NativeEndian.Uint64(part[word:])
+	}
+	return c.Action != syscalls.Connect && size <= protocol.MaxPacketBytes && snmp.IsRequest(c.Memory(pointer, int(size)))
 }
 
 // otherLoopback returns the loopback address of the other family. A client that is given localhost tries both, so it is

@@ -119,6 +119,9 @@ func (h *Sockets) onInternet(c *tracee.Call, address netip.AddrPort) {
 		c.Refuse(unix.ENETUNREACH)
 		h.noteConnect(spec.EndpointInternet, name, true)
 	case !h.ownPort(address):
+		if asksAgent(c) {
+			c.Refuse(unix.ENETUNREACH) // On loopback it would be lost, and the client would wait out all its retries.
+		}
 		h.noteConnect(spec.EndpointInternet, name, true)
 	}
 }

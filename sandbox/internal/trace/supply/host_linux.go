@@ -81,7 +81,7 @@ func (h *Supplier) ShowSupplied(c *tracee.Call, to *tracee.Target) {
 		socket := stub.Destination{Network: "unix", Path: h.Space.Outside(h.Space.Inside(hostfs.Resolve(path)))}
 		if route, _ := h.network.RouteOf(socket); route == stub.Stubbed {
 			env.Unconfined(func() {
-				local, _ := h.network.Open(socket, false)
+				local, _ := h.network.Open(socket, false, nil)
 				to.File = local.Path
 			})
 		}

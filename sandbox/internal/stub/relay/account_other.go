@@ -1,0 +1,7 @@
+//go:build !linux
+
+package relay
+
+import "github.com/gate/gate/sandbox/spec"
+
+func withAccount(_ *spec.Account, work func()) { work() }

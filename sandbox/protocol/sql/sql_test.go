@@ -1,0 +1,72 @@
+package sql
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/gate/gate/sandbox/protocol"
+	"github.com/gate/gate/sandbox/spec"
+)
+
+func TestSpellingMakesNoDifferenceAndMeaningDoes(t *testing.T) {
+	const pg, my = spec.Postgres, spec.MySQL
+	for _, c := range []struct {
+		dialect        Dialect
+		pattern, query string
+		matches        bool
+	}{
+		{pg, "select state, count(*) from a group by 1", "SELECT state,COUNT( * )\n FROM a /* x */ GROUP BY 1;", true},
+		{pg, `select \* from t`, "select a from t", false},
+		{pg, `select a \* 100`, "select a / 100", false},
+		{pg, "select * from pg_stat_*", "select a, b from pg_stat_database", true},
+		{pg, "/* why */ select 1", "select 1", true},
+		{pg, "select a b", "select ab", false},
+		{pg, "select 'a  b'", "select 'a b'", false},
+		{pg, "select 'Idle'", "select 'idle'", false},
+		{pg, `select "a"`, "select A", true},
+		{pg, `select "A"`, "select A", false},
+		{pg, "select 'it''s', 'a\\'", `select $q$it's$q$, E'a\\'`, true},
+		{pg, "select 1 where n > 5 and m in (-1)", "select 1 where n>'5' and m in ('-1')", true},
+		{pg, "select 1 where n > 5", "select 1 where n >= 5", false},
+		{pg, "select 1 where a = $1 and b = '*'", "select 1 where a = 'x' and b = 7", true},
+		{my, "show global status", "SHOW /*!50002 GLOBAL */ STATUS # all", true},
+		{my, "show global status", "show status", false},
+		{my, `show status like 'a\_b'`, `show status like "a\\_b"`, true},
+		{my, "select 5--1", "select 5", false},
+	} {
+		pattern := protocol.PatternOf(c.dialect.Normal(protocol.WithGaps(c.pattern), true))
+		if got := c.dialect.Normal(c.query, false); pattern.Matches(got) != c.matches {
+			t.Errorf("%q and %q are %q and %q", c.pattern, c.query, pattern.Parts, got)
+		}
+	}
+}
+
+func TestWhichStatementsWrite(t *testing.T) {
+	for want, statements := range map[bool][]string{
+		false: {"select 'delete' from t", "SHOW STATUS", "begin; set search_path = a; commit", "with a as (select 1) select 2", "(select 1)"},
+		true: {
+			"insert into t values (1)", "select 1; VACUUM", "with a as (delete from t returning 1) select 2", "SET GLOBAL a = 1",
+			"select pg_terminate_backend(1)", "select 1 into t", "call p()", "explain analyze update t set a = 1", "commit prepared 'p'",
+		},
+	} {
+		for _, statement := range statements {
+			if Dialect(spec.Postgres).Writes(statement) != want {
+				t.Errorf("%q: want %v", statement, want)
+			}
+		}
+	}
+}
+
+func TestWhichResultsAQueryCouldGive(t *testing.T) {
+	for query, want := range map[string]string{
+		"select count(*), max(a) from t":                    "{true false [true false]}",
+		"select a, count(*) from t group by 1":              "{false true [false true]}",
+		"select 1, f(a, b)":                                 "{true false [true false]}",
+		"select a, sum(b) over () from t":                   "{false false [false false]}",
+		"select * from (select count(*) from t group by a)": "{false false []}",
+	} {
+		if got := fmt.Sprint(Dialect(spec.Postgres).OutlineOf(query, 2)); got != want {
+			t.Errorf("%q: got %s", query, got)
+		}
+	}
+}
