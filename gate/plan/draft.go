@@ -58,6 +58,9 @@ type LegDraft struct {
 	Stubs   []*StubDraft   `toml:"stub,table"`
 	HTTP    []*HTTPDraft   `toml:"http,table"`
 	Sockets []*SocketDraft `toml:"socket,table"`
+	SQL     []*QueryDraft  `toml:"sql,table"`
+	Redis   []*QueryDraft  `toml:"redis,table"`
+	SNMP    []*QueryDraft  `toml:"snmp,table"`
 }
 
 // OutputDraft is what is expected of stdout or of a file.

@@ -119,16 +119,16 @@ type HTTPStub struct {
 	Place
 }
 
-// SocketStub is a [[socket]] of the plan.
+// SocketStub is a [[socket]] of the plan, or an [[sql]], a [[redis]] or an [[snmp]].
 type SocketStub struct {
 	spec.SocketStub
 	Place
 }
 
-// AnyStub is what the three kinds of stub have in common.
+// AnyStub is what all kinds of stub have in common.
 type AnyStub struct {
 	Place
-	Kind   string // stub, http or socket
+	Kind   string // the name of its table
 	Name   string // what it stands in for, as a verdict shows it
 	Answer []byte
 }
@@ -142,7 +142,7 @@ func (p *Plan) AllStubs(leg *Leg) (all []AnyStub) {
 		all = append(all, AnyStub{s.Place, "http", s.URL, s.Body})
 	}
 	for _, s := range leg.Sockets {
-		all = append(all, AnyStub{s.Place, "socket", quote.Address(p.Dir, s.At.String()), s.Out})
+		all = append(all, AnyStub{s.Place, TableOf(s.Protocol), quote.Address(p.Dir, s.At.String()), s.Out})
 	}
 	return all
 }

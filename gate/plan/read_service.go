@@ -15,7 +15,9 @@ func (r *reader) readServices(t *tomlfile.Table, leg *Leg) {
 	if own := tomlfile.Each(t.Get("http"), r.readHTTP); len(own) > 0 {
 		leg.HTTP = append(own, leg.HTTP...)
 	}
-	if own := tomlfile.Each(t.Get("socket"), r.readSocket); len(own) > 0 {
+	own := slices.Concat(tomlfile.Each(t.Get("socket"), r.readSocket), r.readAllSQL(t.Get("sql")),
+		tomlfile.Each(t.Get("redis"), r.readRedis), tomlfile.Each(t.Get("snmp"), r.readSNMP))
+	if len(own) > 0 {
 		leg.Sockets = append(own, leg.Sockets...)
 	}
 	set(&leg.Connect, t.Get("connect"), listOf(func(v tomlfile.Value) spec.Address {
@@ -41,9 +43,19 @@ func validateServices(t *tomlfile.Table, leg Leg) {
 			t.Get("connect").Fail("%s is both stubbed and in connect; keep one", real)
 		}
 	}
+	first := map[spec.Address]SocketStub{}
+	for _, stub := range leg.Sockets {
+		if other, has := first[stub.At]; !has {
+			first[stub.At] = stub
+		} else if other.Protocol != stub.Protocol {
+			t.Get(TableOf(stub.Protocol)).Fail("the stubs at %s and %s are for %s, and in different protocols; keep one kind",
+				other.Where, stub.Where, stub.At)
+		}
+	}
 	for _, web := range leg.HTTP {
-		if slices.ContainsFunc(leg.Sockets, func(s SocketStub) bool { return s.At == web.At }) {
-			t.Get("socket").Fail("%s has both an [[http]] and a [[socket]]; keep one kind", web.At)
+		if other, has := first[web.At]; has {
+			table := TableOf(other.Protocol)
+			t.Get(table).Fail("%s has both an [[http]] and a [[%s]]; keep one kind", web.At, table)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gate/gate/sandbox/protocol/snmp"
 	"github.com/gate/gate/sandbox/spec"
 )
 
@@ -48,9 +49,11 @@ type Reply struct {
 	Change Change // nil leaves the data alone
 	Valid  bool   // only its data differs
 	Status int    // an exit code, or that of HTTP
-	// Gone is a program or a file that is missing, or a service that refuses connections.
+	// Gone is a program or a file that is missing, or a service that refuses connections. A database that is
+	// Denied refuses logins.
 	Gone, Denied, Hangs bool
 	Cut                 bool // the data is a part of what was promised
+	AsJSON              bool // the data is JSON, whatever the form of the reply of Redis that it replaces
 }
 
 const forever = 24 * time.Hour
@@ -97,8 +100,16 @@ func (r Reply) changeHTTP(s *spec.HTTPStub) {
 
 func (r Reply) changeSocket(s *spec.SocketStub) {
 	s.Out, s.Refused = r.data(s.Out), r.Gone
-	if !r.Valid {
+	if s.Protocol != "" {
+		s.Close, s.RefusesLogin = r.Cut, r.Denied
+	} else if !r.Valid {
 		s.Close = s.At.Network != "udp"
+	}
+	if s.Protocol != "" && r.Status != 0 {
+		s.Error = "ERR internal error"
+	}
+	if r.AsJSON {
+		s.Form = spec.JSONForm
 	}
 	if r.Hangs {
 		s.Delay = forever
@@ -224,12 +235,28 @@ func (e ChangeFirst) Apply(s *spec.Spec) {
 	UsualFirst{
 		Programs: edited(s.Stubs, func(stub *spec.Stub) { stub.ChangeData(e.Change.Of) }),
 		HTTP:     edited(s.HTTP, Reply{Change: e.Change, Valid: true}.changeHTTP),
-		Sockets:  edited(s.Sockets, func(stub *spec.SocketStub) { stub.Out = e.Change.Of(stub.Out) }),
+		Sockets:  edited(s.Sockets, e.changeSocket),
 	}.Apply(s)
 	for _, g := range e.Files {
 		g.First = e.Change.Of(g.Data)
 		replaceGiven(s, asPlanned(g))
 	}
+}
+
+// changeSocket leaves alone all of an agent's values but its counters, since the others include states and sizes.
+func (e ChangeFirst) changeSocket(stub *spec.SocketStub) {
+	usual := stub.Out
+	stub.Out = e.Change.Of(usual)
+	if stub.Protocol != spec.SNMP {
+		return
+	}
+	cells, changed := snmp.Cells(stub.Columns, usual), snmp.Cells(stub.Columns, stub.Out)
+	for i, column := range stub.Columns {
+		if column.Type == snmp.Counter32 || column.Type == snmp.Counter64 {
+			cells[i] = changed[i]
+		}
+	}
+	stub.Out = snmp.Data(stub.Columns, cells)
 }
 
 // LongerName lets the stubs answer a script that asks about a name to which an Answer has added something.

@@ -60,7 +60,11 @@ func (e Delays) Apply(s *spec.Spec) {
 		s.HTTP[i].Delay += e.HTTP[i]
 	}
 	for i := range min(len(s.Sockets), len(e.Sockets)) {
-		s.Sockets[i].Delay += e.Sockets[i]
+		calls := 1
+		if s.Sockets[i].Protocol == spec.SNMP {
+			calls = max(len(s.Sockets[i].Columns), 1) // One stub answers all the requests of a walk.
+		}
+		s.Sockets[i].Delay += e.Sockets[i] / time.Duration(calls)
 	}
 }
 

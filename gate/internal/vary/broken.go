@@ -11,6 +11,7 @@ import (
 	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/sample"
 	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file holds the kinds in which an input does not work.
@@ -175,9 +176,14 @@ func (f *Fault) describeBroken(in *input) {
 	// A script may search a sample for these words.
 	badNews := appended{"failed Failed FAILED degraded Degraded DEGRADED error Error ERROR CRITICAL down offline\n"}
 	f.Changed = withData(everyField{otherValues{}}, badNews)
+	if len(in.socket.Columns) > 0 || in.socket.Protocol == spec.Redis && in.socket.Form == spec.JSONForm {
+		f.Changed = f.Changed[:1]
+	}
 	// A script may count rows by their names, or only those that have one name.
 	f.Varied = withData(everyField{otherNumbers{}}, repeatedRows{}, repeatedRows{"2"})
-	if f.Service {
+	if in.socket.Protocol == spec.SNMP { // An agent that is down only keeps its client waiting.
+		f.Gone = in.only("", experiment.Reply{Status: 1})
+	} else if f.Service {
 		f.Gone = in.only("", experiment.Reply{Gone: true})
 	}
 	f.Partial = f.Kind.Name == "truncated"

@@ -59,6 +59,7 @@ var kinds = []*Kind{
 	{"state-empty", State, false, stateEmpty},
 	{"overlap", State, false, overlap},
 	{"counter-reset", State, false, counterReset},
+	{"counter-wrap", State, false, counterWrap},
 	{"clock-back", State, false, clockBack},
 	{"same-instant", State, false, sameInstant},
 }
@@ -165,8 +166,12 @@ func (h *Healthy) faults(kinds []*Kind) (faults []*Fault) {
 	}
 	for number, in := range inputs {
 		for _, kind := range kinds {
+			trials := kind.trials
+			if in.socket.Protocol != "" {
+				trials = func(in *input) []Trial { return in.queryTrials(kind) }
+			}
 			f := &Fault{
-				Input: in.name, Source: in.source, Kind: kind, Trials: kind.trials(in), Number: number + 1,
+				Input: in.name, Source: in.source, Kind: kind, Trials: trials(in), Number: number + 1,
 				Service: in.Class == experiment.HTTP || in.Class == experiment.Socket, Alone: len(sources) == 1, Largest: in.largest,
 			}
 			if len(f.Trials) == 0 {

@@ -36,7 +36,9 @@ type input struct {
 	failed    bool // its healthy answer is itself a failure
 	oneWay    bool // datagrams that get no answer
 	use       spec.Use
-	optional  bool // a file that the script found in a listing
+	optional  bool              // a file that the script found in a listing
+	socket    spec.SocketStub   // the first that answers it, if it is a socket
+	types     map[string]string // of its columns, once they have been needed
 
 	// These are for the state. They come from the other inputs, whose numbers may be counters.
 	largest  float64

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gate/gate/gate/internal/experiment"
 	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/sandbox/protocol/sql"
 	"github.com/gate/gate/sandbox/spec"
 )
 
@@ -140,7 +141,13 @@ func (h *Healthy) exchanges() (inputs []*input) {
 		if x.Stub < 0 {
 			return "", "", -1
 		}
-		return x.Address, h.Spec.Sockets[x.Stub].When, x.Stub
+		stub := h.Spec.Sockets[x.Stub]
+		if stub.Further { // It is an input of its own.
+			stub.When += fmt.Sprint(" ", x.Stub)
+		} else if sql.Dialect(stub.Protocol).IsDriversOwn(stub.When) {
+			return "", "", -1
+		}
+		return x.Address, stub.Database + stub.When, x.Stub
 	})
 	seen, count := map[string]bool{}, map[string]int{}
 	for _, c := range calls {
@@ -150,10 +157,12 @@ func (h *Healthy) exchanges() (inputs []*input) {
 		stub := h.Spec.Sockets[c.stubs[0]]
 		in := &input{
 			Input: c.as(experiment.Socket), name: h.address(stub.At), source: h.address(stub.At), data: stub.Out,
-			first: !seen[c.source], oneWay: stub.At.Network == "udp" && len(stub.Out) == 0,
+			first: !seen[c.source], oneWay: stub.At.Network == "udp" && len(stub.Out) == 0, socket: stub, failed: stub.Error != "",
 		}
 		seen[c.source] = true
-		if count[c.source] > 1 {
+		if stub.Protocol != "" {
+			in.name = strings.TrimSpace(in.name + " " + h.MaskOwn(strings.ReplaceAll(stub.When, `\*`, "*")))
+		} else if count[c.source] > 1 {
 			in.name = fmt.Sprint(in.name, " ", cmp.Or(h.MaskOwn(stub.When), "(greeting)"))
 		}
 		inputs = append(inputs, in)
