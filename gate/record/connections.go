@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -35,8 +36,15 @@ func decodeConnections(w *workspace) spec.Transcript {
 	for _, call := range transcript.HTTP {
 		used[call.Connection.At], used[call.Connection.Service()] = true, true
 	}
+	spoken := map[spec.Address]string{}
+	for _, q := range transcript.Queries {
+		used[q.Connection.Service()], spoken[q.Connection.Service()] = true, q.Protocol
+	}
 	for _, connection := range transcript.Raw {
-		isIdle := len(connection.RoundTrips) == 0 && !connection.Refused && !connection.Cut
+		if name := spoken[connection.Service()]; name != "" && len(connection.RoundTrips) > 0 {
+			connection.Unreplayable = cmp.Or(connection.Unreplayable, "only some of its connections speak "+name)
+		}
+		isIdle := len(connection.RoundTrips) == 0 && !connection.Refused && !connection.Cut && connection.Unreplayable == ""
 		switch {
 		case isHandshakeOnly(connection):
 			w.note("the script only looked at the certificate of %s; it saw the gate's, with the real one's expiry",
@@ -57,7 +65,8 @@ func decodeConnections(w *workspace) spec.Transcript {
 // isHandshakeOnly reports whether a TLS connection carried nothing. A script that only looks at the certificate does that,
 // and so does one that pins it, and has rejected the sandbox's.
 func isHandshakeOnly(connection spec.Connection) bool {
-	return connection.TLS && !connection.Refused && !connection.ClientCertificate && len(connection.RoundTrips) == 0
+	return connection.TLS && !connection.Refused && !connection.ClientCertificate && len(connection.RoundTrips) == 0 &&
+		connection.Unreplayable == ""
 }
 
 // addressBook names the servers of a run as the script did.

@@ -195,7 +195,9 @@ func (run *realRun) sources() (s sourceReport) {
 	}
 	refusal, served := "", false
 	for _, connection := range result.Recording.Connections {
-		if status := lastStatus(connection); status == "" || status[0] < '4' {
+		if denial := refusalOn(connection); denial != "" {
+			refusal = connection.At.String() + " answered " + quote.Text(denial)
+		} else if status := lastStatus(connection); status == "" || status[0] < '4' {
 			s.answered, served = s.answered+1, true
 		} else {
 			refusal = connection.At.String() + " answered " + status

@@ -86,7 +86,7 @@ func withoutNotes(comments string) string {
 func kindOf(s tomlfile.Section) string { return append(slices.Clip(s.Header.Key), "")[1] }
 
 func isStub(s tomlfile.Section) bool {
-	return slices.Contains([]string{"stub", "http", "socket"}, kindOf(s))
+	return slices.Contains([]string{"stub", "http", "socket", "sql", "redis", "snmp"}, kindOf(s))
 }
 
 // identify names each section by its header, and a stub by its call too.

@@ -18,6 +18,7 @@ func (d *drafter) listParts() []part {
 		&givenFiles{workspace: w},
 		programStubs{w},
 		newHTTPStubs(w),
+		databaseStubs{w},
 		socketStubs{w},
 	}
 }

@@ -140,7 +140,7 @@ func slower(leg *plan.LegDraft) []experiment.Edit {
 		experiment.Delays{
 			Programs: delays(lists.Map(leg.Stubs, func(s *plan.StubDraft) time.Duration { return s.Took })),
 			HTTP:     delays(lists.Map(leg.HTTP, func(s *plan.HTTPDraft) time.Duration { return s.Took })),
-			Sockets:  delays(lists.Map(leg.Sockets, func(s *plan.SocketDraft) time.Duration { return s.Took })),
+			Sockets:  delays(leg.SocketTimes()),
 		},
 	}
 }

@@ -15,12 +15,7 @@ import (
 	"github.com/gate/gate/sandbox/spec"
 )
 
-// This file drafts the stubs for the services that do not speak HTTP.
-
-// loginPorts are those of services whose every exchange depends on a salt or on a number that the client makes up.
-var loginPorts = map[spec.Address]string{
-	{Network: "tcp", Port: 5432}: "PostgreSQL", {Network: "tcp", Port: 3306}: "MySQL", {Network: "udp", Port: 161}: "SNMP",
-}
+// This file drafts the stubs for the services in a protocol that the gate does not know.
 
 type socketStubs struct{ *workspace }
 
@@ -62,7 +57,6 @@ func (k socketStubs) draft() {
 }
 
 func whyUnreplayable(connection spec.Connection) string {
-	name := loginPorts[spec.Address{Network: connection.At.Network, Port: connection.At.Port}]
 	switch {
 	case connection.ServerError != "":
 		return "the gate's own TLS handshake with the server failed (" +
@@ -75,14 +69,15 @@ func whyUnreplayable(connection spec.Connection) string {
 			"outputs may be those of a failure; if it only looks at the certificate, record it with --handshake-only"
 	case connection.Cut:
 		return "it is over the limit of " + quote.Size(spec.MaxRecordedBytes) + " for all connections"
-	case name != "" && len(connection.RoundTrips) > 0:
-		return name + " is different each time"
+	case connection.Unreplayable != "":
+		return strings.ReplaceAll(quote.Visible(connection.Unreplayable), "%", "%%")
 	}
 	return ""
 }
 
 func (k socketStubs) noteUnreplayable(address, why string) {
-	k.note("the exchange with %s cannot be replayed, since "+why+"; to let it through for real, add to the leg\n"+
+	k.note("the exchange with %s cannot be replayed, since "+why+"; to let it through for real, give the leg any "+
+		"real login, as with pass_env, and add\n"+
 		"connect = %s", address, tomlfile.Inline([]string{address}))
 }
 
@@ -139,7 +134,7 @@ func (k socketStubs) amend(r replayEffects) {
 // unsafeCalls names every connection that carried a message, since the gate does not know what that means.
 func (k socketStubs) unsafeCalls() (names []string) {
 	for _, connection := range k.transcript.Raw {
-		if slices.ContainsFunc(connection.RoundTrips, func(trip spec.RoundTrip) bool { return len(trip.Sent) > 0 }) {
+		if sent, _ := connection.Streams(); len(sent) > 0 || connection.Unreplayable != "" {
 			names = append(names, "messages to "+quote.Clip(connection.Service().String()))
 		}
 	}

@@ -95,6 +95,9 @@ func RandomWords(text string) (words []string) {
 	return words
 }
 
+// dataSource matches the settings with which a driver reaches a database, as in dbi:Pg:host=db1;port=5432.
+var dataSource = lazyPattern(`(?i)^dbi:\w+:|(?:^|[:; ])(?:host|dbname|database)=`)
+
 // PartsOf lists what could be secret in the value of a variable, a setting or an option. That is the whole of it, unless
 // it is a number, a path or a URL, which says where something is.
 func PartsOf(value string) []string {
@@ -115,6 +118,9 @@ func PartsOf(value string) []string {
 			func(part string) bool { return !IsOpaque(part) && len(part) < longPart })
 	case isPath(value):
 		return RandomWords(value)
+	case dataSource().MatchString(value):
+		return slices.DeleteFunc(strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(":;= ", r) }),
+			func(part string) bool { return !IsOpaque(part) })
 	case len(value) < minValue || !IsRandom(value) && quantity().MatchString(value):
 		return nil
 	case strings.ContainsFunc(value, unicode.IsSpace):
