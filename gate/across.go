@@ -6,6 +6,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/gate/gate/gate/internal/advice"
 	"github.com/gate/gate/gate/internal/check"
@@ -146,7 +147,8 @@ func (r *run) checkPlaceholders() {
 			}
 		}
 		for _, stub := range r.plan.AllStubs(&leg) {
-			if answer := string(stub.Answer); answer == advice.PlaceholderOutput || answer == advice.PlaceholderReply {
+			if answer := string(stub.Answer); answer == advice.PlaceholderOutput || answer == advice.PlaceholderReply ||
+				strings.HasSuffix(answer, `:"`+advice.PlaceholderReply+`"}`) { // a row, or an OID
 				warn("the stub of " + stub.Name)
 			}
 		}

@@ -41,6 +41,7 @@ func (a Calls) show(path string) string { return quote.Path(a.Dir, path) }
 type Unanswered struct {
 	What string // the call, in words
 	Stub string // a stub that would match it, as a plan holds it
+	Hint string // what to do, if no stub could
 	Miss spec.Miss
 	// Exact is true if the nearest stub describes a whole call, which this one was probably meant to be.
 	Exact bool
@@ -123,6 +124,9 @@ func (a Calls) describeRequest(r spec.Request) Unanswered {
 }
 
 func (a Calls) describeExchange(x spec.Exchange) Unanswered {
+	if x.Protocol != "" {
+		return a.describeQuery(x)
+	}
 	address := quote.Address(a.Dir, x.Address)
 	table := "[[socket]]\n" + a.Patterns.address("address", quote.TOML(address)) + a.proxyKey(x.Proxy)
 	u := Unanswered{
@@ -132,7 +136,7 @@ func (a Calls) describeExchange(x spec.Exchange) Unanswered {
 	}
 	if x.Sent == "" {
 		u.What = fmt.Sprintf("of %s answers a new connection", address)
-		u.Stub = fmt.Sprintf("%s\nout = %q", table, PlaceholderReply)
+		u.Stub = fmt.Sprintf("%s\nout = %q  # for MySQL, use [[sql]] with a mysql:// address", table, PlaceholderReply)
 	}
 	if x.TLS {
 		u.Stub += "\ntls = true"
@@ -189,7 +193,7 @@ func afterComma(text string) string {
 // Wanted lists the stubs that a leg lacks, as a plan would hold them.
 func (a Calls) Wanted() (stubs []string) {
 	for _, u := range append(a.UnansweredIn(a.Result.Effects), a.explored()...) {
-		if !u.Miss.UsedUp && u.Headers == nil {
+		if !u.Miss.UsedUp && u.Headers == nil && u.Stub != "" {
 			stubs = append(stubs, u.Stub)
 		}
 	}
@@ -212,7 +216,7 @@ func (a Calls) SlowStubs() []string {
 	for _, x := range effects.Exchanges {
 		if x.Stub >= 0 && x.Stub < len(stubs.Sockets) {
 			stub := stubs.Sockets[x.Stub]
-			consider(len(stubs.Programs)+len(stubs.HTTP)+x.Stub, stub.Delay, !stub.Close && stub.At.Network != "udp")
+			consider(len(stubs.Programs)+len(stubs.HTTP)+x.Stub, stub.Delay, !stub.Close && stub.At.Network != "udp" && stub.Protocol == "")
 		}
 	}
 	for _, r := range effects.Requests {

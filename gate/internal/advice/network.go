@@ -28,7 +28,7 @@ func (a Calls) explored() []Unanswered {
 func (a Calls) offerStubs() string {
 	var stubs []string
 	for _, u := range a.explored() {
-		if len(stubs) < maxCauses {
+		if len(stubs) < maxCauses && u.Stub != "" {
 			stubs = append(stubs, u.Stub)
 		}
 	}
@@ -41,6 +41,9 @@ func (a Calls) OnBlocked() string {
 	real := fmt.Sprintf("to reach a real test server, add at the top of the plan\nconnect = [%s]", quote.TOML(address))
 	if a.ReachesOut {
 		real = fmt.Sprintf("to reach a real test server, add %s to this leg's `connect`", quote.TOML(address))
+	}
+	if i := slices.IndexFunc(a.explored(), func(u Unanswered) bool { return u.Hint != "" }); i >= 0 {
+		return "no stub " + a.explored()[i].What + "; " + real
 	}
 	switch stubs := a.offerStubs(); {
 	case address == "":

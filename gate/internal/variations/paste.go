@@ -90,6 +90,10 @@ func describeInputs(leg *plan.LegDraft, p *plan.Plan, usual, varied spec.Spec) (
 	}
 	for _, stub := range added(usual.Sockets, varied.Sockets) {
 		whole = whole && stub.Times == 0
+		if stub.Protocol != "" {
+			whole = leg.AddCopy(stub) && whole
+			continue
+		}
 		socket := &plan.SocketDraft{Address: stub.At.String(), TLS: stub.TLS, Out: plan.Text(string(stub.Out)), Close: stub.Close}
 		if stub.When != "" {
 			socket.When = plan.Text(stub.When)

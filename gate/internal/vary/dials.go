@@ -154,6 +154,7 @@ func (s *Space) dialOf(at field) *Dial {
 	if neverZero().MatchString(f.Key) || in.use.Path == "/proc/uptime" {
 		d.Low = max(d.Low, 1)
 	}
+	in.keepWithinType(d, f)
 	d.At = func(value float64) Step {
 		values := map[int]float64{at.at: value}
 		if g != nil {

@@ -26,6 +26,8 @@ func Stubs(s *check.Sheet) {
 		}
 		if u.Headers != nil {
 			c.Hint = advice.OnHeaders
+		} else if u.Hint != "" {
+			c.Hint = u.Hint
 		} else if u.Miss.UsedUp {
 			c.Hint = "if that many calls are right, raise its `times`, or " + c.Hint
 		}
