@@ -84,6 +84,13 @@ func followBlock(t *testing.T, dir, language, title, body string) {
 	if _, err := exec.LookPath("perl"); language == "perl" && err != nil {
 		lacking(t, "this machine lacks perl")
 	}
+	for line, probe := range map[string][]string{
+		"import psycopg2": {python3, "-c", "import psycopg2"}, "use Net::SNMP;": {"perl", "-MNet::SNMP", "-e1"},
+	} {
+		if testingAll() && strings.Contains(body, line) && exec.Command(probe[0], probe[1:]...).Run() != nil {
+			lacking(t, "this machine lacks what %q needs", line)
+		}
+	}
 	switch {
 	case language == "console":
 		for _, step := range strings.Split("\n"+body, "\n$ ")[1:] {
