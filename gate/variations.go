@@ -43,6 +43,7 @@ func (r *run) compareOnVariations(ctx context.Context, jobRunner *runner.Runner,
 	for i, leg := range legs {
 		setup := variations.Setup{
 			Lab: &jobRunner.Lab, Seed: cmp.Or(r.options.Seed, defaultSeed), Most: (most - total.Run) / (len(legs) - i),
+			ListsAll: r.options.Update,
 			Baseline: jobRunner.ToVary(leg, *jobRunner.Baseline, baseline), Subject: jobRunner.ToVary(leg, jobRunner.Subject, subject),
 		}
 		if leg.RunFor > 0 {
@@ -62,7 +63,7 @@ func (r *run) compareOnVariations(ctx context.Context, jobRunner *runner.Runner,
 			return fmt.Errorf("the variations of the leg %q: %w", leg.Name, err)
 		}
 		r.addVariations(total, leg, result)
-		limits.Unanswered = cmp.Or(limits.Unanswered, result.Unanswered)
+		limits.Unanswered, limits.Guesses = cmp.Or(limits.Unanswered, result.Unanswered), append(limits.Guesses, result.Guesses...)
 		limits.Apart, limits.HasData = limits.Apart || result.Apart, limits.HasData || result.HasData || leg.Recorded
 	}
 	v := r.verdict
@@ -102,7 +103,7 @@ func (r *run) legsToVary(jobRunner *runner.Runner, outcomes []legOutcome) (legs 
 
 func (r *run) addVariations(total *verdict.Variations, leg *plan.Leg, result *variations.Result) {
 	redactor := r.secrets.Redactor(r.secrets.Leg(leg).Seen(true, result.Quoted...))
-	for _, list := range [][]verdict.VariationDifference{result.Differences, result.Better} {
+	for _, list := range [][]verdict.VariationDifference{result.Differences, result.Better, result.Guesses} {
 		for i := range list {
 			list[i].Leg = leg.Name
 			redactor.Variation(&list[i])
@@ -112,6 +113,12 @@ func (r *run) addVariations(total *verdict.Variations, leg *plan.Leg, result *va
 	total.Differences, total.Better = append(total.Differences, result.Differences...), append(total.Better, result.Better...)
 	for _, module := range result.Modules {
 		r.findings.Add(runner.Findings{Modules: []runner.Module{{Load: module, Given: evidence.IsGiven(leg.Given, module.Path)}}})
+	}
+	if result.ChangesModule {
+		r.notProven("a module has changed, and the lines of modules are not counted, so nothing shows that its changed lines ran")
+	}
+	if result.Reworded {
+		r.notProven(fmt.Sprintf("in the leg %q the status text has other words than the baseline's, so its words were not compared", leg.Name))
 	}
 	if result.Exhausted {
 		r.notProven(fmt.Sprintf("the leg %q has more variations than were tried; --variations raises the limit", leg.Name))

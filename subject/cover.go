@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/gate/gate/subject/internal/literal"
 	"github.com/gate/gate/subject/lang"
@@ -44,18 +45,32 @@ func Cover(ctx context.Context, l Language, r *lang.Reading, source []byte, repo
 // ConstantReader is a Language that knows how its literals are written.
 type ConstantReader interface {
 	// Constants is the function of that name.
-	Constants(source []byte) (numbers []float64, words []string)
+	Constants(source []byte) lang.Constants
 }
 
-// Constants returns the values with which a source may compare its inputs, in order and each once. The numbers are its
-// literals, their products such as 24*60*60, and those within its strings and its awk programs. The words are its short
-// strings, and the plain parts of its patterns. Comments and documentation are left out. It starts no process.
-func Constants(l Language, source []byte) (numbers []float64, words []string) {
+// Constants returns the values with which a source may compare its inputs, in order and each once. Comments and
+// documentation are left out. It starts no process.
+func Constants(l Language, source []byte) lang.Constants {
 	source = source[:min(len(source), maxSearchedBytes)]
 	if reader, reads := l.(ConstantReader); reads {
 		return reader.Constants(source)
 	}
 	var found literal.Set
 	found.Program(string(source), literal.Awk)
-	return found.Numbers, found.Words
+	return found.Constants
+}
+
+// ConstantsOfSettings is Constants for a script's arguments, or the values of its variables.
+func ConstantsOfSettings(settings []string) lang.Constants {
+	var found literal.Set
+	for _, setting := range settings {
+		if strings.HasPrefix(setting, "-") {
+			found.Option(setting)
+			continue
+		}
+		for item := range strings.SplitSeq(setting, ",") {
+			found.Text(item)
+		}
+	}
+	return found.Constants
 }

@@ -289,9 +289,31 @@ var constantCases = []struct{ language, source, numbers, words string }{
 	{"other", "x = 3 * 4 # 5\nputs 'ok'", "3 4 12", "ok"},
 }
 
+func TestPatternsAreGivenInOneSyntax(t *testing.T) {
+	for _, c := range []struct{ language, source, want string }{
+		{"shell", `grep 'up\|down (a)'`, `up|down \(a\)`},
+		{"shell", `grep -qE "^$name: (up|down)"`, `^\S+: (up|down)`},
+		{"shell", `sed -n 's/^x\([0-9]\+\)/\1/p'`, `^x([0-9]+)`},
+		{"perl", `next if /^D[NL]\s+/;`, `^D[NL]\s+`},
+		{"python", `re.match(r"^(a|b)\.c", "plain")`, `^(a|b)\.c`},
+	} {
+		if got := Constants(Named(c.language), []byte(c.source)).Patterns; len(got) != 1 || got[0] != c.want {
+			t.Errorf("%s: got %q, want %s", c.source, got, c.want)
+		}
+	}
+}
+
+func TestTheConstantsOfSettings(t *testing.T) {
+	found := ConstantsOfSettings([]string{"-w80", "--critical=90%", "--users", "root,ann", "5"})
+	if got := fmt.Sprint(found.Numbers, found.Words); got != "[80 90 5] [root ann]" {
+		t.Error(got)
+	}
+}
+
 func TestConstants(t *testing.T) {
 	for _, c := range constantCases {
-		numbers, words := Constants(Named(c.language), []byte(c.source))
+		found := Constants(Named(c.language), []byte(c.source))
+		numbers, words := found.Numbers, found.Words
 		if fmt.Sprint(numbers) != "["+c.numbers+"]" || strings.Join(words, "|") != c.words {
 			t.Errorf("got %v and %q from\n%s", numbers, words, c.source)
 		}

@@ -3,6 +3,7 @@ package verdict
 import (
 	"fmt"
 	"reflect"
+	"slices"
 )
 
 // This file holds what a verdict says of the comparison of the subject with its baseline on other inputs.
@@ -84,6 +85,9 @@ func (d VariationDifference) String() string {
 		switch first.Kind {
 		case Lost:
 			theirs, ours = "gives "+first.Key+in, "does not"
+			if i := slices.IndexFunc(d.Values, func(other Difference) bool { return other.Kind == Gained }); i >= 0 {
+				ours = "does not, and gives " + d.Values[i].Key
+			}
 		case Gained:
 			theirs, ours = "does not give "+first.Key+in, "does"
 		default:

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gate/gate/subject/internal/content"
 	"github.com/gate/gate/subject/internal/literal"
+	"github.com/gate/gate/subject/lang"
 )
 
 var (
@@ -14,7 +15,7 @@ var (
 )
 
 // Constants implements subject.ConstantReader.
-func (Language) Constants(source []byte) (numbers []float64, words []string) {
+func (Language) Constants(source []byte) lang.Constants {
 	var found literal.Set
 	var code strings.Builder
 	tokens, loads := lex(source), false
@@ -39,7 +40,7 @@ func (Language) Constants(source []byte) (numbers []float64, words []string) {
 		addQuoted(&found, t)
 	}
 	found.Code(code.String())
-	return found.Numbers, found.Words
+	return found.Constants
 }
 
 func addQuoted(found *literal.Set, t token) {

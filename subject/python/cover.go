@@ -62,8 +62,8 @@ func statementsOf(ctx context.Context, source []byte, p Python) ([]Lines, error)
 }
 
 // Constants implements subject.ConstantReader.
-func (Language) Constants(source []byte) (numbers []float64, words []string) {
+func (Language) Constants(source []byte) lang.Constants {
 	var found literal.Set
 	found.Program(string(source), literal.Python)
-	return found.Numbers, found.Words
+	return found.Constants
 }

@@ -2,22 +2,25 @@ package shell
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/gate/gate/subject/internal/content"
 	"github.com/gate/gate/subject/internal/literal"
+	"github.com/gate/gate/subject/lang"
 )
 
 // Constants implements subject.ConstantReader.
-func (Language) Constants(source []byte) (numbers []float64, words []string) {
+func (Language) Constants(source []byte) lang.Constants {
 	c := &constants{source: string(source)}
 	if file, err := parse(source); err == nil {
 		c.walk(file)
 	} else {
 		c.Program(c.source, literal.Plain)
 	}
-	return c.Numbers, c.Words
+	return c.Constants
 }
 
 type constants struct {
@@ -78,6 +81,8 @@ func (c *constants) word(w *syntax.Word, read func(string)) {
 
 func (c *constants) program(text string) { c.Program(text, literal.Awk) }
 
+var extendedOption = content.Pattern(`^-[a-zA-Z]*[EPr]|^--(?:extended|perl|regexp-extended)`)
+
 // reader returns how the arguments and the here-documents of a command are read.
 func (c *constants) reader(call *syntax.CallExpr) func(string) {
 	switch name := path.Base(c.flatten(call.Args[0].Parts, false)); {
@@ -85,7 +90,11 @@ func (c *constants) reader(call *syntax.CallExpr) func(string) {
 		name == "let":
 		return c.program
 	case strings.HasSuffix(name, "grep"), name == "sed":
-		return c.Regexp
+		isExtended := func(arg *syntax.Word) bool { return extendedOption().MatchString(arg.Lit()) }
+		if name == "egrep" || slices.ContainsFunc(call.Args, isExtended) {
+			return c.Regexp
+		}
+		return c.BasicRegexp
 	}
 	return c.Text
 }

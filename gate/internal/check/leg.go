@@ -54,13 +54,12 @@ type Leg struct {
 	Absent        []string // the paths that the plan gives as absent
 	Variables     advice.Variables
 
-	Language   subject.Language
-	Script     string // the base name by which the script is started
-	Dir        string // the plan's folder
-	Start      string // the folder in which the leg starts
-	Level      spec.Level
-	Root       bool // the leg runs as uid 0
-	GateIsRoot bool
+	Language subject.Language
+	Script   string // the base name by which the script is started
+	Dir      string // the plan's folder
+	Start    string // the folder in which the leg starts
+	Level    spec.Level
+	Root     bool // the leg runs as uid 0
 }
 
 // Show gives a path as the verdict names it.

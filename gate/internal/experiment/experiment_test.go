@@ -67,6 +67,7 @@ func TestEachEditChangesOnlyItsInputAndNeverThePlans(t *testing.T) {
 		{Delays{Programs: []time.Duration{1, 1, 1}}, "", ""},
 		{OlderFiles{time.Hour}, "", ""},
 		{Variables{[]string{"A=2"}}, "", ""},
+		{Warn{"a", "w"}, "1e/", "1ew/"},
 		{Report{"/r"}, "5[6]", "5[6] []"},
 		{ChangeFirst{x, []spec.Given{file.File}}, usual,
 			"a(*)=1xe/0/0 b(tank)=2x/0/1 a(*)=1e/0/0 b(tank)=2/0/1 200:3x[] 200:3[] 4x/false 4/false 5x5[6]"},

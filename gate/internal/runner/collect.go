@@ -152,7 +152,7 @@ func (r *Runner) Expectations(job Job) check.Leg {
 		Secrets: r.Secrets.Leg(leg).Credentials(), Outputs: leg.Outputs,
 		Recorded: leg.Recorded, Severity: leg.Severity, Language: r.Subject.Language, Dir: r.Plan.Dir,
 		Start: cmp.Or(leg.Cwd, job.Environment.Folder, r.Plan.Dir), Level: r.Source.Level(),
-		Root: leg.User == nil && root || leg.User != nil && leg.User.Uid == "0", GateIsRoot: root, Live: r.Live,
+		Root: leg.User == nil && root || leg.User != nil && leg.User.Uid == "0", Live: r.Live,
 		Script: r.Subject.Name(leg.As), Claims: job.Environment.Claims(r.Subject.Language),
 	}
 	spec := r.Spec(r.experiment(job, r.Subject))

@@ -199,3 +199,6 @@ func (s *Sample) Apply(splices ...Splice) (out []byte) {
 	}
 	return out
 }
+
+// Text returns the data to which the places of a Splice refer.
+func (s *Sample) Text() string { return string(s.data) }

@@ -2,8 +2,6 @@ package variations
 
 import (
 	"bytes"
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -11,7 +9,6 @@ import (
 	"github.com/aymanbagabas/go-udiff/lcs"
 
 	"github.com/gate/gate/gate/internal/lists"
-	"github.com/gate/gate/gate/internal/vary"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/subject"
 )
@@ -31,6 +28,8 @@ type Code struct {
 	ran     map[int]bool
 	// uncounted is true if the copy did not do as the script does, in some leg.
 	uncounted bool
+	// rewritten is true of a subject that keeps less than half of the baseline's lines.
+	rewritten bool
 }
 
 // NewCode takes a copy that reports to ReportPath, or nil.
@@ -50,11 +49,17 @@ func MarkChanges(baseline, subject *Code, indentationMatters bool) {
 		})
 	}
 	old, now := linesOf(baseline), linesOf(subject)
+	written := func(lines []string) int {
+		return len(slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return line == "" }))
+	}
+	replaced := 0
 	for _, d := range lcs.DiffLines(old, now) {
+		replaced += written(old[d.Start:d.End])
 		if !subject.mark(now, d.ReplStart, d.ReplEnd) {
 			baseline.mark(old, d.Start, d.End)
 		}
 	}
+	subject.rewritten = 2*replaced > written(old)
 }
 
 // mark takes the indexes of a stretch of lines, and reports whether it holds a statement.
@@ -124,43 +129,26 @@ func Coverage(baseline, subject *Code) *verdict.Coverage {
 	return total
 }
 
-// hintsOf takes the constants from each script, its modules, and the leg's arguments and variables.
-func hintsOf(sides [2]*side) vary.Hints {
-	hints := vary.Hints{Changed: map[string]bool{}}
-	owners := map[string]int{}
-	note := func(key string, side int) (isNew bool) {
-		isNew = owners[key] == 0
-		owners[key] |= 1 << side
-		return isNew
+// guards returns the text that decides whether the statements which have not run do so.
+func (c *Code) guards() []byte {
+	if c.Covered == nil {
+		return nil
 	}
-	for i, s := range sides {
-		script, leg := s.Own.Script, s.Own.Leg
-		var settings strings.Builder
-		for _, setting := range slices.Concat(leg.Args, slices.Sorted(maps.Values(leg.Env))) {
-			fmt.Fprintf(&settings, "%q\n", setting)
+	const most = 6 // lines
+	var text []byte
+	lines := slices.Collect(bytes.Lines(c.Source))
+	for i, statement := range c.Covered.Statements {
+		if i == 0 || c.hasRun(statement) {
+			continue
 		}
-		// The settings come first, since a threshold is likeliest to be among them.
-		texts := [][]byte{[]byte(settings.String()), s.Code.Source}
-		for _, module := range script.Language.Modules(script.Reading, s.healthy.Result.Effects) {
-			texts = append(texts, subject.Source(module.Path))
+		before := c.Covered.Statements[i-1]
+		from := before.Last + 1
+		if c.hasRun(before) {
+			from = before.First
 		}
-		hints.Code, hints.Settings = hints.Code+string(bytes.Join(texts[1:], []byte("\n")))+"\n", settings.String()
-		for _, text := range texts {
-			numbers, words := subject.Constants(script.Language, text)
-			for _, number := range numbers {
-				if note(fmt.Sprint(number), i) {
-					hints.Numbers = append(hints.Numbers, number)
-				}
-			}
-			for _, word := range words {
-				if note(word, i) {
-					hints.Words = append(hints.Words, word)
-				}
-			}
+		for line := max(from, statement.First-most); line < min(statement.First, len(lines)); line++ {
+			text = append(text, lines[line-1]...)
 		}
 	}
-	for key, sides := range owners {
-		hints.Changed[key] = sides != 0b11
-	}
-	return hints
+	return text
 }

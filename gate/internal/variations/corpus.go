@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gate/gate/gate/internal/experiment"
+	"github.com/gate/gate/gate/internal/vary"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/subject"
 )
@@ -20,7 +22,7 @@ type Corpus struct {
 }
 
 type entry struct {
-	variation
+	*node
 	run
 }
 
@@ -33,7 +35,7 @@ func Explore(ctx context.Context, setup Setup) (*Corpus, error) {
 	}
 	c := &Corpus{search: s}
 	s.kept = &c.entries
-	return c, s.run(ctx)
+	return c, s.run(ctx, false)
 }
 
 func (e entry) reaches(lines subject.Lines) bool {
@@ -55,13 +57,22 @@ func (c *Corpus) FirstDifference(
 	altered := *original
 	altered.Own = altered.Own.With(altered.Own.Role, experiment.TimeLimit{Most: limit})
 	altered.Own.Script.Source = source
-	p, j := &pair{lab: c.search.lab, sides: [2]*side{original, &altered}}, &judge{baseline: original, subject: &altered}
-	for _, e := range c.ordered(lines) {
-		var now run
-		if err := p.runAll(ctx, p.job(&altered, &now, nil, e.edits()...)); err != nil {
-			return nil, err
+	p := &pair{lab: c.search.lab, sides: [2]*side{original, &altered}}
+	// It is judged as any subject is, and so by what it says on the leg's own inputs.
+	var own run
+	if err := p.runAll(ctx, p.job(&altered, &own, nil)); err != nil {
+		return nil, err
+	}
+	altered.healthy.Result = own.Result
+	j := newJudge(original, &altered)
+	for _, e := range append([]entry{{&node{}, run{Result: original.healthy.Result}}}, c.ordered(lines)...) {
+		now := own
+		if len(e.edits()) > 0 {
+			if err := p.runAll(ctx, p.job(&altered, &now, nil, e.edits()...)); err != nil {
+				return nil, err
+			}
 		}
-		if f := j.compare(e.variation, e.Result, now.Result, nil); f.cause == "" || f.isBetter {
+		if f := j.compare(e.variation, e.Result, now.Result); f.cause == "" || f.isBetter {
 			continue
 		}
 		found, err := p.try(ctx, j, e.variation, true)
@@ -74,18 +85,28 @@ func (c *Corpus) FirstDifference(
 	return nil, nil
 }
 
-// ordered puts first one variation for each way through the script, since those are the likeliest to differ.
+// ordered returns one variation for each way through the script, since those are the likeliest to differ, and then those
+// beside a threshold. Of the rest it takes a few that each give another output, since a mutant that no input shows would
+// otherwise cost a run of them all.
 func (c *Corpus) ordered(lines subject.Lines) (entries []entry) {
-	var rest []entry
-	ways := map[string]bool{}
+	const few = 2 * batchSize
+	var edges, rest []entry
+	seen := map[string]bool{}
 	for _, e := range c.entries {
-		switch way := fmt.Sprint(e.Exit, e.lines); {
-		case !e.reaches(lines):
-		case ways[way]:
-			rest = append(rest, e)
-		default:
-			ways[way], entries = true, append(entries, e)
+		if !e.reaches(lines) {
+			continue
 		}
+		words := strings.Join(e.traces[ofBaseline].words, " ")
+		way := fmt.Sprint(e.Exit, e.lines, e.fault != nil && e.fault.Kind.Group == vary.Broken)
+		switch {
+		case !seen[way]:
+			entries = append(entries, e)
+		case e.isEdge:
+			edges = append(edges, e)
+		case !seen[way+words] && len(rest) < few:
+			rest = append(rest, e)
+		}
+		seen[way], seen[way+words] = true, true
 	}
-	return append(entries, rest...)
+	return slices.Concat(entries, edges, rest)
 }

@@ -3,14 +3,13 @@ package variations
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/gate/gate/gate/internal/advice"
 	"github.com/gate/gate/gate/internal/check/faults"
 	"github.com/gate/gate/gate/internal/compare"
-	"github.com/gate/gate/gate/internal/filekind"
 	"github.com/gate/gate/gate/internal/format"
-	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/vary"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox/spec"
@@ -30,18 +29,22 @@ type finding struct {
 	conduct  [2]faults.Conduct
 	on       string
 	values   compare.Summary
+	// reordered is true if lines came in another order, which two runs of the baseline cannot show to be fixed.
+	reordered bool
 }
 
 type judge struct {
 	baseline, subject *side
 	// known holds how the scripts differ on the leg's own inputs, which the leg reports.
-	known map[[2]string]bool
+	known   map[[2]string]bool
+	wording wording
 }
 
 func newJudge(baseline, subject *side) *judge {
 	j := &judge{baseline: baseline, subject: subject, known: map[[2]string]bool{}}
+	j.wording = j.findWording()
 	old := baseline.healthy.Result
-	j.differences(old, baseline.allPairs(old, subject.healthy.Result), nil, func(output string, d format.Difference) {
+	j.differences(old, baseline.allPairs(old, subject.healthy.Result), baseline.moving, func(output string, d format.Difference) {
 		j.known[[2]string{output, nameOf(d)}] = true
 	})
 	return j
@@ -64,9 +67,10 @@ func (j *judge) differences(
 ) {
 	for _, p := range pairs {
 		before, after := p.Before, p.After
+		after.Ordered = true
 		pass := func(d format.Difference) {
 			if !j.known[[2]string{before.Name, nameOf(d)}] && !j.baseline.moving.Explains(before.Name, d) &&
-				(moving == nil || !moving.Explains(before.Name, d)) {
+				!moving.Explains(before.Name, d) {
 				report(before.Name, d)
 			}
 		}
@@ -89,30 +93,24 @@ func (j *judge) differences(
 	}
 }
 
-// compareNumbers is for a message to people, whose words are free to change. A line with the same words is not.
-func compareNumbers(before, after *compare.Output, report func(format.Difference)) {
-	lost := map[string]format.Difference{}
-	after.Compare(before, func(d format.Difference) {
-		shape := string(compare.Shape([]byte(d.Key)))
-		if d.Kind == format.Lost {
-			lost[shape] = d
-		} else if old, same := lost[shape]; same {
-			report(old)
-			report(d)
+// compare may be given more runs of the baseline, which show what else moves by itself on this variation.
+func (j *judge) compare(v variation, old, now *spec.Result, others ...*spec.Result) (f finding) {
+	moving := &compare.Moving{}
+	for _, again := range others {
+		for _, p := range j.baseline.allPairs(old, again) {
+			moving.Add(p.Before, p.After)
 		}
-	})
-}
-
-// compare may be told what else moves by itself on this variation.
-func (j *judge) compare(v variation, old, now *spec.Result, moving *compare.Moving) (f finding) {
+	}
 	f.conduct = [2]faults.Conduct{j.baseline.conduct(v, old), j.subject.conduct(v, now)}
 	theirs, ours := f.conduct[ofBaseline], f.conduct[ofSubject]
 	if theirs.Unjudged != "" || ours.Unjudged != "" {
-		calls := advice.Calls{Stubs: j.subject.Expected.Stubs, Dir: j.subject.Expected.Dir, Patterns: advice.Patterns{}}
-		if missed := calls.UnansweredIn(now.Effects); len(missed) > 0 && theirs.Coped() && v.fault == nil {
-			f.unanswered = "the subject makes a call that the baseline does not, and no stub " + missed[0].What
+		if v.fault == nil && v.origin() == vary.FromSample {
+			f.unanswered = j.ownCall(old, now, theirs)
 		}
 		return f
+	}
+	if v.origin() != vary.FromSample && !(theirs.Coped() && ours.Coped()) {
+		return f // No source need give a line of this form.
 	}
 	if path := j.spoiledBy(old, now); path != "" {
 		f.usable, f.harm, f.on, f.cause = true, verdict.LosesData, path, "spoils "+string(compare.Shape([]byte(path)))
@@ -131,12 +129,18 @@ func (j *judge) compare(v variation, old, now *spec.Result, moving *compare.Movi
 	}
 	f.usable = true
 	var what string
-	j.differences(old, j.baseline.allPairs(old, now), moving, func(output string, d format.Difference) {
+	note := func(output string, d format.Difference) {
 		f.on, what = cmp.Or(f.on, output), cmp.Or(what, nameOf(d))
+		f.reordered = f.reordered || d.Part == format.Order
 		if output == f.on {
 			f.values.Add(d)
 		}
-	})
+	}
+	j.differences(old, j.baseline.allPairs(old, now), moving, note)
+	j.compareMarkers(old, now, note)
+	if what == "" {
+		j.compareMessages(old, now, others, func(d format.Difference) { note("stdout", d) })
+	}
 	switch {
 	case ours.Hangs:
 		f.cause = "hangs"
@@ -150,22 +154,26 @@ func (j *judge) compare(v variation, old, now *spec.Result, moving *compare.Movi
 	return f
 }
 
-// spoiledBy returns a file that was there, and that only the subject removes or changes, and only on this variation.
-// What it writes on a healthy day is the leg's own to judge.
-func (j *judge) spoiledBy(old, now *spec.Result) string {
-	expected := map[string]bool{}
-	for _, run := range []*spec.Result{old, j.baseline.healthy.Result, j.subject.healthy.Result} {
-		for _, w := range run.Effects.Writes {
-			expected[w.Path] = true
+// ownCall describes a call that the plan cannot answer, and that only the subject makes.
+func (j *judge) ownCall(old, now *spec.Result, theirs faults.Conduct) string {
+	calls := advice.Calls{Stubs: j.subject.Expected.Stubs, Dir: j.subject.Expected.Dir, Patterns: advice.Patterns{}}
+	missed := calls.UnansweredIn(now.Effects)
+	// Both may go on to ask one program for more, and each for something else.
+	asksOtherwise := false
+	for _, ours := range now.Effects.Calls {
+		for _, other := range old.Effects.Calls {
+			if ours.Stub < 0 && other.Stub < 0 && ours.Program == other.Program {
+				if slices.Equal(ours.Args, other.Args) {
+					return ""
+				}
+				asksOtherwise = true
+			}
 		}
 	}
-	for _, w := range now.Effects.Writes {
-		isLog := w.Op == spec.OpModify && filekind.IsLog(w.Path)
-		if w.Op != spec.OpCreate && compare.ChangesContent(w) && !expected[w.Path] && !isLog {
-			return quote.Path(j.subject.Expected.Dir, w.Path)
-		}
+	if len(missed) == 0 || !theirs.Coped() && !asksOtherwise {
+		return ""
 	}
-	return ""
+	return "the subject makes a call that the baseline does not, and no stub " + missed[0].What
 }
 
 // compareOnFault asks only which script does worse, since nothing says what either should give.
@@ -178,6 +186,9 @@ func (j *judge) compareOnFault(f *finding, fault *vary.Fault, old, now *spec.Res
 	usualValues := j.usualValuesIn(old)
 	var changed compare.Summary
 	j.differences(old, j.baseline.usualPairs(old, now), moving, func(output string, d format.Difference) {
+		if d.Part == format.Order {
+			return // Another order loses nothing.
+		}
 		isSame, f.on = false, cmp.Or(f.on, output)
 		if output == f.on {
 			changed.Add(d)

@@ -1,6 +1,7 @@
 package variations
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -33,7 +34,9 @@ const (
 type node struct {
 	variation
 	traces [2]trace
-	depth  int // how many variations with new lines it is built on
+	depth  int  // how many variations with new lines it is built on
+	agrees bool // it is evidence, and shows no difference
+	isEdge bool // a dial is just beside a threshold
 }
 
 // task is a variation that waits. Its moves are made only when its turn comes, since most never run.
@@ -61,7 +64,9 @@ type search struct {
 	turns           map[turned]int // how often each has been set, in search of a threshold
 	edges           int            // how many thresholds have been built on
 	groups          []*group
-	unansweredMoves int // of the variation in Result.Unanswered
+	lastNews        int      // the number of the variation that began the last group
+	guarding        []string // the texts on which a line depends that the leg does not run
+	unansweredMoves int      // of the variation in Result.Unanswered
 	// kept holds every variation, with the baseline's run, if the search is for a Corpus.
 	kept *[]entry
 }
@@ -90,8 +95,23 @@ func newSearch(ctx context.Context, setup Setup) (*search, error) {
 	root := s.nodeOf(variation{}, runs, 0)
 	s.noteLines(runs)
 	s.done[keyOf(root.variation)] = root
+	if f := s.judge.compare(root.variation, runs[ofBaseline].Result, runs[ofSubject].Result); f.cause != "" {
+		s.addToGroup(root.variation, f)
+	}
+	s.result.Reworded = s.judge.wording.reworded
+	s.result.ChangesModule = slices.ContainsFunc(subject.modules, func(own []byte) bool {
+		return !slices.ContainsFunc(baseline.modules, func(old []byte) bool { return bytes.Equal(own, old) })
+	})
+	var changed []string
+	changed, s.guarding = s.sought()
 	s.addAllAtOnce(root)
+	s.addOtherMatches(root)
 	s.addSingle(root, first)
+	s.addTexts(root, changed, s.guarding)
+	s.addNames(root, changed)
+	if !subject.Code.rewritten {
+		s.addSteps(root, soon, s.space.Warnings())
+	}
 	s.addUnlikely(root, slices.DeleteFunc(slices.Clone(s.dials), func(d *vary.Dial) bool { return d.Likely }))
 	s.addSteps(root, soon, slices.Concat(s.space.Shapes(), s.space.Surroundings(), s.space.WithExtraWords()))
 	s.addSteps(root, usual, s.space.InPlaceOfNumbers())
@@ -138,19 +158,25 @@ func (s *search) addSingle(on *node, rank int) {
 	s.addSteps(on, rank, s.space.Flags())
 	count = 0
 	for _, word := range s.space.Words() {
-		steps, wordRank := s.space.WithWord(word), rank
-		if len(steps) == 0 {
-			continue
-		} else if !s.hints.Changed[word] {
+		named, others := s.space.WithWord(word)
+		isSought, wordRank := s.hints.Changed[word] || slices.Contains(s.guarding, word), rank
+		if len(named)+len(others) > 0 && !isSought {
 			wordRank = ranked(rank+1, count, 20)
 			count++
 		}
-		// One run shows whether a word matters anywhere. Only then is it tried in each place.
-		s.add(wordRank, on, func(n *node) {
-			if len(steps) > 1 && n.depth > on.depth {
-				s.addSteps(on, rank+1, steps)
+		for _, steps := range [][]vary.Step{named, others} {
+			if len(steps) == 0 {
+				continue
 			}
-		}, func() []move { return lists.Map(steps, func(step vary.Step) move { return move{Step: step} }) })
+			// One run shows whether a word matters anywhere. Only then is it tried in each place.
+			s.add(wordRank, on, func(n *node) {
+				mayBeHidden := isSought && len(on.moves) == 0 && s.effect(on.traces, n.traces) > otherValue
+				if len(steps) > 1 && (n.depth > on.depth || mayBeHidden) {
+					s.addSteps(on, rank+1, steps)
+				}
+			}, func() []move { return lists.Map(steps, func(step vary.Step) move { return move{Step: step} }) })
+			wordRank = min(wordRank+1, last)
+		}
 	}
 }
 
@@ -219,8 +245,8 @@ func (s *search) addFaults(all []*vary.Fault) {
 }
 
 // run goes on until there is nothing left to try, or the budget is spent, or there is enough to report.
-func (s *search) run(ctx context.Context) error {
-	for len(s.waiting) > 0 && s.result.Run < s.setup.Most && s.countGroups(false) < 2*maxReported {
+func (s *search) run(ctx context.Context, mayStop bool) error {
+	for len(s.waiting) > 0 && s.result.Run < s.setup.Most && s.countFailures() < 2*maxReported && !(mayStop && s.hasEnough()) {
 		batch, variations := s.nextBatch()
 		runs := make([][2]run, len(batch))
 		var jobs []job
@@ -241,6 +267,13 @@ func (s *search) run(ctx context.Context) error {
 	}
 	s.result.Exhausted = s.result.Run >= s.setup.Most && slices.ContainsFunc(s.waiting, func(t task) bool { return t.rank < later })
 	return nil
+}
+
+// hasEnough reports whether the subject has failed, and more variations are unlikely to add to the report.
+func (s *search) hasEnough() bool {
+	const patience = 4 * batchSize
+	coverage := Coverage(s.sides[ofBaseline].Code, s.sides[ofSubject].Code)
+	return s.countFailures() > 0 && s.result.Run-s.lastNews >= patience && (coverage == nil || coverage.Ran == coverage.Changed)
 }
 
 // nextBatch takes the tasks whose turn it is. One that has been run before is not run again.
@@ -281,9 +314,7 @@ func (s *search) take(t task, v variation, runs [2]run) {
 	}
 	if s.kept != nil {
 		runs[ofSubject] = runs[ofBaseline]
-		*s.kept = append(*s.kept, entry{v, runs[ofBaseline]})
 	}
-	s.record(v, runs)
 	script := s.sides[ofSubject].Own.Script
 	for _, module := range script.Language.Modules(script.Reading, runs[ofSubject].Effects) {
 		if !slices.Contains(s.result.Modules, module) {
@@ -291,14 +322,24 @@ func (s *search) take(t task, v variation, runs [2]run) {
 		}
 	}
 	n := s.nodeOf(v, runs, t.depth)
-	s.done[keyOf(v)] = n
-	const deepest = 3
-	if rank, isNew := s.noteLines(runs); isNew && v.fault == nil && n.depth < deepest {
-		n.depth++
-		s.buildOn(n, rank)
+	n.agrees, s.done[keyOf(v)] = s.record(v, runs), n
+	if v.origin() != vary.AsControl {
+		s.learnFrom(n, runs)
 	}
 	if t.then != nil {
 		t.then(n)
+	}
+}
+
+// learnFrom builds on a variation that reached new lines.
+func (s *search) learnFrom(n *node, runs [2]run) {
+	if s.kept != nil {
+		*s.kept = append(*s.kept, entry{n, runs[ofBaseline]})
+	}
+	const deepest = 3
+	if rank, isNew := s.noteLines(runs); isNew && n.fault == nil && n.depth < deepest {
+		n.depth++
+		s.buildOn(n, rank)
 	}
 }
 

@@ -8,7 +8,9 @@ import (
 
 	"github.com/gate/gate/gate/internal/check/faults"
 	"github.com/gate/gate/gate/internal/compare"
+	"github.com/gate/gate/gate/internal/experiment"
 	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/vary"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox/spec"
 )
@@ -18,29 +20,48 @@ import (
 // maxReported bounds the differences of one leg, and likewise the cases in which the subject does better.
 const maxReported = 5
 
+// sort is what a difference counts as.
+type sort int
+
+const (
+	failure sort = iota
+	better       // the subject does better
+	guess        // it shows only on a line that is all made up
+)
+
+func sortOf(v variation, f finding) sort {
+	switch {
+	case f.isBetter:
+		return better
+	case v.origin() == vary.FromNothing:
+		return guess
+	}
+	return failure
+}
+
 // group holds the variations that showed one cause.
 type group struct {
 	cause    string
-	isBetter bool
+	sort     sort
 	count    int
 	examples []variation // the first few
 }
 
-func (s *search) countGroups(better bool) (count int) {
+func (s *search) countFailures() (count int) {
 	for _, g := range s.groups {
-		if g.isBetter == better {
+		if g.sort == failure {
 			count++
 		}
 	}
 	return count
 }
 
-// record counts a variation, and adds it to its group if it shows a difference.
-func (s *search) record(v variation, runs [2]run) {
-	f := s.judge.compare(v, runs[ofBaseline].Result, runs[ofSubject].Result, nil)
+// record counts a variation, and reports whether it is evidence that the scripts agree.
+func (s *search) record(v variation, runs [2]run) (agree bool) {
+	f := s.judge.compare(v, runs[ofBaseline].Result, runs[ofSubject].Result)
 	if s.space.Split && slices.ContainsFunc(v.moves, func(m move) bool { return m.OneSided() }) {
-		s.result.Apart = s.result.Apart || f.cause != ""
-		return
+		s.result.Apart = s.result.Apart || f.cause != "" && v.origin() == vary.FromSample
+		return false
 	}
 	if f.usable {
 		s.result.Usable++
@@ -48,12 +69,17 @@ func (s *search) record(v variation, runs [2]run) {
 		s.result.Quoted = append(s.result.Quoted, runs[ofSubject].Result)
 		s.result.Unanswered, s.unansweredMoves = "when "+v.when()+", "+f.unanswered, len(v.moves)
 	}
-	if f.cause == "" {
-		return
+	if f.cause != "" && v.origin() != vary.AsControl {
+		s.addToGroup(v, f)
 	}
-	i := slices.IndexFunc(s.groups, func(g *group) bool { return g.cause == f.cause && g.isBetter == f.isBetter })
+	return f.usable && f.cause == ""
+}
+
+func (s *search) addToGroup(v variation, f finding) {
+	i := slices.IndexFunc(s.groups, func(g *group) bool { return g.cause == f.cause && g.sort == sortOf(v, f) })
 	if i < 0 {
-		i, s.groups = len(s.groups), append(s.groups, &group{cause: f.cause, isBetter: f.isBetter})
+		i, s.groups = len(s.groups), append(s.groups, &group{cause: f.cause, sort: sortOf(v, f)})
+		s.lastNews = s.result.Run
 	}
 	g := s.groups[i]
 	g.count++
@@ -63,12 +89,18 @@ func (s *search) record(v variation, runs [2]run) {
 	g.examples = g.examples[:min(len(g.examples), tries)]
 }
 
+// includes reports whether a variation makes every change that another does, and so may differ for the same cause.
+func (v variation) includes(other variation) bool {
+	whats := other.whats()
+	return len(whats) > 0 && !slices.ContainsFunc(whats, func(what string) bool { return !slices.Contains(v.whats(), what) })
+}
+
 // size is smaller for a variation that is easier to take in.
 func (v variation) size() int {
 	if len(v.moves) == 1 && v.moves[0].dial != nil && v.moves[0].dial.IsPercent {
-		return 0
+		return 1
 	}
-	return len(v.moves)
+	return 2*len(v.moves) + int(v.origin())
 }
 
 // shown is a variation on which the scripts themselves, and not their copies, differ.
@@ -89,21 +121,24 @@ func (p *pair) try(ctx context.Context, j *judge, v variation, careful bool) (fo
 		return found, err
 	}
 	old, now := found.runs[ofBaseline].Result, found.runs[ofSubject].Result
-	found.finding = j.compare(v, old, now, nil)
+	found.finding = j.compare(v, old, now)
 	if found.cause == "" || !careful {
 		return found, nil
 	}
-	var again run
-	if err := p.runAll(ctx, p.job(baseline, &again, nil, edits...)); err != nil {
-		return found, err
-	}
-	moving := &compare.Moving{}
-	for _, p := range baseline.allPairs(old, again.Result) {
-		moving.Add(p.Before, p.After)
-	}
-	found.finding = finding{}
-	if again.Exit == old.Exit {
-		found.finding = j.compare(v, old, now, moving)
+	var others []*spec.Result
+	for len(others) == 0 || found.reordered && len(others) <= compare.OrderRuns {
+		var again run
+		if len(others) > 0 {
+			seed := baseline.Own.Script.Language.Traits().HashSeed(len(others) + 1)
+			edits = append(slices.Clip(v.edits()), experiment.Variables{Changes: seed})
+		}
+		if err := p.runAll(ctx, p.job(baseline, &again, nil, edits...)); err != nil {
+			return found, err
+		}
+		others, found.finding = append(others, again.Result), finding{}
+		if again.Exit == old.Exit {
+			found.finding = j.compare(v, old, now, others...)
+		}
 	}
 	return found, nil
 }
@@ -117,37 +152,39 @@ func (s *search) report(ctx context.Context) error {
 		return 0
 	}
 	slices.SortStableFunc(s.groups, func(a, b *group) int { return gravity(a) - gravity(b) })
+	reported := map[sort][]variation{}
 	for _, g := range s.groups {
-		list := &s.result.Differences
-		if g.isBetter {
-			list = &s.result.Better
-		}
+		list := map[sort]*[]verdict.VariationDifference{
+			failure: &s.result.Differences, better: &s.result.Better, guess: &s.result.Guesses,
+		}[g.sort]
 		for _, example := range g.examples {
 			if len(*list) >= maxReported {
 				break
 			}
 			found, err := s.try(ctx, s.judge, example, true)
-			if err == nil && found.cause == g.cause && !g.isBetter {
+			if err == nil && found.cause == g.cause && g.sort != better {
 				found, err = s.shrink(ctx, found)
 			}
 			if err != nil {
 				return err
-			} else if found.cause == "" || found.isBetter != g.isBetter {
+			} else if found.cause == "" || found.isBetter != (g.sort == better) {
 				continue
 			}
 			d := describe(found, g.count)
-			if !g.isBetter {
+			if g.sort == failure && (found.fault != nil || len(found.moves) > 0) {
 				d.Paste = s.paste(found, d.When)
 			}
-			if i := slices.IndexFunc(*list, func(old verdict.VariationDifference) bool { return old.When == d.When }); i >= 0 {
+			if i := slices.IndexFunc(reported[g.sort], found.includes); i >= 0 {
+				i += len(*list) - len(reported[g.sort])
 				(*list)[i].Count += d.Count
 			} else {
-				*list = append(*list, d)
+				*list, reported[g.sort] = append(*list, d), append(reported[g.sort], found.variation)
 				s.result.Quoted = append(s.result.Quoted, found.runs[0].Result, found.runs[1].Result)
 			}
 			break
 		}
 	}
+	s.groups = nil
 	return nil
 }
 
@@ -211,7 +248,7 @@ func describe(found shown, count int) verdict.VariationDifference {
 	}
 	if found.fault != nil {
 		d.Input, d.After = found.fault.Input, found.fault.Kind.Name
-	} else {
+	} else if len(found.moves) > 0 {
 		d.Input, d.Before, d.After = found.moves[0].Input, found.moves[0].Before, found.moves[0].After
 	}
 	d.Baseline = resultOf(found.runs[ofBaseline].Result, found.runs[ofSubject].Result, found.conduct[ofBaseline])

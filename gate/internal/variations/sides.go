@@ -35,6 +35,7 @@ type side struct {
 	moving  *compare.Moving
 	// covered is nil unless a copy reports its lines, and does as the script does in this leg.
 	covered *subject.Covered
+	modules [][]byte      // the sources of those that a healthy run loads
 	limit   time.Duration // for a run in which nothing is meant to hang
 	noisy   map[int]bool  // the places of the words of its output that move by themselves
 }
@@ -74,6 +75,14 @@ func (v variation) valueOf(d *vary.Dial) float64 {
 	return d.Value
 }
 
+// origin returns that of the step which is least sure.
+func (v variation) origin() (least vary.Origin) {
+	for _, m := range v.moves {
+		least = max(least, m.Origin)
+	}
+	return least
+}
+
 func (v variation) edits() []experiment.Edit {
 	if v.fault != nil {
 		return v.fault.Trials[v.trial].Edits
@@ -93,7 +102,9 @@ func (v variation) whats() []string {
 func (v variation) when() string {
 	const mostNamed = 3
 	whats := v.whats()
-	if len(whats) > mostNamed {
+	if len(whats) == 0 {
+		return "the inputs are the leg's own"
+	} else if len(whats) > mostNamed {
 		whats = append(whats[:mostNamed], fmt.Sprintf("%d more values change", len(whats)-mostNamed))
 	}
 	return strings.Join(whats, ", and ")
@@ -170,6 +181,9 @@ func (p *pair) start(ctx context.Context) (usual [2]run, err error) {
 		s.moving, s.limit = s.healthy.Moving(), s.Expected.Timeout
 		if quick, enough := 2*time.Second, 10*time.Second; first[i].took < quick {
 			s.limit = min(s.limit, enough)
+		}
+		for _, module := range s.Own.Script.Language.Modules(s.Own.Script.Reading, first[i].Effects) {
+			s.modules = append(s.modules, subject.Source(module.Path))
 		}
 		s.noisy = differingWords(s.wordsOf(first[i].Result), s.wordsOf(again[i].Result))
 		if len(usual[i].lines) > 0 && usual[i].Exit == first[i].Exit && s.conduct(variation{}, usual[i].Result).Coped() {

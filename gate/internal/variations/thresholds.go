@@ -83,6 +83,9 @@ func (s *search) buildOnEdge(on *node, d *vary.Dial, a, b point) {
 func (s *search) narrow(on *node, d *vary.Dial, a, b point) {
 	effect := s.effect(a.traces, b.traces)
 	middle, isGuess, found := between(d, s.hints.Numbers, a.value, b.value)
+	if effect >= otherWords && !found {
+		a.isEdge, b.isEdge = true, true
+	}
 	if effect == otherWay && !found {
 		s.buildOnEdge(on, d, a, b)
 	}

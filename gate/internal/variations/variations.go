@@ -35,6 +35,8 @@ type Setup struct {
 	Lab               *experiment.Lab
 	Baseline, Subject Script
 	Most, Seed        int
+	// ListsAll is true if the search is to go on to its end, even once it is certain to fail.
+	ListsAll bool
 	// Progress, if it is not nil, is told of each variation that has been run.
 	Progress func()
 }
@@ -48,6 +50,12 @@ type Result struct {
 	Apart bool
 	// Unanswered describes a variation on which only the subject asked for something that the plan does not hold.
 	Unanswered string
+	// Guesses holds the differences on a made-up line, from an input that gave nothing in the leg.
+	Guesses []verdict.VariationDifference
+	// Reworded is true if the subject's status text has other words than the baseline's, which are then not compared.
+	Reworded bool
+	// ChangesModule is true if the subject loads a module that the baseline does not have in the same form.
+	ChangesModule bool
 	// Exhausted is true if there were more variations to try.
 	Exhausted bool
 	// Quoted holds the runs of which the differences repeat a part.
@@ -62,11 +70,17 @@ func Compare(ctx context.Context, setup Setup) (*Result, error) {
 	if err == nil {
 		err = s.compareSequences(ctx)
 	}
-	if err == nil {
-		err = s.run(ctx)
-	}
-	if err == nil {
-		err = s.report(ctx)
+	// A search that stopped early goes on, if what it had found cannot be confirmed.
+	for _, mayStop := range []bool{!setup.ListsAll, false} {
+		if err == nil {
+			err = s.run(ctx, mayStop)
+		}
+		if err == nil {
+			err = s.report(ctx)
+		}
+		if err != nil || len(s.result.Differences) > 0 {
+			break
+		}
 	}
 	if err != nil {
 		return nil, err

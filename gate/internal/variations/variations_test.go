@@ -1,6 +1,7 @@
 package variations
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -40,7 +41,7 @@ func (s *simulation) Result(_ context.Context, request evidence.Request) (*spec.
 	if stub.Missing || stub.Delay > 0 {
 		stub.Out, stub.Status = nil, 127
 	}
-	stdout, exit := s.programs[request.Spec.Script](string(stub.Out), stub.Status)
+	stdout, exit := s.programs[request.Spec.Script](string(stub.Out)+string(stub.Err), stub.Status)
 	stdout, file, publishes := strings.Cut(stdout, thenPublishes)
 	result := checktest.Printed(stdout)
 	if publishes {
@@ -63,6 +64,9 @@ const crash = "crash"
 // thenPublishes ends a program's stdout. What follows it is the content of a file that the program writes.
 const thenPublishes = "\f"
 
+// becomes stands between the baseline's source and the subject's, where those differ.
+const becomes = "\f"
+
 // rewrite is a baseline and a subject. Their sources only give the constants.
 type rewrite struct {
 	format, sample, source string
@@ -76,10 +80,13 @@ func (r rewrite) compare(t *testing.T, seed int) (*Result, *simulation) {
 	leg := plan.Leg{Name: "leg", Outputs: expected.Outputs, Stubs: []plan.Stub{{Stub: spec.Stub{Program: "ctl", When: "*", Out: []byte(r.sample)}}}}
 	p, source := plan.Empty("/plan").WithLegs(leg), &simulation{programs: map[string]program{"/old": r.old, "/new": r.now}}
 	lab := &experiment.Lab{Plan: p, Secrets: redact.OfPlan(p), Source: source}
+	before, after, _ := strings.Cut(r.source, becomes)
+	codes := map[string]*Code{"/old": NewCode([]byte(before), nil), "/new": NewCode([]byte(cmp.Or(after, before)), nil)}
+	MarkChanges(codes["/old"], codes["/new"], true)
 	script := func(path string) Script {
 		own := experiment.Experiment{Script: evidence.Script{Language: subject.Default(), Reading: &lang.Reading{Path: path}}, Leg: &p.Legs[0]}
 		same := func(text string) string { return text }
-		return Script{Own: own, Expected: expected, Code: NewCode([]byte(r.source), nil), Describe: func(result *spec.Result) *vary.Healthy {
+		return Script{Own: own, Expected: expected, Code: codes[path], Describe: func(result *spec.Result) *vary.Healthy {
 			return &vary.Healthy{Spec: lab.Spec(own), Result: result, Source: []byte(r.source), Show: same, MaskOwn: same, MaskTheirs: same}
 		}}
 	}

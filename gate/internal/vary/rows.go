@@ -46,7 +46,7 @@ func (s *source) rowsDial(noun string, rows []sample.Part) *Dial {
 		At: func(value float64) Step {
 			step := Step{
 				Input: s.name, Before: fmt.Sprint(count, " ", noun), After: fmt.Sprint(value, " ", noun),
-				What: fmt.Sprintf("%s has %v %s in place of %d", s.name, value, noun, count),
+				What: fmt.Sprintf("%s has %v %s in place of %d", s.name, value, noun, count), setting: s.name + " " + noun,
 			}
 			more := last.Repeat
 			more.Text = ""

@@ -19,10 +19,13 @@ import (
 
 // Hints are what the two scripts, their modules, their arguments and their variables say about the inputs that matter.
 type Hints struct {
-	// Numbers and Words are their constants. Those that only one of the scripts has come first, and are also in Changed.
+	// Numbers and Words are their constants. Changed holds whatever only one of the scripts has.
 	Numbers []float64
 	Words   []string
-	Changed map[string]bool
+	// Patterns are their regular expressions, and Examples the texts that those match. Marks holds the punctuation
+	// that only one script allows in a name.
+	Patterns, Examples, Marks []string
+	Changed                   map[string]bool
 	// Code is that of the scripts and their modules, and Settings holds the arguments and the variables.
 	Code, Settings string
 }
@@ -35,6 +38,7 @@ type Space struct {
 	healthy *Healthy
 	hints   Hints
 	sources []*source
+	silent  []*source // the programs and the files that gave nothing
 	// mentioned holds the words of the code, and printed those of the healthy outputs.
 	mentioned, printed map[string]bool
 	// alike holds the fields that are one value in several inputs, by its text.
@@ -81,6 +85,9 @@ func NewSpace(baseline *Healthy, subject *spec.Result, hints Hints) *Space {
 	s.printed = wordsOf(printed.String())
 	only := map[Readers]bool{}
 	for _, in := range both.inputs() {
+		if in.isSilent() && in.isUsedIn(ours) && in.isUsedIn(theirs) {
+			s.silent = append(s.silent, &source{input: in, data: in.data, read: in.sample(), readers: ByBaseline | BySubject})
+		}
 		if in.Class == ownState || len(in.fields()) == 0 {
 			continue
 		}
@@ -101,7 +108,7 @@ func NewSpace(baseline *Healthy, subject *spec.Result, hints Hints) *Space {
 }
 
 // HasData reports whether the leg supplies anything that can be varied, other than the clock.
-func (s *Space) HasData() bool { return len(s.sources) > 0 || len(s.machineDials()) > 1 }
+func (s *Space) HasData() bool { return len(s.sources)+len(s.silent) > 0 || len(s.machineDials()) > 1 }
 
 // wordsOf returns the runs of letters, digits, dots and underscores in a text, and their parts between the dots.
 func wordsOf(text string) map[string]bool {

@@ -77,7 +77,10 @@ func TestTheRangeOfANumberIsWhatItsSourceCouldGive(t *testing.T) {
 
 func TestTheStepsThatAreNoNumbers(t *testing.T) {
 	hints := Hints{Words: []string{"active", "frozen"}, Changed: map[string]bool{"frozen": true}, Code: `active \(frozen\)`}
-	frozen := func(s *Space) []Step { return s.WithWord("frozen") }
+	frozen := func(s *Space) []Step {
+		named, others := s.WithWord("frozen")
+		return append(named, others...)
+	}
 	for _, c := range []struct {
 		steps  func(*Space) []Step
 		sample string
@@ -90,6 +93,15 @@ func TestTheStepsThatAreNoNumbers(t *testing.T) {
 		{frozen, `{"a": true, "status": "idle"}`, []string{`{"a": true, "status": "frozen"}`}},
 		{frozen, "md0 active raid1", []string{"md0 frozen raid1"}},
 		{(*Space).WithExtraWords, "md0 active raid1", []string{"md0 active (frozen) raid1"}},
+		{func(s *Space) []Step { return s.OtherMatches(`^(heat|cold): \d`) }, "heat: 3\n", []string{"cold: 3\n"}},
+		{func(s *Space) []Step { return s.OtherMatches(`(heat|cold)`) }, `{"heat": 3}`, nil},
+		{func(s *Space) []Step { return s.InPlaceOfNames([]string{"root", "a b"}) }, "ann 7 8\nbob 1 2", []string{"root 7 8\nbob 1 2"}},
+		{func(s *Space) []Step { return lists.Map(s.Openings(), func(o Opening) Step { return o.With("T") }) }, "a 1\nb c\n", []string{
+			"T\na 1\nb c\n", "a 1\nb c\nT\n", "a 1\nb c\nalfa T bravo\n", "a 1T\nb c\n",
+		}},
+		{func(s *Space) []Step { return lists.Map(s.Openings(), func(o Opening) Step { return o.With("T") }) }, "", []string{
+			"T\n", "alfa T bravo\n",
+		}},
 		{(*Space).InPlaceOfNumbers, "heat: 34C", []string{"heat: frozen"}},
 		{(*Space).Shapes, "size: 12G", []string{"size: 12M", "size: 12T"}},
 		{(*Space).Shapes, "[1, 2]", []string{"[1, 2,2]", "[1]", "[ 2]"}},

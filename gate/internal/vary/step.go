@@ -17,12 +17,25 @@ type Step struct {
 	Input, Before, After string
 	// What says all that, as in "df says 90% in place of 14%".
 	What string
+	// Origin says how sure it is that the source could give it.
+	Origin Origin
 
 	splices []splice
 	edits   []experiment.Edit
 	// setting names what the edits set, such as the clock. Two steps with the same do not combine.
 	setting string
 }
+
+// Origin is where the text of a step comes from.
+type Origin int
+
+// The origins, from the surest.
+const (
+	FromSample  Origin = iota // it has the form of what the source gave
+	FromScript                // a script searches for it, but what stands around it is made up
+	FromNothing               // it is all made up, for a source that gave nothing
+	AsControl                 // it is all made up, to show what the scripts make of any text in its place
+)
 
 type splice struct {
 	in *source

@@ -103,22 +103,27 @@ func (s *Space) Flags() (steps []Step) {
 	return steps
 }
 
-// WithWord returns a step for each state that could have a word or a code.
-func (s *Space) WithWord(word string) (steps []Step) {
+// WithWord returns a step for each state that could have a word or a code. The states whose own value the scripts name
+// are apart from the others, since a wrong guess at one of those may stop the script before it comes to these.
+func (s *Space) WithWord(word string) (named, others []Step) {
 	_, notNumber := strconv.ParseUint(word, 10, 16)
 	for _, at := range s.states {
 		f := at.get()
 		fits := f.Numeric == (notNumber == nil) && !isLiteral(f) && f.Text != word &&
 			(!strings.ContainsAny(word, " \t") || at.in.read.MayHoldBlank(at.at))
-		if fits {
-			steps = append(steps, at.saying(word))
+		if fits && slices.Contains(s.hints.Words, f.Text) {
+			named = append(named, at.saying(word))
+		} else if fits {
+			others = append(others, at.saying(word))
 		}
 	}
-	return steps
+	return named, others
 }
 
 // stateWord matches what could be the value of a state, as opposed to an option, a path, a format or a sentence.
-var stateWord = pattern(`^\pL[\pL\d_.-]*(?: [\pL_-]+){0,2}$`)
+var stateWord = pattern(`^\pL[\pL\d_.-]*(?:,? [\pL_-]+){0,2}$`)
+
+const longestState = 40
 
 // Words returns those of the scripts that a state could have, and their small whole numbers as codes.
 func (s *Space) Words() (words []string) {
@@ -126,9 +131,10 @@ func (s *Space) Words() (words []string) {
 	for at, f := range s.fields {
 		keys[f.Key], keys[at.in.source] = true, true
 	}
-	for _, word := range s.hints.Words {
-		if stateWord().MatchString(word) && !keys[word] {
-			words = append(words, word)
+	for _, word := range slices.Concat(s.hints.Words, s.hints.Examples) {
+		word = strings.TrimSpace(word)
+		if len(word) <= longestState && stateWord().MatchString(word) && !keys[word] {
+			words, keys[word] = append(words, word), true
 		}
 	}
 	for _, number := range s.hints.Numbers {
@@ -253,7 +259,11 @@ func (s *Space) otherNames(in *source) (steps []Step) {
 			continue
 		}
 		done[place] = true
-		for _, suffix := range []string{" x", "-x", "+x", `"x`} {
+		suffixes := []string{" x", "-x", "+x", `"x`}
+		for _, mark := range s.hints.Marks {
+			suffixes = slices.Insert(suffixes, 0, mark+"x")
+		}
+		for _, suffix := range suffixes {
 			step := field{in, at}.says(f.Text, f.Text+suffix)
 			for other, g := range s.fields {
 				if g.Text == f.Text && other.in.next == nil {

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/gate/gate/subject/internal/content"
+	"github.com/gate/gate/subject/lang"
 )
 
 // Gap stands in a string for what is worked out at run time.
@@ -16,17 +17,16 @@ const Gap = "\x00"
 
 const (
 	// maxWord is the length of the longest string that is taken for a word.
-	maxWord = 40
+	maxWord = 100
 	// maxText is that of the longest in which numbers are looked for. A longer one is help, or a template.
 	maxText = 200
 	// maxDepth bounds the programs within strings within programs.
 	maxDepth = 3
 )
 
-// Set holds each number and word once, in the order that they were found. Its zero value is ready.
+// Set holds each constant once, in the order that they were found. Its zero value is ready.
 type Set struct {
-	Numbers []float64
-	Words   []string
+	lang.Constants
 
 	seen  map[any]bool
 	depth int
@@ -133,6 +133,9 @@ func (s *Set) Regexp(text string) {
 	if parts := substitutes().FindStringSubmatch(text); parts != nil {
 		text = parts[1]
 	}
+	if expression := strings.ReplaceAll(text, Gap, `\S+`); len(text) <= maxText && s.isNew([1]string{expression}) {
+		s.Patterns = append(s.Patterns, expression)
+	}
 	text = notPlain().ReplaceAllStringFunc(oneCase(text), func(found string) string {
 		switch {
 		case found == "?":
@@ -145,6 +148,20 @@ func (s *Set) Regexp(text string) {
 	for part := range strings.SplitSeq(text, Gap) {
 		s.plain(part)
 	}
+}
+
+var basicOperator = content.Pattern(`\\.|[|(){}+?]`)
+
+// BasicRegexp is Regexp for grep and sed without -E, whose operators need the backslash that elsewhere disarms them.
+func (s *Set) BasicRegexp(text string) {
+	s.Regexp(basicOperator().ReplaceAllStringFunc(text, func(found string) string {
+		if len(found) == 1 {
+			return `\` + found
+		} else if strings.Contains("|(){}+?", found[1:]) {
+			return found[1:]
+		}
+		return found
+	}))
 }
 
 // Glob reads the plain text in a pattern of the shell's.

@@ -39,6 +39,7 @@ LOGGING = re.compile(
     r"(?i)(^|\.)_?(logging|logger|log|syslog|warnings|traceback|stderr)(\.|$)"
     r"|(^|[._])(debug|verbose|eprint|usage|help)(_|$)|parser\.error$"
 )
+FOR_PEOPLE = re.compile(r"(?i)usage|help|^__\w+__$|^_?log(ger)?$|^epilog$")
 # Calls whose arguments say how to do something, and not what is measured.
 PLUMBING = re.compile(
     r"(^|\.)(encode|decode|sleep|settimeout|alarm|getattr|hasattr|getLogger|sysconf"
@@ -136,7 +137,7 @@ def is_message(statement):
         is_help = re.search(r"# HELP|[Uu]sage:|__doc__", "".join(texts[:3]))
         return "stderr" in texts or bool(is_help) and "# TYPE" not in "".join(texts)
     if texts[1:2] == ["="]:
-        return bool(re.search(r"(?i)usage|help|^__\w+__$|^_?log(ger)?$", texts[0]))
+        return texts[0] == "DESCRIPTION" or bool(FOR_PEOPLE.search(texts[0]))
     if "(" not in texts:
         return False
     callee = name_before(statement.tokens, texts.index("("))

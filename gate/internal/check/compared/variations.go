@@ -21,6 +21,8 @@ type VariationLimits struct {
 	Apart bool
 	// Unanswered describes a variation on which the subject made a call of its own, which the plan cannot answer.
 	Unanswered string
+	// Guesses holds the differences on a made-up line, from an input that gave nothing in its leg.
+	Guesses []verdict.VariationDifference
 }
 
 // Variations fails each difference, unless --update accepts it.
@@ -47,6 +49,10 @@ func Variations(v *verdict.Variations, limits VariationLimits, update bool) (che
 	case limits.Unanswered != "":
 		add(check.Unknown, limits.Unanswered, "add a stub for that call, so that what follows it is compared; `--update` accepts it as it is")
 	case len(checks) > 0:
+	case len(limits.Guesses) > 0:
+		d := limits.Guesses[0]
+		add(check.Unknown, fmt.Sprintf("%s gives nothing in the leg %q, so the form of its lines is not known; %v", d.Input, d.Leg, d),
+			"add a leg in which it gives a real line, as `gate record --leg NAME` does on such a day; `--update` accepts it as it is")
 	case v.Usable == 0:
 		add(check.Unknown, fmt.Sprintf("none of the %d variations is evidence, since the baseline did not cope with any", v.Run),
 			"raise --variations, or gate the baseline with --faults to see what it cannot take")

@@ -1,0 +1,156 @@
+package variations
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/gate/gate/gate/internal/vary"
+	"github.com/gate/gate/subject"
+	"github.com/gate/gate/subject/lang"
+	"github.com/gate/gate/subject/pattern"
+)
+
+// This file takes from the scripts what their inputs may hold, and tries the texts that they search for.
+
+// hintsOf takes the constants from each script, its modules, and the leg's arguments and variables.
+func hintsOf(sides [2]*side) vary.Hints {
+	hints := vary.Hints{Changed: map[string]bool{}}
+	owners := map[string]int{}
+	for i, s := range sides {
+		isNew := func(key string) bool {
+			known := owners[key] != 0
+			owners[key] |= 1 << i
+			return !known
+		}
+		add := func(list *[]string, texts []string) {
+			*list = append(*list, slices.DeleteFunc(texts, func(text string) bool { return !isNew(text) })...)
+		}
+		script, leg := s.Own.Script, s.Own.Leg
+		settings := slices.Concat(leg.Args, slices.Sorted(maps.Values(leg.Env)))
+		texts := append([][]byte{s.Code.Source}, s.modules...)
+		hints.Code, hints.Settings = hints.Code+string(bytes.Join(texts, []byte("\n")))+"\n", strings.Join(settings, "\n")
+		// The settings come first, since a threshold is likeliest to be among them.
+		all := []lang.Constants{subject.ConstantsOfSettings(settings)}
+		for _, text := range texts {
+			all = append(all, subject.Constants(script.Language, text))
+		}
+		for _, found := range all {
+			for _, number := range found.Numbers {
+				if isNew(fmt.Sprint(number)) {
+					hints.Numbers = append(hints.Numbers, number)
+				}
+			}
+			add(&hints.Words, found.Words)
+			for _, expression := range found.Patterns {
+				add(&hints.Examples, pattern.Examples(expression))
+			}
+			add(&hints.Patterns, found.Patterns)
+		}
+	}
+	for key, sides := range owners {
+		hints.Changed[key] = sides != 0b11
+	}
+	// A mark counts if a pattern that only one script has allows it, and those that only the other has do not.
+	marks := map[string]int{}
+	for _, expression := range hints.Patterns {
+		for _, mark := range pattern.Marks(expression) {
+			if hints.Changed[expression] {
+				marks[mark] |= owners[expression]
+			}
+		}
+	}
+	hints.Marks = slices.DeleteFunc(slices.Sorted(maps.Keys(marks)), func(mark string) bool { return marks[mark] == 0b11 })
+	for _, example := range hints.Examples {
+		word := strings.TrimSpace(example)
+		hints.Changed[word] = hints.Changed[word] || hints.Changed[example] && owners[word] == 0
+	}
+	return hints
+}
+
+// sought returns the texts that only one script has, and those on which a line depends that has not run. An example of a
+// pattern stands for the words that are a part of it.
+func (s *search) sought() (changed, guarding []string) {
+	whole := func(examples, words []string) []string {
+		return slices.Concat(examples, slices.DeleteFunc(words, func(word string) bool {
+			return slices.ContainsFunc(examples, func(example string) bool { return strings.Contains(example, word) })
+		}))
+	}
+	onlyChanged := func(texts []string) []string {
+		return slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return !s.hints.Changed[text] })
+	}
+	ours := s.sides[ofSubject]
+	found := subject.Constants(ours.Own.Script.Language, ours.Code.guards())
+	// Those lines may not parse by themselves, and then give words that the script does not have.
+	words := slices.DeleteFunc(found.Words, func(word string) bool { return !slices.Contains(s.hints.Words, word) })
+	var examples []string
+	for _, expression := range found.Patterns {
+		examples = append(examples, pattern.Examples(expression)...)
+	}
+	return whole(onlyChanged(s.hints.Examples), onlyChanged(s.hints.Words)), whole(examples, words)
+}
+
+// addOtherMatches tries the other ways through the scripts' patterns.
+func (s *search) addOtherMatches(root *node) {
+	const most = 200
+	var changed, others []vary.Step
+	for i, expression := range s.hints.Patterns {
+		if s.hints.Changed[expression] {
+			changed = append(changed, s.space.OtherMatches(expression)...)
+		} else if i < most {
+			others = append(others, s.space.OtherMatches(expression)...)
+		}
+	}
+	s.addSteps(root, first, changed)
+	s.addSteps(root, usual, others)
+}
+
+// addTexts adds to the inputs what the scripts search for. What stands around such a text is made up, so it is tried only
+// on a subject that reads its inputs much as the baseline does.
+func (s *search) addTexts(root *node, changed, guarding []string) {
+	const mostChanged = 24 // With more, most are messages or help.
+	if len(changed) > mostChanged {
+		changed = changed[:mostChanged]
+	}
+	for _, opening := range s.space.Openings() {
+		var steps [2][]vary.Step
+		for i, texts := range [][]string{changed, guarding} {
+			for _, text := range texts {
+				if !s.sides[ofSubject].Code.rewritten && opening.Fits(text) && s.space.IsNew(text) {
+					steps[i] = append(steps[i], opening.With(text))
+				}
+			}
+		}
+		rank := usual
+		switch {
+		case opening.Control.Origin == vary.FromNothing || len(steps[0]) > 0:
+			rank = soon
+		case len(steps[1]) == 0:
+			continue
+		}
+		s.add(rank, root, func(n *node) {
+			if !n.agrees {
+				return
+			}
+			for i, step := range slices.Concat(steps[0], steps[1]) {
+				own := soon
+				if i >= len(steps[0]) {
+					own = usual
+				}
+				s.add(ranked(own, i, 4), root, nil, func() []move { return []move{{Step: step}} })
+			}
+		}, func() []move { return []move{{Step: opening.Control}} })
+	}
+}
+
+// addNames tries as a name each word of the leg's arguments, such as that of a user to look out for. An edit may have
+// added such a name to the script itself.
+func (s *search) addNames(root *node, changed []string) {
+	ours := s.sides[ofSubject]
+	s.addSteps(root, soon, s.space.InPlaceOfNames(subject.ConstantsOfSettings(ours.Own.Leg.Args).Words))
+	if !ours.Code.rewritten {
+		s.addSteps(root, usual, s.space.InPlaceOfNames(changed))
+	}
+}

@@ -1,0 +1,181 @@
+package variations
+
+import (
+	"bytes"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/gate/gate/gate/internal/compare"
+	"github.com/gate/gate/gate/internal/format"
+	"github.com/gate/gate/sandbox/spec"
+)
+
+// This file compares what a status plugin says besides its values: its text, and the limits in its performance data.
+//
+// A subject may word its text anew. One that keeps the words of the leg's own day is held to the baseline's on the others.
+
+// message holds no order, since a script may list things in that of a hash.
+type message struct {
+	text           string
+	words, numbers map[string]int
+	limits         map[string][]string // by label
+}
+
+var (
+	messageToken = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d+(?:\.\d+)?|\pL+|\S`) })
+	perfItem     = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?:'([^'\n]+)'|([^\s'=|]+))=[-+.\dU][^\s;]*(?:;(\S*))?`)
+	})
+	limitNames = []string{"warning threshold", "critical threshold", "minimum", "maximum"}
+)
+
+// messageOf returns nil unless the run gave a status. The text of an error is the script's own affair. Plain text counts
+// as a status only in a subject that keeps most of the baseline's lines, since its exit code may stand for either.
+func (j *judge) messageOf(s *side, run *spec.Result) *message {
+	outputs := s.outputsOf(run)
+	if len(outputs) == 0 || outputs[0].IsFile() || !slices.Contains(format.Lookup("nagios").StatusExits, run.Exit) {
+		return nil
+	}
+	isPlainAlert := run.Exit != 0 && !j.subject.Code.rewritten && !outputs[0].HasValues() && len(run.Stderr.Data) == 0
+	if !outputs[0].ReportsStatus() && !isPlainAlert {
+		return nil
+	}
+	m := &message{words: map[string]int{}, numbers: map[string]int{}, limits: map[string][]string{}}
+	text, rest, _ := strings.Cut(string(outputs[0].Timeless()), "|")
+	for _, item := range perfItem().FindAllStringSubmatch(rest, -1) {
+		m.limits[item[1]+item[2]] = strings.Split(item[3], ";")
+	}
+	m.text = strings.Join(strings.Fields(text+" "+strings.ReplaceAll(perfItem().ReplaceAllString(rest, ""), "|", "")), " ")
+	for _, word := range messageToken().FindAllString(m.text, -1) {
+		if '0' <= word[0] && word[0] <= '9' {
+			m.numbers[plainNumber(word)]++
+		} else {
+			m.words[word]++
+		}
+	}
+	return m
+}
+
+// plainNumber spells 14.0 as 14.
+func plainNumber(text string) string {
+	if value, err := strconv.ParseFloat(text, 64); err == nil {
+		return strconv.FormatFloat(value, 'f', -1, 64)
+	}
+	return text
+}
+
+// surplus returns what one count has more of than another.
+func surplus(a, b map[string]int) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(a)), func(word string) bool { return a[word] <= b[word] })
+}
+
+// wording is how the subject's text stands to the baseline's on the leg's own day.
+type wording struct {
+	reworded bool
+	// onlyAdds is true if it still has all of the baseline's words.
+	onlyAdds bool
+	// steady is true if nothing in the baseline's output moves by itself, so that its numbers can be compared.
+	steady bool
+}
+
+func (j *judge) findWording() wording {
+	healthy := j.baseline.healthy
+	outputs, later := j.baseline.outputsOf(healthy.Result), j.baseline.outputsOf(healthy.Again)
+	if len(outputs) == 0 {
+		return wording{}
+	}
+	w := wording{steady: len(outputs[0].Varies) == 0 && bytes.Equal(outputs[0].Timeless(), later[0].Timeless())}
+	theirs := j.messageOf(j.baseline, healthy.Result)
+	again, ours := j.messageOf(j.baseline, healthy.Again), j.messageOf(j.subject, j.subject.healthy.Result)
+	switch {
+	case theirs == nil:
+	case again == nil || ours == nil || !maps.Equal(theirs.words, again.words):
+		w.reworded = true
+	default:
+		w.reworded, w.onlyAdds = !maps.Equal(theirs.words, ours.words), len(surplus(theirs.words, ours.words)) == 0
+	}
+	return w
+}
+
+// compare reports a limit that is lost or changed, a number that differs among the same words or goes with some of them,
+// and any other words unless the text is reworded. A text that was only added to may not lose words either.
+func (w wording) compare(theirs, ours *message, report func(format.Difference)) {
+	for _, label := range slices.Sorted(maps.Keys(theirs.limits)) {
+		own, isThere := ours.limits[label]
+		own = append(own, make([]string, len(limitNames))...)
+		for i, limit := range theirs.limits[label] {
+			if isThere && i < len(limitNames) && limit != "" && plainNumber(limit) != plainNumber(own[i]) {
+				d := format.Difference{Kind: format.Changed, Name: limitNames[i], Want: limit, Got: own[i]}
+				d.Key = "the " + d.Name + " of " + label
+				if own[i] == "" {
+					d.Kind = format.Lost
+				}
+				report(d)
+			}
+		}
+	}
+	lost, gained := surplus(theirs.words, ours.words), surplus(ours.words, theirs.words)
+	d := format.Difference{Kind: format.Changed, Key: "its text"}
+	switch {
+	case w.steady && len(gained) == 0 && len(surplus(theirs.numbers, ours.numbers)) > 0:
+		d.Name = "numbers"
+	case !w.reworded && len(lost)+len(gained) > 0, w.onlyAdds && len(lost) > 0 && len(gained) == 0:
+		d.Name = "words"
+	default:
+		return
+	}
+	d.Want, d.Got = fromFirstDifference(theirs.text, ours.text)
+	report(d)
+}
+
+// fromFirstDifference drops the start that two long texts share.
+func fromFirstDifference(a, b string) (string, string) {
+	const context = 30
+	same := 0
+	for same < min(len(a), len(b)) && a[same] == b[same] {
+		same++
+	}
+	if from := strings.LastIndexByte(a[:max(same-context, 0)], ' '); from > 0 {
+		return "..." + a[from:], "..." + b[from:]
+	}
+	return a, b
+}
+
+// compareMessages reports nothing if another run of the baseline differs from the first in the same ways.
+func (j *judge) compareMessages(old, now *spec.Result, others []*spec.Result, report func(format.Difference)) {
+	theirs, ours := j.messageOf(j.baseline, old), j.messageOf(j.subject, now)
+	if theirs == nil || ours == nil {
+		return
+	}
+	moves := map[string]bool{}
+	for _, again := range others {
+		second := j.messageOf(j.baseline, again)
+		if second == nil {
+			return
+		}
+		j.wording.compare(theirs, second, func(d format.Difference) { moves[d.Key] = true })
+	}
+	j.wording.compare(theirs, ours, func(d format.Difference) {
+		if !moves[d.Key] {
+			report(d)
+		}
+	})
+}
+
+// compareNumbers is for a message whose words are free to change. A line with the same words is not.
+func compareNumbers(before, after *compare.Output, report func(format.Difference)) {
+	lost := map[string]format.Difference{}
+	after.Compare(before, func(d format.Difference) {
+		shape := string(compare.Shape([]byte(d.Key)))
+		if d.Kind == format.Lost {
+			lost[shape] = d
+		} else if old, same := lost[shape]; same {
+			report(old)
+			report(d)
+		}
+	})
+}

@@ -1,0 +1,94 @@
+package variations
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/gate/gate/gate/verdict"
+)
+
+// edit returns the sources of two scripts that differ in one line of three.
+func edit(before, after string) string {
+	return "a = b\nc = d\n" + before + becomes + "a = b\nc = d\n" + after
+}
+
+// counting returns a collector that counts the matches of an expression.
+func counting(expression string) program {
+	re := regexp.MustCompile("(?m)" + expression)
+	return printing(func(data string) string { return fmt.Sprint("found ", len(re.FindAllString(data, -1))) })
+}
+
+func wantFirst(t *testing.T, got []verdict.VariationDifference, want string) {
+	t.Helper()
+	if (len(got) == 0) != (want == "") || want != "" && !strings.Contains(got[0].String(), want) {
+		t.Errorf("got %v, want %q", got, want)
+	}
+}
+
+func TestWhatAScriptSearchesForIsPutIntoItsInput(t *testing.T) {
+	const log = "disk 1\nfan 2\n"
+	changed := func(sample, before, after string) rewrite {
+		return rewrite{"prometheus", sample, edit("x = r'"+before+"'", "x = r'"+after+"'"), counting(before), counting(after)}
+	}
+	rewritten := changed(log, `^disk \d`, `^disk \d|power is .+ low`)
+	rewritten.source = strings.ReplaceAll(rewritten.source, "a = b\nc = d\n", "")
+	anyLine := changed(log, `^\w+ \d`, `^\w+ \d|power is .+ low`)
+	anyLine.now = counting(`^\w+ \S`)
+	for name, c := range map[string]struct {
+		rewrite
+		want string
+	}{
+		"another branch":    {changed("ups.heat: 3\n", `^(cell|ups)\.heat:`, `^ups\.heat:`), "cell.heat: in place of ups.heat:"},
+		"a line":            {changed(log, `^\w+ \d`, `^\w+ \d|power is .+ low`), "power is x low"},
+		"a line of its own": {changed(log, `^a: \d`, `^power is .+ low`), `the line "power is x low"`},
+		"a unit":            {changed(log, `\d[\ h]`, `\d[\ ]`), `after the numbers`},
+		"a line from an input that gave none": {
+			rewrite{"prometheus", "", edit("x = 1", "x = 'timed out'"), counting(`^.*timed out`), counting(`^no such line`)}, "timed out",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			result, _ := c.compare(t, 1)
+			wantFirst(t, result.Differences, c.want)
+		})
+	}
+	for name, r := range map[string]rewrite{"a script written anew": rewritten, "scripts that differ on any line": anyLine} {
+		result, _ := r.compare(t, 1)
+		for _, d := range result.Differences {
+			if strings.Contains(d.When, "the line") {
+				t.Errorf("%s: %v", name, d)
+			}
+		}
+	}
+}
+
+func TestADifferenceOnAMadeUpLineIsOnlyAGuess(t *testing.T) {
+	result, _ := rewrite{"prometheus", "", "x = 1" + becomes + "y = 1", counting(`^.+`), counting(`^no such line`)}.compare(t, 1)
+	wantFirst(t, result.Guesses, `when ctl gives the line "alfa`)
+	for _, d := range result.Differences {
+		if d.Worse == "" {
+			t.Errorf("it fails: %v", d)
+		}
+	}
+}
+
+func TestAWarningOnStderrIsTriedOnlyOnAnEdit(t *testing.T) {
+	for source, want := range map[string]string{edit("x = 1", "y = 1"): "a warning on stderr", "x = 1" + becomes + "y = 1": ""} {
+		result, _ := rewrite{"prometheus", "1\n", source, counting(`warning`), counting(`no such word`)}.compare(t, 1)
+		wantFirst(t, result.Differences, want)
+	}
+}
+
+func TestASearchThatHasFailedEndsSooner(t *testing.T) {
+	var sample, source string
+	for i := range 40 {
+		sample, source = sample+fmt.Sprintf("k%d: %d\n", i, i+5), source+fmt.Sprintf("k%d = %d\n", i, 1000+i)
+	}
+	sum := func(n []float64) bool { return n[0]+n[1]+n[2]+n[3] > 5000 }
+	passing, _ := rewrite{"nagios", sample, source, alerting(4, sum), alerting(4, sum)}.compare(t, 1)
+	failing, _ := rewrite{"nagios", sample, source, alerting(4, sum), alerting(4, func([]float64) bool { return false })}.compare(t, 1)
+	if len(failing.Differences) == 0 || failing.Run > passing.Run/2 {
+		t.Errorf("it ran %d of %d, and found %v", failing.Run, passing.Run, failing.Differences)
+	}
+}

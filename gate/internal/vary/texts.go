@@ -1,0 +1,164 @@
+package vary
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gate/gate/gate/internal/experiment"
+	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/sample"
+	patterns "github.com/gate/gate/subject/pattern"
+)
+
+// This file puts into an input the texts that a script searches for, and that the leg's own day does not have.
+
+// maxSearched bounds the text of an input on which the scripts' patterns are tried.
+const maxSearched = 64 << 10
+
+func (in *input) isSilent() bool {
+	return (in.Class == experiment.Program && !in.summary && !in.failed || in.Class == experiment.File && in.use.Read) &&
+		len(bytes.TrimSpace(in.data)) == 0 && len(in.File.Then) == 0 && in.File.Size == 0
+}
+
+// texts returns the sources that are lines of text, and always give the same.
+func (s *Space) texts() []*source {
+	return slices.DeleteFunc(slices.Clone(s.sources), func(in *source) bool {
+		isPrivate := in.Class == experiment.File && slices.Contains(s.healthy.Result.Effects.Private, in.File.Path)
+		return in.prev != nil || in.next != nil || in.read.Format == sample.JSON || in.read.Format == sample.XML || isPrivate
+	})
+}
+
+// OtherMatches returns the steps that lead a line another way through a pattern which matches it.
+func (s *Space) OtherMatches(expression string) (steps []Step) {
+	for _, in := range s.texts() {
+		text := in.read.Text()
+		text = text[:min(len(text), maxSearched)]
+		for _, swap := range patterns.Swaps(expression, text) {
+			// Whole words are easier to find in the input.
+			from := strings.LastIndexAny(text[:swap.Start], " \t\n") + 1
+			to := swap.End + strings.IndexAny(text[swap.End:]+"\n", " \t\r\n")
+			before, after := quote.Clip(text[from:to]), quote.Clip(text[from:swap.Start]+swap.Text+text[swap.End:to])
+			steps = append(steps, Step{
+				Input: in.name, Before: before, After: after,
+				What:    fmt.Sprintf("%s says %s in place of %s on line %d", in.name, after, before, strings.Count(text[:from], "\n")+1),
+				splices: []splice{{in, sample.Splice(swap)}},
+			})
+		}
+	}
+	return steps[:min(len(steps), 2*maxEach)]
+}
+
+// InPlaceOfNames returns the steps that put each of some words where an input has a name, once for each of a few columns.
+func (s *Space) InPlaceOfNames(words []string) (steps []Step) {
+	var places []field
+	columns := map[string]bool{}
+	for at, f := range s.fields {
+		column := fmt.Sprint(at.in.name, f.Column, f.Key)
+		isKey := f.IsKey || f.Column == 1 && at.in.read.Format == sample.Pairs
+		if f.Kind == sample.Name && !isKey && !columns[column] && len(places) < maxEach/2 && !slices.Contains(s.states, at) &&
+			at.in.mayBeAnyName(f) {
+			columns[column], places = true, append(places, at)
+		}
+	}
+	for _, word := range words {
+		for _, at := range places {
+			if len(word) <= longestState && !strings.ContainsAny(word, " \t") && word != at.get().Text {
+				step := at.saying(word)
+				step.Origin, steps = FromScript, append(steps, step)
+			}
+		}
+	}
+	return steps
+}
+
+// IsNew reports whether a text is in no input and no output of the leg's own day.
+func (s *Space) IsNew(text string) bool {
+	word := []byte(strings.TrimSpace(text))
+	if len(word) <= longestUnit {
+		return !s.printed[string(word)]
+	}
+	return !slices.ContainsFunc(s.sources, func(in *source) bool { return bytes.Contains(in.data, word) }) &&
+		!bytes.Contains(s.healthy.Result.Stdout.Data, word)
+}
+
+const longestUnit = len("KiB")
+
+// Opening is a place in an input where a text can be added.
+type Opening struct {
+	// Control puts a text there that means nothing to either script. Only if they agree on that does a difference on
+	// another text show anything about that text.
+	Control Step
+	// Fits reports whether a text may stand there.
+	Fits func(text string) bool
+	With func(text string) Step
+}
+
+const nonsense = "alfa bravo charlie delta echo foxtrot"
+
+// Openings returns those of the inputs that gave nothing, and then those of the other texts.
+func (s *Space) Openings() (openings []Opening) {
+	isLong := func(text string) bool { return len(strings.TrimSpace(text)) > longestUnit }
+	add := func(control string, origin Origin, fits func(string) bool, with func(text string) Step) {
+		o := Opening{Control: with(control), Fits: fits, With: with}
+		o.Control.Origin = origin
+		openings = append(openings, o)
+	}
+	for _, in := range s.silent[:min(len(s.silent), maxEach)] {
+		add(nonsense, FromNothing, isLong, in.addingLine("gives the line", 0, "%s\n"))
+		add(nonsense, FromNothing, isLong, in.addingLine("gives the line", 0, "alfa %s bravo\n"))
+	}
+	texts := s.texts()
+	for _, in := range texts[:min(len(texts), maxEach)] {
+		last := len(strings.TrimRight(in.read.Text(), "\r\n"))
+		add(nonsense, AsControl, isLong, in.addingLine("starts with the line", 0, "%s\n"))
+		add(nonsense, AsControl, isLong, in.addingLine("ends with the line", last, "\n%s"))
+		add(nonsense, AsControl, isLong, in.addingLine("ends with the line", last, "\nalfa %s bravo"))
+		add("q", AsControl, func(text string) bool { return !isLong(text) }, in.endingLines)
+	}
+	return openings
+}
+
+func (s *source) addingLine(verb string, at int, layout string) func(text string) Step {
+	return func(text string) Step {
+		added := fmt.Sprintf(layout, text)
+		shown := quote.Text(strings.TrimSpace(added))
+		return Step{
+			Input: s.name, After: shown, What: fmt.Sprint(s.name, " ", verb, " ", shown), Origin: FromScript,
+			splices: []splice{{s, sample.Splice{Start: at, End: at, Text: added}}},
+		}
+	}
+}
+
+// endingLines puts a text, such as a unit, after each number that ends a line.
+func (s *source) endingLines(text string) Step {
+	step := Step{
+		Input: s.name, After: quote.Text(text), Origin: FromScript,
+		What: fmt.Sprintf("%s has %s after the numbers that end its lines", s.name, quote.Text(text)),
+	}
+	for at, f := range s.read.Fields {
+		if f.Numeric && f.Unit == "" && (at+1 == len(s.read.Fields) || s.read.Fields[at+1].Group != f.Group) {
+			step.splices = append(step.splices, splice{s, s.read.SetWhole(at, f.Text+text)})
+		}
+	}
+	return step
+}
+
+// Warnings returns a step for each program, in which it also prints a warning on its standard error.
+func (s *Space) Warnings() (steps []Step) {
+	for _, in := range slices.Concat(s.sources, s.silent) {
+		if in.Class != experiment.Program {
+			continue
+		}
+		edit := experiment.Warn{Program: in.Spec.Stubs[in.Stubs[0]].Program, Text: "warning: " + nonsense + "\n"}
+		step := Step{
+			Input: in.source, After: "a warning", What: in.source + " prints the usual, and a warning on stderr", Origin: FromScript,
+			setting: "the stderr of " + in.source, edits: []experiment.Edit{edit},
+		}
+		if !slices.ContainsFunc(steps, func(other Step) bool { return other.What == step.What }) {
+			steps = append(steps, step)
+		}
+	}
+	return steps
+}
