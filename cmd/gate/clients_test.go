@@ -50,7 +50,8 @@ func newBench(t *testing.T) *bench {
 	}
 	os.Chmod(dir, 0o755)
 	for _, file := range files.Files {
-		os.WriteFile(filepath.Join(dir, file.Name), []byte(strings.ReplaceAll(string(file.Data), "PASSWORD", password)), 0o755)
+		os.WriteFile(filepath.Join(dir, file.Name), []byte(strings.ReplaceAll(string(file.Data), "PASSWORD", password)),
+			0o755)
 	}
 	return b
 }
@@ -58,7 +59,8 @@ func newBench(t *testing.T) *bench {
 func (b *bench) shell(script string) *exec.Cmd {
 	command := exec.Command("sh", "-ec", script)
 	command.Dir, command.SysProcAttr = b.dir, &syscall.SysProcAttr{Credential: b.account}
-	command.Env = append(testEnv(b.dir), "PORT="+b.port, "PW="+password, "D="+b.dir, "MIBS=", "SNMP_PERSISTENT_DIR="+b.dir+"/snmp")
+	command.Env = append(testEnv(b.dir), "PORT="+b.port, "PW="+password, "D="+b.dir, "MIBS=",
+		"SNMP_PERSISTENT_DIR="+b.dir+"/snmp")
 	return command
 }
 
@@ -165,13 +167,15 @@ func TestClientsOfPostgreSQL(t *testing.T) {
 	b.do(makeCertificate + bin + `/initdb -N -D data -E UTF8 -U admin
 		printf '%s\n' 'local all admin trust' 'local all all peer' 'host all clear 127.0.0.1/32 password' \
 			'host all all 127.0.0.1/32 scram-sha-256' >data/pg_hba.conf`)
-	b.serve(bin+"/postgres -D data -p $PORT -k $D -h 127.0.0.1 -F -c ssl=on -c ssl_cert_file=$D/tls.crt -c ssl_key_file=$D/tls.key",
+	b.serve(bin+"/postgres -D data -p $PORT -k $D -h 127.0.0.1 -F -c ssl=on "+
+		"-c ssl_cert_file=$D/tls.crt -c ssl_key_file=$D/tls.key",
 		bin+"/pg_isready -h $D -p $PORT")
 	b.do(`{ sed "s/BYTES/bytea/; s/BINARY/'\\\\x00ff'/" jobs.sql; for role in mon clear nobody ` + me.Username + `; do
 		echo "CREATE ROLE \"$role\" LOGIN SUPERUSER PASSWORD '$PW';"; done; } | ` + bin + "/psql -h $D -p $PORT -U admin postgres")
 	tcp, socket := "host=127.0.0.1 port="+b.port+" user=mon", "host="+b.dir+" port="+b.port
 	dbi := "Pg:dbname=postgres;host=127.0.0.1;port=" + b.port
-	b.record("psycopg2", jobs, "psycopg.py", tcp+" sslmode=verify-full sslrootcert="+b.dir+"/tls.crt", password, "psycopg2")
+	b.record("psycopg2", jobs, "psycopg.py", tcp+" sslmode=verify-full sslrootcert="+b.dir+"/tls.crt", password,
+		"psycopg2")
 	b.record("cleartext", jobs, "psycopg.py", tcp+" user=clear sslmode=disable", password, "psycopg2")
 	b.record("peer", jobs, "psycopg.py", socket, "", "psycopg2")
 	b.record("binary", jobs, "psycopg.py", tcp+" sslmode=require", password, "psycopg")
@@ -181,9 +185,11 @@ func TestClientsOfPostgreSQL(t *testing.T) {
 		b.gate("nobody", 0, "record", "--yes", "--user", "nobody", b.dir+"/psycopg.py", "--", socket, "", "psycopg2")
 		os.RemoveAll(b.dir + "/plans/nobody") // It replays only at full.
 	}
-	for options, cause := range map[string]string{" password=wrong": "authentication failed", " channel_binding=require": "bind a login"} {
+	for options, cause := range map[string]string{" password=wrong": "authentication failed",
+		" channel_binding=require": "bind a login"} {
 		b.do("sed 's/, password=sys.argv.2.//' psycopg.py >plain.py; chmod +x plain.py")
-		command := exec.Command(gateBinary, "record", "--yes", b.dir+"/plain.py", "--", tcp+" password="+password+options, "", "psycopg2")
+		command := exec.Command(gateBinary, "record", "--yes", b.dir+"/plain.py", "--", tcp+" password="+password+options, "",
+			"psycopg2")
 		command.Dir = t.TempDir()
 		if report, err := command.CombinedOutput(); err == nil || !strings.Contains(string(report), cause) {
 			t.Errorf("with%s:\n%s", options, report)
@@ -203,7 +209,8 @@ func (b *bench) tryMySQL(client string) {
 	dbi := "mysql:database=app;host=127.0.0.1;port=" + b.port
 	b.record("PyMySQL-TLS", jobs, "pymysql_client.py", b.port, password, "tls")
 	report := b.record("PyMySQL", jobs+"first 7\nsecond 2\nchanged 3\n", "pymysql_client.py", b.port, password, "call")
-	if !strings.Contains(report, "could have changed something: UPDATE jobs") || strings.Contains(report, "something: SELECT") {
+	if !strings.Contains(report, "could have changed something: UPDATE jobs") ||
+		strings.Contains(report, "something: SELECT") {
 		b.Errorf("the report is\n%s", report)
 	}
 	b.record("DBD-mysql", jobs, "dbi.pl", "mysql:database=app;mysql_socket="+b.dir+"/socket", password, "mon")
@@ -215,7 +222,8 @@ func (b *bench) tryMySQL(client string) {
 
 const (
 	mysqlClients = "; command -v mariadb; python3 -Ic 'import pymysql'; perl -MDBD::mysql -e1"
-	mysqlOptions = " --no-defaults --datadir=$D/data --socket=$D/socket --port=$PORT --bind-address=127.0.0.1 --skip-name-resolve " +
+	mysqlOptions = " --no-defaults --datadir=$D/data --socket=$D/socket --port=$PORT " +
+		"--bind-address=127.0.0.1 --skip-name-resolve " +
 		"--ssl-cert=$D/tls.crt --ssl-key=$D/tls.key --innodb-buffer-pool-size=16M --performance-schema=off"
 	mysqlAdmin = "mariadb --no-defaults -S $D/socket -u root"
 )
@@ -223,8 +231,8 @@ const (
 func TestClientsOfMariaDB(t *testing.T) {
 	b := newBench(t)
 	b.need("command -v mariadbd" + mysqlClients)
-	b.do(makeCertificate + "mariadb-install-db --no-defaults --datadir=$D/data --skip-test-db --auth-root-authentication-method=normal " +
-		"--innodb-log-file-size=8M")
+	b.do(makeCertificate + "mariadb-install-db --no-defaults --datadir=$D/data --skip-test-db " +
+		"--auth-root-authentication-method=normal --innodb-log-file-size=8M")
 	b.serve("mariadbd"+mysqlOptions+" --innodb-log-file-size=8M", mysqlAdmin+" -e 'select 1'")
 	b.tryMySQL(mysqlAdmin)
 }
@@ -254,11 +262,12 @@ func TestClientsOfSNMP(t *testing.T) {
 	b := newBench(t)
 	b.need("command -v snmpd; perl -MNet::SNMP -MCrypt::Rijndael -MDigest::HMAC -e1")
 	b.serve("snmpd -f -Lo -C -c snmpd.conf udp:127.0.0.1:$PORT", "./snmp.pl $PORT $PW 2")
-	want := fmt.Sprintf("rows 3\n%[1]s1.7\"} 977\n%[1]s1.8\"} -3\n%[1]s2.7\"} 41\nabsent 1\nbeyond 0\n", `row{oid=".1.3.6.1.4.1.8072.9999.1.`)
+	want := fmt.Sprintf("rows 3\n%[1]s1.7\"} 977\n%[1]s1.8\"} -3\n%[1]s2.7\"} 41\nabsent 1\nbeyond 0\n",
+		`row{oid=".1.3.6.1.4.1.8072.9999.1.`)
 	b.record("v1", want, "snmp.pl", b.port, password, "1")
 	b.record("v2c", want, "snmp.pl", b.port, password, "2")
-	if report := b.gate("v3", 1, "record", "--yes", b.dir+"/snmp.pl", "--", b.port, password, "3"); !strings.Contains(report, "since SNMPv3") ||
-		strings.Contains(report, "No response") {
+	report := b.gate("v3", 1, "record", "--yes", b.dir+"/snmp.pl", "--", b.port, password, "3")
+	if !strings.Contains(report, "since SNMPv3") || strings.Contains(report, "No response") {
 		t.Errorf("the report is\n%s", report)
 	}
 	os.RemoveAll(b.dir + "/plans/v3")

@@ -43,7 +43,8 @@ func TestBadStubsOfDatabasesGiveTheirLineAndCause(t *testing.T) {
 		my + "}\nsocket.address = 'a:3306'":                    "different protocols",
 	} {
 		_, err := loadText(t, "\n"+text)
-		if got := fmt.Sprint(err); !strings.Contains(got, "p.toml:2: ") || !strings.Contains(got, want) || strings.Contains(got, "FAKEpw") {
+		if got := fmt.Sprint(err); !strings.Contains(got, "p.toml:2: ") || !strings.Contains(got, want) ||
+			strings.Contains(got, "FAKEpw") {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
 	}
@@ -52,8 +53,10 @@ func TestBadStubsOfDatabasesGiveTheirLineAndCause(t *testing.T) {
 func TestTheAddressesOfDatabases(t *testing.T) {
 	const socket = "postgres://unix:/run/pg/.s.PGSQL.5432"
 	for text, want := range map[string]string{
-		"postgresql://DB1": "postgres://db1:5432", "mysql://[::1]/a%20b": "mysql://[::1]:3306/a+b", "redis://a:1/2": "redis://a:1/2",
-		socket + "?database=a": socket + "?database=a", "postgres:///a?host=/run/pg": socket + "?database=a", "postgres:///run/pg": socket,
+		"postgresql://DB1": "postgres://db1:5432", "mysql://[::1]/a%20b": "mysql://[::1]:3306/a+b",
+		"redis://a:1/2":        "redis://a:1/2",
+		socket + "?database=a": socket + "?database=a", "postgres:///a?host=/run/pg": socket + "?database=a",
+		"postgres:///run/pg":     socket,
 		"mysql:///run/my.sock/a": "mysql://unix:/run/my.sock?database=a",
 	} {
 		protocol, at, database, err := spec.ParseDatabaseURL(text)

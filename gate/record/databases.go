@@ -23,7 +23,8 @@ type databaseStubs struct{ *workspace }
 // queries returns those to save. A server that must be let through for real can have no stub.
 func (k databaseStubs) queries() []spec.Query {
 	return slices.DeleteFunc(slices.Clone(k.transcript.Queries), func(q spec.Query) bool {
-		return slices.ContainsFunc(k.transcript.Raw, func(c spec.Connection) bool { return c.Service() == q.Connection.Service() })
+		at := q.Connection.Service()
+		return slices.ContainsFunc(k.transcript.Raw, func(c spec.Connection) bool { return c.Service() == at })
 	})
 }
 
@@ -99,8 +100,8 @@ func labelled(key string, value []byte) []byte { return append([]byte(key+": "),
 
 // cell replaces the secrets in one.
 func (k databaseStubs) cell(key, cell string) string {
-	k.requireSearchable("a value of "+key, rows.Value(cell))
 	value, safeKey := rows.Value(cell), string(k.secrets.Data(labelled(key, nil)))
+	k.requireSearchable("a value of "+key, value)
 	safe := k.secrets.Data(value)
 	if text, isLabelled := strings.CutPrefix(string(k.secrets.Data(labelled(key, safe))), safeKey); isLabelled {
 		safe = []byte(text)
@@ -114,7 +115,9 @@ func (k databaseStubs) cell(key, cell string) string {
 func (k databaseStubs) addStub(address, pattern string, q spec.Query) *plan.Answer {
 	safe := func(text string) string { return strings.ToValidUTF8(string(k.secrets.Data([]byte(text))), "?") }
 	q.Text, q.Error, q.Data = pattern, safe(q.Error), k.secrets.Data(q.Data)
-	q.Columns = lists.Map(q.Columns, func(c spec.Column) spec.Column { return spec.Column{Name: safe(c.Name), Type: c.Type} })
+	q.Columns = lists.Map(q.Columns, func(c spec.Column) spec.Column {
+		return spec.Column{Name: safe(c.Name), Type: c.Type}
+	})
 	q.Rows = lists.Map(q.Rows, func(row []string) (cells []string) {
 		for i, cell := range row {
 			cells = append(cells, k.cell(rows.Key(q.Columns, row, i), cell))
@@ -128,7 +131,8 @@ func (k databaseStubs) addStub(address, pattern string, q spec.Query) *plan.Answ
 	words := strings.Fields(strings.ReplaceAll(pattern, ".", " "))
 	name := cmp.Or(strings.Join(words[:min(len(words), 6)], " "), "login")
 	name = name[:min(len(name), 50)]
-	for extension, content := range map[string]*plan.Content{".sql": stub.Query, " command.txt": stub.Command, " error.txt": stub.Error} {
+	for extension, content := range map[string]*plan.Content{".sql": stub.Query, " command.txt": stub.Command,
+		" error.txt": stub.Error} {
 		if content != nil {
 			*content = *k.content(name+extension, content.Data)
 		}

@@ -27,11 +27,13 @@ func asksPostgres(database, query, column string, values ...string) spec.Connect
 	for _, value := range values {
 		answer = append(answer, &pg.DataRow{Values: [][]byte{[]byte(value)}})
 	}
-	start := &pg.StartupMessage{ProtocolVersion: pg.ProtocolVersion30, Parameters: map[string]string{"user": "acct", "database": database}}
+	start := &pg.StartupMessage{ProtocolVersion: pg.ProtocolVersion30,
+		Parameters: map[string]string{"user": "acct", "database": database}}
 	return talk(7, encoded(start), encoded(&pg.AuthenticationMD5Password{Salt: [4]byte([]byte("salt"))}),
 		encoded(&pg.PasswordMessage{Password: fmt.Sprintf("md5%x", md5.Sum([]byte(stored+"salt")))}),
 		encoded(&pg.AuthenticationOk{}, &pg.ReadyForQuery{TxStatus: 'I'}),
-		encoded(&pg.Query{String: query}), encoded(append(answer, &pg.CommandComplete{}, &pg.ReadyForQuery{TxStatus: 'I'})...))
+		encoded(&pg.Query{String: query}), encoded(append(answer, &pg.CommandComplete{},
+			&pg.ReadyForQuery{TxStatus: 'I'})...))
 }
 
 func TestTheStubsOfDatabases(t *testing.T) {
@@ -42,18 +44,25 @@ func TestTheStubsOfDatabases(t *testing.T) {
 		{"a query", connects(simple, talk(7)),
 			list("address = \"postgres://192.0.2.1:7/app\"\nexact = true\nquery = \"select * from t\"", `rows = [["7"]]`),
 			list("acct", "md5", "leg.socket")},
-		{"a password with no name", all(connects(simple), args), list(`"orange"`, "a login to 192.0.2.1:7"), list("tangerine")},
-		{"the account's own database", connects(asksPostgres("acct", "select 1", "a")), list(`192.0.2.1:7"`, "rows = []"), list("acct")},
+		{"a password with no name", all(connects(simple), args), list(`"orange"`, "a login to 192.0.2.1:7"),
+			list("tangerine")},
+		{"the account's own database", connects(asksPostgres("acct", "select 1", "a")), list(`192.0.2.1:7"`, "rows = []"),
+			list("acct")},
 		{"a time", connects(asksPostgres("app", "select * where t > '2030-05-06 07:08:09'", "a")),
 			list(`query = "select \\* where t > '*'"`), list("exact = true\nquery")},
-		{"answers that change", connects(simple, asksPostgres("app", "select * from t", "a", "8")), list("[[\"7\"]]\ntimes = 1\n"), nil},
-		{"many rows", connects(asksPostgres("app", "select 1", "a", slices.Repeat(list("x,y"), 99)...)), list("select-1.csv>>a\n\"x,y\"\n"), nil},
+		{"answers that change", connects(simple, asksPostgres("app", "select * from t", "a", "8")),
+			list("[[\"7\"]]\ntimes = 1\n"), nil},
+		{"many rows", connects(asksPostgres("app", "select 1", "a", slices.Repeat(list("x,y"), 99)...)),
+			list("select-1.csv>>a\n\"x,y\"\n"), nil},
 		{"secrets in rows", connects(asksPostgres("app", "select 1", "password", "hunter2a", "\x00"+random)), list("madeup"),
 			list("hunter2a", random, fmt.Sprintf("%x", random))},
-		{"other bytes to the same server", connects(simple, talk(7, "a\n", "1")), list("only some of its connections"), list("leg.sql")},
-		{"Redis", connects(talk(7, "*2\r\n$4\r\nAUTH\r\n$6\r\nFAKEpw\r\n"+get+"*2\r\n$4\r\nKEYS\r\n$1\r\n*\r\n", "+OK\r\n$-1\r\n*1\r\n$1\r\na\r\n")),
+		{"other bytes to the same server", connects(simple, talk(7, "a\n", "1")), list("only some of its connections"),
+			list("leg.sql")},
+		{"Redis", connects(talk(7, "*2\r\n$4\r\nAUTH\r\n$6\r\nFAKEpw\r\n"+get+"*2\r\n$4\r\nKEYS\r\n$1\r\n*\r\n",
+			"+OK\r\n$-1\r\n*1\r\n$1\r\na\r\n")),
 			list("redis://192.0.2.1:7/0", "command = \"GET a\"\n\n", `KEYS.json>>["a"]`), list("FAKEpw", "AUTH")},
-		{"a malformed reply", connects(talk(7, get, "$x\r\n")), list("cannot be replayed, since its commands of Redis"), list("leg.redis")},
+		{"a malformed reply", connects(talk(7, get, "$x\r\n")), list("cannot be replayed, since its commands of Redis"),
+			list("leg.redis")},
 	})
 }
 

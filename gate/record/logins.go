@@ -12,8 +12,9 @@ import (
 	"github.com/gate/gate/sandbox/spec"
 )
 
-// This file finds the passwords of a recording's logins. A client that does not send its password sends a proof, against
-// which the values that the script had can be tried, so a password is found whatever it is called and looks like.
+// This file finds the passwords of a recording's logins. A client that does not send its password sends a proof,
+// against which the values that the script had can be tried, so a password is found whatever it is called and looks
+// like.
 
 // maxGuesses bounds the values that are tried for one login. A proof of SCRAM is slow on purpose.
 const maxGuesses = 3000
@@ -77,6 +78,9 @@ func (s *secretSearch) inLogins(logins []spec.Login) {
 
 // refusalOn returns the error with which a database refused a login, or all that it was asked, or "".
 func refusalOn(connection spec.Connection) (refusal string) {
+	if lastStatus(connection) != "" {
+		return "" // It is HTTP.
+	}
 	queries := sandbox.Decode([]spec.Connection{connection}).Queries
 	for _, q := range queries {
 		if q.Error == "" && (q.Text != "" || len(queries) == 1) {

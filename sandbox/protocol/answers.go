@@ -143,8 +143,9 @@ func (s *Session) End() {
 	}
 }
 
-// ExplainQuery finds the stub that came nearest to answering a call. normal gives the form in which calls are matched.
-func ExplainQuery(stubs []spec.SocketStub, x spec.Exchange, key string, normal func(text string, isPattern bool) string) spec.Miss {
+// ExplainQuery finds the stub that came nearest to answering a call. normal gives the form in which a call is
+// matched, and is told whether its text is a pattern.
+func ExplainQuery(stubs []spec.SocketStub, x spec.Exchange, key string, normal func(string, bool) string) spec.Miss {
 	const star = "\ue001" // Explain takes every star for a gap.
 	hide, show := strings.NewReplacer("*", star, Gap, "*"), strings.NewReplacer(star, "*")
 	sent := normal(x.Sent, false)
@@ -156,7 +157,8 @@ func ExplainQuery(stubs []spec.SocketStub, x spec.Exchange, key string, normal f
 		return []Field{
 			{Key: "address", Wanted: s.At.String(), Got: x.Address, Matches: s.At.String() == x.Address && !isLogin},
 			{Key: key, Wanted: hide.Replace(wanted), Got: hide.Replace(sent), Matches: PatternOf(wanted).Matches(sent)},
-			{Key: "its database", Wanted: s.Database, Got: x.Database, Matches: match.Stars(cmp.Or(s.Database, "*"), x.Database)},
+			{Key: "its database", Wanted: s.Database, Got: x.Database,
+				Matches: match.Stars(cmp.Or(s.Database, "*"), x.Database)},
 		}
 	})
 	if miss.Stub >= 0 && (stubs[miss.Stub].Protocol != x.Protocol || stubs[miss.Stub].When == "" && x.Sent != "") {

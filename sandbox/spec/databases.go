@@ -52,7 +52,8 @@ const (
 	StatusForm
 )
 
-// Query is one recorded statement or command, and its reply. One with no text is a login or, for SNMP, all that was read.
+// Query is one recorded statement or command, and its reply. One with no text is a login or, for SNMP, all that was
+// read.
 type Query struct {
 	Connection         Connection
 	Protocol, Database string

@@ -44,8 +44,8 @@ func PutFirst(causes []string, hint string) string {
 	return strings.TrimSpace(strings.Join(append(causes, hint), "\n"))
 }
 
-const whyDistrusted = "it may pin the server's certificate or bind a login to it, present one of its own, or keep its CA certificates in a file " +
-	"that is not named .pem or .crt"
+const whyDistrusted = "it may pin the server's certificate or bind a login to it, present one of its own, or keep " +
+	"its CA certificates in a file that is not named .pem or .crt"
 
 // OnObstacle says how to get round what the sandbox did to a leg.
 func OnObstacle(o spec.Obstacle, level spec.Level, recording bool) string {

@@ -216,7 +216,8 @@ func (a Calls) SlowStubs() []string {
 	for _, x := range effects.Exchanges {
 		if x.Stub >= 0 && x.Stub < len(stubs.Sockets) {
 			stub := stubs.Sockets[x.Stub]
-			consider(len(stubs.Programs)+len(stubs.HTTP)+x.Stub, stub.Delay, !stub.Close && stub.At.Network != "udp" && stub.Protocol == "")
+			consider(len(stubs.Programs)+len(stubs.HTTP)+x.Stub, stub.Delay, !stub.Close && stub.At.Network != "udp" &&
+				stub.Protocol == "")
 		}
 	}
 	for _, r := range effects.Requests {

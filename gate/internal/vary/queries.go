@@ -170,7 +170,8 @@ func (in *input) missingOIDs() (trials []Trial) {
 			continue
 		}
 		done[parent] = true
-		trial := in.try("lacked "+column.Name, experiment.Reply{Valid: true, Change: withoutOID{in.socket.Columns, column.Name}})
+		trial := in.try("lacked "+column.Name, experiment.Reply{Valid: true,
+			Change: withoutOID{in.socket.Columns, column.Name}})
 		if !holdsWord(in.Source, strings.TrimPrefix(parent, ".")) {
 			trial.rank = 1
 		}

@@ -39,10 +39,12 @@ func TestWhatAServerCouldAnswer(t *testing.T) {
 		{queryOf("select n, m from t", `{"n":1,"m":2}`, n, m), "empty-list", "[]"},
 		{queryOf("select n, m from t", `{"n":1,"m":2}`, n, m), "huge", `{"n":9007199254740993,"m":32767}`},
 		{queryOf("select n, m from t", `{"n":1,"m":2}`, n, m), "garbled", ""},
-		{spec.SocketStub{Protocol: spec.Redis, When: "get a", Out: []byte("7"), Reply: spec.Reply{Form: spec.TextForm}}, "null", "null"},
+		{spec.SocketStub{Protocol: spec.Redis, When: "get a", Out: []byte("7"), Reply: spec.Reply{Form: spec.TextForm}},
+			"null", "null"},
 		{spec.SocketStub{Protocol: spec.Redis, When: "llen a", Out: []byte("7")}, "null", ""},
 		{agent(), "null", first + "null" + later + `null,".1.3.6":1} ` + first + "10" + later + `17,".1.3.6":null}`},
-		{agent(), "huge", first + "4294967295" + later + `4294967295,".1.3.6":1} ` + first + "4294967295" + later + `6,".1.3.6":1}`},
+		{agent(), "huge", first + "4294967295" + later + `4294967295,".1.3.6":1} ` + first + "4294967295" + later +
+			`6,".1.3.6":1}`},
 		{agent(), "counter-wrap", first + "4294967295" + later + `4294967295,".1.3.6":1}`},
 		{agent(), "counter-reset", first + "100" + later + `170,".1.3.6":1}`},
 	} {

@@ -157,7 +157,8 @@ func (h *Healthy) exchanges() (inputs []*input) {
 		stub := h.Spec.Sockets[c.stubs[0]]
 		in := &input{
 			Input: c.as(experiment.Socket), name: h.address(stub.At), source: h.address(stub.At), data: stub.Out,
-			first: !seen[c.source], oneWay: stub.At.Network == "udp" && len(stub.Out) == 0, socket: stub, failed: stub.Error != "",
+			first: !seen[c.source], oneWay: stub.At.Network == "udp" && len(stub.Out) == 0, socket: stub,
+			failed: stub.Error != "",
 		}
 		seen[c.source] = true
 		if stub.Protocol != "" {

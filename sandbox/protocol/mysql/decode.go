@@ -44,7 +44,8 @@ func Open(o protocol.Opening) (again bool) {
 	}
 	o.Keep(greeting, false)
 	o.Client.Conn.Write(greeting)
-	if len(o.Server.Pending) > 0 || greeting[4] == errorMark || !o.Client.Await(4, o.Ended) || sizeOf(o.Client.Pending) != sslRequestSize ||
+	if len(o.Server.Pending) > 0 || greeting[4] == errorMark || !o.Client.Await(4, o.Ended) ||
+		sizeOf(o.Client.Pending) != sslRequestSize ||
 		!o.Client.Await(4+sslRequestSize, o.Ended) || !asksForTLS(o.Client.Pending[4:][:sslRequestSize]) {
 		return false
 	}
@@ -65,7 +66,8 @@ type decoder struct {
 
 // Decode implements protocol.Decoder.
 func (s *Server) Decode(connection spec.Connection, into *spec.Transcript) bool {
-	if len(connection.RoundTrips) == 0 || len(connection.RoundTrips[0].Sent) > 0 || !greets(connection.RoundTrips[0].Reply) {
+	if len(connection.RoundTrips) == 0 || len(connection.RoundTrips[0].Sent) > 0 ||
+		!greets(connection.RoundTrips[0].Reply) {
 		return false
 	}
 	sent, received := connection.Streams()
@@ -98,7 +100,8 @@ func (d *decoder) isPassword(password string) bool {
 		return string(sent) == password+"\x00" || slices.ContainsFunc(d.nonces, func(nonce []byte) bool {
 			native, caching := sha1.Sum([]byte(password)), sha256.Sum256([]byte(password))
 			storedNative, storedCaching := sha1.Sum(native[:]), sha256.Sum256(caching[:])
-			first, second := sha1.Sum(slices.Concat(nonce, storedNative[:])), sha256.Sum256(slices.Concat(storedCaching[:], nonce))
+			first, second := sha1.Sum(slices.Concat(nonce, storedNative[:])),
+				sha256.Sum256(slices.Concat(storedCaching[:], nonce))
 			subtle.XORBytes(native[:], native[:], first[:])
 			subtle.XORBytes(caching[:], caching[:], second[:])
 			return bytes.Contains(sent, native[:]) || bytes.Contains(sent, caching[:])

@@ -38,8 +38,10 @@ func stubs() []spec.SocketStub {
 	return []spec.SocketStub{
 		query("select a from t where a = 'it''s' and n = -5 and z is NULL",
 			"a varchar, b blob, n bigint unsigned not null, m tinyint, f double, d datetime, t time, e date, z int, c decimal",
-			[]string{"", `\x00ff`, "18446744073709551615", "-3", "0.5", "2026-01-02 03:04:05.250000", "-30:00:01", "2026-01-02", `\N`, "1.50"}),
-		query("call p()", "a int", []string{"1"}), second, last, denied, elsewhere, query(statistics, "s text", []string{"Uptime: 5"}),
+			[]string{"", `\x00ff`, "18446744073709551615", "-3", "0.5", "2026-01-02 03:04:05.250000", "-30:00:01", "2026-01-02",
+				`\N`, "1.50"}),
+		query("call p()", "a int", []string{"1"}), second, last, denied, elsewhere,
+		query(statistics, "s text", []string{"Uptime: 5"}),
 	}
 }
 
@@ -56,15 +58,19 @@ var conversations = []struct {
 		"\x16select a from t where a = ? and n = ? and z is ?", "\x18\x01\x00\x00\x00\x00\x00it's",
 		"\x17\x01\x00\x00\x00\x00\x01\x00\x00\x00\x04\x01\xfd\x00\x02\x00\x06\x00\xfb\xff", "\x19\x01\x00\x00\x00",
 	}, "select a from t where a = 'it''s' and n = -5 and z is NULL => " + allKinds, ""},
-	{"a driver's own", []string{"\x03SET NAMES utf8mb4", "\x03SET @@session.autocommit = OFF", "\x0e", "\x1b\x00\x00", "\x03COMMIT"}, "", ""},
+	{"a driver's own", []string{"\x03SET NAMES utf8mb4", "\x03SET @@session.autocommit = OFF", "\x0e", "\x1b\x00\x00",
+		"\x03COMMIT"}, "", ""},
 	{"a global setting", []string{"\x03SET GLOBAL wait_timeout = 1"},
-		"SET GLOBAL wait_timeout = 1 => 1105 (HY000) no stub of the gate's answers this query", "SET GLOBAL wait_timeout = 1"},
+		"SET GLOBAL wait_timeout = 1 => 1105 (HY000) no stub of the gate's answers this query",
+		"SET GLOBAL wait_timeout = 1"},
 	{"several results", []string{"\x03call p()"}, "call p() => (1)\ncall p() => (2)\ncall p() => 3 affected", ""},
 	{"several, to an error", []string{"\x03use other; select far; select secret; select 1"},
 		"select far => (9)\nselect secret => 1142 (42000) denied", ""},
-	{"another database", []string{"\x02other", "\x03select far", "\x09"}, "select far => (9)\nCOM_STATISTICS => (Uptime: 5)", ""},
+	{"another database", []string{"\x02other", "\x03select far", "\x09"},
+		"select far => (9)\nCOM_STATISTICS => (Uptime: 5)", ""},
 	{"a short packet", []string{"\x16select a from t where a = ? and n = ? and z is ?", "\x17\x01\x00\x00\x00\x00"},
-		"its packets of MySQL could not be followed: " + errMalformed.Error(), "the client's message is not MySQL's: " + errMalformed.Error()},
+		"its packets of MySQL could not be followed: " + errMalformed.Error(), "the client's message is not MySQL's: " +
+			errMalformed.Error()},
 }
 
 func decode(sent, received []byte) (transcript spec.Transcript) {
@@ -86,22 +92,26 @@ func TestWhatIsServedIsDecoded(t *testing.T) {
 // newer returns a conversation with a server that offers all the capabilities which change the form of a packet.
 func newer() (sent, received []byte) {
 	column := "\x03def\x00\x00\x00\x01n\x01n\x00\x0c\x3f\x00\x01\x00\x00\x00\x08\x01\x00\x00\x00\x00"
-	return client(deprecateEOF|queryAttributes|extendedColumns|cachedColumns, "", "\x03\x01\x01\x00\x01\x01\x00\x01a\x05select n"), slices.Concat(
-		packet(0, "\x0a11.0\x00\x01\x00\x00\x00abcdefgh\x00\xfe\xff\x2d\x02\x00\xff\xff\x15\x00\x00\x00\x00\x00\x00\xff\x00\x00\x00ijklmnopqrst\x00"),
-		packet(2, "\xfemysql_native_password\x00abcdefghijklmnopqrst\x00"), packet(4, "\x00\x00\x00\x02\x00\x00\x00"),
-		packet(1, "\xff\xff\xff progress"), packet(2, "\x01\x01"), packet(3, column), packet(4, "\x017"), packet(5, "\xfe\x00\x00\x02\x00\x00\x00"))
+	return client(deprecateEOF|queryAttributes|extendedColumns|cachedColumns, "",
+			"\x03\x01\x01\x00\x01\x01\x00\x01a\x05select n"), slices.Concat(
+			packet(0, "\x0a11.0\x00\x01\x00\x00\x00abcdefgh\x00\xfe\xff\x2d\x02\x00\xff\xff\x15\x00\x00\x00\x00\x00\x00\xff\x00\x00\x00ijklmnopqrst\x00"),
+			packet(2, "\xfemysql_native_password\x00abcdefghijklmnopqrst\x00"), packet(4, "\x00\x00\x00\x02\x00\x00\x00"),
+			packet(1, "\xff\xff\xff progress"), packet(2, "\x01\x01"), packet(3, column), packet(4, "\x017"),
+			packet(5, "\xfe\x00\x00\x02\x00\x00\x00"))
 }
 
 func TestTheFormsOfNewerServers(t *testing.T) {
 	transcript := decode(newer())
-	if got := protocoltest.Show(transcript); got != "select n => (7)" || transcript.Queries[1].Columns[0].Type != "bigint not null" {
+	if got := protocoltest.Show(transcript); got != "select n => (7)" ||
+		transcript.Queries[1].Columns[0].Type != "bigint not null" {
 		t.Errorf("got %q", got)
 	}
 }
 
 func TestALoginTellsItsPasswordFromOthers(t *testing.T) {
 	// PyMySQL made these of "pencil" and the nonce of the stub's greeting.
-	for _, proof := range []string{"5279aebaa4562b3363b3e2c4329e2c19e8fb2797", "a4768237b040eef7295d9c34845afb4d4adbf9571c705e77f616caa29fa4edc8"} {
+	for _, proof := range []string{"5279aebaa4562b3363b3e2c4329e2c19e8fb2797",
+		"a4768237b040eef7295d9c34845afb4d4adbf9571c705e77f616caa29fa4edc8"} {
 		raw, _ := hex.DecodeString(proof)
 		sent := client(0, string(raw))
 		login := decode(sent, protocoltest.Talk(New(stubs(), &protocol.Log{}), sent)).Logins[0]

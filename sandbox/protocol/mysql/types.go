@@ -192,7 +192,8 @@ func (t fieldType) appendBinary(out, value []byte) []byte {
 	}
 	parts := append(appendNumber(nil, n[0], 2), byte(n[1]), byte(n[2]), byte(n[3]), byte(n[4]), byte(n[5]))
 	if t.name == "time" {
-		parts = append(appendNumber([]byte{byte(strings.Count(text, "-"))}, n[0]/24, 4), byte(n[0]%24), byte(n[1]), byte(n[2]))
+		parts = append(appendNumber([]byte{byte(strings.Count(text, "-"))}, n[0]/24, 4), byte(n[0]%24), byte(n[1]),
+			byte(n[2]))
 	} else if t.name == "date" {
 		parts = parts[:4]
 	}
@@ -278,7 +279,8 @@ func useStatement(name []byte) string {
 func errorPacket(reply spec.Reply, usualCode string) []byte {
 	digits, state, _ := strings.Cut(cmp.Or(reply.Code, usualCode), " ")
 	number, _ := strconv.ParseUint(digits, 10, 16)
-	return fmt.Appendf(appendNumber([]byte{errorMark}, number, 2), "#%-5.5s%s", cmp.Or(strings.Trim(state, "()"), "HY000"), reply.Error)
+	return fmt.Appendf(appendNumber([]byte{errorMark}, number, 2), "#%-5.5s%s", cmp.Or(strings.Trim(state, "()"), "HY000"),
+		reply.Error)
 }
 
 // readError is the reverse of errorPacket.

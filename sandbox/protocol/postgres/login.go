@@ -103,7 +103,8 @@ func prove(password, first, challenge, final string) (proof, signature string, e
 	all, key := first+","+challenge+","+final, sign(salted, "Client Key")
 	stored := sha256.Sum256(key)
 	subtle.XORBytes(key, key, sign(stored[:], all))
-	return base64.StdEncoding.EncodeToString(key), base64.StdEncoding.EncodeToString(sign(sign(salted, "Server Key"), all)), err
+	return base64.StdEncoding.EncodeToString(key),
+		base64.StdEncoding.EncodeToString(sign(sign(salted, "Server Key"), all)), err
 }
 
 // Open acts at the start of a connection that is being recorded. It reports whether the client is to start again, as it
@@ -127,7 +128,8 @@ func Open(o protocol.Opening) (again bool, err error) {
 	if asks || !awaitMessage(o, o.Server) {
 		return false, nil
 	}
-	if method, offered, rest := cutChallenge(o.Server.Pending); method == pgproto3.AuthTypeSASL && bytes.Contains(offered, []byte(scramPlus)) {
+	if method, offered, rest := cutChallenge(o.Server.Pending); method == pgproto3.AuthTypeSASL &&
+		bytes.Contains(offered, []byte(scramPlus)) {
 		o.Server.Pending = rest
 		return false, logInFor(o)
 	}
@@ -135,7 +137,8 @@ func Open(o protocol.Opening) (again bool, err error) {
 }
 
 func awaitMessage(o protocol.Opening, r *protocol.Reader) bool {
-	return r.Await(5, o.Ended) && r.Await(1+int(min(binary.BigEndian.Uint32(r.Pending[1:]), protocol.MaxPacketBytes)), o.Ended)
+	return r.Await(5, o.Ended) && r.Await(1+int(min(binary.BigEndian.Uint32(r.Pending[1:]), protocol.MaxPacketBytes)),
+		o.Ended)
 }
 
 // logInFor is for SCRAM within TLS, where the proof covers the certificate, and so the client's would fail. It asks the
@@ -162,8 +165,10 @@ func logInFor(o protocol.Opening) error {
 	mechanism, header, binding := bindingTo(o.Certificate)
 	nonce := rand.Text()
 	first := "n=,r=" + nonce
-	challenge, ok := step(&pgproto3.SASLInitialResponse{AuthMechanism: mechanism, Data: []byte(header + first)}, pgproto3.AuthTypeSASLContinue)
-	final := "c=" + base64.StdEncoding.EncodeToString(append([]byte(header), binding...)) + ",r=" + attribute(challenge, "r")
+	challenge, ok := step(&pgproto3.SASLInitialResponse{AuthMechanism: mechanism, Data: []byte(header + first)},
+		pgproto3.AuthTypeSASLContinue)
+	final := "c=" + base64.StdEncoding.EncodeToString(append([]byte(header), binding...)) + ",r=" +
+		attribute(challenge, "r")
 	proof, signature, err := prove(strings.TrimSuffix(string(password), "\x00"), first, challenge, final)
 	var verifier string
 	if ok && err == nil && strings.HasPrefix(attribute(challenge, "r"), nonce) {

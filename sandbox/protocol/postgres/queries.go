@@ -84,7 +84,8 @@ func (c *session) handle(message pgproto3.FrontendMessage) error {
 
 // has sends an error unless a statement or a portal was found.
 func (c *session) has(found bool) bool {
-	return found || !c.fail(sql.Result{Reply: spec.Reply{Code: "26000", Error: "the statement or the portal does not exist"}})
+	return found || !c.fail(sql.Result{Reply: spec.Reply{Code: "26000",
+		Error: "the statement or the portal does not exist"}})
 }
 
 func (c *session) query(text string) error {

@@ -41,7 +41,8 @@ func startsSession(start []byte) bool {
 		return false
 	}
 	size := binary.BigEndian.Uint32(start)
-	return size >= shortest && size <= longest && (bytes.HasPrefix(start[4:], []byte{0, 3, 0}) || bytes.HasPrefix(start[4:], []byte{4, 210, 22}))
+	return size >= shortest && size <= longest && (bytes.HasPrefix(start[4:], []byte{0, 3, 0}) ||
+		bytes.HasPrefix(start[4:], []byte{4, 210, 22}))
 }
 
 // Recognizes also takes whatever comes to a service that it has a stub for, so as to say what is wrong with that.
@@ -73,7 +74,8 @@ type session struct {
 
 // Serve answers until the client hangs up, or sends what is not PostgreSQL.
 func (s *Server) Serve(client protocol.Client) (spoke bool) {
-	c := &session{Session: s.NewSession(client), state: idle, statements: map[string]*statement{}, portals: map[string]*portal{}}
+	c := &session{Session: s.NewSession(client), state: idle, statements: map[string]*statement{},
+		portals: map[string]*portal{}}
 	id := s.lastID.Add(1)
 	s.sessions.Store(id, c)
 	defer s.sessions.Delete(id)

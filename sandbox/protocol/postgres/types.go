@@ -71,7 +71,8 @@ func isText(oid uint32) bool {
 
 const voidOID = 2278
 
-// isSafe bounds the work of a conversion. The library would believe the sizes in an array, and the exponent of a number.
+// isSafe bounds the work of a conversion. The library would believe the sizes in an array, and the exponent of a
+// number.
 func isSafe(known *pgtype.Type, format int16, value []byte) bool {
 	switch known.Codec.(type) {
 	case *pgtype.ArrayCodec:
@@ -79,11 +80,13 @@ func isSafe(known *pgtype.Type, format int16, value []byte) bool {
 			return false
 		}
 		if format == pgtype.TextFormatCode || len(value) < 20 {
-			return !bytes.HasPrefix(bytes.TrimSpace(value), []byte("[")) && (format == pgtype.TextFormatCode || bytes.HasPrefix(value, make([]byte, 4)))
+			return !bytes.HasPrefix(bytes.TrimSpace(value), []byte("[")) &&
+				(format == pgtype.TextFormatCode || bytes.HasPrefix(value, make([]byte, 4)))
 		}
 		return binary.BigEndian.Uint32(value) == 1 && binary.BigEndian.Uint32(value[12:]) < uint32(len(value))
 	case pgtype.BoolCodec, pgtype.Int2Codec, pgtype.Int4Codec, pgtype.Int8Codec, pgtype.Uint32Codec, pgtype.Uint64Codec,
-		pgtype.Float4Codec, pgtype.Float8Codec, pgtype.NumericCodec, pgtype.DateCodec, pgtype.TimeCodec, *pgtype.TimestampCodec,
+		pgtype.Float4Codec, pgtype.Float8Codec, pgtype.NumericCodec, pgtype.DateCodec, pgtype.TimeCodec,
+		*pgtype.TimestampCodec,
 		*pgtype.TimestamptzCodec, pgtype.IntervalCodec, pgtype.UUIDCodec, pgtype.InetCodec, pgtype.MacaddrCodec:
 		return len(value) < 1<<10
 	}

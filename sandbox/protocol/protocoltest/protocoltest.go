@@ -59,8 +59,8 @@ func Missed(log *protocol.Log) string {
 	return strings.Join(missed, "\n")
 }
 
-// Show gives a transcript with a line for each query, and for each connection that cannot be replayed. It leaves out the
-// logins that succeeded.
+// Show gives a transcript with a line for each query, and for each connection that cannot be replayed. It leaves out
+// the logins that succeeded.
 func Show(transcript spec.Transcript) string {
 	var lines []string
 	for _, q := range transcript.Queries {

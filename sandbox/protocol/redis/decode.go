@@ -75,7 +75,8 @@ func (d *decoder) follow(asked command, reply value, isWhole bool) error {
 	failed := reply.kind == '-'
 	switch name := asked.name(); {
 	case !isWhole:
-	case reply.kind == '>', strings.HasSuffix(name, "SUBSCRIBE"), isOneOf(name, "MONITOR SYNC PSYNC"), name == "CLIENT REPLY":
+	case reply.kind == '>', strings.HasSuffix(name, "SUBSCRIBE"), isOneOf(name, "MONITOR SYNC PSYNC"),
+		name == "CLIENT REPLY":
 		return errors.New("no stub sends messages unasked, as for a subscription")
 	case name == "AUTH", name == "HELLO":
 		if asked.password() != "" {

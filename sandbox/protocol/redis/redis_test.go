@@ -24,13 +24,16 @@ func pipeline(lines string) (sent []byte) {
 
 func stubs() []spec.SocketStub {
 	stub := func(when, out string, form spec.Form) spec.SocketStub {
-		return spec.SocketStub{Protocol: spec.Redis, At: protocoltest.At, When: when, Out: []byte(out), Reply: spec.Reply{Form: form}}
+		return spec.SocketStub{Protocol: spec.Redis, At: protocoltest.At, When: when, Out: []byte(out),
+			Reply: spec.Reply{Form: form}}
 	}
 	denied, elsewhere := stub("GET secret", "", 0), stub("GET far", "9", spec.TextForm)
 	denied.Error, elsewhere.Database = "NOPERM no", "2"
 	return []spec.SocketStub{
-		stub("LLEN a", "3", 0), stub("INFO memory", "used:12\r\n", spec.TextForm), stub(`TYPE "a b"`, "list", spec.StatusForm),
-		stub("HGETALL h", `{"b": "1", "a": "\\x00"}`, 0), stub(`KEYS \*`, `["k", null, 1.5, true]`, 0), stub("GET none", "null", 0),
+		stub("LLEN a", "3", 0), stub("INFO memory", "used:12\r\n", spec.TextForm),
+		stub(`TYPE "a b"`, "list", spec.StatusForm),
+		stub("HGETALL h", `{"b": "1", "a": "\\x00"}`, 0), stub(`KEYS \*`, `["k", null, 1.5, true]`, 0),
+		stub("GET none", "null", 0),
 		denied, elsewhere,
 	}
 }
@@ -61,7 +64,8 @@ func TestWhatIsServedIsDecoded(t *testing.T) {
 		replies := protocoltest.Talk(New(stubs(), &log), pipeline(c.sent))
 		transcript, _ := decode(pipeline(c.sent), replies)
 		decoded, missed := protocoltest.Show(transcript), protocoltest.Missed(&log)
-		if !strings.HasSuffix(strings.ReplaceAll(string(replies), "\r\n", " "), c.replies) || decoded != c.decoded || missed != c.missed {
+		if !strings.HasSuffix(strings.ReplaceAll(string(replies), "\r\n", " "), c.replies) || decoded != c.decoded ||
+			missed != c.missed {
 			t.Errorf("%s: the replies %q were decoded as %q, and it missed %q", c.sent, replies, decoded, missed)
 		}
 		if strings.Contains(c.sent, "AUTH") && transcript.Logins[0].Password != "pw" {

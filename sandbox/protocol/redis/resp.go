@@ -52,7 +52,8 @@ func readValue(r *bufio.Reader, depth int) (v value, err error) {
 	v = value{kind: line[0], text: line[1:]}
 	size, wrong := strconv.Atoi(string(v.text))
 	switch {
-	case strings.ContainsRune("+-_#,", rune(v.kind)), strings.ContainsRune(":(", rune(v.kind)) && rows.IsNumber(string(v.text)):
+	case strings.ContainsRune("+-_#,", rune(v.kind)), strings.ContainsRune(":(", rune(v.kind)) &&
+		rows.IsNumber(string(v.text)):
 		return v, nil
 	case wrong != nil, size < -1, size > protocol.MaxMessageBytes, !strings.ContainsRune("$=!*~%>", rune(v.kind)):
 		return v, errMalformed

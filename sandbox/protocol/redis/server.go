@@ -125,8 +125,8 @@ func (c *session) handle(asked command) value {
 		if len(asked) > 1 {
 			c.version = 2 + strings.Count(asked[1], "3")
 		}
-		return c.parse(asked, fmt.Appendf(nil, `{"server": "redis", "version": "7.0.0", "proto": %d, "id": 1, "mode": "standalone",
-			"role": "master", "modules": []}`, c.version))
+		return c.parse(asked, fmt.Appendf(nil, `{"server": "redis", "version": "7.0.0", "proto": %d, "id": 1,
+			"mode": "standalone", "role": "master", "modules": []}`, c.version))
 	case name != "AUTH":
 		return c.ask(asked)
 	}

@@ -32,7 +32,8 @@ func Spell(value []byte) string {
 	switch {
 	case value == nil:
 		return Null
-	case !utf8.Valid(value) || bytes.ContainsFunc(value, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }):
+	case !utf8.Valid(value) || bytes.ContainsFunc(value,
+		func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }):
 		return Hex(value)
 	case bytes.HasPrefix(value, []byte(`\`)):
 		return `\` + string(value)
@@ -101,7 +102,8 @@ func Range(name string) (least, most float64) {
 func isNumeric(name string) bool {
 	bits, _ := bitsOf(name)
 	return bits > 0 || slices.Contains([]string{
-		"float4", "float8", "numeric", "real", "double precision", "float", "double", "decimal", "Opaque: Float", "Opaque: Double",
+		"float4", "float8", "numeric", "real", "double precision", "float", "double", "decimal", "Opaque: Float",
+		"Opaque: Double",
 	}, BaseType(name))
 }
 

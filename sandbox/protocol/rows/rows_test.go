@@ -11,7 +11,8 @@ import (
 
 func TestAValueSurvivesCSVAndJSON(t *testing.T) {
 	columns := []spec.Column{{Name: "a", Type: "text"}}
-	for _, value := range [][]byte{nil, {}, []byte(`\N`), []byte(`\x41`), []byte("a,\"b\"\r\n"), []byte(" é\n\t"), {0, 0xff}, []byte("07")} {
+	for _, value := range [][]byte{nil, {}, []byte(`\N`), []byte(`\x41`), []byte("a,\"b\"\r\n"), []byte(" é\n\t"),
+		{0, 0xff}, []byte("07")} {
 		cells := [][]string{{Spell(value)}}
 		table, _ := csv.NewReader(bytes.NewReader(CSV([]string{"a"}, cells))).ReadAll()
 		back, err := FromJSON(columns, JSON(columns, table[1:], false))

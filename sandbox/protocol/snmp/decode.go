@@ -68,7 +68,8 @@ func addRows(q *spec.Query, steps walks, request, reply message) (err error) {
 	case reply.status == tooBig:
 		return nil
 	case reply.status == noSuchName && reply.index > 0 && reply.index <= len(asked):
-		add(variable{asked[reply.index-1].oid, item{tag: noSuchObject}}, map[bool]string{true: wanted, false: lookedIn}[request.kind == get])
+		add(variable{asked[reply.index-1].oid, item{tag: noSuchObject}},
+			map[bool]string{true: wanted, false: lookedIn}[request.kind == get])
 		for _, v := range asked { // They got no value, and the same request must fail in the same way.
 			add(variable{v.oid, item{tag: noSuchObject}}, lookedIn)
 		}

@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// This file reads and writes the messages of versions 1 and 2c, in the part of BER that RFC 3417 allows. A value stays as
-// its bytes, and so does the id of a request.
+// This file reads and writes the messages of versions 1 and 2c, in the part of BER that RFC 3417 allows. A value stays
+// as its bytes, and so does the id of a request.
 
 // The tags.
 const (
@@ -256,8 +256,8 @@ func (m message) bytes() []byte {
 	return join(0, join(tagSequence, integer(m.version), m.community, m.pdu())).data
 }
 
-// unknownUser returns the report with which an agent refuses a message of version 3, by RFC 3414. A client first asks for
-// the agent's id, and takes the report of that for the answer.
+// unknownUser returns the report with which an agent refuses a message of version 3, by RFC 3414. A client first asks
+// for the agent's id, and takes the report of that for the answer.
 func unknownUser(datagram []byte) []byte {
 	const unknownUserNames, unknownEngineIDs, userBased = 3, 4, 3
 	parts := partsOf(datagram)

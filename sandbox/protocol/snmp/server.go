@@ -246,7 +246,8 @@ func (s *Server) Answer(to protocol.Service, datagram []byte) (reply []byte, del
 
 // Explain finds the OID that is nearest to one that no stub has.
 func Explain(stubs []spec.SocketStub, x spec.Exchange) spec.Miss {
-	miss := spec.Miss{Stub: slices.IndexFunc(stubs, func(s spec.SocketStub) bool { return s.Protocol == spec.SNMP && s.At.String() == x.Address })}
+	miss := spec.Miss{Stub: slices.IndexFunc(stubs,
+		func(s spec.SocketStub) bool { return s.Protocol == spec.SNMP && s.At.String() == x.Address })}
 	if miss.Stub < 0 || len(stubs[miss.Stub].Columns) == 0 {
 		return spec.Miss{Stub: -1}
 	}
@@ -256,7 +257,8 @@ func Explain(stubs []spec.SocketStub, x spec.Exchange) spec.Miss {
 		}
 		return size
 	}
-	nearest := slices.MaxFunc(stubs[miss.Stub].Columns, func(a, b spec.Column) int { return cmp.Compare(agreement(a), agreement(b)) })
+	nearest := slices.MaxFunc(stubs[miss.Stub].Columns,
+		func(a, b spec.Column) int { return cmp.Compare(agreement(a), agreement(b)) })
 	miss.Key, miss.Wanted, miss.Got = "its OIDs", nearest.Name, x.Sent
 	return miss
 }

@@ -28,7 +28,8 @@ func server(t testing.TB, walk string, exact bool, log *protocol.Log) *Server {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return New([]spec.SocketStub{{Protocol: spec.SNMP, At: at, Out: data, Exact: exact, Reply: spec.Reply{Columns: columns}}}, log)
+	return New([]spec.SocketStub{{Protocol: spec.SNMP, At: at, Out: data, Exact: exact,
+		Reply: spec.Reply{Columns: columns}}}, log)
 }
 
 // request reads a version, a kind and some OIDs. A bulk request has one that is not repeated if it has several.
@@ -104,7 +105,8 @@ func TestWhatNoStubAnswersIsRefusedAtOnce(t *testing.T) {
 		"v2 get .1.3.1.4.1": ".1.3.1.4.1", "v2 next .1.3.1.4": ".1.3.1.4", "v2 set .1.3.2.0": errNotRead.Error(),
 	} {
 		var log protocol.Log
-		if _, got := exchange(server(t, table, true, &log), requests); got != "error 5 at 1" || protocoltest.Missed(&log) != missed {
+		if _, got := exchange(server(t, table, true, &log), requests); got != "error 5 at 1" ||
+			protocoltest.Missed(&log) != missed {
 			t.Errorf("%s: got %q, and missed %q", requests, got, protocoltest.Missed(&log))
 		}
 	}
@@ -112,23 +114,28 @@ func TestWhatNoStubAnswersIsRefusedAtOnce(t *testing.T) {
 
 // printed holds lines as snmpwalk prints them, each with the line that a recording would have.
 var printed = [][2]string{
-	{`INTEGER: up(1)`, `INTEGER: 1`}, {`INTEGER: -23.5 C`, `INTEGER: -235`}, {`Gauge32: 7 kB`, `Gauge32: 7`}, {`""`, `STRING: ""`},
-	{`Timeticks: (8640123) 1 day, 0:00:01.23`, `Timeticks: (8640123) 24:00:01.23`}, {"STRING: two\nlines", "STRING: \"two\nlines\""},
+	{`INTEGER: up(1)`, `INTEGER: 1`}, {`INTEGER: -23.5 C`, `INTEGER: -235`}, {`Gauge32: 7 kB`, `Gauge32: 7`},
+	{`""`, `STRING: ""`},
+	{`Timeticks: (8640123) 1 day, 0:00:01.23`, `Timeticks: (8640123) 24:00:01.23`},
+	{"STRING: two\nlines", "STRING: \"two\nlines\""},
 	{"Hex-STRING: 00 0A \nFF ", `Hex-STRING: 00 0A FF`}, {`STRING: 2:0:a:0:0:ff`, `Hex-STRING: 02 00 0A 00 00 FF`},
 	{`BITS: 80 00 first(0)`, `Hex-STRING: 80 00`}, {`OID: iso.3.6.4294967295`, `OID: .1.3.6.4294967295`},
 	{`IpAddress: 192.0.2.1`, `IpAddress: 192.0.2.1`}, {`Network Address: C0:00:02:01`, `IpAddress: 192.0.2.1`},
-	{`Opaque: Float: 0.250000`, `Opaque: Float: 0.25`}, {`Wrong Type (should be Gauge32): Counter32: 5`, `Counter32: 5`}, {"NULL", "NULL"},
+	{`Opaque: Float: 0.250000`, `Opaque: Float: 0.25`}, {`Wrong Type (should be Gauge32): Counter32: 5`, `Counter32: 5`},
+	{"NULL", "NULL"},
 }
 
 func TestTheLinesOfSnmpwalk(t *testing.T) {
 	for _, c := range printed {
-		connection, _ := exchange(server(t, "# a remark\n.1.3.5 = "+c[0]+"\nEnd of MIB\n", false, &protocol.Log{}), "v2 get .1.3.5")
+		connection, _ := exchange(server(t, "# a remark\n.1.3.5 = "+c[0]+"\nEnd of MIB\n", false, &protocol.Log{}),
+			"v2 get .1.3.5")
 		if got, _ := walkOf(connection); got != ".1.3.5 = "+c[1]+"\n" {
 			t.Errorf("%q became %q", c[0], got)
 		}
 	}
 	for walk, want := range map[string]string{
-		"hello": "line 1: a line must be like", table + "IF-MIB::ifIndex.1 = INTEGER: 1": "line 10: an OID must be in numbers",
+		"hello": "line 1: a line must be like", table +
+			"IF-MIB::ifIndex.1 = INTEGER: 1": "line 10: an OID must be in numbers",
 		".1.3 = Counter32: many": `line 1: "Counter32: many" is not`, ".1.3 = INTEGER: 1\nstray": "line 1: what follows",
 	} {
 		if _, _, err := ReadWalk(walk); err == nil || !strings.HasPrefix(err.Error(), want) {
@@ -144,7 +151,8 @@ func FuzzSNMP(f *testing.F) {
 		f.Add(connection.RoundTrips[0].Sent, connection.RoundTrips[0].Reply, ".1.3.1.1.3 = "+line[0])
 	}
 	none := item{tag: tagString}
-	f.Add(join(0, join(tagSequence, integer(version3), join(tagSequence, integer(1)), join(tagString, join(tagSequence, none)),
+	f.Add(join(0, join(tagSequence, integer(version3), join(tagSequence, integer(1)),
+		join(tagString, join(tagSequence, none)),
 		join(tagSequence, none, none, join(get, integer(1))))).data, []byte{}, table)
 	f.Fuzz(func(t *testing.T, sent, received []byte, walk string) {
 		if _, _, err := ReadWalk(walk); err == nil {

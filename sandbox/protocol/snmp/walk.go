@@ -19,8 +19,8 @@ import (
 	"github.com/gate/gate/sandbox/spec"
 )
 
-// This file converts between values, the lines that snmpwalk prints, and the data of a stub. Between them, a value is the
-// name of its type and a cell.
+// This file converts between values, the lines that snmpwalk prints, and the data of a stub. Between them, a value is
+// the name of its type and a cell.
 
 const (
 	typeString, typeOID, typeAddress, typeNull = "STRING", "OID", "IpAddress", "NULL"
@@ -136,7 +136,9 @@ var (
 		return regexp.MustCompile(`(?m)^(\S+) = (?:Wrong Type \([^)]*\): )?(?:(?:STRING: )?"((?:[^"\\]|\\(?s:.))*)"[ \r]*$)?`)
 	})
 	// amount matches a number that has a name, or else one that may have a point and a unit.
-	amount = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w-]*\((-?\d+)\)|^(-?\d+)(?:\.(\d+))?(?:$|\s)`) })
+	amount = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^[\w-]*\((-?\d+)\)|^(-?\d+)(?:\.(\d+))?(?:$|\s)`)
+	})
 	// hardware matches such an address as a MIB has it printed.
 	hardware = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:[\da-f]{1,2}:){5}[\da-f]{1,2}$`) })
 )
@@ -191,7 +193,8 @@ func ReadWalk(walk string) (columns []spec.Column, data []byte, err error) {
 	}
 	entries = append(entries, []int{len(walk)})
 	if text := withoutRemarks(walk[:entries[0][0]]); text != "" {
-		return fail(strings.Index(walk, text[:1]), errors.New("a line must be like .1.3.6.1.2.1.2.1.0 = INTEGER: 2, as `snmpwalk -On` prints it"))
+		return fail(strings.Index(walk, text[:1]),
+			errors.New("a line must be like .1.3.6.1.2.1.2.1.0 = INTEGER: 2, as `snmpwalk -On` prints it"))
 	}
 	var cells []string
 	for n, at := range entries[:len(entries)-1] {
@@ -215,7 +218,8 @@ func ReadWalk(walk string) (columns []spec.Column, data []byte, err error) {
 		}
 		least, _ := rows.Range(typeName)
 		isIndex := typeName == "INTEGER" && cell == fmt.Sprint(o[len(o)-1]) && len(o) > 1 && o[len(o)-2] == 1 && cell != "0"
-		if isIndex || strings.HasPrefix(cell, `\x`) || math.IsInf(least, 0) && typeName != typeString && !strings.HasPrefix(typeName, "Opaque:") {
+		if isIndex || strings.HasPrefix(cell, `\x`) || math.IsInf(least, 0) && typeName != typeString &&
+			!strings.HasPrefix(typeName, "Opaque:") {
 			column.Fixed = cmp.Or(cell, rows.Null)
 		}
 		columns, cells = append(columns, column), append(cells, cell)

@@ -16,11 +16,14 @@ var (
 	housekeeping = pattern(`^(?:begin|start transaction|commit|end|rollback|abort|savepoint|release|deallocate|discard|` +
 		`reset all|close all|unlisten|use|set(?: session| local)?(?: |@@(?:session\.)?)(?:names|character set|` +
 		`character_set_\w+|collation_connection|autocommit|transaction|characteristics|client_encoding|datestyle|` +
-		`application_name|extra_float_digits|client_min_messages|session_track_\w+|\w+_timeout|max_(?:execution|statement)_time))\b`)
-	beyondSession = pattern(`\b(?:global|persist|persist_only|prepared)\b`)
-	timeLimit     = pattern(`\b(statement_timeout|max_execution_time|max_statement_time)(?:=| to )'?([\d.]+) ?(ms|s|min|h)?`)
+		`application_name|extra_float_digits|client_min_messages|session_track_\w+|\w+_timeout|` +
+		`max_(?:execution|statement)_time))\b`)
+	beyondSession = pattern(`\b(?:global|persist|persist_only|prepared|atomic)\b`)
+	timeLimit     = pattern(`\b(statement_timeout|max_execution_time|max_statement_time)` +
+		`(?:=| to )'?([\d.]+) ?(ms|s|min|h)?`)
 	// writing matches the parts of a query that change something.
-	writing = pattern(`\b(?:insert|delete|merge|into|update \S+( \S+){0,2} set)\b|\b(?:nextval|setval|lo_(?:create|import|export|unlink)|` +
+	writing = pattern(`\b(?:insert|delete|merge|into|update \S+( \S+){0,2} set)\b|` +
+		`\b(?:nextval|setval|lo_(?:create|import|export|unlink)|` +
 		`pg_(?:terminate|cancel|reload|rotate|switch|promote|create|drop|stat_\w*reset|notify|wal_replay)\w*)\(`)
 	aggregate = pattern(`^(?:count|sum|min|max|avg|bool_and|bool_or|every|\w+_agg|group_concat)$`)
 )
@@ -140,7 +143,8 @@ func (d Dialect) OutlineOf(statement string, columns int) (o Outline) {
 	}
 	verb, _ := d.Verbs(statement)
 	o.OneRow = selects && !filtered && !o.Grouped && (aggregates || !hasFrom) || verb == "com_statistics"
-	if verb == "show" && (d == spec.Postgres || columns == 2) || verb == "com_statistics" { // It gives settings or counters.
+	if verb == "show" && (d == spec.Postgres || columns == 2) ||
+		verb == "com_statistics" { // It gives settings or counters.
 		o.OneRow, o.NeverNull = o.OneRow || d == spec.Postgres, slices.Repeat([]bool{true}, columns)
 	}
 	if len(o.NeverNull) != columns {

@@ -73,7 +73,8 @@ func (s *Session) LogIn(settings string) spec.Reply {
 // Split returns the statements of a query, or all of it if a stub is for that. It returns at least one.
 func (s *Session) Split(text string) []string {
 	statements, normal := s.server.dialect.Split(text), s.server.dialect.Normal(text, false)
-	if len(statements) < 2 || s.Find(func(i int) bool { return s.server.queries[i].several && s.server.queries[i].normal.Matches(normal) }) >= 0 {
+	isWhole := func(i int) bool { return s.server.queries[i].several && s.server.queries[i].normal.Matches(normal) }
+	if len(statements) < 2 || s.Find(isWhole) >= 0 {
 		return []string{text}
 	}
 	return statements
@@ -98,7 +99,8 @@ func (s *Session) Ask(statement string) (results []Result) {
 	case keepsHouse:
 		results = []Result{{Statement: statement}}
 	case driversOwn:
-		return []Result{{Reply: spec.Reply{Columns: []spec.Column{{Name: "value", Type: "text"}}}, Rows: [][]string{{answer}}, Statement: statement}}
+		return []Result{{Reply: spec.Reply{Columns: []spec.Column{{Name: "value", Type: "text"}}}, Rows: [][]string{{answer}},
+			Statement: statement}}
 	default:
 		return []Result{s.Refuse(statement, nil)}
 	}
@@ -145,8 +147,8 @@ func (s *Session) waitFor(i int) bool {
 	return false
 }
 
-// Describe returns the columns of a statement that is being prepared, or its error. It also returns what the stub has in
-// the place of each parameter: a type, or else "" for a text, "int8", "float8" or "bool".
+// Describe returns the columns of a statement that is being prepared, or its error. It also returns what the stub has
+// in the place of each parameter: a type, or else "" for a text, "int8", "float8" or "bool".
 func (s *Session) Describe(statement string) (result Result, types []string) {
 	d := s.server.dialect
 	tokens := d.tokens(statement)

@@ -43,10 +43,12 @@ func TestSpellingMakesNoDifferenceAndMeaningDoes(t *testing.T) {
 
 func TestWhichStatementsWrite(t *testing.T) {
 	for want, statements := range map[bool][]string{
-		false: {"select 'delete' from t", "SHOW STATUS", "begin; set search_path = a; commit", "with a as (select 1) select 2", "(select 1)"},
+		false: {"select 'delete' from t", "SHOW STATUS", "begin; set search_path = a; commit",
+			"with a as (select 1) select 2", "(select 1)"},
 		true: {
 			"insert into t values (1)", "select 1; VACUUM", "with a as (delete from t returning 1) select 2", "SET GLOBAL a = 1",
-			"select pg_terminate_backend(1)", "select 1 into t", "call p()", "explain analyze update t set a = 1", "commit prepared 'p'",
+			"select pg_terminate_backend(1)", "select 1 into t", "call p()", "explain analyze update t set a = 1",
+			"commit prepared 'p'",
 		},
 	} {
 		for _, statement := range statements {

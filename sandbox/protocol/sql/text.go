@@ -44,7 +44,8 @@ const digits = "0123456789"
 // wordSize returns the length of the word that a text starts with.
 func wordSize(s string) int {
 	return strings.IndexFunc(s+" ", func(r rune) bool {
-		return r != '_' && r != '$' && r < 0x80 && (r|0x20 < 'a' || r|0x20 > 'z') && (r < '0' || r > '9') || string(r) == protocol.Gap
+		return r != '_' && r != '$' && r < 0x80 && (r|0x20 < 'a' || r|0x20 > 'z') && (r < '0' || r > '9') ||
+			string(r) == protocol.Gap
 	})
 }
 
@@ -162,7 +163,8 @@ func (d Dialect) Quote(value string) string {
 	return "'" + strings.ReplaceAll(value, "'", "''") + "'"
 }
 
-// join puts a blank only where two tokens would run together. A number is the same in quotes, since drivers differ there.
+// join puts a blank only where two tokens would run together. A number is the same in quotes, since drivers differ
+// there.
 func (d Dialect) join(tokens []token) string {
 	var out strings.Builder
 	for len(tokens) > 0 && tokens[len(tokens)-1].is(";") {

@@ -68,9 +68,9 @@ func (u *Upstream) record(client, server net.Conn, standIn StandIn) Outcome {
 	}
 }
 
-// passOpening lets the protocols of databases act at the start of a connection. It reports whether the client is to start
-// again.
-func (u *Upstream) passOpening(near, far *protocol.Reader, tap *Tap, certificate *x509.Certificate) (again bool, err error) {
+// passOpening lets the protocols of databases act at the start of a connection. It reports whether the client is to
+// start again.
+func (u *Upstream) passOpening(near, far *protocol.Reader, tap *Tap, certificate *x509.Certificate) (bool, error) {
 	opening := protocol.Opening{
 		Client: near, Server: far, Certificate: certificate, Ended: u.Ended.Done(),
 		Keep: func(data []byte, fromClient bool) { tap.add(data, fromClient, false) },

@@ -42,8 +42,8 @@ type Dialing func() (net.Conn, error)
 func (u *Upstream) Reached() bool { return u.reached.Load() }
 
 // Dial starts the real connection before the command's own, so that a refusal can be given as one. It waits only
-// briefly, since the whole command stands still meanwhile. The result waits for the rest. The account, if there is one, is
-// the command's: the server of a Unix socket may go by that.
+// briefly, since the whole command stands still meanwhile. The result waits for the rest. The account, if there is one,
+// is the command's: the server of a Unix socket may go by that.
 func (u *Upstream) Dial(as *spec.Account) (Dialing, error) {
 	var conn net.Conn
 	var err error
