@@ -11,9 +11,14 @@ import (
 
 // This file finds where along a dial a script starts to behave differently.
 
-// addEnds sets a dial to each end of its range, and to 0.
+// addEnds sets a dial to each end of its range, to 0, and to each of its codes.
 func (s *search) addEnds(rank int, on *node, d *vary.Dial) {
 	from, triedConstants := on.valueOf(d), false
+	for _, code := range d.Codes {
+		if len(on.moves) == 0 {
+			s.add(rank, on, nil, func() []move { return []move{turn(d, code)} })
+		}
+	}
 	for _, end := range slices.Compact([]float64{d.High, d.Low, max(d.Low, 0)}) {
 		if end == from {
 			continue

@@ -24,6 +24,8 @@ type Dial struct {
 	// IsTime is true of an age or a clock, which moves during a run and so is never exactly at a constant.
 	IsTime            bool
 	IsPercent, IsRows bool
+	// Codes lists the other values of a number that is likely to stand for a state, and so has no thresholds.
+	Codes []float64
 	// Whole is the number of which it is a part, or 0.
 	Whole float64
 	// At returns the step that gives it a value.
@@ -94,6 +96,7 @@ func (s *Space) Dials() (dials []*Dial) {
 			if d == nil || s.maybeSecret(in, f) {
 				continue
 			}
+			f.Key = s.columnOf(in, f)
 			key := column{in, f.Column, f.Key}
 			if in.read.Format == sample.Pairs {
 				key.key = ""

@@ -75,10 +75,30 @@ func (in *input) typeOf(f sample.Field) string {
 	return in.socket.Columns[1].Type // Its key is the name in its row.
 }
 
-// keepWithinType narrows a dial to what its column can hold.
+// columnOf returns the key of a field or, for an OID, that of its column as the code would spell it.
+func (s *Space) columnOf(in *source, f sample.Field) string {
+	end := strings.LastIndexByte(f.Key, '.')
+	switch {
+	case in.socket.Protocol != spec.SNMP, end < 1, s.mentions(f.Key):
+		return f.Key
+	case s.mentions(f.Key[1:]):
+		return f.Key[1:]
+	case s.mentions(f.Key[:end]):
+		return f.Key[:end]
+	}
+	return f.Key[1:end]
+}
+
+// keepWithinType narrows a dial to what its column can hold. A MIB numbers the states of an INTEGER from 1.
 func (in *input) keepWithinType(d *Dial, f sample.Field) {
 	least, most := rows.Range(in.typeOf(f))
 	d.Low, d.High = max(d.Low, min(least, d.Value)), min(d.High, max(most, d.Value))
+	const lastCode = 8
+	for code := 1.0; code <= lastCode && in.typeOf(f) == "INTEGER" && d.Value >= 1 && d.Value <= lastCode; code++ {
+		if code != d.Value {
+			d.Codes = append(d.Codes, code)
+		}
+	}
 }
 
 // byKey gives the fields with some keys other values.

@@ -1,6 +1,7 @@
 package vary
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -23,7 +24,8 @@ func queryOf(text, out string, columns ...spec.Column) spec.SocketStub {
 }
 
 func agent() spec.SocketStub {
-	columns, data, _ := snmp.ReadWalk(".1.3.1.1.2 = INTEGER: 2\n.1.3.1.5.2 = Counter32: 10\n.1.3.1.5.2 = Counter32: 17\n.1.3.6 = INTEGER: 1")
+	columns, data, _ := snmp.ReadWalk(".1.3.1.1.2 = INTEGER: 2\n" +
+		".1.3.1.5.2 = Counter32: 10\n.1.3.1.5.2 = Counter32: 17\n.1.3.6 = INTEGER: 1")
 	return spec.SocketStub{Protocol: spec.SNMP, Out: data, Reply: spec.Reply{Columns: columns}}
 }
 
@@ -71,5 +73,23 @@ func TestADialStaysWithinItsColumnsType(t *testing.T) {
 	dials := NewSpace(h, h.Result, Hints{}).Dials()
 	if i := slices.IndexFunc(dials, func(d *Dial) bool { return d.Value == 2 }); i < 0 || dials[i].High != 32767 {
 		t.Errorf("the dial is number %d of %+v", i, dials)
+	}
+}
+
+func TestAStateOfAnAgentTakesEachCodeInTheColumnThatTheCodeNames(t *testing.T) {
+	var walk string
+	for row := range 20 {
+		walk += fmt.Sprintf(".1.3.7.%d = INTEGER: 3\n.1.3.8.%[1]d = INTEGER: 2\n", row)
+	}
+	columns, data, _ := snmp.ReadWalk(walk)
+	h := asking(spec.SocketStub{Protocol: spec.SNMP, Out: data, Reply: spec.Reply{Columns: columns}})
+	var got string
+	for _, d := range NewSpace(h, h.Result, Hints{Code: `walk("1.3.8")`}).Dials() {
+		if d.Likely && d.Codes != nil {
+			got += fmt.Sprint(d.Codes)
+		}
+	}
+	if want := strings.Repeat("[1 3 4 5 6 7 8]", 2); got != want {
+		t.Errorf("got %s", got)
 	}
 }
