@@ -84,7 +84,7 @@ func (j *judge) differences(
 			pass(whole)
 		case invalid != nil || !before.Present():
 		case !before.HasValues() && !before.IsFile() && (before.ReportsStatus() || old.Exit != 0):
-			compareNumbers(before, after, pass)
+			j.compareNumbers(before, after, pass)
 		default:
 			if _, err := after.Compare(before, pass); err != nil && !compare.IsTooLarge(err) {
 				pass(whole)

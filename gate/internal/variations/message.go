@@ -41,7 +41,7 @@ func (j *judge) messageOf(s *side, run *spec.Result) *message {
 		return nil
 	}
 	isPlainAlert := run.Exit != 0 && !j.subject.Code.rewritten && !outputs[0].HasValues() && len(run.Stderr.Data) == 0
-	if !outputs[0].ReportsStatus() && !isPlainAlert {
+	if !outputs[0].ReportsStatus() && !isPlainAlert || s.namesItself(string(outputs[0].Data)) {
 		return nil
 	}
 	m := &message{words: map[string]int{}, numbers: map[string]int{}, limits: map[string][]string{}}
@@ -58,6 +58,12 @@ func (j *judge) messageOf(s *side, run *spec.Result) *message {
 		}
 	}
 	return m
+}
+
+// namesItself reports whether a text has the script's path, as an interpreter's complaint does. Its line numbers move with
+// any edit.
+func (s *side) namesItself(text string) bool {
+	return s.Expected.Script != "" && strings.Contains(text, "/"+s.Expected.Script)
 }
 
 // plainNumber spells 14.0 as 14.
@@ -167,13 +173,13 @@ func (j *judge) compareMessages(old, now *spec.Result, others []*spec.Result, re
 }
 
 // compareNumbers is for a message whose words are free to change. A line with the same words is not.
-func compareNumbers(before, after *compare.Output, report func(format.Difference)) {
+func (j *judge) compareNumbers(before, after *compare.Output, report func(format.Difference)) {
 	lost := map[string]format.Difference{}
 	after.Compare(before, func(d format.Difference) {
 		shape := string(compare.Shape([]byte(d.Key)))
-		if d.Kind == format.Lost {
+		if d.Kind == format.Lost && !j.baseline.namesItself(d.Key) {
 			lost[shape] = d
-		} else if old, same := lost[shape]; same {
+		} else if old, same := lost[shape]; same && d.Kind == format.Gained {
 			report(old)
 			report(d)
 		}

@@ -50,3 +50,11 @@ func TestAPlainAlertIsHeldToItsWordsOnlyInAnEdit(t *testing.T) {
 		wantFirst(t, result.Differences, want)
 	}
 }
+
+func TestTheLineNumberInAComplaintMayMove(t *testing.T) {
+	for place, want := range map[string]string{"/opt/c.pl": "", "/etc/table": "line 7"} {
+		dying := func(line string) program { return saying("OK", "CRITICAL: no room at "+place+" line "+line) }
+		result, _ := rewrite{"nagios", df, "x = 90", dying("7"), dying("9")}.compare(t, 1)
+		wantFirst(t, result.Differences, want)
+	}
+}

@@ -76,7 +76,7 @@ type rewrite struct {
 func (r rewrite) compare(t *testing.T, seed int) (*Result, *simulation) {
 	t.Helper()
 	expected := checktest.Leg(plan.Output{Format: r.format})
-	expected.Timeout = time.Minute
+	expected.Timeout, expected.Script = time.Minute, "c.pl"
 	leg := plan.Leg{Name: "leg", Outputs: expected.Outputs, Stubs: []plan.Stub{{Stub: spec.Stub{Program: "ctl", When: "*", Out: []byte(r.sample)}}}}
 	p, source := plan.Empty("/plan").WithLegs(leg), &simulation{programs: map[string]program{"/old": r.old, "/new": r.now}}
 	lab := &experiment.Lab{Plan: p, Secrets: redact.OfPlan(p), Source: source}
