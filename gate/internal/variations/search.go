@@ -82,6 +82,10 @@ func newSearch(ctx context.Context, setup Setup) (*search, error) {
 	}
 	baseline, subject := s.sides[ofBaseline], s.sides[ofSubject]
 	s.hints, s.judge = hintsOf(s.sides), newJudge(baseline, subject)
+	if subject.Code.rewritten {
+		// An example of several words holds made-up ones, which a script that reads in another way need not take.
+		s.hints.Examples = slices.DeleteFunc(s.hints.Examples, func(text string) bool { return len(strings.Fields(text)) > 1 })
+	}
 	healthy := baseline.Describe(baseline.healthy.Result)
 	// The subject may be in another folder, where it reads its own copy of a file that lies beside it.
 	healthy.Given = slices.DeleteFunc(slices.Clone(healthy.Given), func(g spec.Given) bool {
