@@ -212,7 +212,7 @@ func waysOf(re *syntax.Regexp) (ways []*syntax.Regexp) {
 }
 
 // firstMatch returns the place of the tree's one group, or else of its match, in the first line of which it matches whole
-// words. It returns -1 if there is none.
+// words. Any pattern of numbers matches some, so those do not show that it is meant for this input. It returns -1 if there is none.
 func firstMatch(tree *syntax.Regexp, input string) (start, end int) {
 	re, err := regexp.Compile(tree.String())
 	if err != nil {
@@ -221,7 +221,7 @@ func firstMatch(tree *syntax.Regexp, input string) (start, end int) {
 	offset := 0
 	for line := range strings.Lines(input) {
 		at := re.FindStringSubmatchIndex(strings.TrimRight(line, "\r\n"))
-		if at != nil && !splitsWord(line, at[0]) && !splitsWord(line, at[1]) && at[0] < at[1] {
+		if at != nil && !splitsWord(line, at[0]) && !splitsWord(line, at[1]) && strings.ContainsFunc(line[at[0]:at[1]], unicode.IsLetter) {
 			if last := at[len(at)-2:]; last[0] >= 0 {
 				return offset + last[0], offset + last[1]
 			}

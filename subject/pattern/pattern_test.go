@@ -38,6 +38,7 @@ func TestSwapsLeadALineAnotherWay(t *testing.T) {
 		{`is clean(, checking)?$`, "md0 is clean\n", []string{"md0 is clean, checking\n"}},
 		// Each way is taken already, so a swap would only repeat a key.
 		{`MemFree|Cached`, "MemFree: 1\nCached: 2\n", nil},
+		{`^\d+[smh]?$`, "42\n", nil},
 		{`[KMG]`, "Mounted on\n", nil},
 		{`(\d+)(\.\d+)?[ \t]%`, "14 %\n", nil},
 		{`down|failed`, "all is well\n", nil},

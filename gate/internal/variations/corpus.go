@@ -56,7 +56,7 @@ func (c *Corpus) FirstDifference(
 	original := c.search.sides[ofBaseline]
 	altered := *original
 	altered.Own = altered.Own.With(altered.Own.Role, experiment.TimeLimit{Most: limit})
-	altered.Own.Script.Source = source
+	altered.Own.Script.Source, altered.Code = source, NewCode(source, nil)
 	p := &pair{lab: c.search.lab, sides: [2]*side{original, &altered}}
 	// It is judged as any subject is, and so by what it says on the leg's own inputs.
 	var own run

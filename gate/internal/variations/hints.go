@@ -16,9 +16,10 @@ import (
 // This file takes from the scripts what their inputs may hold, and tries the texts that they search for.
 
 // hintsOf takes the constants from each script, its modules, and the leg's arguments and variables.
-func hintsOf(sides [2]*side) vary.Hints {
+// It also returns which scripts have each.
+func hintsOf(sides [2]*side) (vary.Hints, map[string]vary.Readers) {
 	hints := vary.Hints{Changed: map[string]bool{}}
-	owners := map[string]int{}
+	owners := map[string]vary.Readers{}
 	for i, s := range sides {
 		isNew := func(key string) bool {
 			known := owners[key] != 0
@@ -54,7 +55,7 @@ func hintsOf(sides [2]*side) vary.Hints {
 		hints.Changed[key] = sides != 0b11
 	}
 	// A mark counts if a pattern that only one script has allows it, and those that only the other has do not.
-	marks := map[string]int{}
+	marks := map[string]vary.Readers{}
 	for _, expression := range hints.Patterns {
 		for _, mark := range pattern.Marks(expression) {
 			if hints.Changed[expression] {
@@ -67,7 +68,7 @@ func hintsOf(sides [2]*side) vary.Hints {
 		word := strings.TrimSpace(example)
 		hints.Changed[word] = hints.Changed[word] || hints.Changed[example] && owners[word] == 0
 	}
-	return hints
+	return hints, owners
 }
 
 // sought returns the texts that only one script has, and those on which a line depends that has not run. An example of a
@@ -115,31 +116,28 @@ func (s *search) addTexts(root *node, changed, guarding []string) {
 		changed = changed[:mostChanged]
 	}
 	for _, opening := range s.space.Openings() {
-		var steps [2][]vary.Step
-		for i, texts := range [][]string{changed, guarding} {
-			for _, text := range texts {
-				if !s.sides[ofSubject].Code.rewritten && opening.Fits(text) && s.space.IsNew(text) {
-					steps[i] = append(steps[i], opening.With(text))
-				}
-			}
+		unfit := func(text string) bool {
+			return s.sides[ofSubject].Code.rewritten || !opening.Fits(text) || !s.space.IsNew(text)
 		}
-		rank := usual
-		switch {
-		case opening.Control.Origin == vary.FromNothing || len(steps[0]) > 0:
+		own := slices.DeleteFunc(slices.Clone(changed), unfit)
+		texts, rank := slices.Concat(own, slices.DeleteFunc(slices.Clone(guarding), unfit)), usual
+		if opening.Control.Origin == vary.FromNothing || len(own) > 0 {
 			rank = soon
-		case len(steps[1]) == 0:
+		} else if len(texts) == 0 {
 			continue
 		}
-		s.add(rank, root, func(n *node) {
-			if !n.agrees {
+		s.add(rank, root, func(control *node) {
+			if !control.agrees {
 				return
 			}
-			for i, step := range slices.Concat(steps[0], steps[1]) {
-				own := soon
-				if i >= len(steps[0]) {
-					own = usual
+			for i, text := range texts {
+				rank := soon
+				if i >= len(own) {
+					rank = usual
 				}
-				s.add(ranked(own, i, 4), root, nil, func() []move { return []move{{Step: step}} })
+				s.add(ranked(rank, i, 4), root, nil, func() []move {
+					return []move{{Step: opening.With(text), addition: &addition{control, s.owners[text]}}}
+				})
 			}
 		}, func() []move { return []move{{Step: opening.Control}} })
 	}

@@ -31,13 +31,14 @@ type finding struct {
 	values   compare.Summary
 	// reordered is true if lines came in another order, which two runs of the baseline cannot show to be fixed.
 	reordered bool
+	reworded  bool // its status text is worded anew
 }
 
 type judge struct {
 	baseline, subject *side
 	// known holds how the scripts differ on the leg's own inputs, which the leg reports.
-	known   map[[2]string]bool
-	wording wording
+	known map[[2]string]bool
+	wording
 }
 
 func newJudge(baseline, subject *side) *judge {
@@ -67,7 +68,8 @@ func (j *judge) differences(
 ) {
 	for _, p := range pairs {
 		before, after := p.Before, p.After
-		after.Ordered = true
+		// The order of awk's hashes is fixed but means nothing, and no script in another language can be held to it.
+		after.Ordered = !j.subject.Code.rewritten
 		pass := func(d format.Difference) {
 			if !j.known[[2]string{before.Name, nameOf(d)}] && !j.baseline.moving.Explains(before.Name, d) &&
 				!moving.Explains(before.Name, d) {
@@ -109,7 +111,7 @@ func (j *judge) compare(v variation, old, now *spec.Result, others ...*spec.Resu
 		}
 		return f
 	}
-	if v.origin() != vary.FromSample && !(theirs.Coped() && ours.Coped()) {
+	if v.origin() != vary.FromSample && !theirs.Coped() {
 		return f // No source need give a line of this form.
 	}
 	if path := j.spoiledBy(old, now); path != "" {
@@ -130,6 +132,9 @@ func (j *judge) compare(v variation, old, now *spec.Result, others ...*spec.Resu
 	f.usable = true
 	var what string
 	note := func(output string, d format.Difference) {
+		if d.Part == format.Order && v.origin() != vary.FromSample {
+			return // The place of the line is made up too.
+		}
 		f.on, what = cmp.Or(f.on, output), cmp.Or(what, nameOf(d))
 		f.reordered = f.reordered || d.Part == format.Order
 		if output == f.on {
@@ -139,7 +144,7 @@ func (j *judge) compare(v variation, old, now *spec.Result, others ...*spec.Resu
 	j.differences(old, j.baseline.allPairs(old, now), moving, note)
 	j.compareMarkers(old, now, note)
 	if what == "" {
-		j.compareMessages(old, now, others, func(d format.Difference) { note("stdout", d) })
+		f.reworded = j.compareMessages(old, now, others, func(d format.Difference) { note("stdout", d) })
 	}
 	switch {
 	case ours.Hangs:

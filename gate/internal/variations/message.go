@@ -2,6 +2,8 @@ package variations
 
 import (
 	"bytes"
+	"cmp"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -16,7 +18,8 @@ import (
 
 // This file compares what a status plugin says besides its values: its text, and the limits in its performance data.
 //
-// A subject may word its text anew. One that keeps the words of the leg's own day is held to the baseline's on the others.
+// A subject may word its text anew. But a word that stands on no changed line comes from the input, or from another way
+// through the script.
 
 // message holds no order, since a script may list things in that of a hash.
 type message struct {
@@ -26,7 +29,7 @@ type message struct {
 }
 
 var (
-	messageToken = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d+(?:\.\d+)?|\pL+|\S`) })
+	messageToken = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d+(?:\.\d+)?|\pL+`) })
 	perfItem     = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?:'([^'\n]+)'|([^\s'=|]+))=[-+.\dU][^\s;]*(?:;(\S*))?`)
 	})
@@ -79,11 +82,22 @@ func surplus(a, b map[string]int) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(a)), func(word string) bool { return a[word] <= b[word] })
 }
 
-// wording is how the subject's text stands to the baseline's on the leg's own day.
+// plainLimit spells a range as Nagios reads it.
+func plainLimit(text string) string {
+	inside := strings.HasPrefix(text, "@")
+	low, high, isRange := strings.Cut(strings.TrimPrefix(text, "@"), ":")
+	if !isRange {
+		low, high = "0", low
+	}
+	return fmt.Sprint(inside, plainNumber(cmp.Or(low, "0")), ":", plainNumber(high))
+}
+
+// wording is how the subject's text stands to the baseline's.
 type wording struct {
+	// edited holds the words on the lines of code that only one script has.
+	edited map[string]bool
+	// reworded is true if the text has other words on the leg's own day, so that no word is compared.
 	reworded bool
-	// onlyAdds is true if it still has all of the baseline's words.
-	onlyAdds bool
 	// steady is true if nothing in the baseline's output moves by itself, so that its numbers can be compared.
 	steady bool
 }
@@ -94,27 +108,51 @@ func (j *judge) findWording() wording {
 	if len(outputs) == 0 {
 		return wording{}
 	}
-	w := wording{steady: len(outputs[0].Varies) == 0 && bytes.Equal(outputs[0].Timeless(), later[0].Timeless())}
-	theirs := j.messageOf(j.baseline, healthy.Result)
-	again, ours := j.messageOf(j.baseline, healthy.Again), j.messageOf(j.subject, j.subject.healthy.Result)
-	switch {
-	case theirs == nil:
-	case again == nil || ours == nil || !maps.Equal(theirs.words, again.words):
-		w.reworded = true
-	default:
-		w.reworded, w.onlyAdds = !maps.Equal(theirs.words, ours.words), len(surplus(theirs.words, ours.words)) == 0
+	w := wording{
+		edited: editedWords(j.baseline, j.subject),
+		steady: len(outputs[0].Varies) == 0 && bytes.Equal(outputs[0].Timeless(), later[0].Timeless()),
+	}
+	if theirs := j.messageOf(j.baseline, healthy.Result); theirs != nil {
+		again, ours := j.messageOf(j.baseline, healthy.Again), j.messageOf(j.subject, j.subject.healthy.Result)
+		w.reworded = again == nil || ours == nil || !maps.Equal(theirs.words, again.words) ||
+			slices.ContainsFunc(theirs.otherWords(ours), func(word string) bool { return w.edited[word] })
 	}
 	return w
 }
 
+func editedWords(sides ...*side) map[string]bool {
+	owners, words := map[string]int{}, map[string]bool{}
+	for i, s := range sides {
+		for _, source := range append([][]byte{s.Code.Source}, s.modules...) {
+			for line := range bytes.Lines(source) {
+				owners[string(bytes.TrimSpace(line))] |= 1 << i
+			}
+		}
+	}
+	for line, owner := range owners {
+		if owner == 0b11 {
+			continue
+		}
+		// The letter of an escape, or of a format such as %s, may stand before a word.
+		for _, word := range messageToken().FindAllString(line, -1) {
+			words[word], words[word[1:]] = true, true
+		}
+	}
+	return words
+}
+
+func (m *message) otherWords(other *message) []string {
+	return slices.Concat(surplus(m.words, other.words), surplus(other.words, m.words))
+}
+
 // compare reports a limit that is lost or changed, a number that differs among the same words or goes with some of them,
-// and any other words unless the text is reworded. A text that was only added to may not lose words either.
-func (w wording) compare(theirs, ours *message, report func(format.Difference)) {
+// and a word that no rewording explains. It returns whether there is any that one does.
+func (w wording) compare(theirs, ours *message, report func(format.Difference)) (reworded bool) {
 	for _, label := range slices.Sorted(maps.Keys(theirs.limits)) {
 		own, isThere := ours.limits[label]
 		own = append(own, make([]string, len(limitNames))...)
 		for i, limit := range theirs.limits[label] {
-			if isThere && i < len(limitNames) && limit != "" && plainNumber(limit) != plainNumber(own[i]) {
+			if isThere && i < len(limitNames) && limit != "" && plainLimit(limit) != plainLimit(own[i]) {
 				d := format.Difference{Kind: format.Changed, Name: limitNames[i], Want: limit, Got: own[i]}
 				d.Key = "the " + d.Name + " of " + label
 				if own[i] == "" {
@@ -124,18 +162,18 @@ func (w wording) compare(theirs, ours *message, report func(format.Difference)) 
 			}
 		}
 	}
-	lost, gained := surplus(theirs.words, ours.words), surplus(ours.words, theirs.words)
-	d := format.Difference{Kind: format.Changed, Key: "its text"}
+	d, others := format.Difference{Kind: format.Changed, Key: "its text"}, theirs.otherWords(ours)
 	switch {
-	case w.steady && len(gained) == 0 && len(surplus(theirs.numbers, ours.numbers)) > 0:
+	case w.steady && len(surplus(ours.words, theirs.words)) == 0 && len(surplus(theirs.numbers, ours.numbers)) > 0:
 		d.Name = "numbers"
-	case !w.reworded && len(lost)+len(gained) > 0, w.onlyAdds && len(lost) > 0 && len(gained) == 0:
+	case !w.reworded && slices.ContainsFunc(others, func(word string) bool { return !w.edited[word] }):
 		d.Name = "words"
 	default:
-		return
+		return len(others) > 0
 	}
 	d.Want, d.Got = fromFirstDifference(theirs.text, ours.text)
 	report(d)
+	return false
 }
 
 // fromFirstDifference drops the start that two long texts share.
@@ -152,20 +190,20 @@ func fromFirstDifference(a, b string) (string, string) {
 }
 
 // compareMessages reports nothing if another run of the baseline differs from the first in the same ways.
-func (j *judge) compareMessages(old, now *spec.Result, others []*spec.Result, report func(format.Difference)) {
+func (j *judge) compareMessages(old, now *spec.Result, others []*spec.Result, report func(format.Difference)) (reworded bool) {
 	theirs, ours := j.messageOf(j.baseline, old), j.messageOf(j.subject, now)
 	if theirs == nil || ours == nil {
-		return
+		return false
 	}
 	moves := map[string]bool{}
 	for _, again := range others {
 		second := j.messageOf(j.baseline, again)
 		if second == nil {
-			return
+			return false
 		}
 		j.wording.compare(theirs, second, func(d format.Difference) { moves[d.Key] = true })
 	}
-	j.wording.compare(theirs, ours, func(d format.Difference) {
+	return j.wording.compare(theirs, ours, func(d format.Difference) {
 		if !moves[d.Key] {
 			report(d)
 		}

@@ -15,29 +15,37 @@ func saying(ok, critical string) program {
 
 func TestWhatAStatusTextMayChange(t *testing.T) {
 	const ok, critical = "OK: 3 disks, all fine|n=1;80;90", "CRITICAL: sda, sdb are full|n=1;80;90"
-	for _, c := range []struct{ onOK, onCritical, want string }{
-		{"", "", ""},
-		{"all fine>well", "are full>have no room", ""},
-		{"fine>fine, 2 spare", "full>full, 2 spare", ""},
-		{"80;90>80.0;90;0", "80;90>80.0;90;0", ""},
-		{"", "sda, sdb>sdb, sda", ""},
-		{"", "sdb>sdc", `when ctl says 90% in place of 14%: the baseline gives "CRITICAL: sda, sdb are full" for its text`},
-		{"", "full>full, 2 spare", "for its text"},
-		{"fine>fine, see the log", ", sdb>", "for its text"},
-		{"3>4", "", "when the inputs are the leg's own"},
-		{"3 disks, >", "", "when the inputs are the leg's own"},
-		{"80>85", "80>85", "the warning threshold of n"},
-		{"", ";90>", "the critical threshold of n"},
+	// The words of the new text stand in the subject's code, unless the change starts with an exclamation mark.
+	for _, c := range []struct {
+		onOK, onCritical, want string
+		reworded               bool
+	}{
+		{"", "", "", false},
+		{"all fine>well", "sdb are full>and others have no room", "", true},
+		{"fine>fine, 2 spare", "!full>full, sdc too", "", true},
+		{"", "are full>have no room", "", true},
+		{"80;90>0:80.0;90;0", "80;90>80.0;90;0", "", false},
+		{"", "!sda, sdb>sdb; sda", "", false},
+		{"", "!sdb>sdc", `when ctl says 90% in place of 14%: the baseline gives "CRITICAL: sda, sdb are full" for its text`, false},
+		{"!fine>fine, but full", "", "when the inputs are the leg's own", false},
+		{"3>4", "", "when the inputs are the leg's own", false},
+		{"3 disks, >", "", "when the inputs are the leg's own", true},
+		{"80>80:", "80>80:", "the warning threshold of n", false},
+		{"", ";90>", "the critical threshold of n", false},
 	} {
+		var before, after string
 		changed := func(text, change string) string {
-			from, to, _ := strings.Cut(change, ">")
+			from, to, _ := strings.Cut(strings.TrimPrefix(change, "!"), ">")
+			if !strings.HasPrefix(change, "!") {
+				before, after = before+" "+from, after+" "+to
+			}
 			return strings.Replace(text, from, to, 1)
 		}
 		t.Run(c.onOK+" "+c.onCritical, func(t *testing.T) {
-			r := rewrite{"nagios", df, "x = 90", saying(ok, critical), saying(changed(ok, c.onOK), changed(critical, c.onCritical))}
-			result, _ := r.compare(t, 1)
+			now := saying(changed(ok, c.onOK), changed(critical, c.onCritical))
+			result, _ := rewrite{"nagios", df, edit("x = 90 #"+before, "x = 90 #"+after), saying(ok, critical), now}.compare(t, 1)
 			wantFirst(t, result.Differences, c.want)
-			if isReworded := strings.Contains(c.onOK, "fine") || strings.Contains(c.onOK, "disks"); result.Reworded != isReworded {
+			if result.Reworded != c.reworded {
 				t.Errorf("reworded is %t", result.Reworded)
 			}
 		})

@@ -53,6 +53,8 @@ type search struct {
 	setup  Setup
 	space  *vary.Space
 	hints  vary.Hints
+	owners map[string]vary.Readers // of each of the hints
+	root   *node                   // the leg as it is
 	dials  []*vary.Dial
 	judge  *judge
 	result Result
@@ -81,7 +83,8 @@ func newSearch(ctx context.Context, setup Setup) (*search, error) {
 		return nil, err
 	}
 	baseline, subject := s.sides[ofBaseline], s.sides[ofSubject]
-	s.hints, s.judge = hintsOf(s.sides), newJudge(baseline, subject)
+	s.hints, s.owners = hintsOf(s.sides)
+	s.judge = newJudge(baseline, subject)
 	if subject.Code.rewritten {
 		// An example of several words holds made-up ones, which a script that reads in another way need not take.
 		s.hints.Examples = slices.DeleteFunc(s.hints.Examples, func(text string) bool { return len(strings.Fields(text)) > 1 })
@@ -98,11 +101,11 @@ func newSearch(ctx context.Context, setup Setup) (*search, error) {
 
 	root := s.nodeOf(variation{}, runs, 0)
 	s.noteLines(runs)
-	s.done[keyOf(root.variation)] = root
+	s.root, s.done[keyOf(root.variation)] = root, root
 	if f := s.judge.compare(root.variation, runs[ofBaseline].Result, runs[ofSubject].Result); f.cause != "" {
 		s.addToGroup(root.variation, f)
 	}
-	s.result.Reworded = s.judge.wording.reworded
+	s.result.Reworded = s.judge.reworded
 	s.result.ChangesModule = slices.ContainsFunc(subject.modules, func(own []byte) bool {
 		return !slices.ContainsFunc(baseline.modules, func(old []byte) bool { return bytes.Equal(own, old) })
 	})
@@ -118,7 +121,6 @@ func newSearch(ctx context.Context, setup Setup) (*search, error) {
 	}
 	s.addUnlikely(root, slices.DeleteFunc(slices.Clone(s.dials), func(d *vary.Dial) bool { return d.Likely }))
 	s.addSteps(root, soon, slices.Concat(s.space.Shapes(), s.space.Surroundings(), s.space.WithExtraWords()))
-	s.addSteps(root, usual, s.space.InPlaceOfNumbers())
 	s.addFaults(vary.FaultsToCompare(healthy, vary.Broken, vary.Unusual, vary.Respelled))
 	return s, nil
 }
@@ -326,9 +328,12 @@ func (s *search) take(t task, v variation, runs [2]run) {
 		}
 	}
 	n := s.nodeOf(v, runs, t.depth)
-	n.agrees, s.done[keyOf(v)] = s.record(v, runs), n
-	if v.origin() != vary.AsControl {
-		s.learnFrom(n, runs)
+	s.done[keyOf(v)] = n
+	if !s.showsNothing(n, runs) {
+		n.agrees = s.record(v, runs)
+		if v.origin() != vary.AsControl {
+			s.learnFrom(n, runs)
+		}
 	}
 	if t.then != nil {
 		t.then(n)

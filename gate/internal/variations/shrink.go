@@ -26,14 +26,14 @@ type sort int
 const (
 	failure sort = iota
 	better       // the subject does better
-	guess        // it shows only on a line that is all made up
+	guess        // it may be due to the form of a made-up line
 )
 
 func sortOf(v variation, f finding) sort {
 	switch {
 	case f.isBetter:
 		return better
-	case v.origin() == vary.FromNothing:
+	case v.origin() == vary.FromNothing, v.origin() == vary.FromScript && !f.conduct[ofSubject].Coped():
 		return guess
 	}
 	return failure
@@ -63,6 +63,7 @@ func (s *search) record(v variation, runs [2]run) (agree bool) {
 		s.result.Apart = s.result.Apart || f.cause != "" && v.origin() == vary.FromSample
 		return false
 	}
+	s.result.Reworded = s.result.Reworded || f.reworded
 	if f.usable {
 		s.result.Usable++
 	} else if f.unanswered != "" && (s.result.Unanswered == "" || len(v.moves) < s.unansweredMoves) {

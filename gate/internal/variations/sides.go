@@ -43,11 +43,12 @@ type side struct {
 // move is one step of a variation. It may turn a dial.
 type move struct {
 	vary.Step
-	dial  *vary.Dial
-	value float64
+	dial      *vary.Dial
+	value     float64
+	*addition // nil unless it adds a text that a script searches for
 }
 
-func turn(d *vary.Dial, value float64) move { return move{d.At(value), d, value} }
+func turn(d *vary.Dial, value float64) move { return move{Step: d.At(value), dial: d, value: value} }
 
 // variation is some moves, or else one trial of a fault.
 type variation struct {

@@ -40,12 +40,15 @@ func TestWhatAScriptSearchesForIsPutIntoItsInput(t *testing.T) {
 		rewrite
 		want string
 	}{
-		"another branch":    {changed("ups.heat: 3\n", `^(cell|ups)\.heat:`, `^ups\.heat:`), "cell.heat: in place of ups.heat:"},
+		"another branch":    {changed("ups.heat: 3\n", `^(cell|ups)\.heat:`, `^ups\.heat:`), `also has the line "cell.heat: 3"`},
 		"a line":            {changed(log, `^\w+ \d`, `^\w+ \d|power is .+ low`), "power is x low"},
 		"a line of its own": {changed(log, `^a: \d`, `^power is .+ low`), `the line "power is x low"`},
-		"a unit":            {changed(log, `\d[\ h]`, `\d[\ ]`), `after the numbers`},
+		"in place of a number": {
+			rewrite{"prometheus", log, edit("x = 1", "x = 'gone'"), counting(`^no such line`), counting(`^disk gone$`)}, "gone in place of 1",
+		},
+		"a unit": {changed(log, `\d[\ h]`, `\d[\ ]`), "1h in place of 1"},
 		"a line from an input that gave none": {
-			rewrite{"prometheus", "", edit("x = 1", "x = 'timed out'"), counting(`^.*timed out`), counting(`^no such line`)}, "timed out",
+			rewrite{"prometheus", "", edit("x = 'timed out'", "x = 1"), counting(`^.*timed out`), counting(`^no such line`)}, "timed out",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -56,7 +59,7 @@ func TestWhatAScriptSearchesForIsPutIntoItsInput(t *testing.T) {
 	for name, r := range map[string]rewrite{"a script written anew": rewritten, "scripts that differ on any line": anyLine} {
 		result, _ := r.compare(t, 1)
 		for _, d := range result.Differences {
-			if strings.Contains(d.When, "the line") {
+			if strings.Contains(d.When, "with the line") {
 				t.Errorf("%s: %v", name, d)
 			}
 		}
@@ -73,11 +76,45 @@ func TestADifferenceOnAMadeUpLineIsOnlyAGuess(t *testing.T) {
 	}
 }
 
-func TestAWarningOnStderrIsTriedOnlyOnAnEdit(t *testing.T) {
-	for source, want := range map[string]string{edit("x = 1", "y = 1"): "a warning on stderr", "x = 1" + becomes + "y = 1": ""} {
-		result, _ := rewrite{"prometheus", "1\n", source, counting(`warning`), counting(`no such word`)}.compare(t, 1)
-		wantFirst(t, result.Differences, want)
+func TestAWarningOnStderrMayBeIgnoredAndNotBeTakenForData(t *testing.T) {
+	ignores, counts := counting(`no such word`), counting(`warning`)
+	alerts := func(data string, status int) (string, int) {
+		text, exit := ignores(data, status)
+		return text, max(exit, strings.Count(data, "warning"))
 	}
+	for _, c := range []struct {
+		source   string
+		old, now program
+		want     string
+	}{
+		{edit("x = 1", "y = 1"), ignores, counts, "a warning on stderr"},
+		{edit("x = 1", "y = 1"), alerts, ignores, "a warning on stderr"},
+		{edit("x = 1", "y = 1"), counts, ignores, ""},
+		{"x = 1" + becomes + "y = 1", ignores, counts, ""},
+	} {
+		result, _ := rewrite{"prometheus", "1\n", c.source, c.old, c.now}.compare(t, 1)
+		wantFirst(t, result.Differences, c.want)
+	}
+}
+
+func TestWhatAMadeUpLineShows(t *testing.T) {
+	const log = "disk 1\nfan 2\n"
+	crashing := func(data string, status int) (string, int) {
+		if strings.Contains(data, "power low") && status == 0 {
+			return crash, 1
+		}
+		return counting(`no such word`)(data, status)
+	}
+	result, _ := rewrite{"prometheus", log, edit("x = 1", "x = 'power low'"), counting(`no such word`), crashing}.compare(t, 1)
+	wantFirst(t, result.Guesses, "it crashes with KeyError")
+
+	// The subject's new message has a word that the baseline finds anywhere in a line.
+	result, _ = rewrite{"prometheus", "busy 1\nfan 2\n", edit("x = 1", "x = 'a busy count is missing'"),
+		printing(func(data string) string {
+			return fmt.Sprint("n", strings.Repeat("n", strings.Count(data, "busy c")), " 10")
+		}),
+		printing(func(string) string { return "n 10" })}.compare(t, 1)
+	wantFirst(t, result.Differences, "")
 }
 
 func TestASearchThatHasFailedEndsSooner(t *testing.T) {

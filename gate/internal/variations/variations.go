@@ -50,7 +50,7 @@ type Result struct {
 	Apart bool
 	// Unanswered describes a variation on which only the subject asked for something that the plan does not hold.
 	Unanswered string
-	// Guesses holds the differences on a made-up line, from an input that gave nothing in the leg.
+	// Guesses holds the differences that may be due to the form of a made-up line.
 	Guesses []verdict.VariationDifference
 	// Reworded is true if the subject's status text has other words than the baseline's, which are then not compared.
 	Reworded bool

@@ -215,7 +215,7 @@ func TestRightRewritesPass(t *testing.T) {
 		isBetter bool
 	}{
 		"the same":            {rewrite{"nagios", df, "x = 90", atNinety, atNinety}, false},
-		"other words":         {rewrite{"nagios", df, "x = 90", atNinety, reworded}, false},
+		"other words":         {rewrite{"nagios", df, "x = 90" + becomes + "x = 90, 'DISK all told'", atNinety, reworded}, false},
 		"a value that moves":  {rewrite{"prometheus", "1\n", "", timed, timed}, false},
 		"a crash that's gone": {rewrite{"nagios", df, "x = 90", fragile, atNinety}, true},
 		"a failure noticed":   {rewrite{"nagios", df, "x = 90", careless, atNinety}, true},

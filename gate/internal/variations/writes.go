@@ -1,6 +1,7 @@
 package variations
 
 import (
+	"path/filepath"
 	"slices"
 
 	"github.com/gate/gate/gate/internal/compare"
@@ -57,13 +58,14 @@ func attempts(run *spec.Result) []spec.Write {
 	return writes
 }
 
-// compareMarkers reports an empty file that only one script leaves, as one may to raise an alarm.
+// compareMarkers reports an empty file that only one script leaves, as one may to raise an alarm. One in the temporary
+// folder is more likely to be where a program's errors went.
 func (j *judge) compareMarkers(old, now *spec.Result, report func(output string, d format.Difference)) {
 	for _, kind := range []format.DifferenceKind{format.Lost, format.Gained} {
 		expected, markers := touched(now, j.baseline.healthy.Result, j.subject.healthy.Result), map[string]bool{}
 		for _, w := range old.Effects.Writes {
 			markers[w.Path] = w.Op == spec.OpCreate && !w.Temporary && !w.Undone && !expected[shapeOf(w.Path)] &&
-				!filekind.IsLock(w.Path) && !filekind.IsLog(w.Path)
+				!filekind.IsLock(w.Path) && !filekind.IsLog(w.Path) && !slices.Contains([]string{"/tmp", "/var/tmp"}, filepath.Dir(w.Path))
 		}
 		for _, file := range old.Files {
 			if markers[file.Real] && file.Exists && compare.IsBlank(file.Data) && !file.Truncated {

@@ -93,16 +93,16 @@ func TestTheStepsThatAreNoNumbers(t *testing.T) {
 		{frozen, `{"a": true, "status": "idle"}`, []string{`{"a": true, "status": "frozen"}`}},
 		{frozen, "md0 active raid1", []string{"md0 frozen raid1"}},
 		{(*Space).WithExtraWords, "md0 active raid1", []string{"md0 active (frozen) raid1"}},
-		{func(s *Space) []Step { return s.OtherMatches(`^(heat|cold): \d`) }, "heat: 3\n", []string{"cold: 3\n"}},
+		{func(s *Space) []Step { return s.OtherMatches(`^(heat|cold): \d`) }, "heat: 3\n", []string{"cold: 3\nheat: 3\n"}},
+		{func(s *Space) []Step { return s.OtherMatches(`is (up|down)`) }, "it is up 3\n", []string{"it is down 3\n"}},
 		{func(s *Space) []Step { return s.OtherMatches(`(heat|cold)`) }, `{"heat": 3}`, nil},
-		{func(s *Space) []Step { return s.InPlaceOfNames([]string{"root", "a b"}) }, "ann 7 8\nbob 1 2", []string{"root 7 8\nbob 1 2"}},
+		{func(s *Space) []Step { return s.InPlaceOfNames([]string{"root", "a b", "bob"}) }, "ann 7 8\nbob 1 2", []string{"root 7 8\nbob 1 2"}},
 		{func(s *Space) []Step { return lists.Map(s.Openings(), func(o Opening) Step { return o.With("T") }) }, "a 1\nb c\n", []string{
-			"T\na 1\nb c\n", "a 1\nb c\nT\n", "a 1\nb c\nalfa T bravo\n", "a 1T\nb c\n",
+			"T\na 1\nb c\n", "a 1\nb c\nT\n", "a 1\nb c\nalfa T bravo\n", "a 1T\nb c\n", "a T\nb c\n",
 		}},
 		{func(s *Space) []Step { return lists.Map(s.Openings(), func(o Opening) Step { return o.With("T") }) }, "", []string{
 			"T\n", "alfa T bravo\n",
 		}},
-		{(*Space).InPlaceOfNumbers, "heat: 34C", []string{"heat: frozen"}},
 		{(*Space).Shapes, "size: 12G", []string{"size: 12M", "size: 12T"}},
 		{(*Space).Shapes, "[1, 2]", []string{"[1, 2,2]", "[1]", "[ 2]"}},
 		{(*Space).Shapes, "7 tank", []string{"7 tank x", "7 tank-x", "7 tank+x", `7 tank"x`}},
@@ -125,6 +125,15 @@ func TestTheNumberOfRowsIsADial(t *testing.T) {
 		d := space.rowsDials(space.sources[0])[0]
 		if got := lists.Map([]float64{0, 1, 3}, func(n float64) string { return answers(s, d.At(n)) }); !slices.Equal(got, want) {
 			t.Errorf("%q gives %q", sample, got)
+		}
+	}
+}
+
+func TestWhichTextsAreNew(t *testing.T) {
+	space, _ := spaceOf(Hints{}, "busy 7 of all\n")
+	for text, want := range map[string]bool{"idle count": true, "h": true, "busy count": false, "of all": false, "tank": false} {
+		if space.IsNew(text) != want {
+			t.Errorf("%q: want %t", text, want)
 		}
 	}
 }

@@ -19,6 +19,8 @@ type Step struct {
 	What string
 	// Origin says how sure it is that the source could give it.
 	Origin Origin
+	// IsNoise is true if it leaves the data as it is, so that a script does right to give its usual result.
+	IsNoise bool
 
 	splices []splice
 	edits   []experiment.Edit

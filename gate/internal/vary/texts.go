@@ -40,11 +40,18 @@ func (s *Space) OtherMatches(expression string) (steps []Step) {
 			from := strings.LastIndexAny(text[:swap.Start], " \t\n") + 1
 			to := swap.End + strings.IndexAny(text[swap.End:]+"\n", " \t\r\n")
 			before, after := quote.Clip(text[from:to]), quote.Clip(text[from:swap.Start]+swap.Text+text[swap.End:to])
-			steps = append(steps, Step{
+			step := Step{
 				Input: in.name, Before: before, After: after,
 				What:    fmt.Sprintf("%s says %s in place of %s on line %d", in.name, after, before, strings.Count(text[:from], "\n")+1),
 				splices: []splice{{in, sample.Splice(swap)}},
-			})
+			}
+			if in.read.Format == sample.Pairs && (from == 0 || text[from-1] == '\n') {
+				// It is another key, and the source may never be without the first.
+				rest, _, _ := strings.Cut(text[swap.End:], "\n")
+				line := text[from:swap.Start] + swap.Text + rest
+				step = in.addingLine("also has the line", from, "%s\n")(line)
+			}
+			steps = append(steps, step)
 		}
 	}
 	return steps[:min(len(steps), 2*maxEach)]
@@ -64,7 +71,7 @@ func (s *Space) InPlaceOfNames(words []string) (steps []Step) {
 	}
 	for _, word := range words {
 		for _, at := range places {
-			if len(word) <= longestState && !strings.ContainsAny(word, " \t") && word != at.get().Text {
+			if len(word) <= longestState && !strings.ContainsAny(word, " \t") && !holdsWord(at.in.data, word) {
 				step := at.saying(word)
 				step.Origin, steps = FromScript, append(steps, step)
 			}
@@ -73,14 +80,20 @@ func (s *Space) InPlaceOfNames(words []string) (steps []Step) {
 	return steps
 }
 
-// IsNew reports whether a text is in no input and no output of the leg's own day.
+// IsNew reports whether a text is in no input and no output of the leg's own day, and would repeat no key.
 func (s *Space) IsNew(text string) bool {
-	word := []byte(strings.TrimSpace(text))
-	if len(word) <= longestUnit {
-		return !s.printed[string(word)]
+	text = strings.TrimSpace(text)
+	if len(text) <= longestUnit {
+		return !s.printed[text]
 	}
-	return !slices.ContainsFunc(s.sources, func(in *source) bool { return bytes.Contains(in.data, word) }) &&
-		!bytes.Contains(s.healthy.Result.Stdout.Data, word)
+	key := sample.Words(text, 1)
+	for _, f := range s.fields {
+		if f.Column == 1 && slices.Contains(key, f.Text) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(s.sources, func(in *source) bool { return bytes.Contains(in.data, []byte(text)) }) &&
+		!bytes.Contains(s.healthy.Result.Stdout.Data, []byte(text))
 }
 
 const longestUnit = len("KiB")
@@ -95,7 +108,8 @@ type Opening struct {
 	With func(text string) Step
 }
 
-const nonsense = "alfa bravo charlie delta echo foxtrot"
+// Nonsense is the line that means nothing to a script.
+const Nonsense = "alfa bravo charlie delta echo foxtrot"
 
 // Openings returns those of the inputs that gave nothing, and then those of the other texts.
 func (s *Space) Openings() (openings []Opening) {
@@ -106,16 +120,34 @@ func (s *Space) Openings() (openings []Opening) {
 		openings = append(openings, o)
 	}
 	for _, in := range s.silent[:min(len(s.silent), maxEach)] {
-		add(nonsense, FromNothing, isLong, in.addingLine("gives the line", 0, "%s\n"))
-		add(nonsense, FromNothing, isLong, in.addingLine("gives the line", 0, "alfa %s bravo\n"))
+		add(Nonsense, FromNothing, isLong, in.addingLine("gives the line", 0, "%s\n"))
+		add(Nonsense, FromNothing, isLong, in.addingLine("gives the line", 0, "alfa %s bravo\n"))
 	}
 	texts := s.texts()
 	for _, in := range texts[:min(len(texts), maxEach)] {
 		last := len(strings.TrimRight(in.read.Text(), "\r\n"))
-		add(nonsense, AsControl, isLong, in.addingLine("starts with the line", 0, "%s\n"))
-		add(nonsense, AsControl, isLong, in.addingLine("ends with the line", last, "\n%s"))
-		add(nonsense, AsControl, isLong, in.addingLine("ends with the line", last, "\nalfa %s bravo"))
+		add(Nonsense, AsControl, isLong, in.addingLine("starts with the line", 0, "%s\n"))
+		add(Nonsense, AsControl, isLong, in.addingLine("ends with the line", last, "\n%s"))
+		add(Nonsense, AsControl, isLong, in.addingLine("ends with the line", last, "\nalfa %s bravo"))
 		add("q", AsControl, func(text string) bool { return !isLong(text) }, in.endingLines)
+	}
+	// A script that has learnt to expect "not available" for a measurement shows that its source says it.
+	isShort := func(text string) bool {
+		return len(text) <= longestState && (!strings.ContainsAny(text, "%$/={}\\") || text == "N/A")
+	}
+	columns := map[string]bool{}
+	for at, f := range s.fields {
+		column := fmt.Sprint(at.in.name, f.Column, f.Key)
+		if !f.Kind.IsQuantity() || f.Column == 0 || at.in.Class == experiment.File || at.in.next != nil || columns[column] ||
+			len(columns) == maxEach {
+			continue
+		}
+		columns[column] = true
+		add("alfa bravo", AsControl, isShort, func(text string) Step {
+			step := at.says(f.Text+f.Unit, text, splice{at.in, at.in.read.SetWhole(at.at, text)})
+			step.Origin = FromScript
+			return step
+		})
 	}
 	return openings
 }
@@ -151,9 +183,9 @@ func (s *Space) Warnings() (steps []Step) {
 		if in.Class != experiment.Program {
 			continue
 		}
-		edit := experiment.Warn{Program: in.Spec.Stubs[in.Stubs[0]].Program, Text: "warning: " + nonsense + "\n"}
+		edit := experiment.Warn{Program: in.Spec.Stubs[in.Stubs[0]].Program, Text: "warning: " + Nonsense + "\n"}
 		step := Step{
-			Input: in.source, After: "a warning", What: in.source + " prints the usual, and a warning on stderr", Origin: FromScript,
+			Input: in.source, After: "a warning", IsNoise: true, What: in.source + " prints the usual, and a warning on stderr", Origin: FromScript,
 			setting: "the stderr of " + in.source, edits: []experiment.Edit{edit},
 		}
 		if !slices.ContainsFunc(steps, func(other Step) bool { return other.What == step.What }) {

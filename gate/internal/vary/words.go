@@ -170,34 +170,6 @@ func (s *Space) WithExtraWords() (steps []Step) {
 	return steps
 }
 
-// InPlaceOfNumbers returns the steps that put a text which only one script has where a program or a service gave a
-// measurement. A script that has learnt to expect "not available" there shows that its source says it.
-func (s *Space) InPlaceOfNumbers() (steps []Step) {
-	const mostWords, longest = 8, 30
-	var places []field
-	columns := map[string]bool{}
-	for at, f := range s.fields {
-		column := fmt.Sprint(at.in.name, f.Column, f.Key)
-		if f.Kind.IsQuantity() && f.Column > 0 && at.in.Class != experiment.File && !columns[column] && len(places) < maxEach {
-			columns[column], places = true, append(places, at)
-		}
-	}
-	words := slices.DeleteFunc(slices.Clone(s.hints.Words), func(word string) bool {
-		return !s.hints.Changed[word] || len(word) > longest || s.printed[word] || strings.ContainsAny(word, "%$/={}\\\n") && word != "N/A"
-	})
-	if len(words) > mostWords {
-		return nil // The scripts differ in too many to take any for such a text.
-	}
-	for _, word := range words {
-		for _, at := range places {
-			if f := at.get(); at.in.next == nil {
-				steps = append(steps, at.says(f.Text+f.Unit, word, splice{at.in, at.in.read.SetWhole(at.at, word)}))
-			}
-		}
-	}
-	return steps
-}
-
 // units lists each family from the smallest.
 var units = [][]string{
 	{"K", "M", "G", "T"}, {"k", "m", "g", "t"}, {"KB", "MB", "GB", "TB"}, {"KiB", "MiB", "GiB", "TiB"},

@@ -21,7 +21,7 @@ type VariationLimits struct {
 	Apart bool
 	// Unanswered describes a variation on which the subject made a call of its own, which the plan cannot answer.
 	Unanswered string
-	// Guesses holds the differences on a made-up line, from an input that gave nothing in its leg.
+	// Guesses holds the differences that may be due to the form of a made-up line.
 	Guesses []verdict.VariationDifference
 }
 
@@ -51,8 +51,8 @@ func Variations(v *verdict.Variations, limits VariationLimits, update bool) (che
 	case len(checks) > 0:
 	case len(limits.Guesses) > 0:
 		d := limits.Guesses[0]
-		add(check.Unknown, fmt.Sprintf("%s gives nothing in the leg %q, so the form of its lines is not known; %v", d.Input, d.Leg, d),
-			"add a leg in which it gives a real line, as `gate record --leg NAME` does on such a day; `--update` accepts it as it is")
+		add(check.Unknown, fmt.Sprintf("the scripts differ on a made-up line, since the leg %q has no real one like it: %v", d.Leg, d),
+			"fix the script, or add a leg with a real line, as `gate record --leg NAME` does on such a day; `--update` accepts it as it is")
 	case v.Usable == 0:
 		add(check.Unknown, fmt.Sprintf("none of the %d variations is evidence, since the baseline did not cope with any", v.Run),
 			"raise --variations, or gate the baseline with --faults to see what it cannot take")

@@ -1,0 +1,53 @@
+package variations
+
+import (
+	"bytes"
+
+	"github.com/gate/gate/gate/internal/vary"
+)
+
+// This file decides whether a made-up text shows anything about the scripts. If it does not, it is no evidence, and the
+// lines that it reached do not count as run.
+
+// addition is what is known of a text that a move adds to an input.
+type addition struct {
+	control *node        // the same place with a meaningless text
+	owners  vary.Readers // the scripts that have it
+}
+
+func (s *search) showsNothing(n *node, runs [2]run) bool {
+	if n.origin() == vary.FromSample {
+		return false
+	} else if !s.sides[ofBaseline].conduct(n.variation, runs[ofBaseline].Result).Coped() {
+		return true
+	} else if len(n.moves) > 1 {
+		return false // It is built on one that did.
+	}
+	m := n.moves[0]
+	since := func(earlier *node, side int) effect {
+		return s.sides[side].effect(earlier.traces[side], n.traces[side])
+	}
+	switch {
+	case m.IsNoise:
+		// The baseline may have taken it for data.
+		return since(s.root, ofSubject) == noEffect && since(s.root, ofBaseline) != noEffect &&
+			runs[ofBaseline].Exit == s.root.traces[ofBaseline].exit
+	case m.Origin == vary.FromNothing:
+		// A script need not capture the output of a program that never has any.
+		isPassedOn := func(r run) bool { return bytes.Contains(r.Stdout.Data, []byte(vary.Nonsense)) }
+		return s.effect(s.root.traces, n.traces) < otherWay && (isPassedOn(runs[ofBaseline]) || isPassedOn(runs[ofSubject]))
+	case m.addition == nil:
+		return false
+	case m.owners == vary.ByBaseline|vary.BySubject:
+		// If only one script finds it, then the other wants it in a place where the real source may put it.
+		return (since(m.control, ofBaseline) == noEffect) != (since(m.control, ofSubject) == noEffect)
+	}
+	// The script that lacks it must take it as it takes any text, or else it was a part of it that mattered.
+	lacking := ofBaseline
+	if m.owners == vary.ByBaseline {
+		lacking = ofSubject
+	}
+	found := since(m.control, lacking)
+	repeatsAnyText := s.sides[lacking].effect(s.root.traces[lacking], m.control.traces[lacking]) >= otherWords
+	return found != noEffect && (found != otherWords || !repeatsAnyText)
+}
