@@ -58,12 +58,15 @@ type callMask struct {
 }
 
 // pattern returns what a stub must match: a text without what the next run will not repeat.
-func (m callMask) pattern(text string) string {
+func (m callMask) pattern(text string) string { return quote.WithoutTimes(m.withTimes(text)) }
+
+// withTimes is pattern, but leaves the numbers that look like times.
+func (m callMask) withTimes(text string) string {
 	text = temporaryPath().ReplaceAllString(m.standIns.Request(text), "*")
 	if m.planDir != "/" {
 		text = strings.ReplaceAll(text, m.planDir+"/", "*/") // The plan may be moved.
 	}
-	return quote.WithoutTimes(text)
+	return text
 }
 
 // exactPattern is pattern for a stub with the key exact.

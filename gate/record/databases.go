@@ -2,6 +2,7 @@ package record
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
@@ -43,7 +44,7 @@ func (k databaseStubs) draft() {
 		if addresses[place] == "" {
 			addresses[place] = spec.DatabaseURL(q.Protocol, k.addressOf(q.Connection), k.databaseOf(q))
 		}
-		address, pattern := addresses[place], k.queryPattern(q.Text)
+		address, pattern := addresses[place], k.queryPattern(q)
 		e := exchange{call: address + "\x00" + pattern, took: q.Took, addStub: func() *plan.Answer {
 			return lists.Map(results, func(q spec.Query) *plan.Answer { return k.addStub(address, pattern, q) })[0]
 		}}
@@ -86,8 +87,20 @@ var timeOfDay = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // queryPattern also has a star for each time that the script worked out from its clock.
-func (k databaseStubs) queryPattern(text string) string {
-	return timeOfDay().ReplaceAllStringFunc(k.exactPattern(text), func(when string) string {
+// In SQL, that star is in quotes, where it stands for one value and nothing more.
+func (k databaseStubs) queryPattern(q spec.Query) string {
+	parts := strings.Split(maskExactly(q.Text, k.withTimes), "'")
+	for i, part := range parts {
+		parts[i] = digits().ReplaceAllStringFunc(part, func(number string) string {
+			if k.withoutTime(number) != "*" || strings.Contains(k.addressBook.script+" "+k.given, number) {
+				return number
+			} else if isInQuotes := i%2 == 1; isInQuotes || q.Protocol == spec.Redis {
+				return "*"
+			}
+			return "'*'"
+		})
+	}
+	return timeOfDay().ReplaceAllStringFunc(strings.Join(parts, "'"), func(when string) string {
 		if strings.Contains(k.addressBook.script+" "+k.given, when) || strings.HasSuffix(when, "00:00:00") {
 			return when
 		}
@@ -112,8 +125,25 @@ func (k databaseStubs) cell(key, cell string) string {
 	return rows.Spell(safe)
 }
 
+var jsonString = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(?:[^"\\]|\\.)*"`) })
+
+// withEscapedCells changes each cell in a reply of Redis whose spelling could hide a secret, as hex does.
+func withEscapedCells(q spec.Query, change func(cell string) string) []byte {
+	if q.Form != spec.JSONForm {
+		return q.Data
+	}
+	return jsonString().ReplaceAllFunc(q.Data, func(quoted []byte) []byte {
+		var cell string
+		if !slices.Contains(quoted, '\\') || json.Unmarshal(quoted, &cell) != nil {
+			return quoted
+		}
+		return rows.AppendString(nil, change(cell))
+	})
+}
+
 func (k databaseStubs) addStub(address, pattern string, q spec.Query) *plan.Answer {
 	safe := func(text string) string { return strings.ToValidUTF8(string(k.secrets.Data([]byte(text))), "?") }
+	q.Data = withEscapedCells(q, func(cell string) string { return k.cell("reply", cell) })
 	q.Text, q.Error, q.Data = pattern, safe(q.Error), k.secrets.Data(q.Data)
 	q.Columns = lists.Map(q.Columns, func(c spec.Column) spec.Column {
 		return spec.Column{Name: safe(c.Name), Type: c.Type}
@@ -160,7 +190,15 @@ func (k databaseStubs) searchCalls(s *secretSearch) {
 func (k databaseStubs) searchAnswers(s *secretSearch) {
 	s.inLogins(k.transcript.Logins)
 	for _, q := range k.transcript.Queries {
-		text := slices.Concat([]byte(q.Error+"\n"), q.Data, []byte("\n"))
+		text := []byte(q.Error + "\n")
+		data := withEscapedCells(q, func(cell string) string {
+			text = append(append(text, rows.Value(cell)...), '\n')
+			if strings.HasPrefix(cell, `\x`) {
+				return "" // Its digits only look random.
+			}
+			return cell
+		})
+		text = append(append(text, data...), '\n')
 		for _, row := range q.Rows {
 			if q.Protocol == spec.SNMP {
 				text = append(append(text, rows.Value(row[2])...), '\n')

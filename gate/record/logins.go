@@ -19,11 +19,12 @@ import (
 // maxGuesses bounds the values that are tried for one login. A proof of SCRAM is slow on purpose.
 const maxGuesses = 3000
 
-// guessable matches what is in quotes, and a word.
+// guessable matches what is in quotes, the value of a setting, any word, and any field of one.
 var guessable = sync.OnceValue(func() []*regexp.Regexp {
 	return []*regexp.Regexp{
 		regexp.MustCompile(`"([^"\n]{1,100})"`), regexp.MustCompile(`'([^'\n]{1,100})'`),
 		regexp.MustCompile(`[=:]\s*([^\s"';&@]{1,100})`), regexp.MustCompile(`=([^\s"']{1,100})`),
+		regexp.MustCompile(`(\S+)`), regexp.MustCompile(`([^\s:,;|/@=]+)`),
 	}
 })
 
@@ -38,15 +39,18 @@ func (s *secretSearch) guesses() (all []string) {
 	}
 	given := slices.Concat(s.Plan.Legs[0].Args, slices.Sorted(maps.Values(s.Env)))
 	all = slices.Concat(all, given, lists.Map(given, func(arg string) string { return arg[min(len(arg), len("-p")):] }))
-	texts := slices.Concat(given, s.privateCode, s.answers, s.code)
+	supplied := slices.Concat(given, s.privateCode)
 	for _, input := range s.recording.Inputs {
 		if input.Kind == spec.InputRead && !isKernels(input.Path) && len(input.Data) < 16<<10 {
-			texts = append(texts, string(input.Data))
+			supplied = append(supplied, string(input.Data))
 		}
 	}
+	texts := slices.Concat(supplied, s.answers, s.code)
 	for _, text := range texts {
 		all = append(all, strings.TrimSpace(text[:min(len(text), 100)]))
-		for _, pattern := range guessable() {
+	}
+	for _, pattern := range guessable() {
+		for _, text := range texts {
 			for _, match := range pattern.FindAllStringSubmatch(text, maxGuesses) {
 				all = append(all, match[1])
 			}

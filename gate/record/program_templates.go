@@ -69,14 +69,17 @@ func (t templates) withoutUnsaved(text string) string { return t.withoutTimes(t.
 // It takes out the script's process ids too, as in `ps -p $$`.
 func (t templates) withoutTimes(text string) string {
 	text = t.withoutOwnIDs(text)
+	return digits().ReplaceAllStringFunc(text, t.withoutTime)
+}
+
+// withoutTime takes a number of at least ten digits. It returns a star for a Unix time near that of the recording.
+func (w *workspace) withoutTime(number string) string {
 	const near = 2 * 366 * 24 * time.Hour
-	return digits().ReplaceAllStringFunc(text, func(number string) string {
-		seconds, _ := strconv.ParseInt(number[:10], 10, 64)
-		if t.recording.Started.Sub(time.Unix(seconds, 0)).Abs() > near {
-			return number
-		}
-		return quote.WithoutTimes(number)
-	})
+	seconds, _ := strconv.ParseInt(number[:10], 10, 64)
+	if w.recording.Started.Sub(time.Unix(seconds, 0)).Abs() > near {
+		return number
+	}
+	return quote.WithoutTimes(number)
 }
 
 var wholeNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b\d{3,7}\b`) })

@@ -42,11 +42,16 @@ func Words(line string) (words []string) {
 			end = len(line)
 		}
 		word := line[:end]
-		if quoted, err := strconv.QuotedPrefix(line); line[0] == '"' && err == nil {
-			end = len(quoted)
-			word, _ = strconv.Unquote(quoted)
-		} else if closes := strings.IndexByte(line[1:], '\''); line[0] == '\'' && closes >= 0 {
-			word, end = line[1:closes+1], closes+2
+		switch line[0] {
+		case '"':
+			if quoted, err := strconv.QuotedPrefix(line); err == nil {
+				end = len(quoted)
+				word, _ = strconv.Unquote(quoted)
+			}
+		case '\'':
+			if closes := strings.IndexByte(line[1:], '\''); closes >= 0 {
+				word, end = line[1:closes+1], closes+2
+			}
 		}
 		words, line = append(words, word), line[end:]
 	}

@@ -20,6 +20,7 @@ type decoder struct {
 	queries  []spec.Query
 	refusal  string    // of the last login
 	queue    []command // nil unless a transaction is open
+	secrets  []string  // the passwords among the server's settings
 }
 
 // Decode implements protocol.Decoder. It takes commands on lines for those of Redis if each has a reply of its kind.
@@ -53,6 +54,9 @@ func (s *Server) Decode(connection spec.Connection, into *spec.Transcript) bool 
 	}
 	if !isRedis || !startsCommand(sent) && (problem != io.EOF || replies.Buffered() > 0) {
 		return false
+	}
+	for _, password := range d.secrets {
+		logins = append(logins, spec.Login{At: connection.Service(), Password: password})
 	}
 	into.Logins = append(into.Logins, logins...)
 	if problem != io.EOF {
@@ -107,6 +111,12 @@ func (d *decoder) follow(asked command, reply value, isWhole bool) error {
 }
 
 func (d *decoder) add(asked command, reply value) {
+	for i := 0; asked.name() == "CONFIG GET" && i+1 < len(reply.items); i += 2 {
+		// So end the names of requirepass, masterauth and tls-key-file-pass.
+		if name := string(reply.items[i].text); strings.HasSuffix(name, "pass") || strings.HasSuffix(name, "auth") {
+			d.secrets = append(d.secrets, string(reply.items[i+1].text))
+		}
+	}
 	q := spec.Query{Database: d.database, Text: Line(asked), Writes: asked.writes(), Data: reply.text}
 	switch reply.kind {
 	case '-':

@@ -111,3 +111,10 @@ func FuzzRedis(f *testing.F) {
 		}
 	})
 }
+
+func BenchmarkWordsOfALongCommand(b *testing.B) {
+	line := "MGET" + strings.Repeat(" queue:12345", 100_000)
+	for b.Loop() {
+		Words(line)
+	}
+}

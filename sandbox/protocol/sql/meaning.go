@@ -46,7 +46,15 @@ func (d Dialect) IsDriversOwn(statement string) bool {
 }
 
 func isHousekeeping(normal string) bool {
-	return normal == "" || housekeeping().MatchString(normal) && !beyondSession().MatchString(normal)
+	if !housekeeping().MatchString(normal) {
+		return normal == ""
+	}
+	// A SET of MySQL's may have several assignments, and any of them could change an answer.
+	setsMore := slices.ContainsFunc(strings.Split(normal, ",")[1:], func(part string) bool {
+		return strings.Contains(part, "=") && !housekeeping().MatchString("set "+part) &&
+			!housekeeping().MatchString("set"+part)
+	})
+	return !setsMore && !beyondSession().MatchString(normal) && !strings.Contains(normal, ";")
 }
 
 // UsedDatabase returns the database that a USE statement names.
@@ -151,4 +159,32 @@ func (d Dialect) OutlineOf(statement string, columns int) (o Outline) {
 		o.NeverNull = nil
 	}
 	return o
+}
+
+// headings returns the name that MySQL gives to each item of the outermost SELECT: its alias or column, or else its
+// text. Both are spelled as in the statement.
+func (d Dialect) headings(statement string) (names []string) {
+	tokens := append(d.tokens(statement), token{kind: sign, value: ";"})
+	start, depth := 1, 0
+	for i := 1; i < len(tokens) && tokens[0].is("select"); i++ {
+		switch t, last := tokens[i], tokens[i-1]; {
+		case t.is("("):
+			depth++
+		case t.is(")"):
+			depth--
+		case i == start && t.is("distinct"):
+			start++
+		case depth == 0 && i > start && (t.is(",") || t.is("from") || t.is(";")):
+			before := tokens[i-2]
+			if last.kind == word && (before.kind != sign || before.is(".") || before.is(")")) {
+				start = i - 1
+			}
+			names = append(names, strings.Trim(statement[tokens[start].start:last.end], "`"))
+			if !t.is(",") {
+				return names
+			}
+			start = i + 1
+		}
+	}
+	return names
 }

@@ -2,6 +2,7 @@ package sql
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,6 +26,7 @@ type query struct {
 	normal, shape match.Pattern
 	values        []value
 	several       bool // it has more than one statement
+	onlyValues    bool // it has stars, and all of them are in quotes
 }
 
 // NewServer takes all the stubs of a spec's sockets.
@@ -33,8 +35,10 @@ func NewServer(d Dialect, stubs []spec.SocketStub, log *protocol.Log) *Server {
 	for i, stub := range s.All {
 		if text := protocol.WithGaps(stub.When); text != "" {
 			shape, values := d.shapeOf(d.patternTokens(text))
+			onlyValues := strings.Contains(text, protocol.Gap) && !strings.Contains(shape, protocol.Gap) &&
+				!slices.ContainsFunc(values, func(v value) bool { return v.kind == parameter })
 			s.queries[i] = query{
-				protocol.PatternOf(d.Normal(text, true)), protocol.PatternOf(shape), values, len(d.Split(text)) > 1,
+				protocol.PatternOf(d.Normal(text, true)), protocol.PatternOf(shape), values, len(d.Split(text)) > 1, onlyValues,
 			}
 		}
 	}
@@ -84,10 +88,12 @@ func (s *Session) Split(text string) []string {
 func (s *Session) Ask(statement string) (results []Result) {
 	normal := s.server.dialect.Normal(statement, false)
 	keepsHouse := isHousekeeping(normal)
+	shape, _ := s.server.dialect.shapeOf(s.server.dialect.tokens(statement))
 	i := s.Take(func(i int) bool {
 		// A stub for any query is not meant for a driver's BEGIN.
-		q := s.server.queries[i].normal
-		return q.Parts != nil && (!keepsHouse || q.Parts[0] != "") && q.Matches(normal)
+		q := &s.server.queries[i]
+		return q.normal.Parts != nil && (!keepsHouse || q.normal.Parts[0] != "") && q.normal.Matches(normal) &&
+			(!q.onlyValues || q.shape.Matches(shape))
 	})
 	answer, driversOwn := driverAnswer(normal)
 	switch {
@@ -130,7 +136,24 @@ func (s *Session) resultOf(i int, statement string) Result {
 	if err != nil && stub.Error == "" {
 		return s.Refuse(statement, err)
 	}
+	stub.Columns = s.columnsFor(i, statement)
 	return Result{Reply: stub.Reply, Rows: cells, Statement: statement, HangsUp: stub.Close}
+}
+
+// columnsFor returns those of a stub. One that MySQL names after the query is spelled as in the statement.
+func (s *Session) columnsFor(i int, statement string) []spec.Column {
+	d, columns := s.server.dialect, slices.Clone(s.All[i].Columns)
+	if d != spec.MySQL {
+		return columns
+	}
+	own, asked := d.headings(protocol.WithGaps(s.All[i].When)), d.headings(statement)
+	for n := range columns {
+		if len(own) == len(columns) && len(asked) == len(columns) && own[n] == columns[n].Name &&
+			d.Normal(own[n], false) == d.Normal(asked[n], false) {
+			columns[n].Name = asked[n]
+		}
+	}
+	return columns
 }
 
 // waitFor reports whether a stub's delay has passed. A real server would enforce the session's time limit.
@@ -181,7 +204,7 @@ func (s *Session) Describe(statement string) (result Result, types []string) {
 			types[index] = v.cast
 		}
 	}
-	return Result{Reply: spec.Reply{Columns: s.All[i].Columns}}, types
+	return Result{Reply: spec.Reply{Columns: s.columnsFor(i, statement)}}, types
 }
 
 func (v value) typeName() string {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/gate/gate/sandbox/protocol"
+	"github.com/gate/gate/sandbox/protocol/protocoltest"
 	"github.com/gate/gate/sandbox/spec"
 )
 
@@ -29,6 +30,13 @@ func TestSpellingMakesNoDifferenceAndMeaningDoes(t *testing.T) {
 		{pg, "select 1 where n > 5 and m in (-1)", "select 1 where n>'5' and m in ('-1')", true},
 		{pg, "select 1 where n > 5", "select 1 where n >= 5", false},
 		{pg, "select 1 where a = $1 and b = '*'", "select 1 where a = 'x' and b = 7", true},
+		{pg, "select 1 where a = 'x'", "select 1 where a = 'x", false},
+		{pg, "select a", `select "a`, false},
+		{pg, "select 'x'", "select $$x", false},
+		{pg, "select 1", "select 1 /* why", false},
+		{pg, "select 1 where n >= 5", "select 1 where n > = 5", false},
+		{pg, `select "user" from t`, "select user from t", false},
+		{pg, `select t."user" as "order" from t`, "select t.user as order from t", true},
 		{my, "show global status", "SHOW /*!50002 GLOBAL */ STATUS # all", true},
 		{my, "show global status", "show status", false},
 		{my, `show status like 'a\_b'`, `show status like "a\\_b"`, true},
@@ -70,5 +78,43 @@ func TestWhichResultsAQueryCouldGive(t *testing.T) {
 		if got := fmt.Sprint(Dialect(spec.Postgres).OutlineOf(query, 2)); got != want {
 			t.Errorf("%q: got %s", query, got)
 		}
+	}
+}
+
+// ask returns the result of a statement, given one stub with some columns.
+func ask(protocolName, stub, statement string, columns ...string) Result {
+	stubs := []spec.SocketStub{protocoltest.Query(protocolName, stub, columns)}
+	client := protocol.Client{To: protocol.Service{Names: []spec.Address{protocoltest.At}}}
+	return NewServer(Dialect(protocolName), stubs, &protocol.Log{}).NewSession(client).Ask(statement)[0]
+}
+
+func TestAStarInQuotesStandsForOneValue(t *testing.T) {
+	for rest, matches := range map[string]bool{
+		"> '2030-01-02'": true, "> 1900000000": true, "> '2030-01-02'::date": true,
+		">= '2030-01-02'": false, "> '2030-01-02' or true": false,
+	} {
+		got := ask(spec.Postgres, "select 1 where t > '*'", "select 1 where t "+rest)
+		if (got.Error == "") != matches {
+			t.Errorf("%q: got %q", rest, got.Error)
+		}
+	}
+}
+
+func TestNothingElsePassesWithADriversOwnStatement(t *testing.T) {
+	for statement, passes := range map[string]bool{
+		"SET NAMES utf8, autocommit = 1, @@session.wait_timeout = 5": true, "SET datestyle TO iso, mdy": true,
+		"SET NAMES utf8, time_zone = '+05:00'": false, "BEGIN; DELETE FROM t": false,
+	} {
+		if got := ask(spec.MySQL, "select 1", statement); (got.Error == "") != passes {
+			t.Errorf("%q: got %q", statement, got.Error)
+		}
+	}
+}
+
+func TestMySQLNamesAColumnAsTheQuerySpellsIt(t *testing.T) {
+	got := ask(spec.MySQL, `SELECT COUNT(\*), SUM(Total) AS Total, t.Host FROM t`,
+		"select count( * ), sum(Total) as `total`, t.HOST from t", "COUNT(*) int", "Total int", "Host text")
+	if names := fmt.Sprint(got.Columns); names != "[{count( * ) int } {total int } {HOST text }]" {
+		t.Errorf("got %s", names)
 	}
 }

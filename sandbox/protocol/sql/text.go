@@ -54,11 +54,25 @@ var (
 	dollarQuote = pattern(`^\$(?:[\pL_][\pL\d_]*)?\$`)
 )
 
+// reserved holds the words that PostgreSQL takes for a name only in quotes, as pg_get_keywords() lists them.
+const reserved = " all analyse analyze and any array as asc asymmetric authorization binary both case cast check " +
+	"collate collation column concurrently constraint create cross current_catalog current_date current_role " +
+	"current_schema current_time current_timestamp current_user default deferrable desc distinct do else end except " +
+	"false fetch for foreign freeze from full grant group having ilike in initially inner intersect into is isnull " +
+	"join lateral leading left like limit localtime localtimestamp natural not notnull null offset on only or order " +
+	"outer overlaps placing primary references returning right select session_user similar some symmetric table " +
+	"tablesample then to trailing true union unique user using variadic verbose when where window with "
+
 func (d Dialect) tokens(query string) (tokens []token) {
 	inCode := false // within a comment of MySQL's that the server runs
 	for at := 0; at < len(query); {
 		t, size := d.next(query[at:], &inCode)
 		t.start, t.end = at, at+size
+		// After a dot or AS, even a reserved word is a name.
+		if last := len(tokens) - 1; d == spec.Postgres && query[at] == '"' && t.kind == word &&
+			strings.Contains(reserved, " "+t.value+" ") && (last < 0 || !tokens[last].is(".") && !tokens[last].is("as")) {
+			t.value = query[t.start:t.end]
+		}
 		if t.kind != blank {
 			tokens = append(tokens, t)
 		}
@@ -79,6 +93,13 @@ func (d Dialect) next(s string, inCode *bool) (t token, size int) {
 	const longestWord = 1024
 	isMySQL, start := d == spec.MySQL, s[:min(len(s), longestWord)]
 	has := func(prefix string) bool { return strings.HasPrefix(s, prefix) }
+	unclosed := token{kind: sign, value: s} // A server rejects it, so it must match only itself.
+	quoted := func(from int, backslashes bool) (token, int) {
+		if value, size := unquote(s[from:], backslashes); size > 0 {
+			return token{kind: text, value: value}, from + size
+		}
+		return unclosed, len(s)
+	}
 	switch c := s[0]; {
 	case c <= ' ':
 		return t, 1
@@ -90,16 +111,19 @@ func (d Dialect) next(s string, inCode *bool) (t token, size int) {
 	case *inCode && has("*/"):
 		*inCode = false
 		return t, 2
+	case has("/*") && !isMySQL && !strings.Contains(s[2:], "*/"):
+		return unclosed, len(s)
 	case has("/*"):
 		return t, through(s, 2, "*/")
 	case c == '\'', isMySQL && c == '"':
-		value, size := unquote(s, isMySQL)
-		return token{kind: text, value: value}, size
+		return quoted(0, isMySQL)
 	case !isMySQL && (has("E'") || has("e'")):
-		value, size := unquote(s[1:], true)
-		return token{kind: text, value: value}, size + 1
+		return quoted(1, true)
 	case c == '"', isMySQL && c == '`':
 		value, size := unquote(s, false)
+		if size == 0 {
+			return unclosed, len(s)
+		}
 		if isMySQL {
 			value = strings.ToLower(value)
 		}
@@ -114,6 +138,9 @@ func (d Dialect) next(s string, inCode *bool) (t token, size int) {
 		return token{kind: parameter, value: s[1:size]}, size
 	case !isMySQL && c == '$' && dollarQuote().MatchString(start):
 		mark := dollarQuote().FindString(start)
+		if !strings.Contains(s[len(mark):], mark) {
+			return unclosed, len(s)
+		}
 		size = through(s, len(mark), mark)
 		return token{kind: text, value: strings.TrimSuffix(s[len(mark):size], mark)}, size
 	case has(protocol.Gap):
@@ -131,7 +158,8 @@ func (d Dialect) next(s string, inCode *bool) (t token, size int) {
 	return token{kind: word, value: strings.ToLower(s[:size])}, size
 }
 
-// unquote reads a text that starts with its quote, which stands for itself if it is doubled.
+// unquote reads a text that starts with its quote, which stands for itself if it is doubled. The size is 0 if the
+// text has no end.
 func unquote(s string, backslashes bool) (value string, size int) {
 	var out []byte
 	for i := 1; i < len(s); i++ {
@@ -152,7 +180,7 @@ func unquote(s string, backslashes bool) (value string, size int) {
 		}
 		out = append(out, c)
 	}
-	return string(out), len(s)
+	return string(out), 0
 }
 
 // Quote returns the literal for a text.
@@ -171,7 +199,8 @@ func (d Dialect) join(tokens []token) string {
 		tokens = tokens[:len(tokens)-1]
 	}
 	for i, t := range tokens {
-		if i > 0 && t.kind != sign && tokens[i-1].kind != sign && !(t.kind == text && strings.HasPrefix(t.value, "-")) {
+		if i > 0 && t.kind != sign && tokens[i-1].kind != sign && !(t.kind == text && strings.HasPrefix(t.value, "-")) ||
+			i > 0 && t.isOperator() && tokens[i-1].isOperator() && tokens[i-1].end < t.start {
 			out.WriteByte(' ')
 		}
 		switch {
@@ -184,6 +213,11 @@ func (d Dialect) join(tokens []token) string {
 		}
 	}
 	return out.String()
+}
+
+// isOperator is true of the signs that make another operator if two of them touch.
+func (t token) isOperator() bool {
+	return t.kind == sign && len(t.value) == 1 && strings.Contains("<>=!|&:", t.value)
 }
 
 func (t token) is(value string) bool { return t.value == value && t.kind != text }
