@@ -74,6 +74,10 @@ func (s *secretSearch) inLogins(logins []spec.Login) {
 				login.Password, found = guesses()[i], append(found, guesses()[i])
 			} else {
 				misses++
+				if misses == 1 {
+					s.note("the password for %s is in none of the places where the gate looked; if an input holds it in "+
+						"another form, look for that in the samples", login.At.String())
+				}
 			}
 		}
 		s.add(suspect{from: "a login to " + login.At.String(), named: true}, login.Password)

@@ -2,8 +2,11 @@ package protocol
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gate/gate/sandbox/internal/match"
@@ -38,14 +41,15 @@ type Answers struct {
 	protocol string
 	stubs    *Stubs
 	log      *Log
+	timed    atomic.Int32 // how many calls have been logged with their times
 }
 
 // NewAnswers takes all the stubs of a spec's sockets.
 func NewAnswers(protocol string, all []spec.SocketStub, log *Log) *Answers {
 	all = Only(protocol, all)
-	return &Answers{all, protocol, NewStubs(all, func(s spec.SocketStub) Stub {
+	return &Answers{All: all, protocol: protocol, log: log, stubs: NewStubs(all, func(s spec.SocketStub) Stub {
 		return Stub{At: s.At, Proxy: s.Proxy, Rule: match.Rule{Times: s.Times, First: s.First}, Refused: s.Refused}
-	}), log}
+	})}
 }
 
 // Stubs implements Protocol.
@@ -58,6 +62,19 @@ func (a *Answers) NoteAttempt(attempt Attempt) { a.NoteCall(attempt.Stub) }
 func (a *Answers) NoteCall(i int) {
 	if i >= 0 {
 		a.log.AddExchange(spec.Exchange{Address: a.All[i].At.String(), Stub: i})
+	}
+}
+
+var timeInCall = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\b(?:[12]\d{9,18}|\d{4}-\d\d-\d\d[ T]\d\d:\d\d(?::\d\d)?)`)
+})
+
+// NoteTimes logs the times in a call that a stub has answered. A star takes any, so only a comparison with another
+// script's can show that one is wrong.
+func (a *Answers) NoteTimes(i int, call string) {
+	const most = 32
+	if times := timeInCall().FindAllString(call, most); i >= 0 && len(times) > 0 && a.timed.Add(1) <= most {
+		a.log.AddExchange(spec.Exchange{Address: a.All[i].At.String(), Stub: i, Sent: strings.Join(times, ", ")})
 	}
 }
 

@@ -143,6 +143,10 @@ func (j *judge) compare(v variation, old, now *spec.Result, others ...*spec.Resu
 	}
 	j.differences(old, j.baseline.allPairs(old, now), moving, note)
 	j.compareMarkers(old, now, note)
+	hasOtherTime := func(again *spec.Result) bool { return otherTime(old, again) != nil }
+	if d := otherTime(old, now); d != nil && what == "" && !slices.ContainsFunc(others, hasOtherTime) {
+		note("stdout", *d)
+	}
 	if what == "" {
 		f.reworded = j.compareMessages(old, now, others, func(d format.Difference) { note("stdout", d) })
 	}

@@ -180,7 +180,7 @@ var units = [][]string{
 func (s *Space) Shapes() (steps []Step) {
 	for _, in := range s.sources {
 		if in.prev == nil && in.next == nil {
-			steps = slices.Concat(steps, in.otherRows(), in.otherUnits(), s.otherNames(in))
+			steps = slices.Concat(steps, in.otherRows(), in.furtherRows(), in.otherUnits(), s.otherNames(in))
 		}
 	}
 	return steps

@@ -140,6 +140,7 @@ func (c *session) ask(asked command) value {
 		p := c.server.commands[i]
 		return p.Parts != nil && (!isOwn || p.Parts[0] != "") && p.Matches(normal)
 	})
+	c.NoteTimes(i, normal)
 	switch {
 	case i >= 0:
 	case isOwn:

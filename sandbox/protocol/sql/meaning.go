@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +19,12 @@ var (
 		`character_set_\w+|collation_connection|autocommit|transaction|characteristics|client_encoding|datestyle|` +
 		`application_name|extra_float_digits|client_min_messages|session_track_\w+|\w+_timeout|` +
 		`max_(?:execution|statement)_time))\b`)
+	// foreign matches the part of that which a server would refuse, since it is the other dialect's.
+	foreign = map[Dialect]func() *regexp.Regexp{
+		spec.Postgres: pattern(`^use\b|^set(?: session| local)?(?:@@| (?:autocommit|character[ _]|collation_|session_track_|max_))`),
+		spec.MySQL: pattern(`^(?:end|abort|discard|reset all|close all|unlisten|set(?: session| local)? (?:characteristics|` +
+			`client_\w+|datestyle|application_name|extra_float_digits|statement_timeout))\b`),
+	}
 	beyondSession = pattern(`\b(?:global|persist|persist_only|prepared|atomic)\b`)
 	timeLimit     = pattern(`\b(statement_timeout|max_execution_time|max_statement_time)` +
 		`(?:=| to )'?([\d.]+) ?(ms|s|min|h)?`)
@@ -45,8 +52,8 @@ func (d Dialect) IsDriversOwn(statement string) bool {
 	return is
 }
 
-func isHousekeeping(normal string) bool {
-	if !housekeeping().MatchString(normal) {
+func (d Dialect) isHousekeeping(normal string) bool {
+	if !housekeeping().MatchString(normal) || foreign[d]().MatchString(normal) {
 		return normal == ""
 	}
 	// A SET of MySQL's may have several assignments, and any of them could change an answer.
@@ -103,7 +110,7 @@ func (d Dialect) Writes(query string) bool {
 		case "set":
 			return beyondSession().MatchString(shape) || strings.HasPrefix(shape, "set password")
 		}
-		return !isHousekeeping(shape)
+		return !d.isHousekeeping(shape)
 	})
 }
 

@@ -87,7 +87,7 @@ func (s *Session) Split(text string) []string {
 // Ask returns at least one result.
 func (s *Session) Ask(statement string) (results []Result) {
 	normal := s.server.dialect.Normal(statement, false)
-	keepsHouse := isHousekeeping(normal)
+	keepsHouse := s.server.dialect.isHousekeeping(normal)
 	shape, _ := s.server.dialect.shapeOf(s.server.dialect.tokens(statement))
 	i := s.Take(func(i int) bool {
 		// A stub for any query is not meant for a driver's BEGIN.
@@ -95,6 +95,7 @@ func (s *Session) Ask(statement string) (results []Result) {
 		return q.normal.Parts != nil && (!keepsHouse || q.normal.Parts[0] != "") && q.normal.Matches(normal) &&
 			(!q.onlyValues || q.shape.Matches(shape))
 	})
+	s.NoteTimes(i, statement)
 	answer, driversOwn := driverAnswer(normal)
 	switch {
 	case i >= 0:
@@ -185,7 +186,7 @@ func (s *Session) Describe(statement string) (result Result, types []string) {
 	})
 	if _, driversOwn := driverAnswer(d.join(tokens)); i < 0 && driversOwn {
 		return s.Ask(statement)[0], types
-	} else if isHousekeeping(d.join(tokens)) {
+	} else if d.isHousekeeping(d.join(tokens)) {
 		return result, types
 	} else if i < 0 {
 		i = s.Find(func(i int) bool {
@@ -243,7 +244,7 @@ func (d Dialect) Recorded(text string, results []spec.Query, database *string) (
 		if name, uses := d.UsedDatabase(q.Text); uses && q.Error == "" {
 			*database = name
 		}
-		if q.Code != inFailedTransaction && (whole || q.Error != "" || !isHousekeeping(d.Normal(q.Text, false))) {
+		if q.Code != inFailedTransaction && (whole || q.Error != "" || !d.isHousekeeping(d.Normal(q.Text, false))) {
 			queries = append(queries, q)
 		}
 	}

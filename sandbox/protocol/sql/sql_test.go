@@ -102,7 +102,7 @@ func TestAStarInQuotesStandsForOneValue(t *testing.T) {
 
 func TestNothingElsePassesWithADriversOwnStatement(t *testing.T) {
 	for statement, passes := range map[string]bool{
-		"SET NAMES utf8, autocommit = 1, @@session.wait_timeout = 5": true, "SET datestyle TO iso, mdy": true,
+		"SET NAMES utf8, autocommit = 1, @@session.wait_timeout = 5": true, "SET TRANSACTION READ ONLY, ISOLATION LEVEL SERIALIZABLE": true,
 		"SET NAMES utf8, time_zone = '+05:00'": false, "BEGIN; DELETE FROM t": false,
 	} {
 		if got := ask(spec.MySQL, "select 1", statement); (got.Error == "") != passes {
@@ -116,5 +116,19 @@ func TestMySQLNamesAColumnAsTheQuerySpellsIt(t *testing.T) {
 		"select count( * ), sum(Total) as `total`, t.HOST from t", "COUNT(*) int", "Total int", "Host text")
 	if names := fmt.Sprint(got.Columns); names != "[{count( * ) int } {total int } {HOST text }]" {
 		t.Errorf("got %s", names)
+	}
+}
+
+func TestOnlyADialectsOwnHousekeepingNeedsNoStub(t *testing.T) {
+	for statement, want := range map[string][2]bool{
+		"BEGIN": {true, true}, "SET NAMES 'utf8'": {true, true}, "USE app": {false, true}, "SET autocommit = 0": {false, true},
+		"SET statement_timeout = 5": {true, false}, "DISCARD ALL": {true, false},
+		"SET SESSION CHARACTERISTICS AS TRANSACTION READ ONLY": {true, false},
+	} {
+		for i, d := range []Dialect{spec.Postgres, spec.MySQL} {
+			if d.isHousekeeping(d.Normal(statement, false)) != want[i] {
+				t.Errorf("%s in %s: want %t", statement, d, want[i])
+			}
+		}
 	}
 }

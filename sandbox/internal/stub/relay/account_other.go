@@ -4,4 +4,4 @@ package relay
 
 import "github.com/gate/gate/sandbox/spec"
 
-func withAccount(_ *spec.Account, work func()) { work() }
+func withAccount(_ *spec.Account, work func() error) error { return work() }

@@ -50,7 +50,10 @@ func (u *Upstream) Dial(as *spec.Account) (Dialing, error) {
 	done := make(chan struct{})
 	u.Working.Go(func() {
 		defer close(done)
-		withAccount(as, func() { conn, err = new(net.Dialer).DialContext(u.Ended, u.Network, u.Address) })
+		err = withAccount(as, func() (err error) {
+			conn, err = new(net.Dialer).DialContext(u.Ended, u.Network, u.Address)
+			return err
+		})
 		if err == nil {
 			u.reached.Store(true)
 			context.AfterFunc(u.Ended, func() { conn.SetDeadline(time.Now().Add(drainTime)) })
