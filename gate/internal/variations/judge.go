@@ -68,8 +68,8 @@ func (j *judge) differences(
 ) {
 	for _, p := range pairs {
 		before, after := p.Before, p.After
-		// The order of awk's hashes is fixed but means nothing, and no script in another language can be held to it.
-		after.Ordered = !j.subject.Code.rewritten
+		// The order of awk's hashes means nothing, and no seed moves it, so a script written anew cannot be held to it.
+		after.Ordered = !j.subject.Code.rewritten || j.baseline.Own.Script.Language.Traits().Name != "shell"
 		pass := func(d format.Difference) {
 			if !j.known[[2]string{before.Name, nameOf(d)}] && !j.baseline.moving.Explains(before.Name, d) &&
 				!moving.Explains(before.Name, d) {

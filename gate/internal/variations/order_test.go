@@ -6,15 +6,6 @@ import (
 	"testing"
 )
 
-func TestAScriptWrittenAnewMayListInAnotherOrderOnAVariation(t *testing.T) {
-	listing := func(text string) program {
-		return printing(func(data string) string { return map[bool]string{true: text, false: "fine"}[data == "degraded\n"] })
-	}
-	source := `x in ("clean", "degraded")`
-	result, _ := rewrite{"text", "clean\n", source + becomes + "y" + source, listing("a; b"), listing("b; a")}.compare(t, 1)
-	wantFirst(t, result.Differences, "")
-}
-
 func TestAnOrderCountsUnlessTheBaselinesOwnMoves(t *testing.T) {
 	// The two lines come only on a variation, so the healthy runs say nothing of their order.
 	listing := func(isSwapped func() bool) program {

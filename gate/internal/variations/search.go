@@ -116,6 +116,7 @@ func newSearch(ctx context.Context, setup Setup) (*search, error) {
 	s.addSingle(root, first)
 	s.addTexts(root, changed, s.guarding)
 	s.addNames(root, changed)
+	s.addSoughtNumbers(root)
 	if !subject.Code.rewritten {
 		s.addSteps(root, soon, s.space.Warnings())
 	}

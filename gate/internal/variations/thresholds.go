@@ -34,6 +34,24 @@ func (s *search) addEnds(rank int, on *node, d *vary.Dial) {
 	}
 }
 
+// addSoughtNumbers tries each likely dial at the constants that only one script has, and at those on which a line depends
+// that has not run. A script may test a number for one value, and do nothing else with it.
+func (s *search) addSoughtNumbers(root *node) {
+	ours := s.sides[ofSubject]
+	guarding, count := subject.Constants(ours.Own.Script.Language, ours.Code.guards()).Numbers, 0
+	for _, c := range s.hints.Numbers {
+		if !s.hints.Changed[fmt.Sprint(c)] && !slices.Contains(guarding, c) {
+			continue
+		}
+		for _, d := range s.dials {
+			if d.Likely && !d.IsTime && d.Low <= c && c <= d.High && c != d.Value && d.Round(c) == c {
+				s.add(ranked(soon, count, 8), root, nil, func() []move { return []move{turn(d, c)} })
+				count++
+			}
+		}
+	}
+}
+
 // addConstants tries a number that matters at the scripts' constants, since a test for one value shows at neither end.
 func (s *search) addConstants(on *node, d *vary.Dial, effect effect) {
 	count := 0

@@ -143,6 +143,10 @@ func TestWrongRewritesAreCaughtAndShrunk(t *testing.T) {
 		"when ctl says 7 in place of 3": {
 			"nagios", "3\n", "x = 7; y = 100", over(100), alerting(1, func(n []float64) bool { return n[0] > 100 || n[0] == 7 }),
 		},
+		"when ctl says 17 in place of 3": {
+			"nagios", "3\n", "x = 17" + becomes + "x = 18", alerting(1, func(n []float64) bool { return n[0] == 17 }),
+			alerting(1, func([]float64) bool { return false }),
+		},
 		"when ctl says -51 in place of 4 for offset": {
 			"nagios", "offset 4\n", "x = 50", alerting(1, func(n []float64) bool { return math.Abs(n[0]) > 50 }), over(50),
 		},
