@@ -118,7 +118,8 @@ func (r *run) addVariations(total *verdict.Variations, leg *plan.Leg, result *va
 		r.notProven("a module has changed, and the lines of modules are not counted, so nothing shows that its changed lines ran")
 	}
 	if result.Reworded {
-		r.notProven(fmt.Sprintf("in the leg %q the status text is worded otherwise than the baseline's, which is taken to be meant", leg.Name))
+		r.notProven(fmt.Sprintf("in the leg %q the status text is worded otherwise than the baseline's, "+
+			"which is taken to be meant", leg.Name))
 	}
 	if result.Exhausted {
 		r.notProven(fmt.Sprintf("the leg %q has more variations than were tried; --variations raises the limit", leg.Name))

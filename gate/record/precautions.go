@@ -43,7 +43,8 @@ func (l *precautionList) takes(p precaution) bool {
 // leavesOut offers to leave out a detail, and reports whether that is to be done.
 func (l *precautionList) leavesOut(what detail) bool { return l.takes(precaution{Detail: what}) }
 
-// These bound that search, for the likelier secrets and for the values that only look random. Each attempt replays the leg at least three times.
+// These bound that search, for the likelier secrets and for the values that only look random.
+// Each attempt replays the leg at least three times.
 const maxAttempts, maxRandomAttempts = 24, 8
 
 // takePrecautions returns the attempt that takes as many precautions as it can, and still passes. If none passes, the cause

@@ -65,7 +65,8 @@ func (j *judge) compareMarkers(old, now *spec.Result, report func(output string,
 		expected, markers := touched(now, j.baseline.healthy.Result, j.subject.healthy.Result), map[string]bool{}
 		for _, w := range old.Effects.Writes {
 			markers[w.Path] = w.Op == spec.OpCreate && !w.Temporary && !w.Undone && !expected[shapeOf(w.Path)] &&
-				!filekind.IsLock(w.Path) && !filekind.IsLog(w.Path) && !slices.Contains([]string{"/tmp", "/var/tmp"}, filepath.Dir(w.Path))
+				!filekind.IsLock(w.Path) && !filekind.IsLog(w.Path) &&
+				!slices.Contains([]string{"/tmp", "/var/tmp"}, filepath.Dir(w.Path))
 		}
 		for _, file := range old.Files {
 			if markers[file.Real] && file.Exists && compare.IsBlank(file.Data) && !file.Truncated {

@@ -22,8 +22,10 @@ func (s *source) furtherRows() []Step {
 		return nil
 	}
 	const what = "one row more in each table"
-	edit := furtherRow{s.socket.At}
-	return []Step{{Input: s.name, After: what, What: s.name + " has " + what, setting: "the rows of " + s.name, edits: []experiment.Edit{edit}}}
+	return []Step{{
+		Input: s.name, After: what, What: s.name + " has " + what, setting: "the rows of " + s.name,
+		edits: []experiment.Edit{furtherRow{s.socket.At}},
+	}}
 }
 
 type furtherRow struct{ Agent spec.Address }

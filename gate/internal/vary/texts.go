@@ -185,8 +185,8 @@ func (s *Space) Warnings() (steps []Step) {
 		}
 		edit := experiment.Warn{Program: in.Spec.Stubs[in.Stubs[0]].Program, Text: "warning: " + Nonsense + "\n"}
 		step := Step{
-			Input: in.source, After: "a warning", IsNoise: true, What: in.source + " prints the usual, and a warning on stderr", Origin: FromScript,
-			setting: "the stderr of " + in.source, edits: []experiment.Edit{edit},
+			Input: in.source, After: "a warning", IsNoise: true, What: in.source + " prints the usual, and a warning on stderr",
+			Origin: FromScript, setting: "the stderr of " + in.source, edits: []experiment.Edit{edit},
 		}
 		if !slices.ContainsFunc(steps, func(other Step) bool { return other.What == step.What }) {
 			steps = append(steps, step)

@@ -47,12 +47,14 @@ func Variations(v *verdict.Variations, limits VariationLimits, update bool) (che
 		add(check.Unknown, "the two scripts read different inputs, which cannot be varied together",
 			"compare the two by reading them, above all their thresholds; `--update` then accepts the new one")
 	case limits.Unanswered != "":
-		add(check.Unknown, limits.Unanswered, "add a stub for that call, so that what follows it is compared; `--update` accepts it as it is")
+		add(check.Unknown, limits.Unanswered,
+			"add a stub for that call, so that what follows it is compared; `--update` accepts it as it is")
 	case len(checks) > 0:
 	case len(limits.Guesses) > 0:
 		d := limits.Guesses[0]
 		add(check.Unknown, fmt.Sprintf("the scripts differ on a made-up line, since the leg %q has no real one like it: %v", d.Leg, d),
-			"fix the script, or add a leg with a real line, as `gate record --leg NAME` does on such a day; `--update` accepts it as it is")
+			"fix the script, or add a leg with a real line, as `gate record --leg NAME` does on such a day; "+
+				"`--update` accepts it as it is")
 	case v.Usable == 0:
 		add(check.Unknown, fmt.Sprintf("none of the %d variations is evidence, since the baseline did not cope with any", v.Run),
 			"raise --variations, or gate the baseline with --faults to see what it cannot take")
