@@ -55,6 +55,8 @@ type Options struct {
 
 // Fixture is a run on altered bytes, as a suite makes it.
 type Fixture struct {
+	// Variations, unless it is 0, takes the place of the default number of variations.
+	Variations int
 	// Source runs at the subject's own path. If it is nil the subject does.
 	Source []byte
 	// Pinned holds Source to the plan's sha256, which is otherwise ignored.

@@ -23,6 +23,9 @@ const slowLegMost = 24
 
 func (r *run) compareOnVariations(ctx context.Context, jobRunner *runner.Runner, outcomes []legOutcome) error {
 	legs, most := r.legsToVary(jobRunner, outcomes), *cmp.Or(r.options.Variations, new(variations.DefaultMost))
+	if f := r.options.Fixture; f != nil && r.options.Variations == nil {
+		most = cmp.Or(f.Variations, most)
+	}
 	if len(legs) == 0 {
 		return nil
 	} else if most == 0 {
