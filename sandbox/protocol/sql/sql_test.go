@@ -40,6 +40,12 @@ func TestSpellingMakesNoDifferenceAndMeaningDoes(t *testing.T) {
 		{my, "show global status", "SHOW /*!50002 GLOBAL */ STATUS # all", true},
 		{my, "show global status", "show status", false},
 		{my, `show status like 'a\_b'`, `show status like "a\\_b"`, true},
+		{my, "select 1 from app.jobs", "SELECT 1 FROM `app`.`jobs`", true},
+		{my, "select 1 from jobs", "select 1 from JOBS", false},
+		{my, "select 1 from a join app.b", "select 1 from a join app.B", false},
+		{my, "select extract(day from t) from information_schema.tables", "select extract(day from T) from INFORMATION_SCHEMA.TABLES", true},
+		{my, "select `current_user` from t", "select current_user from t", false},
+		{my, "select t.`key`, `user` from t", "select t.key, user from t", true},
 		{my, "select 5--1", "select 5", false},
 	} {
 		pattern := protocol.PatternOf(c.dialect.Normal(protocol.WithGaps(c.pattern), true))

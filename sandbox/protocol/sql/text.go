@@ -63,20 +63,65 @@ const reserved = " all analyse analyze and any array as asc asymmetric authoriza
 	"outer overlaps placing primary references returning right select session_user similar some symmetric table " +
 	"tablesample then to trailing true union unique user using variadic verbose when where window with "
 
+// reservedInMySQL holds those that both MySQL and MariaDB reserve, and that a column or an alias is apt to be called.
+const reservedInMySQL = " all change check column condition current_date current_time current_timestamp current_user " +
+	"database databases default delete desc false from group in index insert interval key keys limit lines load " +
+	"localtime localtimestamp lock match null option order out range read release schema select set show table to " +
+	"true unique update usage utc_date utc_time utc_timestamp values write "
+
+func (d Dialect) reserves(name string) bool {
+	if d == spec.MySQL {
+		return strings.Contains(reservedInMySQL, " "+name+" ")
+	}
+	return strings.Contains(reserved, " "+name+" ")
+}
+
+// keepTableCase gives the table after a FROM or a JOIN its own letter case, which matters to MySQL on Linux.
+func keepTableCase(query string, tokens []token) {
+	selects := []bool{false} // for each open bracket, since functions such as EXTRACT have a FROM too
+	for i, t := range tokens {
+		switch depth := len(selects) - 1; {
+		case t.is("("):
+			selects = append(selects, false)
+		case t.is(")") && depth > 0:
+			selects = selects[:depth]
+		case t.is("select"):
+			selects[depth] = true
+		case selects[depth] && (t.is("from") || t.is("join")):
+			for at := i + 1; at < len(tokens) && tokens[at].kind == word; at += 2 {
+				name := &tokens[at]
+				if name.is("dual") || name.is("lateral") || name.is("json_table") || name.is("information_schema") {
+					break // These are the server's own, in any case.
+				}
+				if spelled := strings.Trim(query[name.start:name.end], "`"); strings.EqualFold(spelled, name.value) {
+					name.value = spelled
+				}
+				if at+1 == len(tokens) || !tokens[at+1].is(".") {
+					break
+				}
+			}
+		}
+	}
+}
+
 func (d Dialect) tokens(query string) (tokens []token) {
 	inCode := false // within a comment of MySQL's that the server runs
 	for at := 0; at < len(query); {
 		t, size := d.next(query[at:], &inCode)
 		t.start, t.end = at, at+size
-		// After a dot or AS, even a reserved word is a name.
-		if last := len(tokens) - 1; d == spec.Postgres && query[at] == '"' && t.kind == word &&
-			strings.Contains(reserved, " "+t.value+" ") && (last < 0 || !tokens[last].is(".") && !tokens[last].is("as")) {
+		// After a dot even a reserved word is a name, and so it is after PostgreSQL's AS.
+		last := len(tokens) - 1
+		isName := last >= 0 && (tokens[last].is(".") || d == spec.Postgres && tokens[last].is("as"))
+		if (query[at] == '"' || query[at] == '`') && t.kind == word && d.reserves(t.value) && !isName {
 			t.value = query[t.start:t.end]
 		}
 		if t.kind != blank {
 			tokens = append(tokens, t)
 		}
 		at += size
+	}
+	if d == spec.MySQL {
+		keepTableCase(query, tokens)
 	}
 	return tokens
 }
