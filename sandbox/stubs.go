@@ -21,5 +21,8 @@ func ExplainExchange(stubs []spec.SocketStub, x spec.Exchange) spec.Miss {
 	return stub.ExplainExchange(stubs, x)
 }
 
-// SudoCommand returns where, in the arguments of sudo, the variables and the command that it runs begin.
-func SudoCommand(args []string) int { return stub.SudoCommand(args) }
+// SudoCall is what the arguments of sudo ask for.
+type SudoCall = stub.SudoCall
+
+// ParseSudo reads the arguments of sudo, without its own name.
+func ParseSudo(args []string) SudoCall { return stub.ParseSudo(args) }

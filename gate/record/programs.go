@@ -23,16 +23,16 @@ func withoutSudo(run spec.ProgramRun) spec.ProgramRun {
 	if filepath.Base(run.Path) != "sudo" {
 		return run
 	}
-	command := run.Args[sandbox.SudoCommand(run.Args):]
-	i := slices.IndexFunc(command, func(word string) bool { return !strings.Contains(word, "=") })
-	if i < 0 {
+	call := sandbox.ParseSudo(run.Args)
+	if !call.RunsPlainly() {
 		return run
 	}
-	run.Path, run.Args, run.Searched = command[i], command[i+1:], !strings.Contains(command[i], "/")
+	run.Path, run.Args, run.Searched = call.Command[0], call.Command[1:], !strings.Contains(call.Command[0], "/")
+	run.Env = slices.DeleteFunc(slices.Clone(run.Env), func(v spec.Variable) bool { return !call.Keeps(v.Name, v.Value) })
 	if !run.Searched && !filepath.IsAbs(run.Path) {
 		run.Path = filepath.Join(run.Dir, run.Path)
 	}
-	for _, setting := range command[:i] {
+	for _, setting := range call.Settings {
 		name, value, _ := strings.Cut(setting, "=")
 		run.Env = slices.DeleteFunc(slices.Clone(run.Env), func(v spec.Variable) bool { return v.Name == name })
 		run.Env = append(run.Env, spec.Variable{Name: name, Value: value})
@@ -69,6 +69,7 @@ func (p programStubs) draft() {
 		if !keepsSudo {
 			c.run = withoutSudo(run)
 			c.Args = c.Args[len(c.Args)-len(c.run.Args):]
+			c.run.Lacks = p.lackedAfterSudo(run, c.run)
 		}
 		c.Program = p.namedProgram(c.run.Path)
 		if c.run.Searched || searched[c.run.Path] {
@@ -97,6 +98,22 @@ func (p programStubs) draft() {
 		})
 	}
 	addStubs(exchanges)
+}
+
+// lackedAfterSudo names the variables of the leg that a program did not get, if sudo stood before it.
+func (p programStubs) lackedAfterSudo(outer, inner spec.ProgramRun) []string {
+	if outer.Path == inner.Path {
+		return inner.Lacks
+	}
+	call, lacks := sandbox.ParseSudo(outer.Args), slices.Clone(inner.Lacks)
+	for _, variables := range []map[string]string{p.Env, p.Plan.Legs[0].OwnVariables()} {
+		for name, value := range variables {
+			if !call.Keeps(name, value) {
+				lacks = append(lacks, name)
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(lacks))), call.Sets)
 }
 
 // placeOf returns where a program that was found by its name is. Only sudo knows that of one which it has started.

@@ -137,6 +137,9 @@ func TestTheFinerPointsOfACall(t *testing.T) {
 		{"an argument of 160 bytes", runs(call("db "+strings.Repeat("a", 160), "1", 0)), nil, list("argument.txt")},
 		{"one of 161", runs(call("db "+strings.Repeat("a", 161), "1", 0)), list(`from = "samples/r/db-argument.txt"`), nil},
 		{"sudo of a text tool", runs(call("sudo -n cat /a", "1", 0), call("sudo db", "1", 0)), list(`args = ["-n", "cat", "/a"]`, `args = ["db"]`), nil},
+		{"a variable that sudo drops", one(func(c *spec.ProgramRun) {
+			c.Path, c.Args, c.Env = "/usr/bin/sudo", list("db"), []spec.Variable{{Name: "DB", Value: "x"}, {Name: "LANG", Value: "de"}}
+		}), list(`env = { LANG = "de" }`), list("DB")},
 		{"sudo of nothing", runs(call("sudo -l", "1", 0)), list(`program = "sudo"`), nil},
 		{"sudo of a relative path", one(func(c *spec.ProgramRun) { c.Path, c.Args = "/usr/bin/sudo", list("./db") }), list(`program = "./db"`), nil},
 		{"the plan's folder", calls(func(r *realRun, c *spec.ProgramRun) { c.Args = list(r.Plan.Dir + "/a") }), list(`["*/a"]`), nil},

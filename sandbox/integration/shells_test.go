@@ -26,7 +26,9 @@ var shellRows = []struct{ name, code, want string }{
 	{"own PATH", `PATH=/usr/sbin:/usr/bin:/bin; [ "$(ctl a)$($(command -v ctl) a)" = by-nameby-name ] || exit`, ""},
 	{"wrong path", `/usr/local/bin/ctl a 2>/dev/null`, "/usr/local/bin/ctl"},
 	{"sudo", `[ "$(sudo -n -u root A=1 ctl a)$(/usr/bin/sudo -- /opt/ctl/bin/vendor)" = by-nameby-path ] || exit`, ""},
-	{"sudo, wrapped", `sudo -l ctl && [ "$(/usr/bin/timeout 5 sudo sh -c 'ctl a')" = by-name ] || exit`, ""},
+	{"sudo's environment", `[ "$(A=1 B=2 sudo C=3 --preserve-env=B sh -c 'ctl a; echo $A$B$C')" = by-name23 ] || exit`, ""},
+	{"sudo's options", `! sudo --no-password ctl a 2>/dev/null || exit`, ""},
+	{"sudo, wrapped", `[ "$(sudo -l ctl)" = /usr/bin/ctl ] && [ "$(/usr/bin/timeout 5 sudo sh -c 'ctl a')" = by-name ] || exit`, ""},
 	{
 		"a stub's input",
 		`{ /bin/sleep 0.1; echo a && : > "$TMPDIR/fed"; } | ctl a >/dev/null; [ -e "$TMPDIR/fed" ] || exit`,

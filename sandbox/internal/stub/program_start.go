@@ -54,9 +54,10 @@ func isBookkeeping(name string) bool {
 
 // changes returns the variables that the command has set in an environment, and the names of those that it has removed.
 func (s start) changes(env map[string]string) (set []spec.Variable, removed []string) {
+	atStart := func(name string) bool { return s.Env[name] == sha256.Sum256([]byte(env[name])) }
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		forStdbuf := name == "LD_PRELOAD" && strings.HasSuffix(env[name], "/libstdbuf.so")
-		if !isBookkeeping(name) && !forStdbuf && s.Env[name] != sha256.Sum256([]byte(env[name])) {
+		if !isBookkeeping(name) && !forStdbuf && !atStart(name) && !isFromSudo(name, env, atStart) {
 			set = append(set, spec.Variable{Name: name, Value: env[name]})
 		}
 	}

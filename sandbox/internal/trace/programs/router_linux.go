@@ -131,16 +131,10 @@ func (h *Router) routeAroundSudo(c *tracee.Call, path string, missing bool) {
 	if len(words) == 0 || len(words) == maxWords {
 		return
 	}
-	start := 1 + stub.SudoCommand(words[1:])
-	program := "true"
-	if i := slices.IndexFunc(words[start:], func(word string) bool { return !strings.Contains(word, "=") }); i >= 0 {
-		program = words[start+i]
-	} else {
-		start = len(words)
-	}
+	call := stub.ParseSudo(words[1:])
 	switch {
-	case h.MentionsStub(words[start:]), program == "true" && len(h.Spec.Stubs) > 0:
-	case (!missing || h.aliases[path]) && !h.hasProgram(c, program):
+	case h.MentionsStub(call.Command), !call.Runs() && len(h.Spec.Stubs) > 0:
+	case (!missing || h.aliases[path]) && call.RunsPlainly() && !h.hasProgram(c, call.Command[0]):
 	case h.aliases[path]:
 		h.Seen.Obstacles.Add(spec.Obstacle{Kind: spec.ObstacleSetuid, Path: path, Doubt: true})
 	default:
@@ -150,11 +144,7 @@ func (h *Router) routeAroundSudo(c *tracee.Call, path string, missing bool) {
 	if c.Settled {
 		return
 	}
-	own := []string{"env", "PATH=" + filepath.Join(h.At.Tools, "bin") + ":" + stub.SudoPath}
-	if start == len(words) {
-		own = append(own, program)
-	}
-	c.SetCommandLine(own, addresses[start:])
+	h.startAsSudo(c, call, words, addresses)
 	h.Seen.Found.Add("sudo")
 	h.Seen.SkippedSudo = true
 }

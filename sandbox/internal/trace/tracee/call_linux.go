@@ -2,7 +2,6 @@ package tracee
 
 import (
 	"bytes"
-	"encoding/binary"
 	"slices"
 	"syscall"
 
@@ -154,22 +153,6 @@ func (c *Call) SetArgument(a syscalls.Argument, value uint64) {
 	}
 	c.Args[a] = value
 	c.SetArguments(c.Args)
-}
-
-// SetCommandLine gives an execve new arguments: some words, and then those that the task has at some addresses.
-// The call must have a buffer, of which this takes the half that is meant for a second path.
-func (c *Call) SetCommandLine(words []string, rest []uint64) {
-	start := c.Buffer + unix.PathMax
-	var list, texts []byte
-	for _, word := range words {
-		list = binary.NativeEndian.AppendUint64(list, start+uint64((len(words)+len(rest)+1)*PointerSize+len(texts)))
-		texts = append(append(texts, word...), 0)
-	}
-	for _, address := range append(rest, 0) {
-		list = binary.NativeEndian.AppendUint64(list, address)
-	}
-	c.Store(start, append(list, texts...))
-	c.SetArgument(c.File.Path+1, start)
 }
 
 // Substitute has the task make another call in place of this one. The function is called when that returns.
