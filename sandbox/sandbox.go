@@ -8,6 +8,7 @@
 package sandbox
 
 import (
+	"strings"
 	"sync/atomic"
 
 	"github.com/gate/gate/sandbox/internal/helper"
@@ -31,7 +32,7 @@ func Dispatch(args []string) (code int, handled bool) {
 	switch {
 	case len(args) == 2 && args[1] == helper.Flag:
 		return helper.Serve(), true
-	case len(args) > 2 && args[1] == stub.Flag:
+	case len(args) > 2 && strings.HasPrefix(args[1], stub.Flag+"="):
 		return stub.Answer(args[2], args[3:]), true
 	case len(args) > 2 && args[1] == stub.RecordFlag:
 		return stub.Record(args[2], args[3:]), true

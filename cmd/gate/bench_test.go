@@ -126,20 +126,68 @@ func manyPlans(b *testing.B, dir string, count int) timedCommand {
 	return gateCommand(0, "test", "plans")
 }
 
+// shellCollector has two stubs and four text tools. With copies of echo for its programs, it does the same work.
+const shellCollector = `#!/bin/sh
+heat=$(diskctl 41 | head -n 1 | cut -d ' ' -f 1)
+jobs=$(queuectl 3 | grep . | awk '{ for (i = 1; i <= NF; i++) sum += $i } END { printf "%.0f", sum }')
+printf 'heat %s\njobs %s\n' "$heat" "$jobs"
+`
+
+const shellPlan = `subject = "c.sh"
+stdout.format = "prometheus"
+stub = [{ program = "diskctl", out = "41\n" }, { program = "queuectl", out = "3\n" }]
+`
+
+// withEchoes returns the start of a shell command, in which copies of echo stand for the stubbed programs.
+func withEchoes(b *testing.B, dir string) string {
+	shellCommand("mkdir -p bin; cp /bin/echo bin/diskctl; cp /bin/echo bin/queuectl").measure(b, dir)
+	return `PATH=$PWD/bin:/usr/bin:/bin; `
+}
+
+// shellVariations gives the shell collector so many numbers that it has as many variations as are asked for.
+func shellVariations(b *testing.B, dir string, count int) timedCommand {
+	var queues strings.Builder
+	for i := range 400 {
+		fmt.Fprintf(&queues, "%d ", 1000+7*i)
+	}
+	fill(b, dir, map[string]string{
+		"c.sh": shellCollector, "new.sh": shellCollector + "unused=0\n",
+		"varied.toml": strings.Replace(shellPlan, `"3\n"`, `"`+queues.String()+`\n"`, 1),
+	})
+	return shellCommand(fmt.Sprintf(`"%s" run new.sh --plan varied.toml --baseline c.sh --variations %d | grep 'of %[2]d that were run'`,
+		gateBinary, count))
+}
+
 func BenchmarkPeers(b *testing.B) {
-	const bwrap = `bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc --overlay-src "$PWD" --tmp-overlay "$PWD" ` +
-		`"$PYTHON" tiny.py`
+	const bwrap = `bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc --overlay-src "$PWD" --tmp-overlay "$PWD"`
+	const tinyInBwrap = bwrap + ` "$PYTHON" tiny.py`
 	dir := fill(b, b.TempDir(),
 		map[string]string{"tiny.py": tinyScript, "bad.py": "def (\n", "legs.toml": legsPlan(100)})
 	b.Run("legs-serial", func(b *testing.B) {
 		needPrograms(b, "bwrap")
 		pair(b, dir, 9, gateCommand(0, "run", "--plan", "legs.toml", "-j", "1"),
-			shellCommand("for i in $(seq 100); do "+bwrap+"; done"))
+			shellCommand("for i in $(seq 100); do "+tinyInBwrap+"; done"))
 	})
 	b.Run("legs-parallel", func(b *testing.B) {
 		needPrograms(b, "bwrap")
-		pair(b, dir, 9, gateCommand(0, "run", "--plan", "legs.toml"), shellCommand("seq 100 | xargs -P2 -I{} "+bwrap))
+		pair(b, dir, 9, gateCommand(0, "run", "--plan", "legs.toml"), shellCommand("seq 100 | xargs -P2 -I{} "+tinyInBwrap))
 	})
+	b.Run("stubbed-calls", func(b *testing.B) {
+		fill(b, dir, map[string]string{
+			"calls.sh":   "#!/bin/sh\nfor i in $(seq 200); do diskctl heat $i; done\n",
+			"calls.toml": "subject = 'calls.sh'\nstub = { program = 'diskctl', when = 'heat *', out = \"41\\n\" }\n",
+		})
+		pair(b, dir, 21, gateCommand(0, "run", "--plan", "calls.toml"), shellCommand(withEchoes(b, dir)+"/bin/sh calls.sh"))
+	})
+	fill(b, dir, map[string]string{"c.sh": shellCollector, "sh.toml": shellPlan, "shs.toml": shellPlan + strings.Repeat("[[leg]]\n", 100)})
+	manyInBwrap := func(b *testing.B, count int) timedCommand {
+		needPrograms(b, "bwrap")
+		return shellCommand(fmt.Sprintf("%sseq %d | xargs -P2 -I{} %s /bin/sh c.sh", withEchoes(b, dir), count, bwrap))
+	}
+	b.Run("shell-legs", func(b *testing.B) {
+		pair(b, dir, 9, gateCommand(0, "run", "--plan", "shs.toml"), manyInBwrap(b, 100))
+	})
+	b.Run("shell-variations", func(b *testing.B) { pair(b, dir, 5, shellVariations(b, dir, 300), manyInBwrap(b, 600)) })
 	b.Run("200-plans", func(b *testing.B) {
 		fill(b, dir, map[string]string{"200.toml": legsPlan(200)})
 		pair(b, dir, 5, manyPlans(b, dir, 200), gateCommand(0, "run", "--plan", "200.toml"))
@@ -262,6 +310,13 @@ func BenchmarkGrowth(b *testing.B) {
 		return gateCommand(0, "run")
 	})
 	grow(b, "plan", []int{200, 2000}, manyPlans)
+	grow(b, "variation", []int{100, 1000}, shellVariations)
+	grow(b, "call", []int{490, 4900}, func(b *testing.B, dir string, size int) timedCommand {
+		fill(b, dir, map[string]string{
+			"calls.sh": fmt.Sprintf("#!/bin/sh\ni=0\nwhile [ $((i += 1)) -le %d ]; do diskctl \"heat{disk=\\\"$i\\\"}\" 41; done\n", size),
+		})
+		return shellCommand(withEchoes(b, dir) + `rm -rf gate.toml samples; exec "` + gateBinary + `" record calls.sh --yes 2>&1`)
+	})
 	grow(b, "case", []int{30, 300}, func(b *testing.B, dir string, size int) timedCommand {
 		var suite strings.Builder
 		for i := range size {

@@ -15,11 +15,20 @@ type Covered = lang.Covered
 
 // Cover returns a copy that appends those lines to a file, which must exist.
 func Cover(ctx context.Context, source []byte, p Python, report string) (Covered, error) {
-	offset, err := Prologue(ctx, source, p)
+	e, err := newEditor(ctx, source, p)
 	if err != nil {
 		return Covered{}, err
 	}
-	statements, err := statementsOf(ctx, source, p)
+	defer e.probe.close()
+	// Imports take a quarter longer while lines are traced, and they are most of a short script's time.
+	offset, err := e.offsetAfter(source, e.original.imports)
+	if err != nil {
+		offset, err = e.offsetAfter(source, e.original.leading)
+	}
+	if err != nil {
+		return Covered{}, err
+	}
+	statements, err := e.statementsOf(source)
 	if err != nil {
 		return Covered{}, err
 	}
@@ -33,6 +42,11 @@ func Cover(ctx context.Context, source []byte, p Python, report string) (Covered
 		added++
 	}
 	linesOf := func(marks []int) (lines []int) {
+		for _, statement := range statements {
+			if statement.First < added && len(marks) > 0 {
+				lines = append(lines, statement.First)
+			}
+		}
 		for _, mark := range marks {
 			if mark > added {
 				lines = append(lines, mark-1)
@@ -44,12 +58,10 @@ func Cover(ctx context.Context, source []byte, p Python, report string) (Covered
 	return Covered{Source: copied, Statements: statements, LinesOf: linesOf}, nil
 }
 
-func statementsOf(ctx context.Context, source []byte, p Python) ([]Lines, error) {
-	e, err := newEditor(ctx, source, p)
-	if err != nil {
+func (e *editor) statementsOf(source []byte) ([]Lines, error) {
+	if err := e.probe.give(source); err != nil {
 		return nil, err
 	}
-	defer e.probe.close()
 	var m Mutator
 	answer, err := e.probe.call("mutate", "runnable", e.encoding)
 	if err == nil {

@@ -22,17 +22,21 @@ func Prologue(ctx context.Context, source []byte, p Python) (offset int, err err
 		return 0, err
 	}
 	defer e.probe.close()
+	return e.offsetAfter(source, e.original.leading)
+}
 
+// offsetAfter returns where a line can be added so that it is the next statement after some.
+func (e *editor) offsetAfter(source []byte, first firstStatements) (offset int, err error) {
 	start := afterBOM(source)
 	offset = start
-	for range e.original.leadingEnd {
+	for range first.end {
 		offset = nextLine(source, offset)
 	}
 	offset = max(offset, afterShebang(source), findCookie(source).lineEnd)
 
 	// Before 3.8 a tree does not say where a statement ends, so try line by line.
 	const maxTries = 100
-	want := slices.Insert(slices.Clone(e.original.statements), e.original.leading, "Pass()")
+	want := slices.Insert(slices.Clone(e.original.statements), first.count, "Pass()")
 	for range maxTries {
 		head := source[:offset]
 		if offset > start {
@@ -144,8 +148,13 @@ func toLatin1(text string) []byte {
 // An outline is a program's top-level statements.
 type outline struct {
 	statements []string // their syntax trees, without positions
-	leading    int      // how many must stay first: the docstring and __future__ imports
-	leadingEnd int      // a line that those reach at least
+	// leading holds those that must stay first: the docstring and __future__ imports. imports adds all imports that follow.
+	leading, imports firstStatements
+}
+
+type firstStatements struct {
+	count int
+	end   int // a line that they reach at least
 }
 
 // An editor compares altered copies of a source with the original.
@@ -204,8 +213,9 @@ func (e *editor) outline(source []byte) (outline, error) {
 	if err != nil {
 		return outline{}, err
 	}
-	o := outline{statements: answer[2:]}
-	o.leading, _ = strconv.Atoi(answer[0])
-	o.leadingEnd, _ = strconv.Atoi(answer[1])
+	o := outline{statements: answer[4:]}
+	for i, number := range []*int{&o.leading.count, &o.leading.end, &o.imports.count, &o.imports.end} {
+		*number, _ = strconv.Atoi(answer[i])
+	}
 	return o, nil
 }

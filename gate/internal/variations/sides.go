@@ -34,10 +34,11 @@ type side struct {
 	healthy compare.Healthy
 	moving  *compare.Moving
 	// covered is nil unless a copy reports its lines, and does as the script does in this leg.
-	covered *subject.Covered
-	modules [][]byte      // the sources of those that a healthy run loads
-	limit   time.Duration // for a run in which nothing is meant to hang
-	noisy   map[int]bool  // the places of the words of its output that move by themselves
+	covered    *subject.Covered
+	modules    [][]byte        // the sources of those that a healthy run loads
+	limit      time.Duration   // for a run in which nothing is meant to hang
+	vocabulary map[string]bool // made by ownWordsIn
+	noisy      map[int]bool    // the places of the words of its output that move by themselves
 }
 
 // move is one step of a variation. It may turn a dial.

@@ -105,6 +105,9 @@ func (s *search) buildOnEdge(on *node, d *vary.Dial, a, b point) {
 // narrow halves the stretch between two points at which a script behaves differently.
 func (s *search) narrow(on *node, d *vary.Dial, a, b point) {
 	effect := s.effect(a.traces, b.traces)
+	if d.IsRows && effect == otherWords && s.differOnlyByRows(a.traces, b.traces) {
+		effect = otherValue // More rows give more lines of output, with no threshold between.
+	}
 	middle, isGuess, found := between(d, s.hints.Numbers, a.value, b.value)
 	if effect >= otherWords && !found {
 		a.isEdge, b.isEdge = true, true

@@ -1,6 +1,7 @@
 package variations
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"sync"
@@ -57,7 +58,6 @@ func (s *side) effect(a, b trace) (found effect) {
 		return otherWords
 	}
 	isCode := func(word string) bool { return slices.Contains([]string{"-1", "0", "1", "2", "3"}, word) }
-	isNumber := func(word string) bool { return word[0] == '-' || '0' <= word[0] && word[0] <= '9' }
 	for i := range differingWords(a.words, b.words) {
 		switch x, y := a.words[i], b.words[i]; {
 		case s.noisy[i]:
@@ -74,3 +74,36 @@ func (s *side) effect(a, b trace) (found effect) {
 func (p *pair) effect(a, b [2]trace) effect {
 	return max(p.sides[0].effect(a[0], b[0]), p.sides[1].effect(a[1], b[1]))
 }
+
+// differOnlyByRows reports whether the outputs of two runs differ in length, and in no word of the scripts' own. The words
+// that come and go with a row are its name and its data.
+func (p *pair) differOnlyByRows(a, b [2]trace) bool {
+	for i, s := range p.sides {
+		if len(a[i].words) == len(b[i].words) && s.effect(a[i], b[i]) >= otherWords ||
+			!maps.Equal(s.ownWordsIn(a[i].words), s.ownWordsIn(b[i].words)) {
+			return false
+		}
+	}
+	return true
+}
+
+// ownWordsIn returns those of some words that stand in the text of the script or its modules, apart from numbers.
+func (s *side) ownWordsIn(words []string) map[string]bool {
+	if s.vocabulary == nil {
+		s.vocabulary = map[string]bool{}
+		for _, source := range append(slices.Clip(s.modules), s.Code.Source) {
+			for _, word := range token().FindAllString(string(source), -1) {
+				s.vocabulary[word] = !isNumber(word)
+			}
+		}
+	}
+	own := map[string]bool{}
+	for _, word := range words {
+		if s.vocabulary[word] {
+			own[word] = true
+		}
+	}
+	return own
+}
+
+func isNumber(word string) bool { return word[0] == '-' || '0' <= word[0] && word[0] <= '9' }

@@ -34,13 +34,14 @@ type kept struct {
 
 // sandbox is what the parts of a helper know of the sandbox that they work in. It is fixed before a command starts.
 type sandbox struct {
-	level   spec.Level
-	spec    *spec.Spec
-	layout  *rootfs.Layout
-	space   rootfs.Workspace
-	seen    *effects.Recorder
-	clock   *clock.Clock  // nil unless the spec moves it
-	network *stub.Network // nil unless the spec needs one
+	level    spec.Level
+	spec     *spec.Spec
+	layout   *rootfs.Layout
+	space    rootfs.Workspace
+	seen     *effects.Recorder
+	clock    *clock.Clock  // nil unless the spec moves it
+	network  *stub.Network // nil unless the spec needs one
+	programs *stub.Held    // likewise
 }
 
 // insidePath returns the file that a host path leads to in a workspace.
@@ -56,6 +57,7 @@ type helper struct {
 	clock      *clock.Clock
 	priority   *priority
 	namespaces *namespaces
+	programs   *stub.Held
 	runner     *runner
 }
 
@@ -70,6 +72,7 @@ func serveSandbox(p *parent, request Request) (reusable bool) {
 	}
 	h.priority = newPriority(h.Nice, h.Spec.TTY)
 	defer h.priority.close()
+	defer func() { h.programs.Close() }()
 	restoreHost := saveHost(h.Level, &h.Spec)
 	first, err := h.setUp()
 	p.sendReply(reply{Failure: asSetupError(err)})
@@ -156,6 +159,12 @@ func (h *helper) build(asked spec.Spec, traced bool) (first *tree, err error) {
 	if err := prepareScratch(box.spec, box.level, box.space); err != nil {
 		return nil, err
 	}
+	h.programs.Close() // The build may be a second try.
+	h.programs, err = preparePrograms(box.spec, box.space)
+	if err != nil {
+		return nil, err
+	}
+	box.programs = h.programs
 	h.namespaces = &namespaces{proc: box.space.Places().Proc, kept: &h.parent.kept}
 	box.network, err = startNetwork(box, h.namespaces)
 	if err != nil {

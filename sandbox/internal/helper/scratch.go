@@ -43,25 +43,6 @@ func prepareScratch(s *spec.Spec, level spec.Level, space rootfs.Workspace) erro
 			return err
 		}
 	}
-	if s.HasTools() {
-		for _, name := range []string{stub.CallLog, stub.CallCounts} {
-			// A command may give up root before it calls a stub.
-			file := filepath.Join(at.Scratch, name)
-			if err := errors.Join(os.WriteFile(file, nil, 0o644), os.Chmod(file, 0o666)); err != nil {
-				return err
-			}
-		}
-		path, _ := spec.Getenv(s, "PATH")
-		s.Env = slices.DeleteFunc(s.Env, func(v string) bool { return strings.HasPrefix(v, "PATH=") })
-		s.Env = append(s.Env, strings.TrimSuffix("PATH="+filepath.Join(at.Tools, "bin")+":"+path, ":"))
-		mirror := at.Mirror
-		if _, isShadow := space.(*rootfs.Shadow); isShadow {
-			mirror = "" // The tracer hides it.
-		}
-		if err := stub.SaveStart(at.Scratch, s.Env, mirror); err != nil {
-			return err
-		}
-	}
 	if s.Script == "" {
 		return nil
 	}
@@ -81,6 +62,21 @@ func prepareScratch(s *spec.Spec, level spec.Level, space rootfs.Workspace) erro
 		s.Args[i] = strings.ReplaceAll(arg, spec.ScriptPath, script)
 	}
 	return nil
+}
+
+// preparePrograms puts the stubs on PATH. It returns nil if the spec needs neither them nor a recorder.
+func preparePrograms(s *spec.Spec, space rootfs.Workspace) (*stub.Held, error) {
+	if !s.HasTools() {
+		return nil, nil
+	}
+	at := space.Places()
+	path, _ := spec.Getenv(s, "PATH")
+	s.Env = slices.DeleteFunc(s.Env, func(v string) bool { return strings.HasPrefix(v, "PATH=") })
+	s.Env = append(s.Env, strings.TrimSuffix("PATH="+filepath.Join(at.Tools, "bin")+":"+path, ":"))
+	if _, isShadow := space.(*rootfs.Shadow); isShadow {
+		at.Mirror = "" // The tracer hides it.
+	}
+	return stub.PreparePrograms(s, at.Scratch, at.Mirror)
 }
 
 // placeLaterContents saves each of a given file's later contents where the tracer looks for it.

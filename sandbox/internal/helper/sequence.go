@@ -11,7 +11,6 @@ import (
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
 	"github.com/gate/gate/sandbox/internal/rootfs"
-	"github.com/gate/gate/sandbox/internal/stub"
 	"github.com/gate/gate/sandbox/internal/trace/inject"
 	"github.com/gate/gate/sandbox/spec"
 )
@@ -62,7 +61,7 @@ func (r *runner) rewindStubs() error {
 	if r.network != nil {
 		r.network.Rewind()
 	}
-	return stub.RewindPrograms(r.spec.Stubs, r.space.Places().Scratch)
+	return r.programs.Rewind(r.space.Places().Scratch)
 }
 
 // truncateAll reports whether it has cut any file. It touches only the sandbox's own copies.

@@ -57,6 +57,6 @@ func saveHost(level spec.Level, spec *spec.Spec) (restore func() error) {
 func (s *sandbox) traceView() trace.Sandbox {
 	return trace.Sandbox{
 		Level: s.level, Spec: s.spec, Layout: s.layout, Workspace: s.space, Recorder: s.seen, HelperFlag: Flag,
-		Network: s.network, Clock: s.clock,
+		Network: s.network, Programs: s.programs, Clock: s.clock,
 	}
 }

@@ -15,12 +15,18 @@ type Template struct {
 // piece is a hole, and the literal text after it.
 type piece struct{ hole, text string }
 
+// special holds the characters with which all but literal text starts.
+const special = `\*<`
+
+// IsLiteral reports whether a pattern is sure to match only its own text.
+func IsLiteral(pattern string) bool { return !strings.ContainsAny(pattern, special) }
+
 // split returns the literal start of a pattern, and the rest.
 func (t *Template) split(pattern string) (start string, pieces []piece) {
 	var texts, holes []string
 	var text strings.Builder
 	for pattern != "" {
-		plain := strings.IndexAny(pattern, `\*<`)
+		plain := strings.IndexAny(pattern, special)
 		if plain < 0 {
 			text.WriteString(pattern)
 			break

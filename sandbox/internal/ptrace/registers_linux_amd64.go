@@ -20,6 +20,9 @@ func (r *Registers) Number() int { return int(r.raw.Orig_rax) }
 // Result returns what the call has returned.
 func (r *Registers) Result() int64 { return int64(r.raw.Rax) }
 
+// ProgramCounter returns the address of the task's next instruction.
+func (r *Registers) ProgramCounter() uint64 { return r.raw.Rip }
+
 // StackPointer returns the top of the task's stack.
 func (r *Registers) StackPointer() uint64 { return r.raw.Rsp }
 

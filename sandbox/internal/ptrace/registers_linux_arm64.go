@@ -25,6 +25,9 @@ func (r *Registers) Number() int { return int(r.raw.Regs[8]) }
 // Result returns what the call has returned.
 func (r *Registers) Result() int64 { return int64(r.raw.Regs[0]) }
 
+// ProgramCounter returns the address of the task's next instruction.
+func (r *Registers) ProgramCounter() uint64 { return r.raw.Pc }
+
 // StackPointer returns the top of the task's stack.
 func (r *Registers) StackPointer() uint64 { return r.raw.Sp }
 

@@ -130,6 +130,9 @@ func placeNamedStubs(dir string, at Places, spec spec.Spec) error {
 	if spec.Record {
 		return placeGiven(stub.RecorderFile(at.Tools, at.Scratch), filepath.Join(dir, stub.Recorder), "", nil)
 	}
+	if err := placeGiven(stub.PrinterFile(at.Tools), filepath.Join(dir, stub.Printer), "", nil); err != nil {
+		return err
+	}
 	for _, program := range stub.Programs(stubs) {
 		if filepath.IsAbs(program) {
 			continue

@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	// Flag is the first argument of this program when it is started as a stub.
+	// Flag starts the first argument of this program when it is started as a stub.
 	Flag = "--sandbox-stub"
 	// CallLog is the file, in the scratch folder, to which each stub adds a line.
 	CallLog = "calls"
@@ -38,8 +38,8 @@ const (
 	maxInput = 64 << 20
 )
 
-// stubScript follows the shebang of a stub's file. The shebang names this program, so a call costs no interpreter's
-// start. The stubs' outputs come last, so that a call reads only its own.
+// stubScript follows the shebang of a stub's file, which names this program or the printer. The stubs' outputs come last,
+// so that a call reads only its own.
 type stubScript struct {
 	Program, Scratch string
 	Stubs            map[int]*spec.Stub // by their index in the spec, and without Out
@@ -63,14 +63,19 @@ func File(program string, stubs []spec.Stub, tools, scratch string) spec.Given {
 	script := stubScript{program, scratch, map[int]*spec.Stub{}, map[int][2]int64{}, len(stubs)}
 	var outputs [][]byte
 	var fromEnd int64
+	first := 0
 	for i, stub := range slices.Backward(stubs) {
 		if stub.Program == program {
 			fromEnd, outputs = fromEnd+int64(len(stub.Out)), append(outputs, stub.Out)
 			script.Outputs[i] = [2]int64{fromEnd, int64(len(stub.Out))}
-			stub.Out, script.Stubs[i] = nil, &stub
+			stub.Out, script.Stubs[i], first = nil, &stub, i
 		}
 	}
-	content := bytes.NewBufferString(fmt.Sprintf("#!%s %s\n", filepath.Join(tools, Executable), Flag))
+	interpreter := Executable
+	if isHeld(program, stubs) {
+		interpreter = Printer
+	}
+	content := bytes.NewBufferString(fmt.Sprintf("#!%s %s=%d\n", filepath.Join(tools, interpreter), Flag, first))
 	gob.NewEncoder(content).Encode(script) // cannot fail on this type, into memory
 	for _, output := range slices.Backward(outputs) {
 		content.Write(output)
@@ -90,7 +95,7 @@ type answerer struct {
 // Answer is the main function of a stub's process. It takes the stub's file and the arguments of the call,
 // and returns the exit code.
 func Answer(path string, args []string) int {
-	a := &answerer{call: call{args: args}, in: input{from: os.Stdin}}
+	a := &answerer{call: call{args: args, env: byName(os.Environ())}, in: input{from: os.Stdin}}
 	if err := a.load(path); err != nil {
 		fmt.Fprintf(os.Stderr, "gate: cannot read the stub %s: %v\n", path, err)
 		return unmatchedStatus
@@ -98,7 +103,7 @@ func Answer(path string, args []string) int {
 	// A script that writes to a program and reads from it in turn must be answered before its input is whole.
 	early := a.readInput()
 	index, err := a.choose(func(stub *spec.Stub) bool {
-		return early && a.mayMatch(stub) || compare(stub, &a.call, nowhere).part == nowhere
+		return early && a.mayMatch(stub) || answers(stub, &a.call)
 	})
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "gate: cannot count the calls of the stub %s: %v\n", a.Program, err)
@@ -115,7 +120,7 @@ func Answer(path string, args []string) int {
 	}
 	matches := func(data []byte) bool {
 		a.call.stdin = data
-		return compare(stub, &a.call, nowhere).part == nowhere
+		return answers(stub, &a.call)
 	}
 	if early {
 		a.in.readUntil(maxInput, matches)
@@ -150,12 +155,8 @@ func (a *answerer) load(path string) (err error) {
 func (a *answerer) describeCall() (err error) {
 	c := &a.call
 	a.start, err = loadStart(a.Scratch)
-	c.dir, c.env = a.start.folder(), byName(os.Environ())
-	c.set, _ = a.start.changes(c.env)
-	c.started = func(name string) bool {
-		_, had := a.start.Env[name]
-		return had
-	}
+	c.dir = a.start.folder()
+	a.start.describe(c)
 	read := map[string][]byte{} // A pipe can be read only once.
 	c.readFile = func(path string) ([]byte, error) {
 		if data, known := read[path]; known {
@@ -236,12 +237,16 @@ func (a *answerer) mayMatch(stub *spec.Stub) bool {
 
 func (a *answerer) refuse() int {
 	var miss *spec.Miss
-	if a.call.env != nil {
+	if a.call.started != nil {
 		miss = nearest(a.Stubs, &a.call)
 	}
 	a.log(-1, miss)
-	fmt.Fprintf(os.Stderr, "gate: no stub of %s matches %q\n", a.Program, strings.Join(a.call.args, " "))
+	os.Stderr.WriteString(refusal(a.Program, a.call.args))
 	return unmatchedStatus
+}
+
+func refusal(program string, args []string) string {
+	return fmt.Sprintf("gate: no stub of %s matches %q\n", program, strings.Join(args, " "))
 }
 
 // reply writes a stub's files and streams, with the call's own paths in place of the placeholders.
@@ -320,18 +325,17 @@ func ExplainCall(stubs []spec.Stub, c spec.Call) spec.Miss {
 	return match.NewTable(stubs, programRule).Explain([]string{"program", "when"}, fields)
 }
 
-// RewindPrograms prepares the stubs of programs for a run of a sequence after its first.
-func RewindPrograms(stubs []spec.Stub, scratch string) error {
-	if len(stubs) == 0 {
+// Rewind prepares the stubs of programs for a run of a sequence after its first. It may be called on nil.
+func (h *Held) Rewind(scratch string) error {
+	if h == nil {
 		return nil
 	}
-	t := match.NewTable(stubs, programRule)
-	t.Rewind()
+	h.table.Rewind()
 	// The command could have put a link in the file's place.
 	file, err := os.OpenFile(filepath.Join(scratch, CallCounts), os.O_WRONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	return binary.Write(file, binary.NativeEndian, t.Used)
+	return binary.Write(file, binary.NativeEndian, h.table.Used)
 }

@@ -20,21 +20,26 @@ const maxCalls = 10_000
 const missFormat = " %d %t %d %q %q %q %q"
 
 func (a *answerer) log(index int, m *spec.Miss) {
-	words := append([]string{a.Program, numberLocale()}, a.call.args...)
-	line := fmt.Sprintf("%d %q", index, strings.Join(words, "\x00"))
-	if m != nil {
-		line += fmt.Sprintf(missFormat, m.Stub, m.UsedUp, m.How, m.Key, m.Same, m.Wanted, m.Got)
-	}
 	if log, err := os.OpenFile(filepath.Join(a.Scratch, CallLog), os.O_WRONLY|os.O_APPEND, 0); err == nil {
-		log.WriteString(line + "\n") // One write, so that calls made at once do not mix.
+		log.WriteString(logLine(a.Program, &a.call, index, m))
 		log.Close()
 	}
 }
 
+// logLine returns a line that must be added with one write, so that calls made at once do not mix.
+func logLine(program string, c *call, index int, m *spec.Miss) string {
+	words := append([]string{program, numberLocale(c.env)}, c.args...)
+	line := fmt.Sprintf("%d %q", index, strings.Join(words, "\x00"))
+	if m != nil {
+		line += fmt.Sprintf(missFormat, m.Stub, m.UsedUp, m.How, m.Key, m.Same, m.Wanted, m.Got)
+	}
+	return line + "\n"
+}
+
 // numberLocale follows the order in which setlocale(3) reads the variables.
-func numberLocale() string {
+func numberLocale(env map[string]string) string {
 	for _, name := range []string{"LC_ALL", "LC_NUMERIC", "LANG"} {
-		if value := os.Getenv(name); value != "" {
+		if value := env[name]; value != "" {
 			return name + "=" + value
 		}
 	}

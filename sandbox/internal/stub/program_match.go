@@ -41,6 +41,17 @@ type comparison struct {
 	miss         spec.Miss
 }
 
+// answers reports whether a stub matches the whole of a call.
+func answers(stub *spec.Stub, c *call) bool {
+	// A recording has a stub for each call, and most are ruled out here, before any work is spent on saying why.
+	for i, pattern := range stub.Args {
+		if i == len(c.args) || pattern != c.args[i] && match.IsLiteral(pattern) {
+			return false
+		}
+	}
+	return compare(stub, c, nowhere).part == nowhere
+}
+
 // compare looks at the parts that come before one.
 func compare(stub *spec.Stub, c *call, before int) *comparison {
 	m := &comparison{Template: match.Template{Names: stub.Placeholders()}}

@@ -23,13 +23,21 @@ type start struct {
 	Mirror string                       // the prefix of the copy, if the command sees that in its paths
 }
 
-// SaveStart is called before the command runs.
-func SaveStart(scratch string, env []string, mirror string) error {
+func newStart(env []string, mirror string) start {
 	s := start{Env: map[string][sha256.Size]byte{}, Mirror: mirror}
 	for name, value := range byName(env) {
 		s.Env[name] = sha256.Sum256([]byte(value))
 	}
-	return saveGob(filepath.Join(scratch, startFile), s)
+	return s
+}
+
+// describe adds to a call what the command has changed in its environment.
+func (s start) describe(c *call) {
+	c.set, _ = s.changes(c.env)
+	c.started = func(name string) bool {
+		_, had := s.Env[name]
+		return had
+	}
 }
 
 func loadStart(scratch string) (s start, err error) {

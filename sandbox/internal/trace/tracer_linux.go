@@ -13,6 +13,7 @@ import (
 	"github.com/gate/gate/sandbox/internal/trace/clock"
 	"github.com/gate/gate/sandbox/internal/trace/effects"
 	"github.com/gate/gate/sandbox/internal/trace/inject"
+	"github.com/gate/gate/sandbox/internal/trace/programs"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
 	"github.com/gate/gate/sandbox/spec"
@@ -29,6 +30,7 @@ type Sandbox struct {
 	Workspace  rootfs.Workspace
 	Recorder   *effects.Recorder
 	Network    *stub.Network // nil unless the spec needs one
+	Programs   *stub.Held    // likewise
 	Clock      *clock.Clock  // likewise
 	HelperFlag string        // the argument by which a helper can be told from other processes
 }
@@ -62,6 +64,7 @@ type Command struct {
 type tracer struct {
 	*handlers
 	command    Command
+	held       *stub.Held
 	state      tracee.PerTask[taskState]
 	resumed    time.Time // when the tracer last let a task go on
 	overBudget bool
@@ -74,7 +77,7 @@ type taskState struct {
 
 func newTracer(s Sandbox, command Command) *tracer {
 	h := newHandlers(s, command)
-	return &tracer{handlers: h, command: command, state: tracee.NewPerTask[taskState](h.Tasks)}
+	return &tracer{handlers: h, command: command, held: s.Programs, state: tracee.NewPerTask[taskState](h.Tasks)}
 }
 
 // Wait returns when the command and all its descendants have ended, with the most memory that any one of them held.
@@ -255,6 +258,7 @@ func (t *tracer) onExec(task *tracee.Task) {
 		t.Tasks.MarkOther(task.TID)
 	}
 	t.programs.OnProgramStart(task)
+	programs.AnswerPrinter(t.Env, t.held, task)
 	t.time.HideVDSO(task)
 }
 

@@ -1,4 +1,4 @@
-"""Note each line of the subject that runs. One line at its start brings this in."""
+"""Note each line of the subject that runs. One line after its imports adds this."""
 
 import posix
 import sys

@@ -1,6 +1,7 @@
 package tracee
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 
@@ -182,4 +183,25 @@ func (c *Call) Uses() (first, second Use) {
 		return Enters, Reads
 	}
 	return Reads, Reads
+}
+
+// StartedWith returns the arguments and the variables of a program that has yet to run its first instruction. Its stack
+// then holds their number, the addresses in each list with a zero after them, and further up the texts.
+func (c *Call) StartedWith() (words, variables []string) {
+	const page = 4096
+	bottom := c.StackPointer()
+	stack := c.Memory(bottom, int(page-bottom%page))
+	for more := stack; len(more) > 0; stack = append(stack, more...) {
+		more = c.Memory(bottom+uint64(len(stack)), page)
+	}
+	var lists [2][]string
+	for at, list := PointerSize, 0; list < len(lists) && at+PointerSize <= len(stack); at += PointerSize {
+		if address := binary.NativeEndian.Uint64(stack[at:]); address == 0 {
+			list++
+		} else if address-bottom < uint64(len(stack)) {
+			text, _, _ := bytes.Cut(stack[address-bottom:], []byte{0})
+			lists[list] = append(lists[list], string(text))
+		}
+	}
+	return lists[0], lists[1]
 }
