@@ -149,6 +149,9 @@ type Watch struct {
 	Secrets []string
 	// Idle has Box.OnIdle called.
 	Idle bool
+	// Brief makes a run cheaper, at the levels that mount. Nothing in Except is watched, stat gives the sandbox's device and
+	// inode numbers, and the stat of a descriptor may give the host's time for a file that the command has just written.
+	Brief bool
 }
 
 // Loading is a sequence of system calls that tells a file which is read as code from one which is read as data.

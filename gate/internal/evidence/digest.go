@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"bufio"
 	"cmp"
 	"crypto/sha256"
 	"fmt"
@@ -90,6 +91,15 @@ func inputsDigest(salt string, request Request) string {
 	fmt.Fprintf(digest, "%q %q\n", salt, reading.SHA256)
 	writeFields(digest, "", reflect.ValueOf(s))
 	return fmt.Sprintf("%x", digest.Sum(nil))
+}
+
+// KeyOf is the same for two specs only if they are equal.
+func KeyOf(s spec.Spec) [sha256.Size]byte {
+	digest := sha256.New()
+	buffered := bufio.NewWriter(digest)
+	writeFields(buffered, "", reflect.ValueOf(s))
+	buffered.Flush()
+	return [sha256.Size]byte(digest.Sum(nil))
 }
 
 // ownVariables returns, sorted, the variables that a leg with no plan would not have.

@@ -27,6 +27,12 @@ func (WatchUses) Apply(s *spec.Spec) {
 	KeepWritten{4 << 20}.Apply(s)
 }
 
+// WatchBriefly has the tracer do less, for a run that only steers a search.
+type WatchBriefly struct{}
+
+// Apply implements Edit.
+func (WatchBriefly) Apply(s *spec.Spec) { s.Watch.Brief = true }
+
 // WatchVisits asks for every path that the script names.
 type WatchVisits struct{}
 

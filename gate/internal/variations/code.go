@@ -26,6 +26,7 @@ type Code struct {
 
 	changed []subject.Lines
 	ran     map[int]bool
+	memory  memory
 	// uncounted is true if the copy did not do as the script does, in some leg.
 	uncounted bool
 	// rewritten is true of a subject that keeps less than half of the baseline's lines.

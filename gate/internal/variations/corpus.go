@@ -60,7 +60,7 @@ func (c *Corpus) FirstDifference(
 	p := &pair{lab: c.search.lab, sides: [2]*side{original, &altered}}
 	// It is judged as any subject is, and so by what it says on the leg's own inputs.
 	var own run
-	if err := p.runAll(ctx, p.job(&altered, &own, nil)); err != nil {
+	if err := p.runAll(ctx, p.job(&altered, &own)); err != nil {
 		return nil, err
 	}
 	altered.healthy.Result = own.Result
@@ -68,7 +68,7 @@ func (c *Corpus) FirstDifference(
 	for _, e := range append([]entry{{&node{}, run{Result: original.healthy.Result}}}, c.ordered(lines)...) {
 		now := own
 		if len(e.edits()) > 0 {
-			if err := p.runAll(ctx, p.job(&altered, &now, nil, e.edits()...)); err != nil {
+			if err := p.runAll(ctx, p.briefJob(&altered, &now, e.edits()...)); err != nil {
 				return nil, err
 			}
 		}

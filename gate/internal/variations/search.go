@@ -261,7 +261,7 @@ func (s *search) run(ctx context.Context, mayStop bool) error {
 			for at, side := range s.sides {
 				if at == ofBaseline || s.kept == nil {
 					edits := append(v.edits(), experiment.TimeLimit{Most: side.limit})
-					jobs = append(jobs, s.job(side, &runs[i][at], side.covered, edits...))
+					jobs = append(jobs, s.briefJob(side, &runs[i][at], edits...).reporting(side.covered).once(side.Code))
 				}
 			}
 		}
@@ -308,7 +308,7 @@ func (s *search) nextBatch() (batch []task, variations []variation) {
 func (s *search) nodeOf(v variation, runs [2]run, depth int) *node {
 	n := &node{variation: v, depth: depth}
 	for i, side := range s.sides {
-		n.traces[i] = trace{runs[i].Exit, runs[i].lines, side.wordsOf(runs[i].Result)}
+		n.traces[i] = side.traceOf(runs[i])
 	}
 	return n
 }

@@ -27,7 +27,7 @@ func (p *pair) sequencesOf(ctx context.Context, s *side) (*sequences, error) {
 	h.Again, h.Kinds = s.healthy.Again, vary.FaultKinds()
 	if h.KeepsState() {
 		var control run
-		if err := p.runAll(ctx, p.job(s, &control, nil, vary.Control())); err != nil {
+		if err := p.runAll(ctx, p.job(s, &control, vary.Control())); err != nil {
 			return nil, err
 		}
 		h.Control = control.Result
@@ -40,21 +40,57 @@ func (q *sequences) firstFinding(ctx context.Context, f *vary.Fault, trials []in
 	runs := make([]run, len(trials))
 	var jobs []job
 	for i, trial := range trials {
-		jobs = append(jobs, q.pair.job(q.side, &runs[i], nil, f.Trials[trial].Edits...))
+		jobs = append(jobs, q.pair.job(q.side, &runs[i], f.Trials[trial].Edits...))
 	}
 	if err := q.pair.runAll(ctx, jobs...); err != nil {
 		return -1, "", run{}, err
 	}
 	for i, trial := range trials {
-		leg, h := q.Expected, q.healthy
-		leg.Fault, leg.Trial, leg.Accept, leg.Severity = f, trial, nil, nil
-		sheet := check.NewSheet(leg, check.Evidence{Result: runs[i].Result, Healthy: h.Result, Again: h.Again, Control: h.Control})
-		faults.Judge(sheet)
-		if sheet.Finding.Cause != "" && sheet.Finding.Cause != verdict.LeavesFile {
-			return trial, sheet.Outcome, runs[i], nil
+		if outcome, isFinding := q.judge(f, trial, runs[i]); isFinding {
+			return trial, outcome, runs[i], nil
 		}
 	}
 	return -1, "", runs[0], nil
+}
+
+func (q *sequences) judge(f *vary.Fault, trial int, r run) (outcome string, isFinding bool) {
+	leg, h := q.Expected, q.healthy
+	leg.Fault, leg.Trial, leg.Accept, leg.Severity = f, trial, nil, nil
+	sheet := check.NewSheet(leg, check.Evidence{Result: r.Result, Healthy: h.Result, Again: h.Again, Control: h.Control})
+	faults.Judge(sheet)
+	return sheet.Outcome, sheet.Finding.Cause != "" && sheet.Finding.Cause != verdict.LeavesFile
+}
+
+// suspects runs at most so many trials, briefly and all at once. It returns those of each fault that find something.
+func (q *sequences) suspects(ctx context.Context, most int) (found map[*vary.Fault][]int, tried int, err error) {
+	type attempt struct {
+		fault *vary.Fault
+		trial int
+		run
+	}
+	var attempts []*attempt
+	var jobs []job
+	for _, f := range q.faults {
+		// The first, the middle and the last point stand for all.
+		trials := slices.Compact([]int{0, len(f.Trials) / 2, len(f.Trials) - 1})
+		if len(jobs)+len(trials) > most {
+			break
+		}
+		for _, trial := range trials {
+			a := &attempt{fault: f, trial: trial}
+			attempts, jobs = append(attempts, a), append(jobs, q.pair.briefJob(q.side, &a.run, f.Trials[trial].Edits...))
+		}
+	}
+	if err := q.pair.runAll(ctx, jobs...); err != nil {
+		return nil, 0, err
+	}
+	found = map[*vary.Fault][]int{}
+	for _, a := range attempts {
+		if _, isFinding := q.judge(a.fault, a.trial, a.run); isFinding {
+			found[a.fault] = append(found[a.fault], a.trial)
+		}
+	}
+	return found, len(jobs), nil
 }
 
 func (s *search) compareSequences(ctx context.Context) error {
@@ -62,15 +98,17 @@ func (s *search) compareSequences(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	suspects, tried, err := ours.suspects(ctx, s.setup.Most/5) // Only a part of the budget goes here.
+	if err != nil {
+		return err
+	}
+	s.result.Run, s.result.Usable = s.result.Run+tried, s.result.Usable+tried
 	var theirs *sequences
 	for _, f := range ours.faults {
-		// The first, the middle and the last point stand for all, and only a part of the budget goes here.
-		trials := slices.Compact([]int{0, len(f.Trials) / 2, len(f.Trials) - 1})
-		if s.result.Run+len(trials) > s.setup.Most/5 {
-			break
+		if suspects[f] == nil {
+			continue
 		}
-		s.result.Run, s.result.Usable = s.result.Run+len(trials), s.result.Usable+len(trials)
-		trial, outcome, worse, err := ours.firstFinding(ctx, f, trials)
+		trial, outcome, worse, err := ours.firstFinding(ctx, f, suspects[f])
 		if err == nil && trial >= 0 && theirs == nil {
 			theirs, err = s.sequencesOf(ctx, s.sides[ofBaseline])
 		}

@@ -116,7 +116,7 @@ func (p *pair) try(ctx context.Context, j *judge, v variation, careful bool) (fo
 	baseline, edits := p.sides[ofBaseline], v.edits()
 	found.variation = v
 	jobs := []job{
-		p.job(baseline, &found.runs[ofBaseline], nil, edits...), p.job(p.sides[ofSubject], &found.runs[ofSubject], nil, edits...),
+		p.job(baseline, &found.runs[ofBaseline], edits...), p.job(p.sides[ofSubject], &found.runs[ofSubject], edits...),
 	}
 	if err := p.runAll(ctx, jobs...); err != nil {
 		return found, err
@@ -133,7 +133,7 @@ func (p *pair) try(ctx context.Context, j *judge, v variation, careful bool) (fo
 			seed := baseline.Own.Script.Language.Traits().HashSeed(len(others) + 1)
 			edits = append(slices.Clip(v.edits()), experiment.Variables{Changes: seed})
 		}
-		if err := p.runAll(ctx, p.job(baseline, &again, nil, edits...)); err != nil {
+		if err := p.runAll(ctx, p.job(baseline, &again, edits...)); err != nil {
 			return found, err
 		}
 		others, found.finding = append(others, again.Result), finding{}

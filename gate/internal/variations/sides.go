@@ -7,12 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/check/faults"
 	"github.com/gate/gate/gate/internal/compare"
-	"github.com/gate/gate/gate/internal/evidence"
 	"github.com/gate/gate/gate/internal/experiment"
 	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/vary"
@@ -20,7 +17,7 @@ import (
 	"github.com/gate/gate/subject"
 )
 
-// This file runs the two scripts on one variation.
+// This file describes the two scripts, and a variation.
 
 // The places of the two scripts in a pair.
 const (
@@ -35,6 +32,7 @@ type side struct {
 	moving  *compare.Moving
 	// covered is nil unless a copy reports its lines, and does as the script does in this leg.
 	covered    *subject.Covered
+	brief      bool            // it does the same in this leg when it is traced less
 	modules    [][]byte        // the sources of those that a healthy run loads
 	limit      time.Duration   // for a run in which nothing is meant to hang
 	vocabulary map[string]bool // made by ownWordsIn
@@ -112,70 +110,19 @@ func (v variation) when() string {
 	return strings.Join(whats, ", and ")
 }
 
-// run is one run of one script.
-type run struct {
-	*spec.Result
-	lines []int // sorted; nil if they are not known
-	took  time.Duration
-}
-
-// pair runs both scripts.
-type pair struct {
-	lab   *experiment.Lab
-	sides [2]*side
-	runs  int // numbers them in kept evidence, so it must be raised in a fixed order
-}
-
-// job is a run that has its number, and is yet to be made.
-type job struct {
-	experiment.Experiment
-	covered *subject.Covered
-	into    *run
-}
-
-func (p *pair) job(s *side, into *run, covered *subject.Covered, edits ...experiment.Edit) job {
-	p.runs++
-	role := evidence.Role{Kind: evidence.Variation, Number: p.runs}
-	x := s.Own.With(role, experiment.WatchUses{}).With(role, edits...)
-	if covered != nil {
-		x = x.With(role, experiment.Report{Path: ReportPath})
-		x.Script.Source = covered.Source
-	}
-	return job{x, covered, into}
-}
-
-// runAll makes some runs at once. The lab's source bounds how many sandboxes there are.
-func (p *pair) runAll(ctx context.Context, jobs ...job) error {
-	group, ctx := errgroup.WithContext(ctx)
-	for _, j := range jobs {
-		group.Go(func() error {
-			o, err := p.lab.Run(ctx, j.Experiment)
-			*j.into = run{Result: o.Result}
-			if err == nil && j.covered != nil {
-				j.into.lines = slices.Compact(slices.Sorted(slices.Values(j.covered.Lines(o.Report))))
-			}
-			j.into.took = o.Took
-			return err
-		})
-	}
-	return group.Wait()
-}
-
-// start makes the healthy runs of each script: two as it is, and one of the copy that reports its lines.
+// start makes the healthy runs of each script: two as it is, and one as the search would run it.
 func (p *pair) start(ctx context.Context) (usual [2]run, err error) {
 	var first, again [2]run
 	var jobs []job
 	for i, s := range p.sides {
-		jobs = append(jobs, p.job(s, &first[i], nil))
-		if s.Code.Covered != nil {
-			jobs = append(jobs, p.job(s, &usual[i], s.Code.Covered))
-		}
+		s.brief = true
+		jobs = append(jobs, p.job(s, &first[i]), p.briefJob(s, &usual[i]).reporting(s.Code.Covered))
 	}
 	if err := p.runAll(ctx, jobs...); err != nil {
 		return usual, err
 	}
 	// These come last, so that they show any tick of the clock between the others.
-	if err := p.runAll(ctx, p.job(p.sides[0], &again[0], nil), p.job(p.sides[1], &again[1], nil)); err != nil {
+	if err := p.runAll(ctx, p.job(p.sides[0], &again[0]), p.job(p.sides[1], &again[1])); err != nil {
 		return usual, err
 	}
 	for i, s := range p.sides {
@@ -188,6 +135,12 @@ func (p *pair) start(ctx context.Context) (usual [2]run, err error) {
 			s.modules = append(s.modules, subject.Source(module.Path))
 		}
 		s.noisy = differingWords(s.wordsOf(first[i].Result), s.wordsOf(again[i].Result))
+		s.brief = s.effect(s.traceOf(first[i]), s.traceOf(run{Result: usual[i].Result})) == noEffect
+		if !s.brief {
+			if err := p.runAll(ctx, p.job(s, &usual[i]).reporting(s.Code.Covered)); err != nil {
+				return usual, err
+			}
+		}
 		if len(usual[i].lines) > 0 && usual[i].Exit == first[i].Exit && s.conduct(variation{}, usual[i].Result).Coped() {
 			s.covered = s.Code.Covered
 		} else {

@@ -18,6 +18,8 @@ type trace struct {
 	words []string // of its outputs, with each number as a word of its own
 }
 
+func (s *side) traceOf(r run) trace { return trace{r.Exit, r.lines, s.wordsOf(r.Result)} }
+
 var token = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`-?\d+(?:\.\d+)?(?:e[-+]?\d+)?|\pL+`) })
 
 func (s *side) wordsOf(result *spec.Result) (words []string) {

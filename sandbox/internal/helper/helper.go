@@ -151,6 +151,7 @@ func (h *helper) build(asked spec.Spec, traced bool) (first *tree, err error) {
 	unix.Umask(0o022)
 	h.Spec = asked
 	h.Spec.Args, h.Spec.Env = slices.Clone(asked.Args), slices.Clone(asked.Env)
+	h.Spec.Watch.Brief = asked.Watch.Brief && !h.Level.UsesCopy()
 	box := &sandbox{level: h.Level, spec: &h.Spec, layout: &h.Layout, seen: h.seen, clock: h.clock}
 	box.space, err = rootfs.Build(h.Level, h.Spec, &h.Layout, traced, h.parent.gone)
 	if err != nil {

@@ -35,6 +35,7 @@ type handlers struct {
 	copies     *files.Copies
 	listings   *files.Listings
 	stats      *files.Stats
+	routine    *files.Routine
 	uses       *files.Uses
 	router     *programs.Router
 	programs   *programs.Watcher
@@ -65,6 +66,7 @@ func newHandlers(s Sandbox, command Command) *handlers {
 	h.copies = files.NewCopies(e)
 	h.listings = files.NewListings(e)
 	h.stats = files.NewStats(e)
+	h.routine = files.NewRoutine(e)
 	h.uses = files.NewUses(e)
 	h.router = programs.NewRouter(e)
 	h.programs = programs.NewWatcher(e, h.inputs, h.modules, h.reads)
@@ -93,15 +95,22 @@ func newHandlers(s Sandbox, command Command) *handlers {
 	return h
 }
 
+// passes reports whether a call may go on with no handler.
+func (h *handlers) passes(c *tracee.Call) bool {
+	if !h.routine.Includes(c) {
+		return false
+	}
+	h.time.NoteActivity(c)
+	h.modules.SettleLoading(c)
+	h.modules.ForgetLook(c)
+	return true
+}
+
 // onCall takes a call through the steps.
 func (h *handlers) onCall(c *tracee.Call) {
 	h.time.NoteActivity(c)
 	if h.inputs.IsOverLimit() {
 		h.stop(spec.StopRecording)
-	}
-	if h.stats.IsStartUp(c) {
-		h.modules.ForgetLook(c)
-		return
 	}
 	if h.Layout.HasRemote {
 		defer h.noteStall(c, time.Now())

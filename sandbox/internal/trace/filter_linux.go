@@ -54,13 +54,23 @@ func filter(foreign seccomp.Program, rule func(syscalls.Shape) seccomp.Program) 
 
 // Filter makes the calls of interest stop for the tracer.
 func Filter(level spec.Level, s *spec.Spec, caller seccomp.CallSite) seccomp.Program {
-	observe := caller.UnlessOwn(trace)
+	observe, seesDescriptors := caller.UnlessOwn(trace), needsFstat(s)
 	return filter(seccomp.Return(unix.SECCOMP_RET_TRACE|foreignCallMark), func(call syscalls.Shape) seccomp.Program {
 		switch call.Action {
 		case syscalls.Open:
 			return slices.Concat(seccomp.LoadArgument(int(call.Flags)),
 				seccomp.When(bpf.JumpBitsSet, syscalls.WritingOpenFlags, trace), observe)
-		case syscalls.Look, syscalls.List, syscalls.Exec, syscalls.Peek, syscalls.ReadLink, syscalls.ChangeFolder,
+		case syscalls.Look:
+			switch {
+			case seesDescriptors || call.Status == 0:
+			case call.File.Path == 0:
+				return nil
+			case call.Flags != 0: // The C library makes fstat as this call, with an empty path.
+				return slices.Concat(seccomp.LoadArgument(int(call.Flags)),
+					seccomp.When(bpf.JumpBitsSet, unix.AT_EMPTY_PATH, allow), observe)
+			}
+			return observe
+		case syscalls.List, syscalls.Exec, syscalls.Peek, syscalls.ReadLink, syscalls.ChangeFolder,
 			syscalls.GetFolder, syscalls.GetAttribute, syscalls.Disk,
 			syscalls.Socket, syscalls.Privileged, syscalls.ChangeRights:
 			return observe
@@ -134,6 +144,13 @@ func Filter(level spec.Level, s *spec.Spec, caller seccomp.CallSite) seccomp.Pro
 		}
 		return trace
 	})
+}
+
+// needsFstat reports whether the stat of a descriptor must stop for the tracer.
+func needsFstat(s *spec.Spec) bool {
+	return !s.Watch.Brief || s.Watch.Loading == spec.StatAfterOpen || s.Watch.Loading == spec.StatBeforeOpen ||
+		s.Clock.Moved() && s.Runs > 1 ||
+		slices.ContainsFunc(s.Given, func(g spec.Given) bool { return g.Owner.Set || g.Stat != (spec.Stat{}) })
 }
 
 // keyringRule allows the operations that only read.

@@ -227,11 +227,13 @@ func (t *tracer) onStop(task *tracee.Task, status syscall.WaitStatus) {
 
 // onSeccompStop is called when the filter has stopped a task on its way into a call.
 func (t *tracer) onSeccompStop(task *tracee.Task) {
-	if mark, _ := unix.PtraceGetEventMsg(task.TID); mark == foreignCallMark {
-		t.onForeignCall(task)
+	c, err := tracee.ReadCall(task)
+	if err == nil && t.passes(c) {
 		return
 	}
-	if c, err := tracee.ReadCall(task); err == nil {
+	if mark, _ := unix.PtraceGetEventMsg(task.TID); mark == foreignCallMark {
+		t.onForeignCall(task)
+	} else if err == nil {
 		t.onCall(c)
 	}
 }
@@ -253,7 +255,7 @@ func (t *tracer) onExec(task *tracee.Task) {
 		t.programs.ReplaceLeader(task.TID, int(former))
 		t.drop(int(former))
 	}
-	task.AtExit, task.Afterwards, task.Buffer = nil, nil, 0
+	task.Restart()
 	if task.TID != t.command.PID {
 		t.Tasks.MarkOther(task.TID)
 	}

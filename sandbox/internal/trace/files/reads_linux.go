@@ -71,8 +71,8 @@ func (h *Reads) NoteAbsent(c *tracee.Call, path string, forWriting bool) {
 			strings.HasPrefix(name, "__main__."))
 		return
 	}
-	if h.Tasks.RunsOther(c.TID) && !h.FollowsLaunchers() || unix.Access(path, unix.F_OK) != unix.ENOENT ||
-		h.Tasks.RunsOther(c.TID) && !forWriting && !h.IsArgument(c) {
+	if h.Tasks.RunsOther(c.TID) && !(forWriting && h.FollowsLaunchers()) && !h.IsArgument(c) ||
+		unix.Access(path, unix.F_OK) != unix.ENOENT {
 		return
 	}
 	// The tracer's own /proc/self is not the task's.

@@ -3,15 +3,12 @@ package files
 import (
 	"encoding/binary"
 	"path/filepath"
-	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gate/gate/sandbox/internal/hostfs"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/trace/env"
-	"github.com/gate/gate/sandbox/internal/trace/syscalls"
 	"github.com/gate/gate/sandbox/internal/trace/tracee"
 	"github.com/gate/gate/sandbox/spec"
 )
@@ -21,13 +18,12 @@ import (
 // Stats corrects the answers of stat, and makes the call itself where it can.
 type Stats struct {
 	*env.Env
-	openedLibrary tracee.PerTask[bool] // whether the last file that each task opened is in the interpreter's library
 	usedPrivilege bool
 }
 
 // NewStats returns the one for a run.
 func NewStats(e *env.Env) *Stats {
-	return &Stats{Env: e, openedLibrary: tracee.NewPerTask[bool](e.Tasks)}
+	return &Stats{Env: e}
 }
 
 // NoteChangedRights is called for a call that may change a task's rights, or what it sees. From then on the tracer's
@@ -38,7 +34,7 @@ func (h *Stats) NoteChangedRights() { h.usedPrivilege = true }
 func (h *Stats) ShowIdentity(c *tracee.Call) {
 	// These are offsets in struct stat and struct statx, which are the same on amd64 and arm64.
 	const statInode, statxInode, statxDevice = 8, 32, 136
-	if c.Status == 0 {
+	if c.Status == 0 || h.Spec.Watch.Brief {
 		return
 	}
 	path, ok := "/", true // At Full every path is treated alike, so there is no need to ask which it is.
@@ -73,31 +69,6 @@ func (h *Stats) ShowIdentity(c *tracee.Call) {
 			c.Store(buffer, order.AppendUint64(order.AppendUint64(nil, id.Device), id.Inode))
 		}
 	})
-}
-
-// IsStartUp reports whether a call is an interpreter's stat of its own library, made before it has opened the script.
-// No check needs such a call, and the script never sees its result.
-func (h *Stats) IsStartUp(c *tracee.Call) bool {
-	if h.ScriptStarted || h.Spec.Script == "" || h.Level.UsesCopy() || h.Spec.Record ||
-		!c.IsOpen() && (c.Action != syscalls.Look || c.Status == 0) {
-		return false
-	}
-	var path string
-	if c.File.Path != 0 {
-		path, _ = c.Text(c.Args[c.File.Path])
-	}
-	// The loader remembers each shared library by its device and inode, so those must be what it is told later.
-	inLibrary := !strings.Contains(path, ".so") && !strings.Contains(path, "..") &&
-		hostfs.WithinAny(path, h.Spec.Watch.Except) &&
-		!h.Given.Holds(filepath.Clean(path))
-	switch {
-	case c.IsOpen():
-		*h.openedLibrary.Of(c.TID) = inLibrary
-		return false
-	case path == "":
-		return *h.openedLibrary.Of(c.TID)
-	}
-	return inLibrary
 }
 
 // OwnOpenMark is passed in a register that openat2 does not use, so that the filter lets the tracer's own call through.

@@ -23,7 +23,11 @@ type Task struct {
 	Buffer       uint64           // the address of memory for new arguments, if it has been given any
 	AtExit       func(call *Call) // set while a call's result is awaited
 	Afterwards   []func(*Call)    // what to do, before that, when its call returns
+	arguments    memo[struct{}]
 }
+
+// Restart is called when the task has begun another program.
+func (t *Task) Restart() { t.AtExit, t.Afterwards, t.Buffer, t.arguments.known = nil, nil, 0, false }
 
 // Absolute joins a path to the folder that a descriptor is open to. It resolves no link.
 func (t *Task) Absolute(fd int, path string) (string, bool) {
@@ -54,8 +58,11 @@ func (t *Task) FolderLink(fd int) string {
 
 // ProgramArguments returns the arguments of the program that the task runs, each ended by a zero byte.
 func (t *Task) ProgramArguments() string {
-	text, _ := os.ReadFile(fmt.Sprintf("%s/%d/cmdline", t.Proc, t.TID))
-	_, arguments, _ := strings.Cut(string(text), "\x00")
+	arguments, _ := t.arguments.get(struct{}{}, func() (string, bool) {
+		text, err := os.ReadFile(fmt.Sprintf("%s/%d/cmdline", t.Proc, t.TID))
+		_, arguments, _ := strings.Cut(string(text), "\x00")
+		return arguments, err == nil
+	})
 	return arguments
 }
 
