@@ -41,7 +41,7 @@ func (r *run) compareOnVariations(ctx context.Context, jobRunner *runner.Runner,
 	reading.Wait()
 	variations.MarkChanges(baseline, subject, r.plan.Language.Traits().Name == "python")
 
-	total, done := &verdict.Variations{Differences: []verdict.VariationDifference{}}, 0
+	total := &verdict.Variations{Differences: []verdict.VariationDifference{}}
 	var limits compared.VariationLimits
 	for i, leg := range legs {
 		setup := variations.Setup{
@@ -53,9 +53,9 @@ func (r *run) compareOnVariations(ctx context.Context, jobRunner *runner.Runner,
 			setup.Most = min(setup.Most, slowLegMost)
 		}
 		if progress := r.options.Progress; progress != nil {
-			setup.Progress = func() {
-				done++
-				progress("variations", done, most)
+			setup.Progress = func(run, waiting int) {
+				// The later legs are taken to have as many as this one.
+				progress("variations", total.Run+run, min(total.Run+(run+waiting)*(len(legs)-i), most))
 			}
 		}
 		result, err := variations.Compare(ctx, setup)

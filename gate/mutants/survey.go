@@ -117,6 +117,11 @@ func (s *Survey) explore(ctx context.Context, code *variations.Code) (err error)
 		leg.corpus, err = variations.Explore(ctx, variations.Setup{
 			Lab: &s.runner.Lab, Baseline: s.runner.ToVary(&leg.Leg, s.runner.Subject, code), Seed: cmp.Or(s.options.Seed, 1),
 			Most: *cmp.Or(s.options.Variations, new(variations.DefaultMost)) / len(legs),
+			Progress: func(run, waiting int) {
+				if s.options.Progress != nil {
+					s.options.Progress("variations", run, run+waiting)
+				}
+			},
 		})
 		if err != nil {
 			return err

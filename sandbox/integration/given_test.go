@@ -185,6 +185,25 @@ func TestStubsByNameAndByPath(t *testing.T) {
 	})
 }
 
+func TestAStubWritesItsStreamsAsAProgramWould(t *testing.T) {
+	atLevels(t, everyLevel, func(s *site) {
+		large := fmt.Sprintf("[[leg.stub]]\nprogram = 'big'\nout = '%s'\nerr = 'oh'\nstatus = 255\n", strings.Repeat("0123456789", 30_000))
+		s.table("writes = []",
+			legRow{name: "more than a pipe holds", keys: large, code: `r = subprocess.run("big", capture_output=True)
+same((r.stdout, r.stderr, r.returncode), (b"0123456789" * 30000, b"oh", 255))`},
+			legRow{name: "a pipe that does not block", keys: large, code: `r, w = os.pipe(); os.set_blocking(w, False)
+p = subprocess.Popen("big", stdout=w, stderr=subprocess.DEVNULL); os.close(w)
+same((len(os.fdopen(r, "rb").read()), p.wait()), (300000, 255))`},
+			legRow{name: "a closed stdout", keys: large, code: `r = subprocess.run("big >&-", shell=True, capture_output=True)
+same((r.stderr, r.returncode), (b"oh", 255))`},
+			legRow{
+				name: "long arguments and a delay", keys: "[[leg.stub]]\nprogram = 'slow'\nwhen = 'x*y z'\nout = 'hi'\ndelay = '1.1s'",
+				code: `import time; began = time.monotonic()
+same((subprocess.check_output(["slow", "x" * 100000 + "y", "z"]), time.monotonic() - began >= 1.1), (b"hi", True))`,
+			})
+	})
+}
+
 func TestWhatALevelCannotProvideIsAnError(t *testing.T) {
 	atLevels(t, "user landlock none", func(s *site) {
 		s.putSamples()

@@ -60,6 +60,7 @@ type search struct {
 	result Result
 
 	waiting         []task
+	running         int // how many of the batch are still to be taken
 	added           int
 	done            map[[sha256.Size]byte]*node
 	discoveries     []*node
@@ -269,6 +270,7 @@ func (s *search) run(ctx context.Context, mayStop bool) error {
 			return err
 		}
 		for i, t := range batch {
+			s.running = len(batch) - 1 - i
 			s.take(t, variations[i], runs[i])
 		}
 	}
@@ -317,7 +319,7 @@ func (s *search) nodeOf(v variation, runs [2]run, depth int) *node {
 func (s *search) take(t task, v variation, runs [2]run) {
 	s.result.Run++
 	if s.setup.Progress != nil {
-		s.setup.Progress()
+		s.setup.Progress(s.result.Run, min(len(s.waiting)+s.running, s.setup.Most-s.result.Run))
 	}
 	if s.kept != nil {
 		runs[ofSubject] = runs[ofBaseline]

@@ -37,8 +37,8 @@ type Setup struct {
 	Most, Seed        int
 	// ListsAll is true if the search is to go on to its end, even once it is certain to fail.
 	ListsAll bool
-	// Progress, if it is not nil, is told of each variation that has been run.
-	Progress func()
+	// Progress, if it is not nil, is told of each variation that has been run, with how many more are known to come.
+	Progress func(run, waiting int)
 }
 
 // Result is what the variations of one leg showed. It is not yet redacted.

@@ -3,6 +3,7 @@ package variations
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"math"
 	"slices"
@@ -32,8 +33,12 @@ type simulation struct {
 	evidence.Source
 	programs map[string]program
 
-	mu   sync.Mutex
-	seen []string
+	mu    sync.Mutex
+	seen  []string
+	brief map[[sha256.Size]byte]int // how often each brief run was made
+	full  map[*spec.Result]bool
+	// needsFullTrace has the programs say nothing but OK in a brief run.
+	needsFullTrace bool
 }
 
 func (s *simulation) Result(_ context.Context, request evidence.Request) (*spec.Result, error) {
@@ -42,6 +47,9 @@ func (s *simulation) Result(_ context.Context, request evidence.Request) (*spec.
 		stub.Out, stub.Status = nil, 127
 	}
 	stdout, exit := s.programs[request.Spec.Script](string(stub.Out)+string(stub.Err), stub.Status)
+	if s.needsFullTrace && request.Spec.Watch.Brief {
+		stdout, exit = "OK, on another device", 0
+	}
 	stdout, file, publishes := strings.Cut(stdout, thenPublishes)
 	result := checktest.Printed(stdout)
 	if publishes {
@@ -56,6 +64,11 @@ func (s *simulation) Result(_ context.Context, request evidence.Request) (*spec.
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.seen = append(s.seen, string(stub.Out))
+	if request.Spec.Watch.Brief {
+		s.brief[evidence.KeyOf(request.Spec)]++
+	} else {
+		s.full[result] = true
+	}
 	return result, nil
 }
 
@@ -78,7 +91,10 @@ func (r rewrite) compare(t *testing.T, seed int) (*Result, *simulation) {
 	expected := checktest.Leg(plan.Output{Format: r.format})
 	expected.Timeout, expected.Script = time.Minute, "c.pl"
 	leg := plan.Leg{Name: "leg", Outputs: expected.Outputs, Stubs: []plan.Stub{{Stub: spec.Stub{Program: "ctl", When: "*", Out: []byte(r.sample)}}}}
-	p, source := plan.Empty("/plan").WithLegs(leg), &simulation{programs: map[string]program{"/old": r.old, "/new": r.now}}
+	p, source := plan.Empty("/plan").WithLegs(leg), &simulation{
+		programs: map[string]program{"/old": r.old, "/new": r.now}, needsFullTrace: strings.Contains(r.source, "st_dev"),
+		brief: map[[sha256.Size]byte]int{}, full: map[*spec.Result]bool{},
+	}
 	lab := &experiment.Lab{Plan: p, Secrets: redact.OfPlan(p), Source: source}
 	before, after, _ := strings.Cut(r.source, becomes)
 	codes := map[string]*Code{"/old": NewCode([]byte(before), nil), "/new": NewCode([]byte(cmp.Or(after, before)), nil)}

@@ -1,6 +1,7 @@
 package helper
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -109,6 +110,9 @@ func TestWhatTheSandboxAddsToACommand(t *testing.T) {
 	} {
 		space := newFolderSpace(t, nil)
 		err := prepareScratch(&c.s, spec.Full, space)
+		held, otherErr := preparePrograms(&c.s, space)
+		held.Close()
+		err = cmp.Or(err, otherErr)
 		got := strings.ReplaceAll(strings.Join(append(c.s.Env, c.s.Args...), " "), space.Places().Scratch, "~")
 		if got != c.want || err != nil {
 			t.Errorf("got %q and %v, want %q", got, err, c.want)

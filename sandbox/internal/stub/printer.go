@@ -6,20 +6,21 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"time"
 
 	"github.com/gate/gate/sandbox/spec"
 )
 
-// This file makes the printer: a program of about 300 bytes that prints an answer which the tracer has put into its memory.
-// It starts some twenty times as fast as the gate's own binary, which it becomes if there is no tracer.
+// This file makes the printer: a program of about 400 bytes that prints an answer which the tracer has put into its memory.
+// It starts far sooner than the gate's own binary, which it becomes if there is no tracer.
 
 const (
 	// Printer is the name of that program in the folder of tools.
 	Printer = "print"
 	// PrinterEntry is the address of its first instruction, by which the tracer knows it.
 	PrinterEntry = printerAddress + printerHeaderBytes
-	// AnswerAddress is where it finds its answer: the exit code plus 1, the sizes of stdout and stderr, each of four bytes,
-	// and then those two streams.
+	// AnswerAddress is where it finds its answer. That starts with four words of four bytes: the exit code plus 1, the sizes
+	// of stdout and stderr, and 0. A struct timespec for the delay follows, and then the two streams.
 	AnswerAddress = 0x1000_0000
 
 	printerAddress     = 0x20_0000
@@ -72,10 +73,13 @@ func printerFor(arch, fallback string) []byte {
 }
 
 // packAnswer returns what the printer expects at AnswerAddress. The streams may hold maxPrinted bytes together.
-func packAnswer(status int, stdout, stderr []byte) []byte {
+func packAnswer(status int, delay time.Duration, stdout, stderr []byte) []byte {
 	var head []byte
-	for _, word := range []int{int(uint8(status)) + 1, len(stdout), len(stderr)} {
+	for _, word := range []int{int(uint8(status)) + 1, len(stdout), len(stderr), 0} {
 		head = binary.LittleEndian.AppendUint32(head, uint32(word))
+	}
+	for _, part := range []time.Duration{delay / time.Second, delay % time.Second} {
+		head = binary.LittleEndian.AppendUint64(head, uint64(part))
 	}
 	return slices.Concat(head, stdout, stderr)
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/gate/gate/sandbox/spec"
 )
 
-// This file answers calls in the helper, so that a call starts only the printer. A stub that reads its input, reads or
-// writes a file, or waits, must do so as a process of the command's, and so starts the gate's binary.
+// This file answers calls in the helper, so that a call starts only the printer. A stub that reads its input, or reads
+// or writes a file, must do so as a process of the command's, and so starts the gate's binary.
 
 // isHeld reports whether the helper answers for a program. It answers all of a program's calls or none, so that they are
 // counted in one place.
@@ -19,7 +19,7 @@ func isHeld(program string, stubs []spec.Stub) bool {
 	for i := range stubs {
 		s := &stubs[i]
 		if s.Program == program &&
-			(s.HasStdin || len(s.Reads)+len(s.Creates) > 0 || s.Delay > 0 || len(s.Out)+len(s.Err) > maxPrinted) {
+			(s.HasStdin || len(s.Reads)+len(s.Creates) > 0 || len(s.Out)+len(s.Err) > maxPrinted) {
 			return false
 		}
 	}
@@ -86,7 +86,7 @@ func (h *Held) Answer(words, env []string, folder func() string) []byte {
 	index := h.table.Take(func(i int, _ match.Rule) bool { return own[i] != nil && answers(own[i], &c) })
 	if index >= 0 {
 		h.log.WriteString(logLine(program, &c, index, nil))
-		return packAnswer(own[index].Status, own[index].Out, own[index].Err)
+		return packAnswer(own[index].Status, own[index].Delay, own[index].Out, own[index].Err)
 	}
 	var miss *spec.Miss
 	if isExact {
@@ -94,5 +94,5 @@ func (h *Held) Answer(words, env []string, folder func() string) []byte {
 	}
 	h.log.WriteString(logLine(program, &c, -1, miss))
 	message := refusal(program, c.args)
-	return packAnswer(unmatchedStatus, nil, []byte(message[:min(len(message), maxPrinted)]))
+	return packAnswer(unmatchedStatus, 0, nil, []byte(message[:min(len(message), maxPrinted)]))
 }

@@ -46,8 +46,7 @@ type Console struct {
 
 	mu       sync.Mutex
 	codec    codec
-	progress time.Time // when the progress line was last drawn, or the work began
-	drawn    bool
+	progress progressLine
 }
 
 // Stream is stdout or stderr.
@@ -61,7 +60,7 @@ type Stream struct {
 
 // NewConsole always returns a console that works. The error is for a GATE_ENCODING that it had to ignore.
 func NewConsole(stdout, stderr io.Writer, getenv func(string) string) (*Console, error) {
-	c := &Console{getenv: getenv, progress: time.Now()}
+	c := &Console{getenv: getenv, progress: progressLine{drawnAt: time.Now()}}
 	open := func(w io.Writer) *Stream {
 		file, isFile := w.(*os.File)
 		return &Stream{
@@ -168,32 +167,6 @@ func (c *Console) Flush() error {
 		}
 	}
 	return nil
-}
-
-// Progress keeps one line up to date on a terminal, once the work has taken a
-// while. On a pipe it prints nothing. A total of zero is not known.
-func (c *Console) Progress(work string, done, total int) {
-	const period = 200 * time.Millisecond
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !c.Err.terminal || time.Since(c.progress) < period {
-		return
-	}
-	count := fmt.Sprint(done)
-	if total > 0 {
-		count += fmt.Sprintf(" of %d", total)
-	}
-	fmt.Fprintf(c.Err.writer, "\r\x1b[K%s %s", count, work)
-	c.Err.writer.Flush()
-	c.progress, c.drawn = time.Now(), true
-}
-
-func (c *Console) eraseProgress() {
-	if c.drawn {
-		c.Err.writer.WriteString("\r\x1b[K")
-		c.Err.writer.Flush()
-		c.drawn = false
-	}
 }
 
 // Error prints the gate's own trouble.

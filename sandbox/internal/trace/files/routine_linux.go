@@ -36,7 +36,7 @@ func NewRoutine(e *env.Env) *Routine {
 
 // Includes reports whether a call is one of those, and if so sets its Asked.
 func (h *Routine) Includes(c *tracee.Call) bool {
-	if h.Spec.Script == "" || h.Level.UsesCopy() || h.Spec.Record {
+	if h.Spec.Script == "" || h.Level.UsesCopy() || h.Spec.Record && !h.Tasks.IsBeneathSource(c.TID) {
 		return false
 	}
 	opened, isStat := h.opened.Of(c.TID), c.Action == syscalls.Look && c.Status != 0
