@@ -108,6 +108,11 @@ func (b *Box) Run(ctx context.Context) (*spec.Result, error) {
 		}
 		b.answered = true
 		askHost(request.Level, &result.Effects)
+		for i, denial := range result.Effects.Denied {
+			if request.Spec.Protection.Denies(denial.Path) != "" {
+				result.Effects.Denied[i].BySandbox = false // Production denies it too.
+			}
+		}
 		rerun := false
 		// What was sent on the host's network must not be sent twice.
 		if request.Level == spec.User && reruns < maxReruns && !request.Spec.ReachesOut() {

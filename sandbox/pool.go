@@ -95,6 +95,7 @@ func (p *Pool) open(ctx context.Context, level spec.Level, spec spec.Spec) (*Box
 	if err := supported(level); err != nil {
 		return nil, err
 	}
+	spec = forLevel(spec, level)
 	layout, err := rootfs.Plan(level, spec)
 	if err != nil {
 		return nil, explain(level, err)
@@ -109,6 +110,14 @@ func (p *Pool) open(ctx context.Context, level spec.Level, spec spec.Spec) (*Box
 		return nil, err
 	}
 	return box, nil
+}
+
+// forLevel leaves out of a spec what it asks for only if the level can provide it.
+func forLevel(s spec.Spec, level spec.Level) spec.Spec {
+	if s.UserIfPossible && level != spec.Full {
+		s.User = nil
+	}
+	return s
 }
 
 // sweep removes, in the background, what was left in a folder by gates that were killed with their helpers.

@@ -34,6 +34,13 @@ type LegDraft struct {
 	Recorded     bool   `toml:"recorded"`
 	RecordedFrom string `toml:"recorded_from" comment:"the script's sha256"`
 
+	Agent   string                 `toml:"agent"`
+	Job     string                 `toml:"job" comment:"its name in gate scan"`
+	Command string                 `toml:"command"`
+	Groups  []string               `toml:"groups"`
+	Unit    map[string]UnitSetting `toml:"unit,dotted"`
+	Stdin   *Content               `toml:"stdin"`
+
 	Args     []string          `toml:"args"`
 	As       string            `toml:"as" comment:"the name of the link through which it ran"`
 	Env      map[string]string `toml:"env,dotted"`
@@ -61,6 +68,17 @@ type LegDraft struct {
 	SQL     []*QueryDraft  `toml:"sql,table"`
 	Redis   []*QueryDraft  `toml:"redis,table"`
 	SNMP    []*QueryDraft  `toml:"snmp,table"`
+}
+
+// UnitSetting is an entry of `unit`.
+type UnitSetting []string
+
+// Entry writes a single value without brackets.
+func (u UnitSetting) Entry(key string) (string, any) {
+	if len(u) == 1 {
+		return key, u[0]
+	}
+	return key, append([]string{}, u...)
 }
 
 // OutputDraft is what is expected of stdout or of a file.

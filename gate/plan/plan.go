@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gate/gate/gate/files"
+	"github.com/gate/gate/gate/internal/cmdline"
 	"github.com/gate/gate/gate/internal/environment"
 	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/pathset"
@@ -75,8 +76,8 @@ type Leg struct {
 	Timeout       time.Duration
 	RunFor        time.Duration
 	Runs          int
-	Network       string // empty if it is not stated
-	User          *user.User
+	Network       string     // empty if it is not stated
+	User          *user.User // nil if it is not stated or, with an agent, if this host lacks it
 	Given         []spec.Given
 	OpenFolders   []string // given as writable
 	HideChildren  bool     // the given /proc has children = false
@@ -94,6 +95,15 @@ type Leg struct {
 	FaultKinds []string
 	Accept     []string
 	Fault      string // if it is set, the leg is that one fault
+
+	Agent, Job string
+	UserName   string // the key `user`
+	Groups     []string
+	Unit       environment.Unit
+	OwnTimeout bool // Timeout is stated, and so outranks an agent's
+	// If Command is set, Call is the script's part of it, and Args are the arguments that the script has there.
+	Command string
+	Call    cmdline.Call
 
 	Exit     []int
 	Writes   []string // nil if it is not stated
@@ -189,7 +199,7 @@ func (p *Plan) With(o Overrides) *Plan {
 		if o.Args != nil && !leg.OwnArgs {
 			leg.Args = o.Args
 		}
-		leg.Timeout = cmp.Or(o.Timeout, leg.Timeout)
+		leg.Timeout, leg.OwnTimeout = cmp.Or(o.Timeout, leg.Timeout), leg.OwnTimeout || o.Timeout != 0
 		if o.FaultKinds != nil && (leg.FaultKinds == nil || len(leg.FaultKinds) > 0) {
 			leg.FaultKinds = o.FaultKinds
 		}

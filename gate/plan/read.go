@@ -23,12 +23,14 @@ const (
 
 // reader turns a TOML file into a plan.
 type reader struct {
-	dated     map[string]tomlfile.Value // the key `modified` of each given path that has one
-	words     Vocabulary
-	home      string            // the plan's folder
-	dir, name string            // of the file that is being read, which the plan may extend
-	files     map[string][]byte // each read once, however many legs name it
-	stubs     int
+	dated      map[string]tomlfile.Value // the key `modified` of each given path that has one
+	words      Vocabulary
+	home       string            // the plan's folder
+	dir, name  string            // of the file that is being read, which the plan may extend
+	files      map[string][]byte // each read once, however many legs name it
+	stubs      int
+	production string                    // the plan's dest
+	keys       map[string]tomlfile.Value // where some keys were last stated
 }
 
 // Load reads and validates a plan file. An error gives the file, the line and the cause.
@@ -63,19 +65,21 @@ func read(path string, file *tomlfile.File, words Vocabulary) (*Plan, error) {
 	p := Empty(own.dir)
 	p.Path, p.SHA256 = own.path, file.SHA256
 	r, top := &reader{words: words, home: p.Dir, files: map[string][]byte{}}, file.Root
+	r.keys = map[string]tomlfile.Value{}
 	for _, layer := range layers {
 		r.enter(layer).readTop(layer.Root, p)
 		if layer.File != file {
 			p.Extends = append(p.Extends, Extended{layer.path, layer.SHA256})
 		}
 	}
-	p.Legs = nil
+	p.Legs, r.production = nil, p.Dest
 	for _, layer := range layers {
 		p.Legs = r.enter(layer).readLegs(layer.Root.Get("leg"), p.Defaults, p.Legs)
 	}
 	p.Implicit = len(p.Legs) == 0
 	if p.Implicit {
 		p.Legs = []Leg{p.Defaults}
+		r.completeAgent(&p.Legs[0])
 		r.validateLeg(top, p.Defaults)
 	}
 	if !slices.ContainsFunc(p.Legs, func(leg Leg) bool { return !leg.Admission }) && len(p.Defaults.Outputs) > 0 {
@@ -173,6 +177,7 @@ func (r *reader) readLegs(list tomlfile.Value, defaults Leg, legs []Leg) []Leg {
 		leg := r.readLeg(table, base)
 		leg.OwnArgs = leg.OwnArgs || base.OwnArgs
 		r.readNamedFault(table, &leg)
+		r.completeAgent(&leg)
 		r.validateLeg(table, leg)
 		if at := slices.Index(inherited, leg.Name); at >= 0 {
 			legs[at] = leg

@@ -3,7 +3,6 @@ package plan
 import (
 	"fmt"
 	"maps"
-	"os/user"
 	"slices"
 	"strconv"
 	"strings"
@@ -44,11 +43,12 @@ func (r *reader) readLeg(t *tomlfile.Table, leg Leg) Leg {
 	set(&leg.Cwd, t.Get("cwd"), r.path)
 	set(&leg.Exit, t.Get("exit"), listOf(between(0, 255)))
 	set(&leg.Timeout, t.Get("timeout"), tomlfile.Value.Duration)
+	leg.OwnTimeout = leg.OwnTimeout || t.Get("timeout").Present()
 	set(&leg.RunFor, t.Get("run_for"), tomlfile.Value.Duration)
 	set(&leg.Runs, t.Get("runs"), between(1, 1000))
 	set(&leg.Writes, t.Get("writes"), listOf(r.glob))
 	set(&leg.Network, t.Get("network"), oneOf("none", "host"))
-	set(&leg.User, t.Get("user"), account)
+	r.readAgent(t, &leg)
 	set(&leg.Under, t.Get("under"), listOf(oneOf(environment.Names()...)))
 	r.readFaults(t, &leg)
 	set(&leg.Limits.Output, t.Get("max_output"), tomlfile.Value.Size)
@@ -135,17 +135,6 @@ func fileName(v tomlfile.Value) string {
 		v.Fail("%s must be a bare name, with no folder", v.Key())
 	}
 	return name
-}
-
-func account(v tomlfile.Value) *user.User {
-	name := scalar(v)
-	found, err := user.Lookup(name)
-	if err != nil {
-		if found, err = user.LookupId(name); err != nil {
-			v.Fail("this host has no user %q in /etc/passwd", name)
-		}
-	}
-	return found
 }
 
 func (r *reader) severity(v tomlfile.Value) (id, level string) {

@@ -51,6 +51,12 @@ type Spec struct {
 	TTY       bool
 	Window    Window
 	User      *Account
+	// UserIfPossible has the command run as the caller, and not fail, at a level that cannot change account.
+	UserIfPossible bool
+	// Reachable lists paths that User can read, whatever their modes are and those of the folders on the way to them.
+	Reachable  []string
+	Parent     Parent
+	Protection Protection
 
 	Timeout time.Duration
 	// If RunFor is set, the command gets SIGTERM after this long. Timeout does not apply, and a nil Accept takes any

@@ -21,6 +21,10 @@ type Evidence struct {
 	Changed, Varied, Gone []*spec.Result
 	// Probe is a run of the language's ProbeCommand, for a leg with an Environment.
 	Probe *spec.Result
+	// Started is true if the leg has a command, and that started the script.
+	Started bool
+	// NeedsSIGPIPE is true if the leg met its deadline only because its agent has that signal ignored.
+	NeedsSIGPIPE bool
 	// Explored is a run with every connection accepted, if one was blocked. It serves only for hints.
 	Explored *spec.Result
 	// Unrecorded lists the host's files and programs that a recorded leg used.

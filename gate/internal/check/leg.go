@@ -34,6 +34,9 @@ type Leg struct {
 	Network     string // as the plan states it
 	ReachesOut  bool   // its connections may be real
 	Environment environment.Environment
+	Unit        environment.Unit
+	Command     string // the plan's
+	Args        []string
 	Claims      []environment.Fact // what must be true of Environment
 	Fault       *vary.Fault        // set for a leg whose input is broken on purpose
 	Trial       int                // which of its trials
@@ -99,6 +102,8 @@ func (l Leg) ExitProblem(r *spec.Result, stdout *compare.Output) string {
 	case l.RunFor > 0 && !r.EndedOnRequest():
 		return fmt.Sprintf("%s when it was told to stop", Ending(r))
 	case l.RunFor > 0 && (l.Exit == nil || r.Signal != 0), slices.Contains(expected, r.Exit):
+		return ""
+	case l.Exit == nil && r.Signal == 0 && l.Environment.IgnoresExit() && !compare.IsBlank(stdout.Data):
 		return ""
 	}
 	return fmt.Sprintf("%s, expected %s", Ending(r),

@@ -1,5 +1,5 @@
-// Package environment defines the values of a plan's `under`: the places, such as cron or a terminal, in which a
-// leg is run again.
+// Package environment defines the values of a plan's `agent` and `under`: the programs, such as cron, that start a
+// script, and the consoles, such as a terminal, on which a leg is run again.
 package environment
 
 import (
@@ -16,8 +16,8 @@ import (
 	"github.com/gate/gate/subject/lang"
 )
 
-// table lists every environment. To add one, add an entry.
-var table = []Environment{
+// consoles lists every environment that is no agent. To add one, add an entry.
+var consoles = []Environment{
 	{
 		Name:      "ascii",
 		variables: []string{"LC_ALL=C"},
@@ -31,21 +31,6 @@ var table = []Environment{
 		claims:   []Fact{{"encoding", "iso8859-1"}, {"errors", "strict"}},
 	},
 	{
-		Name:      "cron",
-		variables: []string{"PATH=/usr/bin:/bin", "LANG"},
-		defaults:  []string{"SHELL=/bin/sh", "USER"},
-		stdinPipe: true, FindsInterpreter: true,
-		claims: []Fact{{"path", "/usr/bin:/bin"}, {"lang", "False"}},
-	},
-	{
-		Name: "systemd",
-		// A service gets its account's variables only if its unit names one.
-		defaults:       []string{"INVOCATION_ID=00000000000000000000000000000000"},
-		withoutAccount: []string{"HOME", "USER", "LOGNAME"},
-		Folder:         "/", FindsInterpreter: true,
-		claims: []Fact{{"terminal", "False"}},
-	},
-	{
 		Name:      "tty",
 		variables: []string{"TERM=xterm"},
 		Terminal:  true,
@@ -54,23 +39,16 @@ var table = []Environment{
 	},
 }
 
-// Environment is one value of `under`. The zero Environment is that of an ordinary leg.
+// Environment is where one run of a leg is made. The zero Environment is that of an ordinary leg.
 type Environment struct {
-	Name     string
-	Terminal bool // stdout and stderr are terminals
-	// Folder is where a leg with no `cwd` starts, if that is not the plan's folder.
-	Folder string
-	// FindsInterpreter is true if the script is started by its shebang, so that env searches the leg's own PATH.
-	FindsInterpreter bool
+	Name     string // the value of `under`, or "" for the leg's own run
+	Terminal bool   // stdout and stderr are terminals
+	Agent    *Agent // nil if none starts the script
 
-	// defaults are changes as in variables, which the plan's own outrank. So are withoutAccount, for a leg with no
-	// `user`.
-	defaults, withoutAccount []string
-	stdinPipe                bool
-	claims                   []Fact
-	variables                []string // NAME=VALUE sets a variable, and NAME removes it
-	settings                 []lang.Setting
-	decode                   func(raw []byte) []byte
+	claims    []Fact
+	variables []string // NAME=VALUE sets a variable, and NAME removes it
+	settings  []lang.Setting
+	decode    func(raw []byte) []byte
 }
 
 // Fact is one line of the output of a probe.
@@ -80,43 +58,68 @@ func (f Fact) String() string { return f.Name + "=" + f.Value }
 
 // Names returns the name of every environment.
 func Names() []string {
-	return lists.Map(table, func(e Environment) string { return e.Name })
+	return append(lists.Map(consoles, func(e Environment) string { return e.Name }), AgentNames()...)
 }
 
 // Lookup returns the named environment, or the zero Environment if there is none.
 func Lookup(name string) Environment {
-	if i := slices.IndexFunc(table, func(e Environment) bool { return e.Name == name }); i >= 0 {
-		return table[i]
+	if agent := FindAgent(name); agent != nil {
+		return Environment{Name: name, Agent: agent, claims: agent.claims}
+	}
+	if i := slices.IndexFunc(consoles, func(e Environment) bool { return e.Name == name }); i >= 0 {
+		return consoles[i]
 	}
 	return Environment{}
 }
 
-// Claims returns what a run of the language's ProbeCommand must confirm.
-func (e Environment) Claims(language subject.Language) []Fact {
+// ForLeg returns the environment for a leg with a value of `agent`, which one in `under` outranks.
+func (e Environment) ForLeg(agent string) Environment {
+	e.Agent = cmp.Or(e.Agent, FindAgent(agent))
+	return e
+}
+
+// isAgain reports whether the agent is one of `under`.
+func (e Environment) isAgain() bool { return e.Agent != nil && e.Agent.Name == e.Name }
+
+// SetsFolder reports whether a leg with no `cwd` starts somewhere other than in the plan's folder.
+func (e Environment) SetsFolder() bool {
+	return e.Agent != nil && (e.Agent.Folder != HomeFolder || !e.isAgain())
+}
+
+// IgnoresExit reports whether nobody learns the exit code.
+func (e Environment) IgnoresExit() bool { return e.Agent != nil && e.Agent.Exit == Ignored }
+
+// DropsStderr reports whether nobody sees stderr.
+func (e Environment) DropsStderr() bool { return e.Agent != nil && e.Agent.DropsStderr }
+
+// Claims returns what a run of the language's ProbeCommand must confirm, given the variables that the plan sets itself.
+func (e Environment) Claims(language subject.Language, own map[string]string) []Fact {
 	if len(e.settings) > 0 && !language.Traits().EncodesOutput() {
 		return []Fact{{"locale", "C"}}
 	}
-	return e.claims
+	claims := slices.DeleteFunc(slices.Clone(e.claims), func(claim Fact) bool {
+		_, isStated := own[map[string]string{"path": "PATH", "lang": "LANG"}[claim.Name]]
+		return isStated
+	})
+	if len(claims) == 0 && e.Name != "" {
+		return noTerminal
+	}
+	return claims
 }
 
-// Apply changes a spec to run in the environment, given the variables that the plan sets itself.
-func (e Environment) Apply(s *spec.Spec, language subject.Language, own map[string]string) {
-	defaults := e.defaults
-	if s.User == nil {
-		defaults = slices.Concat(defaults, e.withoutAccount)
+// Apply changes a spec, which has its command line, to run in the environment.
+func (e Environment) Apply(s *spec.Spec, language subject.Language, stated Stated) {
+	if e.Agent != nil {
+		e.Agent.apply(s, stated, e.isAgain())
 	}
-	for _, change := range defaults {
-		name, _, _ := strings.Cut(change, "=")
-		if _, stated := own[name]; !stated {
-			s.Env = WithVariables(s.Env, change)
-		}
-	}
-	s.Start, s.StdinPipe = cmp.Or(s.Start, e.Folder), e.stdinPipe
 	s.Env = WithVariables(s.Env, e.variables...)
 	for _, setting := range e.settings {
 		s.Env = WithVariables(s.Env, language.Traits().Variables[setting]...)
 	}
 	s.TTY, s.Window = e.Terminal, spec.Window{Columns: ansi.Columns, Rows: ansi.Rows}
+	if e.Terminal {
+		s.Parent, s.StdinPipe = spec.Parent{}, false
+	}
 }
 
 // Decode returns a stream as a person in the environment would read it.

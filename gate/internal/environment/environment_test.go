@@ -7,40 +7,64 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gate/gate/gate/files"
+	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
 )
 
 func TestApply(t *testing.T) {
+	t.Setenv("HOME", "/h")
 	const usual = "HOME=/h LANG=x PATH=/p PYTHONIOENCODING=y USER=u"
-	const invocation = "INVOCATION_ID=00000000000000000000000000000000"
+	logname := " LOGNAME=" + files.Operator().Username
 	for _, c := range []struct {
 		name, language string
-		own            map[string]string
-		spec           spec.Spec
+		stated         Stated
 		env, rest      string
 	}{
-		{"", "python", nil, spec.Spec{}, usual, " false false"},
-		{"ascii", "python", nil, spec.Spec{},
+		{"", "python", Stated{}, usual, " false false"},
+		{"ascii", "python", Stated{},
 			"HOME=/h LANG=x LC_ALL=C PATH=/p PYTHONCOERCECLOCALE=0 PYTHONUTF8=0 USER=u", " false false"},
-		{"latin-1", "python", nil, spec.Spec{},
-			"HOME=/h LANG=x PATH=/p PYTHONIOENCODING=iso-8859-1:strict USER=u", " false false"},
-		{"latin-1", "shell", nil, spec.Spec{},
+		{"latin-1", "python", Stated{}, "HOME=/h LANG=x PATH=/p PYTHONIOENCODING=iso-8859-1:strict USER=u", " false false"},
+		{"latin-1", "shell", Stated{},
 			"HOME=/h LANG=x LC_ALL=C PATH=/p PYTHONIOENCODING=iso-8859-1:strict USER=u", " false false"},
-		{"cron", "shell", nil, spec.Spec{}, "HOME=/h PATH=/usr/bin:/bin PYTHONIOENCODING=y SHELL=/bin/sh", " true false"},
-		{"cron", "shell", map[string]string{"USER": "u", "SHELL": "", "PATH": "/p"}, spec.Spec{},
-			"HOME=/h PATH=/usr/bin:/bin PYTHONIOENCODING=y USER=u", " true false"},
-		{"systemd", "perl", nil, spec.Spec{}, invocation + " LANG=x PATH=/p PYTHONIOENCODING=y", "/ false false"},
-		{"systemd", "perl", nil, spec.Spec{User: &spec.Account{}, Start: "/cwd"},
-			"HOME=/h " + invocation + " LANG=x PATH=/p PYTHONIOENCODING=y USER=u", "/cwd false false"},
-		{"tty", "python", nil, spec.Spec{}, "HOME=/h LANG=x PATH=/p PYTHONIOENCODING=y TERM=xterm USER=u", " false true"},
+		{"cron", "shell", Stated{}, "HOME=/h" + logname + " PATH=/usr/bin:/bin PYTHONIOENCODING=y SHELL=/bin/sh", " true false"},
+		{"cron", "shell", Stated{Variables: map[string]string{"USER": "u", "SHELL": "", "PATH": "/p", "LANG": "x"}},
+			"HOME=/h LANG=x" + logname + " PATH=/p PYTHONIOENCODING=y USER=u", " true false"},
+		{"systemd", "perl", Stated{}, invocation + " LANG=x PATH=/p PYTHONIOENCODING=y", "/ false false"},
+		{"systemd", "perl", Stated{User: "absent", Unit: Unit{"StateDirectory": {"a", "b"}}},
+			"HOME=/ " + invocation + " LANG=x LOGNAME=absent PATH=/p PYTHONIOENCODING=y SHELL=/usr/sbin/nologin " +
+				"STATE_DIRECTORY=/var/lib/a:/var/lib/b USER=absent", "/ false false"},
+		{"tty", "python", Stated{}, "HOME=/h LANG=x PATH=/p PYTHONIOENCODING=y TERM=xterm USER=u", " false true"},
 	} {
-		s := c.spec
-		s.Env = strings.Fields(usual)
-		Lookup(c.name).Apply(&s, subject.Named(c.language), c.own)
+		s := spec.Spec{Env: strings.Fields(usual), Args: []string{"/bin/sh"}}
+		Lookup(c.name).Apply(&s, subject.Named(c.language), c.stated)
 		env, rest := strings.Join(slices.Sorted(slices.Values(s.Env)), " "), fmt.Sprint(s.Start+" ", s.StdinPipe, s.TTY)
 		if env != c.env || rest != c.rest {
 			t.Errorf("%s, in %s: got %q and %q", c.name, c.language, env, rest)
+		}
+	}
+}
+
+func TestAUnitDeniesWhatSystemdWould(t *testing.T) {
+	strict := Unit{
+		ProtectSystem: {"strict"}, ReadWritePaths: {"/srv/a"}, ReadOnlyPaths: {"/srv/a/b"}, "StateDirectory": {"s"},
+	}
+	for _, c := range []struct {
+		unit         Unit
+		denied, open string
+	}{
+		{Unit{}, "", "/usr/x /etc/x /home/x"},
+		{Unit{ProtectSystem: {"yes"}}, "/usr/x /boot/x", "/etc/x /usrx"},
+		{Unit{ProtectSystem: {"full"}, ProtectHome: {"read-only"}}, "/etc/x /home/x /root", "/srv/x"},
+		{strict, "/x /srv/ab /srv/a/b/c /tmp/x", "/srv/a /srv/a/x /dev/shm/x /proc/x"},
+		{strict.With(Unit{PrivateTmp: {"yes"}}), "/srv/x", sandbox.Resolve("/tmp/x") + " " + sandbox.Resolve("/var/lib/s/x")},
+	} {
+		for _, path := range strings.Fields(c.denied + " " + c.open) {
+			want := slices.Contains(strings.Fields(c.denied), path)
+			if got := c.unit.Protection().Denies(sandbox.Resolve(path)) != ""; got != want {
+				t.Errorf("%v: the write to %s is denied: %t", c.unit, path, got)
+			}
 		}
 	}
 }
@@ -51,7 +75,7 @@ func TestClaims(t *testing.T) {
 		{"latin-1", "python", "[encoding=iso8859-1 errors=strict]"}, {"cron", "shell", "[path=/usr/bin:/bin lang=False]"},
 		{"systemd", "shell", "[terminal=False]"}, {"tty", "python", "[terminal=True]"}, {"unknown", "python", "[]"},
 	} {
-		if got := fmt.Sprint(Lookup(c[0]).Claims(subject.Named(c[1]))); got != c[2] {
+		if got := fmt.Sprint(Lookup(c[0]).Claims(subject.Named(c[1]), nil)); got != c[2] {
 			t.Errorf("%q: got %s", c, got)
 		}
 	}

@@ -26,6 +26,8 @@ func inputsDigest(salt string, request Request) string {
 	// These say what to report, and do not change what the command does.
 	s.Collect, s.CollectWritten, s.Watch, s.Caches, s.Writable = nil, 0, spec.Watch{}, nil, nil
 	s.CollectSuffixes = nil
+	// These follow from the account that runs the gate, and from where the checkout is.
+	s.UserIfPossible, s.Reachable, s.Parent.Private = false, nil, false
 	if s.Runs <= 1 {
 		s.Accept, s.Alarm, s.Excerpt = nil, "", ""
 	}

@@ -83,6 +83,7 @@ const (
 	Same      RoleKind = "stable same"      // nothing changed at all, where the plan sets the clock
 	Variation RoleKind = "variation"        // a run of either script, for comparing the two
 	Explore   RoleKind = "explore"          // finds what a blocked connection was for
+	Signalled RoleKind = "sigpipe"          // finds whether a leg hangs only because SIGPIPE is ignored
 	Repeat    RoleKind = "repeat"           // for --repeat
 )
 

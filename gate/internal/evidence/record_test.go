@@ -121,6 +121,8 @@ func TestARecordLosesNoFieldOfAResult(t *testing.T) {
 func TestAChangeToAnyInputMakesARecordStale(t *testing.T) {
 	// These say only what to report. Dir may differ, so that a record can be replayed in another checkout.
 	notInputs := []string{"Collect", "CollectSuffixes", "CollectWritten", "Watch", "Caches", "Writable", "Dir"}
+	// These follow from the account that runs the gate, and from where the checkout is.
+	notInputs = append(notInputs, "UserIfPossible", "Reachable", "Parent.Private")
 	dir := t.TempDir()
 	request := filledRequest(dir)
 	sample := request.Spec.Given[1].From
@@ -142,7 +144,7 @@ func TestAChangeToAnyInputMakesARecordStale(t *testing.T) {
 		field, _, _ := strings.Cut(name, ".")
 		old := reflect.ValueOf(leaf.Interface())
 		leaf.SetZero()
-		if field != "Dir" && isStale() == slices.Contains(notInputs, field) {
+		if field != "Dir" && isStale() == (slices.Contains(notInputs, field) || slices.Contains(notInputs, name)) {
 			t.Errorf("after a change to %s, stale is %t", name, isStale())
 		}
 		leaf.Set(old)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/gate/gate/gate/internal/environment"
 	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/sandbox"
@@ -69,6 +70,25 @@ func releasedDigest(salt string, request Request, shellIsStated bool) string {
 		add(show(stub.Program), stub.When, string(stub.Out), string(stub.Err), stub.Status, int64(stub.Delay))
 	}
 	return fmt.Sprintf("%x", digest.Sum(nil))
+}
+
+// beforeAgents returns a request as it was made while `under` knew only cron and systemd, and gave them neither streams
+// nor signals of their own. Any other request stays as it is.
+func beforeAgents(request Request) Request {
+	s := &request.Spec
+	s.Parent.Private = false
+	switch s.Parent {
+	case spec.Parent{Stdout: spec.DeletedFile, Stderr: spec.DeletedFile, NoTMPDIR: true}:
+		s.Env = environment.WithVariables(s.Env, "PATH=/usr/bin:/bin", "LANG")
+	case spec.Parent{Stdout: spec.Socket, Stderr: spec.Socket, IgnoresPipe: true, NoTMPDIR: true}:
+		if s.User != nil {
+			s.Env = environment.WithVariables(s.Env, "SHELL")
+		}
+	default:
+		return request
+	}
+	s.Parent, s.UserIfPossible = spec.Parent{}, false
+	return request
 }
 
 // releasedObstacles lists the words that came before and after the path or process id of each kind of obstacle.

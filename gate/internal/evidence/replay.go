@@ -146,9 +146,10 @@ func (rec *record) Result(_ context.Context, request Request) (*spec.Result, err
 // find returns the entry for a request, if it was made with the same inputs.
 func (rec *record) find(request Request) (storedEntry, error) {
 	entry, found := rec.entries[[2]string{request.Leg, request.Role.String()}]
-	digests := []string{inputsDigest(rec.Salt, request)}
+	earlier := beforeAgents(request)
+	digests := []string{inputsDigest(rec.Salt, request), inputsDigest(rec.Salt, earlier)}
 	if rec.Revision == 0 {
-		digests = []string{releasedDigest(rec.Salt, request, false), releasedDigest(rec.Salt, request, true)}
+		digests = []string{releasedDigest(rec.Salt, earlier, false), releasedDigest(rec.Salt, earlier, true)}
 	}
 	switch {
 	case rec.Subject != rec.subject:

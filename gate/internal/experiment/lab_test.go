@@ -173,6 +173,8 @@ type desk struct {
 	answer spec.Result
 }
 
+func (*desk) Level() spec.Level { return spec.Full }
+
 func (d *desk) Result(_ context.Context, request evidence.Request) (*spec.Result, error) {
 	d.asked = request
 	return &d.answer, nil
@@ -237,7 +239,7 @@ func TestAScriptRunsAsItWouldBeStarted(t *testing.T) {
 	if g := s.Given[0]; g.Path != script || *g.Mode&0o100 == 0 || s.Umask != 2 || !slices.Contains(s.Writable, "/named") {
 		t.Errorf("got %+v", s)
 	}
-	e.Environment = environment.Environment{FindsInterpreter: true}
+	e.Environment = environment.Lookup("systemd")
 	e.Leg.Env = map[string]string{"PATH": "/nowhere:" + filepath.Dir(script), "A": filepath.Dir(script)}
 	for searched, want := range map[string]string{"": "/bin/python3", "gate.toml": script, "other": "/usr/bin/env"} {
 		e.Script.Reading.Searched = searched

@@ -23,6 +23,12 @@ type Umask struct{ Mask int }
 // Apply implements Edit.
 func (e Umask) Apply(s *spec.Spec) { s.Umask = e.Mask }
 
+// DefaultSIGPIPE has that signal end a process again, where an agent has it ignored.
+type DefaultSIGPIPE struct{}
+
+// Apply implements Edit.
+func (DefaultSIGPIPE) Apply(s *spec.Spec) { s.Parent.IgnoresPipe = false }
+
 // SetClock starts the run at a time.
 type SetClock struct{ At time.Time }
 

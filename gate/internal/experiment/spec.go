@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gate/gate/gate/internal/environment"
+	"github.com/gate/gate/gate/internal/evidence"
 	"github.com/gate/gate/gate/internal/filekind"
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/lists"
@@ -93,11 +95,16 @@ func (l *Lab) Spec(e Experiment) spec.Spec {
 		s.SearchPath = reading.SearchPath
 	}
 	secrets := l.Secrets.Leg(leg)
-	e.Environment.Apply(&s, language, secrets.Variables)
-	if e.Environment.FindsInterpreter {
+	where, stated := e.Environment.ForLeg(leg.Agent), l.Stated(leg)
+	where.Apply(&s, language, stated)
+	if where.Agent != nil {
 		s.Args = slices.Replace(s.Args, 0, 1, findInterpreter(reading, s.Env)...)
 	}
-	if reading.Folder != "" {
+	if leg.Agent != "" || leg.Command != "" {
+		makeExecutable(&s)
+	}
+	direct := slices.Clone(s.Args)
+	if reading.Folder != "" && leg.Command == "" {
 		s.Start = reading.WorkingFolder(cmp.Or(s.Start, s.Dir), s.Env)
 	}
 	stdoutFormat := ""
@@ -132,6 +139,20 @@ func (l *Lab) Spec(e Experiment) spec.Spec {
 	}
 	if s.Record {
 		s.Writable = append(s.Writable, reading.Strings...) // The script names these paths, and so may write them.
+	}
+	link := ""
+	if agent := environment.FindAgent(leg.Agent); agent != nil && agent.Links != "" && leg.As != "" && stated.Placed &&
+		stated.Level != spec.None {
+		link = linkFrom(&s, agent.Links)
+	}
+	switch {
+	case !slices.Equal(s.Args, direct): // An edit starts something else, such as a compiler.
+	case leg.Command != "":
+		l.startByCommand(&s, leg, reading, language.Traits().Name == "shell")
+		s.Watch.Visits = s.Watch.Visits || e.Role.Kind == evidence.Own || e.Role.Kind == evidence.Repeat
+		return s // The shebang itself makes its changes.
+	case link != "":
+		s.Args[slices.Index(s.Args, spec.ScriptPath)] = link
 	}
 	s.Env = reading.Environment(s.Env)
 	return s

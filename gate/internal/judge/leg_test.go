@@ -207,7 +207,7 @@ func TestComparisonsWithOtherRuns(t *testing.T) {
 	probed := func(answer string) func(*check.Leg, *check.Evidence, *spec.Result) {
 		return func(l *check.Leg, e *check.Evidence, r *spec.Result) {
 			l.Environment, e.Probe, r.Exit = environment.Lookup("ascii"), printed(answer), 1
-			l.Claims = l.Environment.Claims(subject.Default())
+			l.Claims = l.Environment.Claims(subject.Default(), nil)
 		}
 	}
 	runRows(t,

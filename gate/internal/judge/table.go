@@ -2,6 +2,7 @@ package judge
 
 import (
 	"github.com/gate/gate/gate/internal/check"
+	"github.com/gate/gate/gate/internal/check/agents"
 	"github.com/gate/gate/gate/internal/check/blame"
 	"github.com/gate/gate/gate/internal/check/compared"
 	"github.com/gate/gate/gate/internal/check/faults"
@@ -47,6 +48,7 @@ var table = []definition{
 	{id: "escapes", output: outputs.Escapes},
 	{id: "mode", output: outputs.Mode},
 
+	{id: "agent", after: agents.Judge},
 	{id: "inputs", after: inputs.DoneWithout},
 	{id: "atomic", after: writes.Atomic},
 	{id: "baseline", after: compared.Baseline},

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/gate/gate/gate/internal/cmdline"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/sandbox/spec"
@@ -26,6 +27,9 @@ func (s *PlanSecrets) Leg(leg *plan.Leg) Inputs {
 		return known.(Inputs)
 	}
 	inputs := Inputs{Variables: leg.OwnVariables(), Passed: leg.PassEnv, Args: [][]string{leg.Args}}
+	if leg.Command != "" {
+		inputs.Args = append(inputs.Args, cmdline.Commands(leg.Command)...)
+	}
 	for _, given := range leg.Given {
 		inputs.Values = append(inputs.Values, s.inGiven(given)...)
 	}

@@ -54,6 +54,7 @@ func (r *Runner) CollectEvidence(ctx context.Context, job Job) (e check.Evidence
 	if job.Fault != nil {
 		return e, r.addHealthyRuns(ctx, job, &e)
 	}
+	e.NeedsSIGPIPE = r.endsWithSIGPIPE(ctx, own, e.Result)
 	if err := r.runBaselineAgain(ctx, job, &e); err != nil {
 		return e, err
 	}
@@ -61,6 +62,20 @@ func (r *Runner) CollectEvidence(ctx context.Context, job Job) (e check.Evidence
 		return e, err
 	}
 	return e, r.addLaterRuns(ctx, job, &e)
+}
+
+// endsWithSIGPIPE reports whether a run that met its deadline with that signal ignored ends in good time without that.
+func (r *Runner) endsWithSIGPIPE(ctx context.Context, own experiment.Experiment, result *spec.Result) bool {
+	if result.Stopped != spec.StopDeadline {
+		return false
+	}
+	s := r.Spec(own.With(own.Role, r.Edits[own.Leg.Name]...))
+	if !s.Parent.IgnoresPipe || s.Record || s.Explore {
+		return false
+	}
+	again, err := r.Run(ctx, own.With(evidence.Role{Kind: evidence.Signalled}, experiment.DefaultSIGPIPE{},
+		experiment.TimeLimit{Most: s.Timeout / 2}))
+	return err == nil && again.Stopped == "" // An older record has no such run.
 }
 
 // runBaselineFirst returns nil if the job is not one that is compared with a baseline.
@@ -145,17 +160,21 @@ func (r *Runner) Repeat(ctx context.Context, job Job, first check.Evidence, roun
 
 // Expectations says what a job's evidence is judged against. The level is final only after CollectEvidence.
 func (r *Runner) Expectations(job Job) check.Leg {
-	leg, root := job.Leg, os.Geteuid() == 0
+	leg, spec := job.Leg, r.Spec(r.experiment(job, r.Subject))
+	where, stated := job.Environment.ForLeg(leg.Agent), r.Stated(leg)
 	expected := check.Leg{
 		Exit: leg.Exit, Timeout: leg.Timeout, RunFor: leg.RunFor, Runs: leg.Runs, Limits: leg.Limits,
-		Network: leg.Network, Environment: job.Environment, Fault: job.Fault, Trial: job.Trial, Accept: leg.Accept,
+		Network: leg.Network, Environment: where, Fault: job.Fault, Trial: job.Trial, Accept: leg.Accept,
 		Secrets: r.Secrets.Leg(leg).Credentials(), Outputs: leg.Outputs,
 		Recorded: leg.Recorded, Severity: leg.Severity, Language: r.Subject.Language, Dir: r.Plan.Dir,
-		Start: cmp.Or(leg.Cwd, job.Environment.Folder, r.Plan.Dir), Level: r.Source.Level(),
-		Root: leg.User == nil && root || leg.User != nil && leg.User.Uid == "0", Live: r.Live,
-		Script: r.Subject.Name(leg.As), Claims: job.Environment.Claims(r.Subject.Language),
+		Start: cmp.Or(spec.Start, r.Plan.Dir), Level: r.Source.Level(),
+		Root: os.Geteuid() == 0 && (spec.User == nil || spec.User.UID == 0), Live: r.Live,
+		Script: r.Subject.Name(leg.As), Claims: where.Claims(r.Subject.Language, stated.Variables),
+		Unit: leg.Unit, Command: leg.Command, Args: leg.Args,
 	}
-	spec := r.Spec(r.experiment(job, r.Subject))
+	if where.Agent != nil && where.Agent.Timeout > 0 && !leg.OwnTimeout {
+		expected.Timeout = where.Agent.Timeout
+	}
 	if leg.Recorded && job.Fault == nil {
 		expected.RecordCommand = r.recordCommand(job)
 	}

@@ -85,7 +85,7 @@ func (r *Runner) findInRun(job Job, result *spec.Result) Findings {
 	if job.Fault != nil && result != job.healthy.Result {
 		return found // Its stubs are not those of the plan.
 	}
-	if result.Effects.Relative && job.Leg.Cwd == "" && job.Environment.Folder == "" {
+	if result.Effects.Relative && job.Leg.Cwd == "" && !job.Environment.ForLeg(job.Leg.Agent).SetsFolder() {
 		found.NotProven = append(found.NotProven, "the script used a relative path, which started at the plan's folder; "+
 			"cron starts a job in its home folder and systemd in /, so state `cwd`")
 	}
@@ -167,6 +167,9 @@ func calledStubs(job Job, result *spec.Result) (ids []int) {
 
 // assumptions says what the plan itself keeps a job from proving.
 func (r *Runner) assumptions(job Job) (sentences []string) {
+	if agent := job.Environment.ForLeg(job.Leg.Agent).Agent; agent != nil {
+		sentences = agent.Caveats(r.Stated(job.Leg))
+	}
 	if job.Leg.Recorded {
 		sentences = append(sentences, fmt.Sprintf("the inputs of the leg %q are those of one recorded run", job.Leg.Name))
 	}

@@ -10,12 +10,14 @@ import (
 
 	"github.com/gate/gate/gate/internal/advice"
 	"github.com/gate/gate/gate/internal/check"
+	"github.com/gate/gate/gate/internal/environment"
 	"github.com/gate/gate/gate/internal/evidence"
 	"github.com/gate/gate/gate/internal/filekind"
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/plan"
+	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/sandbox/spec"
 )
 
@@ -24,7 +26,19 @@ import (
 func (r *Runner) askHost(job Job, e *check.Evidence) {
 	e.OnOperatorPath, e.LiveNames = findOnOperatorPath(e.Result), r.liveNames(e.Result.Effects)
 	e.Unrecorded = append(r.unrecordedFiles(e.Result), r.unrecordedPrograms(job, e.Result)...)
+	e.Started = job.Leg.Command != "" && r.wasStarted(job.Leg, e.Result)
 	e.Neighbours, e.LogStarts = r.readNeighbours(job, e.Result.Effects.Writes), logStarts(job, e.Result.Effects.Writes)
+}
+
+// wasStarted reports whether a run opened the subject, at its own path or through its agent's link.
+func (r *Runner) wasStarted(leg *plan.Leg, result *spec.Result) bool {
+	script, link := sandbox.Resolve(r.Subject.Reading.Path), ""
+	if agent := environment.FindAgent(leg.Agent); agent != nil && agent.Links != "" {
+		link = filepath.Join(agent.Links, leg.As)
+	}
+	return slices.ContainsFunc(result.Effects.Visits, func(visit spec.Visit) bool {
+		return visit.Opened && (visit.Path == link || sandbox.Resolve(visit.Path) == script)
+	})
 }
 
 // logStarts leaves out a given log, whose lines are the plan's samples.

@@ -85,7 +85,7 @@ func (l *needList) addSupplied() {
 
 // addVariables adds those that the code reads with no default, and that it has only from the plan.
 func (l *needList) addVariables() {
-	if len(l.leg.Env)+len(l.leg.PassEnv) == 0 {
+	if len(l.leg.Env)+len(l.leg.PassEnv) == 0 || l.leg.Job != "" { // Those of a job are production's own.
 		return
 	}
 	language, reading := l.Subject.Language, l.Subject.Reading

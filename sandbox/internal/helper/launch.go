@@ -4,11 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
+	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/spec"
 )
 
@@ -30,10 +33,20 @@ func (l *launcher) attributes(files *streams) *syscall.ProcAttr {
 	}
 	return &syscall.ProcAttr{
 		Dir:   l.space.Inside(hostfs.Resolve(spec.StartFolder(l.spec))),
-		Env:   l.spec.Env,
+		Env:   l.environment(),
 		Files: files.descriptors(),
 		Sys:   sys,
 	}
+}
+
+// environment keeps the sandbox's TMPDIR where only a copy of the plan's folder can be written.
+func (l *launcher) environment() []string {
+	_, isShadow := l.space.(*rootfs.Shadow)
+	if !l.spec.Parent.NoTMPDIR || l.level.UsesCopy() && !isShadow {
+		return l.spec.Env
+	}
+	own := "TMPDIR=" + filepath.Join(l.space.Places().Scratch, "tmp")
+	return slices.DeleteFunc(slices.Clone(l.spec.Env), func(entry string) bool { return entry == own })
 }
 
 func (l *launcher) startError(err error) error {

@@ -83,8 +83,9 @@ func (l *launcher) forkExec(t *tree) (err error) {
 		// With no tracer and no pid namespace, nothing else ends the command if the helper is killed.
 		attributes.Sys.Pdeathsig = unix.SIGKILL
 	}
-	restoreScore := l.oomScore.raise()
+	restoreScore, restorePipe := l.oomScore.raise(), ignorePipeSignal(l.spec.Parent.IgnoresPipe)
 	t.pid, err = syscall.ForkExec(l.spec.Args[0], l.spec.Args, attributes)
+	restorePipe()
 	restoreScore()
 	if err != nil {
 		return l.startError(err)

@@ -25,6 +25,9 @@ type streams struct {
 	ours      [2]*os.File
 	captured  [2]spec.Stream
 	terminals []string
+	input     *os.File      // the other end of an input that stays open
+	finished  chan struct{} // closed when the command's processes are gone
+	joined    bool
 	reading   sync.WaitGroup
 	printed   atomic.Bool // something has arrived on stdout
 }
@@ -36,14 +39,15 @@ func (s *streams) Write(data []byte) (int, error) {
 }
 
 func openStreams(spec *spec.Spec, overflow func()) (*streams, error) {
-	s := &streams{}
+	s := &streams{finished: make(chan struct{}), joined: spec.Parent.Joined}
+	kinds := kindsOf(spec)
 	for i := range s.ours {
 		var err error
 		if spec.TTY {
 			// A terminal each, so that checks can still tell the streams apart.
 			s.ours[i], s.theirs[i+1], err = openTerminal(spec.Window)
 		} else {
-			s.ours[i], s.theirs[i+1], err = os.Pipe()
+			s.ours[i], s.theirs[i+1], err = openOutput(kinds[i])
 		}
 		if err != nil {
 			return nil, fmt.Errorf("cannot open the command's output: %w", err)
@@ -51,15 +55,14 @@ func openStreams(spec *spec.Spec, overflow func()) (*streams, error) {
 		if spec.TTY {
 			s.terminals = append(s.terminals, s.theirs[i+1].Name())
 		}
-		if user := spec.User; user != nil {
-			// Without this, the command could not open /dev/stdout.
-			s.theirs[i+1].Chown(int(user.UID), int(user.GID))
-		}
-		var source io.Reader = s.ours[i]
-		if i == 0 {
-			source = io.TeeReader(source, s)
-		}
+		handOver(s.theirs[i+1], spec)
 		s.reading.Go(func() {
+			var source io.Reader = s.ours[i]
+			if isFile(kinds[i]) {
+				source = s.awaitFile(s.ours[i], spec.Limits.Output)
+			} else if i == 0 {
+				source = io.TeeReader(source, s)
+			}
 			s.captured[i] = readBounded(source, spec.Limits.Output)
 			if s.captured[i].Truncated {
 				overflow()
@@ -78,6 +81,10 @@ func openTerminal(size spec.Window) (ours, theirs *os.File, err error) {
 }
 
 func (s *streams) openInput(spec *spec.Spec) (err error) {
+	if len(spec.Stdin) == 0 && spec.Parent.OpenInput {
+		s.input, s.theirs[0], err = openSocket()
+		return err
+	}
 	if len(spec.Stdin) == 0 && !spec.StdinPipe {
 		if !spec.TTY {
 			s.theirs[0], err = os.Open(os.DevNull)
@@ -93,9 +100,7 @@ func (s *streams) openInput(spec *spec.Spec) (err error) {
 	if err != nil {
 		return err
 	}
-	if user := spec.User; user != nil {
-		feed.Chown(int(user.UID), int(user.GID))
-	}
+	handOver(feed, spec)
 	go func() {
 		feed.Write(spec.Stdin) // a command need not read its input
 		feed.Close()
@@ -116,13 +121,19 @@ func (s *streams) release() {
 
 // finish returns what was captured, once the command's processes are gone.
 func (s *streams) finish() (stdout, stderr spec.Stream) {
+	close(s.finished)
+	s.input.Close()
 	// With no isolation, a process out of reach may still hold a pipe.
 	for _, file := range s.ours {
 		file.SetReadDeadline(time.Now().Add(5 * time.Second))
 		defer file.Close()
 	}
 	s.reading.Wait()
-	return s.captured[0], s.captured[1]
+	stdout, stderr = s.captured[0], s.captured[1]
+	if s.joined {
+		stdout = spec.Stream{Data: append(stdout.Data, stderr.Data...), Truncated: stdout.Truncated || stderr.Truncated}
+	}
+	return stdout, stderr
 }
 
 // readBounded reads until the end, or one byte past the limit. Any error is

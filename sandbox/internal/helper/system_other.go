@@ -55,7 +55,9 @@ func (*namespaces) release(bool)                                {}
 func (*launcher) launchTraced(*tree) error                      { return nil }
 
 func (l *launcher) launch(t *tree) (err error) {
+	restorePipe := ignorePipeSignal(l.spec.Parent.IgnoresPipe)
 	t.pid, err = syscall.ForkExec(l.spec.Args[0], l.spec.Args, l.attributes(t.files))
+	restorePipe()
 	if err != nil {
 		return l.startError(err)
 	}

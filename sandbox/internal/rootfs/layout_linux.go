@@ -50,6 +50,10 @@ func (l *Layout) chooseLayers(level spec.Level, s spec.Spec) error {
 				return m.path != g.Path && hostfs.Within(m.path, g.Path)
 			})
 		}))
+		for _, path := range s.Reachable {
+			l.letReach(hostfs.ResolveParent(path))
+			l.letReach(hostfs.Resolve(path))
+		}
 	} else {
 		wanted := []string{"/tmp", "/dev/shm", hostfs.Resolve(s.Dir), hostfs.Resolve(spec.StartFolder(&s))}
 		for _, path := range slices.Concat(s.Writable, s.OpenFolders) {
@@ -63,7 +67,7 @@ func (l *Layout) chooseLayers(level spec.Level, s spec.Spec) error {
 			l.open(hostfs.Resolve(dir))
 		}
 	}
-	if over := l.layerOver(l.Scratch); over == nil || over.ReadOnly {
+	if over := l.layerOver(l.Scratch); over == nil || over.ReadOnly || s.Protection.Denies(l.Scratch) != "" {
 		l.Scratch = spareScratch
 		given = givenPaths(s, mountedTools, l.Scratch)
 	}

@@ -44,7 +44,7 @@ func newRoot(level spec.Level, spec spec.Spec, layout *Layout) (Workspace, error
 	s := &rootSpace{level: level, spec: spec, layout: layout}
 	s.at = Places{Scratch: layout.Scratch, Tools: mountedTools, Proc: "/proc"}
 	steps := []func() error{s.enterStore, s.pinDisks, s.mountBase, s.mountKernelTrees, s.mountLayers, s.bindAllGiven,
-		s.pairDevices, s.pivot}
+		s.pairDevices, s.protect, s.pivot}
 	for _, step := range steps {
 		if err := step(); err != nil {
 			return nil, err

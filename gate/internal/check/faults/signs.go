@@ -143,11 +143,12 @@ func (s *signs) compareRuns(healthy, run *spec.Result) (c contrast) {
 
 // signOutsideData looks at the exit code, stderr and the logs.
 func (s *signs) signOutsideData(healthy, run *spec.Result) string {
-	if run.Exit != 0 && !run.EndedOnRequest() &&
+	isUnseen := s.Environment.IgnoresExit() && !s.Stdout.ReportsStatus() && !compare.IsBlank(run.Stdout.Data)
+	if run.Exit != 0 && !run.EndedOnRequest() && !isUnseen &&
 		(run.Exit != healthy.Exit || s.Fault.Kind.Group == vary.Broken && run == s.Result) {
 		return "it " + check.Ending(run)
 	}
-	if line := compare.NewLine(healthy.Stderr.Data, run.Stderr.Data); line != "" {
+	if line := compare.NewLine(healthy.Stderr.Data, run.Stderr.Data); line != "" && !s.Environment.DropsStderr() {
 		return "stderr has " + quote.Text(line)
 	}
 	if sign := s.signInLogs(healthy, run); sign != "" {

@@ -48,7 +48,7 @@ func Exit(s *check.Sheet) {
 	default:
 		s.Pass("exit", "", "%s", check.Ending(r))
 		// With no performance data, such a line could as well be the error message of an ordinary script.
-		if stdout := s.Stdout; r.Exit != 0 && s.Exit == nil && stdout.Guessed &&
+		if stdout := s.Stdout; r.Exit != 0 && s.Exit == nil && stdout.Guessed && !s.Environment.IgnoresExit() &&
 			!bytes.Contains(stdout.Data, []byte("|")) {
 			c := s.Add("format", "stdout", check.Warn, "only the guess that this is a Nagios status makes exit %d right: %s",
 				r.Exit, quote.Sample(stdout.Data))
@@ -88,6 +88,10 @@ func Deadline(s *check.Sheet) {
 	c := s.Add("deadline", "", check.Fail, "still running at its timeout, and killed")
 	c.Hint = fmt.Sprintf("find what it waits for, or raise timeout from %v; if it is meant never to exit, use run_for",
 		s.Timeout)
+	if agent := s.Environment.Agent; agent != nil && agent.Timeout == s.Timeout {
+		c.Hint = fmt.Sprintf("%s waits only %v, so find what the script waits for; if this host's %[1]s is set to wait "+
+			"longer, state that as timeout", agent.Name, s.Timeout)
+	}
 	c.Hint = advice.PutFirst(s.Calls.SlowStubs(), c.Hint)
 }
 

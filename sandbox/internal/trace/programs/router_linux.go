@@ -133,7 +133,7 @@ func (h *Router) routeAroundSudo(c *tracee.Call, path string, missing bool) {
 	}
 	call := stub.ParseSudo(words[1:])
 	switch {
-	case h.MentionsStub(call.Command), !call.Runs() && len(h.Spec.Stubs) > 0:
+	case h.MentionsStub(call.Command), h.startsScript(call), !call.Runs() && len(h.Spec.Stubs) > 0:
 	case (!missing || h.aliases[path]) && call.RunsPlainly() && !h.hasProgram(c, call.Command[0]):
 	case h.aliases[path]:
 		h.Seen.Obstacles.Add(spec.Obstacle{Kind: spec.ObstacleSetuid, Path: path, Doubt: true})
