@@ -21,6 +21,9 @@ import (
 
 // This file finds and runs all the plans of a repository.
 
+// ErrNoPlans is the error of FindPlans when it finds none.
+var ErrNoPlans = errors.New("there is no gate.toml or *.gate.toml")
+
 // FindPlans returns the files named gate.toml or *.gate.toml beneath some folders, and any file that is named itself, in
 // order. It leaves out a plan with no subject that another extends. It is an error if it finds none.
 func (s *Session) FindPlans(paths []string) (plans []string, err error) {
@@ -59,8 +62,8 @@ func (s *Session) FindPlans(paths []string) (plans []string, err error) {
 	}
 	plans = s.withoutDefaults(plans)
 	if len(plans) == 0 {
-		return nil, errors.New("there is no gate.toml or *.gate.toml in " + strings.Join(paths, ", ") +
-			"; `gate record` or `gate init` writes one")
+		return nil, fmt.Errorf("%w in %s; `gate record` or `gate init` writes one", ErrNoPlans,
+			strings.Join(paths, ", "))
 	}
 	slices.Sort(plans)
 	return plans, nil

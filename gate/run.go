@@ -80,6 +80,10 @@ func (r *run) prepare() (err error) {
 	if p.Path != "" {
 		v.Plan = &verdict.PlanFile{Path: p.Show(p.Path), SHA256: p.SHA256}
 	}
+	if p.Dest != "" {
+		v.Subject.Dest = p.Show(p.Dest)
+	}
+	v.Subject.Accounts = runner.Accounts(p)
 	for _, extended := range p.Extends {
 		path, _ := filepath.Rel(p.Dir, extended.Path)
 		v.Extends = append(v.Extends, verdict.PlanFile{Path: census.EscapePath(path), SHA256: extended.SHA256})

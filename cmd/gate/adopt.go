@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -10,8 +11,8 @@ import (
 
 type adoptCommand struct {
 	Verdict     string `arg:"" help:"A verdict, as gate run --json saved it."`
-	Subject     string `arg:"" help:"The script that passed."`
-	Dest        string `arg:"" help:"The file to replace, or to make."`
+	Subject     string `arg:"" optional:"" help:"The script that passed; by default the one that the verdict names."`
+	Dest        string `arg:"" optional:"" help:"The file to replace, or to make; by default the plan's dest."`
 	Force       bool   `help:"Go on past what could break production or lose someone's work. The receipt says so."`
 	Strict      bool   `help:"Also stop at any warning, the verdict's own included."`
 	WithModules bool   `help:"Install the modules that the script loaded as well. A rollback takes them all back."`
@@ -19,11 +20,12 @@ type adoptCommand struct {
 }
 
 func (*adoptCommand) Help() string {
-	return `Replaces DEST atomically, and keeps its mode and owner. The replaced file and a receipt go to the state folder. Exits 1 unless the verdict is a whole pass of these bytes. It also stops, with exit 1, if the script could not start there; DEST is not a script, is not the one that was recorded or was the baseline, or was edited since the gate changed it; a module or a file beside it is missing or differs; a module is shadowed or shared with another script; it would replace a file that it did not install; or the verdict checked no data or had no tracer.
+	return `Replaces DEST atomically, and keeps its mode and owner. The replaced file and a receipt go to the state folder. Exits 1 unless the verdict is a whole pass of these bytes. It also stops, with exit 1, if the script could not start there, or its job's account could not read it; DEST is not a script, is not the one that was recorded or was the baseline, or was edited since the gate changed it; a module or a file beside it is missing or differs; a module is shadowed or shared with another script; it would replace a file that it did not install; or the verdict checked no data or had no tracer.
 
 Example:
 
     gate run collector.py --json verdict.json
+    gate adopt verdict.json
     gate adopt verdict.json collector.py /usr/local/bin/collector.py`
 }
 
@@ -31,6 +33,13 @@ func (c *adoptCommand) Run(s *session) error {
 	verdict, err := loadVerdictArgument(c.Verdict)
 	if err != nil {
 		return err
+	}
+	if c.Dest == "" {
+		script, dest, err := adopt.Places(verdict)
+		if err != nil {
+			return err
+		}
+		c.Subject, c.Dest = cmp.Or(c.Subject, script), dest
 	}
 	site := c.site(s, c.Dest)
 	site.Force, site.Strict, site.WithModules = c.Force, c.Strict, c.WithModules

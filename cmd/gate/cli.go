@@ -21,6 +21,7 @@ type commandLine struct {
 	Color   string           `enum:"auto,always,never" default:"auto" placeholder:"WHEN" help:"Use colour: auto, always or never."`
 	Version kong.VersionFlag `help:"Print the version."`
 
+	Scan     scanCommand     `cmd:"" help:"List this host's jobs, as its agents start them; runs none of them."`
 	Record   recordCommand   `cmd:"" help:"Write a whole plan from one real run."`
 	Run      runCommand      `cmd:"" help:"Gate a subject; needs no plan."`
 	Test     testCommand     `cmd:"" help:"Gate every plan in a repository."`
@@ -31,6 +32,7 @@ type commandLine struct {
 	Report   reportCommand   `cmd:"" help:"Recompute, merge and render saved results."`
 	Adopt    adoptCommand    `cmd:"" help:"Install exactly the bytes that passed."`
 	Verify   verifyCommand   `cmd:"" help:"Ask whether a file is what a verdict passed."`
+	Status   statusCommand   `cmd:"" help:"Ask whether production still matches the plans and the adoptions."`
 	Rollback rollbackCommand `cmd:"" help:"Put back what the last adoption replaced."`
 	Doctor   doctorCommand   `cmd:"" help:"Say what this host can isolate, and how to get more."`
 

@@ -18,7 +18,7 @@ const (
 	nothing       content = iota // there is no file
 	stream                       // it is a descriptor, a FIFO or a character device, which gets one document at the end
 	earlierResult                // a verdict, a suite's result, or their JUnit
-	otherResult                  // what `gate census` or `gate read` saved
+	otherResult                  // what `gate census`, `read`, `scan` or `status` saved
 	emptyFile
 	otherData // anything else, which is never replaced
 )
@@ -33,7 +33,8 @@ var (
 	ourJUnit = lazyPattern(`^<\?xml .*\n<testsuites tests="\d+" failures="\d+" errors="\d+">(?:</testsuites>\s*$|` +
 		`\s*<testsuite .*\s*<testcase name="(?:the subject is admitted|the suite as a whole|` + report.NoPlanCase + `|` +
 		fixtures.Control + `)")`)
-	ourOtherJSON = lazyPattern(`^\s*\{\s*"schema":\s*"gate\.census/|^\{"path":".*","ok":(?:true|false),"encoding":`)
+	ourOtherJSON = lazyPattern(`^\s*\{\s*"schema":\s*"gate\.(?:census|scan|status)/|` +
+		`^\{"path":".*","ok":(?:true|false),"encoding":`)
 )
 
 func contentOf(path string) content {

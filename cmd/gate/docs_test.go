@@ -176,7 +176,7 @@ func TestEveryCommandKeepsToTheLocale(t *testing.T) {
 		{"adopt", "v.json", name + ".py", name + "-live.py"},
 		{"rollback", name + "-live.py"},
 		{"record", name + ".py", "--plan", "recorded.toml"},
-		{"doctor", name}, {"completion", name}, {"man", name},
+		{"scan", name}, {"status", name}, {"doctor", name}, {"completion", name}, {"man", name},
 	}
 	if len(steps) != len(allCommands()) {
 		t.Errorf("there are %d commands, and %d are tried here", len(allCommands()), len(steps))

@@ -16,6 +16,8 @@ import (
 
 type recordCommand struct {
 	Subject       string        `arg:"" optional:"" help:"A script that already runs on this host; with --refresh, a rewrite of it. Its own arguments go after --."`
+	Job           string        `placeholder:"NAME" help:"Record this job of gate scan, as its agent starts it."`
+	All           bool          `help:"Record each of this host's jobs that is a collector, into a folder of its own."`
 	Plan          string        `placeholder:"FILE" help:"Where to write the plan; by default gate.toml in the current folder."`
 	Leg           string        `placeholder:"NAME" help:"The name of the new leg, which may be added to a plan that exists."`
 	User          string        `placeholder:"NAME" help:"Run the script as this account, whose sudo then works inside the sandbox; needs root."`
@@ -38,6 +40,8 @@ Examples:
 
     gate record /usr/local/bin/raid_metrics
     gate record /etc/munin/plugins/cpu --leg config -- config
+    gate record --job nrpe/check_raid
+    gate record --all
     gate record --refresh raid_metrics.py`
 }
 
@@ -53,7 +57,7 @@ func (c *recordCommand) confirm(s *session, terms []string) error {
 	if !term.IsTerminal(int(os.Stdin.Fd())) {
 		return fmt.Errorf("%w, as there is no terminal to ask on; pass --yes to agree to that", errNotConfirmed)
 	}
-	s.console.Err.Line("Run it? [y/N]")
+	s.console.Err.Line("Run %s? [y/N]", map[bool]string{false: "it", true: "them"}[c.All])
 	s.console.Flush()
 	typed := make(chan string, 1)
 	go func() {
@@ -87,7 +91,16 @@ func (c *recordCommand) Run(s *session) error {
 		Confirm: func(terms []string) error { return c.confirm(s, terms) },
 	}
 	o.Subject, o.Plan = c.Subject, c.Plan
+	if c.All || c.Job != "" {
+		if err := c.checkJobFlags(s); err != nil {
+			return err
+		}
+	}
 	switch {
+	case c.All:
+		return c.recordAll(s, o)
+	case c.Job != "":
+		c.recordJob(s, o)
 	case c.Refresh:
 		record.Refresh(s.ctx, o, func(saved *record.Recording, v *verdict.Verdict) { c.report(s, saved, v) })
 	case c.Subject == "":
@@ -97,6 +110,15 @@ func (c *recordCommand) Run(s *session) error {
 		c.report(s, saved, v)
 	}
 	return nil
+}
+
+func (c *recordCommand) suggestRun(s *session, plan string) {
+	script, shown := "NEW_SCRIPT", strings.TrimPrefix(plan, outputFlags{}.view().Here+"/")
+	if c.Refresh && c.Subject != "" {
+		script = c.Subject
+	}
+	s.console.Out.Line("next: `gate run %s --plan %s` checks that a new version gives the same values", script, shown)
+	suggestFaults(s.console.Out, shown)
 }
 
 func (c *recordCommand) report(s *session, saved *record.Recording, v *verdict.Verdict) {
@@ -144,12 +166,9 @@ func (c *recordCommand) report(s *session, saved *record.Recording, v *verdict.V
 		out.Line("replaced: %s", replaced)
 	}
 	if v.Verdict == verdict.Pass {
-		script := "NEW_SCRIPT"
-		if c.Refresh && c.Subject != "" {
-			script = c.Subject
+		if c.Job == "" { // A job may have more legs to come.
+			c.suggestRun(s, saved.Plan)
 		}
-		out.Line("next: `gate run %s --plan %s` checks that a new version gives the same values", script, shown(saved.Plan))
-		suggestFaults(out, shown(saved.Plan))
 		return
 	}
 	if v.Error == nil {

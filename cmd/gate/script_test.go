@@ -49,7 +49,7 @@ func scriptParams(dir string) testscript.Params {
 			return testingAll(), nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"status": plain(2, status), "need": plain(1, need), "put": plain(2, put), "holds": plain(2, holds),
+			"status": plain(2, wantStatus), "need": plain(1, need), "put": plain(2, put), "holds": plain(2, holds),
 			"conforms": plain(2, conforms),
 		},
 	}
@@ -64,7 +64,7 @@ func plain(arity int, command func(*testscript.TestScript, []string)) func(*test
 	}
 }
 
-func status(ts *testscript.TestScript, args []string) {
+func wantStatus(ts *testscript.TestScript, args []string) {
 	code := 0
 	err := ts.Exec(args[1], args[2:]...)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {

@@ -13,6 +13,7 @@ var checks = []struct {
 	{checkReplaced, false},
 	{checkModules, true},
 	{checkStart, false},
+	{checkAccounts, false},
 	{checkNeeds, true},
 	{checkUnloaded, false}, // It passes over the files that the checks before it have judged.
 	{checkNeighbours, false},

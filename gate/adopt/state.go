@@ -90,8 +90,8 @@ type stateFolder struct {
 	resumed    bool             // a rollback had taken effect, and was cut short
 }
 
-// openStateFolder reads a destination's history. It writes nothing.
-func openStateFolder(root, dest string, now *Content) (*stateFolder, error) {
+// stateRoot returns the folder that is named, or else the usual one.
+func stateRoot(root string) (string, error) {
 	if root == "" {
 		root = os.Getenv("XDG_STATE_HOME")
 		if !filepath.IsAbs(root) {
@@ -99,7 +99,12 @@ func openStateFolder(root, dest string, now *Content) (*stateFolder, error) {
 		}
 		root = filepath.Join(root, "gate")
 	}
-	root, err := files.FollowLinks(root)
+	return files.FollowLinks(root)
+}
+
+// openStateFolder reads a destination's history. It writes nothing.
+func openStateFolder(root, dest string, now *Content) (*stateFolder, error) {
+	root, err := stateRoot(root)
 	if err != nil {
 		return nil, err
 	}

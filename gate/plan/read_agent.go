@@ -113,7 +113,8 @@ func (r *reader) completeAgent(leg *Leg) {
 		return
 	}
 	if r.production == "" {
-		r.keys["command"].Fail("command needs dest, the path by which it names the script, so that the subject can be put there")
+		r.keys["command"].Fail("command needs dest, the path by which it names the script, so that the subject can " +
+			"be put there")
 	} else if leg.As != "" && (agent == nil || agent.Links == "") {
 		r.keys["command"].Fail("command names the script itself, so remove as")
 	} else if !leg.SetCommand(leg.Command, r.production) {

@@ -33,6 +33,9 @@ type scriptCopies struct {
 // draft writes the keys that the plan lacks of subject, dest and baseline.
 func (c *scriptCopies) draft() {
 	old, script := cmp.Or(c.Old, &plan.Plan{}), c.Reading.Path
+	if c.Job != nil && old.Dest == "" {
+		c.dest = c.Job.Script // Its command, its link and its account are all about that place.
+	}
 	isPlans := func(path string) bool { return sandbox.Resolve(path) == sandbox.Resolve(script) }
 	if _, digest, _ := subject.Digest(old.Subject); old.Baseline != "" && old.Subject != "" ||
 		old.Subject != "" && !isPlans(old.Home) && digest != c.Reading.SHA256 {
@@ -78,7 +81,7 @@ func (c *scriptCopies) draft() {
 	case secret >= 0:
 		c.note("%s holds a secret, so the script is not copied beside the plan", snapshot[secret].Name)
 	default:
-		c.copyBesidePlan(snapshot, old.Dest == "")
+		c.copyBesidePlan(snapshot, old.Dest+c.dest == "")
 	}
 }
 

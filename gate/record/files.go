@@ -49,6 +49,12 @@ func newFileChooser(w *workspace) *fileChooser {
 	for _, path := range []string{w.Plan.Subject, w.Reading.Interpreter.Path, w.Plan.Path, own} {
 		f.code[path], f.code[sandbox.Resolve(path)] = true, true
 	}
+	if w.hasAgent() {
+		// The agent's link is the script too.
+		if agent, _ := w.agentsAccount(); agent.Links != "" && w.Plan.Legs[0].As != "" {
+			f.code[filepath.Join(agent.Links, w.Plan.Legs[0].As)] = true
+		}
+	}
 	for _, path := range slices.AppendSeq([]string{w.Plan.Dir, files.Home()}, maps.Keys(f.code)) {
 		for ; filepath.IsAbs(path) && !f.needed[path]; path = filepath.Dir(path) {
 			f.needed[path] = true

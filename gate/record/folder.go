@@ -18,7 +18,8 @@ import (
 // startFolder returns "" if the run starts where any leg of the plan would.
 func (r *recorder) startFolder() string {
 	here, err := os.Getwd()
-	if err != nil || r.old != nil || r.account != nil || sandbox.Resolve(here) == r.dir || !utf8.ValidString(here) {
+	if err != nil || r.old != nil || r.account != nil || r.base.Agent != "" || sandbox.Resolve(here) == r.dir ||
+		!utf8.ValidString(here) {
 		return ""
 	}
 	return sandbox.Resolve(here)

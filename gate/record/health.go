@@ -84,7 +84,7 @@ func (run *realRun) reviewCheck(c verdict.Check) (_ verdict.Check, counts bool) 
 	case "format", "data", "writes":
 		return c, false
 	case "inputs":
-		if c.Status == verdict.StatusWarn && c.On != "" {
+		if c.Status == verdict.StatusWarn && c.On != "" && !run.IsQuestion {
 			// A 0 after a missing file is true if something else answered, as when the file is only one of settings.
 			_, document, _ := run.formatOf(run.stdout())
 			sources := run.sources()
@@ -126,7 +126,7 @@ func (run *realRun) whyNoTruth() string {
 		len(result.Effects.Writes) == 0
 	quiet := compare.IsBlank(result.Stderr.Data) && result.Exit == 0
 	switch {
-	case isEmpty && run.stated("").Empty:
+	case isEmpty && run.stated("").Empty, !isEmpty && run.IsQuestion:
 	case isEmpty && (!quiet || sources.answered+sources.read == 0 ||
 		len(sources.failures)+len(result.Effects.Missing) > 0):
 		if last := quote.LastLine(result.Stderr.Data); last != "" {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/gate/gate/gate/discover"
 	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/redact"
@@ -24,6 +25,7 @@ import (
 type realRun struct {
 	observation
 	Name        string
+	Job         *discover.Job     // nil unless it ran as one
 	Env         map[string]string // the variables that it had beyond a leg's own
 	Passed      []string          // the names of those that are the operator's
 	Spare       map[string]string // those that it had too, and that the leg does not keep
@@ -44,6 +46,8 @@ type realRun struct {
 	HandshakeOnly bool
 	// Repeats is true if the plan has `runs`.
 	Repeats bool
+	// IsQuestion is true if the script was asked something other than its data.
+	IsQuestion bool
 	// Force saves the run in spite of the checks in Forced.
 	Force  bool
 	Forced []verdict.Check
@@ -173,7 +177,7 @@ type runSettings struct{ *workspace }
 func (s runSettings) draft() {
 	real := s.Plan.Legs[0]
 	// In a plan that exists, the leg keeps its arguments whatever becomes of the top-level ones.
-	if len(real.Args) > 0 || s.Old != nil && s.Was == nil {
+	if real.Command == "" && (len(real.Args) > 0 || s.Old != nil && s.Was == nil) {
 		s.leg.Args = append([]string{}, s.secrets.SupplyArguments(real.Args)...)
 	}
 	if s.Repeats && s.Was == nil {
@@ -182,7 +186,7 @@ func (s runSettings) draft() {
 	}
 	// A wildcard plugin learns from the name of its link what to measure.
 	name := filepath.Base(s.Plan.Subject)
-	if real.As == "" && name != filepath.Base(sandbox.Resolve(s.Plan.Subject)) && utf8.ValidString(name) {
+	if real.As+real.Command == "" && name != filepath.Base(sandbox.Resolve(s.Plan.Subject)) && utf8.ValidString(name) {
 		s.leg.As = name
 	}
 	if real.User != nil {

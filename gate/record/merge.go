@@ -109,6 +109,9 @@ func identify(sections []tomlfile.Section) (ids []string) {
 	return ids
 }
 
+// jobKeys come from a job's configuration, and so go when that no longer has them.
+var jobKeys = strings.Fields("command args as user groups unit cwd stdin stdin_file env")
+
 func mergeSection(old, fresh tomlfile.Section, private []string) tomlfile.Section {
 	id := func(s tomlfile.Statement) string { return fmt.Sprintf("%q", s.Key) }
 	was, is := map[string]tomlfile.Statement{}, map[string]bool{}
@@ -121,6 +124,8 @@ func mergeSection(old, fresh tomlfile.Section, private []string) tomlfile.Sectio
 		was[id(s)] = s
 		if is[id(s)] {
 			last = id(s)
+		} else if valueOf(fresh, "job") != nil && slices.Contains(jobKeys, s.Key[0]) {
+			continue
 		} else if staysWithout(old, s) || kindOf(old) == "given" && slices.Contains(private, s.Key[0]) {
 			after[last] = append(after[last], s)
 		}

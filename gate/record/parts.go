@@ -15,6 +15,7 @@ func (d *drafter) listParts() []part {
 		machine{w},
 		d.script,
 		d.outputs,
+		jobSettings{w},
 		&givenFiles{workspace: w},
 		programStubs{w},
 		newHTTPStubs(w),

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/gate/gate/gate/files"
+	"github.com/gate/gate/gate/internal/environment"
 	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/sandbox"
 )
@@ -20,10 +21,20 @@ func (o *observation) named(path string) string {
 	if inside, ok := sandbox.Relative(path, o.Plan.Dir); ok && inside != "" && o.Plan.Dir != "/" {
 		return inside
 	}
-	if inside, ok := sandbox.Relative(path, files.Home()); ok && inside != "" && files.Home() != "/" {
+	if inside, ok := sandbox.Relative(path, files.Home()); ok && inside != "" && files.Home() != "/" && !o.hasAgent() {
 		return "~/" + inside
 	}
 	return path
+}
+
+// hasAgent reports whether an agent decides the run's account and its variables, and so its home folder too.
+func (o *observation) hasAgent() bool { return len(o.Plan.Legs) > 0 && o.Plan.Legs[0].Agent != "" }
+
+// agentsAccount may be called only if the run has an agent.
+func (o *observation) agentsAccount() (*environment.Agent, environment.Account) {
+	leg := o.Plan.Legs[0]
+	agent := environment.FindAgent(leg.Agent)
+	return agent, agent.AccountFor(leg.UserName, leg.Groups)
 }
 
 // namedProgram is named for a program, whose bare name would be looked for on PATH.

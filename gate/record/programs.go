@@ -134,6 +134,10 @@ func (p programStubs) tellApart(calls []*programCall) {
 		p.Plan.Dir, p.Plan.Legs[0].Cwd, "/",
 		filepath.Dir(p.Plan.Subject), filepath.Dir(sandbox.Resolve(p.Plan.Subject)),
 	}
+	if p.hasAgent() {
+		_, account := p.agentsAccount()
+		usual = append(usual, cmp.Or(p.Plan.Legs[0].Env["HOME"], account.Home))
+	}
 	byDir, byInput, firstDir := map[string]bool{}, map[string]bool{}, map[string]string{}
 	for _, c := range calls {
 		firstDir[c.command] = cmp.Or(firstDir[c.command], c.run.Dir)

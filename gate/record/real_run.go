@@ -23,8 +23,22 @@ import (
 
 // terms starts with what will run.
 func (r *recorder) terms(what string, included []string) []string {
+	variables := "It gets your whole environment, of which the plan keeps only what it names or needs."
+	if r.base.Agent != "" {
+		variables = "It gets the variables that " + r.base.Agent + " would give it, and none of yours."
+	}
+	return slices.Concat(
+		[]string{fmt.Sprintf("%s, for real, as %s.", what, cmp.Or(r.account, files.Operator()).Username)},
+		generalTerms(included),
+		[]string{variables, fmt.Sprintf("What it reads and prints is saved in %s and %s, with made-up values in "+
+			"place of "+
+			"its secrets.", r.path, filepath.Join(r.dir, cmp.Or(r.refreshed.samples, r.samples)))},
+	)
+}
+
+// generalTerms are those of every real run.
+func generalTerms(included []string) []string {
 	terms := []string{
-		fmt.Sprintf("%s, for real, as %s.", what, cmp.Or(r.account, files.Operator()).Username),
 		"Real: the programs that it starts, its privileges, its locks, the devices, the sockets and the network. What it sends is sent.",
 		"Not real: its writes to files, which are redirected and thrown away.",
 	}
@@ -34,9 +48,7 @@ func (r *recorder) terms(what string, included []string) []string {
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(included))) {
 		terms = append(terms, quote.Text(path)+" is copied even if it is private, as --include asked.")
 	}
-	terms = append(terms, "It gets your whole environment, of which the plan keeps only what it names or needs.")
-	return append(terms, fmt.Sprintf("What it reads and prints is saved in %s and %s, with made-up values in place of "+
-		"its secrets.", r.path, filepath.Join(r.dir, cmp.Or(r.refreshed.samples, r.samples))))
+	return terms
 }
 
 // runForReal tries the levels that can redirect any write first. One that this host lacks fails before the script runs.
@@ -83,6 +95,9 @@ func (r *recorder) realPlan(script string) (*plan.Plan, error) {
 			blank.Baseline = script // That has it run in the subject's place.
 		}
 	}
+	if r.job != nil && blank.Dest == "" {
+		blank.Dest, blank.Home = r.job.Script, r.job.Script
+	}
 	p, err := o.Apply(blank)
 	if err != nil {
 		return nil, err
@@ -102,6 +117,8 @@ func (r *recorder) statedLeg() plan.Leg {
 		Cwd:     base.Cwd,
 		Timeout: base.Timeout, RunFor: cmp.Or(r.RunFor, base.RunFor), Limits: base.Limits, Exit: base.Exit,
 		Severity: base.Severity,
+		Agent:    base.Agent, Job: base.Job, UserName: base.UserName, Groups: base.Groups, Unit: base.Unit,
+		Command: base.Command, Call: base.Call, OwnArgs: base.Command != "", OwnTimeout: base.OwnTimeout,
 	}
 	if r.Exit != nil {
 		leg.Exit = []int{*r.Exit}

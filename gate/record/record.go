@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/gate"
+	"github.com/gate/gate/gate/discover"
 	"github.com/gate/gate/gate/files"
 	"github.com/gate/gate/gate/internal/format"
 	"github.com/gate/gate/gate/internal/quote"
@@ -95,7 +96,8 @@ func (r *recorder) observe(ctx context.Context, script string) (run realRun, ref
 	}
 	run = r.variables.keepNamed(realRun{
 		observation: seen, Name: r.name, Source: r.source, Samples: r.samples, Old: r.old,
-		HandshakeOnly: r.HandshakeOnly, Include: r.Include, Force: r.Force, Repeats: r.base.Runs > 1,
+		IsQuestion: r.isQuestion,
+		Job:        r.job, HandshakeOnly: r.HandshakeOnly, Include: r.Include, Force: r.Force, Repeats: r.base.Runs > 1,
 	})
 	if r.Sent != nil {
 		for _, request := range unsafeRequests(run) {
@@ -115,16 +117,18 @@ func (r *recorder) observe(ctx context.Context, script string) (run realRun, ref
 // recorder holds one call of Record.
 type recorder struct {
 	Options
-	name      string
-	path, dir string     // of the plan, absolute
-	account   *user.User // nil unless one is named
-	old       *plan.Plan // nil if there is none yet
-	base      plan.Leg   // the keys that the plan has for the leg
-	samples   string     // the folder for them, from the plan's
-	refreshed oldLeg     // zero unless the leg is there already
-	oldText   string
-	source    []byte
-	variables variables
+	name       string
+	path, dir  string     // of the plan, absolute
+	account    *user.User // nil unless one is named
+	old        *plan.Plan // nil if there is none yet
+	base       plan.Leg   // the keys that the plan has for the leg
+	samples    string     // the folder for them, from the plan's
+	refreshed  oldLeg     // zero unless the leg is there already
+	oldText    string
+	source     []byte
+	variables  variables
+	isQuestion bool
+	job        *discover.Job // nil unless the leg is recorded as one
 }
 
 // prepare finds every reason not to save the leg before the script is run, since it is run only once.
@@ -163,7 +167,17 @@ func (r *recorder) prepare() (err error) {
 			return err
 		}
 	}
-	if r.User == "" && r.base.User != nil {
+	if err := requireScript(r.Subject); err != nil {
+		return err
+	}
+	if r.job != nil {
+		r.takeJob()
+	}
+	if r.base.Agent != "" {
+		if err := r.takeAgentsAccount(); err != nil {
+			return err
+		}
+	} else if r.User == "" && r.base.User != nil {
 		r.User = r.base.User.Username
 	}
 	if err := r.findAccount(); err != nil {

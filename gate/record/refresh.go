@@ -125,17 +125,27 @@ func refresher(o Options, name string) (r *recorder, err error) {
 		output.Asserts = slices.DeleteFunc(slices.Clone(output.Asserts), isClockBound)
 		return output
 	})
+	if leg.Job != "" {
+		if err := r.findJob(leg); err != nil {
+			return nil, err
+		}
+	}
 	for name, value := range leg.Env {
 		_, isSet := os.LookupEnv(name)
 		switch inherited, isInherited := r.old.Defaults.Env[name]; {
-		case isInherited && inherited == value:
+		case isInherited && inherited == value, r.job != nil:
 		case !redact.IsMadeUp(value):
 			r.refreshed.env[name] = value
 		case !isSet:
 			return nil, fmt.Errorf("the leg %q holds a made-up value of %s; export the real one", leg.Name, name)
 		}
 	}
-	if o.Args == nil && slices.ContainsFunc(leg.Args, redact.IsMadeUp) {
+	keepsOwn := r.job == nil || r.job.TakesArguments
+	if r.job == nil && redact.IsMadeUp(leg.Command) {
+		return nil, fmt.Errorf("the command of the leg %q holds a made-up value; name its `job`, which has the real "+
+			"one", name)
+	}
+	if keepsOwn && o.Args == nil && (slices.ContainsFunc(leg.Args, redact.IsMadeUp) || redact.IsMadeUp(leg.Command)) {
 		return nil, fmt.Errorf("the arguments of the leg %q hold a made-up value; give the real ones, as in "+
 			"`gate record --refresh --leg %s -- ARGS`", name, quote.Shell(name))
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/gate/gate/gate/internal/cmdline"
 	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/sandbox/compression"
@@ -75,6 +76,7 @@ func replaceSecrets(w *workspace, sources []source) {
 	s.notePublic()
 	s.inVariables()
 	s.inArguments()
+	s.inCommand()
 	for _, source := range sources {
 		source.searchCalls(s)
 	}
@@ -98,6 +100,10 @@ func (s *secretSearch) inVariables() {
 	for _, name := range s.Passed {
 		value, from := s.Env[name], "the variable "+name
 		named, parts := redact.Written(value), redact.PartsOf(value)
+		if s.Job != nil && !s.Job.Private[name] || s.Job != nil && (isLocale(name) || slices.Contains(legsOwn, name)) {
+			// It stands in a file that anyone can read, or says only how the job is run.
+			parts = slices.DeleteFunc(redact.OpaqueParts(value), func(string) bool { return isLocale(name) })
+		}
 		if redact.IsNamedSecret(name, value) {
 			named, parts = []string{value}, nil
 		}
@@ -126,6 +132,35 @@ func (s *secretSearch) inArguments() {
 		s.add(suspect{from: from}, slices.DeleteFunc(redact.PartsOf(a.Value), func(part string) bool {
 			return len(a.Option) != len("-p") && !redact.IsOpaque(part)
 		})...)
+	}
+}
+
+// inCommand searches what a job's command line holds besides the script's arguments, and the input that it is given.
+func (s *secretSearch) inCommand() {
+	leg := s.Plan.Legs[0]
+	if leg.Command == "" && s.Job == nil {
+		return
+	}
+	const from = "a value in the job's command"
+	s.supplies = append(s.supplies, leg.Command, string(leg.Stdin))
+	isLiteral := func(values []string) []string {
+		return slices.DeleteFunc(values, func(value string) bool {
+			return strings.ContainsAny(value[:min(1, len(value))], "$`")
+		})
+	}
+	s.add(suspect{from: from, named: true}, isLiteral(redact.Written(leg.Command+"\n"+string(leg.Stdin)))...)
+	for _, words := range cmdline.Commands(leg.Command) {
+		s.add(suspect{from: from, named: true}, isLiteral(slices.Sorted(maps.Values(redact.NamedArguments(words))))...)
+		for _, a := range redact.ValuesOf("", words) {
+			parts := redact.OpaqueParts(a.Value)
+			if slices.Contains([]string{"echo", "printf", "<<<"}, words[0]) {
+				parts = redact.PartsOf(a.Value) // It may be on its way to the script's input.
+			}
+			s.add(suspect{from: from}, isLiteral(parts)...)
+		}
+	}
+	for line := range strings.Lines(string(leg.Stdin)) {
+		s.add(suspect{from: "the job's input", private: true}, redact.PartsOf(strings.TrimSpace(line))...)
 	}
 }
 

@@ -64,6 +64,12 @@ func (run *realRun) findState() {
 
 // isAgentsState reports whether a file is where the script's agent tells it to keep its state.
 func (run *realRun) isAgentsState(path string) bool {
+	if run.hasAgent() {
+		agent, account := run.agentsAccount()
+		if dir := agent.StateFolder(account.Name); dir != "" && sandbox.Within(path, sandbox.Resolve(dir)) {
+			return true
+		}
+	}
 	return slices.ContainsFunc([]string{"MUNIN_PLUGSTATE", "MUNIN_STATEFILE"}, func(name string) bool {
 		place := run.Plan.Legs[0].Env[name]
 		return filepath.IsAbs(place) && sandbox.Within(path, sandbox.Resolve(place))

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gate/gate/gate/internal/environment"
 	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/gate/verdict"
 )
@@ -32,7 +33,10 @@ type variables struct {
 	operators map[string]string
 	supplied  map[string]string // what the operator lacks and the gate adds: the time zone, and an agent's variables
 	stated    map[string]string // at the top of the plan that exists
-	folder    string            // where it starts, if a new plan is in another
+	// With an agent, operators holds the job's variables, and own names those that are meant for it alone.
+	hasAgent bool
+	own      map[string]string
+	folder   string // where it starts, if a new plan is in another
 }
 
 // chooseVariables takes the operator's whole environment, as a run by hand would.
@@ -43,12 +47,19 @@ func (r *recorder) chooseVariables() {
 	if r.old != nil {
 		v.stated = r.old.Defaults.Env
 	}
-	for _, entry := range os.Environ() {
+	environ := os.Environ()
+	if r.base.Agent != "" {
+		v.hasAgent, v.supplied, environ = true, map[string]string{}, r.agentsVariables()
+		if r.job != nil {
+			v.own = r.job.Env
+		}
+	}
+	for _, entry := range environ {
 		name, value, _ := strings.Cut(entry, "=")
 		_, isStated := v.stated[name]
 		switch {
 		case slices.Contains([]string{"", "_", "PWD", "OLDPWD", "SHLVL"}, name): // Each shell sets its own.
-		case r.account != nil && slices.Contains([]string{"HOME", "USER", "LOGNAME"}, name):
+		case r.account != nil && !v.hasAgent && slices.Contains([]string{"HOME", "USER", "LOGNAME"}, name):
 		case isStated && slices.Contains(legsOwn, name) && name != "PATH":
 		default:
 			v.operators[name] = value
@@ -67,17 +78,34 @@ func (r *recorder) chooseVariables() {
 	for name, value := range r.refreshed.env {
 		if _, isSupplied := v.supplied[name]; name == "TZ" || isSupplied && v.operators[name] == "" {
 			v.supplied[name] = value
-		} else if name != "PATH" {
+		} else if name != "PATH" || v.hasAgent {
 			v.operators[name] = value
 		}
 	}
 	r.variables = v
 }
 
+// agentsVariables returns those of the job. A leg with no job gets only those of the operator's that it asks for.
+func (r *recorder) agentsVariables() (environ []string) {
+	if r.job == nil {
+		return slices.DeleteFunc(os.Environ(), func(entry string) bool {
+			name, _, _ := strings.Cut(entry, "=")
+			return !slices.Contains(r.base.PassEnv, name) && !redact.IsMadeUp(r.base.Env[name])
+		})
+	}
+	for name, value := range r.job.Variables() {
+		environ = append(environ, name+"="+value)
+	}
+	return environ
+}
+
 // real returns what the real run has, beyond a leg's own variables.
 func (v variables) real() map[string]string {
 	// A leg has a locale unless it says otherwise, and the operator may have none.
 	all := map[string]string{"LANG": ""}
+	if v.hasAgent {
+		clear(all)
+	}
 	for _, layer := range []map[string]string{v.stated, v.supplied, v.operators} {
 		maps.Copy(all, layer)
 	}
@@ -117,12 +145,15 @@ func (v variables) keepNamed(run realRun) realRun {
 	}
 	run.Env, run.Spare, run.StartFolder = maps.Clone(v.supplied), v.real(), v.folder
 	run.Stated, run.Unsteady = map[string]bool{}, map[string]bool{}
-	run.Spare["TMPDIR"] = run.temporaryFolder()
+	if !v.hasAgent {
+		run.Spare["TMPDIR"] = run.temporaryFolder()
+	}
 	var kept []string
 	for name, value := range run.Spare {
 		_, isSupplied := v.supplied[name]
 		_, isOperators := v.operators[name]
 		stated, isStated := v.stated[name]
+		_, isJobs := v.own[name]
 		switch {
 		case isStated && stated == value:
 			run.Stated[name] = true
@@ -131,7 +162,7 @@ func (v variables) keepNamed(run realRun) realRun {
 			delete(run.Spare, name)
 		case !utf8.ValidString(name + value):
 			delete(run.Env, name)
-		case (named[name] || isSupplied || isStated) && !slices.Contains(legsOwn, name),
+		case isJobs, (named[name] || isSupplied || isStated) && !slices.Contains(legsOwn, name),
 			name == "TMPDIR" && run.keepsStateInTemporaryFolder():
 			kept = append(kept, name)
 		}
@@ -153,6 +184,9 @@ func (run realRun) keeping(names []string) realRun {
 // candidates names the spare variables that a replay would otherwise lack, or have with another value.
 func (run realRun) candidates() (names []string) {
 	usual := plan.Leg{User: run.Plan.Legs[0].User}.Environment(run.Plan.Language)
+	if run.hasAgent() {
+		usual = nil
+	}
 	for _, name := range slices.Sorted(maps.Keys(run.Spare)) {
 		if entry := name + "=" + run.Spare[name]; utf8.ValidString(entry) && !slices.Contains(usual, entry) {
 			names = append(names, name)

@@ -103,6 +103,18 @@ type Subject struct {
 	Needs    []Need   `json:"needs,omitempty"`
 	// ComparedWith holds the SHA-256 of each script that it was held to: its baseline, and those that were recorded.
 	ComparedWith []string `json:"compared_with,omitempty"`
+	// Dest is the plan's, and Accounts are those that its legs' agents run the script as.
+	Dest     string    `json:"dest,omitempty"`
+	Accounts []Account `json:"accounts,omitempty"`
+}
+
+// Account is one that production runs a script as.
+type Account struct {
+	Agent  string   `json:"agent"`
+	User   string   `json:"user"`
+	Groups []string `json:"groups,omitempty"` // in the place of its own
+	// Executes is true if the script is started by its path, and not as an interpreter's argument.
+	Executes bool `json:"executes"`
 }
 
 // Need is something besides a module that the script had in every leg that gave data, and that its host must have too.

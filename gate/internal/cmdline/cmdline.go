@@ -174,7 +174,8 @@ func isPlain(file *syntax.File) bool {
 // text removes the quotes from a word, and expands the variables that are known.
 func (r *reader) text(word *syntax.Word) string {
 	text := strings.ReplaceAll(r.expand(word.Parts, false), carriageReturn, "\r")
-	if first, isText := word.Parts[0].(*syntax.Lit); isText && strings.HasPrefix(first.Value, "~/") && r.env["HOME"] != "" {
+	if first, isText := word.Parts[0].(*syntax.Lit); isText && strings.HasPrefix(first.Value, "~/") &&
+		r.env["HOME"] != "" {
 		return r.env["HOME"] + text[1:]
 	}
 	return text

@@ -102,7 +102,8 @@ func Split(line string) (words []string, err error) {
 	inWord, quoted := false, byte(0)
 	for i := 0; i < len(line); i++ {
 		switch b := line[i]; {
-		case b == '\\' && quoted != '\'' && i+1 < len(line) && (quoted == 0 || strings.IndexByte("$`\"\\", line[i+1]) >= 0):
+		case b == '\\' && quoted != '\'' && i+1 < len(line) &&
+			(quoted == 0 || strings.IndexByte("$`\"\\", line[i+1]) >= 0):
 			i++
 			word, inWord = append(word, line[i]), true
 		case b == quoted:

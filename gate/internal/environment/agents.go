@@ -109,7 +109,8 @@ var agents = []*Agent{
 		Name: "nrpe", Account: "nagios", Home: "/var/lib/nagios", Folder: "/", umask: 0o022, byShell: true,
 		Timeout: time.Minute, MaxOutput: 65_504, Exit: IsStatus, DropsStderr: true,
 		variables: append([]string{
-			"PATH=/usr/bin:/bin:/usr/sbin:/sbin", "IFS= \t\n", "NRPE_MULTILINESUPPORT=1", "NRPE_PROGRAMVERSION=4.1.0", "LANG",
+			"PATH=/usr/bin:/bin:/usr/sbin:/sbin", "IFS= \t\n", "NRPE_MULTILINESUPPORT=1", "NRPE_PROGRAMVERSION=4.1.0",
+			"LANG",
 		}, withAccount...),
 		claims: []Fact{{"path", "/usr/sbin:/sbin"}, {"lang", "False"}},
 		Unit:   Unit{PrivateTmp: {"yes"}},
@@ -133,10 +134,11 @@ var agents = []*Agent{
 	{
 		Name: "checkmk", Account: "root", Home: "/root", Folder: OwnFolder, umask: 0o022, byShell: true,
 		Exit: Ignored, DropsStderr: true,
-		variables: slices.Concat(withAccount, []string{invocation}, checkmkVariables), stateFolder: "/var/lib/check_mk_agent",
-		streams: spec.Parent{Stdout: spec.Socket, IgnoresPipe: true},
-		claims:  []Fact{{"lang", "False"}},
-		Unlike:  "stderr was a pipe, and not /dev/null, and it lacked REMOTE, waitmax, run_cached and " + fromSystemd,
+		variables:   slices.Concat(withAccount, []string{invocation}, checkmkVariables),
+		stateFolder: "/var/lib/check_mk_agent",
+		streams:     spec.Parent{Stdout: spec.Socket, IgnoresPipe: true},
+		claims:      []Fact{{"lang", "False"}},
+		Unlike:      "stderr was a pipe, and not /dev/null, and it lacked REMOTE, waitmax, run_cached and " + fromSystemd,
 	},
 	{
 		Name: "snmpd", Account: "Debian-snmp", Home: "/var/lib/snmp", Folder: "/", umask: 0o022, stdinPipe: true,
@@ -152,7 +154,8 @@ var agents = []*Agent{
 var muninVariables = strings.Split("LANG=C,LC_ALL=C,PYTHONIOENCODING=utf8:replace,PATH=/usr/sbin:/usr/bin:/sbin:/bin,"+
 	"FQDN=localhost,MUNIN_MASTER_IP=127.0.0.1,MUNIN_CAP_MULTIGRAPH=1,MUNIN_DEBUG=0,MUNIN_PLUGSTATE="+muninState+","+
 	"MUNIN_STATEFILE="+muninState+"/{name}-127.0.0.1,MUNIN_LIBDIR=/usr/share/munin,MUNIN_CONFDIR=/etc/munin,"+
-	"MUNIN_PREFIX=/usr,MUNIN_BINDIR=/usr/bin,MUNIN_SBINDIR=/usr/sbin,MUNIN_DOCDIR=/usr/doc,MUNIN_MANDIR=/usr/share/man,"+
+	"MUNIN_PREFIX=/usr,MUNIN_BINDIR=/usr/bin,MUNIN_SBINDIR=/usr/sbin,MUNIN_DOCDIR=/usr/doc,"+
+	"MUNIN_MANDIR=/usr/share/man,"+
 	"MUNIN_HTMLDIR=/var/cache/munin/www,MUNIN_CGIDIR=/usr/lib/munin/cgi,MUNIN_CGITMPDIR=,MUNIN_DBDIR=/var/lib/munin,"+
 	"MUNIN_SPOOLDIR=/var/lib/munin-async,MUNIN_LOGDIR=/var/log/munin,MUNIN_STATEDIR=/var/run/munin,MUNIN_USER=munin,"+
 	"MUNIN_GROUP=munin,MUNIN_PLUGINUSER=nobody,MUNIN_VERSION=2.0.73,MUNIN_PERL=/usr/bin/perl,MUNIN_GOODSH=/bin/sh,"+

@@ -25,10 +25,12 @@ func TestApply(t *testing.T) {
 		{"", "python", Stated{}, usual, " false false"},
 		{"ascii", "python", Stated{},
 			"HOME=/h LANG=x LC_ALL=C PATH=/p PYTHONCOERCECLOCALE=0 PYTHONUTF8=0 USER=u", " false false"},
-		{"latin-1", "python", Stated{}, "HOME=/h LANG=x PATH=/p PYTHONIOENCODING=iso-8859-1:strict USER=u", " false false"},
+		{"latin-1", "python", Stated{}, "HOME=/h LANG=x PATH=/p PYTHONIOENCODING=iso-8859-1:strict USER=u",
+			" false false"},
 		{"latin-1", "shell", Stated{},
 			"HOME=/h LANG=x LC_ALL=C PATH=/p PYTHONIOENCODING=iso-8859-1:strict USER=u", " false false"},
-		{"cron", "shell", Stated{}, "HOME=/h" + logname + " PATH=/usr/bin:/bin PYTHONIOENCODING=y SHELL=/bin/sh", " true false"},
+		{"cron", "shell", Stated{}, "HOME=/h" + logname + " PATH=/usr/bin:/bin PYTHONIOENCODING=y SHELL=/bin/sh",
+			" true false"},
 		{"cron", "shell", Stated{Variables: map[string]string{"USER": "u", "SHELL": "", "PATH": "/p", "LANG": "x"}},
 			"HOME=/h LANG=x" + logname + " PATH=/p PYTHONIOENCODING=y USER=u", " true false"},
 		{"systemd", "perl", Stated{}, invocation + " LANG=x PATH=/p PYTHONIOENCODING=y", "/ false false"},
@@ -58,7 +60,8 @@ func TestAUnitDeniesWhatSystemdWould(t *testing.T) {
 		{Unit{ProtectSystem: {"yes"}}, "/usr/x /boot/x", "/etc/x /usrx"},
 		{Unit{ProtectSystem: {"full"}, ProtectHome: {"read-only"}}, "/etc/x /home/x /root", "/srv/x"},
 		{strict, "/x /srv/ab /srv/a/b/c /tmp/x", "/srv/a /srv/a/x /dev/shm/x /proc/x"},
-		{strict.With(Unit{PrivateTmp: {"yes"}}), "/srv/x", sandbox.Resolve("/tmp/x") + " " + sandbox.Resolve("/var/lib/s/x")},
+		{strict.With(Unit{PrivateTmp: {"yes"}}), "/srv/x", sandbox.Resolve("/tmp/x") + " " +
+			sandbox.Resolve("/var/lib/s/x")},
 	} {
 		for _, path := range strings.Fields(c.denied + " " + c.open) {
 			want := slices.Contains(strings.Fields(c.denied), path)

@@ -78,6 +78,9 @@ func (a *Agent) apply(s *spec.Spec, stated Stated, again bool) {
 		s.Reachable = []string{s.Script, filepath.Dir(sandbox.Resolve(s.Script)), s.Dir, s.Args[0]}
 	}
 	s.Parent, s.StdinPipe, s.Umask = a.Streams(stated.Unit), a.stdinPipe, a.umask
+	if unit.Value(StandardInput) == "null" {
+		s.StdinPipe, s.Parent.OpenInput = false, false
+	}
 	s.Parent.Private, s.Parent.NoTMPDIR = s.Parent.Private && account.UID != 0, true
 	if mask, err := strconv.ParseUint(unit.Value(UMask), 8, 32); err == nil {
 		s.Umask = int(mask)
@@ -169,18 +172,21 @@ func hide(s *spec.Spec, paths []string, placed, isRoot bool) {
 // Caveats says, in sentences, how a leg at a level still differs from what the agent would do.
 func (a *Agent) Caveats(stated Stated) (sentences []string) {
 	say := func(format string, args ...any) { sentences = append(sentences, fmt.Sprintf(format, args...)) }
-	say("the leg differed from a job of %s: %s; it also had PYTHONDONTWRITEBYTECODE", a.Name, a.Unlike)
+	say("the leg differed from a job of %s: %s; it also had PYTHONDONTWRITEBYTECODE and, if it was "+
+		"recorded, TZ", a.Name, a.Unlike)
 	account, unit := a.AccountFor(stated.User, stated.Groups), a.Unit.With(stated.Unit)
 	switch {
 	case account.IsOperators:
 	case stated.Level != spec.Full:
-		say("the leg ran as you and not as %s, since only the level full can change account, so nothing shows that %[1]s "+
+		say("the leg ran as you and not as %s, since only the level full can change account, so nothing shows that "+
+			"%[1]s "+
 			"has the rights that the script needs", account.Name)
 	case account.Missing:
 		say("this host has no account %s, so the leg ran as nobody", account.Name)
 	}
 	if len(unit.Closed()) > 0 && stated.Level.UsesCopy() {
-		say("the level %s cannot make folders read-only as the unit of %s does, so only the writes that were left were judged",
+		say("the level %s cannot make folders read-only as the unit of %s does, so only the writes that were left "+
+			"were judged",
 			stated.Level, a.Name)
 	}
 	if unit.Value(PrivateTmp) == "yes" {

@@ -27,6 +27,7 @@ const (
 	InaccessiblePaths = "InaccessiblePaths"
 	IgnoreSIGPIPE     = "IgnoreSIGPIPE"
 	UMask             = "UMask"
+	StandardInput     = "StandardInput"
 	StandardOutput    = "StandardOutput"
 	StandardError     = "StandardError"
 )
@@ -35,10 +36,11 @@ const (
 var Choices = map[string][]string{
 	ProtectSystem: {"no", "yes", "full", "strict"}, ProtectHome: {"no", "yes", "read-only", "tmpfs"},
 	PrivateTmp: {"no", "yes"}, IgnoreSIGPIPE: {"yes", "no"},
-	StandardOutput: {"journal", "file"}, StandardError: {"inherit", "journal"},
+	StandardInput: {"inherit", "null"}, StandardOutput: {"journal", "file"}, StandardError: {"inherit", "journal"},
 }
 
-// Folders holds the settings that have systemd make a writable folder: where it does so, and the variable that names it.
+// Folders holds the settings that have systemd make a writable folder: where it does so, and the variable that names
+// it.
 var Folders = map[string]struct{ Beneath, Variable string }{
 	"StateDirectory": {"/var/lib", "STATE_DIRECTORY"}, "CacheDirectory": {"/var/cache", "CACHE_DIRECTORY"},
 	"LogsDirectory": {"/var/log", "LOGS_DIRECTORY"}, "RuntimeDirectory": {"/run", "RUNTIME_DIRECTORY"},
@@ -49,7 +51,8 @@ var PathLists = []string{ReadOnlyPaths, ReadWritePaths, InaccessiblePaths}
 
 // UnitKeys returns the name of every setting.
 func UnitKeys() []string {
-	return slices.Concat(slices.Sorted(maps.Keys(Choices)), PathLists, slices.Sorted(maps.Keys(Folders)), []string{UMask})
+	return slices.Concat(slices.Sorted(maps.Keys(Choices)), PathLists, slices.Sorted(maps.Keys(Folders)),
+		[]string{UMask})
 }
 
 // CheckSetting says what is wrong with one value of a setting, if anything is.

@@ -34,7 +34,8 @@ func (l *Lab) Stated(leg *plan.Leg) environment.Stated {
 	return stated
 }
 
-// makeExecutable gives the script the mode that it has in production, which an adoption keeps, and not that of its copy.
+// makeExecutable gives the script the mode that it has in production, which an adoption keeps, and not that of its
+// copy.
 func makeExecutable(s *spec.Spec) {
 	script := sandbox.Resolve(s.Script)
 	s.Given = edited(s.Given, func(g *spec.Given) {

@@ -5,12 +5,14 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/gate/gate/census"
 	"github.com/gate/gate/gate/files"
+	"github.com/gate/gate/gate/internal/environment"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox"
@@ -47,6 +49,29 @@ func (r *Runner) Needs(job Job, effects spec.Effects) []verdict.Need {
 	l.addHelpers()
 	l.addFolders()
 	return l.needs
+}
+
+// Accounts lists those that the agents of a plan's legs run its script as, each once.
+func Accounts(p *plan.Plan) (all []verdict.Account) {
+	for _, leg := range p.Legs {
+		agent := environment.FindAgent(leg.Agent)
+		if agent == nil {
+			continue
+		}
+		account := verdict.Account{
+			Agent: agent.Name, User: agent.AccountFor(leg.UserName, nil).Name, Groups: leg.Groups,
+			Executes: leg.Call.Interpreter == "",
+		}
+		if leg.UserName+agent.Account == "" || leg.Call.Sudo {
+			account.User, account.Groups = "root", nil // It is not known, and any account needs what root does.
+		} else if leg.Groups == nil {
+			account.Groups = agent.Groups
+		}
+		if !slices.ContainsFunc(all, func(other verdict.Account) bool { return reflect.DeepEqual(other, account) }) {
+			all = append(all, account)
+		}
+	}
+	return all
 }
 
 func (l *needList) add(need verdict.Need) {

@@ -29,7 +29,8 @@ func (r *Runner) unrecordedPrograms(job Job, result *spec.Result) []string {
 	}
 	sources := subject.Sources(r.Subject.Reading)
 	return slices.DeleteFunc(slices.Clone(result.Effects.Programs), func(program string) bool {
-		return !filepath.IsAbs(program) || program == r.Plan.Subject || isPartOfCommand(job.Leg, program) || !sources.IsSource(program) ||
+		return !filepath.IsAbs(program) || program == r.Plan.Subject || isPartOfCommand(job.Leg, program) ||
+			!sources.IsSource(program) ||
 			slices.Contains(result.Effects.Opened, sandbox.Resolve(program)) ||
 			slices.ContainsFunc(job.Leg.Stubs, func(s plan.Stub) bool { return s.Program == program })
 	})
@@ -38,7 +39,8 @@ func (r *Runner) unrecordedPrograms(job Job, result *spec.Result) []string {
 // isPartOfCommand reports whether a program is the script, or one through which the leg's command starts it.
 func isPartOfCommand(leg *plan.Leg, program string) bool {
 	name := filepath.Base(program)
-	return leg.Command != "" && (name == filepath.Base(leg.Call.Program) || name == filepath.Base(leg.Call.Interpreter) ||
+	return leg.Command != "" && (name == filepath.Base(leg.Call.Program) ||
+		name == filepath.Base(leg.Call.Interpreter) ||
 		slices.Contains(leg.Call.Wrappers, name))
 }
 

@@ -38,7 +38,8 @@ func (s *rootSpace) protect() error {
 	// A bind mount is as read-only as its source, so the writable ones are set aside first.
 	aside := map[string]string{}
 	for _, path := range paths {
-		if p.Denies(path) == "" && slices.ContainsFunc(p.ReadOnly, func(dir string) bool { return hostfs.Within(path, dir) }) {
+		if p.Denies(path) == "" && slices.ContainsFunc(p.ReadOnly,
+			func(dir string) bool { return hostfs.Within(path, dir) }) {
 			stage, err := bindAside(newTree + path)
 			if err != nil {
 				return fmt.Errorf("cannot keep %s writable: %w", path, err)

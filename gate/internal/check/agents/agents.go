@@ -24,7 +24,8 @@ func Judge(s *check.Sheet) {
 	}
 	judgeWrites(s, agent)
 	if s.NeedsSIGPIPE {
-		c := s.Add(id, "", check.Fail, "it ends only if SIGPIPE kills a process, and under %s that signal is ignored", agent.Name)
+		c := s.Add(id, "", check.Fail, "it ends only if SIGPIPE kills a process, and under %s that signal is ignored",
+			agent.Name)
 		c.Own, c.Hint = true, "have a loop that writes to a pipe stop when the write fails, as with `echo x || break`"
 	}
 	if s.Result.Stopped != "" {
@@ -53,13 +54,15 @@ func requireStart(s *check.Sheet) {
 		if last := quote.LastLine(s.Stderr.Data); last != "" {
 			c.Detail += `; stderr ends "` + last + `"`
 		}
-		c.Fixed, c.Hint = true, "see that `command` names it by the path in `dest`, and that what comes before it succeeds"
+		c.Fixed, c.Hint = true, "see that `command` names it by the path in `dest`, and that what comes before it "+
+			"succeeds"
 	}
 }
 
 func judgeStderr(s *check.Sheet, agent *environment.Agent) {
 	stdout, stderr := s.Result.Stdout.Data, s.Result.Stderr.Data
-	if !agent.Streams(s.Unit).Joined || compare.IsBlank(stderr) || len(stdout) == len(stderr) && s.Stdout.ChecksContent() {
+	if !agent.Streams(s.Unit).Joined || compare.IsBlank(stderr) || len(stdout) == len(stderr) &&
+		s.Stdout.ChecksContent() {
 		return // A script that prints nothing else may well give its value there.
 	}
 	s.Add(id, "stderr", check.Fail, "%s joins stderr to the value, and %s", agent.Name, quote.Sample(stderr)).Hint =
@@ -76,7 +79,8 @@ func judgeExit(s *check.Sheet, agent *environment.Agent) {
 	case r.Lasted || !isExpected || isQuestion:
 	case agent.Exit == environment.Discards && r.Exit != 0 && hasOutput && s.Stdout.Expects() &&
 		!(agent.TakesStatus && s.Stdout.ReportsStatus()):
-		s.Add(id, "stdout", check.Fail, "it %s, so %s throws away all that it printed", check.Ending(r), agent.Name).Hint =
+		s.Add(id, "stdout", check.Fail, "it %s, so %s throws away all that it printed", check.Ending(r),
+			agent.Name).Hint =
 			"exit 0 whenever the output is meant to be used"
 	case agent.Exit == environment.IsStatus && (r.Exit < 0 || r.Exit > 3):
 		s.Add(id, "", check.Fail, "it %s, which %s reports as UNKNOWN", check.Ending(r), agent.Name).Hint =
@@ -118,6 +122,7 @@ func judgeWrites(s *check.Sheet, agent *environment.Agent) {
 	}
 	c := s.Add(id, "", status, "the unit's %s denies the write to %s", setting, quote.Some(paths))
 	c.NeverBlameSandbox = true
-	c.Hint = fmt.Sprintf("write somewhere else, or add the folder to %s in the unit of %s, and then in the plan's `unit`",
+	c.Hint = fmt.Sprintf("write somewhere else, or add the folder to %s in the unit of %s, and then in the plan's "+
+		"`unit`",
 		environment.ReadWritePaths, strings.Replace(agent.Name, "systemd", "the job", 1))
 }

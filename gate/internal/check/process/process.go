@@ -89,7 +89,8 @@ func Deadline(s *check.Sheet) {
 	c.Hint = fmt.Sprintf("find what it waits for, or raise timeout from %v; if it is meant never to exit, use run_for",
 		s.Timeout)
 	if agent := s.Environment.Agent; agent != nil && agent.Timeout == s.Timeout {
-		c.Hint = fmt.Sprintf("%s waits only %v, so find what the script waits for; if this host's %[1]s is set to wait "+
+		c.Hint = fmt.Sprintf("%s waits only %v, so find what the script waits for; if this host's %[1]s is set to "+
+			"wait "+
 			"longer, state that as timeout", agent.Name, s.Timeout)
 	}
 	c.Hint = advice.PutFirst(s.Calls.SlowStubs(), c.Hint)

@@ -54,10 +54,11 @@ func (h *Router) startAsSudo(c *tracee.Call, call stub.SudoCall, words []string,
 // startsScript reports whether sudo stands between a command line and the script that the run is about. A recording
 // has the real sudo decide that.
 func (h *Router) startsScript(call stub.SudoCall) bool {
-	return !h.Spec.Record && slices.ContainsFunc(strings.Fields(strings.Join(call.Command, " ")), func(word string) bool {
-		name := filepath.Base(word)
-		return name == filepath.Base(h.Spec.Script) || name == h.Spec.As
-	})
+	return !h.Spec.Record && slices.ContainsFunc(strings.Fields(strings.Join(call.Command, " ")),
+		func(word string) bool {
+			name := filepath.Base(word)
+			return name == filepath.Base(h.Spec.Script) || name == h.Spec.As
+		})
 }
 
 // placeForSudo returns where sudo would find a program in production, or "".
