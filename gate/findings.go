@@ -97,15 +97,15 @@ func (r *run) offerRegressionLeg(o *legOutcome) {
 		return
 	}
 	name, from := quote.TOML(o.job.Fault.Name()), o.job.Leg.Name
-	lines := []string{o.leg.Checks[last].Hint}
+	var lines []string
 	if o.finding.Cause != verdict.ShowsSecret {
-		lines = append(lines, "if that is right for this script, put in the plan: accept = ["+name+"]")
+		lines = append(lines, "# If that is right for this script, put this at the top of the plan:", "accept = ["+name+"]")
 	}
-	lines = append(lines, "as a regression test, add at the end of the plan:")
+	lines = append(lines, "# For a regression test, add this at the end of the plan:")
 	if r.plan.Implicit {
 		lines = append(lines, "[[leg]]", "name = "+quote.TOML(from)+"  # the plan's present leg; paste this only once")
 	}
 	lines = append(lines, "[[leg]]", "name = "+quote.TOML(from+" with "+o.job.Fault.Name()), "like = "+quote.TOML(from),
 		"fault = "+name)
-	o.leg.Checks[last].Hint = strings.Join(lines, "\n")
+	o.leg.Checks[last].Hint += "\n" + verdict.ToPaste(strings.Join(lines, "\n"))
 }

@@ -122,7 +122,7 @@ func TestAFindingOffersALegToPaste(t *testing.T) {
 		hint := r.foldTrials(trials)[0].leg.Checks[0].Hint
 		if !strings.HasPrefix(hint, "HINT") || strings.Count(hint, "[[leg]]") != c.legs ||
 			strings.Contains(hint, `accept = ["ctl zero"]`) != c.accept ||
-			strings.HasSuffix(hint, "like = \"day\"\nfault = \"ctl zero\"") != (c.legs > 0) {
+			strings.HasSuffix(hint, "like = \"day\"\n\tfault = \"ctl zero\"") != (c.legs > 0) {
 			t.Errorf("%+v: got %s", c, hint)
 		}
 	}
@@ -135,7 +135,7 @@ func TestTheLegToPasteFollowsTheLastFindingOrSecret(t *testing.T) {
 		{ID: "faults", Status: verdict.StatusPass}, {ID: "writes", Status: verdict.StatusFail},
 	}
 	for i, c := range runWithFaults().foldTrials(trials)[0].leg.Checks {
-		if strings.Contains(c.Hint, "as a regression test") != (i == 1) {
+		if strings.Contains(c.Hint, "a regression test") != (i == 1) {
 			t.Errorf("check %d has the hint %q", i, c.Hint)
 		}
 	}

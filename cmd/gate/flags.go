@@ -78,13 +78,20 @@ type outputFlags struct {
 	JSON         string `name:"json" placeholder:"FILE" help:"Save the result as JSON; - prints it in place of the report."`
 	JUnit        string `name:"junit" placeholder:"FILE" help:"Save the result as JUnit XML; - prints it in place of the report."`
 	Reproducible bool   `help:"Leave out of the saved result all that differs from run to run."`
-	Verbose      bool   `short:"v" help:"Show every check, each leg's effects, and what is not proven."`
+	Verbose      bool   `short:"v" help:"Show every check, each leg's effects, text to paste into the plan, and what is not proven."`
 }
 
 // printsDocument reports whether stdout is taken by JSON or XML.
 func (f outputFlags) printsDocument() bool { return f.JSON == "-" || f.JUnit == "-" }
 
+// viewWithPastes is for a command that has no -v.
+func viewWithPastes() report.View {
+	view := outputFlags{}.view()
+	view.Pastes = true
+	return view
+}
+
 func (f outputFlags) view() report.View {
 	here, _ := os.Getwd()
-	return report.View{Verbose: f.Verbose, Here: sandbox.Resolve(here)}
+	return report.View{Verbose: f.Verbose, Here: sandbox.Resolve(here), Saved: f.JSON}
 }

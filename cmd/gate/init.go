@@ -65,7 +65,7 @@ func (c *initCommand) Run(s *session) error {
 	}
 	out.Line("the observed run was not healthy, so the plan is not finished:")
 	for _, leg := range verdict.Legs {
-		out.Leg(leg, outputFlags{}.view())
+		out.Leg(leg, viewWithPastes())
 	}
 	out.Line("next: fix that, then `gate run --plan %s`; `gate init --extend` can then add what the plan lacks",
 		starter.Path)

@@ -48,11 +48,11 @@ Examples:
 var errNotConfirmed = errors.New("nothing was run")
 
 func (c *recordCommand) confirm(s *session, terms []string) error {
+	if c.Yes {
+		return nil
+	}
 	for _, sentence := range terms {
 		s.console.Err.Line("%s", sentence)
-	}
-	if c.Yes {
-		return s.console.Flush()
 	}
 	if !term.IsTerminal(int(os.Stdin.Fd())) {
 		return fmt.Errorf("%w, as there is no terminal to ask on; pass --yes to agree to that", errNotConfirmed)
@@ -113,7 +113,7 @@ func (c *recordCommand) Run(s *session) error {
 }
 
 func (c *recordCommand) suggestRun(s *session, plan string) {
-	script, shown := "NEW_SCRIPT", strings.TrimPrefix(plan, outputFlags{}.view().Here+"/")
+	script, shown := "NEW_SCRIPT", strings.TrimPrefix(plan, viewWithPastes().Here+"/")
 	if c.Refresh && c.Subject != "" {
 		script = c.Subject
 	}
@@ -126,7 +126,7 @@ func (c *recordCommand) report(s *session, saved *record.Recording, v *verdict.V
 		return
 	}
 	s.console.Notices(v)
-	out, view := s.console.Out, outputFlags{}.view()
+	out, view := s.console.Out, viewWithPastes()
 	shown := func(path string) string { return strings.TrimPrefix(path, view.Here+"/") }
 	s.exit = max(s.exit, v.Exit)
 	switch {

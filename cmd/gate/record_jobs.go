@@ -49,7 +49,7 @@ func (c *recordCommand) recordJob(s *session, o record.Options) {
 		s.exit = verdict.Fail.ExitCode()
 		s.console.Notices(whole)
 		for _, leg := range whole.Legs {
-			s.console.Out.Leg(leg, outputFlags{}.view())
+			s.console.Out.Leg(leg, viewWithPastes())
 		}
 		s.console.Out.Line("each leg is saved, but they do not pass together")
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/gate/gate/gate/internal/filekind"
 	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
 	"github.com/gate/gate/subject/lang"
@@ -70,8 +71,8 @@ func (m Missing) onProgram(program string) string {
 		return fmt.Sprintf("the stub of %s was not found, since a file that the script loads sets PATH: "+
 			"give the stub the program's whole path", quote.Clip(shown))
 	}
-	return fmt.Sprintf("the program %s is missing: %sinstall it, or add to the plan:\n[[stub]]\nprogram = %s%s\nout = %q",
-		quote.Clip(shown), called, quote.TOML(shown), when, PlaceholderOutput)
+	return fmt.Sprintf("the program %s is missing: %sinstall it, or add to the plan:\n%s", quote.Clip(shown), called,
+		verdict.ToPaste(fmt.Sprintf("[[stub]]\nprogram = %s%s\nout = %q", quote.TOML(shown), when, PlaceholderOutput)))
 }
 
 // suffixIfClipped gives the wildcard that makes a clipped list of arguments match the whole one.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/redact"
+	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox/spec"
 )
 
@@ -29,7 +30,7 @@ func (a Calls) offerStubs() string {
 	var stubs []string
 	for _, u := range a.explored() {
 		if len(stubs) < maxCauses && u.Stub != "" {
-			stubs = append(stubs, u.Stub)
+			stubs = append(stubs, verdict.ToPaste(u.Stub))
 		}
 	}
 	return strings.Join(stubs, "\n")

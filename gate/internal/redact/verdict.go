@@ -58,8 +58,8 @@ func (r *Redactor) Checks(checks []verdict.Check) {
 		lines := strings.Split(c.Hint, "\n")
 		for at, line := range lines {
 			lines[at] = r.mask(line, hint)
-			if r.patterns[line] != 0 {
-				lines[at] = r.Stub(line)
+			if key := strings.TrimPrefix(line, verdict.PasteMark); r.patterns[key] != 0 {
+				lines[at] = strings.TrimSuffix(line, key) + r.Stub(key)
 			}
 		}
 		c.Hint = quote.Valid(r.withoutFolder(strings.Join(lines, "\n")))

@@ -14,8 +14,10 @@ package report
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"strings"
 	"sync"
@@ -56,6 +58,9 @@ type Stream struct {
 	terminal bool
 	colour   bool
 	err      error
+	// These are the size of a terminal, or 0.
+	width, height int
+	counted       *int // if it is set, lines are only counted
 }
 
 // NewConsole always returns a console that works. The error is for a GATE_ENCODING that it had to ignore.
@@ -63,11 +68,15 @@ func NewConsole(stdout, stderr io.Writer, getenv func(string) string) (*Console,
 	c := &Console{getenv: getenv, progress: progressLine{drawnAt: time.Now()}}
 	open := func(w io.Writer) *Stream {
 		file, isFile := w.(*os.File)
-		return &Stream{
+		s := &Stream{
 			console:  c,
 			writer:   bufio.NewWriter(w),
 			terminal: isFile && term.IsTerminal(int(file.Fd())) && getenv("TERM") != "dumb",
 		}
+		if s.terminal {
+			s.width, s.height, _ = term.GetSize(int(file.Fd()))
+		}
+		return s
 	}
 	c.Out, c.Err = open(stdout), open(stderr)
 	c.SetColour("auto")
@@ -128,7 +137,17 @@ func (s *Stream) Block(first, others, text string) {
 	}
 }
 
+// linesOf returns how many lines of the terminal something would take.
+func (s *Stream) linesOf(print func(*Stream)) (lines int) {
+	print(&Stream{console: s.console, width: s.width, counted: &lines})
+	return lines
+}
+
 func (s *Stream) print(text string) {
+	if s.counted != nil {
+		*s.counted += 1 + max(utf8.RuneCountInString(text)-2, 0)/cmp.Or(s.width, math.MaxInt)
+		return
+	}
 	encoded, err := s.console.codec.encode(text)
 	s.Write(encoded)
 	if err != nil {

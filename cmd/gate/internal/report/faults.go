@@ -1,8 +1,8 @@
 package report
 
 import (
+	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/gate/gate/gate/verdict"
 )
@@ -21,44 +21,40 @@ var causeWords = map[verdict.Cause]string{
 	verdict.LeavesFile:     "leaves a temporary file",
 }
 
-// faults prints one leg of each group of findings in full, the worst first, and names the others.
-func (s *Stream) faults(v *verdict.Verdict, view View) {
-	legs := slices.DeleteFunc(slices.Clone(v.Legs), func(leg verdict.Leg) bool { return leg.Fault == nil })
-	last := func(leg verdict.Leg) int { return map[bool]int{true: len(legs) + 1}[leg.Fault.Group == 0] }
-	slices.SortStableFunc(legs, func(a, b verdict.Leg) int { return a.Fault.Group + last(a) - b.Fault.Group - last(b) })
-	quiet, cause := 0, verdict.Cause("")
-	for i := 0; i < len(legs); i++ {
-		leg := legs[i]
-		if leg.Fault.Group == 0 {
-			if leg.Status == verdict.StatusPass && !view.Verbose {
-				quiet++
-			} else {
-				s.Leg(leg, view)
+// faultFindings shows one leg of each cause in full, and names the others. Crashes have one cause only if they are in one place.
+func faultFindings(legs []verdict.Leg, view View) (all []finding) {
+	legs = slices.DeleteFunc(slices.Clone(legs), func(leg verdict.Leg) bool { return leg.Fault == nil })
+	slices.SortStableFunc(legs, func(a, b verdict.Leg) int {
+		return cmp.Or(a.Status.Rank()-b.Status.Rank(), a.Fault.Cause.Rank()-b.Fault.Cause.Rank(), a.Fault.Group-b.Fault.Group)
+	})
+	alike := func(a, b verdict.Leg) bool {
+		if a.Fault.Cause == "" {
+			return troubleOf(a) == troubleOf(b)
+		}
+		return a.Status == b.Status && a.Fault.Cause == b.Fault.Cause &&
+			(a.Fault.Cause != verdict.Crashes || a.Fault.Group == b.Fault.Group)
+	}
+	for len(legs) > 0 {
+		first, count := legs[0], 1
+		for count < len(legs) && !view.Verbose && alike(first, legs[count]) {
+			count++
+		}
+		others := legs[1:count]
+		legs = legs[count:]
+		all = append(all, finding{first.Status, func(s *Stream) {
+			if first.Status == verdict.StatusPass && !view.Verbose {
+				s.Status(first.Status, "%s found nothing", Count(count, "fault leg"))
+				return
 			}
-			continue
-		}
-		if cause != leg.Fault.Cause {
-			cause = leg.Fault.Cause
-			s.Line("the script %s:", causeWords[cause])
-		}
-		s.Status(leg.Status, "%s", leg.Name)
-		s.checks(leg.Checks, view)
-		if view.Verbose {
-			s.effects(leg.Effects)
-			continue
-		}
-		var alike []string
-		for ; i+1 < len(legs) && legs[i+1].Fault.Group == leg.Fault.Group && legs[i+1].Status == leg.Status; i++ {
-			alike = append(alike, legs[i+1].Name)
-		}
-		if len(alike) > 0 {
-			s.Block(indent+"likewise: ", indent+"          ", strings.Join(alike, "\n"))
-		}
+			titled := first
+			if words := causeWords[first.Fault.Cause]; words != "" {
+				titled.Name += ": the script " + words
+			}
+			s.Leg(titled, view)
+			s.likewise(others)
+		}})
 	}
-	if quiet > 0 {
-		s.Status(verdict.StatusPass, "%s found nothing", Count(quiet, "fault leg"))
-	}
-	s.faultChoice(v.Faults)
+	return all
 }
 
 func (s *Stream) faultChoice(f *verdict.Faults) {

@@ -39,7 +39,7 @@ func (c *Console) Plans(verdicts []*verdict.Verdict, worst verdict.Outcome, view
 			out.Block("refused: ", indent, v.Refusal.Code+": "+v.Refusal.Message)
 			out.hint(v.Refusal.Hint)
 		default:
-			out.run(v, view)
+			out.run(v, view, "")
 		}
 	}
 	out.Line("")

@@ -27,9 +27,9 @@ func (s *Stream) variations(v *verdict.Verdict, view View) {
 	}
 }
 
-// howMuchWasCompared returns "" unless the subject differs from its baseline.
+// howMuchWasCompared counts the checks and, if the subject differs from its baseline, the variations and the lines.
 func howMuchWasCompared(v *verdict.Verdict) string {
-	var parts []string
+	parts := []string{tally(v.Counts)}
 	if v.Variations != nil {
 		parts = append(parts, fmt.Sprintf("compared with the baseline on %s, of %d that were run",
 			Count(v.Variations.Usable, "variation"), v.Variations.Run))

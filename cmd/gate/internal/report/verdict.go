@@ -10,16 +10,14 @@ import (
 	"github.com/gate/gate/gate/verdict"
 )
 
-const (
-	indent = "      "
-	// maxQuietLegs is the most legs that are listed one by one when they pass.
-	maxQuietLegs = 20
-)
+const indent = "      "
 
 // View is how much to show, and from where.
 type View struct {
 	Verbose bool
+	Pastes  bool   // show the text to paste, even without Verbose
 	Here    string // the current folder, from which the plan is named
+	Saved   string // the file that holds the verdict, if any
 }
 
 // Verdict prints a run's report. A refusal or an error prints nothing on stdout.
@@ -28,41 +26,31 @@ func (c *Console) Verdict(v *verdict.Verdict, view View) {
 	if v.Error != nil || v.Refusal != nil {
 		return
 	}
-	c.Out.run(v, view)
+	c.Out.run(v, view, nextStep(v, view))
 	c.Out.Outcome(v.Verdict)
 }
 
-// run prints all of a run's report but its last line.
-func (s *Stream) run(v *verdict.Verdict, view View) {
-	s.Line("%s", heading(v, view))
-	quiet := 0
-	ordinary := slices.DeleteFunc(slices.Clone(v.Legs), func(leg verdict.Leg) bool { return leg.Fault != nil })
-	for _, leg := range ordinary {
-		if leg.Status == verdict.StatusPass && len(ordinary) > maxQuietLegs && !view.Verbose {
-			quiet++
-			continue
+// run prints all of a run's report but its last line. On a terminal it fits on the screen, unless the view is verbose.
+func (s *Stream) run(v *verdict.Verdict, view View, next string) {
+	start := func(s *Stream) { s.Line("%s", heading(v, view)) }
+	end := func(s *Stream) {
+		s.faultChoice(v.Faults)
+		s.variations(v, view)
+		s.remarks(v, view)
+		s.Line("%s; sandboxes left: %d", liveDelta(v), v.Sandboxes.Left)
+		if next != "" {
+			s.Line("next: %s", next)
 		}
-		s.Leg(leg, view)
+		s.Line("%s", howMuchWasCompared(v))
 	}
-	if quiet > 0 {
-		s.Status(verdict.StatusPass, "%s", Count(quiet, "leg"))
+	room := 0
+	if s.height > 0 && !view.Verbose {
+		const others = 3 // the command, the verdict and the next prompt
+		room = max(s.height-others-s.linesOf(start)-s.linesOf(end), 1)
 	}
-	s.faults(v, view)
-	for _, check := range v.Checks {
-		if check.Status != verdict.StatusPass {
-			s.Status(check.Status, "%s", describe(check))
-			s.hint(check.Hint)
-		} else if check.Accepted {
-			s.Block("", indent, describe(check))
-		}
-	}
-	s.variations(v, view)
-	s.remarks(v, view)
-	s.Line("%s; sandboxes left: %d", liveDelta(v), v.Sandboxes.Left)
-	s.Line("%s", tally(v.Counts))
-	if line := howMuchWasCompared(v); line != "" {
-		s.Line("%s", line)
-	}
+	start(s)
+	s.findings(v, view, room)
+	end(s)
 }
 
 // Leg prints one leg, with the checks that did not pass.
@@ -143,10 +131,7 @@ func (s *Stream) Outcome(outcome verdict.Outcome) {
 func heading(v *verdict.Verdict, view View) string {
 	plan := "none"
 	if v.Plan != nil {
-		plan = v.Plan.Path
-		if v.Run != nil && v.Run.Folder != view.Here {
-			plan = strings.TrimPrefix(filepath.Join(v.Run.Folder, plan), view.Here+"/")
-		}
+		plan = fromHere(v, v.Plan.Path, view)
 	}
 	parts := []string{v.Subject.Path, "sha256:" + shortDigest(v.Subject.SHA256)}
 	if v.Interpreter != nil {
@@ -157,6 +142,14 @@ func heading(v *verdict.Verdict, view View) string {
 		parts = append(parts, "evidence: recorded")
 	}
 	return strings.Join(parts, "  ")
+}
+
+// fromHere names a path of a verdict from the current folder.
+func fromHere(v *verdict.Verdict, path string, view View) string {
+	if v.Run == nil || v.Run.Folder == view.Here || filepath.IsAbs(path) {
+		return path
+	}
+	return strings.TrimPrefix(filepath.Join(v.Run.Folder, path), view.Here+"/")
 }
 
 func guessNote(leg verdict.Leg) string {
@@ -186,7 +179,7 @@ func (s *Stream) checks(checks []verdict.Check, view View) {
 	checks = slices.Clone(checks)
 	slices.SortStableFunc(checks, func(a, b verdict.Check) int { return a.Status.Rank() - b.Status.Rank() })
 	var reasons []string
-	unjudged := map[string][]string{}
+	unjudged, hinted := map[string][]string{}, map[string]bool{}
 	for _, check := range checks {
 		switch {
 		case check.Status == verdict.StatusPass && !view.Verbose:
@@ -201,7 +194,10 @@ func (s *Stream) checks(checks []verdict.Check, view View) {
 				mark = "[" + string(check.Status) + "] "
 			}
 			s.Block(indent+mark, indent+"  ", describe(check))
-			s.hint(check.Hint)
+			if !hinted[check.Hint] {
+				s.hint(view.shorten(check.Hint))
+			}
+			hinted[check.Hint] = true
 		}
 	}
 	for _, reason := range reasons {
@@ -212,7 +208,7 @@ func (s *Stream) checks(checks []verdict.Check, view View) {
 
 func (s *Stream) hint(hint string) {
 	if hint != "" {
-		s.Block(indent+"  hint: ", indent+"        ", hint)
+		s.Block(indent+"  hint: ", indent+"        ", strings.ReplaceAll(hint, "\n"+verdict.PasteMark, "\n"))
 	}
 }
 
@@ -239,6 +235,11 @@ func (s *Stream) effects(e verdict.Effects) {
 }
 
 func (s *Stream) remarks(v *verdict.Verdict, view View) {
+	for _, check := range v.Checks {
+		if check.Accepted && check.Status == verdict.StatusPass {
+			s.Block("", indent, describe(check))
+		}
+	}
 	if run := v.Run; run != nil {
 		if len(run.Updated) > 0 && !view.Verbose {
 			s.accepted(v.Legs)

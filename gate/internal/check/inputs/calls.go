@@ -7,6 +7,7 @@ import (
 	"github.com/gate/gate/gate/internal/advice"
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox/spec"
 )
 
@@ -18,7 +19,7 @@ func Stubs(s *check.Sheet) {
 	all := s.Calls.UnansweredIn(effects)
 	for _, u := range all {
 		c := s.Add("stubs", "", check.Fail, "no stub %s%s", u.What, s.Calls.Nearest(u))
-		c.Hint, c.Explained = "add to the plan:\n"+u.Stub, true
+		c.Hint, c.Explained = "add to the plan:\n"+verdict.ToPaste(u.Stub), true
 		if u.Exact && !u.Miss.UsedUp {
 			// A stub with an answer that is made up for the new call would prove nothing.
 			c.Hint = "make the call as that stub has it; " +

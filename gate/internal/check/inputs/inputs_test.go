@@ -110,7 +110,7 @@ func TestCallsThatNoStubAnswered(t *testing.T) {
 		is("a program", "stubs:pass", did(spec.Effects{Calls: []spec.Call{{}}})),
 		is("a request", "stubs:pass", did(spec.Effects{Requests: []spec.Request{{}}})),
 		is("a message", "stubs:pass", did(spec.Effects{Exchanges: []spec.Exchange{{}}})),
-		is("one of two", "stubs:fail | hint: add to the plan:\n[[stub]]", did(spec.Effects{Calls: []spec.Call{{}, {Program: "a", Stub: -1}}})),
+		is("one of two", "stubs:fail | hint: add to the plan:\n\t[[stub]]", did(spec.Effects{Calls: []spec.Call{{}, {Program: "a", Stub: -1}}})),
 		is("an exact stub", "stubs:fail | hint: make the call as", request(nil, spec.HTTPStub{Method: "PUT", Exact: true})),
 		is("one that is used up", "stubs:fail | raise its `times`, or add to", request(nil, spec.HTTPStub{Method: "GET", Exact: true})),
 		is("headers", "stubs:fail | hint: "+advice.OnHeaders, request(&spec.HeaderMiss{Lacks: []string{"A"}}, spec.HTTPStub{Exact: true})),
