@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"sync"
 
 	"github.com/gate/gate/gate"
 	"github.com/gate/gate/gate/discover"
@@ -34,7 +36,7 @@ func Job(
 	if err == nil {
 		first := jobRecorder(o, legs[0])
 		if err = first.prepare(); err == nil {
-			err = o.Confirm(first.terms(whatRuns(legs), first.Include))
+			err = o.Confirm(append(first.terms(whatRuns(legs), first.Include), unreadParts(host, legs[0].Job)...))
 		}
 	}
 	if err != nil {
@@ -60,6 +62,14 @@ func Job(
 	s := gate.NewSession(o.Isolation, 0)
 	defer s.Close()
 	return s.Run(ctx, gate.Options{Plan: last.Plan, Live: o.Live, Debug: o.Debug})[0]
+}
+
+func unreadParts(host *discover.Result, job discover.Job) []string {
+	if host.Whole(job.Agent) {
+		return nil
+	}
+	return []string{"A part of the configuration of " + job.Agent + " could not be read, so the job may really have " +
+		"another account or other variables; see `gate scan`."}
 }
 
 func whatRuns(legs []discover.RecordedLeg) string {
@@ -224,6 +234,11 @@ func requireScript(path string) error {
 		"`gate scan` lists that job, and `gate record --job NAME` records it with its whole command line", path)
 }
 
+// asksAutoconf matches a Munin plugin's test of its argument, and its marker.
+var asksAutoconf = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:=|\beq)\s*["']?autoconf\b|\bautoconf["']?\)`)
+})
+
 // jobSettings drafts the keys that say how the job is started.
 type jobSettings struct{ *workspace }
 
@@ -234,6 +249,10 @@ func (j jobSettings) draft() {
 		leg.Severity = withSeverity(leg.Severity, "warn")
 	}
 	if j.Job == nil {
+		if j.Old == nil && len(real.Args) == 0 && asksAutoconf().Match(j.Source) {
+			j.note("Munin also starts this plugin with config and autoconf, which this leg does not cover; record those " +
+				"with --leg and `-- config`, or all three with `gate record --job`")
+		}
 		return
 	}
 	leg.Agent, leg.Job, leg.Groups, leg.As, leg.Cwd = real.Agent, real.Job, real.Groups, real.As, real.Cwd

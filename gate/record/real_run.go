@@ -31,8 +31,7 @@ func (r *recorder) terms(what string, included []string) []string {
 		[]string{fmt.Sprintf("%s, for real, as %s.", what, cmp.Or(r.account, files.Operator()).Username)},
 		generalTerms(included),
 		[]string{variables, fmt.Sprintf("What it reads and prints is saved in %s and %s, with made-up values in "+
-			"place of "+
-			"its secrets.", r.path, filepath.Join(r.dir, cmp.Or(r.refreshed.samples, r.samples)))},
+			"place of its secrets.", r.path, filepath.Join(r.dir, cmp.Or(r.refreshed.samples, r.samples)))},
 	)
 }
 

@@ -23,6 +23,8 @@ type Evidence struct {
 	Probe *spec.Result
 	// Started is true if the leg has a command, and that started the script.
 	Started bool
+	// OtherAccount names the job's account, if the leg could not run as that.
+	OtherAccount string
 	// NeedsSIGPIPE is true if the leg met its deadline only because its agent has that signal ignored.
 	NeedsSIGPIPE bool
 	// Explored is a run with every connection accepted, if one was blocked. It serves only for hints.

@@ -169,6 +169,15 @@ func hide(s *spec.Spec, paths []string, placed, isRoot bool) {
 	}
 }
 
+// LackedAccount names the job's account, if a leg at a level does not run as that.
+func (a *Agent) LackedAccount(stated Stated) string {
+	account := a.AccountFor(stated.User, stated.Groups)
+	if account.IsOperators || stated.Level == spec.Full && !account.Missing {
+		return ""
+	}
+	return account.Name
+}
+
 // Caveats says, in sentences, how a leg at a level still differs from what the agent would do.
 func (a *Agent) Caveats(stated Stated) (sentences []string) {
 	say := func(format string, args ...any) { sentences = append(sentences, fmt.Sprintf(format, args...)) }

@@ -54,6 +54,9 @@ func (r *Runner) CollectEvidence(ctx context.Context, job Job) (e check.Evidence
 	if job.Fault != nil {
 		return e, r.addHealthyRuns(ctx, job, &e)
 	}
+	if agent := job.Environment.ForLeg(job.Leg.Agent).Agent; agent != nil {
+		e.OtherAccount = agent.LackedAccount(r.Stated(job.Leg))
+	}
 	e.NeedsSIGPIPE = r.endsWithSIGPIPE(ctx, own, e.Result)
 	if err := r.runBaselineAgain(ctx, job, &e); err != nil {
 		return e, err

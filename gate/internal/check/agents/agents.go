@@ -3,8 +3,10 @@ package agents
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/gate/gate/gate/internal/check"
 	"github.com/gate/gate/gate/internal/compare"
@@ -22,6 +24,7 @@ func Judge(s *check.Sheet) {
 	if agent == nil {
 		return
 	}
+	explainFailure(s, agent)
 	judgeWrites(s, agent)
 	if s.NeedsSIGPIPE {
 		c := s.Add(id, "", check.Fail, "it ends only if SIGPIPE kills a process, and under %s that signal is ignored",
@@ -39,6 +42,27 @@ func Judge(s *check.Sheet) {
 	}
 	if len(s.Checks) == before {
 		s.Pass(id, "", "%s would take this result", agent.Name)
+	}
+}
+
+// reopened matches what a shell, Perl or Python says when a stream cannot be opened by its name.
+var reopened = sync.OnceValue(func() *regexp.Regexp {
+	const path, cause = `/dev/(?:stdout|stderr|fd/[12])\b`, `(?:Permission denied|No such device or address)`
+	return regexp.MustCompile(path + `.*` + cause + `|` + cause + `.*` + path)
+})
+
+// explainFailure says what in the agent's way of starting a script may have made another check fail.
+func explainFailure(s *check.Sheet, agent *environment.Agent) {
+	first := slices.IndexFunc(s.Checks, func(c check.Check) bool { return c.Status == check.Fail && c.ID != "writes" })
+	switch {
+	case first < 0:
+	case reopened().Match(s.Result.Stderr.Data):
+		c := s.Add(id, "", check.Fail, "under %s, /dev/stdout and /dev/stderr cannot be opened", agent.Name)
+		c.Hint = "write to the stream that the script already has, as with `>&2`"
+	case s.OtherAccount != "":
+		c := &s.Checks[first]
+		c.Hint = strings.TrimPrefix(c.Hint+"\nthe leg could not run as "+s.OtherAccount+
+			"; if the script depends on its account, run the gate as root on a host that has that one", "\n")
 	}
 }
 
