@@ -40,10 +40,12 @@ func TestStoredEvidenceReplaysAgainstStoredPlan(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	// The stored script makes out.json in place, which the first release missed.
+	// The stored script makes out.json in place, which the first release missed. Nor did that judge as cron does.
 	for _, legs := range [][]verdict.Leg{stored.Legs, r.verdict.Legs} {
 		for i := range legs {
-			legs[i].Checks = slices.DeleteFunc(legs[i].Checks, func(c verdict.Check) bool { return c.ID == "atomic" })
+			legs[i].Checks = slices.DeleteFunc(legs[i].Checks, func(c verdict.Check) bool {
+				return c.ID == "atomic" || c.ID == "agent" && c.Status == verdict.StatusPass
+			})
 			legs[i].Status = verdict.WorstOf(legs[i].Checks)
 		}
 	}

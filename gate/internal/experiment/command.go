@@ -28,7 +28,7 @@ func (l *Lab) Stated(leg *plan.Leg) environment.Stated {
 			delete(stated.Variables, name) // The operator's own say nothing of what the agent has.
 		}
 	}
-	if l.Source != nil {
+	if l.Source != nil && (leg.Agent != "" || len(leg.Under) > 0) { // Only an agent goes by the level.
 		stated.Level = l.Source.Level()
 	}
 	return stated
