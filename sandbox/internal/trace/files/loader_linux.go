@@ -12,12 +12,16 @@ import (
 // folders, and after each failure asks whether that folder exists at all.
 func (h *Reads) isLoadersProbe(c *tracee.Call, path string) bool {
 	tried := h.libraryFolder.Of(c.TID)
-	name := filepath.Base(path)
-	if c.IsOpen() && (strings.HasSuffix(name, ".so") || strings.Contains(name, ".so.")) {
+	if c.IsOpen() && isSharedLibrary(path) {
 		*tried = filepath.Dir(path)
 		return true
 	}
 	follows := c.Action == syscalls.Look && path == *tried
 	*tried = ""
 	return follows
+}
+
+func isSharedLibrary(path string) bool {
+	name := filepath.Base(path)
+	return strings.HasSuffix(name, ".so") || strings.Contains(name, ".so.")
 }

@@ -187,7 +187,7 @@ func (h *Reads) OnGetAttribute(c *tracee.Call) {
 // notePrivate records a file that is opened to be read, if other accounts cannot read it.
 func (h *Reads) notePrivate(c *tracee.Call, path string) {
 	watch, host := &h.Spec.Watch, h.Logical(filepath.Clean(path))
-	isInstalledCode := modules.HasSuffix(path, watch.Compiled) ||
+	isInstalledCode := isSharedLibrary(path) && hostfs.WithinAny(path, []string{"/lib", "/usr/lib"}) || modules.HasSuffix(path, watch.Compiled) ||
 		modules.HasSuffix(path, watch.Suffixes) && h.modules.Watched(path) == ""
 	if isInstalledCode || h.Seen.Private.Members[host] || hostfs.Within(path, h.At.Scratch) ||
 		hostfs.Within(host, "/proc") || hostfs.Within(host, "/sys") ||

@@ -3,6 +3,7 @@ package files
 import (
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -17,7 +18,6 @@ import (
 type Routine struct {
 	*env.Env
 	opened tracee.PerTask[routineFile]
-	exists map[string]bool // for the C library's data
 }
 
 // routineFile is the kind of file that a task has just opened, and so is about to call fstat on.
@@ -31,7 +31,7 @@ const (
 
 // NewRoutine returns the one for a run.
 func NewRoutine(e *env.Env) *Routine {
-	return &Routine{Env: e, opened: tracee.NewPerTask[routineFile](e.Tasks), exists: map[string]bool{}}
+	return &Routine{Env: e, opened: tracee.NewPerTask[routineFile](e.Tasks)}
 }
 
 // Includes reports whether a call is one of those, and if so sets its Asked.
@@ -62,7 +62,7 @@ func (h *Routine) Includes(c *tracee.Call) bool {
 	case strings.Contains(path, "..") || h.Spec.Watch.Visits && !isStat:
 		return false
 	case !isStat && c.OpenFlags() == unix.O_RDONLY|unix.O_CLOEXEC && isLibcData(path) && !h.Given.Holds(path):
-		if h.isThere(path) {
+		if hasLibcData(path) {
 			*opened = dataFile
 		}
 	case !mayBeLoading || !hostfs.WithinAny(path, h.Spec.Watch.Except) || h.Given.Holds(filepath.Clean(path)):
@@ -82,12 +82,21 @@ func isLibcData(path string) bool {
 	return path == "/etc/ld.so.cache" || strings.HasPrefix(path, "/usr/lib/locale/")
 }
 
-func (h *Routine) isThere(path string) bool {
-	exists, known := h.exists[path]
+// libcData remembers which of those files the host has, for all the sandboxes of a helper.
+var libcData = struct {
+	sync.Mutex
+	exists map[string]bool
+}{exists: map[string]bool{}}
+
+func hasLibcData(path string) bool {
+	const mostKept = 1000
+	libcData.Lock()
+	defer libcData.Unlock()
+	exists, known := libcData.exists[path]
 	if !known {
-		exists = unix.Access(path, unix.R_OK) == nil
-		if len(h.exists) < 1000 {
-			h.exists[path] = exists
+		exists = unix.Access(path, unix.F_OK) == nil
+		if len(libcData.exists) < mostKept {
+			libcData.exists[path] = exists
 		}
 	}
 	return exists
