@@ -40,6 +40,9 @@ func examples(re *syntax.Regexp) (all []string) {
 		all = []string{"x"}
 	case syntax.OpCapture, syntax.OpPlus:
 		all = examples(re.Sub[0])
+		if re.Op == syntax.OpCapture && isAnyText(re.Sub[0]) {
+			all = append(all, "1234") // A script often takes what it captures for a number.
+		}
 	case syntax.OpRepeat:
 		for _, text := range examples(re.Sub[0]) {
 			all = append(all, strings.Repeat(text, re.Min))
@@ -59,6 +62,12 @@ func examples(re *syntax.Regexp) (all []string) {
 		all = []string{""}
 	}
 	return all[:min(len(all), maxExamples)]
+}
+
+// isAnyText reports whether an expression is .* or .+.
+func isAnyText(re *syntax.Regexp) bool {
+	return (re.Op == syntax.OpStar || re.Op == syntax.OpPlus) &&
+		(re.Sub[0].Op == syntax.OpAnyChar || re.Sub[0].Op == syntax.OpAnyCharNotNL)
 }
 
 // joined varies one part at a time.

@@ -3,6 +3,8 @@ package variations
 import (
 	"context"
 	"fmt"
+	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -80,6 +82,38 @@ func (c *Corpus) FirstDifference(
 			return nil, err
 		} else if found.cause != "" && !found.isBetter {
 			return new(describe(found, 1)), nil
+		}
+	}
+	return c.tryOwnConstants(ctx, altered.Script)
+}
+
+// tryOwnConstants makes the variations that a copy calls for by having other constants than the script, as a run would.
+func (c *Corpus) tryOwnConstants(ctx context.Context, altered Script) (*verdict.VariationDifference, error) {
+	setup := c.search.setup
+	language, original := altered.Own.Script.Language, setup.Baseline.Code
+	if reflect.DeepEqual(subject.Constants(language, original.Source), subject.Constants(language, altered.Code.Source)) {
+		return nil, nil
+	}
+	// Each copy has a search of its own, so that they can run at once.
+	setup.Baseline.Code = NewCode(original.Source, original.Covered)
+	maps.Copy(setup.Baseline.Code.ran, original.ran)
+	setup.Subject, setup.Most, setup.Progress, setup.onlyChanges = altered, min(setup.Most, 3*batchSize), nil, true
+	s, err := newSearch(ctx, setup)
+	if err == nil {
+		err = s.run(ctx, true)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, g := range s.groups {
+		if g.sort == better {
+			continue
+		}
+		found, err := s.try(ctx, s.judge, g.examples[0], true)
+		if err != nil {
+			return nil, err
+		} else if found.cause != "" && !found.isBetter {
+			return new(describe(found, g.count)), nil
 		}
 	}
 	return nil, nil

@@ -105,7 +105,9 @@ func (s *search) addOtherMatches(root *node) {
 		}
 	}
 	s.addSteps(root, first, changed)
-	s.addSteps(root, usual, others)
+	if !s.setup.onlyChanges {
+		s.addSteps(root, usual, others)
+	}
 }
 
 // addTexts adds to the inputs what the scripts search for. What stands around such a text is made up, so it is tried only
@@ -121,7 +123,12 @@ func (s *search) addTexts(root *node, changed, guarding []string) {
 		}
 		own := slices.DeleteFunc(slices.Clone(changed), unfit)
 		texts, rank := slices.Concat(own, slices.DeleteFunc(slices.Clone(guarding), unfit)), usual
-		if opening.Control.Origin == vary.FromNothing || len(own) > 0 {
+		if opening.IsWhole {
+			const mostExamples = 8
+			examples := slices.DeleteFunc(slices.Clone(s.hints.Examples), unfit)
+			texts = slices.Concat(own, examples[:min(len(examples), mostExamples)], texts[len(own):])
+		}
+		if opening.Control.Origin == vary.FromNothing || opening.IsWhole || len(own) > 0 {
 			rank = soon
 		} else if len(texts) == 0 {
 			continue

@@ -29,7 +29,7 @@ type message struct {
 }
 
 var (
-	messageToken = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d+(?:\.\d+)?|\pL+`) })
+	messageToken = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:\B-)?\d+(?:\.\d+)?|\pL+`) })
 	perfItem     = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?:'([^'\n]+)'|([^\s'=|]+))=[-+.\dU][^\s;]*(?:;(\S*))?`)
 	})
@@ -54,7 +54,7 @@ func (j *judge) messageOf(s *side, run *spec.Result) *message {
 	}
 	m.text = strings.Join(strings.Fields(text+" "+strings.ReplaceAll(perfItem().ReplaceAllString(rest, ""), "|", "")), " ")
 	for _, word := range messageToken().FindAllString(m.text, -1) {
-		if '0' <= word[0] && word[0] <= '9' {
+		if isNumber(word) {
 			m.numbers[plainNumber(word)]++
 		} else {
 			m.words[word]++
@@ -69,10 +69,10 @@ func (s *side) namesItself(text string) bool {
 	return s.Expected.Script != "" && strings.Contains(text, "/"+s.Expected.Script)
 }
 
-// plainNumber spells 14.0 as 14.
+// plainNumber spells 14.0 as 14, and -0 as 0.
 func plainNumber(text string) string {
 	if value, err := strconv.ParseFloat(text, 64); err == nil {
-		return strconv.FormatFloat(value, 'f', -1, 64)
+		return strconv.FormatFloat(cmp.Or(value, 0), 'f', -1, 64)
 	}
 	return text
 }

@@ -28,6 +28,7 @@ func TestWhatAStatusTextMayChange(t *testing.T) {
 		{"", "!sda, sdb>sdb; sda", "", false},
 		{"", "!sdb>sdc", `when ctl says 90% in place of 14%: the baseline gives "CRITICAL: sda, sdb are full" for its text`, false},
 		{"!fine>fine, but full", "", "when the inputs are the leg's own", false},
+		{"3>-3", "", "when the inputs are the leg's own", false},
 		{"3>4", "", "when the inputs are the leg's own", false},
 		{"3 disks, >", "", "when the inputs are the leg's own", true},
 		{"80>80:", "80>80:", "the warning threshold of n", false},

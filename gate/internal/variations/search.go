@@ -112,6 +112,14 @@ func newSearch(ctx context.Context, setup Setup) (*search, error) {
 	})
 	var changed []string
 	changed, s.guarding = s.sought()
+	if setup.onlyChanges {
+		s.guarding = nil
+		s.addWords(root, first, slices.DeleteFunc(s.space.Words(), func(word string) bool { return !s.hints.Changed[word] }))
+		s.addOtherMatches(root)
+		s.addSoughtNumbers(root)
+		s.addTexts(root, changed, nil)
+		return s, nil
+	}
 	s.addAllAtOnce(root)
 	s.addOtherMatches(root)
 	s.addSingle(root, first)
@@ -164,8 +172,13 @@ func (s *search) addSingle(on *node, rank int) {
 		}
 	}
 	s.addSteps(on, rank, s.space.Flags())
-	count = 0
-	for _, word := range s.space.Words() {
+	s.addWords(on, rank, s.space.Words())
+}
+
+// addWords gives each of some words to the states.
+func (s *search) addWords(on *node, rank int, words []string) {
+	count := 0
+	for _, word := range words {
 		named, others := s.space.WithWord(word)
 		isSought, wordRank := s.hints.Changed[word] || slices.Contains(s.guarding, word), rank
 		if len(named)+len(others) > 0 && !isSought {

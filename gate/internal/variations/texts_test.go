@@ -3,6 +3,7 @@ package variations
 import (
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -128,4 +129,21 @@ func TestASearchThatHasFailedEndsSooner(t *testing.T) {
 	if len(failing.Differences) == 0 || failing.Run > passing.Run/2 {
 		t.Errorf("it ran %d of %d, and found %v", failing.Run, passing.Run, failing.Differences)
 	}
+}
+
+func TestAnInputThatOnlySaysAllIsWellGetsWhatTheScriptSearchesFor(t *testing.T) {
+	const pattern = ` in (.*) Requests`
+	queue := func(reads bool) program {
+		return printing(func(data string) string {
+			count := 0
+			if found := regexp.MustCompile(pattern).FindStringSubmatch(data); reads && found != nil && !strings.Contains(data, "empty") {
+				count, _ = strconv.Atoi(found[1])
+			}
+			return fmt.Sprintf("mails %d\n", count)
+		})
+	}
+	source := "'The queue is empty'; re.search(r'" + pattern + "', x); y = "
+	r := rewrite{"prometheus", "The queue is empty\n", edit(source+"a", source+"b"), queue(true), queue(false)}
+	result, _ := r.compare(t, 1)
+	wantFirst(t, result.Guesses, `says "alfa in 1234 Requests" in place of "The queue is empty"`)
 }

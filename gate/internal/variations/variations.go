@@ -39,6 +39,8 @@ type Setup struct {
 	ListsAll bool
 	// Progress, if it is not nil, is told of each variation that has been run, with how many more are known to come.
 	Progress func(run, waiting int)
+
+	onlyChanges bool // it tries only the constants that one script lacks
 }
 
 // Result is what the variations of one leg showed. It is not yet redacted.

@@ -106,6 +106,8 @@ type Opening struct {
 	// Fits reports whether a text may stand there.
 	Fits func(text string) bool
 	With func(text string) Step
+	// IsWhole is true if the text takes the place of all that the input said.
+	IsWhole bool
 }
 
 // Nonsense is the line that means nothing to a script.
@@ -125,6 +127,10 @@ func (s *Space) Openings() (openings []Opening) {
 	}
 	texts := s.texts()
 	for _, in := range texts[:min(len(texts), maxEach)] {
+		if s.isAllClear(in) {
+			add(Nonsense, AsControl, isLong, in.sayingOnly)
+			openings[len(openings)-1].IsWhole = true
+		}
 		last := len(strings.TrimRight(in.read.Text(), "\r\n"))
 		add(Nonsense, AsControl, isLong, in.addingLine("starts with the line", 0, "%s\n"))
 		add(Nonsense, AsControl, isLong, in.addingLine("ends with the line", last, "\n%s"))
@@ -160,6 +166,24 @@ func (s *source) addingLine(verb string, at int, layout string) func(text string
 			Input: s.name, After: shown, What: fmt.Sprint(s.name, " ", verb, " ", shown), Origin: FromScript,
 			splices: []splice{{s, sample.Splice{Start: at, End: at, Text: added}}},
 		}
+	}
+}
+
+// isAllClear reports whether all that an input says is one sentence which the code spells out, such as "no pools available".
+// Like silence, that shows nothing of what the source says on another day.
+func (s *Space) isAllClear(in *source) bool {
+	text := strings.TrimSpace(in.read.Text())
+	return strings.Contains(text, " ") && !strings.Contains(text, "\n") && strings.Contains(s.hints.Code, text)
+}
+
+func (s *source) sayingOnly(text string) Step {
+	if strings.HasPrefix(text, " ") {
+		text = "alfa" + text // A script may strip the blank that its pattern starts with.
+	}
+	before, after := quote.Text(strings.TrimSpace(s.read.Text())), quote.Text(strings.TrimSpace(text))
+	return Step{
+		Input: s.name, Before: before, After: after, What: fmt.Sprint(s.name, " says ", after, " in place of ", before),
+		Origin: FromNothing, splices: []splice{{s, sample.Splice{End: len(s.read.Text()), Text: text + "\n"}}},
 	}
 }
 
