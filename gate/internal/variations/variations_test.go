@@ -72,6 +72,8 @@ func (s *simulation) Result(_ context.Context, request evidence.Request) (*spec.
 	return result, nil
 }
 
+func (*simulation) Level() spec.Level { return spec.Full }
+
 const crash = "crash"
 
 // thenPublishes ends a program's stdout. What follows it is the content of a file that the program writes.
