@@ -46,7 +46,7 @@ func (s *simulation) Result(_ context.Context, request evidence.Request) (*spec.
 	if stub.Missing || stub.Delay > 0 {
 		stub.Out, stub.Status = nil, 127
 	}
-	stdout, exit := s.programs[request.Spec.Script](string(stub.Out)+string(stub.Err), stub.Status)
+	stdout, exit := s.programs[cmp.Or(string(request.Script.Source), request.Spec.Script)](string(stub.Out)+string(stub.Err), stub.Status)
 	if s.needsFullTrace && request.Spec.Watch.Brief {
 		stdout, exit = "OK, on another device", 0
 	}
@@ -90,6 +90,15 @@ type rewrite struct {
 
 func (r rewrite) compare(t *testing.T, seed int) (*Result, *simulation) {
 	t.Helper()
+	setup, source := r.setUp(seed)
+	result, err := Compare(t.Context(), setup)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result, source
+}
+
+func (r rewrite) setUp(seed int) (Setup, *simulation) {
 	expected := checktest.Leg(plan.Output{Format: r.format})
 	expected.Timeout, expected.Script = time.Minute, "c.pl"
 	leg := plan.Leg{Name: "leg", Outputs: expected.Outputs, Stubs: []plan.Stub{{Stub: spec.Stub{Program: "ctl", When: "*", Out: []byte(r.sample)}}}}
@@ -108,11 +117,7 @@ func (r rewrite) compare(t *testing.T, seed int) (*Result, *simulation) {
 			return &vary.Healthy{Spec: lab.Spec(own), Result: result, Source: []byte(r.source), Show: same, MaskOwn: same, MaskTheirs: same}
 		}}
 	}
-	result, err := Compare(t.Context(), Setup{Lab: lab, Baseline: script("/old"), Subject: script("/new"), Most: DefaultMost, Seed: seed})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return result, source
+	return Setup{Lab: lab, Baseline: script("/old"), Subject: script("/new"), Most: DefaultMost, Seed: seed}, source
 }
 
 // alerting returns a plugin that is critical if a test of the numbers in its input holds.

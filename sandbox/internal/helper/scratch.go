@@ -76,7 +76,7 @@ func preparePrograms(s *spec.Spec, space rootfs.Workspace) (*stub.Held, error) {
 	if _, isShadow := space.(*rootfs.Shadow); isShadow {
 		at.Mirror = "" // The tracer hides it.
 	}
-	return stub.PreparePrograms(s, at.Scratch, at.Mirror)
+	return stub.PreparePrograms(s, at.Tools, at.Scratch, at.Mirror)
 }
 
 // placeLaterContents saves each of a given file's later contents where the tracer looks for it.

@@ -71,7 +71,7 @@ func TestHeldAnswersAreMatchedCountedAndLogged(t *testing.T) {
 		{Program: "df", When: "-k", Times: 1, Out: []byte("once"), Status: 255},
 		{Program: "df", When: "*", HasArgs: true, Args: []string{"-h"}, HasEnv: true, Dir: "/srv", Err: []byte("exact")},
 	}}
-	held, err := PreparePrograms(s, scratch, "")
+	held, err := PreparePrograms(s, "", scratch, "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -92,9 +92,9 @@ func TestHeldAnswersAreMatchedCountedAndLogged(t *testing.T) {
 	}
 	want("-k", "A=1", packAnswer(255, 0, []byte("once"), nil))
 	want("-k", "A=1", refused("-k"))
-	for _, flag := range []string{Flag + "=4", Flag + "=-1", "x"} {
-		if got := held.Answer([]string{Printer, flag, "/bin/df"}, nil, os.TempDir); got != nil {
-			t.Errorf("%s: got %q", flag, got)
+	for _, start := range [][]string{{Printer, Flag + "=4"}, {Printer, Flag + "=-1"}, {Printer, "x"}, {"/other/print", Flag + "=1"}} {
+		if got := held.Answer(append(start, "/bin/df"), nil, os.TempDir); got != nil {
+			t.Errorf("%q: got %q", start, got)
 		}
 	}
 	calls, _ := ReadCalls(filepath.Join(scratch, CallLog))

@@ -28,16 +28,18 @@ func isHeld(program string, stubs []spec.Stub) bool {
 
 // Held holds the answers of one sandbox's programs. It is not safe for concurrent use.
 type Held struct {
-	stubs []spec.Stub
-	table *match.Table
-	start start
-	log   *os.File
+	stubs   []spec.Stub
+	table   *match.Table
+	start   start
+	log     *os.File
+	printer string // its path
 }
 
 // PreparePrograms is called before the command runs, with its whole environment in the spec. It makes the files that the
 // stubs share in the scratch folder. The caller must close the result.
-func PreparePrograms(s *spec.Spec, scratch, mirror string) (*Held, error) {
+func PreparePrograms(s *spec.Spec, tools, scratch, mirror string) (*Held, error) {
 	h := &Held{stubs: s.Stubs, table: match.NewTable(s.Stubs, programRule), start: newStart(s.Env, mirror)}
+	h.printer = filepath.Join(tools, Printer)
 	for _, name := range []string{CallLog, CallCounts} {
 		// A command may give up root before it calls a stub.
 		file := filepath.Join(scratch, name)
@@ -65,7 +67,8 @@ func (h *Held) Close() {
 // Answer takes the command line and the environment with which the printer has started, and a function that returns its
 // working folder. It counts and logs the call, and returns what to put at AnswerAddress, or nil if that is no stub's call.
 func (h *Held) Answer(words, env []string, folder func() string) []byte {
-	if len(words) < 3 {
+	// A gate that runs as the command has printers of its own.
+	if len(words) < 3 || words[0] != h.printer {
 		return nil
 	}
 	first, err := strconv.Atoi(strings.TrimPrefix(words[1], Flag+"="))

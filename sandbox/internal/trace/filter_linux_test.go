@@ -96,3 +96,27 @@ func TestFiltersStopTheRightCalls(t *testing.T) {
 		t.Errorf("a 32-bit call gives %#x", got)
 	}
 }
+
+func TestABriefRunStopsForFstatOnlyIfItMust(t *testing.T) {
+	if !Supported {
+		t.Skip("the tracer does not know this machine")
+	}
+	brief := spec.Watch{Brief: true}
+	for name, c := range map[string]struct {
+		spec.Spec
+		stops bool
+	}{
+		"a full run":            {spec.Spec{}, true},
+		"a brief one":           {spec.Spec{Watch: brief}, false},
+		"bash":                  {spec.Spec{Watch: spec.Watch{Brief: true, Loading: spec.StatAfterOpen}}, true},
+		"a stated owner":        {spec.Spec{Watch: brief, Given: []spec.Given{{Owner: spec.Stated{Set: true}}}}, true},
+		"a clock, for two runs": {spec.Spec{Watch: brief, Runs: 2, Clock: spec.Clock{Set: true}}, true},
+	} {
+		stops := func(number uint32, args ...uint64) bool {
+			return decide(t, Filter(spec.Full, &c.Spec, helperSite), syscalls.AuditArch, number, false, args...) != unix.SECCOMP_RET_ALLOW
+		}
+		if stops(unix.SYS_FSTAT) != c.stops || stops(unix.SYS_STATX, 3, 0, unix.AT_EMPTY_PATH) != c.stops || !stops(unix.SYS_STATX) {
+			t.Errorf("%s is wrong", name)
+		}
+	}
+}

@@ -59,7 +59,7 @@ func (h *Routine) Includes(c *tracee.Call) bool {
 			*opened = libraryFile
 		}
 		return last == dataFile || *opened == libraryFile
-	case strings.Contains(path, "..") || h.Spec.Watch.Visits && !isStat:
+	case strings.Contains(path, "..") || filepath.Base(path) == filepath.Base(h.Spec.Script) || h.Spec.Watch.Visits && !isStat:
 		return false
 	case !isStat && c.OpenFlags() == unix.O_RDONLY|unix.O_CLOEXEC && isLibcData(path) && !h.Given.Holds(path):
 		if hasLibcData(path) {
