@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/gate/gate/gate/internal/check/compared"
@@ -22,6 +23,8 @@ import (
 const slowLegMost = 24
 
 func (r *run) compareOnVariations(ctx context.Context, jobRunner *runner.Runner, outcomes []legOutcome) error {
+	var learned comparison
+	defer func() { r.showChange(jobRunner, outcomes, learned) }()
 	legs, most := r.legsToVary(jobRunner, outcomes), *cmp.Or(r.options.Variations, new(variations.DefaultMost))
 	if f := r.options.Fixture; f != nil && r.options.Variations == nil {
 		most = cmp.Or(f.Variations, most)
@@ -39,7 +42,7 @@ func (r *run) compareOnVariations(ctx context.Context, jobRunner *runner.Runner,
 	reading.Go(func() { baseline = runner.CodeOf(ctx, *jobRunner.Baseline) })
 	subject = runner.CodeOf(ctx, jobRunner.Subject)
 	reading.Wait()
-	variations.MarkChanges(baseline, subject, r.plan.Language.Traits().Name == "python")
+	variations.MarkChanges(baseline, subject, r.indentationMatters())
 
 	total := &verdict.Variations{Differences: []verdict.VariationDifference{}}
 	var limits compared.VariationLimits
@@ -66,9 +69,13 @@ func (r *run) compareOnVariations(ctx context.Context, jobRunner *runner.Runner,
 			return fmt.Errorf("the variations of the leg %q: %w", leg.Name, err)
 		}
 		r.addVariations(total, leg, result)
+		seen := r.secrets.Leg(leg).Seen(true, slices.Concat(result.Healthy, result.Quoted)...)
+		seen.Published = append(seen.Published, string(result.Healthy[0].Stdout.Data))
+		learned.seen = append(learned.seen, seen)
 		limits.Unanswered, limits.Guesses = cmp.Or(limits.Unanswered, result.Unanswered), append(limits.Guesses, result.Guesses...)
 		limits.Apart, limits.HasData = limits.Apart || result.Apart, limits.HasData || result.HasData || leg.Recorded
 	}
+	learned.baseline, learned.subject = baseline, subject
 	v := r.verdict
 	v.Variations, v.Coverage = total, variations.Coverage(baseline, subject)
 	checks := compared.Variations(total, limits, r.options.Update)

@@ -27,6 +27,8 @@ type VariationDifference struct {
 	After  string `json:"after"`
 	// When says all of the change, as in "df says 90% in place of 14%".
 	When string `json:"when"`
+	// Inputs holds the changed lines of the first few inputs. It is empty if the change is not one of text.
+	Inputs []Diff `json:"inputs,omitempty"`
 	// Worse is set if the input was broken or unusual, and says how the script that did worse did so.
 	Worse    Harm   `json:"worse,omitempty"`
 	Baseline Result `json:"baseline"`

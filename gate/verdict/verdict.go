@@ -84,7 +84,9 @@ type Verdict struct {
 	Faults     *Faults     `json:"faults,omitempty"`
 	Variations *Variations `json:"variations,omitempty"`
 	Coverage   *Coverage   `json:"coverage,omitempty"`
-	Run        *RunDetails `json:"run,omitempty"`
+	// Change holds the lines in which the subject differs from its baseline.
+	Change *Diff       `json:"change,omitempty"`
+	Run    *RunDetails `json:"run,omitempty"`
 }
 
 // Build identifies the gate.

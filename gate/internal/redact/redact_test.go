@@ -38,7 +38,7 @@ func TestEveryTextFieldIsRedactedOrKnownToBeSafe(t *testing.T) {
 	safe := regexp.MustCompile(`^\.(Schema|Name|Shard|Verdict|Isolation|` +
 		`(Gate|Subject|Pythons?|Interpreter|Plan|Extends)\..*|Refusal\.Code|` +
 		`Run\.(At|Host|Folder|Updated|Kept|Varied\..*)|Legs\.(Name|Signal|(Origin|Fault)\..*))$|` +
-		`\.(ID|Where|Status|Guessed|Leg|Worse|NotJudged|Pattern|SHA256|Op|Errno|Kind|Fields)$|^\.Checks\.On$`)
+		`\.(ID|Where|Status|Guessed|Leg|Worse|NotJudged|Pattern|SHA256|Op|Errno|Kind|Fields|State)$|^\.Checks\.On$`)
 	var walk func(v reflect.Value, name string, visit func(name string, text reflect.Value))
 	walk = func(v reflect.Value, name string, visit func(string, reflect.Value)) {
 		switch v.Kind() {
@@ -69,6 +69,7 @@ func TestEveryTextFieldIsRedactedOrKnownToBeSafe(t *testing.T) {
 	r.Run(&v)
 	r.Variation(&v.Variations.Differences[0])
 	r.Variation(&v.Variations.Better[0])
+	Lines{Redactor: r}.Verdict(&v)
 	walk(reflect.ValueOf(&v), "", func(name string, text reflect.Value) {
 		if text.String() != "a $DB_TOKEN" {
 			t.Errorf("%s holds %q", name, text)

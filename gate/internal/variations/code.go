@@ -3,11 +3,10 @@ package variations
 import (
 	"bytes"
 	"slices"
-	"strings"
-	"unicode"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
 
+	"github.com/gate/gate/gate/internal/excerpt"
 	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/subject"
@@ -39,15 +38,9 @@ func NewCode(source []byte, covered *subject.Covered) *Code {
 }
 
 // MarkChanges finds the statements that only the subject has, and those that it removes with nothing in their place.
-// Blanks at the start of a line count only where they have a meaning.
 func MarkChanges(baseline, subject *Code, indentationMatters bool) {
 	linesOf := func(c *Code) []string {
-		return lists.Map(strings.Split(string(c.Source), "\n"), func(line string) string {
-			if indentationMatters {
-				return strings.TrimRightFunc(line, unicode.IsSpace)
-			}
-			return strings.TrimSpace(line)
-		})
+		return lists.Map(excerpt.Lines(string(c.Source)), lineKey(indentationMatters))
 	}
 	old, now := linesOf(baseline), linesOf(subject)
 	written := func(lines []string) int {

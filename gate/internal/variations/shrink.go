@@ -1,7 +1,6 @@
 package variations
 
 import (
-	"bytes"
 	"context"
 	"slices"
 	"strings"
@@ -244,6 +243,7 @@ func (s shown) exitsAlike() bool { return s.runs[0].Exit == s.runs[1].Exit }
 
 func describe(found shown, count int) verdict.VariationDifference {
 	d := verdict.VariationDifference{When: found.when(), Worse: found.harm, On: found.on, Count: count}
+	d.Inputs = found.excerpts()
 	if found.values.Total > 0 {
 		d.Values = found.values.Differences()
 	}
@@ -266,17 +266,29 @@ func resultOf(run, other *spec.Result, conduct faults.Conduct) verdict.Result {
 	if conduct.Crash != "" {
 		r.Problem = "it crashes with " + conduct.Crash
 	}
-	theirs := map[string]bool{}
-	for line := range bytes.Lines(other.Stdout.Data) {
-		theirs[string(line)] = true
+	r.Stdout = tellingLine(run.Stdout.Data, other.Stdout.Data)
+	return r
+}
+
+// tellingLine returns the first line that the other output lacks, or else the first that it has in another place, or
+// else the first.
+func tellingLine(own, other []byte) string {
+	written := func(data []byte) []string {
+		return slices.DeleteFunc(slices.Collect(strings.Lines(string(data))),
+			func(line string) bool { return strings.TrimSpace(line) == "" })
 	}
-	for line := range bytes.Lines(run.Stdout.Data) {
-		if text := quote.Clip(string(bytes.TrimSpace(line))); text != "" && (r.Stdout == "" || !theirs[string(line)]) {
-			r.Stdout = text
-			if !theirs[string(line)] {
-				break
-			}
+	ours, theirs, has := written(own), written(other), map[string]bool{}
+	if len(ours) == 0 {
+		return ""
+	}
+	for _, line := range theirs {
+		has[line] = true
+	}
+	at := slices.IndexFunc(ours, func(line string) bool { return !has[line] })
+	for i := 0; at < 0 && len(ours) == len(theirs) && i < len(ours); i++ {
+		if ours[i] != theirs[i] {
+			at = i
 		}
 	}
-	return r
+	return quote.Clip(strings.TrimSpace(ours[max(at, 0)]))
 }

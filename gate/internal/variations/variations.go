@@ -62,6 +62,8 @@ type Result struct {
 	Exhausted bool
 	// Quoted holds the runs of which the differences repeat a part.
 	Quoted []*spec.Result
+	// Healthy holds a run of the baseline on the leg's own inputs, and one of the subject.
+	Healthy []*spec.Result
 	// Modules holds those that the subject loaded in any run.
 	Modules []spec.Load
 }
@@ -87,5 +89,6 @@ func Compare(ctx context.Context, setup Setup) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.result.Healthy = []*spec.Result{s.sides[ofBaseline].healthy.Result, s.sides[ofSubject].healthy.Result}
 	return &s.result, nil
 }

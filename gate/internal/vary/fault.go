@@ -102,6 +102,8 @@ type Fault struct {
 	Service, Partial, Alone bool
 	// Largest is the largest number that the inputs hold, for the group State.
 	Largest float64
+
+	sample []byte // the input's healthy answer
 }
 
 // Name is what `accept` and `fault` call it.
@@ -173,6 +175,7 @@ func (h *Healthy) faults(kinds []*Kind) (faults []*Fault) {
 			f := &Fault{
 				Input: in.name, Source: in.source, Kind: kind, Trials: trials(in), Number: number + 1,
 				Service: in.Class == experiment.HTTP || in.Class == experiment.Socket, Alone: len(sources) == 1, Largest: in.largest,
+				sample: in.data,
 			}
 			if len(f.Trials) == 0 {
 				continue
