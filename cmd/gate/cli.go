@@ -164,7 +164,7 @@ func (s *session) usageError(args []string, err error) error {
 	}
 	err = fmt.Errorf("%w; %s", err, advice)
 	// A program that asked for a verdict on stdout gets one, and an earlier result does not stand for this run.
-	asked := outputFlags{JSON: flagValue(args, "--json"), JUnit: flagValue(args, "--junit")}
+	asked := outputFlags{JSON: flagValue(args, "--json"), JUnit: flagValue(args, "--junit"), HTML: flagValue(args, "--html")}
 	f := asked.onlyEarlierResults()
 	f.claim()
 	if asked.JSON == "-" {
@@ -177,6 +177,9 @@ func (s *session) usageError(args []string, err error) error {
 		s.savePlans(f, []*verdict.Verdict{verdict.Failure(err)})
 	case "suite":
 		s.saveSuite(f, fixtures.Failure(err))
+	case "report":
+		// Any other result may be one of its inputs.
+		s.saveRun(outputFlags{HTML: f.HTML}, verdict.Failure(err))
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"sync"
 
+	"github.com/gate/gate/cmd/gate/internal/page"
 	"github.com/gate/gate/cmd/gate/internal/report"
 	"github.com/gate/gate/fixtures"
 	"github.com/gate/gate/gate/files"
@@ -17,7 +18,7 @@ type content int
 const (
 	nothing       content = iota // there is no file
 	stream                       // it is a descriptor, a FIFO or a character device, which gets one document at the end
-	earlierResult                // a verdict, a suite's result, or their JUnit
+	earlierResult                // a verdict, a suite's result, or their JUnit or page
 	otherResult                  // what `gate census`, `read`, `scan` or `status` saved
 	emptyFile
 	otherData // anything else, which is never replaced
@@ -53,10 +54,20 @@ func contentOf(path string) content {
 		return emptyFile
 	}
 	switch head, _ := files.Head(path, 16<<10); {
-	case ourJSON().Match(head), ourJUnit().Match(head):
+	case ourJSON().Match(head), ourJUnit().Match(head), page.IsPage(head):
 		return earlierResult
 	case ourOtherJSON().Match(head):
 		return otherResult
 	}
 	return otherData
+}
+
+// holdsOtherResult reports whether a file is a result, and no page. A page never replaces one, since a verdict can be
+// adopted and can give a page, and a page can do neither.
+func holdsOtherResult(path string) bool {
+	if holds := contentOf(path); holds != earlierResult && holds != otherResult {
+		return false
+	}
+	head, _ := files.Head(path, 16<<10)
+	return !page.IsPage(head)
 }

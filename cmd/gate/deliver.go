@@ -22,20 +22,41 @@ func (s *session) deliver(path string, render func() ([]byte, error)) error {
 	return nil
 }
 
+// documents renders a result in each form. Each is asked again after a failure, and must then tell of that.
+type documents struct {
+	page, junit func() ([]byte, error)
+	json        func() any
+}
+
 // deliverAll writes the files first, so that what goes to stdout can tell of a failure to.
-func (s *session) deliverAll(f outputFlags, junit func() ([]byte, error), result func() any, failed func(error)) {
-	paths := []string{f.JUnit, f.JSON}
-	renderers := []func() ([]byte, error){junit, func() ([]byte, error) { return files.EncodeJSON(result()) }}
+func (s *session) deliverAll(f outputFlags, d documents, failed func(error)) {
+	paths := []string{f.HTML, f.JUnit, f.JSON}
+	renderers := []func() ([]byte, error){
+		func() ([]byte, error) {
+			if holdsOtherResult(f.HTML) {
+				return nil, notAPage(f.HTML)
+			}
+			return d.page()
+		},
+		d.junit,
+		func() ([]byte, error) { return files.EncodeJSON(d.json()) },
+	}
 	for _, toStdout := range []bool{false, true} {
+		var saved []int
 		for i, path := range paths {
 			if (path == "-") != toStdout {
 				continue
 			}
-			if err := s.deliver(path, renderers[i]); err != nil {
-				failed(err)
-				// What was saved before the failure must not go on saying that the run passed.
-				if i > 0 && contentOf(paths[0]) == earlierResult {
-					s.deliver(paths[0], renderers[0])
+			err := s.deliver(path, renderers[i])
+			if err == nil {
+				saved = append(saved, i)
+				continue
+			}
+			failed(err)
+			// What was saved before the failure must not go on saying that the run passed.
+			for _, i := range saved {
+				if contentOf(paths[i]) == earlierResult {
+					s.deliver(paths[i], renderers[i])
 				}
 			}
 		}

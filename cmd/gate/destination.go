@@ -52,7 +52,7 @@ func planGuard(path string) guard {
 }
 
 // paths returns the destinations, so that they can be cancelled.
-func (f *outputFlags) paths() []*string { return []*string{&f.JSON, &f.JUnit} }
+func (f *outputFlags) paths() []*string { return []*string{&f.JSON, &f.JUnit, &f.HTML} }
 
 // cancel drops the destinations that are files, and for which a test holds.
 func (f *outputFlags) cancel(test func(content) bool) {
@@ -65,17 +65,18 @@ func (f *outputFlags) cancel(test func(content) bool) {
 
 // replacesFile reports whether any destination is a file that is already there.
 func (f *outputFlags) replacesFile() bool {
-	return contentOf(f.JSON) > stream || contentOf(f.JUnit) > stream
+	return slices.ContainsFunc(f.paths(), func(path *string) bool { return contentOf(*path) > stream })
 }
 
 // claim finds, before any work is done, what would lose the result or another file. After an error, the only
 // destinations left are stdout and the earlier results, which the error is to replace.
 func (f *outputFlags) claim(guards ...guard) error {
-	var err error
-	if f.JSON != "" && f.JUnit != "" && resolved(f.JSON) == resolved(f.JUnit) {
-		err, f.JUnit = fmt.Errorf("--json and --junit both name %s; give each its own", f.JSON), ""
-	} else if f.Reproducible && f.JSON == "" && f.JUnit == "" {
-		err = errors.New("--reproducible changes only a saved result; add --json FILE or --junit FILE")
+	err := f.dropRepeated()
+	if f.Reproducible && f.JSON == "" && f.JUnit == "" && f.HTML == "" {
+		err = errors.New("--reproducible changes only a saved result; add --json FILE, --junit FILE or --html FILE")
+	}
+	if holdsOtherResult(f.HTML) {
+		err, f.HTML = cmp.Or(err, notAPage(f.HTML)), ""
 	}
 	for _, path := range f.paths() {
 		if refused := mayReplace(*path, guards); refused != nil {
@@ -84,6 +85,20 @@ func (f *outputFlags) claim(guards ...guard) error {
 	}
 	if err != nil {
 		f.cancel(func(c content) bool { return c != earlierResult })
+	}
+	return err
+}
+
+// dropRepeated keeps only the first of the flags that name one destination.
+func (f *outputFlags) dropRepeated() (err error) {
+	flags, paths := []string{"--json", "--junit", "--html"}, f.paths()
+	for i, path := range paths {
+		for first, earlier := range paths[:i] {
+			if *path != "" && *earlier != "" && resolved(*path) == resolved(*earlier) {
+				err = cmp.Or(err, fmt.Errorf("%s and %s both name %s; give each its own", flags[first], flags[i], *earlier))
+				*path = ""
+			}
+		}
 	}
 	return err
 }
@@ -120,11 +135,15 @@ func notAResult(path string) error {
 	return fmt.Errorf("%s is not an earlier result, so it is left as it is; name another file, or remove it first", path)
 }
 
+func notAPage(path string) error {
+	return fmt.Errorf("%s is not an earlier page, so it is left as it is; name another file, or remove it first", path)
+}
+
 // keepEmptyFiles is for an error, after which it may not be known which files are live. An empty file is then kept,
 // unless its name or its folder shows that it was made for a result.
 func (f *outputFlags) keepEmptyFiles() {
 	for _, path := range f.paths() {
-		madeForResult := slices.Contains([]string{".json", ".xml"}, strings.ToLower(filepath.Ext(*path))) ||
+		madeForResult := slices.Contains([]string{".json", ".xml", ".html"}, strings.ToLower(filepath.Ext(*path))) ||
 			filepath.Dir(resolved(*path)) == resolved(os.TempDir())
 		if contentOf(*path) == emptyFile && !madeForResult {
 			*path = ""

@@ -77,12 +77,13 @@ func (p *positive) orZero() int {
 type outputFlags struct {
 	JSON         string `name:"json" placeholder:"FILE" help:"Save the result as JSON; - prints it in place of the report."`
 	JUnit        string `name:"junit" placeholder:"FILE" help:"Save the result as JUnit XML; - prints it in place of the report."`
+	HTML         string `name:"html" placeholder:"FILE" help:"Save the result as one web page, for a reviewer; - prints it in place of the report."`
 	Reproducible bool   `help:"Leave out of the saved result all that differs from run to run."`
 	Verbose      bool   `short:"v" help:"Show every check, each leg's effects, text to paste into the plan, and what is not proven."`
 }
 
-// printsDocument reports whether stdout is taken by JSON or XML.
-func (f outputFlags) printsDocument() bool { return f.JSON == "-" || f.JUnit == "-" }
+// printsDocument reports whether stdout is taken by JSON, XML or HTML.
+func (f outputFlags) printsDocument() bool { return f.JSON == "-" || f.JUnit == "-" || f.HTML == "-" }
 
 // viewWithPastes is for a command that has no -v.
 func viewWithPastes() report.View {

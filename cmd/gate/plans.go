@@ -9,6 +9,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/gate/gate/cmd/gate/internal/page"
 	"github.com/gate/gate/cmd/gate/internal/report"
 	"github.com/gate/gate/fixtures"
 	"github.com/gate/gate/gate"
@@ -149,8 +150,11 @@ func (s *session) savePlans(f outputFlags, verdicts []*verdict.Verdict) (err err
 		}
 		return list
 	}
-	s.deliverAll(f, func() ([]byte, error) { return report.PlansJUnit(saved(), f.view()) }, func() any { return saved() },
-		func(failed error) { err = errors.Join(err, failed) })
+	s.deliverAll(f, documents{
+		page:  func() ([]byte, error) { return page.Plans(saved(), worstOf(saved())) },
+		junit: func() ([]byte, error) { return report.PlansJUnit(saved(), f.view()) },
+		json:  func() any { return saved() },
+	}, func(failed error) { err = errors.Join(err, failed) })
 	return err
 }
 

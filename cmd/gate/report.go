@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/gate/gate/census"
+	"github.com/gate/gate/cmd/gate/internal/page"
 	"github.com/gate/gate/cmd/gate/internal/report"
 	"github.com/gate/gate/fixtures"
 	"github.com/gate/gate/gate/files"
@@ -26,7 +27,7 @@ func (*reportCommand) Help() string {
 
 Examples:
 
-    gate report verdict.json
+    gate report verdict.json --html report.html
     gate report verdicts/*.json
     gate report part1.json part2.json part3.json --junit suite.xml`
 }
@@ -163,16 +164,26 @@ func readResult(path string) (verdicts []*verdict.Verdict, part fixtures.Part, e
 }
 
 func (c *reportCommand) finishFleet(s *session, fleet []report.Member, unread error) error {
-	saved, verdicts := slices.Clone(fleet), []*verdict.Verdict{}
-	for i, member := range fleet {
+	var saved []report.Member
+	var verdicts []*verdict.Verdict
+	add := func(member report.Member) {
 		if c.Reproducible {
-			saved[i].Verdict = member.Verdict.Reproducible()
+			member.Verdict = member.Verdict.Reproducible()
 		}
-		verdicts = append(verdicts, saved[i].Verdict)
+		saved, verdicts = append(saved, member), append(verdicts, member.Verdict)
 	}
-	err := errors.Join(
-		s.deliver(c.JUnit, func() ([]byte, error) { return report.FleetJUnit(saved) }),
-		s.deliver(c.JSON, func() ([]byte, error) { return files.EncodeJSON(verdicts) }))
+	for _, member := range fleet {
+		add(member)
+	}
+	var err error
+	s.deliverAll(c.outputFlags, documents{
+		page:  func() ([]byte, error) { return page.Fleet(saved, worstOf(verdicts)) },
+		junit: func() ([]byte, error) { return report.FleetJUnit(saved) },
+		json:  func() any { return verdicts },
+	}, func(failed error) {
+		err = errors.Join(err, failed)
+		add(report.Member{File: "(not saved)", Verdict: verdict.Failure(failed)})
+	})
 	if err != nil {
 		return err
 	}

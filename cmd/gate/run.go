@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/gate/gate/cmd/gate/internal/page"
 	"github.com/gate/gate/cmd/gate/internal/report"
 	"github.com/gate/gate/gate"
 	"github.com/gate/gate/gate/verdict"
@@ -34,7 +35,7 @@ func (*runCommand) Help() string {
 Examples:
 
     gate run collector.py
-    gate run collector.py --faults
+    gate run collector.py --faults --html report.html
     gate run collector.py --live /var/lib/collector --json verdict.json -- --deploy`
 }
 
@@ -78,8 +79,11 @@ func (s *session) saveRun(f outputFlags, v *verdict.Verdict) {
 		}
 		return v
 	}
-	s.deliverAll(f, func() ([]byte, error) { return report.JUnit(saved()) }, func() any { return saved() },
-		func(err error) { markError(v, err) })
+	s.deliverAll(f, documents{
+		page:  func() ([]byte, error) { return page.Verdict(saved()) },
+		junit: func() ([]byte, error) { return report.JUnit(saved()) },
+		json:  func() any { return saved() },
+	}, func(err error) { markError(v, err) })
 }
 
 // finishRun saves a verdict and then shows it, so that a pass is shown only if it was saved.

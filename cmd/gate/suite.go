@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/gate/gate/cmd/gate/internal/page"
 	"github.com/gate/gate/cmd/gate/internal/report"
 	"github.com/gate/gate/fixtures"
 	"github.com/gate/gate/gate/verdict"
@@ -51,6 +52,7 @@ func (c *suiteCommand) Run(s *session) error {
 		return s.finishSuite(c.outputFlags, fixtures.Failure(err))
 	}
 	// If the suite is killed, an earlier run's green report must not be left to stand for it.
+	s.saveSuite(outputFlags{HTML: c.onlyEarlierResults().HTML}, fixtures.Failure(errUnfinished))
 	if savesAsItGoes(c.JUnit) {
 		if err := s.deliver(c.JUnit, func() ([]byte, error) { return report.SuiteJUnit(suite.Unstarted()) }); err != nil {
 			return s.finishSuite(c.outputFlags, fixtures.Failure(err))
@@ -97,11 +99,14 @@ func (s *session) saveSuite(f outputFlags, result *fixtures.Result) {
 		}
 		return result
 	}
-	s.deliverAll(f, func() ([]byte, error) { return report.SuiteJUnit(saved()) }, func() any { return saved() },
-		func(err error) {
-			result.Error = verdict.Failure(err).Error
-			result.Recompute()
-		})
+	s.deliverAll(f, documents{
+		page:  func() ([]byte, error) { return page.Suite(saved()) },
+		junit: func() ([]byte, error) { return report.SuiteJUnit(saved()) },
+		json:  func() any { return saved() },
+	}, func(err error) {
+		result.Error = verdict.Failure(err).Error
+		result.Recompute()
+	})
 }
 
 // finishSuite saves a result and then shows it, so that a pass is shown only if it was saved.

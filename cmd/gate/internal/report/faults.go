@@ -7,7 +7,8 @@ import (
 	"github.com/gate/gate/gate/verdict"
 )
 
-var causeWords = map[verdict.Cause]string{
+// CauseWords says each kind of finding, as it follows "the script".
+var CauseWords = map[verdict.Cause]string{
 	verdict.MakesUpValues:  "makes values up",
 	verdict.SaysOK:         "still says OK",
 	verdict.ShowsSecret:    "shows a secret",
@@ -47,7 +48,7 @@ func faultFindings(legs []verdict.Leg, view View) (all []finding) {
 				return
 			}
 			titled := first
-			if words := causeWords[first.Fault.Cause]; words != "" {
+			if words := CauseWords[first.Fault.Cause]; words != "" {
 				titled.Name += ": the script " + words
 			}
 			s.Leg(titled, view)

@@ -53,10 +53,10 @@ func (s *Stream) mutation(r *fixtures.Result, view View) {
 			m.Seed)
 	}
 	if r.TooWeak() {
-		s.Status(verdict.StatusFail, "%s", score(m))
-		s.hint(weakness(m))
+		s.Status(verdict.StatusFail, "%s", Score(m))
+		s.hint(Weakness(m))
 	} else {
-		s.Status(verdict.StatusPass, "%s", score(m))
+		s.Status(verdict.StatusPass, "%s", Score(m))
 	}
 }
 
@@ -92,7 +92,8 @@ func (s *Stream) neverRan(m *fixtures.Mutation, view View) {
 	s.hint("add a leg whose input leads there")
 }
 
-func score(m *fixtures.Mutation) string {
+// Score says how many mutants were caught.
+func Score(m *fixtures.Mutation) string {
 	// It is rounded down, so that a score which fails never reads as the least that passes.
 	text := fmt.Sprintf("mutation score %g%%: %d of %s caught, %d of those only by a crash; %d survived, %d unreached",
 		math.Floor(10*m.Score)/10, m.Caught, Count(m.Total, "mutant"), m.Crashed, m.Survived, m.Unreached)
@@ -102,7 +103,8 @@ func score(m *fixtures.Mutation) string {
 	return text
 }
 
-func weakness(m *fixtures.Mutation) string {
+// Weakness says what to do about a score that is too low.
+func Weakness(m *fixtures.Mutation) string {
 	switch {
 	case m.Total == 0:
 		return "the subject has nothing to mutate, so this proves nothing; if its logic is in a module, write [[case]] edits"
@@ -114,7 +116,7 @@ func weakness(m *fixtures.Mutation) string {
 
 // mutationCase is one test for all the mutants, since a survivor alone fails nothing.
 func mutationCase(r *fixtures.Result) junitCase {
-	lines := []string{score(r.Mutation)}
+	lines := []string{Score(r.Mutation)}
 	for _, m := range r.Mutation.Mutants {
 		if m.Outcome != fixtures.Caught {
 			lines = append(lines, fmt.Sprintf("line %d %s: %s", m.Line, m.Outcome, m.After))
@@ -122,7 +124,7 @@ func mutationCase(r *fixtures.Result) junitCase {
 	}
 	c := junitCase{Name: "mutation", Output: strings.Join(lines, "\n")}
 	if r.TooWeak() {
-		c.Failure = &junitTrouble{lines[0], "mutation", weakness(r.Mutation)}
+		c.Failure = &junitTrouble{lines[0], "mutation", Weakness(r.Mutation)}
 	}
 	return c
 }

@@ -34,24 +34,25 @@ func (c *Console) Suite(r *fixtures.Result, view View) {
 	files := ""
 	if r.Live != nil {
 		files = fmt.Sprintf(" (%s)", Count(r.Live.Files, "file"))
-		for _, trouble := range liveTroubles(r.Live) {
+		for _, trouble := range LiveTroubles(r.Live) {
 			out.Status(trouble.Status, "%s", describe(trouble))
 			out.hint(trouble.Hint)
 		}
 	}
 	out.Line("live delta: %d%s; sandboxes left: %d", r.Counts.LiveDelta, files, r.Counts.SandboxesLeft)
-	out.Line("%s", suiteTally(r))
+	out.Line("%s", SuiteTally(r))
 	out.Outcome(r.Verdict)
 }
 
 // SuiteNotices prints on stderr why a suite is an error, if it is one.
 func (c *Console) SuiteNotices(r *fixtures.Result) {
-	if text := suiteError(r); text != "" {
+	if text := SuiteError(r); text != "" {
 		c.Err.Block("gate: ", indent, text)
 	}
 }
 
-func suiteError(r *fixtures.Result) string {
+// SuiteError says why a suite is an error, or returns "".
+func SuiteError(r *fixtures.Result) string {
 	switch {
 	case r.Error != nil:
 		return r.Error.Message
@@ -71,7 +72,8 @@ func suiteError(r *fixtures.Result) string {
 	return ""
 }
 
-func suiteName(r *fixtures.Result) string {
+// SuiteName is the path of a suite, or words for one that has no file.
+func SuiteName(r *fixtures.Result) string {
 	switch {
 	case r.Suite != nil:
 		return r.Suite.Path
@@ -87,14 +89,15 @@ func suiteHeading(r *fixtures.Result) string {
 	if control.Interpreter != nil {
 		parts = append(parts, control.Interpreter.String())
 	}
-	parts = append(parts, "plan: "+cmp.Or(r.Plan, &fixtures.File{Path: "none"}).Path, "suite: "+suiteName(r))
+	parts = append(parts, "plan: "+cmp.Or(r.Plan, &fixtures.File{Path: "none"}).Path, "suite: "+SuiteName(r))
 	if control.Isolation != "" {
 		parts = append(parts, "isolation: "+control.Isolation)
 	}
 	return strings.Join(parts, "  ")
 }
 
-func suiteTally(r *fixtures.Result) string {
+// SuiteTally counts the cases that matched, and the others.
+func SuiteTally(r *fixtures.Result) string {
 	text := fmt.Sprintf("%d matched, %d did not", r.Counts.Matched, r.Counts.Unmatched)
 	if r.Counts.NotRun > 0 {
 		text += fmt.Sprintf(", %d not run", r.Counts.NotRun)
@@ -108,7 +111,8 @@ func suiteTally(r *fixtures.Result) string {
 	return text
 }
 
-func withReasons(outcome verdict.Outcome, reasons []string) string {
+// WithReasons says an outcome, with the first few checks behind it.
+func WithReasons(outcome verdict.Outcome, reasons []string) string {
 	const maxNamed = 4
 	if len(reasons) > maxNamed {
 		reasons = append(slices.Clone(reasons[:maxNamed]), "...")
@@ -122,8 +126,9 @@ func withReasons(outcome verdict.Outcome, reasons []string) string {
 	return fmt.Sprintf("%s: %s", outcome, strings.Join(reasons, ", "))
 }
 
-func expected(row fixtures.Row) string {
-	text := withReasons(row.Expect, []string{row.Because})
+// Expected says what a case must get.
+func Expected(row fixtures.Row) string {
+	text := WithReasons(row.Expect, []string{row.Because})
 	switch len(row.Or) {
 	case 0:
 		return text
@@ -141,11 +146,11 @@ func (s *Stream) cases(r *fixtures.Result, view View) {
 	})
 	cells := [][]string{{"case", "expected", "got"}}
 	for _, row := range shown {
-		got := withReasons(row.Got, row.Reasons)
+		got := WithReasons(row.Got, row.Reasons)
 		if row.Interpreter != nil && row.Interpreter.Rejected {
 			got += "; the interpreter agrees"
 		}
-		cells = append(cells, []string{row.Case, expected(row), got})
+		cells = append(cells, []string{row.Case, Expected(row), got})
 	}
 	lines := aligned(cells)
 	if len(shown) > 0 {
@@ -269,8 +274,8 @@ func lastError(v *verdict.Verdict) string {
 	return firstReason(v)
 }
 
-// liveTroubles words the suite's own census as checks.
-func liveTroubles(live *fixtures.Live) (troubles []verdict.Check) {
+// LiveTroubles words the suite's own census as checks.
+func LiveTroubles(live *fixtures.Live) (troubles []verdict.Check) {
 	const maxNamed = 5
 	if live.Delta != 0 {
 		var changed []string

@@ -12,7 +12,7 @@ import (
 // not judged, so they are only that test's output. A case that was not run is
 // an error, not a skip, so that no CI shows it as green.
 func SuiteJUnit(r *fixtures.Result) ([]byte, error) {
-	suite := junitSuite{Name: suiteName(r)}
+	suite := junitSuite{Name: SuiteName(r)}
 	if r.Run != nil {
 		suite.Time = fmt.Sprintf("%.3f", float64(r.Run.MS)/1000)
 	}
@@ -21,7 +21,7 @@ func SuiteJUnit(r *fixtures.Result) ([]byte, error) {
 			suite.Cases = append(suite.Cases, rowCase(row))
 		} else if last := len(suite.Cases) - 1; last >= 0 {
 			suite.Cases[last].Output += fmt.Sprintf("%s: %s, leftovers %d\n", row.Column,
-				withReasons(row.Got, row.Reasons), row.Leftovers)
+				WithReasons(row.Got, row.Reasons), row.Leftovers)
 		}
 	}
 	if r.Mutation != nil {
@@ -29,9 +29,9 @@ func SuiteJUnit(r *fixtures.Result) ([]byte, error) {
 	}
 	whole := junitCase{Name: "the suite as a whole"}
 	if r.Live != nil {
-		whole = checksCase(whole.Name, liveTroubles(r.Live))
+		whole = checksCase(whole.Name, LiveTroubles(r.Live))
 	}
-	if text := suiteError(r); text != "" {
+	if text := SuiteError(r); text != "" {
 		whole.Failure, whole.Error = nil, &junitTrouble{Message: text, Type: "error"}
 	} else if whole.Failure == nil && (r.Counts.LiveDelta != 0 || r.Counts.SandboxesLeft != 0) {
 		whole.Error, whole.Failure = nil, &junitTrouble{Message: fmt.Sprintf("live delta: %d; sandboxes left: %d",
@@ -46,7 +46,7 @@ func rowCase(row fixtures.Row) junitCase {
 	if row.Matched {
 		return c
 	}
-	lines := []string{"expected " + expected(row), "got " + withReasons(row.Got, row.Reasons)}
+	lines := []string{"expected " + Expected(row), "got " + WithReasons(row.Got, row.Reasons)}
 	if v := row.Result; v != nil {
 		lines = append(lines, evidenceLines(v, len(v.Legs), row.Case == fixtures.Control)...)
 	}
