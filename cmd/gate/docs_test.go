@@ -29,7 +29,7 @@ func manualPages(t *testing.T) []string {
 	if err != nil || len(pages) == 0 {
 		t.Fatalf("no pages: %v", err)
 	}
-	return append(pages, "../../README.md")
+	return append([]string{"../../README.md"}, pages...)
 }
 
 func TestManual(t *testing.T) {
@@ -51,7 +51,7 @@ func TestManual(t *testing.T) {
 			runsCommands := testingAll() || filepath.Base(page) == "README.md" || filepath.Base(page) == "tutorial.md"
 			if filepath.Base(page) == "tutorial.md" && !testingAll() {
 				// The first few variations show all that the page does.
-				text = bytes.ReplaceAll(text, []byte("$ gate run "), []byte("$ gate run --variations 30 "))
+				text = bytes.ReplaceAll(text, []byte("$ gate run"), []byte("$ gate run --variations 30"))
 			}
 			// A page must work in an empty folder, unless it tells the reader to start from the example.
 			dir := t.TempDir()
@@ -62,7 +62,7 @@ func TestManual(t *testing.T) {
 			}
 			for _, block := range fencedBlock.FindAllStringSubmatch(string(text), -1) {
 				if runsCommands || block[1] != "console" {
-					followBlock(t, dir, block[1], block[2], block[3])
+					dir = followBlock(t, dir, block[1], block[2], block[3])
 				}
 			}
 		})
@@ -80,7 +80,8 @@ func hasAnchor(page, anchor string) bool {
 	return false
 }
 
-func followBlock(t *testing.T, dir, language, title, body string) {
+// followBlock returns the folder that the reader is in afterwards.
+func followBlock(t *testing.T, dir, language, title, body string) string {
 	if _, err := exec.LookPath("perl"); language == "perl" && err != nil {
 		lacking(t, "this machine lacks perl")
 	}
@@ -95,6 +96,10 @@ func followBlock(t *testing.T, dir, language, title, body string) {
 	case language == "console":
 		for _, step := range strings.Split("\n"+body, "\n$ ")[1:] {
 			command, shown, _ := strings.Cut(step, "\n")
+			if folder, found := strings.CutPrefix(command, "cd "); found {
+				dir = filepath.Join(dir, folder)
+				continue
+			}
 			followCommand(t, dir, command, shown)
 		}
 	case title != "":
@@ -110,6 +115,7 @@ func followBlock(t *testing.T, dir, language, title, body string) {
 			t.Errorf("%v, in\n%s", err, body)
 		}
 	}
+	return dir
 }
 
 // followCommand wants the lines that are shown, in their order. A command that shows none must succeed.
