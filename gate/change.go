@@ -41,6 +41,7 @@ func (r *run) showChange(jobRunner *runner.Runner, outcomes []legOutcome, c comp
 		return
 	}
 	known := redact.Inputs{}.InLines(old, now).ReplacedIn(old, now)
+	known.Published = []string{r.plan.Show(r.plan.Subject)}
 	for _, seen := range c.seen {
 		known.Published = append(known.Published, seen.Published...)
 	}

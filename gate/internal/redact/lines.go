@@ -182,18 +182,15 @@ func (l Lines) Code(line string) string {
 	return hide(line, slices.Concat(valueSpans(line), literalSpans(line), l.opaqueSpans(line, true)))
 }
 
-// opaqueSpans finds the words that mix letters and digits, and that no leg publishes. It leaves the name of a field,
-// and in code whatever is written as a name is, unless that is a whole string or a whole value.
+// opaqueSpans finds the words that mix letters and digits, and that no leg publishes.
 func (l Lines) opaqueSpans(line string, isCode bool) (spans [][2]int) {
 	const separators = " \t\"'`=:,;()[]{}<>|/\\"
 	for start := 0; start < len(line); {
 		end := start + strings.IndexAny(line[start:]+" ", separators)
 		word := line[start:end]
-		isValue := start > 0 && strings.IndexByte(`"'=:`, line[start-1]) >= 0
-		isName := isCode && !isValue && codeName().MatchString(word) || unit().MatchString(word) ||
-			!isCode && (strings.HasPrefix(line[end:], ": ") || strings.HasPrefix(line[end:], `":`))
 		isPublished := func(text string) bool { return strings.Contains(text, word) }
-		if IsRandom(word) || IsOpaque(word) && !isName && !slices.ContainsFunc(l.published, isPublished) {
+		if IsRandom(word) || IsOpaque(word) && !isSyntax(line[:start], word, line[end:], isCode) &&
+			!slices.ContainsFunc(l.published, isPublished) {
 			spans = append(spans, [2]int{start, end})
 		}
 		start = end + 1
@@ -203,10 +200,28 @@ func (l Lines) opaqueSpans(line string, isCode bool) (spans [][2]int) {
 
 var (
 	// codeName matches a variable, a long option, or a name with a dot or an underscore in it.
-	codeName = lazyPattern(`^(?:[$@%&]\w+\W*|--[\w-]+|\w*[._][\w.]*)$`)
+	codeName   = lazyPattern(`^(?:[$@%&]\w+\W*|--[\w-]+|\w*[._][\w.]*)$`)
+	arithmetic = lazyPattern(`^(?:\$\w+-[$\w]+|[*+%^-]*[$\w.]+(?:[*+%^]+[$\w.]*)+)$`)
 	// unit matches a heading such as 1024-blocks.
 	unit = lazyPattern(`^\d+[KMG]?-[a-z]+$`)
 )
+
+// isSyntax reports whether a word, by its form and its neighbours, is a name or a sum and not a value.
+func isSyntax(before, word, after string, isCode bool) bool {
+	follows := func(signs string) bool { return before != "" && strings.Contains(signs, before[len(before)-1:]) }
+	switch {
+	case unit().MatchString(word):
+		return true
+	case !isCode:
+		return strings.HasPrefix(after, ": ") || strings.HasPrefix(after, `":`)
+	case follows(`"'`):
+		return false
+	case follows("=:"):
+		return arithmetic().MatchString(word)
+	}
+	isAssigned := strings.TrimSpace(before) == "" && strings.HasPrefix(strings.TrimSpace(after), "=")
+	return isAssigned || arithmetic().MatchString(word) || codeName().MatchString(word)
+}
 
 // hide puts one mask in the place of each run of spans, which may overlap.
 func hide(line string, spans [][2]int) string {

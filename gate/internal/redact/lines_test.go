@@ -31,6 +31,7 @@ func TestOrdinaryCodeStaysReadable(t *testing.T) {
 		`if [ "$used" -ge 90 ]; then`, `used=$(df -P /data | awk 'NR == 2 { print $5 + 0 }')`, `DB_PASS=$1`,
 		`for key, value in sorted(rows, key=len): print(key, "x")`, `digest = hashlib.sha256(temp1_input)`,
 		`print("node_load15", load)`, `password = read_password()`, `mysql -p"$PW" -e`, `    pass`,
+		`n=$((jobs*1024)); m=total*1024`, `echo $(($UPDATES-2))`, `statusH264=1`,
 	} {
 		if got := linesFor(Inputs{Published: []string{"node_load15 0.3\n"}}).Code(line); got != line {
 			t.Errorf("%s became %s", line, got)

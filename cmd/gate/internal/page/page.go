@@ -37,7 +37,6 @@ var (
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"count": report.Count, "clip": clip, "hint": splitHint,
-		"lines": func(text string) []string { return strings.Split(clip(text), "\n") },
 	}).ParseFS(templateFiles, "templates/*.html"))
 })
 
@@ -58,6 +57,8 @@ type banner struct {
 	Mark    mark
 	Title   string
 	Summary string
+	// Others holds the next few reasons.
+	Others  []string
 	Next    string
 	Figures []figure
 }

@@ -60,7 +60,7 @@ func runOf(v *verdict.Verdict, id string) *run {
 	}
 	r.Banner = banner{
 		Mark: markOfOutcome(v.Verdict), Title: cmp.Or(v.Subject.Path, v.Name, "gate"),
-		Summary: summary(v), Next: nextStep(v), Figures: r.figures(v),
+		Summary: summary(v), Others: otherReasons(v), Next: nextStep(v), Figures: r.figures(v),
 	}
 	return r
 }

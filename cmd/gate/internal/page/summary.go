@@ -92,9 +92,8 @@ func firstReason(v *verdict.Verdict) string {
 	return ""
 }
 
-// summary has a line for each of the first few reasons.
+// summary says why the verdict is what it is.
 func summary(v *verdict.Verdict) string {
-	const most = 3
 	switch {
 	case v.Error != nil:
 		return "The gate could not do its job, so nothing is known about the script: " + v.Error.Message
@@ -109,15 +108,22 @@ func summary(v *verdict.Verdict) string {
 		}
 		return text
 	}
+	return firstReason(v)
+}
+
+func otherReasons(v *verdict.Verdict) (lines []string) {
+	const most = 3
 	reasons := reasonsOf(v)
-	var lines []string
-	for _, r := range reasons[:min(len(reasons), most)] {
+	if v.Verdict == verdict.Pass || len(reasons) == 0 {
+		return nil
+	}
+	for _, r := range reasons[1:min(len(reasons), most)] {
 		lines = append(lines, r.text)
 	}
 	if len(reasons) > most {
 		lines = append(lines, fmt.Sprintf("And %d more, below", len(reasons)-most))
 	}
-	return cmp.Or(strings.Join(lines, "\n"), firstReason(v))
+	return lines
 }
 
 // nextStep is the advice for the first reason, or else follows from the outcome.

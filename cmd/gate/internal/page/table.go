@@ -168,7 +168,7 @@ func (t *table) addReports() error {
 		r.Link = fmt.Sprintf("r%d", i+1)
 		shown := runOf(r.verdict, r.Link)
 		if r.lead != nil {
-			shown.Banner.Summary, shown.Banner.Next = r.lead.Summary, r.lead.Next
+			shown.Banner.Summary, shown.Banner.Next, shown.Banner.Others = r.lead.Summary, r.lead.Next, nil
 		}
 		var body strings.Builder
 		if err := templates().ExecuteTemplate(&body, "inner", shown); err != nil {
