@@ -2,7 +2,6 @@ package variations
 
 import (
 	"bytes"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -22,15 +21,14 @@ const (
 	maxScriptLines = 600
 )
 
-// excerpts returns the changed part of each input. It leaves out binary data, and a file that is private.
+// excerpts returns the changed part of each input. It leaves out binary data.
 func (s shown) excerpts() (diffs []verdict.Diff) {
 	altered := vary.AlteredBy(lists.Map(s.moves, func(m move) vary.Step { return m.Step }))
 	if s.fault != nil {
 		altered = s.fault.Altered(s.trial)
 	}
 	for _, a := range altered {
-		isPrivate := slices.ContainsFunc(s.runs[:], func(r run) bool { return slices.Contains(r.Effects.Private, a.Path) })
-		if isPrivate || !utf8.Valid(a.Before) || bytes.IndexByte(a.Before, 0) >= 0 || len(diffs) == maxInputsShown {
+		if !utf8.Valid(a.Before) || bytes.IndexByte(a.Before, 0) >= 0 || len(diffs) == maxInputsShown {
 			continue
 		}
 		d := excerpt.Of(a.Input, excerpt.Lines(string(a.Before)), excerpt.Lines(string(a.After)), nil, maxInputLines)

@@ -36,7 +36,9 @@ func (s *search) paste(found shown, when string) string {
 		return strings.TrimSpace(draft.Encode())
 	}
 	usual, varied := s.lab.Spec(own), s.lab.Spec(own.With(own.Role, found.edits()...))
-	isPrivate := func(g spec.Given) bool { return slices.Contains(found.runs[ofBaseline].Effects.Private, g.Path) }
+	isPrivate := func(g spec.Given) bool {
+		return slices.Contains(s.sides[ofBaseline].healthy.Result.Effects.Private, g.Path)
+	}
 	if slices.ContainsFunc(added(usual.Given, varied.Given), isPrivate) || !describeInputs(leg, p, usual, varied) {
 		return ""
 	}

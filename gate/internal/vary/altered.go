@@ -7,12 +7,12 @@ import (
 	"github.com/gate/gate/gate/internal/sample"
 )
 
-// This file gives the data of an input before a change and after it, for people to see.
+// This file gives the data of an input before a change and after it, for people to see. It leaves out a
+// private file.
 
 // Altered is one answer of an input, in both forms.
 type Altered struct {
 	Input         string
-	Path          string // if it is a file
 	Before, After []byte
 }
 
@@ -29,11 +29,14 @@ func AlteredBy(steps []Step) (all []Altered) {
 		}
 	}
 	for _, s := range sources {
+		if s.isPrivate() {
+			continue
+		}
 		name := s.name
 		if s.prev != nil {
 			name += ", when it is asked again"
 		}
-		all = append(all, Altered{name, s.File.Path, s.read.Apply(), s.read.Apply(splices[s]...)})
+		all = append(all, Altered{name, s.read.Apply(), s.read.Apply(splices[s]...)})
 	}
 	return all
 }
@@ -41,9 +44,14 @@ func AlteredBy(steps []Step) (all []Altered) {
 // Altered returns the answer whose data a trial changes, if there is one.
 func (f *Fault) Altered(trial int) []Altered {
 	for _, edit := range f.Trials[trial].Edits {
-		if answer, is := edit.(experiment.Answer); is && answer.Reply.Change != nil {
-			return []Altered{{f.Input, answer.Input.File.Path, f.sample, answer.Reply.Change.Of(f.sample)}}
+		if answer, is := edit.(experiment.Answer); is && answer.Reply.Change != nil && !f.in.isPrivate() {
+			return []Altered{{f.Input, f.in.data, answer.Reply.Change.Of(f.in.data)}}
 		}
 	}
 	return nil
+}
+
+// isPrivate goes by the healthy run, since the changed copy of a file does not have the sample's mode.
+func (in *input) isPrivate() bool {
+	return in.Class == experiment.File && slices.Contains(in.Result.Effects.Private, in.File.Path)
 }

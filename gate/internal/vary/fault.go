@@ -103,7 +103,7 @@ type Fault struct {
 	// Largest is the largest number that the inputs hold, for the group State.
 	Largest float64
 
-	sample []byte // the input's healthy answer
+	in *input
 }
 
 // Name is what `accept` and `fault` call it.
@@ -175,7 +175,7 @@ func (h *Healthy) faults(kinds []*Kind) (faults []*Fault) {
 			f := &Fault{
 				Input: in.name, Source: in.source, Kind: kind, Trials: trials(in), Number: number + 1,
 				Service: in.Class == experiment.HTTP || in.Class == experiment.Socket, Alone: len(sources) == 1, Largest: in.largest,
-				sample: in.data,
+				in: in,
 			}
 			if len(f.Trials) == 0 {
 				continue
