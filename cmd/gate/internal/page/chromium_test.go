@@ -86,10 +86,18 @@ func startBrowser(t testing.TB) *browser {
 	return b
 }
 
+func (b *browser) checkPipe(err error) {
+	b.t.Helper()
+	if err != nil && b.lastID == 1 && os.Getenv("CI") != "true" {
+		b.t.Skipf("chromium does not start here, perhaps since it cannot make its own sandbox: %v", err)
+	}
+	check(b.t, err)
+}
+
 func (b *browser) read() (m message) {
 	b.t.Helper()
 	text, err := b.replies.ReadBytes(0)
-	check(b.t, err)
+	b.checkPipe(err)
 	check(b.t, json.Unmarshal(text[:len(text)-1], &m))
 	if m.Method != "" {
 		b.events = append(b.events, m)
@@ -107,7 +115,7 @@ func (b *browser) call(method string, params object, result any) {
 	text, err := json.Marshal(command)
 	check(b.t, err)
 	_, err = b.commands.Write(append(text, 0))
-	check(b.t, err)
+	b.checkPipe(err)
 	m := b.read()
 	for m.ID != b.lastID {
 		m = b.read()
