@@ -57,7 +57,8 @@ test:
 test-all:
 	GATE_TEST_ALL=1 $(MAKE) test
 
-# The isolation tests, in a default container and in virtual machines. It needs Debian and root: see docs/isolation.md.
+# The isolation tests, in a default container and in virtual machines. It needs Debian and root:
+# see docs/internals/sandbox.md.
 HOSTS ?= container 6.1-amd64 6.1-arm64 5.10-amd64
 test-hosts:
 	TESTS='$(TESTS)' bash .ci/hosts/run $(HOSTS)

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/alecthomas/kong"
+	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/gate/gate/gate"
 )
@@ -25,7 +26,7 @@ var (
 )
 
 func manualPages(t *testing.T) []string {
-	pages, err := filepath.Glob("../../docs/*.md")
+	pages, err := doublestar.FilepathGlob("../../docs/**/*.md")
 	if err != nil || len(pages) == 0 {
 		t.Fatalf("no pages: %v", err)
 	}
@@ -35,7 +36,8 @@ func manualPages(t *testing.T) []string {
 func TestManual(t *testing.T) {
 	t.Parallel()
 	for _, page := range manualPages(t) {
-		t.Run(filepath.Base(page), func(t *testing.T) {
+		name := strings.TrimPrefix(filepath.ToSlash(page), "../../")
+		t.Run(strings.TrimPrefix(name, "docs/"), func(t *testing.T) {
 			t.Parallel()
 			text, err := os.ReadFile(page)
 			if err != nil {
@@ -48,8 +50,8 @@ func TestManual(t *testing.T) {
 				}
 			}
 			// Of the other pages, `make test` checks only the links and the plans.
-			runsCommands := testingAll() || filepath.Base(page) == "README.md" || filepath.Base(page) == "tutorial.md"
-			if filepath.Base(page) == "tutorial.md" && !testingAll() {
+			runsCommands := testingAll() || name == "README.md" || name == "docs/tutorial.md"
+			if name == "docs/tutorial.md" && !testingAll() {
 				// The first few variations show all that the page does.
 				text = bytes.ReplaceAll(text, []byte("$ gate run"), []byte("$ gate run --variations 30"))
 			}
@@ -82,15 +84,9 @@ func hasAnchor(page, anchor string) bool {
 
 // followBlock returns the folder that the reader is in afterwards.
 func followBlock(t *testing.T, dir, language, title, body string) string {
-	if _, err := exec.LookPath("perl"); language == "perl" && err != nil {
-		lacking(t, "this machine lacks perl")
-	}
-	for line, probe := range map[string][]string{
-		"import psycopg2": {python3, "-c", "import psycopg2"}, "use Net::SNMP;": {"perl", "-MNet::SNMP", "-e1"},
-	} {
-		if testingAll() && strings.Contains(body, line) && exec.Command(probe[0], probe[1:]...).Run() != nil {
-			lacking(t, "this machine lacks what %q needs", line)
-		}
+	const driver = "import psycopg2"
+	if testingAll() && strings.Contains(body, driver) && exec.Command(python3, "-c", driver).Run() != nil {
+		lacking(t, "this machine lacks psycopg2")
 	}
 	switch {
 	case language == "console":

@@ -24,7 +24,7 @@ const checkoutRoot = "../.."
 var shippedFiles = []string{
 	"bin/gate", "share/man/man1/gate.1", "share/bash-completion/completions/gate",
 	"share/zsh/site-functions/_gate", "share/fish/vendor_completions.d/gate.fish", "share/doc/gate/docs/adoption.md",
-	"share/doc/gate/NOTICES",
+	"share/doc/gate/docs/internals/adoption.md", "share/doc/gate/NOTICES",
 }
 
 func needToShip(t *testing.T, programs ...string) {

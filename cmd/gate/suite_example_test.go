@@ -47,7 +47,7 @@ func TestTheExampleGivesItsCommittedResults(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			wantSameText(t, path+" (if the change is meant: see docs/suites.md)", want,
+			wantSameText(t, path+" (if the change is meant: see docs/internals/judging.md)", want,
 				got(t, first.json))
 		})
 	}
