@@ -20,11 +20,17 @@ type adoptCommand struct {
 }
 
 func (*adoptCommand) Help() string {
-	return `Replaces DEST atomically, and keeps its mode and owner. The replaced file and a receipt go to the state folder. Exits 1 unless the verdict is a whole pass of these bytes. It also stops, with exit 1, if the script could not start there, or its job's account could not read it; DEST is not a script, is not the one that was recorded or was the baseline, or was edited since the gate changed it; a module or a file beside it is missing or differs; a module is shadowed or shared with another script; it would replace a file that it did not install; or the verdict checked no data or had no tracer.
+	return `Replaces DEST atomically, and keeps its mode and owner. The replaced file and a receipt go to the state
+folder, so that 'gate rollback' can undo it.
 
-Example:
+Exits 1 unless the verdict is a whole pass of these bytes. It also stops, with exit 1, at anything that could break
+production or lose someone's work, and says what to do. For example, it stops if the script could not start there,
+if DEST was edited since it was recorded or adopted, if a module is missing or is shared with another script, or if
+the verdict checked no data.
 
-    gate run collector.py --json verdict.json
+Examples:
+
+    gate run --json verdict.json
     gate adopt verdict.json
     gate adopt verdict.json collector.py /usr/local/bin/collector.py`
 }

@@ -21,35 +21,40 @@ type commandLine struct {
 	Color   string           `enum:"auto,always,never" default:"auto" placeholder:"WHEN" help:"Use colour: auto, always or never."`
 	Version kong.VersionFlag `help:"Print the version."`
 
-	Scan     scanCommand     `cmd:"" help:"List this host's jobs, as its agents start them; runs none of them."`
-	Record   recordCommand   `cmd:"" help:"Write a whole plan from one real run."`
-	Run      runCommand      `cmd:"" help:"Gate a subject; needs no plan."`
-	Test     testCommand     `cmd:"" help:"Gate every plan in a repository."`
-	Read     readCommand     `cmd:"" help:"Ask whether Python would start these files; runs none of them."`
-	Census   censusCommand   `cmd:"" help:"Record live paths as JSON, or compare them with a record."`
-	Suite    suiteCommand    `cmd:"" help:"Prove that the plan rejects what it should."`
-	Init     initCommand     `cmd:"" help:"Write a starter plan from one observed run."`
-	Report   reportCommand   `cmd:"" help:"Recompute, merge and render saved results."`
-	Adopt    adoptCommand    `cmd:"" help:"Install exactly the bytes that passed."`
-	Verify   verifyCommand   `cmd:"" help:"Ask whether a file is what a verdict passed."`
-	Status   statusCommand   `cmd:"" help:"Ask whether production still matches the plans and the adoptions."`
+	Scan   scanCommand   `cmd:"" help:"List the jobs that cron and this host's agents start."`
+	Record recordCommand `cmd:"" help:"Run a collector once for real, and save that as a plan."`
+	Run    runCommand    `cmd:"" help:"Check a script against its plan and its baseline."`
+	Adopt  adoptCommand  `cmd:"" help:"Install exactly the bytes that passed."`
+	Test   testCommand   `cmd:"" help:"Check every plan in a repository, as in CI."`
+
+	Status   statusCommand   `cmd:"" help:"Say whether production still matches what passed."`
+	Verify   verifyCommand   `cmd:"" help:"Say whether one file is what a verdict passed."`
 	Rollback rollbackCommand `cmd:"" help:"Put back what the last adoption replaced."`
-	Doctor   doctorCommand   `cmd:"" help:"Say what this host can isolate, and how to get more."`
+	Report   reportCommand   `cmd:"" help:"Show saved results again, or merge them."`
+
+	Init   initCommand   `cmd:"" help:"Start a plan to write by hand, for a new script."`
+	Suite  suiteCommand  `cmd:"" help:"Find the mistakes that a plan would let through."`
+	Read   readCommand   `cmd:"" help:"Say whether Python would start these files."`
+	Census censusCommand `cmd:"" help:"Save the state of some files, or compare them with it."`
+	Doctor doctorCommand `cmd:"" help:"Say what this host can isolate, and how to get more."`
 
 	Completion completionCommand `cmd:"" help:"Print a completion script for bash, zsh or fish."`
 	Man        manCommand        `cmd:"" help:"Print the manual page, as roff."`
 }
 
-const description = `Says whether a collector is safe to adopt, and leaves the host as it was.
+const description = `Checks a changed monitoring script before you deploy it. It records the script in production, and
+compares the new version with it in throwaway sandboxes. It knows Python, sh, bash and Perl. A script with any other
+shebang runs too, with fewer checks.
 
-It knows Python, sh, bash and Perl. A script with any other shebang runs too, with fewer checks.
+Find a collector, record it, change the copy that you get, run that, and adopt it. In CI, test every plan:
 
-Exit codes: 0 pass, 1 fail, 2 refused, 3 inconclusive, 4 error.
+    gate scan
+    gate record --job nrpe/check_raid
+    gate run --json verdict.json
+    gate adopt verdict.json
+    gate test --strict
 
-Examples:
-
-    gate record /usr/local/bin/collector
-    gate run new_collector.py`
+Exit codes: 0 pass, 1 fail, 2 refused, 3 inconclusive, 4 error.`
 
 // takesScriptArgs lists the commands for which "--" starts the subject's own arguments.
 var takesScriptArgs = []string{"run", "init", "record"}

@@ -15,7 +15,7 @@ import (
 type sandboxFlags struct {
 	Python      string        `placeholder:"PROGRAM" help:"Take the script for Python, and run it on this one."`
 	Interpreter string        `placeholder:"PROGRAM" help:"The interpreter, of any language; by default the plan's, else the shebang's, else by the script's name: sh, bash, perl or python3."`
-	Live        []string      `placeholder:"PATH" sep:"none" help:"A live path, besides the plan's; repeatable."`
+	Live        []string      `placeholder:"PATH" sep:"none" help:"A path that production depends on, besides those in the plan's live; repeatable."`
 	Timeout     time.Duration `placeholder:"DURATION" help:"The time that each leg may take, in place of the plan's."`
 	Isolation   string        `enum:"auto,full,user,landlock,none" default:"auto" placeholder:"LEVEL" help:"auto, full, user, landlock or none. auto takes the strongest, and never none."`
 	Debug       bool          `help:"Tell on stderr the settings, each phase's time, and where evidence came from."`
@@ -38,7 +38,7 @@ type faultFlags struct {
 	Faults     bool      `help:"Break each input in every way that applies, and report where the script hides it."`
 	MaxFaults  *positive `placeholder:"N" help:"The most fault legs for each leg of the plan; by default 100."`
 	Seed       *positive `placeholder:"N" help:"Which faults and variations are chosen when there are more than the limit; by default 1."`
-	Variations *count    `placeholder:"N" help:"The most variations on which a changed script is compared with its baseline; by default 300."`
+	Variations *count    `placeholder:"N" help:"The most variations on which a changed script is compared with its baseline; by default 300. With 0, the verdict cannot be adopted."`
 }
 
 func (f faultFlags) apply(o *gate.Options) {
@@ -79,7 +79,7 @@ type outputFlags struct {
 	JUnit        string `name:"junit" placeholder:"FILE" help:"Save the result as JUnit XML; - prints it in place of the report."`
 	HTML         string `name:"html" placeholder:"FILE" help:"Save the result as one web page, for a reviewer; - prints it in place of the report."`
 	Reproducible bool   `help:"Leave out of the saved result all that differs from run to run."`
-	Verbose      bool   `short:"v" help:"Show every check, each leg's effects, text to paste into the plan, and what is not proven."`
+	Verbose      bool   `short:"v" help:"Show every finding and check, each leg's effects, text to paste into the plan, and what is not proven."`
 }
 
 // printsDocument reports whether stdout is taken by JSON, XML or HTML.

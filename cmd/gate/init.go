@@ -19,7 +19,9 @@ type initCommand struct {
 }
 
 func (*initCommand) Help() string {
-	return `Runs the script once in a sandbox, and writes a short plan from what it printed, wrote and looked for. It overwrites nothing.
+	return `Runs the script once in a sandbox, and writes a short plan from what it printed, wrote and looked for.
+You then fill in its inputs. It overwrites nothing. For a script that already runs on this host, 'gate record'
+writes a whole plan.
 
 Examples:
 

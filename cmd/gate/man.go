@@ -30,7 +30,7 @@ func manualPage(root *kong.Node) string {
 	// It has no date, so that a build is reproducible.
 	page.request(`.TH GATE 1 "" "gate %s" "User Commands"`, verdict.Version)
 	page.request(".nh\n.ad l\n.SH NAME")
-	page.text("gate - vet a Python, shell or Perl collector in throwaway sandboxes, and adopt what passed")
+	page.text("gate - check a changed monitoring script in throwaway sandboxes, and install what passed")
 	page.request(".SH SYNOPSIS")
 	for _, command := range visibleCommands(root) {
 		page.synopsis(command)
@@ -50,21 +50,22 @@ func manualPage(root *kong.Node) string {
 	}
 	page.request(".SH EXIT STATUS")
 	page.item("0", "Pass: no check failed or is unknown, and the live delta is zero.")
-	page.item("1", "Fail: a check failed, a census differs, or a verdict does not cover the file.")
-	page.item("2", "Refused: the subject was rejected before its ordinary legs.")
+	page.item("1", "Fail: a check failed, an adoption was stopped, or files are not what they should be.")
+	page.item("2", "Refused: the script was rejected before its ordinary legs, as for a syntax error.")
 	page.item("3", "Inconclusive: nothing failed, but evidence is missing.")
 	page.item("4", "Error: the gate could not do its job.")
-	page.item("130, 143", "Stopped by SIGINT or SIGTERM, after cleaning up.")
+	page.item("129, 130, 143", "Stopped by SIGHUP, SIGINT or SIGTERM, after cleaning up.")
 	page.request(".SH ENVIRONMENT")
-	page.item("GATE_SUBJECT", "The subject, where the command line names none.")
+	page.item("GATE_SUBJECT", "The script, where the command line names none.")
 	page.item("GATE_ENCODING", "The encoding of reports, in place of the locale's.")
 	page.item("NO_COLOR, FORCE_COLOR", "Turn colour off or on, unless --color says otherwise.")
 	page.item("XDG_STATE_HOME", "Adoptions are recorded in its folder gate; by default ~/.local/state.")
 	page.request(".SH FILES")
-	page.item("gate.toml", "The plan: beside the subject, else in the current folder.")
+	page.item("gate.toml", "The plan: beside the script, else in the current folder.")
+	page.item("samples/", "Beside the plan: the recorded inputs and outputs, and the baseline.")
 	page.request(".SH SEE ALSO")
-	page.text("The pages on plans, checks, suites, isolation and adoption, " +
-		"in share/doc/gate under the prefix that the gate was installed in.")
+	page.text("The manual is in share/doc/gate/docs, under the prefix that the gate was installed in. " +
+		"Start with tutorial.md; README.md lists the other pages.")
 	return page.String()
 }
 

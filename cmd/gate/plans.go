@@ -26,7 +26,7 @@ type testCommand struct {
 	Repeat *positive `placeholder:"N" help:"Run every leg N times; the worst result counts."`
 	Strict bool      `help:"Turn warnings into failures."`
 	faultFlags
-	Update bool `help:"Rewrite the golden and same_as files of the plans."`
+	Update bool `help:"For each plan that has same_as or golden files, do what 'gate run --update' does: rewrite those, and make the script the baseline."`
 	outputFlags
 }
 
@@ -40,11 +40,12 @@ func (c *commit) Decode(ctx *kong.DecodeContext) error {
 }
 
 func (*testCommand) Help() string {
-	return `Finds every gate.toml and *.gate.toml, runs them under one job limit, and prints a row for each, and then the failures in full. Exits with the worst verdict's code, and 4 if it finds no plan.
+	return `Finds every gate.toml and *.gate.toml, and checks each as 'gate run' would. Prints a row for each plan,
+and then the failures. Exits with the worst verdict's code, and 4 if it finds no plan.
 
 Examples:
 
-    gate test
+    gate test --strict
     gate test collectors --changed origin/main --junit gate.xml`
 }
 

@@ -20,7 +20,7 @@ type readCommand struct {
 }
 
 func (*readCommand) Help() string {
-	return `Exits 2 if any file is refused.
+	return `Runs none of their code. Exits 2 if any file is refused.
 
 Example:
 

@@ -28,20 +28,24 @@ type recordCommand struct {
 	Refresh       bool          `help:"Record the plan's legs again, in place. With a script, save its inputs too; the expected output stays the baseline's."`
 	Force         bool          `help:"Save a run that looks unhealthy."`
 	HandshakeOnly bool          `help:"The script only looks at a server's TLS certificate, and means to send nothing."`
-	Yes           bool          `help:"Run the script without asking first."`
+	Yes           bool          `help:"Run the script without asking first; needed where there is no terminal."`
 	sandboxFlags
 }
 
 func (*recordCommand) Help() string {
-	return `Runs the script once for real, with its writes to files redirected, and saves what it read and what it gave ` +
-		`as a plan. Exits 0 only if that plan then passes in an ordinary sandbox, and 1 if the run was not healthy.
+	return `Runs the script once for real: its writes to files are thrown away, but what it sends is sent. Saves
+what it read and printed as a plan, with made-up values in place of secrets, and keeps a copy of the script as the
+baseline. A script from another folder is also copied beside the plan. Change that copy, and check it with 'gate
+run'.
+
+Exits 0 only if the plan then passes in an ordinary sandbox, and 1 if the run was not healthy.
 
 Examples:
 
-    gate record /usr/local/bin/raid_metrics
-    gate record /etc/munin/plugins/cpu --leg config -- config
     gate record --job nrpe/check_raid
     gate record --all
+    gate record /usr/local/bin/raid_metrics
+    gate record /etc/munin/plugins/cpu --leg config -- config
     gate record --refresh raid_metrics.py`
 }
 

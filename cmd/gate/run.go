@@ -15,9 +15,9 @@ import (
 type runCommand struct {
 	Subject string `arg:"" optional:"" help:"The script; by default $$GATE_SUBJECT, else the plan's. Its own arguments go after --."`
 
-	Plan string `placeholder:"FILE" help:"The plan; by default gate.toml beside the subject, else in the current folder."`
+	Plan string `placeholder:"FILE" help:"The plan; by default gate.toml beside the script, else in the current folder."`
 	sandboxFlags
-	Baseline string    `placeholder:"FILE" help:"The deployed script, which the subject must match on the legs and on variations of their inputs."`
+	Baseline string    `placeholder:"FILE" help:"The trusted script, which this one must match on the legs and on variations of their inputs; by default the plan's."`
 	Leg      []string  `placeholder:"NAME" sep:"none" help:"Run only this leg, and the admission legs; repeatable."`
 	Jobs     *positive `short:"j" placeholder:"N" help:"How many legs run at once; by default one for each core, up to 16."`
 	Repeat   *positive `placeholder:"N" help:"Run every leg N times; the worst result counts."`
@@ -25,18 +25,25 @@ type runCommand struct {
 	faultFlags
 	Keep   string `placeholder:"DIR" help:"Save each leg's raw output, written files and effects."`
 	Replay string `placeholder:"DIR" help:"Judge kept evidence against the present plan, and run nothing."`
-	Update bool   `help:"Rewrite the plan's golden and same_as files."`
+	Update bool   `help:"Accept what the script does now: rewrite the same_as and golden files, and make it the baseline if the gate keeps one. It lists each difference, and keeps what it replaces as *.before-update. The verdict cannot be adopted."`
 	outputFlags
 }
 
 func (*runCommand) Help() string {
-	return `Reads the script as its interpreter would, runs each leg of the plan in a throwaway sandbox, and checks that the live paths are the same before and after.
+	return `Runs the script in a throwaway sandbox for each leg of the plan, and checks what it printed, wrote and
+tried. If it differs from the baseline, which 'gate record' keeps, both also run on variations of the inputs, and a
+difference fails. Production's files are compared before and after.
+
+Save the verdict with --json, for 'gate adopt'. If a difference is meant, accept it with --update. With no plan, the
+script runs once, and nothing says what its data must be.
 
 Examples:
 
-    gate run collector.py
-    gate run collector.py --faults --html report.html
-    gate run collector.py --live /var/lib/collector --json verdict.json -- --deploy`
+    gate run --json verdict.json
+    gate run rewrite.py --html report.html
+    gate run --update
+    gate run --faults
+    gate run new.py --baseline old.sh -- --warn 80`
 }
 
 func (c *runCommand) Run(s *session) error {

@@ -12,8 +12,8 @@ type scanCommand struct {
 
 func (*scanCommand) Help() string {
 	return `Reads the configuration of cron, systemd, munin-node, NRPE, the Zabbix agent, Telegraf, the Checkmk ` +
-		`agent and snmpd. It also says what they would skip. Exits 3 if a file could not be read, since there may ` +
-		`then be more jobs.
+		`agent and snmpd. It runs no job, and also says what they would skip. Give a job's name to ` +
+		`'gate record --job'. Exits 3 if a file could not be read, since there may then be more jobs.
 
 Example:
 

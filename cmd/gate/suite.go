@@ -18,7 +18,7 @@ type suiteCommand struct {
 	Plan    string `placeholder:"FILE" help:"The plan; by default the suite's, else gate.toml."`
 	Subject string `placeholder:"FILE" help:"The script; by default $$GATE_SUBJECT, else the suite's, else the plan's."`
 	sandboxFlags
-	Baseline string    `placeholder:"FILE" help:"The deployed script, whose series a fixture must not lose."`
+	Baseline string    `placeholder:"FILE" help:"The trusted script, with which each altered copy is compared; by default the plan's."`
 	Jobs     *positive `short:"j" placeholder:"N" help:"How many cases run at once; by default one for each core, up to 16."`
 	Strict   bool      `help:"Turn warnings into failures."`
 	Shard    string    `placeholder:"I/N" help:"Run only the Ith of N parts, which 'gate report' merges."`
