@@ -42,7 +42,7 @@ type Options struct {
 
 	Repeat int    // how many times each leg is run
 	Strict bool   // turn warnings into failures
-	Update bool   // rewrite golden files
+	Update bool   // rewrite golden files, and replace a kept baseline
 	Keep   string // a folder to save the evidence in
 	Replay string // a folder of saved evidence, to judge in place of running
 

@@ -93,7 +93,7 @@ func (s *Session) RunPlans(ctx context.Context, plans []string, o Options) []*ve
 		own := o
 		own.Plan = path
 		if target, err := s.Locate(own); err == nil {
-			own.Update = o.Update && len(outputPaths(target.plan, plan.Output.Files)) > 0
+			own.Update = o.Update && (len(outputPaths(target.plan, plan.Output.Files)) > 0 || updatesBaseline(target.plan))
 			if len(runner.FaultLegs(target.plan, nil)) == 0 {
 				own.MaxFaults = 0
 			}

@@ -188,6 +188,14 @@ func BenchmarkPeers(b *testing.B) {
 		pair(b, dir, 9, gateCommand(0, "run", "--plan", "shs.toml"), manyInBwrap(b, 100))
 	})
 	b.Run("shell-variations", func(b *testing.B) { pair(b, dir, 5, shellVariations(b, dir, 300), manyInBwrap(b, 600)) })
+	b.Run("record-calls", func(b *testing.B) {
+		own := fill(b, b.TempDir(), map[string]string{
+			"calls.sh": "#!/bin/sh\ni=0\nwhile [ $((i += 1)) -le 490 ]; do diskctl heat_$i $i; done\n",
+		})
+		start, replay := withEchoes(b, own), `"`+gateBinary+`" run; `
+		pair(b, own, 3, shellCommand(start+`rm -rf gate.toml samples; "`+gateBinary+`" record calls.sh --yes`),
+			shellCommand(start+replay+replay+"/bin/sh calls.sh"))
+	})
 	b.Run("200-plans", func(b *testing.B) {
 		fill(b, dir, map[string]string{"200.toml": legsPlan(200)})
 		pair(b, dir, 5, manyPlans(b, dir, 200), gateCommand(0, "run", "--plan", "200.toml"))
@@ -244,6 +252,16 @@ lines += ["memory_free %s" % memory["MemFree:"], "jobs_new %d" % (jobs["done"] -
 print("\n".join(lines))
 `
 
+const typicalShellCollector = `#!/bin/sh
+set -e
+for disk in $(diskctl list); do echo "heat{disk=\"$disk\"} $(diskctl heat "$disk")"; done
+awk '$1 == "MemFree:" { print "memory_free", $2 }' /proc/meminfo
+jobs=$(curl -fsm 20 http://app.example.test/jobs | sed 's/.*"done": *\([0-9]*\).*/\1/')
+last=$(cat last.json 2>/dev/null || echo "$jobs")
+echo "$jobs" > last.json
+echo "jobs_new $((jobs - last))"
+`
+
 const typicalPlan = `subject = "c.py"
 writes = ["last.json"]
 stdout.format = "prometheus"
@@ -268,6 +286,11 @@ func BenchmarkSearches(b *testing.B) {
 	b.Run("variations", func(b *testing.B) {
 		fill(b, dir, map[string]string{"new.py": typicalCollector + "\nunused = 0\n"})
 		alone(b, dir, gateCommand(0, "run", "new.py", "--plan", "gate.toml", "--baseline", "c.py", "--python", python3))
+	})
+	b.Run("variations-shell", func(b *testing.B) {
+		needPrograms(b, "curl")
+		fill(b, dir, map[string]string{"c.sh": typicalShellCollector, "new.sh": typicalShellCollector + "unused=0\n"})
+		alone(b, dir, gateCommand(0, "run", "new.sh", "--plan", "gate.toml", "--baseline", "c.sh"))
 	})
 	b.Run("200-mutants", func(b *testing.B) {
 		script := "row = list(range(100))\n"
@@ -311,12 +334,6 @@ func BenchmarkGrowth(b *testing.B) {
 	})
 	grow(b, "plan", []int{200, 2000}, manyPlans)
 	grow(b, "variation", []int{100, 1000}, shellVariations)
-	grow(b, "call", []int{490, 4900}, func(b *testing.B, dir string, size int) timedCommand {
-		fill(b, dir, map[string]string{
-			"calls.sh": fmt.Sprintf("#!/bin/sh\ni=0\nwhile [ $((i += 1)) -le %d ]; do diskctl \"heat{disk=\\\"$i\\\"}\" 41; done\n", size),
-		})
-		return shellCommand(withEchoes(b, dir) + `rm -rf gate.toml samples; exec "` + gateBinary + `" record calls.sh --yes 2>&1`)
-	})
 	grow(b, "case", []int{30, 300}, func(b *testing.B, dir string, size int) timedCommand {
 		var suite strings.Builder
 		for i := range size {

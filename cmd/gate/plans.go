@@ -26,7 +26,7 @@ type testCommand struct {
 	Repeat *positive `placeholder:"N" help:"Run every leg N times; the worst result counts."`
 	Strict bool      `help:"Turn warnings into failures."`
 	faultFlags
-	Update bool `help:"For each plan that has same_as or golden files, do what 'gate run --update' does: rewrite those, and make the script the baseline."`
+	Update bool `help:"For each plan, do what 'gate run --update' does: rewrite its same_as and golden files, and make its script the baseline."`
 	outputFlags
 }
 

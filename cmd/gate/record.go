@@ -117,12 +117,14 @@ func (c *recordCommand) Run(s *session) error {
 }
 
 func (c *recordCommand) suggestRun(s *session, plan string) {
-	script, shown := "NEW_SCRIPT", strings.TrimPrefix(plan, viewWithPastes().Here+"/")
+	command := "gate run"
 	if c.Refresh && c.Subject != "" {
-		script = c.Subject
+		command += " " + c.Subject
 	}
-	s.console.Out.Line("next: `gate run %s --plan %s` checks that a new version gives the same values", script, shown)
-	suggestFaults(s.console.Out, shown)
+	if shown := strings.TrimPrefix(plan, viewWithPastes().Here+"/"); shown != "gate.toml" || command != "gate run" {
+		command += " --plan " + shown
+	}
+	s.console.Out.Line("next: `%s` compares a changed script with the recorded one; add --faults to break each input", command)
 }
 
 func (c *recordCommand) report(s *session, saved *record.Recording, v *verdict.Verdict) {
@@ -158,7 +160,7 @@ func (c *recordCommand) report(s *session, saved *record.Recording, v *verdict.V
 		out.Line("wrote its samples to %s; read them and the plan before you share them", shown(saved.Samples))
 	}
 	for _, path := range saved.Copies {
-		out.Line("copied %s beside the plan; change that copy, and `gate run` checks it", shown(path))
+		out.Line("copied %s beside the plan; that copy is the one to change", shown(path))
 	}
 	for _, note := range saved.Notes {
 		out.Block("note: ", "      ", note)

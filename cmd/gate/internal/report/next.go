@@ -32,6 +32,8 @@ func nextStep(v *verdict.Verdict, view View) string {
 		return "change the script, and run this again"
 	case view.Saved == "":
 		return "to adopt the script, run this again with `--json verdict.json`"
+	case v.Subject.Dest != "":
+		return "`gate adopt " + shellWord(view.Saved) + "` installs it at " + v.Subject.Dest
 	}
 	return "`gate adopt " + shellWord(view.Saved) + " " + shellWord(fromHere(v, v.Subject.Path, view)) +
 		" DEST` installs it, where DEST is its path in production"
