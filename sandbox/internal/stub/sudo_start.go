@@ -86,6 +86,12 @@ func (c SudoCall) Start(env []string, host SudoHost) SudoStart {
 		start.Words = []string{"/bin/sh", "-c", fmt.Sprintf(`printf %%s "$0" >&%d; exit %d`, stream, status), text}
 		return start
 	}
+	if c.RunsPlainly() && host.Program == "" {
+		// The program is looked for all the same, since that is how the tracer learns that it is missing.
+		const script = `env -- "$@" 2>/dev/null || { echo "sudo: $1: command not found" >&2; exit 1; }`
+		start.Words, start.Rest = []string{"/bin/sh", "-c", script, "sudo"}, len(c.Command)
+		return start
+	}
 	if root := c.options['R']; root != "" {
 		start.Words = []string{"chroot", root}
 	}

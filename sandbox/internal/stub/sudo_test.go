@@ -21,6 +21,7 @@ var sudoCases = [][2]string{
 	{"--no-password echo a", "1 "}, {"--no echo a", "1 "}, {"-Z echo a", "1 "}, {"-u", "1 "}, {"--user", "1 "},
 	{"", "1 "}, {"A=1", "1 "}, {"-- A=1 echo a", "1 "}, {"-l absent", "1 "}, {"-v echo a", "1 "}, {"--list=3", "1 "},
 	{"-i -s", "1 "}, {"-u root -u root echo a", "1 "}, {"-U root echo a", "1 "}, {"-C 2 echo a", "1 "},
+	{"absent a", "1 "}, {"-n /absent/a", "1 "},
 }
 
 var callerVariables = []string{
