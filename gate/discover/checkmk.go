@@ -142,7 +142,7 @@ func (checkmk) readMRPE(h *host, base Job, path string) {
 				job = cached(job, seconds)
 			}
 		}
-		job.Name, job.Source, job.fromPrivate = name, at, f.isPrivate()
+		job.Name, job.Source = name, at
 		h.add(h.starting(job, command))
 	}
 }

@@ -111,7 +111,7 @@ func (c cron) readTable(h *host, f *file, base Job) {
 		job, why := base, ""
 		name, value, sets := cronVariable(text)
 		if !sets {
-			job.Source, job.fromPrivate = at, f.isPrivate()
+			job.Source = at
 			job.Schedule, text, why = cutSchedule(text)
 			if base.User == "" {
 				job.User, text = cutWord(text)

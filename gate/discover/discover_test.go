@@ -147,19 +147,24 @@ func TestTheScriptIsFoundBehindWhateverStartsIt(t *testing.T) {
 
 func TestNoSecretIsShown(t *testing.T) {
 	for _, c := range []struct{ mode, command, want string }{
-		{"644", "/srv/a -w 80,90 -c 5: -H db1 --mode fast connections /var/x >/tmp/o", ""},
+		{"644", "/srv/a -w 80,90 -c 5: --warn=5 $HOME/x /var/x >/tmp/o", ""},
+		{"644", "cd /srv && command -v /srv/a", ""},
+		{"644", "/srv/a root swordfish -H db1 | tool swordfish", "/srv/a *** *** -H *** | tool ***"},
+		{"644", "/srv/a swordfish== swordfish= swordfish=5 '$swordfish'", "/srv/a *** *** *** ***"},
+		{"644", `for P in swordfish; do /srv/a "$P"; done`, `for P in ***; do /srv/a "$P"; done`},
+		{"644", "/srv/a --token '$swordfish'", "/srv/a --token ***"},
 		{"644", "/srv/a --password hunter2 --token=ab -p swordfish -C public",
 			"/srv/a --password *** --token=*** -p *** -C ***"},
-		{"644", "PGPASSWORD='a b' DB=app /srv/a", "PGPASSWORD=*** DB=app /srv/a"},
-		{"644", "timeout 9 mysql -uroot -pswordfish | /srv/a", "timeout 9 mysql -uroot -p*** | /srv/a"},
-		{"644", "/srv/a https://me:swordfish@h/x?key=swordfish", "/srv/a 'https://me:***@h/x?key=***'"},
+		{"644", "PGPASSWORD='a b' DB=app /srv/a", "PGPASSWORD=*** DB=*** /srv/a"},
+		{"644", "timeout 9 mysql -uroot -pswordfish | /srv/a", "timeout 9 mysql -u*** -p*** | /srv/a"},
+		{"644", "/srv/a https://me:swordfish@h/x?key=swordfish", "/srv/a ***"},
 		{"644", "/srv/a Zk3mQ9vLp2Xw8RtY6bNc # the password is swordfish", "/srv/a ***"},
 		{"644", `flock /x -c "/srv/a --pass swordfish"`, "flock /x -c '/srv/a --pass ***'"},
 		{"644", "echo swordfish | /srv/a <<< swordfish", "echo *** | /srv/a <<< ***"},
-		{"644", `/srv/a "$(tool --secret swordfish)" %swordfish`, `/srv/a "$(tool --secret ***)"`},
-		{"644", `/srv/a --password swordfish "open`, `/srv/a --password *** "open`},
+		{"644", `/srv/a "$(tool --secret swordfish)" %swordfish`, "/srv/a ***"},
+		{"644", `/srv/a --password swordfish "open`, "/srv/a --password *** ***"},
 		{"644", `tool -H "Authorization: Bearer swordfish" -u me:swordfish`,
-			`tool -H 'Authorization: Bearer ***' -u me:***`},
+			"tool -H *** -u ***"},
 		{"600", "A=swordfish nice /srv/a swordfish -w 80 --db=swordfish -xswordfish 12345678 /var/x",
 			"A=*** nice /srv/a *** -w 80 --db=*** -x*** *** /var/x"},
 	} {
@@ -194,6 +199,22 @@ func TestAFileThatCannotBeReadHidesNoOther(t *testing.T) {
 	result := Scan(root)
 	if len(result.Jobs) != 1 || len(result.Problems) != 2 || result.Whole("nrpe") || !result.Whole("cron") {
 		t.Errorf("got %+v", result)
+	}
+}
+
+func TestAFileOfBadLinesGivesFewRows(t *testing.T) {
+	result := Scan(unpack(t, "-- etc/zabbix/zabbix_agentd.conf --\n"+strings.Repeat("a line of a log\n", 5000)+
+		"UserParameter=a,/srv/a\n"))
+	if len(result.Jobs) != 1 || len(result.Problems) != 21 || !strings.Contains(result.Problems[20].Message, "more") {
+		t.Errorf("got %d jobs and %d problems", len(result.Jobs), len(result.Problems))
+	}
+}
+
+func TestAServicesScriptIsThatOfExecStart(t *testing.T) {
+	jobs := Scan(unpack(t, "-- etc/systemd/system/a.wants/x.service -> ../x.service --\n"+
+		"-- etc/systemd/system/x.service --\n[Service]\nExecStartPre=/srv/a\nExecStart=/srv/b.py\n")).Jobs
+	if len(jobs) != 1 || jobs[0].Script != "/srv/b.py" || jobs[0].Command != "/srv/a && /srv/b.py" {
+		t.Errorf("got %+v", jobs)
 	}
 }
 

@@ -27,10 +27,14 @@ type host struct {
 	agent        string // the one that is being read
 	units        *unitIndex
 	programs     map[string]program
+	problemsIn   map[string]int // by file
 }
 
 func newHost(root string) *host {
-	h := &host{root: strings.TrimSuffix(root, "/"), accounts: accounts.Load(root), programs: map[string]program{}}
+	h := &host{
+		root: strings.TrimSuffix(root, "/"), accounts: accounts.Load(root), programs: map[string]program{},
+		problemsIn: map[string]int{},
+	}
 	if info := h.stat("/"); info != nil {
 		h.rootID = ownerOf(info)
 	}
@@ -108,9 +112,16 @@ func (h *host) isMissing(path string) bool {
 	return isAbsent(err)
 }
 
+// problem lists only the first few of a file, which may be a log that an agent includes by mistake.
 func (h *host) problem(kind ProblemKind, at Source, format string, args ...any) {
-	if p := (Problem{h.agent, at, kind, fmt.Sprintf(format, args...)}); !slices.Contains(h.Problems, p) {
+	const maxForFile = 20
+	p := Problem{h.agent, at, kind, fmt.Sprintf(format, args...)}
+	if at.Line > 0 && h.problemsIn[at.File] >= maxForFile {
+		p.Source.Line, p.Message = 0, "it has more such lines than are listed"
+	}
+	if !slices.Contains(h.Problems, p) {
 		h.Problems = append(h.Problems, p)
+		h.problemsIn[at.File]++
 	}
 }
 

@@ -55,10 +55,10 @@ type Job struct {
 	// AnyExit is true if its agent has been told to keep the output of a failure.
 	AnyExit bool
 
-	line        string // the whole command line, for a shell
-	written     string // the same as its file has it, if that differs
-	fromPrivate bool   // that file is private
-	rebuild     func(args []string) Job
+	line    string // the whole command line, for a shell
+	written string // the same as its file has it, if that differs
+	main    string // the part of that in which its script is looked for first, if it has several
+	rebuild func(args []string) Job
 }
 
 // ShortName returns the name without its agent's.
@@ -189,6 +189,11 @@ func (h *host) starting(j Job, command string) Job {
 		return j
 	}
 	call, path := h.findScript(line, env["PATH"], folder)
+	if main, err := cmdline.Parse(j.main, env); err == nil {
+		if own, script := h.findScript(main, env["PATH"], folder); script != "" {
+			call, path = own, script
+		}
+	}
 	p := h.program(path)
 	switch {
 	case path == "":

@@ -181,7 +181,6 @@ func (munin) jobOf(h *host, job Job, link string, keys muninSection, timeout str
 			job.set(name, s.value, s.private)
 		}
 	}
-	job.fromPrivate = keys["command"].private
 	inheritState(h, &job)
 	var build func(args []string) Job
 	build = func(args []string) Job {

@@ -44,7 +44,7 @@ func (nrpe) read(h *host) {
 	for _, name := range c.names {
 		command, job := c.commands[name], base
 		line := strings.TrimSpace(c.keys["command_prefix"] + " " + command.value)
-		job.Name, job.Source, job.written, job.fromPrivate = name, command.at, line, command.private
+		job.Name, job.Source, job.written = name, command.at, line
 		build := func(args []string) Job {
 			return h.starting(job, nrpeMacro().ReplaceAllStringFunc(line, func(macro string) string {
 				if number, _ := strconv.Atoi(strings.Trim(macro, "$ARG")); number >= 1 && number <= len(args) {

@@ -11,80 +11,99 @@ import (
 	"github.com/gate/gate/gate/internal/redact"
 )
 
-// This file shows a command line without what could be secret in it.
+// This file shows a command line without what could be secret in it. Nothing tells a password from another word, so
+// a word is shown only if it is known to be something else.
 
 // Shown returns the job's command line with stars for each value that could be a secret.
-func (j Job) Shown() string { return Mask(cmp.Or(j.written, j.line), j.fromPrivate) }
-
-// Mask puts stars in a command line for each value that could be a secret. If the line comes from a private file, that
-// is every value but for paths and small numbers.
-func Mask(line string, private bool) string {
-	var masked []string
-	line = cmdline.Edit(line, func(words []string) []string {
-		shown := maskWords(words, private)
-		for i := range words {
-			if shown[i] != words[i] {
-				// A short one would be found in the middle of other words.
-				masked = append(masked, slices.DeleteFunc(redact.Written(words[i]), func(s string) bool {
-					return len(s) < 6
-				})...)
-			}
-		}
-		return shown
-	})
-	// These may stand where there is no command, as in a redirection.
-	for _, secret := range slices.Concat(redact.Written(line), redact.RandomWords(line), masked) {
-		if secret != cmdline.Hidden && !strings.HasPrefix(secret, "$") {
-			line = strings.ReplaceAll(line, secret, cmdline.Hidden)
-		}
-	}
-	return line
+func (j Job) Shown() string {
+	shown, _ := mask(cmp.Or(j.written, j.line))
+	return shown
 }
 
+// Hide puts stars in a message for the values that Shown leaves out, and for those of the job's private variables.
+func (j Job) Hide(message string) string {
+	_, values := mask(j.line)
+	for name, value := range j.Variables() {
+		if j.Private[name] && !harmless().MatchString(value) {
+			values = append(values, value)
+		}
+	}
+	slices.SortFunc(values, func(a, b string) int { return len(b) - len(a) })
+	for _, value := range values {
+		if len(value) >= shortest {
+			message = strings.ReplaceAll(message, value, cmdline.Hidden)
+		}
+	}
+	return message
+}
+
+// shortest is the length below which a value would be found in the middle of other words.
+const shortest = 6
+
+// mask also returns the values that it has replaced.
+func mask(line string) (shown string, values []string) {
+	var written []string
+	line = cmdline.Edit(line, func(words []string) []string {
+		shown, hidden := maskWords(words)
+		values = append(values, hidden...)
+		written = append(written, redact.Written(strings.Join(words, " "))...)
+		return shown
+	})
+	// These may stand in a path, or where there is no command, as in a redirection.
+	written = slices.DeleteFunc(written, func(secret string) bool { return len(secret) < shortest })
+	for _, secret := range slices.Concat(redact.Written(line), redact.RandomWords(line), written) {
+		if secret != cmdline.Hidden && !strings.HasPrefix(secret, "$") {
+			line, values = strings.ReplaceAll(line, secret, cmdline.Hidden), append(values, secret)
+		}
+	}
+	return line, values
+}
+
+// variable matches the use of one. A name with small letters may well be a password that starts with a dollar.
+const variable = `\$\{?[A-Z\d_]+\}?`
+
 var (
+	isVariable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^` + variable + `\$?$`) })
 	// harmless matches a path, a variable's name, a threshold, a port, and a macro of an agent's.
 	harmless = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(?:(?:/[a-z]+|\.\.?|~|\$\{?\w+\}?)(?:/[\w.@%+*$(){}-]*)*|\$\w+\$|[{}\[\];/-]|--|` +
-			`[@~<>=-]*(?:\.?\d{1,5}(?:\.\d{1,3})*[a-zA-Z%]{0,2}(?:[,:;/]+|$))+|)$`)
+		return regexp.MustCompile(`^(?:(?:/[a-z]+|\.\.?|~|` + variable + `)(?:/[\w.@%+*$(){}-]*)*|\$ARG\d+\$|` +
+			`[{}\[\];/-]|--|[@~<>=-]*(?:\.?\d{1,5}(?:\.\d{1,3})*[a-zA-Z%]{0,2}(?:[,:;/]+|$))+|)$`)
 	})
 	option = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`^(?:--[a-z][a-z0-9-]*|-[a-zA-Z0-9]{1,4})$`)
 	})
-	assignment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)^(-{0,2}[\w.-]+=)(.*)$`) })
+	// assignment leaves out a word that only ends in =, as base64 does.
+	assignment = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?s)^(--[a-z][\w.-]*=|[A-Z][A-Z\d_]*=)([^=].*)$`)
+	})
 )
 
-// secretLetters are the one-letter options with which plugins commonly take a password, a key or a community.
-const secretLetters = "aACkKpPsSxX"
-
-func maskWords(words []string, private bool) []string {
+func maskWords(words []string) (shown, values []string) {
 	named, roles := redact.NamedArguments(words), rolesOf(words)
-	shown := slices.Clone(words)
+	shown = slices.Clone(words)
 	for i, word := range words {
 		prefix, value := "", word
-		if parts := assignment().FindStringSubmatch(word); parts != nil {
-			prefix, value = parts[1], parts[2]
-		} else if len(word) > 2 && word[0] == '-' && word[1] != '-' && !option().MatchString(word) {
+		name, assigned, sets := strings.Cut(word, "=")
+		isShort := len(word) > 2 && word[0] == '-' && word[1] != '-'
+		switch parts := assignment().FindStringSubmatch(word); {
+		case sets && len(words) == 1: // The shell has taken it for an assignment.
+			prefix, value = name+"=", assigned
+		case isShort && (!option().MatchString(word) || named[i] != ""):
 			prefix, value = word[:2], word[2:]
+		case parts != nil:
+			prefix, value = parts[1], parts[2]
 		}
-		before := cmp.Or(prefix, words[max(i-1, 0)])
-		isSuspect := private || len(before) == 2 && before[0] == '-' && strings.Contains(secretLetters, before[1:]) ||
-			slices.Contains([]string{"<<<", "echo", "printf"}, words[0]) && i > 0
-		switch secret := named[i]; {
+		isKnown := prefix == "" && option().MatchString(word) || harmless().MatchString(value)
+		switch {
 		case roles[i] == programName:
 		case roles[i] == commandLine:
-			shown[i] = Mask(word, private)
-		case secret != "" && !strings.HasPrefix(secret, "$"):
-			shown[i] = strings.ReplaceAll(word, secret, cmdline.Hidden)
-		case prefix == "" && option().MatchString(word), harmless().MatchString(value):
-		case isSuspect, prefix != "" && redact.IsNamedSecret(strings.Trim(prefix, "-="), value):
-			shown[i] = prefix + cmdline.Hidden
-		default:
-			for _, part := range slices.Concat(redact.Written(word), redact.InLogin(word), redact.OpaqueParts(value)) {
-				shown[i] = strings.ReplaceAll(shown[i], part, cmdline.Hidden)
-			}
+			inner, hidden := mask(word)
+			shown[i], values = inner, append(values, hidden...)
+		case !isKnown || named[i] != "" && !isVariable().MatchString(named[i]):
+			shown[i], values = prefix+cmdline.Hidden, append(values, value)
 		}
 	}
-	return shown
+	return shown, values
 }
 
 // role is what a word is to the command that it stands in.
@@ -100,6 +119,9 @@ func rolesOf(words []string) []role {
 	roles := make([]role, len(words))
 	line, _ := cmdline.Parse(cmdline.Join(words), nil)
 	for i, word := range words {
+		if i == 0 && !strings.ContainsAny(word, "= ") {
+			roles[i] = programName
+		}
 		for _, call := range line.Calls {
 			switch {
 			case i > 0 && strings.HasSuffix(words[i-1], "c") && strings.Contains(word, " ") && len(call.Wrappers) > 0 &&

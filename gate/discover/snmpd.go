@@ -52,7 +52,7 @@ func (c *snmpdConfig) readFile(path string) {
 	for at, line := range f.settings() {
 		token, rest := cutWord(line)
 		job := c.base
-		job.Source, job.fromPrivate = at, f.isPrivate()
+		job.Source = at
 		switch token = strings.ToLower(token); token {
 		case "includefile":
 			c.readFile(absolute(filepath.Dir(path), rest))

@@ -101,7 +101,6 @@ func (systemd) jobOf(s *service) (job Job, starts bool) {
 			if words, _ := unitWords(line.value); !slices.Contains(written, showWords(words)) {
 				written = append(written, showWords(words))
 			}
-			s.base.fromPrivate = s.base.fromPrivate || line.private
 		}
 	}
 	if main.words == nil {
@@ -114,6 +113,7 @@ func (systemd) jobOf(s *service) (job Job, starts bool) {
 	output := s.value("StandardOutput")
 	job = s.base
 	job.Name, job.Source, job.written = strings.TrimSuffix(s.name, ".service"), main.at, strings.Join(written, " && ")
+	job.main = cmdline.Join(main.words)
 	if main.asRoot {
 		job.User, job.Groups = "", nil
 	}

@@ -130,7 +130,6 @@ func (t telegraf) readFile(h *host, f *file, base Job, interval *time.Duration) 
 			places[parts[1]] = append(places[parts[1]], at)
 		}
 	}
-	base.fromPrivate = f.isPrivate()
 	for kind, inputs := range [][]telegrafInput{config.Inputs.Exec, config.Inputs.Execd} {
 		for i, input := range inputs {
 			job, every := base, cmp.Or(telegrafTime(input.Interval), *interval)

@@ -114,7 +114,7 @@ func (c *zabbixConfig) addJobs(base Job) {
 		}
 		names = append(names, parts[1])
 		job := base
-		job.Name, job.Source, job.written, job.fromPrivate = parts[1], parameter.at, command, parameter.private
+		job.Name, job.Source, job.written = parts[1], parameter.at, command
 		if parts[2] == "" {
 			c.add(c.starting(job, command))
 			continue

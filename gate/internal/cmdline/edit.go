@@ -12,7 +12,8 @@ import (
 
 // Edit returns a command line with some words replaced, and with no comment. The function is given the words of each
 // simple command, without their quotes, and returns as many. An assignment is a command of one word, NAME=VALUE, and a
-// here-string is an argument of the command "<<<". A line that cannot be read is taken for words with blanks between.
+// here-string is an argument of the command "<<<", as a loop's words are of "for". A line that cannot be read is taken
+// for words with blanks between.
 func Edit(line string, change func(words []string) []string) string {
 	file, err := parse(strings.ReplaceAll(line, "\r", " "))
 	if err != nil {
@@ -52,6 +53,8 @@ func Edit(line string, change func(words []string) []string) string {
 			if node.Op == syntax.WordHdoc {
 				apply([]string{"<<<"}, "", node.Word)
 			}
+		case *syntax.WordIter:
+			apply([]string{"for"}, "", node.Items...)
 		case *syntax.CallExpr:
 			if len(node.Args) > 0 {
 				apply(nil, "", node.Args...)
