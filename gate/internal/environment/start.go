@@ -3,6 +3,7 @@ package environment
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -28,7 +29,9 @@ type Stated struct {
 	Timeout   bool
 	// Placed is true if the script is where production has it. If it is not, its place must not count against it.
 	Placed bool
-	Level  spec.Level // of the sandbox; it need only be right if it is None
+	Level  spec.Level // of the sandbox
+	// Needs lists the paths at which the leg has its script, and at which it starts.
+	Needs []string
 }
 
 // Account is the one that a job is meant to run as.
@@ -117,7 +120,8 @@ func (a *Agent) apply(s *spec.Spec, stated Stated, again bool) {
 	if stated.Level != spec.None {
 		provide(s, folders)
 		s.Protection = unit.Protection()
-		hide(s, unit.Hidden(), stated.Placed, account.UID == 0)
+		hide(s, unit.Hidden(), stated.Placed, spec.Given{Denied: account.UID != 0})
+		hide(s, unit.privateFolders(stated), stated.Placed, spec.Given{Mode: new(0o777 | fs.ModeSticky)})
 	}
 }
 
@@ -150,9 +154,9 @@ func provide(s *spec.Spec, folders []string) {
 	}
 }
 
-// hide puts an empty folder, which only root can open, in the place of each path. It leaves out one that holds what
-// only the sandbox needs there, which is then just read-only.
-func hide(s *spec.Spec, paths []string, placed, isRoot bool) {
+// hide puts something empty, with the rights of a model, in the place of each path. It leaves out one that holds what
+// only the sandbox needs there.
+func hide(s *spec.Spec, paths []string, placed bool, model spec.Given) {
 	needed := []string{s.Args[0], sandbox.Resolve(s.Args[0])}
 	if sandbox.Within(s.Start, s.Dir) {
 		needed = append(needed, s.Start)
@@ -164,7 +168,8 @@ func hide(s *spec.Spec, paths []string, placed, isRoot bool) {
 		isNeeded := slices.ContainsFunc(needed, func(own string) bool { return sandbox.Within(own, path) })
 		isGiven := slices.ContainsFunc(s.Given, func(g spec.Given) bool { return g.Path == path })
 		if info, err := os.Stat(path); err == nil && !isNeeded && !isGiven {
-			s.Given = append(slices.Clip(s.Given), spec.Given{Path: path, Folder: info.IsDir(), Denied: !isRoot})
+			model.Path, model.Folder = path, info.IsDir()
+			s.Given = append(slices.Clip(s.Given), model)
 		}
 	}
 }
@@ -198,8 +203,8 @@ func (a *Agent) Caveats(stated Stated) (sentences []string) {
 			"were judged",
 			stated.Level, a.Name)
 	}
-	if unit.Value(PrivateTmp) == "yes" {
-		say("the leg saw the host's /tmp and /var/tmp, which PrivateTmp hides from %s", a.Name)
+	if seen := len(temporaryFolders) - len(unit.privateFolders(stated)); unit.Value(PrivateTmp) == "yes" && seen > 0 {
+		say("the leg saw temporary files of the host's, which PrivateTmp hides from %s", a.Name)
 	}
 	return sentences
 }

@@ -113,6 +113,20 @@ func (u Unit) Hidden() []string {
 	return u[InaccessiblePaths]
 }
 
+var temporaryFolders = []string{"/tmp", "/var/tmp"}
+
+// privateFolders lists the temporary folders that a leg gets empty. That takes a mount, and a leg that is not in one.
+func (u Unit) privateFolders(stated Stated) []string {
+	if u.Value(PrivateTmp) != "yes" || stated.Level.UsesCopy() {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(temporaryFolders), func(dir string) bool {
+		return slices.ContainsFunc(stated.Needs, func(path string) bool {
+			return path != "" && sandbox.Within(sandbox.Resolve(path), sandbox.Resolve(dir))
+		})
+	})
+}
+
 // ownFolders lists the folders that systemd makes, and the variables that name them.
 func (u Unit) ownFolders() (folders, variables []string) {
 	for _, key := range slices.Sorted(maps.Keys(Folders)) {
@@ -136,7 +150,7 @@ func (u Unit) Protection() (p spec.Protection) {
 	}
 	open, _ := u.ownFolders()
 	if u.Value(PrivateTmp) == "yes" {
-		open = append(open, "/tmp", "/var/tmp")
+		open = append(open, temporaryFolders...)
 	}
 	for _, path := range slices.Concat(open, u[ReadWritePaths]) {
 		p.ReadWrite = append(p.ReadWrite, sandbox.Resolve(path))

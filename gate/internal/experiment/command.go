@@ -23,6 +23,10 @@ func (l *Lab) Stated(leg *plan.Leg) environment.Stated {
 		Variables: leg.OwnVariables(), User: leg.UserName, Groups: leg.Groups, Unit: leg.Unit,
 		Timeout: leg.OwnTimeout, Placed: l.Plan.Dest != "",
 	}
+	stated.Needs = []string{l.Plan.Dest, leg.Cwd}
+	if !stated.Placed {
+		stated.Needs = append(stated.Needs, l.Plan.Subject, l.Plan.Dir)
+	}
 	for _, name := range []string{"PATH", "LANG"} {
 		if _, isStated := leg.Env[name]; !isStated {
 			delete(stated.Variables, name) // The operator's own say nothing of what the agent has.
