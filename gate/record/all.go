@@ -37,8 +37,12 @@ type Outcome struct {
 	Failed  bool
 }
 
-// Choose decides which of a host's jobs are collectors. A job of cron or of systemd is tried in a sandbox for that, and
-// none is run for real.
+// runAnyCommand lists the monitoring agents that are also used to repair a host, by commands which the server asks for
+// only when something is wrong.
+var runAnyCommand = []string{"nrpe", "zabbix", "snmpd"}
+
+// Choose decides which of a host's jobs are collectors. One that may be something else is tried in a sandbox for that,
+// and none is run for real.
 func Choose(ctx context.Context, o Options, host *discover.Result) ([]Choice, error) {
 	if o.Isolation == spec.None {
 		return nil, errors.New("with no isolation the jobs would write the host's files; leave out --isolation")
@@ -62,7 +66,7 @@ func Choose(ctx context.Context, o Options, host *discover.Result) ([]Choice, er
 		owners[c.Plan] = job.Script
 		if _, err := os.Lstat(c.Plan); err == nil {
 			c.LeftOut = "it has a plan already, " + c.Plan
-		} else if !job.IsPlugin {
+		} else if !job.IsPlugin || slices.Contains(runAnyCommand, job.Agent) {
 			trials.Go(func() error {
 				c.LeftOut = whyNoCollector(ctx, s, job)
 				return nil

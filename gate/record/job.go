@@ -150,7 +150,12 @@ func (r *recorder) recordLeg(ctx context.Context) (*Recording, *verdict.Verdict)
 	run, refused := r.observe(ctx, r.Subject)
 	if refused != nil {
 		for i := range refused.Legs {
-			refused.Legs[i].Name = r.name
+			leg := &refused.Legs[i]
+			leg.Name, leg.LastError = r.name, r.job.Hide(leg.LastError)
+			// A script that fails may well repeat its arguments, which the operator did not type.
+			for j, c := range leg.Checks {
+				leg.Checks[j].Detail, leg.Checks[j].Hint = r.job.Hide(c.Detail), r.job.Hide(c.Hint)
+			}
 		}
 		return nil, refused
 	}

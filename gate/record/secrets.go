@@ -129,8 +129,10 @@ func (s *secretSearch) inArguments() {
 		}
 		s.add(suspect{from: from, named: true}, redact.Written(a.Option+"="+a.Value)...)
 		// A plain word is a mode, such as config, unless it turns up in a login, or follows a letter that says nothing.
+		// Nobody has looked at those of a job, so any may be a password, but for the questions that Munin asks.
+		isUnseen := s.Job != nil && s.Job.Agent != "munin"
 		s.add(suspect{from: from}, slices.DeleteFunc(redact.PartsOf(a.Value), func(part string) bool {
-			return len(a.Option) != len("-p") && !redact.IsOpaque(part)
+			return !isUnseen && len(a.Option) != len("-p") && !redact.IsOpaque(part)
 		})...)
 	}
 }
@@ -153,10 +155,22 @@ func (s *secretSearch) inCommand() {
 		s.add(suspect{from: from, named: true}, isLiteral(slices.Sorted(maps.Values(redact.NamedArguments(words))))...)
 		for _, a := range redact.ValuesOf("", words) {
 			parts := redact.OpaqueParts(a.Value)
-			if slices.Contains([]string{"echo", "printf", "<<<"}, words[0]) {
-				parts = redact.PartsOf(a.Value) // It may be on its way to the script's input.
+			// It may be on its way to the script's input, or be a variable's value.
+			if slices.Contains([]string{"echo", "printf", "<<<"}, words[0]) || a.Option != "" && a.Option[0] != '-' {
+				parts = redact.PartsOf(a.Value)
 			}
 			s.add(suspect{from: from}, isLiteral(parts)...)
+		}
+	}
+	line, _ := cmdline.Parse(leg.Command, nil)
+	for _, call := range line.Calls {
+		if call.Program == leg.Call.Program || subject.IsTextTool(call.Program) {
+			continue
+		}
+		for _, a := range redact.ValuesOf(call.Program, call.Args) {
+			if !strings.Contains(a.Value, cmdline.Unknown) {
+				s.add(suspect{from: from}, redact.PartsOf(a.Value)...)
+			}
 		}
 	}
 	for line := range strings.Lines(string(leg.Stdin)) {

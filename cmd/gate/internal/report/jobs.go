@@ -53,7 +53,7 @@ func (s *Stream) Choices(choices []record.Choice, problems []discover.ProblemRow
 	var chosen, others [][]string
 	for _, c := range choices {
 		if c.LeftOut == "" {
-			chosen = append(chosen, []string{c.Job.Name, c.Job.Account(), c.Job.Shown()})
+			chosen = append(chosen, []string{c.Job.Name, c.Job.Account(), c.Job.Source.String(), c.Job.Shown()})
 		} else {
 			others = append(others, []string{c.Job.Name, headline(c.LeftOut)})
 		}
