@@ -60,6 +60,17 @@ func (r rights) allow(uid uint32, groups []uint32, wanted uint32) bool {
 	return allowed || !inGroup && r.mode&wanted == wanted
 }
 
+// ClosedTo returns the file or the folder that keeps an account from reading a script, or "".
+func ClosedTo(uid uint32, groups []uint32, script string) string {
+	wanted := uint32(mayRead)
+	for path := sandbox.Resolve(script); uid != 0 && path != "/"; path, wanted = filepath.Dir(path), mayRun {
+		if r, found := rightsAt(path); found && !r.allow(uid, groups, wanted) {
+			return path
+		}
+	}
+	return ""
+}
+
 func checkAccounts(c *candidate, f *findings) {
 	for _, job := range c.verdict.Subject.Accounts {
 		if job.Executes && c.mode&0o111 == 0 {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gate/gate/gate/adopt"
 	"github.com/gate/gate/gate/discover"
 	"github.com/gate/gate/gate/internal/cmdline"
 	"github.com/gate/gate/gate/internal/environment"
@@ -83,7 +84,11 @@ func differences(leg plan.Leg, job discover.Job) (found []string) {
 	account, planned := agent.AccountFor(real.UserName, real.Groups), agent.AccountFor(leg.UserName, leg.Groups)
 	add(account.Name != planned.Name, "runs as %s, and not as %s", account.Name, planned.Name)
 	add(account.Name == planned.Name && !slices.Equal(account.Groups, planned.Groups), "has other groups")
-	add(!sameCommand(leg, real, job.TakesArguments), "has another command, `%s`", job.Shown())
+	if !account.Missing && !real.Call.Sudo {
+		closed := adopt.ClosedTo(account.UID, account.Groups, job.Script)
+		add(closed != "", "cannot start it, since %s cannot use %s", account.Name, closed)
+	}
+	add(!sameCommand(leg, job), "has another command, `%s`", job.Shown())
 	add(leg.Job != "" && leg.As != real.As &&
 		leg.As != "", "is started as %s, and not as %s", cmp.Or(real.As, "itself"), leg.As)
 	add(sandbox.Resolve(cmp.Or(leg.Cwd, "/")) != sandbox.Resolve(cmp.Or(real.Cwd, "/")), "starts in another folder")
@@ -109,7 +114,8 @@ func otherVariables(leg plan.Leg, job discover.Job) (names []string) {
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		planned, isStated := leg.Env[name]
 		_, isOwn := job.Env[name]
-		if isStated && !standsFor(planned, all[name]) && !redact.IsMadeUp(planned) && (isOwn || !agentsOwn(name)) ||
+		isSame := standsForWord(planned, all[name]) || redact.IsNamedSecret(name, all[name]) && isNumber(planned)
+		if isStated && !isSame && (isOwn || !agentsOwn(name)) ||
 			!isStated && isOwn && !slices.Contains(leg.PassEnv, name) && leg.Job != "" {
 			names = append(names, name)
 		}
@@ -127,21 +133,29 @@ func agentsOwn(name string) bool {
 	return slices.Contains([]string{"FQDN", "MUNIN_MASTER_IP", "MUNIN_STATEFILE"}, name)
 }
 
-// sameCommand takes a made-up value for any. If the server supplies arguments, the rest must be there in its order.
-func sameCommand(leg, real plan.Leg, takesArguments bool) bool {
-	if takesArguments {
-		planned := strings.Join(leg.Args, " ")
-		for _, arg := range real.Args {
-			for part := range strings.FieldsSeq(arg) {
-				_, rest, found := strings.Cut(planned, part)
-				if !found && !redact.IsMadeUp(planned) {
-					return false
-				} else if found {
-					planned = rest
-				}
-			}
+// isNumber reports whether a value may have been made up for a secret that has only digits.
+func isNumber(value string) bool { return value != "" && strings.Trim(value, "0123456789") == "" }
+
+// withoutNumericSecrets puts one word in the place of each, since what is made up for it looks like any other number.
+func withoutNumericSecrets(words []string) []string {
+	words = slices.Clone(words)
+	for i, secret := range redact.NamedArguments(words) {
+		if isNumber(secret) {
+			words[i] = strings.TrimSuffix(words[i], secret) + "number"
 		}
-		return true
+	}
+	return words
+}
+
+// sameCommand takes a made-up value for any.
+func sameCommand(leg plan.Leg, job discover.Job) bool {
+	if job.TakesArguments {
+		return fitsTemplate(leg, job)
+	}
+	real := job.Leg()
+	for _, one := range []*plan.Leg{&leg, &real} {
+		one.Args = withoutNumericSecrets(append([]string{job.Script}, one.Args...))
+		one.Command = cmdline.Edit(one.Command, withoutNumericSecrets)
 	}
 	if leg.Command == "" || real.Command == "" {
 		return leg.Command == real.Command && slices.EqualFunc(leg.Args, real.Args, standsForWord)

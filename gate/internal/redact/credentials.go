@@ -114,6 +114,11 @@ func IsMadeUp(text string) bool {
 
 var madeUpValue = lazyPattern(madeUp + `\d+x+|` + madeUpHex + `[-\df]+`)
 
+// ReplaceMadeUp puts a mark in the place of each value that a recording made up.
+func ReplaceMadeUp(text, mark string) string {
+	return madeUpValue().ReplaceAllLiteralString(text, mark)
+}
+
 // StandsFor reports whether a text has made-up values, and is otherwise the same as another.
 func StandsFor(text, original string) bool {
 	parts := madeUpValue().Split(text, -1)
