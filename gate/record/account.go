@@ -43,7 +43,11 @@ func (r *recorder) requireRights(result *spec.Result) error {
 			continue
 		}
 		words := []string{"sudo", "gate", "record", r.Subject, "--user", files.Operator().Username}
-		for _, flag := range [][2]string{{"--plan", r.Plan}, {"--leg", r.Leg}} {
+		flags := [][2]string{{"--plan", r.Plan}, {"--leg", r.Leg}}
+		if r.job != nil { // Its script alone would lack its account, its variables and its command.
+			words, flags = []string{"sudo", "gate", "record", "--job", r.job.Name}, flags[:1]
+		}
+		for _, flag := range flags {
 			if flag[1] != "" {
 				words = append(words, flag[:]...)
 			}
