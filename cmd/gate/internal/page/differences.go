@@ -236,10 +236,11 @@ func valuesOf(standard string, differences []verdict.Difference) values {
 	all := values{Standard: standard}
 	for _, d := range differences {
 		v := value{Key: d.Key, Sides: markChanges(d.Want, d.Got)}
+		// A line of text has no value apart from itself.
 		if d.Kind == verdict.Lost && d.Want == "" {
-			v.Sides[0] = []span{{Text: "present"}}
+			v.Key, v.Sides[0] = "(lost)", []span{{clip(d.Key), true}}
 		} else if d.Kind == verdict.Gained && d.Got == "" {
-			v.Sides[1] = []span{{Text: "present", Marked: true}}
+			v.Key, v.Sides[1] = "(gained)", []span{{clip(d.Key), true}}
 		}
 		notes := []string{d.Pattern}
 		if d.Count > 1 {

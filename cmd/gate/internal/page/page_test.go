@@ -136,7 +136,7 @@ func inOrder(t *testing.T, page string, parts ...string) {
 
 func TestAFailureOpensOnWhatToDoAndMarksWhatChanged(t *testing.T) {
 	page := rendered(t)(Verdict(failing("")))
-	inOrder(t, page, "<h1>", "fail", "When df says 90%", "the script still says OK", "Do not adopt this script. Fix the script.",
+	inOrder(t, page, "<h1>", "fail", "When df says 90%", "the script still says OK", "Do not adopt this script.", "fix the script",
 		"Usual input", "<mark>14</mark>%", "Varied input", "<mark>90</mark>%",
 		"The baseline", "exit <mark>2</mark>", "DISK <mark>CRITICAL</mark>", "The subject", "DISK <mark>OK</mark>",
 		"<mark>900</mark>", "</span> ran<", "logger full", "</span> never ran<",

@@ -47,7 +47,11 @@ func reasonsOf(v *verdict.Verdict) (all []reason) {
 	slices.SortStableFunc(faults, func(a, b verdict.Leg) int { return a.Fault.Cause.Rank() - b.Fault.Cause.Rank() })
 	for _, l := range faults {
 		if i := slices.IndexFunc(l.Checks, counts); i >= 0 {
-			add(titleOf(l), fmt.Sprintf("On the fault “%s %s”, %s", l.Fault.Input, l.Fault.Kind, titleOf(l)), l.Checks[i:])
+			found := titleOf(l)
+			if l.Fault.Cause == "" {
+				found = label(l.Checks[i]) + ": " + gist(l.Checks[i])
+			}
+			add(found, fmt.Sprintf("On the fault “%s %s”, %s", l.Fault.Input, l.Fault.Kind, found), l.Checks[i:])
 		}
 	}
 	return all
@@ -126,20 +130,22 @@ func otherReasons(v *verdict.Verdict) (lines []string) {
 	return lines
 }
 
-// nextStep is the advice for the first reason, or else follows from the outcome.
+// nextStep follows from the outcome. A hint never stands alone there, since it may only say how to accept a change.
 func nextStep(v *verdict.Verdict) string {
 	const adopt = " Then `gate adopt` installs the script, given the verdict that `--json` saved."
 	advice := append(reasonsOf(v), reason{})[0].advice
+	if advice != "" {
+		advice = "\nIts hint: " + advice
+	}
 	switch {
 	case v.Error != nil:
 		return "Put that right, and run the gate again."
 	case v.Refusal != nil:
 		return cmp.Or(v.Refusal.Hint, "Fix the script, and run the gate again.")
 	case v.Verdict == verdict.Fail:
-		return "Do not adopt this script. " + sentence(cmp.Or(advice, "fix the first failure below, and run the gate again"))
+		return "Do not adopt this script. Fix the first failure, and run the gate again." + advice
 	case v.Verdict != verdict.Pass:
-		return "This script cannot be adopted yet. " +
-			sentence(cmp.Or(advice, "give the gate what the first hint below asks for, and run it again"))
+		return "This script cannot be adopted yet. Give the gate the evidence that it lacks, and run it again." + advice
 	case v.Partial:
 		return "This verdict is partial, and cannot be adopted. Run the whole plan, without `--leg`, `--update`, " +
 			"`--replay` or `--variations 0`."
