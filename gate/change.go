@@ -32,7 +32,8 @@ func (r *run) showChange(jobRunner *runner.Runner, outcomes []legOutcome, c comp
 	// A suite made the change itself, and would repeat it in each of its rows.
 	if r.options.Fixture == nil && !strings.Contains(old+now, "\x00") {
 		change := variations.Change(c.baseline, c.subject, r.indentationMatters())
-		change.Name, change.Private = r.plan.Show(r.plan.Baseline), isPrivate(r.plan.Baseline) || isPrivate(r.plan.Subject)
+		change.Name, change.Private = r.plan.Show(r.plan.Baseline), isPrivate(r.plan.Baseline) ||
+			isPrivate(r.plan.Subject)
 		if len(change.Lines) > 0 {
 			r.verdict.Change = &change
 		}

@@ -41,7 +41,8 @@ func TestALongLineIsMaskedAndThenCutAroundItsChange(t *testing.T) {
 	d := Of("", []string{filler + secret + " 14% " + filler}, []string{filler + secret + " 90% " + filler}, nil, 9)
 	Finish(&d, func(line string) string { return strings.ReplaceAll(line, secret, "token=***") })
 	for i, want := range []string{"token=*** 14%", "token=*** 90%"} {
-		if text := d.Lines[i].Text; !strings.Contains(text, want) || len(text) > 2*shownBytes || !utf8.ValidString(text) {
+		if text := d.Lines[i].Text; !strings.Contains(text, want) || len(text) > 2*shownBytes ||
+			!utf8.ValidString(text) {
 			t.Errorf("got %q, want a short line with %q", text, want)
 		}
 	}

@@ -98,7 +98,8 @@ func (in Inputs) InLines(texts ...string) Inputs {
 	in.Values, in.Likely = slices.Clip(in.Values), slices.Clip(in.Likely)
 	for _, text := range texts {
 		for _, match := range privateKey().FindAllStringSubmatch(text, -1) {
-			for part := range strings.FieldsFuncSeq(match[1], func(r rune) bool { return strings.ContainsRune(" \t\r\n\"'", r) }) {
+			for part := range strings.FieldsFuncSeq(match[1],
+				func(r rune) bool { return strings.ContainsRune(" \t\r\n\"'", r) }) {
 				in.Values = append(in.Values, Secret{Value: part})
 			}
 		}

@@ -39,21 +39,25 @@ func TestInChromium(t *testing.T) {
 	pages["repository"] = rendered(t)(Plans(repository(6, 2), verdict.Fail))
 	for name, page := range pages {
 		b.open(page)
-		expect(name+": what could run or load", `document.querySelectorAll("script, img, link, iframe, [src], [style]").length`, "0")
+		expect(name+": what could run or load",
+			`document.querySelectorAll("script, img, link, iframe, [src], [style]").length`, "0")
 		expect(name+": unfolding", `document.querySelectorAll("details").forEach(d => d.open = true)`, "")
 		for scheme, colour := range map[string]string{"light": `"rgb(255, 255, 255)"`, "dark": `"rgb(17, 20, 24)"`} {
 			b.screen(360, 740, scheme)
 			expect(name+": the background", `getComputedStyle(document.body).backgroundColor`, colour)
-			expect(name+": the width", `document.documentElement.scrollWidth <= document.documentElement.clientWidth`, "true")
+			expect(name+": the width", `document.documentElement.scrollWidth <= document.documentElement.clientWidth`,
+				"true")
 			expect(name+": faint text in "+scheme, faintText, "[]")
 		}
-		if requests, complaints := b.seen("Network.requestWillBeSent"), b.seen("Log.entryAdded"); len(requests) != 1 || complaints != nil {
+		if requests, complaints := b.seen("Network.requestWillBeSent"), b.seen("Log.entryAdded"); len(requests) != 1 ||
+			complaints != nil {
 			t.Errorf("%s: the requests are %s, and the browser logged %s", name, requests, complaints)
 		}
 	}
 
 	b.open(pages["failure"])
-	expect("what to do is on a phone's first screen", `document.querySelector(".next").getBoundingClientRect().bottom < 740`, "true")
+	expect("what to do is on a phone's first screen",
+		`document.querySelector(".next").getBoundingClientRect().bottom < 740`, "true")
 	expect("each colour of the grid has a sign of its own",
 		`new Set([...document.querySelectorAll(".grid td[class]")].map(c => c.className + c.innerText)).size === 4 &&
 		 new Set([...document.querySelectorAll(".grid td[class]")].map(c => c.innerText)).size === 4`, "true")

@@ -150,7 +150,8 @@ func (b *browser) open(page string) {
 func (b *browser) screen(width, height int, scheme string) {
 	b.call("Emulation.setDeviceMetricsOverride",
 		object{"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false}, nil)
-	b.call("Emulation.setEmulatedMedia", object{"features": []object{{"name": "prefers-color-scheme", "value": scheme}}}, nil)
+	b.call("Emulation.setEmulatedMedia",
+		object{"features": []object{{"name": "prefers-color-scheme", "value": scheme}}}, nil)
 }
 
 // ask returns the value of an expression, as JSON. The page's policy does not bind the debugger's own code.

@@ -89,7 +89,8 @@ func differencesOf(v *verdict.Verdict) (worse, better []difference, others []ver
 
 func differenceOf(d verdict.VariationDifference, m mark) difference {
 	shown := difference{
-		Mark: m, When: d.When, Leg: d.Leg, Worse: harmWords[d.Worse], Count: d.Count, On: d.On, Values: valuesOf("The baseline gives", d.Values),
+		Mark: m, When: d.When, Leg: d.Leg, Worse: harmWords[d.Worse], Count: d.Count, On: d.On,
+		Values: valuesOf("The baseline gives", d.Values),
 	}
 	for _, diff := range d.Inputs {
 		shown.Inputs = append(shown.Inputs, inputOf(diff))
@@ -244,7 +245,8 @@ func valuesOf(standard string, differences []verdict.Difference) values {
 		}
 		notes := []string{d.Pattern}
 		if d.Count > 1 {
-			notes = append(notes, strings.TrimSuffix(fmt.Sprintf("likewise %d more: %s", d.Count-1, strings.Join(d.Others, ", ")), ": "))
+			notes = append(notes, strings.TrimSuffix(fmt.Sprintf("likewise %d more: %s", d.Count-1,
+				strings.Join(d.Others, ", ")), ": "))
 		}
 		v.Note = strings.Trim(strings.Join(notes, "; "), "; ")
 		all.Rows = append(all.Rows, v)

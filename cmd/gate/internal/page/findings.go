@@ -35,7 +35,8 @@ func label(c verdict.Check) string {
 }
 
 func findingOf(c verdict.Check) finding {
-	f := finding{Mark: markOf(c.Status), Check: label(c), Values: valuesOf("Expected", c.Differences), Hint: c.Hint, status: c.Status}
+	f := finding{Mark: markOf(c.Status), Check: label(c), Values: valuesOf("Expected", c.Differences), Hint: c.Hint,
+		status: c.Status}
 	f.Headline, f.Detail, _ = strings.Cut(c.Detail, "\n")
 	if c.Accepted {
 		f.Mark = accepted
@@ -79,8 +80,9 @@ func findingsOf(v *verdict.Verdict, ofRun []verdict.Check) (all []finding) {
 	if v.Run != nil {
 		for _, varied := range v.Run.Varied {
 			all = append(all, finding{
-				Mark: warned.saying("note"), Check: varied.On, Legs: []string{varied.Leg}, Headline: "it differed between runs",
-				Detail: varied.Diff, status: verdict.StatusPass,
+				Mark: warned.saying("note"), Check: varied.On, Legs: []string{varied.Leg},
+				Headline: "it differed between runs",
+				Detail:   varied.Diff, status: verdict.StatusPass,
 			})
 		}
 	}
@@ -135,7 +137,8 @@ func gridOf(v *verdict.Verdict, id string) *grid {
 	if len(legs) == 0 {
 		return nil
 	}
-	g := &grid{Tried: len(legs), Legend: []mark{passed.saying("handled"), warned, failed, unknown}, Notes: faultNotes(v.Faults)}
+	g := &grid{Tried: len(legs), Legend: []mark{passed.saying("handled"), warned, failed, unknown},
+		Notes: faultNotes(v.Faults)}
 	for _, l := range legs {
 		if !slices.Contains(g.Kinds, l.Fault.Kind) {
 			g.Kinds = append(g.Kinds, l.Fault.Kind)
@@ -177,7 +180,8 @@ func gridOf(v *verdict.Verdict, id string) *grid {
 }
 
 func (g *grid) addFault(l verdict.Leg, id string) {
-	if last := len(g.Causes) - 1; last < 0 || g.Causes[last].Mark != markOf(l.Status) || g.Causes[last].Title != titleOf(l) {
+	if last := len(g.Causes) - 1; last < 0 || g.Causes[last].Mark != markOf(l.Status) ||
+		g.Causes[last].Title != titleOf(l) {
 		g.Causes = append(g.Causes, cause{Mark: markOf(l.Status), Title: titleOf(l)})
 	}
 	f := fault{ID: id, Name: l.Name}
@@ -206,7 +210,8 @@ func titleOf(l verdict.Leg) string {
 
 func faultNotes(f *verdict.Faults) (notes []string) {
 	if f != nil && f.Run < f.Possible {
-		notes = append(notes, fmt.Sprintf("%d of %d faults were tried, chosen by the seed %d.", f.Run, f.Possible, f.Seed))
+		notes = append(notes,
+			fmt.Sprintf("%d of %d faults were tried, chosen by the seed %d.", f.Run, f.Possible, f.Seed))
 	}
 	if f != nil && f.LeftOut > 0 {
 		notes = append(notes, report.Count(f.LeftOut, "fault")+" could not be judged; see what is not proven.")

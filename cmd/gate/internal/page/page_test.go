@@ -19,7 +19,8 @@ func passing(name string) *verdict.Verdict {
 		Name: name, Subject: verdict.Subject{Path: "check_disk.sh"}, NotProven: []string{"df was a stub"},
 		Checks: []verdict.Check{{ID: "live", Status: verdict.StatusPass}},
 		Legs: []verdict.Leg{{
-			Name: "default", Exit: new(0), Checks: []verdict.Check{{ID: "exit", Status: verdict.StatusPass, Detail: "exit 0"}},
+			Name: "default", Exit: new(0),
+			Checks: []verdict.Check{{ID: "exit", Status: verdict.StatusPass, Detail: "exit 0"}},
 		}},
 	}
 	v.Recompute()
@@ -32,15 +33,19 @@ func failing(name string) *verdict.Verdict {
 	d := verdict.VariationDifference{
 		Leg: "default", When: "df says 90% in place of 14%", On: "stdout", Count: 2,
 		Inputs: []verdict.Diff{{Name: "df", Lines: []verdict.DiffLine{
-			{Old: 1, New: 1, Text: "Filesystem Use%"}, {Old: 2, Text: "/dev/sda1  14%"}, {New: 2, Text: "/dev/sda1  90%"},
+			{Old: 1, New: 1, Text: "Filesystem Use%"}, {Old: 2, Text: "/dev/sda1  14%"},
+			{New: 2, Text: "/dev/sda1  90%"},
 		}}},
-		Baseline: verdict.Result{Exit: new(2), Stdout: "DISK CRITICAL"}, Subject: verdict.Result{Exit: new(0), Stdout: "DISK OK"},
+		Baseline: verdict.Result{Exit: new(2), Stdout: "DISK CRITICAL"},
+		Subject:  verdict.Result{Exit: new(0), Stdout: "DISK OK"},
 	}
 	v.Variations = &verdict.Variations{Run: 40, Usable: 38, Differences: []verdict.VariationDifference{d}}
-	v.Checks = append(v.Checks, verdict.Check{ID: "variations", Status: verdict.StatusFail, Detail: d.String(), Hint: "fix the script"})
+	v.Checks = append(v.Checks, verdict.Check{ID: "variations", Status: verdict.StatusFail, Detail: d.String(),
+		Hint: "fix the script"})
 	v.Coverage = &verdict.Coverage{Changed: 2, Ran: 1, NeverRan: []int{4}}
 	v.Change = &verdict.Diff{Name: "old.sh", Lines: []verdict.DiffLine{
-		{Old: 3, Text: `if [ "$used" -ge 90 ]; then`}, {New: 3, Text: `if [ "$used" -ge 900 ]; then`, State: verdict.LineRan},
+		{Old: 3, Text: `if [ "$used" -ge 90 ]; then`},
+		{New: 3, Text: `if [ "$used" -ge 900 ]; then`, State: verdict.LineRan},
 		{New: 4, Text: "    logger full", State: verdict.LineNeverRan}, {Old: 4, New: 5, Text: "    exit 2"},
 	}}
 	statuses := []verdict.Status{verdict.StatusPass, verdict.StatusFail, verdict.StatusWarn, verdict.StatusUnknown}
@@ -51,7 +56,8 @@ func failing(name string) *verdict.Verdict {
 		}
 		v.Legs = append(v.Legs, verdict.Leg{
 			Name: verdict.Origin{Leg: "default", Program: f.Input, Fault: f.Kind}.Name(), Fault: f,
-			Checks: []verdict.Check{{ID: "faults", Status: statuses[i%4], Detail: "it went on", Hint: "exit 3\n\taccept = []"}},
+			Checks: []verdict.Check{{ID: "faults", Status: statuses[i%4], Detail: "it went on",
+				Hint: "exit 3\n\taccept = []"}},
 		})
 	}
 	v.Recompute()
@@ -70,7 +76,8 @@ func repository(plans, failures int) (all []*verdict.Verdict) {
 	return all
 }
 
-const hostile = `</pre></title></style>"'><img src=x onerror=alert(1)><script>alert(1)</script>{{.}}` + "\x1b[2J\u202e\u2066\xff\r"
+const hostile = `</pre></title></style>"'><img src=x onerror=alert(1)><script>alert(1)</script>{{.}}` +
+	"\x1b[2J\u202e\u2066\xff\r"
 
 // fill puts a text into every string of a value, with one member in each list.
 func fill(v reflect.Value, text string) {
@@ -109,7 +116,8 @@ func hostilePages(t *testing.T) map[string]string {
 	ran.Error, ran.Refusal = nil, nil
 	return map[string]string{
 		"error": rendered(t)(Verdict(&v)), "run": rendered(t)(Verdict(&ran)), "suite": rendered(t)(Suite(&suite)),
-		"fleet": rendered(t)(Fleet([]report.Member{{File: text, Verdict: &v}, {File: text, Verdict: &ran}}, verdict.Error)),
+		"fleet": rendered(t)(Fleet([]report.Member{{File: text, Verdict: &v}, {File: text, Verdict: &ran}},
+			verdict.Error)),
 	}
 }
 
@@ -136,11 +144,13 @@ func inOrder(t *testing.T, page string, parts ...string) {
 
 func TestAFailureOpensOnWhatToDoAndMarksWhatChanged(t *testing.T) {
 	page := rendered(t)(Verdict(failing("")))
-	inOrder(t, page, "<h1>", "fail", "When df says 90%", "the script still says OK", "Do not adopt this script.", "fix the script",
+	inOrder(t, page, "<h1>", "fail", "When df says 90%", "the script still says OK", "Do not adopt this script.",
+		"fix the script",
 		"Usual input", "<mark>14</mark>%", "Varied input", "<mark>90</mark>%",
 		"The baseline", "exit <mark>2</mark>", "DISK <mark>CRITICAL</mark>", "The subject", "DISK <mark>OK</mark>",
 		"<mark>900</mark>", "</span> ran<", "logger full", "</span> never ran<",
-		`class="grid"`, "kind-0", "kind-11", "<code>df</code>", "<code>lpstat</code>", "What is not proven", "df was a stub")
+		`class="grid"`, "kind-0", "kind-11", "<code>df</code>", "<code>lpstat</code>", "What is not proven",
+		"df was a stub")
 	if strings.Contains(page, "<h2>Findings") {
 		t.Error("the difference is shown twice")
 	}
@@ -157,7 +167,8 @@ func TestNoPassThatCannotBeAdoptedAdvisesThat(t *testing.T) {
 		change(v)
 		v.Recompute()
 		page := rendered(t)(Verdict(v))
-		if !strings.Contains(page, want) || strings.Contains(page, "gate adopt") != strings.Contains(want, "gate adopt") {
+		if !strings.Contains(page, want) ||
+			strings.Contains(page, "gate adopt") != strings.Contains(want, "gate adopt") {
 			t.Errorf("the page does not advise only %q", want)
 		}
 	}
@@ -185,7 +196,8 @@ func TestAVeryLongTextIsCut(t *testing.T) {
 
 func TestALargeRepositoryKeepsEveryRowWithFailuresFirst(t *testing.T) {
 	page := rendered(t)(Plans(repository(2000, 1500), verdict.Fail))
-	inOrder(t, page, "1500 of 2000 plans did not pass", "There is no room", "collectors/0500/", "collectors/1999/", "collectors/0000/")
+	inOrder(t, page, "1500 of 2000 plans did not pass", "There is no room", "collectors/0500/", "collectors/1999/",
+		"collectors/0000/")
 	if rows := strings.Count(page, `</td><th scope="row">`); rows != 2000 || len(page) > 5<<20 {
 		t.Errorf("the page has %d rows and %d bytes", rows, len(page))
 	}

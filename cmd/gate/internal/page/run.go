@@ -77,18 +77,22 @@ func (r *run) figures(v *verdict.Verdict) (all []figure) {
 	}
 	c := v.Counts
 	all = append(all, figure{
-		fmt.Sprintf("%d of %d", c.Passed, c.Passed+c.Failed+c.Warned+c.Unknown), "checks passed", link("legs", len(r.Legs) > 0),
+		fmt.Sprintf("%d of %d", c.Passed, c.Passed+c.Failed+c.Warned+c.Unknown), "checks passed",
+		link("legs", len(r.Legs) > 0),
 	})
 	if v.Variations != nil {
-		all = append(all, figure{fmt.Sprint(v.Variations.Usable), "variations compared", link("differences", len(r.Differences) > 0)})
+		all = append(all, figure{fmt.Sprint(v.Variations.Usable), "variations compared",
+			link("differences", len(r.Differences) > 0)})
 	}
 	if v.Coverage != nil {
 		all = append(all, figure{
-			fmt.Sprintf("%d of %d", v.Coverage.Ran, v.Coverage.Changed), "changed lines ran", link("change", r.Change != nil),
+			fmt.Sprintf("%d of %d", v.Coverage.Ran, v.Coverage.Changed), "changed lines ran",
+			link("change", r.Change != nil),
 		})
 	}
 	if r.Faults != nil {
-		all = append(all, figure{fmt.Sprintf("%d of %d", r.Faults.Passed, r.Faults.Tried), "faults handled", link("faults", true)})
+		all = append(all, figure{fmt.Sprintf("%d of %d", r.Faults.Passed, r.Faults.Tried), "faults handled",
+			link("faults", true)})
 	}
 	return append(all, figure{fmt.Sprint(len(r.NotProven)), "not proven", link("not-proven", true)})
 }
@@ -111,7 +115,8 @@ func legOf(l verdict.Leg) leg {
 		shown.Ending = *l.Signal
 	}
 	for _, c := range l.Checks {
-		shown.Checks = append(shown.Checks, finding{Mark: markOf(c.Status), Check: label(c), Headline: headline(c.Detail)})
+		shown.Checks = append(shown.Checks,
+			finding{Mark: markOf(c.Status), Check: label(c), Headline: headline(c.Detail)})
 	}
 	e := l.Effects
 	shown.Effects = slices.Concat(
@@ -119,8 +124,10 @@ func legOf(l verdict.Leg) leg {
 		listed("ran", e.Programs, func(path string) string { return path }),
 		listed("did not find", e.Missing, func(path string) string { return path }),
 		listed("wrote", e.Writes, func(w verdict.Write) string { return w.Path + " (" + w.Op + ")" }),
-		listed("was denied", e.Denied, func(d verdict.Denial) string { return d.Path + " (" + d.Op + ", " + d.Errno + ")" }),
-		listed("requested", e.Requests, func(r verdict.Request) string { return fmt.Sprintf("%s %s (%d)", r.Method, r.URL, r.Status) }),
+		listed("was denied", e.Denied,
+			func(d verdict.Denial) string { return d.Path + " (" + d.Op + ", " + d.Errno + ")" }),
+		listed("requested", e.Requests,
+			func(r verdict.Request) string { return fmt.Sprintf("%s %s (%d)", r.Method, r.URL, r.Status) }),
 		listed("connected to", e.Connects, func(c verdict.Connect) string {
 			if c.Blocked {
 				return c.Address + " (blocked)"

@@ -55,7 +55,8 @@ func Suite(r *fixtures.Result) ([]byte, error) {
 
 func caseOf(c fixtures.Row) row {
 	r := row{
-		Name: c.Case, Cells: []string{report.Expected(c), report.WithReasons(c.Got, c.Reasons)}, Reason: headline(c.Problem),
+		Name: c.Case, Cells: []string{report.Expected(c), report.WithReasons(c.Got, c.Reasons)},
+		Reason:  headline(c.Problem),
 		verdict: c.Result, lead: &banner{Summary: c.Problem, Next: c.Hint},
 	}
 	switch {
@@ -74,7 +75,8 @@ func caseOf(c fixtures.Row) row {
 
 // columnOf shows what another gate did with a case, which is not judged.
 func columnOf(c fixtures.Row) row {
-	r := row{Mark: mark{Class: "plain", Word: string(c.Got)}, Name: c.Case, Cells: []string{c.Column, fmt.Sprint(c.Leftovers)}}
+	r := row{Mark: mark{Class: "plain", Word: string(c.Got)}, Name: c.Case,
+		Cells: []string{c.Column, fmt.Sprint(c.Leftovers)}}
 	if c.Command != nil {
 		r.Reason = headline(c.Command.LastError)
 	} else if c.Result != nil {
@@ -98,7 +100,8 @@ func suiteBanner(r *fixtures.Result, t *table) banner {
 	case r.TooWeak():
 		b.Summary, b.Next = sentence(t.Mutation.Score), sentence(t.Mutation.Hint)
 	default:
-		b.Summary += fmt.Sprintf(" Live paths changed: %d. Sandboxes left: %d.", r.Counts.LiveDelta, r.Counts.SandboxesLeft)
+		b.Summary += fmt.Sprintf(" Live paths changed: %d. Sandboxes left: %d.", r.Counts.LiveDelta,
+			r.Counts.SandboxesLeft)
 		b.Next = "Look at what the suite left on the host, or could not read there."
 	}
 	if len(t.Rows) > 0 {
@@ -151,7 +154,8 @@ func suiteFacts(r *fixtures.Result) (facts []fact) {
 		facts = append(facts, fact{"plan", r.Plan.Path})
 	}
 	if r.Live != nil {
-		facts = append(facts, fact{"live paths", fmt.Sprintf("%d changed, of %s", r.Counts.LiveDelta, report.Count(r.Live.Files, "file"))},
+		facts = append(facts, fact{"live paths",
+			fmt.Sprintf("%d changed, of %s", r.Counts.LiveDelta, report.Count(r.Live.Files, "file"))},
 			fact{"sandboxes", fmt.Sprintf("%d left", r.Counts.SandboxesLeft)})
 	}
 	if r.Run != nil {

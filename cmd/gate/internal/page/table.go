@@ -99,7 +99,8 @@ func Fleet(fleet []report.Member, worst verdict.Outcome) ([]byte, error) {
 	}
 	if len(digests) > 1 {
 		t.Findings = []finding{{
-			Mark: warned.saying("note"), Headline: fmt.Sprintf("these verdicts are on %d different scripts", len(digests)),
+			Mark:     warned.saying("note"),
+			Headline: fmt.Sprintf("these verdicts are on %d different scripts", len(digests)),
 		}}
 	}
 	return t.page("verdict", worst)
@@ -137,9 +138,11 @@ func (t *table) page(noun string, worst verdict.Outcome) ([]byte, error) {
 	build := verdict.ThisBuild()
 	switch others := len(t.Rows) - counts[verdict.Pass]; {
 	case len(t.Rows) == 0:
-		b.Summary, b.Next = "No plan needed to run, so nothing was checked.", "Without `--changed` and `--shard`, every plan runs."
+		b.Summary, b.Next = "No plan needed to run, so nothing was checked.",
+			"Without `--changed` and `--shard`, every plan runs."
 	case others == 0:
-		b.Summary, b.Next = "No check failed.", "Read any warnings in the table. Each name leads to what is not proven of it."
+		b.Summary, b.Next = "No check failed.",
+			"Read any warnings in the table. Each name leads to what is not proven of it."
 	default:
 		b.Summary = fmt.Sprintf("%d of %s did not pass.", others, b.Title)
 		b.Next = "Start at the top of the table. Each name leads to what went wrong, and what to do about it."
