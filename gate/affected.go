@@ -20,7 +20,7 @@ import (
 
 // Affected returns the plans that the changes since a commit could affect. It runs the ordinary legs of each plan whose
 // own files have not changed, to see what they read, list and look for. A plan for which that cannot be known is among
-// those returned. The notes say where git could not tell what has changed.
+// those returned. The notes say where git could not tell what has changed, and which baselines have.
 func (s *Session) Affected(ctx context.Context, plans []string, commit string, o Options) (affected, notes []string) {
 	here, _ := files.FollowLinks(".")
 	sets, hit := map[string]*changes.Set{}, make([]bool, len(plans))
@@ -41,6 +41,10 @@ func (s *Session) Affected(ctx context.Context, plans []string, commit string, o
 				set, notes = nil, append(notes, fmt.Sprintf("cannot tell what has changed, so every plan there is run: %v", err))
 			}
 			sets[top] = set
+		}
+		if set != nil && r.plan.Baseline != "" && set.ReachesInput(r.plan.Baseline) {
+			notes = append(notes, fmt.Sprintf("the baseline of %s is not the one at %s, so no difference from that one is "+
+				"shown; a reviewer must read the change", path, commit))
 		}
 		if set != nil {
 			group.Go(func() error {

@@ -109,6 +109,7 @@ type legOutcome struct {
 	checkedData bool
 	rewritten   bool
 	healthy     bool // it passed, or only warned, whatever --strict made of that
+	updatable   bool // --update would make it healthy
 	calledStub  bool
 	needs       []verdict.Need
 	wanted      []string
@@ -202,6 +203,7 @@ func (b *legBatch) runOne(ctx context.Context, job runner.Job) (outcome legOutco
 	}
 	outcome.leg, outcome.varied = judged.Leg()
 	outcome.finding, outcome.healthy = judged.Finding(), judged.Healthy()
+	outcome.updatable = judged.First().Updatable
 	outcome.checkedData, outcome.rewritten = judged.First().CheckedData, judged.First().Rewritten
 	if status := outcome.leg.Status; b.options.Update && !job.Origin.Added() &&
 		(status == verdict.StatusPass || status == verdict.StatusWarn) {

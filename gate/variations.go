@@ -25,7 +25,8 @@ const slowLegMost = 24
 func (r *run) compareOnVariations(ctx context.Context, jobRunner *runner.Runner, outcomes []legOutcome) error {
 	var learned comparison
 	defer func() { r.showChange(jobRunner, outcomes, learned) }()
-	legs, most := r.legsToVary(jobRunner, outcomes), *cmp.Or(r.options.Variations, new(variations.DefaultMost))
+	legs, someFailed := r.legsToVary(jobRunner, outcomes)
+	most := *cmp.Or(r.options.Variations, new(variations.DefaultMost))
 	if f := r.options.Fixture; f != nil && r.options.Variations == nil {
 		most = cmp.Or(f.Variations, most)
 	}
@@ -75,6 +76,9 @@ func (r *run) compareOnVariations(ctx context.Context, jobRunner *runner.Runner,
 		limits.Unanswered, limits.Guesses = cmp.Or(limits.Unanswered, result.Unanswered), append(limits.Guesses, result.Guesses...)
 		limits.Apart, limits.HasData = limits.Apart || result.Apart, limits.HasData || result.HasData || leg.Recorded
 	}
+	if someFailed {
+		subject.Uncount() // The lines that only such a leg runs would be said never to have run.
+	}
 	learned.baseline, learned.subject = baseline, subject
 	v := r.verdict
 	v.Variations, v.Coverage = total, variations.Coverage(baseline, subject)
@@ -88,8 +92,9 @@ func (r *run) compareOnVariations(ctx context.Context, jobRunner *runner.Runner,
 	return nil
 }
 
-// legsToVary returns those that the subject passed beside a baseline with other code. Any other has said what is wrong.
-func (r *run) legsToVary(jobRunner *runner.Runner, outcomes []legOutcome) (legs []*plan.Leg) {
+// legsToVary returns those that the subject passed beside a baseline with other code. It adds those whose failure hints
+// at --update, since that would also accept whatever their variations show. Any other has said what is wrong.
+func (r *run) legsToVary(jobRunner *runner.Runner, outcomes []legOutcome) (legs []*plan.Leg, someFailed bool) {
 	seen := map[*plan.Leg]bool{}
 	for _, o := range outcomes {
 		leg := o.job.Leg
@@ -98,8 +103,8 @@ func (r *run) legsToVary(jobRunner *runner.Runner, outcomes []legOutcome) (legs 
 		}
 		seen[leg] = true
 		why := jobRunner.WhyNotMany(leg, o.findings.Untraced)
-		if !o.healthy {
-			why = "it did not pass as it is"
+		if !o.healthy && !(o.updatable && r.kept != nil && r.options.Fixture == nil) {
+			why, someFailed = "it did not pass as it is", true
 		}
 		if why == "" {
 			legs = append(legs, leg)
@@ -108,7 +113,7 @@ func (r *run) legsToVary(jobRunner *runner.Runner, outcomes []legOutcome) (legs 
 			r.verdict.Unvaried = r.verdict.Unvaried || o.healthy
 		}
 	}
-	return legs
+	return legs, someFailed
 }
 
 func (r *run) addVariations(total *verdict.Variations, leg *plan.Leg, result *variations.Result) {

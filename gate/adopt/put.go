@@ -152,7 +152,7 @@ func (d *destination) copyOwner(file *os.File) error {
 }
 
 func cannotKeepOwner(user, group uint32) error {
-	return advisedError(fmt.Sprintf("its owner %d:%d cannot be kept; use that account, or root", user, group))
+	return advisedError(fmt.Sprintf("its owner %d:%d cannot be kept; use root, or that account if it is in that group", user, group))
 }
 
 const errStageTaken advisedError = stageName +

@@ -54,7 +54,7 @@ func (r *recorder) requireRights(result *spec.Result) error {
 		}
 		shown := verdict.Leg{Args: slices.Clone(r.Args)}
 		redact.New(subject.Default(), "", redact.Inputs{Args: [][]string{r.Args}}.Seen(false)).Leg(&shown)
-		return fmt.Errorf("%s needs rights that it cannot gain in this sandbox, so nothing was saved; record as root:\n%s",
+		return fmt.Errorf("%s needs rights that it cannot gain in this sandbox, so only root can record the script\n%s",
 			quote.Clip(obstacle.Path), redact.Command(words, r.Args, shown.Args))
 	}
 	return nil

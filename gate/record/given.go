@@ -351,7 +351,8 @@ func (g *givenFiles) openFolders(tree fileTree) {
 }
 
 // gitFiles keep git from changing the bytes of a sample, as autocrlf would, and from passing one over for its name.
+// What --update keeps is no sample.
 var gitFiles = map[string]string{
 	".gitattributes": "* -text -filter -ident -working-tree-encoding\n",
-	".gitignore":     "!*\n",
+	".gitignore":     "!*\n/*.before-update\n",
 }

@@ -53,11 +53,13 @@ type Result struct {
 
 // Row is a plan, or an adoption that no plan is for.
 type Row struct {
-	Plan      string   `json:"plan"`
-	Dest      string   `json:"dest"`
-	State     State    `json:"state"`
-	AdoptedAt string   `json:"adopted_at,omitempty"`
-	Details   []string `json:"details"`
+	Plan      string `json:"plan"`
+	Dest      string `json:"dest"`
+	State     State  `json:"state"`
+	AdoptedAt string `json:"adopted_at,omitempty"`
+	// Undeployed is true if production is in step, but has another version than the plan's subject.
+	Undeployed bool     `json:"undeployed,omitempty"`
+	Details    []string `json:"details"`
 }
 
 // note keeps the worst state.
@@ -93,6 +95,7 @@ func Check(plans []string, state string, scan func() *discover.Result) (*Result,
 				row.compareRecording(p, dest)
 			}
 			row.compareStarts(p, dest, scan)
+			row.Undeployed = row.State == InStep && digestOf(p.Subject) != digestOf(dest)
 		} else {
 			row.note(NoDest, "the plan has no `dest`")
 		}
@@ -142,12 +145,13 @@ func (r *Row) compareAdoption(s adopt.Standing) {
 	}
 }
 
+func digestOf(path string) string {
+	_, digest, _ := subject.Digest(path)
+	return digest
+}
+
 // compareRecording is for a script that the gate has not put there.
 func (r *Row) compareRecording(p *plan.Plan, dest string) {
-	digestOf := func(path string) string {
-		_, digest, _ := subject.Digest(path)
-		return digest
-	}
 	_, digest, err := subject.Digest(dest)
 	kept, isOwnCopy := baseline.Open(p.Baseline), sandbox.Resolve(p.Subject) != sandbox.Resolve(dest)
 	wasRecorded := slices.ContainsFunc(p.Legs, func(leg plan.Leg) bool { return leg.RecordedFrom == digest })

@@ -24,8 +24,10 @@ type Judgement struct {
 	// Rewritten is true if the baseline ran, and its code or that of a module was not the subject's.
 	Rewritten bool
 	// Healthy is true if no check failed or is unknown, other than the warnings that --strict turned into failures.
-	Healthy  bool
-	ExitOnly bool // all that it was held to is a failing exit code
+	Healthy bool
+	// Updatable is true if it would be healthy once --update had accepted its outputs.
+	Updatable bool
+	ExitOnly  bool // all that it was held to is a failing exit code
 	// Outline is that of stdout, if its format has one. See check.CompareOutlines.
 	Outline *format.Outline
 	Finding check.Finding
@@ -54,8 +56,12 @@ func Leg(leg check.Leg, evidence check.Evidence) Judgement {
 		Checks: check.Weigh(s.Checks, leg.Severity, leg.Strict), NotProven: s.NotProven, Wanted: s.Calls.Wanted(),
 		Patterns: s.Calls.Patterns, Finding: s.Finding,
 	}
-	judgement.Healthy = !slices.ContainsFunc(check.Weigh(s.Checks, leg.Severity, false), func(c check.Check) bool {
-		return c.Status == check.Fail || c.Status == check.Unknown
+	troubles := slices.DeleteFunc(check.Weigh(s.Checks, leg.Severity, false), func(c check.Check) bool {
+		return c.Status != check.Fail && c.Status != check.Unknown
+	})
+	judgement.Healthy = len(troubles) == 0
+	judgement.Updatable = !slices.ContainsFunc(troubles, func(c check.Check) bool {
+		return !slices.ContainsFunc(table, func(d definition) bool { return d.id == c.ID && d.updated })
 	})
 	if leg.Fault == nil {
 		judgement.HasData, judgement.ExitOnly = s.HasData(), outputs.IsExitOnly(s)

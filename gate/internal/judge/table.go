@@ -29,9 +29,12 @@ var table = []definition{
 	{id: "contains", output: outputs.Contains, stated: func(v *compare.Output) bool { return len(v.Contains) > 0 }},
 	{id: "lacks", output: outputs.Lacks, stated: func(v *compare.Output) bool { return len(v.Lacks) > 0 }},
 	{id: "matches", output: outputs.Matches, stated: func(v *compare.Output) bool { return len(v.Matches) > 0 }},
-	{id: "golden", output: compared.Golden, stated: func(v *compare.Output) bool { return v.Golden != "" }},
 	{
-		id: "same_as", output: compared.SameAs, after: compared.SomethingIsLeft,
+		id: "golden", output: compared.Golden, updated: true,
+		stated: func(v *compare.Output) bool { return v.Golden != "" },
+	},
+	{
+		id: "same_as", output: compared.SameAs, after: compared.SomethingIsLeft, updated: true,
 		stated: func(v *compare.Output) bool { return v.SameAs != "" },
 	},
 	{
@@ -51,8 +54,8 @@ var table = []definition{
 	{id: "agent", after: agents.Judge},
 	{id: "inputs", after: inputs.DoneWithout},
 	{id: "atomic", after: writes.Atomic},
-	{id: "baseline", after: compared.Baseline},
-	{id: "values"}, // compared.Baseline makes it.
+	{id: "baseline", after: compared.Baseline, updated: true},
+	{id: "values", updated: true}, // compared.Baseline makes it.
 	{id: "secrets", after: secrets.Exposed, onFaultLegs: true},
 	{id: "growth", after: process.Growth},
 	{id: "orphans", after: process.Orphans},
@@ -76,6 +79,8 @@ type definition struct {
 	// onFaultLegs is true if the check also applies to a leg whose input is broken on purpose. On such a leg, `faults`
 	// covers what the other checks would find.
 	onFaultLegs bool
+	// updated is true if --update replaces what the check compares with, and so accepts its failure.
+	updated bool
 
 	before func(*check.Sheet)                  // runs once, before the outputs are judged
 	output func(*check.Sheet, *compare.Output) // runs on each output that is there and whole

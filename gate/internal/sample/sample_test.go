@@ -44,6 +44,7 @@ var readings = []struct {
 	{"md0 optimal\nmd1 degraded\n", Table, "name(md0) name(optimal) name(md1) name(degraded)"},
 	{"10.0.0.1 00:11:22:33:44:55 v1.2 12:30 41°C -3\n", Table,
 		"id(10.0.0.1) id(00:11:22:33:44:55) id(v1.2) date(12:30) measure(41) measure(-3)"},
+	{"Model.... AB-1\nPower.... 900\n", Pairs, "name(Model....) name(AB-1) name(Power....) count(900)"},
 	{"MemFree:  512 kB\nstate=active\nport: 80\nuse: 7 %\n", Pairs,
 		"name(MemFree) amount(512) name(kB) name(state) state(active) name(port) id(80) name(use) percent(7) id(%)"},
 	{"$9\r\nkeys:12\r\n\r\n", Pairs, "name(keys) count(12)"},

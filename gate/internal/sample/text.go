@@ -12,8 +12,8 @@ import (
 var (
 	// word matches what lies between the usual separators. A colon between digits is part of a time or an address.
 	word = pattern(`(?:\d:\d|[^\s,;:=|()\[\]{}<>"'])+`)
-	// pair matches a line that starts with a key and a separator, or that is one word and a number.
-	pair = pattern(`^\s*\pL[\pL\d_.()/ -]*[:=]|^\s*\pL\S*\s+[-+]?[\d.]+\s*$`)
+	// pair matches a line that starts with a key and a separator or a row of dots, or that is one word and a number.
+	pair = pattern(`^\s*\pL[\pL\d_.()/ -]*(?:[:=]|\.{4})|^\s*\pL\S*\s+[-+]?[\d.]+\s*$`)
 )
 
 // Words splits a text at the separators at which the fields of a line end. It returns at most n words.

@@ -37,6 +37,9 @@ func NewCode(source []byte, covered *subject.Covered) *Code {
 	return &Code{Source: source, Covered: covered, ran: map[int]bool{}}
 }
 
+// Uncount says that the lines that ran are not all known.
+func (c *Code) Uncount() { c.uncounted = true }
+
 // MarkChanges finds the statements that only the subject has, and those that it removes with nothing in their place.
 func MarkChanges(baseline, subject *Code, indentationMatters bool) {
 	linesOf := func(c *Code) []string {

@@ -154,8 +154,18 @@ func (s *search) addTexts(root *node, changed, guarding []string) {
 // added such a name to the script itself.
 func (s *search) addNames(root *node, changed []string) {
 	ours := s.sides[ofSubject]
-	s.addSteps(root, soon, s.space.InPlaceOfNames(subject.ConstantsOfSettings(ours.Own.Leg.Args).Words))
+	given := subject.ConstantsOfSettings(ours.Own.Leg.Args).Words
+	s.addSteps(root, soon, s.space.InPlaceOfNames(given))
+	s.addSteps(root, usual, s.space.InPlaceOfNames(vary.NearNames(given)))
 	if !ours.Code.rewritten {
 		s.addSteps(root, usual, s.space.InPlaceOfNames(changed))
 	}
+}
+
+// addLookalikes tries the states that hold the usual word. One that may be no English word is only for an edit.
+func (s *search) addLookalikes(root *node, changed []string) {
+	negations := slices.DeleteFunc(s.space.Negations(), func(step vary.Step) bool {
+		return step.Origin != vary.FromSample && s.sides[ofSubject].Code.rewritten
+	})
+	s.addSteps(root, soon, slices.Concat(negations, s.space.Compounds(slices.Concat(changed, s.guarding))))
 }

@@ -16,7 +16,11 @@ type addition struct {
 }
 
 func (s *search) showsNothing(n *node, runs [2]run) bool {
-	if n.origin() == vary.FromSample {
+	if len(n.moves) == 1 && n.moves[0].IsLookalike &&
+		s.sides[ofBaseline].effect(s.root.traces[ofBaseline], n.traces[ofBaseline]) < otherWay &&
+		n.traces[ofBaseline].exit != n.traces[ofSubject].exit {
+		return true
+	} else if n.origin() == vary.FromSample {
 		return false
 	} else if !s.sides[ofBaseline].conduct(n.variation, runs[ofBaseline].Result).Coped() {
 		return true

@@ -125,6 +125,7 @@ func newSearch(ctx context.Context, setup Setup) (*search, error) {
 	s.addSingle(root, first)
 	s.addTexts(root, changed, s.guarding)
 	s.addNames(root, changed)
+	s.addLookalikes(root, changed)
 	s.addSoughtNumbers(root)
 	if !subject.Code.rewritten {
 		s.addSteps(root, soon, s.space.Warnings())

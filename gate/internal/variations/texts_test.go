@@ -147,3 +147,30 @@ func TestAnInputThatOnlySaysAllIsWellGetsWhatTheScriptSearchesFor(t *testing.T) 
 	result, _ := r.compare(t, 1)
 	wantFirst(t, result.Guesses, `says "alfa in 1234 Requests" in place of "The queue is empty"`)
 }
+
+func TestASearchForAWordIsToldFromATestForTheWholeWord(t *testing.T) {
+	// healthy returns a plugin that alerts unless an expression matches.
+	healthy := func(expression string) program {
+		re := regexp.MustCompile("(?m)" + expression)
+		return func(data string, status int) (string, int) {
+			if status != 0 || !re.MatchString(data) {
+				return "CRITICAL\n", 2
+			}
+			return "OK\n", 0
+		}
+	}
+	const list = `x = r'^clean(, checking)?$'; y = `
+	for name, c := range map[string]struct{ sample, source, old, now, want string }{
+		"a negation":        {"state: active\n", "x = 'active'" + becomes + "y = 'active'", ` active$`, `active$`, "inactive"},
+		"a made-up one":     {"state: clean\n", edit("x = 'clean'", "y = 'clean'"), ` clean$`, `clean$`, "unclean"},
+		"which is no proof": {"state: clean\n", "x = 'clean'" + becomes + "y = 'clean'", ` clean$`, `clean$`, ""},
+		"a stricter test":   {"state: active\n", edit("x = 'active'", "y = 'active'"), `active$`, ` active$`, ""},
+		"a list":            {"state: clean\n", edit(list+"1", list+"2"), ` clean(, checking)?$`, ` clean\b`, "clean, unheard"},
+		"no sign of a list": {"state: clean\n", edit("x = 'clean'", "y = 'clean'"), ` clean$`, ` clean\b`, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			result, _ := rewrite{"nagios", c.sample, c.source, healthy(c.old), healthy(c.now)}.compare(t, 1)
+			wantFirst(t, result.Differences, c.want)
+		})
+	}
+}

@@ -21,6 +21,8 @@ type Step struct {
 	Origin Origin
 	// IsNoise is true if it leaves the data as it is, so that a script does right to give its usual result.
 	IsNoise bool
+	// IsLookalike is true if it has the usual word within another. It shows nothing if the baseline takes it for that.
+	IsLookalike bool
 
 	splices []splice
 	edits   []experiment.Edit

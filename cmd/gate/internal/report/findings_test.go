@@ -92,7 +92,7 @@ func TestTheNextStep(t *testing.T) {
 		"without --update":                        {Verdict: verdict.Pass, Run: &verdict.RunDetails{Updated: []string{"x"}}},
 		"run the whole plan":                      {Verdict: verdict.Pass, Partial: true},
 		"`gate record`":                           {Verdict: verdict.Pass, Unchecked: true},
-		"`gate adopt v.json` installs it at /d": {Verdict: verdict.Pass, Subject: verdict.Subject{Dest: "/d"}},
+		"`gate adopt v.json` installs it at /d":   {Verdict: verdict.Pass, Subject: verdict.Subject{Dest: "/d"}},
 		"add --faults":                            {Verdict: verdict.Pass, Subject: trusted},
 		"gate adopt v.json '/p/new one.sh' DEST`": {Verdict: verdict.Pass, Subject: subject, Run: &verdict.RunDetails{Folder: "/p"}},
 	} {

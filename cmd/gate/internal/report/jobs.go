@@ -136,6 +136,9 @@ func (s *Stream) Production(r *status.Result) {
 		switch {
 		case row.State == status.InStep:
 			s.Status(verdict.StatusPass, "%s", line)
+			if row.Undeployed {
+				s.Line("%snote: the plan's subject is another version, which is not deployed", indent)
+			}
 			continue
 		case row.State == status.NoDest:
 			s.Line("%s%s", indent, line)

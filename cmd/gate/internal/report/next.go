@@ -26,6 +26,9 @@ func nextStep(v *verdict.Verdict, view View) string {
 		return "run the whole plan, for a verdict that can be adopted"
 	case v.NoData || v.Unchecked:
 		return "nothing has checked the script's data; `gate record` on a trusted version saves what it must give"
+	case isTrusted && view.Saved != "" && v.Subject.Dest != "":
+		return "unless production has this script already, `gate adopt " + shellWord(view.Saved) + "` installs it at " +
+			v.Subject.Dest
 	case isTrusted && v.Faults == nil:
 		return "change the script and run this again, or add --faults to see what it does when an input breaks"
 	case isTrusted:

@@ -237,7 +237,7 @@ func (s *Stream) effects(e verdict.Effects) {
 func (s *Stream) remarks(v *verdict.Verdict, view View) {
 	for _, check := range v.Checks {
 		if check.Accepted && check.Status == verdict.StatusPass {
-			s.Block("", indent, describe(check))
+			s.Block("note: ", indent, describe(check))
 		}
 	}
 	if run := v.Run; run != nil {

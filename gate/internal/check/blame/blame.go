@@ -65,10 +65,15 @@ func crashedByItself(s *check.Sheet) bool {
 // mentionOwners adds to a leg's first failure the difference that every leg meets in a user namespace.
 func mentionOwners(s *check.Sheet) {
 	i := slices.IndexFunc(s.Checks, func(c check.Check) bool { return c.Status == check.Fail && !c.NeverBlameSandbox })
-	if i >= 0 && s.Level == spec.User {
+	if i >= 0 && s.Level == spec.User && !lacksModule(s) {
 		c := &s.Checks[i]
 		c.Hint = strings.TrimSpace(c.Hint + "\nif it depends on who owns something, note that " + sandbox.OwnersDiffer)
 	}
+}
+
+func lacksModule(s *check.Sheet) bool {
+	crash, found := s.FindCrash(s.Stderr.Data)
+	return found && crash.Cause == lang.MissingModule
 }
 
 // excuseFailures turns the failures of a leg that met an obstacle into unknowns, unless it crashed by itself. It goes by the
