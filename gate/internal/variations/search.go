@@ -12,6 +12,7 @@ import (
 
 	"github.com/gate/gate/gate/internal/experiment"
 	"github.com/gate/gate/gate/internal/lists"
+	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/gate/internal/vary"
 	"github.com/gate/gate/sandbox/spec"
 )
@@ -108,7 +109,9 @@ func newSearch(ctx context.Context, setup Setup) (*search, error) {
 	}
 	s.result.Reworded = s.judge.reworded
 	s.result.ChangesModule = slices.ContainsFunc(subject.modules, func(own []byte) bool {
-		return !slices.ContainsFunc(baseline.modules, func(old []byte) bool { return bytes.Equal(own, old) })
+		return !slices.ContainsFunc(baseline.modules, func(old []byte) bool {
+			return bytes.Equal(own, old) || redact.StandsFor(string(old), string(own))
+		})
 	})
 	var changed []string
 	changed, s.guarding = s.sought()
