@@ -260,7 +260,7 @@ func TestClientsOfRedis(t *testing.T) {
 
 func TestClientsOfSNMP(t *testing.T) {
 	b := newBench(t)
-	b.need("command -v snmpd; perl -MNet::SNMP -MCrypt::Rijndael -MDigest::HMAC -e1")
+	b.need("command -v snmpd; perl -MNet::SNMP -MCrypt::DES -MCrypt::Rijndael -MDigest::HMAC -e1")
 	b.serve("snmpd -f -Lo -C -c snmpd.conf udp:127.0.0.1:$PORT", "./snmp.pl $PORT $PW 2")
 	want := fmt.Sprintf("rows 3\n%[1]s1.7\"} 977\n%[1]s1.8\"} -3\n%[1]s2.7\"} 41\nabsent 1\nbeyond 0\n",
 		`row{oid=".1.3.6.1.4.1.8072.9999.1.`)

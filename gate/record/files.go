@@ -31,6 +31,7 @@ const (
 	listedLinks                     // that an entry of a listing is a link, if the script went through it
 	restOfFolders                   // what else the host has in a folder that the script looked at, and that holds an input
 	logSizes                        // a log has its real size, even if not all of it was saved
+	leftovers                       // what it left in the temporary folder, which matters if it does not follow TMPDIR
 )
 
 type fileChooser struct {

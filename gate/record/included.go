@@ -62,6 +62,10 @@ func (w *workspace) listIncluded() []plan.Sample {
 			return input.Kind == spec.InputRead && sandbox.Within(sandbox.Resolve(input.Path), dir)
 		}) {
 			names = append(names, w.named(dir))
+			// A refresh copies it with no flag, and with --yes nothing else would say so.
+			if w.Was != nil {
+				w.note("%s was copied even if it is private, as --include asked", dir)
+			}
 		} else {
 			w.note("%s was not copied despite --include, since the script itself did not read it", dir)
 		}

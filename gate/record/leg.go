@@ -92,7 +92,8 @@ type workspace struct {
 }
 
 func newWorkspace(run realRun) *workspace {
-	result, temporaries := run.withoutTemporaries()
+	precautions := newPrecautionList(run.Declined)
+	result, temporaries := run.withoutTemporaries(precautions)
 	// What a source of data wrote for itself is not written again once that is a stub.
 	result.Effects.Writes = slices.DeleteFunc(result.Effects.Writes, func(w spec.Write) bool {
 		return !slices.ContainsFunc(result.Recording.Written,
@@ -104,7 +105,7 @@ func newWorkspace(run realRun) *workspace {
 	w := &workspace{
 		realRun: run, recording: result.Recording, temporaries: temporaries,
 		leg:     &plan.LegDraft{Name: run.Name, Recorded: true, RecordedFrom: run.Reading.SHA256},
-		secrets: secrets, private: newPrivateFiles(&run, secrets), precautions: newPrecautionList(run.Declined),
+		secrets: secrets, private: newPrivateFiles(&run, secrets), precautions: precautions,
 		notebook: newNotebook(secrets), sampleStore: newSampleStore(run.Samples, run.SharedPlan, secrets),
 		callMask: callMask{secrets, run.Plan.Dir}, addressBook: newAddressBook(&run),
 	}

@@ -60,13 +60,13 @@ func (o *observation) temporaryFolder() string {
 
 // withoutTemporaries returns a copy of a result with marks in the calls of programs, and with only those of the
 // programs' files that the script has to do with.
-func (o *observation) withoutTemporaries() (*spec.Result, temporaries) {
+func (o *observation) withoutTemporaries(precautions *precautionList) (*spec.Result, temporaries) {
 	result, recording, folder := *o.Result, *o.Result.Recording, sandbox.Resolve(o.temporaryFolder())
 	result.Recording = &recording
 	// A replay has a temporary folder of its own, in which nobody minds what is left.
 	var left []string
 	result.Effects.Writes = slices.DeleteFunc(slices.Clone(result.Effects.Writes), func(w spec.Write) bool {
-		if filepath.Dir(w.Path) == folder && filekind.IsLeftover(w) {
+		if filepath.Dir(w.Path) == folder && filekind.IsLeftover(w) && precautions.leavesOut(leftovers) {
 			left = append(left, w.Path)
 		}
 		return len(left) > 0 && sandbox.Within(w.Path, left[len(left)-1])
@@ -160,7 +160,7 @@ func (t temporaries) mark(run *spec.ProgramRun, replacer *strings.Replacer) {
 
 // keepsStateInTemporaryFolder reports whether the script read a file that it found there, or left one for its next run.
 func (o *observation) keepsStateInTemporaryFolder() bool {
-	result, _ := o.withoutTemporaries()
+	result, _ := o.withoutTemporaries(newPrecautionList(nil))
 	folder := sandbox.Resolve(o.temporaryFolder())
 	isThere := func(path string) bool { return sandbox.Resolve(filepath.Dir(path)) == folder }
 	return folder != o.Plan.Dir && (slices.ContainsFunc(result.Recording.Inputs, func(input spec.Input) bool {

@@ -189,7 +189,7 @@ func TestABlockedConnectionIsOfferedItsStub(t *testing.T) {
 				code: `import urllib.request; urllib.request.urlopen("https://api.example.test:8443/v1?a=1")`,
 			},
 			legRow{
-				name: "raw", want: "unknown", check: "network unknown address = \"cache.example.test:11211\"\nwhen = \"stats\\r\\n\"",
+				name: "raw", want: "unknown", check: "network unknown address = \"cache.example.test:11211\"\n\twhen = \"stats\\r\\n\"",
 				code: `c = socket.create_connection(("cache.example.test", 11211)); c.sendall(b"stats\r\n"); c.recv(1)`,
 			},
 			legRow{
