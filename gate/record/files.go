@@ -29,7 +29,7 @@ const (
 	fractions     detail = iota + 1 // of the seconds in a file's time
 	identities                      // inode and device numbers, and counts of links
 	listedLinks                     // that an entry of a listing is a link, if the script went through it
-	restOfFolders                   // what else the host has in a folder that the script looked at, and that holds an input
+	restOfFolders                   // what else the host has in a folder that the script looked at
 	logSizes                        // a log has its real size, even if not all of it was saved
 	leftovers                       // what it left in the temporary folder, which matters if it does not follow TMPDIR
 )

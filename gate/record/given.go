@@ -121,6 +121,9 @@ func (g *givenFiles) draft() {
 				g.leg.Given = append(g.leg.Given, given)
 			}
 		case input.Mode.IsDir() && input.Kind <= spec.InputSeen && above[path] && !g.needsLine(tree, input, parents):
+		// A given folder hides what the host has in it, which may be a library or an installed package.
+		case input.Mode.IsDir() && input.Kind == spec.InputSeen && !above[path] && !input.WrittenIn && !isKernels(path) &&
+			!tree.isInListing(path) && !g.precautions.leavesOut(restOfFolders):
 		default:
 			g.leg.Given = append(g.leg.Given, g.givenPath(tree, input))
 		}
