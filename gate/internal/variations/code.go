@@ -1,7 +1,6 @@
 package variations
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
@@ -124,28 +123,4 @@ func Coverage(baseline, subject *Code) *verdict.Coverage {
 		total.RemovedNeverRan = count(baseline)
 	}
 	return total
-}
-
-// guards returns the text that decides whether the statements which have not run do so.
-func (c *Code) guards() []byte {
-	if c.Covered == nil {
-		return nil
-	}
-	const most = 6 // lines
-	var text []byte
-	lines := slices.Collect(bytes.Lines(c.Source))
-	for i, statement := range c.Covered.Statements {
-		if i == 0 || c.hasRun(statement) {
-			continue
-		}
-		before := c.Covered.Statements[i-1]
-		from := before.Last + 1
-		if c.hasRun(before) {
-			from = before.First
-		}
-		for line := max(from, statement.First-most); line < min(statement.First, len(lines)); line++ {
-			text = append(text, lines[line-1]...)
-		}
-	}
-	return text
 }
