@@ -51,7 +51,7 @@ demo: build
 
 # RACE=1 needs a C compiler, so it is not the default. Some tests build the binary, which the cache cannot see.
 test:
-	$(if $(RACE),GOFLAGS=-race,CGO_ENABLED=0) $(GO) test -count 1 -timeout 40m ./...
+	$(if $(RACE),CGO_ENABLED=1 GOFLAGS=-race,CGO_ENABLED=0) $(GO) test -count 1 -timeout 40m ./...
 
 # This runs whole what `make test` samples, such as the levels, and adds packaging, the playbook and every interpreter.
 test-all:
