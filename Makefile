@@ -50,8 +50,9 @@ demo: build
 	$(BINARY) run out/stray-byte.py; test $$? -eq 2
 
 # RACE=1 needs a C compiler, so it is not the default. Some tests build the binary, which the cache cannot see.
+PACKAGES ?= ./...
 test:
-	$(if $(RACE),CGO_ENABLED=1 GOFLAGS=-race,CGO_ENABLED=0) $(GO) test -count 1 -timeout 40m ./...
+	$(if $(RACE),CGO_ENABLED=1 GOFLAGS=-race,CGO_ENABLED=0) $(GO) test -count 1 -timeout 40m $(PACKAGES)
 
 # This runs whole what `make test` samples, such as the levels, and adds packaging, the playbook and every interpreter.
 test-all:
