@@ -43,10 +43,13 @@ func scriptParams(dir string) testscript.Params {
 			return errors.Join(err, os.Mkdir(home, 0o755))
 		},
 		Condition: func(name string) (bool, error) {
-			if name != "test-all" {
-				return false, fmt.Errorf("unknown condition %q", name)
+			switch name {
+			case "test-all":
+				return testingAll(), nil
+			case "full", "user":
+				return hasLevel(name), nil
 			}
-			return testingAll(), nil
+			return false, fmt.Errorf("unknown condition %q", name)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": plain(2, wantStatus), "need": plain(1, need), "put": plain(2, put), "holds": plain(2, holds),

@@ -79,6 +79,8 @@ func OnDenial(d spec.Denial, level spec.Level, reachesOut bool) string {
 		return "no layer can be mounted there; point the script at another path for this leg"
 	case level == spec.User && reachesOut:
 		return "name that folder in `writes`, as a leg with real connections is not run twice; or run the gate as root"
+	case level == spec.User && d.Errno == unix.EXDEV:
+		return "the level user cannot rename a folder; use --isolation landlock, or run the gate as root"
 	}
 	return "a stronger isolation redirects such writes: see `gate doctor`"
 }
