@@ -26,7 +26,7 @@ import (
 //	holds FILE EXPRESSION        a Python expression over the JSON v, and checks(id), must be true
 //	conforms SCHEMA FILE         validate against docs/schema/SCHEMA.json
 //
-// FILE may be stdout. The condition [test-all] holds under `make test-all`.
+// FILE may be stdout. The condition [test-all] holds under `make test-all`, and [full] and [user] where that level works.
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	testscript.Run(t, scriptParams("testdata/script"))
