@@ -13,14 +13,27 @@ import (
 // maxExamples bounds those of each part of an expression.
 const maxExamples = 12
 
-// Examples returns texts that an expression matches, with each of its choices made at least once. It returns none if the
-// expression spells out no letter, since it then gives only a form, or if Go's syntax cannot read it.
+// Examples returns texts that an expression matches, with each of its choices made at least once. It returns none if
+// Go's syntax cannot read the expression, or if that gives only a form.
 func Examples(expression string) []string {
 	tree, err := syntax.Parse(expression, syntax.Perl)
-	if err != nil || !hasLetter(tree) {
+	if err != nil {
 		return nil
+	} else if !hasLetter(tree) {
+		return markedLine(regexp.MustCompile(expression))
 	}
 	return slices.DeleteFunc(examples(tree), func(text string) bool { return strings.TrimSpace(text) == "" })
+}
+
+// markedLine returns a line that an expression picks out by the mark at its start, as ^# does a comment.
+func markedLine(re *regexp.Regexp) []string {
+	const words = "alfa bravo"
+	for _, mark := range []string{"#", ";", "//", "--", "*", "!", "%", "+", "=", ">", "|"} {
+		if line := mark + " " + words; re.MatchString(line) && !re.MatchString(words+" "+line) {
+			return []string{line}
+		}
+	}
+	return nil
 }
 
 // examples puts the plainest first. It returns at least one.
@@ -159,7 +172,7 @@ func Swaps(expression, input string) (swaps []Swap) {
 	if err != nil {
 		return nil
 	}
-	choices := withoutGroups(tree)
+	choices := withoutGroups(tree, func(re *syntax.Regexp) bool { return waysOf(re) != nil })
 	if start, _ := firstMatch(tree, input); start < 0 {
 		return nil
 	}
@@ -182,16 +195,38 @@ func Swaps(expression, input string) (swaps []Swap) {
 	return swaps
 }
 
+// OptionalMarks takes an input of which the expression matches a line. It returns the changes that, together, give that
+// line all the punctuation that the expression allows and the line lacks, such as the brackets of \(?(\w+)\)?.
+func OptionalMarks(expression, input string) (swaps []Swap) {
+	tree, err := syntax.Parse(expression, syntax.Perl)
+	if err != nil {
+		return nil
+	}
+	isOptionalMark := func(re *syntax.Regexp) bool {
+		return re.Op == syntax.OpQuest && re.Sub[0].Op == syntax.OpLiteral && strings.ContainsRune(`()[]<>"'`, re.Sub[0].Rune[0])
+	}
+	for _, choice := range withoutGroups(tree, isOptionalMark) {
+		whole := *choice
+		whole.Sub = slices.Clone(whole.Sub)
+		*choice = syntax.Regexp{Op: syntax.OpCapture, Cap: 1, Sub: []*syntax.Regexp{&whole}}
+		if start, end := firstMatch(tree, input); start >= 0 && start == end {
+			swaps = append(swaps, Swap{start, end, string(whole.Sub[0].Rune)})
+		}
+		*choice = whole
+	}
+	return swaps
+}
+
 // withoutGroups takes the capturing groups out of a tree, and returns its choices.
-func withoutGroups(re *syntax.Regexp) (choices []*syntax.Regexp) {
+func withoutGroups(re *syntax.Regexp, isChoice func(*syntax.Regexp) bool) (choices []*syntax.Regexp) {
 	for re.Op == syntax.OpCapture {
 		*re = *re.Sub[0]
 	}
-	if waysOf(re) != nil {
+	if isChoice(re) {
 		choices = append(choices, re)
 	}
 	for _, part := range re.Sub {
-		choices = append(choices, withoutGroups(part)...)
+		choices = append(choices, withoutGroups(part, isChoice)...)
 	}
 	return choices
 }

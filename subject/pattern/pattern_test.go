@@ -15,6 +15,10 @@ func TestExamplesMakeEachChoiceOnce(t *testing.T) {
 		`[Oo][Kk]`:                         {"ok"},
 		`[\ h]`:                            {"h"},
 		`^(\w+):\s+(\d+)(\.\d+)?%`:         nil,
+		`^\s*(#|$)`:                        {"# alfa bravo"},
+		`^[;*]`:                            {"; alfa bravo"},
+		`#.*`:                              nil,
+		`^\S+\s`:                           nil,
 		`up(?!date)`:                       nil,
 	} {
 		got := Examples(expression)
@@ -56,6 +60,23 @@ func TestSwapsLeadALineAnotherWay(t *testing.T) {
 func TestMarksAreThoseThatAWordMayHold(t *testing.T) {
 	for expression, want := range map[string]string{`^(\w[\w\#-]+)\s`: "#-", `[a-z.]+`: ".", `[^ ]+ [\d,]+ \w+:`: ""} {
 		if got := strings.Join(Marks(expression), ""); got != want {
+			t.Errorf("%s: got %q, want %q", expression, got, want)
+		}
+	}
+}
+
+func TestOptionalMarksAreAddedTogether(t *testing.T) {
+	for expression, want := range map[string]string{
+		`^\*\s+\(?(.+?)\)?\s*$`: "  old\n* (main)\n",
+		`^ +"?(\w+)"?$`:         "  \"old\"\n* main\n",
+		`^\*?\s+(\w+)\.?$`:      "  old\n* main\n",
+		`^tag \(?\w+\)?`:        "  old\n* main\n",
+	} {
+		got := "  old\n* main\n"
+		for _, s := range slices.Backward(OptionalMarks(expression, got)) {
+			got = got[:s.Start] + s.Text + got[s.End:]
+		}
+		if got != want {
 			t.Errorf("%s: got %q, want %q", expression, got, want)
 		}
 	}

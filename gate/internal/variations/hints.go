@@ -103,6 +103,10 @@ func (s *search) addOtherMatches(root *node) {
 		} else if i < most {
 			others = append(others, s.space.OtherMatches(expression)...)
 		}
+		// Whoever writes a script anew may allow for quotes out of habit.
+		if s.hints.Changed[expression] && !s.sides[ofSubject].Code.rewritten {
+			changed = append(changed, s.space.WithOptionalMarks(expression)...)
+		}
 	}
 	s.addSteps(root, first, changed)
 	if !s.setup.onlyChanges {

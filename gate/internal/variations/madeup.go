@@ -2,6 +2,7 @@ package variations
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/gate/gate/gate/internal/vary"
 )
@@ -43,8 +44,11 @@ func (s *search) showsNothing(n *node, runs [2]run) bool {
 	case m.addition == nil:
 		return false
 	case m.owners == vary.ByBaseline|vary.BySubject:
-		// If only one script finds it, then the other wants it in a place where the real source may put it.
-		return (since(m.control, ofBaseline) == noEffect) != (since(m.control, ofSubject) == noEffect)
+		// If only one script finds it, then the other wants it in a place where the real source may put it. But an edit
+		// whose new lines deal with the text may be about that very place.
+		isFoundByOne := (since(m.control, ofBaseline) == noEffect) != (since(m.control, ofSubject) == noEffect)
+		n.isDoubtful = isFoundByOne && s.runsNewChangedLine(m.control, n)
+		return isFoundByOne && !n.isDoubtful
 	}
 	// The script that lacks it must take it as it takes any text, or else it was a part of it that mattered.
 	lacking := ofBaseline
@@ -54,4 +58,17 @@ func (s *search) showsNothing(n *node, runs [2]run) bool {
 	found := since(m.control, lacking)
 	repeatsAnyText := s.sides[lacking].effect(s.root.traces[lacking], m.control.traces[lacking]) >= otherWords
 	return found != noEffect && (found != otherWords || !repeatsAnyText)
+}
+
+// runsNewChangedLine reports whether a variation leads either script to a changed line that an earlier one does not.
+func (s *search) runsNewChangedLine(earlier, n *node) bool {
+	for i, side := range s.sides {
+		isNew := func(line int) bool {
+			return side.Code.isChanged(line) && !slices.Contains(earlier.traces[i].lines, line)
+		}
+		if slices.ContainsFunc(n.traces[i].lines, isNew) {
+			return true
+		}
+	}
+	return false
 }

@@ -350,8 +350,8 @@ func (s *search) take(t task, v variation, runs [2]run) {
 	n := s.nodeOf(v, runs, t.depth)
 	s.done[keyOf(v)] = n
 	if !s.showsNothing(n, runs) {
-		n.agrees = s.record(v, runs)
-		if v.origin() != vary.AsControl {
+		n.agrees = s.record(n.variation, runs)
+		if v.origin() != vary.AsControl && !n.isDoubtful {
 			s.learnFrom(n, runs)
 		}
 	}

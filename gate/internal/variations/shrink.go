@@ -32,7 +32,7 @@ func sortOf(v variation, f finding) sort {
 	switch {
 	case f.isBetter:
 		return better
-	case v.origin() == vary.FromNothing, v.origin() == vary.FromScript && !f.conduct[ofSubject].Coped():
+	case v.isDoubtful, v.origin() == vary.FromNothing, v.origin() == vary.FromScript && !f.conduct[ofSubject].Coped():
 		return guess
 	}
 	return failure

@@ -54,6 +54,8 @@ type variation struct {
 	moves []move
 	fault *vary.Fault
 	trial int
+	// isDoubtful is true if it has a made-up line that only one script finds, though both search for it.
+	isDoubtful bool
 }
 
 // with returns a variation with more moves. They replace any that change the same thing.

@@ -174,3 +174,32 @@ func TestASearchForAWordIsToldFromATestForTheWholeWord(t *testing.T) {
 		})
 	}
 }
+
+func TestPunctuationThatOnlyOneScriptAllowsIsTried(t *testing.T) {
+	// showing returns a collector that prints the length of what an expression captures.
+	showing := func(expression string) program {
+		re := regexp.MustCompile("(?m)" + expression)
+		return printing(func(data string) string {
+			length := 0
+			for _, found := range re.FindAllStringSubmatch(data, -1) {
+				length += len(found[len(found)-1])
+			}
+			return fmt.Sprint("length ", length)
+		})
+	}
+	const plain, bracketed = `^on (.+)$`, `^on \(?(.+?)\)?$`
+	for name, c := range map[string]struct {
+		source   string
+		old, now program
+		want     string
+	}{
+		"a comment":             {edit("x = 1", "x = r'^#'"), counting(`^.+$`), counting(`^[^#\n].*$`), `the line "# alfa bravo"`},
+		"brackets":              {edit("x = r'"+plain+"'", "x = r'"+bracketed+"'"), showing(plain), showing(bracketed), `says "on (main)" in place of "on main"`},
+		"a script written anew": {"x = r'" + plain + "'" + becomes + "y = r'" + bracketed + "'", showing(plain), showing(bracketed), ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			result, _ := rewrite{"prometheus", "on main\n", c.source, c.old, c.now}.compare(t, 1)
+			wantFirst(t, result.Differences, c.want)
+		})
+	}
+}

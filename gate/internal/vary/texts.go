@@ -57,6 +57,31 @@ func (s *Space) OtherMatches(expression string) (steps []Step) {
 	return steps[:min(len(steps), 2*maxEach)]
 }
 
+// WithOptionalMarks returns a step for each input of which a pattern matches a line. It gives that line the brackets or
+// the quotes that the pattern allows.
+func (s *Space) WithOptionalMarks(expression string) (steps []Step) {
+	for _, in := range s.texts() {
+		text := in.read.Text()
+		swaps := patterns.OptionalMarks(expression, text[:min(len(text), maxSearched)])
+		if len(swaps) == 0 {
+			continue
+		}
+		from := strings.LastIndexByte(text[:swaps[0].Start], '\n') + 1
+		line, _, _ := strings.Cut(text[from:], "\n")
+		step, marked := Step{Input: in.name, Origin: FromScript}, line
+		for _, swap := range slices.Backward(swaps) {
+			if at := swap.Start - from; 0 <= at && at <= len(line) {
+				step.splices = append(step.splices, splice{in, sample.Splice(swap)})
+				marked = marked[:at] + swap.Text + marked[at:]
+			}
+		}
+		step.Before, step.After = quote.Text(strings.TrimSpace(line)), quote.Text(strings.TrimSpace(marked))
+		step.What = fmt.Sprint(in.name, " says ", step.After, " in place of ", step.Before)
+		steps = append(steps, step)
+	}
+	return steps[:min(len(steps), maxEach)]
+}
+
 // InPlaceOfNames returns the steps that put each of some words where an input has a name, once for each of a few columns.
 func (s *Space) InPlaceOfNames(words []string) (steps []Step) {
 	var places []field

@@ -4,6 +4,7 @@ package literal
 
 import (
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -166,8 +167,19 @@ func (s *Set) BasicRegexp(text string) {
 
 // Glob reads the plain text in a pattern of the shell's.
 func (s *Set) Glob(text string) {
+	if start, found := strings.CutSuffix(text, "*"); found && !wildcard().MatchString(start) {
+		s.lineStart(strings.ReplaceAll(start, `\`, ""))
+	}
 	for _, part := range wildcard().Split(oneCase(text), -1) {
 		s.plain(strings.ReplaceAll(part, `\`, ""))
+	}
+}
+
+// lineStart reads a text for which a script tests the start of a line. A mark such as # is no word, and is kept as a
+// pattern.
+func (s *Set) lineStart(text string) {
+	if text != "" && !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPunct(r) && !unicode.IsSymbol(r) }) {
+		s.Regexp("^" + regexp.QuoteMeta(text))
 	}
 }
 

@@ -26,3 +26,13 @@ func TestWhatAProgramHolds(t *testing.T) {
 		}
 	}
 }
+
+func TestATestOfTheStartOfALineIsAPattern(t *testing.T) {
+	var s Set
+	s.Program("a.startswith('#') or a.startswith('up') or a.endswith('%')", Python)
+	s.Glob(`\;*`)
+	s.Glob(`*!*`)
+	if want := []string{"^#", "^;"}; !slices.Equal(s.Patterns, want) {
+		t.Errorf("got %q, want %q", s.Patterns, want)
+	}
+}

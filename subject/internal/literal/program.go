@@ -59,6 +59,9 @@ func (s *Set) Program(text string, dialect Dialect) {
 			}
 			var inner string
 			inner, next = quoted(text, i+len(mark), mark, dialect == Python && len(mark) == 1)
+			if dialect == Python && strings.HasSuffix(code.String(), ".startswith(") {
+				s.lineStart(inner)
+			}
 			flush()
 			if dialect != Python || brackets > 0 || !standsAlone(text, i-len(flags), next) {
 				s.pythonString(inner, flags)
