@@ -118,7 +118,7 @@ func (r *run) legsToVary(jobRunner *runner.Runner, outcomes []legOutcome) (legs 
 
 func (r *run) addVariations(total *verdict.Variations, leg *plan.Leg, result *variations.Result) {
 	redactor := r.secrets.Redactor(r.secrets.Leg(leg).Seen(true, result.Quoted...))
-	for _, list := range [][]verdict.VariationDifference{result.Differences, result.Better, result.Guesses} {
+	for _, list := range [][]verdict.VariationDifference{result.Differences, result.Better, result.Guesses, result.Reworded} {
 		for i := range list {
 			list[i].Leg = leg.Name
 			redactor.Variation(&list[i])
@@ -126,13 +126,14 @@ func (r *run) addVariations(total *verdict.Variations, leg *plan.Leg, result *va
 	}
 	total.Run, total.Usable = total.Run+result.Run, total.Usable+result.Usable
 	total.Differences, total.Better = append(total.Differences, result.Differences...), append(total.Better, result.Better...)
+	total.Reworded = append(total.Reworded, result.Reworded...)
 	for _, module := range result.Modules {
 		r.findings.Add(runner.Findings{Modules: []runner.Module{{Load: module, Given: evidence.IsGiven(leg.Given, module.Path)}}})
 	}
 	if result.ChangesModule {
 		r.notProven("a module has changed, and the lines of modules are not counted, so nothing shows that its changed lines ran")
 	}
-	if result.Reworded {
+	if result.Reworded != nil {
 		r.notProven(fmt.Sprintf("in the leg %q the status text is worded otherwise than the baseline's, "+
 			"which is taken to be meant", leg.Name))
 	}

@@ -16,6 +16,8 @@ type Variations struct {
 	// Differences holds one for each cause, the gravest first. Better holds those in which the subject did better.
 	Differences []VariationDifference `json:"differences"`
 	Better      []VariationDifference `json:"better,omitempty"`
+	// Reworded holds an example for each leg in which the status text has other words. That is no failure.
+	Reworded []VariationDifference `json:"reworded,omitempty"`
 }
 
 // VariationDifference is the smallest change of input that was found to show a difference.

@@ -163,7 +163,7 @@ func (l Lines) Verdict(v *verdict.Verdict) {
 	if v.Variations == nil {
 		return
 	}
-	for _, d := range slices.Concat(v.Variations.Differences, v.Variations.Better) {
+	for _, d := range slices.Concat(v.Variations.Differences, v.Variations.Better, v.Variations.Reworded) {
 		for i := range d.Inputs {
 			d.Inputs[i].Name = l.part(d.Inputs[i].Name, inQuotes)
 			excerpt.Finish(&d.Inputs[i], l.Data)

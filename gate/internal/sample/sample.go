@@ -202,3 +202,9 @@ func (s *Sample) Apply(splices ...Splice) (out []byte) {
 
 // Text returns the data to which the places of a Splice refer.
 func (s *Sample) Text() string { return string(s.data) }
+
+// IsInQuotes reports whether Fields[i] is all that stands between two double quotes.
+func (s *Sample) IsInQuotes(i int) bool {
+	f := s.Fields[i]
+	return f.start > 0 && f.end < len(s.data) && s.data[f.start-1] == '"' && s.data[f.end] == '"'
+}

@@ -31,7 +31,7 @@ type finding struct {
 	values   compare.Summary
 	// reordered is true if lines came in another order, which two runs of the baseline cannot show to be fixed.
 	reordered bool
-	reworded  bool // its status text is worded anew
+	reworded  *format.Difference // nil unless its status text is worded anew
 }
 
 type judge struct {

@@ -146,8 +146,8 @@ func (m *message) otherWords(other *message) []string {
 }
 
 // compare reports a limit that is lost or changed, a number that differs among the same words or goes with some of them,
-// and a word that no rewording explains. It returns whether there is any that one does.
-func (w wording) compare(theirs, ours *message, report func(format.Difference)) (reworded bool) {
+// and a word that no rewording explains. It returns the two texts if a rewording explains their difference.
+func (w wording) compare(theirs, ours *message, report func(format.Difference)) (reworded *format.Difference) {
 	for _, label := range slices.Sorted(maps.Keys(theirs.limits)) {
 		own, isThere := ours.limits[label]
 		own = append(own, make([]string, len(limitNames))...)
@@ -163,17 +163,19 @@ func (w wording) compare(theirs, ours *message, report func(format.Difference)) 
 		}
 	}
 	d, others := format.Difference{Kind: format.Changed, Key: "its text"}, theirs.otherWords(ours)
+	d.Want, d.Got = fromFirstDifference(theirs.text, ours.text)
 	switch {
 	case w.steady && len(surplus(ours.words, theirs.words)) == 0 && len(surplus(theirs.numbers, ours.numbers)) > 0:
 		d.Name = "numbers"
 	case !w.reworded && slices.ContainsFunc(others, func(word string) bool { return !w.edited[word] }):
 		d.Name = "words"
+	case len(others) > 0 && w.steady, slices.ContainsFunc(others, func(word string) bool { return w.edited[word] }):
+		return &d
 	default:
-		return len(others) > 0
+		return nil
 	}
-	d.Want, d.Got = fromFirstDifference(theirs.text, ours.text)
 	report(d)
-	return false
+	return nil
 }
 
 // fromFirstDifference drops the start that two long texts share.
@@ -190,16 +192,18 @@ func fromFirstDifference(a, b string) (string, string) {
 }
 
 // compareMessages reports nothing if another run of the baseline differs from the first in the same ways.
-func (j *judge) compareMessages(old, now *spec.Result, others []*spec.Result, report func(format.Difference)) (reworded bool) {
+func (j *judge) compareMessages(
+	old, now *spec.Result, others []*spec.Result, report func(format.Difference),
+) (reworded *format.Difference) {
 	theirs, ours := j.messageOf(j.baseline, old), j.messageOf(j.subject, now)
 	if theirs == nil || ours == nil {
-		return false
+		return nil
 	}
 	moves := map[string]bool{}
 	for _, again := range others {
 		second := j.messageOf(j.baseline, again)
 		if second == nil {
-			return false
+			return nil
 		}
 		j.wording.compare(theirs, second, func(d format.Difference) { moves[d.Key] = true })
 	}

@@ -30,7 +30,7 @@ func TestWhatAStatusTextMayChange(t *testing.T) {
 		{"!fine>fine, but full", "", "when the inputs are the leg's own", false},
 		{"3>-3", "", "when the inputs are the leg's own", false},
 		{"3>4", "", "when the inputs are the leg's own", false},
-		{"3 disks, >", "", "when the inputs are the leg's own", true},
+		{"3 disks, >", "", "when the inputs are the leg's own", false},
 		{"80>80:", "80>80:", "the warning threshold of n", false},
 		{"", ";90>", "the critical threshold of n", false},
 	} {
@@ -46,8 +46,8 @@ func TestWhatAStatusTextMayChange(t *testing.T) {
 			now := saying(changed(ok, c.onOK), changed(critical, c.onCritical))
 			result, _ := rewrite{"nagios", df, edit("x = 90 #"+before, "x = 90 #"+after), saying(ok, critical), now}.compare(t, 1)
 			wantFirst(t, result.Differences, c.want)
-			if result.Reworded != c.reworded {
-				t.Errorf("reworded is %t", result.Reworded)
+			if (result.Reworded != nil) != c.reworded {
+				t.Errorf("reworded is %v", result.Reworded)
 			}
 		})
 	}
@@ -66,4 +66,10 @@ func TestTheLineNumberInAComplaintMayMove(t *testing.T) {
 		result, _ := rewrite{"nagios", df, "x = 90", dying("7"), dying("9")}.compare(t, 1)
 		wantFirst(t, result.Differences, want)
 	}
+}
+
+func TestARewordingIsShownWithBothTexts(t *testing.T) {
+	source := edit("x = 90 # full", "x = 90 # crowded")
+	result, _ := rewrite{"nagios", df, source, saying("OK", "CRITICAL: full"), saying("OK", "CRITICAL: crowded")}.compare(t, 1)
+	wantFirst(t, result.Reworded, `the baseline gives "CRITICAL: full" for its text; the subject gives "CRITICAL: crowded"`)
 }

@@ -104,10 +104,11 @@ func newSearch(ctx context.Context, setup Setup) (*search, error) {
 	root := s.nodeOf(variation{}, runs, 0)
 	s.noteLines(runs)
 	s.root, s.done[keyOf(root.variation)] = root, root
-	if f := s.judge.compare(root.variation, runs[ofBaseline].Result, runs[ofSubject].Result); f.cause != "" {
+	f := s.judge.compare(root.variation, runs[ofBaseline].Result, runs[ofSubject].Result)
+	if f.cause != "" {
 		s.addToGroup(root.variation, f)
 	}
-	s.result.Reworded = s.judge.reworded
+	s.noteRewording(shown{root.variation, f, runs})
 	s.result.ChangesModule = slices.ContainsFunc(subject.modules, func(own []byte) bool {
 		return !slices.ContainsFunc(baseline.modules, func(old []byte) bool {
 			return bytes.Equal(own, old) || redact.StandsFor(string(old), string(own))
@@ -131,7 +132,7 @@ func newSearch(ctx context.Context, setup Setup) (*search, error) {
 	s.addLookalikes(root, changed)
 	s.addSoughtNumbers(root)
 	if !subject.Code.rewritten {
-		s.addSteps(root, soon, s.space.Warnings())
+		s.addSteps(root, soon, slices.Concat(s.space.Warnings(), s.space.EmptyStrings()))
 	}
 	s.addUnlikely(root, slices.DeleteFunc(slices.Clone(s.dials), func(d *vary.Dial) bool { return d.Likely }))
 	s.addSteps(root, soon, slices.Concat(s.space.Shapes(), s.space.Surroundings(), s.space.WithExtraWords()))

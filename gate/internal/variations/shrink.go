@@ -62,7 +62,7 @@ func (s *search) record(v variation, runs [2]run) (agree bool) {
 		s.result.Apart = s.result.Apart || f.cause != "" && v.origin() == vary.FromSample
 		return false
 	}
-	s.result.Reworded = s.result.Reworded || f.reworded
+	s.noteRewording(shown{v, f, runs})
 	if f.usable {
 		s.result.Usable++
 	} else if f.unanswered != "" && (s.result.Unanswered == "" || len(v.moves) < s.unansweredMoves) {
@@ -73,6 +73,17 @@ func (s *search) record(v variation, runs [2]run) (agree bool) {
 		s.addToGroup(v, f)
 	}
 	return f.usable && f.cause == ""
+}
+
+// noteRewording keeps the first variation on which the status text is worded anew.
+func (s *search) noteRewording(found shown) {
+	if found.reworded == nil || found.cause != "" || found.origin() == vary.AsControl || s.result.Reworded != nil {
+		return
+	}
+	found.on = "stdout"
+	found.values.Add(*found.reworded)
+	s.result.Reworded = append(s.result.Reworded, describe(found, 1))
+	s.result.Quoted = append(s.result.Quoted, found.runs[ofBaseline].Result, found.runs[ofSubject].Result)
 }
 
 func (s *search) addToGroup(v variation, f finding) {

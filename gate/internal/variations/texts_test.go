@@ -203,3 +203,10 @@ func TestPunctuationThatOnlyOneScriptAllowsIsTried(t *testing.T) {
 		})
 	}
 }
+
+func TestAQuotedValueMayBeEmptyInAnEdit(t *testing.T) {
+	for source, want := range map[string]string{edit("x = 1", "y = 1"): `says "" in place of`, "x = 1" + becomes + "y = 1": ""} {
+		result, _ := rewrite{"prometheus", `"192.0.2.1:8300"`, source, counting(`^""$`), counting(`no such word`)}.compare(t, 1)
+		wantFirst(t, result.Differences, want)
+	}
+}

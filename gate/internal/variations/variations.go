@@ -54,8 +54,8 @@ type Result struct {
 	Unanswered string
 	// Guesses holds the differences that may be due to the form of a made-up line.
 	Guesses []verdict.VariationDifference
-	// Reworded is true if the subject's status text has other words than the baseline's, which are then not compared.
-	Reworded bool
+	// Reworded holds an example, if the subject's status text has other words than the baseline's.
+	Reworded []verdict.VariationDifference
 	// ChangesModule is true if the subject loads a module that the baseline does not have in the same form.
 	ChangesModule bool
 	// Exhausted is true if there were more variations to try.

@@ -82,6 +82,22 @@ func (s *Space) WithOptionalMarks(expression string) (steps []Step) {
 	return steps[:min(len(steps), maxEach)]
 }
 
+// EmptyStrings returns the steps that leave nothing between the quotes of a value, as a source does that has none to
+// give. It takes a few of each input, among those that a script names or prints.
+func (s *Space) EmptyStrings() (steps []Step) {
+	labels := map[*source][]string{}
+	for at, f := range s.fields {
+		isUsed := s.mentions(f.Key) || len(at.in.read.Fields) == 1 || s.printed[f.Text]
+		if done := labels[at.in]; isUsed && !f.IsKey && f.Text != "" && at.in.read.IsInQuotes(at.at) &&
+			len(done) < maxEach/2 && !slices.Contains(done, f.Label) {
+			step := at.says(f.Text, `""`, splice{at.in, at.in.read.Set(at.at, "")})
+			step.Origin = FromScript
+			labels[at.in], steps = append(done, f.Label), append(steps, step)
+		}
+	}
+	return steps
+}
+
 // InPlaceOfNames returns the steps that put each of some words where an input has a name, once for each of a few columns.
 func (s *Space) InPlaceOfNames(words []string) (steps []Step) {
 	var places []field

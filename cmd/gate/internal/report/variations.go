@@ -18,6 +18,11 @@ func (s *Stream) variations(v *verdict.Verdict, view View) {
 			s.Block(indent, indent, d.Paste)
 		}
 	}
+	for i, d := range v.Variations.Reworded {
+		if i == 0 || view.Verbose {
+			s.Block("note: ", indent, "the status text is worded anew, which is taken to be meant; "+d.String())
+		}
+	}
 	for i, d := range v.Variations.Better {
 		if i > 0 && !view.Verbose {
 			s.Line("note: it does better in %s too, which -v shows", Count(len(v.Variations.Better)-1, "other case"))
