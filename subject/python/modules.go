@@ -92,12 +92,13 @@ func isDataArchive(path string) bool {
 	})
 }
 
-// IsOwnLookup recognises the search for modules, and for the source lines of a traceback.
+// IsOwnLookup recognises the search for modules, for the source lines of a traceback, and for the signs of a virtual
+// environment or of the folder in which the interpreter was built.
 func (Language) IsOwnLookup(path string) bool {
 	name := filepath.Base(path)
 	return slices.Contains([]string{".py", ".pyc", ".pyo", ".pth", ".mo"}, filepath.Ext(name)) ||
 		strings.HasPrefix(name, "<") || strings.HasPrefix(name, "__init__.") ||
-		slices.ContainsFunc([]string{"/lib/python", "/lib64/python", "/pyvenv.cfg", "/pybuilddir.txt"},
+		slices.ContainsFunc([]string{"/lib/python", "/lib64/python", "/pyvenv.cfg", "/pybuilddir.txt", "/Modules/Setup"},
 			func(part string) bool { return strings.Contains(path, part) })
 }
 

@@ -43,14 +43,15 @@ type Evidence struct {
 
 // Baseline is the deployed script's run through the same leg.
 type Baseline struct {
-	Name      string
-	Script    string // as in Leg
-	Language  subject.Language
-	Result    *spec.Result
-	After     *spec.Result // a second run, after the subject's, if their outputs differed
-	IsSubject bool         // it has the subject's own bytes
-	Kept      bool         // it is a copy that --update replaces
-	Problem   string       // why there is no Result
+	Name        string
+	Script      string // as in Leg
+	Language    subject.Language
+	Interpreter string // its path
+	Result      *spec.Result
+	After       *spec.Result // a second run, after the subject's, if their outputs differed
+	IsSubject   bool         // it has the subject's own bytes
+	Kept        bool         // it is a copy that --update replaces
+	Problem     string       // why there is no Result
 	// Reseeded holds more runs, with other hash seeds, if the subject gave its lines in another order. OrderUnknown is
 	// true if kept evidence lacks them.
 	Reseeded     []*spec.Result

@@ -89,7 +89,7 @@ func (r *Runner) runBaselineFirst(ctx context.Context, job Job) (b *check.Baseli
 	b = &check.Baseline{
 		Name:     r.Plan.Show(r.Baseline.Reading.Path),
 		Language: r.Baseline.Language, Script: r.Baseline.Name(job.Leg.As), Kept: r.Kept != nil,
-		IsSubject: r.Baseline.Reading.SHA256 == r.Subject.Reading.SHA256,
+		IsSubject: r.Baseline.Reading.SHA256 == r.Subject.Reading.SHA256, Interpreter: r.Baseline.Reading.Interpreter.Path,
 	}
 	if refusal := r.Baseline.Reading.Refusal; refusal != nil {
 		b.Problem = refusal.Reason

@@ -20,6 +20,7 @@ type member struct {
 	span
 	key   string
 	value span
+	list  int // as in row
 }
 
 // addRow leaves out rows that are nested deeply, since each level adds a copy of the data.
@@ -92,11 +93,7 @@ func (s *Sample) RemoveAll(rows []Part) (splices []Splice) {
 func (s *Sample) Parts() (parts []Part) {
 	for _, r := range s.rows {
 		if r.isItem || s.Format != JSON && s.Format != XML {
-			name, _ := s.nameOf(r)
-			parts = append(parts, Part{
-				Name: name.Text, IsItem: r.isItem, Remove: s.remove(r.span, r.separator), Repeat: s.repeat(r, "2"),
-				List: r.list, in: s, row: r,
-			})
+			parts = append(parts, s.partOf(r))
 		}
 	}
 	for _, m := range s.members {
@@ -105,6 +102,33 @@ func (s *Sample) Parts() (parts []Part) {
 		})
 	}
 	return parts
+}
+
+func (s *Sample) partOf(r row) Part {
+	name, _ := s.nameOf(r)
+	return Part{
+		Name: name.Text, IsItem: r.isItem, Remove: s.remove(r.span, r.separator), Repeat: s.repeat(r, "2"),
+		List: r.list, in: s, row: r,
+	}
+}
+
+// Entries returns the members of each object in JSON that holds only objects. Such an object may list things by their
+// names, or it may have fixed parts.
+func (s *Sample) Entries() (objects [][]Part) {
+	keys, entries := map[int]int{}, map[int][]Part{}
+	for _, m := range s.members {
+		keys[m.list]++
+	}
+	for _, r := range s.rows {
+		if s.Format != JSON || r.isItem {
+			continue
+		}
+		entries[r.list] = append(entries[r.list], s.partOf(r))
+		if len(entries[r.list]) == keys[r.list] {
+			objects = append(objects, entries[r.list])
+		}
+	}
+	return objects
 }
 
 // remove takes one of the separators beside a part with it.

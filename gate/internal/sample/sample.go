@@ -48,6 +48,8 @@ type Field struct {
 
 	span
 	outer span // in JSON, the whole value with its quotes and its unit
+	// inString is true in JSON that stands within a string of other JSON.
+	inString bool
 }
 
 // span is a range of bytes in a sample.
@@ -132,6 +134,9 @@ func (s *Sample) Set(i int, text string) Splice { return s.Fields[i].with(s.enco
 // SetWhole is Set for a field together with its unit and its quotes. In JSON the text must be JSON.
 func (s *Sample) SetWhole(i int, text string) Splice {
 	f := s.Fields[i]
+	if f.inString {
+		text = escapeJSON(text)
+	}
 	if s.Format == JSON {
 		return f.outer.with(text)
 	}
@@ -173,6 +178,8 @@ func (s *Sample) encode(f Field, text string) string {
 	switch {
 	case s.Format == XML:
 		return escapeXML(text)
+	case f.Quoted && f.inString:
+		return escapeJSON(escapeJSON(text))
 	case f.Quoted:
 		return escapeJSON(text)
 	case f.Column > 0 && f.Numeric && bytes.HasSuffix(s.data[:f.start], []byte("  ")):
@@ -206,5 +213,5 @@ func (s *Sample) Text() string { return string(s.data) }
 // IsInQuotes reports whether Fields[i] is all that stands between two double quotes.
 func (s *Sample) IsInQuotes(i int) bool {
 	f := s.Fields[i]
-	return f.start > 0 && f.end < len(s.data) && s.data[f.start-1] == '"' && s.data[f.end] == '"'
+	return f.Quoted || f.start > 0 && f.end < len(s.data) && s.data[f.start-1] == '"' && s.data[f.end] == '"'
 }

@@ -166,3 +166,27 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestJSONWithinAStringIsRead(t *testing.T) {
+	s := Read([]byte(`{"nodes": "{\"a1\": {\"used\": 5, \"state\": \"up\"}, \"b2\": {}}", "note": "{broken"}`))
+	at := func(key string) int {
+		return slices.IndexFunc(s.Fields, func(f Field) bool { return f.Key == key && !f.IsKey })
+	}
+	entries := s.Entries()
+	if len(entries) != 1 || len(entries[0]) != 2 || s.Fields[at("note")].Text != "{broken" {
+		t.Fatalf("got %v and %v", entries, s.Fields)
+	}
+	for want, data := range map[string][]byte{
+		`{"a1": {"used": 70, "state": "up"}, "b2": {}}`:          s.Replace(at("used"), "70"),
+		`{"a1": {"used": 5, "state": "a\"b"}, "b2": {}}`:         s.Replace(at("state"), `a"b`),
+		`{"a1": {"used": "N/A", "state": "up"}, "b2": {}}`:       s.Apply(s.SetWhole(at("used"), `"N/A"`)),
+		`{"a1": {"used": 5, "state": null}, "b2": {}}`:           s.Null(at("state")),
+		`{"a1": {"used": 5, "state": "up"}, "b2": {},"b22": {}}`: s.Apply(entries[0][1].Repeat),
+		`{}`: s.Apply(s.RemoveAll(entries[0])...),
+	} {
+		var got map[string]string
+		if err := json.Unmarshal(data, &got); err != nil || got["nodes"] != want {
+			t.Errorf("got %s (%v), want %s within it", data, err, want)
+		}
+	}
+}

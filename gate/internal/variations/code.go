@@ -1,7 +1,9 @@
 package variations
 
 import (
+	"regexp"
 	"slices"
+	"sync"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
 
@@ -58,6 +60,12 @@ func MarkChanges(baseline, subject *Code, indentationMatters bool) {
 	subject.rewritten = 2*replaced > written(old)
 }
 
+// ownVersion matches the line in which a script states its version. That changes with most edits and always runs, so to
+// count it would hide that none of the others did.
+var ownVersion = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)^(?:\w+ +)?\$?_*version_* *= *['"]?\d[\w.+-]*['"]?;?$`)
+})
+
 // mark takes the indexes of a stretch of lines, and reports whether it holds a statement.
 func (c *Code) mark(lines []string, from, to int) (found bool) {
 	if c.Covered == nil {
@@ -65,7 +73,7 @@ func (c *Code) mark(lines []string, from, to int) (found bool) {
 	}
 	for _, statement := range c.Covered.Statements {
 		for line := max(statement.First, from+1); line <= min(statement.Last, to); line++ {
-			if lines[line-1] == "" {
+			if lines[line-1] == "" || ownVersion().MatchString(lines[line-1]) {
 				continue
 			}
 			found = true

@@ -210,3 +210,11 @@ func TestAQuotedValueMayBeEmptyInAnEdit(t *testing.T) {
 		wantFirst(t, result.Differences, want)
 	}
 }
+
+func TestAnObjectThatListsThingsByNameMayBeEmpty(t *testing.T) {
+	for source, want := range map[string]string{"x = 1": "has 0 entries like dn1 in place of 2", "x = 'dn1'": ""} {
+		r := rewrite{"prometheus", `{"dn1": {"n": 3}, "dn2": {"n": 4}}`, edit(source, source+"; y"), counting(`^\{\}$`), counting(`no such word`)}
+		result, _ := r.compare(t, 1)
+		wantFirst(t, result.Differences, want)
+	}
+}

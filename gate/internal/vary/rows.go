@@ -14,8 +14,8 @@ import (
 // mostRows bounds the rows that are made up.
 const mostRows = 64
 
-// rowsDials returns a dial for the items of an input's list, and one for each set of its lines that start with a word
-// of the code. A script may count those, and have a threshold on that.
+// rowsDials returns a dial for the items of an input's list, for the entries of an object that lists things by name,
+// and for each set of its lines that start with a word of the code. A script may count those, and have a threshold on that.
 func (s *Space) rowsDials(in *source) (dials []*Dial) {
 	if in.prev != nil || in.next != nil {
 		return nil
@@ -25,6 +25,13 @@ func (s *Space) rowsDials(in *source) (dials []*Dial) {
 		// The list that holds the last item lies within no other.
 		list := items[len(items)-1].List
 		dials = append(dials, in.rowsDial("rows", slices.DeleteFunc(items, func(p sample.Part) bool { return p.List != list })))
+	}
+	for _, entries := range in.read.Entries() {
+		// A script spells out the name of a fixed part, and goes through a list of things without knowing theirs.
+		isKnown := func(p sample.Part) bool { return p.Name == "" || s.mentions(p.Name) }
+		if !slices.ContainsFunc(entries, isKnown) && len(dials) < maxEach/2 {
+			dials = append(dials, in.rowsDial("entries like "+quote.Clip(entries[0].Name), entries))
+		}
 	}
 	byName := map[string][]sample.Part{}
 	for _, part := range parts {

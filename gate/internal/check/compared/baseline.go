@@ -98,8 +98,13 @@ func compareExits(s *check.Sheet) {
 }
 
 func baselineIsBroken(s *check.Sheet, on, problem string) {
-	s.Add("baseline", on, check.Unknown, "the baseline %s is itself broken here: %s", s.Baseline.Name, problem).Hint =
-		"gate the baseline alone to see why, or leave it out"
+	hint := "gate the baseline alone to see why, or leave it out"
+	if s.Recorded && s.Baseline.Kept && s.Baseline.Result != nil {
+		// To leave it out would only hide that the recording does not replay here.
+		hint = fmt.Sprintf("it worked when it was recorded, so look for what differs here, such as the modules of %s; "+
+			"if production has another interpreter, name that with --interpreter", quote.Clip(s.Baseline.Interpreter))
+	}
+	s.Add("baseline", on, check.Unknown, "the baseline %s is itself broken here: %s", s.Baseline.Name, problem).Hint = hint
 }
 
 // areComparable says why not, if they are not. Ours is the output v, read in the baseline's format.
