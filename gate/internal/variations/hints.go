@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/gate/gate/gate/internal/vary"
 	"github.com/gate/gate/subject"
@@ -126,19 +128,27 @@ func (s *search) addTexts(root *node, changed, guarding []string) {
 			return s.sides[ofSubject].Code.rewritten || !opening.Fits(text) || !s.space.IsNew(text)
 		}
 		own := slices.DeleteFunc(slices.Clone(changed), unfit)
+		if opening.IsWhole && !s.setup.onlyChanges {
+			// A test for equality shows all that the source says, so nothing around the text is made up.
+			own = append(own, slices.DeleteFunc(s.wholeAnswers(), func(text string) bool {
+				return !opening.Fits(text) || !s.space.IsNew(text) || slices.Contains(own, text)
+			})...)
+		}
 		texts, rank := slices.Concat(own, slices.DeleteFunc(slices.Clone(guarding), unfit)), usual
-		if opening.IsWhole {
+		if opening.WasAllClear {
 			const mostExamples = 8
 			examples := slices.DeleteFunc(slices.Clone(s.hints.Examples), unfit)
 			texts = slices.Concat(own, examples[:min(len(examples), mostExamples)], texts[len(own):])
 		}
-		if opening.Control.Origin == vary.FromNothing || opening.IsWhole || len(own) > 0 {
+		if opening.Control.Origin == vary.FromNothing || opening.WasAllClear || len(own) > 0 {
 			rank = soon
 		} else if len(texts) == 0 {
 			continue
 		}
 		s.add(rank, root, func(control *node) {
-			if !control.agrees {
+			// Neither script need cope when all that it reads is meaningless.
+			theirs, ours := control.traces[ofBaseline], control.traces[ofSubject]
+			if !control.agrees && !(opening.IsWhole && theirs.exit == ours.exit && slices.Equal(theirs.words, ours.words)) {
 				return
 			}
 			for i, text := range texts {
@@ -152,6 +162,22 @@ func (s *search) addTexts(root *node, changed, guarding []string) {
 			}
 		}, func() []move { return []move{{Step: opening.Control}} })
 	}
+}
+
+// equality matches a test of whether something is a text, in any of the languages.
+var equality = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:[=!]=|" =|\b(?:eq|ne)) *(?:"([\w .,:-]+)"|'([\w .,:-]+)')`)
+})
+
+// wholeAnswers returns the first few sentences for which the baseline has such a test.
+func (s *search) wholeAnswers() (texts []string) {
+	const few = 4
+	for _, match := range equality().FindAllStringSubmatch(string(s.sides[ofBaseline].Code.Source), -1) {
+		if text := match[1] + match[2]; len(strings.Fields(text)) > 2 && len(texts) < few && !slices.Contains(texts, text) {
+			texts = append(texts, text)
+		}
+	}
+	return texts
 }
 
 // addNames tries as a name each word of the leg's arguments, such as that of a user to look out for. An edit may have

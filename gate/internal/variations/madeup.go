@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gate/gate/gate/internal/vary"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file decides whether a made-up text shows anything about the scripts. If it does not, it is no evidence, and the
@@ -33,6 +34,11 @@ func (s *search) showsNothing(n *node, runs [2]run) bool {
 		return s.sides[side].effect(earlier.traces[side], n.traces[side])
 	}
 	switch {
+	case m.Creates != "":
+		// A file that is read need never be empty, so scripts that read in different ways may differ on that.
+		isRead := func(u spec.Use) bool { return u.Path == m.Creates && u.Read }
+		return s.sides[ofSubject].Code.rewritten &&
+			slices.ContainsFunc(slices.Concat(runs[ofBaseline].Effects.Uses, runs[ofSubject].Effects.Uses), isRead)
 	case m.IsNoise:
 		// The baseline may have taken it for data.
 		return since(s.root, ofSubject) == noEffect && since(s.root, ofBaseline) != noEffect &&

@@ -218,3 +218,23 @@ func TestAnObjectThatListsThingsByNameMayBeEmpty(t *testing.T) {
 		wantFirst(t, result.Differences, want)
 	}
 }
+
+func TestAProgramMaySayOnlyASentenceThatAScriptKnows(t *testing.T) {
+	lines := func(none string) program {
+		return printing(func(data string) string {
+			if strings.TrimSpace(data) == none {
+				return "pools 0"
+			}
+			return fmt.Sprint("pools ", strings.Count(data, "\n"))
+		})
+	}
+	const want = `says "no pools available" in place of`
+	for source, want := range map[string]string{
+		edit("x = 'no pools available'", "x = 1"):       want,
+		"x == 'no pools available'" + becomes + "y = 1": want,
+		"x = 'no pools available'" + becomes + "y = 1":  "",
+	} {
+		result, _ := rewrite{"prometheus", "tank 1\nvault 2\n", source, lines("no pools available"), lines("-")}.compare(t, 1)
+		wantFirst(t, result.Guesses, want)
+	}
+}

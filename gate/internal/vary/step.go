@@ -23,6 +23,8 @@ type Step struct {
 	IsNoise bool
 	// IsLookalike is true if it has the usual word within another. It shows nothing if the baseline takes it for that.
 	IsLookalike bool
+	// Creates is the path at which it puts an empty file, or "".
+	Creates string
 
 	splices []splice
 	edits   []experiment.Edit

@@ -147,8 +147,9 @@ type Opening struct {
 	// Fits reports whether a text may stand there.
 	Fits func(text string) bool
 	With func(text string) Step
-	// IsWhole is true if the text takes the place of all that the input said.
-	IsWhole bool
+	// IsWhole is true if the text takes the place of all that the input said. WasAllClear is true if that was only a
+	// sentence which a script spells out.
+	IsWhole, WasAllClear bool
 }
 
 // Nonsense is the line that means nothing to a script.
@@ -167,9 +168,13 @@ func (s *Space) Openings() (openings []Opening) {
 		add(Nonsense, FromNothing, isLong, in.addingLine("gives the line", 0, "alfa %s bravo\n"))
 	}
 	texts := s.texts()
-	for _, in := range texts[:min(len(texts), maxEach)] {
+	for i, in := range texts[:min(len(texts), maxEach)] {
 		if s.isAllClear(in) {
 			add(Nonsense, AsControl, isLong, in.sayingOnly)
+			openings[len(openings)-1].IsWhole, openings[len(openings)-1].WasAllClear = true, true
+		} else if in.Class == experiment.Program && i < maxEach/2 {
+			// A program that has nothing to list may say so in a sentence.
+			add(Nonsense, AsControl, func(text string) bool { return len(strings.Fields(text)) > 2 }, in.sayingOnly)
 			openings[len(openings)-1].IsWhole = true
 		}
 		last := len(strings.TrimRight(in.read.Text(), "\r\n"))
