@@ -26,6 +26,8 @@ const (
 	later, muchLater = 1500 * time.Millisecond, 100 * time.Second
 	// Two items of a hash come in the same order in half of all runs, so a text is replayed this often if time allows.
 	maxRepeats, repeatTime = 7, 10 * time.Second
+	// A stub waits at most this long for what the real thing took.
+	longestDelay = 3 * time.Second
 )
 
 // amend allows for what moves between replays, and drops what cannot be replayed.
@@ -49,7 +51,14 @@ func (r *recorder) amend(ctx context.Context, s *gate.Session, p *plan.Plan, d *
 		}
 		return results, group.Wait()
 	}
-	results, err := runAll(nil, slower(d.leg))
+	reader := compare.Reader{Outputs: replay.Leg.Outputs, Dir: p.Dir}
+	results, err := runAll(nil, slower(d.leg, 0))
+	if err == nil && !d.isAsReal(reader, results[0].Result) {
+		// Only now may a value measure how long a call took, so only now is it worth waiting as long again.
+		var slow []experiment.Observation
+		slow, err = runAll(slower(d.leg, longestDelay))
+		results[1] = slow[0]
+	}
 	if err != nil {
 		return err
 	}
@@ -68,7 +77,6 @@ func (r *recorder) amend(ctx context.Context, s *gate.Session, p *plan.Plan, d *
 		}
 		rewritten, effects.rewritten = append(rewritten, run), &run.Effects
 	}
-	reader := compare.Reader{Outputs: replay.Leg.Outputs, Dir: p.Dir}
 	counterparts := func(first *compare.Output, runs []experiment.Observation) (all []*compare.Output) {
 		for _, run := range runs {
 			if other := reader.Counterpart(first, run.Result); other.Present() && !other.Truncated &&
@@ -117,6 +125,14 @@ func (r *recorder) amend(ctx context.Context, s *gate.Session, p *plan.Plan, d *
 	return nil
 }
 
+// isAsReal reports whether a replay gave the same bytes as the real run, in every output that is saved.
+func (d *drafter) isAsReal(reader compare.Reader, replay *spec.Result) bool {
+	return wasAnswered(replay) && !slices.ContainsFunc(reader.Whole(replay), func(given *compare.Output) bool {
+		saved := d.outputs.at(given.File.Real)
+		return saved != nil && given.SameAs != "" && !bytes.Equal(given.Data, saved.SameAs.Data)
+	})
+}
+
 // wasAnswered is false for a replay that lacked an answer. What differs in that is a failure, and does not move by
 // itself.
 func wasAnswered(result *spec.Result) bool {
@@ -127,9 +143,9 @@ func wasAnswered(result *spec.Result) bool {
 }
 
 // slower changes a replay as a slower host would: it gets going later, and each stub takes as long as the real thing
-// did. Two replays that ran alike could agree by chance on a time or a duration.
-func slower(leg *plan.LegDraft) []experiment.Edit {
-	const longest, margin = 3 * time.Second, 30 * time.Millisecond
+// did, up to a limit. Two replays that ran alike could agree by chance on a time or a duration.
+func slower(leg *plan.LegDraft, longest time.Duration) []experiment.Edit {
+	const margin = 30 * time.Millisecond
 	delays := func(took []time.Duration) []time.Duration {
 		each := append(lists.Map(took, func(t time.Duration) time.Duration { return min(t, longest) }), 0)
 		each[0] += margin

@@ -75,7 +75,7 @@ func TestTheSlowerReplayTakesAsLongAsTheRealCalls(t *testing.T) {
 	web := talk(80, message("GET / HTTP/1.1", ""), message("HTTP/1.1 200 OK", ""))
 	quick.Took, slow.Took, socket.Took, web.Took = time.Second, time.Minute, time.Second, 2*time.Second
 	all(runs(quick, slow), connects(socket, web))(&run)
-	edits := slower(draftLeg(run).leg)
+	edits := slower(draftLeg(run).leg, longestDelay)
 	delays := edits[2].(experiment.Delays)
 	if got := fmt.Sprint(edits[:2], delays.Programs, delays.HTTP, delays.Sockets); got !=
 		"[{1.5s} {1.5s}] [1.03s 3s 0s] [2.03s 0s] [530ms 500ms 0s]" {
