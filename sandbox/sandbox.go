@@ -34,8 +34,6 @@ func Dispatch(args []string) (code int, handled bool) {
 		return helper.Serve(), true
 	case len(args) > 2 && strings.HasPrefix(args[1], stub.Flag+"="):
 		return stub.Answer(args[2], args[3:]), true
-	case len(args) > 2 && args[1] == stub.RecordFlag:
-		return stub.Record(args[2], args[3:]), true
 	}
 	return 0, false
 }

@@ -99,9 +99,7 @@ func (l *launcher) forkExec(t *tree) (err error) {
 	if l.priority.hostProc != nil {
 		env.Unconfined(func() { l.priority.niceAutogroup(t.pid, !l.level.UsesCopy()) })
 	}
-	if l.level == spec.Landlock {
-		// No tmpfs bounds a copy, and between two polls a file can grow a long way.
-		size := uint64(l.spec.Limits.Disk) + rootfs.MaxCopiedBytes
+	if size := uint64(rootfs.MaxFileBytes(l.level, l.spec)); size > 0 {
 		unix.Prlimit(t.pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: size}, nil)
 	}
 	if !t.traced {

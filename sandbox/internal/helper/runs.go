@@ -70,7 +70,7 @@ func (r *runner) addEffects(result *spec.Result, earlier earlierRuns) {
 		result.Effects.Overflow = result.Effects.Overflow || !whole
 	}
 	if r.spec.Record {
-		result.Recording = r.seen.Recording(at.Scratch, served.Connections)
+		result.Recording = r.seen.Recording(served.Connections)
 		result.Recording.Started = time.Unix(0, r.spec.Clock.Start)
 	}
 	result.Scratch, result.Mirror = at.Scratch, at.Mirror

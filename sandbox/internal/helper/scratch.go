@@ -64,7 +64,7 @@ func prepareScratch(s *spec.Spec, level spec.Level, space rootfs.Workspace) erro
 	return nil
 }
 
-// preparePrograms puts the stubs on PATH. It returns nil if the spec needs neither them nor a recorder.
+// preparePrograms puts the stubs on PATH. It returns nil if the spec has none, and is no recording.
 func preparePrograms(s *spec.Spec, space rootfs.Workspace) (*stub.Held, error) {
 	if !s.HasTools() {
 		return nil, nil

@@ -62,3 +62,15 @@ func IsGroupStop(tid int) bool {
 		uintptr(unsafe.Pointer(&info)), 0, 0)
 	return errno == unix.EINVAL
 }
+
+// SignalSender returns the process that sent the signal for which a task has stopped. It returns false if the kernel did.
+func SignalSender(tid int) (pid int, isSent bool) {
+	var info struct {
+		Signal, Errno, Code, _, PID int32
+		_                           [108]byte
+	}
+	_, _, errno := unix.RawSyscall6(unix.SYS_PTRACE, unix.PTRACE_GETSIGINFO, uintptr(tid), 0,
+		uintptr(unsafe.Pointer(&info)), 0, 0)
+	const byKill, byQueue, byThreadKill = 0, -1, -6 // SI_USER, SI_QUEUE and SI_TKILL
+	return int(info.PID), errno == 0 && (info.Code == byKill || info.Code == byQueue || info.Code == byThreadKill)
+}

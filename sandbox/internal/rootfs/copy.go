@@ -335,3 +335,12 @@ func (c *copySpace) changes(history History, walk func(visit func(string, fs.Fil
 	}
 	return writes
 }
+
+// MaxFileBytes returns the largest size of a file that a command may write, or 0 if none need be set. At the level
+// Landlock no tmpfs bounds a copy, and between two polls a file can grow a long way.
+func MaxFileBytes(level spec.Level, s *spec.Spec) int64 {
+	if level != spec.Landlock {
+		return 0
+	}
+	return s.Limits.Disk + MaxCopiedBytes
+}

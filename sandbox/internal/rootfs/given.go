@@ -128,7 +128,7 @@ func Chown(path string, a *spec.Account) error {
 func placeNamedStubs(dir string, at Places, spec spec.Spec) error {
 	stubs := spec.Stubs
 	if spec.Record {
-		return placeGiven(stub.RecorderFile(at.Tools, at.Scratch), filepath.Join(dir, stub.Recorder), "", nil)
+		return nil
 	}
 	if err := placeGiven(stub.PrinterFile(at.Tools), filepath.Join(dir, stub.Printer), "", nil); err != nil {
 		return err

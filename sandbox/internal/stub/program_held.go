@@ -50,7 +50,7 @@ func PreparePrograms(s *spec.Spec, tools, scratch, mirror string) (*Held, error)
 			return nil, err
 		}
 	}
-	err := saveGob(filepath.Join(scratch, startFile), h.start)
+	err := h.start.save(scratch)
 	if err == nil {
 		h.log, err = os.OpenFile(filepath.Join(scratch, CallLog), os.O_WRONLY|os.O_APPEND, 0)
 	}

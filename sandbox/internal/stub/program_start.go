@@ -1,8 +1,12 @@
 package stub
 
 import (
+	"bytes"
+	"cmp"
 	"crypto/sha256"
+	"encoding/gob"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,7 +17,7 @@ import (
 	"github.com/gate/gate/sandbox/spec"
 )
 
-// This file tells a stub or a recorder how the command started, so that it can see what the command has changed since.
+// This file tells a stub or a recording how the command started, so that it can see what the command has changed since.
 
 const startFile = "start"
 
@@ -40,9 +44,20 @@ func (s start) describe(c *call) {
 	}
 }
 
+func (s start) save(scratch string) error {
+	var content bytes.Buffer
+	return cmp.Or(gob.NewEncoder(&content).Encode(s), os.WriteFile(filepath.Join(scratch, startFile), content.Bytes(), 0o644))
+}
+
 func loadStart(scratch string) (s start, err error) {
-	err = loadGob(filepath.Join(scratch, startFile), &s)
+	content, err := os.ReadFile(filepath.Join(scratch, startFile))
+	err = cmp.Or(err, gob.NewDecoder(bytes.NewReader(content)).Decode(&s))
 	return s, err
+}
+
+// Changes returns the variables that the command has set in an environment, and the names of those that it has removed.
+func (h *Held) Changes(env []string) (set []spec.Variable, removed []string) {
+	return h.start.changes(byName(env))
 }
 
 func byName(env []string) map[string]string {
@@ -60,7 +75,6 @@ func isBookkeeping(name string) bool {
 		strings.HasPrefix(name, "BASH_FUNC_") || strings.HasPrefix(name, "_STDBUF_")
 }
 
-// changes returns the variables that the command has set in an environment, and the names of those that it has removed.
 func (s start) changes(env map[string]string) (set []spec.Variable, removed []string) {
 	atStart := func(name string) bool { return s.Env[name] == sha256.Sum256([]byte(env[name])) }
 	for _, name := range slices.Sorted(maps.Keys(env)) {

@@ -70,7 +70,7 @@ func newHandlers(s Sandbox, command Command) *handlers {
 	h.uses = files.NewUses(e)
 	h.router = programs.NewRouter(e)
 	h.programs = programs.NewWatcher(e, h.inputs, h.modules, h.reads)
-	h.sources = programs.NewRecorder(e, h.inputs)
+	h.sources = programs.NewRecorder(e, h.inputs, s.Programs)
 	h.sockets = network.NewSockets(e, s.Network, h.inputs, h.injector, h.copies, h.writes)
 	h.interfaces = network.NewInterfaces(e, command.StopNetlink)
 	h.signals = guard.NewSignals(e)

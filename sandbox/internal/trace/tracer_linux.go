@@ -106,8 +106,10 @@ func Wait(s Sandbox, command Command) (peakMemory int64) {
 	for {
 		var status syscall.WaitStatus
 		var usage syscall.Rusage
+		t.awaitHeldExits(options)
 		tid, err := t.waitAndLock(options, &status, &usage)
 		if err != nil {
+			t.sources.Finish()
 			return peakMemory
 		}
 		if status.Stopped() {
@@ -128,6 +130,19 @@ func Wait(s Sandbox, command Command) (peakMemory int64) {
 			}
 		}
 		t.Seen.Mu.Unlock()
+	}
+}
+
+// awaitHeldExits returns when no task is held as it exits, or when another needs the tracer. Nothing could wake the
+// tracer from wait4 to let such a task go, so it polls.
+func (t *tracer) awaitHeldExits(options int) {
+	const shortest, longest = 20 * time.Microsecond, time.Millisecond
+	for pause := shortest; t.sources.ReleaseExits(); pause = min(2*pause, longest) {
+		var found unix.Siginfo
+		if unix.Waitid(unix.P_ALL, 0, &found, options|unix.WEXITED|unix.WNOWAIT|unix.WNOHANG, nil) != nil || found.Signo != 0 {
+			return
+		}
+		unix.Nanosleep(new(unix.NsecToTimespec(int64(pause))), nil)
 	}
 }
 
@@ -202,6 +217,9 @@ func (t *tracer) onStop(task *tracee.Task, status syscall.WaitStatus) {
 		t.onSeccompStop(task)
 	case status.TrapCause() == unix.PTRACE_EVENT_EXEC:
 		t.onExec(task)
+	case status.TrapCause() == unix.PTRACE_EVENT_EXIT:
+		t.sources.OnExit(task)
+		return
 	case status.TrapCause() > 0:
 		// A fork. The child reports itself, but its parent may signal it before that.
 		if child, err := unix.PtraceGetEventMsg(task.TID); err == nil {
@@ -213,6 +231,7 @@ func (t *tracer) onStop(task *tracee.Task, status syscall.WaitStatus) {
 		t.time.EndInterruption(task.TID)
 	case !ptrace.IsGroupStop(task.TID):
 		signal = int(stop)
+		t.sources.OnSignal(task, stop)
 	}
 	// These fail only if the task has just been killed, which wait will report.
 	switch {
@@ -267,7 +286,7 @@ func (t *tracer) onExec(task *tracee.Task) {
 func (t *tracer) onEnd(task *tracee.Task, status syscall.WaitStatus) {
 	t.modules.SettleLoading(&tracee.Call{Task: task})
 	t.programs.OnProgramEnd(task, status)
-	t.sources.OnEnd(task)
+	t.sources.OnEnd(task, status)
 	if status.Signaled() {
 		t.reads.NoteAwaitedFIFO(task)
 	}

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gate/gate/sandbox/internal/stub"
 	"github.com/gate/gate/sandbox/spec"
 )
 
@@ -39,21 +38,11 @@ func (r *Recorder) Captured() *Capture {
 	return r.capture
 }
 
-// Recording joins what the tracer captured with the answers that were saved in the scratch folder, and with the
-// connections.
-func (r *Recorder) Recording(scratch string, connections []*spec.Connection) *spec.Recording {
+// Recording joins what the tracer captured with the connections.
+func (r *Recorder) Recording(connections []*spec.Connection) *spec.Recording {
 	c := r.Captured()
 	for _, path := range slices.Sorted(maps.Keys(c.InputsByPath)) {
 		c.Inputs = append(c.Inputs, *c.InputsByPath[path])
-	}
-	room := spec.MaxRecordedBytes
-	for i := range c.Runs {
-		run := &c.Runs[i]
-		stub.LoadAnswer(scratch, i, run)
-		room -= len(run.Out) + len(run.Err) + len(run.Stdin)
-		if room < 0 {
-			run.Out, run.Err, run.Stdin, run.Cut = nil, nil, nil, true
-		}
 	}
 	for _, connection := range connections[:min(len(connections), spec.MaxRecordedCalls)] {
 		c.Connections = append(c.Connections, *connection)

@@ -2,17 +2,21 @@ package programs
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/gate/gate/sandbox/internal/hostfs"
+	"github.com/gate/gate/sandbox/internal/ptrace"
 	"github.com/gate/gate/sandbox/internal/rootfs"
 	"github.com/gate/gate/sandbox/internal/stub"
+	"github.com/gate/gate/sandbox/internal/tap"
 	"github.com/gate/gate/sandbox/internal/trace/env"
 	"github.com/gate/gate/sandbox/internal/trace/inputs"
 	"github.com/gate/gate/sandbox/internal/trace/syscalls"
@@ -26,66 +30,130 @@ import (
 // resolved.
 type Recorder struct {
 	*env.Env
-	inputs  *inputs.Finder
-	running map[int]*sourceRun // by the process that records each
-	written map[string]bool    // by the command, or by a source that has ended
-	created map[string][]createdFile
-	bytes   int
+	inputs   *inputs.Finder
+	start    *stub.Held
+	mailbox  *tap.Mailbox // nil until it is needed
+	limits   tap.Limits
+	starting tracee.PerTask[*handover]
+	all      []*sourceRun
+	running  map[int]*sourceRun // by the process that runs each
+	exiting  map[int]heldExit   // by task
+	written  map[string]bool    // by the command, or by a source that has ended
+	created  map[string][]createdFile
+	bytes    int
 }
 
 type sourceRun struct {
-	number int
-	read   map[string]bool
-	wrote  map[string]string // the path by which it knew each
+	number     int
+	streams    *tap.Run // nil if it has none
+	wasStopped bool
+	read       map[string]bool
+	wrote      map[string]string // the path by which it knew each
 }
 
 // createdFile is the place of one in the recording.
 type createdFile struct{ run, file int }
 
-// NewRecorder returns the one for a run.
-func NewRecorder(e *env.Env, finder *inputs.Finder) *Recorder {
-	return &Recorder{
-		Env: e, inputs: finder, running: map[int]*sourceRun{}, written: map[string]bool{},
+// NewRecorder returns the one for a run. start knows the variables with which the command started.
+func NewRecorder(e *env.Env, finder *inputs.Finder, start *stub.Held) *Recorder {
+	h := &Recorder{
+		Env: e, inputs: finder, start: start, starting: tracee.NewPerTask[*handover](e.Tasks),
+		running: map[int]*sourceRun{}, exiting: map[int]heldExit{}, written: map[string]bool{},
 		created: map[string][]createdFile{},
 	}
+	h.limits.FileBytes = rootfs.MaxFileBytes(e.Level, e.Spec)
+	return h
 }
 
-// RecordProgram sends the start of a source of data to a recorder, which runs it and keeps its answer.
+// RecordProgram has the streams of a source of data copied, before it lets that start.
 func (h *Recorder) RecordProgram(c *tracee.Call) {
-	if !h.Spec.Record || c.Action != syscalls.Exec || !h.inputs.IsOwnLogic(c) || c.StartsHelper {
+	if !h.Spec.Record || c.Action != syscalls.Exec {
 		return
+	}
+	if h.starting[c.TID] == nil && !h.beginRun(c) {
+		return
+	}
+	if o := *h.starting[c.TID]; len(o.steps) > 0 {
+		o.next(c, func(err error) { h.giveUp(c.TID, o.run, err) })
+		return
+	}
+	delete(h.starting, c.TID)
+	h.markSource(c.TID)
+	unix.PtraceSetOptions(c.TID, ptrace.Options|unix.PTRACE_O_TRACEEXIT)
+}
+
+// markSource comes before the execve, since a shell runs a file that has no shebang without one.
+func (h *Recorder) markSource(tid int) {
+	h.Tasks.Mark(tid, tracee.BeneathSource|tracee.Foreign)
+	h.Tasks.MarkOther(tid)
+}
+
+func (h *Recorder) giveUp(tid int, run *sourceRun, err error) {
+	delete(h.starting, tid)
+	h.NoteObstacle(spec.ObstacleOtherAnswer, fmt.Sprintf("a program whose streams could not be copied (%v)", err),
+		h.Seen.Captured().Runs[run.number].Path)
+}
+
+// beginRun reports whether a call starts a source, and has become a run in the recording.
+func (h *Recorder) beginRun(c *tracee.Call) bool {
+	if !h.inputs.IsOwnLogic(c) || c.StartsHelper {
+		return false
 	}
 	named, ok := c.Named(c.File)
 	path := filepath.Clean(h.Logical(named))
 	info, err := os.Stat(path)
 	if !ok || err != nil || !info.Mode().IsRegular() || unix.Access(path, unix.X_OK) != nil ||
-		!h.inputs.IsSource(path) || hostfs.Within(path, h.At.Scratch) || h.Seen.Touched(h.Space.Inside(path)) != nil {
-		return
-	}
-	const maxWords = 4096
-	words, _ := c.CommandLine(maxWords)
-	if len(words) == 0 || !h.NeedBuffer(c) {
-		return
+		!h.inputs.IsSource(path) || hostfs.Within(path, h.At.Scratch) || h.Seen.Touched(h.Space.Inside(path)) != nil ||
+		!h.NeedBuffer(c) {
+		return false
 	}
 	recorded, process := h.Seen.Captured(), h.Tasks.LeaderOf(c.TID)
-	order := stub.Order{Number: len(recorded.Runs), Path: path, Name: words[0]}
-	if name := filepath.Base(path); len(recorded.Runs) < spec.MaxRecordedCalls {
-		dir, _ := c.Absolute(unix.AT_FDCWD, "")
-		recorded.Runs = append(recorded.Runs, spec.ProgramRun{
-			Path: path, Args: words[1:], Searched: words[0] == name || wasSearched(h.Env, path), Dir: h.Logical(dir),
-		})
-		for id := process; id > 1 && id != os.Getpid() && !slices.Contains(recorded.Callers, id); id = h.Tasks.ParentOf(id) {
-			recorded.Callers = append(recorded.Callers, id)
-		}
-		h.running[process] = &sourceRun{order.Number, map[string]bool{}, map[string]string{}}
-	} else {
+	words := c.WholeList(c.File.Path + 1)
+	if len(words) == 0 {
+		return false
+	} else if len(recorded.Runs) >= spec.MaxRecordedCalls {
 		recorded.Overflow = true
+		h.markSource(c.TID)
+		return false
 	}
-	env.Unconfined(func() { err = stub.SaveOrder(h.At.Scratch, process, order) })
-	if err == nil {
-		h.Seen.Found.Add(filepath.Base(path))
-		h.SetPath(c, c.File, filepath.Join(h.At.Tools, stub.Recorder))
+	run := &sourceRun{number: len(recorded.Runs), read: map[string]bool{}, wrote: map[string]string{}}
+	dir, _ := c.Absolute(unix.AT_FDCWD, "")
+	call := spec.ProgramRun{
+		Path: path, Args: words[1:], Searched: words[0] == filepath.Base(path) || wasSearched(h.Env, path), Dir: h.Logical(dir),
 	}
+	call.Env, call.Lacks = h.start.Changes(c.WholeList(c.File.Path + 2))
+	recorded.Runs = append(recorded.Runs, call)
+	for id := process; id > 1 && id != os.Getpid() && !slices.Contains(recorded.Callers, id); id = h.Tasks.ParentOf(id) {
+		recorded.Callers = append(recorded.Callers, id)
+	}
+	if h.mailbox == nil {
+		env.Unconfined(func() { h.mailbox, err = tap.NewMailbox(h.At.Scratch, h.At.Proc) })
+	}
+	if err != nil {
+		h.giveUp(c.TID, run, err)
+		return false
+	}
+	if earlier := h.running[process]; earlier != nil && earlier.streams != nil {
+		earlier.streams.End() // Its handover failed.
+	}
+	h.all, h.running[process] = append(h.all, run), run
+	*h.starting.Of(c.TID) = h.newHandover(run, streamsOf(c.Task, call.Args))
+	return true
+}
+
+// Finish is called when all the command's processes are gone. It adds their streams to the runs.
+func (h *Recorder) Finish() {
+	if h.mailbox == nil {
+		return
+	}
+	env.Unconfined(func() {
+		h.mailbox.Close()
+		for _, run := range h.all {
+			if run.streams != nil {
+				run.streams.AddTo(&h.Seen.Captured().Runs[run.number])
+			}
+		}
+	})
 }
 
 // wasSearched reports whether a command that is being recorded has looked along PATH for a program's name.
@@ -186,12 +254,14 @@ func (h *Recorder) noteUse(c *tracee.Call, path string) {
 
 // OnEnd keeps the files that a source has left. The command cannot have got to them yet, since that takes a traced
 // call.
-func (h *Recorder) OnEnd(task *tracee.Task) {
+func (h *Recorder) OnEnd(task *tracee.Task, status syscall.WaitStatus) {
+	delete(h.exiting, task.TID)
 	run := h.running[task.TID]
 	if run == nil {
 		return
 	}
 	delete(h.running, task.TID)
+	h.noteEnd(run, status)
 	recorded := &h.Seen.Captured().Runs[run.number]
 	for _, path := range slices.Sorted(maps.Keys(run.wrote)) {
 		if file, ok := h.copyOf(path, run.wrote[path]); ok {

@@ -84,6 +84,24 @@ func (c *Call) CommandLine(most int) (words []string, addresses []uint64) {
 	return words, addresses
 }
 
+// WholeList reads the arguments or the variables of an execve, however long they are. It returns none past the most
+// that the kernel takes.
+func (c *Call) WholeList(list syscalls.Argument) (texts []string) {
+	const first, longest, most = 256, 128 << 10, 6 << 20
+	for at, total := c.Args[list], 0; total <= most; at += PointerSize {
+		pointer := c.Memory(at, PointerSize)
+		if len(pointer) < PointerSize || binary.NativeEndian.Uint64(pointer) == 0 {
+			return texts
+		}
+		text, _, ended := bytes.Cut(c.Memory(binary.NativeEndian.Uint64(pointer), first), []byte{0})
+		if !ended {
+			text, _, _ = bytes.Cut(c.Memory(binary.NativeEndian.Uint64(pointer), longest), []byte{0})
+		}
+		texts, total = append(texts, string(text)), total+len(text)+PointerSize
+	}
+	return nil
+}
+
 // IsOpen reports whether a call is any kind of open.
 func (c *Call) IsOpen() bool {
 	return c.Action == syscalls.Open || c.Action == syscalls.OpenHow || c.Action == syscalls.Creat
