@@ -49,6 +49,8 @@ func (f *fileInput) finish() ([]byte, bool) {
 // is taken only once the program has read it.
 type pipeInput struct {
 	Stream
+	// taken is a pipe through which bytes leave the real one. splice(2) can be told not to wait, and a read cannot.
+	taken         [2]int
 	stop, stopped chan struct{}
 
 	mu          sync.Mutex
@@ -57,10 +59,14 @@ type pipeInput struct {
 	cut, isLeft bool
 }
 
-func newPipeInput(s Stream) *pipeInput {
+func newPipeInput(s Stream) (*pipeInput, error) {
 	p := &pipeInput{Stream: s, stop: make(chan struct{}), stopped: make(chan struct{})}
+	if err := unix.Pipe2(p.taken[:], unix.O_CLOEXEC|unix.O_NONBLOCK); err != nil {
+		closeAll(s.Real, s.Reader, s.Writer)
+		return nil, err
+	}
 	go p.pass()
-	return p
+	return p, nil
 }
 
 func (p *pipeInput) pass() {
@@ -105,8 +111,9 @@ func (p *pipeInput) take() {
 		return
 	}
 	// Another reader of the real pipe may have been there first, and this must not wait.
-	chunk := make([]byte, min(read, unread(p.Real)))
-	size, _ := unix.Read(p.Real, chunk)
+	unix.Splice(p.Real, nil, p.taken[1], nil, read, unix.SPLICE_F_NONBLOCK)
+	chunk := make([]byte, read)
+	size, _ := unix.Read(p.taken[0], chunk)
 	kept := min(max(size, 0), spec.MaxRecordedReply-len(p.data))
 	p.data, p.cut, p.offered = append(p.data, chunk[:kept]...), p.cut || kept < size, p.offered-read
 }
@@ -126,6 +133,6 @@ func (p *pipeInput) catchUp() {
 func (p *pipeInput) finish() ([]byte, bool) {
 	close(p.stop)
 	<-p.stopped
-	closeAll(p.Real, p.Reader)
+	closeAll(p.Real, p.Reader, p.taken[0], p.taken[1])
 	return p.data, p.cut || p.isLeft
 }

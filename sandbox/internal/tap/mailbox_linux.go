@@ -111,6 +111,15 @@ func (m *Mailbox) Take(tid int, sent []Stream) (streams []Stream, err error) {
 	return streams, nil
 }
 
+// Discard closes what a task sent just before it was killed. That may hold a pipe open whose reader waits for its end.
+func (m *Mailbox) Discard(tid int) {
+	for err := error(nil); err == nil; {
+		err = m.receive()
+	}
+	closeAll(m.waiting[tid]...)
+	delete(m.waiting, tid)
+}
+
 // receive files one message, which may be another task's.
 func (m *Mailbox) receive() error {
 	data, control := make([]byte, 8), make([]byte, unix.CmsgSpace(4*3*MaxStreams))

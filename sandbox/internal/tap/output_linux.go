@@ -22,6 +22,31 @@ type copier struct {
 type output struct {
 	Stream
 	room int64 // how much more may be written there
+
+	mu       sync.Mutex
+	isClosed bool
+}
+
+func (o *output) close() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	closeAll(o.Real, o.Reader)
+	o.isClosed = true
+}
+
+// makeRoom enlarges the real stream, if that is a full pipe. A program that has ended has left little in its own, and the
+// reader may be waiting for that end, and not for more data.
+func (o *output) makeRoom() {
+	const largest = 1 << 20 // the default of fs.pipe-max-size
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.isClosed {
+		return
+	}
+	ready, err := unix.Poll([]unix.PollFd{{Fd: int32(o.Real), Events: unix.POLLOUT}}, 0)
+	if size, notPipe := unix.FcntlInt(uintptr(o.Real), unix.F_GETPIPE_SZ, 0); ready == 0 && err == nil && notPipe == nil && size < largest {
+		unix.FcntlInt(uintptr(o.Real), unix.F_SETPIPE_SZ, 2*size)
+	}
 }
 
 func newCopier(outputs []*output, keep func(int, []byte)) (c *copier, err error) {
@@ -40,7 +65,7 @@ func newCopier(outputs []*output, keep func(int, []byte)) (c *copier, err error)
 	}
 	if err != nil {
 		for _, o := range outputs {
-			closeAll(o.Real, o.Reader)
+			o.close()
 		}
 		unix.Close(c.poll)
 		return nil, err
@@ -84,7 +109,7 @@ func (c *copier) copyOnce(pipe int32, buffer []byte) (hasMore bool) {
 	// Another copy of the descriptor would keep it in the set.
 	unix.EpollCtl(c.poll, unix.EPOLL_CTL_DEL, o.Reader, nil)
 	delete(c.outputs, pipe)
-	closeAll(o.Real, o.Reader)
+	o.close()
 	return false
 }
 

@@ -37,12 +37,14 @@ type Run struct {
 	limits   *Limits
 	began    time.Time
 	inputs   map[int]input
+	outputs  []*output
 	copiers  []*copier
 	caughtUp bool
 
 	mu     sync.Mutex
 	run    spec.ProgramRun
 	ended  time.Time
+	behind bool   // it ended before all that it wrote had been passed on
 	joined bool   // 2>&1 has joined its outputs
 	both   []byte // what it wrote to those, in order
 	mixed  bool   // it wrote to stdout after it wrote to stderr
@@ -51,7 +53,6 @@ type Run struct {
 // Start takes the descriptors over, even if it fails.
 func Start(streams []Stream, limits *Limits) (r *Run, err error) {
 	r = &Run{limits: limits, began: time.Now(), inputs: map[int]input{}}
-	var outputs []*output
 	var files []unix.Stat_t
 	for _, s := range streams {
 		var stat unix.Stat_t
@@ -60,15 +61,19 @@ func Start(streams []Stream, limits *Limits) (r *Run, err error) {
 		kind, isReadable := stat.Mode&unix.S_IFMT, flags&unix.O_ACCMODE != unix.O_WRONLY
 		switch {
 		case s.IsOutput():
-			o := &output{s, math.MaxInt64}
+			o := &output{Stream: s, room: math.MaxInt64}
 			if kind == unix.S_IFREG && limits.FileBytes > 0 {
 				o.room = limits.FileBytes - stat.Size
 			}
-			outputs, files, r.Replaced = append(outputs, o), append(files, stat), append(r.Replaced, s.FD)
+			r.outputs, files, r.Replaced = append(r.outputs, o), append(files, stat), append(r.Replaced, s.FD)
 		case isReadable && kind == unix.S_IFREG:
 			r.inputs[s.FD] = newFileInput(s, stat.Size)
 		case isReadable && kind == unix.S_IFIFO:
-			r.inputs[s.FD], r.Replaced = newPipeInput(s), append(r.Replaced, s.FD)
+			in, failure := newPipeInput(s)
+			err = cmp.Or(err, failure)
+			if failure == nil {
+				r.inputs[s.FD], r.Replaced = in, append(r.Replaced, s.FD)
+			}
 		default:
 			closeAll(s.Real, s.Reader, s.Writer)
 		}
@@ -76,7 +81,7 @@ func Start(streams []Stream, limits *Limits) (r *Run, err error) {
 	r.joined = len(files) == 2 && files[0].Dev == files[1].Dev && files[0].Ino == files[1].Ino &&
 		files[0].Mode&unix.S_IFMT != unix.S_IFCHR
 	// Apart, a reader that waits on one output is not held up by the other.
-	for some := range slices.Chunk(outputs, map[bool]int{false: 1, true: 2}[r.joined]) {
+	for some := range slices.Chunk(r.outputs, map[bool]int{false: 1, true: 2}[r.joined]) {
 		c, failure := newCopier(some, r.keep)
 		err = cmp.Or(err, failure)
 		if failure == nil {
@@ -93,7 +98,7 @@ func Start(streams []Stream, limits *Limits) (r *Run, err error) {
 func (r *Run) keep(fd int, data []byte) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !r.ended.IsZero() && time.Since(r.ended) > lateOutput {
+	if !r.ended.IsZero() && !r.behind && time.Since(r.ended) > lateOutput {
 		return
 	}
 	stream := &r.run.Out
@@ -119,6 +124,16 @@ func (r *Run) CatchUp() (isDone bool) {
 	for _, in := range r.inputs {
 		in.catchUp()
 	}
+	if r.isIdle() {
+		return true
+	}
+	for _, o := range r.outputs {
+		o.makeRoom()
+	}
+	return false
+}
+
+func (r *Run) isIdle() bool {
 	return !slices.ContainsFunc(r.copiers, func(c *copier) bool { return !c.isIdle() })
 }
 
@@ -127,9 +142,10 @@ func (r *Run) End() {
 	if !r.caughtUp {
 		r.CatchUp()
 	}
+	behind := !r.isIdle()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.ended = time.Now()
+	r.ended, r.behind = time.Now(), behind
 	for fd, in := range r.inputs {
 		data, left := in.finish()
 		if !r.limits.allow(len(data)) {

@@ -25,11 +25,15 @@ type heldExit struct {
 
 // OnExit is called when a task has stopped on its way out. The task goes on at a later ReleaseExits.
 func (h *Recorder) OnExit(task *tracee.Task) {
-	if run := h.running[h.Tasks.LeaderOf(task.TID)]; run != nil && run.streams != nil {
+	process := h.Tasks.LeaderOf(task.TID)
+	if run := h.running[process]; run != nil && run.streams != nil {
 		h.exiting[task.TID] = heldExit{run, time.Now().Add(longestHold)}
-	} else {
-		unix.PtraceCont(task.TID, 0)
+		return
 	}
+	if run := h.runOf(task.TID); run != nil {
+		run.gone[process] = true // A signal that it has sent may not have arrived yet.
+	}
+	unix.PtraceCont(task.TID, 0)
 }
 
 // ReleaseExits lets those tasks go whose output has been passed on, and reports whether any is still held.
@@ -52,7 +56,7 @@ func (h *Recorder) OnSignal(task *tracee.Task, signal syscall.Signal) {
 		return
 	}
 	run := h.running[h.Tasks.LeaderOf(task.TID)]
-	if sender, isSent := ptrace.SignalSender(task.TID); run != nil && isSent && h.runOf(sender) != run {
+	if sender, isSent := ptrace.SignalSender(task.TID); run != nil && isSent && !run.gone[sender] && h.runOf(sender) != run {
 		run.wasStopped = true
 	}
 }

@@ -68,14 +68,25 @@ func isInstalled(path string) bool {
 
 // isScript reports whether a file starts with a shebang or, as a shell would judge it, is text.
 func isScript(path string) bool {
+	start := startOf(path)
+	return start != nil && (bytes.HasPrefix(start, []byte("#!")) || isText(start))
+}
+
+func isText(start []byte) bool { return bytes.IndexByte(start, 0) < 0 }
+
+// startOf returns the first bytes of a regular file, or nil if it cannot.
+func startOf(path string) []byte {
 	file, err := hostfs.OpenQuietly(path)
 	if err != nil {
-		return false
+		return nil
 	}
 	defer file.Close()
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return false
+		return nil
 	}
 	start, err := io.ReadAll(io.LimitReader(file, 128))
-	return err == nil && (bytes.HasPrefix(start, []byte("#!")) || bytes.IndexByte(start, 0) < 0)
+	if err != nil {
+		return nil
+	}
+	return start
 }

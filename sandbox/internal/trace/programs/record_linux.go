@@ -47,6 +47,7 @@ type sourceRun struct {
 	number     int
 	streams    *tap.Run // nil if it has none
 	wasStopped bool
+	gone       map[int]bool // its processes that have exited
 	read       map[string]bool
 	wrote      map[string]string // the path by which it knew each
 }
@@ -116,7 +117,7 @@ func (h *Recorder) beginRun(c *tracee.Call) bool {
 		h.markSource(c.TID)
 		return false
 	}
-	run := &sourceRun{number: len(recorded.Runs), read: map[string]bool{}, wrote: map[string]string{}}
+	run := &sourceRun{number: len(recorded.Runs), gone: map[int]bool{}, read: map[string]bool{}, wrote: map[string]string{}}
 	dir, _ := c.Absolute(unix.AT_FDCWD, "")
 	call := spec.ProgramRun{
 		Path: path, Args: words[1:], Searched: words[0] == filepath.Base(path) || wasSearched(h.Env, path), Dir: h.Logical(dir),
@@ -137,7 +138,7 @@ func (h *Recorder) beginRun(c *tracee.Call) bool {
 		earlier.streams.End() // Its handover failed.
 	}
 	h.all, h.running[process] = append(h.all, run), run
-	*h.starting.Of(c.TID) = h.newHandover(run, streamsOf(c.Task, call.Args))
+	*h.starting.Of(c.TID) = h.newHandover(run, path, streamsOf(c.Task, call.Args))
 	return true
 }
 
@@ -256,6 +257,9 @@ func (h *Recorder) noteUse(c *tracee.Call, path string) {
 // call.
 func (h *Recorder) OnEnd(task *tracee.Task, status syscall.WaitStatus) {
 	delete(h.exiting, task.TID)
+	if h.starting[task.TID] != nil {
+		env.Unconfined(func() { h.mailbox.Discard(task.TID) })
+	}
 	run := h.running[task.TID]
 	if run == nil {
 		return

@@ -1,6 +1,7 @@
 package programs
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -24,6 +25,9 @@ type handover struct {
 	run     *sourceRun
 	streams []tap.Stream
 	steps   []step
+	opened  []int
+	// isBare is true of a file that has no shebang. bash runs one without an execve, and so closes nothing.
+	isBare bool
 }
 
 // step is one call. Its arguments may depend on the results of earlier ones.
@@ -62,8 +66,9 @@ func streamsOf(task *tracee.Task, args []string) (streams []tap.Stream) {
 	return streams[:min(len(streams), tap.MaxStreams)]
 }
 
-func (h *Recorder) newHandover(run *sourceRun, streams []tap.Stream) *handover {
-	o := &handover{run: run, streams: streams}
+func (h *Recorder) newHandover(run *sourceRun, path string, streams []tap.Stream) *handover {
+	start := startOf(path)
+	o := &handover{run: run, streams: streams, isBare: start != nil && !bytes.HasPrefix(start, []byte("#!")) && isText(start)}
 	if len(streams) == 0 {
 		return o
 	}
@@ -74,13 +79,14 @@ func (h *Recorder) newHandover(run *sourceRun, streams []tap.Stream) *handover {
 				var ends [2]int32
 				_, err := binary.Decode(c.Memory(c.Buffer, 8), binary.NativeEndian, &ends)
 				streams[i].Reader, streams[i].Writer = int(ends[0]), int(ends[1])
+				o.opened = append(o.opened, streams[i].Reader, streams[i].Writer)
 				return err
 			}})
 	}
 	var mailbox, socket uint64
 	result := func(into *uint64) func(*tracee.Call) error {
 		return func(c *tracee.Call) error {
-			*into = uint64(c.Result())
+			*into, o.opened = uint64(c.Result()), append(o.opened, int(c.Result()))
 			return nil
 		}
 	}
@@ -114,12 +120,16 @@ func (h *Recorder) startCopying(o *handover, tid int) (err error) {
 		if err != nil || !slices.Contains(o.run.streams.Replaced, s.FD) {
 			continue
 		}
-		own, other := s.Reader, s.Writer
+		end := s.Reader
 		if s.IsOutput() {
-			own, other = other, own
+			end = s.Writer
 		}
-		// bash runs a file that has no shebang in the same process, where the other end would keep the pipe open.
-		o.steps = append(o.steps, plainStep(unix.SYS_DUP3, own, s.FD), plainStep(unix.SYS_CLOSE, other, 0))
+		o.steps = append(o.steps, plainStep(unix.SYS_DUP3, end, s.FD))
+	}
+	for _, fd := range o.opened {
+		if o.isBare {
+			o.steps = append(o.steps, plainStep(unix.SYS_CLOSE, fd, 0))
+		}
 	}
 	return err
 }
