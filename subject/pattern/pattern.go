@@ -64,6 +64,8 @@ func examples(re *syntax.Regexp) (all []string) {
 		all = []string{""}
 		if hasLetter(re) {
 			all = append(all, examples(re.Sub[0])...)
+		} else if joint := jointOfList(re.Sub[0]); joint != "" {
+			all = append(all, joint+"alfa")
 		}
 	case syntax.OpAlternate:
 		for _, branch := range re.Sub {
@@ -81,6 +83,18 @@ func examples(re *syntax.Regexp) (all []string) {
 func isAnyText(re *syntax.Regexp) bool {
 	return (re.Op == syntax.OpStar || re.Op == syntax.OpPlus) &&
 		(re.Sub[0].Op == syntax.OpAnyChar || re.Sub[0].Op == syntax.OpAnyCharNotNL)
+}
+
+// jointOfList returns the comma of an expression such as (,.*), which lets more follow a word. Otherwise it returns "".
+func jointOfList(re *syntax.Regexp) string {
+	if re.Op == syntax.OpCapture {
+		re = re.Sub[0]
+	}
+	if re.Op != syntax.OpConcat || len(re.Sub) != 2 || re.Sub[0].Op != syntax.OpLiteral || re.Sub[0].Rune[0] != ',' ||
+		!isAnyText(re.Sub[1]) {
+		return ""
+	}
+	return string(re.Sub[0].Rune)
 }
 
 // joined varies one part at a time.

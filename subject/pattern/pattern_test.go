@@ -17,6 +17,7 @@ func TestExamplesMakeEachChoiceOnce(t *testing.T) {
 		`^(\w+):\s+(\d+)(\.\d+)?%`:         nil,
 		`^\s*(#|$)`:                        {"# alfa bravo"},
 		`^[;*]`:                            {"; alfa bravo"},
+		`^active(,.*)?$`:                   {"active", "active,alfa"},
 		`#.*`:                              nil,
 		`^\S+\s`:                           nil,
 		`up(?!date)`:                       nil,

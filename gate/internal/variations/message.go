@@ -100,6 +100,8 @@ type wording struct {
 	reworded bool
 	// steady is true if nothing in the baseline's output moves by itself, so that its numbers can be compared.
 	steady bool
+	// usual counts the words of the baseline's text on the leg's own day. It is nil for a script that is written anew.
+	usual map[string]int
 }
 
 func (j *judge) findWording() wording {
@@ -113,6 +115,9 @@ func (j *judge) findWording() wording {
 		steady: len(outputs[0].Varies) == 0 && bytes.Equal(outputs[0].Timeless(), later[0].Timeless()),
 	}
 	if theirs := j.messageOf(j.baseline, healthy.Result); theirs != nil {
+		if !j.subject.Code.rewritten {
+			w.usual = theirs.words
+		}
 		again, ours := j.messageOf(j.baseline, healthy.Again), j.messageOf(j.subject, j.subject.healthy.Result)
 		w.reworded = again == nil || ours == nil || !maps.Equal(theirs.words, again.words) ||
 			slices.ContainsFunc(theirs.otherWords(ours), func(word string) bool { return w.edited[word] })
@@ -169,6 +174,8 @@ func (w wording) compare(theirs, ours *message, report func(format.Difference)) 
 		d.Name = "numbers"
 	case !w.reworded && slices.ContainsFunc(others, func(word string) bool { return !w.edited[word] }):
 		d.Name = "words"
+	case w.dropsNews(theirs, ours):
+		d.Name = "words"
 	case len(others) > 0 && w.steady, slices.ContainsFunc(others, func(word string) bool { return w.edited[word] }):
 		return &d
 	default:
@@ -176,6 +183,14 @@ func (w wording) compare(theirs, ours *message, report func(format.Difference)) 
 	}
 	report(d)
 	return nil
+}
+
+// dropsNews reports whether an edit leaves out, with nothing in its place, a sentence that the baseline says only on
+// another day than the leg's. That is no rewording, since it may be all that tells of the trouble.
+func (w wording) dropsNews(theirs, ours *message) bool {
+	const sentence = 4 // words
+	news := slices.DeleteFunc(surplus(theirs.words, ours.words), func(word string) bool { return w.usual[word] > 0 })
+	return w.usual != nil && !w.reworded && len(news) >= sentence && len(surplus(ours.words, theirs.words)) == 0
 }
 
 // fromFirstDifference drops the start that two long texts share.

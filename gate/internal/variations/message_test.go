@@ -73,3 +73,13 @@ func TestARewordingIsShownWithBothTexts(t *testing.T) {
 	result, _ := rewrite{"nagios", df, source, saying("OK", "CRITICAL: full"), saying("OK", "CRITICAL: crowded")}.compare(t, 1)
 	wantFirst(t, result.Reworded, `the baseline gives "CRITICAL: full" for its text; the subject gives "CRITICAL: crowded"`)
 }
+
+func TestAnEditMayNotDropASentenceOfABadDay(t *testing.T) {
+	const warning = "no more room is left"
+	for source, want := range map[string]string{
+		edit("x = 90 # "+warning, "x = 90"): "for its text", "x = 90 # " + warning + becomes + "y = 90": "",
+	} {
+		result, _ := rewrite{"nagios", df, source, saying("OK", "CRITICAL: "+warning), saying("OK", "CRITICAL")}.compare(t, 1)
+		wantFirst(t, result.Differences, want)
+	}
+}
