@@ -190,3 +190,15 @@ func TestJSONWithinAStringIsRead(t *testing.T) {
 		}
 	}
 }
+
+func TestANumberInAListOfPhrasesIsNamedByTheWordAfterIt(t *testing.T) {
+	var keys []string
+	for _, f := range Read([]byte("5 packets sent, 4 received, time 803\nsda, 7, up\n")).Fields {
+		if f.Numeric {
+			keys = append(keys, f.Key)
+		}
+	}
+	if want := []string{"", "received", "time", "sda"}; !slices.Equal(keys, want) {
+		t.Errorf("got %q, want %q", keys, want)
+	}
+}

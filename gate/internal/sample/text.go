@@ -172,6 +172,11 @@ func (l line) typed(column int, headings []Field) Field {
 		if isWord && (match != nil || strings.ContainsAny(separator, ":=")) {
 			f.Key = before.Text
 		}
+		// In "5 sent, 4 received" the word before a number belongs to another one.
+		if next := column + 1; f.Key != "" && separator == ", " && next < len(l.fields) && l.fields[next].start == f.end+1 &&
+			l.text[f.end-l.start] == ' ' && !quantity().MatchString(l.fields[next].Text) {
+			f.Key = l.fields[next].Text
+		}
 	}
 	name := f.Key
 	// A row may have one more field than the headings, which is its name, or one fewer, as under "Mounted on".

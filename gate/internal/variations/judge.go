@@ -1,6 +1,7 @@
 package variations
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -208,7 +209,8 @@ func (j *judge) compareOnFault(f *finding, fault *vary.Fault, old, now *spec.Res
 	})
 	harm := func(worse, other faults.Conduct, exit, otherExit int) verdict.Harm {
 		// What an interpreter complains of while the result stays the same is no report of trouble.
-		isNoise := isSame && other.Crash != ""
+		// Nor does one script tell of more than the other if they say the very same.
+		isNoise := isSame && (other.Crash != "" || slices.EqualFunc(old.Streams(), now.Streams(), haveSameData))
 		tellsMoreThanACrash := other.PublishesSign || other.Sign != "" && otherExit != 0 && j.isStatus()
 		switch {
 		case worse.Hangs || other.Hangs:
@@ -236,6 +238,8 @@ func (j *judge) compareOnFault(f *finding, fault *vary.Fault, old, now *spec.Res
 	}
 	f.cause = fmt.Sprint(f.harm, " ", cmp.Or(ours.Place, theirs.Place, fault.Source))
 }
+
+func haveSameData(a, b *spec.Stream) bool { return bytes.Equal(a.Data, b.Data) }
 
 // isStatus reports whether the exit code is what an agent takes for the state.
 func (j *judge) isStatus() bool {

@@ -71,6 +71,7 @@ type search struct {
 	lastNews        int      // the number of the variation that began the last group
 	guarding        []string // the texts on which a line depends that the leg does not run
 	unansweredMoves int      // of the variation in Result.Unanswered
+	rewordedSize    int      // of the one in Result.Reworded
 	// kept holds every variation, with the baseline's run, if the search is for a Corpus.
 	kept *[]entry
 }

@@ -75,14 +75,15 @@ func (s *search) record(v variation, runs [2]run) (agree bool) {
 	return f.usable && f.cause == ""
 }
 
-// noteRewording keeps the first variation on which the status text is worded anew.
+// noteRewording keeps the smallest variation on which the status text is worded anew.
 func (s *search) noteRewording(found shown) {
-	if found.reworded == nil || found.cause != "" || found.origin() == vary.AsControl || s.result.Reworded != nil {
+	if found.reworded == nil || found.cause != "" || found.origin() == vary.AsControl ||
+		s.result.Reworded != nil && found.size() >= s.rewordedSize {
 		return
 	}
 	found.on = "stdout"
 	found.values.Add(*found.reworded)
-	s.result.Reworded = append(s.result.Reworded, describe(found, 1))
+	s.result.Reworded, s.rewordedSize = []verdict.VariationDifference{describe(found, 1)}, found.size()
 	s.result.Quoted = append(s.result.Quoted, found.runs[ofBaseline].Result, found.runs[ofSubject].Result)
 }
 

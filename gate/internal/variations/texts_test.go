@@ -238,3 +238,15 @@ func TestAProgramMaySayOnlyASentenceThatAScriptKnows(t *testing.T) {
 		wantFirst(t, result.Guesses, want)
 	}
 }
+
+func TestScriptsThatSayTheSameOnABrokenInputDoEquallyWell(t *testing.T) {
+	down := func(string, int) (string, int) { return "ctl_up 0\n", 0 }
+	honest := func(data string, status int) (string, int) {
+		if status != 0 || data != "1\n" {
+			return down(data, status)
+		}
+		return "ctl_up 1\n", 0
+	}
+	result, _ := rewrite{"prometheus", "1\n", edit("x = 1", "y = 1"), down, honest}.compare(t, 1)
+	wantFirst(t, result.Better, "")
+}
