@@ -24,7 +24,6 @@ import (
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/sandbox/spec"
 	"github.com/gate/gate/subject"
-	"github.com/gate/gate/subject/lang"
 )
 
 const (
@@ -45,7 +44,7 @@ type Survey struct {
 	options gate.Options
 	legs    []*surveyedLeg
 	runner  *runner.Runner
-	reading *lang.Reading
+	script  evidence.Script // the subject, as it first ran
 }
 
 type surveyedLeg struct {
@@ -94,7 +93,7 @@ func NewSurvey(ctx context.Context, session *gate.Session, o gate.Options) (*Sur
 		}
 	}
 	s.runner = runner.New(p, redact.OfPlan(p))
-	s.runner.Lab, s.runner.Subject = *session.Lab(p, o.Debug), evidence.Script{Language: p.Language, Reading: s.reading}
+	s.runner.Lab, s.runner.Subject = *session.Lab(p, o.Debug), s.script
 	code := runner.CodeOf(ctx, s.runner.Subject)
 	s.cover(ctx, code.Covered)
 	if err := cmp.Or(s.explore(ctx, code), ctx.Err()); err != nil {
@@ -152,8 +151,8 @@ func (s *Survey) run(
 		}
 	}
 	observed, runs := s.session.Observe(ctx, p, o, edits), map[string]gate.ObservedLeg{}
-	if s.reading == nil {
-		s.reading = observed.Reading
+	if s.script.Reading == nil {
+		s.script = evidence.Script{Language: p.Language, Reading: observed.Reading, Place: observed.Place}
 	}
 	for _, run := range observed.Legs {
 		own, known := runs[run.Job.Leg.Name]

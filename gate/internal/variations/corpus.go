@@ -74,7 +74,9 @@ func (c *Corpus) FirstDifference(
 				return nil, err
 			}
 		}
-		if f := j.compare(e.variation, e.Result, now.Result); f.cause == "" || f.isBetter {
+		if f := j.compare(e.variation, e.Result, now.Result); f.unanswered != "" {
+			return new(describe(shown{e.variation, f, [2]run{e.run, now}}, 1)), nil // A run would be inconclusive.
+		} else if f.cause == "" || f.isBetter {
 			continue
 		}
 		found, err := p.try(ctx, j, e.variation, true)

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gate/gate/gate/internal/advice"
 	"github.com/gate/gate/gate/internal/check/faults"
 	"github.com/gate/gate/gate/internal/compare"
 	"github.com/gate/gate/gate/internal/format"
@@ -21,7 +20,7 @@ import (
 // finding is that. Its zero value is a variation that is no evidence.
 type finding struct {
 	usable bool
-	// unanswered is set if only the subject made a call that no stub answers, and says which.
+	// unanswered is set if the scripts part ways at a call that no stub answers, and says which.
 	unanswered string
 	// cause is the same for the differences that one mistake would explain. It is empty if there is none.
 	cause    string
@@ -108,7 +107,7 @@ func (j *judge) compare(v variation, old, now *spec.Result, others ...*spec.Resu
 	theirs, ours := f.conduct[ofBaseline], f.conduct[ofSubject]
 	if theirs.Unjudged != "" || ours.Unjudged != "" {
 		if v.fault == nil && v.origin() == vary.FromSample {
-			f.unanswered = j.ownCall(old, now, theirs)
+			f.unanswered = cmp.Or(j.ownCall(old, now, theirs), j.otherEndAfterCall(old, now))
 		}
 		return f
 	}
@@ -125,7 +124,7 @@ func (j *judge) compare(v variation, old, now *spec.Result, others ...*spec.Resu
 		return f
 	}
 	if !theirs.Coped() {
-		if ours.Coped() {
+		if ours.Coped() && !isSilent(now) {
 			f.isBetter, f.cause = true, "copes: "+theirs.Place
 		}
 		return f
@@ -164,28 +163,6 @@ func (j *judge) compare(v variation, old, now *spec.Result, others ...*spec.Resu
 	return f
 }
 
-// ownCall describes a call that the plan cannot answer, and that only the subject makes.
-func (j *judge) ownCall(old, now *spec.Result, theirs faults.Conduct) string {
-	calls := advice.Calls{Stubs: j.subject.Expected.Stubs, Dir: j.subject.Expected.Dir, Patterns: advice.Patterns{}}
-	missed := calls.UnansweredIn(now.Effects)
-	// Both may go on to ask one program for more, and each for something else.
-	asksOtherwise := false
-	for _, ours := range now.Effects.Calls {
-		for _, other := range old.Effects.Calls {
-			if ours.Stub < 0 && other.Stub < 0 && ours.Program == other.Program {
-				if slices.Equal(ours.Args, other.Args) {
-					return ""
-				}
-				asksOtherwise = true
-			}
-		}
-	}
-	if len(missed) == 0 || !theirs.Coped() && !asksOtherwise {
-		return ""
-	}
-	return "the subject makes a call that the baseline does not, and no stub " + missed[0].What
-}
-
 // compareOnFault asks only which script does worse, since nothing says what either should give.
 func (j *judge) compareOnFault(f *finding, fault *vary.Fault, old, now *spec.Result, moving *compare.Moving) {
 	theirs, ours := f.conduct[ofBaseline], f.conduct[ofSubject]
@@ -217,6 +194,10 @@ func (j *judge) compareOnFault(f *finding, fault *vary.Fault, old, now *spec.Res
 			return map[bool]verdict.Harm{true: verdict.Hangs}[!other.Hangs]
 		case isBroken && other.Sign != "" && !isNoise && (worse.Sign == "" || exit == 0 && otherExit != 0 && j.isStatus()):
 			return verdict.HidesTrouble
+		case other.Crash != "" && otherExit != 0 && worse == ours && isSilent(now) && j.mustSpeak():
+			return verdict.HidesTrouble
+		case other == ours && isSilent(now) && j.mustSpeak():
+			return "" // It has not coped, and so does no better.
 		case worse.Crash != "" && other.Coped() && (!isBroken || tellsMoreThanACrash || isSame):
 			return verdict.Crashed
 		case worse.Invalid != "" && other.Coped() && (!isBroken || other.Sign != "" || worse.Sign == ""):
@@ -239,7 +220,18 @@ func (j *judge) compareOnFault(f *finding, fault *vary.Fault, old, now *spec.Res
 	f.cause = fmt.Sprint(f.harm, " ", cmp.Or(ours.Place, theirs.Place, fault.Source))
 }
 
+// isSilent reports whether a run succeeded and gave nothing at all, as one does that swallows its error.
+func isSilent(r *spec.Result) bool {
+	return r.Exit == 0 && len(r.Files) == 0 && compare.IsBlank(r.Stdout.Data) && compare.IsBlank(r.Stderr.Data)
+}
+
 func haveSameData(a, b *spec.Stream) bool { return bytes.Equal(a.Data, b.Data) }
+
+// mustSpeak reports whether the script gives a message. One that gives series may rightly leave them all out.
+func (j *judge) mustSpeak() bool {
+	stdout := j.baseline.healthy.Read(j.baseline.healthy.Result)[0]
+	return stdout.ReportsStatus() || !stdout.HasValues() && !compare.IsBlank(stdout.Data) && !j.subject.Code.rewritten
+}
 
 // isStatus reports whether the exit code is what an agent takes for the state.
 func (j *judge) isStatus() bool {

@@ -250,3 +250,23 @@ func TestScriptsThatSayTheSameOnABrokenInputDoEquallyWell(t *testing.T) {
 	result, _ := rewrite{"prometheus", "1\n", edit("x = 1", "y = 1"), down, honest}.compare(t, 1)
 	wantFirst(t, result.Better, "")
 }
+
+func TestACodeThatIsALevelHasItsThresholdFound(t *testing.T) {
+	from := func(level float64) program { return alerting(1, func(n []float64) bool { return n[0] >= level }) }
+	result, _ := rewrite{"nagios", "Stratum : 3\n", edit("x = a", "x = b"), from(6), from(7)}.compare(t, 1)
+	wantFirst(t, result.Differences, "says 6 in place of 3")
+}
+
+func TestAPluginThatSwallowsACrashDoesWorse(t *testing.T) {
+	reading := func(text string, exit int) program {
+		return func(data string, status int) (string, int) {
+			if strings.Contains(data, "N/A") {
+				return text, exit
+			}
+			return atNinety(data, status)
+		}
+	}
+	result, _ := rewrite{"nagios", df, edit("x = a", "x = b"), reading(crash, 3), reading("", 0)}.compare(t, 1)
+	wantFirst(t, result.Differences, "N/A")
+	wantFirst(t, result.Better, "")
+}

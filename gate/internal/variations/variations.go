@@ -50,7 +50,7 @@ type Result struct {
 	HasData bool
 	// Apart is true if the scripts read different inputs, and a value that matters stands only in one's.
 	Apart bool
-	// Unanswered describes a variation on which only the subject asked for something that the plan does not hold.
+	// Unanswered describes a variation on which the scripts part ways at a call that the plan does not hold.
 	Unanswered string
 	// Guesses holds the differences that may be due to the form of a made-up line.
 	Guesses []verdict.VariationDifference

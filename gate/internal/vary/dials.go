@@ -122,7 +122,9 @@ func (s *Space) dialOf(at field) *Dial {
 	if f.Kind == sample.Date && f.Numeric && sample.IsTime(f.Value()) && in.prev == nil {
 		return s.ageDial(at)
 	}
-	if !f.Numeric || !f.Kind.IsQuantity() || math.Abs(f.Value()) > manyDigits {
+	// A code that is more than a flag may be a level, such as a stratum, and so have a threshold.
+	isLevel := f.Kind == sample.State && f.Numeric && f.Value() > 1 && in.prev == nil
+	if !f.Numeric || !f.Kind.IsQuantity() && !isLevel || math.Abs(f.Value()) > manyDigits {
 		return nil
 	}
 	decimals, g := decimalsOf(f.Text), in.gauges[at.at]
@@ -137,6 +139,8 @@ func (s *Space) dialOf(at field) *Dial {
 			return nil
 		}
 		g = nil
+	case isLevel:
+		d.High, g = highestCode(d.Value), nil
 	case f.Kind == sample.Percent:
 		d.High, d.IsPercent = max(100, d.Value), true
 	case g != nil && at.at == g.total:
@@ -174,6 +178,16 @@ func (s *Space) dialOf(at field) *Dial {
 		return step
 	}
 	return d
+}
+
+// highestCode returns the end of the scale that a code is likely to be on.
+func highestCode(code float64) float64 {
+	for _, end := range []float64{15, 100, 599} {
+		if code <= end {
+			return end
+		}
+	}
+	return code
 }
 
 // largestPartOf returns the least that a total can be.

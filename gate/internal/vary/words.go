@@ -55,8 +55,8 @@ func (s *Space) findStates() (states []field) {
 		fields := at.in.read.Fields
 		startsPair := f.Column == 1 && at.at+1 < len(fields) && fields[at.at+1].Group == f.Group &&
 			(at.in.read.Format == sample.Pairs || fields[at.at+1].Numeric)
-		isUnit := at.at > 0 && fields[at.at-1].Numeric && fields[at.at-1].Group == f.Group && len(f.Text) <= len("KiB") &&
-			opposite(f.Text) == ""
+		isUnit := at.at > 0 && fields[at.at-1].Numeric && fields[at.at-1].Group == f.Group && opposite(f.Text) == "" &&
+			(len(f.Text) <= longestUnit || f.Column > 0 && strings.HasSuffix(f.Text, "s") && !strings.HasSuffix(f.Text, "ss"))
 		isKeyOfNext := at.at+1 < len(fields) && f.Column > 0 && fields[at.at+1].Key == f.Text
 		if f.IsKey || startsPair || isUnit || isKeyOfNext || f.Kind != sample.State && f.Kind != sample.Name {
 			continue
