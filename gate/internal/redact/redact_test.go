@@ -69,6 +69,7 @@ func TestEveryTextFieldIsRedactedOrKnownToBeSafe(t *testing.T) {
 	r.Run(&v)
 	r.Variation(&v.Variations.Differences[0])
 	r.Variation(&v.Variations.Better[0])
+	r.Variation(&v.Variations.Reworded[0])
 	Lines{Redactor: r}.Verdict(&v)
 	walk(reflect.ValueOf(&v), "", func(name string, text reflect.Value) {
 		if text.String() != "a $DB_TOKEN" {
