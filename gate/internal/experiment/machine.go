@@ -149,14 +149,17 @@ func (e SetSize) Apply(s *spec.Spec) {
 	})
 }
 
-// CreateFile puts an empty file at a path that is given as absent.
-type CreateFile struct{ Path string }
+// CreateFile puts an empty file or folder at a path that is given as absent.
+type CreateFile struct {
+	Path   string
+	Folder bool
+}
 
 // Apply implements Edit.
 func (e CreateFile) Apply(s *spec.Spec) {
 	s.Given = edited(s.Given, func(g *spec.Given) {
 		if g.Path == e.Path {
-			*g = spec.Given{Path: e.Path}
+			*g = spec.Given{Path: e.Path, Folder: e.Folder}
 		}
 	})
 }

@@ -199,3 +199,14 @@ func (s *search) addLookalikes(root *node, changed []string) {
 	})
 	s.addSteps(root, soon, slices.Concat(negations, s.space.Compounds(slices.Concat(changed, s.guarding))))
 }
+
+// addAbsences tries each absent path as a file and, if the baseline takes no notice of that, as a folder.
+func (s *search) addAbsences(root *node) {
+	for _, absence := range s.space.Absences() {
+		s.add(first, root, func(n *node) {
+			if s.sides[ofBaseline].effect(root.traces[ofBaseline], n.traces[ofBaseline]) == noEffect {
+				s.addSteps(root, soon, []vary.Step{absence.AsFolder})
+			}
+		}, func() []move { return []move{{Step: absence.AsFile}} })
+	}
+}

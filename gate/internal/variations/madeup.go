@@ -35,8 +35,12 @@ func (s *search) showsNothing(n *node, runs [2]run) bool {
 	}
 	switch {
 	case m.Creates != "":
+		isOfPath := func(u spec.Use) bool { return u.Path == m.Creates }
+		if slices.ContainsFunc(runs[ofBaseline].Effects.Uses, isOfPath) && since(s.root, ofBaseline) == noEffect {
+			return true // The baseline looks for something else there, as for a folder and not a file.
+		}
 		// A file that is read need never be empty, so scripts that read in different ways may differ on that.
-		isRead := func(u spec.Use) bool { return u.Path == m.Creates && u.Read }
+		isRead := func(u spec.Use) bool { return isOfPath(u) && u.Read }
 		return s.sides[ofSubject].Code.rewritten &&
 			slices.ContainsFunc(slices.Concat(runs[ofBaseline].Effects.Uses, runs[ofSubject].Effects.Uses), isRead)
 	case m.IsNoise:

@@ -132,7 +132,7 @@ func newSearch(ctx context.Context, setup Setup) (*search, error) {
 	s.addNames(root, changed)
 	s.addLookalikes(root, changed)
 	s.addSoughtNumbers(root)
-	s.addSteps(root, first, s.space.AbsentFiles())
+	s.addAbsences(root)
 	if !subject.Code.rewritten {
 		s.addSteps(root, soon, slices.Concat(s.space.Warnings(), s.space.EmptyStrings()))
 	}

@@ -23,7 +23,7 @@ type Step struct {
 	IsNoise bool
 	// IsLookalike is true if it has the usual word within another. It shows nothing if the baseline takes it for that.
 	IsLookalike bool
-	// Creates is the path at which it puts an empty file, or "".
+	// Creates is the path at which it puts an empty file or folder, or "".
 	Creates string
 
 	splices []splice
