@@ -67,20 +67,46 @@ func countChanges(word string) (changes int) {
 	return changes
 }
 
-// Words yields each run of the characters that tokens are made of, with the text that follows it.
+// Words yields each run of the characters that tokens are made of, with the text that follows it. A slash ends a word. If
+// it seems to be a digit of base64, the whole value comes before its parts.
 func Words(text string) iter.Seq2[string, string] {
 	return func(yield func(word, rest string) bool) {
 		start := 0
 		for i := range len(text) + 1 {
-			if i < len(text) && (isAlphanumeric(text[i]) || text[i] == '_' || text[i] == '-' || text[i] == '+') {
+			if i < len(text) && (isAlphanumeric(text[i]) || strings.IndexByte("_-+/", text[i]) >= 0) {
 				continue
 			}
-			if i > start && !yield(text[start:i], text[i:]) {
+			if isBase64(text[start:i], text[i:]) && !yield(text[start:i], text[i:]) {
 				return
 			}
-			start = i + 1
+			for word := range strings.SplitSeq(text[start:i], "/") {
+				if word != "" && !yield(word, text[start+len(word):]) {
+					return
+				}
+				start += len(word) + 1
+			}
 		}
 	}
+}
+
+// pathLike matches a slash at the start, and a name or a number between slashes.
+var pathLike = lazyPattern(`^/|(?:^|/)(?:[a-z]{2,}|v?\d+)/`)
+
+// isBase64 tells such a value with a slash in it from a path, by how its letters are mixed, and by its padding.
+func isBase64(run, rest string) bool {
+	if len(run) < minRandom || !strings.Contains(run, "/") || strings.ContainsAny(run, "_-") {
+		return false
+	}
+	padding := rest[:min(len(rest), -len(run)&3)]
+	isPadded := padding == "=" || padding == "=="
+	capitals := len(run) - len(strings.Map(func(r rune) rune {
+		if unicode.IsUpper(r) {
+			return -1
+		}
+		return r
+	}, run))
+	return 8*capitals >= len(run) && 4*countChanges(run) >= len(run) && strings.ContainsFunc(run, unicode.IsLower) &&
+		(isPadded || len(run) >= 2*minRandom && IsRandom(run) && !pathLike().MatchString(run))
 }
 
 // RandomWords lists those of a text, except the names of its fields.
@@ -88,7 +114,7 @@ func RandomWords(text string) (words []string) {
 	for word, rest := range Words(text) {
 		isField := strings.HasPrefix(rest, `":`) || strings.HasPrefix(rest, "{") ||
 			len(rest) > 1 && rest[0] == '=' && isAlphanumeric(rest[1])
-		if !isField && IsRandom(word) {
+		if !isField && (IsRandom(word) || strings.Contains(word, "/")) {
 			words = append(words, strings.TrimLeft(word, "-"))
 		}
 	}

@@ -2,6 +2,7 @@ package redact
 
 import (
 	"encoding/base64"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -148,5 +149,40 @@ func TestAnArgumentMasksNoOrdinaryWord(t *testing.T) {
 	r := New(subject.Default(), "", Inputs{Args: args}.Seen(false))
 	if got := r.Quote("a connection of connection_pool1"); got != "a connection of ***" {
 		t.Error(got)
+	}
+}
+
+func TestAKeyInBase64IsOneWordAndAPathIsNot(t *testing.T) {
+	random := rand.NewChaCha8([32]byte{1})
+	for _, size := range []int{16, 30, 32, 64} {
+		tried, missed := 0, 0
+		for tried < 500 {
+			key := make([]byte, size)
+			random.Read(key)
+			text := base64.StdEncoding.EncodeToString(key)
+			if !strings.Contains(text, "/") {
+				continue
+			}
+			tried++
+			if !slices.Contains(RandomWords("peer\t"+text+"\t51820"), strings.TrimRight(text, "=")) {
+				missed++
+			}
+		}
+		// Without padding, a key may look just like a path.
+		if most := map[int]int{16: 10, 30: 30}[size]; missed > most {
+			t.Errorf("%d of %d keys of %d bytes are not found whole", missed, tried, size)
+		}
+	}
+	const token = "Zq8LmT3xVb7RkW2pHn5YcD9sGf4J"
+	for text, want := range map[string][]string{
+		"/api/" + token: {token},
+		"https://hooks.example.test/services/" + token: {token},
+		"host:8080/" + token:                           {token},
+		"/Volumes/TimeMachine/MacBookPro2021=5":        nil,
+		"HeapMemoryUsage/NonHeapMemoryUsage/Committed": nil,
+	} {
+		if got := RandomWords(text); !slices.Equal(got, want) {
+			t.Errorf("%s: got %q, want %q", text, got, want)
+		}
 	}
 }
