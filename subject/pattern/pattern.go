@@ -289,6 +289,11 @@ func firstMatch(tree *syntax.Regexp, input string) (start, end int) {
 	return -1, -1
 }
 
+// splitsWord takes a number and its unit for two words.
 func splitsWord(line string, at int) bool {
-	return at > 0 && at < len(line) && syntax.IsWordChar(rune(line[at-1])) && syntax.IsWordChar(rune(line[at]))
+	if at == 0 || at == len(line) {
+		return false
+	}
+	before, after := rune(line[at-1]), rune(line[at])
+	return syntax.IsWordChar(before) && syntax.IsWordChar(after) && !(unicode.IsDigit(before) && unicode.IsLetter(after))
 }

@@ -280,3 +280,14 @@ func (e LongerName) Apply(s *spec.Spec) {
 	})
 	s.Sockets = edited(s.Sockets, func(stub *spec.SocketStub) { widen(&stub.When) })
 }
+
+// AnswerOthers has a program give one answer to each call that no stub matches.
+type AnswerOthers struct {
+	Program, Out string
+	Status       int
+}
+
+// Apply implements Edit.
+func (e AnswerOthers) Apply(s *spec.Spec) {
+	s.Stubs = append(slices.Clip(s.Stubs), spec.Stub{Program: e.Program, When: "*", Out: []byte(e.Out), Status: e.Status})
+}

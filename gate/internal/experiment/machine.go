@@ -149,17 +149,18 @@ func (e SetSize) Apply(s *spec.Spec) {
 	})
 }
 
-// CreateFile puts an empty file or folder at a path that is given as absent.
+// CreateFile puts a file or an empty folder at a path that is given as absent.
 type CreateFile struct {
 	Path   string
 	Folder bool
+	Data   []byte
 }
 
 // Apply implements Edit.
 func (e CreateFile) Apply(s *spec.Spec) {
 	s.Given = edited(s.Given, func(g *spec.Given) {
 		if g.Path == e.Path {
-			*g = spec.Given{Path: e.Path, Folder: e.Folder}
+			*g = spec.Given{Path: e.Path, Folder: e.Folder, Data: e.Data}
 		}
 	})
 }

@@ -121,11 +121,9 @@ func (c *Corpus) tryOwnConstants(ctx context.Context, altered Script) (*verdict.
 	return nil, nil
 }
 
-// ordered returns one variation for each way through the script, since those are the likeliest to differ, and then those
-// beside a threshold. Of the rest it takes a few that each give another output, since a mutant that no input shows would
-// otherwise cost a run of them all.
+// ordered returns one variation for each way through the script, since those are the likeliest to differ, then those
+// beside a threshold, and then the rest. It takes only one of those that give the same output in the same way.
 func (c *Corpus) ordered(lines subject.Lines) (entries []entry) {
-	const few = 2 * batchSize
 	var edges, rest []entry
 	seen := map[string]bool{}
 	for _, e := range c.entries {
@@ -139,7 +137,7 @@ func (c *Corpus) ordered(lines subject.Lines) (entries []entry) {
 			entries = append(entries, e)
 		case e.isEdge:
 			edges = append(edges, e)
-		case !seen[way+words] && len(rest) < few:
+		case !seen[way+words]:
 			rest = append(rest, e)
 		}
 		seen[way], seen[way+words] = true, true

@@ -18,24 +18,24 @@ var (
 )
 
 // guards returns the text that decides whether the statements which have not run do so: the lines just above each, and
-// the assignments to the names in those. What leads to a changed statement comes first.
-func (c *Code) guards() []byte {
+// the assignments to the names in those. What leads to a changed statement comes first. If some lines are given, it
+// takes only the statements that follow one of those.
+func (c *Code) guards(after ...int) []byte {
 	if c.Covered == nil {
 		return nil
 	}
 	const most = 6 // lines
-	g := guardFinder{lines: slices.Collect(bytes.Lines(c.Source)), assigned: map[string]subject.Lines{}, taken: map[int]bool{}}
+	g := c.newGuardFinder()
 	var ofChanged, above, further []byte
+	follows := len(after) == 0
 	for i := 1; i < len(c.Covered.Statements); i++ {
 		before, statement := c.Covered.Statements[i-1], c.Covered.Statements[i]
 		from := before.Last + 1
 		if c.hasRun(before) {
-			from = before.First
-			if match := assignment().FindSubmatch(g.text(before)); match != nil {
-				g.assigned[string(match[1])] = before
-			}
+			from, follows = before.First, len(after) == 0 || holdsAny(before, after)
+			g.noteAssignment(before)
 		}
-		if c.hasRun(statement) {
+		if c.hasRun(statement) || !follows {
 			continue
 		}
 		guard := g.text(subject.Lines{First: max(from, statement.First-most), Last: statement.First - 1})
@@ -51,10 +51,54 @@ func (c *Code) guards() []byte {
 	return slices.Concat(ofChanged, above, further)
 }
 
+func holdsAny(statement subject.Lines, lines []int) bool {
+	return slices.ContainsFunc(lines, func(line int) bool { return statement.First <= line && line <= statement.Last })
+}
+
+// statementsAt returns the text of those that hold one of some lines, and the assignments to the names in them.
+func (c *Code) statementsAt(lines []int) (text []byte) {
+	if c.Covered == nil {
+		return nil
+	}
+	g := c.newGuardFinder()
+	for _, statement := range c.Covered.Statements {
+		if holdsAny(statement, lines) {
+			text = slices.Concat(text, g.text(statement), g.assignmentsFor(g.text(statement)))
+		} else if c.hasRun(statement) {
+			g.noteAssignment(statement)
+		}
+	}
+	return text
+}
+
+// unrun returns the text of the statements that have not run.
+func (c *Code) unrun() (text []byte) {
+	if c.Covered == nil {
+		return nil
+	}
+	g := c.newGuardFinder()
+	for _, statement := range c.Covered.Statements {
+		if !c.hasRun(statement) {
+			text = append(text, g.text(statement)...)
+		}
+	}
+	return text
+}
+
 type guardFinder struct {
 	lines    [][]byte
 	assigned map[string]subject.Lines // the latest assignment to each name that has run
 	taken    map[int]bool             // the first lines of those that have been returned
+}
+
+func (c *Code) newGuardFinder() *guardFinder {
+	return &guardFinder{slices.Collect(bytes.Lines(c.Source)), map[string]subject.Lines{}, map[int]bool{}}
+}
+
+func (g *guardFinder) noteAssignment(statement subject.Lines) {
+	if match := assignment().FindSubmatch(g.text(statement)); match != nil {
+		g.assigned[string(match[1])] = statement
+	}
 }
 
 func (g *guardFinder) text(lines subject.Lines) []byte {

@@ -27,4 +27,10 @@ func TestAGuardIsFollowedToItsPattern(t *testing.T) {
 	if got := string(c.guards()); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
+	if got := string(c.guards(3)); got != lines[2]+"\n" {
+		t.Errorf("after line 3 comes\n%s", got)
+	}
+	if got := string(c.statementsAt([]int{5})); got != lines[4]+"\n"+lines[0]+"\n" {
+		t.Errorf("line 5 takes in\n%s", got)
+	}
 }

@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/gate/gate/gate/internal/vary"
 	"github.com/gate/gate/subject"
@@ -22,6 +20,7 @@ import (
 func hintsOf(sides [2]*side) (vary.Hints, map[string]vary.Readers) {
 	hints := vary.Hints{Changed: map[string]bool{}}
 	owners := map[string]vary.Readers{}
+	allTexts := textsOf(sides)
 	for i, s := range sides {
 		isNew := func(key string) bool {
 			known := owners[key] != 0
@@ -33,7 +32,7 @@ func hintsOf(sides [2]*side) (vary.Hints, map[string]vary.Readers) {
 		}
 		script, leg := s.Own.Script, s.Own.Leg
 		settings := slices.Concat(leg.Args, slices.Sorted(maps.Values(leg.Env)))
-		texts := append([][]byte{s.Code.Source}, s.modules...)
+		texts := allTexts[i]
 		hints.Code, hints.Settings = hints.Code+string(bytes.Join(texts, []byte("\n")))+"\n", strings.Join(settings, "\n")
 		// The settings come first, since a threshold is likeliest to be among them.
 		all := []lang.Constants{subject.ConstantsOfSettings(settings)}
@@ -73,29 +72,35 @@ func hintsOf(sides [2]*side) (vary.Hints, map[string]vary.Readers) {
 	return hints, owners
 }
 
-// sought returns the texts that only one script has, and those on which a line depends that has not run. An example of a
-// pattern stands for the words that are a part of it.
+// sought returns the texts that only one script has, and those on which a line depends that has not run.
 func (s *search) sought() (changed, guarding []string) {
-	whole := func(examples, words []string) []string {
-		return slices.Concat(examples, slices.DeleteFunc(words, func(word string) bool {
-			return slices.ContainsFunc(examples, func(example string) bool { return strings.Contains(example, word) })
-		}))
-	}
 	onlyChanged := func(texts []string) []string {
 		return slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return !s.hints.Changed[text] })
 	}
 	ours := s.sides[ofSubject]
-	found := subject.Constants(ours.Own.Script.Language, ours.Code.guards())
+	return wholeTexts(onlyChanged(s.hints.Examples), onlyChanged(s.hints.Words)), s.textsIn(ours, ours.Code.guards())
+}
+
+// textsIn returns what some lines of a script may search for.
+func (s *search) textsIn(script *side, code []byte) []string {
+	found := subject.Constants(script.Own.Script.Language, code)
 	// Those lines may not parse by themselves, and then give words that the script does not have.
 	words := slices.DeleteFunc(found.Words, func(word string) bool { return !slices.Contains(s.hints.Words, word) })
 	var examples []string
 	for _, expression := range found.Patterns {
 		examples = append(examples, pattern.Examples(expression)...)
 	}
-	return whole(onlyChanged(s.hints.Examples), onlyChanged(s.hints.Words)), whole(examples, words)
+	return wholeTexts(examples, words)
 }
 
-// addOtherMatches tries the other ways through the scripts' patterns.
+// wholeTexts lets an example of a pattern stand for the words that are a part of it.
+func wholeTexts(examples, words []string) []string {
+	return slices.Concat(examples, slices.DeleteFunc(words, func(word string) bool {
+		return slices.ContainsFunc(examples, func(example string) bool { return strings.Contains(example, word) })
+	}))
+}
+
+// addOtherMatches tries the other ways through the scripts' patterns, and the keys that they name and an input lacks.
 func (s *search) addOtherMatches(root *node) {
 	const most = 200
 	var changed, others []vary.Step
@@ -110,74 +115,11 @@ func (s *search) addOtherMatches(root *node) {
 			changed = append(changed, s.space.WithOptionalMarks(expression)...)
 		}
 	}
-	s.addSteps(root, first, changed)
+	isShared := func(word string) bool { return !s.hints.Changed[word] }
+	s.addSteps(root, first, append(changed, s.space.FurtherKeys(slices.DeleteFunc(slices.Clone(s.hints.Words), isShared))...))
 	if !s.setup.onlyChanges {
-		s.addSteps(root, usual, others)
+		s.addSteps(root, soon, append(others, s.space.FurtherKeys(s.hints.Words)...))
 	}
-}
-
-// addTexts adds to the inputs what the scripts search for. What stands around such a text is made up, so it is tried only
-// on a subject that reads its inputs much as the baseline does.
-func (s *search) addTexts(root *node, changed, guarding []string) {
-	const mostChanged = 24 // With more, most are messages or help.
-	if len(changed) > mostChanged {
-		changed = changed[:mostChanged]
-	}
-	for _, opening := range s.space.Openings() {
-		unfit := func(text string) bool {
-			return s.sides[ofSubject].Code.rewritten || !opening.Fits(text) || !s.space.IsNew(text)
-		}
-		own := slices.DeleteFunc(slices.Clone(changed), unfit)
-		if opening.IsWhole && !s.setup.onlyChanges {
-			// A test for equality shows all that the source says, so nothing around the text is made up.
-			own = append(own, slices.DeleteFunc(s.wholeAnswers(), func(text string) bool {
-				return !opening.Fits(text) || !s.space.IsNew(text) || slices.Contains(own, text)
-			})...)
-		}
-		texts, rank := slices.Concat(own, slices.DeleteFunc(slices.Clone(guarding), unfit)), usual
-		if opening.WasAllClear {
-			const mostExamples = 8
-			examples := slices.DeleteFunc(slices.Clone(s.hints.Examples), unfit)
-			texts = slices.Concat(own, examples[:min(len(examples), mostExamples)], texts[len(own):])
-		}
-		if opening.Control.Origin == vary.FromNothing || opening.WasAllClear || len(own) > 0 {
-			rank = soon
-		} else if len(texts) == 0 {
-			continue
-		}
-		s.add(rank, root, func(control *node) {
-			// Neither script need cope when all that it reads is meaningless.
-			theirs, ours := control.traces[ofBaseline], control.traces[ofSubject]
-			if !control.agrees && !(opening.IsWhole && theirs.exit == ours.exit && slices.Equal(theirs.words, ours.words)) {
-				return
-			}
-			for i, text := range texts {
-				rank := soon
-				if i >= len(own) {
-					rank = usual
-				}
-				s.add(ranked(rank, i, 4), root, nil, func() []move {
-					return []move{{Step: opening.With(text), addition: &addition{control, s.owners[text]}}}
-				})
-			}
-		}, func() []move { return []move{{Step: opening.Control}} })
-	}
-}
-
-// equality matches a test of whether something is a text, in any of the languages.
-var equality = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:[=!]=|" =|\b(?:eq|ne)) *(?:"([\w .,:-]+)"|'([\w .,:-]+)')`)
-})
-
-// wholeAnswers returns the first few sentences for which the baseline has such a test.
-func (s *search) wholeAnswers() (texts []string) {
-	const few = 4
-	for _, match := range equality().FindAllStringSubmatch(string(s.sides[ofBaseline].Code.Source), -1) {
-		if text := match[1] + match[2]; len(strings.Fields(text)) > 2 && len(texts) < few && !slices.Contains(texts, text) {
-			texts = append(texts, text)
-		}
-	}
-	return texts
 }
 
 // addNames tries as a name each word of the leg's arguments, such as that of a user to look out for. An edit may have
@@ -185,7 +127,7 @@ func (s *search) wholeAnswers() (texts []string) {
 func (s *search) addNames(root *node, changed []string) {
 	ours := s.sides[ofSubject]
 	given := subject.ConstantsOfSettings(ours.Own.Leg.Args).Words
-	s.addSteps(root, soon, s.space.InPlaceOfNames(given))
+	s.addSteps(root, first, s.space.InPlaceOfNames(given))
 	s.addSteps(root, usual, s.space.InPlaceOfNames(vary.NearNames(given)))
 	if !ours.Code.rewritten {
 		s.addSteps(root, usual, s.space.InPlaceOfNames(changed))
@@ -200,12 +142,17 @@ func (s *search) addLookalikes(root *node, changed []string) {
 	s.addSteps(root, soon, slices.Concat(negations, s.space.Compounds(slices.Concat(changed, s.guarding))))
 }
 
-// addAbsences tries each absent path as a file and, if the baseline takes no notice of that, as a folder.
+// addAbsences tries each absent path as a file and, if the baseline takes no notice of that, as a folder. A file in JSON
+// then gets the keys that stand on the lines which have not run, since an optional one mostly holds settings.
 func (s *search) addAbsences(root *node) {
 	for _, absence := range s.space.Absences() {
 		s.add(first, root, func(n *node) {
+			ours := s.sides[ofSubject]
 			if s.sides[ofBaseline].effect(root.traces[ofBaseline], n.traces[ofBaseline]) == noEffect {
 				s.addSteps(root, soon, []vary.Step{absence.AsFolder})
+			} else if !ours.Code.rewritten {
+				keys := subject.Constants(ours.Own.Script.Language, ours.Code.unrun()).Words
+				s.addSteps(root, soon, absence.WithSettings(keys))
 			}
 		}, func() []move { return []move{{Step: absence.AsFile}} })
 	}

@@ -1,7 +1,6 @@
 package variations
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -105,10 +104,14 @@ func (j *judge) compare(v variation, old, now *spec.Result, others ...*spec.Resu
 	}
 	f.conduct = [2]faults.Conduct{j.baseline.conduct(v, old), j.subject.conduct(v, now)}
 	theirs, ours := f.conduct[ofBaseline], f.conduct[ofSubject]
-	if theirs.Unjudged != "" || ours.Unjudged != "" {
-		if v.fault == nil && v.origin() == vary.FromSample {
-			f.unanswered = cmp.Or(j.ownCall(old, now, theirs), j.otherEndAfterCall(old, now))
-		}
+	isUnjudged := theirs.Unjudged != "" || ours.Unjudged != ""
+	if v.fault == nil && v.origin() == vary.FromSample && isUnjudged {
+		f.unanswered = cmp.Or(j.ownCall(old, now, theirs), j.otherEndAfterCall(old, now))
+	}
+	if v.fault == nil && v.origin() != vary.AsControl {
+		f.unanswered = cmp.Or(f.unanswered, j.otherCall(old, now))
+	}
+	if isUnjudged {
 		return f
 	}
 	if v.origin() != vary.FromSample && !theirs.Coped() {
@@ -161,93 +164,4 @@ func (j *judge) compare(v variation, old, now *spec.Result, others ...*spec.Resu
 		f.cause = f.on + ": " + what
 	}
 	return f
-}
-
-// compareOnFault asks only which script does worse, since nothing says what either should give.
-func (j *judge) compareOnFault(f *finding, fault *vary.Fault, old, now *spec.Result, moving *compare.Moving) {
-	theirs, ours := f.conduct[ofBaseline], f.conduct[ofSubject]
-	isBroken := fault.Kind.Group == vary.Broken
-	// A crash is a poor way to tell of a broken input, but it is one.
-	f.usable = theirs.Coped() || isBroken && !theirs.Hangs
-	isSame := old.Exit == now.Exit
-	usualValues := j.usualValuesIn(old)
-	var changed compare.Summary
-	j.differences(old, j.baseline.usualPairs(old, now), moving, func(output string, d format.Difference) {
-		if d.Part == format.Order {
-			return // Another order loses nothing.
-		}
-		isSame, f.on = false, cmp.Or(f.on, output)
-		if output == f.on {
-			changed.Add(d)
-		}
-		if output == f.on && d.Kind != format.Gained && usualValues(output, d) {
-			f.values.Add(d)
-		}
-	})
-	harm := func(worse, other faults.Conduct, exit, otherExit int) verdict.Harm {
-		// What an interpreter complains of while the result stays the same is no report of trouble.
-		// Nor does one script tell of more than the other if they say the very same.
-		isNoise := isSame && (other.Crash != "" || slices.EqualFunc(old.Streams(), now.Streams(), haveSameData))
-		tellsMoreThanACrash := other.PublishesSign || other.Sign != "" && otherExit != 0 && j.isStatus()
-		switch {
-		case worse.Hangs || other.Hangs:
-			return map[bool]verdict.Harm{true: verdict.Hangs}[!other.Hangs]
-		case isBroken && other.Sign != "" && !isNoise && (worse.Sign == "" || exit == 0 && otherExit != 0 && j.isStatus()):
-			return verdict.HidesTrouble
-		case other.Crash != "" && otherExit != 0 && worse == ours && isSilent(now) && j.mustSpeak():
-			return verdict.HidesTrouble
-		case other == ours && isSilent(now) && j.mustSpeak():
-			return "" // It has not coped, and so does no better.
-		case worse.Crash != "" && other.Coped() && (!isBroken || tellsMoreThanACrash || isSame):
-			return verdict.Crashed
-		case worse.Invalid != "" && other.Coped() && (!isBroken || other.Sign != "" || worse.Sign == ""):
-			return verdict.LosesData
-		}
-		return ""
-	}
-	f.harm = harm(ours, theirs, now.Exit, old.Exit)
-	switch better := harm(theirs, ours, old.Exit, now.Exit); {
-	case f.harm != "":
-		f.values = changed
-	case better != "":
-		f.harm, f.isBetter, f.values = better, true, changed
-	case theirs.Coped() && (f.values.Total > 0 || fault.Kind.Group == vary.Respelled && old.Exit != now.Exit &&
-		old.Exit == j.baseline.healthy.Result.Exit):
-		f.harm = verdict.LosesData
-	default:
-		return
-	}
-	f.cause = fmt.Sprint(f.harm, " ", cmp.Or(ours.Place, theirs.Place, fault.Source))
-}
-
-// isSilent reports whether a run succeeded and gave nothing at all, as one does that swallows its error.
-func isSilent(r *spec.Result) bool {
-	return r.Exit == 0 && len(r.Files) == 0 && compare.IsBlank(r.Stdout.Data) && compare.IsBlank(r.Stderr.Data)
-}
-
-func haveSameData(a, b *spec.Stream) bool { return bytes.Equal(a.Data, b.Data) }
-
-// mustSpeak reports whether the script gives a message. One that gives series may rightly leave them all out.
-func (j *judge) mustSpeak() bool {
-	stdout := j.baseline.healthy.Read(j.baseline.healthy.Result)[0]
-	return stdout.ReportsStatus() || !stdout.HasValues() && !compare.IsBlank(stdout.Data) && !j.subject.Code.rewritten
-}
-
-// isStatus reports whether the exit code is what an agent takes for the state.
-func (j *judge) isStatus() bool {
-	return j.baseline.healthy.Read(j.baseline.healthy.Result)[0].ReportsStatus()
-}
-
-// usualValuesIn returns a test of whether a part of the baseline's output is as in a healthy run, and so is real data.
-func (j *judge) usualValuesIn(run *spec.Result) func(output string, d format.Difference) bool {
-	other := map[[2]string]bool{}
-	for _, p := range j.baseline.healthy.Pairs(j.baseline.healthy.Result, run) {
-		_, err := p.After.Compare(p.Before, func(d format.Difference) {
-			other[[2]string{p.Before.Name, d.Key}], other[[2]string{p.Before.Name, "anything"}] = true, true
-		})
-		other[[2]string{p.Before.Name}] = err != nil
-	}
-	return func(output string, d format.Difference) bool {
-		return !other[[2]string{output}] && !other[[2]string{output, d.Key}]
-	}
 }

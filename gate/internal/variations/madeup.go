@@ -13,23 +13,26 @@ import (
 
 // addition is what is known of a text that a move adds to an input.
 type addition struct {
+	on      *node        // the variation to which it is added
 	control *node        // the same place with a meaningless text
 	owners  vary.Readers // the scripts that have it
+	isBlank bool
 }
 
-func (s *search) showsNothing(n *node, runs [2]run) bool {
+func (s *search) showsNothing(n, on *node, runs [2]run) bool {
 	if len(n.moves) == 1 && n.moves[0].IsLookalike &&
 		s.sides[ofBaseline].effect(s.root.traces[ofBaseline], n.traces[ofBaseline]) < otherWay &&
 		n.traces[ofBaseline].exit != n.traces[ofSubject].exit {
 		return true
 	} else if n.origin() == vary.FromSample {
 		return false
-	} else if !s.sides[ofBaseline].conduct(n.variation, runs[ofBaseline].Result).Coped() {
+	} else if !n.copes {
 		return true
-	} else if len(n.moves) > 1 {
-		return false // It is built on one that did.
 	}
 	m := n.moves[0]
+	if n.fault != nil || len(n.moves) > 1 && (m.addition == nil || m.addition.on != on) {
+		return false // It is built on one that did.
+	}
 	since := func(earlier *node, side int) effect {
 		return s.sides[side].effect(earlier.traces[side], n.traces[side])
 	}
@@ -53,6 +56,9 @@ func (s *search) showsNothing(n *node, runs [2]run) bool {
 		return s.effect(s.root.traces, n.traces) < otherWay && (isPassedOn(runs[ofBaseline]) || isPassedOn(runs[ofSubject]))
 	case m.addition == nil:
 		return false
+	case m.isBlank:
+		// A script shows that its source can give a blank line by taking another way on one.
+		return since(m.control, ofBaseline) < otherWay
 	case m.owners == vary.ByBaseline|vary.BySubject:
 		// If only one script finds it, then the other wants it in a place where the real source may put it. But an edit
 		// whose new lines deal with the text may be about that very place.
@@ -66,7 +72,7 @@ func (s *search) showsNothing(n *node, runs [2]run) bool {
 		lacking = ofSubject
 	}
 	found := since(m.control, lacking)
-	repeatsAnyText := s.sides[lacking].effect(s.root.traces[lacking], m.control.traces[lacking]) >= otherWords
+	repeatsAnyText := s.sides[lacking].effect(m.on.traces[lacking], m.control.traces[lacking]) >= otherWords
 	return found != noEffect && (found != otherWords || !repeatsAnyText)
 }
 

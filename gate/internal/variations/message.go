@@ -47,8 +47,12 @@ func (j *judge) messageOf(s *side, run *spec.Result) *message {
 	if !outputs[0].ReportsStatus() && !isPlainAlert || s.namesItself(string(outputs[0].Data)) {
 		return nil
 	}
+	return parseMessage(outputs[0].Timeless())
+}
+
+func parseMessage(output []byte) *message {
 	m := &message{words: map[string]int{}, numbers: map[string]int{}, limits: map[string][]string{}}
-	text, rest, _ := strings.Cut(string(outputs[0].Timeless()), "|")
+	text, rest, _ := strings.Cut(string(output), "|")
 	for _, item := range perfItem().FindAllStringSubmatch(rest, -1) {
 		m.limits[item[1]+item[2]] = strings.Split(item[3], ";")
 	}
@@ -114,10 +118,10 @@ func (j *judge) findWording() wording {
 		edited: editedWords(j.baseline, j.subject),
 		steady: len(outputs[0].Varies) == 0 && bytes.Equal(outputs[0].Timeless(), later[0].Timeless()),
 	}
+	if !j.subject.Code.rewritten {
+		w.usual = parseMessage(outputs[0].Timeless()).words
+	}
 	if theirs := j.messageOf(j.baseline, healthy.Result); theirs != nil {
-		if !j.subject.Code.rewritten {
-			w.usual = theirs.words
-		}
 		again, ours := j.messageOf(j.baseline, healthy.Again), j.messageOf(j.subject, j.subject.healthy.Result)
 		w.reworded = again == nil || ours == nil || !maps.Equal(theirs.words, again.words) ||
 			slices.ContainsFunc(theirs.otherWords(ours), func(word string) bool { return w.edited[word] })

@@ -1,7 +1,6 @@
 package variations
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/gate/gate/gate/internal/experiment"
 	"github.com/gate/gate/gate/internal/lists"
-	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/gate/internal/vary"
 	"github.com/gate/gate/sandbox/spec"
 )
@@ -37,16 +35,19 @@ type node struct {
 	traces [2]trace
 	depth  int  // how many variations with new lines it is built on
 	agrees bool // it is evidence, and shows no difference
-	isEdge bool // a dial is just beside a threshold
+	copes  bool // the baseline does
+	// effects holds those of its runs, if it is built on and makes the scripts ask the leg's own stubs.
+	effects []spec.Effects
+	isEdge  bool // a dial is just beside a threshold
 }
 
 // task is a variation that waits. Its moves are made only when its turn comes, since most never run.
 type task struct {
-	rank  int
-	draw  uint64
-	depth int
-	make  func() variation
-	then  func(*node) // may be nil
+	rank int
+	draw uint64
+	on   *node // that which it is built on
+	make func() variation
+	then func(*node) // may be nil
 }
 
 type search struct {
@@ -65,8 +66,9 @@ type search struct {
 	added           int
 	done            map[[sha256.Size]byte]*node
 	discoveries     []*node
-	turns           map[turned]int // how often each has been set, in search of a threshold
-	edges           int            // how many thresholds have been built on
+	turns           map[turned]int  // how often each has been set, in search of a threshold
+	edges           int             // how many thresholds have been built on
+	answered        map[string]bool // the ways through the baseline on which a call got a made-up answer
 	groups          []*group
 	lastNews        int      // the number of the variation that began the last group
 	guarding        []string // the texts on which a line depends that the leg does not run
@@ -79,7 +81,7 @@ type search struct {
 func newSearch(ctx context.Context, setup Setup) (*search, error) {
 	s := &search{
 		pair:  &pair{lab: setup.Lab, sides: [2]*side{{Script: setup.Baseline}, {Script: setup.Subject}}},
-		setup: setup, done: map[[sha256.Size]byte]*node{}, turns: map[turned]int{},
+		setup: setup, done: map[[sha256.Size]byte]*node{}, turns: map[turned]int{}, answered: map[string]bool{},
 	}
 	runs, err := s.start(ctx)
 	if err != nil {
@@ -111,9 +113,7 @@ func newSearch(ctx context.Context, setup Setup) (*search, error) {
 	}
 	s.noteRewording(shown{root.variation, f, runs})
 	s.result.ChangesModule = slices.ContainsFunc(subject.modules, func(own []byte) bool {
-		return !slices.ContainsFunc(baseline.modules, func(old []byte) bool {
-			return bytes.Equal(own, old) || redact.StandsFor(string(old), string(own))
-		})
+		return !slices.ContainsFunc(baseline.modules, func(old []byte) bool { return isSameModule(old, own) })
 	})
 	var changed []string
 	changed, s.guarding = s.sought()
@@ -122,13 +122,15 @@ func newSearch(ctx context.Context, setup Setup) (*search, error) {
 		s.addWords(root, first, slices.DeleteFunc(s.space.Words(), func(word string) bool { return !s.hints.Changed[word] }))
 		s.addOtherMatches(root)
 		s.addSoughtNumbers(root)
-		s.addTexts(root, changed, nil)
+		s.addTexts(root, s.space.Openings(), changed, nil)
 		return s, nil
 	}
 	s.addAllAtOnce(root)
 	s.addOtherMatches(root)
-	s.addSingle(root, first)
-	s.addTexts(root, changed, s.guarding)
+	s.addEndsOf(root, first, s.likelyDials())
+	s.addSteps(root, first, s.space.Flags())
+	s.addWords(root, first, s.space.Words())
+	s.addTexts(root, s.space.Openings(), changed, s.guarding)
 	s.addNames(root, changed)
 	s.addLookalikes(root, changed)
 	s.addSoughtNumbers(root)
@@ -148,7 +150,9 @@ func keyOf(v variation) [sha256.Size]byte {
 
 // add puts a variation in line. Among those of one rank the seed decides, except among the first, which keep their order.
 func (s *search) add(rank int, on *node, then func(*node), moves func() []move) {
-	s.enqueue(task{rank: rank, depth: on.depth, then: then, make: func() variation { return on.with(moves()...) }})
+	s.enqueue(task{rank: rank, on: on, then: then, make: func() variation {
+		return on.with(slices.DeleteFunc(slices.Clone(moves()), func(m move) bool { return on.effects != nil && m.IsUnreadIn(on.effects) })...)
+	}})
 }
 
 func (s *search) enqueue(t task) {
@@ -167,19 +171,6 @@ func (s *search) addSteps(on *node, rank int, steps []vary.Step) {
 	for i, step := range steps {
 		s.add(ranked(rank, i, 16), on, nil, func() []move { return []move{{Step: step}} })
 	}
-}
-
-// addSingle adds the variations of one number or one state each.
-func (s *search) addSingle(on *node, rank int) {
-	count := 0
-	for _, d := range s.dials {
-		if d.Likely {
-			s.addEnds(ranked(rank, count, 14), on, d)
-			count++
-		}
-	}
-	s.addSteps(on, rank, s.space.Flags())
-	s.addWords(on, rank, s.space.Words())
 }
 
 // addWords gives each of some words to the states.
@@ -208,66 +199,13 @@ func (s *search) addWords(on *node, rank int, words []string) {
 	}
 }
 
-// maxAtOnce bounds the moves of one variation.
-const maxAtOnce = 2000
-
-// addAllAtOnce makes every number distinct, and sets the likely ones to their ends together.
-func (s *search) addAllAtOnce(root *node) {
-	s.add(first, root, nil, func() []move { return otherValues(s.dials) })
-	for _, high := range []bool{true, false} {
-		s.add(soon, root, nil, func() (moves []move) {
-			for _, d := range s.dials {
-				if end := map[bool]float64{true: d.High, false: max(d.Low, 0)}[high]; d.Likely && end != d.Value && !d.IsTime && !d.IsRows {
-					moves = append(moves, turn(d, end))
-				}
-			}
-			return moves[:min(len(moves), maxAtOnce)]
-		})
-	}
-}
-
-func otherValues(dials []*vary.Dial) (moves []move) {
-	taken := map[float64]bool{}
-	for i, d := range dials[:min(len(dials), maxAtOnce)] {
-		value := d.Other(i)
-		for n := 1; taken[value] && n < 10; n++ {
-			value = d.Other(i + n)
-		}
-		taken[value] = true
-		if !d.IsTime && !d.IsRows && value != d.Value {
-			moves = append(moves, turn(d, value))
-		}
-	}
-	return moves
-}
-
-// addUnlikely finds, by halves, the numbers that matter among those that seem not to.
-func (s *search) addUnlikely(root *node, dials []*vary.Dial) {
-	switch len(dials) {
-	case 0:
-	case 1:
-		s.addEnds(later, root, dials[0])
-	default:
-		rank := soon
-		if len(dials) < len(s.dials)/4 {
-			rank = later
-		}
-		s.add(rank, root, func(n *node) {
-			if s.effect(root.traces, n.traces) != noEffect {
-				s.addUnlikely(root, dials[:len(dials)/2])
-				s.addUnlikely(root, dials[len(dials)/2:])
-			}
-		}, func() []move { return otherValues(dials) })
-	}
-}
-
 func (s *search) addFaults(all []*vary.Fault) {
 	count := map[*vary.Kind]int{}
 	for _, f := range all {
 		rank := ranked(soon, count[f.Kind], 3)
 		count[f.Kind]++
 		for trial := range f.Trials {
-			s.enqueue(task{rank: ranked(rank, trial, 4), make: func() variation { return variation{fault: f, trial: trial} }})
+			s.enqueue(task{rank: ranked(rank, trial, 4), on: s.root, make: func() variation { return variation{fault: f, trial: trial} }})
 		}
 	}
 }
@@ -350,68 +288,22 @@ func (s *search) take(t task, v variation, runs [2]run) {
 			s.result.Modules = append(s.result.Modules, module)
 		}
 	}
-	n := s.nodeOf(v, runs, t.depth)
+	n := s.nodeOf(v, runs, t.on.depth)
 	s.done[keyOf(v)] = n
-	if !s.showsNothing(n, runs) {
+	n.copes = s.sides[ofBaseline].conduct(v, runs[ofBaseline].Result).Coped()
+	if !s.showsNothing(n, t.on, runs) {
 		n.agrees = s.record(n.variation, runs)
 		if v.origin() != vary.AsControl && !n.isDoubtful {
-			s.learnFrom(n, runs)
+			if s.kept != nil {
+				*s.kept = append(*s.kept, entry{n, runs[ofBaseline]})
+			}
+			// Settings that mean nothing may show a difference, but a line that only they lead to is not proven.
+			if !s.addAnswers(n, runs) && !slices.ContainsFunc(v.moves, func(m move) bool { return m.IsSettings }) {
+				s.learnFrom(n, runs)
+			}
 		}
 	}
 	if t.then != nil {
 		t.then(n)
-	}
-}
-
-// learnFrom builds on a variation that reached new lines.
-func (s *search) learnFrom(n *node, runs [2]run) {
-	if s.kept != nil {
-		*s.kept = append(*s.kept, entry{n, runs[ofBaseline]})
-	}
-	const deepest = 3
-	if rank, isNew := s.noteLines(runs); isNew && n.fault == nil && n.depth < deepest {
-		n.depth++
-		s.buildOn(n, rank)
-	}
-}
-
-// noteLines reports whether either script reached a line for the first time, and how much may lie beyond that.
-func (s *search) noteLines(runs [2]run) (rank int, isNew bool) {
-	rank = last
-	for i, side := range s.sides {
-		code := side.Code
-		reached := slices.DeleteFunc(slices.Clone(runs[i].lines), func(line int) bool { return code.ran[line] })
-		for _, line := range reached {
-			code.ran[line] = true
-		}
-		switch {
-		case len(reached) == 0:
-			continue
-		case code.leadsTo(code.changed, reached):
-			rank = soon
-		case slices.ContainsFunc(reached, code.isChanged) && len(code.changed) < len(code.Covered.Statements)/2:
-			rank = min(rank, usual)
-		case code.leadsTo(code.Covered.Statements, reached):
-			rank = min(rank, later)
-		}
-		isNew = true
-	}
-	return rank, isNew
-}
-
-// buildOn tries a variation that reached new lines together with each other such one, and with further changes.
-func (s *search) buildOn(n *node, rank int) {
-	for i, other := range slices.Backward(s.discoveries) {
-		s.add(ranked(usual, len(s.discoveries)-1-i, 4), n, nil, func() []move { return other.moves })
-	}
-	s.discoveries = append(s.discoveries, n)
-	// Each of several numbers that lead there together has a threshold of its own.
-	for i, m := range n.moves {
-		if m.dial != nil && len(n.moves) > 1 {
-			s.addEnds(ranked(soon, i, 8), n, m.dial)
-		}
-	}
-	if rank < last {
-		s.addSingle(n, rank)
 	}
 }

@@ -65,7 +65,8 @@ func (s *search) record(v variation, runs [2]run) (agree bool) {
 	s.noteRewording(shown{v, f, runs})
 	if f.usable {
 		s.result.Usable++
-	} else if f.unanswered != "" && (s.result.Unanswered == "" || len(v.moves) < s.unansweredMoves) {
+	}
+	if f.unanswered != "" && f.cause == "" && (s.result.Unanswered == "" || len(v.moves) < s.unansweredMoves) {
 		s.result.Quoted = append(s.result.Quoted, runs[ofSubject].Result)
 		s.result.Unanswered, s.unansweredMoves = "when "+v.when()+", "+f.unanswered, len(v.moves)
 	}
@@ -218,7 +219,9 @@ func (s *search) shrink(ctx context.Context, confirmed shown) (best shown, err e
 	}
 	for size := (len(best.moves) + 1) / 2; size > 0; size /= 2 {
 		for at := 0; at < len(best.moves) && len(best.moves) > size; {
-			if !shows(variation{moves: slices.Delete(slices.Clone(best.moves), at, min(at+size, len(best.moves)))}) {
+			smaller := variation{fault: best.fault, trial: best.trial}
+			smaller.moves = slices.Delete(slices.Clone(best.moves), at, min(at+size, len(best.moves)))
+			if !shows(smaller) {
 				at += size
 			}
 		}

@@ -49,7 +49,7 @@ type move struct {
 
 func turn(d *vary.Dial, value float64) move { return move{Step: d.At(value), dial: d, value: value} }
 
-// variation is some moves, or else one trial of a fault.
+// variation is some moves, or else one trial of a fault. The only moves beside a fault answer the calls that it leads to.
 type variation struct {
 	moves []move
 	fault *vary.Fault
@@ -67,7 +67,7 @@ func (v variation) with(moves ...move) variation {
 			all = append(all, m)
 		}
 	}
-	return variation{moves: all}
+	return variation{moves: all, fault: v.fault, trial: v.trial}
 }
 
 func (v variation) valueOf(d *vary.Dial) float64 {
@@ -86,18 +86,20 @@ func (v variation) origin() (least vary.Origin) {
 }
 
 func (v variation) edits() []experiment.Edit {
+	edits := vary.Edits(lists.Map(v.moves, func(m move) vary.Step { return m.Step }))
 	if v.fault != nil {
-		return v.fault.Trials[v.trial].Edits
+		return slices.Concat(v.fault.Trials[v.trial].Edits, edits)
 	}
-	return vary.Edits(lists.Map(v.moves, func(m move) vary.Step { return m.Step }))
+	return edits
 }
 
 // whats returns the words for each change.
 func (v variation) whats() []string {
+	whats := lists.Map(v.moves, func(m move) string { return m.What })
 	if v.fault != nil {
-		return []string{v.fault.Trials[v.trial].What}
+		return slices.Insert(whats, 0, v.fault.Trials[v.trial].What)
 	}
-	return lists.Map(v.moves, func(m move) string { return m.What })
+	return whats
 }
 
 // when says the first few changes.

@@ -47,7 +47,7 @@ func TestWhatAScriptSearchesForIsPutIntoItsInput(t *testing.T) {
 		"in place of a number": {
 			rewrite{"prometheus", log, edit("x = 1", "x = 'gone'"), counting(`^no such line`), counting(`^disk gone$`)}, "gone in place of 1",
 		},
-		"a unit": {changed(log, `\d[\ h]`, `\d[\ ]`), "1h in place of 1"},
+		"a unit": {changed(log, `\d[\ h]`, `\d[\ ]`), "1h"},
 		"a line from an input that gave none": {
 			rewrite{"prometheus", "", edit("x = 'timed out'", "x = 1"), counting(`^.*timed out`), counting(`^no such line`)}, "timed out",
 		},
@@ -269,4 +269,37 @@ func TestAPluginThatSwallowsACrashDoesWorse(t *testing.T) {
 	result, _ := rewrite{"nagios", df, edit("x = a", "x = b"), reading(crash, 3), reading("", 0)}.compare(t, 1)
 	wantFirst(t, result.Differences, "N/A")
 	wantFirst(t, result.Better, "")
+}
+
+func TestAPartOfAnInputThatAGoodDayLacksIsAdded(t *testing.T) {
+	const counts = `(\d+) received(, (\d+) errors)?, time (\d+)`
+	never := counting(`no such word`)
+	for name, c := range map[string]struct {
+		rewrite
+		want string
+	}{
+		"an optional group": {
+			rewrite{"prometheus", "5 received, time 3ms\n", "x = r'" + counts + "'", counting(`, \d errors`), never}, "received, 1 errors",
+		},
+		"a key of a family": {
+			rewrite{"prometheus", "ups.model: X\nups.load: 7\n", "x = 'ups.alarm'", counting(`^ups.alarm: 7$`), never},
+			`also has the line "ups.alarm: 7"`,
+		},
+		"a key of no family": {
+			rewrite{"prometheus", "ups.model: X\nups.load: 7\n", "x = 'fan.alarm'", counting(`^fan.alarm: 7$`), never}, "",
+		},
+		"a mark on a row": {
+			rewrite{"prometheus", "1 2 /lib/a\n3 4 /lib/b\n", edit("x = '(gone)'", "x = 1"), counting(`^1 2 /lib/a \(gone\)$`), never},
+			`has "(gone)" at the end of its lines`,
+		},
+		"another last line": {
+			rewrite{"prometheus", "sent 5 now\nrtt is 7\n", edit("x = 'pipe '", "x = 1"), counting(`now\npipe \d`), never},
+			`says "pipe 2" in place of "rtt is 7"`,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			result, _ := c.compare(t, 1)
+			wantFirst(t, result.Differences, c.want)
+		})
+	}
 }

@@ -2,15 +2,20 @@ package variations
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/gate/gate/gate/internal/advice"
 	"github.com/gate/gate/gate/internal/check/faults"
+	"github.com/gate/gate/gate/internal/lists"
+	"github.com/gate/gate/gate/internal/quote"
+	"github.com/gate/gate/gate/internal/vary"
 	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file judges a variation that leads a script to a call which the plan cannot answer. That is no evidence that the
-// scripts agree, but it may show that they part ways.
+// scripts agree, but it may show that they part ways. An edit is then compared with a made-up answer to the call.
 
 // unansweredIn returns the end of a sentence for each such call, which starts with "no stub".
 func (s *side) unansweredIn(run *spec.Result) (missed []string) {
@@ -53,4 +58,73 @@ func (j *judge) otherEndAfterCall(old, now *spec.Result) string {
 	}
 	return fmt.Sprintf("the baseline exits %d and the subject exits %d, after a call of the baseline's: no stub %s",
 		old.Exit, now.Exit, missed[0])
+}
+
+// missedCalls returns the calls of programs that no stub answered, or that are not there. It leaves out those of a healthy
+// run.
+func (s *side) missedCalls(run *spec.Result) []spec.Call {
+	healthy := s.healthy.Result.Effects
+	known := slices.Concat(healthy.Calls, healthy.Unstarted, healthy.NotFound)
+	missed := slices.DeleteFunc(slices.Clone(run.Effects.Calls), func(c spec.Call) bool { return c.Stub >= 0 })
+	for _, call := range slices.Concat(run.Effects.Unstarted, run.Effects.NotFound) {
+		if !slices.ContainsFunc(known, ofSameProgram(call)) {
+			known, missed = append(known, call), append(missed, call)
+		}
+	}
+	return missed
+}
+
+// ofSameProgram takes a program's name and its path for the same.
+func ofSameProgram(call spec.Call) func(spec.Call) bool {
+	return func(other spec.Call) bool { return filepath.Base(other.Program) == filepath.Base(call.Program) }
+}
+
+// argumentsOf leaves out what may differ between two runs.
+func argumentsOf(call spec.Call) string {
+	return quote.WithoutTimes(strings.Join(slices.DeleteFunc(slices.Clone(call.Args), advice.IsOwnPath), " "))
+}
+
+// otherCall describes such a call that only one of the scripts makes, if the subject is an edit. A call on a bad day is
+// often the alert itself.
+func (j *judge) otherCall(old, now *spec.Result) string {
+	if j.subject.Code.rewritten || old.Stopped+now.Stopped != "" {
+		return ""
+	}
+	runs, sides := [2]*spec.Result{old, now}, [2]*side{j.baseline, j.subject}
+	for _, i := range []int{ofSubject, ofBaseline} {
+		theirs := sides[1-i].missedCalls(runs[1-i])
+		for _, call := range sides[i].missedCalls(runs[i]) {
+			isSame := func(other spec.Call) bool {
+				return ofSameProgram(call)(other) && argumentsOf(other) == argumentsOf(call)
+			}
+			if !slices.ContainsFunc(theirs, isSame) {
+				return fmt.Sprintf("only the %s makes the call %s, and no stub answers it", [2]string{"baseline", "subject"}[i],
+					quote.Text(strings.TrimSpace(call.Program+" "+argumentsOf(call))))
+			}
+		}
+	}
+	return ""
+}
+
+// addAnswers follows up a variation on which both scripts make such a call, once for each way that leads there. It reports
+// whether the call kept the variation from being evidence.
+func (s *search) addAnswers(n *node, runs [2]run) (wasUnanswered bool) {
+	const most = 2 * batchSize
+	theirs := s.sides[ofBaseline]
+	missed := theirs.missedCalls(runs[ofBaseline].Result)
+	way := fmt.Sprint(n.traces[ofBaseline].exit, n.traces[ofBaseline].lines, n.fault != nil && n.fault.Kind.Group == vary.Broken)
+	if len(missed) > 0 && !s.sides[ofSubject].Code.rewritten && !s.answered[way] && len(s.answered) < most {
+		s.answered[way] = true
+		answer := func(fails bool) func() []move {
+			return func() []move {
+				return lists.Map(missed, func(call spec.Call) move { return move{Step: vary.Answering(call, fails)} })
+			}
+		}
+		s.add(soon, n, func(answered *node) {
+			if !answered.agrees {
+				s.add(soon, n, nil, answer(true))
+			}
+		}, answer(false))
+	}
+	return len(theirs.unansweredIn(runs[ofBaseline].Result)) > 0
 }

@@ -19,7 +19,9 @@ import (
 type Dial struct {
 	// Value is what it has in the leg. Its source could give any from Low to High, in steps of Resolution.
 	Value, Low, High, Resolution float64
-	// Likely is true if the code names it, the output shows it, or it is the first of its column.
+	// Input names the input in whose data it stands, if there is one.
+	Input string
+	// Likely is true if the code names it, the output shows it, or it is the first in one of the first columns.
 	Likely bool
 	// IsTime is true of an age or a clock, which moves during a run and so is never exactly at a constant.
 	IsTime            bool
@@ -105,7 +107,8 @@ func (s *Space) Dials() (dials []*Dial) {
 			isNamed := f.Key != "" && s.mentions(f.Key) || f.Column > 1 && s.mentions(in.read.Fields[at-f.Column+1].Text)
 			isShown := f.Value() != 0 && s.printed[f.Text]
 			const few = 8
-			d.Likely = seen[key] == 1 && (f.Column > 0 || len(in.read.Fields) <= 2*few) ||
+			d.Input = in.name
+			d.Likely = seen[key] == 1 && (f.Column > 0 && f.Column <= 3*few || len(in.read.Fields) <= 2*few) ||
 				seen[key] <= 2 && (isNamed || isShown) || isNamed && in.read.Format == sample.Pairs
 			dials = append(dials, d)
 		}

@@ -143,6 +143,8 @@ type Healthy struct {
 	// Show gives a path as a verdict does. MaskOwn takes the secrets out of the plan's text, and MaskTheirs out of the
 	// script's.
 	Show, MaskOwn, MaskTheirs func(string) string
+
+	withProcesses bool // their files count as inputs
 }
 
 // Faults returns every fault of the wanted kinds that applies to a leg, by input.

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/gate/gate/gate/internal/experiment"
 	"github.com/gate/gate/sandbox"
@@ -26,10 +27,9 @@ func (h *Healthy) files() (inputs []*input) {
 		listed[use.Path] = use.Listed
 	}
 	for _, use := range effects.Uses {
-		// A process may end at any time, and what the script writes is its state.
-		ofProcess, _ := filepath.Match("/proc/[0-9]*", topOf(use.Path))
+		// A process may end at any time, so its files get no faults. What the script writes is its state.
 		g, found := findGiven(given, use.Path)
-		if !found || ofProcess || use.Wrote || use.Listed || !use.Read && !use.Looked ||
+		if !found || isOfProcess(use.Path) && !h.withProcesses || use.Wrote || use.Listed || !use.Read && !use.Looked ||
 			slices.Contains(effects.Opened, use.Path) {
 			continue
 		}
@@ -51,6 +51,43 @@ func (h *Healthy) files() (inputs []*input) {
 		inputs = append(inputs, in)
 	}
 	return inputs
+}
+
+func isOfProcess(path string) bool {
+	matches, _ := filepath.Match("/proc/[0-9]*", topOf(path))
+	return matches
+}
+
+// fewProcesses keeps the files of a few processes, for each name of a file. It prefers those that hold most of the words
+// of the code and of the output, since a script mostly picks a process by its name.
+func (s *Space) fewProcesses(inputs []*input) []*input {
+	const few = 2
+	score, byName := map[*input]int{}, map[string][]*input{}
+	for _, in := range inputs {
+		if in.Class != experiment.File || !isOfProcess(in.use.Path) {
+			continue
+		}
+		score[in] = 0
+		for word := range wordsOf(string(in.data[:min(len(in.data), maxSearched)])) {
+			if unicode.IsLetter(rune((word + ".")[0])) && (s.mentioned[word] || s.printed[word]) {
+				score[in]++
+			}
+		}
+		if name := filepath.Base(in.use.Path); name != "environ" && name != "cmdline" && in.use.Read {
+			byName[name] = append(byName[name], in)
+		}
+	}
+	kept := map[*input]bool{}
+	for _, all := range byName {
+		slices.SortStableFunc(all, func(a, b *input) int { return score[b] - score[a] })
+		for _, in := range all[:min(len(all), few)] {
+			kept[in] = true
+		}
+	}
+	return slices.DeleteFunc(inputs, func(in *input) bool {
+		_, ofProcess := score[in]
+		return ofProcess && !kept[in]
+	})
 }
 
 // topOf returns the first two names of a path.

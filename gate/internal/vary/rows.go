@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/gate/gate/gate/internal/experiment"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/sample"
 )
@@ -65,11 +66,19 @@ func (s *source) rowsDial(noun string, rows []sample.Part) *Dial {
 				more.Text += last.Copy(suffix)
 			}
 			if more.Text != "" {
-				step.splices = []splice{{s, more}}
+				step.splices, step.edits = []splice{{s, more}}, askingAboutCopiesOf(last)
 			}
 			for _, removal := range s.read.RemoveAll(rows[min(int(value), count):]) {
 				step.splices = append(step.splices, splice{s, removal})
 			}
 			return step
 		}}
+}
+
+// askingAboutCopiesOf lets a script ask about each added row, and get the answer for the row that was copied.
+func askingAboutCopiesOf(row sample.Part) []experiment.Edit {
+	if len(row.Name) < 2 {
+		return nil // It would stand in most calls.
+	}
+	return []experiment.Edit{experiment.LongerName{Name: row.Name}}
 }

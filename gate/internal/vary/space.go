@@ -74,7 +74,7 @@ func NewSpace(baseline *Healthy, subject *spec.Result, hints Hints) *Space {
 	merged.Effects.Uses = slices.Concat(ours.Uses, theirs.Uses)
 	slices.SortStableFunc(merged.Effects.Uses, func(a, b spec.Use) int { return strings.Compare(a.Path, b.Path) })
 	merged.Effects.Uses = slices.CompactFunc(merged.Effects.Uses, func(a, b spec.Use) bool { return a.Path == b.Path })
-	both.Result, both.Source = &merged, []byte(hints.Code)
+	both.Result, both.Source, both.withProcesses = &merged, []byte(hints.Code), true
 
 	s := &Space{healthy: &both, hints: hints, mentioned: wordsOf(hints.Code + hints.Settings)}
 	var printed strings.Builder
@@ -84,7 +84,7 @@ func NewSpace(baseline *Healthy, subject *spec.Result, hints Hints) *Space {
 	}
 	s.printed = wordsOf(printed.String())
 	only := map[Readers]bool{}
-	for _, in := range both.inputs() {
+	for _, in := range s.fewProcesses(both.inputs()) {
 		if in.isSilent() && in.isUsedIn(ours) && in.isUsedIn(theirs) {
 			s.silent = append(s.silent, &source{input: in, data: in.data, read: in.sample(), readers: ByBaseline | BySubject})
 		}

@@ -98,7 +98,7 @@ func TestTheStepsThatAreNoNumbers(t *testing.T) {
 		{func(s *Space) []Step { return s.OtherMatches(`(heat|cold)`) }, `{"heat": 3}`, nil},
 		{func(s *Space) []Step { return s.InPlaceOfNames([]string{"root", "a b", "bob"}) }, "ann 7 8\nbob 1 2", []string{"root 7 8\nbob 1 2"}},
 		{func(s *Space) []Step { return lists.Map(s.Openings(), func(o Opening) Step { return o.With("T") }) }, "a 1\nb c\n", []string{
-			"T\n", "T\na 1\nb c\n", "a 1\nb c\nT\n", "a 1\nb c\nalfa T bravo\n", "a 1T\nb c\n", "a T\nb c\n",
+			"T\n", "T\na 1\nb c\n", "a 1\nb c\nT\n", "a 1\nb c\nalfa T bravo\n", "a 1\nT 2\n", "a 1 T\nb c T\n", "a 1T\nb c\n", "a T\nb c\n",
 		}},
 		{func(s *Space) []Step { return lists.Map(s.Openings(), func(o Opening) Step { return o.With("T") }) }, "", []string{
 			"T\n", "alfa T bravo\n",

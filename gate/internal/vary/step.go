@@ -6,6 +6,7 @@ import (
 	"github.com/gate/gate/gate/internal/experiment"
 	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/sample"
+	"github.com/gate/gate/sandbox/spec"
 )
 
 // This file defines the steps of which a variation is made. A variation is a change to a leg's inputs that their real
@@ -23,8 +24,9 @@ type Step struct {
 	IsNoise bool
 	// IsLookalike is true if it has the usual word within another. It shows nothing if the baseline takes it for that.
 	IsLookalike bool
-	// Creates is the path at which it puts an empty file or folder, or "".
-	Creates string
+	// Creates is the path at which it puts a file or a folder, or "". That is empty unless IsSettings is true.
+	Creates    string
+	IsSettings bool
 
 	splices []splice
 	edits   []experiment.Edit
@@ -88,6 +90,13 @@ func (s Step) OneSided() bool {
 		only[splice.in.readers] = true
 	}
 	return only[ByBaseline] != only[BySubject]
+}
+
+// IsUnreadIn reports whether a step changes only the data of inputs that some runs did not use.
+func (s Step) IsUnreadIn(runs []spec.Effects) bool {
+	return len(s.splices) > 0 && !slices.ContainsFunc(s.splices, func(s splice) bool {
+		return slices.ContainsFunc(runs, s.in.isUsedIn)
+	})
 }
 
 // Edits returns those that make some steps.

@@ -9,6 +9,7 @@ import (
 	"github.com/gate/gate/gate/internal/experiment"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/sample"
+	"github.com/gate/gate/sandbox/spec"
 	patterns "github.com/gate/gate/subject/pattern"
 )
 
@@ -52,6 +53,37 @@ func (s *Space) OtherMatches(expression string) (steps []Step) {
 				step = in.addingLine("also has the line", from, "%s\n")(line)
 			}
 			steps = append(steps, step)
+		}
+	}
+	return steps[:min(len(steps), 2*maxEach)]
+}
+
+// keyStem matches what the keys of one family have in common, as ups. does in ups.load.
+var keyStem = pattern(`^\w[\w.-]+[._-]`)
+
+// FurtherKeys returns a step for each of some words that is missing from a family of keys in an input. It adds a copy of
+// the line of a relative, one with a number if there is any.
+func (s *Space) FurtherKeys(words []string) (steps []Step) {
+	for _, in := range s.texts() {
+		if in.read.Format != sample.Pairs {
+			continue
+		}
+		text, relatives, fields := in.read.Text(), map[string]string{}, in.read.Fields
+		for i, f := range fields {
+			stem := keyStem().FindString(f.Text)
+			if f.Column == 1 && stem != "" && i+1 < len(fields) && (relatives[stem] == "" || fields[i+1].Numeric) &&
+				!s.maybeSecret(in, fields[i+1]) {
+				relatives[stem] = f.Text
+			}
+		}
+		for _, word := range words {
+			relative := relatives[keyStem().FindString(word)]
+			at := strings.Index("\n"+text, "\n"+relative)
+			if relative == "" || at < 0 || strings.Contains(text, word) || strings.ContainsAny(word, " \t:=") || s.printed[word] {
+				continue
+			}
+			rest, _, _ := strings.Cut(text[at+len(relative):], "\n")
+			steps = append(steps, in.addingLine("also has the line", at, "%s\n")(word+rest))
 		}
 	}
 	return steps[:min(len(steps), 2*maxEach)]
@@ -139,114 +171,6 @@ func (s *Space) IsNew(text string) bool {
 
 const longestUnit = len("KiB")
 
-// Opening is a place in an input where a text can be added.
-type Opening struct {
-	// Control puts a text there that means nothing to either script. Only if they agree on that does a difference on
-	// another text show anything about that text.
-	Control Step
-	// Fits reports whether a text may stand there.
-	Fits func(text string) bool
-	With func(text string) Step
-	// IsWhole is true if the text takes the place of all that the input said. WasAllClear is true if that was only a
-	// sentence which a script spells out.
-	IsWhole, WasAllClear bool
-}
-
-// Nonsense is the line that means nothing to a script.
-const Nonsense = "alfa bravo charlie delta echo foxtrot"
-
-// Openings returns those of the inputs that gave nothing, and then those of the other texts.
-func (s *Space) Openings() (openings []Opening) {
-	isLong := func(text string) bool { return len(strings.TrimSpace(text)) > longestUnit }
-	add := func(control string, origin Origin, fits func(string) bool, with func(text string) Step) {
-		o := Opening{Control: with(control), Fits: fits, With: with}
-		o.Control.Origin = origin
-		openings = append(openings, o)
-	}
-	for _, in := range s.silent[:min(len(s.silent), maxEach)] {
-		add(Nonsense, FromNothing, isLong, in.addingLine("gives the line", 0, "%s\n"))
-		add(Nonsense, FromNothing, isLong, in.addingLine("gives the line", 0, "alfa %s bravo\n"))
-	}
-	texts := s.texts()
-	for i, in := range texts[:min(len(texts), maxEach)] {
-		if s.isAllClear(in) {
-			add(Nonsense, AsControl, isLong, in.sayingOnly)
-			openings[len(openings)-1].IsWhole, openings[len(openings)-1].WasAllClear = true, true
-		} else if in.Class == experiment.Program && i < maxEach/2 {
-			// A program that has nothing to list may say so in a sentence.
-			add(Nonsense, AsControl, func(text string) bool { return len(strings.Fields(text)) > 2 }, in.sayingOnly)
-			openings[len(openings)-1].IsWhole = true
-		}
-		last := len(strings.TrimRight(in.read.Text(), "\r\n"))
-		add(Nonsense, AsControl, isLong, in.addingLine("starts with the line", 0, "%s\n"))
-		add(Nonsense, AsControl, isLong, in.addingLine("ends with the line", last, "\n%s"))
-		add(Nonsense, AsControl, isLong, in.addingLine("ends with the line", last, "\nalfa %s bravo"))
-		add("q", AsControl, func(text string) bool { return !isLong(text) }, in.endingLines)
-	}
-	// A script that has learnt to expect "not available" for a measurement shows that its source says it.
-	isShort := func(text string) bool {
-		return len(text) <= longestState && (!strings.ContainsAny(text, "%$/={}\\") || text == "N/A")
-	}
-	columns := map[string]bool{}
-	for at, f := range s.fields {
-		column := fmt.Sprint(at.in.name, f.Column, f.Key)
-		if !f.Kind.IsQuantity() || f.Column == 0 || at.in.Class == experiment.File || at.in.next != nil || columns[column] ||
-			len(columns) == maxEach {
-			continue
-		}
-		columns[column] = true
-		add("alfa bravo", AsControl, isShort, func(text string) Step {
-			step := at.says(f.Text+f.Unit, text, splice{at.in, at.in.read.SetWhole(at.at, text)})
-			step.Origin = FromScript
-			return step
-		})
-	}
-	return openings
-}
-
-func (s *source) addingLine(verb string, at int, layout string) func(text string) Step {
-	return func(text string) Step {
-		added := fmt.Sprintf(layout, text)
-		shown := quote.Text(strings.TrimSpace(added))
-		return Step{
-			Input: s.name, After: shown, What: fmt.Sprint(s.name, " ", verb, " ", shown), Origin: FromScript,
-			splices: []splice{{s, sample.Splice{Start: at, End: at, Text: added}}},
-		}
-	}
-}
-
-// isAllClear reports whether all that an input says is one sentence which the code spells out, such as "no pools available".
-// Like silence, that shows nothing of what the source says on another day.
-func (s *Space) isAllClear(in *source) bool {
-	text := strings.TrimSpace(in.read.Text())
-	return strings.Contains(text, " ") && !strings.Contains(text, "\n") && strings.Contains(s.hints.Code, text)
-}
-
-func (s *source) sayingOnly(text string) Step {
-	if strings.HasPrefix(text, " ") {
-		text = "alfa" + text // A script may strip the blank that its pattern starts with.
-	}
-	before, after := quote.Text(strings.TrimSpace(s.read.Text())), quote.Text(strings.TrimSpace(text))
-	return Step{
-		Input: s.name, Before: before, After: after, What: fmt.Sprint(s.name, " says ", after, " in place of ", before),
-		Origin: FromNothing, splices: []splice{{s, sample.Splice{End: len(s.read.Text()), Text: text + "\n"}}},
-	}
-}
-
-// endingLines puts a text, such as a unit, after each number that ends a line.
-func (s *source) endingLines(text string) Step {
-	step := Step{
-		Input: s.name, After: quote.Text(text), Origin: FromScript,
-		What: fmt.Sprintf("%s has %s after the numbers that end its lines", s.name, quote.Text(text)),
-	}
-	for at, f := range s.read.Fields {
-		if f.Numeric && f.Unit == "" && (at+1 == len(s.read.Fields) || s.read.Fields[at+1].Group != f.Group) {
-			step.splices = append(step.splices, splice{s, s.read.SetWhole(at, f.Text+text)})
-		}
-	}
-	return step
-}
-
 // Warnings returns a step for each program, in which it also prints a warning on its standard error.
 func (s *Space) Warnings() (steps []Step) {
 	for _, in := range slices.Concat(s.sources, s.silent) {
@@ -263,4 +187,19 @@ func (s *Space) Warnings() (steps []Step) {
 		}
 	}
 	return steps
+}
+
+// Answering returns the step in which a program answers a call that the plan does not hold, with a meaningless line or
+// with a failure.
+func Answering(call spec.Call, fails bool) Step {
+	name := shortened(strings.Join(append([]string{call.Program}, call.Args...), " "))
+	edit := experiment.AnswerOthers{Program: call.Program, Out: Nonsense + "\n"}
+	step := Step{Input: name, After: quote.Text(Nonsense), Origin: FromNothing, setting: "the other calls of " + call.Program}
+	step.What = name + " gives the line " + step.After
+	if fails {
+		edit.Out, edit.Status = "", 1
+		step.After, step.What = "a failure", name+" fails"
+	}
+	step.edits = []experiment.Edit{edit}
+	return step
 }

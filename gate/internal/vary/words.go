@@ -196,6 +196,7 @@ func (s *source) otherRows() (steps []Step) {
 	}
 	last := items[len(items)-1]
 	add("one row more", last.Repeat)
+	steps[0].edits = askingAboutCopiesOf(last)
 	add("one row fewer, its last", last.Remove)
 	if len(items) > 1 {
 		add("one row fewer, its first", items[0].Remove)

@@ -36,3 +36,11 @@ func TestATestOfTheStartOfALineIsAPattern(t *testing.T) {
 		t.Errorf("got %q, want %q", s.Patterns, want)
 	}
 }
+
+func TestWhatDescribesAnOptionIsNoConstant(t *testing.T) {
+	var s Set
+	s.Program("add('--mode', dest='MODE',\n  help='wait 9 s', default='fast')\naction='stop'", Python)
+	if want := []string{"--mode", "fast", "stop"}; !slices.Equal(s.Words, want) || len(s.Numbers) > 0 {
+		t.Errorf("got %q and %v, want %q", s.Words, s.Numbers, want)
+	}
+}

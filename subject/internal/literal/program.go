@@ -23,7 +23,9 @@ const (
 var (
 	prefix  = content.Pattern(`(?i)\b(?:[rbuf]|r[bf]|[bf]r)$`)
 	inBrace = content.Pattern(`\{\{|\{([^{}:!]*(?:!=[^{}:!]*)*)(?:[^{}]|\{[^{}]*\})*\}`)
-	quoting = strings.NewReplacer(`\"`, `"`, `\'`, `'`, `\\`, `\`)
+	// parserKeyword matches the start of an argument that describes an option, and is never compared with an input.
+	parserKeyword = content.Pattern(`[(,\s](?:help|dest|action|metavar|usage|epilog)=$`)
+	quoting       = strings.NewReplacer(`\"`, `"`, `\'`, `'`, `\\`, `\`)
 )
 
 // Program reads a whole program.
@@ -62,8 +64,9 @@ func (s *Set) Program(text string, dialect Dialect) {
 			if dialect == Python && strings.HasSuffix(code.String(), ".startswith(") {
 				s.lineStart(inner)
 			}
+			isForAParser := dialect == Python && brackets > 0 && parserKeyword().MatchString(text[max(0, i-20):i])
 			flush()
-			if dialect != Python || brackets > 0 || !standsAlone(text, i-len(flags), next) {
+			if !isForAParser && (dialect != Python || brackets > 0 || !standsAlone(text, i-len(flags), next)) {
 				s.pythonString(inner, flags)
 			}
 		case b == '/' && dialect == Awk && strings.IndexByte("\n(,~!{};&|'", last) >= 0:

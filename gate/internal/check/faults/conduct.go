@@ -17,6 +17,9 @@ type Conduct struct {
 	Sign         string // the first sign of trouble that it gave
 	// PublishesSign is set if there is a sign besides stderr and the exit code, which any crash gives too.
 	PublishesSign bool
+	ExitIsSign    bool
+	// Flags holds the keys of its usual output whose values may tell of the trouble.
+	Flags []string
 }
 
 // Coped reports whether the script ran to its end, and gave output that can be read.
@@ -34,20 +37,21 @@ func Inspect(leg check.Leg, e check.Evidence) (c Conduct) {
 	c.Crash, c.Place = t.crashIn(e.Result)
 	c.Invalid = t.badOutput(e.Healthy, e.Result)
 	if isFault {
-		c.Sign = t.signOrCodeIn(e.Result)
+		found := t.withCodesAsSigns(e.Result)
+		c.Sign, c.Flags, c.ExitIsSign = found.sign, found.flags, t.exitIsSign(e.Healthy, e.Result)
 	}
 	if c.Sign != "" {
 		quiet := *e.Result
 		quiet.Stderr, quiet.Exit = e.Healthy.Stderr, e.Healthy.Exit
-		c.PublishesSign = t.signOrCodeIn(&quiet) != ""
+		c.PublishesSign = t.withCodesAsSigns(&quiet).sign != ""
 	}
 	return c
 }
 
-func (t trial) signOrCodeIn(run *spec.Result) string {
-	contrast := t.compareRuns(t.Healthy, run)
-	if len(contrast.codes) > 0 {
-		contrast.addSign(contrast.codes[0].Difference)
+func (t trial) withCodesAsSigns(run *spec.Result) contrast {
+	found := t.compareRuns(t.Healthy, run)
+	for _, code := range found.codes {
+		found.addSign(code.Difference)
 	}
-	return contrast.sign
+	return found
 }

@@ -77,6 +77,7 @@ var (
 type contrast struct {
 	sign     string       // the first sign of trouble
 	codes    []codeChange // each is a sign or a change; see sortCodes
+	flags    []string     // the keys of the values that are signs, or may be
 	changed  compare.Summary
 	lost     compare.Summary
 	spoiled  string // what is wrong with an output as a whole
@@ -143,9 +144,7 @@ func (s *signs) compareRuns(healthy, run *spec.Result) (c contrast) {
 
 // signOutsideData looks at the exit code, stderr and the logs.
 func (s *signs) signOutsideData(healthy, run *spec.Result) string {
-	isUnseen := s.Environment.IgnoresExit() && !s.Stdout.ReportsStatus() && !compare.IsBlank(run.Stdout.Data)
-	if run.Exit != 0 && !run.EndedOnRequest() && !isUnseen &&
-		(run.Exit != healthy.Exit || s.Fault.Kind.Group == vary.Broken && run == s.Result) {
+	if s.exitIsSign(healthy, run) {
 		return "it " + check.Ending(run)
 	}
 	if line := compare.NewLine(healthy.Stderr.Data, run.Stderr.Data); line != "" && !s.Environment.DropsStderr() {
@@ -161,6 +160,12 @@ func (s *signs) signOutsideData(healthy, run *spec.Result) string {
 		}
 	}
 	return ""
+}
+
+func (s *signs) exitIsSign(healthy, run *spec.Result) bool {
+	isUnseen := s.Environment.IgnoresExit() && !s.Stdout.ReportsStatus() && !compare.IsBlank(run.Stdout.Data)
+	return run.Exit != 0 && !run.EndedOnRequest() && !isUnseen &&
+		(run.Exit != healthy.Exit || s.Fault.Kind.Group == vary.Broken && run == s.Result)
 }
 
 // signInLogs looks for new words in a log, and in a file that a healthy run does not write.

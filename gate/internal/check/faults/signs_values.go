@@ -90,6 +90,9 @@ func shiftedItems(all []format.Difference) func(key string) bool {
 }
 
 func (c *contrast) addSign(d format.Difference) {
+	if d.Kind == format.Changed {
+		c.flags = append(c.flags, d.Key)
+	}
 	c.sign = cmp.Or(c.sign, quote.Clip(d.Key)+" is "+quote.Clip(format.Spell(d.Got)))
 }
 
@@ -113,6 +116,9 @@ func (s *signs) sortChange(c *contrast, output string, d format.Difference) {
 	case isNumber && (wasNumber || d.Want == nil) && s.mayBeCode(want, got):
 		c.codes = append(c.codes, codeChange{d, output, want, got})
 	case wasNumber && isNumber && (sample.IsTime(want) && math.Abs(got/want-1) < 1e-6 || s.mayBeWait(want, got)):
+	case isText:
+		c.flags = append(c.flags, d.Key) // It may be a code in quotes.
+		c.changed.Add(d)
 	default:
 		c.changed.Add(d)
 	}
