@@ -166,7 +166,7 @@ func (e expectedOutputs) judgeSample(output *plan.OutputDraft, document *format.
 	const advice = "so a wrong column or unit may go unnoticed; add a leg that is recorded on a busier host, or put " +
 		"distinct numbers in the samples and run the trusted script with --update"
 	if total > 0 && counts[0] == total || counts[most] > 1 && 2*counts[most] > total {
-		e.note("the samples are too alike to show a mistake: %d of the %d values in %s are %v, "+advice,
+		e.note("the samples are too alike to show a mistake: %d of the %d steady values in %s are %v, "+advice,
 			counts[most], total, name, most)
 	}
 }

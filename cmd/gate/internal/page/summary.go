@@ -149,7 +149,9 @@ func nextStep(v *verdict.Verdict) string {
 	case v.Partial:
 		return "This verdict is partial, and cannot be adopted. Run the whole plan, without `--leg`, `--update`, " +
 			"`--replay` or `--variations 0`."
-	case v.CheckedNoData():
+	case v.NoData:
+		return "Add a leg in which the script gives data, as `gate record --leg NAME` does on a day when there is some."
+	case v.Unchecked:
 		return "Nothing has checked the script's data. `gate record` on a trusted version saves what it must give."
 	case v.Counts.Warned > 0:
 		return "Read the warnings, and what is not proven." + adopt

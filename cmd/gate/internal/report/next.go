@@ -24,7 +24,9 @@ func nextStep(v *verdict.Verdict, view View) string {
 		return "read what was updated, and run this again without --update"
 	case v.Partial:
 		return "run the whole plan, for a verdict that can be adopted"
-	case v.NoData || v.Unchecked:
+	case v.NoData:
+		return "add a leg in which the script gives data, as `gate record --leg NAME` does on a day when there is some"
+	case v.Unchecked:
 		return "nothing has checked the script's data; `gate record` on a trusted version saves what it must give"
 	case isTrusted && view.Saved != "" && v.Subject.Dest != "":
 		return "unless production has this script already, `gate adopt " + shellWord(view.Saved) + "` installs it at " +
