@@ -50,7 +50,7 @@ func (r *run) compareOnVariations(ctx context.Context, jobRunner *runner.Runner,
 	for i, leg := range legs {
 		setup := variations.Setup{
 			Lab: &jobRunner.Lab, Seed: cmp.Or(r.options.Seed, defaultSeed), Most: (most - total.Run) / (len(legs) - i),
-			ListsAll: r.options.Update,
+			ListsAll: r.options.Update, IndentationMatters: r.indentationMatters(),
 			Baseline: jobRunner.ToVary(leg, *jobRunner.Baseline, baseline), Subject: jobRunner.ToVary(leg, jobRunner.Subject, subject),
 		}
 		if leg.RunFor > 0 {
@@ -130,8 +130,9 @@ func (r *run) addVariations(total *verdict.Variations, leg *plan.Leg, result *va
 	for _, module := range result.Modules {
 		r.findings.Add(runner.Findings{Modules: []runner.Module{{Load: module, Given: evidence.IsGiven(leg.Given, module.Path)}}})
 	}
-	if result.ChangesModule {
-		r.notProven("a module has changed, and the lines of modules are not counted, so nothing shows that its changed lines ran")
+	for _, name := range result.Uncounted {
+		r.notProven(fmt.Sprintf("the module %s has changed, and its lines could not be followed, so nothing shows that "+
+			"the changed ones ran", quote.Valid(name)))
 	}
 	if result.Reworded != nil {
 		r.notProven(fmt.Sprintf("in the leg %q the status text is worded otherwise than the baseline's, "+

@@ -29,8 +29,8 @@ type Coverer interface {
 }
 
 // Cover returns a copy of a source that behaves as it does, and appends to a file which lines it runs. The file must
-// exist. Each line is reported before it runs, so none is lost to an exit, an exec or a kill. An error says nothing
-// against the script: the caller does without.
+// exist. Each line is reported before it runs, so none is lost to an exit, an exec or a kill. The source may be that
+// of a module of the script, with a file of its own. An error says nothing against the script: the caller does without.
 func Cover(ctx context.Context, l Language, r *lang.Reading, source []byte, report string) (Covered, error) {
 	coverer, covers := l.(Coverer)
 	switch {

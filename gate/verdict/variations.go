@@ -74,6 +74,15 @@ type Coverage struct {
 	NeverRan []int `json:"never_ran"` // lines of the subject
 	// RemovedNeverRan holds lines of the baseline.
 	RemovedNeverRan []int `json:"removed_never_ran,omitempty"`
+	// Modules holds those in which a changed line never ran. The counts include every module.
+	Modules []ModuleLines `json:"modules,omitempty"`
+}
+
+// ModuleLines lists the changed lines of a module that never ran, as Coverage does those of the script.
+type ModuleLines struct {
+	Path            string `json:"path"` // from the script's folder
+	NeverRan        []int  `json:"never_ran"`
+	RemovedNeverRan []int  `json:"removed_never_ran,omitempty"`
 }
 
 // String says the difference in one sentence.

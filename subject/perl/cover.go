@@ -11,12 +11,14 @@ import (
 )
 
 // hook has Perl call DB::DB before each statement, as perldebguts describes. In $^P, 2 asks for that, and 4 keeps the
-// first statement of a short block from being optimised out of sight. What is loaded after the script is compiled runs
-// at full speed. It loads no module, keeps no descriptor, and gives the next line its number back.
-const hook = `BEGIN { my ($file, @seen) = __FILE__; sub DB::DB { my (undef, $in, $line) = caller; ` +
-	`return if $in ne $file || $seen[$line]++; local ($!, $^E, $^W); ` +
-	`open(my $report, ">>:unix", pack("H*", "%x")) or return; syswrite($report, "$line\n"); return } ` +
-	`$^P = 6; $DB::trace = $DB::trace = 1 } INIT { $^P = 0 }` + "\n#line %d"
+// first statement of a short block from being optimised out of sight. What is loaded after the file is compiled runs
+// at full speed. A script and its modules share the function, and each adds its own report to a table. It loads no
+// module, keeps no descriptor, and gives the next line its number back.
+const hook = `{ my $flags; BEGIN { $DB::gate{+__FILE__} = $DB::gate{+__FILE__} = [pack("H*", "%x")]; ` +
+	`defined &DB::DB or *DB::DB = sub { my (undef, $in, $line) = caller; my $seen = $DB::gate{$in} or return; ` +
+	`return if !$line || $seen->[$line]++; local ($!, $^E, $^W); ` +
+	`open(my $report, ">>:unix", $seen->[0]) or return; syswrite($report, "$line\n"); return }; ` +
+	`$flags = $^P; $^P = 6; $DB::trace = $DB::trace = 1 } UNITCHECK { $^P = $flags } }` + "\n#line %d"
 
 // Cover implements subject.Coverer. It leaves the script's own text as it is, so a wrong guess at its syntax can only
 // make the list of statements wrong.

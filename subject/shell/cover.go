@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"slices"
 	"strings"
 
@@ -19,9 +20,10 @@ import (
 // `set -e` nor a trap on ERR sees it fail. It starts no process, and keeps no descriptor.
 
 // probeFunction is given the last status, the probe's number, and a word if it has reported already. Under `set -a` it
-// does not remember that, since the variable would be exported.
-const probeFunction = `_gate_ran() { case $3 in "") command echo "$2" 2>&- >>%s; ` +
-	`case $- in *a*) ;; *) eval "_gate_$2=1";; esac;; esac; return "$1"; }; `
+// does not remember that, since the variable would be exported. The names end in a tag for the report, since a script and
+// a file that it sources each have their own.
+const probeFunction = `_gate_ran_%[1]s() { case $3 in "") command echo "$2" 2>&- >>%[2]s; ` +
+	`case $- in *a*) ;; *) eval "_gate_${2}_%[1]s=1";; esac;; esac; return "$1"; }; `
 
 var (
 	// fragile matches the variables that any command changes, and that a probe cannot put back.
@@ -69,9 +71,10 @@ func (Language) Cover(_ context.Context, r *lang.Reading, source []byte, report 
 	probes := slices.DeleteFunc(c.probes, func(p *probe) bool { return len(p.lines) == 0 })
 	slices.SortStableFunc(probes, func(a, b *probe) int { return a.offset - b.offset })
 
-	setUp := fmt.Sprintf(probeFunction, quoted(report))
+	tag := fmt.Sprintf("%x", crc32.ChecksumIEEE([]byte(report)))
+	setUp := fmt.Sprintf(probeFunction, tag, quoted(report))
 	if isBash(r) && sharesFunction().Match(source) {
-		setUp += "export -f _gate_ran; "
+		setUp += "export -f _gate_ran_" + tag + "; "
 	}
 	isTraced := traces().Match(source) || slices.ContainsFunc(r.Interpreter.Flags, func(flag string) bool {
 		return strings.HasPrefix(flag, "-") && strings.Contains(flag, "x")
@@ -84,7 +87,7 @@ func (Language) Cover(_ context.Context, r *lang.Reading, source []byte, report 
 	}
 	for i, p := range probes {
 		out.Write(source[from:p.offset])
-		out.WriteString(p.code(i+1, isTraced))
+		out.WriteString(p.code(i+1, tag, isTraced))
 		from = p.offset
 	}
 	out.Write(source[from:])
@@ -109,8 +112,8 @@ type probe struct {
 	lines    []int  // the first of each statement that runs if it does
 }
 
-func (p *probe) code(number int, isTraced bool) string {
-	call := fmt.Sprintf(`_gate_ran "$?" %d "${_gate_%[1]d-}"`, number)
+func (p *probe) code(number int, tag string, isTraced bool) string {
+	call := fmt.Sprintf(`_gate_ran_%[1]s "$?" %[2]d "${_gate_%[2]d_%[1]s-}"`, tag, number)
 	if p.operator == "" {
 		call += " && :"
 	}

@@ -42,8 +42,8 @@ type Edit interface {
 type Observation struct {
 	*spec.Result
 	Took time.Duration // zero if the evidence was kept earlier
-	// Report is what the script wrote to the file of the edit [Report].
-	Report []byte
+	// Reports holds what the script wrote to the file of each edit [Report], by its path.
+	Reports map[string][]byte
 }
 
 // Lab runs the experiments of one plan. It is safe for concurrent use.
@@ -65,9 +65,10 @@ func (l *Lab) Run(ctx context.Context, e Experiment) (o Observation, err error) 
 	if place := l.placeOf(e); place != nil && err == nil {
 		o.Result = nameOwnFiles(o.Result, place, e.Leg)
 	}
+	o.Reports = map[string][]byte{}
 	for _, edit := range e.Edits {
 		if report, asked := edit.(Report); asked && err == nil {
-			o.Report = report.take(o.Result)
+			o.Reports[report.Path] = report.take(o.Result)
 		}
 	}
 	return o, err

@@ -281,8 +281,8 @@ func TestAReportLeavesNoTrace(t *testing.T) {
 	source.answer, want.Earlier = run("/report", "/out"), []spec.Result{run("/out")}
 	source.answer.Earlier = []spec.Result{run("/report", "/out")}
 	o, err := lab.Run(t.Context(), e.With(e.Role, Report{"/report"}))
-	if err != nil || string(o.Report) != "/report" || !reflect.DeepEqual(*o.Result, want) {
-		t.Errorf("got %q in %+v, %v", o.Report, o.Result, err)
+	if err != nil || string(o.Reports["/report"]) != "/report" || !reflect.DeepEqual(*o.Result, want) {
+		t.Errorf("got %q in %+v, %v", o.Reports, o.Result, err)
 	}
 	if s := source.asked.Spec; !slices.Contains(s.Collect, "/report") || *s.Given[0].Mode != 0o666 {
 		t.Errorf("it asked for %+v", s)

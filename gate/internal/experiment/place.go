@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"io/fs"
 	"maps"
 	"os"
 	"slices"
@@ -39,6 +40,22 @@ func putInPlace(s *spec.Spec, place *evidence.Place, source []byte) {
 			s.Given = append(s.Given, file)
 		}
 	}
+}
+
+// ReplaceModule gives the script another text for one of its modules, wherever that is put.
+type ReplaceModule struct {
+	Path string // its own
+	Data []byte
+	Mode fs.FileMode
+}
+
+// Apply implements Edit.
+func (e ReplaceModule) Apply(s *spec.Spec) {
+	module := spec.Given{Path: e.Path, Data: e.Data, Mode: &e.Mode}
+	if i := slices.IndexFunc(s.Given, func(g spec.Given) bool { return g.From == e.Path }); i >= 0 {
+		module.Path = s.Given[i].Path
+	}
+	replaceGiven(s, module)
 }
 
 // nameOwnFiles has a result name each file that was put in place by its own path, which is where the checks find it.

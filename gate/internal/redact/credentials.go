@@ -119,6 +119,9 @@ func ReplaceMadeUp(text, mark string) string {
 	return madeUpValue().ReplaceAllLiteralString(text, mark)
 }
 
+// HoldsMadeUp reports whether a text has a made-up value in it.
+func HoldsMadeUp(text string) bool { return madeUpValue().MatchString(text) }
+
 // StandsFor reports whether a text has made-up values, and is otherwise the same as another.
 func StandsFor(text, original string) bool {
 	parts := madeUpValue().Split(text, -1)

@@ -13,6 +13,7 @@ import (
 	"github.com/gate/gate/gate/internal/live"
 	"github.com/gate/gate/gate/internal/pathset"
 	"github.com/gate/gate/gate/internal/redact"
+	"github.com/gate/gate/gate/internal/variations"
 	"github.com/gate/gate/gate/plan"
 	"github.com/gate/gate/sandbox/spec"
 )
@@ -101,7 +102,7 @@ func (r *Runner) run(ctx context.Context, x experiment.Experiment) (*spec.Result
 	defer r.mu.Unlock()
 	old := r.totals[x.Leg.Name]
 	r.totals[x.Leg.Name] = Totals{
-		max(old.Longest, o.Took), old.CutOff || o.Stopped != "" && !forFaults, append(old.Reports, o.Report...),
+		max(old.Longest, o.Took), old.CutOff || o.Stopped != "" && !forFaults, append(old.Reports, o.Reports[variations.ReportPath]...),
 	}
 	return o.Result, nil
 }

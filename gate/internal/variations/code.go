@@ -9,6 +9,7 @@ import (
 
 	"github.com/gate/gate/gate/internal/excerpt"
 	"github.com/gate/gate/gate/internal/lists"
+	"github.com/gate/gate/gate/internal/redact"
 	"github.com/gate/gate/gate/verdict"
 	"github.com/gate/gate/subject"
 )
@@ -18,12 +19,14 @@ import (
 // ReportPath is the file, in a sandbox, to which a copy of a script reports its lines.
 const ReportPath = "/tmp/gate-covered-lines"
 
-// Code is the text of a script.
+// Code is the text of a script, or of a module.
 type Code struct {
 	Source []byte
 	// Covered is nil if there is no copy that reports its lines.
 	Covered *subject.Covered
 
+	// modules holds those of a script that have changed, in any leg so far.
+	modules []*changedModule
 	changed []subject.Lines
 	ran     map[int]bool
 	memory  memory
@@ -47,6 +50,14 @@ func MarkChanges(baseline, subject *Code, indentationMatters bool) {
 		return lists.Map(excerpt.Lines(string(c.Source)), lineKey(indentationMatters))
 	}
 	old, now := linesOf(baseline), linesOf(subject)
+	for i, line := range old {
+		// The baseline's copy has made-up values in place of its secrets.
+		if redact.HoldsMadeUp(line) {
+			if at := slices.IndexFunc(now, func(own string) bool { return redact.StandsFor(line, own) }); at >= 0 {
+				old[i] = now[at]
+			}
+		}
+	}
 	written := func(lines []string) int {
 		return len(slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return line == "" }))
 	}
@@ -129,6 +140,18 @@ func Coverage(baseline, subject *Code) *verdict.Coverage {
 	total.NeverRan = count(subject)
 	if !baseline.uncounted {
 		total.RemovedNeverRan = count(baseline)
+	}
+	for _, ours := range subject.modules {
+		lines := verdict.ModuleLines{Path: ours.name, NeverRan: []int{}}
+		if !ours.uncounted {
+			lines.NeverRan = count(ours.Code)
+		}
+		if theirs := baseline.module(ours.name); theirs != nil && !theirs.uncounted && !baseline.uncounted {
+			lines.RemovedNeverRan = count(theirs.Code)
+		}
+		if len(lines.NeverRan)+len(lines.RemovedNeverRan) > 0 {
+			total.Modules = append(total.Modules, lines)
+		}
 	}
 	return total
 }

@@ -11,11 +11,18 @@ import (
 
 // This file builds on the variations that lead a script to lines which had not run.
 
+// newLines holds those of a script, or of one of its modules, that ran for the first time.
+type newLines struct {
+	side  *side
+	code  *Code
+	lines []int
+}
+
 // learnFrom counts the lines of a variation as run, and builds on it if any are new.
 func (s *search) learnFrom(n *node, runs [2]run) {
 	const deepest = 3
 	rank, reached := s.noteLines(runs)
-	if reached[ofBaseline] == nil && reached[ofSubject] == nil || n.fault != nil || n.depth >= deepest {
+	if reached == nil || n.fault != nil || n.depth >= deepest {
 		return
 	}
 	n.depth++
@@ -26,29 +33,33 @@ func (s *search) learnFrom(n *node, runs [2]run) {
 }
 
 // noteLines returns the lines that each script reached for the first time, and how much may lie beyond them.
-func (s *search) noteLines(runs [2]run) (rank int, reached [2][]int) {
+func (s *search) noteLines(runs [2]run) (rank int, reached []newLines) {
 	rank = last
 	for i, side := range s.sides {
-		code := side.Code
-		for _, line := range runs[i].lines {
-			if !code.ran[line] {
-				code.ran[line], reached[i] = true, append(reached[i], line)
+		for code, lines := range side.Code.split(runs[i].lines) {
+			lines = slices.DeleteFunc(lines, func(line int) bool { return code.ran[line] })
+			if len(lines) == 0 {
+				continue
 			}
-		}
-		switch {
-		case code.leadsTo(code.changed, reached[i]):
-			rank = soon
-		case slices.ContainsFunc(reached[i], code.isChanged) && len(code.changed) < len(code.Covered.Statements)/2:
-			rank = min(rank, usual)
-		case reached[i] != nil && code.leadsTo(code.Covered.Statements, reached[i]):
-			rank = min(rank, later)
+			for _, line := range lines {
+				code.ran[line] = true
+			}
+			reached = append(reached, newLines{side, code, lines})
+			switch {
+			case code.leadsTo(code.changed, lines):
+				rank = soon
+			case slices.ContainsFunc(lines, code.isChanged) && len(code.changed) < len(code.Covered.Statements)/2:
+				rank = min(rank, usual)
+			case code.leadsTo(code.Covered.Statements, lines):
+				rank = min(rank, later)
+			}
 		}
 	}
 	return rank, reached
 }
 
 // buildOn tries a variation that reached new lines together with each other such one, and with further changes.
-func (s *search) buildOn(n *node, rank int, reached [2][]int) {
+func (s *search) buildOn(n *node, rank int, reached []newLines) {
 	for i, other := range slices.Backward(s.discoveries) {
 		s.add(ranked(usual, len(s.discoveries)-1-i, 4), n, nil, func() []move { return other.moves })
 	}
@@ -61,11 +72,9 @@ func (s *search) buildOn(n *node, rank int, reached [2][]int) {
 	}
 	// The other words were tried on the lines that ran before.
 	var guarding, words []string
-	for i, side := range s.sides {
-		if reached[i] != nil {
-			guarding = append(guarding, s.textsIn(side, side.Code.guards(reached[i]...))...)
-			words = append(words, subject.Constants(side.Own.Script.Language, side.Code.statementsAt(reached[i])).Words...)
-		}
+	for _, r := range reached {
+		guarding = append(guarding, s.textsIn(r.side, r.code.guards(r.lines...))...)
+		words = append(words, subject.Constants(r.side.Own.Script.Language, r.code.statementsAt(r.lines)).Words...)
 	}
 	guarding = distinct(guarding)
 	s.addBeyond(n, guarding)

@@ -51,6 +51,14 @@ func (c *Code) guards(after ...int) []byte {
 	return slices.Concat(ofChanged, above, further)
 }
 
+// allGuards adds those of the changed modules.
+func (c *Code) allGuards() (text []byte) {
+	for code := range c.split(nil) {
+		text = append(text, code.guards()...)
+	}
+	return text
+}
+
 func holdsAny(statement subject.Lines, lines []int) bool {
 	return slices.ContainsFunc(lines, func(line int) bool { return statement.First <= line && line <= statement.Last })
 }

@@ -78,7 +78,7 @@ func (s *search) sought() (changed, guarding []string) {
 		return slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return !s.hints.Changed[text] })
 	}
 	ours := s.sides[ofSubject]
-	return wholeTexts(onlyChanged(s.hints.Examples), onlyChanged(s.hints.Words)), s.textsIn(ours, ours.Code.guards())
+	return wholeTexts(onlyChanged(s.hints.Examples), onlyChanged(s.hints.Words)), s.textsIn(ours, ours.Code.allGuards())
 }
 
 // textsIn returns what some lines of a script may search for.

@@ -79,11 +79,13 @@ func (s *search) showsNothing(n, on *node, runs [2]run) bool {
 // runsNewChangedLine reports whether a variation leads either script to a changed line that an earlier one does not.
 func (s *search) runsNewChangedLine(earlier, n *node) bool {
 	for i, side := range s.sides {
-		isNew := func(line int) bool {
-			return side.Code.isChanged(line) && !slices.Contains(earlier.traces[i].lines, line)
-		}
-		if slices.ContainsFunc(n.traces[i].lines, isNew) {
-			return true
+		later := slices.DeleteFunc(slices.Clone(n.traces[i].lines), func(line int) bool {
+			return slices.Contains(earlier.traces[i].lines, line)
+		})
+		for code, lines := range side.Code.split(later) {
+			if slices.ContainsFunc(lines, code.isChanged) {
+				return true
+			}
 		}
 	}
 	return false

@@ -1,99 +1,146 @@
 package variations
 
 import (
-	"bytes"
-	"regexp"
+	"context"
+	"fmt"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
 	"slices"
-	"sync"
 
-	"github.com/gate/gate/gate/internal/redact"
+	"github.com/gate/gate/sandbox"
+	"github.com/gate/gate/subject"
+	"github.com/gate/gate/subject/lang"
 )
 
-// This file leaves out the parts of a shared library that neither script uses. Their constants say nothing about the
-// inputs, and would take most of the variations.
+// This file counts the lines of the modules that differ between the two scripts.
 
-var (
-	// definition matches the first line of a function or a class, in any of the languages.
-	definition = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(?:(?:async def|def|class|sub|function) +(\w+)|(\w+) *\(\))`)
-	})
-	// notACall matches a comment, and a list of names such as Perl exports.
-	notACall = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^\s*#.*|\bqw\([^)]*\)`) })
+// changedModule is one of those. Its source lacks the definitions that its script never names.
+type changedModule struct {
+	*Code
+	name, path string
+	mode       fs.FileMode
+	offset     int // is added to its lines, where they stand in one list with the script's
+}
+
+const (
+	// linesOfOneFile is more than a source has that is small enough to be covered.
+	linesOfOneFile = 1 << 23
+	// mostModules bounds the copies of one script's modules, which every run is given.
+	mostModules = 16
 )
 
-// section is a definition, or the code between two of them, which has no name.
-type section struct {
-	name   string
-	text   []byte
-	isUsed bool
+func (m *changedModule) report() string { return fmt.Sprint(ReportPath, "-", m.offset/linesOfOneFile) }
+
+func (c *Code) module(name string) *changedModule {
+	if i := slices.IndexFunc(c.modules, func(m *changedModule) bool { return m.name == name }); i >= 0 {
+		return c.modules[i]
+	}
+	return nil
 }
 
-// sectionsOf ends a definition at the next line that is not indented.
-func sectionsOf(source []byte) (all []*section) {
-	for line := range bytes.Lines(source) {
-		if match := definition().FindSubmatch(line); match != nil {
-			all = append(all, &section{name: string(match[1]) + string(match[2])})
-		} else if len(all) == 0 || all[len(all)-1].name != "" && !bytes.ContainsAny(line[:1], " \t\r\n#{})") {
-			all = append(all, &section{})
-		}
-		last := all[len(all)-1]
-		last.text = append(last.text, line...)
-	}
-	return all
-}
-
-// usedParts returns each library without the definitions that are never named: not by the callers, not by the code
-// outside its definitions, and not by a definition that is.
-func usedParts(libraries, callers [][]byte) (used [][]byte) {
-	sections, byName, waiting := make([][]*section, len(libraries)), map[string][]*section{}, slices.Clone(callers)
-	for i, library := range libraries {
-		sections[i] = sectionsOf(library)
-		for _, s := range sections[i] {
-			byName[s.name] = append(byName[s.name], s)
-		}
-	}
-	use := func(name string) {
-		for _, s := range byName[name] {
-			s.isUsed, waiting = true, append(waiting, s.text)
-		}
-		delete(byName, name)
-	}
-	use("")
-	for i := 0; i < len(waiting); i++ {
-		for _, name := range identifier().FindAll(notACall().ReplaceAll(waiting[i], nil), -1) {
-			use(string(name))
-		}
-	}
-	for _, all := range sections {
-		var text []byte
-		for _, s := range all {
-			if s.isUsed {
-				text = append(text, s.text...)
+// split yields the script and each of its changed modules, with its share of some lines.
+func (c *Code) split(lines []int) iter.Seq2[*Code, []int] {
+	return func(yield func(*Code, []int) bool) {
+		for _, part := range append([]*changedModule{{Code: c}}, c.modules...) {
+			var own []int
+			for _, line := range lines {
+				if line/linesOfOneFile == part.offset/linesOfOneFile {
+					own = append(own, line-part.offset)
+				}
 			}
-		}
-		used = append(used, text)
-	}
-	return used
-}
-
-// textsOf returns the code of each script, which starts with its own source. A module that only one has is kept whole.
-func textsOf(sides [2]*side) (texts [2][][]byte) {
-	var shared [][]byte
-	for i, s := range sides {
-		texts[i] = [][]byte{s.Code.Source}
-		for _, module := range s.modules {
-			if !slices.ContainsFunc(sides[1-i].modules, func(other []byte) bool { return isSameModule(module, other) }) {
-				texts[i] = append(texts[i], module)
-			} else if i == ofBaseline {
-				shared = append(shared, module)
+			if !yield(part.Code, own) {
+				return
 			}
 		}
 	}
-	shared = usedParts(shared, slices.Concat(texts[:]...))
-	return [2][][]byte{append(texts[0], shared...), append(texts[1], shared...)}
 }
 
-// isSameModule allows for the made-up secrets in a baseline's copy.
-func isSameModule(a, b []byte) bool {
-	return bytes.Equal(a, b) || redact.StandsFor(string(a), string(b)) || redact.StandsFor(string(b), string(a))
+// nameOfModule returns a path from the script's folder, by which the modules of the two scripts are paired.
+func (s *side) nameOfModule(path string) string {
+	name, _ := filepath.Rel(filepath.Dir(sandbox.Resolve(s.Own.Script.Reading.Path)), path)
+	return name
+}
+
+// coverModules has the changed modules report their lines, unless a script then does otherwise. It replaces the healthy
+// runs with ones that have those lines.
+func (s *search) coverModules(ctx context.Context, healthy *[2]run) error {
+	s.findChangedModules(ctx)
+	for i, side := range s.sides {
+		if side.counted == nil {
+			continue
+		}
+		var own run
+		if err := s.runAll(ctx, s.briefJob(side, &own).reporting(side.covered, side.counted...)); err != nil {
+			return err
+		}
+		// The top of a module runs when it is loaded, so a copy that reports nothing has not been.
+		isSilent := func(m *changedModule) bool {
+			return !slices.ContainsFunc(own.lines, func(line int) bool { return line/linesOfOneFile == m.offset/linesOfOneFile }) &&
+				side.Own.Script.Language.Traits().Name != "shell"
+		}
+		isFaithful := own.Exit == healthy[i].Exit && side.conduct(variation{}, own.Result).Coped()
+		for _, m := range side.counted {
+			m.uncounted = m.uncounted || side.covered == nil || !isFaithful || isSilent(m)
+		}
+		if isFaithful {
+			healthy[i] = own
+		} else {
+			side.counted = nil
+		}
+	}
+	for _, m := range s.sides[ofSubject].Code.modules {
+		if m.uncounted {
+			s.result.Uncounted = append(s.result.Uncounted, m.name)
+		}
+	}
+	return nil
+}
+
+// findChangedModules takes a module that only the subject has for one that was empty.
+func (s *search) findChangedModules(ctx context.Context) {
+	theirs, ours := s.sides[ofBaseline], s.sides[ofSubject]
+	var used [2][][]byte
+	for at, source := range ours.modules {
+		if slices.ContainsFunc(theirs.modules, func(old []byte) bool { return isSameModule(old, source) }) {
+			continue
+		}
+		if used[ofSubject] == nil {
+			for i, side := range s.sides {
+				used[i] = usedParts(side.modules, [][]byte{side.Code.Source})
+			}
+		}
+		name, old := ours.nameOfModule(ours.paths[at]), NewCode(nil, nil)
+		isKnown := ours.Code.module(name) != nil
+		if i := slices.IndexFunc(theirs.paths, func(path string) bool { return theirs.nameOfModule(path) == name }); i >= 0 {
+			old = theirs.count(ctx, i, used[ofBaseline][i])
+		}
+		if now := ours.count(ctx, at, used[ofSubject][at]); !isKnown {
+			MarkChanges(old, now, s.setup.IndentationMatters)
+		}
+	}
+}
+
+// count adds a module to those that report their lines, if it can.
+func (s *side) count(ctx context.Context, index int, used []byte) *Code {
+	path, script := s.paths[index], s.Own.Script
+	m := s.Code.module(s.nameOfModule(path))
+	if m == nil {
+		m = &changedModule{Code: NewCode(used, nil), name: s.nameOfModule(path), path: path}
+		s.Code.modules = append(s.Code.modules, m)
+		m.offset, m.uncounted = len(s.Code.modules)*linesOfOneFile, true
+		// A helper may be in another language, or be compiled.
+		language, isShown := subject.Choose(path, lang.Options{})
+		isAlike := language.Traits().Name == script.Language.Traits().Name || !isShown && !slices.Contains(s.modules[index], 0)
+		if info, err := os.Stat(path); err == nil && isAlike && len(s.Code.modules) <= mostModules {
+			if covered, err := subject.Cover(ctx, script.Language, script.Reading, s.modules[index], m.report()); err == nil {
+				m.Covered, m.mode, m.uncounted = &covered, info.Mode().Perm(), false
+			}
+		}
+	}
+	if m.Covered != nil && !slices.Contains(s.counted, m) {
+		s.counted = append(s.counted, m)
+	}
+	return m.Code
 }

@@ -19,7 +19,7 @@ import (
 // run is one run of one script.
 type run struct {
 	*spec.Result
-	lines []int // sorted; nil if they are not known
+	lines []int // sorted, with those of modules after the script's own; nil if they are not known
 	took  time.Duration
 }
 
@@ -34,6 +34,7 @@ type pair struct {
 type job struct {
 	experiment.Experiment
 	covered *subject.Covered
+	modules []*changedModule
 	into    *run
 	memory  *memory // nil if the run must be a new one
 }
@@ -53,13 +54,29 @@ func (p *pair) briefJob(s *side, into *run, edits ...experiment.Edit) job {
 	return p.job(s, into, edits...)
 }
 
-// reporting has a copy run that reports its lines, unless that is nil.
-func (j job) reporting(covered *subject.Covered) job {
-	if covered != nil {
-		j.Experiment, j.covered = j.With(j.Role, experiment.Report{Path: ReportPath}), covered
-		j.Script.Source = covered.Source
+// reporting has a copy run that reports its lines, unless that is nil, and such copies of some modules.
+func (j job) reporting(covered *subject.Covered, modules ...*changedModule) job {
+	if covered == nil {
+		return j
+	}
+	j.Experiment, j.covered, j.modules = j.With(j.Role, experiment.Report{Path: ReportPath}), covered, modules
+	j.Script.Source = covered.Source
+	for _, m := range modules {
+		j.Experiment = j.With(j.Role, experiment.Report{Path: m.report()},
+			experiment.ReplaceModule{Path: m.path, Data: m.Covered.Source, Mode: m.mode})
 	}
 	return j
+}
+
+// linesIn returns those that a run of the job reported.
+func (j job) linesIn(o experiment.Observation) []int {
+	lines := j.covered.Lines(o.Reports[ReportPath])
+	for _, m := range j.modules {
+		for _, line := range m.Covered.Lines(o.Reports[m.report()]) {
+			lines = append(lines, m.offset+line)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(lines)))
 }
 
 // once lets an earlier run of a script on the same inputs stand for the job.
@@ -91,7 +108,7 @@ func (p *pair) runAll(ctx context.Context, jobs ...job) error {
 			o, err := p.lab.Run(ctx, j.Experiment)
 			*made[i] = run{Result: o.Result, took: o.Took}
 			if err == nil && j.covered != nil {
-				made[i].lines = slices.Compact(slices.Sorted(slices.Values(j.covered.Lines(o.Report))))
+				made[i].lines = j.linesIn(o)
 			}
 			return err
 		})

@@ -87,6 +87,9 @@ func newSearch(ctx context.Context, setup Setup) (*search, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := s.coverModules(ctx, &runs); err != nil {
+		return nil, err
+	}
 	baseline, subject := s.sides[ofBaseline], s.sides[ofSubject]
 	s.hints, s.owners = hintsOf(s.sides)
 	s.judge = newJudge(baseline, subject)
@@ -112,9 +115,6 @@ func newSearch(ctx context.Context, setup Setup) (*search, error) {
 		s.addToGroup(root.variation, f)
 	}
 	s.noteRewording(shown{root.variation, f, runs})
-	s.result.ChangesModule = slices.ContainsFunc(subject.modules, func(own []byte) bool {
-		return !slices.ContainsFunc(baseline.modules, func(old []byte) bool { return isSameModule(old, own) })
-	})
 	var changed []string
 	changed, s.guarding = s.sought()
 	if setup.onlyChanges {
@@ -220,7 +220,7 @@ func (s *search) run(ctx context.Context, mayStop bool) error {
 			for at, side := range s.sides {
 				if at == ofBaseline || s.kept == nil {
 					edits := append(v.edits(), experiment.TimeLimit{Most: side.limit})
-					jobs = append(jobs, s.briefJob(side, &runs[i][at], edits...).reporting(side.covered).once(side.Code))
+					jobs = append(jobs, s.briefJob(side, &runs[i][at], edits...).reporting(side.covered, side.counted...).once(side.Code))
 				}
 			}
 		}
@@ -284,7 +284,8 @@ func (s *search) take(t task, v variation, runs [2]run) {
 	}
 	script := s.sides[ofSubject].Own.Script
 	for _, module := range script.Language.Modules(script.Reading, runs[ofSubject].Effects) {
-		if !slices.Contains(s.result.Modules, module) {
+		isCopy := slices.ContainsFunc(s.sides[ofSubject].counted, func(m *changedModule) bool { return m.path == module.Path })
+		if !isCopy && !slices.Contains(s.result.Modules, module) {
 			s.result.Modules = append(s.result.Modules, module)
 		}
 	}

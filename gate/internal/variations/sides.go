@@ -32,11 +32,13 @@ type side struct {
 	moving  *compare.Moving
 	// covered is nil unless a copy reports its lines, and does as the script does in this leg.
 	covered    *subject.Covered
-	brief      bool            // it does the same in this leg when it is traced less
-	modules    [][]byte        // the sources of those that a healthy run loads
-	limit      time.Duration   // for a run in which nothing is meant to hang
-	vocabulary map[string]bool // made by ownWordsIn
-	noisy      map[int]bool    // the places of the words of its output that move by themselves
+	brief      bool             // it does the same in this leg when it is traced less
+	modules    [][]byte         // the sources of those that a healthy run loads
+	paths      []string         // of the same
+	counted    []*changedModule // those that report their lines in this leg
+	limit      time.Duration    // for a run in which nothing is meant to hang
+	vocabulary map[string]bool  // made by ownWordsIn
+	noisy      map[int]bool     // the places of the words of its output that move by themselves
 }
 
 // move is one step of a variation. It may turn a dial.
@@ -136,7 +138,7 @@ func (p *pair) start(ctx context.Context) (usual [2]run, err error) {
 			s.limit = min(s.limit, enough)
 		}
 		for _, module := range s.Own.Script.Language.Modules(s.Own.Script.Reading, first[i].Effects) {
-			s.modules = append(s.modules, subject.Source(module.Path))
+			s.modules, s.paths = append(s.modules, subject.Source(module.Path)), append(s.paths, module.Path)
 		}
 		s.noisy = differingWords(s.wordsOf(first[i].Result), s.wordsOf(again[i].Result))
 		s.brief = s.effect(s.traceOf(first[i]), s.traceOf(run{Result: usual[i].Result})) == noEffect

@@ -38,7 +38,7 @@ func (s *search) addEnds(rank int, on *node, d *vary.Dial) {
 // that has not run. A script may test a number for one value, and do nothing else with it.
 func (s *search) addSoughtNumbers(root *node) {
 	ours := s.sides[ofSubject]
-	guarding, count := subject.Constants(ours.Own.Script.Language, ours.Code.guards()).Numbers, 0
+	guarding, count := subject.Constants(ours.Own.Script.Language, ours.Code.allGuards()).Numbers, 0
 	for _, c := range s.hints.Numbers {
 		if !s.hints.Changed[fmt.Sprint(c)] && !slices.Contains(guarding, c) {
 			continue

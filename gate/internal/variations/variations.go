@@ -37,6 +37,8 @@ type Setup struct {
 	Most, Seed        int
 	// ListsAll is true if the search is to go on to its end, even once it is certain to fail.
 	ListsAll bool
+	// IndentationMatters is as for MarkChanges, which the search calls for the modules.
+	IndentationMatters bool
 	// Progress, if it is not nil, is told of each variation that has been run, with how many more are known to come.
 	Progress func(run, waiting int)
 
@@ -56,8 +58,8 @@ type Result struct {
 	Guesses []verdict.VariationDifference
 	// Reworded holds an example, if the subject's status text has other words than the baseline's.
 	Reworded []verdict.VariationDifference
-	// ChangesModule is true if the subject loads a module that the baseline does not have in the same form.
-	ChangesModule bool
+	// Uncounted names the subject's modules that have changed, and whose lines are not known.
+	Uncounted []string
 	// Exhausted is true if there were more variations to try.
 	Exhausted bool
 	// Quoted holds the runs of which the differences repeat a part.

@@ -294,12 +294,12 @@ func TestWhichLinesCountAsChanged(t *testing.T) {
 		indentation bool
 		want        string
 	}{
-		{"a;b;c", "a;#x;;b;c", false, "&{0 0 [] []}"},
-		{"a;b;c", "a;  b;c", false, "&{0 0 [] []}"},
-		{"a;b;c", "a;  b;c", true, "&{1 0 [2] []}"},
-		{"a;b;c", "x;b;y", false, "&{2 1 [3] []}"},
-		{"a;b;c", "a;c", false, "&{1 0 [] [2]}"},
-		{"a;b;c", "a;#b;c", false, "&{1 0 [] [2]}"},
+		{"a;b;c", "a;#x;;b;c", false, "&{0 0 [] [] []}"},
+		{"a;b;c", "a;  b;c", false, "&{0 0 [] [] []}"},
+		{"a;b;c", "a;  b;c", true, "&{1 0 [2] [] []}"},
+		{"a;b;c", "x;b;y", false, "&{2 1 [3] [] []}"},
+		{"a;b;c", "a;c", false, "&{1 0 [] [2] []}"},
+		{"a;b;c", "a;#b;c", false, "&{1 0 [] [2] []}"},
 	} {
 		old, now := code(c.old), code(c.now)
 		MarkChanges(old, now, c.indentation)

@@ -13,6 +13,7 @@ def cover(module, path):
     # type: (Any, str) -> None
     """Append to a file at once, since the subject may be killed, or may fork."""
     seen = set()  # type: set[int]
+    others = sys.gettrace()  # A module may report its lines too.
 
     def on_line(frame, event, arg):
         # type: (Any, str, Any) -> Any
@@ -25,8 +26,9 @@ def cover(module, path):
 
     def on_call(frame, event, arg):
         # type: (Any, str, Any) -> Any
-        own = frame.f_code.co_filename == module.f_code.co_filename
-        return on_line if own else None
+        if frame.f_code.co_filename == module.f_code.co_filename:
+            return on_line
+        return others(frame, event, arg) if others else None
 
     threading.settrace(on_call)
     sys.settrace(on_call)

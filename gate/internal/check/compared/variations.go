@@ -79,6 +79,15 @@ func Coverage(c *verdict.Coverage, update bool) check.Check {
 	if len(c.RemovedNeverRan) > 0 {
 		places = append(places, spellLines(c.RemovedNeverRan)+" of the baseline, which the subject drops")
 	}
+	for _, module := range c.Modules {
+		name := quote.Valid(module.Path)
+		if len(module.NeverRan) > 0 {
+			places = append(places, spellLines(module.NeverRan)+" of "+name)
+		}
+		if len(module.RemovedNeverRan) > 0 {
+			places = append(places, spellLines(module.RemovedNeverRan)+" of the baseline's "+name+", which the subject drops")
+		}
+	}
 	found := check.Check{
 		ID: "coverage", Status: check.Warn,
 		Detail: fmt.Sprintf("%d of %d changed lines never ran: %s", c.Changed-c.Ran, c.Changed, strings.Join(places, "; ")),
