@@ -168,7 +168,7 @@ const (
 	StatAfterOpen Loading = iota + 1
 	// MoveAfterOpen is an open, and next an F_DUPFD of the new descriptor.
 	MoveAfterOpen
-	// StatBeforeOpen is a stat, next an open of the same path, and next anything but an fstat.
+	// StatBeforeOpen is a stat, next an open of the same path, and next anything but an fstat of that.
 	StatBeforeOpen
 )
 

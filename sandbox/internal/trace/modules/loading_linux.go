@@ -55,16 +55,21 @@ func (h *Watcher) SettleLoading(c *tracee.Call) {
 		return
 	}
 	isStat := c.Action == syscalls.Look && c.Asked == ""
+	isOfFile := func() bool {
+		open, _ := c.Absolute(int(int32(c.Args[1])), "")
+		return open == c.Resolve(path, true)
+	}
 	switch {
 	case watch.Loading == spec.StatBeforeOpen:
-		if isStat {
+		// The next call that stops may come much later, as the fstat of a pipe does.
+		if isStat && isOfFile() {
 			return
 		}
 	case watch.Loading == spec.StatAfterOpen && !isStat, watch.Loading == spec.MoveAfterOpen && !Duplicates(c):
 		return
 	default:
 		// A redirection makes the same calls, on a standard descriptor.
-		if open, _ := c.Absolute(int(int32(c.Args[1])), ""); c.Args[1] <= 2 || open != c.Resolve(path, true) {
+		if c.Args[1] <= 2 || !isOfFile() {
 			return
 		}
 	}
