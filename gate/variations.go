@@ -88,6 +88,13 @@ func (r *run) compareOnVariations(ctx context.Context, jobRunner *runner.Runner,
 	} else {
 		checks = append(checks, compared.Coverage(v.Coverage, r.options.Update))
 	}
+	unknown, unnamed := subject.Uncounted()
+	for _, name := range unknown {
+		r.notProven("the module " + quote.Valid(name) + " has changed and its lines are not known, so nothing shows that the changed ones ran")
+	}
+	for _, name := range unnamed {
+		r.notProven("the module " + quote.Valid(name) + " has changed lines in functions that no code names, and those are not counted")
+	}
 	r.addChecks(r.plan.Defaults.Severity, checks...)
 	return nil
 }
@@ -129,10 +136,6 @@ func (r *run) addVariations(total *verdict.Variations, leg *plan.Leg, result *va
 	total.Reworded = append(total.Reworded, result.Reworded...)
 	for _, module := range result.Modules {
 		r.findings.Add(runner.Findings{Modules: []runner.Module{{Load: module, Given: evidence.IsGiven(leg.Given, module.Path)}}})
-	}
-	for _, name := range result.Uncounted {
-		r.notProven(fmt.Sprintf("the module %s has changed, and its lines could not be followed, so nothing shows that "+
-			"the changed ones ran", quote.Valid(name)))
 	}
 	if result.Reworded != nil {
 		r.notProven(fmt.Sprintf("in the leg %q the status text is worded otherwise than the baseline's, "+

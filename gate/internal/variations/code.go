@@ -144,10 +144,10 @@ func Coverage(baseline, subject *Code) *verdict.Coverage {
 	for _, ours := range subject.modules {
 		lines := verdict.ModuleLines{Path: ours.name, NeverRan: []int{}}
 		if !ours.uncounted {
-			lines.NeverRan = count(ours.Code)
+			lines.NeverRan = count(ours.counting())
 		}
-		if theirs := baseline.module(ours.name); theirs != nil && !theirs.uncounted && !baseline.uncounted {
-			lines.RemovedNeverRan = count(theirs.Code)
+		if theirs := ours.old; theirs != nil && !theirs.uncounted && !baseline.uncounted {
+			lines.RemovedNeverRan = count(theirs.counting())
 		}
 		if len(lines.NeverRan)+len(lines.RemovedNeverRan) > 0 {
 			total.Modules = append(total.Modules, lines)

@@ -127,7 +127,7 @@ func (j *judge) compare(v variation, old, now *spec.Result, others ...*spec.Resu
 		return f
 	}
 	if !theirs.Coped() {
-		if ours.Coped() && !isSilent(now) {
+		if ours.Coped() && !isSilent(now) && f.unanswered == "" {
 			f.isBetter, f.cause = true, "copes: "+theirs.Place
 		}
 		return f
@@ -149,6 +149,9 @@ func (j *judge) compare(v variation, old, now *spec.Result, others ...*spec.Resu
 	hasOtherTime := func(again *spec.Result) bool { return otherTime(old, again) != nil }
 	if d := otherTime(old, now); d != nil && what == "" && !slices.ContainsFunc(others, hasOtherTime) {
 		note("stdout", *d)
+	}
+	if program := j.droppedCall(v, old, now); program != "" && what == "" {
+		note("stdout", format.Difference{Kind: format.Lost, Key: "a call of " + program})
 	}
 	if what == "" {
 		f.reworded = j.compareMessages(old, now, others, func(d format.Difference) { note("stdout", d) })

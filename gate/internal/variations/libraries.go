@@ -2,8 +2,10 @@ package variations
 
 import (
 	"bytes"
+	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/gate/gate/gate/internal/redact"
@@ -28,10 +30,20 @@ type section struct {
 	isUsed bool
 }
 
+// manyDefinitions is how many make a library. A script's own few functions are likelier to be called by a name that it
+// works out, and their constants cost little.
+const manyDefinitions = 20
+
 // sectionsOf ends a definition at the next line that is not indented.
 func sectionsOf(source []byte) (all []*section) {
+	isDecorated := false // A decorator may register it, so it counts as code outside the definitions.
 	for line := range bytes.Lines(source) {
-		if match := definition().FindSubmatch(line); match != nil {
+		match := definition().FindSubmatch(line)
+		if match != nil && isDecorated {
+			match, isDecorated = nil, false
+		}
+		isDecorated = isDecorated || line[0] == '@'
+		if match != nil {
 			all = append(all, &section{name: string(match[1]) + string(match[2])})
 		} else if len(all) == 0 || all[len(all)-1].name != "" && !bytes.ContainsAny(line[:1], " \t\r\n#{})") {
 			all = append(all, &section{})
@@ -52,6 +64,9 @@ func usedParts(libraries, callers [][]byte) (used [][]byte) {
 			byName[s.name] = append(byName[s.name], s)
 		}
 	}
+	if len(byName) <= manyDefinitions {
+		return libraries
+	}
 	use := func(name string) {
 		for _, s := range byName[name] {
 			s.isUsed, waiting = true, append(waiting, s.text)
@@ -62,6 +77,13 @@ func usedParts(libraries, callers [][]byte) (used [][]byte) {
 	for i := 0; i < len(waiting); i++ {
 		for _, name := range identifier().FindAll(notACall().ReplaceAll(waiting[i], nil), -1) {
 			use(string(name))
+			if len(name) > 2 && name[0] != '_' && name[len(name)-1] == '_' { // The rest of it is worked out.
+				for _, other := range slices.Sorted(maps.Keys(byName)) {
+					if strings.HasPrefix(other, string(name)) {
+						use(other)
+					}
+				}
+			}
 		}
 	}
 	for _, all := range sections {

@@ -1,6 +1,7 @@
 package variations
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io/fs"
@@ -8,7 +9,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
+	"github.com/gate/gate/gate/internal/excerpt"
+	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/sandbox"
 	"github.com/gate/gate/subject"
 	"github.com/gate/gate/subject/lang"
@@ -16,9 +20,10 @@ import (
 
 // This file counts the lines of the modules that differ between the two scripts.
 
-// changedModule is one of those. Its source lacks the definitions that its script never names.
+// changedModule is one of those. Its source is blank where a definition is not named in any leg so far.
 type changedModule struct {
 	*Code
+	old        *changedModule // the baseline's, if it is the subject's and there is one
 	name, path string
 	mode       fs.FileMode
 	offset     int // is added to its lines, where they stand in one list with the script's
@@ -90,12 +95,28 @@ func (s *search) coverModules(ctx context.Context, healthy *[2]run) error {
 			side.counted = nil
 		}
 	}
-	for _, m := range s.sides[ofSubject].Code.modules {
+	return nil
+}
+
+// Uncounted names the changed modules of a script whose lines are not known, and those with changed lines that are left
+// out since no code names them.
+func (c *Code) Uncounted() (unknown, unnamed []string) {
+	for _, m := range c.modules {
 		if m.uncounted {
-			s.result.Uncounted = append(s.result.Uncounted, m.name)
+			unknown = append(unknown, m.name)
+		} else if len(m.counting().changed) < len(m.changed) {
+			unnamed = append(unnamed, m.name)
 		}
 	}
-	return nil
+	return unknown, unnamed
+}
+
+// counting returns the module without the changes that have not run and are in a definition that is never named.
+func (m *changedModule) counting() *Code {
+	lines := excerpt.Lines(string(m.Source))
+	return &Code{ran: m.ran, changed: slices.DeleteFunc(slices.Clone(m.changed), func(statement subject.Lines) bool {
+		return !m.hasRun(statement) && (statement.First > len(lines) || strings.TrimSpace(lines[statement.First-1]) == "")
+	})}
 }
 
 // findChangedModules takes a module that only the subject has for one that was empty.
@@ -111,19 +132,41 @@ func (s *search) findChangedModules(ctx context.Context) {
 				used[i] = usedParts(side.modules, [][]byte{side.Code.Source})
 			}
 		}
-		name, old := ours.nameOfModule(ours.paths[at]), NewCode(nil, nil)
-		isKnown := ours.Code.module(name) != nil
-		if i := slices.IndexFunc(theirs.paths, func(path string) bool { return theirs.nameOfModule(path) == name }); i >= 0 {
-			old = theirs.count(ctx, i, used[ofBaseline][i])
+		isKnown := ours.Code.module(ours.nameOfModule(ours.paths[at])) != nil
+		now, old := ours.count(ctx, at, used[ofSubject][at]), NewCode(nil, nil)
+		if i := s.counterpartOf(now.name); i >= 0 {
+			now.old = theirs.count(ctx, i, used[ofBaseline][i])
+			old = NewCode(theirs.modules[i], now.old.Covered)
 		}
-		if now := ours.count(ctx, at, used[ofSubject][at]); !isKnown {
-			MarkChanges(old, now, s.setup.IndentationMatters)
+		if !isKnown {
+			whole := NewCode(source, now.Covered)
+			MarkChanges(old, whole, s.setup.IndentationMatters)
+			now.changed = whole.changed
+			if now.old != nil {
+				now.old.changed = old.changed
+			}
 		}
 	}
 }
 
+// counterpartOf returns the place of the baseline's module with a name, or -1. If each script has one module whose name
+// the other lacks, that has been renamed.
+func (s *search) counterpartOf(name string) int {
+	var names [2][]string
+	for i, side := range s.sides {
+		names[i] = lists.Map(side.paths, side.nameOfModule)
+	}
+	onlyOf := func(i int) []string {
+		return slices.DeleteFunc(slices.Clone(names[i]), func(own string) bool { return slices.Contains(names[1-i], own) })
+	}
+	if gone := onlyOf(ofBaseline); len(gone) == 1 && slices.Equal(onlyOf(ofSubject), []string{name}) {
+		name = gone[0]
+	}
+	return slices.Index(names[ofBaseline], name)
+}
+
 // count adds a module to those that report their lines, if it can.
-func (s *side) count(ctx context.Context, index int, used []byte) *Code {
+func (s *side) count(ctx context.Context, index int, used []byte) *changedModule {
 	path, script := s.paths[index], s.Own.Script
 	m := s.Code.module(s.nameOfModule(path))
 	if m == nil {
@@ -139,8 +182,22 @@ func (s *side) count(ctx context.Context, index int, used []byte) *Code {
 			}
 		}
 	}
+	m.Source = withLinesOf(m.Source, used)
 	if m.Covered != nil && !slices.Contains(s.counted, m) {
 		s.counted = append(s.counted, m)
 	}
-	return m.Code
+	return m
+}
+
+// withLinesOf fills the blank lines of a text from another.
+func withLinesOf(text, other []byte) []byte {
+	lines := slices.Collect(bytes.Lines(text))
+	for i, line := range slices.Collect(bytes.Lines(other)) {
+		if i == len(lines) {
+			lines = append(lines, line)
+		} else if len(bytes.TrimSpace(lines[i])) == 0 {
+			lines[i] = line
+		}
+	}
+	return bytes.Join(lines, nil)
 }

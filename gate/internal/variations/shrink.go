@@ -67,7 +67,7 @@ func (s *search) record(v variation, runs [2]run) (agree bool) {
 		s.result.Usable++
 	}
 	if f.unanswered != "" && f.cause == "" && (s.result.Unanswered == "" || len(v.moves) < s.unansweredMoves) {
-		s.result.Quoted = append(s.result.Quoted, runs[ofSubject].Result)
+		s.result.Quoted = append(s.result.Quoted, runs[ofBaseline].Result, runs[ofSubject].Result)
 		s.result.Unanswered, s.unansweredMoves = "when "+v.when()+", "+f.unanswered, len(v.moves)
 	}
 	if f.cause != "" && v.origin() != vary.AsControl {

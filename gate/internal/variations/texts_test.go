@@ -285,6 +285,10 @@ func TestAPartOfAnInputThatAGoodDayLacksIsAdded(t *testing.T) {
 			rewrite{"prometheus", "ups.model: X\nups.load: 7\n", "x = 'ups.alarm'", counting(`^ups.alarm: 7$`), never},
 			`also has the line "ups.alarm: 7"`,
 		},
+		"one beside a secret": {
+			rewrite{"prometheus", "ups.auth_token: Zq8vK2mW9xT4\nups.auth: on\n", "x = 'ups.alarm'", counting(`^ups.alarm: `), never},
+			`also has the line "ups.alarm: alfa"`,
+		},
 		"a key of no family": {
 			rewrite{"prometheus", "ups.model: X\nups.load: 7\n", "x = 'fan.alarm'", counting(`^fan.alarm: 7$`), never}, "",
 		},
@@ -294,7 +298,7 @@ func TestAPartOfAnInputThatAGoodDayLacksIsAdded(t *testing.T) {
 		},
 		"another last line": {
 			rewrite{"prometheus", "sent 5 now\nrtt is 7\n", edit("x = 'pipe '", "x = 1"), counting(`now\npipe \d`), never},
-			`says "pipe 2" in place of "rtt is 7"`,
+			`says "pipe 2" in place of its last line`,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gate/gate/gate/internal/advice"
 	"github.com/gate/gate/gate/internal/check/faults"
+	"github.com/gate/gate/gate/internal/compare"
 	"github.com/gate/gate/gate/internal/lists"
 	"github.com/gate/gate/gate/internal/quote"
 	"github.com/gate/gate/gate/internal/vary"
@@ -79,9 +80,12 @@ func ofSameProgram(call spec.Call) func(spec.Call) bool {
 	return func(other spec.Call) bool { return filepath.Base(other.Program) == filepath.Base(call.Program) }
 }
 
-// argumentsOf leaves out what may differ between two runs.
+// argumentsOf leaves out what may differ between two runs: numbers, such as a pid or the time, and temporary files.
 func argumentsOf(call spec.Call) string {
-	return quote.WithoutTimes(strings.Join(slices.DeleteFunc(slices.Clone(call.Args), advice.IsOwnPath), " "))
+	args := slices.DeleteFunc(slices.Clone(call.Args), func(arg string) bool {
+		return advice.IsOwnPath(arg) || strings.Contains(arg, "/tmp/")
+	})
+	return string(compare.Shape([]byte(strings.Join(args, " "))))
 }
 
 // otherCall describes such a call that only one of the scripts makes, if the subject is an edit. A call on a bad day is
@@ -98,10 +102,31 @@ func (j *judge) otherCall(old, now *spec.Result) string {
 				return ofSameProgram(call)(other) && argumentsOf(other) == argumentsOf(call)
 			}
 			if !slices.ContainsFunc(theirs, isSame) {
-				return fmt.Sprintf("only the %s makes the call %s, and no stub answers it", [2]string{"baseline", "subject"}[i],
-					quote.Text(strings.TrimSpace(call.Program+" "+argumentsOf(call))))
+				// The arguments are not shown, since they may hold a secret.
+				return fmt.Sprintf("only the %s makes a call of %s that no stub answers", [2]string{"baseline", "subject"}[i],
+					quote.Text(call.Program))
 			}
 		}
+	}
+	return ""
+}
+
+// droppedCall returns the program of a stub that the baseline calls only on another day than the leg's, if an edit then
+// makes no such call at all.
+func (j *judge) droppedCall(v variation, old, now *spec.Result) string {
+	if j.subject.Code.rewritten || slices.ContainsFunc(v.edits(), addsStub) {
+		return ""
+	}
+	firstUnusual := func(s *side, run *spec.Result) int {
+		return slices.IndexFunc(run.Effects.Calls, func(call spec.Call) bool {
+			return !slices.ContainsFunc(s.healthy.Result.Effects.Calls, func(usual spec.Call) bool {
+				// A stub that is used up is added again, at the end.
+				return usual.Stub == call.Stub || usual.Program == call.Program && call.Stub >= len(s.Own.Leg.Stubs)
+			})
+		})
+	}
+	if i := firstUnusual(j.baseline, old); i >= 0 && firstUnusual(j.subject, now) < 0 {
+		return old.Effects.Calls[i].Program
 	}
 	return ""
 }

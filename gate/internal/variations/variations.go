@@ -58,8 +58,6 @@ type Result struct {
 	Guesses []verdict.VariationDifference
 	// Reworded holds an example, if the subject's status text has other words than the baseline's.
 	Reworded []verdict.VariationDifference
-	// Uncounted names the subject's modules that have changed, and whose lines are not known.
-	Uncounted []string
 	// Exhausted is true if there were more variations to try.
 	Exhausted bool
 	// Quoted holds the runs of which the differences repeat a part.

@@ -50,11 +50,12 @@ func (s *Space) Openings() (openings []Opening) {
 	for i, in := range texts[:min(len(texts), maxEach)] {
 		isProgram := in.Class == experiment.Program && i < maxEach/2
 		if s.isAllClear(in) {
-			add(Nonsense, AsControl, Opening{Fits: isLong, With: in.sayingOnly, Replaces: true, IsWhole: true, WasAllClear: true})
+			with := in.sayingOnly(quote.Text(strings.TrimSpace(in.read.Text())))
+			add(Nonsense, AsControl, Opening{Fits: isLong, With: with, Replaces: true, IsWhole: true, WasAllClear: true})
 		} else if isProgram {
 			// A program that has nothing to list may say so in a sentence.
 			isSentence := func(text string) bool { return len(strings.Fields(text)) > 2 }
-			add(Nonsense, AsControl, Opening{Fits: isSentence, With: in.sayingOnly, Replaces: true, IsWhole: true})
+			add(Nonsense, AsControl, Opening{Fits: isSentence, With: in.sayingOnly("all the usual"), Replaces: true, IsWhole: true})
 		}
 		line := func(verb string, at int, layout, joint string, mayBeBlank bool) {
 			with := in.addingLine(verb, at, layout)
@@ -70,7 +71,7 @@ func (s *Space) Openings() (openings []Opening) {
 				if stateWord().MatchString(text) && !strings.Contains(text, " ") {
 					text += " 2" // One word is likelier to start such a line than to be all of it.
 				}
-				return in.replacing(from, len(written))(text)
+				return in.replacing("its last line", sample.Splice{Start: from, End: len(written), Text: text})
 			}
 			add(Nonsense, AsControl, Opening{Fits: isLong, With: with, Replaces: true, MayBeBlank: true})
 		}
@@ -112,14 +113,12 @@ func (s *source) addingLine(verb string, at int, layout string) func(text string
 	}
 }
 
-// replacing puts a text in the place of a line.
-func (s *source) replacing(from, to int) func(text string) Step {
-	return func(text string) Step {
-		before, after := quote.Text(strings.TrimSpace(s.read.Text()[from:to])), quote.Text(strings.TrimSpace(text))
-		return Step{
-			Input: s.name, Before: before, After: after, What: fmt.Sprint(s.name, " says ", after, " in place of ", before),
-			Origin: FromScript, splices: []splice{{s, sample.Splice{Start: from, End: to, Text: text}}},
-		}
+// replacing puts a text in the place of some lines. It is told what to call those, since they may hold a secret.
+func (s *source) replacing(before string, change sample.Splice) Step {
+	after := quote.Text(strings.TrimSpace(change.Text))
+	return Step{
+		Input: s.name, Before: before, After: after, What: fmt.Sprint(s.name, " says ", after, " in place of ", before),
+		Origin: FromScript, splices: []splice{{s, change}},
 	}
 }
 
@@ -130,13 +129,15 @@ func (s *Space) isAllClear(in *source) bool {
 	return strings.Contains(text, " ") && !strings.Contains(text, "\n") && strings.Contains(s.hints.Code, text)
 }
 
-func (s *source) sayingOnly(text string) Step {
-	if strings.HasPrefix(text, " ") {
-		text = "alfa" + text // A script may strip the blank that its pattern starts with.
+func (s *source) sayingOnly(before string) func(text string) Step {
+	return func(text string) Step {
+		if strings.HasPrefix(text, " ") {
+			text = "alfa" + text // A script may strip the blank that its pattern starts with.
+		}
+		step := s.replacing(before, sample.Splice{End: len(s.read.Text()), Text: text + "\n"})
+		step.Origin = FromNothing
+		return step
 	}
-	step := s.replacing(0, len(s.read.Text()))(text + "\n")
-	step.Origin = FromNothing
-	return step
 }
 
 // markingRows puts a word, such as (deleted), after each line.

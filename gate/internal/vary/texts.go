@@ -3,6 +3,7 @@ package vary
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -61,29 +62,33 @@ func (s *Space) OtherMatches(expression string) (steps []Step) {
 // keyStem matches what the keys of one family have in common, as ups. does in ups.load.
 var keyStem = pattern(`^\w[\w.-]+[._-]`)
 
-// FurtherKeys returns a step for each of some words that is missing from a family of keys in an input. It adds a copy of
-// the line of a relative, one with a number if there is any.
+// FurtherKeys returns a step for each of some words that is missing from a family of keys in an input. It adds a line
+// in the form of a relative's, with the number of a relative if any has one.
 func (s *Space) FurtherKeys(words []string) (steps []Step) {
 	for _, in := range s.texts() {
 		if in.read.Format != sample.Pairs {
 			continue
 		}
-		text, relatives, fields := in.read.Text(), map[string]string{}, in.read.Fields
+		values, fields := map[string]string{}, in.read.Fields
 		for i, f := range fields {
 			stem := keyStem().FindString(f.Text)
-			if f.Column == 1 && stem != "" && i+1 < len(fields) && (relatives[stem] == "" || fields[i+1].Numeric) &&
-				!s.maybeSecret(in, fields[i+1]) {
-				relatives[stem] = f.Text
+			if f.Column != 1 || stem == "" || i+1 == len(fields) {
+				continue
+			} else if next := fields[i+1]; next.Numeric && !s.maybeSecret(in, next) {
+				values[stem] = next.Text + next.Unit
+			} else if values[stem] == "" {
+				values[stem] = "alfa"
 			}
 		}
+		text := in.read.Text()
 		for _, word := range words {
-			relative := relatives[keyStem().FindString(word)]
-			at := strings.Index("\n"+text, "\n"+relative)
-			if relative == "" || at < 0 || strings.Contains(text, word) || strings.ContainsAny(word, " \t:=") || s.printed[word] {
+			stem := keyStem().FindString(word)
+			if values[stem] == "" || strings.Contains(text, word) || strings.ContainsAny(word, " \t:=") || s.printed[word] {
 				continue
 			}
-			rest, _, _ := strings.Cut(text[at+len(relative):], "\n")
-			steps = append(steps, in.addingLine("also has the line", at, "%s\n")(word+rest))
+			if at := regexp.MustCompile(`(?m)^` + regexp.QuoteMeta(stem) + `[^\s:=]*([ \t:=]+)`).FindStringSubmatchIndex(text); at != nil {
+				steps = append(steps, in.addingLine("also has the line", at[0], "%s\n")(word+text[at[2]:at[3]]+values[stem]))
+			}
 		}
 	}
 	return steps[:min(len(steps), 2*maxEach)]
@@ -192,7 +197,7 @@ func (s *Space) Warnings() (steps []Step) {
 // Answering returns the step in which a program answers a call that the plan does not hold, with a meaningless line or
 // with a failure.
 func Answering(call spec.Call, fails bool) Step {
-	name := shortened(strings.Join(append([]string{call.Program}, call.Args...), " "))
+	name := "a further call of " + shortened(call.Program) // Its arguments may hold a secret.
 	edit := experiment.AnswerOthers{Program: call.Program, Out: Nonsense + "\n"}
 	step := Step{Input: name, After: quote.Text(Nonsense), Origin: FromNothing, setting: "the other calls of " + call.Program}
 	step.What = name + " gives the line " + step.After

@@ -13,7 +13,8 @@ def cover(module, path):
     # type: (Any, str) -> None
     """Append to a file at once, since the subject may be killed, or may fork."""
     seen = set()  # type: set[int]
-    others = sys.gettrace()  # A module may report its lines too.
+    # A module may report its lines too, and may be loaded by another thread.
+    by_file = vars(sys).setdefault("_gate_covered", {})
 
     def on_line(frame, event, arg):
         # type: (Any, str, Any) -> Any
@@ -26,10 +27,9 @@ def cover(module, path):
 
     def on_call(frame, event, arg):
         # type: (Any, str, Any) -> Any
-        if frame.f_code.co_filename == module.f_code.co_filename:
-            return on_line
-        return others(frame, event, arg) if others else None
+        return by_file.get(frame.f_code.co_filename)
 
+    by_file[module.f_code.co_filename] = on_line
     threading.settrace(on_call)
     sys.settrace(on_call)
     module.f_trace = on_line
