@@ -36,7 +36,7 @@ func TestSecretsAreKnownByHowTheyAreWritten(t *testing.T) {
 func TestEveryTextFieldIsRedactedOrKnownToBeSafe(t *testing.T) {
 	const secret = "S3CR3Tvalue"
 	safe := regexp.MustCompile(`^\.(Schema|Name|Shard|Verdict|Isolation|` +
-		`(Gate|Subject|Pythons?|Interpreter|Plan|Extends)\..*|Refusal\.Code|` +
+		`(Gate|Subject|Pythons?|Interpreter|Plan|Extends)\..*|Refusal\.Code|Coverage\.Modules\.Path|` +
 		`Run\.(At|Host|Folder|Updated|Kept|Varied\..*)|Legs\.(Name|Signal|(Origin|Fault)\..*))$|` +
 		`\.(ID|Where|Status|Guessed|Leg|Worse|NotJudged|Pattern|SHA256|Op|Errno|Kind|Fields|State)$|^\.Checks\.On$`)
 	var walk func(v reflect.Value, name string, visit func(name string, text reflect.Value))
