@@ -13,6 +13,7 @@ import (
 
 	"github.com/gate/gate/gate/internal/compare"
 	"github.com/gate/gate/gate/internal/format"
+	"github.com/gate/gate/gate/internal/vary"
 	"github.com/gate/gate/sandbox/spec"
 )
 
@@ -26,6 +27,7 @@ type message struct {
 	text           string
 	words, numbers map[string]int
 	limits         map[string][]string // by label
+	quantities     map[string]int      // each number with the word after it
 }
 
 var (
@@ -57,9 +59,14 @@ func parseMessage(output []byte) *message {
 		m.limits[item[1]+item[2]] = strings.Split(item[3], ";")
 	}
 	m.text = strings.Join(strings.Fields(text+" "+strings.ReplaceAll(perfItem().ReplaceAllString(rest, ""), "|", "")), " ")
-	for _, word := range messageToken().FindAllString(m.text, -1) {
+	m.quantities = map[string]int{}
+	tokens := messageToken().FindAllString(m.text, -1)
+	for i, word := range tokens {
 		if isNumber(word) {
 			m.numbers[plainNumber(word)]++
+			if i+1 < len(tokens) {
+				m.quantities[plainNumber(word)+" "+tokens[i+1]]++
+			}
 		} else {
 			m.words[word]++
 		}
@@ -154,6 +161,18 @@ func (m *message) otherWords(other *message) []string {
 	return slices.Concat(surplus(m.words, other.words), surplus(other.words, m.words))
 }
 
+// hasOtherUnit reports whether a number stays and its unit does not, which makes it another value.
+func (m *message) hasOtherUnit(other *message) bool {
+	lost, gained := surplus(m.quantities, other.quantities), surplus(other.quantities, m.quantities)
+	return slices.ContainsFunc(lost, func(old string) bool {
+		number, unit, _ := strings.Cut(old, " ")
+		return slices.ContainsFunc(gained, func(now string) bool {
+			own, isSame := strings.CutPrefix(now, number+" ")
+			return isSame && vary.AreOtherScales(unit, own)
+		})
+	})
+}
+
 // compare reports a limit that is lost or changed, a number that differs among the same words or goes with some of them,
 // and a word that no rewording explains. It returns the two texts if a rewording explains their difference.
 func (w wording) compare(theirs, ours *message, report func(format.Difference)) (reworded *format.Difference) {
@@ -176,6 +195,8 @@ func (w wording) compare(theirs, ours *message, report func(format.Difference)) 
 	switch {
 	case w.steady && len(surplus(ours.words, theirs.words)) == 0 && len(surplus(theirs.numbers, ours.numbers)) > 0:
 		d.Name = "numbers"
+	case theirs.hasOtherUnit(ours):
+		d.Name = "units"
 	case !w.reworded && slices.ContainsFunc(others, func(word string) bool { return !w.edited[word] }):
 		d.Name = "words"
 	case w.dropsNews(theirs, ours):

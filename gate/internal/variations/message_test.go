@@ -83,3 +83,11 @@ func TestAnEditMayNotDropASentenceOfABadDay(t *testing.T) {
 		wantFirst(t, result.Differences, want)
 	}
 }
+
+func TestANumberInAStatusMustKeepItsUnit(t *testing.T) {
+	for now, want := range map[string]string{"10GB free": "for its text", "10 MiB left": "", "0.01 GB free": ""} {
+		source := edit("x = 90 # 10 MB free", "x = 90 # "+now)
+		result, _ := rewrite{"nagios", df, source, saying("OK", "CRITICAL: 10 MB free"), saying("OK", "CRITICAL: "+now)}.compare(t, 1)
+		wantFirst(t, result.Differences, want)
+	}
+}

@@ -176,6 +176,13 @@ var units = [][]string{
 	{"Ki", "Mi", "Gi", "Ti"}, {"ns", "us", "ms", "s"},
 }
 
+// AreOtherScales reports whether two words are different units of one family, as MB and GB are.
+func AreOtherScales(a, b string) bool {
+	return a != b && slices.ContainsFunc(units, func(family []string) bool {
+		return slices.Contains(family, a) && slices.Contains(family, b)
+	})
+}
+
 // Shapes returns the steps that change a unit, a name, or how many rows there are.
 func (s *Space) Shapes() (steps []Step) {
 	for _, in := range s.sources {
